@@ -1,0 +1,87 @@
+// Package fakemodel is a scripted model server on loopback. It speaks the Anthropic Messages and
+// OpenAI Chat Completions and Responses protocols, and refuses what the real services refuse.
+package fakemodel
+
+import (
+	"net/http"
+	"time"
+)
+
+// A Script decides the answer to each request. It is called concurrently, and may block until
+// the request's Done channel closes.
+type Script func(Request) Reply
+
+// API names a wire protocol.
+type API string
+
+// The protocols served.
+const (
+	Anthropic API = "anthropic"
+	Chat      API = "chat"
+	Responses API = "responses"
+)
+
+// A Request is one model call, in the same shape for every protocol.
+type Request struct {
+	API   API
+	Model string
+	// Key is the credential that was sent.
+	Key string
+	// System joins all system and developer text.
+	System   string
+	Messages []Message
+	// Tools are the names of the tools on offer.
+	Tools []string
+	Body  []byte
+	// Done closes when the client hangs up or the server closes.
+	Done <-chan struct{}
+}
+
+// A Message is from "user", "assistant" or "tool". Each tool result is a message of its own.
+type Message struct {
+	Role   string
+	Text   string
+	Calls  []Call
+	CallID string
+}
+
+// A Call is a tool call. In a Reply, an empty ID is filled in.
+type Call struct {
+	ID        string
+	Name      string
+	Arguments string
+}
+
+// A Reply is what the model says, or how it fails.
+type Reply struct {
+	Text      string
+	Reasoning string
+	Calls     []Call
+	// InputTokens and OutputTokens are billed; they default to 100 and 10.
+	InputTokens, OutputTokens int64
+	// Pace is the pause between streamed pieces.
+	Pace time.Duration
+
+	// Fault replaces the answer with the protocol's own form of that error.
+	Fault Fault
+	// Header is added to the response, for example Retry-After.
+	Header http.Header
+}
+
+// Fault is a way for a call to fail.
+type Fault string
+
+// The faults that a script can ask for.
+const (
+	Unauthorized Fault = "unauthorized"
+	NoQuota      Fault = "no_quota"
+	RateLimited  Fault = "rate_limited"
+	ServerError  Fault = "server_error"
+	UnknownModel Fault = "unknown_model"
+	// CutStream sends the text and calls, then ends the response without finishing the message.
+	CutStream Fault = "cut_stream"
+	// StreamError sends the text and calls, then an error event.
+	StreamError Fault = "stream_error"
+	// OutputLimit sends the text and calls, and finishes as if the output limit had been reached.
+	OutputLimit Fault = "output_limit"
+)

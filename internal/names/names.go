@@ -1,0 +1,88 @@
+// Package names checks the names that people give to agents, and suggests near matches for mistyped ones.
+package names
+
+import (
+	"crypto/rand"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Speakers that are not agents.
+const (
+	User   = "user"
+	Script = "script"
+)
+
+// ASCII only, so that no look-alike letter can spell another speaker's name.
+var agentName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
+
+// Agent returns the canonical, lower-case form of a speaker's name.
+func Agent(name string) (string, error) {
+	if !agentName.MatchString(name) {
+		return "", fmt.Errorf("%.80q is not a valid agent name: use up to 64 letters, digits, '.', '_' or '-', starting with a letter or digit", name)
+	}
+	return strings.ToLower(name), nil
+}
+
+// NewID returns a random identifier of n (at most 26) lower-case letters and digits.
+func NewID(n int) string { return strings.ToLower(rand.Text()[:n]) }
+
+// Near returns the known names that a mistyped one probably meant, closest first.
+func Near(typed string, known []string) []string {
+	typed = strings.ToLower(typed)
+	distances := map[string]int{}
+	var near []string
+	for _, name := range known {
+		lower := strings.ToLower(name)
+		if _, listed := distances[name]; listed || len(typed) > 4*len(lower)+8 {
+			continue
+		}
+		d := distance(typed, lower)
+		if d <= max(1, len(lower)/3) || len(typed) > 1 && strings.HasPrefix(lower, typed) {
+			distances[name] = d
+			near = append(near, name)
+		}
+	}
+	slices.SortStableFunc(near, func(a, b string) int { return distances[a] - distances[b] })
+	return near[:min(len(near), 5)]
+}
+
+// Hint ends a message about an unknown name: with the near matches, or else with the choices.
+func Hint(typed string, known []string) string {
+	const most = 24
+	switch near := Near(typed, known); {
+	case len(near) > 0:
+		return "did you mean " + strings.Join(near, " or ") + "?"
+	case len(known) == 0:
+		return "there are none"
+	case len(known) > most:
+		return "choose from " + strings.Join(known[:most], ", ") + ", ..."
+	default:
+		return "choose from " + strings.Join(known, ", ")
+	}
+}
+
+// distance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
+func distance(a, b string) int {
+	d := make([][]int, len(a)+1)
+	for i := range d {
+		d[i] = make([]int, len(b)+1)
+		for j := range d[i] {
+			if i == 0 || j == 0 {
+				d[i][j] = i + j
+				continue
+			}
+			change := 1
+			if a[i-1] == b[j-1] {
+				change = 0
+			}
+			d[i][j] = min(d[i-1][j]+1, d[i][j-1]+1, d[i-1][j-1]+change)
+			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				d[i][j] = min(d[i][j], d[i-2][j-2]+1)
+			}
+		}
+	}
+	return d[len(a)][len(b)]
+}

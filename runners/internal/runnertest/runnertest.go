@@ -1,0 +1,79 @@
+// Package runnertest stands in for the worker in tests of a runner.
+package runnertest
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/rota-agents/rota/runners"
+)
+
+// A Host keeps one session in memory, and records what a runner did with it.
+// Set its fields before a turn, and read them after Run has returned.
+type Host struct {
+	// Tools defaults to none.
+	Tools runners.Tools
+	// Refuse, when set, is returned by the meter's Admit.
+	Refuse error
+
+	Messages []runners.Message
+	Session  runners.Session
+	Events   []runners.Event
+	Admitted int
+	// Unsettled is true while admitted work has not been followed by Spend.
+	Unsettled bool
+	Spent     runners.Usage
+
+	eventsMu sync.Mutex
+}
+
+// Turn returns the next turn of the session.
+func (h *Host) Turn(system, prompt string) runners.Turn {
+	turn := runners.Turn{
+		System: system, Prompt: prompt, Session: h.Session,
+		Tools: h.Tools, Journal: journal{h}, Meter: meter{h},
+		Emit: func(e runners.Event) {
+			h.eventsMu.Lock()
+			defer h.eventsMu.Unlock()
+			h.Events = append(h.Events, e)
+		},
+	}
+	if turn.Tools == nil {
+		turn.Tools = runners.NoTools{}
+	}
+	return turn
+}
+
+type journal struct{ *Host }
+
+func (j journal) History(context.Context) ([]runners.Message, error) {
+	return slices.Clone(j.Messages), nil
+}
+
+func (j journal) Append(_ context.Context, m runners.Message) error {
+	j.Messages = append(j.Messages, m)
+	return nil
+}
+
+func (j journal) SaveSession(_ context.Context, s runners.Session) error {
+	j.Session = s
+	return nil
+}
+
+type meter struct{ *Host }
+
+func (m meter) Admit(context.Context, int64) error {
+	if m.Refuse != nil {
+		return m.Refuse
+	}
+	m.Admitted++
+	m.Unsettled = true
+	return nil
+}
+
+func (m meter) Spend(_ context.Context, used runners.Usage) error {
+	m.Spent = m.Spent.Add(used)
+	m.Unsettled = false
+	return nil
+}

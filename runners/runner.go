@@ -1,0 +1,88 @@
+// Package runners defines what it takes to be an agent: a [Runner] is handed a prompt, a tool
+// caller and a journal, and returns a reply. It knows nothing of threads or the bus.
+package runners
+
+import (
+	"context"
+
+	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/usage"
+)
+
+// Usage is what model calls consumed.
+type Usage = usage.Usage
+
+// Approval says how much an agent may do without asking.
+type Approval = approval.Mode
+
+// The approval modes, from the strictest to the widest.
+const (
+	ReadOnly = approval.ReadOnly
+	Ask      = approval.Ask
+	AutoEdit = approval.AutoEdit
+	FullAuto = approval.FullAuto
+)
+
+// A Runner takes turns for one agent.
+type Runner interface {
+	// Run takes one turn and returns the reply. It may be called for several turns at once.
+	//
+	// When ctx ends it stops, and returns an error once every process that it started is gone.
+	// An error of the agent's own is a [*Failure]. Errors from the turn's Journal, Meter and
+	// Tools end the turn and are returned with their identity kept.
+	Run(ctx context.Context, turn Turn) (reply string, err error)
+}
+
+// Func makes a function a [Runner] without memory.
+type Func func(ctx context.Context, turn Turn) (string, error)
+
+// Run calls f.
+func (f Func) Run(ctx context.Context, turn Turn) (string, error) { return f(ctx, turn) }
+
+// Memory says where a runner keeps earlier turns, which decides what its prompts hold.
+type Memory int
+
+const (
+	// NoMemory runners get the whole thread in every prompt.
+	NoMemory Memory = iota
+	// JournalMemory runners rebuild their context from [Journal.History]. A prompt counts as
+	// delivered once they have appended it to the journal.
+	JournalMemory
+	// VendorMemory runners resume the session named by [Turn.Session]. A prompt counts as
+	// delivered once they have replied, so a failed attempt's prompt is sent again.
+	VendorMemory
+)
+
+// A Rememberer is a [Runner] that needs only the turns that it has not seen.
+type Rememberer interface {
+	Memory() Memory
+}
+
+// A Turn is all that a runner is given. No interface or function in it is nil.
+type Turn struct {
+	// System is the agent's standing briefing. It is the same in every turn of a session.
+	System string
+	// Prompt is what the agent has to answer. It is empty only when a [JournalMemory] runner is
+	// to carry on with an interrupted turn whose prompt is already in its journal.
+	Prompt string
+	// Env holds the NAME=value pairs that every child process must get on top of its own.
+	Env []string
+	// Session is what the runner last passed to [Journal.SaveSession].
+	Session Session
+
+	Tools   Tools
+	Journal Journal
+	Meter   Meter
+	// Emit shows progress. It does not block, may be called concurrently, and may lose events.
+	Emit func(Event)
+}
+
+// A Meter holds model calls to the thread's limits. Calls to it must not overlap.
+type Meter interface {
+	// Admit must succeed before each model call, or before a vendor CLI is started. If Spend
+	// does not follow, as after a crash, the estimate of input tokens is charged instead.
+	Admit(ctx context.Context, estimate int64) error
+	// Spend reports what the admitted work consumed, also when it failed: zero if nothing was
+	// billed. It may be called again with further amounts, and still works after ctx has ended.
+	Spend(ctx context.Context, used Usage) error
+}
