@@ -4,6 +4,7 @@ package fakemodel
 
 import (
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -37,12 +38,27 @@ type Request struct {
 	Done <-chan struct{}
 }
 
+// Last returns the newest message. A request that reaches a script has at least one.
+func (r Request) Last() Message { return r.Messages[len(r.Messages)-1] }
+
+// Text joins the text of all messages, tool results included, with a line break after each.
+func (r Request) Text() string {
+	var all strings.Builder
+	for _, m := range r.Messages {
+		all.WriteString(m.Text)
+		all.WriteByte('\n')
+	}
+	return all.String()
+}
+
 // A Message is from "user", "assistant" or "tool". Each tool result is a message of its own.
 type Message struct {
 	Role   string
 	Text   string
 	Calls  []Call
 	CallID string
+	// Reasoning is the reasoning that the client sent back with an assistant message.
+	Reasoning string
 }
 
 // A Call is a tool call. In a Reply, an empty ID is filled in.
@@ -50,6 +66,8 @@ type Call struct {
 	ID        string
 	Name      string
 	Arguments string
+	// Extra is the JSON of a Chat call's extra_content, where Gemini keeps a signature.
+	Extra string
 }
 
 // A Reply is what the model says, or how it fails.
@@ -76,6 +94,7 @@ const (
 	Unauthorized Fault = "unauthorized"
 	NoQuota      Fault = "no_quota"
 	RateLimited  Fault = "rate_limited"
+	Overloaded   Fault = "overloaded"
 	ServerError  Fault = "server_error"
 	UnknownModel Fault = "unknown_model"
 	// CutStream sends the text and calls, then ends the response without finishing the message.
@@ -84,4 +103,6 @@ const (
 	StreamError Fault = "stream_error"
 	// OutputLimit sends the text and calls, and finishes as if the output limit had been reached.
 	OutputLimit Fault = "output_limit"
+	// Filtered sends the text and calls, and finishes as if a safety filter had stopped the model.
+	Filtered Fault = "filtered"
 )

@@ -1,0 +1,59 @@
+package fakemodel
+
+import (
+	"encoding/json"
+	"net/http"
+)
+
+// An apiError is the error object of any of the protocols.
+type apiError struct {
+	status  int
+	Type    string `json:"type"`
+	Code    string `json:"code,omitempty"`
+	Message string `json:"message"`
+}
+
+func refusal(status int, why string) apiError {
+	return apiError{status, "invalid_request_error", "", why}
+}
+
+// errorFor returns the HTTP error that stands for fault, with status 0 if the reply is streamed.
+// Vendor CLIs classify errors by their words, so these keep the phrases that they look for.
+func errorFor(api API, fault Fault, request Request) apiError {
+	if api == Anthropic {
+		return map[Fault]apiError{
+			Unauthorized: {401, "authentication_error", "", "invalid x-api-key"},
+			NoQuota:      {400, "invalid_request_error", "", "Your credit balance is too low to access the Anthropic API."},
+			RateLimited:  {429, "rate_limit_error", "", "This request would exceed your rate limit."},
+			Overloaded:   {529, "overloaded_error", "", "Overloaded"},
+			ServerError:  {500, "api_error", "", "Internal server error"},
+			UnknownModel: {404, "not_found_error", "", "model: " + request.Model},
+		}[fault]
+	}
+	return map[Fault]apiError{
+		Unauthorized: {401, "invalid_request_error", "invalid_api_key", "Incorrect API key provided: " + request.Key},
+		NoQuota:      {429, "insufficient_quota", "insufficient_quota", "You exceeded your current quota."},
+		RateLimited:  {429, "requests", "rate_limit_exceeded", "Rate limit reached for requests."},
+		Overloaded:   {503, "server_error", "server_is_overloaded", "The engine is currently overloaded."},
+		ServerError:  {500, "server_error", "server_error", "The server had an error while processing your request."},
+		UnknownModel: {404, "invalid_request_error", "model_not_found", "The model `" + request.Model + "` does not exist."},
+	}[fault]
+}
+
+type errorBody struct {
+	Type  string   `json:"type,omitempty"`
+	Error apiError `json:"error"`
+}
+
+func (e apiError) body(api API) errorBody {
+	if api == Anthropic {
+		return errorBody{Type: "error", Error: e}
+	}
+	return errorBody{Error: e}
+}
+
+func (e apiError) write(w http.ResponseWriter, api API) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(e.status)
+	_ = json.NewEncoder(w).Encode(e.body(api)) // fails only if the client has gone
+}
