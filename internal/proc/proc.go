@@ -1,0 +1,152 @@
+// Package proc runs a program so that nothing it starts outlives it, or outlives the caller.
+//
+// The program runs under a shim: the current executable, started again and recognised by this
+// package's init function. On Linux the shim adopts orphans, so no descendant escapes it. On macOS
+// it can only watch the process table, and misses one that detaches between two looks.
+package proc
+
+import (
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+// A Command is a program to run.
+type Command struct {
+	// Argv is the program and its arguments. [Look] says how the program is found.
+	Argv []string
+	// Dir is the working directory, and the caller's when empty.
+	Dir string
+	// Env is the whole environment, so nil is an empty one. Of two values for a name, the later wins.
+	Env []string
+	// Stdin is empty when nil. The program need not read it. A Read that stays blocked after the
+	// program has ended is abandoned, which never happens to an [*os.File].
+	Stdin io.Reader
+	// Stdout and Stderr are discarded when nil. If they are the same writer, its calls do not
+	// overlap. An error from either stops the program and is returned by Run.
+	Stdout, Stderr io.Writer
+	// StopSignal is sent when the context ends, two seconds before SIGKILL. The default is SIGTERM.
+	StopSignal syscall.Signal
+}
+
+// Run runs c, and returns when the program and all its descendants are gone and their output is
+// written. Descendants that outlive the program get SIGTERM, and SIGKILL two seconds later.
+// If the calling process dies, they are all killed at once.
+//
+// The error is a [*StartError], an [*ExitError], or wraps the cause of ctx or a stream's error.
+func Run(ctx context.Context, c Command) error {
+	ord, err := c.order()
+	if err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		return fmt.Errorf("%s was not started: %w", c.Argv[0], context.Cause(ctx))
+	}
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	streams, err := openStreams(c, stop)
+	if err != nil {
+		return &StartError{c.Argv[0], err}
+	}
+	out, err := runShim(running, ord, streams.child)
+	streamErr := streams.finish()
+
+	switch {
+	case err != nil:
+		return err
+	case out.StartErrno != 0:
+		return &StartError{c.Argv[0], explainExec(out.StartErrno)}
+	case streamErr != nil:
+		return streamErr
+	case out.Stopped && ctx.Err() != nil:
+		return fmt.Errorf("%s was stopped: %w", c.Argv[0], context.Cause(ctx))
+	}
+	return out.err(c.Argv[0])
+}
+
+func (c Command) order() (order, error) {
+	if len(c.Argv) == 0 {
+		return order{}, &StartError{"", errNoName}
+	}
+	path, err := Look(c.Argv[0], c.Dir, c.Env)
+	if err != nil {
+		return order{}, err
+	}
+	if err := refuseNUL(c.Argv, c.Env); err != nil {
+		return order{}, &StartError{c.Argv[0], err}
+	}
+	return order{
+		Path: path, Argv: c.Argv, Dir: c.Dir, Env: lastValues(c.Env),
+		StopSignal: cmp.Or(c.StopSignal, syscall.SIGTERM),
+	}, nil
+}
+
+// runShim has a shim carry out ord, and waits for it.
+func runShim(ctx context.Context, ord order, stdio [3]*os.File) (outcome, error) {
+	shim, lifeline, err := startShim(stdio)
+	if err != nil {
+		return outcome{}, &StartError{ord.Argv[0], fmt.Errorf("starting its supervisor: %w", err)}
+	}
+	defer lifeline.Close()
+
+	// A write fails only when the shim is dead, which reading its outcome reports.
+	send := gob.NewEncoder(lifeline)
+	_ = send.Encode(ord)
+	asked := make(chan struct{})
+	disarm := context.AfterFunc(ctx, func() {
+		defer close(asked)
+		_ = send.Encode(true)
+	})
+	var out outcome
+	lost := gob.NewDecoder(lifeline).Decode(&out)
+	if !disarm() {
+		<-asked
+	}
+	if lost == nil {
+		_ = shim.Wait() // The outcome says all there is to say.
+		return out, nil
+	}
+	// Until the shim is waited for, its id names its session and no other.
+	newFamily(shim.Process.Pid).killAll()
+	return out, fmt.Errorf("%s was ended because its supervisor died: %w", ord.Argv[0], cmp.Or(shim.Wait(), lost))
+}
+
+func startShim(stdio [3]*os.File) (*exec.Cmd, *os.File, error) {
+	self, err := executable()
+	if err != nil {
+		return nil, nil, err
+	}
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer theirs.Close()
+	// The program's streams are not the shim's own, so that nothing which other packages print
+	// while they initialise gets into them.
+	shim := &exec.Cmd{
+		Path: self, Args: []string{shimName},
+		ExtraFiles:  []*os.File{theirs, stdio[0], stdio[1], stdio[2]},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := shim.Start(); err != nil {
+		return nil, nil, errors.Join(err, ours.Close())
+	}
+	return shim, ours, nil
+}
+
+// socketPair returns two ends that no child inherits unless it is given one.
+func socketPair() (ours, theirs *os.File, err error) {
+	fds, err := closeOnExecSockets()
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	// Waiting on our end then costs no thread.
+	_ = syscall.SetNonblock(fds[0], true)
+	return os.NewFile(uintptr(fds[0]), "lifeline"), os.NewFile(uintptr(fds[1]), "lifeline"), nil
+}

@@ -1,0 +1,189 @@
+package proc
+
+import (
+	"encoding/gob"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+const (
+	shimName = "rota-shim"
+	grace    = 2 * time.Second
+)
+
+// The files that a shim is started with.
+const (
+	// fdLifeline brings an order, then perhaps a request to stop, and takes the outcome back.
+	// It closes when the parent dies.
+	fdLifeline = 3 + iota
+	fdStdin
+	fdStdout
+	fdStderr
+)
+
+// An order is what a shim has to run.
+type order struct {
+	Path, Dir  string
+	Argv, Env  []string
+	StopSignal syscall.Signal
+}
+
+// An outcome is how an order ended.
+type outcome struct {
+	StartErrno syscall.Errno
+	Status     syscall.WaitStatus
+	// Stopped is true if the program was told to stop before it had ended.
+	Stopped bool
+	// Survivors is true if some descendant could not be killed.
+	Survivors bool
+}
+
+func init() {
+	if len(os.Args) == 1 && os.Args[0] == shimName {
+		// os.Exit sleeps for a second in a build with the race detector.
+		syscall.Exit(shimMain())
+	}
+}
+
+// shimMain runs on the main thread, which the child's parent-death signal is tied to.
+// Its goroutine ends with the process.
+func shimMain() int {
+	for fd := fdLifeline; fd <= fdStderr; fd++ {
+		syscall.CloseOnExec(fd)
+	}
+	lifeline := os.NewFile(fdLifeline, "lifeline")
+	receive := gob.NewDecoder(lifeline)
+	s := shim{
+		family:   newFamily(os.Getpid()),
+		stop:     make(chan os.Signal, 1),
+		deaths:   make(chan os.Signal, 1),
+		orphaned: make(chan struct{}),
+	}
+	if receive.Decode(&s.order) != nil {
+		return 2
+	}
+	signal.Notify(s.deaths, syscall.SIGCHLD)
+	signal.Notify(s.stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+	go func() {
+		defer close(s.orphaned)
+		for receive.Decode(new(bool)) == nil {
+			select {
+			case s.stop <- syscall.SIGTERM:
+			default:
+			}
+		}
+	}()
+
+	if err := s.start(); err == nil {
+		s.supervise()
+	} else if !errors.As(err, &s.outcome.StartErrno) {
+		return 1
+	}
+	if gob.NewEncoder(lifeline).Encode(s.outcome) != nil {
+		return 1
+	}
+	return 0
+}
+
+type shim struct {
+	order   order
+	outcome outcome
+	family  *family
+	child   int
+	exited  bool
+
+	stop, deaths chan os.Signal
+	orphaned     chan struct{}
+}
+
+func (s *shim) start() (err error) {
+	adoptOrphans()
+	s.child, err = syscall.ForkExec(s.order.Path, s.order.Argv, &syscall.ProcAttr{
+		Dir: s.order.Dir, Env: s.order.Env,
+		Files: []uintptr{fdStdin, fdStdout, fdStderr},
+		Sys:   childAttr(),
+	})
+	return err
+}
+
+func (s *shim) supervise() {
+	if !s.windDown() {
+		s.kill()
+	}
+}
+
+// windDown waits for the child to end or be stopped, then asks what is left to go.
+// It reports whether everything went in time.
+func (s *shim) windDown() bool {
+	var deadline <-chan time.Time
+	var sent syscall.Signal
+	ask := func(sig syscall.Signal) {
+		if sig != sent {
+			sent = sig
+			s.family.signal(sig)
+		}
+		if deadline == nil {
+			deadline = time.After(grace)
+		}
+	}
+	watch := time.Tick(watchInterval)
+	for !s.reap() {
+		if s.exited {
+			ask(syscall.SIGTERM)
+		}
+		select {
+		case <-s.deaths:
+		case <-watch:
+			s.family.members()
+		case <-s.stop:
+			if !s.exited {
+				s.outcome.Stopped = true
+				ask(s.order.StopSignal)
+			}
+		case <-deadline:
+			return false
+		case <-s.orphaned:
+			return false
+		}
+	}
+	return true
+}
+
+// kill goes on until nothing is left, or for a long while nothing has been within its power.
+func (s *shim) kill() {
+	const patience = 500
+	// A group dies at one stroke, however fast it forks. Its members are noted first, because
+	// without adoption nothing leads to their detached children afterwards.
+	s.family.members()
+	_ = syscall.Kill(-s.child, syscall.SIGKILL)
+	for powerless := 0; !s.reap(); {
+		if s.family.signal(syscall.SIGKILL) == 0 {
+			powerless++
+		}
+		if powerless == patience {
+			s.outcome.Survivors = true
+			return
+		}
+		time.Sleep(killInterval)
+	}
+}
+
+// reap collects the dead, and reports whether the whole family is gone.
+func (s *shim) reap() bool {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			return adoptsOrphans || s.family.signal(0) == 0
+		case pid == 0:
+			return false
+		case pid == s.child && !s.exited:
+			s.exited, s.outcome.Status = true, status
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package proc
+
+import (
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// Orphans go to launchd, so a shim has to note its descendants while they still have parents.
+	adoptsOrphans = false
+	watchInterval = 200 * time.Millisecond
+)
+
+func executable() (string, error) { return os.Executable() }
+
+func adoptOrphans() {}
+
+// childAttr keeps a script's "kill 0" away from the shim.
+func childAttr() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+func closeOnExecSockets() ([2]int, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	return fds, err
+}
+
+func processTable() []process {
+	const zombie = 5 // SZOMB in sys/proc.h
+	rows, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	var table []process
+	for i := range rows {
+		row := &rows[i]
+		pid := int(row.Proc.P_pid)
+		if pid == 0 {
+			continue // To getsid and kill, the kernel's id means the caller.
+		}
+		session, _ := unix.Getsid(pid)
+		table = append(table, process{
+			pid: pid, parent: int(row.Eproc.Ppid), session: session,
+			started: row.Proc.P_starttime.Nano(), zombie: row.Proc.P_stat == zombie,
+		})
+	}
+	return table
+}
