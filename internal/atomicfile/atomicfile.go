@@ -1,0 +1,104 @@
+// Package atomicfile writes whole files durably. No reader sees a partial file, even after a crash.
+package atomicfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// Write creates or replaces the file at path, whose folder must exist. The umask does not apply
+// to perm, and a symbolic link at path is replaced, not followed.
+func Write(path string, data []byte, perm fs.FileMode) error {
+	return pathError("write", path, publish(path, data, perm, os.Rename))
+}
+
+// Create is like [Write] but never replaces anything: of several racing calls one wins, and the
+// others get an error that matches [fs.ErrExist].
+func Create(path string, data []byte, perm fs.FileMode) error {
+	return pathError("create", path, publish(path, data, perm, link))
+}
+
+func publish(path string, data []byte, perm fs.FileMode, place func(temp, path string) error) error {
+	dir := filepath.Dir(path)
+	temp, err := os.CreateTemp(dir, ".rota-*.tmp")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	if err := fill(temp, data, perm); err != nil {
+		return err
+	}
+	if err := place(temp.Name(), path); err != nil {
+		return err
+	}
+	return syncDir(dir)
+}
+
+func fill(f *os.File, data []byte, perm fs.FileMode) error {
+	defer f.Close()
+	if _, err := f.Write(data); err != nil {
+		return err
+	}
+	if err := f.Chmod(perm); err != nil && !unsupported(err) {
+		return err
+	}
+	if err := f.Sync(); err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+func link(temp, path string) error {
+	err := os.Link(temp, path)
+	if unsupported(err) {
+		return renameIfAbsent(temp, path)
+	}
+	return err
+}
+
+// renameIfAbsent stands in for a hard link. The lock on the folder keeps other calls of Create out.
+func renameIfAbsent(temp, path string) error {
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil {
+		return err
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return fs.ErrExist
+	}
+	return os.Rename(temp, path)
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := dir.Sync(); err != nil && !unsupported(err) {
+		return err
+	}
+	return nil
+}
+
+// unsupported recognises how FAT and some shared folders refuse links, modes and syncs of a folder.
+func unsupported(err error) bool {
+	return errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EPERM) || errors.Is(err, syscall.EINVAL)
+}
+
+// pathError names the caller's file in place of the temporary one.
+func pathError(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
+	}
+	return &fs.PathError{Op: op, Path: path, Err: err}
+}
