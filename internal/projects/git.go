@@ -1,0 +1,73 @@
+package projects
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// These functions read git's files directly, because starting git would slow down every command.
+
+func isWorkTree(dir string) bool {
+	dotGit := filepath.Join(dir, ".git")
+	return isFile(dotGit) || isGitDir(dotGit)
+}
+
+func isGitDir(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, "HEAD"))
+	return err == nil
+}
+
+// gitDir returns git's directory for the work tree whose top is root, or "" if there is none.
+func gitDir(root string) string {
+	dir := filepath.Join(root, ".git")
+	if target, ok := pointer(dir, "gitdir: "); ok {
+		dir = target
+	}
+	if !isGitDir(dir) {
+		return ""
+	}
+	return dir
+}
+
+// commonDir returns the directory that all work trees of root's repository share, or "".
+func commonDir(root string) string {
+	dir := gitDir(root)
+	if dir == "" {
+		return ""
+	}
+	if common, ok := pointer(filepath.Join(dir, "commondir"), ""); ok {
+		return common
+	}
+	return dir
+}
+
+// pointer follows a file that holds a prefix and then the path of an existing folder.
+func pointer(file, prefix string) (string, bool) {
+	if !isFile(file) {
+		return "", false
+	}
+	data, err := os.ReadFile(file)
+	target, ok := strings.CutPrefix(strings.TrimRight(string(data), "\r\n"), prefix)
+	if err != nil || !ok {
+		return "", false
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Dir(file) + string(filepath.Separator) + target
+	}
+	target, err = Resolve(target)
+	return target, err == nil
+}
+
+// tracked reports whether git's index for root lists path. In the index that a clone writes by
+// default, a path stands between its length and a NUL.
+func tracked(root, path string) bool {
+	dir := gitDir(root)
+	if dir == "" {
+		return false
+	}
+	index, err := os.ReadFile(filepath.Join(dir, "index"))
+	entry := append([]byte{0, byte(len(path))}, path+"\x00"...)
+	return err == nil && bytes.Contains(index, entry)
+}
