@@ -1,0 +1,148 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/names"
+)
+
+// The runners that an agent may name.
+const (
+	RunnerNative   = "native"
+	RunnerClaude   = "claude"
+	RunnerCodex    = "codex"
+	RunnerGrok     = "grok"
+	RunnerGemini   = "gemini"
+	RunnerKimi     = "kimi"
+	RunnerOpenCode = "opencode"
+	RunnerQwen     = "qwen"
+	RunnerACP      = "acp"
+	RunnerScript   = "script"
+	RunnerExternal = "external"
+)
+
+var runnerNames = []string{
+	RunnerNative, RunnerClaude, RunnerCodex, RunnerGrok, RunnerGemini, RunnerKimi,
+	RunnerOpenCode, RunnerQwen, RunnerACP, RunnerScript, RunnerExternal,
+}
+
+// An Agent is one agent's settings, with the defaults applied.
+type Agent struct {
+	// Name is in lower case.
+	Name   string
+	Runner string
+	Role   string
+	// Model is exactly as written. Empty leaves the choice to the runner.
+	Model string
+	// Provider is in lower case, and may name no existing provider. Empty leaves it to be inferred.
+	Provider  string
+	BaseURL   string
+	APIKeyEnv string
+	// Effort is in lower case. Its values are the runner's.
+	Effort   string
+	Approval approval.Mode
+	Allow    []string
+	// Command is the program and its leading arguments, exactly as written.
+	Command []string
+	Env     map[string]string
+	// Timeout bounds one turn. It is zero only for an external agent that has no deadline.
+	Timeout time.Duration
+	// IdleTimeout bounds the time without a sign of life. Zero leaves it to the runner.
+	IdleTimeout time.Duration
+	KeeperTags  []string
+	Fallback    string
+	Expose      bool
+}
+
+// Configured returns the agent that a configuration file declares under name.
+func (c *Config) Configured(name string) (Agent, bool) {
+	i := slices.IndexFunc(c.Agents, func(a Agent) bool { return a.Name == strings.ToLower(name) })
+	if i < 0 {
+		return Agent{}, false
+	}
+	a := c.Agents[i]
+	a.Allow, a.Command, a.KeeperTags = slices.Clone(a.Allow), slices.Clone(a.Command), slices.Clone(a.KeeperTags)
+	a.Env = maps.Clone(a.Env)
+	return a, true
+}
+
+// Agent returns the agent that spec describes: a configured name, runner[:model], or
+// name=runner[:model].
+func (c *Config) Agent(spec string) (Agent, error) {
+	head, model, hasModel := strings.Cut(spec, ":")
+	name, runner, hasName := strings.Cut(head, "=")
+	name, runner, model = strings.TrimSpace(name), strings.TrimSpace(runner), strings.TrimSpace(model)
+	configured, isConfigured := c.Configured(name)
+	named, isRunner := choose(name, runnerNames)
+	switch {
+	case hasModel && model == "":
+		return Agent{}, invalid("agent %.80q has no model after the colon: name one, or leave the colon out", spec)
+	case hasName && runner == "":
+		return Agent{}, invalid("agent %.80q has no runner: write it like coder=claude", spec)
+	case hasName:
+		return c.Resolve(name, runner, model)
+	case isConfigured && !hasModel:
+		return configured, nil
+	case named == RunnerScript:
+		return Agent{}, invalid("a script agent needs a name and a command: declare it under agents in .rota/config.yaml")
+	case isRunner:
+		return c.Resolve(named, named, model)
+	case isConfigured:
+		return Agent{}, invalid("agent %.80q has a model but no runner: write %s=%s:MODEL", spec, configured.Name, configured.Runner)
+	}
+	return Agent{}, c.unknownAgent(name)
+}
+
+func (c *Config) unknownAgent(name string) error {
+	if lower := strings.ToLower(name); presets[lower].role != "" {
+		return invalid("no agent named %[1]s is configured: give it a runner, as in -a %[1]s=claude or -a %[1]s=native:gpt-4o", lower)
+	}
+	hint := names.Hint(name, append(c.agentNames(), runnerNames...))
+	return invalid("unknown agent or runner %.80q: %s (a new agent is written name=runner[:model])", name, hint)
+}
+
+// Resolve returns the agent name=runner:model. An agent configured under that name keeps its
+// settings, except that those which belong to a runner do not carry over to another. An empty
+// runner or model leaves the configured one.
+func (c *Config) Resolve(name, runner, model string) (Agent, error) {
+	name, err := agentName(name)
+	if err != nil {
+		return Agent{}, invalidError{err}
+	}
+	spec := &node{source: "agent " + name}
+	chosen := values{}
+	if runner != "" {
+		known, ok := choose(runner, runnerNames)
+		if !ok {
+			return Agent{}, spec.errorf("unknown runner %.80q: %s", runner, names.Hint(runner, runnerNames))
+		}
+		runner, chosen["runner"] = known, &node{source: spec.source, kind: scalar, text: known}
+	}
+	a, configured := c.Configured(name)
+	if !configured || runner != "" && runner != a.Runner {
+		own := c.declared[name].without(ofRunner)
+		delete(own, "env")
+		maps.Copy(own, chosen)
+		if a, err = c.build(declaration{name, spec, own}); err != nil {
+			return Agent{}, err
+		}
+	}
+	if model != "" {
+		if a.Model, err = asLine(&node{source: spec.source, path: "model", kind: scalar, text: model}); err != nil {
+			return Agent{}, err
+		}
+	}
+	return a, nil
+}
+
+func (c *Config) agentNames() []string {
+	var all []string
+	for _, a := range c.Agents {
+		all = append(all, a.Name)
+	}
+	return all
+}

@@ -1,0 +1,73 @@
+// Package config reads rota's settings: ROTA_* variables, then the workspace's file if its folder
+// is trusted, then the user's file, then the defaults.
+package config
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrInvalid is matched by every error that a change of configuration or of an agent's
+// specification would cure.
+var ErrInvalid = errors.New("invalid configuration")
+
+// Options says where [Load] looks.
+type Options struct {
+	// Root is the project root. The default is the current folder.
+	Root string
+	// File, if set, is read in place of the workspace's file, and needs no trust.
+	File string
+	// Home is where trust is recorded. The default is the result of [Home].
+	Home string
+}
+
+// Config holds the settings of one project.
+type Config struct {
+	// Name labels the project. The default is the name of its folder.
+	Name    string
+	Bus     Bus
+	Threads Threads
+	// Compress is lanes, llm, algorithmic or none, or empty when unset.
+	Compress   string
+	MCPServers map[string]MCPServer
+	// Agents are in the order of the workspace's file, then those that only the user's file has.
+	Agents []Agent
+	// Warnings are to be shown to the user.
+	Warnings []string
+
+	defaults values            // the top-level agent keys
+	declared map[string]values // each configured agent's own keys
+}
+
+// Bus says where the bus is.
+type Bus struct {
+	// URL names an external NATS server, or several with commas between. Empty means the hub.
+	URL string
+}
+
+// Threads holds the defaults of new threads.
+type Threads struct {
+	// Policy is in lower case with hyphens, or empty when unset. It may name no existing policy.
+	Policy string
+	// Rounds is zero when unset.
+	Rounds int
+	// Dir is the folder of the threads' Markdown files: absolute, or relative to the project root.
+	Dir string
+}
+
+// An MCPServer has either a Command or a URL.
+type MCPServer struct {
+	// Type is stdio, http or sse.
+	Type    string
+	Command string
+	Args    []string
+	Env     map[string]string
+	URL     string
+	Headers map[string]string
+}
+
+type invalidError struct{ error }
+
+func (e invalidError) Unwrap() []error { return []error{ErrInvalid, e.error} }
+
+func invalid(format string, args ...any) error { return invalidError{fmt.Errorf(format, args...)} }

@@ -1,0 +1,147 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/rota-agents/rota/internal/names"
+)
+
+const fileName = "config.yaml"
+
+// A file is one configuration file, with every value checked, also those that another overrides.
+type file struct {
+	top     values
+	agents  []declaration
+	servers map[string]MCPServer
+}
+
+// A declaration is an agent's entry in one file.
+type declaration struct {
+	name string
+	at   *node
+	own  values
+}
+
+// filesIn lists the configuration files in dir, under any of the names that people give them.
+func filesIn(dir string) ([]string, error) {
+	var found []string
+	for _, name := range []string{fileName, "config.yml", "config.toml"} {
+		path := filepath.Join(dir, name)
+		switch _, err := os.Lstat(path); {
+		case err == nil:
+			found = append(found, path)
+		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR):
+			return nil, invalid("cannot look for a configuration in %s: %w: make the folder readable", dir, errors.Unwrap(err))
+		}
+	}
+	return found, nil
+}
+
+// readOne reads the only file among paths. With none, the result is an empty file.
+func readOne(paths []string) (*file, error) {
+	switch len(paths) {
+	case 0:
+		return &file{}, nil
+	case 1:
+		return readFile(paths[0])
+	default:
+		return nil, invalid("%s exist side by side: keep one of them", strings.Join(paths, " and "))
+	}
+}
+
+func readFile(path string) (*file, error) {
+	root, err := parseFile(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &file{}
+	if f.top, err = collect(root, append(topLevelKeys(0), "agents", "mcp_servers")); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(projectSettings.apply(&Config{}, f.top), agentSettings.apply(&Agent{}, f.top)); err != nil {
+		return nil, err
+	}
+	if f.agents, err = readAgents(cmp.Or(f.top["agents"], &node{})); err != nil {
+		return nil, err
+	}
+	if f.servers, err = readServers(cmp.Or(f.top["mcp_servers"], &node{})); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func readAgents(n *node) ([]declaration, error) {
+	entries, err := n.entries(`agents by name, such as "coder: {runner: claude}"`, strings.ToLower)
+	if err != nil {
+		return nil, err
+	}
+	var agents []declaration
+	for _, entry := range entries {
+		name, err := agentName(entry.name)
+		if err != nil {
+			return nil, entry.errorf("%w", err)
+		}
+		if key, ok := choose(name, agentSettings.keys(0)); ok && entry.kind != mapping && entry.kind != null {
+			return nil, entry.errorf("%s stands where an agent's name belongs: indent it under an agent", key)
+		}
+		own, err := collect(entry, agentSettings.keys(0))
+		if err != nil {
+			return nil, err
+		}
+		if err := agentSettings.apply(&Agent{}, own); err != nil {
+			return nil, err
+		}
+		agents = append(agents, declaration{name, entry, own})
+	}
+	return agents, nil
+}
+
+func agentName(typed string) (string, error) {
+	name, err := names.Agent(typed)
+	if name == names.User || name == names.Script {
+		return "", errors.New(name + " is reserved for posts that come from no agent: choose another name")
+	}
+	return name, err
+}
+
+func readServers(n *node) (map[string]MCPServer, error) {
+	entries, err := n.entries(`servers by name, such as "files: {command: mcp-files}"`, exact)
+	if err != nil {
+		return nil, err
+	}
+	servers := map[string]MCPServer{}
+	for _, entry := range entries {
+		if servers[entry.name], err = readServer(entry); err != nil {
+			return nil, err
+		}
+	}
+	return servers, nil
+}
+
+func readServer(n *node) (MCPServer, error) {
+	var s MCPServer
+	set, err := collect(n, serverSettings.keys(0))
+	if err != nil {
+		return s, err
+	}
+	if err := serverSettings.apply(&s, set); err != nil {
+		return s, err
+	}
+	switch {
+	case (s.Command == "") == (s.URL == ""):
+		return s, n.errorf("give the server either a command or a url")
+	case s.Command != "" && cmp.Or(s.Type, "stdio") == "stdio":
+		s.Type = "stdio"
+	case s.URL != "" && s.Type != "stdio":
+		s.Type = cmp.Or(s.Type, "http")
+	default:
+		return s, set["type"].errorf("use stdio with a command, and http or sse with a url")
+	}
+	return s, nil
+}

@@ -1,0 +1,153 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/names"
+)
+
+const defaultTimeout = 30 * time.Minute
+
+// presets are what some names bring with them. They outrank the top-level keys.
+var presets = map[string]struct {
+	role     string
+	approval approval.Mode
+}{
+	"coder": {
+		role: "Make the change that the task asks for. Read the code first, keep the change small, add or " +
+			"update tests, and run them if you can. Fix each point of a review, or say why you disagree. " +
+			"Report what you changed, what you ran and what is left.",
+	},
+	"reviewer": {
+		role: "Review the work against the task, without editing anything. Read the files themselves, not just " +
+			"the author's account. Look for wrong behaviour, missed cases and missing tests. List the problems " +
+			"that matter, worst first, each with its place and a fix. If there are none, say so.",
+		approval: approval.ReadOnly,
+	},
+	"judge": {
+		role: "Decide whether the task is done, without editing anything. Check the others' claims against " +
+			"the files, and settle their disagreements on the evidence. State your decision, your reasons, " +
+			"and exactly what remains to be done, if anything.",
+		approval: approval.ReadOnly,
+	},
+}
+
+// declare builds the configured agents. One that both files have is merged key by key.
+func (c *Config) declare(user, workspace []declaration) error {
+	c.declared = map[string]values{}
+	for _, d := range slices.Concat(user, workspace) {
+		c.declared[d.name] = c.declared[d.name].overlay(d.own, c.defaults.runner(RunnerNative))
+	}
+	for _, d := range slices.Concat(workspace, user) {
+		if _, built := c.Configured(d.name); built {
+			continue
+		}
+		a, err := c.build(declaration{d.name, d.at, c.declared[d.name]})
+		if err != nil {
+			return err
+		}
+		c.Agents = append(c.Agents, a)
+	}
+	return cmp.Or(checkCommand(c.defaults), c.checkFallbacks())
+}
+
+// build applies the defaults to an agent's own keys.
+func (c *Config) build(d declaration) (Agent, error) {
+	inherited := c.defaults
+	if differ(inherited["base_url"], d.own["base_url"]) {
+		inherited = inherited.without(ofServer)
+	}
+	set := inherited.overlay(d.own, RunnerNative)
+	a := Agent{Name: d.name, Runner: RunnerNative, Approval: approval.AutoEdit, Timeout: defaultTimeout}
+	if err := agentSettings.apply(&a, set); err != nil {
+		return Agent{}, err
+	}
+	if d.own["role"] == nil {
+		a.Role = cmp.Or(presets[d.name].role, a.Role)
+	}
+	if d.own["approval"] == nil {
+		a.Approval = cmp.Or(presets[d.name].approval, a.Approval)
+	}
+	if d.own["timeout"] == nil && a.Runner == RunnerExternal {
+		a.Timeout = 0
+	}
+	if d.own["fallback"] == nil && a.Fallback == a.Name {
+		a.Fallback = ""
+	}
+	if len(a.Command) == 0 && (a.Runner == RunnerScript || a.Runner == RunnerACP) {
+		return Agent{}, d.at.errorf("the %s runner needs a program: set agents.%s.command, such as [./agent.sh]", a.Runner, a.Name)
+	}
+	return a, checkCommand(set)
+}
+
+// checkCommand catches a forgotten runner, which would quietly put a model in a program's place.
+func checkCommand(set values) error {
+	command, runner := set["command"], set.runner(RunnerNative)
+	if command != nil && !command.empty() && (runner == RunnerNative || runner == RunnerExternal) {
+		return command.errorf("the %s runner starts no program: set a runner that does, such as script, or remove the command", runner)
+	}
+	return nil
+}
+
+func (c *Config) checkFallbacks() error {
+	for _, a := range c.Agents {
+		at := cmp.Or(c.declared[a.Name]["fallback"], c.defaults["fallback"])
+		switch _, known := c.Configured(a.Fallback); {
+		case a.Fallback == a.Name:
+			return at.errorf("an agent cannot stand in for itself: name another")
+		case a.Fallback != "" && !known:
+			return at.errorf("no agent named %.80q is configured: %s", a.Fallback, names.Hint(a.Fallback, c.agentNames()))
+		}
+	}
+	return nil
+}
+
+// overlay returns set with the values of over in place of its own, and maps joined name by name.
+// What was meant for another runner or provider is left behind. If set names no runner, it was
+// meant for the implied one.
+func (set values) overlay(over values, implied string) values {
+	merged := values{}
+	maps.Copy(merged, set)
+	switch runner := set.runner(implied); {
+	case over.runner(runner) != runner:
+		merged = set.without(ofRunner)
+	case differ(set["provider"], over["provider"]):
+		merged = set.without(ofProvider)
+	}
+	for key, n := range over {
+		if lower := merged[key]; lower != nil && n.kind == mapping {
+			joined := *n
+			joined.merges = append(slices.Clone(n.merges), lower)
+			n = &joined
+		}
+		merged[key] = n
+	}
+	return merged
+}
+
+// without returns a copy that lacks the agent keys with the trait.
+func (set values) without(trait traits) values {
+	rest := values{}
+	maps.Copy(rest, set)
+	for _, key := range agentSettings.keys(trait) {
+		delete(rest, key)
+	}
+	return rest
+}
+
+func (set values) runner(implied string) string {
+	if n := set["runner"]; n != nil {
+		implied, _ = choose(strings.TrimSpace(n.text), runnerNames)
+	}
+	return implied
+}
+
+// differ reports whether both values are set, and to different things.
+func differ(a, b *node) bool {
+	return a != nil && b != nil && !strings.EqualFold(strings.Trim(a.text, " /"), strings.Trim(b.text, " /"))
+}

@@ -1,0 +1,139 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/viper"
+
+	"github.com/rota-agents/rota/internal/projects"
+)
+
+// turnVariables are given to an agent's children. They describe that agent, and are no settings
+// for a rota that it starts.
+var turnVariables = []string{"ROTA_MODEL", "ROTA_SYSTEM_PROMPT"}
+
+// Load reads and checks the settings. No file is required, and nothing is written.
+func Load(opts Options) (*Config, error) {
+	root, err := projects.Resolve(opts.Root)
+	if err != nil {
+		return nil, invalid("the project root: %w", err)
+	}
+	user, err := readUserFile()
+	if err != nil {
+		return nil, err
+	}
+	c := &Config{MCPServers: map[string]MCPServer{}}
+	workspace, err := c.readWorkspaceFile(root, opts)
+	if err != nil {
+		return nil, err
+	}
+	settings, variables, err := layer(user, workspace)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(projectSettings.apply(c, settings), agentSettings.apply(&Agent{}, variables)); err != nil {
+		return nil, err
+	}
+	c.Name = cmp.Or(c.Name, strings.Trim(filepath.Base(root), "/"), "root")
+	c.Threads.Dir = cmp.Or(c.Threads.Dir, filepath.Join(projects.Dir, "threads"))
+	maps.Copy(c.MCPServers, user.servers)
+	maps.Copy(c.MCPServers, workspace.servers)
+	c.defaults = user.top.overlay(workspace.top, RunnerNative).overlay(variables, RunnerNative)
+	if err := c.declare(user.agents, workspace.agents); err != nil {
+		return nil, err
+	}
+	c.warnOfInertKeys(settings)
+	return c, nil
+}
+
+func readUserFile() (*file, error) {
+	dir, ok := userDir("XDG_CONFIG_HOME", ".config")
+	if !ok {
+		return &file{}, nil
+	}
+	paths, err := filesIn(dir)
+	if err != nil {
+		return nil, err
+	}
+	return readOne(paths)
+}
+
+func (c *Config) readWorkspaceFile(root string, opts Options) (*file, error) {
+	if opts.File != "" {
+		return readFile(opts.File)
+	}
+	paths, err := filesIn(filepath.Join(root, projects.Dir))
+	if len(paths) == 0 {
+		return &file{}, err
+	}
+	trusted, err := mayRead(opts.Home, root)
+	switch {
+	case err != nil:
+		return nil, err
+	case !trusted:
+		c.warnf("ignoring %s, because this folder is not trusted: read the file, then run `rota trust`", paths[0])
+		return &file{}, nil
+	case filepath.Base(paths[0]) != fileName:
+		c.warnf("git ignores %s: to share the settings, keep them in %s", paths[0], fileName)
+	}
+	return readOne(paths)
+}
+
+// layer returns the value that wins for each top-level setting, and those that variables set.
+// Viper is given whole nodes, which it cannot look into: so it leaves the names in maps alone,
+// and the winner still knows its file and line.
+func layer(lowestFirst ...*file) (settings, variables values, err error) {
+	v := viper.New()
+	for _, f := range lowestFirst {
+		nodes := map[string]any{}
+		for key, n := range f.top {
+			nodes[key] = n
+		}
+		if err := v.MergeConfigMap(nodes); err != nil {
+			return nil, nil, err
+		}
+	}
+	settings, variables = values{}, values{}
+	for _, key := range topLevelKeys(0) {
+		name := "ROTA_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
+		if !slices.Contains(topLevelKeys(fileOnly), key) && (!inTurn() || !slices.Contains(turnVariables, name)) {
+			v.MustBindEnv(key, name)
+		}
+		switch winner := v.Get(key).(type) {
+		case *node:
+			settings[key] = winner
+		case string:
+			variables[key] = &node{source: name, kind: scalar, text: winner}
+			settings[key] = variables[key]
+		}
+	}
+	return settings, variables, nil
+}
+
+func (c *Config) warnOfInertKeys(settings values) {
+	sets := append(slices.Collect(maps.Values(c.declared)), settings)
+	var keys []string
+	for _, key := range topLevelKeys(inert) {
+		if slices.ContainsFunc(sets, func(set values) bool { return set[key] != nil && !set[key].empty() }) {
+			keys = append(keys, key)
+		}
+	}
+	if len(c.MCPServers) > 0 {
+		keys = append(keys, "mcp_servers")
+	}
+	if len(keys) > 0 {
+		c.warnf("these settings have no effect in this version of rota: %s", strings.Join(keys, ", "))
+	}
+}
+
+func (c *Config) warnf(format string, args ...any) {
+	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
+}
+
+func inTurn() bool { return os.Getenv("ROTA_GRANT") != "" }

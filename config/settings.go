@@ -1,0 +1,185 @@
+package config
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/names"
+)
+
+// The tables below are the only list of keys. A row gives a key its parsing, its ROTA_* variable,
+// its layering and its place in suggestions.
+
+var projectSettings = table[Config]{
+	field("name", func(c *Config) *string { return &c.Name }, asProjectName, 0),
+	field("bus.url", func(c *Config) *string { return &c.Bus.URL }, asBusURL, 0),
+	field("threads.policy", func(c *Config) *string { return &c.Threads.Policy }, asPolicy, 0),
+	field("threads.rounds", func(c *Config) *int { return &c.Threads.Rounds }, asCount, 0),
+	field("threads.dir", func(c *Config) *string { return &c.Threads.Dir }, asLine, 0),
+	field("compress", func(c *Config) *string { return &c.Compress }, oneOf("lanes", "llm", "algorithmic", "none"), inert),
+}
+
+// agentSettings may stand under an agent's name, or at the top level as defaults.
+var agentSettings = table[Agent]{
+	field("runner", func(a *Agent) *string { return &a.Runner }, oneOf(runnerNames...), 0),
+	field("role", func(a *Agent) *string { return &a.Role }, asRole, 0),
+	field("model", func(a *Agent) *string { return &a.Model }, asLine, ofRunner|ofProvider),
+	field("provider", func(a *Agent) *string { return &a.Provider }, asWord, ofRunner),
+	field("base_url", func(a *Agent) *string { return &a.BaseURL }, asHTTPURL, ofRunner|ofProvider),
+	field("api_key_env", func(a *Agent) *string { return &a.APIKeyEnv }, asVariableName, ofRunner|ofProvider|ofServer),
+	field("effort", func(a *Agent) *string { return &a.Effort }, asWord, 0),
+	field("approval", func(a *Agent) *approval.Mode { return &a.Approval }, asApproval, 0),
+	field("allow", func(a *Agent) *[]string { return &a.Allow }, asLines, fileOnly),
+	field("command", func(a *Agent) *[]string { return &a.Command }, asCommand, fileOnly|ofRunner),
+	field("env", func(a *Agent) *map[string]string { return &a.Env }, asEnv, fileOnly),
+	field("timeout", func(a *Agent) *time.Duration { return &a.Timeout }, asDuration, 0),
+	field("idle_timeout", func(a *Agent) *time.Duration { return &a.IdleTimeout }, asDuration, 0),
+	field("keeper_tags", func(a *Agent) *[]string { return &a.KeeperTags }, asTags, fileOnly|inert),
+	field("fallback", func(a *Agent) *string { return &a.Fallback }, asWord, inert),
+	field("expose", func(a *Agent) *bool { return &a.Expose }, asBool, inert),
+}
+
+var serverSettings = table[MCPServer]{
+	field("type", func(s *MCPServer) *string { return &s.Type }, oneOf("stdio", "http", "sse"), 0),
+	field("command", func(s *MCPServer) *string { return &s.Command }, asLine, 0),
+	field("args", func(s *MCPServer) *[]string { return &s.Args }, asArguments, 0),
+	field("env", func(s *MCPServer) *map[string]string { return &s.Env }, asEnv, 0),
+	field("url", func(s *MCPServer) *string { return &s.URL }, asServerURL, 0),
+	field("headers", func(s *MCPServer) *map[string]string { return &s.Headers }, asHeaders, 0),
+}
+
+type traits uint
+
+const (
+	fileOnly   traits = 1 << iota // has no variable
+	inert                         // is checked, but nothing acts on it
+	ofRunner                      // does not carry over to another runner
+	ofProvider                    // does not carry over to another provider
+	ofServer                      // does not carry over to another base_url
+)
+
+type setting[T any] struct {
+	key    string
+	traits traits
+	apply  func(*T, *node) error
+}
+
+func field[T, V any](key string, in func(*T) *V, parse func(*node) (V, error), traits traits) setting[T] {
+	return setting[T]{key, traits, func(target *T, n *node) (err error) {
+		*in(target), err = parse(n)
+		return err
+	}}
+}
+
+// values maps the keys that are set to what was written for them, and so to their sources.
+type values map[string]*node
+
+type table[T any] []setting[T]
+
+// keys lists the keys that have all of the traits.
+func (t table[T]) keys(with traits) []string {
+	var keys []string
+	for _, s := range t {
+		if s.traits&with == with {
+			keys = append(keys, s.key)
+		}
+	}
+	return keys
+}
+
+// apply stores those of the values that are the table's in target.
+func (t table[T]) apply(target *T, set values) error {
+	for _, s := range t {
+		if n := set[s.key]; n != nil {
+			if err := s.apply(target, n); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// topLevelKeys lists the top-level settings that have all of the traits.
+func topLevelKeys(with traits) []string {
+	return slices.Concat(projectSettings.keys(with), agentSettings.keys(with))
+}
+
+// collect files the entries of a mapping under the known keys that they spell. A dotted key may be
+// written nested or flat. A key without a value counts as unset.
+func collect(n *node, known []string) (values, error) {
+	set := values{}
+	return set, set.collect(n, "", known)
+}
+
+func (set values) collect(n *node, section string, known []string) error {
+	entries, err := n.entries(`keys and values, such as "`+keysUnder(section, known)[0]+`: ..."`, fold)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		typed := join(section, entry.name)
+		i := slices.IndexFunc(known, func(key string) bool { return fold(key) == fold(typed) })
+		switch {
+		case i >= 0 && set[known[i]] != nil:
+			err = entry.duplicateOf(set[known[i]])
+		case i >= 0 && entry.kind != null:
+			set[known[i]] = entry
+		case i >= 0:
+		case entry.name != "" && len(keysUnder(typed, known)) > 0:
+			err = set.collect(entry, typed, known)
+		case n.path == "" && strings.HasPrefix(strings.ToLower(entry.name), "x-"):
+			// A place to define YAML anchors.
+		default:
+			err = unknownKey(entry, keysUnder(section, known))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keysUnder lists the keys of a section, without the section's name.
+func keysUnder(section string, known []string) []string {
+	if section == "" {
+		return known
+	}
+	var keys []string
+	for _, key := range known {
+		if first, rest, ok := strings.Cut(key, "."); ok && fold(first) == fold(section) {
+			keys = append(keys, rest)
+		}
+	}
+	return keys
+}
+
+func unknownKey(entry *node, known []string) error {
+	if strings.HasSuffix(fold(entry.name), "apikey") {
+		return entry.errorf("keys do not belong in this file: put the key in an environment variable, and name that with api_key_env")
+	}
+	var choices []string
+	for _, key := range known {
+		first, rest, nested := strings.Cut(key, ".")
+		if nested && fold(rest) == fold(entry.name) {
+			return entry.errorf("unknown key here: move it under %s", first)
+		}
+		if strings.Contains(entry.name, ".") {
+			first = key
+		}
+		if !slices.Contains(choices, first) {
+			choices = append(choices, first)
+		}
+	}
+	if entry.kind == mapping && len(names.Near(entry.name, choices)) == 0 && hasAgentKey(entry) {
+		return entry.errorf("unknown key: if this is an agent, indent it one level under agents")
+	}
+	return entry.errorf("unknown key: %s", names.Hint(entry.name, choices))
+}
+
+func hasAgentKey(n *node) bool {
+	return slices.ContainsFunc(n.children, func(c *node) bool {
+		return slices.Contains([]string{"runner", "role", "model"}, fold(c.name))
+	})
+}

@@ -1,0 +1,111 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/rota-agents/rota/internal/atomicfile"
+	"github.com/rota-agents/rota/internal/projects"
+)
+
+// ErrInTurn is matched by the errors of [Trust] and [Init] in a process that an agent started.
+var ErrInTurn = errors.New("an agent cannot trust a folder (ROTA_GRANT is set): ask the user to run this in their own terminal")
+
+const template = `# Settings for rota in this project. All are optional: remove a # to use one.
+# ROTA_* variables override this file, and it overrides ~/.config/rota/config.yaml.
+
+#agents:                    # they speak in this order
+#  coder:
+#    runner: claude         # native, claude, codex, script or external
+#    approval: auto_edit    # read_only, ask, auto_edit or full_auto
+#    allow: ["run_shell go test *"]
+#  reviewer:
+#    runner: codex
+#    role: Review the change for bugs and missing tests.
+#  judge:
+#    model: gpt-4o
+#    api_key_env: OPENAI_API_KEY    # the variable's name, never the key
+
+#threads:
+#  policy: round-robin
+#  rounds: 3
+`
+
+// Trust records under home that the configuration of the folder root may be used. It covers that
+// one path, and no folder below it.
+func Trust(home, root string) error {
+	if inTurn() {
+		return ErrInTurn
+	}
+	record, root, err := trustRecord(home, root)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(record), 0o700)
+	}
+	if err == nil {
+		err = atomicfile.Write(record, []byte(root+"\n"), 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot trust the folder: %w", err)
+	}
+	return nil
+}
+
+// Trusted reports whether [Trust] was called for root. It does not look at ROTA_TRUST.
+func Trusted(home, root string) bool {
+	record, root, err := trustRecord(home, root)
+	if err != nil {
+		return false
+	}
+	data, err := os.ReadFile(record)
+	return err == nil && string(data) == root+"\n"
+}
+
+// trustRecord gives each folder a file of its own, so that writers need no lock.
+func trustRecord(home, root string) (record, resolved string, err error) {
+	if home == "" {
+		if home, err = Home(); err != nil {
+			return "", "", err
+		}
+	}
+	resolved, err = projects.Resolve(root)
+	sum := sha256.Sum256([]byte(resolved))
+	return filepath.Join(home, "trusted", hex.EncodeToString(sum[:])), resolved, err
+}
+
+func mayRead(home, root string) (bool, error) {
+	if text := os.Getenv("ROTA_TRUST"); text != "" {
+		if trusted, err := asBool(&node{source: "ROTA_TRUST", kind: scalar, text: text}); trusted || err != nil {
+			return trusted, err
+		}
+	}
+	return Trusted(home, root), nil
+}
+
+// Init writes a commented .rota/config.yaml, unless the project has a configuration, and trusts
+// the folder either way.
+func Init(home, root string) (created bool, err error) {
+	if inTurn() {
+		return false, ErrInTurn
+	}
+	if err := projects.EnsureDir(root); err != nil {
+		return false, err
+	}
+	dir := filepath.Join(root, projects.Dir)
+	existing, err := filesIn(dir)
+	if err != nil {
+		return false, err
+	}
+	if len(existing) == 0 {
+		err := atomicfile.Create(filepath.Join(dir, fileName), []byte(template), 0o644)
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return false, err
+		}
+		created = err == nil
+	}
+	return created, Trust(home, root)
+}
