@@ -1,0 +1,136 @@
+// Package bus is rota's use of NATS: the embedded server, connections that outlast its restarts,
+// fenced logs, requests and leases. No other package spells a subject or a stream name.
+//
+// Values cross the bus as JSON, and may be of any size up to 256 MiB.
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Options says where the bus is.
+type Options struct {
+	// URL names one server, or several separated by commas. It may hold credentials.
+	URL   string
+	Token string
+	// Dial, if set, replaces URL. It is called again for each reconnection and should do its own
+	// waiting: an error from it closes the connection for good.
+	Dial func(context.Context) (net.Conn, error)
+}
+
+// A Conn is a connection to the bus, safe for concurrent use. Its calls wait out a restart of the
+// server, and return [ErrUnavailable] if it stays away.
+type Conn struct {
+	nc      *nats.Conn
+	js      jetstream.JetStream
+	streams sync.Map
+
+	life context.Context
+	end  context.CancelCauseFunc
+
+	mu sync.Mutex
+	// link ends when the current socket does, which frees the calls waiting on it.
+	link    context.Context
+	endLink context.CancelFunc
+}
+
+var errClosed = errors.New("the connection to the bus is closed")
+
+// Connect opens a connection. ctx bounds only the connecting.
+func Connect(ctx context.Context, opts Options) (*Conn, error) {
+	return connect(ctx, opts)
+}
+
+func connect(ctx context.Context, opts Options, extra ...nats.Option) (*Conn, error) {
+	c := &Conn{}
+	c.life, c.end = context.WithCancelCause(context.Background())
+	c.link, c.endLink = context.WithCancel(c.life)
+	defer context.AfterFunc(ctx, func() { c.end(context.Cause(ctx)) })()
+
+	options := append([]nats.Option{
+		nats.Name("rota"),
+		nats.Token(opts.Token),
+		nats.Timeout(attemptTimeout),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(50 * time.Millisecond),
+		// A request buffered while disconnected could arrive long after its sender gave up.
+		nats.ReconnectBufSize(-1),
+		nats.DisconnectErrHandler(func(*nats.Conn, error) { c.renewLink() }),
+		nats.ReconnectHandler(func(*nats.Conn) { c.renewLink() }),
+		nats.ClosedHandler(func(nc *nats.Conn) { c.end(errors.Join(errClosed, nc.LastError())) }),
+		// The default handler prints dropped feed messages to stderr.
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+	}, extra...)
+	if opts.Dial != nil {
+		options = append(options, nats.SetCustomDialer(dialer{c, opts.Dial}))
+	}
+
+	var err error
+	if c.nc, err = nats.Connect(opts.URL, options...); err == nil {
+		context.AfterFunc(c.life, c.nc.Close)
+		c.js, err = jetstream.New(c.nc)
+	}
+	if err != nil {
+		where := "the hub"
+		if opts.URL != "" {
+			where = "the bus at " + opts.URL
+		}
+		c.end(ErrUnavailable.With("%s", hideCredentials(fmt.Sprintf("cannot connect to %s: %v", where, err))))
+		return nil, c.Err()
+	}
+	return c, nil
+}
+
+var urlCredentials = regexp.MustCompile(`[^\s/,"]*@`)
+
+func hideCredentials(text string) string { return urlCredentials.ReplaceAllString(text, "") }
+
+type dialer struct {
+	conn *Conn
+	dial func(context.Context) (net.Conn, error)
+}
+
+func (d dialer) Dial(string, string) (net.Conn, error) {
+	if err := d.conn.Err(); err != nil {
+		return nil, err
+	}
+	socket, err := d.dial(d.conn.life)
+	if err != nil {
+		d.conn.end(err)
+	}
+	return socket, err
+}
+
+func (c *Conn) renewLink() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.endLink()
+	c.link, c.endLink = context.WithCancel(c.life)
+}
+
+func (c *Conn) currentLink() context.Context {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.link
+}
+
+// Close ends the connection and every call waiting on it. It may be repeated.
+func (c *Conn) Close() {
+	c.end(errClosed)
+	c.nc.Close()
+}
+
+// Done closes when the connection has ended for good.
+func (c *Conn) Done() <-chan struct{} { return c.life.Done() }
+
+// Err says why the connection ended, and is nil until it has.
+func (c *Conn) Err() error { return context.Cause(c.life) }

@@ -1,0 +1,51 @@
+package bus
+
+import (
+	"encoding/json"
+
+	"github.com/nats-io/nats.go"
+)
+
+// Announce sends v to whoever listens to the feed now. It is lost if it is too large for one
+// message or the server is away.
+func (c *Conn) Announce(f Feed, v any) {
+	if data, err := json.Marshal(v); err == nil {
+		_ = c.nc.Publish(f.subject, data)
+	}
+}
+
+// A Listener buffers the messages of a feed, and drops those that do not fit.
+type Listener[T any] struct {
+	sub      *nats.Subscription
+	messages chan *nats.Msg
+}
+
+// Listen subscribes to a feed whose messages are of type T.
+func Listen[T any](c *Conn, f Feed) (*Listener[T], error) {
+	l := &Listener[T]{messages: make(chan *nats.Msg, 8192)}
+	var err error
+	if l.sub, err = c.nc.ChanSubscribe(f.subject, l.messages); err != nil {
+		return nil, c.explain(err)
+	}
+	return l, nil
+}
+
+// Drain returns the messages that have arrived, without waiting. They include whatever the server
+// sent before its latest answer on this connection, so a reader can order a feed against a log.
+func (l *Listener[T]) Drain() []T {
+	var arrived []T
+	for {
+		select {
+		case msg := <-l.messages:
+			var v T
+			if json.Unmarshal(msg.Data, &v) == nil {
+				arrived = append(arrived, v)
+			}
+		default:
+			return arrived
+		}
+	}
+}
+
+// Close ends the subscription.
+func (l *Listener[T]) Close() { _ = l.sub.Unsubscribe() }

@@ -1,0 +1,166 @@
+package bus
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// An Entry is a stored record.
+type Entry struct {
+	// Seq orders the records of a stream. It has gaps within one topic.
+	Seq  uint64
+	data []byte
+}
+
+// Decode reads the record into v.
+func (e Entry) Decode(v any) error {
+	if err := json.Unmarshal(e.data, v); err != nil {
+		return fmt.Errorf("stored record %d is damaged: %w", e.Seq, err)
+	}
+	return nil
+}
+
+// Last returns the topic's latest record, or [ErrNotFound].
+func (c *Conn) Last(ctx context.Context, t Topic) (Entry, error) {
+	return c.read(ctx, t, func(ctx context.Context, s jetstream.Stream) (*jetstream.RawStreamMsg, error) {
+		return s.GetLastMsgForSubject(ctx, t.subject)
+	})
+}
+
+// Next returns the topic's first record with a sequence above after, or [ErrNotFound].
+func (c *Conn) Next(ctx context.Context, t Topic, after uint64) (Entry, error) {
+	return c.read(ctx, t, func(ctx context.Context, s jetstream.Stream) (*jetstream.RawStreamMsg, error) {
+		return s.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(t.subject))
+	})
+}
+
+// Get returns the record with this sequence in the topic's stream, or [ErrNotFound].
+func (c *Conn) Get(ctx context.Context, t Topic, seq uint64) (Entry, error) {
+	return c.read(ctx, t, func(ctx context.Context, s jetstream.Stream) (*jetstream.RawStreamMsg, error) {
+		return s.GetMsg(ctx, seq)
+	})
+}
+
+func (c *Conn) read(ctx context.Context, t Topic, get func(context.Context, jetstream.Stream) (*jetstream.RawStreamMsg, error)) (Entry, error) {
+	var msg *jetstream.RawStreamMsg
+	err := c.withStream(ctx, t, func(ctx context.Context, s jetstream.Stream) (err error) {
+		msg, err = get(ctx, s)
+		return err
+	})
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return Entry{}, ErrNotFound
+	}
+	if err != nil {
+		return Entry{}, err
+	}
+	if err := checkFormat(msg.Header.Get(formatHeader)); err != nil {
+		return Entry{}, err
+	}
+	data, err := c.unpack(ctx, recordBucket, msg.Header, msg.Data)
+	return Entry{Seq: msg.Sequence, data: data}, err
+}
+
+// End returns the last sequence of the topic's stream: every later record has a higher one.
+func (c *Conn) End(ctx context.Context, t Topic) (uint64, error) {
+	state, err := c.state(ctx, t)
+	return state.LastSeq, err
+}
+
+func (c *Conn) state(ctx context.Context, t Topic, opts ...jetstream.StreamInfoOpt) (jetstream.StreamState, error) {
+	var state jetstream.StreamState
+	err := c.withStream(ctx, t, func(ctx context.Context, s jetstream.Stream) error {
+		info, err := s.Info(ctx, opts...)
+		if err == nil {
+			state = info.State
+		}
+		return err
+	})
+	return state, err
+}
+
+// Heads yields the latest record of each subject in the topic, in no order. An error is its last item.
+func (c *Conn) Heads(ctx context.Context, t Topic) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		state, err := c.state(ctx, t, jetstream.WithSubjectFilter(t.subject))
+		if err != nil {
+			yield(Entry{}, err)
+			return
+		}
+		for subject := range state.Subjects {
+			entry, err := c.Last(ctx, Topic{stream: t.stream, subject: subject})
+			if errors.Is(err, ErrNotFound) {
+				continue
+			}
+			if !yield(entry, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Scan yields the topic's records above after, in order, up to the latest. An error is its last item.
+func (c *Conn) Scan(ctx context.Context, t Topic, after uint64) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		for at := after; ; {
+			entry, err := c.Next(ctx, t, at)
+			if errors.Is(err, ErrNotFound) || !yield(entry, err) || err != nil {
+				return
+			}
+			at = entry.Seq
+		}
+	}
+}
+
+// followRecheck bounds the delay when a wake-up is lost.
+const followRecheck = 5 * time.Second
+
+// Follow is [Conn.Scan] without an end: it waits for further records, across restarts of the
+// server, and misses none. It works on the topics of threads.
+func (c *Conn) Follow(ctx context.Context, t Topic, after uint64) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		stored := make(chan struct{}, 1)
+		sub, err := c.nc.Subscribe(storedPrefix+strings.TrimPrefix(t.subject, logPrefix), func(*nats.Msg) {
+			select {
+			case stored <- struct{}{}:
+			default:
+			}
+		})
+		if err != nil {
+			yield(Entry{}, c.explain(err))
+			return
+		}
+		defer func() { _ = sub.Unsubscribe() }()
+
+		for at := after; ; {
+			link := c.currentLink()
+			for entry, err := range c.Scan(ctx, t, at) {
+				if !yield(entry, err) || err != nil {
+					return
+				}
+				at = entry.Seq
+			}
+			select {
+			case <-stored:
+			case <-link.Done():
+			case <-ctx.Done():
+			case <-time.After(followRecheck):
+			}
+		}
+	}
+}
+
+// explain prefers the reason why the connection ended to the client library's "connection closed".
+func (c *Conn) explain(err error) error {
+	if cause := c.Err(); cause != nil {
+		return cause
+	}
+	return err
+}

@@ -1,0 +1,63 @@
+package bus
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/micro"
+)
+
+// Request sends in to an endpoint and reads the answer into out, which may be nil. It sends again
+// when no answer comes, so the handler must be idempotent. A handler's error returns as an [*Error].
+func (c *Conn) Request(ctx context.Context, e Endpoint, in, out any) error {
+	msg, err := c.pack(ctx, transitBucket, e.subject, in)
+	if err != nil {
+		return err
+	}
+	defer c.discard(ctx, transitBucket, msg.Header)
+
+	var reply *nats.Msg
+	err = c.retry(ctx, e.absent, func(ctx context.Context) (err error) {
+		if reply, err = c.nc.RequestMsgWithContext(ctx, msg); err != nil {
+			return err
+		}
+		return refusal(reply)
+	})
+	if err != nil || out == nil {
+		return err
+	}
+	defer c.discard(ctx, transitBucket, reply.Header)
+	body, err := c.unpack(ctx, transitBucket, reply.Header, reply.Data)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(body, out); err != nil {
+		return fmt.Errorf("unreadable answer from %s: %w", e.subject, err)
+	}
+	return nil
+}
+
+func refusal(reply *nats.Msg) error {
+	code := reply.Header.Get(micro.ErrorCodeHeader)
+	if code == "" {
+		return nil
+	}
+	refused := &Error{Code: code, Message: reply.Header.Get(micro.ErrorHeader)}
+	// Without a readable body, the header's short description has to do.
+	_ = json.Unmarshal(reply.Data, refused)
+	return refused
+}
+
+// Answers reports whether anything serves the endpoint right now. It asks once.
+func (c *Conn) Answers(ctx context.Context, e Endpoint, timeout time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	_, err := c.nc.RequestWithContext(ctx, e.subject, []byte("{}"))
+	return err == nil
+}
+
+// Connected reports whether the server can be reached right now.
+func (c *Conn) Connected() bool { return c.nc.IsConnected() }

@@ -1,0 +1,129 @@
+package bus
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/micro"
+)
+
+// A Route joins an endpoint to its handler.
+type Route struct {
+	endpoint Endpoint
+	handle   func(ctx context.Context, body []byte) (any, error)
+}
+
+// Handle makes a route. Each request runs in a goroutine of its own.
+func Handle[In, Out any](e Endpoint, handler func(context.Context, In) (Out, error)) Route {
+	return Route{e, func(ctx context.Context, body []byte) (any, error) {
+		var in In
+		if err := json.Unmarshal(body, &in); err != nil {
+			return nil, ErrInvalid.With("the request to %s is not the expected JSON: %v", e.subject, err)
+		}
+		return handler(ctx, in)
+	}}
+}
+
+// A Service answers requests until it is stopped.
+type Service struct {
+	conn   *Conn
+	micro  micro.Service
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	mu       sync.Mutex
+	handlers sync.WaitGroup
+}
+
+// Serve starts a service, which any NATS client can discover under name.
+// When it returns, requests reach the routes.
+func (c *Conn) Serve(ctx context.Context, name string, routes ...Route) (*Service, error) {
+	s := &Service{conn: c}
+	s.ctx, s.cancel = context.WithCancel(c.life)
+	var err error
+	s.micro, err = micro.AddService(c.nc, micro.Config{
+		Name: name, Version: "1.0.0",
+		DoneHandler: func(micro.Service) { s.cancel() },
+	})
+	if err != nil {
+		s.cancel()
+		return nil, c.explain(err)
+	}
+	for _, route := range routes {
+		subject := route.endpoint.subject
+		verb := subject[strings.LastIndexByte(subject, '.')+1:]
+		handler := micro.HandlerFunc(func(request micro.Request) { s.dispatch(route, request) })
+		err = errors.Join(err, s.micro.AddEndpoint(verb, handler, micro.WithEndpointSubject(subject)))
+	}
+	if err == nil {
+		err = c.retry(ctx, "", c.nc.FlushWithContext)
+	}
+	if err != nil {
+		s.Stop()
+		return nil, c.explain(err)
+	}
+	return s, nil
+}
+
+func (s *Service) dispatch(route Route, request micro.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx.Err() != nil {
+		s.refuse(request, ErrUnavailable)
+		return
+	}
+	reply, header, body := request.Reply(), nats.Header(request.Headers()), request.Data()
+	s.handlers.Go(func() {
+		answer, err := s.answer(route, reply, header, body)
+		if err != nil {
+			s.refuse(request, err)
+			return
+		}
+		// If this is lost, the sender asks again.
+		_ = s.conn.nc.PublishMsg(answer)
+	})
+}
+
+func (s *Service) answer(route Route, reply string, header nats.Header, inline []byte) (*nats.Msg, error) {
+	body, err := s.conn.unpack(s.ctx, transitBucket, header, inline)
+	if err != nil {
+		return nil, err
+	}
+	out, err := route.handle(s.ctx, body)
+	if err != nil {
+		return nil, err
+	}
+	return s.conn.pack(s.ctx, transitBucket, reply, out)
+}
+
+// refuse answers with an error. Its text goes in the body, where a line break cannot forge a header.
+func (s *Service) refuse(request micro.Request, err error) {
+	refused := Error{Code: errInternal.Code, Message: err.Error()}
+	if coded, ok := errors.AsType[*Error](err); ok {
+		refused.Code = coded.Code
+	} else if s.ctx.Err() != nil {
+		refused = *ErrUnavailable
+	}
+	refused.Message = refused.Message[:min(len(refused.Message), 16<<10)]
+	msg := nats.NewMsg(request.Reply())
+	msg.Header.Set(micro.ErrorCodeHeader, refused.Code)
+	msg.Header.Set(micro.ErrorHeader, strings.ReplaceAll(refused.Code, "_", " "))
+	msg.Data, _ = json.Marshal(refused)
+	_ = s.conn.nc.PublishMsg(msg)
+}
+
+// Done closes when the service has stopped taking requests, for whatever reason.
+func (s *Service) Done() <-chan struct{} { return s.ctx.Done() }
+
+// Stop cancels the handlers that are running and waits for them. It may be repeated.
+func (s *Service) Stop() {
+	_ = s.micro.Stop()
+	s.mu.Lock()
+	s.cancel()
+	s.mu.Unlock()
+	s.handlers.Wait()
+}

@@ -1,0 +1,87 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// format is the version of everything stored. It stands on each stream and each record.
+const (
+	format         = 1
+	formatHeader   = "Rota-Format"
+	formatMetadata = "rota.format"
+)
+
+type streamSpec = jetstream.StreamConfig
+
+// None of these allows direct gets, which a lagging replica may answer.
+var (
+	eventStream = &streamSpec{
+		Name: "ROTA_EVENTS", Subjects: []string{logPrefix + ">"}, Discard: jetstream.DiscardNew,
+		// Followers are woken by this echo, so that no reader needs a consumer.
+		RePublish: &jetstream.RePublish{Source: logPrefix + ">", Destination: storedPrefix + ">", HeadersOnly: true},
+	}
+	sessionStream = &streamSpec{
+		Name: "ROTA_SESSIONS", Subjects: []string{"rota.session.>", "rota.call.>"}, Discard: jetstream.DiscardNew,
+	}
+	stateStream = &streamSpec{
+		Name: "ROTA_STATE", Subjects: []string{"rota.state.>"}, Discard: jetstream.DiscardNew,
+		MaxMsgsPerSubject: 1, AllowMsgTTL: true,
+	}
+	// Leases are in memory, so that a restarted hub need not wait for its own old lease to expire.
+	leaseStream = &streamSpec{
+		Name: "ROTA_LEASES", Subjects: []string{"rota.lease.>"}, Storage: jetstream.MemoryStorage,
+		MaxMsgsPerSubject: 1, MaxAge: leaseLife,
+	}
+)
+
+// stream opens a stream, and creates it on first use.
+func (c *Conn) stream(ctx context.Context, spec *streamSpec) (jetstream.Stream, error) {
+	if s, ok := c.streams.Load(spec); ok {
+		return s.(jetstream.Stream), nil
+	}
+	s, err := c.js.Stream(ctx, spec.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		config := *spec
+		config.Metadata = map[string]string{formatMetadata: strconv.Itoa(format)}
+		// Every start rereads this window, and fences make it unnecessary.
+		config.Duplicates = 100 * time.Millisecond
+		s, err = c.js.CreateStream(ctx, config)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := checkFormat(s.CachedInfo().Config.Metadata[formatMetadata]); err != nil {
+		return nil, err
+	}
+	c.streams.Store(spec, s)
+	return s, nil
+}
+
+// withStream runs op until it succeeds or fails for good.
+func (c *Conn) withStream(ctx context.Context, t Topic, op func(context.Context, jetstream.Stream) error) error {
+	return c.retry(ctx, "", func(ctx context.Context) error {
+		s, err := c.stream(ctx, t.stream)
+		if err != nil {
+			return err
+		}
+		if err = op(ctx, s); err != nil && transient(err) {
+			c.streams.Delete(t.stream)
+		}
+		return err
+	})
+}
+
+func checkFormat(stored string) error {
+	switch version, err := strconv.Atoi(stored); {
+	case err != nil:
+		return errors.New("the store holds data without a rota format version: something else writes to rota's streams")
+	case version > format:
+		return ErrNewerFormat.With("the store has format %d, and this rota reads up to %d: upgrade rota", version, format)
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+package bus
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+	"time"
+)
+
+// A Topic names stored records: one subject that can be written, or a set that can only be read.
+type Topic struct {
+	stream  *streamSpec
+	subject string
+	// fence is the set whose last record an append must follow, if that is wider than subject.
+	fence string
+	ttl   time.Duration
+}
+
+const (
+	logPrefix    = "rota.log."
+	storedPrefix = "rota.stored."
+	threadPrefix = logPrefix + "thread."
+)
+
+// Thread is the records of one thread. Its fence covers all threads with the same root.
+func Thread(root, id string) Topic {
+	return Topic{stream: eventStream, subject: threadPrefix + tokens(root, id), fence: Family(root).subject}
+}
+
+// Family is the records of a root thread and its descendants.
+func Family(root string) Topic {
+	return Topic{stream: eventStream, subject: threadPrefix + tokens(root) + ".*"}
+}
+
+// ThreadOfAnyRoot is the records of a thread whose root is not known. It is slower than [Thread].
+func ThreadOfAnyRoot(id string) Topic {
+	return Topic{stream: eventStream, subject: threadPrefix + "*." + tokens(id)}
+}
+
+// Threads is the records of every thread.
+func Threads() Topic { return Topic{stream: eventStream, subject: threadPrefix + ">"} }
+
+// Session is the transcript of one agent's session.
+func Session(project, id string) Topic {
+	return Topic{stream: sessionStream, subject: "rota.session." + tokens(project, id)}
+}
+
+// ToolCall is the journal of one tool call that has effects.
+func ToolCall(session, key string) Topic {
+	return Topic{stream: sessionStream, subject: "rota.call." + tokens(session, key)}
+}
+
+// Cursor is how far the reader with this name has got in scope. Only its latest record is kept.
+func Cursor(scope, name string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.cursor." + tokens(scope, name)}
+}
+
+// CommandKey remembers that a command was applied to a thread: for ttl, or for ever if that is zero.
+func CommandKey(thread, key string, ttl time.Duration) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.key." + tokens(thread, key), ttl: ttl}
+}
+
+func lease(name string) Topic {
+	return Topic{stream: leaseStream, subject: "rota.lease." + tokens(name)}
+}
+
+// An Endpoint answers requests.
+type Endpoint struct {
+	subject string
+	// absent is the message for when nobody serves the endpoint.
+	absent string
+}
+
+// Command is the coordinator's endpoint for a verb.
+func Command(verb string) Endpoint {
+	return Endpoint{"rota.cmd." + tokens(verb), "no coordinator answers on the bus: start one with `rota hub run`"}
+}
+
+// Worker is an endpoint of one worker process.
+func Worker(id, verb string) Endpoint {
+	return Endpoint{"rota.worker." + tokens(id, verb), "worker " + id + " does not answer"}
+}
+
+// Tools is an endpoint of the tool service in one worker process.
+func Tools(worker, verb string) Endpoint {
+	return Endpoint{"rota.tools." + tokens(worker, verb), "the tool service does not answer"}
+}
+
+// Hub is an endpoint of the process that embeds the server.
+func Hub(verb string) Endpoint {
+	return Endpoint{"rota.hub." + tokens(verb), "the hub does not answer"}
+}
+
+// A Feed carries messages that are not stored and may be lost.
+type Feed struct{ subject string }
+
+// Progress is what the agents of a thread are saying and doing right now.
+func Progress(thread string) Feed { return Feed{"rota.progress." + tokens(thread)} }
+
+// tokens joins names into subject tokens. A name that is not plainly safe is hashed, since NATS
+// would take its dots, spaces and wildcards as syntax.
+func tokens(names ...string) string {
+	safe := make([]string, len(names))
+	for i, name := range names {
+		if name != "" && len(name) <= 64 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_-") == "" {
+			safe[i] = name
+			continue
+		}
+		sum := sha256.Sum256([]byte(name))
+		safe[i] = "=" + hex.EncodeToString(sum[:16])
+	}
+	return strings.Join(safe, ".")
+}
