@@ -1,0 +1,122 @@
+package native
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rota-agents/rota/runners"
+)
+
+const maxParallelCalls = 8
+
+// identify gives each call a key, and an id that no other call of the session has.
+func identify(calls []runners.ToolCall, history []runners.Message) []runners.ToolCall {
+	taken := map[string]bool{"": true}
+	for _, m := range history {
+		for _, call := range m.Calls {
+			taken[call.ID] = true
+		}
+	}
+	calls = slices.Clone(calls)
+	for i := range calls {
+		call := &calls[i]
+		call.Key = rand.Text()
+		if taken[call.ID] {
+			call.ID = "call_" + call.Key
+		}
+		taken[call.ID] = true
+		// Providers stream nothing for a tool that takes no arguments.
+		if isBlank(call.Arguments) {
+			call.Arguments = "{}"
+		}
+	}
+	return calls
+}
+
+// recall answers the calls that an interrupted turn left open, without running them again.
+func (l *loop) recall(ctx context.Context) error {
+	for _, call := range unanswered(l.history) {
+		result, err := l.answer(ctx, call, l.turn.Tools.Recall)
+		if err != nil {
+			return err
+		}
+		if err := l.record(ctx, runners.Message{Role: runners.RoleTool, Result: result}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unanswered looks only at the last step, since no step starts before the one before is answered.
+func unanswered(history []runners.Message) []runners.ToolCall {
+	answered := map[string]bool{}
+	for _, m := range slices.Backward(history) {
+		if m.Result == nil {
+			return slices.DeleteFunc(slices.Clone(m.Calls), func(call runners.ToolCall) bool { return answered[call.ID] })
+		}
+		answered[m.Result.ID] = true
+	}
+	return nil
+}
+
+// runCalls runs calls in order. Only neighbours that have no effects overlap.
+func (l *loop) runCalls(ctx context.Context, calls []runners.ToolCall) error {
+	for len(calls) > 0 {
+		n := 1
+		for n < len(calls) && l.isReadOnly(calls[0]) && l.isReadOnly(calls[n]) {
+			n++
+		}
+		if err := l.runTogether(ctx, calls[:n]); err != nil {
+			return err
+		}
+		calls = calls[n:]
+	}
+	return nil
+}
+
+func (l *loop) isReadOnly(call runners.ToolCall) bool {
+	return slices.ContainsFunc(l.tools, func(tool runners.ToolSpec) bool { return tool.Name == call.Name && tool.ReadOnly })
+}
+
+// runTogether journals results in call order. Those after a failed call are left to be recalled.
+func (l *loop) runTogether(ctx context.Context, calls []runners.ToolCall) error {
+	results := make([]*runners.ToolResult, len(calls))
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(maxParallelCalls)
+	for i, call := range calls {
+		group.Go(func() (err error) {
+			results[i], err = l.answer(groupCtx, call, l.turn.Tools.Call)
+			return err
+		})
+	}
+	failure := group.Wait()
+	for _, result := range results {
+		if result == nil {
+			break
+		}
+		if err := l.record(ctx, runners.Message{Role: runners.RoleTool, Result: result}); err != nil {
+			return err
+		}
+	}
+	return failure
+}
+
+type toolFunc func(context.Context, runners.ToolCall) (runners.ToolResult, error)
+
+func (l *loop) answer(ctx context.Context, call runners.ToolCall, with toolFunc) (*runners.ToolResult, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	l.turn.Emit(runners.Event{Kind: runners.EventToolCall, Call: &call})
+	result, err := with(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	// A result under any other id would make every later request invalid.
+	result.ID = call.ID
+	l.turn.Emit(runners.Event{Kind: runners.EventToolResult, Result: new(result)})
+	return &result, nil
+}

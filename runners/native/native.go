@@ -1,0 +1,128 @@
+// Package native is rota's own agent: a loop that calls a model through a [Driver] and runs the
+// tools that it asks for. Each step is journalled before it has effects, so an interrupted turn
+// carries on without repeating a tool call.
+package native
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/runners"
+)
+
+const (
+	defaultMaxSteps    = 100
+	defaultIdleTimeout = 5 * time.Minute
+)
+
+// Options configure a [Runner]. Driver and Model are required.
+type Options struct {
+	Driver Driver
+	Model  string
+	// Effort is how hard the model should reason, in the provider's words. Empty leaves it to the model.
+	Effort string
+	// MaxSteps bounds the model calls of a turn, not counting retries. The default is 100.
+	MaxSteps int
+	// IdleTimeout is how long a model call may go without a sign of life. The default is 5 minutes.
+	IdleTimeout time.Duration
+}
+
+// A Runner takes turns by calling a model. It keeps nothing between them but the journal.
+type Runner struct {
+	options Options
+}
+
+// New returns a runner.
+func New(options Options) *Runner {
+	options.MaxSteps = cmp.Or(max(options.MaxSteps, 0), defaultMaxSteps)
+	options.IdleTimeout = cmp.Or(max(options.IdleTimeout, 0), defaultIdleTimeout)
+	return &Runner{options}
+}
+
+// Memory is [runners.JournalMemory].
+func (*Runner) Memory() runners.Memory { return runners.JournalMemory }
+
+// Run takes a turn, or finishes an interrupted one if the prompt is empty.
+func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
+	if r.options.Driver == nil || r.options.Model == "" {
+		return "", runners.Failf(runners.FailInvalid, "a native agent needs a provider and a model: set both")
+	}
+	l := loop{Options: r.options, turn: turn}
+	if err := l.prepare(ctx); err != nil {
+		return "", err
+	}
+	if last := l.history[len(l.history)-1]; last.Role == runners.RoleAssistant {
+		return last.Text, nil
+	}
+	return l.run(ctx)
+}
+
+// A loop is the state of one turn.
+type loop struct {
+	Options
+	turn    runners.Turn
+	history []runners.Message
+	tools   []runners.ToolSpec
+}
+
+// prepare leaves the history with every call answered, and the prompt after that.
+func (l *loop) prepare(ctx context.Context) error {
+	history, err := l.turn.Journal.History(ctx)
+	if err != nil {
+		return err
+	}
+	l.history = slices.Clip(history)
+
+	prompt := l.turn.Prompt
+	if resumes := prompt == "" && len(history) > 0; !resumes && isBlank(prompt) {
+		return runners.Failf(runners.FailInvalid, "the prompt is empty: say what the agent should do")
+	}
+	if err := l.recall(ctx); err != nil {
+		return err
+	}
+	if prompt == "" {
+		return nil
+	}
+	return l.record(ctx, runners.Message{Role: runners.RoleUser, Text: prompt})
+}
+
+func (l *loop) run(ctx context.Context) (reply string, err error) {
+	if l.tools, err = l.turn.Tools.List(ctx); err != nil {
+		return "", err
+	}
+	for range l.MaxSteps {
+		message, err := l.ask(ctx)
+		if err != nil {
+			return "", err
+		}
+		final := len(message.Calls) == 0
+		if final && isBlank(message.Text) {
+			return "", runners.Failf(runners.FailCrash, "model %s finished without a reply: try again, or use another model", l.Model)
+		}
+		message.Role, message.Calls = runners.RoleAssistant, identify(message.Calls, l.history)
+		if err := l.record(ctx, message); err != nil {
+			return "", err
+		}
+		if final {
+			return message.Text, nil
+		}
+		if err := l.runCalls(ctx, message.Calls); err != nil {
+			return "", err
+		}
+	}
+	return "", runners.Failf(runners.FailInvalid,
+		"the turn reached its limit of %d model calls without a reply: resume it, or give the agent a smaller task", l.MaxSteps)
+}
+
+func (l *loop) record(ctx context.Context, message runners.Message) error {
+	if err := l.turn.Journal.Append(ctx, message); err != nil {
+		return err
+	}
+	l.history = append(l.history, message)
+	return nil
+}
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
