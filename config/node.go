@@ -59,6 +59,9 @@ func (n *node) errorf(format string, args ...any) error {
 
 // expected reports a value of the wrong shape. It does not repeat the value, which may be a secret.
 func (n *node) expected(want string) error {
+	if _, after, ok := strings.Cut(n.text, ":"); ok && strings.HasPrefix(after, "\u00a0") {
+		return n.errorf("%s", invisibleAdvice(after))
+	}
 	found := [...]string{null: "nothing", scalar: "a single value", list: "a list", mapping: "keys and values"}
 	return n.errorf("expected %s, but found %s", want, found[n.kind])
 }

@@ -58,9 +58,9 @@ func readLimited(path string) ([]byte, error) {
 	return data, err
 }
 
-// lineOf returns line n of text, counting from 1, or "".
-func lineOf(text string, n int) string {
-	if lines := strings.Split(text, "\n"); n >= 1 && n <= len(lines) {
+// lineOf returns line n, counting from 1, or "".
+func lineOf(lines []string, n int) string {
+	if n >= 1 && n <= len(lines) {
 		return lines[n-1]
 	}
 	return ""
@@ -68,6 +68,9 @@ func lineOf(text string, n int) string {
 
 // pasteAdvice recognises what word processors and web pages leave in a line that does not parse.
 func pasteAdvice(line string) string {
+	if strings.HasPrefix(line, "```") {
+		return "this is a Markdown code fence: remove both ``` lines"
+	}
 	if i := strings.IndexFunc(line, func(r rune) bool { return r != '\t' && unprintable(r) }); i >= 0 {
 		return invisibleAdvice(line[i:])
 	}

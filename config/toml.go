@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -105,7 +104,9 @@ func tomlError(path, text string, err error) error {
 	if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
 		at.line, _ = decodeErr.Position()
 	}
-	const usual = `write key = "value", with text in quotes, true and false in lower case, and backslashes doubled`
-	advice := cmp.Or(pasteAdvice(lineOf(text, at.line)), usual)
-	return at.errorf("not valid TOML (%s): %s", strings.TrimPrefix(err.Error(), "toml: "), advice)
+	problem := strings.TrimPrefix(err.Error(), "toml: ")
+	if advice := pasteAdvice(lineOf(strings.Split(text, "\n"), at.line)); advice != "" {
+		return at.errorf("%s (%s)", advice, problem)
+	}
+	return at.errorf(`not valid TOML (%s): write key = "value", with text in quotes, true and false in lower case, and backslashes doubled`, problem)
 }

@@ -96,11 +96,14 @@ func asPolicy(n *node) (string, error) {
 }
 
 func asProjectName(n *node) (string, error) {
-	text, err := asLine(n)
+	// Emoji and some scripts need the invisible joiners.
+	visible := *n
+	visible.text = strings.NewReplacer("\u200c", "", "\u200d", "").Replace(n.text)
+	text, err := asLine(&visible)
 	if strings.Contains(text, "/") {
 		return "", n.errorf("%.80q has a slash, which separates a project from its agent: use a hyphen", text)
 	}
-	return text, err
+	return strings.TrimSpace(n.text), err
 }
 
 func asRole(n *node) (string, error) {

@@ -103,19 +103,32 @@ func yamlError(path, text string, err error) error {
 	parts := yamlMessage.FindStringSubmatch(err.Error())
 	at, problem := node{source: path}, parts[2]
 	at.line, _ = strconv.Atoi(parts[1])
-	// The parser may blame the line before the fault, and gives no number for the first line.
-	for _, n := range []int{at.line, at.line + 1} {
-		line := lineOf(text, n)
-		advice := pasteAdvice(line)
-		if indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]; strings.Contains(indent, "\t") {
-			advice = "YAML does not allow tabs here: indent with spaces"
+	lines := strings.Split(text, "\n")
+	// The parser may blame a neighbour of the faulty line. For a tab it blames the start of the
+	// value before, and for a control character or the first line it gives no number.
+	suspects := []int{at.line, at.line + 1, at.line - 1}
+	if strings.Contains(problem, "tab character") || strings.Contains(problem, "control characters") {
+		for n := at.line + 2; n <= len(lines); n++ {
+			suspects = append(suspects, n)
 		}
-		if advice != "" {
+	}
+	for _, n := range suspects {
+		if advice := yamlLineAdvice(lineOf(lines, n), problem); advice != "" {
 			at.line = n
 			return at.errorf("%s (%s)", advice, problem)
 		}
 	}
 	return at.errorf("not valid YAML (%s): %s", problem, yamlAdvice(problem))
+}
+
+func yamlLineAdvice(line, problem string) string {
+	if strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
+		return "YAML does not allow tabs here: indent with spaces"
+	}
+	if strings.Contains(problem, "tab character") {
+		return ""
+	}
+	return pasteAdvice(line)
 }
 
 func yamlAdvice(problem string) string {
@@ -126,8 +139,6 @@ func yamlAdvice(problem string) string {
 		return "put a value that contains a backslash in single quotes"
 	case strings.Contains(problem, "anchor"), strings.Contains(problem, "alphabetic or numeric"):
 		return "define an anchor (&name) before its use, and put a value that starts with * or & in quotes"
-	case strings.Contains(problem, "control characters"):
-		return "remove them"
 	default:
 		return "check the indentation, colons, quotes and brackets from this line on"
 	}
