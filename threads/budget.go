@@ -1,0 +1,129 @@
+package threads
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+)
+
+// Limits bound a thread. A zero field sets no limit, or adds nothing to one.
+type Limits struct {
+	// Rounds is how many turns each member gets.
+	Rounds    int   `json:"rounds,omitempty"`
+	MaxTokens int64 `json:"max_tokens,omitempty"`
+	// Timeout bounds the time during which agents work.
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+// These keep sums of limits far from overflow.
+const (
+	mostRounds  = 1_000_000
+	mostTokens  = 1 << 50
+	mostTimeout = 365 * 24 * time.Hour
+)
+
+func (l Limits) validate() error {
+	switch {
+	case l.Rounds < 0 || l.Rounds > mostRounds:
+		return bus.ErrInvalid.With("rounds must be between 1 and %d", mostRounds)
+	case l.MaxTokens < 0 || l.MaxTokens > mostTokens:
+		return bus.ErrInvalid.With("the token limit must be between 1 and %d", mostTokens)
+	case l.Timeout < 0 || l.Timeout > mostTimeout:
+		return bus.ErrInvalid.With("the timeout must be positive and at most a year")
+	}
+	return nil
+}
+
+// A Budget is shared by a root thread and the threads that its agents start.
+// The latest record of any of them holds the current one.
+type Budget struct {
+	MaxTurns int `json:"max_turns,omitempty"`
+	// Turns counts turns and passes, and those that are granted but not yet taken.
+	Turns     int   `json:"turns,omitempty"`
+	MaxTokens int64 `json:"max_tokens,omitempty"`
+	Tokens    int64 `json:"tokens,omitempty"`
+
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Elapsed is the time, up to AsOf, during which at least one agent worked.
+	Elapsed time.Duration `json:"elapsed,omitempty"`
+	AsOf    time.Time     `json:"as_of"`
+	Running int           `json:"running,omitempty"`
+
+	// Halt is Paused or Stopped while the root's being so holds back its descendants.
+	Halt     Status `json:"halt,omitempty"`
+	Children int    `json:"children,omitempty"`
+}
+
+// at returns the budget with its clock moved on to now.
+func (b Budget) at(now time.Time) Budget {
+	if now.After(b.AsOf) {
+		if b.Running > 0 {
+			b.Elapsed += now.Sub(b.AsOf)
+		}
+		b.AsOf = now
+	}
+	return b
+}
+
+// expiry is when the time runs out if agents keep working, or zero if it does not.
+func (b Budget) expiry() time.Time {
+	if b.Timeout == 0 || b.Running == 0 {
+		return time.Time{}
+	}
+	return b.AsOf.Add(b.Timeout - b.Elapsed)
+}
+
+func (b Budget) outOfTime() *ending {
+	if b.Timeout > 0 && b.Elapsed >= b.Timeout {
+		return &ending{Stopped, ReasonTimeout, fmt.Sprintf("the time limit of %s is used up", b.Timeout)}
+	}
+	return nil
+}
+
+// halted returns how a thread ends because its root was paused or stopped.
+func (b Budget) halted(s *State) *ending {
+	switch {
+	case s.ID == s.Root || b.Halt == "":
+		return nil
+	case b.Halt == Paused:
+		return &ending{Paused, ReasonInterrupted, "its root thread " + s.Root + " is paused"}
+	default:
+		return &ending{Stopped, ReasonCancelled, "its root thread " + s.Root + " is stopped"}
+	}
+}
+
+// forbidsWork returns how a thread ends if no model call or attempt may start in it.
+func (b Budget) forbidsWork(s *State) *ending {
+	if end := b.outOfTime(); end != nil {
+		return end
+	}
+	if b.MaxTokens > 0 && b.Tokens >= b.MaxTokens {
+		return &ending{Stopped, ReasonBudget, fmt.Sprintf("%d tokens are spent, and the limit is %d", b.Tokens, b.MaxTokens)}
+	}
+	return b.halted(s)
+}
+
+// forbidsGrant returns how a thread ends if no further grant may be issued in it.
+func (b Budget) forbidsGrant(s *State) *ending {
+	switch {
+	case b.MaxTurns == 0 || b.Turns < b.MaxTurns:
+		return b.forbidsWork(s)
+	case s.ID == s.Root:
+		return &ending{Stopped, ReasonRounds, "threads that its agents started used the remaining turns"}
+	default:
+		return &ending{Stopped, ReasonBudget, "its root thread " + s.Root + " has no turns left"}
+	}
+}
+
+// raise adds limits. A limit that was not set before starts from what is spent.
+func (b *Budget) raise(by Limits) {
+	if by.MaxTokens > 0 && b.MaxTokens == 0 {
+		b.MaxTokens = b.Tokens
+	}
+	if by.Timeout > 0 && b.Timeout == 0 {
+		b.Timeout = b.Elapsed
+	}
+	b.MaxTokens = min(b.MaxTokens+by.MaxTokens, mostTokens)
+	b.Timeout = min(b.Timeout+by.Timeout, mostTimeout)
+}

@@ -1,0 +1,109 @@
+package threads
+
+import (
+	"context"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/names"
+)
+
+// A Client acts for one project. It is safe for concurrent use.
+//
+// Commands take a thread's full id (see [Client.Find]) and the sender's name, and return the
+// record that they made, without its turn's text. They are sent again until answered, and take
+// effect once.
+type Client struct {
+	conn    *bus.Conn
+	project Project
+	under   string
+}
+
+// NewClient returns a client for a project.
+func NewClient(conn *bus.Conn, project Project) *Client {
+	return &Client{conn: conn, project: project}
+}
+
+// Under returns a client for use inside the turn with this grant, which is what ROTA_GRANT holds.
+// Threads that it creates share that turn's budget, and it cannot act as the user.
+func (c *Client) Under(grant string) *Client {
+	return &Client{conn: c.conn, project: c.project, under: grant}
+}
+
+// Project is the project that the client acts for.
+func (c *Client) Project() Project { return c.project }
+
+func (c *Client) speaker(name string) Speaker { return Speaker{c.project.ID, name} }
+
+func (c *Client) envelope(thread, as string) envelope {
+	return envelope{Thread: thread, Key: commandKey{ID: names.NewID(20)}, By: c.speaker(as), Under: c.under}
+}
+
+func (c *Client) ask(ctx context.Context, verb string, cmd command) (outcome, error) {
+	var out outcome
+	err := c.conn.Request(ctx, bus.Command(verb), cmd, &out)
+	return out, err
+}
+
+func (c *Client) send(ctx context.Context, verb string, cmd command) (Record, error) {
+	out, err := c.ask(ctx, verb, cmd)
+	return out.Record, err
+}
+
+// Create starts a thread.
+func (c *Client) Create(ctx context.Context, as string, spec Spec) (Record, error) {
+	cmd := createCommand{c.envelope(names.NewID(8), as), spec, []Project{c.project}}
+	if err := cmd.validate(); err != nil {
+		return Record{}, err
+	}
+	return c.send(ctx, verbCreate, cmd)
+}
+
+// A Post is a turn that no worker wrote.
+type Post struct {
+	Text string
+	// Key, if set, makes the post happen once for this thread and sender, at any later time too.
+	Key string
+}
+
+// Post adds a turn. repeat reports that the post's Key had been used, and the record is that of the first use.
+func (c *Client) Post(ctx context.Context, thread, as string, post Post) (r Record, repeat bool, err error) {
+	if err := checkText(post.Text); err != nil {
+		return Record{}, false, err
+	}
+	cmd := postCommand{c.envelope(thread, as), post.Text}
+	if post.Key != "" {
+		cmd.Key = commandKey{ID: post.Key, Lasting: true}
+	}
+	out, err := c.ask(ctx, verbPost, cmd)
+	return out.Record, out.Repeat && post.Key != "", err
+}
+
+// Resolve closes a thread as done. From inside one of its turns, that happens when the turn is committed.
+func (c *Client) Resolve(ctx context.Context, thread, as, resolution string) (Record, error) {
+	return c.send(ctx, verbResolve, resolveCommand{c.envelope(thread, as), resolution})
+}
+
+// Pause cancels the turns under way, and starts none until the thread is resumed.
+func (c *Client) Pause(ctx context.Context, thread, as string) (Record, error) {
+	return c.send(ctx, verbPause, pauseCommand{c.envelope(thread, as)})
+}
+
+// Stop cancels the turns under way and closes the thread.
+func (c *Client) Stop(ctx context.Context, thread, as string) (Record, error) {
+	return c.send(ctx, verbStop, stopCommand{c.envelope(thread, as)})
+}
+
+// A Resumption says how a thread is to go on.
+type Resumption struct {
+	// Add is added to the thread's limits.
+	Add Limits
+	// Reopen allows the thread to be a resolved one.
+	Reopen bool
+	// Worker, if set, holds the thread. It is the ID of a [Presence].
+	Worker string
+}
+
+// Resume opens a paused or stopped thread. It returns [ErrLimit] if the thread would end again at once.
+func (c *Client) Resume(ctx context.Context, thread, as string, r Resumption) (Record, error) {
+	return c.send(ctx, verbResume, resumeCommand{envelope: c.envelope(thread, as), Add: r.Add, Reopen: r.Reopen, Worker: r.Worker})
+}

@@ -1,0 +1,131 @@
+package threads
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/names"
+)
+
+// Find returns the head of the project's thread with this id, or with an id that starts so.
+func (c *Client) Find(ctx context.Context, prefix string) (Record, error) {
+	prefix = strings.ToLower(strings.TrimSpace(prefix))
+	head, err := readHead(ctx, c.conn, prefix)
+	switch {
+	case err == nil && head.State.Project(c.project.ID) == nil:
+		return Record{}, bus.ErrNotFound.With("thread %s belongs to the project %s: run the command in its folder, or pass --root",
+			prefix, head.State.Projects[0].Name)
+	case !errors.Is(err, bus.ErrNotFound):
+		return head, err
+	}
+	heads, err := c.List(ctx)
+	if err != nil {
+		return Record{}, err
+	}
+	var all, matching []string
+	for _, h := range heads {
+		all = append(all, h.State.ID)
+		if prefix != "" && strings.HasPrefix(h.State.ID, prefix) {
+			head, matching = h, append(matching, h.State.ID)
+		}
+	}
+	switch len(matching) {
+	case 0:
+		return Record{}, bus.ErrNotFound.With("%s has no thread %.40q; %s", c.project.Name, prefix, names.Hint(prefix, all))
+	case 1:
+		return head, nil
+	default:
+		return Record{}, bus.ErrNotFound.With("%q fits %d threads; %s", prefix, len(matching), names.Hint("", matching))
+	}
+}
+
+// List returns the heads of the project's threads, the latest to change first, without turns' text.
+func (c *Client) List(ctx context.Context) ([]Record, error) {
+	var heads []Record
+	for entry, err := range c.conn.Heads(ctx, bus.Threads()) {
+		head, err := decode(entry, err)
+		if err != nil {
+			return nil, err
+		}
+		if head.State.Project(c.project.ID) != nil {
+			heads = append(heads, head.withoutText())
+		}
+	}
+	slices.SortFunc(heads, func(a, b Record) int { return cmp.Compare(b.Seq, a.Seq) })
+	return heads, nil
+}
+
+// Turns returns a thread's turns after the one numbered after, up to the record head.
+// The cost follows the number of turns returned, not the length of the thread.
+func (c *Client) Turns(ctx context.Context, head Record, after int) ([]Turn, error) {
+	turns := make([]Turn, max(0, head.State.Turns-after))
+	seq := head.lastTurn()
+	for i := len(turns) - 1; i >= 0; i-- {
+		r, err := decode(c.conn.Get(ctx, head.topic(), seq))
+		n := after + i + 1
+		if errors.Is(err, bus.ErrNotFound) || err == nil && (r.Turn == nil || r.Turn.N != n || r.State.ID != head.State.ID) {
+			return nil, fmt.Errorf("turn %d of thread %s is missing: the store is damaged", n, head.State.ID)
+		}
+		if err != nil {
+			return nil, err
+		}
+		turns[i], seq = *r.Turn, r.PrevTurn
+	}
+	return turns, nil
+}
+
+// Follow yields every record of a thread that comes after from, as it is stored.
+// It ends only with an error, which is its last item.
+func (c *Client) Follow(ctx context.Context, from Record) iter.Seq2[Record, error] {
+	return c.follow(ctx, from.topic(), from.Seq)
+}
+
+// FollowAll yields the head of each of the project's threads, and then every later record.
+// One thread's records never go backwards. It ends only with an error, which is its last item.
+func (c *Client) FollowAll(ctx context.Context) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		start, err := c.conn.End(ctx, bus.Threads())
+		var heads []Record
+		if err == nil {
+			heads, err = c.List(ctx)
+		}
+		if err != nil {
+			yield(Record{}, err)
+			return
+		}
+		listed := map[string]uint64{}
+		for _, head := range slices.Backward(heads) {
+			if head.Seq > start {
+				listed[head.State.ID] = head.Seq
+			}
+			if !yield(head, nil) {
+				return
+			}
+		}
+		for r, err := range c.follow(ctx, bus.Threads(), start) {
+			if (err != nil || r.Seq > listed[r.State.ID]) && !yield(r, err) {
+				return
+			}
+		}
+	}
+}
+
+func (c *Client) follow(ctx context.Context, topic bus.Topic, after uint64) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for entry, err := range c.conn.Follow(ctx, topic, after) {
+			r, err := decode(entry, err)
+			if err == nil && r.State.Project(c.project.ID) == nil {
+				continue
+			}
+			if !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package threads
+
+import (
+	"context"
+	"errors"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/names"
+)
+
+const verbPing = "ping"
+
+// A Presence is a worker as the coordinator knows it. It answers pings until it is closed;
+// after that the coordinator takes back whatever it still has.
+type Presence struct {
+	// ID is unique to this worker.
+	ID      string
+	client  *Client
+	service *bus.Service
+}
+
+// Attend makes a new worker known.
+func (c *Client) Attend(ctx context.Context) (*Presence, error) {
+	id := names.NewID(16)
+	service, err := c.conn.Serve(ctx, "rota-worker", bus.Handle(bus.Worker(id, verbPing),
+		func(context.Context, struct{}) (Project, error) { return c.project, nil }))
+	if err != nil {
+		return nil, err
+	}
+	return &Presence{ID: id, client: c, service: service}, nil
+}
+
+// Close stops answering. It may be repeated.
+func (p *Presence) Close() { p.service.Stop() }
+
+// Leave gives back the worker's grants in a thread without spending an attempt.
+// If the worker holds the thread, the thread is paused.
+func (p *Presence) Leave(ctx context.Context, thread string) (Record, error) {
+	return p.client.send(ctx, verbLeave, leaveCommand{Thread: thread, Worker: p.ID})
+}
+
+// Take makes a grant in the record from this worker's own, unless it is already.
+// It returns [ErrRevoked] if another worker was quicker, or the grant has ended.
+func (p *Presence) Take(ctx context.Context, from Record, grant string) (*Floor, error) {
+	f := &Floor{Head: from, client: p.client, ticket: ticket{grant, p.ID}}
+	if g := from.State.Grant(grant); g == nil || g.Worker != p.ID {
+		var err error
+		if f.Head, err = f.sendAndKeep(ctx, verbClaim, claimCommand{f.ticket}); err != nil {
+			return nil, err
+		}
+	}
+	f.Grant = *f.Head.State.Grant(grant)
+	f.Member = *f.Head.State.Member(f.Grant.Member)
+	return f, nil
+}
+
+// A Floor is a grant in a worker's hands. Its methods return [ErrRevoked] once the grant has ended.
+// Calls of Admit and Spend must not overlap.
+type Floor struct {
+	// Head is the thread as it was when the grant was taken.
+	Head   Record
+	Grant  Grant
+	Member Member
+
+	client *Client
+	ticket ticket
+	step   int
+}
+
+// sendAndKeep is for commands that end the thread when a limit forbids them.
+func (f *Floor) sendAndKeep(ctx context.Context, verb string, cmd command) (Record, error) {
+	r, err := f.client.send(ctx, verb, cmd)
+	if err == nil && r.State.Grant(f.ticket.Grant) == nil {
+		err = ErrRevoked.With("%s", r.State.Detail)
+	}
+	return r, err
+}
+
+// Check asks the store whether the grant still stands.
+func (f *Floor) Check(ctx context.Context) error {
+	head, err := decode(f.client.conn.Last(ctx, f.Head.topic()))
+	if err == nil && head.State.Grant(f.Grant.ID) == nil {
+		return ErrRevoked
+	}
+	return err
+}
+
+// Admit must succeed before a model call starts. The estimate is charged until Spend replaces it.
+func (f *Floor) Admit(ctx context.Context, estimate int64) error {
+	f.step++
+	_, err := f.sendAndKeep(ctx, verbAdmit, admitCommand{f.ticket, f.step, estimate})
+	return err
+}
+
+// Spend reports what admitted calls used. It still works when the grant has ended.
+func (f *Floor) Spend(ctx context.Context, used Usage) error {
+	f.step++
+	_, err := f.client.send(ctx, verbSpend, spendCommand{f.ticket, f.step, used})
+	return err
+}
+
+// Suspend stops the turn's deadline and the thread's clock while wait runs. It is for waiting on a
+// person. Calls must not overlap.
+func (f *Floor) Suspend(ctx context.Context, wait func() error) error {
+	if _, err := f.client.send(ctx, verbSuspend, suspendCommand{f.ticket, true}); err != nil {
+		return err
+	}
+	waitErr := wait()
+	_, err := f.client.send(context.WithoutCancel(ctx), verbSuspend, suspendCommand{f.ticket, false})
+	return errors.Join(waitErr, err)
+}
+
+// Reply commits the turn.
+func (f *Floor) Reply(ctx context.Context, reply Reply) error {
+	_, err := f.client.send(ctx, verbReply, replyCommand{f.ticket, reply})
+	return err
+}
+
+// Fail ends the attempt without a turn.
+func (f *Floor) Fail(ctx context.Context, kind, message string, remedy Remedy) error {
+	_, err := f.client.send(ctx, verbFail, failCommand{f.ticket, kind, clip(message, maxDetailSize), remedy})
+	return err
+}

@@ -1,0 +1,295 @@
+package threads
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/names"
+)
+
+// A commandKey makes a client's command take effect once, however often it is sent.
+type commandKey struct {
+	ID string `json:"id"`
+	// Lasting keys were chosen by the user and never expire. Others only cover retries.
+	Lasting bool `json:"lasting,omitempty"`
+}
+
+const retryKeyLife = 24 * time.Hour
+
+func (k commandKey) topic(thread string) bus.Topic {
+	if k.Lasting {
+		return bus.CommandKey(thread, k.ID, 0)
+	}
+	return bus.CommandKey(thread, k.ID, retryKeyLife)
+}
+
+// An envelope is what all commands from clients have in common.
+type envelope struct {
+	Thread string     `json:"thread"`
+	Key    commandKey `json:"key,omitzero"`
+	By     Speaker    `json:"by"`
+	// Under is the grant of the turn that the sender runs in, if it does.
+	Under string `json:"under,omitempty"`
+}
+
+func (e envelope) thread() string { return e.Thread }
+
+// key is scoped to the sender, so that two agents who choose the same one both get through.
+func (e envelope) key() commandKey {
+	if e.Key.ID == "" {
+		return commandKey{}
+	}
+	return commandKey{e.By.Project + "/" + e.By.Name + "/" + e.Key.ID, e.Key.Lasting}
+}
+
+const (
+	maxKeySize    = 1 << 10
+	maxDetailSize = 8 << 10
+)
+
+// admit checks the sender, and marks the record as its command's.
+func (e envelope) admit(c *change) error {
+	if err := checkName(e.By.Name); err != nil {
+		return err
+	}
+	switch {
+	case c.State.Project(e.By.Project) == nil:
+		return errNoThread(e.Thread)
+	case e.Under != "" && e.By.IsUser():
+		return ErrInTurn.With("an agent cannot speak as the user: leave out --as")
+	case len(e.Key.ID) > maxKeySize:
+		return bus.ErrInvalid.With("a key may have at most %d bytes", maxKeySize)
+	}
+	c.Key = e.key()
+	return nil
+}
+
+// admitControl is admit for commands that steer a thread, which an agent may do only to those
+// started under its own.
+func (e envelope) admitControl(c *change) error {
+	if err := e.admit(c); err != nil || e.Under == "" {
+		return err
+	}
+	for parent := c.State.Parent; parent != ""; parent = c.family.heads[parent].State.Parent {
+		if parent == threadOf(e.Under) {
+			return nil
+		}
+	}
+	return ErrInTurn.With("an agent may pause, stop, resume or reopen only threads started from its own: ask the user to do it")
+}
+
+func checkName(name string) error {
+	if canonical, err := names.Agent(name); err != nil {
+		return bus.ErrInvalid.With("%v", err)
+	} else if canonical != name {
+		return bus.ErrInvalid.With("write the name %q in lower case", name)
+	}
+	return nil
+}
+
+func checkText(text string) error {
+	switch {
+	case len(text) > MaxTurnSize:
+		return bus.ErrInvalid.With("the text is over the limit of %d MiB for a turn: put it in a file and refer to that", MaxTurnSize>>20)
+	case strings.TrimSpace(text) == "":
+		return bus.ErrInvalid.With("the text is empty")
+	}
+	return nil
+}
+
+type postCommand struct {
+	envelope
+	Text string `json:"text"`
+}
+
+func (cmd postCommand) apply(c *change) error {
+	if err := cmd.admit(c); err != nil {
+		return err
+	}
+	if err := checkText(cmd.Text); err != nil {
+		return err
+	}
+	s, free := &c.State, cmd.By.IsUser() || c.policy().takesAnyPost()
+	switch g := s.grantTo(cmd.By); {
+	case threadOf(cmd.Under) == s.ID:
+		return errOwnThread(s.ID)
+	case s.Closed(), s.Status == Paused && !cmd.By.IsUser():
+		return errNotOpen(s)
+	case g != nil && g.Worker == "":
+		c.answer(*g, g.Sees, Turn{Text: cmd.Text})
+	case free:
+		c.addTurn(Turn{Author: cmd.By, Text: cmd.Text})
+		if s.Reason == ReasonNeedsUser {
+			c.open()
+		}
+	case s.Member(cmd.By) == nil:
+		return errNotMember(s, cmd.By)
+	case g != nil:
+		return ErrOutOfTurn.With("%s holds the floor in thread %s, but a worker is taking that turn: pass --as user to speak now", cmd.By.Name, s.ID)
+	default:
+		return ErrOutOfTurn.With("it is not %s's turn in thread %s: %s; `rota wait %s --as %s` blocks until it is",
+			cmd.By.Name, s.ID, holdsTheFloor(s), s.ID, cmd.By.Name)
+	}
+	return nil
+}
+
+// seenCommand says that a member who posts by hand has been shown turns that came after its grant.
+type seenCommand struct {
+	envelope
+	Through int `json:"through"`
+}
+
+func (cmd seenCommand) apply(c *change) error {
+	if err := cmd.admit(c); err != nil {
+		return err
+	}
+	g := c.State.grantTo(cmd.By)
+	if g == nil || g.Worker != "" || cmd.Through <= g.Sees {
+		return errUnchanged
+	}
+	g.Sees = min(cmd.Through, c.State.Turns)
+	return nil
+}
+
+type resolveCommand struct {
+	envelope
+	Resolution string `json:"resolution,omitempty"`
+}
+
+func (cmd resolveCommand) apply(c *change) error {
+	if err := cmd.admit(c); err != nil {
+		return err
+	}
+	switch s := &c.State; {
+	case len(cmd.Resolution) > maxDetailSize:
+		return bus.ErrInvalid.With("a resolution may have at most %d KiB: post the details as a turn", maxDetailSize>>10)
+	case s.Status == Resolved && cmd.Resolution != "" && cmd.Resolution != s.Detail:
+		return errNotOpen(s)
+	case s.Status == Resolved:
+		return errUnchanged
+	case threadOf(cmd.Under) != s.ID:
+		c.end(ending{Resolved, ReasonResolved, cmd.Resolution})
+	case s.Grant(cmd.Under) == nil:
+		return ErrRevoked
+	default:
+		s.Grant(cmd.Under).Resolution = &cmd.Resolution
+	}
+	return nil
+}
+
+type pauseCommand struct{ envelope }
+
+func (cmd pauseCommand) apply(c *change) error {
+	switch err := cmd.admitControl(c); {
+	case err != nil:
+		return err
+	case c.State.Closed():
+		return errNotOpen(&c.State)
+	case c.State.Reason == ReasonUser:
+		return errUnchanged
+	}
+	c.end(ending{Paused, ReasonUser, ""})
+	return nil
+}
+
+type stopCommand struct{ envelope }
+
+func (cmd stopCommand) apply(c *change) error {
+	switch err := cmd.admitControl(c); {
+	case err != nil:
+		return err
+	case c.State.Reason == ReasonCancelled, c.State.Closed() && c.Budget.Children == 0:
+		return errUnchanged
+	}
+	// A root that has ended by itself is stopped all the same, since that halts its descendants.
+	c.end(ending{Stopped, ReasonCancelled, ""})
+	return nil
+}
+
+// resumeCommand opens a thread again and adds to its limits.
+type resumeCommand struct {
+	envelope
+	Add Limits `json:"add,omitzero"`
+	// Reopen lets it act on a resolved thread.
+	Reopen bool `json:"reopen,omitempty"`
+	// Worker, if set, becomes the holder.
+	Worker string `json:"worker,omitempty"`
+
+	// silent is a holder that the coordinator has just asked and that did not answer.
+	silent string
+}
+
+func (cmd resumeCommand) apply(c *change) error {
+	s := &c.State
+	if err := cmd.admitControl(c); err != nil {
+		return err
+	}
+	if s.Status == Resolved && !cmd.Reopen {
+		return errNotOpen(s)
+	}
+	if err := c.addLimits(cmd.Add); err != nil {
+		return err
+	}
+	if s.Closed() {
+		for i := range s.Members {
+			s.Members[i].Passed = false
+		}
+	}
+	c.open()
+	if err := cmd.takeHold(c); err != nil {
+		return err
+	}
+	if c.advance(); s.Status == Open || s.Status == Resolved {
+		return nil
+	}
+	return errNoRoom(s)
+}
+
+func (cmd resumeCommand) takeHold(c *change) error {
+	s := &c.State
+	switch holder := s.Holder.Worker; {
+	case holder != "" && holder == cmd.silent:
+		s.Holder = Holder{}
+		c.withdrawFrom(holder)
+	case holder != "" && cmd.Worker != "" && holder != cmd.Worker:
+		return ErrHeld.With("another `rota run` is serving thread %s: let it finish, or take it back with `rota thread pause %s`", s.ID, s.ID)
+	}
+	if cmd.Worker == "" {
+		return nil
+	}
+	s.Holder = Holder{cmd.Worker, cmd.By.Project}
+	// Grants that nobody has claimed are issued anew, to the holder and within the limits.
+	c.withdrawFrom("")
+	return nil
+}
+
+func (c *change) addLimits(add Limits) error {
+	switch s := &c.State; {
+	case add.validate() != nil:
+		return add.validate()
+	case add.Rounds > 0 && c.policy().seats(s) == 0:
+		return bus.ErrInvalid.With("a limit on rounds needs agents that take turns: add them with -a, or leave out --rounds")
+	case s.ID != s.Root && (add.MaxTokens > 0 || add.Timeout > 0):
+		return bus.ErrInvalid.With("a thread that an agent starts draws on the tokens and time of thread %s: leave out --max-tokens and --timeout", s.Root)
+	}
+	c.State.Rounds = min(c.State.Rounds+add.Rounds, mostRounds)
+	c.Budget.raise(add)
+	return nil
+}
+
+// errNoRoom explains a thread that would end again at once.
+func errNoRoom(s *State) error {
+	why, fix := s.Detail, map[Reason]string{
+		ReasonRounds: "add --rounds N", ReasonBudget: "add --max-tokens N", ReasonTimeout: "add --timeout DURATION",
+		ReasonNeedsUser: fmt.Sprintf("first say something with `rota post %s --as user TEXT`", s.ID),
+	}[s.Reason]
+	if why == "" {
+		why = fmt.Sprintf("round %d was its last", s.Rounds)
+	}
+	if s.ID != s.Root && s.Reason != ReasonRounds && s.Reason != ReasonNeedsUser {
+		fix = "resume thread " + s.Root + " first, with higher limits if need be"
+	}
+	return ErrLimit.With("thread %s cannot go on, as %s: %s", s.ID, why, fix)
+}

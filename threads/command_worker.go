@@ -1,0 +1,298 @@
+package threads
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+)
+
+// A ticket is what all commands from workers have in common. They need no key, because the
+// state shows whether they have been applied.
+type ticket struct {
+	Grant  string `json:"grant"`
+	Worker string `json:"worker"`
+}
+
+func (t ticket) thread() string { return threadOf(t.Grant) }
+
+func (t ticket) held(c *change) (*Grant, error) {
+	if g := c.State.Grant(t.Grant); g != nil && g.Worker != "" && g.Worker == t.Worker {
+		return g, nil
+	}
+	return nil, ErrRevoked
+}
+
+type claimCommand struct{ ticket }
+
+func (cmd claimCommand) apply(c *change) error {
+	s := &c.State
+	g := s.Grant(cmd.Grant)
+	switch {
+	case cmd.Worker == "":
+		return bus.ErrInvalid.With("a claim names its worker")
+	case g != nil && g.Worker == cmd.Worker:
+		return errUnchanged
+	case g == nil || g.Worker != "" || s.Member(g.Member).Runner == External:
+		return ErrRevoked
+	}
+	if end := c.Budget.forbidsWork(s); end != nil {
+		c.end(*end)
+		return nil
+	}
+	c.assign(g, cmd.Worker)
+	return nil
+}
+
+// A Reply is a worker's answer to a grant. A text of just PASS passes.
+type Reply struct {
+	Text string `json:"text"`
+	// Saw is the last turn that the agent was shown. Later ones stay unseen.
+	Saw int `json:"saw"`
+	// Session names the transcript behind the reply.
+	Session string `json:"session,omitempty"`
+}
+
+type replyCommand struct {
+	ticket
+	Reply
+}
+
+func (cmd replyCommand) apply(c *change) error {
+	if cmd.Grant != "" && slices.ContainsFunc(c.State.Members, func(m Member) bool { return m.Answered == cmd.Grant }) {
+		return errUnchanged
+	}
+	g, err := cmd.held(c)
+	if err := cmp.Or(err, checkText(cmd.Text)); err != nil {
+		return err
+	}
+	c.answer(*g, cmd.Saw, Turn{Text: cmd.Text, Session: cmd.Session})
+	return nil
+}
+
+// Remedy says what is to follow a failed attempt.
+type Remedy string
+
+const (
+	// Retry grants the turn again after a pause, up to three attempts in all.
+	Retry Remedy = "retry"
+	// AwaitQuota pauses the thread.
+	AwaitQuota Remedy = "await_quota"
+	// GiveUp stops the thread.
+	GiveUp Remedy = "give_up"
+)
+
+const (
+	maxAttempts = 3
+	retryPause  = time.Second
+
+	failureTimeout = "timeout"
+	failureLost    = "lost"
+)
+
+type failCommand struct {
+	ticket
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+	Remedy  Remedy `json:"remedy"`
+}
+
+func (cmd failCommand) apply(c *change) error {
+	g, err := cmd.held(c)
+	if err == nil {
+		c.fail(*g, clip(cmd.Kind, maxLabelSize), clip(cmd.Message, maxDetailSize), cmd.Remedy)
+	}
+	return err
+}
+
+func (c *change) fail(g Grant, kind, message string, remedy Remedy) {
+	c.withdraw(g.ID)
+	c.Failure = &Failure{Member: g.Member, Attempt: g.Attempt, Kind: kind, Message: message}
+	detail := c.State.Label(g.Member) + ": " + message
+	switch {
+	case remedy == Retry && g.Attempt < maxAttempts:
+		c.grant(Grant{Member: g.Member, Attempt: g.Attempt + 1, NotBefore: c.Time.Add(retryPause << (g.Attempt - 1))})
+	case remedy == AwaitQuota:
+		c.end(ending{Paused, ReasonQuota, detail})
+	case kind == failureTimeout:
+		c.end(ending{Stopped, ReasonTimeout, detail})
+	default:
+		c.end(ending{Stopped, ReasonFailed, detail})
+	}
+}
+
+func clip(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size], "") + "…"
+}
+
+// admitCommand asks whether a model call may start, and charges its estimate.
+// If a limit forbids it, the thread ends and the grant is gone.
+type admitCommand struct {
+	ticket
+	Step     int   `json:"step"`
+	Estimate int64 `json:"estimate"`
+}
+
+func (cmd admitCommand) apply(c *change) error {
+	g, err := cmd.held(c)
+	if err != nil {
+		return err
+	}
+	meter := &c.State.Member(g.Member).Meter
+	switch {
+	case cmd.Estimate < 0 || cmd.Estimate > mostTokens:
+		return bus.ErrInvalid.With("the estimate is out of range")
+	case meter.Grant == g.ID && cmd.Step <= meter.Step:
+		return errUnchanged
+	case meter.Grant != g.ID:
+		*meter = Meter{Grant: g.ID}
+	}
+	if end := c.Budget.forbidsWork(&c.State); end != nil {
+		c.end(*end)
+		return nil
+	}
+	meter.Step, meter.Estimate = cmd.Step, cmd.Estimate
+	c.State.Estimated += cmd.Estimate
+	return nil
+}
+
+// spendCommand replaces the latest estimate with what was used. It ends nothing, so that a reply
+// which has been paid for is still committed.
+type spendCommand struct {
+	ticket
+	Step int   `json:"step"`
+	Used Usage `json:"used"`
+}
+
+func (cmd spendCommand) apply(c *change) error {
+	m := find(c.State.Members, func(m Member) bool { return m.Meter.Grant == cmd.Grant })
+	switch u := cmd.Used; {
+	case min(u.InputTokens, u.OutputTokens, u.CachedTokens) < 0 || max(u.InputTokens, u.OutputTokens) > mostTokens || u.CostUSD != nil && *u.CostUSD < 0:
+		return bus.ErrInvalid.With("the usage is out of range")
+	case m == nil:
+		return ErrRevoked.With("no model call was admitted under grant %.40s, or a later attempt has begun", cmd.Grant)
+	case cmd.Step <= m.Meter.Step:
+		return errUnchanged
+	}
+	c.State.Estimated -= m.Meter.Estimate
+	c.State.Settled = c.State.Settled.Add(cmd.Used)
+	m.Meter = Meter{Grant: cmd.Grant, Step: cmd.Step, Spent: m.Meter.Spent.Add(cmd.Used)}
+	return nil
+}
+
+// suspendCommand stops a turn's clocks while it waits for a person, or starts them again.
+type suspendCommand struct {
+	ticket
+	Waiting bool `json:"waiting"`
+}
+
+func (cmd suspendCommand) apply(c *change) error {
+	g, err := cmd.held(c)
+	switch {
+	case err != nil:
+		return err
+	case cmd.Waiting != g.WaitingSince.IsZero():
+		return errUnchanged
+	case cmd.Waiting:
+		g.WaitingSince = c.Time
+		return nil
+	case !g.Deadline.IsZero():
+		g.Deadline = g.Deadline.Add(c.Time.Sub(g.WaitingSince))
+	}
+	g.WaitingSince = time.Time{}
+	return nil
+}
+
+// leaveCommand says that a worker has gone: by its own choice, or Lost to the coordinator.
+type leaveCommand struct {
+	Thread string `json:"thread"`
+	Worker string `json:"worker"`
+	Lost   bool   `json:"lost,omitempty"`
+}
+
+func (cmd leaveCommand) thread() string { return cmd.Thread }
+
+func (cmd leaveCommand) apply(c *change) error {
+	s := &c.State
+	g := find(s.Grants, func(g Grant) bool { return g.Worker == cmd.Worker })
+	switch {
+	case cmd.Worker == "":
+		return errUnchanged
+	case s.Holder.Worker == cmd.Worker:
+		c.end(ending{Paused, ReasonInterrupted, ""})
+	case g == nil:
+		return errUnchanged
+	case cmd.Lost:
+		// This spends an attempt, or a turn that crashes its worker would be tried for ever.
+		c.fail(*g, failureLost, "its worker stopped answering", Retry)
+	default:
+		c.withdrawFrom(cmd.Worker)
+	}
+	return nil
+}
+
+// withdrawFrom takes a worker's grants back and issues them anew, without spending an attempt.
+func (c *change) withdrawFrom(worker string) {
+	for _, g := range slices.Clone(c.State.Grants) {
+		if g.Worker == worker && c.State.Status == Open && c.State.Member(g.Member).Runner != External {
+			c.withdraw(g.ID)
+			c.grant(Grant{Member: g.Member, Attempt: g.Attempt, NotBefore: g.NotBefore})
+		}
+	}
+}
+
+// tickCommand applies what has fallen due in a thread.
+type tickCommand struct{ id string }
+
+func (cmd tickCommand) thread() string { return cmd.id }
+
+func (cmd tickCommand) apply(c *change) error {
+	s := &c.State
+	if len(s.Grants) == 0 {
+		return errUnchanged
+	}
+	if end := cmp.Or(c.Budget.outOfTime(), c.Budget.halted(s)); end != nil {
+		c.end(*end)
+		return nil
+	}
+	late := find(s.Grants, func(g Grant) bool { return !g.due().IsZero() && !c.Time.Before(g.due()) })
+	if late == nil {
+		return errUnchanged
+	}
+	m, remedy := s.Member(late.Member), Retry
+	if m.Runner == External {
+		remedy = GiveUp
+	}
+	c.fail(*late, failureTimeout, fmt.Sprintf("no reply within its timeout of %s", m.Timeout), remedy)
+	return nil
+}
+
+func (g Grant) due() time.Time {
+	if !g.WaitingSince.IsZero() {
+		return time.Time{}
+	}
+	return g.Deadline
+}
+
+// due is when a tick would next change the thread, or zero if none would.
+func (s *State) due(b Budget) time.Time {
+	if len(s.Grants) == 0 {
+		return time.Time{}
+	}
+	if b.outOfTime() != nil || b.halted(s) != nil {
+		return b.AsOf
+	}
+	first := b.expiry()
+	for _, g := range s.Grants {
+		if due := g.due(); !due.IsZero() && (first.IsZero() || due.Before(first)) {
+			first = due
+		}
+	}
+	return first
+}

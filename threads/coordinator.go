@@ -1,0 +1,189 @@
+package threads
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+)
+
+// CoordinatorOptions may be left empty.
+type CoordinatorOptions struct {
+	// Lease is how long a worker may be silent before it counts as lost. The default is 10 seconds.
+	Lease time.Duration
+	// Leading, if set, is called each time the coordinator starts to answer commands.
+	Leading func()
+	Logger  *slog.Logger
+}
+
+// Coordinate serves the commands of all threads on the bus until ctx or conn ends.
+// While another coordinator leads, it stands by.
+func Coordinate(ctx context.Context, conn *bus.Conn, opts CoordinatorOptions) error {
+	opts.Lease = cmp.Or(opts.Lease, 10*time.Second)
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	return conn.Lead(ctx, "coordinator", func(ctx context.Context) error {
+		co := &coordinator{conn: conn, opts: opts, ledgers: map[string]*ledger{}, concerns: map[string]concern{}}
+		return co.lead(ctx)
+	})
+}
+
+type coordinator struct {
+	conn *bus.Conn
+	opts CoordinatorOptions
+
+	mu sync.Mutex
+	// ledgers has the families that are in use or have a concern, by root.
+	ledgers map[string]*ledger
+	// concerns has the threads that can change without a command, by id.
+	concerns map[string]concern
+}
+
+// The verbs of the coordinator's endpoints.
+const (
+	verbCreate  = "create"
+	verbPost    = "post"
+	verbSeen    = "seen"
+	verbResolve = "resolve"
+	verbPause   = "pause"
+	verbStop    = "stop"
+	verbResume  = "resume"
+	verbClaim   = "claim"
+	verbReply   = "reply"
+	verbFail    = "fail"
+	verbAdmit   = "admit"
+	verbSpend   = "spend"
+	verbSuspend = "suspend"
+	verbLeave   = "leave"
+)
+
+func (co *coordinator) lead(ctx context.Context) error {
+	service, err := co.conn.Serve(ctx, "rota-coordinator",
+		route[createCommand](co, verbCreate), route[postCommand](co, verbPost), route[seenCommand](co, verbSeen),
+		route[resolveCommand](co, verbResolve), route[pauseCommand](co, verbPause), route[stopCommand](co, verbStop),
+		bus.Handle(bus.Command(verbResume), co.resume),
+		route[claimCommand](co, verbClaim), route[replyCommand](co, verbReply), route[failCommand](co, verbFail),
+		route[admitCommand](co, verbAdmit), route[spendCommand](co, verbSpend), route[suspendCommand](co, verbSuspend),
+		route[leaveCommand](co, verbLeave),
+	)
+	if err != nil {
+		return err
+	}
+	defer service.Stop()
+	if co.opts.Leading != nil {
+		co.opts.Leading()
+	}
+
+	patrolCtx, stopPatrols := context.WithCancel(ctx)
+	var patrols sync.WaitGroup
+	defer patrols.Wait()
+	defer stopPatrols()
+	patrols.Go(func() { co.recoverConcerns(patrolCtx) })
+	patrols.Go(func() { co.patrolDeadlines(patrolCtx) })
+	patrols.Go(func() { co.patrolWorkers(patrolCtx) })
+
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-service.Done():
+		return cmp.Or[error](co.conn.Err(), bus.ErrUnavailable)
+	}
+}
+
+func route[C command](co *coordinator, verb string) bus.Route {
+	return bus.Handle(bus.Command(verb), func(ctx context.Context, cmd C) (outcome, error) {
+		return co.submit(ctx, cmd)
+	})
+}
+
+// An outcome answers a command that was not refused.
+type outcome struct {
+	Record
+	// Repeat is set when nothing was stored, because the command had already taken effect.
+	Repeat bool `json:"repeat,omitempty"`
+}
+
+// takeoverWait is how long a holder has to answer before another run may take its thread.
+const takeoverWait = 3 * time.Second
+
+func (co *coordinator) resume(ctx context.Context, cmd resumeCommand) (outcome, error) {
+	head, err := readHead(ctx, co.conn, cmd.Thread)
+	if err != nil {
+		return outcome{}, err
+	}
+	if holder := head.State.Holder.Worker; holder != "" && !co.conn.Answers(ctx, bus.Worker(holder, verbPing), takeoverWait) {
+		cmd.silent = holder
+	}
+	return co.submit(ctx, cmd)
+}
+
+func (co *coordinator) submit(ctx context.Context, cmd command) (outcome, error) {
+	root, err := co.rootOf(ctx, cmd)
+	if err != nil {
+		return outcome{}, err
+	}
+	l := co.acquire(root)
+	defer co.release(l)
+	return l.submit(ctx, cmd)
+}
+
+func (co *coordinator) rootOf(ctx context.Context, cmd command) (string, error) {
+	id := cmd.thread()
+	if create, ok := cmd.(createCommand); ok {
+		if create.Under == "" {
+			return id, nil
+		}
+		id = threadOf(create.Under)
+	}
+	co.mu.Lock()
+	known, ok := co.concerns[id]
+	co.mu.Unlock()
+	if ok {
+		return known.root, nil
+	}
+	head, err := readHead(ctx, co.conn, id)
+	if id != cmd.thread() && errors.Is(err, bus.ErrNotFound) {
+		return "", ErrRevoked.With("ROTA_GRANT names a turn of thread %.40q, which is not on this bus", id)
+	}
+	return head.State.Root, err
+}
+
+// acquire returns the family's ledger, locked.
+func (co *coordinator) acquire(root string) *ledger {
+	co.mu.Lock()
+	l := co.ledgers[root]
+	if l == nil {
+		l = &ledger{store: busStore{co.conn}, now: time.Now, root: root}
+		co.ledgers[root] = l
+	}
+	l.users++
+	co.mu.Unlock()
+	l.mu.Lock()
+	return l
+}
+
+// release notes what the patrols must look after, and forgets a family that is at rest.
+func (co *coordinator) release(l *ledger) {
+	defer l.mu.Unlock()
+	co.mu.Lock()
+	defer co.mu.Unlock()
+	active := false
+	for id, head := range l.family.heads {
+		c := concernOf(&head.State, l.family.latest.Budget)
+		if !l.loaded {
+			// A write may have landed unseen. A tick reads the store again.
+			c.due = time.Now()
+		}
+		if c.empty() {
+			delete(co.concerns, id)
+			continue
+		}
+		co.concerns[id], active = c, true
+	}
+	if l.users--; l.users == 0 && !active {
+		delete(co.ledgers, l.root)
+	}
+}

@@ -1,0 +1,204 @@
+package threads_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"go.uber.org/goleak"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/threadtest"
+	"github.com/rota-agents/rota/threads"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+var must = threadtest.Must[threads.Record]
+
+func texts(turns []threads.Turn) []string {
+	var all []string
+	for _, turn := range turns {
+		all = append(all, turn.Text)
+	}
+	return all
+}
+
+func post(t testing.TB, c *threads.Client, thread, as, text string) {
+	t.Helper()
+	if _, _, err := c.Post(t.Context(), thread, as, threads.Post{Text: text}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestPostsSurviveRestartsOnceEach(t *testing.T) {
+	team := threadtest.Start(t, threads.CoordinatorOptions{})
+	id := team.Create(threads.Spec{}).State.ID
+	var posters sync.WaitGroup
+	for p := range 8 {
+		posters.Go(func() {
+			for i := range 20 {
+				post(t, team.Client, id, fmt.Sprint("p", p), fmt.Sprint(p, "/", i))
+			}
+		})
+	}
+	for _, turns := range []int{20, 60, 100} {
+		team.Until(id, func(r threads.Record) bool { return r.State.Turns >= turns })
+		team.Restart()
+	}
+	posters.Wait()
+
+	stored := map[string]bool{}
+	all := texts(team.Turns(id))
+	for _, text := range all {
+		stored[text] = true
+	}
+	if len(all) != 161 || len(stored) != 161 {
+		t.Errorf("%d turns, %d of them distinct", len(all), len(stored))
+	}
+}
+
+func TestAKeyPostsOnceForEachSender(t *testing.T) {
+	team := threadtest.Start(t, threads.CoordinatorOptions{})
+	id := team.Create(threads.Spec{}).State.ID
+	for i, as := range []string{"a", "b", "a"} {
+		r, repeat, err := team.Client.Post(t.Context(), id, as, threads.Post{Text: "hello", Key: "build *.1"})
+		if wantN := []int{2, 3, 2}[i]; err != nil || repeat != (i == 2) || r.Turn.N != wantN {
+			t.Errorf("post %d: turn %+v, repeat %v, error %v", i, r.Turn, repeat, err)
+		}
+		team.Restart()
+	}
+}
+
+func TestASecondRunIsRefusedOnlyWhileTheHolderAnswers(t *testing.T) {
+	team := threadtest.Start(t, threads.CoordinatorOptions{Lease: time.Hour})
+	first, second := team.Attend(), team.Attend()
+	head := team.Create(threads.Spec{Agents: threadtest.Agents("script", "a"), Worker: first.ID})
+	floor := threadtest.Must(first.Take(t.Context(), head, head.State.Grants[0].ID))
+
+	takeOver := threads.Resumption{Worker: second.ID}
+	if _, err := team.Client.Resume(t.Context(), head.State.ID, "user", takeOver); !errors.Is(err, threads.ErrHeld) {
+		t.Fatalf("got %v", err)
+	}
+	first.Close()
+	must(team.Client.Resume(t.Context(), head.State.ID, "user", takeOver))
+	for _, err := range []error{floor.Check(t.Context()), floor.Reply(t.Context(), threads.Reply{Text: "late"})} {
+		if !errors.Is(err, threads.ErrRevoked) {
+			t.Errorf("the replaced worker got %v", err)
+		}
+	}
+}
+
+func TestANewCoordinatorFindsLostHoldersAndDeadlines(t *testing.T) {
+	team := threadtest.Start(t, threads.CoordinatorOptions{Lease: time.Hour})
+	held := team.Create(threads.Spec{Agents: threadtest.Agents("script", "a"), Worker: "gone"})
+	slow := threadtest.Agents(threads.External, "alice")
+	slow[0].Timeout = time.Second
+	timed := team.Create(threads.Spec{Agents: slow})
+
+	team.Options.Lease = 100 * time.Millisecond
+	team.Restart()
+	if s := team.Ended(held.State.ID); s.Status != threads.Paused || s.Reason != threads.ReasonInterrupted {
+		t.Errorf("the held thread is %s (%s)", s.Status, s.Reason)
+	}
+	if s := team.Ended(timed.State.ID); s.Reason != threads.ReasonTimeout {
+		t.Errorf("the timed thread is %s (%s)", s.Status, s.Reason)
+	}
+}
+
+func TestWaitShowsEachUnseenTurnUntilItIsDelivered(t *testing.T) {
+	team := threadtest.Start(t, threads.CoordinatorOptions{})
+	for _, spec := range []threads.Spec{{}, {Agents: threadtest.Agents(threads.External, "alice")}} {
+		id := team.Create(spec).State.ID
+		wait := func(outcome error) (shown []string) {
+			err := team.Client.Wait(t.Context(), must(team.Client.Find(t.Context(), id)), "alice", func(_ threads.Record, turns []threads.Turn) error {
+				shown = texts(turns)
+				return outcome
+			})
+			if !errors.Is(err, outcome) {
+				t.Fatal(err)
+			}
+			return shown
+		}
+		post(t, team.Client, id, "user", "before")
+		failed, again := wait(errors.New("broken pipe")), wait(nil)
+		post(t, team.Client, id, "user", "meanwhile")
+		post(t, team.Client, id, "alice", "mine")
+		got := [][]string{failed, again, wait(nil)}
+		if diff := cmp.Diff([][]string{{"task", "before"}, {"task", "before"}, {"meanwhile"}}, got); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestANamedWatchResumesWhereItStopped(t *testing.T) {
+	team := threadtest.Start(t, threads.CoordinatorOptions{})
+	id := team.Create(threads.Spec{}).State.ID
+	threadtest.Must(team.Client.Watch(t.Context(), "alice", nil))
+	must(threads.NewClient(team.Conn, threads.Project{ID: "elsewhere"}).Create(t.Context(), "user", threads.Spec{Subject: "s", Text: "not ours"}))
+	for _, text := range []string{"one", "two", "three"} {
+		post(t, team.Client, id, "bob", text)
+	}
+
+	var got []string
+	for _, outcome := range []error{nil, errors.New("broken pipe"), nil, nil} {
+		watch := threadtest.Must(team.Client.Watch(t.Context(), "alice", nil))
+		err := watch.Next(t.Context(), func(threads.Record) bool { return true }, func(r threads.Record) error {
+			got = append(got, r.Turn.Text)
+			return outcome
+		})
+		if !errors.Is(err, outcome) {
+			t.Fatal(err)
+		}
+	}
+	if diff := cmp.Diff([]string{"one", "two", "two", "three"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestTheLargestTurnIsStoredWhole(t *testing.T) {
+	team := threadtest.Start(t, threads.CoordinatorOptions{})
+	id := team.Create(threads.Spec{}).State.ID
+	text := strings.Repeat("0123456789abcde\n", threads.MaxTurnSize/16)
+	post(t, team.Client, id, "a", text)
+	if team.Turns(id)[1].Text != text {
+		t.Error("the turn changed")
+	}
+}
+
+func TestMalformedCommandsAreRefused(t *testing.T) {
+	team := threadtest.Start(t, threads.CoordinatorOptions{})
+	id := team.Create(threads.Spec{Agents: threadtest.Agents("script", "a")}).State.ID
+	for _, verb := range strings.Fields("create post seen resolve pause stop resume claim reply fail admit spend suspend") {
+		for _, body := range []any{nil, 7, map[string]string{"thread": id, "grant": id + ".1"}, map[string]string{"thread": ">"}} {
+			err := team.Conn.Request(t.Context(), bus.Command(verb), body, nil)
+			if refusal, ok := errors.AsType[*bus.Error](err); !ok || refusal.Code == "internal" {
+				t.Errorf("%s %v: %v", verb, body, err)
+			}
+		}
+	}
+}
+
+// The figures for the two lengths should be alike.
+func BenchmarkPostAndReadBack(b *testing.B) {
+	for _, length := range []int{10, 10_000} {
+		b.Run(fmt.Sprint("turn ", length), func(b *testing.B) {
+			team := threadtest.Start(b, threads.CoordinatorOptions{})
+			id := team.Create(threads.Spec{}).State.ID
+			for range length {
+				post(b, team.Client, id, "a", "filler")
+			}
+			for b.Loop() {
+				post(b, team.Client, id, "a", "text")
+				head := must(team.Client.Find(context.Background(), id))
+				threadtest.Must(team.Client.Turns(context.Background(), head, head.State.Turns-1))
+			}
+		})
+	}
+}
+

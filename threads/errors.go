@@ -1,0 +1,61 @@
+package threads
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/names"
+)
+
+// Refusals of the coordinator. Unknown names are [bus.ErrNotFound], and bad input is [bus.ErrInvalid].
+var (
+	// ErrOutOfTurn is a post by someone who does not hold the floor.
+	ErrOutOfTurn = &bus.Error{Code: "out_of_turn", Message: "out of turn"}
+	// ErrNotOpen is a command that the thread's status rules out.
+	ErrNotOpen = &bus.Error{Code: "not_open", Message: "the thread is not open"}
+	// ErrHeld is an attempt to take a thread from a run that still answers.
+	ErrHeld = &bus.Error{Code: "held", Message: "another run holds the thread"}
+	// ErrInTurn is something that an agent may not do from inside its turn.
+	ErrInTurn = &bus.Error{Code: "in_turn", Message: "not allowed inside a turn"}
+	// ErrRevoked means that a grant has ended or belongs to another worker.
+	ErrRevoked = &bus.Error{Code: "revoked", Message: "the turn is over"}
+	// ErrLimit means that a limit leaves no room to start or continue.
+	ErrLimit = &bus.Error{Code: "limit", Message: "a limit has been reached"}
+)
+
+func errNoThread(id string) error { return bus.ErrNotFound.With("there is no thread %.40q", id) }
+
+func errNotOpen(s *State) error {
+	fix := "resume"
+	if s.Closed() {
+		fix = "reopen"
+	}
+	status := string(s.Status)
+	if string(s.Reason) != status {
+		status += fmt.Sprintf(" (%s)", s.Reason)
+	}
+	return ErrNotOpen.With("thread %s is %s: `rota thread %s %s` continues it", s.ID, status, fix, s.ID)
+}
+
+func errNotMember(s *State, who Speaker) error {
+	if who.Name == names.Script {
+		return ErrOutOfTurn.With("thread %s takes turns, and %s: pass --as NAME for a member, or --as user", s.ID, holdsTheFloor(s))
+	}
+	known := []string{names.User}
+	for _, m := range s.Members {
+		known = append(known, s.Label(m.Speaker))
+	}
+	return bus.ErrNotFound.With("%q is not a member of thread %s; %s", who.Name, s.ID, names.Hint(who.Name, known))
+}
+
+func errOwnThread(thread string) error {
+	return ErrInTurn.With("you are taking a turn in thread %s: your reply is the turn, so just finish your answer", thread)
+}
+
+func holdsTheFloor(s *State) string {
+	if len(s.Grants) == 0 {
+		return "nobody holds the floor"
+	}
+	return strings.Join(s.Floor(), ", ") + " holds the floor"
+}

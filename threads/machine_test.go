@@ -1,0 +1,241 @@
+package threads
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/approval"
+)
+
+// A table plays commands against the state machine of one family.
+type table struct {
+	*testing.T
+	family family
+	now    time.Time
+}
+
+func seat(t *testing.T, spec Spec, members ...string) *table {
+	tb := &table{T: t, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
+	tb.do(creation(rootID, "user", spec, members...))
+	return tb
+}
+
+func creation(id, by string, spec Spec, members ...string) createCommand {
+	spec.Subject, spec.Text = "subject", "task"
+	for _, m := range members {
+		name, runner, found := strings.Cut(m, "=")
+		agent := Agent{Speaker: Speaker{Name: name}, Runner: runner, Approval: approval.AutoEdit}
+		if !found {
+			agent.Runner, agent.Timeout = "script", time.Minute
+		}
+		spec.Agents = append(spec.Agents, agent)
+	}
+	return createCommand{envelope{Thread: id, By: Speaker{projectID, by}}, spec, []Project{{projectID, "shop"}}}
+}
+
+func from(name string) envelope { return envelope{Thread: rootID, By: Speaker{projectID, name}} }
+
+func (tb *table) try(cmd command) error {
+	r, err := tb.family.decide(cmd, tb.now)
+	if err == nil {
+		r.Seq = tb.family.latest.Seq + 1
+		tb.family.accept(r)
+	}
+	return err
+}
+
+func (tb *table) do(cmd command) {
+	tb.Helper()
+	if err := tb.try(cmd); err != nil {
+		tb.Fatalf("%T: %v", cmd, err)
+	}
+}
+
+func (tb *table) refuses(cmd command, want error, mention string) {
+	tb.Helper()
+	if err := tb.try(cmd); !errors.Is(err, want) || !strings.Contains(err.Error(), mention) {
+		tb.Errorf("%T gave %v, want %v mentioning %q", cmd, err, want, mention)
+	}
+}
+
+func (tb *table) state(id string) *State { return new(tb.family.heads[id].State) }
+
+func (tb *table) ticket(id string) ticket {
+	g := tb.state(id).Grants[0]
+	return ticket{g.ID, g.Worker}
+}
+
+func (tb *table) reply(id, text string) {
+	tb.Helper()
+	tb.do(replyCommand{tb.ticket(id), Reply{Text: text, Saw: tb.state(id).Turns}})
+}
+
+func (tb *table) expect(id string, status Status, reason Reason, floor ...string) {
+	tb.Helper()
+	if s := tb.state(id); s.Status != status || s.Reason != reason || !slices.Equal(s.Floor(), floor) {
+		tb.Fatalf("got %s (%s) with %v, want %s (%s) with %v", s.Status, s.Reason, s.Floor(), status, reason, floor)
+	}
+}
+
+func TestRoundsEndAndCanBeAddedTo(t *testing.T) {
+	tb := seat(t, Spec{Worker: "w", Limits: Limits{Rounds: 1}}, "a", "b")
+	tb.reply(rootID, "one")
+	tb.reply(rootID, "PASS")
+	tb.expect(rootID, Stopped, ReasonRounds)
+	tb.refuses(resumeCommand{envelope: from("user")}, ErrLimit, "--rounds")
+	tb.do(resumeCommand{envelope: from("user"), Add: Limits{Rounds: 1}})
+	tb.expect(rootID, Open, "", "a")
+	if s := tb.state(rootID); s.Round != 2 || s.Turns != 2 {
+		t.Errorf("round %d with %d turns", s.Round, s.Turns)
+	}
+}
+
+func TestEveryonePassingResolvesUnlessTheUserSpoke(t *testing.T) {
+	tb := seat(t, Spec{Worker: "w"}, "a", "b")
+	tb.reply(rootID, " PASS\r\n")
+	tb.do(postCommand{from("user"), "one more thing"})
+	tb.reply(rootID, "PASS")
+	tb.expect(rootID, Open, "", "a")
+	tb.reply(rootID, "PASS")
+	tb.expect(rootID, Open, "", "b")
+	tb.reply(rootID, "PASS")
+	tb.expect(rootID, Resolved, ReasonPassed)
+}
+
+func TestRefusalsNameTheCause(t *testing.T) {
+	tb := seat(t, Spec{}, "alice=external", "bob=external")
+	tb.refuses(postCommand{from("bob"), "hi"}, ErrOutOfTurn, "alice holds the floor")
+	tb.refuses(postCommand{from("script"), "hi"}, ErrOutOfTurn, "--as user")
+	tb.refuses(postCommand{from("alcie"), "hi"}, bus.ErrNotFound, "did you mean alice")
+	tb.refuses(postCommand{from("User"), "hi"}, bus.ErrInvalid, "lower case")
+	tb.refuses(postCommand{from("alice"), strings.Repeat("x", MaxTurnSize+1)}, bus.ErrInvalid, "16 MiB")
+	tb.refuses(postCommand{envelope{Thread: rootID, By: Speaker{"other", "user"}}, "hi"}, bus.ErrNotFound, "no thread")
+	tb.do(stopCommand{from("user")})
+	tb.refuses(postCommand{from("user"), "hi"}, ErrNotOpen, "rota thread reopen")
+}
+
+func TestAnExternalMemberHasNoDeadline(t *testing.T) {
+	tb := seat(t, Spec{Worker: "w", Limits: Limits{Timeout: time.Second}}, "alice=external", "b")
+	tb.now = tb.now.Add(1000 * time.Hour)
+	tb.refuses(tickCommand{rootID}, errUnchanged, "")
+	tb.do(postCommand{from("alice"), "at last"})
+	tb.expect(rootID, Open, "", "b")
+}
+
+func TestDeadlinesSpendThreeAttempts(t *testing.T) {
+	tb := seat(t, Spec{Worker: "w"}, "a")
+	late := tb.ticket(rootID)
+	for range 3 {
+		tb.expect(rootID, Open, "", "a")
+		tb.now = tb.state(rootID).due(tb.family.latest.Budget)
+		tb.do(tickCommand{rootID})
+		tb.refuses(replyCommand{late, Reply{Text: "late"}}, ErrRevoked, "")
+	}
+	tb.expect(rootID, Stopped, ReasonTimeout)
+}
+
+func TestWaitingForAPersonStopsTheClocks(t *testing.T) {
+	tb := seat(t, Spec{Worker: "w", Limits: Limits{Timeout: 30 * time.Second}}, "a")
+	tb.do(suspendCommand{tb.ticket(rootID), true})
+	tb.now = tb.now.Add(time.Hour)
+	tb.do(suspendCommand{tb.ticket(rootID), false})
+	tb.refuses(tickCommand{rootID}, errUnchanged, "")
+	tb.now = tb.now.Add(30 * time.Second)
+	tb.do(tickCommand{rootID})
+	tb.expect(rootID, Stopped, ReasonTimeout)
+}
+
+func TestACallLostInACrashIsChargedItsEstimate(t *testing.T) {
+	tb := seat(t, Spec{Worker: "w", Limits: Limits{MaxTokens: 500}}, "a")
+	tb.do(admitCommand{tb.ticket(rootID), 1, 300})
+	tb.do(resumeCommand{envelope: from("user"), Worker: "w2", silent: "w"})
+	if g := tb.state(rootID).Grants[0]; g.Attempt != 1 || g.Worker != "w2" {
+		t.Errorf("after the takeover: %+v", g)
+	}
+	tb.do(admitCommand{tb.ticket(rootID), 1, 300})
+	tb.do(spendCommand{tb.ticket(rootID), 2, Usage{InputTokens: 200, CostUSD: new(0.5)}})
+	tb.do(admitCommand{tb.ticket(rootID), 3, 1})
+	tb.expect(rootID, Stopped, ReasonBudget)
+	if u := tb.state(rootID).Usage(); u.Tokens() != 500 || u.CostUSD != nil {
+		t.Errorf("usage %+v", u)
+	}
+}
+
+func TestInsideATurn(t *testing.T) {
+	tb := seat(t, Spec{Worker: "w"}, "a", "b")
+	inside := from("a")
+	inside.Under = tb.ticket(rootID).Grant
+	asUser := inside
+	asUser.By.Name = "user"
+
+	tb.refuses(postCommand{inside, "hi"}, ErrInTurn, "your reply is the turn")
+	tb.refuses(resolveCommand{envelope: asUser}, ErrInTurn, "as the user")
+	tb.refuses(resumeCommand{envelope: inside, Add: Limits{Rounds: 99}}, ErrInTurn, "")
+	tb.do(resolveCommand{inside, "done"})
+	tb.expect(rootID, Open, "", "a")
+	tb.reply(rootID, "finished")
+	tb.expect(rootID, Resolved, ReasonResolved)
+}
+
+func (tb *table) child(id, parent string) createCommand {
+	cmd := creation(id, "a", Spec{Worker: "w", Limits: Limits{Rounds: 50}}, "x")
+	cmd.Agents[0].Approval = approval.FullAuto
+	cmd.Under = tb.ticket(parent).Grant
+	return cmd
+}
+
+func TestChildrenDrawOnTheRoot(t *testing.T) {
+	tb := seat(t, Spec{Worker: "w", Limits: Limits{Rounds: 2}}, "a", "b", "c")
+	tb.do(tb.child("child001", rootID))
+	if got := tb.state("child001").Members[0].Approval; got != approval.AutoEdit {
+		t.Errorf("the child's agent has %s", got)
+	}
+	for range 5 {
+		tb.reply("child001", "more")
+	}
+	tb.expect("child001", Stopped, ReasonBudget)
+	tb.refuses(tb.child("child002", rootID), ErrLimit, "no turns left")
+	tb.reply(rootID, "the sixth turn")
+	tb.expect(rootID, Stopped, ReasonRounds)
+}
+
+func TestChildrenAreBoundedInDepthAndStopWithTheRoot(t *testing.T) {
+	tb := seat(t, Spec{Worker: "w", Limits: Limits{Rounds: 50}}, "a")
+	parent := rootID
+	for depth := range 4 {
+		id := fmt.Sprintf("child%03d", depth)
+		tb.do(tb.child(id, parent))
+		parent = id
+	}
+	tb.refuses(tb.child("child999", parent), ErrLimit, "4 levels")
+	tb.do(stopCommand{from("user")})
+	if tb.state(parent).due(tb.family.latest.Budget).IsZero() {
+		t.Error("nothing is due in the descendant")
+	}
+	tb.do(tickCommand{parent})
+	tb.expect(parent, Stopped, ReasonCancelled)
+}
+
+func TestAnOpenFloorGoesQuietWithoutTheUser(t *testing.T) {
+	tb := seat(t, Spec{Policy: OpenFloor, Limits: Limits{Rounds: 100}}, "a", "b")
+	for range quietAfter {
+		tb.do(claimCommand{ticket{tb.ticket(rootID).Grant, "w"}})
+		tb.reply(rootID, "and another thing")
+	}
+	tb.do(postCommand{from("anyone"), "still stored"})
+	tb.expect(rootID, Open, "")
+	tb.do(postCommand{from("user"), "carry on"})
+	tb.expect(rootID, Open, "", "a")
+}
+
+func TestAPassOnAnOpenFloorWakesNobody(t *testing.T) {
+	tb := seat(t, Spec{Policy: OpenFloor, Worker: "w"}, "a", "b")
+	tb.reply(rootID, "an answer")
+	tb.reply(rootID, "PASS")
+	tb.expect(rootID, Resolved, ReasonPassed)
+}

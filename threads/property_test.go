@@ -1,0 +1,240 @@
+package threads
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/approval"
+)
+
+// memoryStore holds one family, and can crash at each step of a commit.
+type memoryStore struct {
+	log   []Record
+	keys  map[string]uint64
+	crash string
+}
+
+var errCrash = errors.New("crash")
+
+func (m *memoryStore) family(context.Context, string) (family, error) {
+	var f family
+	for _, r := range m.log {
+		f.accept(r)
+	}
+	return f, nil
+}
+
+func (m *memoryStore) append(_ context.Context, r *Record, after uint64) (uint64, error) {
+	if m.crash == "before append" {
+		return 0, errCrash
+	}
+	if after != uint64(len(m.log)) {
+		return 0, bus.ErrConflict
+	}
+	// Through JSON, so that state which is not stored cannot help.
+	var stored Record
+	data, err := json.Marshal(r)
+	if err := errors.Join(err, json.Unmarshal(data, &stored)); err != nil {
+		return 0, err
+	}
+	stored.Seq = after + 1
+	if m.log = append(m.log, stored); m.crash == "after append" {
+		return 0, errCrash
+	}
+	return stored.Seq, nil
+}
+
+func (m *memoryStore) record(_ context.Context, seq uint64) (Record, error) { return m.log[seq-1], nil }
+
+func (m *memoryStore) index(_ context.Context, r *Record) error {
+	if m.crash == "before index" {
+		return errCrash
+	}
+	m.keys[r.State.ID+r.Key.ID] = r.Seq
+	return nil
+}
+
+func (m *memoryStore) lookUp(_ context.Context, thread string, key commandKey) (uint64, error) {
+	if seq, ok := m.keys[thread+key.ID]; ok {
+		return seq, nil
+	}
+	return 0, bus.ErrNotFound
+}
+
+const (
+	rootID    = "root0000"
+	projectID = "p"
+)
+
+// simulation sends random commands to two rival coordinators of one family.
+type simulation struct {
+	store   *memoryStore
+	ledgers [2]*ledger
+	now     time.Time
+	serial  int
+
+	sent []command
+	// causes has the command behind each record of the log.
+	causes []command
+	// acknowledged has the texts whose senders were told that they are stored.
+	acknowledged map[string]bool
+}
+
+func (sim *simulation) restart(i int) {
+	sim.ledgers[i] = &ledger{store: sim.store, root: rootID, now: func() time.Time { return sim.now }}
+}
+
+func (sim *simulation) send(t *rapid.T, cmd command) {
+	sim.store.crash = pick(t, "", "", "", "", "", "", "", "before append", "after append", "before index")
+	sim.sent = append(sim.sent, cmd)
+	sim.deliver(t, sim.ledgers[pick(t, 0, 0, 0, 0, 1)], cmd)
+}
+
+func (sim *simulation) deliver(t *rapid.T, l *ledger, cmd command) {
+	before := len(sim.store.log)
+	_, err := l.submit(context.Background(), cmd)
+	_, refused := errors.AsType[*bus.Error](err)
+	switch written := len(sim.store.log) - before; {
+	case err != nil && !refused && !errors.Is(err, errCrash):
+		t.Fatalf("%#v: %v", cmd, err)
+	case written > 1, written == 1 && refused:
+		t.Fatalf("%#v stored %d records, with the answer %v", cmd, written, err)
+	case written == 1:
+		sim.causes = append(sim.causes, cmd)
+	}
+	if post, ok := cmd.(postCommand); ok && err == nil && post.Text != "PASS" {
+		sim.acknowledged[post.Text] = true
+	}
+}
+
+func pick[T any](t *rapid.T, from ...T) T { return rapid.SampledFrom(from).Draw(t, "pick") }
+
+func (sim *simulation) unique() string {
+	sim.serial++
+	return fmt.Sprintf("u%07d", sim.serial)
+}
+
+func (sim *simulation) anyThread(t *rapid.T) State {
+	id := pick(t, sim.store.log...).State.ID
+	f, _ := sim.store.family(context.Background(), rootID)
+	return f.heads[id].State
+}
+
+// anyTicket is mostly for a grant that stands, and sometimes a stale one or another worker's.
+func (sim *simulation) anyTicket(t *rapid.T) ticket {
+	s := sim.anyThread(t)
+	if pick(t, false, false, false, false, true) {
+		s = pick(t, sim.store.log...).State
+	}
+	if len(s.Grants) == 0 {
+		t.Skip("no grant")
+	}
+	g := pick(t, s.Grants...)
+	return ticket{g.ID, pick(t, g.Worker, g.Worker, g.Worker, g.Worker, "w1", "w2")}
+}
+
+func (sim *simulation) envelope(thread, by string) envelope {
+	return envelope{Thread: thread, Key: commandKey{ID: sim.unique()}, By: Speaker{projectID, by}}
+}
+
+func anyLimits(t *rapid.T) Limits {
+	return Limits{pick(t, 0, 1, 2, 6), pick[int64](t, 0, 0, 300, 2000), pick(t, 0, 0, time.Minute, time.Hour)}
+}
+
+func (sim *simulation) create(t *rapid.T, id, by string) createCommand {
+	spec := Spec{Subject: "s", Text: sim.unique(), Policy: pick(t, RoundRobin, RoundRobin, OpenFloor), Worker: pick(t, "w1", "w1", "")}
+	for i, name := range []string{"a", "b", "c"}[:pick(t, 1, 2, 3)] {
+		runner := "script"
+		if i > 0 {
+			runner = pick(t, "script", "script", External)
+		}
+		spec.Agents = append(spec.Agents, Agent{
+			Speaker: Speaker{Name: name}, Runner: runner, Approval: approval.Ask, Timeout: pick(t, 0, 2*time.Minute),
+		})
+	}
+	return createCommand{sim.envelope(id, by), spec, []Project{{projectID, "shop"}}}
+}
+
+func (sim *simulation) actions() map[string]func(*rapid.T) {
+	text := func(t *rapid.T) string { return pick(t, sim.unique(), sim.unique(), "PASS") }
+	control := func(t *rapid.T) envelope { return sim.envelope(sim.anyThread(t).ID, "user") }
+	reply := func(t *rapid.T) command {
+		return replyCommand{sim.anyTicket(t), Reply{Text: text(t), Saw: pick(t, 1000, 1000, 1)}}
+	}
+	resume := func(t *rapid.T) command {
+		return resumeCommand{control(t), pick(t, Limits{}, Limits{Rounds: 1}, anyLimits(t)), pick(t, true, false), pick(t, "w1", "w2", ""), pick(t, "", "w1")}
+	}
+	commands := map[string]func(*rapid.T) command{
+		"reply": reply, "reply again": reply, "resume": resume, "resume again": resume,
+		"post": func(t *rapid.T) command {
+			return postCommand{sim.envelope(sim.anyThread(t).ID, pick(t, "user", "a", "b", "c", "stranger")), text(t)}
+		},
+		"child": func(t *rapid.T) command {
+			cmd := sim.create(t, sim.unique(), "a")
+			cmd.Under = sim.anyTicket(t).Grant
+			return cmd
+		},
+		"close": func(t *rapid.T) command {
+			return pick[command](t, pauseCommand{control(t)}, stopCommand{control(t)}, resolveCommand{envelope: control(t)},
+				leaveCommand{sim.anyThread(t).ID, pick(t, "w1", "w2"), pick(t, true, false)})
+		},
+		"claim": func(t *rapid.T) command { return claimCommand{ticket{sim.anyTicket(t).Grant, pick(t, "w1", "w2")}} },
+		"fail": func(t *rapid.T) command {
+			return failCommand{sim.anyTicket(t), "crash", "boom", pick(t, Retry, Retry, Retry, AwaitQuota, GiveUp)}
+		},
+		"admit": func(t *rapid.T) command {
+			sim.serial++
+			return admitCommand{sim.anyTicket(t), sim.serial, pick[int64](t, 10, 200)}
+		},
+		"spend": func(t *rapid.T) command {
+			sim.serial++
+			return spendCommand{sim.anyTicket(t), sim.serial, Usage{InputTokens: pick[int64](t, 0, 100, 400)}}
+		},
+		"suspend": func(t *rapid.T) command { return suspendCommand{sim.anyTicket(t), pick(t, true, false)} },
+		"tick":    func(t *rapid.T) command { return tickCommand{sim.anyThread(t).ID} },
+		"retry":   func(t *rapid.T) command { return pick(t, sim.sent[max(0, len(sim.sent)-pick(t, 1, 3, 100)):]...) },
+	}
+	actions := map[string]func(*rapid.T){
+		"restart": func(t *rapid.T) { sim.restart(pick(t, 0, 1)) },
+		"sleep":   func(t *rapid.T) { sim.now = sim.now.Add(pick(t, time.Second, 40*time.Second, 3*time.Minute)) },
+	}
+	for name, draw := range commands {
+		actions[name] = func(t *rapid.T) { sim.send(t, draw(t)) }
+	}
+	return actions
+}
+
+func TestTurnsAndLimitsHoldUnderRetriesAndRestarts(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		sim := &simulation{
+			store: &memoryStore{keys: map[string]uint64{}}, acknowledged: map[string]bool{},
+			now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC),
+		}
+		sim.restart(0)
+		sim.restart(1)
+		root := sim.create(t, rootID, "user")
+		root.Limits = anyLimits(t)
+		sim.sent = []command{root}
+		sim.deliver(t, sim.ledgers[0], root)
+		for range 5 {
+			t.Repeat(sim.actions())
+		}
+
+		audit := newAudit(t)
+		for i, r := range sim.store.log {
+			audit.check(r, sim.causes[i])
+		}
+		for text := range sim.acknowledged {
+			if !audit.texts[text] {
+				t.Fatalf("the acknowledged post %s is not stored", text)
+			}
+		}
+	})
+}

@@ -1,0 +1,99 @@
+package threads
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+)
+
+// MaxTurnSize is the most bytes that a turn may have.
+const MaxTurnSize = 16 << 20
+
+// A Turn is one message of a thread. Turn 1 is the opening message.
+type Turn struct {
+	N      int       `json:"n"`
+	Author Speaker   `json:"author"`
+	Time   time.Time `json:"time"`
+	Text   string    `json:"text"`
+	// Session is the agent session that wrote the turn, and is empty for a post.
+	Session string `json:"session,omitempty"`
+	Usage   Usage  `json:"usage,omitzero"`
+}
+
+// A Failure is an attempt that ended without a turn.
+type Failure struct {
+	Member  Speaker `json:"member"`
+	Attempt int     `json:"attempt"`
+	// Kind is a runner's kind of failure, "timeout", or "lost" for a worker that went away.
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+}
+
+// A Record is the outcome of one command: what happened, and the state that followed.
+// The latest record of a thread is its head.
+type Record struct {
+	// Seq is the record's place among all events on the bus.
+	Seq  uint64    `json:"seq,omitempty"`
+	Time time.Time `json:"time"`
+	// Key identifies the client's command, so that it is applied once.
+	Key commandKey `json:"key,omitzero"`
+
+	Turn    *Turn    `json:"turn,omitempty"`
+	Pass    *Speaker `json:"pass,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+	// Was is the status before, if the record changed it.
+	Was Status `json:"was,omitempty"`
+
+	State  State  `json:"state"`
+	Budget Budget `json:"budget"`
+	// PrevTurn is the Seq of the latest earlier record of this thread that holds a turn.
+	PrevTurn uint64 `json:"prev_turn,omitempty"`
+}
+
+// lastTurn is the Seq of the record that holds the latest turn.
+func (r *Record) lastTurn() uint64 {
+	if r.Turn != nil {
+		return r.Seq
+	}
+	return r.PrevTurn
+}
+
+func (r *Record) topic() bus.Topic { return bus.Thread(r.State.Root, r.State.ID) }
+
+// withoutText is the record as it is cached and sent in replies.
+func (r *Record) withoutText() Record {
+	light := *r
+	if r.Turn != nil {
+		light.Turn = new(*r.Turn)
+		light.Turn.Text = ""
+	}
+	return light
+}
+
+// decode completes a read from the bus.
+func decode(entry bus.Entry, err error) (Record, error) {
+	var r Record
+	if err == nil {
+		err = entry.Decode(&r)
+	}
+	if err == nil && len(r.State.Projects) == 0 {
+		err = fmt.Errorf("stored record %d is not a thread's", entry.Seq)
+	}
+	r.Seq = entry.Seq
+	return r, err
+}
+
+// readHead returns the latest record of the thread with exactly this id.
+func readHead(ctx context.Context, conn *bus.Conn, id string) (Record, error) {
+	entry, err := conn.Last(ctx, bus.Thread(id, id))
+	if errors.Is(err, bus.ErrNotFound) {
+		entry, err = conn.Last(ctx, bus.ThreadOfAnyRoot(id))
+	}
+	if errors.Is(err, bus.ErrNotFound) {
+		return Record{}, errNoThread(id)
+	}
+	return decode(entry, err)
+}

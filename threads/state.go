@@ -1,0 +1,257 @@
+// Package threads keeps conversations in order. A [Client] reads threads and sends commands; the
+// coordinator ([Coordinate]) is their only writer, and decides who speaks and when a thread ends.
+package threads
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/usage"
+)
+
+// Status says whether a thread takes turns.
+type Status string
+
+// The statuses of a thread.
+const (
+	Open     Status = "open"
+	Paused   Status = "paused"
+	Resolved Status = "resolved"
+	Stopped  Status = "stopped"
+)
+
+// Reason says why a thread is not open.
+type Reason string
+
+// Why a thread is paused.
+const (
+	ReasonUser        Reason = "user"
+	ReasonInterrupted Reason = "interrupted"
+	ReasonQuota       Reason = "quota"
+	ReasonNeedsUser   Reason = "needs_user"
+)
+
+// Why a thread is resolved.
+const (
+	ReasonResolved Reason = "resolved"
+	ReasonPassed   Reason = "passed"
+)
+
+// Why a thread is stopped.
+const (
+	ReasonRounds    Reason = "rounds"
+	ReasonBudget    Reason = "budget"
+	ReasonTimeout   Reason = "timeout"
+	ReasonFailed    Reason = "failed"
+	ReasonCancelled Reason = "cancelled"
+)
+
+// External is the runner of a member that no worker serves: a person or a live harness.
+const External = "external"
+
+// Usage is what model calls consumed.
+type Usage = usage.Usage
+
+// A Project is identified by its ID. The name is a label.
+type Project struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
+
+// A Speaker is a name within the project with this id.
+type Speaker struct {
+	Project string `json:"project"`
+	Name    string `json:"name"`
+}
+
+// IsUser reports whether the speaker is the person in charge.
+func (s Speaker) IsUser() bool { return s.Name == names.User }
+
+// An Agent is what a thread stores about how a member runs. Commands and environment are not
+// part of it: they come from the configuration of the project that serves the member.
+type Agent struct {
+	Speaker
+	Runner   string        `json:"runner"`
+	Model    string        `json:"model,omitempty"`
+	Role     string        `json:"role,omitempty"`
+	Approval approval.Mode `json:"approval"`
+	// ApprovalChosen is set when Approval was picked for this thread, not taken from configuration.
+	ApprovalChosen bool `json:"approval_chosen,omitempty"`
+	// Timeout bounds one attempt at a turn. Zero is no bound.
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+// A Member is an agent and how far it has got.
+type Member struct {
+	Agent
+	// Seen is the last turn up to which the member has been shown everything.
+	Seen int `json:"seen,omitempty"`
+	// Taken counts the member's turns and passes.
+	Taken int `json:"taken,omitempty"`
+	// Passed is set while the member's latest answer is a pass.
+	Passed bool `json:"passed,omitempty"`
+	// Answered is the last grant that the member answered, which makes a repeated answer harmless.
+	Answered string `json:"answered,omitempty"`
+	Meter    Meter  `json:"meter,omitzero"`
+}
+
+// A Meter is the account of a member's latest attempt. It outlives the grant, so that a
+// cancelled worker can still replace an estimate with what was really spent.
+type Meter struct {
+	Grant string `json:"grant"`
+	// Step numbers the worker's reports, so that a repeated one counts once.
+	Step     int   `json:"step"`
+	Estimate int64 `json:"estimate,omitempty"`
+	Spent    Usage `json:"spent,omitzero"`
+}
+
+// GrantKind says what a grant is for. Workers must leave alone kinds that they do not know.
+type GrantKind string
+
+// GrantTurn lets a member speak.
+const GrantTurn GrantKind = "turn"
+
+// A Grant is one attempt by one member. Its ID is never used again.
+type Grant struct {
+	ID      string    `json:"id"`
+	Kind    GrantKind `json:"kind"`
+	Member  Speaker   `json:"member"`
+	Attempt int       `json:"attempt"`
+	// Sees is the last turn that the member is shown.
+	Sees int `json:"sees"`
+	// Worker is empty until a worker has the grant.
+	Worker    string    `json:"worker,omitempty"`
+	NotBefore time.Time `json:"not_before,omitzero"`
+	Deadline  time.Time `json:"deadline,omitzero"`
+	// WaitingSince is set while the turn waits for a person, which stops its clocks.
+	WaitingSince time.Time `json:"waiting_since,omitzero"`
+	// Resolution, if set, resolves the thread when the turn is committed.
+	Resolution *string `json:"resolution,omitempty"`
+}
+
+func (g Grant) running() bool { return g.Worker != "" && g.WaitingSince.IsZero() }
+
+// threadOf returns the id of the thread that issued a grant.
+func threadOf(grant string) string {
+	thread, _, _ := strings.Cut(grant, ".")
+	return thread
+}
+
+// A Holder is the worker that alone serves its project's members of a thread.
+type Holder struct {
+	Worker  string `json:"worker"`
+	Project string `json:"project"`
+}
+
+// State is all that the coordinator needs to know of a thread. It does not grow with the turns.
+type State struct {
+	ID string `json:"id"`
+	// Root is the thread whose budget this one draws on: itself, unless an agent started it.
+	Root    string `json:"root"`
+	Parent  string `json:"parent,omitempty"`
+	Depth   int    `json:"depth,omitempty"`
+	Subject string `json:"subject"`
+	// Projects are those that the thread reaches, the one that started it first.
+	Projects []Project `json:"projects"`
+	Created  time.Time `json:"created"`
+	Policy   Policy    `json:"policy"`
+	Members  []Member  `json:"members,omitempty"`
+
+	Status Status `json:"status"`
+	Reason Reason `json:"reason,omitempty"`
+	// Detail is the resolution, or what went wrong.
+	Detail string `json:"detail,omitempty"`
+
+	Round  int `json:"round"`
+	Rounds int `json:"rounds,omitempty"`
+	// Turns is the number of the latest turn.
+	Turns       int     `json:"turns"`
+	LastSpeaker Speaker `json:"last_speaker"`
+	// SinceUser counts the turns since the user last spoke.
+	SinceUser int `json:"since_user,omitempty"`
+
+	Grants  []Grant `json:"grants,omitempty"`
+	Granted int     `json:"granted,omitempty"`
+	Holder  Holder  `json:"holder,omitzero"`
+
+	// Settled is the usage that runners reported.
+	Settled Usage `json:"settled,omitzero"`
+	// Estimated is the tokens charged for calls that are under way or were lost in a crash.
+	Estimated int64 `json:"estimated,omitempty"`
+}
+
+// Usage is all that the thread has been charged, estimates included.
+func (s *State) Usage() Usage { return s.Settled.Add(Usage{InputTokens: s.Estimated}) }
+
+// Closed reports whether the thread is resolved or stopped.
+func (s *State) Closed() bool { return s.Status == Resolved || s.Status == Stopped }
+
+// Member returns the member who is this speaker, or nil.
+func (s *State) Member(who Speaker) *Member {
+	return find(s.Members, func(m Member) bool { return m.Speaker == who })
+}
+
+// Grant returns the outstanding grant with this id, or nil.
+func (s *State) Grant(id string) *Grant {
+	return find(s.Grants, func(g Grant) bool { return g.ID == id })
+}
+
+func (s *State) grantTo(who Speaker) *Grant {
+	return find(s.Grants, func(g Grant) bool { return g.Member == who })
+}
+
+// Project returns the thread's project with this id, or nil.
+func (s *State) Project(id string) *Project {
+	return find(s.Projects, func(p Project) bool { return p.ID == id })
+}
+
+// Label is a speaker's name, with its project in front if that did not start the thread.
+func (s *State) Label(who Speaker) string {
+	if p := s.Project(who.Project); p != nil && p.ID != s.Projects[0].ID {
+		return p.Name + "/" + who.Name
+	}
+	return who.Name
+}
+
+// Floor returns the labels of the members who may speak now.
+func (s *State) Floor() []string {
+	labels := make([]string, len(s.Grants))
+	for i, g := range s.Grants {
+		labels[i] = s.Label(g.Member)
+	}
+	return labels
+}
+
+func (s *State) taken() int {
+	n := 0
+	for _, m := range s.Members {
+		n += m.Taken
+	}
+	return n
+}
+
+func (s *State) running() int {
+	n := 0
+	for _, g := range s.Grants {
+		if g.running() {
+			n++
+		}
+	}
+	return n
+}
+
+func (s *State) clone() State {
+	c := *s
+	c.Members, c.Grants = slices.Clone(s.Members), slices.Clone(s.Grants)
+	return c
+}
+
+func find[T any](items []T, match func(T) bool) *T {
+	if i := slices.IndexFunc(items, match); i >= 0 {
+		return &items[i]
+	}
+	return nil
+}
