@@ -1,0 +1,100 @@
+// Package script makes an agent of any program: it reads a prompt on standard input and prints its reply.
+package script
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/child"
+)
+
+// Options configure a [Runner].
+type Options struct {
+	// Command is the program and its arguments. No shell reads it. A relative path starts at Dir.
+	Command []string
+	// Dir is the working directory.
+	Dir string
+	// Env is the whole environment, before each turn's variables are added.
+	Env []string
+	// Model is passed on as ROTA_MODEL and GRO_MODEL.
+	Model string
+}
+
+// A Runner starts its program once for each turn. It has no memory and reports no usage.
+type Runner struct{ opts Options }
+
+// New returns a runner, or says why its program cannot be run.
+func New(opts Options) (*Runner, error) {
+	if len(opts.Command) == 0 {
+		return nil, errors.New("a script agent needs a program: set `command`, for example [./agent.sh]")
+	}
+	if _, err := proc.Look(opts.Command[0], opts.Dir, opts.Env); err != nil {
+		return nil, fmt.Errorf("%w; `command` is a list of a program, on PATH or by its path, and its arguments", err)
+	}
+	return &Runner{opts}, nil
+}
+
+// Run returns all that the program printed. Bytes that are not UTF-8 become U+FFFD.
+func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
+	name := r.opts.Command[0]
+	stdout := reply{program: name, emit: turn.Emit}
+	var stderr child.Tail
+	err := proc.Run(ctx, proc.Command{
+		Argv: r.opts.Command, Dir: r.opts.Dir,
+		Env: slices.Concat(r.opts.Env, turn.Env, []string{
+			"ROTA_MODEL=" + r.opts.Model, "ROTA_SYSTEM_PROMPT=" + turn.System,
+			"GRO_MODEL=" + r.opts.Model, "GRO_SYSTEM_PROMPT=" + turn.System,
+		}),
+		Stdin: strings.NewReader(turn.Prompt), Stdout: &stdout, Stderr: &stderr,
+	})
+	if err == nil {
+		err = stdout.add(stdout.partial)
+	}
+	if err != nil {
+		return "", child.Failure(ctx, name, err, stderr.String())
+	}
+	return stdout.text.String(), nil
+}
+
+// reply collects standard output, and shows it in whole characters.
+type reply struct {
+	program string
+	emit    func(runners.Event)
+	text    strings.Builder
+	partial []byte
+}
+
+func (r *reply) Write(p []byte) (int, error) {
+	data := slices.Concat(r.partial, p)
+	whole := len(data)
+	for i := max(0, whole-utf8.UTFMax+1); i < whole; i++ {
+		if !utf8.FullRune(data[i:]) {
+			whole = i
+		}
+	}
+	r.partial = data[whole:]
+	return len(p), r.add(data[:whole])
+}
+
+func (r *reply) add(data []byte) error {
+	if r.text.Len() == 0 {
+		// A byte order mark would hide a reply of PASS.
+		data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	}
+	text := strings.ToValidUTF8(string(data), string(utf8.RuneError))
+	if r.text.Len()+len(text) > child.MaxReply {
+		return child.ReplyTooLong(r.program)
+	}
+	if text != "" {
+		r.text.WriteString(text)
+		r.emit(runners.Event{Kind: runners.EventText, Text: text})
+	}
+	return nil
+}
