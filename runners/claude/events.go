@@ -1,0 +1,122 @@
+package claude
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/rota-agents/rota/runners"
+)
+
+// An event is a line of stream-json. Its type decides which fields are set.
+type event struct {
+	Type      string `json:"type"`
+	Subtype   string `json:"subtype"`
+	SessionID string `json:"session_id"`
+	// Parent is set on the events of a subagent.
+	Parent  string  `json:"parent_tool_use_id"`
+	Message message `json:"message"`
+	Stream  stream  `json:"event"`
+
+	// Error names the kind of a failure, on a retry and on the message that reports it.
+	Error       string `json:"error"`
+	RetryStatus int    `json:"error_status"`
+	// Content is the text of a system event.
+	Content string `json:"content"`
+
+	result
+}
+
+type message struct {
+	Model   string  `json:"model"`
+	Content []block `json:"content"`
+	Usage   tokens  `json:"usage"`
+}
+
+type block struct {
+	Type  string          `json:"type"`
+	Text  string          `json:"text"`
+	ID    string          `json:"id"`
+	Name  string          `json:"name"`
+	Input json.RawMessage `json:"input"`
+
+	ToolUseID string     `json:"tool_use_id"`
+	Output    toolOutput `json:"content"`
+	IsError   bool       `json:"is_error"`
+}
+
+// toolOutput is sent as a string, or as a list of blocks.
+type toolOutput string
+
+func (o *toolOutput) UnmarshalJSON(data []byte) error {
+	var blocks []struct{ Type, Text string }
+	if json.Unmarshal(data, (*string)(o)) != nil && json.Unmarshal(data, &blocks) == nil {
+		parts := make([]string, len(blocks))
+		for i, b := range blocks {
+			if parts[i] = b.Text; b.Type != "text" {
+				parts[i] = "[" + b.Type + "]"
+			}
+		}
+		*o = toolOutput(strings.Join(parts, "\n"))
+	}
+	return nil
+}
+
+// A stream is an event of the Messages API, passed through.
+type stream struct {
+	Type    string  `json:"type"`
+	Message message `json:"message"`
+	Usage   tokens  `json:"usage"`
+	Delta   struct {
+		Text     string `json:"text"`
+		Thinking string `json:"thinking"`
+	} `json:"delta"`
+}
+
+type result struct {
+	IsError        bool     `json:"is_error"`
+	Result         string   `json:"result"`
+	Errors         []string `json:"errors"`
+	Status         int      `json:"api_error_status"`
+	StartupFailure string   `json:"startup_failure_reason"`
+	Denials        []struct {
+		Tool string `json:"tool_name"`
+	} `json:"permission_denials"`
+	// Usage leaves out subagents and has no cost. The other totals run over the whole session.
+	Usage   tokens                `json:"usage"`
+	ByModel map[string]modelUsage `json:"model_usage_since_last_result"`
+}
+
+func (r result) used() (sum runners.Usage) {
+	if r.ByModel == nil {
+		return r.Usage.used()
+	}
+	for _, m := range r.ByModel {
+		used := tokens{m.Input, m.Output, m.CacheRead, m.CacheWrite}.used()
+		// For a model that it does not know, Claude Code quotes the price of another.
+		if m.CostBasis != "unknown" {
+			used.CostUSD = m.Cost
+		}
+		sum = sum.Add(used)
+	}
+	return sum
+}
+
+type modelUsage struct {
+	Input      int64    `json:"inputTokens"`
+	Output     int64    `json:"outputTokens"`
+	CacheRead  int64    `json:"cacheReadInputTokens"`
+	CacheWrite int64    `json:"cacheCreationInputTokens"`
+	Cost       *float64 `json:"costUSD"`
+	CostBasis  string   `json:"costBasis"`
+}
+
+type tokens struct {
+	Input      int64 `json:"input_tokens"`
+	Output     int64 `json:"output_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+}
+
+func (t tokens) used() runners.Usage {
+	return runners.Usage{InputTokens: t.Input + t.CacheRead + t.CacheWrite, OutputTokens: t.Output, CachedTokens: t.CacheRead}
+}

@@ -1,0 +1,153 @@
+package claude
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/headless"
+)
+
+type parser struct {
+	started, finished bool
+	// apiError is the kind of failure in the last message, if that was an error notice.
+	apiError string
+	// earlier and current are what the stream has shown of model calls that no result has counted.
+	earlier runners.Usage
+	current tokens
+}
+
+func (p *parser) Line(r *headless.Report, line []byte) {
+	var e event
+	if !headless.Decode(line, &e) {
+		return
+	}
+	switch e.Type {
+	case "system":
+		p.system(r, &e)
+	case "stream_event":
+		if e.Parent == "" {
+			p.stream(r, e.Stream)
+		}
+	case "assistant", "user":
+		p.message(r, &e)
+	case "result":
+		p.result(r, &e)
+	}
+}
+
+func (p *parser) system(r *headless.Report, e *event) {
+	switch e.Subtype {
+	case "init":
+		p.started = true
+		r.Session(runners.Session{ID: e.SessionID})
+	case "api_retry":
+		cause := cmp.Or(strings.ReplaceAll(e.Error, "_", " "), "unknown") + " from the API"
+		if e.RetryStatus != 0 {
+			cause += fmt.Sprintf(" (status %d)", e.RetryStatus)
+		}
+		r.Retrying(classify(e.Error, e.RetryStatus, ""), cause)
+	case "model_fallback":
+		r.Notice(e.Content)
+	}
+}
+
+func (p *parser) stream(r *headless.Report, s stream) {
+	switch s.Type {
+	case "message_start":
+		p.earlier, p.current = p.earlier.Add(p.current.used()), s.Message.Usage
+	case "message_delta":
+		p.current.Input = max(p.current.Input, s.Usage.Input)
+		p.current.Output = max(p.current.Output, s.Usage.Output)
+	case "content_block_delta":
+		r.Saying(s.Delta.Text)
+		r.Thinking(s.Delta.Thinking)
+	}
+}
+
+func (p *parser) message(r *headless.Report, e *event) {
+	ownSpeech := e.Type == "assistant" && e.Parent == ""
+	if ownSpeech {
+		p.apiError = e.Error
+	}
+	if e.Error != "" || e.Message.Model == "<synthetic>" {
+		return // Claude Code wrote this, not the model.
+	}
+	for _, b := range e.Message.Content {
+		switch {
+		case b.Type == "text" && ownSpeech:
+			r.Said(b.Text)
+		case b.Type == "tool_use":
+			r.Call(runners.ToolCall{ID: b.ID, Name: b.Name, Arguments: string(b.Input)})
+		case b.Type == "tool_result":
+			r.Result(runners.ToolResult{ID: b.ToolUseID, Output: string(b.Output), IsError: b.IsError})
+		}
+	}
+}
+
+func (p *parser) result(r *headless.Report, e *event) {
+	p.finished = true
+	if used := e.used(); !used.IsZero() {
+		p.earlier, p.current = runners.Usage{}, tokens{}
+		r.Spend(used)
+	}
+	if len(e.Denials) > 0 {
+		var tools []string
+		for _, denial := range e.Denials {
+			tools = append(tools, denial.Tool)
+		}
+		slices.Sort(tools)
+		r.Notice("claude was denied the use of " + strings.Join(slices.Compact(tools), ", ") +
+			": to permit more, add to the agent's `allow` or raise its `approval`")
+	}
+	if e.Subtype == "success" && !e.IsError && p.apiError == "" {
+		r.Reply(e.Result)
+		return
+	}
+	cause := cmp.Or(strings.Join(e.Errors, "; "), e.Result, e.Subtype)
+	if e.StartupFailure == "resume_target_not_found" || !p.started && lostSession(cause) {
+		r.Fail(runners.FailUnknownSession, cause)
+		return
+	}
+	r.Fail(classify(p.apiError, e.Status, cause), cause)
+}
+
+func (p *parser) End(r *headless.Report, stderr string) {
+	r.Spend(p.earlier.Add(p.current.used()))
+	for line := range strings.Lines(stderr) {
+		if strings.HasPrefix(line, "Warning: ") {
+			r.Notice(line)
+		}
+	}
+	if p.started || p.finished {
+		return
+	}
+	if lostSession(stderr) {
+		r.Fail(runners.FailUnknownSession, stderr)
+	} else if kind := headless.Classify(0, stderr); kind != runners.FailCrash {
+		r.Fail(kind, stderr)
+	}
+}
+
+func lostSession(cause string) bool {
+	return strings.Contains(cause, "No conversation found") || strings.Contains(cause, "--resume requires a valid session")
+}
+
+// classify trusts Claude Code's name for an error, except that a used-up subscription is a
+// rate_limit to it, and only the words tell.
+func classify(name string, status int, cause string) runners.FailureKind {
+	kind := headless.Classify(status, cause)
+	switch {
+	case name == "authentication_failed":
+		return runners.FailAuth
+	case name == "billing_error":
+		return runners.FailQuota
+	case name == "rate_limit" && kind != runners.FailQuota:
+		return runners.FailRateLimit
+	case name == "invalid_request" && kind == runners.FailCrash, name == "model_not_found":
+		return runners.FailInvalid
+	}
+	return kind
+}

@@ -1,0 +1,100 @@
+package claude
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/headless"
+)
+
+// Tools are listed rather than left out, because some have effects and need no permission:
+// they make worktrees, schedule tasks or write to other sessions.
+const (
+	readingTools = "Read,Grep,Glob"
+	workingTools = readingTools + ",Edit,Write,NotebookEdit,Bash"
+)
+
+// rights is how an approval mode is put to Claude Code.
+type rights struct {
+	args, env []string
+	// settings is the text of a settings file, and instructions an addition to the system prompt.
+	settings, instructions string
+}
+
+func rightsFor(p *headless.Program, uid int) (rights, error) {
+	var mode, tools string
+	var own permissions
+	switch p.Approval {
+	case runners.FullAuto:
+		return fullRights(uid), nil
+	case runners.AutoEdit:
+		mode, tools, own.Allow = "acceptEdits", workingTools+",Task", shellRules(p.Allow)
+	case runners.Ask:
+		// Commands that Claude Code takes for harmless would otherwise run unasked.
+		mode, tools, own.Ask = "dontAsk", workingTools, []string{"Bash"}
+	default:
+		mode, tools = "dontAsk", readingTools
+	}
+	userDir := p.ConfigDir("CLAUDE_CONFIG_DIR", ".claude")
+	settings, err := narrowSettings(userDir, p.Dir, own)
+	return rights{
+		// No flag takes back an allow rule, so no settings file is loaded but the narrowed one.
+		// That also drops the project's CLAUDE.md, which --add-dir and the variable bring back.
+		args: []string{
+			"--permission-mode=" + mode, "--tools=" + tools,
+			"--setting-sources=", "--strict-mcp-config", "--add-dir=" + p.Dir,
+		},
+		env:      []string{"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1"},
+		settings: settings, instructions: droppedInstructions(userDir, p.Dir),
+	}, err
+}
+
+func fullRights(uid int) rights {
+	if uid != 0 {
+		return rights{args: []string{"--permission-mode=bypassPermissions"}}
+	}
+	// Claude Code refuses that mode to root, and takes allow rules instead.
+	return rights{args: []string{
+		"--permission-mode=acceptEdits",
+		"--allowedTools=" + workingTools + ",Monitor,Skill,WebFetch,WebSearch",
+	}}
+}
+
+// shellRules translates entries such as "run_shell go test *".
+func shellRules(allow []string) (rules []string) {
+	escape := strings.NewReplacer(`\`, `\\`, "(", `\(`, ")", `\)`)
+	for _, entry := range allow {
+		tool, pattern, _ := strings.Cut(strings.TrimSpace(entry), " ")
+		if tool != "run_shell" {
+			continue
+		}
+		pattern = strings.TrimSpace(pattern)
+		if pattern == "" || strings.HasSuffix(pattern, ":*") {
+			pattern += "*" // To Claude Code, a final ":*" means " *".
+		}
+		rules = append(rules, "Bash("+escape.Replace(pattern)+")")
+	}
+	return rules
+}
+
+// droppedInstructions returns the standing instructions that Claude Code finds only when it loads
+// its settings files.
+func droppedInstructions(userDir, workspace string) (text string) {
+	if own, err := os.ReadFile(filepath.Join(userDir, "CLAUDE.md")); userDir != "" && err == nil {
+		text = "\n\n# The user's CLAUDE.md\n\n" + string(own)
+	}
+	if _, err := os.Stat(filepath.Join(workspace, "CLAUDE.md")); err == nil {
+		return text
+	}
+	// A link must not lead out of the workspace.
+	if file, err := os.OpenInRoot(workspace, "AGENTS.md"); err == nil {
+		defer file.Close()
+		if shared, err := io.ReadAll(io.LimitReader(file, 64<<10)); err == nil {
+			text += "\n\n# The repository's AGENTS.md\n\n" + string(shared)
+		}
+	}
+	return text
+}

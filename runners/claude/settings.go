@@ -1,0 +1,93 @@
+package claude
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+type permissions struct {
+	Allow []string `json:"allow,omitempty"`
+	Ask   []string `json:"ask,omitempty"`
+	Deny  []string `json:"deny,omitempty"`
+}
+
+// An object is part of a settings file, whose unknown keys have to be passed on as they are.
+type object map[string]json.RawMessage
+
+func (o object) set(key string, value any) {
+	o[key], _ = json.Marshal(value) // Only strings, booleans and parsed JSON are set.
+}
+
+// narrowSettings returns the user's settings without what grants rights or runs beside the tools,
+// and with rules made of own and the restrictions of every settings file. The rest of the user's
+// file is kept because it may hold the login.
+func narrowSettings(userDir, workspace string, own permissions) (string, error) {
+	kept := object{}
+	if userDir != "" {
+		var err error
+		if kept, err = readSettings(filepath.Join(userDir, "settings.json"), userDir, &own); err != nil {
+			return "", err
+		}
+	}
+	for _, name := range []string{"settings.json", "settings.local.json"} {
+		if _, err := readSettings(filepath.Join(workspace, ".claude", name), workspace, &own); err != nil {
+			return "", err
+		}
+	}
+	for _, key := range []string{"hooks", "enabledPlugins", "agent"} {
+		delete(kept, key)
+	}
+	var sandbox object
+	if json.Unmarshal(kept["sandbox"], &sandbox) == nil && sandbox != nil {
+		sandbox.set("autoAllowBashIfSandboxed", false)
+		kept.set("sandbox", sandbox)
+	}
+	kept.set("permissions", own)
+	kept.set("disableAllHooks", true)
+	text, err := json.Marshal(kept)
+	return string(text), err
+}
+
+// readSettings returns a settings file, which may be absent, and adds its restrictions to rules.
+func readSettings(path, base string, rules *permissions) (object, error) {
+	text, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		return nil, fmt.Errorf("reading the deny rules of Claude Code: %w", err)
+	}
+	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
+	if len(text) == 0 || string(text) == "null" {
+		return object{}, nil
+	}
+	var all object
+	var known struct {
+		Permissions permissions `json:"permissions"`
+	}
+	if err = json.Unmarshal(text, &all); err == nil {
+		err = json.Unmarshal(text, &known)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the deny rules of Claude Code: correct or remove %s: %w", path, err)
+	}
+	rules.Ask = append(rules.Ask, anchored(known.Permissions.Ask, base)...)
+	rules.Deny = append(rules.Deny, anchored(known.Permissions.Deny, base)...)
+	return all, nil
+}
+
+// anchored keeps the meaning of rules that move to another file. In a rule for files, a path with
+// one leading slash starts at the base of its settings file, and one with two at the root.
+func anchored(rules []string, base string) []string {
+	for i, rule := range rules {
+		tool, path, ok := strings.Cut(rule, "(/")
+		if ok && !strings.HasPrefix(path, "/") && (tool == "Read" || tool == "Edit" || tool == "Write") {
+			rules[i] = tool + "(/" + base + "/" + path
+		}
+	}
+	return rules
+}

@@ -1,0 +1,145 @@
+// Package codex runs Codex headless as an agent, and resumes its thread between turns.
+//
+// Below full_auto, Codex works in its own sandbox, without the command rules, extra folders,
+// network access, hooks, plugins and MCP servers of its configuration, since each acts outside it.
+package codex
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unicode"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/headless"
+)
+
+var product = headless.Product{
+	Name:    "codex",
+	Install: "install Codex with `npm install -g @openai/codex`",
+	Login:   "run `codex login`; without a login, set OPENAI_API_KEY",
+}
+
+// maxArgument is well below the 128 KiB that Linux allows one argument.
+const maxArgument = 64 << 10
+
+// Options configure a [Runner].
+type Options struct {
+	// Command is the program and its leading arguments. The default is codex, on the PATH of Env.
+	Command []string
+	// Dir is the workspace, which need not be a git repository.
+	Dir string
+	// Env is the whole environment, before each turn's variables are added. Its OPENAI_API_KEY and
+	// OPENAI_BASE_URL are used only if Codex has no login or provider of its own.
+	Env []string
+	// Model and Effort default to those of Codex.
+	Model, Effort string
+	// Approval is required. Under read_only and ask, commands run in a sandbox that cannot write.
+	Approval runners.Approval
+	// Allow has no effect: any command may run in the sandbox, and none outside it.
+	Allow []string
+	// IdleTimeout ends a turn that shows no progress while no tool is running. The default is 4 minutes.
+	IdleTimeout time.Duration
+}
+
+// A Runner starts Codex once for each turn.
+type Runner struct {
+	program *headless.Program
+	// loggedOut is set once Codex has said that it has no credentials of its own.
+	loggedOut atomic.Bool
+}
+
+// New returns a runner, or says why Codex cannot be run.
+func New(opts Options) (*Runner, error) {
+	program, err := headless.New(product, headless.Options(opts))
+	if err != nil {
+		return nil, err
+	}
+	return &Runner{program: program}, nil
+}
+
+// Memory is [runners.VendorMemory].
+func (*Runner) Memory() runners.Memory { return runners.VendorMemory }
+
+// Run takes one turn.
+func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
+	rights, err := r.rights(ctx)
+	if err != nil {
+		return "", err
+	}
+	// A login may be in a keyring and a provider in any of several files, so only Codex can say
+	// whether it has one. It says so at once, before it starts a thread.
+	args, env := r.providerFromEnv()
+	if !r.loggedOut.Load() {
+		first := &parser{session: turn.Session}
+		reply, err := r.program.Run(ctx, turn, r.launch(turn, first, rights, nil))
+		if !first.loggedOut || runners.KindOf(err) != runners.FailAuth || args == nil && env == nil {
+			return reply, err
+		}
+		r.loggedOut.Store(true)
+	}
+	return r.program.Run(ctx, turn, r.launch(turn, &parser{session: turn.Session}, slices.Concat(rights, args), env))
+}
+
+// launch repeats every setting on a resumed thread, where Codex would go back to its defaults.
+func (r *Runner) launch(turn runners.Turn, p *parser, more, env []string) headless.Launch {
+	args := append([]string{
+		"exec", "--json", "--skip-git-repo-check", "-c", `approval_policy="never"`,
+		"-c", "analytics.enabled=false", // Sending them delays each exit by 5 seconds when offline.
+	}, more...)
+	if r.program.Model != "" {
+		args = append(args, "--model="+r.program.Model)
+	}
+	if r.program.Effort != "" {
+		args = append(args, "-c", "model_reasoning_effort="+quote(r.program.Effort))
+	}
+	// Codex reads additional instructions only from an argument or from the user's own files.
+	prompt := turn.Prompt
+	switch system := quote(turn.System); {
+	case turn.System == "":
+	case len(system) <= maxArgument:
+		args = append(args, "-c", "developer_instructions="+system)
+	case turn.Session.ID == "":
+		prompt = turn.System + "\n\n" + prompt
+	}
+	if turn.Session.ID != "" {
+		args = append(args, "resume", "--", turn.Session.ID)
+	}
+	return headless.Launch{Args: append(args, "-"), Env: env, Stdin: prompt, Parser: p}
+}
+
+// providerFromEnv says how to make Codex use OPENAI_API_KEY and OPENAI_BASE_URL, which it ignores.
+func (r *Runner) providerFromEnv() (args, env []string) {
+	key, url := r.program.Getenv("OPENAI_API_KEY"), r.program.Getenv("OPENAI_BASE_URL")
+	if url == "" {
+		if key != "" {
+			env = []string{"CODEX_API_KEY=" + key}
+		}
+		return nil, env
+	}
+	// Given openai_base_url instead, Codex would first try WebSockets for 7 seconds.
+	provider := `name="OPENAI_BASE_URL",wire_api="responses",base_url=` + quote(url)
+	if key != "" {
+		provider += `,env_key="OPENAI_API_KEY"`
+	}
+	return []string{"-c", `model_provider="rota"`, "-c", "model_providers.rota={" + provider + "}"}, nil
+}
+
+// quote writes a TOML string, whose escapes are not those of Go.
+func quote(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '"' || r == '\\':
+			b.WriteString(`\` + string(r))
+		case unicode.IsControl(r):
+			fmt.Fprintf(&b, `\u%04X`, r)
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return `"` + b.String() + `"`
+}

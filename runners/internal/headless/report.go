@@ -1,0 +1,200 @@
+package headless
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/child"
+)
+
+// The most that is kept of each kind of text. The CLI's own session has the whole.
+const (
+	maxToolText = 64 << 10
+	maxSaid     = 1 << 20
+	maxNotice   = 4 << 10
+)
+
+// A Report passes what a [Parser] learns to the turn's journal, meter and audience.
+// The first error from the journal or the meter stops the CLI and becomes the turn's error.
+type Report struct {
+	ctx     context.Context
+	turn    runners.Turn
+	stop    context.CancelCauseFunc
+	hostErr error
+
+	session  runners.Session
+	prompted bool
+	open     map[string]bool
+	// streaming is true within a piece of speech, and afterSpeech just after one.
+	streaming, afterSpeech bool
+
+	// billable is true once a model may have worked, and spent once the meter knows of it.
+	billable, spent bool
+
+	retries, hopelessRetries   int
+	retrying, failure, aborted *runners.Failure
+	reply                      string
+	replied                    bool
+}
+
+func newReport(ctx context.Context, turn runners.Turn, stop context.CancelCauseFunc) *Report {
+	return &Report{ctx: ctx, turn: turn, stop: stop, session: turn.Session, open: map[string]bool{}}
+}
+
+// Session stores the vendor's session, and with it the prompt, which the CLI has now taken.
+func (r *Report) Session(s runners.Session) {
+	if s.ID != "" && s != r.session {
+		r.session = s
+		r.check(r.turn.Journal.SaveSession(r.ctx, s))
+	}
+	r.journalPrompt()
+}
+
+// Saying shows the next piece of what the agent says.
+func (r *Report) Saying(piece string) {
+	if piece == "" {
+		return
+	}
+	if r.afterSpeech {
+		piece = "\n\n" + piece
+	}
+	r.streaming = true
+	r.progress(runners.Event{Kind: runners.EventText, Text: piece})
+}
+
+// Said stores a finished piece of speech, and shows it unless [Report.Saying] has.
+func (r *Report) Said(text string) {
+	if text == "" {
+		return
+	}
+	text = shorten(text, maxSaid)
+	if !r.streaming {
+		r.Saying(text)
+	}
+	r.streaming, r.afterSpeech = false, true
+	r.journal(runners.Message{Role: runners.RoleAssistant, Text: text})
+}
+
+// Thinking shows the next piece of reasoning.
+func (r *Report) Thinking(piece string) {
+	if piece != "" {
+		r.progress(runners.Event{Kind: runners.EventReasoning, Text: shorten(piece, maxSaid)})
+	}
+}
+
+// Call stores and shows a tool call, unless it is open already.
+// Until its result comes, the CLI may be silent for any time.
+func (r *Report) Call(call runners.ToolCall) {
+	if r.open[call.ID] {
+		return
+	}
+	r.open[call.ID] = true
+	call.Arguments = shorten(call.Arguments, maxToolText)
+	r.journal(runners.Message{Role: runners.RoleAssistant, Calls: []runners.ToolCall{call}})
+	r.progress(runners.Event{Kind: runners.EventToolCall, Call: &call})
+}
+
+// Result stores and shows the result of a call.
+func (r *Report) Result(result runners.ToolResult) {
+	delete(r.open, result.ID)
+	result.Output = shorten(result.Output, maxToolText)
+	r.journal(runners.Message{Role: runners.RoleTool, Result: &result})
+	r.progress(runners.Event{Kind: runners.EventToolResult, Result: &result})
+}
+
+// Notice shows a line to the person watching.
+func (r *Report) Notice(text string) {
+	r.afterSpeech = false
+	r.turn.Emit(runners.Event{Kind: runners.EventNotice, Text: child.Plain(shorten(text, maxNotice))})
+}
+
+// Spend charges what has been used since the last call. Zero is taken to mean unknown.
+func (r *Report) Spend(used runners.Usage) {
+	if !used.IsZero() {
+		r.settle(used)
+	}
+}
+
+// Billable says that a model may have worked, although nothing of it is reported.
+func (r *Report) Billable() { r.billable = true }
+
+// Retrying says that a model call failed and that the CLI will try again. It gets one more try at
+// authentication or quota, in which it may renew its token.
+func (r *Report) Retrying(kind runners.FailureKind, cause string) {
+	r.retries++
+	r.streaming = false
+	r.retrying = newFailure(kind, cause)
+	r.Notice("retrying: " + cause)
+	if kind == runners.FailAuth || kind == runners.FailQuota {
+		if r.hopelessRetries++; r.hopelessRetries > 1 {
+			r.Abort(kind, cause)
+		}
+	}
+}
+
+// Reply says that the turn has finished, unless the CLI also reports a failure.
+func (r *Report) Reply(text string) {
+	r.reply, r.replied = text, true
+	clear(r.open)
+}
+
+// Fail says that the CLI has given up.
+func (r *Report) Fail(kind runners.FailureKind, cause string) {
+	r.failure = cmp.Or(r.failure, newFailure(kind, cause))
+	clear(r.open)
+}
+
+// Abort stops a CLI that would carry on.
+func (r *Report) Abort(kind runners.FailureKind, cause string) {
+	r.aborted = cmp.Or(r.aborted, newFailure(kind, cause))
+	r.stop(r.aborted)
+}
+
+func (r *Report) progress(e runners.Event) {
+	r.billable, r.afterSpeech = true, false
+	r.retrying, r.hopelessRetries = nil, 0
+	r.turn.Emit(e)
+}
+
+func (r *Report) journalPrompt() {
+	if !r.prompted {
+		r.prompted = true
+		r.journal(runners.Message{Role: runners.RoleUser, Text: r.turn.Prompt})
+	}
+}
+
+func (r *Report) journal(m runners.Message) {
+	r.journalPrompt()
+	if r.hostErr == nil {
+		r.check(r.turn.Journal.Append(r.ctx, m))
+	}
+}
+
+func (r *Report) settle(used runners.Usage) {
+	r.spent = true
+	r.check(r.turn.Meter.Spend(r.ctx, used))
+}
+
+func (r *Report) check(err error) {
+	if err != nil && r.hostErr == nil {
+		r.hostErr = err
+		r.stop(err)
+	}
+}
+
+func newFailure(kind runners.FailureKind, cause string) *runners.Failure {
+	return &runners.Failure{Kind: kind, Message: cmp.Or(child.Plain(shorten(cause, 2*maxNotice)), "it gave no reason")}
+}
+
+// shorten keeps the head and the tail of a text that is longer than limit.
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	head := strings.ToValidUTF8(text[:limit/2], "")
+	tail := strings.ToValidUTF8(text[len(text)-limit/2:], "")
+	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", head, len(text)-len(head)-len(tail), tail)
+}
