@@ -38,12 +38,9 @@ func (r *Request) decode(wire any) error {
 	if err := errors.Join(json.Unmarshal(r.Body, &c), json.Unmarshal(r.Body, wire)); err != nil {
 		return fmt.Errorf("the body is not the JSON of a request: %w", err)
 	}
-	r.Model = c.Model
-	switch {
-	case c.Model == "":
+	r.Model, r.Stream = c.Model, c.Stream
+	if c.Model == "" {
 		return errors.New("model is required")
-	case !c.Stream:
-		return errors.New("stream must be true: the scripted model only streams")
 	}
 	return nil
 }

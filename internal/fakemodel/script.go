@@ -33,7 +33,9 @@ type Request struct {
 	Messages []Message
 	// Tools are the names of the tools on offer.
 	Tools []string
-	Body  []byte
+	// Stream is true if the client asked for one. Without it, only an HTTP fault can be served.
+	Stream bool
+	Body   []byte
 	// Done closes when the client hangs up or the server closes.
 	Done <-chan struct{}
 }

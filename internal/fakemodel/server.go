@@ -73,7 +73,7 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
-// Refused says why each of the other requests was turned away.
+// Refused says why requests were turned away, apart from the faults that the script asked for.
 func (s *Server) Refused() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -143,6 +143,11 @@ func (s *Server) answer(w http.ResponseWriter, p protocol, request Request) {
 	maps.Copy(w.Header(), reply.Header)
 	if failure := errorFor(p.api, reply.Fault, request); failure.status != 0 {
 		failure.write(w, p.api)
+		return
+	}
+	// Checked last: after a 404, Claude Code asks again without streaming, and must get the same fault.
+	if !request.Stream {
+		s.refuse(w, p.api, refusal(http.StatusBadRequest, "stream must be true: the scripted model only streams"))
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
