@@ -41,7 +41,7 @@ linters:
         below-app:
           files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/demo/*.go", "!$test"]
           deny:
-            - {pkg: github.com/rota-agents/rota/internal/app, desc: only front ends use app}
+            - {pkg: github.com/rota-agents/rota/internal/app$, desc: only front ends use app}
         below-the-services:
           files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/demo/*.go", "!**/internal/app/*.go", "!$test"]
           deny:

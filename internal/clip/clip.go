@@ -1,0 +1,55 @@
+// Package clip shortens long text, keeping its head and its tail.
+package clip
+
+import (
+	"fmt"
+	"strings"
+)
+
+// ToolOutput is the most bytes of one tool result that a model is shown.
+const ToolOutput = 30_000
+
+// Middle returns text if it has at most limit bytes. Otherwise it keeps that many, half from each
+// end, and says between them how much is left out.
+func Middle(text string, limit int) string {
+	b := NewBuffer(limit)
+	b.WriteString(text)
+	return b.String()
+}
+
+// A Buffer is [Middle] for a stream, in bounded memory. It is not safe for concurrent use.
+type Buffer struct {
+	limit      int
+	head, tail []byte
+	total      int64
+}
+
+// NewBuffer returns a buffer that keeps limit bytes.
+func NewBuffer(limit int) *Buffer { return &Buffer{limit: limit} }
+
+// Write never fails.
+func (b *Buffer) Write(p []byte) (int, error) {
+	write(b, p)
+	return len(p), nil
+}
+
+// WriteString adds text.
+func (b *Buffer) WriteString(text string) { write(b, text) }
+
+func write[T string | []byte](b *Buffer, p T) {
+	b.total += int64(len(p))
+	toHead := min(len(p), b.limit/2-len(b.head))
+	b.head, p = append(b.head, p[:toHead]...), p[toHead:]
+	keep := b.limit - b.limit/2
+	b.tail = append(b.tail, p[max(0, len(p)-keep):]...)
+	b.tail = b.tail[max(0, len(b.tail)-keep):]
+}
+
+func (b *Buffer) String() string {
+	omitted := b.total - int64(len(b.head)+len(b.tail))
+	if omitted == 0 {
+		return string(b.head) + string(b.tail)
+	}
+	// The cuts may fall inside a character.
+	return strings.ToValidUTF8(fmt.Sprintf("%s\n[... %d bytes left out ...]\n%s", b.head, omitted, b.tail), "")
+}

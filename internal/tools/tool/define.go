@@ -1,0 +1,69 @@
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/rota-agents/rota/runners"
+)
+
+// Define makes a tool whose schema is derived from the struct Args. A field is optional if its json
+// tag has omitempty, and its jsonschema tag describes it. It panics if Args has no schema.
+func Define[Args any](name, description string, effect Effect, prepare func(context.Context, Caller, Args) (Action, error)) Tool {
+	schema, err := jsonschema.For[Args](nil)
+	if err != nil {
+		panic(err)
+	}
+	if schema.Properties == nil {
+		// Some providers refuse an object schema without properties.
+		schema.Properties = map[string]*jsonschema.Schema{}
+	}
+	resolved, err := schema.Resolve(nil)
+	if err != nil {
+		panic(err)
+	}
+	text, err := json.Marshal(schema)
+	if err != nil {
+		panic(err)
+	}
+	return Tool{
+		Spec:   runners.ToolSpec{Name: name, Description: description, Schema: text, ReadOnly: effect == Reads},
+		Effect: effect,
+		Prepare: func(ctx context.Context, caller Caller, arguments string) (Action, error) {
+			var args Args
+			if err := decode(resolved, arguments, &args); err != nil {
+				return Action{}, fmt.Errorf("invalid arguments for %s: %w\nCall it again with JSON that fits this schema: %s", name, err, text)
+			}
+			return prepare(ctx, caller, args)
+		},
+	}
+}
+
+func decode(schema *jsonschema.Resolved, arguments string, args any) error {
+	if strings.TrimSpace(arguments) == "" {
+		arguments = "{}"
+	}
+	var fields map[string]any
+	if err := json.Unmarshal([]byte(arguments), &fields); err != nil {
+		return fmt.Errorf("they are not a JSON object (%w)", err)
+	}
+	// Models write null for an argument that they mean to leave out.
+	for name, value := range fields {
+		if value == nil {
+			delete(fields, name)
+		}
+	}
+	if err := schema.Validate(fields); err != nil {
+		return err
+	}
+	// Going through the decoded form also turns 10.0 into an integer.
+	normal, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(normal, args)
+}
