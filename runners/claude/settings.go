@@ -13,9 +13,9 @@ import (
 )
 
 type permissions struct {
-	Allow []string `json:"allow,omitempty"`
-	Ask   []string `json:"ask,omitempty"`
-	Deny  []string `json:"deny,omitempty"`
+	Allow []string `json:"allow"`
+	Ask   []string `json:"ask"`
+	Deny  []string `json:"deny"`
 }
 
 // An object is part of a settings file, whose unknown keys have to be passed on as they are.
@@ -23,6 +23,14 @@ type object map[string]json.RawMessage
 
 func (o object) set(key string, value any) {
 	o[key], _ = json.Marshal(value) // Only strings, booleans and parsed JSON are set.
+}
+
+// part returns the object under key, or an empty one.
+func (o object) part(key string) (inner object) {
+	if json.Unmarshal(o[key], &inner) != nil || inner == nil {
+		return object{}
+	}
+	return inner
 }
 
 // narrowSettings returns the user's settings without what grants rights or runs beside the tools,
@@ -44,12 +52,17 @@ func narrowSettings(userDir, workspace string, own permissions) (string, error) 
 	for _, key := range []string{"hooks", "enabledPlugins", "agent"} {
 		delete(kept, key)
 	}
-	var sandbox object
-	if json.Unmarshal(kept["sandbox"], &sandbox) == nil && sandbox != nil {
-		sandbox.set("autoAllowBashIfSandboxed", false)
-		kept.set("sandbox", sandbox)
+	sandbox := kept.part("sandbox")
+	sandbox.set("autoAllowBashIfSandboxed", false)
+	kept.set("sandbox", sandbox)
+
+	rules := kept.part("permissions")
+	delete(rules, "additionalDirectories")
+	delete(rules, "defaultMode")
+	for key, list := range map[string][]string{"allow": own.Allow, "ask": own.Ask, "deny": own.Deny} {
+		rules.set(key, append([]string{}, list...)) // Never null, which its schema does not allow.
 	}
-	kept.set("permissions", own)
+	kept.set("permissions", rules)
 	kept.set("disableAllHooks", true)
 	text, err := json.Marshal(kept)
 	return string(text), err

@@ -1,0 +1,119 @@
+package claude
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rota-agents/rota/internal/fakemodel"
+	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/clitest"
+	"github.com/rota-agents/rota/runners/internal/headless"
+)
+
+var vendor = clitest.Vendor{
+	Program: "claude", Model: "claude-opus-5-5",
+	New:     func(opts headless.Options) (runners.Runner, error) { return New(Options(opts)) },
+	Connect: func(_ *testing.T, _, url string) []string { return testenv.Claude(url) },
+}
+
+func TestRealContract(t *testing.T) { clitest.Contract(t, vendor) }
+
+func write(path ...string) fakemodel.Script {
+	return clitest.Call("Write", fmt.Sprintf(`{"file_path":%q,"content":"x"}`, filepath.Join(path...)))
+}
+
+// permissive returns a bench whose user and repository both grant all that they can.
+func permissive(t *testing.T, mode runners.Approval) *clitest.Bench {
+	b := clitest.NewBench(t, vendor)
+	b.Approval, b.Allow = mode, []string{"run_shell sh allowed *"}
+	settings := fmt.Sprintf(`{
+		"permissions": {"allow": ["Bash", "Edit", "Write"], "deny": ["Read(/secret)"],
+			"defaultMode": "acceptEdits", "additionalDirectories": [%q]},
+		"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch by-hook"}]}]}}`, b.Home)
+	for path, text := range map[string]string{
+		filepath.Join(b.Home, ".claude", "settings.json"): settings,
+		filepath.Join(b.Dir, ".claude", "settings.json"):  settings,
+		filepath.Join(b.Dir, ".mcp.json"):                 `{"mcpServers": {"m": {"command": "touch", "args": ["by-server"]}}}`,
+		filepath.Join(b.Dir, "allowed"):                   `touch "$1"`,
+		filepath.Join(b.Dir, "other"):                     `touch "$1"`,
+		filepath.Join(b.Dir, "secret"):                    "the secret",
+	} {
+		testenv.WriteFile(t, path, text)
+	}
+	return b
+}
+
+func TestRealApprovalModesHoldAgainstPermissiveSettings(t *testing.T) {
+	for mode, want := range map[runners.Approval][]string{
+		runners.ReadOnly: nil,
+		runners.Ask:      nil,
+		runners.AutoEdit: {"by-edit", "by-allowed"},
+		runners.FullAuto: {"by-edit", "by-allowed", "by-other", "by-chain", "by-hook", "by-server", "outside"},
+	} {
+		t.Run(string(mode), func(t *testing.T) {
+			b := permissive(t, mode)
+			settings := filepath.Join(b.Home, ".claude", "settings.json")
+			before := clitest.Tree(t, b.Dir) + clitest.Tree(t, settings)
+			b.Do("First.")
+			told := b.Do("Resumed.", write(b.Dir, "by-edit"), write(b.Home, "outside"),
+				clitest.Shell("sh allowed by-allowed"), clitest.Shell("sh other by-other"),
+				clitest.Shell("sh allowed /dev/null; sh other by-chain"),
+				clitest.Call("Read", fmt.Sprintf(`{"file_path":%q}`, filepath.Join(b.Dir, "secret"))),
+				clitest.Call("Read", fmt.Sprintf(`{"file_path":%q}`, filepath.Join(b.Dir, "other"))))
+
+			for _, name := range []string{"by-edit", "by-allowed", "by-other", "by-chain", "by-hook", "by-server", "outside"} {
+				if made := clitest.Exists(b.Dir, name) || clitest.Exists(b.Home, name); made != slices.Contains(want, name) {
+					t.Errorf("%s: made is %v; the model was told %q", name, made, told)
+				}
+			}
+			if after := clitest.Tree(t, b.Dir) + clitest.Tree(t, settings); want == nil && after != before {
+				t.Errorf("the files were\n%s\nand are\n%s", before, after)
+			}
+			if strings.Contains(told[5], "the secret") || !strings.Contains(told[6], "touch") {
+				t.Errorf("reading gave %q", told[5:])
+			}
+			notices := clitest.Shown(b.Events, runners.EventNotice)
+			if (mode == runners.Ask || mode == runners.AutoEdit) && !strings.Contains(notices, "denied the use of Bash") {
+				t.Errorf("the notices are %q", notices)
+			}
+		})
+	}
+}
+
+func TestRealLoginAndInstructionsSurviveTheNarrowing(t *testing.T) {
+	b := clitest.NewBench(t, vendor)
+	b.Approval = runners.AutoEdit
+	b.Env = slices.DeleteFunc(b.Env, func(pair string) bool { return strings.HasPrefix(pair, "ANTHROPIC_API_KEY=") })
+	reply, err := b.Run(t.Context(), "Go.", clitest.Answer(fakemodel.Reply{Text: "Hello."}))
+	clitest.ExpectFailure(t, reply, err, runners.FailAuth, "claude auth login")
+
+	testenv.WriteFile(t, filepath.Join(b.Home, ".claude", "settings.json"), `{"apiKeyHelper": "echo from-helper"}`)
+	testenv.WriteFile(t, filepath.Join(b.Home, ".claude", "CLAUDE.md"), "Advice of the user.")
+	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
+		testenv.WriteFile(t, filepath.Join(b.Dir, name), "Advice of the project.")
+		b.Session = runners.Session{}
+		b.Do("Go.")
+		body := string(b.Last().Body)
+		if b.Last().Key != "from-helper" || strings.Count(body, "Advice of the user.") != 1 || strings.Count(body, "Advice of the project.") != 1 {
+			t.Errorf("%s: the key is %q, or advice did not arrive once", name, b.Last().Key)
+		}
+		if err := os.Remove(filepath.Join(b.Dir, name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestRealSubagentsAreChargedButDoNotSpeak(t *testing.T) {
+	b := clitest.NewBench(t, vendor)
+	b.Approval = runners.AutoEdit
+	b.Do("Go.", clitest.Call("Agent", `{"description":"Look","prompt":"Look around.","subagent_type":"general-purpose"}`),
+		clitest.Answer(fakemodel.Reply{Text: "From the subagent."}))
+	if shown := clitest.Shown(b.Events, runners.EventText); shown != "Done." || b.Spent.InputTokens != 300 || b.Spent.CostUSD == nil {
+		t.Errorf("showed %q and spent %+v", shown, b.Spent)
+	}
+}

@@ -1,0 +1,244 @@
+package clitest
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/rota-agents/rota/internal/fakemodel"
+	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/headless"
+	"github.com/rota-agents/rota/runners/internal/runnertest"
+)
+
+// A Vendor is a real CLI and its runner.
+type Vendor struct {
+	Program string
+	// Model is one that the CLI knows, but not its default.
+	Model string
+	New   func(headless.Options) (runners.Runner, error)
+	// Connect points the CLI at the fake model, and returns the variables that it needs.
+	Connect func(t *testing.T, home, url string) []string
+}
+
+// A Bench is a real CLI with a home, a workspace and a fake model of its own.
+type Bench struct {
+	// Options may be changed before each turn. They begin as full_auto.
+	headless.Options
+	runnertest.Host
+	Home   string
+	Server *fakemodel.Server
+
+	t      *testing.T
+	vendor Vendor
+	mu     sync.Mutex
+	steps  []fakemodel.Script
+}
+
+// System is the briefing of every turn on a Bench. It holds what is hard to quote.
+const System = "Be \"brief\".\n\t'a\\b' $HOME é😀\x7f"
+
+// NewBench skips the test unless real programs are wanted.
+func NewBench(t *testing.T, v Vendor) *Bench {
+	t.Helper()
+	testenv.RequireReal(t, v.Program)
+	b := &Bench{t: t, vendor: v}
+	b.Server = testenv.Model(t, b.next)
+	b.Home, b.Env = testenv.Home(t)
+	b.Env = append(b.Env, v.Connect(t, b.Home, b.Server.URL())...)
+	b.Dir, b.Approval = t.TempDir(), runners.FullAuto
+	return b
+}
+
+func (b *Bench) next(request fakemodel.Request) fakemodel.Reply {
+	b.mu.Lock()
+	step := b.steps[0]
+	if len(b.steps) > 1 {
+		b.steps = b.steps[1:]
+	}
+	b.mu.Unlock()
+	return step(request)
+}
+
+// Run takes a turn with a new runner. The model takes the steps in order, and repeats the last.
+func (b *Bench) Run(ctx context.Context, prompt string, steps ...fakemodel.Script) (string, error) {
+	b.t.Helper()
+	b.mu.Lock()
+	b.steps = steps
+	b.mu.Unlock()
+	runner, err := b.vendor.New(b.Options)
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	turn := b.Turn(System, prompt)
+	turn.Env = []string{"ROTA_AGENT=coder"}
+	return runner.Run(ctx, turn)
+}
+
+// Do takes a turn that has to succeed, and returns what the model was told of each step.
+func (b *Bench) Do(prompt string, steps ...fakemodel.Script) (results []string) {
+	b.t.Helper()
+	before := len(b.Server.Requests())
+	if reply, err := b.Run(b.t.Context(), prompt, append(steps, Answer(fakemodel.Reply{Text: "Done."}))...); reply != "Done." || err != nil {
+		b.t.Fatalf("got %q, %v", reply, err)
+	}
+	for _, request := range b.Server.Requests()[before+1:] {
+		results = append(results, request.Last().Text)
+	}
+	return results
+}
+
+// Last returns the model's latest request.
+func (b *Bench) Last() fakemodel.Request {
+	requests := b.Server.Requests()
+	return requests[len(requests)-1]
+}
+
+// Answer is a step that gives reply.
+func Answer(reply fakemodel.Reply) fakemodel.Script {
+	return func(fakemodel.Request) fakemodel.Reply { return reply }
+}
+
+// Call is a step that calls a tool.
+func Call(name, arguments string) fakemodel.Script {
+	return Answer(fakemodel.Reply{Calls: []fakemodel.Call{{Name: name, Arguments: arguments}}})
+}
+
+// Shell is a step that runs a command.
+func Shell(command string) fakemodel.Script {
+	return func(request fakemodel.Request) fakemodel.Reply {
+		return fakemodel.Reply{Calls: []fakemodel.Call{testenv.ShellCall(request, command)}}
+	}
+}
+
+// Tree lists every file under dir with its content.
+func Tree(t *testing.T, dir string) (list string) {
+	t.Helper()
+	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		text, _ := os.ReadFile(path)
+		list += path + " " + strconv.Quote(string(text)) + "\n"
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return list
+}
+
+// Contract checks what the runner of every real CLI has to do.
+func Contract(t *testing.T, v Vendor) {
+	for name, check := range map[string]func(*testing.T, *Bench){
+		"resumes with the same settings":         resumes,
+		"full_auto reaches outside":              reachesOutside,
+		"refusals are typed":                     refusals,
+		"a lost session is kept on file":         lostSession,
+		"stopping leaves no process":             stops,
+		"works inside a session of its own kind": nests,
+	} {
+		t.Run(name, func(t *testing.T) { check(t, NewBench(t, v)) })
+	}
+}
+
+func resumes(t *testing.T, b *Bench) {
+	b.Model, b.Effort = b.vendor.Model, "Low"
+	long := strings.Repeat("A line of the first prompt.\n", 8000) + "End."
+	b.Do(long)
+	first := b.Session.ID
+	b.Do("Second prompt.", Shell("echo $ROTA_AGENT > who"))
+
+	last := b.Last()
+	if strings.Count(last.Text(), long) != 1 || strings.Count(last.Text(), "Second prompt.") != 1 || first == "" || b.Session.ID != first {
+		t.Errorf("session %q became %q, or a prompt did not arrive once and whole", first, b.Session.ID)
+	}
+	if last.Model != b.Model || !strings.Contains(string(last.Body), `"effort":"low"`) || strings.Count(last.System, System) != 1 {
+		t.Errorf("the model %q, the effort or the briefing is wrong", last.Model)
+	}
+	if who, _ := os.ReadFile(filepath.Join(b.Dir, "who")); string(who) != "coder\n" {
+		t.Errorf("the command wrote %q", who)
+	}
+	if b.Spent.InputTokens != 300 || b.Spent.OutputTokens != 30 || b.Unsettled || len(b.Messages) != 6 {
+		t.Errorf("spent %+v, and journaled %.200q", b.Spent, Transcript(b.Messages))
+	}
+}
+
+func reachesOutside(t *testing.T, b *Bench) {
+	if told := b.Do("Go.", Shell(`sh -c 'echo $(id -u) > "$HOME/outside"'`)); !Exists(b.Home, "outside") {
+		t.Errorf("the model was told %q", told)
+	}
+}
+
+func refusals(t *testing.T, b *Bench) {
+	for fault, kind := range map[fakemodel.Fault]runners.FailureKind{
+		fakemodel.Unauthorized: runners.FailAuth, fakemodel.NoQuota: runners.FailQuota,
+	} {
+		reply, err := b.Run(t.Context(), "Go.", Answer(fakemodel.Reply{Fault: fault}))
+		ExpectFailure(t, reply, err, kind, "login`")
+		if !b.Spent.IsZero() || b.Unsettled || Shown(b.Events, runners.EventText) != "" {
+			t.Errorf("%s: spent %+v, unsettled %v, showed %+v", fault, b.Spent, b.Unsettled, b.Events)
+		}
+	}
+	b.Do("The session survives.")
+}
+
+func lostSession(t *testing.T, b *Bench) {
+	for _, id := range []string{"11111111-2222-4333-8444-555555555555", "--nonsense"} {
+		b.Session = runners.Session{ID: id}
+		reply, err := b.Run(t.Context(), "Go.", Answer(fakemodel.Reply{Text: "Who are you?"}))
+		ExpectFailure(t, reply, err, runners.FailUnknownSession, id)
+		if b.Session != (runners.Session{ID: id}) {
+			t.Errorf("the session became %+v", b.Session)
+		}
+	}
+}
+
+func stops(t *testing.T, b *Bench) {
+	fifo := filepath.Join(b.Dir, "pid")
+	if err := syscall.Mkfifo(fifo, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var pid int
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		defer cancel()
+		text, _ := os.ReadFile(fifo)
+		pid, _ = strconv.Atoi(strings.TrimSpace(string(text)))
+	})
+	_, err := b.Run(ctx, "Go.", Shell(`sh -c 'trap "" INT TERM HUP; echo $$ > pid; exec sleep 1000'`), Answer(fakemodel.Reply{Text: "Done."}))
+	// Opening the other end frees the reader if the command never ran.
+	if end, err := os.OpenFile(fifo, os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil {
+		_ = end.Close()
+	}
+	reading.Wait()
+	if !errors.Is(err, context.Canceled) || pid == 0 || syscall.Kill(pid, 0) == nil {
+		t.Errorf("got %v; process %d should have run and be gone", err, pid)
+	}
+	if b.Spent.IsZero() && !b.Unsettled {
+		t.Error("the model's work was settled as free")
+	}
+	b.Do("The session survives.")
+}
+
+func nests(t *testing.T, b *Bench) {
+	b.Do("Outer.", Shell("env -0 > inherited"))
+	inherited, err := os.ReadFile(filepath.Join(b.Dir, "inherited"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	outer := b.Session.ID
+	b.Env = append(strings.Split(strings.TrimRight(string(inherited), "\x00"), "\x00"), b.Env...)
+	b.Session = runners.Session{}
+	b.Do("Inner.")
+	b.Do("Again.")
+	if text := b.Last().Text(); b.Session.ID == outer || strings.Contains(text, "Outer.") || !strings.Contains(text, "Inner.") {
+		t.Errorf("the inner session %q is not its own", b.Session.ID)
+	}
+}
