@@ -16,17 +16,28 @@ type Client struct {
 	conn    *bus.Conn
 	project Project
 	under   string
+	redact  func(string) string
 }
 
 // NewClient returns a client for a project.
 func NewClient(conn *bus.Conn, project Project) *Client {
-	return &Client{conn: conn, project: project}
+	return &Client{conn: conn, project: project, redact: func(text string) string { return text }}
 }
 
 // Under returns a client for use inside the turn with this grant, which is what ROTA_GRANT holds.
 // Threads that it creates share that turn's budget, and it cannot act as the user.
 func (c *Client) Under(grant string) *Client {
-	return &Client{conn: c.conn, project: c.project, under: grant}
+	inside := *c
+	inside.under = grant
+	return &inside
+}
+
+// Redacting returns a client that passes every turn, subject, resolution and failure through
+// redact before it is sent.
+func (c *Client) Redacting(redact func(string) string) *Client {
+	careful := *c
+	careful.redact = redact
+	return &careful
 }
 
 // Project is the project that the client acts for.
@@ -51,6 +62,7 @@ func (c *Client) send(ctx context.Context, verb string, cmd command) (Record, er
 
 // Create starts a thread.
 func (c *Client) Create(ctx context.Context, as string, spec Spec) (Record, error) {
+	spec.Subject, spec.Text = c.redact(spec.Subject), c.redact(spec.Text)
 	cmd := createCommand{c.envelope(names.NewID(8), as), spec, []Project{c.project}}
 	if err := cmd.validate(); err != nil {
 		return Record{}, err
@@ -70,7 +82,7 @@ func (c *Client) Post(ctx context.Context, thread, as string, post Post) (r Reco
 	if err := checkText(post.Text); err != nil {
 		return Record{}, false, err
 	}
-	cmd := postCommand{c.envelope(thread, as), post.Text}
+	cmd := postCommand{c.envelope(thread, as), c.redact(post.Text)}
 	if post.Key != "" {
 		cmd.Key = commandKey{ID: post.Key, Lasting: true}
 	}
@@ -80,7 +92,7 @@ func (c *Client) Post(ctx context.Context, thread, as string, post Post) (r Reco
 
 // Resolve closes a thread as done. From inside one of its turns, that happens when the turn is committed.
 func (c *Client) Resolve(ctx context.Context, thread, as, resolution string) (Record, error) {
-	return c.send(ctx, verbResolve, resolveCommand{c.envelope(thread, as), resolution})
+	return c.send(ctx, verbResolve, resolveCommand{c.envelope(thread, as), c.redact(resolution)})
 }
 
 // Pause cancels the turns under way, and starts none until the thread is resumed.

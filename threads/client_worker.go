@@ -112,12 +112,13 @@ func (f *Floor) Suspend(ctx context.Context, wait func() error) error {
 
 // Reply commits the turn.
 func (f *Floor) Reply(ctx context.Context, reply Reply) error {
+	reply.Text = f.client.redact(reply.Text)
 	_, err := f.client.send(ctx, verbReply, replyCommand{f.ticket, reply})
 	return err
 }
 
 // Fail ends the attempt without a turn.
 func (f *Floor) Fail(ctx context.Context, kind, message string, remedy Remedy) error {
-	_, err := f.client.send(ctx, verbFail, failCommand{f.ticket, kind, clip(message, maxDetailSize), remedy})
+	_, err := f.client.send(ctx, verbFail, failCommand{f.ticket, kind, clip(f.client.redact(message), maxDetailSize), remedy})
 	return err
 }

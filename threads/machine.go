@@ -188,11 +188,12 @@ func (c *change) answer(g Grant, saw int, turn Turn) {
 	m := c.State.Member(g.Member)
 	c.withdraw(g.ID)
 	m.Seen, m.Answered = max(m.Seen, min(saw, g.Sees)), g.ID
+	turn.Author, turn.Nth = g.Member, m.Taken
 	m.Taken++
 	if strings.TrimSpace(turn.Text) == "PASS" {
 		m.Passed, c.Pass = true, &g.Member
 	} else {
-		if turn.Author = g.Member; m.Meter.Grant == g.ID {
+		if m.Meter.Grant == g.ID {
 			turn.Usage = m.Meter.Spent
 		}
 		c.addTurn(turn)

@@ -20,7 +20,9 @@ type Turn struct {
 	Text   string    `json:"text"`
 	// Session is the agent session that wrote the turn, and is empty for a post.
 	Session string `json:"session,omitempty"`
-	Usage   Usage  `json:"usage,omitzero"`
+	// Nth is how many turns and passes its author had taken before this one.
+	Nth   int   `json:"nth,omitempty"`
+	Usage Usage `json:"usage,omitzero"`
 }
 
 // A Failure is an attempt that ended without a turn.

@@ -1,0 +1,30 @@
+package agents
+
+import (
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
+)
+
+// Progress is a runner's event as it travels on a thread's [bus.Progress] feed.
+// It may be lost: the committed turn is the truth.
+type Progress struct {
+	Grant string `json:"grant"`
+	runners.Event
+}
+
+// progressDetail is how much of a call or a result is announced. The session has the rest.
+const progressDetail = 4 << 10
+
+func (w *Worker) announce(floor *threads.Floor, e runners.Event) {
+	if e.Call != nil {
+		e.Call = new(*e.Call)
+		e.Call.Arguments = clip.Middle(e.Call.Arguments, progressDetail)
+	}
+	if e.Result != nil {
+		e.Result = new(*e.Result)
+		e.Result.Output = clip.Middle(e.Result.Output, progressDetail)
+	}
+	w.conn.Announce(bus.Progress(floor.Head.State.ID), Progress{floor.Grant.ID, e})
+}

@@ -1,0 +1,52 @@
+// Package agents puts runners to work in threads. A [Worker] takes granted turns, shows each
+// runner what it has not seen, keeps its session, and submits the reply.
+package agents
+
+import (
+	"context"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A Roster supplies a worker's agents. Its methods are called concurrently.
+type Roster interface {
+	// Serves reports whether the worker should claim this member's turns in threads that nobody holds.
+	Serves(member threads.Member) bool
+	// Staff returns the agent for one attempt at a turn. An error fails the attempt.
+	Staff(ctx context.Context, a Assignment) (Agent, error)
+}
+
+// An Assignment is one attempt at a turn.
+type Assignment struct {
+	Floor *threads.Floor
+	// Session is the id of the member's transcript in this thread.
+	Session string
+	// Env holds the variables that tell a child process which turn it runs in.
+	Env []string
+}
+
+// An Agent is a runner and its means for one attempt.
+type Agent struct {
+	Runner runners.Runner
+	// Tools defaults to none.
+	Tools runners.Tools
+	// ReadOnly tells the agent that it cannot change anything. Enforcing that is up to Runner and Tools.
+	ReadOnly bool
+	// Release, if set, is called when Runner has returned, before the reply is committed.
+	Release func()
+}
+
+// Runners is a [Roster] of agents without tools, by name.
+type Runners map[string]runners.Runner
+
+// Serves reports whether there is a runner under the member's name.
+func (r Runners) Serves(member threads.Member) bool { return r[member.Name] != nil }
+
+// Staff returns the runner under the member's name.
+func (r Runners) Staff(_ context.Context, a Assignment) (Agent, error) {
+	if !r.Serves(a.Floor.Member) {
+		return Agent{}, runners.Failf(runners.FailInvalid, "this worker has no runner called %s", a.Floor.Member.Name)
+	}
+	return Agent{Runner: r[a.Floor.Member.Name]}, nil
+}

@@ -1,0 +1,140 @@
+package agents
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A sessionEntry is one stored step of a session, with all that a worker needs to carry on from it.
+type sessionEntry struct {
+	Time    time.Time        `json:"time"`
+	Message *runners.Message `json:"message,omitempty"`
+	// Reply is stored before it is submitted, so that a crash in between does not repeat the turn.
+	Reply *threads.Reply `json:"reply,omitempty"`
+	Head  sessionHead    `json:"head"`
+}
+
+type sessionHead struct {
+	Thread string `json:"thread"`
+	Agent  string `json:"agent"`
+	Runner string `json:"runner"`
+	// Nth says which of the member's turns the entry belongs to, counting from zero.
+	Nth int `json:"nth"`
+	// Delivered is the last turn of the thread that the runner's memory holds.
+	Delivered int             `json:"delivered"`
+	Vendor    runners.Session `json:"vendor,omitzero"`
+}
+
+// A session is the runners.Journal of one member of one thread. Its appends are fenced, so a
+// replaced worker and its successor cannot interleave.
+type session struct {
+	conn   *bus.Conn
+	topic  bus.Topic
+	id     string
+	floor  *threads.Floor
+	memory runners.Memory
+
+	seq  uint64
+	head sessionHead
+	// found is the entry that was the latest when the attempt began, if there was one.
+	found *sessionEntry
+}
+
+func sessionID(thread string, member threads.Speaker) string {
+	sum := sha256.Sum256([]byte(thread + "/" + member.Project + "/" + member.Name))
+	return hex.EncodeToString(sum[:8])
+}
+
+func openSession(ctx context.Context, conn *bus.Conn, floor *threads.Floor) (*session, error) {
+	member, thread := floor.Member, floor.Head.State.ID
+	s := &session{conn: conn, floor: floor, id: sessionID(thread, member.Speaker)}
+	s.topic = bus.Session(member.Project, s.id)
+	s.head = sessionHead{Thread: thread, Agent: member.Name, Runner: member.Runner, Nth: member.Taken}
+
+	entry, err := conn.Last(ctx, s.topic)
+	if errors.Is(err, bus.ErrNotFound) {
+		return s, nil
+	}
+	if err == nil {
+		err = entry.Decode(&s.found)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.seq, s.head.Delivered, s.head.Vendor = entry.Seq, s.found.Head.Delivered, s.found.Head.Vendor
+	return s, nil
+}
+
+// interrupted reports whether an earlier attempt at this very turn left something behind.
+func (s *session) interrupted() bool { return s.found != nil && s.found.Head.Nth == s.head.Nth }
+
+func (s *session) uncommittedReply() (threads.Reply, bool) {
+	if !s.interrupted() || s.found.Reply == nil {
+		return threads.Reply{}, false
+	}
+	return *s.found.Reply, true
+}
+
+// knownTurns is the last turn that the runner need not be shown again.
+func (s *session) knownTurns() int {
+	if s.memory == runners.NoMemory || s.memory == runners.VendorMemory && s.head.Vendor.ID == "" {
+		s.head.Delivered = 0
+	}
+	return s.head.Delivered
+}
+
+func (s *session) storeReply(ctx context.Context, text string) (threads.Reply, error) {
+	reply := threads.Reply{Text: text, Saw: s.floor.Grant.Sees, Session: s.id}
+	s.head.Delivered = reply.Saw
+	return reply, s.store(ctx, sessionEntry{Reply: &reply})
+}
+
+func (s *session) store(ctx context.Context, entry sessionEntry) error {
+	ctx, cancel := outlast(ctx)
+	defer cancel()
+	entry.Time, entry.Head = time.Now().UTC(), s.head
+	seq, err := s.conn.Append(ctx, s.topic, s.seq, entry)
+	if errors.Is(err, bus.ErrConflict) {
+		return bus.ErrConflict.With("another process wrote to session %s during this turn", s.id)
+	}
+	if err == nil {
+		s.seq = seq
+	}
+	return err
+}
+
+func (s *session) Append(ctx context.Context, message runners.Message) error {
+	if message.Role == runners.RoleUser && s.memory == runners.JournalMemory {
+		s.head.Delivered = s.floor.Grant.Sees
+	}
+	return s.store(ctx, sessionEntry{Message: &message})
+}
+
+func (s *session) SaveSession(ctx context.Context, vendor runners.Session) error {
+	s.head.Vendor = vendor
+	return s.store(ctx, sessionEntry{})
+}
+
+func (s *session) History(ctx context.Context) ([]runners.Message, error) {
+	var history []runners.Message
+	for stored, err := range s.conn.Scan(ctx, s.topic, 0) {
+		var entry sessionEntry
+		if err == nil {
+			err = stored.Decode(&entry)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if entry.Message != nil {
+			history = append(history, *entry.Message)
+		}
+	}
+	return history, nil
+}

@@ -1,0 +1,156 @@
+package agents
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
+)
+
+// take runs one grant to its end. It returns an error only if the outcome could not be reported.
+func (s *shift) take(ctx context.Context, from threads.Record, g threads.Grant) error {
+	if !g.NotBefore.IsZero() {
+		// The coordinator's clock may differ from ours, so never wait longer than it meant.
+		select {
+		case <-time.After(min(time.Until(g.NotBefore), g.NotBefore.Sub(from.Time))):
+		case <-ctx.Done():
+		}
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	floor, err := s.presence.Take(ctx, from, g.ID)
+	if err != nil {
+		return err
+	}
+	reply, err := s.answer(ctx, floor)
+	switch {
+	case err == nil:
+		// A finished reply has been paid for, so it is committed even if the worker is stopping.
+		ctx, cancel := outlast(ctx)
+		defer cancel()
+		return floor.Reply(ctx, reply)
+	case ctx.Err() != nil, errors.Is(err, threads.ErrRevoked):
+		return err
+	default:
+		kind := runners.KindOf(err)
+		return floor.Fail(ctx, string(kind), err.Error(), remedyFor(kind))
+	}
+}
+
+func remedyFor(kind runners.FailureKind) threads.Remedy {
+	switch kind {
+	case runners.FailAuth, runners.FailPermission, runners.FailInvalid:
+		return threads.GiveUp
+	case runners.FailQuota:
+		return threads.AwaitQuota
+	default:
+		return threads.Retry
+	}
+}
+
+// outlast returns a context that ends a little after ctx, for storing what has already happened.
+func outlast(ctx context.Context) (context.Context, context.CancelFunc) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(leaveTimeout):
+			cancel()
+		case <-longer.Done():
+		}
+	})
+	return longer, func() { stop(); cancel() }
+}
+
+func (s *shift) answer(ctx context.Context, floor *threads.Floor) (threads.Reply, error) {
+	sess, err := openSession(ctx, s.conn, floor)
+	if err != nil {
+		return threads.Reply{}, err
+	}
+	if reply, ok := sess.uncommittedReply(); ok {
+		return reply, nil
+	}
+	assignment := Assignment{Floor: floor, Session: sess.id, Env: turnEnv(floor)}
+	agent, err := s.roster.Staff(ctx, assignment)
+	if err != nil {
+		return threads.Reply{}, err
+	}
+	if agent.Release != nil {
+		defer agent.Release()
+	}
+
+	text, err := s.run(ctx, agent, assignment, sess)
+	if runners.KindOf(err) == runners.FailUnknownSession && sess.head.Vendor.ID != "" {
+		s.announce(floor, runners.Event{Kind: runners.EventNotice, Text: "its session is gone, so it starts a new one from the whole thread"})
+		sess.head.Vendor = runners.Session{}
+		text, err = s.run(ctx, agent, assignment, sess)
+	}
+	switch text = strings.TrimRight(strings.TrimLeft(text, "\r\n"), " \t\r\n"); {
+	case err != nil:
+		return threads.Reply{}, err
+	case strings.TrimSpace(text) == "":
+		return threads.Reply{}, runners.Failf(runners.FailCrash, "its reply was empty; an agent with nothing to add replies PASS")
+	case len(text) > threads.MaxTurnSize:
+		return threads.Reply{}, runners.Failf(runners.FailInvalid, "its reply is over the limit of %d MiB for a turn", threads.MaxTurnSize>>20)
+	}
+	return sess.storeReply(ctx, text)
+}
+
+func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *session) (string, error) {
+	if r, ok := agent.Runner.(runners.Rememberer); ok {
+		sess.memory = r.Memory()
+	}
+	prompt, err := s.prompt(ctx, a.Floor, sess)
+	if err != nil {
+		return "", err
+	}
+	return agent.Runner.Run(ctx, runners.Turn{
+		System:  briefing(&a.Floor.Head.State, a.Floor.Member, agent.ReadOnly),
+		Prompt:  prompt,
+		Env:     a.Env,
+		Session: sess.head.Vendor,
+		Tools:   cmp.Or[runners.Tools](agent.Tools, runners.NoTools{}),
+		Journal: sess,
+		Meter:   meter{a.Floor},
+		Emit:    func(e runners.Event) { s.announce(a.Floor, e) },
+	})
+}
+
+func (s *shift) prompt(ctx context.Context, floor *threads.Floor, sess *session) (string, error) {
+	known := sess.knownTurns()
+	turns, err := s.client.Turns(ctx, floor.Head, known)
+	if err != nil {
+		return "", err
+	}
+	turns = slices.DeleteFunc(turns, func(t threads.Turn) bool {
+		return t.N > floor.Grant.Sees || known > 0 && t.Session == sess.id
+	})
+	if sess.interrupted() && sess.memory == runners.JournalMemory && len(turns) == 0 {
+		return "", nil
+	}
+	return turnPrompt(&floor.Head.State, floor.Member.Speaker, turns, sess.interrupted()), nil
+}
+
+func turnEnv(floor *threads.Floor) []string {
+	return []string{
+		"ROTA_AGENT=" + floor.Member.Name,
+		"ROTA_THREAD=" + floor.Head.State.ID,
+		"ROTA_TURN=" + strconv.Itoa(floor.Head.State.Turns+1),
+		"ROTA_ATTEMPT=" + strconv.Itoa(floor.Grant.Attempt),
+		"ROTA_GRANT=" + floor.Grant.ID,
+	}
+}
+
+type meter struct{ *threads.Floor }
+
+func (m meter) Spend(ctx context.Context, used runners.Usage) error {
+	ctx, cancel := outlast(ctx)
+	defer cancel()
+	return m.Floor.Spend(ctx, used)
+}

@@ -1,0 +1,189 @@
+package agents
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A Worker runs the turns of one project's agents.
+type Worker struct {
+	conn     *bus.Conn
+	client   *threads.Client
+	presence *threads.Presence
+}
+
+// NewWorker makes a worker known to the coordinator. Close it when it has finished.
+func NewWorker(ctx context.Context, conn *bus.Conn, client *threads.Client) (*Worker, error) {
+	presence, err := client.Attend(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Worker{conn: conn, client: client, presence: presence}, nil
+}
+
+// ID is what [threads.Spec] and [threads.Resumption] take to make this worker a thread's holder.
+func (w *Worker) ID() string { return w.presence.ID }
+
+// Close makes the worker unknown again. It may be repeated.
+func (w *Worker) Close() { w.presence.Close() }
+
+// leaveTimeout bounds the goodbye of a worker that has been told to stop. If it runs out, the
+// coordinator notices the silence instead.
+const leaveTimeout = 10 * time.Second
+
+// Hold serves a thread that this worker holds, from the record that made it the holder, and returns
+// the record that ended that. If ctx ends first, it stops the agents and pauses the thread.
+// Either way, no runner is running when it returns.
+func (w *Worker) Hold(ctx context.Context, roster Roster, from threads.Record) (threads.Record, error) {
+	s := w.newShift(ctx, roster)
+	last := from
+	err := s.follow(func(yield func(threads.Record, error) bool) {
+		if !yield(from, nil) || from.State.Holder.Worker != w.ID() {
+			return
+		}
+		for r, err := range w.client.Follow(s.ctx, from) {
+			if err == nil {
+				last = r
+			}
+			if !yield(r, err) || r.State.Holder.Worker != w.ID() {
+				return
+			}
+		}
+	})
+	if err == nil && last.State.Status == threads.Open {
+		return last, threads.ErrHeld.With("another run has taken over thread %s", last.State.ID)
+	}
+
+	// The head is read again even after a normal end, for what cancelled runners have since spent.
+	leaveCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
+	defer cancel()
+	head, leaveErr := w.presence.Leave(leaveCtx, from.State.ID)
+	switch {
+	case leaveErr == nil && (err != nil || head.State.Status == last.State.Status):
+		last = head
+	case leaveErr != nil && err != nil && ctx.Err() != nil:
+		return last, fmt.Errorf("pause thread %s: %w", from.State.ID, leaveErr)
+	}
+	if ctx.Err() != nil {
+		return last, nil
+	}
+	return last, err
+}
+
+// Serve takes the roster's turns in every thread of the project that no run holds. When ctx ends,
+// it stops the agents, gives their turns back, and returns nil.
+func (w *Worker) Serve(ctx context.Context, roster Roster) error {
+	s := w.newShift(ctx, roster)
+	s.claims = true
+	err := s.follow(w.client.FollowAll(s.ctx))
+
+	leaveCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
+	defer cancel()
+	for thread := range s.jobs {
+		if _, leaveErr := w.presence.Leave(leaveCtx, thread); leaveErr != nil && ctx.Err() != nil {
+			return fmt.Errorf("give back the turn in thread %s: %w", thread, leaveErr)
+		}
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// A shift keeps one job running for each grant that is the worker's, or could be.
+type shift struct {
+	*Worker
+	roster Roster
+	claims bool
+
+	ctx     context.Context
+	end     context.CancelCauseFunc
+	running sync.WaitGroup
+	// jobs is by thread, then by grant. Only the goroutine in follow touches it.
+	jobs map[string]map[string]*job
+}
+
+type job struct {
+	cancel context.CancelCauseFunc
+	done   chan struct{}
+}
+
+func (w *Worker) newShift(ctx context.Context, roster Roster) *shift {
+	s := &shift{Worker: w, roster: roster, jobs: map[string]map[string]*job{}}
+	s.ctx, s.end = context.WithCancelCause(ctx)
+	return s
+}
+
+var errShiftOver = errors.New("the worker is stopping")
+
+func (s *shift) follow(records iter.Seq2[threads.Record, error]) error {
+	defer s.running.Wait()
+	defer s.end(errShiftOver)
+	for r, err := range records {
+		if err != nil {
+			return err
+		}
+		s.reconcile(r)
+	}
+	return nil
+}
+
+func (s *shift) wants(state *threads.State, g *threads.Grant) bool {
+	switch {
+	case g == nil || g.Kind != threads.GrantTurn || g.Member.Project != s.client.Project().ID:
+		return false
+	case g.Worker != "":
+		return g.Worker == s.ID()
+	}
+	member := state.Member(g.Member)
+	return s.claims && member.Runner != threads.External && s.roster.Serves(*member)
+}
+
+func (s *shift) reconcile(r threads.Record) {
+	state := &r.State
+	jobs := map[string]*job{}
+	var stopping []*job
+	for grant, j := range s.jobs[state.ID] {
+		if s.wants(state, state.Grant(grant)) {
+			jobs[grant] = j
+			continue
+		}
+		j.cancel(threads.ErrRevoked)
+		select {
+		case <-j.done:
+		default:
+			jobs[grant], stopping = j, append(stopping, j)
+		}
+	}
+	for _, g := range state.Grants {
+		if jobs[g.ID] == nil && s.wants(state, &g) {
+			jobs[g.ID] = s.start(r, g, stopping)
+		}
+	}
+	if s.jobs[state.ID] = jobs; len(jobs) == 0 {
+		delete(s.jobs, state.ID)
+	}
+}
+
+// start runs a grant once the jobs that it replaces have stopped, and their processes with them.
+func (s *shift) start(r threads.Record, g threads.Grant, after []*job) *job {
+	ctx, cancel := context.WithCancelCause(s.ctx)
+	j := &job{cancel: cancel, done: make(chan struct{})}
+	s.running.Go(func() {
+		defer close(j.done)
+		for _, earlier := range after {
+			<-earlier.done
+		}
+		if err := s.take(ctx, r, g); err != nil && ctx.Err() == nil && !errors.Is(err, threads.ErrRevoked) {
+			s.end(err)
+		}
+	})
+	return j
+}

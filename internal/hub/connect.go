@@ -1,0 +1,143 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+)
+
+// ErrStopped ends the connections of a hub that was told to stop.
+var ErrStopped = errors.New("the hub was stopped")
+
+const (
+	// startPatience allows for a large store that has to be scanned after a crash.
+	startPatience = 2 * time.Minute
+	// absencePatience is how long a client that may not start the hub waits for another to do so.
+	absencePatience = 5 * time.Second
+	pollPeriod      = 2 * time.Millisecond
+)
+
+// Connect returns a connection that finds the hub again whenever it moves. If mayStart, it starts
+// a hub where there is none, or only one of an older protocol.
+func (h Home) Connect(ctx context.Context, mayStart bool) (*bus.Conn, error) {
+	token, err := h.token()
+	if err != nil {
+		return nil, err
+	}
+	f := &finder{home: h, mayStart: mayStart}
+	// A hub that is just leaving can accept the socket and then close it.
+	for tries := 1; ; tries++ {
+		conn, err := bus.Connect(ctx, bus.Options{Token: token, Dial: f.dial})
+		if !errors.Is(err, bus.ErrUnavailable) || tries == 3 {
+			return conn, err
+		}
+	}
+}
+
+type finder struct {
+	home     Home
+	mayStart bool
+	// instance is the hub that was last dialled.
+	instance string
+}
+
+func (f *finder) dial(ctx context.Context) (net.Conn, error) {
+	began := time.Now()
+	for pause := pollPeriod; ; pause = min(pause+pollPeriod, 50*time.Millisecond) {
+		if f.home.wasStopped(f.instance) {
+			return nil, ErrStopped
+		}
+		address, err := f.home.Find()
+		switch waited := time.Since(began); {
+		case err != nil:
+		case address != nil && address.Protocol > protocol:
+			err = errors.New("a newer rota is running the hub: upgrade this one, or end that with its `rota hub stop`")
+		case address != nil && address.Protocol == protocol:
+			if socket, dialErr := address.dial(ctx); dialErr == nil {
+				f.instance = address.Instance
+				return socket, nil
+			} else if waited > absencePatience {
+				err = fmt.Errorf("the hub (pid %d) is running, but cannot be reached from here: %w", address.PID, dialErr)
+			}
+		case waited > startPatience:
+			err = fmt.Errorf("the hub has not become ready in %s: see %s", startPatience, f.home.Log())
+		case !f.mayStart && waited > absencePatience:
+			err = errors.New("no hub is running, and a command inside an agent's turn does not start one")
+		case f.mayStart && address != nil:
+			err = f.home.stop(ctx, address, stopRequest{Replace: true})
+		case f.mayStart:
+			err = f.home.start(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (a *Address) dial(ctx context.Context) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", strings.TrimPrefix(a.URL, "nats://"))
+}
+
+// Stop ends the hub and waits until it has gone. It reports whether there was one.
+func (h Home) Stop(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, fmt.Errorf("the hub does not stop: see %s", h.Log()))
+	defer cancel()
+	for {
+		address, err := h.Find()
+		if address != nil {
+			return true, h.stop(ctx, address, stopRequest{})
+		}
+		if alive, aliveErr := h.alive(); err != nil || !alive {
+			return false, errors.Join(err, aliveErr)
+		}
+		if err := sleep(ctx, pollPeriod); err != nil {
+			return true, err
+		}
+	}
+}
+
+// stop asks over the bus, because a process id means nothing in another container.
+func (h Home) stop(ctx context.Context, address *Address, request stopRequest) error {
+	token, err := h.token()
+	if err != nil {
+		return err
+	}
+	conn, askErr := bus.Connect(ctx, bus.Options{Token: token, Dial: address.dial})
+	if askErr == nil {
+		// The hub may well be gone before its answer arrives.
+		askErr = conn.Request(ctx, bus.Hub(verbStop), request, nil)
+		conn.Close()
+	}
+	for began := time.Now(); ; {
+		current, err := h.Find()
+		alive, aliveErr := h.alive()
+		switch {
+		case err != nil || aliveErr != nil:
+			return errors.Join(err, aliveErr)
+		case !alive, current != nil && current.Instance != address.Instance:
+			return nil
+		case askErr != nil && current != nil && time.Since(began) > absencePatience:
+			return fmt.Errorf("the hub does not answer (%w): end it with `kill -9 %d`, which loses nothing", askErr, address.PID)
+		}
+		if err := sleep(ctx, pollPeriod); err != nil {
+			return err
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,110 @@
+// Package hub is the bus and the coordinator as one process for each home folder, and the way
+// for clients to find it or start it.
+package hub
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/rota-agents/rota/internal/atomicfile"
+)
+
+// protocol rises when a hub would misread a newer client's commands. Clients replace an older hub.
+const protocol = 1
+
+// A Home is the folder that holds a hub's store, credential, address and log.
+type Home string
+
+const (
+	// lockFile is locked for as long as the hub lives, so it tells a live address from a stale one.
+	lockFile = "hub.lock"
+	// startLockFile lets one client at a time start the hub.
+	startLockFile = "start.lock"
+	addressFile   = "hub.json"
+	pidFile       = "hub.pid"
+	tokenFile     = "hub.token"
+	logFile       = "hub.log"
+	// stoppedFile names the last hub that was told to stop, so that its clients do not start another.
+	stoppedFile = "hub.stopped"
+	storeDir    = "store"
+)
+
+func (h Home) path(name string) string { return filepath.Join(string(h), name) }
+
+// Log is the path of the detached hub's log.
+func (h Home) Log() string { return h.path(logFile) }
+
+// An Address describes a hub that is ready for clients.
+type Address struct {
+	// Instance differs from one start to the next.
+	Instance string    `json:"instance"`
+	PID      int       `json:"pid"`
+	URL      string    `json:"url"`
+	Protocol int       `json:"protocol"`
+	Started  time.Time `json:"started"`
+}
+
+// Find returns the address of the running hub, or nil. It starts nothing.
+func (h Home) Find() (*Address, error) {
+	if alive, err := h.alive(); !alive {
+		return nil, err
+	}
+	data, err := os.ReadFile(h.path(addressFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var address Address
+	if err == nil {
+		err = json.Unmarshal(data, &address)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the hub's address from %s: %w", h.path(addressFile), err)
+	}
+	return &address, nil
+}
+
+// alive reports whether a hub is starting, running or shutting down.
+func (h Home) alive() (bool, error) {
+	lock := flock.New(h.path(lockFile), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil && !free, err
+}
+
+func (h Home) wasStopped(instance string) bool {
+	data, err := os.ReadFile(h.path(stoppedFile))
+	return err == nil && instance != "" && string(data) == instance
+}
+
+// token returns the hub's credential, and makes the home and the credential on first use.
+func (h Home) token() (string, error) {
+	data, err := os.ReadFile(h.path(tokenFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = os.MkdirAll(string(h), 0o700); err == nil {
+			err = atomicfile.Create(h.path(tokenFile), []byte(rand.Text()+"\n"), 0o600)
+		}
+		if err == nil || errors.Is(err, fs.ErrExist) {
+			data, err = os.ReadFile(h.path(tokenFile))
+		}
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot use %s for rota's state (%w): set ROTA_HOME to a folder that you can write", h, err)
+	}
+	token := strings.TrimSpace(string(data))
+	if token == "" {
+		return "", fmt.Errorf("%s is empty: delete it, and rota will make a new credential", h.path(tokenFile))
+	}
+	return token, nil
+}

@@ -1,0 +1,99 @@
+package hub
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
+)
+
+const detachedIdleExit = time.Minute
+
+// start runs `rota hub run` detached and waits until it is ready, unless another process is
+// starting or running a hub.
+func (h Home) start(ctx context.Context) error {
+	lock := flock.New(h.path(startLockFile))
+	defer lock.Close()
+	if first, err := lock.TryLock(); !first {
+		return err
+	}
+	if alive, err := h.alive(); alive || err != nil {
+		return err
+	}
+	log, err := os.OpenFile(h.Log(), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	logStart, err := log.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	exited, err := h.spawn(log)
+	if err != nil {
+		return fmt.Errorf("start the hub: %w", err)
+	}
+
+	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, fmt.Errorf("the hub has not become ready in %s: see %s", startPatience, h.Log()))
+	defer cancel()
+	for {
+		if address, err := h.Find(); address != nil || err != nil {
+			return err
+		}
+		select {
+		case code := <-exited:
+			// A hub that was killed, or lost the race to another, is no reason to give up.
+			if alive, err := h.alive(); alive || err != nil || code <= 0 {
+				return err
+			}
+			said, _ := io.ReadAll(io.NewSectionReader(log, logStart, 4<<10))
+			return fmt.Errorf("the hub did not start (see %s): %s", h.Log(), strings.TrimSpace(string(said)))
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pollPeriod):
+		}
+	}
+}
+
+// spawn returns a channel for the hub's exit code, which is -1 after a signal.
+func (h Home) spawn(log *os.File) (<-chan int, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(self, "hub", "run", "--embedded", "--idle-exit", detachedIdleExit.String())
+	// The hub serves every project and outlives this shell, so it gets none of its keys.
+	cmd.Env = []string{"ROTA_HOME=" + string(h)}
+	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	keepInheritedFilesFromChildren()
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	exited := make(chan int, 1)
+	// This reaps the hub if it ends before this process does.
+	go func() {
+		_ = cmd.Wait()
+		exited <- cmd.ProcessState.ExitCode()
+	}()
+	return exited, nil
+}
+
+// keepInheritedFilesFromChildren stops the hub from holding a pipe or a lock of the calling script,
+// which would make that script wait for the hub to exit.
+func keepInheritedFilesFromChildren() {
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
+			unix.CloseOnExec(fd)
+		}
+	}
+}
