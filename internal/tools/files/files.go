@@ -1,0 +1,101 @@
+// Package files holds the tools that read, search and change the files of a workspace.
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/internal/workspace"
+)
+
+// pageSize leaves room in a result for notes, and for text that grows when it is redacted.
+const pageSize = clip.ToolOutput - 2000
+
+// Tools returns the file tools of a workspace.
+func Tools(ws *workspace.Workspace) []tool.Tool {
+	t := toolbox{ws}
+	return []tool.Tool{
+		tool.Define("read_file", readDescription, tool.Reads, t.readFile),
+		tool.Define("write_file", writeDescription, tool.Edits, t.writeFile),
+		tool.Define("edit_file", editDescription, tool.Edits, t.editFile),
+	}
+}
+
+type toolbox struct{ ws *workspace.Workspace }
+
+// A place is a path that may be read, with the rules that admitted it.
+type place struct {
+	workspace.Target
+	view *workspace.View
+}
+
+func (t toolbox) find(name string) (p place, err error) {
+	if p.view, err = t.ws.View(); err == nil {
+		p.Target, err = p.view.ForReading(name)
+	}
+	return p, err
+}
+
+// reading makes the action of a tool that reads name. The path is judged again when it runs,
+// because links and rules may have changed by then.
+func (t toolbox) reading(verb, name string, run func(context.Context, place) (string, error)) (tool.Action, error) {
+	p, err := t.find(name)
+	if err != nil {
+		return tool.Action{}, err
+	}
+	return tool.Action{
+		Preview:  verb + " " + workspace.Show(p.Path),
+		Subjects: []string{p.Path},
+		Run: func(ctx context.Context) (string, error) {
+			p, err := t.find(name)
+			if err != nil {
+				return "", err
+			}
+			output, err := run(ctx, p)
+			if errors.Is(err, fs.ErrNotExist) {
+				err = missing(ctx, p.view, p.Path)
+			}
+			return output, err
+		},
+	}, nil
+}
+
+// sniffSize is how much of a file decides whether it is text.
+const sniffSize = 8000
+
+// notText says what a file is instead of text, judging by its start, or returns "".
+func notText(start string) string {
+	switch start = start[:min(len(start), sniffSize)]; {
+	case strings.HasPrefix(start, "\xff\xfe"), strings.HasPrefix(start, "\xfe\xff"):
+		return "a UTF-16 file, which must be converted to UTF-8 first"
+	case strings.Contains(start, "\x00"):
+		return "a binary file"
+	}
+	return ""
+}
+
+// interruptible ends a long read when its context does.
+type interruptible struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (r interruptible) Read(p []byte) (int, error) {
+	if r.ctx.Err() != nil {
+		return 0, context.Cause(r.ctx)
+	}
+	return r.Reader.Read(p)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,205 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/internal/workspace"
+)
+
+// A plan collects the changes of one call in memory.
+type plan struct {
+	ws      *workspace.Workspace
+	view    *workspace.View
+	stamps  tool.Stamps
+	targets []workspace.Target
+	changes []*workspace.Change
+}
+
+// changing makes the action of a tool that writes. Its build fills the plan, and returns what to
+// tell the model once that is carried out.
+func (t toolbox) changing(caller tool.Caller, build func(*plan) (string, error)) (tool.Action, error) {
+	view, err := t.ws.View()
+	if err != nil {
+		return tool.Action{}, err
+	}
+	p := &plan{ws: t.ws, view: view, stamps: caller.Stamps}
+	report, err := build(p)
+	if err == nil {
+		return p.action(p.preview(), func(ctx context.Context) (string, error) { return p.run(ctx, report) }), nil
+	}
+	if slices.ContainsFunc(p.targets, func(t workspace.Target) bool { return t.Unreadable }) {
+		// Whether an edit fits tells what a file holds, so even a failure waits for the person.
+		return p.action("This change cannot be made, and the agent would be told: "+err.Error(),
+			func(context.Context) (string, error) { return "", err }), nil
+	}
+	return tool.Action{}, err
+}
+
+// open adds a file to the plan. The change's After is what the file holds so far, for the caller to replace.
+func (p *plan) open(ctx context.Context, name string) (*workspace.Change, error) {
+	target, err := p.view.ForWriting(name)
+	if err != nil {
+		return nil, err
+	}
+	p.targets = append(p.targets, target)
+	for _, c := range p.changes {
+		if c.Path == target.Path {
+			return c, nil
+		}
+	}
+	file, err := p.ws.Load(target.Path)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.ws.Writable(target.Path); err != nil {
+		return nil, err
+	}
+	// What cannot be read again would stay refused for ever.
+	if !target.Unreadable {
+		if err := checkStamp(ctx, p.stamps, target.Path, file); err != nil {
+			return nil, err
+		}
+	}
+	c := &workspace.Change{Path: target.Path, Before: file, After: file}
+	p.changes = append(p.changes, c)
+	return c, nil
+}
+
+// openExisting is open for a file that must be there.
+func (p *plan) openExisting(ctx context.Context, name string) (*workspace.Change, error) {
+	c, err := p.open(ctx, name)
+	if err == nil && c.After == nil {
+		return nil, missing(ctx, p.view, c.Path)
+	}
+	return c, err
+}
+
+// withData returns file, which may be nil, with other contents.
+func withData(file *workspace.File, data string) *workspace.File {
+	changed := workspace.File{Mode: 0o666}
+	if file != nil {
+		changed = *file
+	}
+	changed.Data = data
+	return &changed
+}
+
+func differs(c *workspace.Change) bool {
+	if c.Before == nil || c.After == nil {
+		return c.Before != c.After
+	}
+	return *c.Before != *c.After
+}
+
+func (p *plan) action(preview string, run func(context.Context) (string, error)) tool.Action {
+	var paths, reasons []string
+	for _, target := range p.targets {
+		if !slices.Contains(paths, target.Path) {
+			paths = append(paths, target.Path)
+		}
+		if why := target.NeedsPerson; why != "" && !slices.Contains(reasons, why) {
+			reasons = append(reasons, why)
+		}
+	}
+	return tool.Action{Preview: preview, Subjects: paths, Paths: slices.Clone(paths), NeedsPerson: strings.Join(reasons, "; "), Run: run}
+}
+
+func (p *plan) run(ctx context.Context, report string) (string, error) {
+	if err := p.recheck(); err != nil {
+		return "", err
+	}
+	var changes []workspace.Change
+	for _, c := range p.changes {
+		if differs(c) {
+			changes = append(changes, *c)
+		} else if now, err := p.ws.Load(c.Path); err != nil {
+			return "", err
+		} else if stampOf(now) != stampOf(c.Before) {
+			return "", &workspace.StaleError{Path: c.Path}
+		}
+	}
+	if ctx.Err() != nil {
+		return "", fmt.Errorf("nothing was written: %w", context.Cause(ctx))
+	}
+	if err := p.ws.Apply(changes); err != nil {
+		return "", err
+	}
+	for _, c := range p.changes {
+		if err := p.stamps.SetStamp(ctx, c.Path, stampOf(c.After)); err != nil {
+			return report, fmt.Errorf("the change was made but not recorded, so read the file before you change it again: %w", err)
+		}
+	}
+	return report, nil
+}
+
+// recheck makes sure that the names still mean what the gate approved.
+func (p *plan) recheck() error {
+	view, err := p.ws.View()
+	if err != nil {
+		return err
+	}
+	for _, approved := range p.targets {
+		now, err := view.ForWriting(approved.Name)
+		if err != nil {
+			return err
+		}
+		if now != approved {
+			return &workspace.StaleError{Path: approved.Name}
+		}
+	}
+	return nil
+}
+
+func (p *plan) preview() string {
+	var text strings.Builder
+	for _, c := range p.changes {
+		text.WriteString(diff(c))
+	}
+	return text.String()
+}
+
+func diff(c *workspace.Change) string {
+	a, b := workspace.Show("a/"+c.Path), workspace.Show("b/"+c.Path)
+	header := fmt.Sprintf("diff --git %s %s\n", a, b)
+	var before, after string
+	switch {
+	case !differs(c):
+		return header
+	case c.Before == nil:
+		header += fmt.Sprintf("new file mode %s\n", gitMode(c.After))
+		a, after = devNull, c.After.Data
+	case c.After == nil:
+		header += fmt.Sprintf("deleted file mode %s\n", gitMode(c.Before))
+		b, before = devNull, c.Before.Data
+	default:
+		before, after = c.Before.Data, c.After.Data
+		if gitMode(c.Before) != gitMode(c.After) {
+			header += fmt.Sprintf("old mode %s\nnew mode %s\n", gitMode(c.Before), gitMode(c.After))
+		}
+	}
+	// New content is always shown: a script still runs with a NUL byte in it.
+	if before != after && notText(before) != "" {
+		header += fmt.Sprintf("The old content (%d bytes) is not text and is not shown.\n", len(before))
+		before = ""
+	}
+	return header + udiff.Unified(a, b, before, after)
+}
+
+const (
+	devNull        = "/dev/null"
+	modePlain      = "100644"
+	modeExecutable = "100755"
+)
+
+func gitMode(file *workspace.File) string {
+	if file.Mode&0o100 != 0 {
+		return modeExecutable
+	}
+	return modePlain
+}

@@ -1,0 +1,35 @@
+package files
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/internal/workspace"
+)
+
+const writeDescription = "Create a file, with any missing folders, or replace all that it holds. " +
+	"To change part of a file, use edit_file."
+
+type writeArgs struct {
+	Path    string `json:"path" jsonschema:"the file, relative to the workspace root"`
+	Content string `json:"content" jsonschema:"the whole content, written exactly as given"`
+}
+
+func (t toolbox) writeFile(ctx context.Context, caller tool.Caller, args writeArgs) (tool.Action, error) {
+	return t.changing(caller, func(p *plan) (string, error) {
+		c, err := p.open(ctx, args.Path)
+		if err != nil {
+			return "", err
+		}
+		c.After = withData(c.After, args.Content)
+		verb := "Replaced"
+		switch {
+		case c.Before == nil:
+			verb = "Created"
+		case !differs(c):
+			return workspace.Show(c.Path) + " already has this content.", nil
+		}
+		return fmt.Sprintf("%s %s (%s).", verb, workspace.Show(c.Path), count(len(args.Content), "byte")), nil
+	})
+}
