@@ -1,0 +1,113 @@
+// Package redact removes secrets from text: the values it is given, and keys of known formats.
+//
+// It leaves ordinary code and prose alone, and a second pass changes nothing. JSON stays valid,
+// unless a given value is also part of its syntax, as a bare number is.
+package redact
+
+import (
+	"io"
+	"strings"
+)
+
+// Marker stands where a secret was.
+const Marker = "[REDACTED]"
+
+// A Redactor is safe for concurrent use. A nil one removes keys of known formats only.
+type Redactor struct {
+	values *scanner
+}
+
+// New returns a Redactor that also removes the given values, as they are and as JSON or Go would
+// quote them. Values under 8 bytes are ignored, because they would match ordinary words.
+func New(secrets ...string) *Redactor {
+	return &Redactor{values: valueScanner(secrets)}
+}
+
+// scanners puts the values first, so that one that merely starts like a known key goes whole.
+func (r *Redactor) scanners() []*scanner {
+	if r == nil || r.values == nil {
+		return []*scanner{formatScanner()}
+	}
+	return []*scanner{r.values, formatScanner()}
+}
+
+// String returns text with each secret replaced by [Marker].
+func (r *Redactor) String(text string) string {
+	for _, s := range r.scanners() {
+		text, _ = s.scan(text, 0, true)
+	}
+	return text
+}
+
+// Writer redacts each Write on its own and holds nothing back. That suits the handlers of log/slog,
+// which write a record at a time. Text that may be cut anywhere needs a [Stream].
+func (r *Redactor) Writer(w io.Writer) io.Writer {
+	return writer{r, w}
+}
+
+type writer struct {
+	redactor *Redactor
+	to       io.Writer
+}
+
+func (w writer) Write(record []byte) (int, error) {
+	if _, err := io.WriteString(w.to, w.redactor.String(string(record))); err != nil {
+		return 0, err
+	}
+	return len(record), nil
+}
+
+// A Stream redacts text that arrives in pieces. Joined, its results equal [Redactor.String] of the
+// whole. It is not safe for concurrent use.
+type Stream struct {
+	stages []*stage
+}
+
+// Stream starts a new stream.
+func (r *Redactor) Stream() *Stream {
+	var s Stream
+	for _, scanner := range r.scanners() {
+		s.stages = append(s.stages, &stage{scanner: scanner})
+	}
+	return &s
+}
+
+// Write returns the text that is now safe to show. It holds back only what may yet become a secret.
+func (s *Stream) Write(piece string) string { return s.push(piece, false) }
+
+// Flush ends the text and returns the rest. The stream can then be used for another.
+func (s *Stream) Flush() string { return s.push("", true) }
+
+func (s *Stream) push(piece string, final bool) string {
+	for _, stage := range s.stages {
+		piece = stage.push(piece, final)
+	}
+	return piece
+}
+
+type stage struct {
+	scanner *scanner
+	text    strings.Builder // some context that was already shown, then what is held back
+	context int
+	retryAt int
+}
+
+func (s *stage) push(piece string, final bool) string {
+	s.text.WriteString(piece)
+	if !final && s.text.Len() < s.retryAt {
+		return ""
+	}
+	text := s.text.String()
+	out, done := s.scanner.scan(text, s.context, final)
+	*s = stage{scanner: s.scanner}
+	if final {
+		return out
+	}
+	s.context = min(done, lookBehind)
+	s.text.WriteString(text[done-s.context:])
+	// Scanning a very long candidate again for every piece would take quadratic time.
+	if held := s.text.Len(); held > 8<<10 {
+		s.retryAt = held + held/4
+	}
+	return out
+}
