@@ -1,0 +1,5 @@
+//go:build !linux
+
+package sandbox
+
+func landlockVersion() (int, error) { return 0, nil }

@@ -1,0 +1,157 @@
+// Package shell is the run_shell tool.
+//
+// Before a command runs, its syntax is read for what it would evidently do. That is a guard rail
+// against mistakes: it cannot see into a script or a program. Only the sandbox enforces anything.
+package shell
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/internal/sandbox"
+	"github.com/rota-agents/rota/internal/sandbox/paths"
+	"github.com/rota-agents/rota/internal/tools/tool"
+)
+
+const (
+	defaultSeconds = 120
+	mostSeconds    = 1800
+	// outputLimit leaves room in a result for the exit status and advice.
+	outputLimit = clip.ToolOutput - 2000
+)
+
+const description = "Run a command line in a new shell (bash, or else sh) and return its output, " +
+	"with stdout and stderr interleaved. There is no input and no terminal. Nothing carries over to " +
+	"the next call, and background processes end with the command. Long output loses its middle."
+
+const sandboxAdvice = "The command ran in a sandbox, which may be why permission was denied: it can write " +
+	"only in the workspace, temporary folders and build caches, and cannot read rota's own files. " +
+	"Work in those places, or ask the user to add the folder to the sandbox.writable setting."
+
+var permissionError = regexp.MustCompile(`(?i)permission denied|operation not permitted|cross-device link|\bEACCES\b|AccessDenied`)
+
+// Options configure the tool.
+type Options struct {
+	// Root is the workspace, as an absolute path.
+	Root string
+	// Sandbox confines commands, unless it is nil.
+	Sandbox *sandbox.Policy
+	// Protected says why only a person may approve a write to rel, or returns "". The path has
+	// slashes, and is relative to Root or else to the user's home. Nil protects nothing.
+	Protected func(rel string) (why string)
+}
+
+type arguments struct {
+	Command string  `json:"command" jsonschema:"The command line."`
+	Cwd     string  `json:"cwd,omitempty" jsonschema:"The folder to start in, relative to the workspace. Default: its root."`
+	Timeout float64 `json:"timeout,omitempty" jsonschema:"Seconds until the command is stopped. Default 120, at most 1800."`
+}
+
+// Tool returns run_shell.
+func Tool(o Options) tool.Tool {
+	o.Root = paths.Real("/", o.Root)
+	return tool.Define("run_shell", description, tool.Acts, o.prepare)
+}
+
+func (o Options) prepare(_ context.Context, caller tool.Caller, args arguments) (tool.Action, error) {
+	if err := args.check(); err != nil {
+		return tool.Action{}, err
+	}
+	dir, err := o.folder(args.Cwd)
+	if err != nil {
+		return tool.Action{}, err
+	}
+	argv, language := findShell(caller.Env)
+	script, err := parse(args.Command, language)
+	if err != nil {
+		return tool.Action{}, fmt.Errorf("the command was not run: %w. Correct it, or put it in a script file and run that", err)
+	}
+	found := inspect(o, caller.Env, dir, script)
+	if found.refusal != nil {
+		return tool.Action{}, found.refusal
+	}
+	preview := args.Command
+	if dir != o.Root {
+		preview = fmt.Sprintf("# in %q\n%s", strings.TrimPrefix(dir, o.Root+"/"), preview)
+	}
+	command := proc.Command{Argv: append(argv, args.Command), Dir: dir, Env: slices.Concat(caller.Env, []string{"PWD=" + dir})}
+	return tool.Action{
+		Preview: preview, Subjects: subjects(script, found.staysInside), NeedsPerson: found.needsPerson,
+		Run: func(ctx context.Context) (string, error) {
+			return o.run(ctx, command, min(cmp.Or(args.Timeout, defaultSeconds), mostSeconds))
+		},
+	}, nil
+}
+
+func (a arguments) check() error {
+	switch {
+	case strings.TrimSpace(a.Command) == "":
+		return errors.New("command is empty: give the command line to run")
+	case a.Timeout < 0:
+		return fmt.Errorf("timeout is negative: give up to %d seconds, or leave it out", mostSeconds)
+	}
+	return nil
+}
+
+func (o Options) folder(cwd string) (string, error) {
+	dir := paths.Real(o.Root, cwd)
+	if !paths.Within(dir, o.Root) {
+		return "", fmt.Errorf("cwd %q is outside the workspace: name a folder in %s, or leave cwd out", cwd, o.Root)
+	}
+	if !isFolder(dir) {
+		return "", fmt.Errorf("cwd %q is not a folder: name an existing one, relative to the workspace's root", cwd)
+	}
+	return dir, nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// findShell also returns the shell's language: sh and bash split some lines into different commands.
+func findShell(env []string) ([]string, syntax.LangVariant) {
+	if bash, err := proc.Look("bash", "", env); err == nil {
+		// Without --norc, bash reads ~/.bashrc when it finds the variables of an ssh session.
+		return []string{bash, "--norc", "-c", "--"}, syntax.LangBash
+	}
+	return []string{"/bin/sh", "-c", "--"}, syntax.LangPOSIX
+}
+
+func (o Options) run(ctx context.Context, command proc.Command, seconds float64) (string, error) {
+	if paths.Real("/", command.Dir) != command.Dir {
+		return "", errors.New("cwd was replaced by a link while the call waited: call again")
+	}
+	timedOut := fmt.Errorf("timed out after %g seconds, and everything it started was ended. Give a longer "+
+		"timeout (at most %d), do less at once, or avoid commands that never end", seconds, mostSeconds)
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds*float64(time.Second)), timedOut)
+	defer cancel()
+	buffer := clip.NewBuffer(outputLimit)
+	command.Argv, command.Stdout, command.Stderr = o.Sandbox.Wrap(command.Argv), buffer, buffer
+	err := proc.Run(ctx, command)
+	output := strings.ToValidUTF8(buffer.String(), "?")
+
+	_, exited := errors.AsType[*proc.ExitError](err)
+	switch {
+	case err == nil:
+		return cmp.Or(output, "(no output)"), nil
+	case errors.Is(err, timedOut):
+		return output, timedOut
+	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
+		return output, fmt.Errorf("the command was stopped: %w", context.Cause(ctx))
+	case exited && o.Sandbox.Confines() && permissionError.MatchString(output):
+		return output, fmt.Errorf("%w\n%s", err, sandboxAdvice)
+	}
+	return output, err
+}

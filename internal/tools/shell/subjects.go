@@ -1,0 +1,106 @@
+package shell
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// dynamic starts a subject whose meaning is settled only when it runs, so that no pattern which
+// starts with a program's name matches it.
+const dynamic = "(dynamic) "
+
+// subjects lists what allow patterns must cover: each simple command as written, and each
+// redirection to a file. A cd needs no cover if it is known to stay inside the workspace.
+func subjects(s script, staysInside map[*syntax.CallExpr]bool) []string {
+	var all []string
+	seen := map[string]bool{"": true}
+	for node := range syntax.Preorder(&syntax.File{Stmts: s.stmts}) {
+		stmt, ok := node.(*syntax.Stmt)
+		if !ok {
+			continue
+		}
+		for _, subject := range s.stmtSubjects(stmt, staysInside) {
+			if !seen[subject] {
+				seen[subject] = true
+				all = append(all, subject)
+			}
+		}
+	}
+	return all
+}
+
+func (s script) stmtSubjects(stmt *syntax.Stmt, staysInside map[*syntax.CallExpr]bool) []string {
+	var words, files []string
+	isDynamic := slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool {
+		return expands(r) || r.N != nil && !descriptor.MatchString(r.N.Value)
+	})
+	switch cmd := stmt.Cmd.(type) {
+	case nil, *syntax.BinaryCmd, *syntax.Block, *syntax.Subshell, *syntax.IfClause, *syntax.TimeClause:
+		// These only arrange the statements in them.
+	case *syntax.CallExpr:
+		isDynamic = isDynamic || expands(cmd)
+		if isDynamic || !staysInside[cmd] || len(cmd.Assigns) > 0 {
+			words = s.callWords(cmd)
+		}
+	case *syntax.DeclClause:
+		isDynamic, words = isDynamic || expands(cmd), []string{s.text(cmd)}
+	default:
+		// Loops, functions and arithmetic can change what a later command means.
+		firstLine, _, _ := strings.Cut(s.text(cmd), "\n")
+		isDynamic, words = true, []string{firstLine}
+	}
+	for _, r := range stmt.Redirs {
+		target := s.text(r.Word)
+		switch text := r.Op.String() + " " + target; {
+		case !isDynamic && isPlumbing(r, target):
+		case writesFile(r) || strings.Contains(target, "dev"): // Bash connects to a host for /dev/tcp.
+			files = append(files, text)
+		default:
+			words = append(words, text)
+		}
+	}
+	if isDynamic {
+		words = append([]string{strings.TrimSpace(dynamic)}, words...)
+	}
+	return append([]string{strings.Join(words, " ")}, files...)
+}
+
+func (s script) callWords(call *syntax.CallExpr) []string {
+	var words []string
+	for _, assign := range call.Assigns {
+		words = append(words, s.text(assign))
+	}
+	for _, word := range call.Args {
+		words = append(words, s.text(word))
+	}
+	return words
+}
+
+// expands reports whether node holds a variable, a substitution or arithmetic. The last exit
+// status does not count, because it is always one number.
+func expands(node syntax.Node) bool {
+	for part := range syntax.Preorder(node) {
+		switch part := part.(type) {
+		case *syntax.CmdSubst, *syntax.ProcSubst, *syntax.ArithmExp, *syntax.ExtGlob:
+			return true
+		case *syntax.ParamExp:
+			if !part.Short || part.Param.Value != "?" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+var descriptor = regexp.MustCompile(`^([0-9]+-?|-)$`)
+
+// isPlumbing reports whether a redirection only joins or discards streams.
+func isPlumbing(r *syntax.Redirect, target string) bool {
+	return target == "/dev/null" || target == "/dev/stdout" || target == "/dev/stderr" ||
+		(r.Op == syntax.DplIn || r.Op == syntax.DplOut) && descriptor.MatchString(target)
+}
+
+func writesFile(r *syntax.Redirect) bool { return strings.Contains(r.Op.String(), ">") }
