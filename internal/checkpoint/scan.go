@@ -1,0 +1,147 @@
+package checkpoint
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A scan takes one snapshot. It runs under the store's lock.
+type scan struct {
+	store   *Store
+	earlier snapshot    // a file whose stamp is the same as here is not read again
+	blobs   *blobWriter // nil to only look
+	started int64       // by the file system's clock
+	found   snapshot
+	tracked map[string]bool // listed when the first large file is met
+	buffer  bytes.Buffer
+}
+
+func (s *Store) newScan(earlier snapshot) (*scan, error) {
+	var st unix.Stat_t
+	now := time.Now()
+	if err := cmp.Or(os.Chtimes(s.path("lock"), now, now), unix.Stat(s.path("lock"), &st)); err != nil {
+		return nil, err
+	}
+	return &scan{store: s, earlier: earlier, started: st.Ctim.Nano(), found: make(snapshot, len(earlier))}, nil
+}
+
+// capture runs look, and stores the contents that it meets.
+func (s *Store) capture(ctx context.Context, earlier snapshot, look func(*scan) error) (snapshot, error) {
+	sc, err := s.newScan(earlier)
+	if err != nil {
+		return nil, err
+	}
+	sc.blobs = &blobWriter{store: s}
+	err = look(sc)
+	// When git has failed, look saw only a broken pipe.
+	return sc.found, cmp.Or(sc.blobs.close(ctx), err)
+}
+
+// settled reports whether a file's last change lies in an earlier tick of the clock than the scan.
+// If not, a second edit could leave the stamp as it is, so the file must be read again next time.
+func settled(changed, started int64) bool {
+	tick := 20 * time.Millisecond
+	if changed%int64(time.Second) == 0 {
+		tick = 2 * time.Second // this file system keeps no fractions
+	}
+	return changed+int64(tick) < started
+}
+
+// inspect returns the state of path, which is name in the open folder dir.
+func (sc *scan) inspect(ctx context.Context, dir int, name, path string) (state, error) {
+	var st unix.Stat_t
+	if err := retry(func() error { return unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
+		return sc.failed(path, state{kind: other}, err)
+	}
+	at := state{perm: uint16(st.Mode & 0o7777), stamp: stamp{st.Size, st.Mtim.Nano(), st.Ctim.Nano(), st.Ino, st.Uid, st.Gid}}
+	var err error
+	switch st.Mode & unix.S_IFMT {
+	case unix.S_IFDIR:
+		at.kind, at.stamp = folder, stamp{uid: st.Uid, gid: st.Gid}
+	case unix.S_IFLNK:
+		at.kind, at.perm = symlink, 0
+		if at.content, err = os.Readlink(sc.store.root + "/" + path); err != nil {
+			return sc.failed(path, at, err)
+		}
+	case unix.S_IFREG:
+		at.kind, at.settled = file, settled(at.stamp.changed, sc.started)
+		if was := sc.earlier[path]; was.settled && was.skip == 0 && was.stamp == at.stamp && was.perm == at.perm {
+			return was, nil
+		}
+		return sc.read(ctx, path, at)
+	default:
+		at.kind, at.skip = other, SpecialFile
+	}
+	return at, nil
+}
+
+func (sc *scan) read(ctx context.Context, path string, at state) (state, error) {
+	if err := ctx.Err(); err != nil {
+		return at, err
+	}
+	limit, err := sc.limit(ctx, path, at.stamp.size)
+	if err != nil || at.stamp.size > limit {
+		at.skip = TooLarge
+		return at, err
+	}
+	f, err := os.OpenFile(sc.store.root+"/"+path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return sc.failed(path, at, err)
+	}
+	defer f.Close()
+	sc.buffer.Reset()
+	sc.buffer.Grow(int(at.stamp.size) + bytes.MinRead)
+	if _, err := sc.buffer.ReadFrom(io.LimitReader(f, at.stamp.size)); err != nil {
+		return sc.failed(path, at, err)
+	}
+	at.content = blobID(sc.buffer.Bytes())
+	if sc.blobs == nil || at.content == sc.earlier[path].content {
+		return at, nil
+	}
+	return at, sc.blobs.put(ctx, at.content, sc.buffer.Bytes())
+}
+
+func (sc *scan) limit(ctx context.Context, path string, size int64) (_ int64, err error) {
+	if sc.blobs == nil || size <= MaxUntracked || size > MaxTracked {
+		return MaxTracked, nil
+	}
+	if sc.tracked == nil {
+		sc.tracked, err = sc.store.listFiles(ctx)
+	}
+	if sc.tracked[path] {
+		return MaxTracked, nil
+	}
+	return MaxUntracked, err
+}
+
+// failed tells a path that is gone or closed to us from a fault that must stop the checkpoint.
+func (sc *scan) failed(path string, at state, err error) (state, error) {
+	errno, _ := errors.AsType[unix.Errno](err)
+	switch errno {
+	case unix.ENOENT, unix.ENOTDIR:
+		return state{}, nil
+	case unix.EACCES, unix.EPERM, unix.ENAMETOOLONG, unix.ELOOP:
+		at.skip = Unreadable
+		return at, nil
+	case 0:
+		return at, err
+	}
+	return at, &fs.PathError{Op: "read", Path: sc.store.root + "/" + path, Err: errno}
+}
+
+// retry is for network file systems, where any call can be interrupted.
+func retry(call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package checkpoint
+
+import (
+	"fmt"
+	"io/fs"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Larger files are skipped.
+const (
+	MaxUntracked = 32 << 20
+	MaxTracked   = 256 << 20
+)
+
+// A Reason says why a checkpoint has no copy of a path.
+type Reason uint8
+
+// The numbers are part of the stored form.
+const (
+	TooLarge Reason = iota + 1
+	Unreadable
+	NestedRepository
+	SpecialFile
+	ignored // never reported, since it is what the user asked for
+)
+
+func (r Reason) String() string {
+	switch r {
+	case TooLarge:
+		return fmt.Sprintf("over %d MiB, or %d MiB if tracked", MaxUntracked>>20, MaxTracked>>20)
+	case Unreadable:
+		return "not readable"
+	case NestedRepository:
+		return "a repository of its own"
+	case SpecialFile:
+		return "a socket, pipe or device"
+	}
+	return "ignored"
+}
+
+// Skipped is a path of which there is no copy, so undo cannot restore it.
+type Skipped struct {
+	Path   string
+	Reason Reason
+}
+
+type kind uint8
+
+const (
+	absent kind = iota
+	file
+	symlink
+	folder
+	other
+)
+
+// A state is what was at a path.
+type state struct {
+	kind    kind
+	skip    Reason
+	settled bool // any later change will show in the stamp
+	perm    uint16
+	content string // a file's blob id, or a link's target
+	stamp   stamp
+}
+
+// A stamp is what the file system says about a file. Folders have only the owner.
+type stamp struct {
+	size, modified, changed int64
+	inode                   uint64
+	uid, gid                uint32
+}
+
+// same goes by the stamp where there is no content to compare.
+func (s state) same(t state) bool {
+	if s.kind != t.kind || s.perm != t.perm {
+		return false
+	}
+	if s.skip != 0 || t.skip != 0 {
+		return s.stamp.size == t.stamp.size && s.stamp.modified == t.stamp.modified && s.stamp.inode == t.stamp.inode
+	}
+	return s.content == t.content
+}
+
+func (s state) mode() fs.FileMode {
+	mode := fs.FileMode(s.perm & 0o777)
+	for i, special := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if s.perm&(0o1000<<i) != 0 {
+			mode |= special
+		}
+	}
+	return mode
+}
+
+// A snapshot maps paths below the root to their states.
+type snapshot map[string]state
+
+// known is false for a path that is ignored, or inside a folder that was not looked into.
+func (s snapshot) known(path string) bool {
+	if at, ok := s[path]; ok {
+		return at.skip != ignored
+	}
+	for dir := range ancestors(path) {
+		if at, ok := s[dir]; ok {
+			return at.skip == 0 || at.kind != folder && at.skip != ignored
+		}
+	}
+	return true
+}
+
+// diff returns both states of each path that changed. A file that was ignored before is not new
+// just because it no longer is.
+func diff(before, after snapshot) (from, to snapshot) {
+	from, to = snapshot{}, snapshot{}
+	compare := func(path string, was, is state) {
+		if !was.same(is) && before.known(path) && after.known(path) {
+			from[path], to[path] = was, is
+		}
+	}
+	kept := 0
+	for path, is := range after {
+		was, ok := before[path]
+		if ok {
+			kept++
+		}
+		compare(path, was, is)
+	}
+	if kept < len(before) {
+		for path, was := range before {
+			compare(path, was, after[path])
+		}
+	}
+	return from, to
+}
+
+func (s snapshot) skipped() []Skipped {
+	var list []Skipped
+	for path, at := range s {
+		if at.skip != 0 && at.skip != ignored {
+			list = append(list, Skipped{path, at.skip})
+		}
+	}
+	slices.SortFunc(list, func(a, b Skipped) int { return strings.Compare(a.Path, b.Path) })
+	return list
+}
+
+// sorted puts each folder before what it holds.
+func sorted[V any](byPath map[string]V) []string { return slices.Sorted(maps.Keys(byPath)) }
+
+// ancestors yields the folders between path and the root, nearest first.
+func ancestors(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := len(path) - 1; i > 0; i-- {
+			if path[i] == '/' && !yield(path[:i]) {
+				return
+			}
+		}
+	}
+}
