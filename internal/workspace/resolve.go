@@ -97,6 +97,12 @@ func follow(dir, name string, links *int) (string, error) {
 	return dir, nil
 }
 
+// IsLink reports whether the last part of a [Target]'s name is a symbolic link.
+func (w *Workspace) IsLink(name string) bool {
+	_, err := os.Readlink(path.Join(w.dir, name))
+	return err == nil
+}
+
 // locate returns where in the root a path leads, which may be absolute, if it leads there at all.
 func (w *Workspace) locate(name string) (string, bool) {
 	absolute, err := follow(w.dir, name, new(int))

@@ -22,8 +22,12 @@ func Tools(ws *workspace.Workspace) []tool.Tool {
 	t := toolbox{ws}
 	return []tool.Tool{
 		tool.Define("read_file", readDescription, tool.Reads, t.readFile),
+		tool.Define("list_dir", listDescription, tool.Reads, t.listDir),
+		tool.Define("glob", globDescription, tool.Reads, t.glob),
+		tool.Define("grep", grepDescription, tool.Reads, t.grep),
 		tool.Define("write_file", writeDescription, tool.Edits, t.writeFile),
 		tool.Define("edit_file", editDescription, tool.Edits, t.editFile),
+		tool.Define("apply_patch", patchDescription, tool.Edits, t.applyPatch),
 	}
 }
 
@@ -69,13 +73,15 @@ func (t toolbox) reading(verb, name string, run func(context.Context, place) (st
 // sniffSize is how much of a file decides whether it is text.
 const sniffSize = 8000
 
+const binaryFile = "a binary file"
+
 // notText says what a file is instead of text, judging by its start, or returns "".
 func notText(start string) string {
 	switch start = start[:min(len(start), sniffSize)]; {
 	case strings.HasPrefix(start, "\xff\xfe"), strings.HasPrefix(start, "\xfe\xff"):
 		return "a UTF-16 file, which must be converted to UTF-8 first"
 	case strings.Contains(start, "\x00"):
-		return "a binary file"
+		return binaryFile
 	}
 	return ""
 }

@@ -43,8 +43,9 @@ func TestPreviewShowsNewContentThatLooksBinary(t *testing.T) {
 // writers are calls of each writing tool that change the line "one" in a file.
 func writers(name string) map[string]any {
 	return map[string]any{
-		"write_file": writeArgs{name, "1\n"},
-		"edit_file":  editArgs{Path: name, OldString: "one", NewString: "1"},
+		"write_file":  writeArgs{name, "1\n"},
+		"edit_file":   editArgs{Path: name, OldString: "one", NewString: "1"},
+		"apply_patch": patchArgs{"--- " + name + "\n+++ " + name + "\n@@\n-one\n+1\n"},
 	}
 }
 

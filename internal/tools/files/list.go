@@ -1,0 +1,165 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/internal/workspace"
+)
+
+const maxResults = 500
+
+// A listing is the lines of a result, up to what fits in one.
+type listing struct {
+	lines []string
+	size  int
+	full  bool
+}
+
+// add reports whether there was room.
+func (l *listing) add(line string) bool {
+	if l.full = l.full || len(l.lines) == maxResults || l.size+len(line) >= pageSize; !l.full {
+		l.lines = append(l.lines, line)
+		l.size += len(line) + 1
+	}
+	return !l.full
+}
+
+// render adds notes on what is missing: ifEmpty, ifFull, and whatever the walk left out.
+func (l *listing) render(w *walk, ifEmpty, ifFull string) string {
+	var notes []string
+	switch {
+	case l.full:
+		notes = append(notes, fmt.Sprintf("These are only the first %d: %s.", len(l.lines), ifFull))
+	case len(l.lines) == 0:
+		notes = append(notes, ifEmpty)
+	}
+	if len(l.lines) == 0 && w.hidden > 0 {
+		notes = append(notes, "Ignored files are left out.")
+	}
+	if n := len(w.failures); n > 0 {
+		notes = append(notes, fmt.Sprintf("Skipped %s that could not be read. The first: %.500v.", count(n, "path"), w.failures[0]))
+	}
+	lines := l.lines
+	if len(notes) > 0 {
+		lines = append(lines, "["+strings.Join(notes, " ")+"]")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// requireFolder refuses a start that is missing or a file.
+func (t toolbox) requireFolder(name string) error {
+	info, err := t.ws.Stat(name)
+	if err == nil && !info.IsDir() {
+		return fmt.Errorf("%s is not a folder: read it with read_file", workspace.Show(name))
+	}
+	return err
+}
+
+// label marks folders and links as ls -F does.
+func label(entry workspace.Entry) string {
+	switch {
+	case entry.Type.IsDir():
+		return workspace.Show(entry.Path + "/")
+	case entry.Type == fs.ModeSymlink:
+		return workspace.Show(entry.Path) + "@"
+	}
+	return workspace.Show(entry.Path)
+}
+
+const listDescription = "List a folder, without ignored files. Folders end in / and symbolic links in @."
+
+type listArgs struct {
+	Path  string `json:"path,omitempty" jsonschema:"the folder; default: the workspace root"`
+	Depth int    `json:"depth,omitempty" jsonschema:"how many levels to list; default: 1"`
+}
+
+func (t toolbox) listDir(_ context.Context, _ tool.Caller, args listArgs) (tool.Action, error) {
+	if args.Depth < 0 {
+		return tool.Action{}, errors.New("depth cannot be negative: 1 lists the folder's own entries")
+	}
+	return t.reading("list", args.Path, func(ctx context.Context, p place) (string, error) {
+		if err := t.requireFolder(p.Path); err != nil {
+			return "", err
+		}
+		var found listing
+		w := walk{view: p.view, visit: func(entry workspace.Entry, rel string) error {
+			switch {
+			case !found.add(label(entry)):
+				return fs.SkipAll
+			case levels(rel) >= args.Depth:
+				return fs.SkipDir
+			}
+			return nil
+		}}
+		if err := w.run(ctx, p.Target); err != nil {
+			return "", err
+		}
+		return found.render(&w, "Nothing is here.", "list a subfolder, lower the depth, or use glob"), nil
+	})
+}
+
+func levels(name string) int { return strings.Count(name, "/") + 1 }
+
+const globDescription = "Find files and folders by a pattern such as **/*.go or src/*.{js,ts}, without ignored files. " +
+	"* stays within one folder and ** crosses any number. Folders end in / and symbolic links in @."
+
+type globArgs struct {
+	Pattern string `json:"pattern" jsonschema:"the pattern, relative to path"`
+	Path    string `json:"path,omitempty" jsonschema:"the folder to search; default: the workspace root"`
+}
+
+func (t toolbox) glob(_ context.Context, _ tool.Caller, args globArgs) (tool.Action, error) {
+	if err := checkGlob("pattern", args.Pattern); err != nil {
+		return tool.Action{}, err
+	}
+	// The fixed start of a pattern is a path like any other, and passes the firewall as one.
+	start, pattern := doublestar.SplitPattern(path.Clean(args.Pattern))
+	if !path.IsAbs(start) {
+		start = path.Join(args.Path, start)
+	}
+	onlyFolders, anyDepth := strings.HasSuffix(args.Pattern, "/"), strings.Contains(pattern, "**")
+	return t.reading("glob "+workspace.Show(pattern)+" in", start, func(ctx context.Context, p place) (string, error) {
+		if err := t.requireFolder(p.Path); err != nil {
+			return "", err
+		}
+		var found listing
+		w := walk{view: p.view, visit: func(entry workspace.Entry, rel string) error {
+			matches := doublestar.MatchUnvalidated(pattern, rel) && (entry.Type.IsDir() || !onlyFolders)
+			switch {
+			case matches && !found.add(label(entry)):
+				return fs.SkipAll
+			case !anyDepth && levels(rel) >= levels(pattern):
+				return fs.SkipDir
+			}
+			return nil
+		}}
+		if err := w.run(ctx, p.Target); err != nil {
+			return "", err
+		}
+		nothing := "Nothing matches."
+		if !anyDepth {
+			nothing += " Use **/ to search subfolders too."
+		}
+		return found.render(&w, nothing, "narrow the pattern or the path"), nil
+	})
+}
+
+func checkGlob(argument, pattern string) error {
+	// Each pair of braces multiplies the work of a match, which cannot be interrupted.
+	const mostBraces = 4
+	switch {
+	case pattern == "" || !doublestar.ValidatePattern(pattern):
+		return fmt.Errorf("%s %.200q is not a valid glob: write it like **/*.go, and close each [ and {", argument, pattern)
+	case strings.Count(pattern, "{") > mostBraces:
+		return fmt.Errorf("%s has more than %d pairs of braces: split it into several calls", argument, mostBraces)
+	}
+	return nil
+}

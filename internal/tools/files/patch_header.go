@@ -1,0 +1,110 @@
+package files
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// A fileHeader gathers what the lines before a file's hunks say.
+type fileHeader struct {
+	// from and to still have their prefixes.
+	from, to                 string
+	renameFrom, renameTo     string
+	mode                     string
+	created, deleted, copied bool
+}
+
+// readGitNames reads the rest of a "diff --git" line. Names with spaces can be told apart only if
+// they are equally long, but when they differ other lines repeat them.
+func (h *fileHeader) readGitNames(names string) {
+	if middle := len(names) / 2; len(names)%2 == 1 && names[middle] == ' ' {
+		h.from, h.to = headerName(names[:middle]), headerName(names[middle+1:])
+	} else if fields := strings.Fields(names); len(fields) == 2 {
+		h.from, h.to = headerName(fields[0]), headerName(fields[1])
+	}
+}
+
+var extendedHeader = regexp.MustCompile(
+	`^(old mode|new mode|new file mode|deleted file mode|rename from|rename to|copy from|copy to|(?:dis)?similarity index|index) (.*)`)
+
+// readExtended reports whether line is one of git's further headers.
+func (h *fileHeader) readExtended(line string) bool {
+	parts := extendedHeader.FindStringSubmatch(line)
+	if parts == nil {
+		return false
+	}
+	switch key, value := parts[1], strings.TrimSpace(parts[2]); key {
+	case "new mode":
+		h.mode = value
+	case "new file mode":
+		h.mode, h.created = value, true
+	case "deleted file mode":
+		h.deleted = true
+	case "rename from":
+		h.renameFrom = headerName(value)
+	case "rename to":
+		h.renameTo = headerName(value)
+	case "copy from", "copy to":
+		h.copied = true
+	}
+	return true
+}
+
+// readNames reads the --- and +++ lines. It reports false if they belong to another file than the
+// git header before them, which then needed no hunks.
+func (h *fileHeader) readNames(from, to string) bool {
+	from, to = headerName(from), headerName(to)
+	complete := h.created || h.deleted || h.mode != "" || h.renameTo != ""
+	if complete && h.to != "" && !strings.HasSuffix("/"+h.from, "/"+from) && !strings.HasSuffix("/"+h.to, "/"+to) {
+		return false
+	}
+	if from == devNull {
+		h.created, from = true, h.from
+	}
+	if to == devNull {
+		h.deleted, to = true, h.to
+	}
+	h.from, h.to = from, to
+	return true
+}
+
+// headerName undoes git's quoting, and drops the time that diff puts after a tab.
+func headerName(text string) string {
+	text, _, _ = strings.Cut(text, "\t")
+	text = strings.TrimSpace(text)
+	if name, err := strconv.Unquote(text); err == nil && text[0] == '"' {
+		return name
+	}
+	return text
+}
+
+var backupSuffix = regexp.MustCompile(`^(\.orig|\.old|\.bak|~)$`)
+
+func (h *fileHeader) filePatch() (filePatch, error) {
+	from, to := h.from, h.to
+	// Equal names have no prefixes, even if they lie in a folder called a or b.
+	if from != to {
+		from, to = strings.TrimPrefix(from, "a/"), strings.TrimPrefix(to, "b/")
+		if suffix, ok := strings.CutPrefix(from, to); ok && backupSuffix.MatchString(suffix) {
+			from = to
+		}
+	}
+	file := filePatch{from: cmp.Or(h.renameFrom, from), to: cmp.Or(h.renameTo, to), mode: h.mode}
+	switch {
+	case h.copied:
+		return file, errors.New("starts a copy, which this tool cannot make: write it as a new file")
+	case h.mode != "" && h.mode != modePlain && h.mode != modeExecutable:
+		return file, fmt.Errorf("starts a file of mode %.20q, but this tool makes only plain files: use %s or %s", h.mode, modePlain, modeExecutable)
+	case h.created && h.deleted, file.from == "" && !h.created, file.to == "" && !h.deleted:
+		return file, errors.New("does not name its file: " + patchForm)
+	case h.created:
+		file.from = ""
+	case h.deleted:
+		file.to = ""
+	}
+	return file, nil
+}
