@@ -96,8 +96,6 @@ func (in *inspector) builtin(st *state, c call) {
 		for _, name := range c.args {
 			delete(st.vars, name)
 		}
-	case "exit":
-		st.failedDirs = nil
 	}
 }
 

@@ -99,19 +99,19 @@ func (in *inspector) change(st *state, e effect, targets ...string) {
 
 var harmlessDevice = regexp.MustCompile(`^/dev/(null|zero|full|u?random|tty|std(in|out|err)|(fd|tcp|udp)/.*)$`)
 
+var escapeGlob = strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`, `\`, `\\`).Replace
+
 func hasGlob(path string) bool { return strings.ContainsAny(path, "*?[") }
 
 // matches returns target as an absolute path, and the files that it names if it is a glob.
 func matches(dir, target string) []string {
-	if !filepath.IsAbs(target) {
-		target = dir + "/" + target
+	prefix := choose(filepath.IsAbs(target), "", dir+"/")
+	all := []string{prefix + target}
+	if !hasGlob(target) {
+		return all
 	}
-	if !hasGlob(strings.TrimPrefix(target, dir)) {
-		return []string{target}
-	}
-	pattern, slash := strings.CutSuffix(target, "/")
+	pattern, slash := strings.CutSuffix(escapeGlob(prefix)+target, "/")
 	found, _ := filepath.Glob(pattern)
-	all := []string{target}
 	for _, path := range found {
 		// A shell's glob finds hidden files only if it starts with a dot.
 		if !strings.HasPrefix(filepath.Base(path), ".") || strings.HasPrefix(filepath.Base(pattern), ".") {

@@ -187,10 +187,15 @@ func (in *inspector) binary(st *state, cmd *syntax.BinaryCmd, input string) stri
 	if cmd.Op == syntax.OrStmt {
 		st.dirs = failed
 	}
-	if len(st.dirs) == 0 {
-		// What should not be reached is still checked.
-		in.stmt(&state{dirs: union(succeeded, failed), vars: maps.Clone(st.vars), funcs: maps.Clone(st.funcs), open: st.open}, cmd.Y, input)
+	if len(st.dirs) == 0 || cmd.Op == syntax.OrStmt && exits(cmd.Y) {
+		// What should not be reached, or never comes back, is checked and leaves no trace.
+		aside := st.fork()
+		aside.dirs = union(succeeded, failed)
+		in.stmt(aside, cmd.Y, input)
 		st.dirs, st.failedDirs = succeeded, failed
+		if len(succeeded) > 0 && exits(cmd.Y) {
+			st.failedDirs = nil
+		}
 		return output
 	}
 	output = bounded(output + in.stmt(st, cmd.Y, input))
@@ -200,6 +205,14 @@ func (in *inspector) binary(st *state, cmd *syntax.BinaryCmd, input string) stri
 		st.failedDirs = union(st.failedDirs, failed)
 	}
 	return output
+}
+
+func exits(stmt *syntax.Stmt) bool {
+	if block, ok := stmt.Cmd.(*syntax.Block); ok && len(block.Stmts) > 0 {
+		return exits(block.Stmts[len(block.Stmts)-1])
+	}
+	call, ok := stmt.Cmd.(*syntax.CallExpr)
+	return ok && !stmt.Background && len(call.Args) > 0 && call.Args[0].Lit() == "exit"
 }
 
 func (in *inspector) loop(st *state, loop *syntax.ForClause, input string) {

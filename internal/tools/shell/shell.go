@@ -115,9 +115,10 @@ func (o Options) folder(cwd string) (string, error) {
 	return dir, nil
 }
 
+// isFolder reports whether path can be entered.
 func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
+	_, err := os.Stat(path + "/.")
+	return err == nil
 }
 
 // findShell also returns the shell's language: sh and bash split some lines into different commands.

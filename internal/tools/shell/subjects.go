@@ -13,7 +13,7 @@ import (
 const dynamic = "(dynamic) "
 
 // subjects lists what allow patterns must cover: each simple command as written, and each
-// redirection to a file. A cd needs no cover if it is known to stay inside the workspace.
+// redirection to or from a file. A cd needs no cover if it is known to stay inside the workspace.
 func subjects(s script, staysInside map[*syntax.CallExpr]bool) []string {
 	var all []string
 	seen := map[string]bool{"": true}
@@ -56,10 +56,10 @@ func (s script) stmtSubjects(stmt *syntax.Stmt, staysInside map[*syntax.CallExpr
 		target := s.text(r.Word)
 		switch text := r.Op.String() + " " + target; {
 		case !isDynamic && isPlumbing(r, target):
-		case writesFile(r) || strings.Contains(target, "dev"): // Bash connects to a host for /dev/tcp.
-			files = append(files, text)
-		default:
+		case strings.HasPrefix(r.Op.String(), "<<"):
 			words = append(words, text)
+		default:
+			files = append(files, text)
 		}
 	}
 	if isDynamic {
