@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/grace"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -97,7 +98,7 @@ func (s *session) storeReply(ctx context.Context, text string) (threads.Reply, e
 }
 
 func (s *session) store(ctx context.Context, entry sessionEntry) error {
-	ctx, cancel := outlast(ctx)
+	ctx, cancel := grace.After(ctx)
 	defer cancel()
 	entry.Time, entry.Head = time.Now().UTC(), s.head
 	seq, err := s.conn.Append(ctx, s.topic, s.seq, entry)

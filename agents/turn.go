@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rota-agents/rota/internal/grace"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -33,7 +34,7 @@ func (s *shift) take(ctx context.Context, from threads.Record, g threads.Grant) 
 	switch {
 	case err == nil:
 		// A finished reply has been paid for, so it is committed even if the worker is stopping.
-		ctx, cancel := outlast(ctx)
+		ctx, cancel := grace.After(ctx)
 		defer cancel()
 		return floor.Reply(ctx, reply)
 	case ctx.Err() != nil, errors.Is(err, threads.ErrRevoked):
@@ -53,19 +54,6 @@ func remedyFor(kind runners.FailureKind) threads.Remedy {
 	default:
 		return threads.Retry
 	}
-}
-
-// outlast returns a context that ends a little after ctx, for storing what has already happened.
-func outlast(ctx context.Context) (context.Context, context.CancelFunc) {
-	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() {
-		select {
-		case <-time.After(leaveTimeout):
-			cancel()
-		case <-longer.Done():
-		}
-	})
-	return longer, func() { stop(); cancel() }
 }
 
 func (s *shift) answer(ctx context.Context, floor *threads.Floor) (threads.Reply, error) {
@@ -150,7 +138,7 @@ func turnEnv(floor *threads.Floor) []string {
 type meter struct{ *threads.Floor }
 
 func (m meter) Spend(ctx context.Context, used runners.Usage) error {
-	ctx, cancel := outlast(ctx)
+	ctx, cancel := grace.After(ctx)
 	defer cancel()
 	return m.Floor.Spend(ctx, used)
 }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"iter"
 	"sync"
-	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/grace"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -34,10 +34,6 @@ func (w *Worker) ID() string { return w.presence.ID }
 // Close makes the worker unknown again. It may be repeated.
 func (w *Worker) Close() { w.presence.Close() }
 
-// leaveTimeout bounds the goodbye of a worker that has been told to stop. If it runs out, the
-// coordinator notices the silence instead.
-const leaveTimeout = 10 * time.Second
-
 // Hold serves a thread that this worker holds, from the record that made it the holder, and returns
 // the record that ended that. If ctx ends first, it stops the agents and pauses the thread.
 // Either way, no runner is running when it returns.
@@ -62,7 +58,7 @@ func (w *Worker) Hold(ctx context.Context, roster Roster, from threads.Record) (
 	}
 
 	// The head is read again even after a normal end, for what cancelled runners have since spent.
-	leaveCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
+	leaveCtx, cancel := grace.After(ctx)
 	defer cancel()
 	head, leaveErr := w.presence.Leave(leaveCtx, from.State.ID)
 	switch {
@@ -84,7 +80,7 @@ func (w *Worker) Serve(ctx context.Context, roster Roster) error {
 	s.claims = true
 	err := s.follow(w.client.FollowAll(s.ctx))
 
-	leaveCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
+	leaveCtx, cancel := grace.After(ctx)
 	defer cancel()
 	for thread := range s.jobs {
 		if _, leaveErr := w.presence.Leave(leaveCtx, thread); leaveErr != nil && ctx.Err() != nil {

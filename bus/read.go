@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -33,6 +32,18 @@ func (c *Conn) Last(ctx context.Context, t Topic) (Entry, error) {
 	return c.read(ctx, t, func(ctx context.Context, s jetstream.Stream) (*jetstream.RawStreamMsg, error) {
 		return s.GetLastMsgForSubject(ctx, t.subject)
 	})
+}
+
+// Load reads the topic's latest record into v. If there is none it leaves v alone and reports false.
+func (c *Conn) Load(ctx context.Context, t Topic, v any) (found bool, err error) {
+	entry, err := c.Last(ctx, t)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return true, entry.Decode(v)
 }
 
 // Next returns the topic's first record with a sequence above after, or [ErrNotFound].
@@ -123,11 +134,11 @@ func (c *Conn) Scan(ctx context.Context, t Topic, after uint64) iter.Seq2[Entry,
 const followRecheck = 5 * time.Second
 
 // Follow is [Conn.Scan] without an end: it waits for further records, across restarts of the
-// server, and misses none. It works on the topics of threads.
+// server, and misses none. It works on the topics of threads and asks.
 func (c *Conn) Follow(ctx context.Context, t Topic, after uint64) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		stored := make(chan struct{}, 1)
-		sub, err := c.nc.Subscribe(storedPrefix+strings.TrimPrefix(t.subject, logPrefix), func(*nats.Msg) {
+		sub, err := c.nc.Subscribe(echoOf(t.subject), func(*nats.Msg) {
 			select {
 			case stored <- struct{}{}:
 			default:

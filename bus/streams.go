@@ -22,15 +22,14 @@ type streamSpec = jetstream.StreamConfig
 var (
 	eventStream = &streamSpec{
 		Name: "ROTA_EVENTS", Subjects: []string{logPrefix + ">"}, Discard: jetstream.DiscardNew,
-		// Followers are woken by this echo, so that no reader needs a consumer.
-		RePublish: &jetstream.RePublish{Source: logPrefix + ">", Destination: storedPrefix + ">", HeadersOnly: true},
+		RePublish: echo(logPrefix + ">"),
 	}
 	sessionStream = &streamSpec{
 		Name: "ROTA_SESSIONS", Subjects: []string{"rota.session.>", "rota.call.>"}, Discard: jetstream.DiscardNew,
 	}
 	stateStream = &streamSpec{
 		Name: "ROTA_STATE", Subjects: []string{"rota.state.>"}, Discard: jetstream.DiscardNew,
-		MaxMsgsPerSubject: 1, AllowMsgTTL: true,
+		MaxMsgsPerSubject: 1, AllowMsgTTL: true, RePublish: echo(askPrefix + ">"),
 	}
 	// Leases are in memory, so that a restarted hub need not wait for its own old lease to expire.
 	leaseStream = &streamSpec{
@@ -38,6 +37,11 @@ var (
 		MaxMsgsPerSubject: 1, MaxAge: leaseLife,
 	}
 )
+
+// echo wakes followers when a record is stored, so that no reader needs a consumer.
+func echo(subjects string) *jetstream.RePublish {
+	return &jetstream.RePublish{Source: subjects, Destination: echoOf(subjects), HeadersOnly: true}
+}
 
 // stream opens a stream, and creates it on first use.
 func (c *Conn) stream(ctx context.Context, spec *streamSpec) (jetstream.Stream, error) {

@@ -18,9 +18,12 @@ type Topic struct {
 
 const (
 	logPrefix    = "rota.log."
-	storedPrefix = "rota.stored."
 	threadPrefix = logPrefix + "thread."
+	askPrefix    = "rota.state.ask."
 )
+
+// echoOf is the subject on which the server announces that it has stored a record.
+func echoOf(subject string) string { return "rota.stored." + strings.TrimPrefix(subject, "rota.") }
 
 // Thread is the records of one thread. Its fence covers all threads with the same root.
 func Thread(root, id string) Topic {
@@ -55,6 +58,22 @@ func Cursor(scope, name string) Topic {
 	return Topic{stream: stateStream, subject: "rota.state.cursor." + tokens(scope, name)}
 }
 
+// SessionFact is one named fact about a session. Only its latest record is kept.
+func SessionFact(session, name string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.session." + tokens(session, name)}
+}
+
+// Ask is a request to a person, and then its answer. Only its latest record is kept: for ttl, or
+// for ever if that is zero.
+func Ask(project, id string, ttl time.Duration) Topic {
+	return Topic{stream: stateStream, subject: askPrefix + tokens(project, id), ttl: ttl}
+}
+
+// Asks is all of a project's requests to a person.
+func Asks(project string) Topic {
+	return Topic{stream: stateStream, subject: askPrefix + tokens(project) + ".*"}
+}
+
 // CommandKey remembers that a command was applied to a thread: for ttl, or for ever if that is zero.
 func CommandKey(thread, key string, ttl time.Duration) Topic {
 	return Topic{stream: stateStream, subject: "rota.state.key." + tokens(thread, key), ttl: ttl}
@@ -76,9 +95,9 @@ func Command(verb string) Endpoint {
 	return Endpoint{"rota.cmd." + tokens(verb), "no coordinator answers on the bus: start one with `rota hub run`"}
 }
 
-// Worker is an endpoint of one worker process.
-func Worker(id, verb string) Endpoint {
-	return Endpoint{"rota.worker." + tokens(id, verb), "worker " + id + " does not answer"}
+// WorkerPing is where a worker shows that it is alive.
+func WorkerPing(id string) Endpoint {
+	return Endpoint{"rota.worker." + tokens(id, "ping"), "worker " + id + " does not answer"}
 }
 
 // Tools is an endpoint of the tool service in one worker process.

@@ -31,6 +31,14 @@ func Home() (string, error) {
 	return home, nil
 }
 
+// UserDir returns the folder of the user's own settings, which need not exist, or "" if HOME is not set.
+func UserDir() string {
+	if dir, ok := userDir("XDG_CONFIG_HOME", ".config"); ok {
+		return dir
+	}
+	return ""
+}
+
 // userDir returns rota's folder in an XDG base directory. Relative paths are ignored, as the
 // specification says: they would point into whatever repository is the current folder.
 func userDir(variable, underHome string) (string, bool) {

@@ -53,8 +53,8 @@ func Load(opts Options) (*Config, error) {
 }
 
 func readUserFile() (*file, error) {
-	dir, ok := userDir("XDG_CONFIG_HOME", ".config")
-	if !ok {
+	dir := UserDir()
+	if dir == "" {
 		return &file{}, nil
 	}
 	paths, err := filesIn(dir)

@@ -2,11 +2,10 @@ package threads
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/grace"
 )
 
 // Wait blocks until as may speak in the thread of the record head, and hands show the turns of
@@ -26,7 +25,7 @@ func (c *Client) Wait(ctx context.Context, head Record, as string, show func(Rec
 	case !w.free && s.Member(w.who) == nil:
 		return errNotMember(s, w.who)
 	}
-	if _, err := c.readCursor(ctx, w.cursor, &w.seen); err != nil {
+	if _, err := c.conn.Load(ctx, w.cursor, &w.seen); err != nil {
 		return err
 	}
 	if done, err := w.consider(ctx, head); done || err != nil {
@@ -88,7 +87,7 @@ func (w *waiter) mayWake(s *State) bool {
 
 func (w *waiter) acknowledge(ctx context.Context, s *State) error {
 	// The turns have been shown, so a deadline that passes now must not turn that into a failure.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	ctx, cancel := grace.After(ctx)
 	defer cancel()
 	if w.free {
 		return w.client.conn.Put(ctx, w.cursor, s.Turns)
@@ -98,15 +97,4 @@ func (w *waiter) acknowledge(ctx context.Context, s *State) error {
 	}
 	_, err := w.client.send(ctx, verbSeen, seenCommand{w.client.envelope(s.ID, w.who.Name), s.Turns})
 	return err
-}
-
-func (c *Client) readCursor(ctx context.Context, cursor bus.Topic, position any) (found bool, err error) {
-	entry, err := c.conn.Last(ctx, cursor)
-	if errors.Is(err, bus.ErrNotFound) {
-		return false, nil
-	}
-	if err != nil {
-		return false, err
-	}
-	return true, entry.Decode(position)
 }

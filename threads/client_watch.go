@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/grace"
 )
 
 // A Watch is a reader's place among the records of a project's threads.
@@ -18,7 +19,7 @@ type Watch struct {
 func (c *Client) Watch(ctx context.Context, name string, since *uint64) (*Watch, error) {
 	w := &Watch{client: c, name: name}
 	if name != "" && since == nil {
-		if found, err := c.readCursor(ctx, w.cursor(), &w.after); found || err != nil {
+		if found, err := c.conn.Load(ctx, w.cursor(), &w.after); found || err != nil {
 			return w, err
 		}
 	}
@@ -35,21 +36,35 @@ func (c *Client) Watch(ctx context.Context, name string, since *uint64) (*Watch,
 	return w, w.save(ctx)
 }
 
-// Next waits for the next record that want accepts, and hands it to deliver. The place moves on
-// only when deliver has returned nil, so after a crash a record may come again, with the same Seq.
-func (w *Watch) Next(ctx context.Context, want func(Record) bool, deliver func(Record) error) error {
+// Delivery says what a reader did with a record.
+type Delivery int
+
+const (
+	// Skipped records are of no interest to the reader.
+	Skipped Delivery = iota
+	// Delivered moves the reader's place past the record.
+	Delivered
+	// DeliveredLast does that and ends the watch.
+	DeliveredLast
+)
+
+// Each hands records to deliver as they are stored. The place moves on only when deliver has
+// returned, so after a crash a record may come again, with the same Seq.
+func (w *Watch) Each(ctx context.Context, deliver func(Record) (Delivery, error)) error {
+	saveCtx, cancel := grace.After(ctx)
+	defer cancel()
 	for r, err := range w.client.follow(ctx, bus.Threads(), w.after) {
-		if err != nil {
+		delivery := Skipped
+		if err == nil {
+			delivery, err = deliver(r)
+		}
+		if err == nil && delivery != Skipped {
+			w.after = r.Seq
+			err = w.save(saveCtx)
+		}
+		if err != nil || delivery == DeliveredLast {
 			return err
 		}
-		if !want(r) {
-			continue
-		}
-		if err := deliver(r); err != nil {
-			return err
-		}
-		w.after = r.Seq
-		return w.save(context.WithoutCancel(ctx))
 	}
 	return context.Cause(ctx)
 }

@@ -5,10 +5,9 @@ import (
 	"errors"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/grace"
 	"github.com/rota-agents/rota/internal/names"
 )
-
-const verbPing = "ping"
 
 // A Presence is a worker as the coordinator knows it. It answers pings until it is closed;
 // after that the coordinator takes back whatever it still has.
@@ -22,7 +21,7 @@ type Presence struct {
 // Attend makes a new worker known.
 func (c *Client) Attend(ctx context.Context) (*Presence, error) {
 	id := names.NewID(16)
-	service, err := c.conn.Serve(ctx, "rota-worker", bus.Handle(bus.Worker(id, verbPing),
+	service, err := c.conn.Serve(ctx, "rota-worker", bus.Handle(bus.WorkerPing(id),
 		func(context.Context, struct{}) (Project, error) { return c.project, nil }))
 	if err != nil {
 		return nil, err
@@ -106,7 +105,9 @@ func (f *Floor) Suspend(ctx context.Context, wait func() error) error {
 		return err
 	}
 	waitErr := wait()
-	_, err := f.client.send(context.WithoutCancel(ctx), verbSuspend, suspendCommand{f.ticket, false})
+	ctx, cancel := grace.After(ctx)
+	defer cancel()
+	_, err := f.client.send(ctx, verbSuspend, suspendCommand{f.ticket, false})
 	return errors.Join(waitErr, err)
 }
 

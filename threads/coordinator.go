@@ -31,6 +31,11 @@ func Coordinate(ctx context.Context, conn *bus.Conn, opts CoordinatorOptions) er
 	})
 }
 
+// Coordinated reports whether a coordinator answers on the bus.
+func Coordinated(ctx context.Context, conn *bus.Conn) bool {
+	return conn.Answers(ctx, bus.Command(verbPing), takeoverWait)
+}
+
 type coordinator struct {
 	conn *bus.Conn
 	opts CoordinatorOptions
@@ -44,6 +49,7 @@ type coordinator struct {
 
 // The verbs of the coordinator's endpoints.
 const (
+	verbPing    = "ping"
 	verbCreate  = "create"
 	verbPost    = "post"
 	verbSeen    = "seen"
@@ -68,6 +74,7 @@ func (co *coordinator) lead(ctx context.Context) error {
 		route[claimCommand](co, verbClaim), route[replyCommand](co, verbReply), route[failCommand](co, verbFail),
 		route[admitCommand](co, verbAdmit), route[spendCommand](co, verbSpend), route[suspendCommand](co, verbSuspend),
 		route[leaveCommand](co, verbLeave),
+		bus.Handle(bus.Command(verbPing), func(context.Context, struct{}) (bool, error) { return true, nil }),
 	)
 	if err != nil {
 		return err
@@ -114,7 +121,7 @@ func (co *coordinator) resume(ctx context.Context, cmd resumeCommand) (outcome, 
 	if err != nil {
 		return outcome{}, err
 	}
-	if holder := head.State.Holder.Worker; holder != "" && !co.conn.Answers(ctx, bus.Worker(holder, verbPing), takeoverWait) {
+	if holder := head.State.Holder.Worker; holder != "" && !co.conn.Answers(ctx, bus.WorkerPing(holder), takeoverWait) {
 		cmd.silent = holder
 	}
 	return co.submit(ctx, cmd)

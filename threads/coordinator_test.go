@@ -148,9 +148,9 @@ func TestANamedWatchResumesWhereItStopped(t *testing.T) {
 	var got []string
 	for _, outcome := range []error{nil, errors.New("broken pipe"), nil, nil} {
 		watch := threadtest.Must(team.Client.Watch(t.Context(), "alice", nil))
-		err := watch.Next(t.Context(), func(threads.Record) bool { return true }, func(r threads.Record) error {
+		err := watch.Each(t.Context(), func(r threads.Record) (threads.Delivery, error) {
 			got = append(got, r.Turn.Text)
-			return outcome
+			return threads.DeliveredLast, outcome
 		})
 		if !errors.Is(err, outcome) {
 			t.Fatal(err)
@@ -201,4 +201,3 @@ func BenchmarkPostAndReadBack(b *testing.B) {
 		})
 	}
 }
-

@@ -103,7 +103,7 @@ func (co *coordinator) silentAmong(ctx context.Context, workers map[string][]str
 	silent := map[string]bool{}
 	for worker := range workers {
 		pings.Go(func() {
-			if !co.conn.Answers(ctx, bus.Worker(worker, verbPing), timeout) {
+			if !co.conn.Answers(ctx, bus.WorkerPing(worker), timeout) {
 				mu.Lock()
 				defer mu.Unlock()
 				silent[worker] = true

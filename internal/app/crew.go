@@ -1,0 +1,100 @@
+package app
+
+import (
+	"context"
+	"errors"
+
+	"github.com/oklog/run"
+
+	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/threads"
+)
+
+// CrewOptions says how a crew's agents work.
+type CrewOptions struct {
+	// Attended is true if a person can be asked. Otherwise whatever needs one is denied at once.
+	Attended bool
+}
+
+// A Crew is a worker with its team and tools.
+type Crew struct {
+	worker *agents.Worker
+	roster *roster
+}
+
+// NewCrew checks that the team can run, and only then connects, if that is still to be done.
+func (a *App) NewCrew(ctx context.Context, team Team, opts CrewOptions) (*Crew, error) {
+	roster, err := a.newRoster(team)
+	if err == nil && a.Conn == nil {
+		err = a.Connect(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	worker, err := agents.NewWorker(ctx, a.Conn, a.Threads)
+	if err != nil {
+		return nil, err
+	}
+	if roster.hasNative() {
+		if roster.toolbox, err = a.openToolbox(ctx, worker.ID(), opts); err != nil {
+			worker.Close()
+			return nil, err
+		}
+	}
+	return &Crew{worker, roster}, nil
+}
+
+// ID names the crew's worker.
+func (c *Crew) ID() string { return c.worker.ID() }
+
+// Close releases what the crew holds.
+func (c *Crew) Close() {
+	if c.roster.toolbox != nil {
+		c.roster.toolbox.close()
+	}
+	c.worker.Close()
+}
+
+// A Part runs beside the worker until its context ends. If it fails, the worker stops too.
+type Part func(context.Context) error
+
+// Hold serves one thread as [agents.Worker.Hold] does.
+func (c *Crew) Hold(ctx context.Context, from threads.Record, parts ...Part) (last threads.Record, err error) {
+	err = together(ctx, func(ctx context.Context) (err error) {
+		last, err = c.worker.Hold(ctx, c.roster, from)
+		return err
+	}, parts)
+	return last, err
+}
+
+// Serve serves all threads that no run holds, until ctx ends.
+func (c *Crew) Serve(ctx context.Context, parts ...Part) error {
+	return together(ctx, func(ctx context.Context) error { return c.worker.Serve(ctx, c.roster) }, parts)
+}
+
+// together runs work and parts as one group. The end of ctx reaches only work, so that the parts
+// outlive its clean-up.
+func together(ctx context.Context, work Part, parts []Part) error {
+	var group run.Group
+	var workErr error
+	workCtx, stopWork := context.WithCancel(ctx)
+	defer stopWork()
+	group.Add(func() error { workErr = work(workCtx); return nil }, func(error) { stopWork() })
+
+	partsCtx, stopParts := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopParts()
+	for _, part := range parts {
+		group.Add(func() error {
+			if err := part(partsCtx); err != nil {
+				return err
+			}
+			<-partsCtx.Done()
+			return nil
+		}, func(error) { stopParts() })
+	}
+	// A lost connection fails the worker and the parts alike.
+	if partErr := group.Run(); !errors.Is(workErr, partErr) {
+		return errors.Join(partErr, workErr)
+	}
+	return workErr
+}

@@ -1,0 +1,95 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/tools"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A roster staffs turns from a team. A thread may choose a member's model and narrow its approval
+// mode, but the command, the environment and the widest mode are always the team's.
+type roster struct {
+	app  *App
+	team map[string]config.Agent
+	// toolbox is set before the first turn.
+	toolbox *toolbox
+
+	mu      sync.Mutex
+	runners map[variant]runners.Runner
+}
+
+type variant struct {
+	name, model string
+	approval    approval.Mode
+}
+
+// newRoster builds every runner, so that all that is missing is known before any agent runs.
+func (a *App) newRoster(team Team) (*roster, error) {
+	r := &roster{app: a, team: map[string]config.Agent{}, runners: map[variant]runners.Runner{}}
+	var problems []error
+	for _, recruit := range team {
+		if recruit.Runner == config.RunnerExternal {
+			continue
+		}
+		r.team[recruit.Name] = recruit.Agent
+		if _, err := r.runner(recruit.Agent); err != nil {
+			problems = append(problems, Usagef("agent %s: %w", recruit.Name, err))
+		}
+	}
+	return r, errors.Join(problems...)
+}
+
+func (r *roster) runner(agent config.Agent) (runners.Runner, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	key := variant{agent.Name, agent.Model, agent.Approval}
+	if r.runners[key] == nil {
+		runner, err := r.app.newRunner(agent)
+		if err != nil {
+			return nil, err
+		}
+		r.runners[key] = runner
+	}
+	return r.runners[key], nil
+}
+
+func (r *roster) hasNative() bool {
+	for _, agent := range r.team {
+		if agent.Runner == config.RunnerNative {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *roster) Serves(m threads.Member) bool { return r.team[m.Name].Runner == m.Runner }
+
+func (r *roster) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, error) {
+	member := a.Floor.Member
+	if !r.Serves(member) {
+		return agents.Agent{}, runners.Failf(runners.FailInvalid, "this worker does not run %s with %s", member.Name, member.Runner)
+	}
+	settings := r.team[member.Name]
+	settings.Model, settings.Approval = cmp.Or(member.Model, settings.Model), member.Approval.AtMost(settings.Approval)
+	runner, err := r.runner(settings)
+	if err != nil {
+		return agents.Agent{}, runners.Failf(runners.FailInvalid, "%v", err)
+	}
+	agent := agents.Agent{Runner: runner, ReadOnly: settings.Approval == approval.ReadOnly}
+	if settings.Runner == config.RunnerNative {
+		agent.Tools, agent.Release = r.toolbox.service.Open(ctx, tools.Scope{
+			Floor: a.Floor, Session: a.Session, Approval: settings.Approval, Allow: settings.Allow,
+			Env:        append(r.app.withoutKeys(r.app.environment(settings.Env)), a.Env...),
+			Checkpoint: func(context.Context, string, []string) (func(), error) { return func() {}, nil },
+		})
+	}
+	return agent, nil
+}

@@ -1,0 +1,200 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/internal/providers"
+	"github.com/rota-agents/rota/threads"
+)
+
+// TeamFlags is a team as the command line describes it.
+type TeamFlags struct {
+	// Agents are NAME, RUNNER[:MODEL] or NAME=RUNNER[:MODEL].
+	Agents []string
+	// Roles are NAME=TEXT, and Approvals are [NAME=]MODE.
+	Roles, Approvals []string
+}
+
+// A Recruit is an agent with its settings for one thread.
+type Recruit struct {
+	config.Agent
+	approvalChosen bool
+}
+
+// A Team is agents in the order in which they speak.
+type Team []Recruit
+
+// Team resolves the flags against the settings.
+func (a *App) Team(flags TeamFlags) (Team, error) {
+	var team Team
+	for _, spec := range flags.Agents {
+		agent, err := a.Config.Agent(spec)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(team.Names(), agent.Name) {
+			return nil, Usagef("two agents are called %s: name them apart, as in -a one=%s -a two=%[2]s", agent.Name, agent.Runner)
+		}
+		team = append(team, Recruit{Agent: agent})
+	}
+	for _, flag := range flags.Roles {
+		name, role, found := strings.Cut(flag, "=")
+		if !found {
+			return nil, Usagef("--role %.40q names no agent: write --role NAME=TEXT", flag)
+		}
+		r, err := team.find("--role", name)
+		if err != nil {
+			return nil, err
+		}
+		r.Role = role
+	}
+	return team, team.setApprovals(flags.Approvals)
+}
+
+// setApprovals lets a mode for one agent beat a mode for all, in whichever order they come.
+func (t Team) setApprovals(flags []string) error {
+	var forAll approval.Mode
+	for _, flag := range flags {
+		name, text, named := strings.Cut(flag, "=")
+		if !named {
+			text = flag
+		}
+		mode, err := approval.Parse(text)
+		if err != nil {
+			return Usagef("--approval: %w", err)
+		}
+		if !named {
+			forAll = mode
+			continue
+		}
+		r, err := t.find("--approval", name)
+		if err != nil {
+			return err
+		}
+		r.Approval, r.approvalChosen = mode, true
+	}
+	for i, r := range t {
+		if forAll != "" && !r.approvalChosen {
+			t[i].Approval, t[i].approvalChosen = forAll, true
+		}
+	}
+	return nil
+}
+
+func (t Team) find(flag, name string) (*Recruit, error) {
+	if i := slices.Index(t.Names(), strings.ToLower(strings.TrimSpace(name))); i >= 0 {
+		return &t[i], nil
+	}
+	return nil, Usagef("%s: %.40q is not one of the agents; %s", flag, name, names.Hint(name, t.Names()))
+}
+
+// Names lists the agents' names.
+func (t Team) Names() []string {
+	all := make([]string, len(t))
+	for i, r := range t {
+		all[i] = r.Name
+	}
+	return all
+}
+
+// Members is the team as a thread stores it.
+func (t Team) Members() []threads.Agent {
+	members := make([]threads.Agent, len(t))
+	for i, r := range t {
+		members[i] = threads.Agent{
+			Speaker: threads.Speaker{Name: r.Name}, Runner: r.Runner, Model: r.Model, Role: r.Role,
+			Approval: r.Approval, ApprovalChosen: r.approvalChosen, Timeout: r.Timeout,
+		}
+	}
+	return members
+}
+
+// TeamOf returns this project's members of a stored thread, with today's commands and environment.
+func (a *App) TeamOf(s *threads.State) (Team, error) {
+	var team Team
+	for _, m := range s.Members {
+		if m.Project != a.Threads.Project().ID {
+			continue
+		}
+		agent, err := a.Config.Resolve(m.Name, m.Runner, m.Model)
+		if err != nil {
+			return nil, err
+		}
+		if m.ApprovalChosen && s.Projects[0].ID == m.Project {
+			agent.Approval = m.Approval
+		}
+		team = append(team, Recruit{Agent: agent})
+	}
+	return team, nil
+}
+
+// ConfiguredAgents lists the configured agents as -a takes them.
+func (a *App) ConfiguredAgents() (specs []string) {
+	for _, agent := range a.Config.Agents {
+		specs = append(specs, agent.Name)
+	}
+	return specs
+}
+
+// PickAgents chooses a runner for each name from what is installed: vendor CLIs first, then the
+// providers whose keys are set. It returns them as -a takes them.
+func (a *App) PickAgents(roles ...string) ([]string, error) {
+	var available []string
+	for _, program := range []string{config.RunnerClaude, config.RunnerCodex} {
+		if _, err := proc.Look(program, a.Root, os.Environ()); err == nil {
+			available = append(available, program)
+		}
+	}
+	if own, err := a.Config.Resolve("default", "", ""); err == nil && (own.Runner != config.RunnerNative || cmp.Or(own.Model, own.Provider, own.BaseURL) != "") {
+		// The user has described an agent at the top level of the settings.
+		available = []string{own.Runner}
+	} else {
+		for _, model := range providers.WithKeys(os.Getenv) {
+			available = append(available, config.RunnerNative+":"+model)
+		}
+	}
+	if len(available) == 0 {
+		return nil, Usagef("found no agent to run. Do one of these:\n" +
+			"install Claude Code:  npm install -g @anthropic-ai/claude-code\n" +
+			"install Codex:        npm install -g @openai/codex\n" +
+			"set ANTHROPIC_API_KEY or OPENAI_API_KEY\n" +
+			"To see rota at work without any of them, run `rota demo`.")
+	}
+	specs := make([]string, len(roles))
+	for i, role := range roles {
+		specs[i] = fmt.Sprintf("%s=%s", role, available[i%len(available)])
+	}
+	return specs, nil
+}
+
+// Spec fills in the settings' defaults for a new thread of this team.
+func (a *App) Spec(spec threads.Spec, team Team) threads.Spec {
+	spec.Agents = team.Members()
+	if len(team) == 0 {
+		return spec
+	}
+	spec.Policy = cmp.Or(spec.Policy, threads.Policy(a.Config.Threads.Policy))
+	if spec.Policy != threads.OpenFloor || slices.ContainsFunc(team, func(r Recruit) bool { return r.Runner != config.RunnerExternal }) {
+		spec.Limits.Rounds = cmp.Or(spec.Limits.Rounds, a.Config.Threads.Rounds)
+	}
+	return spec
+}
+
+// CheckRecipients refuses projects that a thread cannot be addressed to.
+func (a *App) CheckRecipients(to []string) error {
+	known := []string{a.Config.Name, "all"}
+	for _, name := range to {
+		if !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, strings.TrimSpace(name)) }) {
+			return Usagef("--to: %.80q is not a project that this one can reach; %s", name, names.Hint(name, known))
+		}
+	}
+	return nil
+}

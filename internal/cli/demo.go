@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/demo"
+	"github.com/rota-agents/rota/internal/terminal"
+)
+
+func (c *cli) demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "demo",
+		Short:   "Watch two agents fix a failing test, with no key and no network",
+		Example: "  rota demo",
+		Args:    takes(0, 0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return c.demo(cmd.Context()) },
+	}
+}
+
+func (c *cli) demo(ctx context.Context) (err error) {
+	var pace time.Duration
+	if c.screen.IsTerminal() {
+		pace = 25 * time.Millisecond
+	}
+	stage, err := demo.Set(ctx, pace)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, stage.Strike(ctx)) }()
+
+	before, _ := stage.Test(ctx)
+	err = c.println("The model in this demo is scripted: its words and tool calls are fixed, and no API is called.\n" +
+		"The hub, the driver, the tools, the edit and the test are real, in a temporary repository.\n\n" +
+		"$ " + demo.TestCommand + "\n" + before)
+	if err != nil {
+		return err
+	}
+	if err := c.runOnStage(ctx, stage); err != nil {
+		return err
+	}
+	diff, err := stage.Diff(ctx)
+	if err != nil {
+		return err
+	}
+	after, testErr := stage.Test(ctx)
+	if err := c.println("\n$ git diff\n" + diff + "\n$ " + demo.TestCommand + "\n" + after); err != nil {
+		return err
+	}
+	if testErr != nil {
+		return fmt.Errorf("the test still fails: %w", testErr)
+	}
+	c.screen.Println("Now try real agents in a repository of your own: " + c.screen.Paint(terminal.Bold, `rota run "Fix the failing test"`))
+	return nil
+}
+
+// runOnStage runs rota again, so that none of the user's settings, keys or threads are involved.
+func (c *cli) runOnStage(ctx context.Context, stage *demo.Stage) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	run := exec.CommandContext(ctx, self, "run", "--rounds", "2", demo.Task)
+	run.Dir, run.Env, run.Stdout, run.Stderr = stage.Repository, stage.Env, c.stdout, os.Stderr
+	run.Cancel = func() error { return run.Process.Signal(syscall.SIGTERM) }
+	if err := run.Run(); err != nil {
+		return fmt.Errorf("the demo's run did not finish: %w", err)
+	}
+	return nil
+}

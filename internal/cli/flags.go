@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/threads"
+)
+
+func addTeamFlags(cmd *cobra.Command, team *app.TeamFlags) {
+	cmd.Flags().StringArrayVarP(&team.Agents, "agent", "a", nil, "add an `agent`: a configured name, RUNNER, or NAME=RUNNER[:MODEL]")
+	cmd.Flags().StringArrayVar(&team.Roles, "role", nil, "set an agent's role, as `NAME=TEXT`")
+	addApprovalFlag(cmd, team)
+}
+
+func addApprovalFlag(cmd *cobra.Command, team *app.TeamFlags) {
+	cmd.Flags().StringArrayVar(&team.Approvals, "approval", nil, "`[NAME=]MODE`: read_only, ask, auto_edit or full_auto")
+}
+
+func addLimitFlags(cmd *cobra.Command, limits *threads.Limits) {
+	addCount(cmd, &limits.Rounds, "rounds", "how many turns each member gets")
+	addCount(cmd, &limits.MaxTokens, "max-tokens", "start no model call once this many tokens are spent")
+	addDuration(cmd, &limits.Timeout, "timeout", "stop once agents have worked this long, such as 90s or 1h")
+}
+
+// A parsed flag keeps its text, and gives it to a function.
+type parsed struct {
+	kind, text string
+	parse      func(string) error
+}
+
+func (p *parsed) Type() string   { return p.kind }
+func (p *parsed) String() string { return p.text }
+
+func (p *parsed) Set(text string) error {
+	p.text = text
+	return p.parse(strings.TrimSpace(text))
+}
+
+// addCount refuses zero, which the user could mean as "none" and rota would take for "no limit".
+func addCount[T int | int64](cmd *cobra.Command, into *T, name, usage string) {
+	cmd.Flags().Var(&parsed{kind: "N", parse: func(text string) error {
+		n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
+		if *into = T(n); err != nil || n < 1 {
+			return errors.New("give a whole number of at least 1")
+		}
+		return nil
+	}}, name, usage)
+}
+
+func addDuration(cmd *cobra.Command, into *time.Duration, name, usage string) {
+	cmd.Flags().Var(&parsed{kind: "duration", parse: func(text string) (err error) {
+		if *into, err = time.ParseDuration(strings.ToLower(text)); err != nil || *into <= 0 {
+			return errors.New("give a positive duration with a unit, such as 90s or 1h30m")
+		}
+		return nil
+	}}, name, usage)
+}
+
+func addPolicyFlag(cmd *cobra.Command, policy *threads.Policy) {
+	cmd.Flags().Var(&parsed{kind: "policy", parse: func(text string) error {
+		*policy = threads.Policy(strings.ReplaceAll(strings.ToLower(text), "_", "-"))
+		return nil
+	}}, "policy", "who speaks when: round-robin or open")
+}
+
+func addJSONFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+
+// The output formats.
+const (
+	formatText   = "text"
+	formatJSON   = "json"
+	formatStream = "stream-json"
+)
+
+// addFormatFlags returns a function that gives the chosen format.
+func addFormatFlags(cmd *cobra.Command) func() string {
+	format, known := formatText, []string{formatText, formatJSON, formatStream}
+	cmd.Flags().Var(&parsed{kind: "format", parse: func(text string) error {
+		if format = strings.ReplaceAll(strings.ToLower(text), "_", "-"); !slices.Contains(known, format) {
+			return errors.New(names.Hint(format, known))
+		}
+		return nil
+	}}, "output-format", "text, json or stream-json")
+	asJSON := cmd.Flags().Bool("json", false, "the same as --output-format json")
+	return func() string {
+		if *asJSON && format == formatText {
+			return formatJSON
+		}
+		return format
+	}
+}
+
+func addAsFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("as", "", "act under this `name` (default: $ROTA_AGENT)")
+}
+
+// speaker returns the canonical form of --as, or else of ROTA_AGENT, or else fallback.
+func speaker(as, fallback string) (string, error) {
+	name := cmp.Or(as, os.Getenv("ROTA_AGENT"), fallback)
+	if name == "" {
+		return "", nil
+	}
+	name, err := names.Agent(name)
+	if err != nil {
+		return "", app.Usagef("--as: %w", err)
+	}
+	return name, nil
+}
+
+// poster is who speaks without --as. An agent's shell has no terminal, so it never becomes the
+// user by accident.
+func (c *cli) poster(as string) (string, error) {
+	if os.Getenv("ROTA_GRANT") == "" && (terminal.Is(c.stdin) || c.screen.IsTerminal()) {
+		return speaker(as, names.User)
+	}
+	return speaker(as, names.Script)
+}
+
+// runner is who starts or steers a run: the user, unless this is inside an agent's turn.
+func runner() (string, error) {
+	if os.Getenv("ROTA_GRANT") == "" {
+		return names.User, nil
+	}
+	return speaker("", names.Script)
+}
+
+// commandLine spells a command for the user to paste, with the global flags that this one had.
+func (c *cli) commandLine(words ...string) string {
+	if c.root != "" {
+		words = append(words, "--root", c.root)
+	}
+	if c.configFile != "" {
+		words = append(words, "--config", c.configFile)
+	}
+	for i, word := range words {
+		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil {
+			words[i] = quoted
+		}
+	}
+	return "rota " + strings.Join(words, " ")
+}

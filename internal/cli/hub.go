@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/hub"
+	"github.com/rota-agents/rota/internal/redact"
+	"github.com/rota-agents/rota/threads"
+)
+
+func (c *cli) hubCommand() *cobra.Command {
+	cmd := group("hub", "Run, inspect or stop the process that stores threads", c.hubRunCommand(), c.hubStatusCommand(), c.hubStopCommand())
+	cmd.Example = "  rota hub status"
+	return cmd
+}
+
+func (c *cli) hubRunCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the hub in the foreground",
+		Long: `Run the hub in the foreground. Other commands start one when they need it, so this is for
+service managers. With bus.url set, it runs only the coordinator, on that bus.`,
+		Example: "  rota hub run\n  ROTA_BUS_URL=nats://127.0.0.1:4222 rota hub run",
+		Args:    takes(0, 0),
+	}
+	var opts hub.Options
+	addDuration(cmd, &opts.IdleExit, "idle-exit", "exit after this long without a client (default: never)")
+	embedded := cmd.Flags().Bool("embedded", false, "run the embedded bus whatever the settings say")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx := cmd.Context()
+		if err := onlyForPeople("start a hub"); err != nil {
+			return err
+		}
+		opts.Logger = slog.New(slog.NewTextHandler(redact.New().Writer(os.Stderr), nil))
+		if !*embedded {
+			if a, err := c.open(); err != nil {
+				return err
+			} else if a.Config.Bus.URL != "" {
+				return unlessStopped(ctx, coordinate(ctx, a, opts.Logger))
+			}
+		}
+		home, err := config.Home()
+		if err != nil {
+			return err
+		}
+		return hub.Home(home).Run(ctx, opts)
+	}
+	return cmd
+}
+
+func coordinate(ctx context.Context, a *app.App, log *slog.Logger) error {
+	conn, err := a.Dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	log.Info("connected, and waiting for the lead")
+	return threads.Coordinate(ctx, conn, threads.CoordinatorOptions{Logger: log, Leading: func() { log.Info("leading") }})
+}
+
+type hubStatus struct {
+	Running  bool      `json:"running"`
+	External bool      `json:"external"`
+	Home     string    `json:"home"`
+	PID      int       `json:"pid,omitempty"`
+	URL      string    `json:"url,omitempty"`
+	Started  time.Time `json:"started,omitzero"`
+}
+
+func (s hubStatus) String() string {
+	switch {
+	case s.External && s.Running:
+		return "A coordinator answers on the external bus."
+	case s.External:
+		return "No coordinator answers on the external bus: start one with `rota hub run`."
+	case s.Running:
+		return fmt.Sprintf("The hub is running: pid %d, at %s, since %s, in %s.", s.PID, s.URL, s.Started.Local().Format(time.DateTime), s.Home)
+	}
+	return "The hub is not running. The next command that needs it will start it."
+}
+
+func (c *cli) hubStatusCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "Say whether the hub is running, and exit 1 if it is not", Example: "  rota hub status --json", Args: takes(0, 0)}
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		a, err := c.open()
+		if err != nil {
+			return err
+		}
+		status, err := statusOfHub(cmd.Context(), a)
+		switch {
+		case err != nil:
+		case *asJSON:
+			err = c.printJSON(status)
+		default:
+			err = c.println(status.String())
+		}
+		if err == nil && !status.Running {
+			return exitFailed
+		}
+		return err
+	}
+	return cmd
+}
+
+func statusOfHub(ctx context.Context, a *app.App) (hubStatus, error) {
+	status := hubStatus{Home: string(a.Home), External: a.Config.Bus.URL != ""}
+	if !status.External {
+		address, err := a.Home.Find()
+		if address != nil {
+			status.Running, status.PID, status.URL, status.Started = true, address.PID, address.URL, address.Started
+		}
+		return status, err
+	}
+	conn, err := a.Dial(ctx)
+	if err != nil {
+		return status, err
+	}
+	defer conn.Close()
+	status.Running = threads.Coordinated(ctx, conn)
+	return status, nil
+}
+
+func (c *cli) hubStopCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "stop", Short: "Stop the hub, and every command that is connected to it", Example: "  rota hub stop", Args: takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := onlyForPeople("stop the hub"); err != nil {
+				return err
+			}
+			home, err := config.Home()
+			if err != nil {
+				return err
+			}
+			switch found, err := hub.Home(home).Stop(cmd.Context()); {
+			case err != nil:
+				return err
+			case found:
+				c.screen.Notef("The hub has stopped.")
+			default:
+				c.screen.Notef("The hub was not running.")
+			}
+			return nil
+		},
+	}
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/textfile"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A reading is stdin being read in the background, since a read cannot be cancelled.
+type reading struct {
+	// began closes at the first byte or the end, and done when text and err are set.
+	began, done chan struct{}
+	text        string
+	err         error
+}
+
+func (c *cli) readStdin() *reading {
+	r := &reading{began: make(chan struct{}), done: make(chan struct{})}
+	go func() {
+		defer close(r.done)
+		in := bufio.NewReader(c.stdin)
+		_, _ = in.Peek(1)
+		close(r.began)
+		data, err := io.ReadAll(io.LimitReader(in, threads.MaxTurnSize+1))
+		switch {
+		case err != nil:
+			r.err = fmt.Errorf("read stdin: %w", err)
+		case len(data) > threads.MaxTurnSize:
+			r.err = app.Usagef("stdin is over the limit of %d MiB for a turn: put it in a file and refer to that", threads.MaxTurnSize>>20)
+		default:
+			if r.text, err = textfile.Decode(data); err != nil {
+				c.screen.Warn("stdin: " + err.Error() + "; such bytes are replaced with U+FFFD")
+			}
+		}
+	}()
+	return r
+}
+
+func (r *reading) wait(ctx context.Context) (string, error) {
+	select {
+	case <-r.done:
+		return r.text, r.err
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
+
+// text returns a text argument, or stdin for "-".
+func (c *cli) text(ctx context.Context, arg string) (string, error) {
+	if arg == "-" {
+		return c.readStdin().wait(ctx)
+	}
+	return arg, nil
+}
+
+// stdinPatience is how long a pipe may stay silent before it is taken for one that was merely inherited.
+const stdinPatience = 3 * time.Second
+
+// A task is what the user asked for, with what was piped in beside it.
+type task struct {
+	words, piped string
+	// late is set if stdin was open but silent. It may yet deliver.
+	late *reading
+}
+
+func (c *cli) readTask(ctx context.Context, args []string) (t task, err error) {
+	t.words = strings.Join(args, " ")
+	if t.words == "-" || len(args) == 0 && !terminal.Is(c.stdin) {
+		t.words, err = c.readStdin().wait(ctx)
+		return t, err
+	}
+	if terminal.Is(c.stdin) || strings.TrimSpace(t.words) == "" {
+		return t, nil
+	}
+	r := c.readStdin()
+	select {
+	case <-r.began:
+	case <-ctx.Done():
+	case <-time.After(stdinPatience):
+		c.screen.Warn(fmt.Sprintf("stdin is open but has been silent for %s, so rota starts without it; add </dev/null to skip this wait", stdinPatience))
+		t.late = r
+		return t, nil
+	}
+	t.piped, err = r.wait(ctx)
+	return t, err
+}
+
+func (t task) text() string {
+	if strings.TrimSpace(t.piped) == "" {
+		return t.words
+	}
+	return t.words + "\n\n" + quotePiped(t.piped)
+}
+
+// quotePiped fences piped input, so that it reads as material and not as the user's own words.
+func quotePiped(text string) string {
+	longest, run := 2, 0
+	for i := range len(text) {
+		if run++; text[i] != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	return "Piped input:\n" + fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
+}
+
+// subject is the start of the task's first line. It is redacted first, as a cut key would not be recognised.
+func (t task) subject(a *app.App) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(a.Redactor.String(t.words)), "\n")
+	return terminal.Line(first, 72)
+}
+
+// warnOfKeys tells the user that what is stored differs from what they gave.
+func (c *cli) warnOfKeys(text string) {
+	if c.app.Redactor.String(text) != text {
+		c.screen.Warn("the text holds what looks like a key, which is replaced with [REDACTED]")
+	}
+}

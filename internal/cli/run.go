@@ -1,0 +1,243 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/grace"
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
+)
+
+type runCommand struct {
+	*cli
+	team   app.TeamFlags
+	spec   threads.Spec
+	crew   crewFlags
+	resume bool
+	format func() string
+}
+
+func (c *cli) runCommand() *cobra.Command {
+	r := &runCommand{cli: c}
+	cmd := &cobra.Command{
+		Use:   "run [flags] TASK",
+		Short: "Have agents take turns on a task",
+		Long: `Have agents take turns on a task. Piped input is added to TASK as context.
+Without -a, the configured agents take part, or else a coder and a reviewer are picked.
+Ctrl-C pauses the thread. --resume [THREAD] continues it, and adds any limits given.`,
+		Example: `  rota run -a coder=claude -a reviewer=codex -a judge=native:gpt-4o --rounds 2 "Fix the failing test"
+  git diff | rota run -a reviewer=claude --rounds 1 "Review"
+  rota run --resume --rounds 1`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if r.resume {
+				return r.carryOn(cmd.Context(), args)
+			}
+			return r.start(cmd.Context(), args)
+		},
+	}
+	addTeamFlags(cmd, &r.team)
+	addPolicyFlag(cmd, &r.spec.Policy)
+	addLimitFlags(cmd, &r.spec.Limits)
+	addCrewFlags(cmd, &r.crew)
+	r.format = addFormatFlags(cmd)
+	cmd.Flags().BoolVar(&r.resume, "resume", false, "continue THREAD (default: the latest that is not resolved)")
+	return cmd
+}
+
+func (r *runCommand) start(ctx context.Context, args []string) error {
+	a, err := r.open()
+	if err != nil {
+		return err
+	}
+	team, err := r.chooseTeam(a)
+	if err != nil {
+		return err
+	}
+	task, err := r.readTask(ctx, args)
+	if err != nil {
+		return err
+	}
+	if strings.TrimSpace(task.words) == "" {
+		return app.Usagef(`the task is missing: say what the agents should do, as in rota run "Fix the failing test"`)
+	}
+	as, err := runner()
+	if err != nil {
+		return err
+	}
+	crew, err := r.newCrew(ctx, team, r.crew)
+	if err != nil {
+		return err
+	}
+	defer crew.Close()
+
+	spec := a.Spec(r.spec, team)
+	spec.Subject, spec.Text, spec.Worker = task.subject(a), task.text(), crew.ID()
+	r.warnOfKeys(spec.Text)
+	// Once asked for, the thread may exist, so an interrupt waits to learn its id and pause it.
+	createCtx, cancel := grace.After(ctx)
+	defer cancel()
+	head, err := a.Threads.Create(createCtx, as, spec)
+	if err != nil {
+		return err
+	}
+	return r.serve(ctx, crew, head, r.postLate(task.late, head.State.ID, as))
+}
+
+func (r *runCommand) chooseTeam(a *app.App) (team app.Team, err error) {
+	if len(r.team.Agents) == 0 {
+		r.team.Agents = a.ConfiguredAgents()
+	}
+	if len(r.team.Agents) == 0 {
+		if r.team.Agents, err = a.PickAgents("coder", "reviewer"); err != nil {
+			return nil, err
+		}
+		r.screen.Notef("No agents were named, so rota picked -a %s", strings.Join(r.team.Agents, " -a "))
+	}
+	return a.Team(r.team)
+}
+
+// postLate adds piped input that comes after the start to the thread, so that it is not lost.
+func (r *runCommand) postLate(late *reading, thread, as string) app.Part {
+	return func(ctx context.Context) error {
+		if late == nil {
+			return nil
+		}
+		text, err := late.wait(ctx)
+		if err == nil && strings.TrimSpace(text) != "" {
+			_, _, err = r.app.Threads.Post(ctx, thread, as, threads.Post{Text: quotePiped(text)})
+		}
+		if err != nil && ctx.Err() == nil {
+			r.screen.Warn("piped input came too late to be used: " + err.Error())
+		}
+		return nil
+	}
+}
+
+func (r *runCommand) carryOn(ctx context.Context, args []string) error {
+	if len(r.team.Agents)+len(r.team.Roles)+len(r.team.Approvals) > 0 || r.spec.Policy != "" || len(args) > 1 {
+		return app.Usagef("a resumed thread keeps its task, members and policy: give --resume only a THREAD and limits to add, and use `rota post` to say more")
+	}
+	as, err := runner()
+	if err != nil {
+		return err
+	}
+	a, err := r.connect(ctx)
+	if err != nil {
+		return err
+	}
+	head, err := findResumable(ctx, a, args)
+	if err != nil {
+		return err
+	}
+	team, err := a.TeamOf(&head.State)
+	if err != nil {
+		return err
+	}
+	crew, err := r.newCrew(ctx, team, r.crew)
+	if err != nil {
+		return err
+	}
+	defer crew.Close()
+
+	resumeCtx, cancel := grace.After(ctx)
+	defer cancel()
+	resumed, err := a.Threads.Resume(resumeCtx, head.State.ID, as, threads.Resumption{Add: r.spec.Limits, Worker: crew.ID()})
+	if errors.Is(err, threads.ErrLimit) && head.State.Reason == threads.ReasonRounds && r.spec.Limits == (threads.Limits{}) {
+		// The run that was interrupted had in fact finished.
+		r.screen.Notef("Nothing is left to do. For more turns: %s", r.commandLine("run", "--resume", head.State.ID, "--rounds", "1"))
+		return r.conclude(ctx, &view.Person{Screen: r.screen, Began: time.Now()}, head)
+	}
+	if err != nil {
+		return err
+	}
+	return r.serve(ctx, crew, resumed)
+}
+
+func findResumable(ctx context.Context, a *app.App, args []string) (threads.Record, error) {
+	if len(args) == 1 {
+		head, err := a.Threads.Find(ctx, args[0])
+		if err == nil && len(head.State.Members) == 0 {
+			err = app.Usagef("thread %s has no agents to run: `rota post` adds to it", head.State.ID)
+		}
+		return head, err
+	}
+	heads, err := a.Threads.List(ctx)
+	if err != nil {
+		return threads.Record{}, err
+	}
+	i := slices.IndexFunc(heads, func(h threads.Record) bool {
+		return h.State.Status != threads.Resolved && len(h.State.Members) > 0 && h.State.Parent == ""
+	})
+	if i < 0 {
+		return threads.Record{}, app.Usagef("%s has no thread to resume: start one with `rota run TASK`, or see `rota thread list`", a.Config.Name)
+	}
+	return heads[i], nil
+}
+
+// serve holds the thread to its end, and shows it.
+func (r *runCommand) serve(ctx context.Context, crew *attendedCrew, head threads.Record, parts ...app.Part) error {
+	a, id := r.app, head.State.ID
+	person := &view.Person{Screen: r.screen, Began: time.Now()}
+	var audience view.Audience = person
+	switch format := r.format(); {
+	case format == formatStream:
+		audience = view.Stream{Out: r.stdout}
+	case format == formatText && (!terminal.Is(r.stdout) || !r.screen.IsTerminal()):
+		person.Turns = r.stdout
+	}
+	r.screen.Notef("Thread %s: %s", id, head.State.Subject)
+	narrator, err := view.NewNarrator(a.Conn, a.Threads, a.Redactor, audience, head)
+	if err != nil {
+		return err
+	}
+	defer narrator.Close()
+
+	narrate := func(ctx context.Context) error { return narrator.Narrate(ctx, math.MaxUint64) }
+	last, err := crew.Hold(ctx, head, append(parts, narrate, crew.approver)...)
+	if err == nil {
+		tailCtx, cancel := grace.After(ctx)
+		defer cancel()
+		if err = narrator.Narrate(tailCtx, last.Seq); err == nil {
+			return r.conclude(tailCtx, person, last)
+		}
+	}
+	if !errors.Is(err, threads.ErrHeld) {
+		r.screen.Notef("Every turn so far is stored. To continue: %s", r.commandLine("run", "--resume", id))
+	}
+	return err
+}
+
+func (r *runCommand) conclude(ctx context.Context, person *view.Person, last threads.Record) error {
+	s := &last.State
+	person.Summary(s)
+	if s.Status != threads.Resolved && s.Reason != threads.ReasonRounds && s.Reason != threads.ReasonCancelled {
+		more := map[threads.Reason]string{threads.ReasonBudget: " --max-tokens N"}[s.Reason]
+		if b := last.Budget; b.Timeout > 0 && b.Elapsed >= b.Timeout {
+			more = " --timeout DURATION"
+		}
+		r.screen.Notef("To continue: %s%s", r.commandLine("run", "--resume", s.ID), more)
+	}
+	if r.format() != formatText {
+		turns, err := r.app.Threads.Turns(ctx, last, 0)
+		if err != nil {
+			return err
+		}
+		thread := r.formatter().Thread(last, turns)
+		if r.format() == formatStream {
+			thread.Type = "result"
+		}
+		if err := r.printJSON(thread); err != nil {
+			return err
+		}
+	}
+	return outcomeOf(s)
+}

@@ -1,0 +1,213 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
+)
+
+func (c *cli) threadCommand() *cobra.Command {
+	cmd := group("thread", "Start, read and steer threads",
+		c.threadNewCommand(), c.threadListCommand(), c.threadShowCommand(), c.threadResolveCommand(),
+		c.threadResumeCommand("resume", "Open a paused or stopped thread again", false),
+		c.threadResumeCommand("reopen", "Open a thread again, even a resolved one", true),
+		c.steerCommand("pause THREAD", "Cancel the turn under way, and start no other until resumed", 1,
+			func(ctx context.Context, id, as string, _ []string) (threads.Record, error) {
+				return c.app.Threads.Pause(ctx, id, as)
+			}),
+		c.steerCommand("stop THREAD", "Cancel the turn under way and close the thread", 1,
+			func(ctx context.Context, id, as string, _ []string) (threads.Record, error) {
+				return c.app.Threads.Stop(ctx, id, as)
+			}),
+	)
+	cmd.Example = "  rota thread list\n  rota thread show k3f9"
+	return cmd
+}
+
+// findThread connects, and returns the head of the thread that an argument names.
+func (c *cli) findThread(ctx context.Context, prefix string) (threads.Record, error) {
+	a, err := c.connect(ctx)
+	if err != nil {
+		return threads.Record{}, err
+	}
+	return a.Threads.Find(ctx, prefix)
+}
+
+func (c *cli) threadNewCommand() *cobra.Command {
+	var flags app.TeamFlags
+	var spec threads.Spec
+	var to []string
+	cmd := &cobra.Command{
+		Use:   "new [flags] --subject SUBJECT TEXT",
+		Short: "Start a thread and print its id",
+		Long:  "Start a thread and print its id. Without -a, anyone may post to it at any time.",
+		Example: `  rota thread new --subject "Totals in cents" "Totals become integers."
+  rota thread new -a alice=external -a bob=external --subject "Pairing" "Alice goes first."`,
+		Args: takes(1, 1),
+	}
+	addTeamFlags(cmd, &flags)
+	addPolicyFlag(cmd, &spec.Policy)
+	addLimitFlags(cmd, &spec.Limits)
+	cmd.Flags().StringVar(&spec.Subject, "subject", "", "one `line` that says what it is about (default: the start of TEXT)")
+	cmd.Flags().StringSliceVar(&to, "to", nil, "the `projects` that it reaches, or all")
+	as, asJSON := addAsFlag(cmd), addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		head, err := c.newThread(cmd.Context(), *as, flags, spec, to, args[0])
+		if err != nil {
+			return err
+		}
+		if c.mentionServing(head); *asJSON {
+			return c.printJSON(c.formatter().Thread(head, nil))
+		}
+		_, err = fmt.Fprintln(c.stdout, head.State.ID)
+		return err
+	}
+	return cmd
+}
+
+func (c *cli) newThread(ctx context.Context, as string, flags app.TeamFlags, spec threads.Spec, to []string, text string) (none threads.Record, err error) {
+	if as, err = c.poster(as); err != nil {
+		return none, err
+	}
+	a, err := c.open()
+	if err != nil {
+		return none, err
+	}
+	team, err := a.Team(flags)
+	if err != nil {
+		return none, err
+	}
+	if err := a.CheckRecipients(to); err != nil {
+		return none, err
+	}
+	if spec.Text, err = c.text(ctx, text); err != nil {
+		return none, err
+	}
+	if c.warnOfKeys(spec.Text); spec.Subject == "" {
+		spec.Subject = task{words: spec.Text}.subject(a)
+	}
+	if err := a.Connect(ctx); err != nil {
+		return none, err
+	}
+	return a.Threads.Create(ctx, as, a.Spec(spec, team))
+}
+
+// mentionServing explains why an open thread may seem to do nothing.
+func (c *cli) mentionServing(head threads.Record) {
+	s := &head.State
+	if s.Status == threads.Open && s.Holder.Worker == "" && slices.ContainsFunc(s.Members, func(m threads.Member) bool { return m.Runner != threads.External }) {
+		c.screen.Notef("Its agents take their turns while `rota up` serves them, or with: %s", c.commandLine("run", "--resume", s.ID))
+	}
+}
+
+func (c *cli) threadListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List this project's threads, the latest first", Example: "  rota thread list --json", Args: takes(0, 0)}
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		a, err := c.connect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		heads, err := a.Threads.List(cmd.Context())
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			list := make([]view.Thread, len(heads))
+			for i, head := range heads {
+				list[i] = c.formatter().Thread(head, nil)
+			}
+			return c.printJSON(list)
+		case len(heads) == 0:
+			c.screen.Notef("%s has no threads. `rota run TASK` starts one.", a.Config.Name)
+			return nil
+		}
+		return view.WriteList(c.stdout, heads)
+	}
+	return cmd
+}
+
+func (c *cli) threadShowCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "show THREAD", Short: "Print a thread", Example: "  rota thread show k3f9 --last 2", Args: takes(1, 1)}
+	var last int
+	addCount(cmd, &last, "last", "print only this many of the latest turns")
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		head, err := c.findThread(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		after := 0
+		if last > 0 {
+			after = max(0, head.State.Turns-last)
+		}
+		turns, err := c.app.Threads.Turns(cmd.Context(), head, after)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return c.printJSON(c.formatter().Thread(head, turns))
+		}
+		return view.WriteThread(c.stdout, head, turns)
+	}
+	return cmd
+}
+
+func (c *cli) threadResolveCommand() *cobra.Command {
+	return c.steerCommand("resolve THREAD [RESOLUTION]", "Close a thread as done", 2,
+		func(ctx context.Context, id, as string, rest []string) (threads.Record, error) {
+			resolution, err := c.text(ctx, append(rest, "")[0])
+			if err != nil {
+				return threads.Record{}, err
+			}
+			head, err := c.app.Threads.Resolve(ctx, id, as, resolution)
+			if err == nil && head.State.Status == threads.Open {
+				c.screen.Notef("The thread will be resolved when this turn is committed.")
+			}
+			return head, err
+		})
+}
+
+func (c *cli) threadResumeCommand(verb, short string, reopen bool) *cobra.Command {
+	resumption := threads.Resumption{Reopen: reopen}
+	cmd := c.steerCommand(verb+" THREAD", short, 1, func(ctx context.Context, id, as string, _ []string) (threads.Record, error) {
+		head, err := c.app.Threads.Resume(ctx, id, as, resumption)
+		c.mentionServing(head)
+		return head, err
+	})
+	cmd.Long = short + ". Limits are added to those that it has."
+	addLimitFlags(cmd, &resumption.Add)
+	return cmd
+}
+
+// steerCommand makes a command that changes a thread's status, and prints the new one.
+func (c *cli) steerCommand(use, short string, mostArgs int, steer func(ctx context.Context, id, as string, rest []string) (threads.Record, error)) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: takes(1, mostArgs)}
+	cmd.Example = "  rota thread " + cmd.Name() + " k3f9"
+	asFlag, asJSON := addAsFlag(cmd), addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		as, err := c.poster(*asFlag)
+		if err != nil {
+			return err
+		}
+		head, err := c.findThread(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		switch head, err = steer(cmd.Context(), head.State.ID, as, args[1:]); {
+		case err != nil:
+			return err
+		case *asJSON:
+			return c.printJSON(c.formatter().Thread(head, nil))
+		}
+		_, err = fmt.Fprintf(c.stdout, "Thread %s is %s.\n", head.State.ID, view.Status(&head.State))
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/threads"
+)
+
+func (c *cli) waitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "wait [flags] THREAD --as NAME",
+		Short: "Block until NAME may speak, and print the turns it has not seen",
+		Long: `Block until NAME may speak, and print the turns it has not seen. In an open thread, block until
+there is such a turn. Exits 3 at the timeout, and 4 when the thread is closed.`,
+		Example: "  rota wait k3f9 --as alice --timeout 10m",
+		Args:    takes(1, 1),
+	}
+	var timeout time.Duration
+	addDuration(cmd, &timeout, "timeout", "give up after this long")
+	asFlag, asJSON := addAsFlag(cmd), addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		as, err := speaker(*asFlag, "")
+		if err != nil {
+			return err
+		}
+		if as == "" {
+			return app.Usagef("say who is waiting: pass --as NAME, or set ROTA_AGENT")
+		}
+		head, err := c.findThread(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeoutCause(ctx, timeout, threads.ErrLimit.With("nothing came for %s in thread %s within %s", as, head.State.ID, timeout))
+			defer cancel()
+		}
+		return c.app.Threads.Wait(ctx, head, as, func(r threads.Record, turns []threads.Turn) error {
+			if *asJSON {
+				return c.printJSON(c.formatter().Thread(r, turns))
+			}
+			if len(turns) == 0 {
+				return nil
+			}
+			reader := threads.Speaker{Project: c.app.Threads.Project().ID, Name: as}
+			_, err := io.WriteString(c.stdout, terminal.Clean(agents.Transcript(&r.State, reader, turns)))
+			return err
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,25 @@
+// Package grace gives work that has been cancelled a little time to store what already happened.
+package grace
+
+import (
+	"context"
+	"time"
+)
+
+const period = 10 * time.Second
+
+// After returns a context that ends ten seconds after ctx does.
+func After(ctx context.Context) (context.Context, context.CancelFunc) {
+	longer, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(period):
+			cancel(context.DeadlineExceeded)
+		case <-longer.Done():
+		}
+	})
+	return longer, func() {
+		stop()
+		cancel(nil)
+	}
+}

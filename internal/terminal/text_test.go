@@ -1,0 +1,48 @@
+package terminal
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestNothingThatSteersATerminalGetsThrough(t *testing.T) {
+	alphabet := rapid.SampledFrom([]rune("a é\n\r\t\x1b\x07\x00\x7f\u009b\u202e\u2066[\\\""))
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringOf(alphabet).Draw(t, "text")
+		var encoded, streamed strings.Builder
+		if err := WriteJSON(&encoded, text); err != nil {
+			t.Fatal(err)
+		}
+		screen := NewScreen(&streamed)
+		screen.Stream("", text)
+		screen.Warn(text)
+		screen.Notef("%s", text)
+		for _, shown := range []string{Clean(text), Line(text, 10), encoded.String(), streamed.String()} {
+			if strings.ContainsAny(shown, "\r\x1b\x07\x00\x7f\u009b\u202e\u2066") {
+				t.Fatalf("%q", shown)
+			}
+		}
+		var decoded string
+		if err := json.Unmarshal([]byte(encoded.String()), &decoded); err != nil || decoded != text {
+			t.Fatalf("JSON gave back %q, %v", decoded, err)
+		}
+	})
+}
+
+func TestTheStatusLineStaysBelowTheText(t *testing.T) {
+	var out strings.Builder
+	s := &Screen{out: &out, live: true}
+	s.Status("1s")
+	s.Stream("", "Hel")
+	s.Status("2s")
+	s.Stream("", "lo\nthere")
+	s.Println("done")
+	s.Status("")
+	const erase = "\r\x1b[K"
+	if want := "1s" + erase + "  Hello\n2s" + erase + "  there\n2s" + erase + "done\n2s" + erase; out.String() != want {
+		t.Errorf("got  %q\nwant %q", out.String(), want)
+	}
+}

@@ -1,0 +1,101 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/asks"
+	"github.com/rota-agents/rota/internal/tools/tool"
+)
+
+// A denial is a refusal that the model is told about.
+type denial string
+
+func (d denial) Error() string { return "denied: " + string(d) }
+
+// approve returns what allows the action, or a denial.
+func (g *gate) approve(ctx context.Context, t tool.Tool, action tool.Action) (string, error) {
+	granted, topic := []string{}, bus.SessionFact(g.Session, "allow")
+	if _, err := g.conn.Load(ctx, topic, &granted); err != nil {
+		return "", err
+	}
+	patterns := granted
+	if g.Approval == approval.AutoEdit {
+		patterns = slices.Concat(g.Allow, granted)
+	}
+	switch {
+	case action.NeedsPerson != "":
+	case g.Approval == approval.FullAuto, g.Approval == approval.AutoEdit && t.Effect == tool.Edits:
+		return "mode " + string(g.Approval), nil
+	case allows(patterns, t.Spec.Name, action.Subjects):
+		return "pattern", nil
+	}
+
+	if g.opts.Desk == nil {
+		return "", nobodyToApprove(action)
+	}
+	answer, err := g.ask(ctx, asks.Request{Kind: asks.Approval, Tool: t.Spec.Name, Preview: action.Preview, Why: action.NeedsPerson})
+	switch {
+	case err != nil:
+		return "", err
+	case answer.Decision != asks.Approve && answer.Text != "":
+		return "", denial("the user refused this call, and said: " + answer.Text)
+	case answer.Decision != asks.Approve:
+		return "", denial("the user refused this call. Do not try to reach the same effect another way")
+	case answer.Allow != "":
+		return "person", g.conn.Put(ctx, topic, append(granted, answer.Allow))
+	}
+	return "person", nil
+}
+
+func nobodyToApprove(action tool.Action) denial {
+	if action.NeedsPerson != "" {
+		return denial("a person must approve this (" + action.NeedsPerson + "), and nobody is there to ask. " +
+			"Carry on without it, and say in your reply what the user should do")
+	}
+	return "this call needs approval, and nobody is there to ask. Carry on without it, and say in your reply what you could not do. " +
+		"The user can permit it with an `allow` pattern, --approval or --wait-approval"
+}
+
+// ask waits for a person, with the turn's clocks stopped.
+func (g *gate) ask(ctx context.Context, r asks.Request) (answer asks.Answer, err error) {
+	g.asking.Lock()
+	defer g.asking.Unlock()
+	r.Worker, r.Thread, r.Session, r.Agent = g.opts.Worker, g.Floor.Head.State.ID, g.Session, g.Floor.Member.Name
+	r.Preview = g.opts.Redactor.String(r.Preview)
+	err = g.Floor.Suspend(ctx, func() (err error) {
+		answer, err = g.opts.Desk.Ask(ctx, r)
+		return err
+	})
+	return answer, err
+}
+
+type questionArgs struct {
+	Question string `json:"question" jsonschema:"The question, with all that is needed to answer it"`
+}
+
+func (g *gate) askHuman() tool.Tool {
+	const description = "Ask the user a question and wait for the answer. Use it only for what you cannot find out or decide yourself."
+	t := tool.Define("ask_human", description, tool.Reads, func(_ context.Context, _ tool.Caller, args questionArgs) (tool.Action, error) {
+		switch {
+		case strings.TrimSpace(args.Question) == "":
+			return tool.Action{}, errors.New("the question is empty")
+		case g.opts.Desk == nil:
+			return tool.Action{}, errors.New("nobody is there to ask. Use your best judgement, and state the question and your assumption in your reply")
+		}
+		return tool.Action{Run: func(ctx context.Context) (string, error) {
+			answer, err := g.ask(ctx, asks.Request{Kind: asks.Question, Tool: "ask_human", Preview: args.Question})
+			if err == nil && answer.Decision != asks.Reply {
+				return answer.Text, errors.New("the user chose not to answer. Use your best judgement")
+			}
+			return answer.Text, err
+		}}, nil
+	})
+	// It changes nothing, but later calls may depend on the answer.
+	t.Spec.ReadOnly = false
+	return t
+}

@@ -1,0 +1,183 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A gate runs the tool calls of one attempt at a turn.
+type gate struct {
+	Scope
+	conn  *bus.Conn
+	opts  *Options
+	tools []tool.Tool
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	mu sync.Mutex
+	// calls is by key, so that a repeated request joins the call that is under way.
+	calls map[string]*runningCall
+
+	// acting lets one call with effects run at a time, so that a checkpoint holds its changes alone.
+	acting sync.Mutex
+	asking sync.Mutex
+}
+
+type runningCall struct {
+	done   chan struct{}
+	result runners.ToolResult
+	err    error
+}
+
+func (g *gate) join(r callRequest) (*runningCall, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.ctx.Err() != nil {
+		return nil, threads.ErrRevoked
+	}
+	call := g.calls[r.Call.Key]
+	if call == nil {
+		call = &runningCall{done: make(chan struct{})}
+		g.calls[r.Call.Key] = call
+		g.running.Go(func() {
+			defer close(call.done)
+			call.result, call.err = g.handle(g.ctx, r)
+			call.result.ID = r.Call.ID
+			if errors.Is(call.err, bus.ErrUnavailable) {
+				// With its code, this would tell the caller to ask again for the same answer.
+				call.err = errors.New(call.err.Error())
+			}
+		})
+	}
+	return call, nil
+}
+
+func (g *gate) shut() {
+	g.mu.Lock()
+	g.cancel()
+	g.mu.Unlock()
+	g.running.Wait()
+}
+
+// handle returns an error only if the turn cannot go on. All else is a result for the model.
+func (g *gate) handle(ctx context.Context, r callRequest) (runners.ToolResult, error) {
+	i := slices.IndexFunc(g.tools, func(t tool.Tool) bool { return t.Spec.Name == r.Call.Name })
+	if i >= 0 && g.tools[i].Effect == tool.Reads && !r.Recall {
+		return g.read(ctx, g.tools[i], r.Call), ctx.Err()
+	}
+
+	g.acting.Lock()
+	defer g.acting.Unlock()
+	j := &journal{conn: g.conn, topic: bus.ToolCall(g.Session, r.Call.Key), entry: journalEntry{Grant: g.Floor.Grant.ID, Tool: r.Call.Name}}
+	switch earlier, err := j.earlier(ctx); {
+	case err != nil:
+		return runners.ToolResult{}, err
+	case earlier != nil && earlier.Result != nil:
+		return *earlier.Result, nil
+	case earlier != nil:
+		return g.result("", errInterrupted), nil
+	case r.Recall:
+		return g.result("", errNeverRan), nil
+	case i < 0:
+		return g.result("", g.errUnknownTool(r.Call.Name)), nil
+	}
+	result, err := g.act(ctx, g.tools[i], r.Call, j)
+	if err != nil {
+		return runners.ToolResult{}, err
+	}
+	return result, j.finish(ctx, result)
+}
+
+var (
+	errInterrupted = errors.New("this call was interrupted, and may have taken effect in part or in full. Check before you repeat it")
+	errNeverRan    = errors.New("the turn was interrupted before this call had any effect. Call it again if you still need it")
+	errReadOnly    = errors.New("denied: you are in read_only mode, so you cannot change or run anything. Say what should be done instead")
+)
+
+func (g *gate) errUnknownTool(name string) error {
+	var known []string
+	for _, t := range g.tools {
+		known = append(known, t.Spec.Name)
+	}
+	return fmt.Errorf("there is no tool %.80q; %s", name, names.Hint(name, known))
+}
+
+func (g *gate) caller() tool.Caller {
+	return tool.Caller{Env: g.Env, Stamps: stamps{g.conn, g.Session}}
+}
+
+func (g *gate) read(ctx context.Context, t tool.Tool, call runners.ToolCall) runners.ToolResult {
+	action, err := t.Prepare(ctx, g.caller(), call.Arguments)
+	if err != nil {
+		return g.result("", err)
+	}
+	return g.result(action.Run(ctx))
+}
+
+// act takes a call with effects through approval, checkpoint and journal, in that order.
+func (g *gate) act(ctx context.Context, t tool.Tool, call runners.ToolCall, j *journal) (runners.ToolResult, error) {
+	if g.Approval == approval.ReadOnly {
+		return g.result("", errReadOnly), nil
+	}
+	action, err := t.Prepare(ctx, g.caller(), call.Arguments)
+	if err != nil {
+		return g.result("", err), ctx.Err()
+	}
+	j.entry.Approval, err = g.approve(ctx, t, action)
+	if refused, ok := errors.AsType[denial](err); ok {
+		return g.result("", refused), nil
+	}
+	if err != nil {
+		return runners.ToolResult{}, err
+	}
+
+	// A shell line or an MCP call names no paths, so the checkpoint covers everything.
+	after, err := g.Checkpoint(ctx, describe(t, action), action.Paths)
+	if err != nil {
+		return g.result("", fmt.Errorf("nothing was done, since the checkpoint that makes it undoable failed: %w", err)), ctx.Err()
+	}
+	defer after()
+	if err := g.Floor.Check(ctx); err != nil {
+		return runners.ToolResult{}, err
+	}
+	if err := j.begin(ctx); err != nil {
+		return runners.ToolResult{}, err
+	}
+	output, err := action.Run(ctx)
+	if err != nil && ctx.Err() != nil {
+		err = errInterrupted
+	}
+	return g.result(output, err), nil
+}
+
+func describe(t tool.Tool, action tool.Action) string {
+	detail, _, _ := strings.Cut(cmp.Or(strings.Join(action.Paths, ", "), action.Preview), "\n")
+	return fmt.Sprintf("%s %.120s", t.Spec.Name, detail)
+}
+
+// result redacts only the error. Output is left exact, since the model may write it back to a file.
+func (g *gate) result(output string, err error) runners.ToolResult {
+	if err != nil {
+		if output != "" && !strings.HasSuffix(output, "\n") {
+			output += "\n"
+		}
+		output += g.opts.Redactor.String(err.Error())
+	}
+	output = strings.ToValidUTF8(clip.Middle(output, clip.ToolOutput), "\uFFFD")
+	return runners.ToolResult{Output: output, IsError: err != nil}
+}

@@ -1,0 +1,153 @@
+// Package tools is the tool service: one registry and one gate, reached over the bus, for every
+// tool call that an agent makes in a checkout.
+package tools
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/asks"
+	"github.com/rota-agents/rota/internal/redact"
+	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
+)
+
+// Options configures a service.
+type Options struct {
+	// Worker is the id of the worker whose turns the service is for.
+	Worker string
+	Tools  []tool.Tool
+	// Desk is where a person is asked. If it is nil there is nobody, and whatever would ask is denied.
+	Desk     *asks.Desk
+	Redactor *redact.Redactor
+}
+
+// A Scope is what the gate knows about one attempt at a turn.
+type Scope struct {
+	Floor    *threads.Floor
+	Session  string
+	Approval approval.Mode
+	// Allow holds patterns such as "run_shell go test *".
+	Allow []string
+	// Env is the whole environment of the children that tools start.
+	Env []string
+	// Checkpoint is called before each call with effects, and what it returns after.
+	// paths is nil if anything may change.
+	Checkpoint func(ctx context.Context, what string, paths []string) (after func(), err error)
+}
+
+// A Service answers the tool calls of one worker's turns.
+type Service struct {
+	conn    *bus.Conn
+	opts    Options
+	service *bus.Service
+
+	mu    sync.Mutex
+	gates map[string]*gate
+}
+
+const (
+	verbList = "list"
+	verbCall = "call"
+	// heartbeat is how long a request waits for a result before it is told to ask again.
+	heartbeat = 5 * time.Second
+)
+
+type listRequest struct {
+	Grant string `json:"grant"`
+}
+
+type callRequest struct {
+	Grant string           `json:"grant"`
+	Call  runners.ToolCall `json:"call"`
+	// Recall asks only what became of the call.
+	Recall bool `json:"recall,omitempty"`
+}
+
+type callReply struct {
+	// Result is nil while the call is still running.
+	Result *runners.ToolResult `json:"result,omitempty"`
+}
+
+// Start starts a service.
+func Start(ctx context.Context, conn *bus.Conn, opts Options) (*Service, error) {
+	s := &Service{conn: conn, opts: opts, gates: map[string]*gate{}}
+	var err error
+	s.service, err = conn.Serve(ctx, "rota-tools",
+		bus.Handle(bus.Tools(opts.Worker, verbList), s.list),
+		bus.Handle(bus.Tools(opts.Worker, verbCall), s.call))
+	return s, err
+}
+
+// Stop stops answering. Scopes must have been closed.
+func (s *Service) Stop() { s.service.Stop() }
+
+// Open lets a turn call tools until ctx ends or shut is called. shut cancels the calls that are
+// running, and waits for them.
+func (s *Service) Open(ctx context.Context, scope Scope) (_ runners.Tools, shut func()) {
+	grant := scope.Floor.Grant.ID
+	g := &gate{Scope: scope, conn: s.conn, opts: &s.opts, calls: map[string]*runningCall{}}
+	g.ctx, g.cancel = context.WithCancel(ctx)
+	g.tools = append(slices.Clone(s.opts.Tools), g.askHuman())
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.gates[grant] = g
+	return client{s.conn, s.opts.Worker, grant}, func() {
+		s.mu.Lock()
+		delete(s.gates, grant)
+		s.mu.Unlock()
+		g.shut()
+	}
+}
+
+func (s *Service) gate(grant string) (*gate, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if g := s.gates[grant]; g != nil {
+		return g, nil
+	}
+	return nil, threads.ErrRevoked
+}
+
+func (s *Service) list(_ context.Context, r listRequest) ([]runners.ToolSpec, error) {
+	g, err := s.gate(r.Grant)
+	if err != nil {
+		return nil, err
+	}
+	var specs []runners.ToolSpec
+	for _, t := range g.tools {
+		if t.Effect == tool.Reads || g.Approval != approval.ReadOnly {
+			specs = append(specs, t.Spec)
+		}
+	}
+	return specs, nil
+}
+
+func (s *Service) call(ctx context.Context, r callRequest) (callReply, error) {
+	if strings.TrimSpace(r.Call.Key) == "" {
+		return callReply{}, bus.ErrInvalid.With("a tool call needs a unique key")
+	}
+	g, err := s.gate(r.Grant)
+	if err != nil {
+		return callReply{}, err
+	}
+	call, err := g.join(r)
+	if err != nil {
+		return callReply{}, err
+	}
+	select {
+	case <-call.done:
+		return callReply{&call.result}, call.err
+	case <-time.After(heartbeat):
+		return callReply{}, nil
+	case <-ctx.Done():
+		return callReply{}, context.Cause(ctx)
+	}
+}

@@ -1,0 +1,155 @@
+package view
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A Person is the [Audience] of a run in text. Progress goes to the screen, and on a terminal
+// that includes what agents say, as they say it.
+type Person struct {
+	Screen *terminal.Screen
+	// Turns, if set, gets each committed turn.
+	Turns io.Writer
+	Began time.Time
+
+	turnBegan time.Time
+	// streamed is the text shown so far in this turn.
+	streamed strings.Builder
+	lastKind runners.EventKind
+}
+
+// Granted says who speaks.
+func (p *Person) Granted(s *threads.State, g threads.Grant) error {
+	p.turnBegan, p.lastKind = time.Now(), ""
+	p.streamed.Reset()
+	i := slices.IndexFunc(s.Members, func(m threads.Member) bool { return m.Speaker == g.Member })
+	heading := fmt.Sprintf("%s · round %d of %d", describe(s, &s.Members[i]), s.Round, s.Rounds)
+	if g.Attempt > 1 {
+		heading += fmt.Sprintf(" · attempt %d", g.Attempt)
+	}
+	if p.Screen.IsTerminal() {
+		heading = "\n" + p.Screen.Paint(terminal.Voice(i), rule+" "+heading)
+	}
+	p.Screen.Println(heading)
+	if s.Members[i].Runner == threads.External {
+		p.aside(terminal.Faint, fmt.Sprintf("waiting for: rota post %s --as %s TEXT", s.ID, g.Member.Name))
+	}
+	return nil
+}
+
+// Progress shows text, tool calls, failed tools and notices.
+func (p *Person) Progress(_ *threads.State, _ threads.Grant, e runners.Event) error {
+	if e.Kind != p.lastKind {
+		p.Screen.EndLine()
+	}
+	switch p.lastKind = e.Kind; {
+	case e.Kind == runners.EventText && p.Screen.IsTerminal():
+		p.streamed.WriteString(e.Text)
+		p.Screen.Stream("", e.Text)
+	case e.Kind == runners.EventReasoning && p.Screen.IsTerminal():
+		p.Screen.Stream(terminal.Faint, e.Text)
+	case e.Kind == runners.EventNotice:
+		p.Screen.Println(p.Screen.Paint(terminal.Yellow, terminal.Indent("! "+e.Text, "  ")))
+	case e.Call != nil:
+		p.aside(terminal.Faint, "→ "+e.Call.Name+" "+gist(e.Call.Arguments))
+	case e.Result != nil && e.Result.IsError:
+		output := strings.TrimSpace(e.Result.Output)
+		p.aside(terminal.Red, "✗ "+output[strings.LastIndexByte(output, '\n')+1:])
+	}
+	return nil
+}
+
+// gist picks the argument that says most about a call.
+func gist(arguments string) string {
+	var known struct {
+		Command, Pattern, Path, Question, Message string
+		FilePath                                  string `json:"file_path"`
+	}
+	_ = json.Unmarshal([]byte(arguments), &known)
+	for _, text := range []string{known.Command, known.Pattern, known.Path, known.FilePath, known.Question, known.Message} {
+		if text != "" {
+			return text
+		}
+	}
+	return strings.TrimPrefix(arguments, "{}")
+}
+
+func (p *Person) aside(style terminal.Style, text string) {
+	width := 400
+	if p.Screen.IsTerminal() {
+		width = p.Screen.Width() - 3
+	}
+	p.Screen.Println("  " + p.Screen.Paint(style, terminal.Line(text, width)))
+}
+
+// Recorded shows a turn, a pass or a failed attempt.
+func (p *Person) Recorded(r threads.Record) error {
+	s := &r.State
+	switch {
+	case r.Pass != nil:
+		p.aside(terminal.Faint, s.Label(*r.Pass)+" passes")
+	case r.Failure != nil && s.Status == threads.Open:
+		p.Screen.Println(p.Screen.Paint(terminal.Red, terminal.Indent("✗ "+r.Failure.Message, "  ")))
+	case r.Turn != nil:
+		if p.Screen.IsTerminal() {
+			p.showTurn(s, *r.Turn)
+		}
+		if p.Turns != nil {
+			return WriteTurn(p.Turns, s, *r.Turn)
+		}
+	}
+	return nil
+}
+
+// showTurn makes up for a turn that was not streamed, or whose stream had gaps.
+func (p *Person) showTurn(s *threads.State, t threads.Turn) {
+	if s.Member(t.Author) == nil {
+		p.Screen.Println("\n" + p.Screen.Paint(terminal.Bold, rule+" "+terminal.Line(s.Label(t.Author), 200)))
+		p.Screen.Println(terminal.Indent(t.Text, "  ") + "\n")
+		return
+	}
+	if !strings.HasSuffix(strings.TrimSpace(p.streamed.String()), strings.TrimSpace(t.Text)) {
+		p.Screen.Println(terminal.Indent(t.Text, "  "))
+	}
+	footer := time.Since(p.turnBegan).Round(100 * time.Millisecond).String()
+	if !t.Usage.IsZero() {
+		footer += " · " + Usage(t.Usage)
+	}
+	p.aside(terminal.Faint, footer)
+}
+
+// Tick keeps the status line up to date.
+func (p *Person) Tick(s *threads.State) {
+	if len(s.Grants) == 0 {
+		p.Screen.Status("")
+		return
+	}
+	p.Screen.Status(fmt.Sprintf("%s · round %d of %d · %s, %s in all · Ctrl-C pauses", strings.Join(s.Floor(), ", "), s.Round, s.Rounds,
+		time.Since(p.turnBegan).Truncate(time.Second), time.Since(p.Began).Truncate(time.Second)))
+}
+
+// Summary says how a run ended.
+func (p *Person) Summary(s *threads.State) {
+	p.Screen.Status("")
+	line := fmt.Sprintf("Thread %s is %s · %s · %s · %s", s.ID, Status(s), Plural(s.Turns, "turn"),
+		time.Since(p.Began).Round(100*time.Millisecond), Usage(s.Usage()))
+	if s.Reason == threads.ReasonRounds {
+		line = strings.Replace(line, "is "+Status(s), "ran its "+Plural(s.Rounds, "round"), 1)
+	}
+	if p.Screen.IsTerminal() {
+		line = "\n" + p.Screen.Paint(terminal.Bold, line)
+	}
+	p.Screen.Println(line)
+	if s.Detail != "" {
+		p.Screen.Notef("%s", s.Detail)
+	}
+}

@@ -1,0 +1,71 @@
+package view
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A Stream is the [Audience] of --output-format stream-json: one object a line.
+type Stream struct{ Out io.Writer }
+
+type streamLine struct {
+	Type  string `json:"type"`
+	Agent string `json:"agent"`
+
+	Round   int             `json:"round,omitempty"`
+	Attempt int             `json:"attempt,omitempty"`
+	N       int             `json:"n,omitempty"`
+	Token   string          `json:"token,omitempty"`
+	Text    string          `json:"text,omitempty"`
+	ID      string          `json:"id,omitempty"`
+	Name    string          `json:"name,omitempty"`
+	Input   json.RawMessage `json:"input,omitempty"`
+	Content *string         `json:"content,omitempty"`
+	IsError *bool           `json:"is_error,omitempty"`
+}
+
+// Granted writes a turn_start line.
+func (w Stream) Granted(s *threads.State, g threads.Grant) error {
+	return terminal.WriteJSON(w.Out, streamLine{Type: "turn_start", Agent: s.Label(g.Member), Round: s.Round, Attempt: g.Attempt})
+}
+
+// Progress writes a token, reasoning, tool_use, tool_result or notice line.
+func (w Stream) Progress(s *threads.State, g threads.Grant, e runners.Event) error {
+	line := streamLine{Agent: s.Label(g.Member)}
+	switch {
+	case e.Kind == runners.EventText:
+		line.Type, line.Token = "token", e.Text
+	case e.Kind == runners.EventReasoning:
+		line.Type, line.Token = "reasoning", e.Text
+	case e.Call != nil:
+		line.Type, line.ID, line.Name, line.Input = "tool_use", e.Call.ID, e.Call.Name, json.RawMessage(e.Call.Arguments)
+		if !json.Valid(line.Input) {
+			line.Input, _ = json.Marshal(e.Call.Arguments)
+		}
+	case e.Result != nil:
+		line.Type, line.ID, line.Content, line.IsError = "tool_result", e.Result.ID, &e.Result.Output, &e.Result.IsError
+	default:
+		line.Type, line.Text = "notice", e.Text
+	}
+	return terminal.WriteJSON(w.Out, line)
+}
+
+// Recorded writes a turn, pass or failure line.
+func (w Stream) Recorded(r threads.Record) error {
+	switch s := &r.State; {
+	case r.Turn != nil:
+		return terminal.WriteJSON(w.Out, streamLine{Type: "turn", Agent: s.Label(r.Turn.Author), N: r.Turn.N, Text: r.Turn.Text})
+	case r.Pass != nil:
+		return terminal.WriteJSON(w.Out, streamLine{Type: "pass", Agent: s.Label(*r.Pass)})
+	case r.Failure != nil:
+		return terminal.WriteJSON(w.Out, streamLine{Type: "failure", Agent: s.Label(r.Failure.Member), Attempt: r.Failure.Attempt, Text: r.Failure.Message})
+	}
+	return nil
+}
+
+// Tick does nothing.
+func (Stream) Tick(*threads.State) {}

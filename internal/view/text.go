@@ -1,0 +1,135 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/threads"
+)
+
+// rule starts the lines that say who speaks.
+const rule = "──"
+
+// Status is a thread's status with its reason, as in "paused (quota)".
+func Status(s *threads.State) string {
+	if s.Reason == "" || string(s.Reason) == string(s.Status) {
+		return string(s.Status)
+	}
+	return fmt.Sprintf("%s (%s)", s.Status, s.Reason)
+}
+
+// Usage is a short account of tokens and cost.
+func Usage(u threads.Usage) string {
+	text := fmt.Sprintf("%s tokens in, %s out", count(u.InputTokens), count(u.OutputTokens))
+	if u.CachedTokens > 0 {
+		text += fmt.Sprintf(", %s cached", count(u.CachedTokens))
+	}
+	if u.CostUSD != nil {
+		text += fmt.Sprintf(" · $%.4f", *u.CostUSD)
+	}
+	return text
+}
+
+func count(n int64) string {
+	switch {
+	case n >= 1_000_000:
+		return fmt.Sprintf("%.2fM", float64(n)/1e6)
+	case n >= 10_000:
+		return fmt.Sprintf("%.1fk", float64(n)/1e3)
+	}
+	return fmt.Sprint(n)
+}
+
+// Plural is "1 turn" or "2 turns".
+func Plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func describe(s *threads.State, m *threads.Member) string {
+	runner := m.Runner
+	if m.Model != "" {
+		runner += ":" + m.Model
+	}
+	return terminal.Line(fmt.Sprintf("%s (%s)", s.Label(m.Speaker), runner), 200)
+}
+
+// WriteTurn writes a turn under a heading. A line of its text that looks like a heading is indented.
+func WriteTurn(w io.Writer, s *threads.State, t threads.Turn) error {
+	body := strings.ReplaceAll("\n"+strings.TrimRight(terminal.Clean(t.Text), "\n"), "\n"+rule, "\n  "+rule)
+	_, err := fmt.Fprintf(w, "%s %d · %s · %s%s\n\n", rule, t.N, terminal.Line(s.Label(t.Author), 200), t.Time.Local().Format(time.DateTime), body)
+	return err
+}
+
+// WriteThread writes a thread's state, then turns.
+func WriteThread(w io.Writer, head threads.Record, turns []threads.Turn) error {
+	s := &head.State
+	var b strings.Builder
+	field := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(&b, "%-9s%s\n", name, terminal.Indent(value, "         ")[9:])
+		}
+	}
+	var members []string
+	for i := range s.Members {
+		members = append(members, describe(s, &s.Members[i]))
+	}
+	policy := string(s.Policy)
+	if s.Rounds > 0 {
+		policy += fmt.Sprintf(", round %d of %d", s.Round, s.Rounds)
+	}
+	field("Thread", s.ID)
+	field("Subject", s.Subject)
+	field("Status", Status(s))
+	field("Detail", s.Detail)
+	field("Policy", policy)
+	field("Members", strings.Join(members, ", "))
+	field("Floor", strings.Join(s.Floor(), ", "))
+	if !s.Usage().IsZero() {
+		field("Usage", Usage(s.Usage()))
+	}
+	_, err := fmt.Fprintln(w, b.String())
+	for _, turn := range turns {
+		if err == nil {
+			err = WriteTurn(w, s, turn)
+		}
+	}
+	return err
+}
+
+// WriteTable writes rows in columns, each cell as one clean line.
+func WriteTable(w io.Writer, rows [][]string) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = terminal.Line(cell, 300)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+// WriteList writes a line for each thread.
+func WriteList(w io.Writer, heads []threads.Record) error {
+	rows := [][]string{{"ID", "STATUS", "TURNS", "FLOOR", "UPDATED", "SUBJECT"}}
+	for _, head := range heads {
+		s := &head.State
+		rows = append(rows, []string{s.ID, Status(s), fmt.Sprint(s.Turns), strings.Join(s.Floor(), ","), Minute(head.Time), s.Subject})
+	}
+	return WriteTable(w, rows)
+}
+
+// EventSummary is an event as a log shows it.
+func EventSummary(e Event) string {
+	return fmt.Sprintf("%s %s [%s] %s %.400s", e.Time.Local().Format(time.TimeOnly), e.Thread, e.Kind, e.AuthorAgent, e.Text)
+}
+
+// Minute is a time as lists show it.
+func Minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
