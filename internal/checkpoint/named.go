@@ -25,7 +25,7 @@ func (sc *scan) named(ctx context.Context, paths []string) error {
 		var at state
 		if parent, ok := sc.found[path.Dir(name)]; !ok || parent.kind == folder || parent.kind == other {
 			var err error
-			if at, err = sc.inspect(ctx, unix.AT_FDCWD, sc.store.root+"/"+name, name); err != nil {
+			if at, err = sc.inspect(ctx, name, stat(unix.AT_FDCWD, sc.store.root+"/"+name)); err != nil {
 				return err
 			}
 		}

@@ -55,30 +55,21 @@ func settled(changed, started int64) bool {
 	return changed+int64(tick) < started
 }
 
-// inspect returns the state of path, which is name in the open folder dir.
-func (sc *scan) inspect(ctx context.Context, dir int, name, path string) (state, error) {
-	var st unix.Stat_t
-	if err := retry(func() error { return unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
-		return sc.failed(path, state{kind: other}, err)
-	}
-	at := state{perm: uint16(st.Mode & 0o7777), stamp: stamp{st.Size, st.Mtim.Nano(), st.Ctim.Nano(), st.Ino, st.Uid, st.Gid}}
-	var err error
-	switch st.Mode & unix.S_IFMT {
-	case unix.S_IFDIR:
-		at.kind, at.stamp = folder, stamp{uid: st.Uid, gid: st.Gid}
-	case unix.S_IFLNK:
-		at.kind, at.perm = symlink, 0
-		if at.content, err = os.Readlink(sc.store.root + "/" + path); err != nil {
-			return sc.failed(path, at, err)
-		}
-	case unix.S_IFREG:
-		at.kind, at.settled = file, settled(at.stamp.changed, sc.started)
+// inspect adds the content to the entry's state.
+func (sc *scan) inspect(ctx context.Context, path string, e entry) (state, error) {
+	at, err := e.at, e.err
+	switch at.kind {
+	case symlink:
+		at.content, err = os.Readlink(sc.store.root + "/" + path)
+	case file:
 		if was := sc.earlier[path]; was.settled && was.skip == 0 && was.stamp == at.stamp && was.perm == at.perm {
 			return was, nil
 		}
+		at.settled = settled(at.stamp.changed, sc.started)
 		return sc.read(ctx, path, at)
-	default:
-		at.kind, at.skip = other, SpecialFile
+	}
+	if err != nil {
+		return sc.failed(path, at, err)
 	}
 	return at, nil
 }
@@ -128,20 +119,12 @@ func (sc *scan) failed(path string, at state, err error) (state, error) {
 	switch errno {
 	case unix.ENOENT, unix.ENOTDIR:
 		return state{}, nil
-	case unix.EACCES, unix.EPERM, unix.ENAMETOOLONG, unix.ELOOP:
+	case unix.EACCES, unix.EPERM, unix.ENAMETOOLONG,
+		unix.ELOOP, unix.EINVAL, unix.EISDIR: // replaced by another kind of file as we looked
 		at.skip = Unreadable
 		return at, nil
 	case 0:
 		return at, err
 	}
 	return at, &fs.PathError{Op: "read", Path: sc.store.root + "/" + path, Err: errno}
-}
-
-// retry is for network file systems, where any call can be interrupted.
-func retry(call func() error) error {
-	for {
-		if err := call(); !errors.Is(err, unix.EINTR) {
-			return err
-		}
-	}
 }

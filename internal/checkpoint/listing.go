@@ -1,0 +1,88 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+)
+
+// An entry is a name, and all that can be learnt about it without opening it.
+type entry struct {
+	name string
+	at   state
+	err  error
+}
+
+func stat(dir int, name string) entry {
+	var st unix.Stat_t
+	err := unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW)
+	if errors.Is(err, unix.EINTR) { // on a network file system
+		return stat(dir, name)
+	} else if err != nil {
+		return entry{name, state{kind: other}, err}
+	}
+	at := state{perm: uint16(st.Mode & 0o7777), stamp: stamp{st.Size, st.Mtim.Nano(), st.Ctim.Nano(), st.Ino, st.Uid, st.Gid}}
+	switch st.Mode & unix.S_IFMT {
+	case unix.S_IFDIR:
+		at.kind, at.stamp = folder, stamp{uid: st.Uid, gid: st.Gid}
+	case unix.S_IFLNK:
+		at.kind, at.perm = symlink, 0
+	case unix.S_IFREG:
+		at.kind = file
+	default:
+		at.kind, at.skip = other, SpecialFile
+	}
+	return entry{name: name, at: at}
+}
+
+func (s *Store) list(path string) ([]entry, error) {
+	// os.Open would spend four more system calls on offering the folder to the poller.
+	fd, err := unix.Open(s.root+"/"+path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if errors.Is(err, unix.EINTR) {
+		return s.list(path)
+	} else if err != nil {
+		return nil, err
+	}
+	dir := os.NewFile(uintptr(fd), path)
+	defer dir.Close()
+	names, err := dir.Readdirnames(0)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]entry, len(names))
+	for i, name := range names {
+		entries[i] = stat(fd, name)
+	}
+	return entries, nil
+}
+
+// listAhead lists the folders of an earlier snapshot in parallel. Those that fail are nil.
+func (s *Store) listAhead(ctx context.Context, earlier snapshot) map[string][]entry {
+	var folders []string
+	for path, at := range earlier {
+		if at.kind == folder && at.skip == 0 {
+			folders = append(folders, path)
+		}
+	}
+	lists := make([][]entry, len(folders))
+	var taken atomic.Int64
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), 8) {
+		workers.Go(func() {
+			for i := int(taken.Add(1)) - 1; i < len(folders) && ctx.Err() == nil; i = int(taken.Add(1)) - 1 {
+				lists[i], _ = s.list(folders[i])
+			}
+		})
+	}
+	workers.Wait()
+	byPath := make(map[string][]entry, len(folders))
+	for i, path := range folders {
+		byPath[path] = lists[i]
+	}
+	return byPath
+}
