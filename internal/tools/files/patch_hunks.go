@@ -15,7 +15,11 @@ func applyHunks(data string, hunks []hunk) (string, error) {
 	// With an end on the last line, it is like any other.
 	unended := doc.text != "" && !strings.HasSuffix(doc.text, "\n")
 	if unended {
-		doc = newDocument(data + doc.endingAt(len(doc.text)))
+		ending := doc.endingAt(len(doc.text))
+		if strings.HasSuffix(data, "\r") {
+			ending = "\r\n" // Or the file's own CR would be taken off with the LF.
+		}
+		doc = newDocument(data + ending)
 	}
 	file := newLineIndex(doc)
 	var edits []udiff.Edit

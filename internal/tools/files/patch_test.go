@@ -27,6 +27,7 @@ var forgivingCases = map[string]struct{ file, patch, want string }{
 	"patch saved with CRLF":  {"a\nb\n", "\ufeff--- a/f\r\n+++ b/f\r\n@@\r\n a\r\n-b\r\n+B\r\n", "a\nB\n"},
 	"mixed line ends":        {"a\r\nb\nc\r\n", header + "@@\n a\n-b\n-c\n+B\n+C\n", "a\r\nB\nC\r\n"},
 	"stays unended":          {"a\r\nb", header + "@@\n b\n+c\n", "a\r\nb\r\nc"},
+	"ends in a lone CR":      {"a\nb\r", header + "@@\n-a\n+A\n", "A\nb\r"},
 	"gains an end":           {"b\nb", header + "@@\n-b\n\\ No newline at end of file\n+b\n", "b\nb\n"},
 	"exact line chooses":     {"x\nx\nx\n", header + "@@ -2 +2 @@\n-x\n+y\n", "x\ny\nx\n"},
 	"drift chooses":          {"n\na\nx\nx\n", header + "@@ -1 +1 @@\n-a\n+A\n@@ -3 +3 @@\n-x\n+y\n", "n\nA\nx\ny\n"},
@@ -96,7 +97,7 @@ func TestPatchWithoutGitHeadersCreatesDeletesAndRenames(t *testing.T) {
 	a.must(err)
 	a.equal(action.Paths, []string{"old", "dir/new", "gone", "also", ".mcp.json", "a/f", "empty", "n"})
 	a.says(action.NeedsPerson, ".mcp.json")
-	a.says(action.Preview, "--- a/also\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n")
+	a.says(action.Preview, "--- a/also\n+++ /dev/null\n@@ -1,1 +0,0 @@\n-x\n")
 	output, err := action.Run(t.Context())
 	a.must(err)
 	a.says(output, "Renamed old to dir/new.\nDeleted gone.\n", "Changed a/f.")

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/internal/workspace"
@@ -159,12 +159,12 @@ func (p *plan) recheck() error {
 func (p *plan) preview() string {
 	var text strings.Builder
 	for _, c := range p.changes {
-		text.WriteString(diff(c))
+		text.WriteString(unified(c))
 	}
 	return text.String()
 }
 
-func diff(c *workspace.Change) string {
+func unified(c *workspace.Change) string {
 	a, b := workspace.Show("a/"+c.Path), workspace.Show("b/"+c.Path)
 	header := fmt.Sprintf("diff --git %s %s\n", a, b)
 	var before, after string
@@ -188,7 +188,9 @@ func diff(c *workspace.Change) string {
 		header += fmt.Sprintf("The old content (%d bytes) is not text and is not shown.\n", len(before))
 		before = ""
 	}
-	return header + udiff.Unified(a, b, before, after)
+	// Not udiff, which past some hundred changes gives up and shows all between them as replaced.
+	_, body, _ := strings.Cut(string(diff.Diff(a, []byte(before), b, []byte(after))), "\n")
+	return header + body
 }
 
 const (

@@ -2,8 +2,10 @@ package files
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 	"testing"
 )
 
@@ -38,6 +40,17 @@ func TestPreviewShowsNewContentThatLooksBinary(t *testing.T) {
 	action, err := a.prepare("write_file", writeArgs{"x", "echo hi\n#\x00\n"})
 	a.must(err)
 	a.says(action.Preview, "old content (4 bytes) is not text", "+echo hi\n")
+}
+
+func TestPreviewOfManyChangesShowsOnlyThose(t *testing.T) {
+	var text strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&text, "line %d of kind %d\n", i, i%10)
+	}
+	a := newAgent(t, tree{"f": text.String()})
+	action, err := a.prepare("edit_file", editArgs{"f", "kind 7", "sort 7", true})
+	a.must(err)
+	a.equal(strings.Count(action.Preview, "\n-line"), 300)
 }
 
 // writers are calls of each writing tool that change the line "one" in a file.
