@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rota-agents/rota/internal/fakemodel"
+	"github.com/rota-agents/rota/internal/testenv"
+)
+
+func (w *world) serveVendors(script fakemodel.Script) *fakemodel.Server {
+	testenv.RequireReal(w.T, "claude", "codex")
+	model := w.serve(script)
+	w.env = append(w.env, testenv.Codex(w.T, filepath.Join(w.dir, "home"), model.URL())...)
+	return model
+}
+
+func TestClaudeCodexAndANativeAgentTakeTurns(t *testing.T) {
+	w := newWorld(t, nil)
+	agentOf := map[fakemodel.API]string{fakemodel.Anthropic: "coder", fakemodel.Responses: "reviewer", fakemodel.Chat: "judge"}
+	model := w.serveVendors(func(r fakemodel.Request) fakemodel.Reply {
+		round := 1
+		if strings.Contains(r.Text(), "round 2 of 2") {
+			round = 2
+		}
+		return fakemodel.Reply{Text: fmt.Sprintf("words-of-%s-%d", agentOf[r.API], round)}
+	})
+	w.rota("run", "-a", "coder=claude", "-a", "reviewer=codex", "-a", "judge=native:gpt-4o", "--rounds", "2", "Fix the failing test")
+
+	thread := w.latest()
+	want := []string{"user: Fix the failing test"}
+	for i := range 6 {
+		agent := []string{"coder", "reviewer", "judge"}[i%3]
+		want = append(want, fmt.Sprintf("%s: words-of-%[1]s-%d", agent, i/3+1))
+	}
+	if diff := cmp.Diff(want, said(thread)); diff != "" || len(model.Requests()) != 6 {
+		t.Fatalf("%d requests: %s", len(model.Requests()), diff)
+	}
+	if u := thread.Usage; u.InputTokens != 600 || u.OutputTokens != 60 || u.CostUSD != nil {
+		t.Errorf("usage %+v", u)
+	}
+	for i, r := range model.Requests() {
+		agent := thread.Turns[i+1].Agent
+		if !strings.Contains(r.System, "You are "+agent+",") {
+			t.Errorf("request %d lacks the briefing of %s", i, agent)
+		}
+		for _, earlier := range thread.Turns[:i+1] {
+			// The agent's own turn can only be an assistant message if its session was resumed.
+			role := map[bool]string{true: "assistant", false: "user"}[earlier.Agent == agent]
+			var roles []string
+			for _, m := range r.Messages {
+				for range strings.Count(m.Text, earlier.Text) {
+					roles = append(roles, m.Role)
+				}
+			}
+			if len(roles) != 1 || roles[0] != role {
+				t.Errorf("request %d, by %s, has turn %d as %q, want once as %s", i, agent, earlier.N, roles, role)
+			}
+		}
+	}
+}
+
+func TestAKilledRunLeavesNothingOfClaudeBehind(t *testing.T) {
+	w := newWorld(t, nil)
+	w.serveVendors(func(r fakemodel.Request) fakemodel.Reply {
+		if w.read("child") != "" {
+			return fakemodel.Reply{Text: "carried on"}
+		}
+		return fakemodel.Reply{Calls: []fakemodel.Call{testenv.ShellCall(r, "echo ran >> $OUT/effects; echo $$ > $OUT/child; exec tail -f /dev/null")}}
+	})
+	run := w.start("run", "-a", "claude", "--approval", "full_auto", "--rounds", "1", "task")
+	child := w.pid("child")
+	w.check(run.Process.Kill())
+	w.until("the shell is gone", func() bool { return gone(child) })
+	turns := said(w.thread(w.rota("run", "--resume", "--json")))
+	if diff := cmp.Diff([]string{"user: task", "claude: carried on"}, turns); diff != "" || w.read("effects") != "ran\n" {
+		t.Errorf("effects %q: %s", w.read("effects"), diff)
+	}
+}
