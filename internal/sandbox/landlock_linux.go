@@ -76,7 +76,7 @@ func (r rules) enforce() error {
 	if abi < 3 {
 		handled &^= ll.AccessFSTruncate
 	}
-	ruleset, flags, err := landlock.MustConfig(handled).NewRulesetFD(r.grants(handled)...)
+	ruleset, flags, err := landlock.Config{HandledAccessFS: handled}.NewRulesetFD(r.grants(handled)...)
 	if err != nil {
 		return err
 	}

@@ -60,6 +60,8 @@ func syntaxAdvice(text string, bad *json.SyntaxError) string {
 		return "remove what follows the last closing brace"
 	case strings.ContainsRune(text, 0):
 		return "it has NUL bytes; save it as UTF-8"
+	case r == '`':
+		return "remove the Markdown fence"
 	case r == '/' || r == '#':
 		return "remove the comment"
 	case (r == '}' || r == ']') && strings.HasSuffix(strings.TrimSpace(text[:at]), ","):

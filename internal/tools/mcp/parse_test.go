@@ -52,6 +52,7 @@ func TestParseErrors(t *testing.T) {
 		`{“a”: 1}`:                               `:1:2: not valid JSON: replace '\u201c'`,
 		`{"a": "C:\Users"}`:                      `:1:11: not valid JSON: write a backslash as \\`,
 		"{\"\xff\": 1}":                          ": line 1 is not valid UTF-8",
+		"```json\n{}\n```":                       ":1:1: not valid JSON: remove the Markdown fence",
 		`[]`:                                     ":1:1: list the servers by name",
 		`{"command": "x"}`:                       ":1:1: list the servers by name",
 		`{"a": "npx"}`:                           `:1:7: the server "a" must be an object`,
