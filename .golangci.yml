@@ -37,7 +37,7 @@ linters:
         nothing-imports-the-front-ends:
           files: ["$all", "!**/cmd/rota/*.go", "!$test"]
           deny:
-            - {pkg: github.com/rota-agents/rota/internal/cli, desc: cli is the top layer}
+            - {pkg: github.com/rota-agents/rota/internal/cli$, desc: cli is the top layer}
         below-app:
           files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/demo/*.go", "!$test"]
           deny:

@@ -49,6 +49,8 @@ func remedyFor(kind runners.FailureKind) threads.Remedy {
 	switch kind {
 	case runners.FailAuth, runners.FailPermission, runners.FailInvalid:
 		return threads.GiveUp
+	case runners.FailLimit:
+		return threads.AwaitLimit
 	case runners.FailQuota:
 		return threads.AwaitQuota
 	default:

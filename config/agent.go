@@ -53,9 +53,11 @@ type Agent struct {
 	Timeout time.Duration
 	// IdleTimeout bounds the time without a sign of life. Zero leaves it to the runner.
 	IdleTimeout time.Duration
-	KeeperTags  []string
-	Fallback    string
-	Expose      bool
+	// MaxTurns and MaxToolCalls bound the model calls and tool calls of one turn. Zero leaves it to the runner.
+	MaxTurns, MaxToolCalls int
+	KeeperTags             []string
+	Fallback               string
+	Expose                 bool
 }
 
 // Configured returns the agent that a configuration file declares under name.

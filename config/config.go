@@ -27,6 +27,11 @@ type Config struct {
 	Name    string
 	Bus     Bus
 	Threads Threads
+	// Trusted says whether the folder's own files may name commands and addresses.
+	Trusted bool
+	// Checkpoints makes agents' changes undoable.
+	Checkpoints bool
+	Sandbox     Sandbox
 	// Compress is lanes, llm, algorithmic or none, or empty when unset.
 	Compress   string
 	MCPServers map[string]MCPServer
@@ -53,6 +58,13 @@ type Threads struct {
 	Rounds int
 	// Dir is the folder of the threads' Markdown files: absolute, or relative to the project root.
 	Dir string
+}
+
+// Sandbox says how the shell commands of native agents are confined.
+type Sandbox struct {
+	Enabled bool
+	// Writable names more places to write: absolute, relative to the project root, or starting with "~/".
+	Writable []string
 }
 
 // An MCPServer has either a Command or a URL.

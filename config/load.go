@@ -28,7 +28,10 @@ func Load(opts Options) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{MCPServers: map[string]MCPServer{}}
+	c := &Config{MCPServers: map[string]MCPServer{}, Checkpoints: true, Sandbox: Sandbox{Enabled: true}}
+	if c.Trusted, err = mayRead(opts.Home, root); err != nil {
+		return nil, err
+	}
 	workspace, err := c.readWorkspaceFile(root, opts)
 	if err != nil {
 		return nil, err
@@ -72,11 +75,8 @@ func (c *Config) readWorkspaceFile(root string, opts Options) (*file, error) {
 	if len(paths) == 0 {
 		return &file{}, err
 	}
-	trusted, err := mayRead(opts.Home, root)
 	switch {
-	case err != nil:
-		return nil, err
-	case !trusted:
+	case !c.Trusted:
 		c.warnf("ignoring %s, because this folder is not trusted: read the file, then run `rota trust`", paths[0])
 		return &file{}, nil
 	case filepath.Base(paths[0]) != fileName:
@@ -123,9 +123,6 @@ func (c *Config) warnOfInertKeys(settings values) {
 		if slices.ContainsFunc(sets, func(set values) bool { return set[key] != nil && !set[key].empty() }) {
 			keys = append(keys, key)
 		}
-	}
-	if len(c.MCPServers) > 0 {
-		keys = append(keys, "mcp_servers")
 	}
 	if len(keys) > 0 {
 		c.warnf("these settings have no effect in this version of rota: %s", strings.Join(keys, ", "))

@@ -18,6 +18,9 @@ var projectSettings = table[Config]{
 	field("threads.policy", func(c *Config) *string { return &c.Threads.Policy }, asPolicy, 0),
 	field("threads.rounds", func(c *Config) *int { return &c.Threads.Rounds }, asCount, 0),
 	field("threads.dir", func(c *Config) *string { return &c.Threads.Dir }, asLine, 0),
+	field("checkpoints", func(c *Config) *bool { return &c.Checkpoints }, asBool, 0),
+	field("sandbox.enabled", func(c *Config) *bool { return &c.Sandbox.Enabled }, asBool, 0),
+	field("sandbox.writable", func(c *Config) *[]string { return &c.Sandbox.Writable }, asLines, fileOnly),
 	field("compress", func(c *Config) *string { return &c.Compress }, oneOf("lanes", "llm", "algorithmic", "none"), inert),
 }
 
@@ -36,6 +39,8 @@ var agentSettings = table[Agent]{
 	field("env", func(a *Agent) *map[string]string { return &a.Env }, asEnv, fileOnly),
 	field("timeout", func(a *Agent) *time.Duration { return &a.Timeout }, asDuration, 0),
 	field("idle_timeout", func(a *Agent) *time.Duration { return &a.IdleTimeout }, asDuration, 0),
+	field("max_turns", func(a *Agent) *int { return &a.MaxTurns }, asCount, 0),
+	field("max_tool_calls", func(a *Agent) *int { return &a.MaxToolCalls }, asCount, 0),
 	field("keeper_tags", func(a *Agent) *[]string { return &a.KeeperTags }, asTags, fileOnly|inert),
 	field("fallback", func(a *Agent) *string { return &a.Fallback }, asWord, inert),
 	field("expose", func(a *Agent) *bool { return &a.Expose }, asBool, inert),

@@ -70,6 +70,7 @@ func TestInitWritesAFileThatChangesNothing(t *testing.T) {
 	created, err := Init(p.home, p.root)
 	p.must(err)
 	p.equal([]bool{created, Trusted(p.home, p.root)}, []bool{true, true})
+	before.Trusted = true
 	p.equal(p.load(), before)
 
 	written, err := os.ReadFile(p.root + "/.rota/config.yaml")

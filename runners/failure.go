@@ -21,6 +21,8 @@ const (
 	FailPermission FailureKind = "permission"
 	// FailInvalid means that trying again cannot help, as with an unknown model. The thread stops.
 	FailInvalid FailureKind = "invalid"
+	// FailLimit means that the turn used up its model calls or tool calls. The thread stops, as at a budget.
+	FailLimit FailureKind = "limit"
 	// FailCrash is any other failure. The turn is retried.
 	FailCrash FailureKind = "crash"
 )

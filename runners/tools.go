@@ -25,6 +25,8 @@ type ToolSpec struct {
 	Schema json.RawMessage `json:"schema"`
 	// ReadOnly tools have no effects, so several may run at once.
 	ReadOnly bool `json:"read_only,omitempty"`
+	// Edits is set for a tool that changes files and does nothing else.
+	Edits bool `json:"edits,omitempty"`
 }
 
 // A ToolCall is a model's request to run a tool.

@@ -81,6 +81,8 @@ const (
 	Retry Remedy = "retry"
 	// AwaitQuota pauses the thread.
 	AwaitQuota Remedy = "await_quota"
+	// AwaitLimit stops the thread as a budget would.
+	AwaitLimit Remedy = "await_limit"
 	// GiveUp stops the thread.
 	GiveUp Remedy = "give_up"
 )
@@ -117,6 +119,8 @@ func (c *change) fail(g Grant, kind, message string, remedy Remedy) {
 		c.grant(Grant{Member: g.Member, Attempt: g.Attempt + 1, NotBefore: c.Time.Add(retryPause << (g.Attempt - 1))})
 	case remedy == AwaitQuota:
 		c.end(ending{Paused, ReasonQuota, detail})
+	case remedy == AwaitLimit:
+		c.end(ending{Stopped, ReasonBudget, detail})
 	case kind == failureTimeout:
 		c.end(ending{Stopped, ReasonTimeout, detail})
 	default:

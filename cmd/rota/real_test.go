@@ -81,3 +81,55 @@ func TestAKilledRunLeavesNothingOfClaudeBehind(t *testing.T) {
 		t.Errorf("effects %q: %s", w.read("effects"), diff)
 	}
 }
+
+func TestUndoTakesBackATurnOfClaude(t *testing.T) {
+	w := newWorld(t, map[string]string{"tracked.txt": "\ufeffone\r\ntwo\r\n"})
+	testenv.WriteFile(t, filepath.Join(w.root, "untracked.txt"), "mine")
+	w.serveVendors(scripted(strings.ReplaceAll(`
+* call Read {"file_path": "ROOT/tracked.txt"}
+* call Edit {"file_path": "ROOT/tracked.txt", "old_string": "two", "new_string": "three"}
+* call Write {"file_path": "ROOT/new/file.txt", "content": "new"}
+* call Bash {"command": "rm untracked.txt"}
+* say edited`, "ROOT", w.root)))
+	tree := func() []string {
+		return []string{w.read("shop/tracked.txt"), w.read("shop/untracked.txt"), w.read("shop/new/file.txt")}
+	}
+	before := tree()
+	w.rota("run", "-a", "claude", "--rounds", "1", "task")
+	for i, after := range tree() {
+		if after == before[i] {
+			t.Errorf("file %d was not changed", i)
+		}
+	}
+	w.rota("undo")
+	if diff := cmp.Diff(before, tree()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestRealMCPServersWorkThroughANativeTurn(t *testing.T) {
+	w := newWorld(t, map[string]string{
+		".mcp.json":         `{"mcpServers": {"files": {"command": "mcp-server-filesystem", "args": ["${OUT}/shop"]}}}`,
+		".rota/config.yaml": "mcp_servers: {demo: {command: mcp-server-everything}}\nallow: [echo, get-sum]",
+		"a.txt":             "the content",
+	})
+	testenv.RequireReal(t, "mcp-server-filesystem", "mcp-server-everything")
+	model := w.serve(scripted(strings.ReplaceAll(`
+* call read_text_file {"path": "ROOT/a.txt"}
+* call get-sum {"a": 20, "b": 22}
+* call move_file {"source": "ROOT/a.txt", "destination": "ROOT/b.txt"}
+* say done`, "ROOT", w.root)))
+
+	for mode, moved := range []string{"denied", "Successfully moved"} {
+		w.rota("run", "-a", "native:gpt-4o", "--approval", []string{"auto_edit", "full_auto"}[mode], "--rounds", "1", "task")
+		shown := model.Requests()[len(model.Requests())-1].Text()
+		for _, want := range []string{"the content", "is 42", moved} {
+			if !strings.Contains(shown, want) {
+				t.Errorf("the model was not shown %q:\n%s", want, shown)
+			}
+		}
+	}
+	if w.rota("undo"); w.read("shop/a.txt") != "the content" || w.read("shop/b.txt") != "" {
+		t.Error("the move was not undone")
+	}
+}

@@ -79,8 +79,9 @@ func Open(opts Options) (*App, error) {
 	for _, warning := range settings.Warnings {
 		opts.Warn(warning)
 	}
-	a := &App{Root: opts.Root, Home: hub.Home(home), Config: settings, Grant: os.Getenv("ROTA_GRANT"), Warn: opts.Warn}
+	a := &App{Root: opts.Root, Home: hub.Home(home), Config: settings, Grant: os.Getenv("ROTA_GRANT")}
 	a.Redactor = redact.New(a.secrets()...)
+	a.Warn = func(message string) { opts.Warn(a.Redactor.String(message)) }
 	return a, nil
 }
 

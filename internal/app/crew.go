@@ -7,6 +7,7 @@ import (
 	"github.com/oklog/run"
 
 	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/internal/tools/mcp"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -14,6 +15,11 @@ import (
 type CrewOptions struct {
 	// Attended is true if a person can be asked. Otherwise whatever needs one is denied at once.
 	Attended bool
+	// MaxTurns and MaxToolCalls, if set, replace the agents' own.
+	MaxTurns, MaxToolCalls int
+	// MCPConfigs are files or JSON texts that name more MCP servers. NoMCP leaves out all servers.
+	MCPConfigs []string
+	NoMCP      bool
 }
 
 // A Crew is a worker with its team and tools.
@@ -24,7 +30,11 @@ type Crew struct {
 
 // NewCrew checks that the team can run, and only then connects, if that is still to be done.
 func (a *App) NewCrew(ctx context.Context, team Team, opts CrewOptions) (*Crew, error) {
-	roster, err := a.newRoster(team)
+	roster, err := a.newRoster(team, opts)
+	var servers []mcp.Server
+	if err == nil && (roster.hasNative() || len(opts.MCPConfigs) > 0) {
+		servers, err = a.mcpServers(opts)
+	}
 	if err == nil && a.Conn == nil {
 		err = a.Connect(ctx)
 	}
@@ -36,7 +46,7 @@ func (a *App) NewCrew(ctx context.Context, team Team, opts CrewOptions) (*Crew, 
 		return nil, err
 	}
 	if roster.hasNative() {
-		if roster.toolbox, err = a.openToolbox(ctx, worker.ID(), opts); err != nil {
+		if roster.toolbox, err = a.openToolbox(ctx, worker.ID(), servers, opts.Attended); err != nil {
 			worker.Close()
 			return nil, err
 		}

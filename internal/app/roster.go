@@ -9,6 +9,7 @@ import (
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/checkpoint"
 	"github.com/rota-agents/rota/internal/tools"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
@@ -20,7 +21,8 @@ type roster struct {
 	app  *App
 	team map[string]config.Agent
 	// toolbox is set before the first turn.
-	toolbox *toolbox
+	toolbox     *toolbox
+	checkpoints *checkpoints
 
 	mu      sync.Mutex
 	runners map[variant]runners.Runner
@@ -32,12 +34,16 @@ type variant struct {
 }
 
 // newRoster builds every runner, so that all that is missing is known before any agent runs.
-func (a *App) newRoster(team Team) (*roster, error) {
-	r := &roster{app: a, team: map[string]config.Agent{}, runners: map[variant]runners.Runner{}}
+func (a *App) newRoster(team Team, opts CrewOptions) (*roster, error) {
+	r := &roster{app: a, checkpoints: a.newCheckpoints(), team: map[string]config.Agent{}, runners: map[variant]runners.Runner{}}
 	var problems []error
 	for _, recruit := range team {
 		if recruit.Runner == config.RunnerExternal {
 			continue
+		}
+		recruit.MaxTurns, recruit.MaxToolCalls = cmp.Or(opts.MaxTurns, recruit.MaxTurns), cmp.Or(opts.MaxToolCalls, recruit.MaxToolCalls)
+		if recruit.Runner != config.RunnerNative && recruit.MaxTurns+recruit.MaxToolCalls > 0 {
+			a.Warn("limits on model calls and tool calls do not apply to " + recruit.Name + ", which is not a native agent")
 		}
 		r.team[recruit.Name] = recruit.Agent
 		if _, err := r.runner(recruit.Agent); err != nil {
@@ -84,12 +90,19 @@ func (r *roster) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, 
 		return agents.Agent{}, runners.Failf(runners.FailInvalid, "%v", err)
 	}
 	agent := agents.Agent{Runner: runner, ReadOnly: settings.Approval == approval.ReadOnly}
-	if settings.Runner == config.RunnerNative {
+	label := checkpoint.Label{Session: a.Session, Thread: a.Floor.Head.State.ID, Agent: member.Name, Nth: member.Taken}
+	switch {
+	case settings.Runner == config.RunnerNative:
 		agent.Tools, agent.Release = r.toolbox.service.Open(ctx, tools.Scope{
 			Floor: a.Floor, Session: a.Session, Approval: settings.Approval, Allow: settings.Allow,
-			Env:        append(r.app.withoutKeys(r.app.environment(settings.Env)), a.Env...),
-			Checkpoint: func(context.Context, string, []string) (func(), error) { return func() {}, nil },
+			Env: append(r.app.withoutKeys(r.app.environment(settings.Env)), a.Env...),
+			Checkpoint: func(ctx context.Context, what string, paths []string) (func(), error) {
+				return r.checkpoints.begin(ctx, label, what, paths)
+			},
 		})
+	// Nothing holds a script to its mode.
+	case !agent.ReadOnly || settings.Runner == config.RunnerScript:
+		agent.Release, err = r.checkpoints.begin(ctx, label, "a turn of "+settings.Runner, nil)
 	}
-	return agent, nil
+	return agent, err
 }

@@ -33,7 +33,10 @@ func (a *App) newRunner(agent config.Agent) (runners.Runner, error) {
 		if err != nil {
 			return nil, err
 		}
-		return native.New(native.Options{Driver: route.Driver(), Model: route.Model, Effort: agent.Effort, IdleTimeout: agent.IdleTimeout}), nil
+		return native.New(native.Options{
+			Driver: route.Driver(), Model: route.Model, Effort: agent.Effort, IdleTimeout: agent.IdleTimeout,
+			MaxSteps: agent.MaxTurns, MaxToolCalls: agent.MaxToolCalls,
+		}), nil
 	default:
 		return nil, fmt.Errorf("this version of rota has no %s runner: use claude, codex, native, script or external", agent.Runner)
 	}

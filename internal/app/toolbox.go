@@ -2,11 +2,16 @@ package app
 
 import (
 	"context"
+	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/sandbox"
 	"github.com/rota-agents/rota/internal/tools"
 	"github.com/rota-agents/rota/internal/tools/files"
+	"github.com/rota-agents/rota/internal/tools/git"
+	"github.com/rota-agents/rota/internal/tools/mcp"
 	"github.com/rota-agents/rota/internal/tools/shell"
 	"github.com/rota-agents/rota/internal/workspace"
 )
@@ -15,9 +20,10 @@ import (
 type toolbox struct {
 	service   *tools.Service
 	workspace *workspace.Workspace
+	servers   *mcp.Set
 }
 
-func (a *App) openToolbox(ctx context.Context, worker string, opts CrewOptions) (*toolbox, error) {
+func (a *App) openToolbox(ctx context.Context, worker string, servers []mcp.Server, attended bool) (*toolbox, error) {
 	firewall := workspace.Options{Root: a.Root, Hidden: []string{string(a.Home)}}
 	if dir := config.UserDir(); dir != "" {
 		firewall.UserIgnoreFile = filepath.Join(dir, "rotaignore")
@@ -26,22 +32,61 @@ func (a *App) openToolbox(ctx context.Context, worker string, opts CrewOptions) 
 	if err != nil {
 		return nil, err
 	}
-	options := tools.Options{
-		Worker: worker, Redactor: a.Redactor,
-		Tools: append(files.Tools(ws), shell.Tool(shell.Options{Root: a.Root})),
-	}
-	if opts.Attended {
+	options := tools.Options{Worker: worker, Redactor: a.Redactor, Tools: slices.Concat(files.Tools(ws), git.Tools(ws, a.Redactor.String))}
+	options.Tools = append(options.Tools, shell.Tool(shell.Options{Root: a.Root, Sandbox: a.sandbox(), Protected: ws.Protection}))
+	if attended {
 		options.Desk = new(a.Desk())
 	}
-	service, err := tools.Start(ctx, a.Conn, options)
-	if err != nil {
-		_ = ws.Close()
+	t := &toolbox{workspace: ws, servers: a.connectMCP(ctx, servers, options.Names())}
+	options.Tools = append(options.Tools, t.servers.Tools()...)
+	if t.service, err = tools.Start(ctx, a.Conn, options); err != nil {
+		t.close()
 		return nil, err
 	}
-	return &toolbox{service, ws}, nil
+	return t, nil
 }
 
 func (t *toolbox) close() {
-	t.service.Stop()
+	if t.service != nil {
+		t.service.Stop()
+	}
+	t.servers.Close()
 	_ = t.workspace.Close()
+}
+
+// sandbox is nil if the settings turn it off.
+func (a *App) sandbox() *sandbox.Policy {
+	if !a.Config.Sandbox.Enabled {
+		return nil
+	}
+	return sandbox.New(sandbox.Options{Root: a.Root, Home: string(a.Home), Writable: a.Config.Sandbox.Writable, Env: os.Environ()})
+}
+
+// mcpServers joins Claude Code's servers, the configured ones and the flags', each beating the one before.
+func (a *App) mcpServers(opts CrewOptions) ([]mcp.Server, error) {
+	if opts.NoMCP {
+		return nil, nil
+	}
+	servers, warnings := mcp.Discover(a.Root, a.Config.Trusted, os.Environ())
+	for name, s := range a.Config.MCPServers {
+		servers = append(servers, mcp.Server{
+			Name: name, Source: "mcp_servers", Type: s.Type, Command: s.Command, Args: s.Args, Env: s.Env, URL: s.URL, Headers: s.Headers,
+		})
+	}
+	for _, fileOrJSON := range opts.MCPConfigs {
+		more, err := mcp.Parse(fileOrJSON)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		servers = append(servers, more...)
+	}
+	servers, unset := mcp.Expand(mcp.Merge(servers), os.Environ())
+	for _, warning := range append(warnings, unset...) {
+		a.Warn(warning)
+	}
+	return servers, nil
+}
+
+func (a *App) connectMCP(ctx context.Context, servers []mcp.Server, taken []string) *mcp.Set {
+	return mcp.Connect(ctx, mcp.Options{Servers: servers, Dir: a.Root, Env: a.withoutKeys(a.environment(nil)), Taken: taken, Warn: a.Warn})
 }

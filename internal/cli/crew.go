@@ -10,13 +10,13 @@ import (
 	"github.com/rota-agents/rota/internal/view"
 )
 
-// crewFlags are those of every command that runs agents.
-type crewFlags struct {
-	app.CrewOptions
-}
-
-func addCrewFlags(cmd *cobra.Command, f *crewFlags) {
+// addCrewFlags adds the flags of every command that runs agents.
+func addCrewFlags(cmd *cobra.Command, f *app.CrewOptions) {
 	cmd.Flags().BoolVar(&f.Attended, "wait-approval", false, "without a terminal, wait for rota approve, deny or answer instead of denying")
+	addCount(cmd, &f.MaxTurns, "max-turns", "the most model calls in one turn of a native agent (default 100)")
+	addCount(cmd, &f.MaxToolCalls, "max-tool-calls", "the most tool calls in one turn of a native agent")
+	cmd.Flags().StringArrayVar(&f.MCPConfigs, "mcp-config", nil, "add the MCP servers in this `file` or JSON text")
+	cmd.Flags().BoolVar(&f.NoMCP, "no-mcp", false, "start no MCP server")
 }
 
 // An attendedCrew is a crew with the terminal, if there is one, that answers its requests.
@@ -26,14 +26,14 @@ type attendedCrew struct {
 	approver app.Part
 }
 
-func (c *cli) newCrew(ctx context.Context, team app.Team, f crewFlags) (*attendedCrew, error) {
+func (c *cli) newCrew(ctx context.Context, team app.Team, f app.CrewOptions) (*attendedCrew, error) {
 	crew := &attendedCrew{approver: func(context.Context) error { return nil }}
 	if c.screen.IsTerminal() && c.app.Grant == "" {
 		crew.keyboard = terminal.OpenKeyboard()
 	}
 	f.Attended = f.Attended || crew.keyboard != nil
 	var err error
-	if crew.Crew, err = c.app.NewCrew(ctx, team, f.CrewOptions); err != nil {
+	if crew.Crew, err = c.app.NewCrew(ctx, team, f); err != nil {
 		crew.Close()
 		return nil, err
 	}

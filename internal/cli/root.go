@@ -69,7 +69,7 @@ func interruptible() (context.Context, context.CancelFunc) {
 func (c *cli) rootCommand() *cobra.Command {
 	root := group("rota", "Run several AI agents in durable, turn-taking threads",
 		c.runCommand(), c.upCommand(), c.demoCommand(), c.threadCommand(), c.postCommand(), c.waitCommand(), c.watchCommand(),
-		c.approvalsCommand(), c.approveCommand(), c.denyCommand(), c.answerCommand(),
+		c.undoCommand(), c.doctorCommand(), c.approvalsCommand(), c.approveCommand(), c.denyCommand(), c.answerCommand(),
 		c.initCommand(), c.trustCommand(), c.hubCommand(), c.versionCommand(),
 	)
 	root.Example = `  rota demo

@@ -21,7 +21,7 @@ type runCommand struct {
 	*cli
 	team   app.TeamFlags
 	spec   threads.Spec
-	crew   crewFlags
+	crew   app.CrewOptions
 	resume bool
 	format func() string
 }
@@ -220,9 +220,12 @@ func (r *runCommand) conclude(ctx context.Context, person *view.Person, last thr
 	s := &last.State
 	person.Summary(s)
 	if s.Status != threads.Resolved && s.Reason != threads.ReasonRounds && s.Reason != threads.ReasonCancelled {
-		more := map[threads.Reason]string{threads.ReasonBudget: " --max-tokens N"}[s.Reason]
-		if b := last.Budget; b.Timeout > 0 && b.Elapsed >= b.Timeout {
-			more = " --timeout DURATION"
+		b, more := last.Budget, ""
+		if b.MaxTokens > 0 && b.Tokens >= b.MaxTokens {
+			more += " --max-tokens N"
+		}
+		if b.Timeout > 0 && b.Elapsed >= b.Timeout {
+			more += " --timeout DURATION"
 		}
 		r.screen.Notef("To continue: %s%s", r.commandLine("run", "--resume", s.ID), more)
 	}

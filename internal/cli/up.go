@@ -16,7 +16,7 @@ import (
 
 func (c *cli) upCommand() *cobra.Command {
 	var team app.TeamFlags
-	var crew crewFlags
+	var crew app.CrewOptions
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Serve this project's agents until stopped",
@@ -34,7 +34,7 @@ rota run holds. Without -a, all configured agents are served.`,
 	return cmd
 }
 
-func (c *cli) up(ctx context.Context, flags app.TeamFlags, options crewFlags) error {
+func (c *cli) up(ctx context.Context, flags app.TeamFlags, options app.CrewOptions) error {
 	if len(flags.Roles) > 0 {
 		return app.Usagef("a role belongs to a thread: give --role to `rota thread new`")
 	}

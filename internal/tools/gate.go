@@ -13,6 +13,7 @@ import (
 	"github.com/rota-agents/rota/internal/approval"
 	"github.com/rota-agents/rota/internal/clip"
 	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/redact"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
@@ -94,7 +95,7 @@ func (g *gate) handle(ctx context.Context, r callRequest) (runners.ToolResult, e
 	case r.Recall:
 		return g.result("", errNeverRan), nil
 	case i < 0:
-		return g.result("", g.errUnknownTool(r.Call.Name)), nil
+		return g.result("", fmt.Errorf("there is no tool %.80q; %s", r.Call.Name, names.Hint(r.Call.Name, g.opts.Names()))), nil
 	}
 	result, err := g.act(ctx, g.tools[i], r.Call, j)
 	if err != nil {
@@ -108,14 +109,6 @@ var (
 	errNeverRan    = errors.New("the turn was interrupted before this call had any effect. Call it again if you still need it")
 	errReadOnly    = errors.New("denied: you are in read_only mode, so you cannot change or run anything. Say what should be done instead")
 )
-
-func (g *gate) errUnknownTool(name string) error {
-	var known []string
-	for _, t := range g.tools {
-		known = append(known, t.Spec.Name)
-	}
-	return fmt.Errorf("there is no tool %.80q; %s", name, names.Hint(name, known))
-}
 
 func (g *gate) caller() tool.Caller {
 	return tool.Caller{Env: g.Env, Stamps: stamps{g.conn, g.Session}}
@@ -147,9 +140,9 @@ func (g *gate) act(ctx context.Context, t tool.Tool, call runners.ToolCall, j *j
 	}
 
 	// A shell line or an MCP call names no paths, so the checkpoint covers everything.
-	after, err := g.Checkpoint(ctx, describe(t, action), action.Paths)
+	after, err := g.Checkpoint(ctx, describe(t, action, g.opts.Redactor), action.Paths)
 	if err != nil {
-		return g.result("", fmt.Errorf("nothing was done, since the checkpoint that makes it undoable failed: %w", err)), ctx.Err()
+		return g.result("", fmt.Errorf("nothing was done: %w", err)), ctx.Err()
 	}
 	defer after()
 	if err := g.Floor.Check(ctx); err != nil {
@@ -165,8 +158,9 @@ func (g *gate) act(ctx context.Context, t tool.Tool, call runners.ToolCall, j *j
 	return g.result(output, err), nil
 }
 
-func describe(t tool.Tool, action tool.Action) string {
-	detail, _, _ := strings.Cut(cmp.Or(strings.Join(action.Paths, ", "), action.Preview), "\n")
+// describe redacts before it cuts, as a cut key would not be recognised.
+func describe(t tool.Tool, action tool.Action, redactor *redact.Redactor) string {
+	detail, _, _ := strings.Cut(redactor.String(cmp.Or(strings.Join(action.Paths, ", "), action.Preview)), "\n")
 	return fmt.Sprintf("%s %.120s", t.Spec.Name, detail)
 }
 

@@ -28,6 +28,15 @@ type Options struct {
 	Redactor *redact.Redactor
 }
 
+// Names lists the tools that a service with these options offers.
+func (o Options) Names() []string {
+	names := []string{askHumanName}
+	for _, t := range o.Tools {
+		names = append(names, t.Spec.Name)
+	}
+	return names
+}
+
 // A Scope is what the gate knows about one attempt at a turn.
 type Scope struct {
 	Floor    *threads.Floor

@@ -25,8 +25,8 @@ var protected = []struct {
 	}},
 }
 
-// protection says why writing a relative path needs a person, or returns "".
-func (w *Workspace) protection(name string) string {
+// Protection says why writing a relative path needs a person, or returns "".
+func (w *Workspace) Protection(name string) string {
 	why := func(what string) string { return fmt.Sprintf("%s is part of %s", Show(name), what) }
 	folded := "/" + strings.ToLower(strings.ToUpper(name)) + "/"
 	for _, group := range protected {

@@ -76,7 +76,7 @@ func (v *View) ForWriting(name string) (Target, error) {
 	}
 	for _, spelling := range []string{t.Name, t.Path} {
 		var waived []ignore.Tier
-		if why := v.ws.protection(spelling); why != "" {
+		if why := v.ws.Protection(spelling); why != "" {
 			// Local settings are usually kept out of git, and a person decides about these anyway.
 			t.NeedsPerson, waived = why, []ignore.Tier{ignore.GitData, ignore.Git}
 		}

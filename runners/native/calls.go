@@ -65,8 +65,12 @@ func unanswered(history []runners.Message) []runners.ToolCall {
 // runCalls runs calls in order. Only neighbours that have no effects overlap.
 func (l *loop) runCalls(ctx context.Context, calls []runners.ToolCall) error {
 	for len(calls) > 0 {
+		room, err := l.roomFor(calls[0])
+		if err != nil {
+			return err
+		}
 		n := 1
-		for n < len(calls) && l.isReadOnly(calls[0]) && l.isReadOnly(calls[n]) {
+		for n < min(len(calls), room) && l.spec(calls[0]).ReadOnly && l.spec(calls[n]).ReadOnly {
 			n++
 		}
 		if err := l.runTogether(ctx, calls[:n]); err != nil {
@@ -77,8 +81,12 @@ func (l *loop) runCalls(ctx context.Context, calls []runners.ToolCall) error {
 	return nil
 }
 
-func (l *loop) isReadOnly(call runners.ToolCall) bool {
-	return slices.ContainsFunc(l.tools, func(tool runners.ToolSpec) bool { return tool.Name == call.Name && tool.ReadOnly })
+// spec returns the zero value for a tool that is not on offer.
+func (l *loop) spec(call runners.ToolCall) (spec runners.ToolSpec) {
+	if i := slices.IndexFunc(l.tools, func(tool runners.ToolSpec) bool { return tool.Name == call.Name }); i >= 0 {
+		spec = l.tools[i]
+	}
+	return spec
 }
 
 // runTogether journals results in call order. Those after a failed call are left to be recalled.

@@ -71,7 +71,7 @@ func TestDriversCarryAToolLoop(t *testing.T) {
 
 		r := server.Requests()[1]
 		equal(t, "settings", []string{string(r.API), r.Model, r.Key, r.System}, []string{string(p.api), "test-model", testKey, "Be brief."})
-		equal(t, "tools", r.Tools, []string{"read", "write"})
+		equal(t, "tools", r.Tools, []string{"read", "write", "edit"})
 		equal(t, "messages", r.Messages, []fakemodel.Message{
 			{Role: "user", Text: "Fix it."},
 			{Role: "assistant", Text: first.Text, Reasoning: first.Reasoning, Calls: first.Calls},

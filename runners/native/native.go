@@ -26,6 +26,8 @@ type Options struct {
 	Effort string
 	// MaxSteps bounds the model calls of a turn, not counting retries. The default is 100.
 	MaxSteps int
+	// MaxToolCalls bounds the tool calls of a turn. Zero is no bound.
+	MaxToolCalls int
 	// IdleTimeout is how long a model call may go without a sign of life. The default is 5 minutes.
 	IdleTimeout time.Duration
 }
@@ -93,7 +95,7 @@ func (l *loop) run(ctx context.Context) (reply string, err error) {
 	if l.tools, err = l.turn.Tools.List(ctx); err != nil {
 		return "", err
 	}
-	for range l.MaxSteps {
+	for l.steps() < l.MaxSteps {
 		message, err := l.ask(ctx)
 		if err != nil {
 			return "", err
@@ -109,12 +111,11 @@ func (l *loop) run(ctx context.Context) (reply string, err error) {
 		if final {
 			return message.Text, nil
 		}
-		if err := l.runCalls(ctx, message.Calls); err != nil {
+		if err := cmp.Or(l.runCalls(ctx, message.Calls), l.checkArguments()); err != nil {
 			return "", err
 		}
 	}
-	return "", runners.Failf(runners.FailInvalid,
-		"the turn reached its limit of %d model calls without a reply: resume it, or give the agent a smaller task", l.MaxSteps)
+	return "", runners.Failf(runners.FailLimit, "the turn reached its limit of %d model calls without a reply: raise --max-turns", l.MaxSteps)
 }
 
 func (l *loop) record(ctx context.Context, message runners.Message) error {

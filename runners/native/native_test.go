@@ -118,7 +118,7 @@ func TestStepsAreLimited(t *testing.T) {
 	for option, limit := range map[int]int{0: 100, 3: 3} {
 		host := &runnertest.Host{Tools: toolbox{}}
 		runner := native.New(native.Options{Driver: script(say("", read("a"))), Model: "m", MaxSteps: option})
-		mustFail(t, runner, host.Turn("", "Go."), runners.FailInvalid, fmt.Sprintf("limit of %d model calls", limit))
+		mustFail(t, runner, host.Turn("", "Go."), runners.FailLimit, fmt.Sprintf("limit of %d model calls", limit))
 		equal(t, "admissions", host.Admitted, limit)
 		equal(t, "messages", len(host.Messages), 1+2*limit)
 	}

@@ -49,7 +49,7 @@ func newRunner(driver native.Driver) *native.Runner {
 func read(id string) runners.ToolCall { return runners.ToolCall{ID: id, Name: "read", Arguments: "{}"} }
 
 func write(id string) runners.ToolCall {
-	return runners.ToolCall{ID: id, Name: "write", Arguments: "{}"}
+	return runners.ToolCall{ID: id, Name: "write", Arguments: fmt.Sprintf(`{"path":%q}`, id)}
 }
 
 const readSchema = `{"type":"object","properties":{"path":{"type":"string"},"limit":{"type":"integer"}},"additionalProperties":false}`
@@ -60,7 +60,7 @@ type toolbox struct {
 }
 
 func (toolbox) List(context.Context) ([]runners.ToolSpec, error) {
-	return []runners.ToolSpec{{Name: "read", Schema: []byte(readSchema), ReadOnly: true}, {Name: "write"}}, nil
+	return []runners.ToolSpec{{Name: "read", Schema: []byte(readSchema), ReadOnly: true}, {Name: "write"}, {Name: "edit", Edits: true}}, nil
 }
 
 func (b toolbox) Call(ctx context.Context, call runners.ToolCall) (runners.ToolResult, error) {

@@ -31,7 +31,7 @@ func Define[Args any](name, description string, effect Effect, prepare func(cont
 		panic(err)
 	}
 	return Tool{
-		Spec:   runners.ToolSpec{Name: name, Description: description, Schema: text, ReadOnly: effect == Reads},
+		Spec:   runners.ToolSpec{Name: name, Description: description, Schema: text, ReadOnly: effect == Reads, Edits: effect == Edits},
 		Effect: effect,
 		Prepare: func(ctx context.Context, caller Caller, arguments string) (Action, error) {
 			var args Args

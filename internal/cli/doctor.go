@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/terminal"
+)
+
+func (c *cli) doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "doctor", Short: "Check the set-up, and say what is enforced", Example: "  rota doctor", Args: takes(0, 0)}
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		a, err := c.open()
+		if err != nil {
+			return err
+		}
+		findings := a.Protections()
+		if *asJSON {
+			err = c.printJSON(findings)
+		} else {
+			err = c.println(renderFindings(findings))
+		}
+		if err == nil && slices.ContainsFunc(findings, func(f app.Finding) bool { return f.Health == app.Broken }) {
+			return exitFailed
+		}
+		return err
+	}
+	return cmd
+}
+
+func renderFindings(findings []app.Finding) string {
+	const margin = "              "
+	var b strings.Builder
+	for i, f := range findings {
+		if i == 0 || f.Section != findings[i-1].Section {
+			fmt.Fprintf(&b, "\n%s\n", f.Section)
+		}
+		text := f.Name + ": " + f.Detail
+		if f.Fix != "" {
+			text += "\nfix: " + f.Fix
+		}
+		fmt.Fprintf(&b, "  %-12s%s\n", f.Health, terminal.Indent(text, margin)[len(margin):])
+	}
+	return strings.TrimSpace(b.String())
+}

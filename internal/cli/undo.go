@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/checkpoint"
+	"github.com/rota-agents/rota/internal/view"
+)
+
+type undoFlags struct {
+	target              app.UndoTarget
+	yes, dryRun, asJSON bool
+}
+
+func (c *cli) undoCommand() *cobra.Command {
+	var f undoFlags
+	cmd := &cobra.Command{
+		Use:   "undo",
+		Short: "Take back the latest change that an agent made to files",
+		Long: `Take back the latest change that an agent made to files. Repeat it to go further back.
+Only the paths that the step changed are restored, and git's index and commits are left alone.`,
+		Example: "  rota undo\n  rota undo --thread k3f9 --turn 2",
+		Args:    takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := onlyForPeople("undo changes"); err != nil {
+				return err
+			}
+			if _, err := c.open(); err != nil {
+				return err
+			}
+			return c.undo(cmd.Context(), f)
+		},
+	}
+	cmd.Flags().StringVar(&f.target.Session, "session", "", "undo the latest step of this `session`")
+	cmd.Flags().StringVar(&f.target.Thread, "thread", "", "undo a whole turn of this `thread`: the latest that changed files")
+	addCount(cmd, &f.target.Turn, "turn", "with --thread, the number of the turn")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "overwrite files that have changed since")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "only show what would be undone")
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func (c *cli) undo(ctx context.Context, f undoFlags) error {
+	plan, err := c.app.PlanUndo(ctx, f.target)
+	if err != nil {
+		return err
+	}
+	if !f.dryRun {
+		err = plan.Apply(ctx, f.yes)
+	}
+	result := view.UndoOf(plan, !f.dryRun && (err == nil || errors.Is(err, checkpoint.ErrIncomplete)))
+	if errors.Is(err, checkpoint.ErrConflict) {
+		err = fmt.Errorf("%w\nNothing was changed: --yes overwrites them, and keeps a copy", err)
+	}
+	if f.asJSON {
+		return cmp.Or(err, c.printJSON(result))
+	}
+	return cmp.Or(err, c.println(result.String()))
+}

@@ -1,0 +1,107 @@
+package native
+
+import (
+	"encoding/json"
+	"math"
+	"reflect"
+	"slices"
+
+	"github.com/rota-agents/rota/runners"
+)
+
+// The guards read the journalled history, so they hold across a crash or a retry of the turn.
+
+const (
+	// argumentRetries is how many more tries a model gets after writing arguments that are not JSON.
+	argumentRetries = 2
+	// stallRepeats equal calls in a row are a stall.
+	stallRepeats = 3
+)
+
+// thisTurn returns the messages since the latest prompt.
+func (l *loop) thisTurn() []runners.Message {
+	for i, m := range slices.Backward(l.history) {
+		if m.Role == runners.RoleUser {
+			return l.history[i+1:]
+		}
+	}
+	return l.history
+}
+
+func (l *loop) steps() (n int) {
+	for _, m := range l.thisTurn() {
+		if m.Role == runners.RoleAssistant {
+			n++
+		}
+	}
+	return n
+}
+
+type exchange struct {
+	call   runners.ToolCall
+	output string
+}
+
+// exchanges lists this turn's answered calls, in order.
+func (l *loop) exchanges() (all []exchange) {
+	var open []runners.ToolCall
+	for _, m := range l.thisTurn() {
+		if m.Result == nil {
+			open = m.Calls
+		} else if len(open) > 0 {
+			all, open = append(all, exchange{open[0], m.Result.Output}), open[1:]
+		}
+	}
+	return all
+}
+
+// roomFor returns how many calls may still run, starting with next, or why next may not.
+func (l *loop) roomFor(next runners.ToolCall) (int, error) {
+	done := l.exchanges()
+	switch {
+	case l.stalls(done, next):
+		return 0, runners.Failf(runners.FailInvalid, "the agent is stuck: it asked %d times in a row for %s %.300s\n"+
+			"The last one was not run. Tell it what to do differently, then resume", stallRepeats, next.Name, next.Arguments)
+	case l.MaxToolCalls == 0:
+		return math.MaxInt, nil
+	case len(done) >= l.MaxToolCalls:
+		return 0, runners.Failf(runners.FailLimit, "the turn reached its limit of %d tool calls without a reply: raise --max-tool-calls", l.MaxToolCalls)
+	}
+	return l.MaxToolCalls - len(done), nil
+}
+
+// stalls lets a command be repeated for as long as its output changes, as when it polls something.
+func (l *loop) stalls(done []exchange, next runners.ToolCall) bool {
+	spec := l.spec(next)
+	if spec.ReadOnly || len(done) < stallRepeats-1 {
+		return false
+	}
+	recent := done[len(done)-(stallRepeats-1):]
+	return !slices.ContainsFunc(recent, func(e exchange) bool {
+		return !sameCall(e.call, next) || !spec.Edits && e.output != recent[0].output
+	})
+}
+
+// sameCall ignores spacing and the order of keys. Broken arguments are another guard's business.
+func sameCall(a, b runners.ToolCall) bool {
+	var x, y any
+	return a.Name == b.Name && json.Unmarshal([]byte(a.Arguments), &x) == nil && json.Unmarshal([]byte(b.Arguments), &y) == nil &&
+		reflect.DeepEqual(x, y)
+}
+
+// checkArguments gives up on a model that has been shown the schema and still writes no JSON.
+func (l *loop) checkArguments() error {
+	failures := 0
+	for _, m := range slices.Backward(l.thisTurn()) {
+		if m.Role != runners.RoleAssistant {
+			continue
+		}
+		if !slices.ContainsFunc(m.Calls, func(call runners.ToolCall) bool { return !json.Valid([]byte(call.Arguments)) }) {
+			return nil
+		}
+		if failures++; failures > argumentRetries {
+			return runners.Failf(runners.FailInvalid, "model %s wrote tool arguments that are not JSON %d times in a row: use a model that is better at tools", l.Model, failures)
+		}
+	}
+	return nil
+}
