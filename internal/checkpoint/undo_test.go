@@ -88,6 +88,12 @@ func TestIgnoredFilesAreCoveredOnlyWhenNamed(t *testing.T) {
 	f.equal(f.sh("cat .env inner/x"), "first\nmine\n")
 }
 
+func TestNewFilesInANewlyIgnoredFolderAreNotCovered(t *testing.T) {
+	f := newFixture(t, project+"mkdir -p out/deep; : >out/old")
+	f.step("echo out >>.gitignore; : >out/deep/new; rm out/old")
+	f.equal(f.plan(Selector{}).Changes, []Change{{".gitignore", Restore, false}, {"out/old", Recreate, false}})
+}
+
 func TestPlanSaysWhatWillHappen(t *testing.T) {
 	f := newFixture(t, project)
 	label := Label{Session: "s", Thread: "t", Agent: "coder", Nth: 3, What: "run_shell"}

@@ -10,7 +10,7 @@ import (
 // A walk scans all that git does not ignore.
 type walk struct {
 	*scan
-	ignored map[string]bool
+	ignored func() (map[string]bool, error)
 	listed  map[string][]entry
 	// began is the tree when the step began, if this is its end. What was covered then stays covered,
 	// even if the step has it ignored or makes a repository around it.
@@ -18,14 +18,15 @@ type walk struct {
 }
 
 func (s *Store) captureTree(ctx context.Context, earlier, began snapshot) (snapshot, error) {
-	return s.capture(ctx, earlier, func(sc *scan) (err error) {
+	return s.capture(ctx, earlier, func(sc *scan) error {
 		w := walk{scan: sc, began: began}
+		w.ignored = sync.OnceValues(func() (map[string]bool, error) { return s.ignoredPaths(ctx) })
 		var git sync.WaitGroup
-		git.Go(func() { w.ignored, err = s.ignoredPaths(ctx) })
-		w.listed = s.listAhead(ctx, earlier)
-		if git.Wait(); err != nil {
-			return err
+		defer git.Wait()
+		if began == nil {
+			git.Go(func() { _, _ = w.ignored() }) // visit gets the result
 		}
+		w.listed = s.listAhead(ctx, earlier)
 		top, err := s.list(".")
 		if err != nil {
 			return &os.PathError{Op: "read", Path: s.root, Err: err}
@@ -34,27 +35,43 @@ func (s *Store) captureTree(ctx context.Context, earlier, began snapshot) (snaps
 	})
 }
 
-func (w *walk) followed(path string) bool {
-	was, ok := w.began[path]
-	return ok && was.skip != ignored && was.skip != NestedRepository
+// hidden asks git only about a name that is new since the step began. Git says nothing about what is
+// in a folder that has become ignored or a repository, so new names there are hidden too.
+func (w *walk) hidden(path string, inRepository bool) (bool, error) {
+	if was, ok := w.began[path]; ok {
+		return was.skip == ignored, nil
+	}
+	ignored, err := w.ignored()
+	if inRepository || ignored[path] {
+		return true, err
+	}
+	if w.began != nil {
+		for dir := range ancestors(path) {
+			if ignored[dir] {
+				return true, err
+			}
+		}
+	}
+	return false, err
 }
 
-// visit scans the entries of a folder. If that is hidden, git has not looked into it.
-func (w *walk) visit(ctx context.Context, entries []entry, prefix string, hidden bool) error {
+// visit scans the entries of a folder.
+func (w *walk) visit(ctx context.Context, entries []entry, prefix string, inRepository bool) error {
 	for _, e := range entries {
 		path := prefix + e.name
-		hidden := hidden || w.ignored[path]
 		if e.name == ".git" && prefix != "" {
 			w.found[path] = state{kind: folder, skip: NestedRepository}
 			continue
 		}
-		if hidden && !w.followed(path) {
+		if hidden, err := w.hidden(path, inRepository); err != nil {
+			return err
+		} else if hidden {
 			w.found[path] = state{kind: other, skip: ignored}
 			continue
 		}
 		at, err := w.inspect(ctx, path, e)
 		if err == nil && at.kind == folder {
-			at, err = w.descend(ctx, path, at, hidden)
+			at, err = w.descend(ctx, path, at, inRepository)
 		}
 		if err != nil {
 			return err
@@ -66,7 +83,7 @@ func (w *walk) visit(ctx context.Context, entries []entry, prefix string, hidden
 	return ctx.Err()
 }
 
-func (w *walk) descend(ctx context.Context, path string, at state, hidden bool) (_ state, err error) {
+func (w *walk) descend(ctx context.Context, path string, at state, inRepository bool) (_ state, err error) {
 	entries := w.listed[path]
 	if entries == nil {
 		if entries, err = w.store.list(path); err != nil {
@@ -74,9 +91,9 @@ func (w *walk) descend(ctx context.Context, path string, at state, hidden bool) 
 		}
 	}
 	nested := slices.ContainsFunc(entries, func(e entry) bool { return e.name == ".git" })
-	if nested && !w.followed(path) {
+	if was := w.began[path]; nested && (was.kind != folder || was.skip != 0) {
 		at.skip = NestedRepository
 		return at, nil
 	}
-	return at, w.visit(ctx, entries, path+"/", hidden || nested)
+	return at, w.visit(ctx, entries, path+"/", inRepository || nested)
 }
