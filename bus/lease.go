@@ -59,8 +59,7 @@ func (c *Conn) hold(ctx context.Context, topic Topic, seq uint64, work func(cont
 			seq = renewed
 		} else if ctx.Err() == nil {
 			cancel()
-			<-finished
-			return err
+			return errors.Join(err, <-finished)
 		}
 	}
 }

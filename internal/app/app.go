@@ -103,7 +103,22 @@ func (a *App) secrets() (values []string) {
 			values = append(values, agent.Env[variable])
 		}
 	}
+	for _, server := range a.Config.MCPServers {
+		for _, pairs := range []map[string]string{server.Env, server.Headers} {
+			for name, value := range pairs {
+				if namesASecret(name) && !strings.Contains(value, "${") {
+					values = append(values, strings.TrimPrefix(value, "Bearer "))
+				}
+			}
+		}
+	}
 	return values
+}
+
+func namesASecret(name string) bool {
+	return slices.ContainsFunc([]string{"key", "token", "secret", "password", "authorization"}, func(word string) bool {
+		return strings.HasSuffix(strings.ToLower(name), word)
+	})
 }
 
 // Dial connects to the project's bus, and starts the hub if that is needed and allowed.

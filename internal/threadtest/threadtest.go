@@ -36,9 +36,12 @@ func Start(t testing.TB, opts threads.CoordinatorOptions) *Team {
 }
 
 func (team *Team) coordinate() {
-	conn, opts, done := team.server.Connect(), team.Options, make(chan error)
+	conn, opts, done := team.server.Connect(), team.Options, make(chan struct{})
 	ctx, cancel := context.WithCancel(context.Background())
-	go func() { done <- threads.Coordinate(ctx, conn, opts) }()
+	go func() {
+		defer close(done)
+		_ = threads.Coordinate(ctx, conn, opts)
+	}()
 	team.stop = func() {
 		// Closing first makes it a crash: commands under way get no answer.
 		conn.Close()
@@ -95,7 +98,7 @@ func (team *Team) Until(thread string, ok func(threads.Record) bool) threads.Rec
 			return r
 		}
 	}
-	panic(errors.New("Follow ended without an error"))
+	panic(errors.New("the records ended without an error"))
 }
 
 // Ended waits until a thread is not open.
