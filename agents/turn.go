@@ -107,7 +107,7 @@ func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *sessio
 		Session: sess.head.Vendor,
 		Tools:   cmp.Or[runners.Tools](agent.Tools, runners.NoTools{}),
 		Journal: sess,
-		Meter:   meter{a.Floor},
+		Meter:   a.Floor,
 		Emit:    func(e runners.Event) { s.announce(a.Floor, e) },
 	})
 }
@@ -135,12 +135,4 @@ func turnEnv(floor *threads.Floor) []string {
 		"ROTA_ATTEMPT=" + strconv.Itoa(floor.Grant.Attempt),
 		"ROTA_GRANT=" + floor.Grant.ID,
 	}
-}
-
-type meter struct{ *threads.Floor }
-
-func (m meter) Spend(ctx context.Context, used runners.Usage) error {
-	ctx, cancel := grace.After(ctx)
-	defer cancel()
-	return m.Floor.Spend(ctx, used)
 }

@@ -164,9 +164,9 @@ func TestAnInterruptedTurnCarriesOnAndIsChargedWhatItSpent(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	state := f.hold(ctx, agents.Runners{"a": remembering{func(ctx context.Context, turn runners.Turn) (string, error) {
 		threadtest.Must(0, turn.Journal.Append(ctx, runners.Message{Role: runners.RoleUser, Text: turn.Prompt}))
-		threadtest.Must(0, turn.Meter.Admit(ctx, 999))
+		bill := threadtest.Must(turn.Meter.Admit(ctx, 999))
 		interrupt()
-		threadtest.Must(0, turn.Meter.Spend(ctx, runners.Usage{InputTokens: 7}))
+		threadtest.Must(0, bill(ctx, runners.Usage{InputTokens: 7}))
 		return "", ctx.Err()
 	}, runners.JournalMemory}})
 	if state.Reason != threads.ReasonInterrupted || state.Usage().Tokens() != 7 {

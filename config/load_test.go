@@ -96,6 +96,7 @@ func TestChosenFileReplacesTheWorkspaces(t *testing.T) {
 	file := p.write("ci.yaml", "name: ci")
 	p.equal(p.loadFile(file), want)
 	p.must(Trust(p.home, p.root))
+	want.Trusted = true
 	p.equal(p.loadFile(file), want)
 	for _, path := range []string{file + ".missing", p.root} {
 		_, err := p.try(path)

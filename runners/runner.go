@@ -77,12 +77,13 @@ type Turn struct {
 	Emit func(Event)
 }
 
-// A Meter holds model calls to the thread's limits. Calls to it must not overlap.
+// A Meter holds model calls to the thread's limits. It is safe for concurrent use.
 type Meter interface {
-	// Admit must succeed before each model call, or before a vendor CLI is started. If Spend
-	// does not follow, as after a crash, the estimate of input tokens is charged instead.
-	Admit(ctx context.Context, estimate int64) error
-	// Spend reports what the admitted work consumed, also when it failed: zero if nothing was
-	// billed. It may be called again with further amounts, and still works after ctx has ended.
-	Spend(ctx context.Context, used Usage) error
+	// Admit must succeed before each model call, or before a vendor CLI is started. The estimate
+	// of input tokens is charged until the bill replaces it, so a call lost in a crash still counts.
+	Admit(ctx context.Context, estimate int64) (Bill, error)
 }
+
+// A Bill reports what admitted work consumed, also when it failed: zero if nothing was billed.
+// It may be called again with further amounts, and still works after ctx has ended.
+type Bill = usage.Bill

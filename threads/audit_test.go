@@ -81,13 +81,16 @@ func (a *audit) book(r Record, cause command) {
 	case admitCommand:
 		if r.State.Grant(cmd.Grant) != nil {
 			a.require(a.withinLimits() && !a.steps[cmd.Step], r, "a model call is admitted once, and within the limits")
-			a.steps[cmd.Step], a.estimates[cmd.Grant] = true, cmd.Estimate
+			a.steps[cmd.Step] = true
+			a.estimates[cmd.Grant] += cmd.Estimate
 			a.tokens += cmd.Estimate
 		}
 	case spendCommand:
 		a.require(!a.steps[cmd.Step], r, "usage is charged once")
-		a.tokens += cmd.Used.Tokens() - a.estimates[cmd.Grant]
-		a.steps[cmd.Step], a.estimates[cmd.Grant] = true, 0
+		replaced := min(cmd.Replaces, a.estimates[cmd.Grant])
+		a.tokens += cmd.Used.Tokens() - replaced
+		a.estimates[cmd.Grant] -= replaced
+		a.steps[cmd.Step] = true
 	}
 	a.rounds[r.State.ID] += add.Rounds
 	if add.MaxTokens > 0 {

@@ -3,10 +3,12 @@ package threads
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/grace"
 	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/usage"
 )
 
 // A Presence is a worker as the coordinator knows it. It answers pings until it is closed;
@@ -54,7 +56,6 @@ func (p *Presence) Take(ctx context.Context, from Record, grant string) (*Floor,
 }
 
 // A Floor is a grant in a worker's hands. Its methods return [ErrRevoked] once the grant has ended.
-// Calls of Admit and Spend must not overlap.
 type Floor struct {
 	// Head is the thread as it was when the grant was taken.
 	Head   Record
@@ -63,7 +64,9 @@ type Floor struct {
 
 	client *Client
 	ticket ticket
-	step   int
+	// metering keeps reports in the order of their steps.
+	metering sync.Mutex
+	step     int
 }
 
 // sendAndKeep is for commands that end the thread when a limit forbids them.
@@ -84,18 +87,25 @@ func (f *Floor) Check(ctx context.Context) error {
 	return err
 }
 
-// Admit must succeed before a model call starts. The estimate is charged until Spend replaces it.
-func (f *Floor) Admit(ctx context.Context, estimate int64) error {
+// Admit must succeed before a model call starts. The estimate is charged until the bill replaces
+// it, which still works when the grant or the bill's context has ended.
+func (f *Floor) Admit(ctx context.Context, estimate int64) (usage.Bill, error) {
+	f.metering.Lock()
+	defer f.metering.Unlock()
 	f.step++
-	_, err := f.sendAndKeep(ctx, verbAdmit, admitCommand{f.ticket, f.step, estimate})
-	return err
-}
-
-// Spend reports what admitted calls used. It still works when the grant has ended.
-func (f *Floor) Spend(ctx context.Context, used Usage) error {
-	f.step++
-	_, err := f.client.send(ctx, verbSpend, spendCommand{f.ticket, f.step, used})
-	return err
+	if _, err := f.sendAndKeep(ctx, verbAdmit, admitCommand{f.ticket, f.step, estimate}); err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, used Usage) error {
+		ctx, cancel := grace.After(ctx)
+		defer cancel()
+		f.metering.Lock()
+		defer f.metering.Unlock()
+		f.step++
+		_, err := f.client.send(ctx, verbSpend, spendCommand{f.ticket, f.step, used, estimate})
+		estimate = 0
+		return err
+	}, nil
 }
 
 // Suspend stops the turn's deadline and the thread's clock while wait runs. It is for waiting on a

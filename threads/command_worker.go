@@ -161,32 +161,34 @@ func (cmd admitCommand) apply(c *change) error {
 		c.end(*end)
 		return nil
 	}
-	meter.Step, meter.Estimate = cmd.Step, cmd.Estimate
+	meter.Step, meter.Estimate = cmd.Step, meter.Estimate+cmd.Estimate
 	c.State.Estimated += cmd.Estimate
 	return nil
 }
 
-// spendCommand replaces the latest estimate with what was used. It ends nothing, so that a reply
+// spendCommand replaces an estimate with what was used. It ends nothing, so that a reply
 // which has been paid for is still committed.
 type spendCommand struct {
 	ticket
-	Step int   `json:"step"`
-	Used Usage `json:"used"`
+	Step     int   `json:"step"`
+	Used     Usage `json:"used"`
+	Replaces int64 `json:"replaces"`
 }
 
 func (cmd spendCommand) apply(c *change) error {
 	m := find(c.State.Members, func(m Member) bool { return m.Meter.Grant == cmd.Grant })
 	switch u := cmd.Used; {
-	case min(u.InputTokens, u.OutputTokens, u.CachedTokens) < 0 || max(u.InputTokens, u.OutputTokens) > mostTokens || u.CostUSD != nil && *u.CostUSD < 0:
+	case min(u.InputTokens, u.OutputTokens, u.CachedTokens, cmd.Replaces) < 0 || max(u.InputTokens, u.OutputTokens) > mostTokens || u.CostUSD != nil && *u.CostUSD < 0:
 		return bus.ErrInvalid.With("the usage is out of range")
 	case m == nil:
 		return ErrRevoked.With("no model call was admitted under grant %.40s, or a later attempt has begun", cmd.Grant)
 	case cmd.Step <= m.Meter.Step:
 		return errUnchanged
 	}
-	c.State.Estimated -= m.Meter.Estimate
+	replaced := min(cmd.Replaces, m.Meter.Estimate)
+	c.State.Estimated -= replaced
 	c.State.Settled = c.State.Settled.Add(cmd.Used)
-	m.Meter = Meter{Grant: cmd.Grant, Step: cmd.Step, Spent: m.Meter.Spent.Add(cmd.Used)}
+	m.Meter = Meter{Grant: cmd.Grant, Step: cmd.Step, Estimate: m.Meter.Estimate - replaced, Spent: m.Meter.Spent.Add(cmd.Used)}
 	return nil
 }
 

@@ -158,7 +158,7 @@ func TestACallLostInACrashIsChargedItsEstimate(t *testing.T) {
 		t.Errorf("after the takeover: %+v", g)
 	}
 	tb.do(admitCommand{tb.ticket(rootID), 1, 300})
-	tb.do(spendCommand{tb.ticket(rootID), 2, Usage{InputTokens: 200, CostUSD: new(0.5)}})
+	tb.do(spendCommand{tb.ticket(rootID), 2, Usage{InputTokens: 200, CostUSD: new(0.5)}, 300})
 	tb.do(admitCommand{tb.ticket(rootID), 3, 1})
 	tb.expect(rootID, Stopped, ReasonBudget)
 	if u := tb.state(rootID).Usage(); u.Tokens() != 500 || u.CostUSD != nil {

@@ -195,7 +195,7 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 		},
 		"spend": func(t *rapid.T) command {
 			sim.serial++
-			return spendCommand{sim.anyTicket(t), sim.serial, Usage{InputTokens: pick[int64](t, 0, 100, 400)}}
+			return spendCommand{sim.anyTicket(t), sim.serial, Usage{InputTokens: pick[int64](t, 0, 100, 400)}, pick[int64](t, 0, 10, 200)}
 		},
 		"suspend": func(t *rapid.T) command { return suspendCommand{sim.anyTicket(t), pick(t, true, false)} },
 		"tick":    func(t *rapid.T) command { return tickCommand{sim.anyThread(t).ID} },

@@ -12,7 +12,7 @@ type Driver interface {
 	// Stream makes one model call, and returns when it is over or ctx has ended. Calls may overlap.
 	//
 	// It succeeds only if the model finished its message. Errors are [*runners.Failure] values,
-	// inside a [*Transient] if the same call may work shortly. Even with an error, the response
+	// inside a [*Transient] if the same call may work shortly, or an [*Overflow]. Even with an error, the response
 	// holds what had arrived, so that it can be paid for.
 	Stream(ctx context.Context, request Request) (Response, error)
 }
@@ -26,6 +26,9 @@ type Request struct {
 	// Messages may have been written through other drivers. Every call in them has its result.
 	Messages []runners.Message
 	Tools    []runners.ToolSpec
+	// MaxOutput, if not zero, is the most tokens that the context window leaves for the answer.
+	// It is for APIs that demand a bound, and is no reason to send one to others.
+	MaxOutput int
 
 	// Emit shows text and reasoning as they arrive.
 	Emit func(runners.Event)
@@ -53,3 +56,14 @@ type Transient struct {
 func (t *Transient) Error() string { return t.Err.Error() }
 
 func (t *Transient) Unwrap() error { return t.Err }
+
+// An Overflow is a request that the provider refused as too long for the model's context window.
+type Overflow struct {
+	Err error
+	// Window is the size of the window in tokens, if the provider said.
+	Window int
+}
+
+func (o *Overflow) Error() string { return o.Err.Error() }
+
+func (o *Overflow) Unwrap() error { return o.Err }

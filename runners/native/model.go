@@ -48,7 +48,8 @@ func (l *loop) meteredCall(ctx context.Context) (runners.Message, error) {
 		return runners.Message{}, err
 	}
 	estimate := l.estimateInput()
-	if err := l.turn.Meter.Admit(ctx, estimate); err != nil {
+	bill, err := l.turn.Meter.Admit(ctx, estimate)
+	if err != nil {
 		return runners.Message{}, err
 	}
 	response, err := l.stream(ctx)
@@ -61,7 +62,7 @@ func (l *loop) meteredCall(ctx context.Context) (runners.Message, error) {
 			used.OutputTokens = usage.EstimateTokens(sizeOf(response.Message))
 		}
 	}
-	if err := l.turn.Meter.Spend(ctx, used); err != nil {
+	if err := bill(ctx, used); err != nil {
 		return runners.Message{}, err
 	}
 	return response.Message, err

@@ -22,6 +22,7 @@ const (
 type Report struct {
 	ctx     context.Context
 	turn    runners.Turn
+	bill    runners.Bill
 	stop    context.CancelCauseFunc
 	hostErr error
 
@@ -40,8 +41,8 @@ type Report struct {
 	replied                    bool
 }
 
-func newReport(ctx context.Context, turn runners.Turn, stop context.CancelCauseFunc) *Report {
-	return &Report{ctx: ctx, turn: turn, stop: stop, session: turn.Session, open: map[string]bool{}}
+func newReport(ctx context.Context, turn runners.Turn, bill runners.Bill, stop context.CancelCauseFunc) *Report {
+	return &Report{ctx: ctx, turn: turn, bill: bill, stop: stop, session: turn.Session, open: map[string]bool{}}
 }
 
 // Session stores the vendor's session, and with it the prompt, which the CLI has now taken.
@@ -175,7 +176,7 @@ func (r *Report) journal(m runners.Message) {
 
 func (r *Report) settle(used runners.Usage) {
 	r.spent = true
-	r.check(r.turn.Meter.Spend(r.ctx, used))
+	r.check(r.bill(r.ctx, used))
 }
 
 func (r *Report) check(err error) {

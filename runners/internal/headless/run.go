@@ -39,12 +39,13 @@ var (
 
 // Run takes a turn, as [runners.Runner] describes.
 func (p *Program) Run(ctx context.Context, turn runners.Turn, launch Launch) (string, error) {
-	if err := turn.Meter.Admit(ctx, usage.EstimateTokens(len(turn.System)+len(turn.Prompt))); err != nil {
+	bill, err := turn.Meter.Admit(ctx, usage.EstimateTokens(len(turn.System)+len(turn.Prompt)))
+	if err != nil {
 		return "", err
 	}
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	report := newReport(ctx, turn, stop)
+	report := newReport(ctx, turn, bill, stop)
 	stdout := newOutput(launch.Parser, report, p.IdleTimeout)
 	var stderr child.Tail
 
@@ -54,7 +55,7 @@ func (p *Program) Run(ctx context.Context, turn runners.Turn, launch Launch) (st
 	stdout.close()
 	launch.Parser.End(report, stderr.String())
 
-	err := p.verdict(ctx, report, exit, cmp.Or(stderr.String(), stdout.stray.String()))
+	err = p.verdict(ctx, report, exit, cmp.Or(stderr.String(), stdout.stray.String()))
 	if !report.spent && !report.billable && (!stdout.spoke || refused(err)) {
 		report.settle(runners.Usage{})
 	}

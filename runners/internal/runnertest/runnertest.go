@@ -21,11 +21,12 @@ type Host struct {
 	Session  runners.Session
 	Events   []runners.Event
 	Admitted int
-	// Unsettled is true while admitted work has not been followed by Spend.
+	// Unsettled is true while admitted work has not been billed.
 	Unsettled bool
 	Spent     runners.Usage
 
-	eventsMu sync.Mutex
+	mu   sync.Mutex
+	open int
 }
 
 // Turn returns the next turn of the session.
@@ -34,8 +35,8 @@ func (h *Host) Turn(system, prompt string) runners.Turn {
 		System: system, Prompt: prompt, Session: h.Session,
 		Tools: h.Tools, Journal: journal{h}, Meter: meter{h},
 		Emit: func(e runners.Event) {
-			h.eventsMu.Lock()
-			defer h.eventsMu.Unlock()
+			h.mu.Lock()
+			defer h.mu.Unlock()
 			h.Events = append(h.Events, e)
 		},
 	}
@@ -63,17 +64,23 @@ func (j journal) SaveSession(_ context.Context, s runners.Session) error {
 
 type meter struct{ *Host }
 
-func (m meter) Admit(context.Context, int64) error {
+func (m meter) Admit(context.Context, int64) (runners.Bill, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if m.Refuse != nil {
-		return m.Refuse
+		return nil, m.Refuse
 	}
 	m.Admitted++
+	m.open++
 	m.Unsettled = true
-	return nil
-}
-
-func (m meter) Spend(_ context.Context, used runners.Usage) error {
-	m.Spent = m.Spent.Add(used)
-	m.Unsettled = false
-	return nil
+	settled := false
+	return func(_ context.Context, used runners.Usage) error {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if !settled {
+			m.open--
+		}
+		settled, m.Unsettled, m.Spent = true, m.open > 0, m.Spent.Add(used)
+		return nil
+	}, nil
 }
