@@ -30,7 +30,38 @@ type Options struct {
 	MaxToolCalls int
 	// IdleTimeout is how long a model call may go without a sign of life. The default is 5 minutes.
 	IdleTimeout time.Duration
+
+	// ContextTokens is the model's context window. If it is zero, nothing is compacted until the
+	// provider refuses a request as too long.
+	ContextTokens int
+	// TokenRatio is how many of the model's tokens there are to four bytes of text. If it is zero,
+	// it is learnt from the usage that the provider reports.
+	TokenRatio float64
+	// Compress is how the context is made smaller. The default is [CompressLanes].
+	Compress Strategy
+	// SummaryWindow is the fewest rounds that [CompressLLM] summarises at a time. A round is a
+	// model call with its tool results. The default is 2.
+	SummaryWindow int
+	// Summarizer and SummarizerModel write summaries. They default to Driver and Model.
+	Summarizer      Driver
+	SummarizerModel string
+	// SummarizerContextTokens is the summariser's context window. The default is the agent's.
+	SummarizerContextTokens int
 }
+
+// A Strategy is a way to make the context smaller. None of them shortens the journal.
+type Strategy string
+
+const (
+	// CompressLanes summarises the user, the assistant and the tools apart, in the background.
+	CompressLanes Strategy = "lanes"
+	// CompressLLM waits for one summary of the oldest rounds.
+	CompressLLM Strategy = "llm"
+	// CompressAlgorithmic lists the oldest calls without their results, and calls no model.
+	CompressAlgorithmic Strategy = "algorithmic"
+	// CompressNone only drops the oldest rounds, when it must.
+	CompressNone Strategy = "none"
+)
 
 // A Runner takes turns by calling a model. It keeps nothing between them but the journal.
 type Runner struct {
