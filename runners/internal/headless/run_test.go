@@ -132,7 +132,7 @@ func TestTheWatchdog(t *testing.T) {
 		p := program(t, Options{})
 		synctest.Test(t, func(t *testing.T) {
 			begin, stopped := time.Now(), make(chan time.Duration, 1)
-			report := newReport(t.Context(), new(runnertest.Host).Turn("", "x"), func(error) { stopped <- time.Since(begin) })
+			report := newReport(t.Context(), new(runnertest.Host).Turn("", "x"), nil, func(error) { stopped <- time.Since(begin) })
 			out := newOutput(toy{}, report, p.IdleTimeout)
 			for _, l := range tc.lines {
 				_, _ = out.Write([]byte(l))
