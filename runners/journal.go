@@ -24,6 +24,8 @@ const (
 	RoleUser      Role = "user"
 	RoleAssistant Role = "assistant"
 	RoleTool      Role = "tool"
+	// RoleMemory is nobody's words: the message only holds a [Compaction].
+	RoleMemory Role = "memory"
 )
 
 // A Message is one step of a transcript, in a form that no provider owns.
@@ -36,6 +38,51 @@ type Message struct {
 	Result *ToolResult `json:"result,omitempty"`
 	// Opaque is what a provider wants back unchanged, such as signed reasoning.
 	Opaque *Opaque `json:"opaque,omitempty"`
+	// Measure is the size of the request that an assistant message answers.
+	Measure *Measure `json:"measure,omitempty"`
+	// Compaction is the content of a memory message.
+	Compaction *Compaction `json:"compaction,omitempty"`
+}
+
+// A Measure compares a request's bytes with the tokens that the provider counted.
+type Measure struct {
+	Model  string `json:"model"`
+	Bytes  int    `json:"bytes"`
+	Tokens int64  `json:"tokens"`
+}
+
+// A Compaction says what a model is shown of the messages before it. Only the latest counts.
+type Compaction struct {
+	// From is how many messages the notes stand in for, not counting memory messages.
+	From  int   `json:"from"`
+	Notes Notes `json:"notes,omitzero"`
+	// Clip, if not zero, is about the most bytes shown of any one text but the latest prompt.
+	Clip     int      `json:"clip,omitempty"`
+	Overflow Overflow `json:"overflow,omitzero"`
+}
+
+// Notes are what a model is told of the messages that it is no longer shown.
+type Notes struct {
+	// User summarises the prompts, which may quote other agents.
+	User string `json:"user,omitempty"`
+	// Assistant summarises what the agent said and called, or everything if there is one summary.
+	Assistant string `json:"assistant,omitempty"`
+	// System summarises what tools returned, refusals included.
+	System string `json:"system,omitempty"`
+	// Log has a line for each of the latest prompts, replies and calls that no model summarised.
+	Log string `json:"log,omitempty"`
+	// Paths are files that the agent has read or changed, the latest last.
+	Paths []string `json:"paths,omitempty"`
+}
+
+// An Overflow is what was learnt from requests that a provider refused as too long.
+// It holds only for the same Model with the same Configured window.
+type Overflow struct {
+	Model      string `json:"model"`
+	Configured int    `json:"configured,omitempty"`
+	// Tokens is the window that the provider named, and Bytes a guess where that did not help.
+	Tokens int `json:"tokens,omitempty"`
+	Bytes  int `json:"bytes,omitempty"`
 }
 
 // Opaque is data that only the driver which wrote it understands. Other drivers leave it out.

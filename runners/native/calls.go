@@ -12,14 +12,18 @@ import (
 
 const maxParallelCalls = 8
 
-// identify gives each call a key, and an id that no other call of the session has.
-func identify(calls []runners.ToolCall, history []runners.Message) []runners.ToolCall {
+func callIDs(history []runners.Message) map[string]bool {
 	taken := map[string]bool{"": true}
 	for _, m := range history {
 		for _, call := range m.Calls {
 			taken[call.ID] = true
 		}
 	}
+	return taken
+}
+
+// identify gives each call a key, and an id that no other call of the session has taken.
+func identify(calls []runners.ToolCall, taken map[string]bool) []runners.ToolCall {
 	calls = slices.Clone(calls)
 	for i := range calls {
 		call := &calls[i]
@@ -38,7 +42,7 @@ func identify(calls []runners.ToolCall, history []runners.Message) []runners.Too
 
 // recall answers the calls that an interrupted turn left open, without running them again.
 func (l *loop) recall(ctx context.Context) error {
-	for _, call := range unanswered(l.history) {
+	for _, call := range unanswered(l.memory.History()) {
 		result, err := l.answer(ctx, call, l.turn.Tools.Recall)
 		if err != nil {
 			return err

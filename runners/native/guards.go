@@ -20,12 +20,13 @@ const (
 
 // thisTurn returns the messages since the latest prompt.
 func (l *loop) thisTurn() []runners.Message {
-	for i, m := range slices.Backward(l.history) {
+	history := l.memory.History()
+	for i, m := range slices.Backward(history) {
 		if m.Role == runners.RoleUser {
-			return l.history[i+1:]
+			return history[i+1:]
 		}
 	}
-	return l.history
+	return history
 }
 
 func (l *loop) steps() (n int) {

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/rota-agents/rota/internal/usage"
 	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/native/internal/memory"
 )
 
 const (
@@ -19,106 +19,105 @@ const (
 
 var errIdle = errors.New("idle")
 
-// ask returns the model's next message, retrying failures that may pass.
-func (l *loop) ask(ctx context.Context) (runners.Message, error) {
+// A modelCall is a request with all that it takes to make it. It shares nothing that changes with
+// the loop, so it may run beside it.
+type modelCall struct {
+	driver  Driver
+	request Request
+	// ratio scales the estimate that the call is admitted with.
+	ratio       float64
+	idleTimeout time.Duration
+	meter       runners.Meter
+	// show gets the model's text and reasoning, and notify the news of retries.
+	show, notify func(runners.Event)
+}
+
+// A meterError is the Meter's, and so ends the turn even if the call was not essential.
+type meterError struct{ error }
+
+func (e meterError) Unwrap() error { return e.error }
+
+// ask returns the model's response, retrying failures that may pass.
+func (c modelCall) ask(ctx context.Context) (Response, error) {
 	for retries := 0; ; retries++ {
-		message, err := l.meteredCall(ctx)
+		response, err := c.metered(ctx)
 		transient, ok := errors.AsType[*Transient](err)
 		if !ok || retries == maxRetries {
-			return message, err
+			return response, err
 		}
 		wait := firstBackoff << retries
 		if transient.RetryAfter != nil {
 			wait = min(max(*transient.RetryAfter, 0), longestWait)
 		}
-		l.turn.Emit(runners.Event{
+		c.notify(runners.Event{
 			Kind: runners.EventNotice,
 			Text: fmt.Sprintf("retry %d of %d in %s: %v", retries+1, maxRetries, wait.Round(time.Millisecond), err),
 		})
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
-			return runners.Message{}, ctx.Err()
+			return Response{}, ctx.Err()
 		}
 	}
 }
 
-func (l *loop) meteredCall(ctx context.Context) (runners.Message, error) {
+func (c modelCall) metered(ctx context.Context) (Response, error) {
 	if err := ctx.Err(); err != nil {
-		return runners.Message{}, err
+		return Response{}, err
 	}
-	estimate := l.estimateInput()
-	bill, err := l.turn.Meter.Admit(ctx, estimate)
+	estimate := c.estimateInput()
+	bill, err := c.meter.Admit(ctx, estimate)
 	if err != nil {
-		return runners.Message{}, err
+		return Response{}, meterError{err}
 	}
-	response, err := l.stream(ctx)
+	response, err := c.stream(ctx)
 	used := response.Usage
 	if response.Began || err == nil {
 		if used.InputTokens == 0 {
 			used.InputTokens = estimate
 		}
 		if used.OutputTokens == 0 {
-			used.OutputTokens = usage.EstimateTokens(sizeOf(response.Message))
+			used.OutputTokens = usage.EstimateTokens(memory.ContentSize(response.Message))
 		}
 	}
 	if err := bill(ctx, used); err != nil {
-		return runners.Message{}, err
+		return Response{}, meterError{err}
 	}
-	return response.Message, err
+	return response, err
 }
 
-// stream calls the driver, and gives up on it after IdleTimeout without a sign of life.
-func (l *loop) stream(ctx context.Context) (Response, error) {
+// stream calls the driver, and gives up on it after idleTimeout without a sign of life.
+func (c modelCall) stream(ctx context.Context) (Response, error) {
 	watched, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	idle := time.AfterFunc(l.IdleTimeout, func() { cancel(errIdle) })
+	idle := time.AfterFunc(c.idleTimeout, func() { cancel(errIdle) })
 	defer idle.Stop()
-	alive := func() { idle.Reset(l.IdleTimeout) }
+	alive := func() { idle.Reset(c.idleTimeout) }
 
-	response, err := l.Driver.Stream(watched, Request{
-		Model: l.Model, Effort: l.Effort, System: l.turn.System,
-		Messages: slices.Clip(l.history), Tools: l.tools,
-		Alive: alive,
-		Emit: func(e runners.Event) {
-			alive()
-			if e.Text != "" {
-				l.turn.Emit(e)
-			}
-		},
-	})
+	request := c.request
+	request.Alive = alive
+	request.Emit = func(e runners.Event) {
+		alive()
+		if e.Text != "" {
+			c.show(e)
+		}
+	}
+	response, err := c.driver.Stream(watched, request)
 	switch {
 	case err == nil:
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case errors.Is(context.Cause(watched), errIdle):
 		err = runners.Failf(runners.FailCrash,
-			"model %s sent nothing for %s: check the provider, or raise idle_timeout", l.Model, l.IdleTimeout)
+			"model %s sent nothing for %s: check the provider, or raise idle_timeout", c.request.Model, c.idleTimeout)
 	}
 	return response, err
 }
 
-func (l *loop) estimateInput() int64 {
-	size := len(l.turn.System)
-	for _, tool := range l.tools {
-		size += len(tool.Name) + len(tool.Description) + len(tool.Schema)
+func (c modelCall) estimateInput() int64 {
+	size := memory.FixedSize(c.request.System, c.request.Tools)
+	for _, m := range c.request.Messages {
+		size += memory.ContentSize(m)
 	}
-	for _, m := range l.history {
-		size += sizeOf(m)
-	}
-	return usage.EstimateTokens(size)
-}
-
-func sizeOf(m runners.Message) int {
-	size := len(m.Text)
-	for _, call := range m.Calls {
-		size += len(call.Name) + len(call.Arguments)
-	}
-	if m.Result != nil {
-		size += len(m.Result.Output)
-	}
-	if m.Opaque != nil {
-		size += len(m.Opaque.Data)
-	}
-	return size
+	return usage.EstimateTokens(int(float64(size) * c.ratio))
 }

@@ -115,7 +115,9 @@ func TestTheMeterCanStopARetry(t *testing.T) {
 
 type failingMeter struct{ runners.Meter }
 
-func (failingMeter) Spend(context.Context, runners.Usage) error { return errHost }
+func (failingMeter) Admit(context.Context, int64) (runners.Bill, error) {
+	return func(context.Context, runners.Usage) error { return errHost }, nil
+}
 
 func TestUnrecordedSpendingEndsTheTurn(t *testing.T) {
 	turn := (&runnertest.Host{Tools: forbiddenTools(t)}).Turn("", "Go.")

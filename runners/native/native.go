@@ -6,11 +6,11 @@ package native
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/native/internal/memory"
 )
 
 const (
@@ -39,8 +39,8 @@ type Options struct {
 	TokenRatio float64
 	// Compress is how the context is made smaller. The default is [CompressLanes].
 	Compress Strategy
-	// SummaryWindow is the fewest rounds that [CompressLLM] summarises at a time. A round is a
-	// model call with its tool results. The default is 2.
+	// SummaryWindow is how many rounds [CompressLLM] summarises at a time. A round is a model call
+	// with its tool results. By default it takes enough of them to free half the room.
 	SummaryWindow int
 	// Summarizer and SummarizerModel write summaries. They default to Driver and Model.
 	Summarizer      Driver
@@ -72,6 +72,11 @@ type Runner struct {
 func New(options Options) *Runner {
 	options.MaxSteps = cmp.Or(max(options.MaxSteps, 0), defaultMaxSteps)
 	options.IdleTimeout = cmp.Or(max(options.IdleTimeout, 0), defaultIdleTimeout)
+	options.Compress = cmp.Or(options.Compress, CompressLanes)
+	options.SummarizerModel = cmp.Or(options.SummarizerModel, options.Model)
+	if options.Summarizer == nil {
+		options.Summarizer = options.Driver
+	}
 	return &Runner{options}
 }
 
@@ -80,25 +85,48 @@ func (*Runner) Memory() runners.Memory { return runners.JournalMemory }
 
 // Run takes a turn, or finishes an interrupted one if the prompt is empty.
 func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
-	if r.options.Driver == nil || r.options.Model == "" {
-		return "", runners.Failf(runners.FailInvalid, "a native agent needs a provider and a model: set both")
+	if err := r.options.check(); err != nil {
+		return "", err
 	}
 	l := loop{Options: r.options, turn: turn}
 	if err := l.prepare(ctx); err != nil {
 		return "", err
 	}
-	if last := l.history[len(l.history)-1]; last.Role == runners.RoleAssistant {
+	if last := l.memory.Last(); last.Role == runners.RoleAssistant {
 		return last.Text, nil
 	}
-	return l.run(ctx)
+	reply, err := l.run(ctx)
+	if err := l.endSummary(ctx, err); err != nil {
+		return "", err
+	}
+	return reply, nil
+}
+
+func (o Options) check() error {
+	switch {
+	case o.Driver == nil || o.Model == "":
+		return runners.Failf(runners.FailInvalid, "a native agent needs a provider and a model: set both")
+	case o.ContextTokens < 0 || o.SummarizerContextTokens < 0 || o.SummaryWindow < 0:
+		return runners.Failf(runners.FailInvalid, "a context window or summary window is negative: give a positive number, or none")
+	case o.TokenRatio != 0 && !(o.TokenRatio >= 0.1 && o.TokenRatio <= 10):
+		return runners.Failf(runners.FailInvalid, "the token ratio is %v: give a number from 0.1 to 10, or none", o.TokenRatio)
+	}
+	switch o.Compress {
+	case CompressLanes, CompressLLM, CompressAlgorithmic, CompressNone:
+		return nil
+	}
+	return runners.Failf(runners.FailInvalid, "compress is %q: use lanes, llm, algorithmic or none", o.Compress)
 }
 
 // A loop is the state of one turn.
 type loop struct {
 	Options
 	turn    runners.Turn
-	history []runners.Message
+	memory  *memory.Memory
 	tools   []runners.ToolSpec
+	callIDs map[string]bool
+	// pending is the summary being written in the background, if any.
+	pending *background
 }
 
 // prepare leaves the history with every call answered, and the prompt after that.
@@ -107,10 +135,11 @@ func (l *loop) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.history = slices.Clip(history)
+	l.memory = memory.New(memory.Options{Model: l.Model, Window: l.ContextTokens, Ratio: l.TokenRatio}, history)
+	l.callIDs = callIDs(history)
 
 	prompt := l.turn.Prompt
-	if resumes := prompt == "" && len(history) > 0; !resumes && isBlank(prompt) {
+	if resumes := prompt == "" && len(l.memory.History()) > 0; !resumes && isBlank(prompt) {
 		return runners.Failf(runners.FailInvalid, "the prompt is empty: say what the agent should do")
 	}
 	if err := l.recall(ctx); err != nil {
@@ -126,8 +155,9 @@ func (l *loop) run(ctx context.Context) (reply string, err error) {
 	if l.tools, err = l.turn.Tools.List(ctx); err != nil {
 		return "", err
 	}
+	l.memory.Reserve(l.turn.System, l.tools)
 	for l.steps() < l.MaxSteps {
-		message, err := l.ask(ctx)
+		message, err := l.step(ctx)
 		if err != nil {
 			return "", err
 		}
@@ -135,7 +165,7 @@ func (l *loop) run(ctx context.Context) (reply string, err error) {
 		if final && isBlank(message.Text) {
 			return "", runners.Failf(runners.FailCrash, "model %s finished without a reply: try again, or use another model", l.Model)
 		}
-		message.Role, message.Calls = runners.RoleAssistant, identify(message.Calls, l.history)
+		message.Role, message.Calls = runners.RoleAssistant, identify(message.Calls, l.callIDs)
 		if err := l.record(ctx, message); err != nil {
 			return "", err
 		}
@@ -153,7 +183,7 @@ func (l *loop) record(ctx context.Context, message runners.Message) error {
 	if err := l.turn.Journal.Append(ctx, message); err != nil {
 		return err
 	}
-	l.history = append(l.history, message)
+	l.memory.Add(message)
 	return nil
 }
 
