@@ -55,9 +55,19 @@ type Agent struct {
 	IdleTimeout time.Duration
 	// MaxTurns and MaxToolCalls bound the model calls and tool calls of one turn. Zero leaves it to the runner.
 	MaxTurns, MaxToolCalls int
-	KeeperTags             []string
-	Fallback               string
-	Expose                 bool
+	// Compress is lanes, llm, algorithmic or none, or empty when unset.
+	Compress string
+	// ContextTokens takes the place of the model's context window. Zero leaves it.
+	ContextTokens int
+	// TokenRatio scales estimates of token counts. Zero leaves it to be calibrated.
+	TokenRatio float64
+	// SummaryWindow is how many rounds are summarised at once. Zero leaves it to the runner.
+	SummaryWindow int
+	// SummarizerModel is exactly as written. Empty means the agent's own model.
+	SummarizerModel string
+	KeeperTags      []string
+	Fallback        string
+	Expose          bool
 }
 
 // Configured returns the agent that a configuration file declares under name.
@@ -70,6 +80,12 @@ func (c *Config) Configured(name string) (Agent, bool) {
 	a.Allow, a.Command, a.KeeperTags = slices.Clone(a.Allow), slices.Clone(a.Command), slices.Clone(a.KeeperTags)
 	a.Env = maps.Clone(a.Env)
 	return a, true
+}
+
+// Default returns the agent that the top-level keys describe. It is named assistant, but takes
+// nothing from a configured agent of that name.
+func (c *Config) Default() (Agent, error) {
+	return c.build(declaration{name: "assistant"})
 }
 
 // Agent returns the agent that spec describes: a configured name, runner[:model], or

@@ -32,16 +32,22 @@ type Config struct {
 	// Checkpoints makes agents' changes undoable.
 	Checkpoints bool
 	Sandbox     Sandbox
-	// Compress is lanes, llm, algorithmic or none, or empty when unset.
-	Compress   string
+	// DefaultProvider is in lower case, and may name no existing provider.
+	DefaultProvider string
+	// Providers are by name in lower case, which may be that of no existing provider.
+	Providers map[string]Provider
+	// Models are by name, exactly as written.
+	Models     map[string]Model
 	MCPServers map[string]MCPServer
 	// Agents are in the order of the workspace's file, then those that only the user's file has.
 	Agents []Agent
 	// Warnings are to be shown to the user.
 	Warnings []string
 
-	defaults values            // the top-level agent keys
-	declared map[string]values // each configured agent's own keys
+	project                    values            // the project keys
+	providers, models, servers map[string]values // the keys that are set under each name
+	defaults                   values            // the top-level agent keys
+	declared                   map[string]values // each configured agent's own keys
 }
 
 // Bus says where the bus is.
@@ -65,6 +71,20 @@ type Sandbox struct {
 	Enabled bool
 	// Writable names more places to write: absolute, relative to the project root, or starting with "~/".
 	Writable []string
+}
+
+// A Provider holds the user's settings for one model API. What is unset is zero.
+type Provider struct {
+	Model, BaseURL, APIKeyEnv string
+	RequestsPerMinute         int
+}
+
+// A Model adds to or corrects what rota knows about a model.
+type Model struct {
+	// Prices are in dollars per million tokens. Nil is unset, and zero is free.
+	Input, Output, Cached, CacheWrite *float64
+	// ContextWindow is in tokens, and zero when unset.
+	ContextWindow int
 }
 
 // An MCPServer has either a Command or a URL.

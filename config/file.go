@@ -19,6 +19,8 @@ type file struct {
 	top     values
 	agents  []declaration
 	servers map[string]MCPServer
+	// These hold the keys that are set under each name.
+	serverKeys, providers, models map[string]values
 }
 
 // A declaration is an agent's entry in one file.
@@ -60,8 +62,12 @@ func readFile(path string) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{}
-	if f.top, err = collect(root, append(topLevelKeys(0), "agents", "mcp_servers")); err != nil {
+	return checkFile(root)
+}
+
+func checkFile(root *node) (f *file, err error) {
+	f = &file{}
+	if f.top, err = collect(root, append(topLevelKeys(0), sections...)); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(projectSettings.apply(&Config{}, f.top), agentSettings.apply(&Agent{}, f.top)); err != nil {
@@ -70,10 +76,13 @@ func readFile(path string) (*file, error) {
 	if f.agents, err = readAgents(cmp.Or(f.top["agents"], &node{})); err != nil {
 		return nil, err
 	}
-	if f.servers, err = readServers(cmp.Or(f.top["mcp_servers"], &node{})); err != nil {
+	if f.providers, err = providerSettings.readNamed(f.top["providers"], `providers by name, such as "openai: {model: gpt-4o}"`, strings.ToLower); err != nil {
 		return nil, err
 	}
-	return f, nil
+	if f.models, err = modelSettings.readNamed(f.top["models"], `models by name, such as "gpt-4o: {input: 2.5}"`, exact); err != nil {
+		return nil, err
+	}
+	return f, f.readServers(cmp.Or(f.top["mcp_servers"], &node{}))
 }
 
 func readAgents(n *node) ([]declaration, error) {
@@ -110,26 +119,25 @@ func agentName(typed string) (string, error) {
 	return name, err
 }
 
-func readServers(n *node) (map[string]MCPServer, error) {
+func (f *file) readServers(n *node) error {
 	entries, err := n.entries(`servers by name, such as "files: {command: mcp-files}"`, exact)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	servers := map[string]MCPServer{}
+	f.servers, f.serverKeys = map[string]MCPServer{}, map[string]values{}
 	for _, entry := range entries {
-		if servers[entry.name], err = readServer(entry); err != nil {
-			return nil, err
+		if f.serverKeys[entry.name], err = collect(entry, serverSettings.keys(0)); err != nil {
+			return err
+		}
+		if f.servers[entry.name], err = readServer(entry, f.serverKeys[entry.name]); err != nil {
+			return err
 		}
 	}
-	return servers, nil
+	return nil
 }
 
-func readServer(n *node) (MCPServer, error) {
+func readServer(n *node, set values) (MCPServer, error) {
 	var s MCPServer
-	set, err := collect(n, serverSettings.keys(0))
-	if err != nil {
-		return s, err
-	}
 	if err := serverSettings.apply(&s, set); err != nil {
 		return s, err
 	}

@@ -13,27 +13,27 @@ import (
 )
 
 var full = &Config{
-	Name: "shop-api", Compress: "lanes", Bus: Bus{URL: "nats://127.0.0.1:4222"},
+	Name: "shop-api", Bus: Bus{URL: "nats://127.0.0.1:4222"},
 	Threads: Threads{Policy: "round-robin", Rounds: 3, Dir: "notes/threads"},
 	Agents: []Agent{{
-		Name: "writer", Runner: "claude", Role: "Implement the change, with tests.", Approval: approval.FullAuto,
+		Name: "writer", Compress: "lanes", Runner: "claude", Role: "Implement the change, with tests.", Approval: approval.FullAuto,
 		Allow: []string{"run_shell go test *"}, Effort: "high", Timeout: 30 * time.Minute,
 		KeeperTags: []string{"style"}, Fallback: "qwen2.5", Expose: true,
 	}, {
-		Name: "reviewer", Runner: "codex", Role: "Read the diff.\nPrüfe alles.", Approval: approval.ReadOnly,
+		Name: "reviewer", Compress: "lanes", Runner: "codex", Role: "Read the diff.\nPrüfe alles.", Approval: approval.ReadOnly,
 		Command: []string{"/opt/bin/codex", "--flag"}, Timeout: 45 * time.Minute, IdleTimeout: 4 * time.Minute,
 		Env: map[string]string{"CODEX_HOME": "/opt/codex", "http_proxy": "none", "Dotted.Name": "8080"},
 	}, {
-		Name: "qwen2.5", Runner: "native", Provider: "openai", Model: "Qwen/Qwen2.5-Coder:7b", APIKeyEnv: "MY_KEY",
+		Name: "qwen2.5", Compress: "lanes", Runner: "native", Provider: "openai", Model: "Qwen/Qwen2.5-Coder:7b", APIKeyEnv: "MY_KEY",
 		BaseURL: "http://127.0.0.1:11434/v1", Approval: approval.AutoEdit, Timeout: 30 * time.Minute,
 	}, {
-		Name: "lint", Runner: "script", Command: []string{"./lint-agent.sh"}, Approval: approval.AutoEdit, Timeout: 30 * time.Minute,
+		Name: "lint", Compress: "lanes", Runner: "script", Command: []string{"./lint-agent.sh"}, Approval: approval.AutoEdit, Timeout: 30 * time.Minute,
 	}},
 	MCPServers: map[string]MCPServer{
 		"My.Files": {Type: "stdio", Command: "mcp-files", Args: []string{"--depth", "2"}},
 		"Web":      {Type: "http", URL: "http://127.0.0.1:8000/mcp", Headers: map[string]string{"X-Team.Id": "Blue"}},
 	},
-	Warnings:    []string{"these settings have no effect in this version of rota: compress, keeper_tags, fallback, expose"},
+	Warnings:    []string{"these settings have no effect in this version of rota: keeper_tags, fallback, expose"},
 	Checkpoints: true, Sandbox: Sandbox{Enabled: true},
 }
 

@@ -39,6 +39,21 @@ func UserDir() string {
 	return ""
 }
 
+// UserFile returns the path of the user's file, or where it would be, or "" if HOME is not set.
+func UserFile() string {
+	if dir := UserDir(); dir != "" {
+		return fileIn(dir)
+	}
+	return ""
+}
+
+func fileIn(dir string) string {
+	if paths, _ := filesIn(dir); len(paths) > 0 {
+		return paths[0]
+	}
+	return filepath.Join(dir, fileName)
+}
+
 // userDir returns rota's folder in an XDG base directory. Relative paths are ignored, as the
 // specification says: they would point into whatever repository is the current folder.
 func userDir(variable, underHome string) (string, bool) {

@@ -38,12 +38,13 @@ var presets = map[string]struct {
 }
 
 // declare builds the configured agents. One that both files have is merged key by key.
-func (c *Config) declare(user, workspace []declaration) error {
+func (c *Config) declare(user, workspace *file, variables values) error {
+	c.defaults = user.top.overlay(workspace.top, RunnerNative).overlay(variables, RunnerNative)
 	c.declared = map[string]values{}
-	for _, d := range slices.Concat(user, workspace) {
+	for _, d := range slices.Concat(user.agents, workspace.agents) {
 		c.declared[d.name] = c.declared[d.name].overlay(d.own, c.defaults.runner(RunnerNative))
 	}
-	for _, d := range slices.Concat(workspace, user) {
+	for _, d := range slices.Concat(workspace.agents, user.agents) {
 		if _, built := c.Configured(d.name); built {
 			continue
 		}
@@ -56,14 +57,22 @@ func (c *Config) declare(user, workspace []declaration) error {
 	return cmp.Or(checkCommand(c.defaults), c.checkFallbacks())
 }
 
-// build applies the defaults to an agent's own keys.
-func (c *Config) build(d declaration) (Agent, error) {
+// inherit returns an agent's own keys together with the defaults that reach it.
+func (c *Config) inherit(own values) values {
 	inherited := c.defaults
-	if differ(inherited["base_url"], d.own["base_url"]) {
+	if differ(inherited["base_url"], own["base_url"]) {
 		inherited = inherited.without(ofServer)
 	}
-	set := inherited.overlay(d.own, RunnerNative)
-	a := Agent{Name: d.name, Runner: RunnerNative, Approval: approval.AutoEdit, Timeout: defaultTimeout}
+	return inherited.overlay(own, RunnerNative)
+}
+
+func newAgent(name string) Agent {
+	return Agent{Name: name, Runner: RunnerNative, Approval: approval.AutoEdit, Timeout: defaultTimeout}
+}
+
+// build applies the defaults to an agent's own keys.
+func (c *Config) build(d declaration) (Agent, error) {
+	set, a := c.inherit(d.own), newAgent(d.name)
 	if err := agentSettings.apply(&a, set); err != nil {
 		return Agent{}, err
 	}
@@ -80,6 +89,9 @@ func (c *Config) build(d declaration) (Agent, error) {
 		a.Fallback = ""
 	}
 	if len(a.Command) == 0 && (a.Runner == RunnerScript || a.Runner == RunnerACP) {
+		if d.at == nil {
+			return Agent{}, set["runner"].errorf("the %s runner needs a program: set command, such as [./agent.sh]", a.Runner)
+		}
 		return Agent{}, d.at.errorf("the %s runner needs a program: set agents.%s.command, such as [./agent.sh]", a.Runner, a.Name)
 	}
 	return a, checkCommand(set)

@@ -47,8 +47,17 @@ func Load(opts Options) (*Config, error) {
 	c.Threads.Dir = cmp.Or(c.Threads.Dir, filepath.Join(projects.Dir, "threads"))
 	maps.Copy(c.MCPServers, user.servers)
 	maps.Copy(c.MCPServers, workspace.servers)
-	c.defaults = user.top.overlay(workspace.top, RunnerNative).overlay(variables, RunnerNative)
-	if err := c.declare(user.agents, workspace.agents); err != nil {
+	c.project, c.servers = settings, map[string]values{}
+	maps.Copy(c.servers, user.serverKeys)
+	maps.Copy(c.servers, workspace.serverKeys)
+	c.providers, c.models = mergeNamed(user.providers, workspace.providers), mergeNamed(user.models, workspace.models)
+	if c.Providers, err = providerSettings.buildNamed(c.providers); err != nil {
+		return nil, err
+	}
+	if c.Models, err = modelSettings.buildNamed(c.models); err != nil {
+		return nil, err
+	}
+	if err := c.declare(user, workspace, variables); err != nil {
 		return nil, err
 	}
 	c.warnOfInertKeys(settings)

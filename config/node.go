@@ -46,11 +46,15 @@ func (n *node) add(line int) *node {
 	return item
 }
 
-func (n *node) errorf(format string, args ...any) error {
-	where := n.source
+func (n *node) origin() string {
 	if n.line > 0 {
-		where += ":" + strconv.Itoa(n.line)
+		return n.source + ":" + strconv.Itoa(n.line)
 	}
+	return n.source
+}
+
+func (n *node) errorf(format string, args ...any) error {
+	where := n.origin()
 	if n.path != "" {
 		where += ": " + n.path
 	}

@@ -21,7 +21,7 @@ var projectSettings = table[Config]{
 	field("checkpoints", func(c *Config) *bool { return &c.Checkpoints }, asBool, 0),
 	field("sandbox.enabled", func(c *Config) *bool { return &c.Sandbox.Enabled }, asBool, 0),
 	field("sandbox.writable", func(c *Config) *[]string { return &c.Sandbox.Writable }, asLines, fileOnly),
-	field("compress", func(c *Config) *string { return &c.Compress }, oneOf("lanes", "llm", "algorithmic", "none"), inert),
+	field("default_provider", func(c *Config) *string { return &c.DefaultProvider }, asWord, 0),
 }
 
 // agentSettings may stand under an agent's name, or at the top level as defaults.
@@ -41,6 +41,11 @@ var agentSettings = table[Agent]{
 	field("idle_timeout", func(a *Agent) *time.Duration { return &a.IdleTimeout }, asDuration, 0),
 	field("max_turns", func(a *Agent) *int { return &a.MaxTurns }, asCount, 0),
 	field("max_tool_calls", func(a *Agent) *int { return &a.MaxToolCalls }, asCount, 0),
+	field("compress", func(a *Agent) *string { return &a.Compress }, oneOf("lanes", "llm", "algorithmic", "none"), 0),
+	field("context_tokens", func(a *Agent) *int { return &a.ContextTokens }, asCount, ofRunner|ofProvider),
+	field("token_ratio", func(a *Agent) *float64 { return &a.TokenRatio }, asRatio, ofRunner|ofProvider),
+	field("summary_window", func(a *Agent) *int { return &a.SummaryWindow }, asCount, 0),
+	field("summarizer_model", func(a *Agent) *string { return &a.SummarizerModel }, asLine, ofRunner|ofProvider),
 	field("keeper_tags", func(a *Agent) *[]string { return &a.KeeperTags }, asTags, fileOnly|inert),
 	field("fallback", func(a *Agent) *string { return &a.Fallback }, asWord, inert),
 	field("expose", func(a *Agent) *bool { return &a.Expose }, asBool, inert),
@@ -54,6 +59,24 @@ var serverSettings = table[MCPServer]{
 	field("url", func(s *MCPServer) *string { return &s.URL }, asServerURL, 0),
 	field("headers", func(s *MCPServer) *map[string]string { return &s.Headers }, asHeaders, 0),
 }
+
+var providerSettings = table[Provider]{
+	field("model", func(p *Provider) *string { return &p.Model }, asLine, 0),
+	field("base_url", func(p *Provider) *string { return &p.BaseURL }, asHTTPURL, 0),
+	field("api_key_env", func(p *Provider) *string { return &p.APIKeyEnv }, asVariableName, 0),
+	field("requests_per_minute", func(p *Provider) *int { return &p.RequestsPerMinute }, asCount, 0),
+}
+
+var modelSettings = table[Model]{
+	field("input", func(m *Model) **float64 { return &m.Input }, asPrice, 0),
+	field("output", func(m *Model) **float64 { return &m.Output }, asPrice, 0),
+	field("cached", func(m *Model) **float64 { return &m.Cached }, asPrice, 0),
+	field("cache_write", func(m *Model) **float64 { return &m.CacheWrite }, asPrice, 0),
+	field("context_window", func(m *Model) *int { return &m.ContextWindow }, asCount, 0),
+}
+
+// sections are the top-level keys that hold entries by name.
+var sections = []string{"agents", "providers", "models", "mcp_servers"}
 
 type traits uint
 
@@ -69,13 +92,14 @@ type setting[T any] struct {
 	key    string
 	traits traits
 	apply  func(*T, *node) error
+	get    func(*T) any
 }
 
 func field[T, V any](key string, in func(*T) *V, parse func(*node) (V, error), traits traits) setting[T] {
 	return setting[T]{key, traits, func(target *T, n *node) (err error) {
 		*in(target), err = parse(n)
 		return err
-	}}
+	}, func(from *T) any { return *in(from) }}
 }
 
 // values maps the keys that are set to what was written for them, and so to their sources.
@@ -104,6 +128,15 @@ func (t table[T]) apply(target *T, set values) error {
 		}
 	}
 	return nil
+}
+
+// zeros maps each key to the zero value of its type.
+func (t table[T]) zeros() map[string]any {
+	zeros := map[string]any{}
+	for _, s := range t {
+		zeros[s.key] = s.get(new(T))
+	}
+	return zeros
 }
 
 // topLevelKeys lists the top-level settings that have all of the traits.
@@ -160,9 +193,11 @@ func keysUnder(section string, known []string) []string {
 	return keys
 }
 
+const apiKeyAdvice = "keys do not belong in this file: put the key in an environment variable, and name that with api_key_env"
+
 func unknownKey(entry *node, known []string) error {
 	if strings.HasSuffix(fold(entry.name), "apikey") {
-		return entry.errorf("keys do not belong in this file: put the key in an environment variable, and name that with api_key_env")
+		return entry.errorf(apiKeyAdvice)
 	}
 	var choices []string
 	for _, key := range known {

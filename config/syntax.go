@@ -22,8 +22,15 @@ const (
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// parseFile reads TOML if the name says so, and otherwise YAML.
 func parseFile(path string) (*node, error) {
+	data, err := readData(path)
+	if err != nil {
+		return nil, err
+	}
+	return parseData(path, data)
+}
+
+func readData(path string) ([]byte, error) {
 	data, err := readLimited(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, invalid("%s: %w: the configuration must be a file that you can read", path, pathErr.Err)
@@ -31,6 +38,13 @@ func parseFile(path string) (*node, error) {
 	if err != nil {
 		return nil, invalid("%s: %w", path, err)
 	}
+	return data, nil
+}
+
+func isTOML(path string) bool { return strings.EqualFold(filepath.Ext(path), ".toml") }
+
+// parseData reads TOML if the name says so, and otherwise YAML.
+func parseData(path string, data []byte) (*node, error) {
 	text, err := textfile.Decode(data)
 	if err != nil {
 		return nil, invalid("%s: %w", path, err)
@@ -39,7 +53,7 @@ func parseFile(path string) (*node, error) {
 		return nil, invalid("%s: the file has NUL bytes, as UTF-16 without a byte-order mark does: save it as UTF-8", path)
 	}
 	text = lineEnds.Replace(text)
-	if strings.EqualFold(filepath.Ext(path), ".toml") {
+	if isTOML(path) {
 		return parseTOML(path, text)
 	}
 	return parseYAML(path, text)

@@ -13,8 +13,8 @@ import (
 	"github.com/rota-agents/rota/internal/projects"
 )
 
-// ErrInTurn is matched by the errors of [Trust] and [Init] in a process that an agent started.
-var ErrInTurn = errors.New("an agent cannot trust a folder (ROTA_GRANT is set): ask the user to run this in their own terminal")
+// ErrInTurn is matched by the errors of [Trust], [Init] and [Set] in a process that an agent started.
+var ErrInTurn = errors.New("an agent cannot trust a folder or change settings (ROTA_GRANT is set): ask the user to run this in their own terminal")
 
 const template = `# Settings for rota in this project. All are optional: remove a # to use one.
 # ROTA_* variables override this file, and it overrides ~/.config/rota/config.yaml.

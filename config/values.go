@@ -142,6 +142,26 @@ func asCount(n *node) (int, error) {
 	return int(count), nil
 }
 
+func asNumber(n *node, least, most float64, want string) (float64, error) {
+	text, err := asLine(n)
+	if err != nil {
+		return 0, err
+	}
+	if number, err := strconv.ParseFloat(text, 64); err == nil && least <= number && number <= most {
+		return number, nil
+	}
+	return 0, n.errorf("%.80q is not %s", text, want)
+}
+
+func asRatio(n *node) (float64, error) {
+	return asNumber(n, 0.1, 10, "a token ratio: write a number from 0.1 to 10, such as 1.15")
+}
+
+func asPrice(n *node) (*float64, error) {
+	price, err := asNumber(n, 0, 1e6, "a price: write the dollars per million tokens as a plain number, such as 2.5")
+	return &price, err
+}
+
 var bareNumber = regexp.MustCompile(`^[0-9]{1,12}(\.[0-9]+)?$`)
 
 func asDuration(n *node) (time.Duration, error) {

@@ -1,0 +1,184 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rota-agents/rota/internal/atomicfile"
+	"github.com/rota-agents/rota/internal/projects"
+)
+
+// SetOptions says which file [Set] writes.
+type SetOptions struct {
+	// Root and Home are as in [Options].
+	Root, Home string
+	// Workspace chooses the project's file in place of the user's.
+	Workspace bool
+}
+
+// Set gives a dotted key a value in one file, leaves the rest of the file as it is, and returns its
+// path. The value is text, except that a list, a map or a whole entry such as agents.lint takes
+// YAML's flow syntax. Nothing is written unless the result loads.
+//
+// The project's folder becomes trusted only if Set creates its file, and it has no .mcp.json.
+func Set(opts SetOptions, key, value string) (path string, err error) {
+	if inTurn() {
+		return "", ErrInTurn
+	}
+	ch, err := parseChange(key, value)
+	if err != nil {
+		return "", err
+	}
+	if opts.Root, err = projects.Resolve(opts.Root); err != nil {
+		return "", invalid("the project root: %w", err)
+	}
+	if path, err = opts.file(); err != nil {
+		return "", err
+	}
+	// A trial, so that a bad value does not even make a folder.
+	if _, _, err := opts.edited(path, ch); err != nil {
+		return "", err
+	}
+	created, err := opts.write(path, ch)
+	if err != nil {
+		return "", err
+	}
+	// Trust would also start the servers of a file that the user may not have read.
+	if _, err := os.Lstat(filepath.Join(opts.Root, ".mcp.json")); created && opts.Workspace && errors.Is(err, fs.ErrNotExist) {
+		return path, Trust(opts.Home, opts.Root)
+	}
+	return path, nil
+}
+
+func (o SetOptions) file() (string, error) {
+	dir := UserDir()
+	if o.Workspace {
+		dir = filepath.Join(o.Root, projects.Dir)
+	}
+	if dir == "" {
+		return "", invalid("HOME does not name a folder: set it, or set XDG_CONFIG_HOME")
+	}
+	paths, err := filesIn(dir)
+	if len(paths) > 1 {
+		_, err = readOne(paths)
+	}
+	if err != nil || len(paths) == 0 {
+		return filepath.Join(dir, fileName), err
+	}
+	if info, err := os.Lstat(paths[0]); err == nil && o.Workspace && !info.Mode().IsRegular() {
+		// A cloned repository could aim a link at any file of the user's.
+		if trusted, err := mayRead(o.Home, o.Root); !trusted {
+			return "", cmp.Or(err, invalid("%s is not a plain file, and this folder is not trusted: look at it, then run `rota trust`", paths[0]))
+		}
+	}
+	return paths[0], nil
+}
+
+// edited returns the file's new content, checked.
+func (o SetOptions) edited(path string, ch change) (data []byte, existed bool, err error) {
+	var old []byte
+	if _, err := os.Lstat(path); err == nil {
+		if old, err = readData(path); err != nil {
+			return nil, false, err
+		}
+		existed = true
+	}
+	before, err := parseData(path, old)
+	if err != nil {
+		return nil, false, err
+	}
+	data, after, err := ch.apply(path, old, before)
+	if err != nil {
+		return nil, false, err
+	}
+	if err := o.check(before, after); err != nil {
+		return nil, false, fmt.Errorf("nothing was changed, because the result would not load: %w", err)
+	}
+	return data, existed, nil
+}
+
+// check loads the new file together with the other one, whose own faults do not stand in the way.
+func (o SetOptions) check(before, after *node) error {
+	other, err := o.otherFile()
+	if err != nil {
+		other = &file{}
+	}
+	load := func(root *node, other *file) error {
+		f, err := checkFile(root)
+		switch {
+		case err != nil:
+			return err
+		case o.Workspace:
+			return new(Config).declare(other, f, nil)
+		}
+		return new(Config).declare(f, other, nil)
+	}
+	// The user's file serves every other project too.
+	alone := load(after, &file{})
+	if alone != nil && !o.Workspace {
+		return alone
+	}
+	err = load(after, other)
+	if err != nil && alone == nil && load(before, other) != nil && !strings.HasPrefix(err.Error(), after.source+":") {
+		return alone
+	}
+	return err
+}
+
+func (o SetOptions) otherFile() (*file, error) {
+	if o.Workspace {
+		return readUserFile()
+	}
+	trusted, err := mayRead(o.Home, o.Root)
+	if err != nil {
+		return nil, err
+	}
+	return (&Config{Trusted: trusted}).readWorkspaceFile(o.Root, Options{})
+}
+
+func (o SetOptions) write(path string, ch change) (created bool, err error) {
+	perm := fs.FileMode(0o600)
+	if o.Workspace {
+		perm, err = 0o644, projects.EnsureDir(o.Root)
+	} else {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if err != nil {
+		return false, err
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		// The format follows the link's name, so the target is only where the bytes go.
+		return o.replace(path, target, perm, ch)
+	}
+	return o.replace(path, path, perm, ch)
+}
+
+// replace locks the folder, because the file is replaced and a lock file would be litter.
+func (o SetOptions) replace(path, target string, perm fs.FileMode, ch change) (created bool, err error) {
+	dir, err := os.Open(filepath.Dir(target))
+	if err != nil {
+		return false, err
+	}
+	defer dir.Close()
+	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil {
+		return false, fmt.Errorf("cannot lock %s: %w: edit the file by hand", dir.Name(), err)
+	}
+	data, existed, err := o.edited(path, ch)
+	if err != nil {
+		return false, err
+	}
+	if info, err := os.Stat(target); err == nil {
+		if perm = info.Mode().Perm(); unix.Access(target, unix.W_OK) != nil {
+			return false, invalid("%s is read-only: make it writable first", target)
+		}
+	}
+	return !existed, atomicfile.Write(target, data, perm)
+}
