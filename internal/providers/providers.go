@@ -1,58 +1,44 @@
-// Package providers knows the model APIs: which one serves a model, where it is, and which key it takes.
+// Package providers knows the model APIs: which one serves a model, where it is, which key it
+// takes and what a call costs.
 package providers
 
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"net"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/runners/native"
-	"github.com/rota-agents/rota/runners/native/anthropic"
-	"github.com/rota-agents/rota/runners/native/openai"
+	"github.com/rota-agents/rota/internal/prices"
 )
 
-type provider struct {
-	name string
-	// keyVariable is empty for a server that needs no key.
-	keyVariable  string
-	urlVariable  string
-	baseURL      string
-	defaultModel string
-	// prefixes start the names of the provider's models.
-	prefixes []string
+// A Catalog is the presets with the user's additions. Its methods may be called concurrently.
+type Catalog struct {
+	// Getenv reads the environment. If it is nil, the environment is empty.
+	Getenv func(string) string
+	// Default is the provider to use when none is named and the model does not tell.
+	Default string
+	// Providers is keyed by any spelling of a preset. Another name, with a BaseURL, is a
+	// Chat Completions server of the user's own.
+	Providers map[string]Settings
+	// Models is keyed by model or provider/model, and overrides the table field by field.
+	Models map[string]prices.Model
 }
 
-var known = []provider{
-	{"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "", "claude-sonnet-5-5", []string{"claude-"}},
-	{"openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "", "gpt-5.5", []string{"gpt-", "chatgpt-", "o1", "o3", "o4"}},
-	{"local", "", "", "http://127.0.0.1:11434/v1", "llama3", nil},
+// Settings are what the user said about a provider. Any field may be empty.
+type Settings struct {
+	Model, BaseURL, KeyVariable string
+	RequestsPerMinute           int
 }
 
-func (p provider) serves(model string) bool {
-	return slices.ContainsFunc(p.prefixes, func(prefix string) bool { return strings.HasPrefix(strings.ToLower(model), prefix) })
-}
-
-// KeyVariables lists the variables in which providers' keys usually stand.
-func KeyVariables() []string {
-	variables := []string{"ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_ADMIN_KEY"}
-	for _, p := range known {
-		if p.keyVariable != "" {
-			variables = append(variables, p.keyVariable)
-		}
+func (s Settings) over(base Settings) Settings {
+	return Settings{
+		Model: cmp.Or(s.Model, base.Model), BaseURL: cmp.Or(s.BaseURL, base.BaseURL),
+		KeyVariable: cmp.Or(s.KeyVariable, base.KeyVariable), RequestsPerMinute: cmp.Or(s.RequestsPerMinute, base.RequestsPerMinute),
 	}
-	return variables
-}
-
-// WithKeys lists the default models of the providers whose key is set.
-func WithKeys(getenv func(string) string) (models []string) {
-	for _, p := range known {
-		if p.keyVariable != "" && getenv(p.keyVariable) != "" {
-			models = append(models, p.defaultModel)
-		}
-	}
-	return models
 }
 
 // A Choice is what the user said about a model. Any field may be empty.
@@ -60,60 +46,116 @@ type Choice struct {
 	Provider, Model, BaseURL, KeyVariable string
 }
 
-// A Route is a way to a model.
-type Route struct {
-	Choice
-	key string
-}
-
-// Resolve fills in a choice, or says what is missing from it or from the environment.
-func Resolve(c Choice, getenv func(string) string) (Route, error) {
-	p, err := c.provider(getenv)
+// Resolve fills in a choice, or says what is missing from it. If that is only the key, the error
+// matches [ErrNoKey] and the route is complete.
+func (c *Catalog) Resolve(choice Choice) (Route, error) {
+	r, search, err := c.plan(choice)
 	if err != nil {
 		return Route{}, err
 	}
-	r := Route{Choice: Choice{
-		Provider: p.name, Model: cmp.Or(c.Model, p.defaultModel),
-		BaseURL: cmp.Or(c.BaseURL, getenv(p.urlVariable), p.baseURL), KeyVariable: cmp.Or(c.KeyVariable, p.keyVariable),
-	}}
-	// Another maker's model at an address of the user's own is taken to be a local server.
-	ownServer := c.BaseURL != "" && c.KeyVariable == "" && !p.serves(r.Model)
-	if r.key = strings.TrimSpace(getenv(r.KeyVariable)); r.key == "" && r.KeyVariable != "" && !ownServer {
-		return r, fmt.Errorf("%s is not set: export the key for %s, or name another variable with api_key_env", r.KeyVariable, r.Model)
+	status, key := c.findKey(search, c.keyring())
+	r.KeyVariable, r.KeySource, r.key = status.Variable, status.Source, key
+	if key == "" && search.required {
+		return r, missingKey{status}
 	}
 	return r, nil
 }
 
-func (c Choice) provider(getenv func(string) string) (provider, error) {
-	matches := func(p provider) bool { return p.name == c.Provider }
+// plan resolves all but the key.
+func (c *Catalog) plan(choice Choice) (Route, keySearch, error) {
+	name, model, err := c.identify(choice)
+	if err != nil {
+		return Route{}, keySearch{}, err
+	}
+	p, known := c.find(name)
+	if !known {
+		return Route{}, keySearch{}, c.unknown(name)
+	}
+	s := Settings{Model: model, BaseURL: cmp.Or(choice.BaseURL, c.urlFromEnvironment(p)), KeyVariable: choice.KeyVariable}.
+		over(c.settings(name)).over(Settings{Model: p.defaultModel, BaseURL: p.baseURL})
+	if s.Model == "" {
+		return Route{}, keySearch{}, fmt.Errorf("the provider %s has no default model: name one, or set providers.%[1]s.model", name)
+	}
+	// The address decides whose key and prices apply, whichever protocol is spoken to it.
+	owner, official := ownerOf(s.BaseURL)
+	if !official {
+		owner = p
+	}
 	switch {
-	case c.Provider != "":
-	case c.Model == "" && len(WithKeys(getenv)) == 0:
-		return known[0], nil
-	case c.Model == "":
-		matches = func(p provider) bool { return p.keyVariable != "" && getenv(p.keyVariable) != "" }
-	case slices.ContainsFunc(known, func(p provider) bool { return p.serves(c.Model) }):
-		matches = func(p provider) bool { return p.serves(c.Model) }
-	case c.BaseURL != "" || getenv("OPENAI_BASE_URL") != "":
-		matches = func(p provider) bool { return p.name == "openai" }
+	case name == anthropicName:
+		s.Model = claudeModel(s.Model)
+	case name == openAIName && owner.name == name && (needsResponses(s.Model) || official && reasonsOnlyInResponses(s.Model)):
+		return c.plan(Choice{Provider: responsesName, Model: s.Model, BaseURL: choice.BaseURL, KeyVariable: choice.KeyVariable})
 	}
-	if i := slices.IndexFunc(known, matches); i >= 0 {
-		return known[i], nil
-	}
-	var all []string
-	for _, p := range known {
-		all = append(all, p.name)
-	}
-	if c.Provider != "" {
-		return provider{}, fmt.Errorf("%.40q is not a provider; %s", c.Provider, names.Hint(c.Provider, all))
-	}
-	return provider{}, fmt.Errorf("cannot tell who serves the model %.80q: set the agent's provider (%s), or its base_url", c.Model, strings.Join(all, ", "))
+	r := Route{Provider: name, Model: s.Model, BaseURL: s.BaseURL, owner: owner.name, perMinute: s.RequestsPerMinute}
+	hosted := official || owner.makes(s.Model)
+	c.price(&r, hosted)
+	return r, c.keySearch(p, owner, s, hosted), nil
 }
 
-// Driver returns the driver that speaks to the route.
-func (r Route) Driver() native.Driver {
-	if r.Provider == "anthropic" {
-		return anthropic.New(anthropic.Options{APIKey: r.key, BaseURL: r.BaseURL})
+// find returns the provider of a canonical name.
+func (c *Catalog) find(name string) (provider, bool) {
+	if p, ok := findPreset(func(p provider) bool { return p.name == accountOf(name) }); ok {
+		return p, true
 	}
-	return openai.New(openai.Options{APIKey: r.key, BaseURL: r.BaseURL})
+	if name == "" || c.settings(name).BaseURL == "" {
+		return provider{}, false
+	}
+	return provider{name: name, custom: true}, true
+}
+
+// settings merges the entries for every spelling of a canonical name, which itself comes first.
+func (c *Catalog) settings(name string) Settings {
+	s := c.Providers[name]
+	for _, spelling := range slices.Sorted(maps.Keys(c.Providers)) {
+		if Canonical(spelling) == name {
+			s = s.over(c.Providers[spelling])
+		}
+	}
+	if name == responsesName {
+		return s.over(c.settings(openAIName))
+	}
+	return s
+}
+
+// accounts lists the presets, and then the user's own servers.
+func (c *Catalog) accounts() (all []string) {
+	for _, p := range presets {
+		all = append(all, p.name)
+	}
+	for _, spelling := range slices.Sorted(maps.Keys(c.Providers)) {
+		if p, _ := c.find(Canonical(spelling)); p.custom && !slices.Contains(all, p.name) {
+			all = append(all, p.name)
+		}
+	}
+	return all
+}
+
+func (c *Catalog) names() []string { return slices.Insert(c.accounts(), 2, responsesName) }
+
+func (c *Catalog) unknown(name string) error {
+	if c.settings(name) != (Settings{}) {
+		return fmt.Errorf("%.40q is not a provider until it has an address: set providers.%.40[1]s.base_url", name)
+	}
+	return fmt.Errorf("%.40q is not a provider; %s", name, names.Hint(name, c.names()))
+}
+
+func (c *Catalog) getenv(name string) string {
+	if c.Getenv == nil || name == "" {
+		return ""
+	}
+	return strings.TrimSpace(c.Getenv(name))
+}
+
+func (c *Catalog) urlFromEnvironment(p provider) string {
+	address := c.getenv(p.urlVariable)
+	if p.name != ollamaName || address == "" || strings.Contains(address, "://") {
+		return address
+	}
+	// OLLAMA_HOST may be a host, a port or both.
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		host, port = strings.Trim(address, "[]"), "11434"
+	}
+	return (&url.URL{Scheme: "http", Host: net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), Path: "/v1"}).String()
 }

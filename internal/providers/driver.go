@@ -1,0 +1,106 @@
+package providers
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/rota-agents/rota/internal/prices"
+	"github.com/rota-agents/rota/internal/usage"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/native"
+	"github.com/rota-agents/rota/runners/native/anthropic"
+	"github.com/rota-agents/rota/runners/native/openai"
+)
+
+// Driver returns a driver for the route's model, which keeps the provider's request rate and adds
+// the cost to each response.
+func (r Route) Driver() native.Driver {
+	var d native.Driver
+	switch r.Provider {
+	case anthropicName:
+		d = anthropic.New(anthropic.Options{APIKey: r.key, BaseURL: r.BaseURL})
+	default:
+		d = openai.New(openai.Options{APIKey: r.key, BaseURL: r.BaseURL})
+	}
+	d = priced{Driver: d, listing: r.listing, statesCost: r.owner == openRouterName}
+	if r.perMinute > 0 {
+		d = paced{d, sharedLimiter(accountOf(r.Provider), r.perMinute)}
+	}
+	return d
+}
+
+type priced struct {
+	native.Driver
+	listing prices.Listing
+	// statesCost is true of a provider whose own figure is known to be in dollars.
+	statesCost bool
+}
+
+func (p priced) Stream(ctx context.Context, request native.Request) (native.Response, error) {
+	response, err := p.Driver.Stream(ctx, request)
+	used := response.Usage
+	if !response.Began && err != nil || p.statesCost && used.CostUSD != nil {
+		return response, err
+	}
+	// A call that broke off, or reported no usage, was not free. Its counts stay as they were reported.
+	if used.InputTokens == 0 {
+		size := len(request.System) + sizeOf(request.Messages...)
+		for _, tool := range request.Tools {
+			size += len(tool.Description) + len(tool.Schema)
+		}
+		used.InputTokens = max(usage.EstimateTokens(size), 1)
+	}
+	used.OutputTokens = cmp.Or(used.OutputTokens, usage.EstimateTokens(sizeOf(response.Message)))
+	response.Usage.CostUSD = p.listing.Cost(used)
+	return response, err
+}
+
+func sizeOf(messages ...runners.Message) (size int) {
+	for _, m := range messages {
+		size += len(m.Text)
+		if m.Result != nil {
+			size += len(m.Result.Output)
+		}
+		for _, call := range m.Calls {
+			size += len(call.Arguments)
+		}
+	}
+	return size
+}
+
+// limiters holds one for each provider and rate, because a provider counts all the agents of a process together.
+var limiters sync.Map
+
+func sharedLimiter(account string, perMinute int) *rate.Limiter {
+	type key struct {
+		account   string
+		perMinute int
+	}
+	limiter, _ := limiters.LoadOrStore(key{account, perMinute}, rate.NewLimiter(rate.Limit(perMinute)/60, 1))
+	return limiter.(*rate.Limiter)
+}
+
+// paced spaces calls evenly.
+type paced struct {
+	native.Driver
+	limiter *rate.Limiter
+}
+
+func (p paced) Stream(ctx context.Context, request native.Request) (native.Response, error) {
+	const pulse = 200 * time.Millisecond
+	slot := p.limiter.Reserve()
+	for wait := slot.Delay(); wait > 0; wait = slot.Delay() {
+		request.Alive()
+		select {
+		case <-time.After(min(wait, pulse)):
+		case <-ctx.Done():
+			slot.Cancel()
+			return native.Response{}, ctx.Err()
+		}
+	}
+	return p.Driver.Stream(ctx, request)
+}
