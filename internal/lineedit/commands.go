@@ -115,7 +115,7 @@ func (s *session) complete() {
 		s.put(choices[0][len(typed):shared], false)
 	} else if len(choices) > 1 {
 		s.finish(&s.buffer)
-		s.note(strings.Join(choices, "  "))
+		s.note(strings.Join(choices, " "))
 	}
 }
 

@@ -43,7 +43,7 @@ func isControl(r rune) bool { return r < ' ' || r == 0x7f }
 func (k key) isText() bool { return !isControl(rune(k[0])) }
 
 // nextKey takes a key from the pending input, or returns "" if no whole one is there. So a key that
-// arrives in pieces needs no timer, and Esc on its own is dropped when the next key comes.
+// arrives in pieces needs no timer, and Esc acts as Alt for the next key, or else is dropped.
 func (in *input) nextKey() key {
 	k := key(in.take(keyLength(in.pending)))
 	if usual, ok := synonyms[k]; ok {
