@@ -13,6 +13,10 @@ type Usage struct {
 	CacheWriteTokens int64 `json:"cache_write_tokens,omitempty"`
 	// CostUSD is an estimate at list prices, and nil where no price is known.
 	CostUSD *float64 `json:"cost_usd"`
+	// AwaitingCost counts tokens whose cost is to follow, and is negative in the amount that brings
+	// it. While it is positive, CostUSD is nil and OtherCostUSD keeps the cost of the other tokens.
+	AwaitingCost int64   `json:"tokens_awaiting_cost,omitempty"`
+	OtherCostUSD float64 `json:"other_cost_usd,omitempty"`
 }
 
 // A Bill takes the report of what admitted work consumed.
@@ -22,9 +26,12 @@ type Bill func(ctx context.Context, used Usage) error
 func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
 
 // IsZero reports whether nothing was consumed.
-func (u Usage) IsZero() bool { return u.Tokens() == 0 && (u.CostUSD == nil || *u.CostUSD == 0) }
+func (u Usage) IsZero() bool {
+	return u.Tokens() == 0 && u.AwaitingCost == 0 && (u.CostUSD == nil || *u.CostUSD == 0)
+}
 
-// Add sums two usages. The cost of the sum is unknown if that of either part is.
+// Add sums two usages. The cost of the sum is unknown if that of either part is, and for as
+// long as an [Usage.Instalment] in it lacks its [Usage.Balance].
 func (u Usage) Add(v Usage) Usage {
 	if v.IsZero() {
 		return u
@@ -38,10 +45,42 @@ func (u Usage) Add(v Usage) Usage {
 		CachedTokens:     u.CachedTokens + v.CachedTokens,
 		CacheWriteTokens: u.CacheWriteTokens + v.CacheWriteTokens,
 	}
-	if u.CostUSD != nil && v.CostUSD != nil {
-		sum.CostUSD = new(*u.CostUSD + *v.CostUSD)
+	a, knownA := u.costSoFar()
+	b, knownB := v.costSoFar()
+	if !knownA || !knownB {
+		return sum
+	}
+	if sum.AwaitingCost = u.AwaitingCost + v.AwaitingCost; sum.AwaitingCost > 0 {
+		sum.OtherCostUSD = a + b
+	} else {
+		sum.CostUSD = new(a + b)
 	}
 	return sum
+}
+
+// costSoFar reports false if the cost is unknown for good.
+func (u Usage) costSoFar() (float64, bool) {
+	if u.CostUSD != nil {
+		return *u.CostUSD, true
+	}
+	return u.OtherCostUSD, u.AwaitingCost > 0
+}
+
+// Instalment returns u's tokens as a charge whose cost is to follow.
+func (u Usage) Instalment() Usage {
+	u.CostUSD, u.OtherCostUSD, u.AwaitingCost = nil, 0, u.Tokens()
+	return u
+}
+
+// Balance returns what is left to charge of the total u after paid: the other tokens, and the
+// whole cost. Tokens are never refunded.
+func (u Usage) Balance(paid Usage) Usage {
+	u.InputTokens = max(0, u.InputTokens-paid.InputTokens)
+	u.OutputTokens = max(0, u.OutputTokens-paid.OutputTokens)
+	u.CachedTokens = max(0, u.CachedTokens-paid.CachedTokens)
+	u.CacheWriteTokens = max(0, u.CacheWriteTokens-paid.CacheWriteTokens)
+	u.AwaitingCost -= paid.AwaitingCost
+	return u
 }
 
 // EstimateTokens guesses the token count of a text from its size in bytes.

@@ -51,7 +51,7 @@ func TestRecordedTurns(t *testing.T) {
 		"no cost of its own":  {text.Replace("model_usage_since", "other"), hello, nil, runners.Usage{InputTokens: 100, OutputTokens: 10}},
 		"cached": {
 			text.Replace(`"cacheReadInputTokens":0,"cacheCreationInputTokens":0`, `"cacheReadInputTokens":20,"cacheCreationInputTokens":3`),
-			hello, nil, runners.Usage{InputTokens: 123, CachedTokens: 20, OutputTokens: 10, CostUSD: oneCall.CostUSD},
+			hello, nil, runners.Usage{InputTokens: 123, CachedTokens: 20, CacheWriteTokens: 3, OutputTokens: 10, CostUSD: oneCall.CostUSD},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

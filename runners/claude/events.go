@@ -27,6 +27,7 @@ type event struct {
 }
 
 type message struct {
+	ID      string  `json:"id"`
 	Model   string  `json:"model"`
 	Content []block `json:"content"`
 	Usage   tokens  `json:"usage"`
@@ -118,5 +119,8 @@ type tokens struct {
 }
 
 func (t tokens) used() runners.Usage {
-	return runners.Usage{InputTokens: t.Input + t.CacheRead + t.CacheWrite, OutputTokens: t.Output, CachedTokens: t.CacheRead}
+	return runners.Usage{
+		InputTokens: t.Input + t.CacheRead + t.CacheWrite, OutputTokens: t.Output,
+		CachedTokens: t.CacheRead, CacheWriteTokens: t.CacheWrite,
+	}
 }

@@ -14,9 +14,7 @@ type parser struct {
 	started, finished bool
 	// apiError is the kind of failure in the last message, if that was an error notice.
 	apiError string
-	// earlier and current are what the stream has shown of model calls that no result has counted.
-	earlier runners.Usage
-	current tokens
+	account  account
 }
 
 func (p *parser) Line(r *headless.Report, line []byte) {
@@ -55,13 +53,8 @@ func (p *parser) system(r *headless.Report, e *event) {
 }
 
 func (p *parser) stream(r *headless.Report, s stream) {
-	switch s.Type {
-	case "message_start":
-		p.earlier, p.current = p.earlier.Add(p.current.used()), s.Message.Usage
-	case "message_delta":
-		p.current.Input = max(p.current.Input, s.Usage.Input)
-		p.current.Output = max(p.current.Output, s.Usage.Output)
-	case "content_block_delta":
+	p.account.stream(r, s)
+	if s.Type == "content_block_delta" {
 		r.Saying(s.Delta.Text)
 		r.Thinking(s.Delta.Thinking)
 	}
@@ -75,6 +68,7 @@ func (p *parser) message(r *headless.Report, e *event) {
 	if e.Error != "" || e.Message.Model == "<synthetic>" {
 		return // Claude Code wrote this, not the model.
 	}
+	p.account.message(r, e.Message)
 	for _, b := range e.Message.Content {
 		switch {
 		case b.Type == "text" && ownSpeech:
@@ -89,10 +83,7 @@ func (p *parser) message(r *headless.Report, e *event) {
 
 func (p *parser) result(r *headless.Report, e *event) {
 	p.finished = true
-	if used := e.used(); !used.IsZero() {
-		p.earlier, p.current = runners.Usage{}, tokens{}
-		r.Spend(used)
-	}
+	p.account.settle(r, e.used())
 	if len(e.Denials) > 0 {
 		var tools []string
 		for _, denial := range e.Denials {
@@ -115,7 +106,7 @@ func (p *parser) result(r *headless.Report, e *event) {
 }
 
 func (p *parser) End(r *headless.Report, stderr string) {
-	r.Spend(p.earlier.Add(p.current.used()))
+	r.Spend(p.account.unpaid())
 	for line := range strings.Lines(stderr) {
 		if strings.HasPrefix(line, "Warning: ") {
 			r.Notice(line)

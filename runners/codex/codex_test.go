@@ -153,3 +153,16 @@ func TestServersThatCannotBeListedStopTheTurn(t *testing.T) {
 		t.Errorf("started %d times", len(starts))
 	}
 }
+
+func TestCacheWritesAreChargedOnce(t *testing.T) {
+	const none = `"cache_write_input_tokens":0`
+	r, _ := fakeCodex(t, Options{},
+		clitest.Recording(t, "text", 0).Replace(none, `"cache_write_input_tokens":30`),
+		clitest.Recording(t, "resume", 0).Replace(none, `"cache_write_input_tokens":50`))
+	var host runnertest.Host
+	for _, want := range []int64{30, 50} {
+		if _, err := r.Run(t.Context(), host.Turn("", "Go.")); err != nil || host.Spent.CacheWriteTokens != want {
+			t.Errorf("got %v and %+v, want %d written", err, host.Spent, want)
+		}
+	}
+}

@@ -17,9 +17,10 @@ type event struct {
 	Error    problem `json:"error"`
 	// Usage is the total of the whole thread. Its input includes what was cached.
 	Usage struct {
-		Input  int64 `json:"input_tokens"`
-		Cached int64 `json:"cached_input_tokens"`
-		Output int64 `json:"output_tokens"`
+		Input      int64 `json:"input_tokens"`
+		Cached     int64 `json:"cached_input_tokens"`
+		CacheWrite int64 `json:"cache_write_input_tokens"`
+		Output     int64 `json:"output_tokens"`
 	} `json:"usage"`
 }
 

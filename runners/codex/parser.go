@@ -43,7 +43,10 @@ func (p *parser) Line(r *headless.Report, line []byte) {
 		r.Fail(classify(e.Error.Message), e.Error.Message)
 	case "turn.completed":
 		p.ended = true
-		p.charge(r, runners.Usage{InputTokens: e.Usage.Input, CachedTokens: e.Usage.Cached, OutputTokens: e.Usage.Output})
+		p.charge(r, runners.Usage{
+			InputTokens: e.Usage.Input, OutputTokens: e.Usage.Output,
+			CachedTokens: e.Usage.Cached, CacheWriteTokens: e.Usage.CacheWrite,
+		})
 		r.Reply(p.lastSaid)
 	}
 }
@@ -88,9 +91,7 @@ func (p *parser) charge(r *headless.Report, total runners.Usage) {
 	used, before := total, p.session.Total
 	// A total that has shrunk was started afresh.
 	if total.InputTokens >= before.InputTokens && total.OutputTokens >= before.OutputTokens {
-		used.InputTokens -= before.InputTokens
-		used.OutputTokens -= before.OutputTokens
-		used.CachedTokens = max(0, used.CachedTokens-before.CachedTokens)
+		used = total.Balance(before)
 	}
 	r.Spend(used)
 	p.session.Total = total

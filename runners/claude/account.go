@@ -1,0 +1,63 @@
+package claude
+
+import (
+	"cmp"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/headless"
+)
+
+// An account charges the tokens of each model message as it ends, so that a crash does not lose
+// them. The cost, and calls that the output does not show, come only with a result.
+type account struct {
+	// paid is what has been charged since the last result, and byMessage the part of each message.
+	paid      runners.Usage
+	byMessage map[string]runners.Usage
+	// streaming is the message that has begun. One that never ends is broken, and is left to the
+	// result, because nothing that is charged can be taken back.
+	streaming message
+	broken    runners.Usage
+}
+
+func (a *account) stream(r *headless.Report, s stream) {
+	switch so := &a.streaming.Usage; s.Type {
+	case "message_start":
+		a.broken, a.streaming = a.unpaid(), s.Message
+	case "message_delta":
+		*so = tokens{
+			cmp.Or(s.Usage.Input, so.Input), cmp.Or(s.Usage.Output, so.Output),
+			cmp.Or(s.Usage.CacheRead, so.CacheRead), cmp.Or(s.Usage.CacheWrite, so.CacheWrite),
+		}
+	case "message_stop":
+		a.charge(r, a.streaming)
+		a.streaming = message{}
+	}
+}
+
+// message charges one that was not streamed, such as a subagent's.
+func (a *account) message(r *headless.Report, m message) {
+	if m.ID != a.streaming.ID {
+		a.charge(r, m)
+	}
+}
+
+// charge takes only what is new, because a message is repeated for each of its blocks.
+func (a *account) charge(r *headless.Report, m message) {
+	if a.byMessage == nil {
+		a.byMessage = map[string]runners.Usage{}
+	}
+	due := m.Usage.used().Balance(a.byMessage[m.ID]).Instalment()
+	a.paid, a.byMessage[m.ID] = a.paid.Add(due), a.byMessage[m.ID].Add(due)
+	r.Spend(due)
+}
+
+// settle takes the total of a result. Zero means that it is unknown.
+func (a *account) settle(r *headless.Report, total runners.Usage) {
+	if !total.IsZero() {
+		r.Spend(total.Balance(a.paid))
+		*a = account{byMessage: a.byMessage}
+	}
+}
+
+// unpaid is what was streamed of messages that have not ended.
+func (a *account) unpaid() runners.Usage { return a.broken.Add(a.streaming.Usage.used()) }
