@@ -11,8 +11,8 @@ const killInterval = 10 * time.Millisecond
 type process struct {
 	pid, parent, session int
 	// started tells a process from a later one with the same id.
-	started int64
-	zombie  bool
+	started         int64
+	zombie, stopped bool
 }
 
 // A family is everything that descends from a shim, which leads a session.

@@ -37,7 +37,8 @@ type Command struct {
 
 // Run runs c, and returns when the program and all its descendants are gone and their output is
 // written. Descendants that outlive the program get SIGTERM, and SIGKILL two seconds later.
-// If the calling process dies, they are all killed at once.
+// If the calling process dies, they are all killed at once. While it is stopped, as by Ctrl-Z,
+// so are they.
 //
 // The error is a [*StartError], an [*ExitError], or wraps the cause of ctx or a stream's error.
 func Run(ctx context.Context, c Command) error {

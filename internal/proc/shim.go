@@ -120,13 +120,17 @@ func (s *shim) supervise() {
 func (s *shim) windDown() bool {
 	var deadline <-chan time.Time
 	var sent syscall.Signal
+	ice := freezer{family: s.family}
+	follow := time.Tick(followInterval)
 	ask := func(sig syscall.Signal) {
 		if sig != sent {
 			sent = sig
 			s.family.signal(sig)
 		}
 		if deadline == nil {
-			deadline = time.After(grace)
+			// A stopped process cannot act on the signal.
+			ice.thaw()
+			deadline, follow = time.After(grace), nil
 		}
 	}
 	watch := time.Tick(watchInterval)
@@ -138,6 +142,12 @@ func (s *shim) windDown() bool {
 		case <-s.deaths:
 		case <-watch:
 			s.family.members()
+		case <-follow:
+			if isStopped(os.Getppid()) {
+				ice.freeze(s.child)
+			} else {
+				ice.thaw()
+			}
 		case <-s.stop:
 			if !s.exited {
 				s.outcome.Stopped = true

@@ -32,8 +32,15 @@ func closeOnExecSockets() ([2]int, error) {
 	return fds, err
 }
 
+// SSTOP and SZOMB in sys/proc.h.
+const stopped, zombie = 4, 5
+
+func isStopped(pid int) bool {
+	row, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && row.Proc.P_stat == stopped
+}
+
 func processTable() []process {
-	const zombie = 5 // SZOMB in sys/proc.h
 	rows, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
 	var table []process
 	for i := range rows {
@@ -45,7 +52,7 @@ func processTable() []process {
 		session, _ := unix.Getsid(pid)
 		table = append(table, process{
 			pid: pid, parent: int(row.Eproc.Ppid), session: session,
-			started: row.Proc.P_starttime.Nano(), zombie: row.Proc.P_stat == zombie,
+			started: row.Proc.P_starttime.Nano(), zombie: row.Proc.P_stat == zombie, stopped: row.Proc.P_stat == stopped,
 		})
 	}
 	return table

@@ -32,9 +32,19 @@ func closeOnExecSockets() ([2]int, error) {
 	return syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
 }
 
+// ownProc is false for another namespace's /proc, whose ids would name the wrong processes here.
+func ownProc() bool {
+	self, _ := os.Readlink("/proc/self")
+	return self == strconv.Itoa(os.Getpid())
+}
+
+func isStopped(pid int) bool {
+	p, _ := readProcess(pid)
+	return p.stopped && ownProc()
+}
+
 func processTable() []process {
-	// The ids in another namespace's /proc would name the wrong processes here.
-	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+	if !ownProc() {
 		return nil
 	}
 	entries, _ := os.ReadDir("/proc")
@@ -57,7 +67,7 @@ func readProcess(pid int) (process, bool) {
 	if err != nil || len(fields) <= started {
 		return process{}, false
 	}
-	p := process{pid: pid, zombie: fields[state] == "Z"}
+	p := process{pid: pid, zombie: fields[state] == "Z", stopped: fields[state] == "T"}
 	p.parent, _ = strconv.Atoi(fields[parent])
 	p.session, _ = strconv.Atoi(fields[session])
 	p.started, _ = strconv.ParseInt(fields[started], 10, 64)

@@ -1,0 +1,58 @@
+package proc
+
+import (
+	"slices"
+	"syscall"
+	"time"
+)
+
+// followInterval is how often a shim looks whether its parent is stopped, of which nothing tells it.
+// It goes by the parent's state and not by its silence, so slowness and sleep are never taken for a stop.
+const followInterval = 500 * time.Millisecond
+
+// A freezer stops a family and continues it.
+type freezer struct {
+	family *family
+	// spared is nil unless the family is frozen. It holds the start times of members that were
+	// stopped already, and are not ours to continue.
+	spared map[int]int64
+	// solid is true once a look has found nobody running.
+	solid bool
+}
+
+// freeze stops the family, whose first process leads group. Call it again to catch members that
+// were born meanwhile.
+func (f *freezer) freeze(group int) {
+	if f.solid {
+		return
+	}
+	if f.spared == nil {
+		f.spared = map[int]int64{}
+		for _, p := range f.family.members() {
+			if p.stopped {
+				f.spared[p.pid] = p.started
+			}
+		}
+		// A group stops at one stroke, however fast it forks.
+		_ = syscall.Kill(-group, syscall.SIGSTOP)
+	}
+	f.solid = true
+	for _, p := range f.family.members() {
+		if !p.stopped && syscall.Kill(p.pid, syscall.SIGSTOP) == nil && !p.zombie {
+			f.solid = false
+		}
+	}
+}
+
+// thaw continues children first, so that no shell wakes to find its job stopped.
+func (f *freezer) thaw() {
+	if f.spared == nil {
+		return
+	}
+	for _, p := range slices.Backward(f.family.members()) {
+		if started, ok := f.spared[p.pid]; !ok || started != p.started {
+			_ = syscall.Kill(p.pid, syscall.SIGCONT)
+		}
+	}
+	f.spared, f.solid = nil, false
+}
