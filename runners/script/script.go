@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/rota-agents/rota/internal/proc"
@@ -25,6 +27,8 @@ type Options struct {
 	Env []string
 	// Model is passed on as ROTA_MODEL and GRO_MODEL.
 	Model string
+	// IdleTimeout is how long the program may write nothing to stdout or stderr. Zero sets no limit.
+	IdleTimeout time.Duration
 }
 
 // A Runner starts its program once for each turn. It has no memory and reports no usage.
@@ -34,6 +38,9 @@ type Runner struct{ opts Options }
 func New(opts Options) (*Runner, error) {
 	if len(opts.Command) == 0 {
 		return nil, errors.New("a script agent needs a program: set `command`, for example [./agent.sh]")
+	}
+	if opts.IdleTimeout < 0 {
+		return nil, fmt.Errorf("the idle timeout must be positive, not %v", opts.IdleTimeout)
 	}
 	if _, err := proc.Look(opts.Command[0], opts.Dir, opts.Env); err != nil {
 		return nil, fmt.Errorf("%w; `command` is a list of a program, on PATH or by its path, and its arguments", err)
@@ -46,14 +53,22 @@ func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 	name := r.opts.Command[0]
 	stdout := reply{program: name, emit: turn.Emit}
 	var stderr child.Tail
-	err := proc.Run(ctx, proc.Command{
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	watchdog := child.Watch(r.opts.IdleTimeout, stop)
+	defer watchdog.Pause()
+	err := proc.Run(running, proc.Command{
 		Argv: r.opts.Command, Dir: r.opts.Dir,
 		Env: slices.Concat(r.opts.Env, turn.Env, []string{
 			"ROTA_MODEL=" + r.opts.Model, "ROTA_SYSTEM_PROMPT=" + turn.System,
 			"GRO_MODEL=" + r.opts.Model, "GRO_SYSTEM_PROMPT=" + turn.System,
 		}),
-		Stdin: strings.NewReader(turn.Prompt), Stdout: &stdout, Stderr: &stderr,
+		Stdin:  strings.NewReader(turn.Prompt),
+		Stdout: io.MultiWriter(watchdog, &stdout), Stderr: io.MultiWriter(watchdog, &stderr),
 	})
+	if errors.Is(err, child.ErrIdle) {
+		err = runners.Failf(runners.FailCrash, "%s: %s", name, child.Silence(r.opts.IdleTimeout, stderr.String()))
+	}
 	if err == nil {
 		err = stdout.add(stdout.partial)
 	}

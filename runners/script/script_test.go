@@ -3,10 +3,12 @@ package script
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/rota-agents/rota/runners"
@@ -115,5 +117,35 @@ func TestNewSaysWhyAProgramCannotRun(t *testing.T) {
 		if _, err := New(Options{Command: command, Dir: dir}); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%q: got %v", command, err)
 		}
+	}
+}
+
+func TestASilentScriptFailsAtItsIdleTimeout(t *testing.T) {
+	r := shell(t, "trap 'exit 0' TERM; echo half; sleep 1000 & wait")
+	r.opts.IdleTimeout = 50 * time.Millisecond
+	got, err := r.Run(t.Context(), new(runnertest.Host).Turn("", "x"))
+	if got != "" || err == nil || runners.KindOf(err) != runners.FailCrash || !strings.Contains(err.Error(), "idle_timeout") {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if _, err := New(Options{Command: []string{"sh"}, IdleTimeout: -1}); err == nil {
+		t.Error("a negative timeout was taken")
+	}
+}
+
+func TestOutputOnEitherStreamIsASignOfLife(t *testing.T) {
+	for _, stream := range []string{"1", "2"} {
+		t.Run(stream, func(t *testing.T) {
+			t.Parallel()
+			// The script outlasts its timeout, so it can only pass by its output. A machine that stalls gets a longer one.
+			var err error
+			for seconds := 1; seconds <= 16; seconds *= 4 {
+				r := shell(t, fmt.Sprintf("for i in $(seq %d); do printf . >&%s; sleep 0.1; done", 15*seconds, stream))
+				r.opts.IdleTimeout = time.Duration(seconds) * time.Second
+				if _, err = r.Run(t.Context(), new(runnertest.Host).Turn("", "x")); err == nil {
+					return
+				}
+			}
+			t.Error(err)
+		})
 	}
 }

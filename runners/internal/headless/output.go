@@ -26,16 +26,11 @@ type output struct {
 	// stray keeps lines that are not JSON, which may be all that explains a failure.
 	stray child.Tail
 
-	patience time.Duration
-	deadline time.Time
-	watchdog *time.Timer
+	watchdog *child.Watchdog
 }
 
 func newOutput(parser Parser, report *Report, patience time.Duration) *output {
-	return &output{
-		parser: parser, report: report, patience: patience, deadline: time.Now().Add(patience),
-		watchdog: time.AfterFunc(patience, func() { report.stop(errIdle) }),
-	}
+	return &output{parser: parser, report: report, watchdog: child.Watch(patience, report.stop)}
 }
 
 // Write never fails, because a CLI that is being stopped may yet report what it has used.
@@ -63,7 +58,7 @@ func (o *output) endLine() {
 	o.line, o.overlong = o.line[:0], false
 
 	// Time spent on the journal is not the CLI's silence.
-	o.watchdog.Stop()
+	o.watchdog.Pause()
 	retries := o.report.retries
 	if bytes.HasPrefix(line, []byte("{")) {
 		o.parser.Line(o.report, line)
@@ -72,17 +67,17 @@ func (o *output) endLine() {
 	}
 	// News of a retry is not progress: Codex waits for a lost network for ever.
 	if o.report.retries == retries {
-		o.deadline = time.Now().Add(o.patience)
+		o.watchdog.Feed()
 	}
 	if len(o.report.open) == 0 {
-		o.watchdog.Reset(time.Until(o.deadline))
+		o.watchdog.Resume()
 	}
 }
 
 // close takes a last line that has no line break.
 func (o *output) close() {
 	o.endLine()
-	o.watchdog.Stop()
+	o.watchdog.Pause()
 }
 
 // Decode reports whether line is JSON, and fills in as much of event as fits. Events of a kind

@@ -110,8 +110,9 @@ func (p *Program) ConfigDir(variable, name string) string {
 
 // Query runs a subcommand that calls no model, and returns what it printed.
 func (p *Program) Query(ctx context.Context, args ...string) ([]byte, error) {
-	limited, cancel := context.WithTimeoutCause(ctx, p.IdleTimeout, errIdle)
-	defer cancel()
+	limited, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer child.Watch(p.IdleTimeout, cancel).Pause()
 	var stdout bytes.Buffer
 	var stderr child.Tail
 	c := p.command(args, nil)

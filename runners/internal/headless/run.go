@@ -32,10 +32,7 @@ type Launch struct {
 	Parser Parser
 }
 
-var (
-	errIdle     = errors.New("no sign of life")
-	errNoResult = errors.New("it ended without a result")
-)
+var errNoResult = errors.New("it ended without a result")
 
 // Run takes a turn, as [runners.Runner] describes.
 func (p *Program) Run(ctx context.Context, turn runners.Turn, launch Launch) (string, error) {
@@ -68,7 +65,7 @@ func (p *Program) Run(ctx context.Context, turn runners.Turn, launch Launch) (st
 // verdict weighs what the CLI said against how it ended. It is nil only for a finished turn.
 func (p *Program) verdict(ctx context.Context, r *Report, exit error, said string) error {
 	name := p.product.Name
-	idle := errors.Is(exit, errIdle)
+	idle := errors.Is(exit, child.ErrIdle)
 	switch {
 	case ctx.Err() != nil:
 		return child.Stopped(ctx, name)
@@ -94,7 +91,7 @@ func (p *Program) idleFailure(retrying *runners.Failure, said string) *runners.F
 	if retrying != nil {
 		return newFailure(retrying.Kind, fmt.Sprintf("still failing after %v: %s", p.IdleTimeout, retrying.Message))
 	}
-	return newFailure(runners.FailCrash, fmt.Sprintf("%v for %v (raise `idle_timeout` if it needs longer)\n%s", errIdle, p.IdleTimeout, said))
+	return newFailure(runners.FailCrash, child.Silence(p.IdleTimeout, said))
 }
 
 func (p *Program) advise(f *runners.Failure) error {

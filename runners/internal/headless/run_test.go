@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/child"
 	"github.com/rota-agents/rota/runners/internal/runnertest"
 )
 
@@ -146,7 +147,7 @@ func TestTheWatchdog(t *testing.T) {
 			if after != tc.stopsAfter {
 				t.Errorf("%s: stopped after %v", name, after)
 			}
-			if err := p.verdict(t.Context(), report, errIdle, ""); after != 0 && ((err == nil) != (tc.verdict == "") || err != nil && !strings.Contains(err.Error(), tc.verdict)) {
+			if err := p.verdict(t.Context(), report, child.ErrIdle, ""); after != 0 && ((err == nil) != (tc.verdict == "") || err != nil && !strings.Contains(err.Error(), tc.verdict)) {
 				t.Errorf("%s: got %v", name, err)
 			}
 		})
@@ -160,18 +161,17 @@ type brokenJournal struct {
 
 func (j brokenJournal) Append(context.Context, runners.Message) error { return j.err }
 
-type brokenMeter struct {
-	runners.Meter
-	err error
-}
+type brokenMeter struct{ err error }
 
-func (m brokenMeter) Spend(context.Context, runners.Usage) error { return m.err }
+func (m brokenMeter) Admit(context.Context, int64) (runners.Bill, error) {
+	return func(context.Context, runners.Usage) error { return m.err }, nil
+}
 
 func TestTheHostsErrorsStopTheProgramAndKeepTheirIdentity(t *testing.T) {
 	broken := errors.New("broken")
 	for name, damage := range map[string]func(*runners.Turn){
 		"journal": func(turn *runners.Turn) { turn.Journal = brokenJournal{turn.Journal, broken} },
-		"meter":   func(turn *runners.Turn) { turn.Meter = brokenMeter{turn.Meter, broken} },
+		"meter":   func(turn *runners.Turn) { turn.Meter = brokenMeter{broken} },
 	} {
 		turn := new(runnertest.Host).Turn("", "x")
 		damage(&turn)
@@ -188,7 +188,7 @@ func TestTheHostsErrorsStopTheProgramAndKeepTheirIdentity(t *testing.T) {
 
 func TestHugeToolOutputKeepsItsEnds(t *testing.T) {
 	var host runnertest.Host
-	newReport(t.Context(), host.Turn("", "x"), nil).Result(runners.ToolResult{Output: "first" + strings.Repeat("€", 1<<20) + "last"})
+	newReport(t.Context(), host.Turn("", "x"), nil, nil).Result(runners.ToolResult{Output: "first" + strings.Repeat("€", 1<<20) + "last"})
 	got := host.Messages[1].Result.Output
 	if len(got) > maxToolText+100 || !utf8.ValidString(got) || !strings.HasPrefix(got, "first") || !strings.HasSuffix(got, "last") {
 		t.Errorf("kept %d bytes, valid %v", len(got), utf8.ValidString(got))
