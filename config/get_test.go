@@ -70,7 +70,7 @@ mcp_servers:
 	}
 	p.equal(len(all), len(topLevelKeys(0))+6)
 	for key, want := range map[string]string{
-		"modle": "did you mean model or models?", "rounds": "threads.rounds", "agents.jugde.model": "did you mean judge?",
+		"approvl": "did you mean approval?", "rounds": "threads.rounds", "agents.jugde.model": "did you mean judge?",
 		"agents.judge.efort": "did you mean effort?", "agents": "agents.NAME.KEY", "": "not a key", "coder.model": "agents.coder.model",
 	} {
 		_, err := c.Get(key)
