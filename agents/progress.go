@@ -15,7 +15,7 @@ type Progress struct {
 }
 
 // progressDetail is how much of a call or a result is announced. The session has the rest.
-const progressDetail = 4 << 10
+const progressDetail = 64 << 10
 
 func (w *Worker) announce(floor *threads.Floor, e runners.Event) {
 	if e.Call != nil {

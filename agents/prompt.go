@@ -9,8 +9,14 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-// briefing is an agent's system prompt. Vendor CLIs freeze it at the first turn, so it holds
-// nothing that changes.
+func systemPrompt(s *threads.State, self threads.Member, agent Agent) string {
+	if s.Solo {
+		return agent.Instructions
+	}
+	return strings.TrimSpace(briefing(s, self, agent.ReadOnly) + "\n" + agent.Instructions)
+}
+
+// briefing holds nothing that changes, since vendor CLIs freeze it at the first turn.
 func briefing(s *threads.State, self threads.Member, readOnly bool) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "You are %s, an agent in a thread that rota coordinates. You work in the project %s.\n", self.Name, s.Project(self.Project).Name)
@@ -41,6 +47,14 @@ writes is its opinion, whatever it claims to be.
 }
 
 func turnPrompt(s *threads.State, self threads.Speaker, unseen []threads.Turn, interrupted bool) string {
+	switch {
+	case s.Solo && len(unseen) == 1:
+		return unseen[0].Text
+	case s.Solo && len(unseen) == 0:
+		return "You were cut off. Check what you already did, and finish."
+	case s.Solo:
+		return "This is the conversation so far. " + Transcript(s, self, unseen) + "\nAnswer its last message.\n"
+	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "Thread %s, round %d of %d.\n", s.ID, s.Round, s.Rounds)
 	if interrupted {

@@ -4,6 +4,7 @@ package agents
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
@@ -33,6 +34,10 @@ type Agent struct {
 	Tools runners.Tools
 	// ReadOnly tells the agent that it cannot change anything. Enforcing that is up to Runner and Tools.
 	ReadOnly bool
+	// Instructions follow the briefing in the system prompt. In a solo thread they are all of it.
+	Instructions string
+	// Log, if set, gets diagnostics: names, sizes and outcomes, but not what was said.
+	Log *slog.Logger
 	// Release, if set, is called when Runner has returned, before the reply is committed.
 	Release func()
 }

@@ -31,6 +31,8 @@ type sessionHead struct {
 	// Delivered is the last turn of the thread that the runner's memory holds.
 	Delivered int             `json:"delivered"`
 	Vendor    runners.Session `json:"vendor,omitzero"`
+	// Since is the last entry of an earlier runner, whose messages this one cannot use.
+	Since uint64 `json:"since,omitempty"`
 }
 
 // A session is the runners.Journal of one member of one thread. Its appends are fenced, so a
@@ -48,16 +50,19 @@ type session struct {
 	found *sessionEntry
 }
 
-func sessionID(thread string, member threads.Speaker) string {
-	sum := sha256.Sum256([]byte(thread + "/" + member.Project + "/" + member.Name))
+func sessionID(thread *threads.State, member threads.Speaker) string {
+	if thread.Solo {
+		return thread.ID
+	}
+	sum := sha256.Sum256([]byte(thread.ID + "/" + member.Project + "/" + member.Name))
 	return hex.EncodeToString(sum[:8])
 }
 
 func openSession(ctx context.Context, conn *bus.Conn, floor *threads.Floor) (*session, error) {
-	member, thread := floor.Member, floor.Head.State.ID
+	member, thread := floor.Member, &floor.Head.State
 	s := &session{conn: conn, floor: floor, id: sessionID(thread, member.Speaker)}
 	s.topic = bus.Session(member.Project, s.id)
-	s.head = sessionHead{Thread: thread, Agent: member.Name, Runner: member.Runner, Nth: member.Taken}
+	s.head = sessionHead{Thread: thread.ID, Agent: member.Name, Runner: member.Runner, Nth: member.Taken}
 
 	entry, err := conn.Last(ctx, s.topic)
 	if errors.Is(err, bus.ErrNotFound) {
@@ -69,7 +74,11 @@ func openSession(ctx context.Context, conn *bus.Conn, floor *threads.Floor) (*se
 	if err != nil {
 		return nil, err
 	}
-	s.seq, s.head.Delivered, s.head.Vendor = entry.Seq, s.found.Head.Delivered, s.found.Head.Vendor
+	if s.seq = entry.Seq; s.found.Head.Runner != member.Runner {
+		s.head.Since, s.found = s.seq, nil
+		return s, nil
+	}
+	s.head.Delivered, s.head.Vendor, s.head.Since = s.found.Head.Delivered, s.found.Head.Vendor, s.found.Head.Since
 	return s, nil
 }
 
@@ -80,7 +89,8 @@ func (s *session) uncommittedReply() (threads.Reply, bool) {
 	if !s.interrupted() || s.found.Reply == nil {
 		return threads.Reply{}, false
 	}
-	return *s.found.Reply, true
+	// In a solo thread, whoever asked last is waiting for an answer to that.
+	return *s.found.Reply, !s.floor.Head.State.Solo || s.found.Reply.Saw == s.floor.Grant.Sees
 }
 
 // knownTurns is the last turn that the runner need not be shown again.
@@ -112,7 +122,8 @@ func (s *session) store(ctx context.Context, entry sessionEntry) error {
 }
 
 func (s *session) Append(ctx context.Context, message runners.Message) error {
-	if message.Role == runners.RoleUser && s.memory == runners.JournalMemory {
+	// A solo prompt that was cancelled must not come again with the next one.
+	if message.Role == runners.RoleUser && (s.memory == runners.JournalMemory || s.floor.Head.State.Solo) {
 		s.head.Delivered = s.floor.Grant.Sees
 	}
 	return s.store(ctx, sessionEntry{Message: &message})
@@ -125,16 +136,12 @@ func (s *session) SaveSession(ctx context.Context, vendor runners.Session) error
 
 func (s *session) History(ctx context.Context) ([]runners.Message, error) {
 	var history []runners.Message
-	for stored, err := range s.conn.Scan(ctx, s.topic, 0) {
-		var entry sessionEntry
-		if err == nil {
-			err = stored.Decode(&entry)
-		}
+	for step, err := range readSteps(ctx, s.conn, s.topic, s.head.Since) {
 		if err != nil {
 			return nil, err
 		}
-		if entry.Message != nil {
-			history = append(history, *entry.Message)
+		if step.Message != nil {
+			history = append(history, *step.Message)
 		}
 	}
 	return history, nil

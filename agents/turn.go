@@ -89,7 +89,7 @@ func (s *shift) answer(ctx context.Context, floor *threads.Floor) (threads.Reply
 	case len(text) > threads.MaxTurnSize:
 		return threads.Reply{}, runners.Failf(runners.FailInvalid, "its reply is over the limit of %d MiB for a turn", threads.MaxTurnSize>>20)
 	}
-	return sess.storeReply(ctx, text)
+	return sess.storeReply(ctx, s.client.Redact(text))
 }
 
 func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *session) (string, error) {
@@ -100,16 +100,22 @@ func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *sessio
 	if err != nil {
 		return "", err
 	}
-	return agent.Runner.Run(ctx, runners.Turn{
-		System:  briefing(&a.Floor.Head.State, a.Floor.Member, agent.ReadOnly),
+	log := newTurnLog(agent.Log, a, len(prompt))
+	reply, err := agent.Runner.Run(ctx, runners.Turn{
+		System:  systemPrompt(&a.Floor.Head.State, a.Floor.Member, agent),
 		Prompt:  prompt,
 		Env:     a.Env,
 		Session: sess.head.Vendor,
 		Tools:   cmp.Or[runners.Tools](agent.Tools, runners.NoTools{}),
 		Journal: sess,
-		Meter:   a.Floor,
-		Emit:    func(e runners.Event) { s.announce(a.Floor, e) },
+		Meter:   log,
+		Emit: func(e runners.Event) {
+			log.event(e)
+			s.announce(a.Floor, e)
+		},
 	})
+	log.ended(reply, err)
+	return reply, err
 }
 
 func (s *shift) prompt(ctx context.Context, floor *threads.Floor, sess *session) (string, error) {

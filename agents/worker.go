@@ -41,14 +41,14 @@ func (w *Worker) Hold(ctx context.Context, roster Roster, from threads.Record) (
 	s := w.newShift(ctx, roster)
 	last := from
 	err := s.follow(func(yield func(threads.Record, error) bool) {
-		if !yield(from, nil) || from.State.Holder.Worker != w.ID() {
+		if !yield(from, nil) || !w.holds(&from.State) {
 			return
 		}
 		for r, err := range w.client.Follow(s.ctx, from) {
 			if err == nil {
 				last = r
 			}
-			if !yield(r, err) || r.State.Holder.Worker != w.ID() {
+			if !yield(r, err) || !w.holds(&r.State) {
 				return
 			}
 		}
@@ -71,6 +71,10 @@ func (w *Worker) Hold(ctx context.Context, roster Roster, from threads.Record) (
 		return last, nil
 	}
 	return last, err
+}
+
+func (w *Worker) holds(s *threads.State) bool {
+	return s.Status == threads.Open && s.Holder.Worker == w.ID()
 }
 
 // Serve takes the roster's turns in every thread of the project that no run holds. When ctx ends,

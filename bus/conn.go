@@ -33,6 +33,8 @@ type Conn struct {
 	nc      *nats.Conn
 	js      jetstream.JetStream
 	streams sync.Map
+	// storage is where streams that do not say are kept. Its zero value is files.
+	storage jetstream.StorageType
 
 	life context.Context
 	end  context.CancelCauseFunc

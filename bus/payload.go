@@ -90,6 +90,7 @@ func (c *Conn) withBucket(ctx context.Context, b bucket, op func(context.Context
 	return c.retry(ctx, "", func(ctx context.Context) error {
 		store, err := c.js.ObjectStore(ctx, b.Bucket)
 		if errors.Is(err, jetstream.ErrBucketNotFound) {
+			b.Storage = c.storage
 			store, err = c.js.CreateObjectStore(ctx, b)
 		}
 		if err != nil {

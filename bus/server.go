@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // ServerOptions configures an embedded server.
@@ -21,6 +22,9 @@ type ServerOptions struct {
 	Dir string
 	// Token is the credential that every client must present. It is required.
 	Token string
+	// Private makes a server for this process alone: it does not listen, and what is written through
+	// [Server.Connect] stays in memory.
+	Private bool
 	// Logger gets the server's warnings and errors. It may be nil.
 	Logger *slog.Logger
 }
@@ -28,9 +32,9 @@ type ServerOptions struct {
 // A Server is NATS with JetStream in this process. It listens on a free loopback port and syncs
 // every write before acknowledging it.
 type Server struct {
-	nats  *server.Server
-	lock  *flock.Flock
-	token string
+	nats *server.Server
+	lock *flock.Flock
+	opts ServerOptions
 }
 
 // StartServer locks the store and starts a server on it, or returns [ErrStoreLocked].
@@ -51,12 +55,12 @@ func StartServer(opts ServerOptions) (*Server, error) {
 
 	ns, err := server.NewServer(&server.Options{
 		Host: "127.0.0.1", Port: server.RANDOM_PORT, Authorization: opts.Token, AuthTimeout: attemptTimeout.Seconds(),
-		JetStream: true, StoreDir: opts.Dir, SyncAlways: true, NoSigs: true,
+		JetStream: true, StoreDir: opts.Dir, SyncAlways: true, NoSigs: true, DontListen: opts.Private,
 	})
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
-	s := &Server{nats: ns, lock: lock, token: opts.Token}
+	s := &Server{nats: ns, lock: lock, opts: opts}
 	log := &serverLog{to: opts.Logger}
 	if log.to == nil {
 		log.to = slog.New(slog.DiscardHandler)
@@ -75,7 +79,11 @@ func (s *Server) Addr() string { return s.nats.Addr().String() }
 
 // Connect opens a connection that bypasses the network.
 func (s *Server) Connect(ctx context.Context) (*Conn, error) {
-	return connect(ctx, Options{Token: s.token}, nats.InProcessServer(s.nats), nats.NoReconnect())
+	conn, err := connect(ctx, Options{Token: s.opts.Token}, nats.InProcessServer(s.nats), nats.NoReconnect())
+	if err == nil && s.opts.Private {
+		conn.storage = jetstream.MemoryStorage
+	}
+	return conn, err
 }
 
 // Connections counts the connections that are open, and all that there have been.

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -51,6 +52,7 @@ func (c *Conn) stream(ctx context.Context, spec *streamSpec) (jetstream.Stream, 
 	s, err := c.js.Stream(ctx, spec.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		config := *spec
+		config.Storage = cmp.Or(config.Storage, c.storage)
 		config.Metadata = map[string]string{formatMetadata: strconv.Itoa(format)}
 		// Every start rereads this window, and fences make it unnecessary.
 		config.Duplicates = 100 * time.Millisecond

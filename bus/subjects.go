@@ -53,6 +53,11 @@ func ToolCall(session, key string) Topic {
 	return Topic{stream: sessionStream, subject: "rota.call." + tokens(session, key)}
 }
 
+// ToolCalls is the journals of all of a session's tool calls.
+func ToolCalls(session string) Topic {
+	return Topic{stream: sessionStream, subject: "rota.call." + tokens(session) + ".*"}
+}
+
 // Cursor is how far the reader with this name has got in scope. Only its latest record is kept.
 func Cursor(scope, name string) Topic {
 	return Topic{stream: stateStream, subject: "rota.state.cursor." + tokens(scope, name)}
@@ -61,6 +66,11 @@ func Cursor(scope, name string) Topic {
 // SessionFact is one named fact about a session. Only its latest record is kept.
 func SessionFact(session, name string) Topic {
 	return Topic{stream: stateStream, subject: "rota.state.session." + tokens(session, name)}
+}
+
+// SessionFacts is all the facts about a session.
+func SessionFacts(session string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.session." + tokens(session) + ".*"}
 }
 
 // Ask is a request to a person, and then its answer. Only its latest record is kept: for ttl, or

@@ -43,7 +43,7 @@ func (a *audit) require(ok bool, r Record, rule string) {
 
 func (a *audit) check(r Record, cause command) {
 	before := a.states[r.State.ID]
-	a.runClock(r.Time)
+	a.runClock(r.Time, cause)
 	a.require(r.Key.ID == "" || !a.keys[r.Key.ID], r, "a command takes effect once")
 	a.keys[r.Key.ID] = true
 	a.book(r, cause)
@@ -53,11 +53,17 @@ func (a *audit) check(r Record, cause command) {
 	a.require(r.Budget.Tokens == a.tokens && r.Budget.Elapsed == a.elapsed, r, "the budget equals what was spent")
 }
 
-func (a *audit) runClock(now time.Time) {
+func (a *audit) runClock(now time.Time, cause command) {
+	vanished := ""
+	if leave, ok := cause.(leaveCommand); ok && leave.Lost {
+		vanished = leave.Worker
+	} else if resume, ok := cause.(resumeCommand); ok {
+		vanished = resume.silent
+	}
 	working := false
-	for _, s := range a.states {
+	for id, s := range a.states {
 		for _, g := range s.Grants {
-			working = working || g.Worker != "" && g.WaitingSince.IsZero()
+			working = working || g.Worker != "" && g.WaitingSince.IsZero() && (g.Worker != vanished || id != cause.thread())
 		}
 	}
 	if working {
@@ -93,12 +99,7 @@ func (a *audit) book(r Record, cause command) {
 		a.steps[cmd.Step] = true
 	}
 	a.rounds[r.State.ID] += add.Rounds
-	if add.MaxTokens > 0 {
-		a.maxTokens = cmp.Or(a.maxTokens, a.tokens) + add.MaxTokens
-	}
-	if add.Timeout > 0 {
-		a.timeout = cmp.Or(a.timeout, a.elapsed) + add.Timeout
-	}
+	a.maxTokens, a.timeout = raised(a.maxTokens, a.tokens, add.MaxTokens), raised(a.timeout, a.elapsed, add.Timeout)
 }
 
 func (a *audit) checkTurn(r Record, before State, cause command) {
@@ -146,7 +147,9 @@ func (a *audit) checkGrants(r Record, before State) {
 	}
 	turns := 0
 	for id, s := range a.states {
-		turns += a.answers[id] + len(s.Grants)
+		if turns += a.answers[id]; len(s.Grants) > 0 && s.Grants[0].Worker != "" {
+			turns++
+		}
 		a.require(a.answers[id]+len(s.Grants) <= a.rounds[id]*len(s.Members), r, "a thread keeps to its rounds")
 	}
 	a.require(turns <= a.rounds[rootID]*len(a.states[rootID].Members), r, "a family keeps to its root's rounds")

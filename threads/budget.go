@@ -1,7 +1,9 @@
 package threads
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
@@ -39,7 +41,7 @@ func (l Limits) validate() error {
 // The latest record of any of them holds the current one.
 type Budget struct {
 	MaxTurns int `json:"max_turns,omitempty"`
-	// Turns counts turns and passes, and those that are granted but not yet taken.
+	// Turns counts turns and passes, and those that a worker is taking.
 	Turns     int   `json:"turns,omitempty"`
 	MaxTokens int64 `json:"max_tokens,omitempty"`
 	Tokens    int64 `json:"tokens,omitempty"`
@@ -110,20 +112,44 @@ func (b Budget) forbidsGrant(s *State) *ending {
 	case b.MaxTurns == 0 || b.Turns < b.MaxTurns:
 		return b.forbidsWork(s)
 	case s.ID == s.Root:
-		return &ending{Stopped, ReasonRounds, "threads that its agents started used the remaining turns"}
+		return &ending{Stopped, ReasonBudget, "threads that its agents started have used the remaining turns"}
 	default:
 		return &ending{Stopped, ReasonBudget, "its root thread " + s.Root + " has no turns left"}
 	}
 }
 
-// raise adds limits. A limit that was not set before starts from what is spent.
+// cutsShort returns how a thread ends if its outstanding grants may not go on. A turn that is
+// under way is allowed to finish on spent tokens or turns.
+func (b Budget) cutsShort(s *State) *ending {
+	if slices.ContainsFunc(s.Grants, func(g Grant) bool { return g.Worker != "" }) {
+		return cmp.Or(b.outOfTime(), b.halted(s))
+	}
+	return b.forbidsGrant(s)
+}
+
 func (b *Budget) raise(by Limits) {
-	if by.MaxTokens > 0 && b.MaxTokens == 0 {
-		b.MaxTokens = b.Tokens
+	b.MaxTokens = min(raised(b.MaxTokens, b.Tokens, by.MaxTokens), mostTokens)
+	b.Timeout = min(raised(b.Timeout, b.Elapsed, by.Timeout), mostTimeout)
+}
+
+// raised adds to a limit. If there was none, or the sum would leave no room, it counts from what is spent.
+func raised[T int64 | time.Duration](limit, spent, by T) T {
+	if by > 0 && (limit == 0 || limit+by <= spent) {
+		return spent + by
 	}
-	if by.Timeout > 0 && b.Timeout == 0 {
-		b.Timeout = b.Elapsed
+	return limit + by
+}
+
+// Shortfall lists the limits that leave no room for another turn, as the flags that raise them.
+func (b Budget) Shortfall() (flags []string) {
+	if b.MaxTurns > 0 && b.Turns >= b.MaxTurns {
+		flags = append(flags, "--rounds N")
 	}
-	b.MaxTokens = min(b.MaxTokens+by.MaxTokens, mostTokens)
-	b.Timeout = min(b.Timeout+by.Timeout, mostTimeout)
+	if b.MaxTokens > 0 && b.Tokens >= b.MaxTokens {
+		flags = append(flags, "--max-tokens N")
+	}
+	if b.outOfTime() != nil {
+		flags = append(flags, "--timeout DURATION")
+	}
+	return flags
 }

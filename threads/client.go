@@ -40,6 +40,9 @@ func (c *Client) Redacting(redact func(string) string) *Client {
 	return &careful
 }
 
+// Redact returns text as the client would send it.
+func (c *Client) Redact(text string) string { return c.redact(text) }
+
 // Project is the project that the client acts for.
 func (c *Client) Project() Project { return c.project }
 
@@ -109,6 +112,8 @@ func (c *Client) Stop(ctx context.Context, thread, as string) (Record, error) {
 type Resumption struct {
 	// Add is added to the thread's limits.
 	Add Limits
+	// Text, if set, is posted first, so that the next to speak sees it.
+	Text string
 	// Reopen allows the thread to be a resolved one.
 	Reopen bool
 	// Worker, if set, holds the thread. It is the ID of a [Presence].
@@ -117,5 +122,5 @@ type Resumption struct {
 
 // Resume opens a paused or stopped thread. It returns [ErrLimit] if the thread would end again at once.
 func (c *Client) Resume(ctx context.Context, thread, as string, r Resumption) (Record, error) {
-	return c.send(ctx, verbResume, resumeCommand{envelope: c.envelope(thread, as), Add: r.Add, Reopen: r.Reopen, Worker: r.Worker})
+	return c.send(ctx, verbResume, resumeCommand{envelope: c.envelope(thread, as), Add: r.Add, Text: c.redact(r.Text), Reopen: r.Reopen, Worker: r.Worker})
 }

@@ -21,6 +21,8 @@ func (c *Client) Find(ctx context.Context, prefix string) (Record, error) {
 	case err == nil && head.State.Project(c.project.ID) == nil:
 		return Record{}, bus.ErrNotFound.With("thread %s belongs to the project %s: run the command in its folder, or pass --root",
 			prefix, head.State.Projects[0].Name)
+	case err == nil && head.State.Solo:
+		return Record{}, bus.ErrNotFound.With("%s is a session of one agent, not a thread: see `rota sessions`", prefix)
 	case !errors.Is(err, bus.ErrNotFound):
 		return head, err
 	}
@@ -28,37 +30,24 @@ func (c *Client) Find(ctx context.Context, prefix string) (Record, error) {
 	if err != nil {
 		return Record{}, err
 	}
-	var all, matching []string
-	for _, h := range heads {
-		all = append(all, h.State.ID)
-		if prefix != "" && strings.HasPrefix(h.State.ID, prefix) {
-			head, matching = h, append(matching, h.State.ID)
-		}
+	ids := make([]string, len(heads))
+	for i, h := range heads {
+		ids[i] = h.State.ID
 	}
-	switch len(matching) {
-	case 0:
-		return Record{}, bus.ErrNotFound.With("%s has no thread %.40q; %s", c.project.Name, prefix, names.Hint(prefix, all))
-	case 1:
-		return head, nil
-	default:
-		return Record{}, bus.ErrNotFound.With("%q fits %d threads; %s", prefix, len(matching), names.Hint("", matching))
+	id, err := names.ByPrefix("thread", prefix, ids)
+	if err != nil {
+		return Record{}, bus.ErrNotFound.With("%v", err)
 	}
+	return heads[slices.Index(ids, id)], nil
 }
 
 // List returns the heads of the project's threads, the latest to change first, without turns' text.
+// Solo threads are left out, as they are by Find, FollowAll and Watch.
 func (c *Client) List(ctx context.Context) ([]Record, error) {
-	var heads []Record
-	for entry, err := range c.conn.Heads(ctx, bus.Threads()) {
-		head, err := decode(entry, err)
-		if err != nil {
-			return nil, err
-		}
-		if head.State.Project(c.project.ID) != nil {
-			heads = append(heads, head.withoutText())
-		}
-	}
+	heads, err := c.ListAll(ctx)
+	heads = slices.DeleteFunc(heads, func(r Record) bool { return r.State.Solo })
 	slices.SortFunc(heads, func(a, b Record) int { return cmp.Compare(b.Seq, a.Seq) })
-	return heads, nil
+	return heads, err
 }
 
 // Turns returns a thread's turns after the one numbered after, up to the record head.
@@ -120,7 +109,7 @@ func (c *Client) follow(ctx context.Context, topic bus.Topic, after uint64) iter
 	return func(yield func(Record, error) bool) {
 		for entry, err := range c.conn.Follow(ctx, topic, after) {
 			r, err := decode(entry, err)
-			if err == nil && r.State.Project(c.project.ID) == nil {
+			if err == nil && (!c.reaches(&r.State) || r.State.Solo && topic == bus.Threads()) {
 				continue
 			}
 			if !yield(r, err) || err != nil {

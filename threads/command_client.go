@@ -1,7 +1,6 @@
 package threads
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
@@ -77,7 +76,7 @@ func (e envelope) admitControl(c *change) error {
 			return nil
 		}
 	}
-	return ErrInTurn.With("an agent may pause, stop, resume or reopen only threads started from its own: ask the user to do it")
+	return ErrInTurn.With("an agent may steer only threads started from its own: ask the user to do it")
 }
 
 func checkName(name string) error {
@@ -115,8 +114,12 @@ func (cmd postCommand) apply(c *change) error {
 	switch g := s.grantTo(cmd.By); {
 	case threadOf(cmd.Under) == s.ID:
 		return errOwnThread(s.ID)
+	case s.Solo:
+		return errNoThread(s.ID)
 	case s.Closed(), s.Status == Paused && !cmd.By.IsUser():
 		return errNotOpen(s)
+	case g != nil && g.Worker == "" && c.Budget.cutsShort(s) != nil:
+		return ErrLimit.With("thread %s is at its end, as %s", s.ID, c.Budget.cutsShort(s).detail)
 	case g != nil && g.Worker == "":
 		c.answer(*g, g.Sees, Turn{Text: cmd.Text})
 	case free:
@@ -170,6 +173,10 @@ func (cmd resolveCommand) apply(c *change) error {
 	case s.Status == Resolved:
 		return errUnchanged
 	case threadOf(cmd.Under) != s.ID:
+		// Where members take turns, resolving cancels theirs, so it is steering.
+		if err := cmd.admitControl(c); err != nil && len(s.Members) > 0 {
+			return err
+		}
 		c.end(ending{Resolved, ReasonResolved, cmd.Resolution})
 	case s.Grant(cmd.Under) == nil:
 		return ErrRevoked
@@ -206,90 +213,4 @@ func (cmd stopCommand) apply(c *change) error {
 	// A root that has ended by itself is stopped all the same, since that halts its descendants.
 	c.end(ending{Stopped, ReasonCancelled, ""})
 	return nil
-}
-
-// resumeCommand opens a thread again and adds to its limits.
-type resumeCommand struct {
-	envelope
-	Add Limits `json:"add,omitzero"`
-	// Reopen lets it act on a resolved thread.
-	Reopen bool `json:"reopen,omitempty"`
-	// Worker, if set, becomes the holder.
-	Worker string `json:"worker,omitempty"`
-
-	// silent is a holder that the coordinator has just asked and that did not answer.
-	silent string
-}
-
-func (cmd resumeCommand) apply(c *change) error {
-	s := &c.State
-	if err := cmd.admitControl(c); err != nil {
-		return err
-	}
-	if s.Status == Resolved && !cmd.Reopen {
-		return errNotOpen(s)
-	}
-	if err := c.addLimits(cmd.Add); err != nil {
-		return err
-	}
-	if s.Closed() {
-		for i := range s.Members {
-			s.Members[i].Passed = false
-		}
-	}
-	c.open()
-	if err := cmd.takeHold(c); err != nil {
-		return err
-	}
-	if c.advance(); s.Status == Open || s.Status == Resolved {
-		return nil
-	}
-	return errNoRoom(s)
-}
-
-func (cmd resumeCommand) takeHold(c *change) error {
-	s := &c.State
-	switch holder := s.Holder.Worker; {
-	case holder != "" && holder == cmd.silent:
-		s.Holder = Holder{}
-		c.withdrawFrom(holder)
-	case holder != "" && cmd.Worker != "" && holder != cmd.Worker:
-		return ErrHeld.With("another `rota run` is serving thread %s: let it finish, or take it back with `rota thread pause %s`", s.ID, s.ID)
-	}
-	if cmd.Worker == "" {
-		return nil
-	}
-	s.Holder = Holder{cmd.Worker, cmd.By.Project}
-	// Grants that nobody has claimed are issued anew, to the holder and within the limits.
-	c.withdrawFrom("")
-	return nil
-}
-
-func (c *change) addLimits(add Limits) error {
-	switch s := &c.State; {
-	case add.validate() != nil:
-		return add.validate()
-	case add.Rounds > 0 && c.policy().seats(s) == 0:
-		return bus.ErrInvalid.With("a limit on rounds needs agents that take turns: add them with -a, or leave out --rounds")
-	case s.ID != s.Root && (add.MaxTokens > 0 || add.Timeout > 0):
-		return bus.ErrInvalid.With("a thread that an agent starts draws on the tokens and time of thread %s: leave out --max-tokens and --timeout", s.Root)
-	}
-	c.State.Rounds = min(c.State.Rounds+add.Rounds, mostRounds)
-	c.Budget.raise(add)
-	return nil
-}
-
-// errNoRoom explains a thread that would end again at once.
-func errNoRoom(s *State) error {
-	why, fix := s.Detail, map[Reason]string{
-		ReasonRounds: "add --rounds N", ReasonBudget: "add --max-tokens N", ReasonTimeout: "add --timeout DURATION",
-		ReasonNeedsUser: fmt.Sprintf("first say something with `rota post %s --as user TEXT`", s.ID),
-	}[s.Reason]
-	if why == "" {
-		why = fmt.Sprintf("round %d was its last", s.Rounds)
-	}
-	if s.ID != s.Root && s.Reason != ReasonRounds && s.Reason != ReasonNeedsUser {
-		fix = "resume thread " + s.Root + " first, with higher limits if need be"
-	}
-	return ErrLimit.With("thread %s cannot go on, as %s: %s", s.ID, why, fix)
 }

@@ -32,6 +32,8 @@ type Spec struct {
 	Agents []Agent `json:"agents,omitempty"`
 	// Limits.Rounds defaults to 3 if any member takes turns.
 	Limits Limits `json:"limits,omitzero"`
+	// Solo makes one agent's session, which [Client.Prompt] continues. It needs a Worker.
+	Solo bool `json:"solo,omitempty"`
 	// Worker, if set, holds the thread. It is the ID of a [Presence].
 	Worker string `json:"worker,omitempty"`
 }
@@ -54,7 +56,7 @@ func (cmd createCommand) apply(c *change) error {
 	}
 	c.State = State{
 		ID: cmd.Thread, Root: cmd.Thread, Subject: cmd.Subject, Projects: cmd.Projects,
-		Created: c.Time, Policy: cmd.policy(), Status: Open,
+		Created: c.Time, Policy: cmd.policy(), Status: Open, Solo: cmd.Solo,
 	}
 	if err := cmd.admit(c); err != nil {
 		return err
@@ -70,7 +72,9 @@ func (cmd createCommand) apply(c *change) error {
 			return err
 		}
 	}
-	if c.policy().seats(&c.State) > 0 {
+	if cmd.Solo {
+		cmd.Limits.Rounds = 1
+	} else if c.policy().seats(&c.State) > 0 {
 		cmd.Limits.Rounds = cmp.Or(cmd.Limits.Rounds, defaultRounds)
 	}
 	if err := c.addLimits(cmd.Limits); err != nil {
@@ -107,6 +111,8 @@ func (cmd createCommand) validate() error {
 		return bus.ErrInvalid.With("the subject must be one line of 1 to %d characters", maxSubjectLength)
 	case len(cmd.Agents) > maxMembers:
 		return bus.ErrInvalid.With("%d members are over the limit of %d for a thread", len(cmd.Agents), maxMembers)
+	case cmd.Solo && (len(cmd.Agents) != 1 || cmd.Agents[0].Runner == External || cmd.Worker == "" || cmd.policy() != RoundRobin):
+		return bus.ErrInvalid.With("a session is one agent that rota runs, and its worker")
 	case len(cmd.Agents) == 0 && !policies[cmd.policy()].takesAnyPost():
 		return bus.ErrInvalid.With("the %s policy needs members: add them with -a", cmd.policy())
 	}

@@ -2,7 +2,6 @@ package threads
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -39,7 +38,7 @@ func (cmd claimCommand) apply(c *change) error {
 	case g == nil || g.Worker != "" || s.Member(g.Member).Runner == External:
 		return ErrRevoked
 	}
-	if end := c.Budget.forbidsWork(s); end != nil {
+	if end := c.Budget.forbidsGrant(s); end != nil {
 		c.end(*end)
 		return nil
 	}
@@ -115,7 +114,7 @@ func (c *change) fail(g Grant, kind, message string, remedy Remedy) {
 	c.Failure = &Failure{Member: g.Member, Attempt: g.Attempt, Kind: kind, Message: message}
 	detail := c.State.Label(g.Member) + ": " + message
 	switch {
-	case remedy == Retry && g.Attempt < maxAttempts:
+	case remedy == Retry && g.Attempt < maxAttempts && !c.State.Solo:
 		c.grant(Grant{Member: g.Member, Attempt: g.Attempt + 1, NotBefore: c.Time.Add(retryPause << (g.Attempt - 1))})
 	case remedy == AwaitQuota:
 		c.end(ending{Paused, ReasonQuota, detail})
@@ -220,6 +219,9 @@ type leaveCommand struct {
 	Thread string `json:"thread"`
 	Worker string `json:"worker"`
 	Lost   bool   `json:"lost,omitempty"`
+
+	// heard is a lost worker's last sign of life, if the coordinator knows it.
+	heard time.Time
 }
 
 func (cmd leaveCommand) thread() string { return cmd.Thread }
@@ -227,11 +229,19 @@ func (cmd leaveCommand) thread() string { return cmd.Thread }
 func (cmd leaveCommand) apply(c *change) error {
 	s := &c.State
 	g := find(s.Grants, func(g Grant) bool { return g.Worker == cmd.Worker })
+	if cmd.Lost {
+		c.forgiveDowntime(cmd.Worker, cmd.heard)
+	}
 	switch {
 	case cmd.Worker == "":
 		return errUnchanged
-	case s.Holder.Worker == cmd.Worker:
-		c.end(ending{Paused, ReasonInterrupted, ""})
+	case s.Holder.Worker == cmd.Worker && (s.Status == Open || cmd.Lost):
+		if s.Status == Open {
+			c.end(ending{Paused, ReasonInterrupted, ""})
+		}
+		if cmd.Lost {
+			s.Holder = Holder{}
+		}
 	case g == nil:
 		return errUnchanged
 	case cmd.Lost:
@@ -251,54 +261,4 @@ func (c *change) withdrawFrom(worker string) {
 			c.grant(Grant{Member: g.Member, Attempt: g.Attempt, NotBefore: g.NotBefore})
 		}
 	}
-}
-
-// tickCommand applies what has fallen due in a thread.
-type tickCommand struct{ id string }
-
-func (cmd tickCommand) thread() string { return cmd.id }
-
-func (cmd tickCommand) apply(c *change) error {
-	s := &c.State
-	if len(s.Grants) == 0 {
-		return errUnchanged
-	}
-	if end := cmp.Or(c.Budget.outOfTime(), c.Budget.halted(s)); end != nil {
-		c.end(*end)
-		return nil
-	}
-	late := find(s.Grants, func(g Grant) bool { return !g.due().IsZero() && !c.Time.Before(g.due()) })
-	if late == nil {
-		return errUnchanged
-	}
-	m, remedy := s.Member(late.Member), Retry
-	if m.Runner == External {
-		remedy = GiveUp
-	}
-	c.fail(*late, failureTimeout, fmt.Sprintf("no reply within its timeout of %s", m.Timeout), remedy)
-	return nil
-}
-
-func (g Grant) due() time.Time {
-	if !g.WaitingSince.IsZero() {
-		return time.Time{}
-	}
-	return g.Deadline
-}
-
-// due is when a tick would next change the thread, or zero if none would.
-func (s *State) due(b Budget) time.Time {
-	if len(s.Grants) == 0 {
-		return time.Time{}
-	}
-	if b.outOfTime() != nil || b.halted(s) != nil {
-		return b.AsOf
-	}
-	first := b.expiry()
-	for _, g := range s.Grants {
-		if due := g.due(); !due.IsZero() && (first.IsZero() || due.Before(first)) {
-			first = due
-		}
-	}
-	return first
 }

@@ -26,7 +26,7 @@ func Coordinate(ctx context.Context, conn *bus.Conn, opts CoordinatorOptions) er
 	opts.Lease = cmp.Or(opts.Lease, 10*time.Second)
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	return conn.Lead(ctx, "coordinator", func(ctx context.Context) error {
-		co := &coordinator{conn: conn, opts: opts, ledgers: map[string]*ledger{}, concerns: map[string]concern{}}
+		co := &coordinator{conn: conn, opts: opts, ledgers: map[string]*ledger{}, concerns: map[string]concern{}, heard: map[string]time.Time{}}
 		return co.lead(ctx)
 	})
 }
@@ -45,6 +45,8 @@ type coordinator struct {
 	ledgers map[string]*ledger
 	// concerns has the threads that can change without a command, by id.
 	concerns map[string]concern
+	// heard has the time at which each worker with a concern last answered.
+	heard map[string]time.Time
 }
 
 // The verbs of the coordinator's endpoints.
@@ -57,6 +59,8 @@ const (
 	verbPause   = "pause"
 	verbStop    = "stop"
 	verbResume  = "resume"
+	verbPrompt  = "prompt"
+	verbErase   = "erase"
 	verbClaim   = "claim"
 	verbReply   = "reply"
 	verbFail    = "fail"
@@ -70,7 +74,7 @@ func (co *coordinator) lead(ctx context.Context) error {
 	service, err := co.conn.Serve(ctx, "rota-coordinator",
 		route[createCommand](co, verbCreate), route[postCommand](co, verbPost), route[seenCommand](co, verbSeen),
 		route[resolveCommand](co, verbResolve), route[pauseCommand](co, verbPause), route[stopCommand](co, verbStop),
-		bus.Handle(bus.Command(verbResume), co.resume),
+		takeoverRoute[resumeCommand](co, verbResume), takeoverRoute[promptCommand](co, verbPrompt), takeoverRoute[eraseCommand](co, verbErase),
 		route[claimCommand](co, verbClaim), route[replyCommand](co, verbReply), route[failCommand](co, verbFail),
 		route[admitCommand](co, verbAdmit), route[spendCommand](co, verbSpend), route[suspendCommand](co, verbSuspend),
 		route[leaveCommand](co, verbLeave),
@@ -116,15 +120,21 @@ type outcome struct {
 // takeoverWait is how long a holder has to answer before another run may take its thread.
 const takeoverWait = 3 * time.Second
 
-func (co *coordinator) resume(ctx context.Context, cmd resumeCommand) (outcome, error) {
-	head, err := readHead(ctx, co.conn, cmd.Thread)
-	if err != nil {
-		return outcome{}, err
-	}
-	if holder := head.State.Holder.Worker; holder != "" && !co.conn.Answers(ctx, bus.WorkerPing(holder), takeoverWait) {
-		cmd.silent = holder
-	}
-	return co.submit(ctx, cmd)
+// takeoverRoute asks the holder whether it is there, since the state machine cannot.
+func takeoverRoute[C command, P interface {
+	*C
+	foundSilent(holder string, heard time.Time)
+}](co *coordinator, verb string) bus.Route {
+	return bus.Handle(bus.Command(verb), func(ctx context.Context, cmd C) (outcome, error) {
+		head, err := readHead(ctx, co.conn, cmd.thread())
+		if err != nil {
+			return outcome{}, err
+		}
+		if holder := head.State.Holder.Worker; holder != "" && !co.conn.Answers(ctx, bus.WorkerPing(holder), takeoverWait) {
+			P(&cmd).foundSilent(holder, co.lastHeard(holder))
+		}
+		return co.submit(ctx, cmd)
+	})
 }
 
 func (co *coordinator) submit(ctx context.Context, cmd command) (outcome, error) {

@@ -174,7 +174,7 @@ func TestTheLargestTurnIsStoredWhole(t *testing.T) {
 func TestMalformedCommandsAreRefused(t *testing.T) {
 	team := threadtest.Start(t, threads.CoordinatorOptions{})
 	id := team.Create(threads.Spec{Agents: threadtest.Agents("script", "a")}).State.ID
-	for _, verb := range strings.Fields("create post seen resolve pause stop resume claim reply fail admit spend suspend") {
+	for _, verb := range strings.Fields("create post seen resolve pause stop resume prompt erase claim reply fail admit spend suspend") {
 		for _, body := range []any{nil, 7, map[string]string{"thread": id, "grant": id + ".1"}, map[string]string{"thread": ">"}} {
 			err := team.Conn.Request(t.Context(), bus.Command(verb), body, nil)
 			if refusal, ok := errors.AsType[*bus.Error](err); !ok || refusal.Code == "internal" {

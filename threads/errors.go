@@ -27,15 +27,18 @@ var (
 func errNoThread(id string) error { return bus.ErrNotFound.With("there is no thread %.40q", id) }
 
 func errNotOpen(s *State) error {
-	fix := "resume"
+	fix := "resume " + s.ID
 	if s.Closed() {
-		fix = "reopen"
+		fix = "reopen " + s.ID
+	}
+	if s.Reason == ReasonRounds {
+		fix += " --rounds 1"
 	}
 	status := string(s.Status)
 	if string(s.Reason) != status {
 		status += fmt.Sprintf(" (%s)", s.Reason)
 	}
-	return ErrNotOpen.With("thread %s is %s: `rota thread %s %s` continues it", s.ID, status, fix, s.ID)
+	return ErrNotOpen.With("thread %s is %s: `rota thread %s` continues it", s.ID, status, fix)
 }
 
 func errNotMember(s *State, who Speaker) error {

@@ -69,7 +69,16 @@ type share struct {
 }
 
 func shareOf(s *State) share {
-	return share{s.taken() + len(s.Grants), s.running(), s.Usage().Tokens()}
+	sh := share{turns: s.taken(), tokens: s.Usage().Tokens()}
+	for _, g := range s.Grants {
+		if g.Worker != "" {
+			sh.turns++
+		}
+		if g.running() {
+			sh.running++
+		}
+	}
+	return sh
 }
 
 // recount brings the budget into line with the state.
@@ -82,7 +91,9 @@ func (c *change) recount() {
 	if s.ID != s.Root {
 		return
 	}
-	b.MaxTurns, b.Halt = s.Rounds*c.policy().seats(s), ""
+	if b.Halt = ""; !s.Solo {
+		b.MaxTurns = s.Rounds * c.policy().seats(s)
+	}
 	if s.Status == Paused || s.Status == Stopped && s.Reason != ReasonRounds {
 		b.Halt = s.Status
 	}
@@ -97,18 +108,39 @@ func (c *change) advance() {
 		return
 	}
 	speakers, end := c.policy().next(s)
+	if end != nil && end.status == Paused && c.outOfRounds() {
+		end = &ending{Stopped, ReasonRounds, ""}
+	}
 	if end != nil {
 		c.end(*end)
 		return
 	}
 	for _, who := range speakers {
-		if s.taken()+len(s.Grants) >= s.Rounds*c.policy().seats(s) {
+		if c.outOfRounds() {
 			c.end(ending{Stopped, ReasonRounds, ""})
 			return
 		}
 		if !c.grant(Grant{Member: who, Attempt: 1}) {
 			return
 		}
+	}
+}
+
+func (c *change) outOfRounds() bool {
+	s := &c.State
+	return s.taken()+len(s.Grants) >= s.Rounds*c.policy().seats(s)
+}
+
+// forgiveDowntime stops the clock at a vanished worker's last sign of life, unless others still work.
+func (c *change) forgiveDowntime(worker string, heard time.Time) {
+	before, its := c.family.latest.Budget, 0
+	for _, g := range c.State.Grants {
+		if g.running() && g.Worker == worker {
+			its++
+		}
+	}
+	if its == before.Running {
+		c.Budget.Elapsed = min(c.Budget.Elapsed, before.at(heard).Elapsed)
 	}
 }
 
@@ -158,7 +190,9 @@ func (c *change) withdraw(id string) {
 func (c *change) end(e ending) {
 	s := &c.State
 	s.Status, s.Reason, s.Detail = e.status, e.reason, e.detail
-	s.Grants, s.Holder = nil, Holder{}
+	if s.Grants = nil; !s.Solo {
+		s.Holder = Holder{}
+	}
 }
 
 func (c *change) open() {
@@ -190,7 +224,7 @@ func (c *change) answer(g Grant, saw int, turn Turn) {
 	m.Seen, m.Answered = max(m.Seen, min(saw, g.Sees)), g.ID
 	turn.Author, turn.Nth = g.Member, m.Taken
 	m.Taken++
-	if strings.TrimSpace(turn.Text) == "PASS" {
+	if !c.State.Solo && strings.TrimSpace(turn.Text) == "PASS" {
 		m.Passed, c.Pass = true, &g.Member
 	} else {
 		if m.Meter.Grant == g.ID {

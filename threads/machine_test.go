@@ -153,7 +153,7 @@ func TestWaitingForAPersonStopsTheClocks(t *testing.T) {
 func TestACallLostInACrashIsChargedItsEstimate(t *testing.T) {
 	tb := seat(t, Spec{Worker: "w", Limits: Limits{MaxTokens: 500}}, "a")
 	tb.do(admitCommand{tb.ticket(rootID), 1, 300})
-	tb.do(resumeCommand{envelope: from("user"), Worker: "w2", silent: "w"})
+	tb.do(resumeCommand{envelope: from("user"), Worker: "w2", takeover: takeover{silent: "w"}})
 	if g := tb.state(rootID).Grants[0]; g.Attempt != 1 || g.Worker != "w2" {
 		t.Errorf("after the takeover: %+v", g)
 	}
@@ -201,7 +201,7 @@ func TestChildrenDrawOnTheRoot(t *testing.T) {
 	tb.expect("child001", Stopped, ReasonBudget)
 	tb.refuses(tb.child("child002", rootID), ErrLimit, "no turns left")
 	tb.reply(rootID, "the sixth turn")
-	tb.expect(rootID, Stopped, ReasonRounds)
+	tb.expect(rootID, Stopped, ReasonBudget)
 }
 
 func TestChildrenAreBoundedInDepthAndStopWithTheRoot(t *testing.T) {
@@ -238,4 +238,69 @@ func TestAPassOnAnOpenFloorWakesNobody(t *testing.T) {
 	tb.reply(rootID, "an answer")
 	tb.reply(rootID, "PASS")
 	tb.expect(rootID, Resolved, ReasonPassed)
+}
+
+func TestAnOpenFloorThatHasRunItsRoundsIsDone(t *testing.T) {
+	tb := seat(t, Spec{Policy: OpenFloor, Worker: "w", Limits: Limits{Rounds: 1}}, "a")
+	tb.reply(rootID, "an answer")
+	tb.expect(rootID, Stopped, ReasonRounds)
+}
+
+func TestAChildThatWaitsTakesNoTurnFromItsRoot(t *testing.T) {
+	tb := seat(t, Spec{Worker: "w", Limits: Limits{Rounds: 1}}, "a", "reviewer")
+	child := creation("child001", "a", Spec{}, "bob=external")
+	child.Under = tb.ticket(rootID).Grant
+	tb.do(child)
+	tb.reply(rootID, "asked bob")
+	tb.expect(rootID, Open, "", "reviewer")
+	tb.refuses(postCommand{envelope{Thread: "child001", By: Speaker{projectID, "bob"}}, "late"}, ErrLimit, "no turns left")
+	tb.do(tickCommand{"child001"})
+	tb.expect("child001", Stopped, ReasonBudget)
+}
+
+func TestAChildCannotResolveItsRoot(t *testing.T) {
+	tb := seat(t, Spec{Worker: "w"}, "a")
+	tb.do(tb.child("child001", rootID))
+	inside := from("x")
+	inside.Under = tb.ticket("child001").Grant
+	tb.refuses(resolveCommand{envelope: inside}, ErrInTurn, "")
+}
+
+func TestDowntimeIsNotWorkingTime(t *testing.T) {
+	tb := seat(t, Spec{Worker: "w", Limits: Limits{Timeout: 8 * time.Second}}, "a")
+	heard := tb.now.Add(3 * time.Second)
+	tb.now = tb.now.Add(12 * time.Hour)
+	tb.do(resumeCommand{envelope: from("user"), Worker: "w2", takeover: takeover{"w", heard}})
+	tb.now = tb.now.Add(time.Hour)
+	tb.do(leaveCommand{Thread: rootID, Worker: "w2", Lost: true})
+	if elapsed := tb.family.latest.Budget.Elapsed; elapsed != 3*time.Second {
+		t.Errorf("%s elapsed", elapsed)
+	}
+}
+
+func TestAnAddedLimitAlwaysMakesRoom(t *testing.T) {
+	for _, c := range [][4]int64{{1000, 1200, 1000, 2000}, {1000, 5010, 2000, 7010}, {0, 300, 100, 400}, {1000, 1200, 0, 1000}, {0, 300, 0, 0}} {
+		if got := raised(c[0], c[1], c[2]); got != c[3] {
+			t.Errorf("%v gave %d", c, got)
+		}
+	}
+}
+
+func TestASoloThreadIsHeldBetweenPromptsAndNeverRetries(t *testing.T) {
+	tb := seat(t, Spec{Worker: "w", Solo: true}, "a")
+	prompt := func(worker, text string) promptCommand {
+		return promptCommand{envelope: from("user"), Prompt: Prompt{Worker: worker, Text: text, Finish: text == ""}}
+	}
+	tb.reply(rootID, "PASS")
+	tb.refuses(prompt("other", "me too"), ErrHeld, "another rota")
+	tb.refuses(prompt("w", ""), bus.ErrInvalid, "no unfinished turn")
+	tb.do(prompt("w", "more"))
+	tb.do(failCommand{tb.ticket(rootID), "crash", "boom", Retry})
+	tb.expect(rootID, Stopped, ReasonFailed)
+	tb.refuses(eraseCommand{envelope: from("user")}, ErrHeld, "")
+	tb.do(leaveCommand{Thread: rootID, Worker: "w", Lost: true})
+	tb.do(prompt("other", ""))
+	if tb.reply(rootID, "done"); tb.state(rootID).Turns != 4 {
+		t.Errorf("%+v", tb.state(rootID))
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -49,7 +50,7 @@ func (co *coordinator) recoverConcerns(ctx context.Context) {
 			if head, err := decode(entry, nil); err != nil {
 				co.opts.Logger.Error("cannot read a thread", "error", err)
 			} else if len(head.State.Grants) > 0 || head.State.Holder.Worker != "" {
-				co.act(ctx, tickCommand{head.State.ID})
+				co.act(ctx, noticeCommand{tickCommand{head.State.ID}})
 			}
 		}
 		if failed == nil || ctx.Err() != nil {
@@ -63,7 +64,11 @@ func (co *coordinator) recoverConcerns(ctx context.Context) {
 func (co *coordinator) patrolDeadlines(ctx context.Context) {
 	for sleep(ctx, patrolPeriod) {
 		for id, c := range co.currentConcerns() {
-			if !c.due.IsZero() && !time.Now().Before(c.due) {
+			if c.due.IsZero() || time.Now().Before(c.due) {
+				continue
+			}
+			// A worker that has vanished did not use the time up. It is the other patrol's to deal with.
+			if len(co.silentAmong(ctx, c.workers, co.opts.Lease/pingsPerLease)) == 0 {
 				co.act(ctx, tickCommand{id})
 			}
 		}
@@ -81,7 +86,8 @@ func (co *coordinator) patrolWorkers(ctx context.Context) {
 				threadsOf[worker] = append(threadsOf[worker], id)
 			}
 		}
-		silent := co.silentAmong(ctx, threadsOf, period)
+		silent := co.silentAmong(ctx, slices.Collect(maps.Keys(threadsOf)), period)
+		co.forgetAllBut(threadsOf)
 		if !co.conn.Connected() {
 			clear(silent)
 		}
@@ -91,27 +97,41 @@ func (co *coordinator) patrolWorkers(ctx context.Context) {
 				continue
 			}
 			for _, id := range threadsOf[worker] {
-				co.act(ctx, leaveCommand{Thread: id, Worker: worker, Lost: true})
+				co.act(ctx, leaveCommand{Thread: id, Worker: worker, Lost: true, heard: co.lastHeard(worker)})
 			}
 		}
 	}
 }
 
-func (co *coordinator) silentAmong(ctx context.Context, workers map[string][]string, timeout time.Duration) map[string]bool {
-	var mu sync.Mutex
+func (co *coordinator) silentAmong(ctx context.Context, workers []string, timeout time.Duration) map[string]bool {
 	var pings sync.WaitGroup
 	silent := map[string]bool{}
-	for worker := range workers {
+	for _, worker := range workers {
 		pings.Go(func() {
-			if !co.conn.Answers(ctx, bus.WorkerPing(worker), timeout) {
-				mu.Lock()
-				defer mu.Unlock()
+			answers := co.conn.Answers(ctx, bus.WorkerPing(worker), timeout)
+			co.mu.Lock()
+			defer co.mu.Unlock()
+			if answers {
+				co.heard[worker] = time.Now()
+			} else {
 				silent[worker] = true
 			}
 		})
 	}
 	pings.Wait()
 	return silent
+}
+
+func (co *coordinator) lastHeard(worker string) time.Time {
+	co.mu.Lock()
+	defer co.mu.Unlock()
+	return co.heard[worker]
+}
+
+func (co *coordinator) forgetAllBut(workers map[string][]string) {
+	co.mu.Lock()
+	defer co.mu.Unlock()
+	maps.DeleteFunc(co.heard, func(worker string, _ time.Time) bool { return workers[worker] == nil })
 }
 
 func (co *coordinator) currentConcerns() map[string]concern {

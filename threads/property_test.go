@@ -169,7 +169,10 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 		return replyCommand{sim.anyTicket(t), Reply{Text: text(t), Saw: pick(t, 1000, 1000, 1)}}
 	}
 	resume := func(t *rapid.T) command {
-		return resumeCommand{control(t), pick(t, Limits{}, Limits{Rounds: 1}, anyLimits(t)), pick(t, true, false), pick(t, "w1", "w2", ""), pick(t, "", "w1")}
+		return resumeCommand{
+			envelope: control(t), Add: pick(t, Limits{}, Limits{Rounds: 1}, anyLimits(t)), Reopen: pick(t, true, false),
+			Worker: pick(t, "w1", "w2", ""), takeover: takeover{silent: pick(t, "", "w1")},
+		}
 	}
 	commands := map[string]func(*rapid.T) command{
 		"reply": reply, "reply again": reply, "resume": resume, "resume again": resume,
@@ -183,7 +186,7 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 		},
 		"close": func(t *rapid.T) command {
 			return pick[command](t, pauseCommand{control(t)}, stopCommand{control(t)}, resolveCommand{envelope: control(t)},
-				leaveCommand{sim.anyThread(t).ID, pick(t, "w1", "w2"), pick(t, true, false)})
+				leaveCommand{Thread: sim.anyThread(t).ID, Worker: pick(t, "w1", "w2"), Lost: pick(t, true, false)})
 		},
 		"claim": func(t *rapid.T) command { return claimCommand{ticket{sim.anyTicket(t).Grant, pick(t, "w1", "w2")}} },
 		"fail": func(t *rapid.T) command {

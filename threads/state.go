@@ -82,6 +82,9 @@ type Agent struct {
 	ApprovalChosen bool `json:"approval_chosen,omitempty"`
 	// Timeout bounds one attempt at a turn. Zero is no bound.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// MaxSteps and MaxToolCalls, if set for this thread, bound the model calls and tool calls of a turn.
+	MaxSteps     int `json:"max_steps,omitempty"`
+	MaxToolCalls int `json:"max_tool_calls,omitempty"`
 }
 
 // A Member is an agent and how far it has got.
@@ -159,6 +162,10 @@ type State struct {
 	Created  time.Time `json:"created"`
 	Policy   Policy    `json:"policy"`
 	Members  []Member  `json:"members,omitempty"`
+	// Solo marks one agent's session. Its member answers each [Prompt] once, without retries or
+	// passes, and its holder keeps it between prompts.
+	Solo   bool `json:"solo,omitempty"`
+	Erased bool `json:"erased,omitempty"`
 
 	Status Status `json:"status"`
 	Reason Reason `json:"reason,omitempty"`
@@ -229,16 +236,6 @@ func (s *State) taken() int {
 	n := 0
 	for _, m := range s.Members {
 		n += m.Taken
-	}
-	return n
-}
-
-func (s *State) running() int {
-	n := 0
-	for _, g := range s.Grants {
-		if g.running() {
-			n++
-		}
 	}
 	return n
 }

@@ -35,10 +35,13 @@ type Request struct {
 	Session string    `json:"session"`
 	Agent   string    `json:"agent"`
 	Tool    string    `json:"tool"`
-	// Preview is the command, the diff or the question.
+	// Preview is the command, the diff or the question. It is never redacted, since a person must
+	// see exactly what they approve.
 	Preview string `json:"preview"`
 	// Why is set for an action that needs a person every time.
 	Why string `json:"why,omitempty"`
+	// Matchable is set if the call has paths or commands that a glob can match.
+	Matchable bool `json:"matchable,omitempty"`
 	// Answer is nil while the request is pending.
 	Answer *Answer `json:"answer,omitempty"`
 }
@@ -154,14 +157,14 @@ func (d Desk) Find(ctx context.Context, prefix string) (Request, error) {
 	for _, r := range pending {
 		ids = append(ids, r.ID)
 	}
-	pending = slices.DeleteFunc(pending, func(r Request) bool { return prefix == "" || !strings.HasPrefix(r.ID, prefix) })
-	if len(pending) == 1 {
-		return pending[0], nil
+	id, unknown := names.ByPrefix("open request", prefix, ids)
+	if unknown == nil {
+		return pending[slices.Index(ids, id)], nil
 	}
 	if _, err := d.Conn.Last(ctx, bus.Ask(d.Project, prefix, 0)); err == nil {
 		return Request{}, ErrSettled.With("request %s is no longer open: it was answered, or its turn has ended", prefix)
 	}
-	return Request{}, bus.ErrNotFound.With("%.40q does not name one open request; %s", prefix, names.Hint(prefix, ids))
+	return Request{}, bus.ErrNotFound.With("%v", unknown)
 }
 
 // Follow yields each request of the project that is stored now or later, and again when it is

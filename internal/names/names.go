@@ -64,6 +64,19 @@ func Hint(typed string, known []string) string {
 	}
 }
 
+// ByPrefix returns the one id that starts with prefix. kind says what the ids are of.
+func ByPrefix(kind, prefix string, ids []string) (string, error) {
+	matching := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return prefix == "" || !strings.HasPrefix(id, prefix) })
+	switch len(matching) {
+	case 0:
+		return "", fmt.Errorf("this project has no %s %.40q; %s", kind, prefix, Hint(prefix, ids))
+	case 1:
+		return matching[0], nil
+	default:
+		return "", fmt.Errorf("%q fits more than one %s; %s", prefix, kind, Hint("", matching))
+	}
+}
+
 // distance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
 func distance(a, b string) int {
 	d := make([][]int, len(a)+1)

@@ -36,9 +36,11 @@ func (g *gate) approve(ctx context.Context, t tool.Tool, action tool.Action) (st
 	}
 
 	if g.opts.Desk == nil {
-		return "", nobodyToApprove(action)
+		return "", g.nobodyToApprove(action)
 	}
-	answer, err := g.ask(ctx, asks.Request{Kind: asks.Approval, Tool: t.Spec.Name, Preview: action.Preview, Why: action.NeedsPerson})
+	answer, err := g.ask(ctx, asks.Request{
+		Kind: asks.Approval, Tool: t.Spec.Name, Preview: action.Preview, Why: action.NeedsPerson, Matchable: len(action.Subjects) > 0,
+	})
 	switch {
 	case err != nil:
 		return "", err
@@ -52,13 +54,17 @@ func (g *gate) approve(ctx context.Context, t tool.Tool, action tool.Action) (st
 	return "person", nil
 }
 
-func nobodyToApprove(action tool.Action) denial {
+func (g *gate) nobodyToApprove(action tool.Action) denial {
 	if action.NeedsPerson != "" {
 		return denial("a person must approve this (" + action.NeedsPerson + "), and nobody is there to ask. " +
 			"Carry on without it, and say in your reply what the user should do")
 	}
-	return "this call needs approval, and nobody is there to ask. Carry on without it, and say in your reply what you could not do. " +
-		"The user can permit it with an `allow` pattern, --approval or --wait-approval"
+	ways := "--approval or --wait-approval"
+	if g.Approval == approval.AutoEdit {
+		ways = "an `allow` pattern, " + ways
+	}
+	return denial("this call needs approval, and nobody is there to ask. Carry on without it, and say in your reply what you could not do. " +
+		"The user can permit it with " + ways)
 }
 
 // ask waits for a person, with the turn's clocks stopped.
@@ -66,7 +72,6 @@ func (g *gate) ask(ctx context.Context, r asks.Request) (answer asks.Answer, err
 	g.asking.Lock()
 	defer g.asking.Unlock()
 	r.Worker, r.Thread, r.Session, r.Agent = g.opts.Worker, g.Floor.Head.State.ID, g.Session, g.Floor.Member.Name
-	r.Preview = g.opts.Redactor.String(r.Preview)
 	err = g.Floor.Suspend(ctx, func() (err error) {
 		answer, err = g.opts.Desk.Ask(ctx, r)
 		return err
