@@ -53,8 +53,8 @@ const (
 	measuresKept    = 4
 	// No tokeniser is outside these ratios.
 	leastPlausible, mostPlausible = 0.5, 4.5
-	// leastRatio is so high that a context at the truncation mark still fits if the true ratio is 1.
-	leastRatio = 0.8
+	// leastRatio is so high that a context at the truncation mark still fits if the true ratio is 1.15.
+	leastRatio = 0.9
 )
 
 // A calibration is the model's tokens for each estimated token, by the latest reports.
@@ -65,8 +65,8 @@ type calibration struct {
 
 func (c *calibration) add(m runners.Measure) {
 	ratio := float64(m.Tokens) * bytesPerToken / float64(m.Bytes)
-	// A count that stands still while the request grows is made up, or is of a truncated request.
-	stuck := m.Tokens == c.last.Tokens && m.Bytes > c.last.Bytes
+	// A count that stands still while the request changes is made up, or is of a truncated request.
+	stuck := m.Tokens == c.last.Tokens && m.Bytes != c.last.Bytes
 	c.last = m
 	if !stuck && ratio >= leastPlausible && ratio <= mostPlausible {
 		c.ratios = append(c.ratios[max(0, len(c.ratios)+1-measuresKept):], ratio)
