@@ -41,6 +41,8 @@ type anthropicDelta struct {
 type anthropicUsage struct {
 	InputTokens  int64 `json:"input_tokens,omitempty"`
 	OutputTokens int64 `json:"output_tokens"`
+	CacheReads   int64 `json:"cache_read_input_tokens,omitempty"`
+	CacheWrites  int64 `json:"cache_creation_input_tokens,omitempty"`
 }
 
 type anthropicStream struct {
@@ -52,7 +54,10 @@ func streamAnthropic(out *stream, request Request, reply Reply) {
 	s := anthropicStream{stream: out}
 	s.event(anthropicEvent{Type: "message_start", Message: &anthropicReply{
 		ID: newID("msg"), Type: "message", Role: "assistant", Model: request.Model, Content: []anthropicBlock{},
-		Usage: anthropicUsage{InputTokens: reply.InputTokens, OutputTokens: 1},
+		Usage: anthropicUsage{
+			InputTokens: reply.InputTokens - reply.CachedTokens - reply.CacheWriteTokens, OutputTokens: 1,
+			CacheReads: reply.CachedTokens, CacheWrites: reply.CacheWriteTokens,
+		},
 	}})
 	s.event(anthropicEvent{Type: "ping"})
 	s.content(reply)

@@ -123,10 +123,18 @@ type chatDelta struct {
 }
 
 type chatUsage struct {
-	Prompt     int64 `json:"prompt_tokens"`
-	Completion int64 `json:"completion_tokens"`
-	Total      int64 `json:"total_tokens"`
+	Prompt     int64      `json:"prompt_tokens"`
+	Completion int64      `json:"completion_tokens"`
+	Total      int64      `json:"total_tokens"`
+	Cache      cacheUsage `json:"prompt_tokens_details,omitzero"`
 }
+
+type cacheUsage struct {
+	Reads  int64 `json:"cached_tokens"`
+	Writes int64 `json:"cache_write_tokens"`
+}
+
+func (r Reply) cacheUsage() cacheUsage { return cacheUsage{r.CachedTokens, r.CacheWriteTokens} }
 
 func streamChat(s *stream, request Request, reply Reply) {
 	chunk := chatChunk{ID: newID("chatcmpl"), Object: "chat.completion.chunk", Created: time.Now().Unix(), Model: request.Model}
@@ -153,7 +161,7 @@ func streamChat(s *stream, request Request, reply Reply) {
 	send(chatChoice{Finish: &finish})
 	if wantsUsage(request) {
 		chunk.Choices = []chatChoice{}
-		chunk.Usage = &chatUsage{reply.InputTokens, reply.OutputTokens, reply.InputTokens + reply.OutputTokens}
+		chunk.Usage = &chatUsage{reply.InputTokens, reply.OutputTokens, reply.InputTokens + reply.OutputTokens, reply.cacheUsage()}
 		s.send("", chunk)
 	}
 	s.sendRaw("", []byte("[DONE]"))

@@ -2,6 +2,7 @@ package fakemodel
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 )
 
@@ -38,6 +39,20 @@ func errorFor(api API, fault Fault, request Request) apiError {
 		ServerError:  {500, "server_error", "server_error", "The server had an error while processing your request."},
 		UnknownModel: {404, "invalid_request_error", "model_not_found", "The model `" + request.Model + "` does not exist."},
 	}[fault]
+}
+
+func tooLong(request Request, window int) apiError {
+	size := max(request.Tokens(), window+1)
+	e := apiError{400, "invalid_request_error", "context_length_exceeded", ""}
+	switch request.API {
+	case Anthropic:
+		e.Code, e.Message = "", fmt.Sprintf("prompt is too long: %d tokens > %d maximum", size, window)
+	case Chat:
+		e.Message = fmt.Sprintf("This model's maximum context length is %d tokens. However, your messages resulted in %d tokens.", window, size)
+	case Responses:
+		e.Message = "Your input exceeds the context window of this model."
+	}
+	return e
 }
 
 type errorBody struct {

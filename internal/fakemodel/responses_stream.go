@@ -33,9 +33,10 @@ type response struct {
 }
 
 type responsesUsage struct {
-	Input  int64 `json:"input_tokens"`
-	Output int64 `json:"output_tokens"`
-	Total  int64 `json:"total_tokens"`
+	Input  int64      `json:"input_tokens"`
+	Output int64      `json:"output_tokens"`
+	Total  int64      `json:"total_tokens"`
+	Cache  cacheUsage `json:"input_tokens_details,omitzero"`
 }
 
 type outputItem struct {
@@ -79,7 +80,7 @@ func streamResponses(out *stream, request Request, reply Reply) {
 		s.call(call)
 	}
 
-	r.Usage = &responsesUsage{reply.InputTokens, reply.OutputTokens, reply.InputTokens + reply.OutputTokens}
+	r.Usage = &responsesUsage{reply.InputTokens, reply.OutputTokens, reply.InputTokens + reply.OutputTokens, reply.cacheUsage()}
 	switch reply.Fault {
 	case CutStream:
 		return

@@ -3,6 +3,7 @@
 package fakemodel
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"time"
@@ -11,6 +12,19 @@ import (
 // A Script decides the answer to each request. It is called concurrently, and may block until
 // the request's Done channel closes.
 type Script func(Request) Reply
+
+// WithWindow gives script a context window. A request with more [Request.Tokens] is refused with
+// the fault TooLong, and any other is billed for them unless script sets InputTokens.
+func WithWindow(window int, script Script) Script {
+	return func(r Request) Reply {
+		if r.Tokens() > window {
+			return Reply{Fault: TooLong, Window: window}
+		}
+		reply := script(r)
+		reply.InputTokens = cmp.Or(reply.InputTokens, int64(r.Tokens()))
+		return reply
+	}
+}
 
 // API names a wire protocol.
 type API string
@@ -42,6 +56,9 @@ type Request struct {
 
 // Last returns the newest message. A request that reaches a script has at least one.
 func (r Request) Last() Message { return r.Messages[len(r.Messages)-1] }
+
+// Tokens is the size of the request, at four bytes of its body to a token.
+func (r Request) Tokens() int { return (len(r.Body) + 3) / 4 }
 
 // Text joins the text of all messages, tool results included, with a line break after each.
 func (r Request) Text() string {
@@ -79,11 +96,16 @@ type Reply struct {
 	Calls     []Call
 	// InputTokens and OutputTokens are billed; they default to 100 and 10.
 	InputTokens, OutputTokens int64
+	// CachedTokens and CacheWriteTokens are the parts of InputTokens that were read from a cache
+	// and written to it.
+	CachedTokens, CacheWriteTokens int64
 	// Pace is the pause between streamed pieces.
 	Pace time.Duration
 
 	// Fault replaces the answer with the protocol's own form of that error.
 	Fault Fault
+	// Window is the context window that the fault TooLong states. The default is 8,192.
+	Window int
 	// Header is added to the response, for example Retry-After.
 	Header http.Header
 }
@@ -99,6 +121,8 @@ const (
 	Overloaded   Fault = "overloaded"
 	ServerError  Fault = "server_error"
 	UnknownModel Fault = "unknown_model"
+	// TooLong refuses the request as larger than the context window. See also [WithWindow].
+	TooLong Fault = "too_long"
 	// CutStream sends the text and calls, then ends the response without finishing the message.
 	CutStream Fault = "cut_stream"
 	// StreamError sends the text and calls, then an error event.

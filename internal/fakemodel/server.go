@@ -141,6 +141,10 @@ func (s *Server) answer(w http.ResponseWriter, p protocol, request Request) {
 
 	reply := withDefaults(s.script(request), p.api)
 	maps.Copy(w.Header(), reply.Header)
+	if reply.Fault == TooLong {
+		tooLong(request, cmp.Or(reply.Window, 8192)).write(w, p.api)
+		return
+	}
 	if failure := errorFor(p.api, reply.Fault, request); failure.status != 0 {
 		failure.write(w, p.api)
 		return

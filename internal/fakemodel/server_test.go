@@ -149,6 +149,20 @@ func TestChatReportsUsageOnlyWhenAsked(t *testing.T) {
 	}
 }
 
+func TestAWindowRefusesInEachProtocolsWords(t *testing.T) {
+	words := map[string]string{messages: "prompt is too long", chat: "maximum context length", responses: "exceeds the context window"}
+	for path, body := range conversations {
+		size := (len(body) + 3) / 4
+		server := start(t, fakemodel.WithWindow(size, always(fakemodel.Reply{})))
+		if status, text, err := post(server, path, "k", body); status != http.StatusOK {
+			t.Errorf("%s: a request that fits got %d %s %v", path, status, text, err)
+		}
+		if status, text, err := post(server, path, "k", body+"    "); status != http.StatusBadRequest || !strings.Contains(text, words[path]) {
+			t.Errorf("%s: one token more got %d %s %v", path, status, text, err)
+		}
+	}
+}
+
 func TestResponsesEndAsTheFaultSays(t *testing.T) {
 	for fault, want := range map[fakemodel.Fault]string{
 		"":                    "response.completed",

@@ -23,6 +23,8 @@ func (r Route) Driver() native.Driver {
 	switch r.Provider {
 	case anthropicName:
 		d = anthropic.New(anthropic.Options{APIKey: r.key, BaseURL: r.BaseURL})
+	case responsesName:
+		d = openai.NewResponses(openai.Options{APIKey: r.key, BaseURL: r.BaseURL})
 	default:
 		d = openai.New(openai.Options{APIKey: r.key, BaseURL: r.BaseURL})
 	}

@@ -58,7 +58,10 @@ func (c *Catalog) identify(choice Choice) (name, model string, err error) {
 	case accountOf(prefix) == accountOf(name) && (owner.name != openRouterName || prefix == openRouterName):
 		return name, rest, nil
 	}
-	if name = cmp.Or(name, makerOf(model), owner.name, c.guess(model, choice.BaseURL)); name != "" {
+	if name = cmp.Or(name, makerOf(model), owner.name); name == "" {
+		name = c.guess(model, choice.BaseURL)
+	}
+	if name != "" {
 		return name, model, nil
 	}
 	return "", "", fmt.Errorf("cannot tell who serves the model %.80q: name a provider (%s), or give a base_url",
@@ -76,9 +79,7 @@ func (c *Catalog) guess(model, baseURL string) string {
 		return openAIName
 	case p.local || p.custom || p.name == openRouterName && strings.Contains(model, "/"):
 		return fallback
-	case c.getenv("OPENAI_BASE_URL") != "":
-		return openAIName
-	case isOpenModel(model) && c.settings(openAIName).BaseURL != "" && fallback == openAIName:
+	case c.getenv("OPENAI_BASE_URL") != "" || fallback == openAIName && c.settings(openAIName).BaseURL != "":
 		return openAIName
 	case isOpenModel(model):
 		return ollamaName

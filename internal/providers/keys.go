@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -52,19 +53,14 @@ func (c *Catalog) keySearch(p, owner provider, s Settings, hosted bool) keySearc
 	if hosted {
 		search.account = owner.name
 	}
-	named := c.settings(owner.name).KeyVariable
-	switch {
-	case s.KeyVariable != "" && (owner.name == p.name || p.custom || s.KeyVariable != c.settings(p.name).KeyVariable ||
-		s.BaseURL == c.settings(p.name).BaseURL):
-		search = keySearch{provider: p.name, variables: []string{s.KeyVariable}, required: true}
-	case owner.name == p.name:
+	switch named := cmp.Or(s.KeyVariable, c.settings(owner.name).KeyVariable); {
 	case named != "":
 		search = keySearch{provider: owner.name, variables: []string{named}, required: true}
-	case s.BaseURL == c.getenv(p.urlVariable):
+	case owner.name != p.name && s.BaseURL == c.getenv(p.urlVariable):
 		// Whoever points OPENAI_BASE_URL at another service puts that service's key beside it.
 		search.variables = slices.Concat(owner.keyVariables, p.keyVariables)
 	}
-	if p.custom {
+	if p.custom && s.BaseURL == c.settings(p.name).BaseURL {
 		search.account = p.name
 	}
 	return search

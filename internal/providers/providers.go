@@ -80,6 +80,8 @@ func (c *Catalog) plan(choice Choice) (Route, keySearch, error) {
 	owner, official := ownerOf(s.BaseURL)
 	if !official {
 		owner = p
+	} else if owner.name != p.name && s.BaseURL != c.settings(name).BaseURL {
+		s.KeyVariable = choice.KeyVariable // the provider's own setting was meant for another address
 	}
 	switch {
 	case name == anthropicName:

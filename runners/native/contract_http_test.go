@@ -118,6 +118,8 @@ func TestErrorsOfOtherServers(t *testing.T) {
 		{429, `{"error":{"type":"rate_limit_error","message":"m","details":{"error_code":"enforced_spend_limit_reached"}}}`, runners.FailQuota, "limit"},
 		{402, `{"error":{"message":"Insufficient Balance"}}`, runners.FailQuota, "Insufficient Balance"},
 		{403, "\x1b[2Jno\r\n" + testKey, runners.FailAuth, "403: [2Jno [key])"},
+		{400, `[{"error":{"code":400,"message":"API key not valid."}}]`, runners.FailAuth, "check the key"},
+		{400, `{"error":{"message":"Provider returned error","metadata":{"raw":"{\"message\":\"why\"}"}}}`, runners.FailInvalid, "error: why"},
 		{413, ``, runners.FailInvalid, "too large (HTTP 413)"},
 		{502, "<html>" + strings.Repeat("x", 1<<20), runners.FailCrash, "xx…)"},
 		{308, ``, runners.FailInvalid, `redirects to "/moved"`},
@@ -137,7 +139,7 @@ func TestErrorsOfOtherServers(t *testing.T) {
 }
 
 func TestPingsAreSignsOfLife(t *testing.T) {
-	pings := map[fakemodel.API]string{fakemodel.Anthropic: "event: ping\ndata: {}\n\n", fakemodel.Chat: ": waiting\n\n"}
+	pings := map[fakemodel.API]string{fakemodel.Anthropic: "event: ping\ndata: {}\n\n", fakemodel.Chat: ": waiting\n\n", fakemodel.Responses: ": waiting\n\n"}
 	eachProvider(t, func(t *testing.T, p provider) {
 		url, _ := serveRaw(t, http.StatusOK, eventStream, pings[p.api])
 		signs := 0

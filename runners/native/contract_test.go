@@ -29,10 +29,13 @@ var (
 	chatAPI = provider{fakemodel.Chat, func(baseURL, key string) native.Driver {
 		return openai.New(openai.Options{BaseURL: baseURL, APIKey: key})
 	}}
+	responsesAPI = provider{fakemodel.Responses, func(baseURL, key string) native.Driver {
+		return openai.NewResponses(openai.Options{BaseURL: baseURL, APIKey: key})
+	}}
 )
 
 func eachProvider(t *testing.T, test func(*testing.T, provider)) {
-	for _, p := range []provider{anthropicAPI, chatAPI} {
+	for _, p := range []provider{anthropicAPI, chatAPI, responsesAPI} {
 		t.Run(string(p.api), func(t *testing.T) { test(t, p) })
 	}
 }

@@ -28,6 +28,10 @@ func finish(reason string) string {
 	return `{"choices":[{"delta":{},"finish_reason":"` + reason + `"}]}`
 }
 
+func completed(items string) string {
+	return `{"type":"response.completed","response":{"status":"completed","error":null,"output":[` + items + `]}}`
+}
+
 // events names each event after its type.
 func events(t *testing.T, data ...string) string {
 	var stream string
@@ -105,6 +109,18 @@ func TestUnfinishedStreamsFail(t *testing.T) {
 		{chatAPI, chunks(hi, finish("length"), finish("stop")), runners.FailInvalid, "output limit"},
 		{chatAPI, chunks(delta(`"refusal":"I cannot."`), finish("stop")), runners.FailInvalid, "I cannot."},
 		{chatAPI, chunks(hi, `{"error":{"code":402,"message":"no funds"}}`, finish("stop")), runners.FailQuota, "no funds"},
+		{chatAPI, chunks(hi, finish("function_call_filter: MALFORMED_FUNCTION_CALL")), runners.FailCrash, "malformed"},
+		{chatAPI, chunks(hi, finish("sensitive")), runners.FailInvalid, "refused"},
+		{chatAPI, chunks(hi, finish("model_length")), runners.FailInvalid, "output limit"},
+		{chatAPI, chunks(delta(`"content":"<think>So"`), finish("stop")), runners.FailCrash, "before the model had finished"},
+		{chatAPI, chunks(hi, `{"choices":[{"error":{"code":502,"message":"gone"},"finish_reason":"stop"}]}`), runners.FailCrash, "gone"},
+		{chatAPI, chunks(hi, `{"object":"error","message":"engine died"}`, finish("stop")), runners.FailCrash, "engine died"},
+		{responsesAPI, events(t, `{"type":"error","code":"rate_limit_exceeded","message":"Slow"}`), runners.FailRateLimit, "Slow"},
+		{responsesAPI, events(t, `{"type":"response.failed","response":{}}`), runners.FailCrash, `"failed"`},
+		{responsesAPI, events(t, `{"type":"response.completed","response":{"status":"cancelled"}}`), runners.FailCrash, "cancelled"},
+		{responsesAPI, events(t, `{"type":"response.output_item.added","item":{"type":"function_call"}}`, completed("")), runners.FailCrash, "before"},
+		{responsesAPI, events(t, completed(`{"type":"function_call","status":"incomplete"}`)), runners.FailCrash, "before"},
+		{responsesAPI, events(t, completed(`{"type":"message","content":[{"type":"refusal","refusal":"No."}]}`)), runners.FailInvalid, "No."},
 		{anthropicAPI, "", runners.FailCrash, "before the model had finished"},
 		{anthropicAPI, events(t, start, reason("end_turn")), runners.FailCrash, "before the model had finished"},
 		{anthropicAPI, events(t, start, stop), runners.FailCrash, "without a complete answer"},
@@ -133,7 +149,7 @@ func TestThinkingKeepsItsPlaceUntilItIsRejected(t *testing.T) {
 		`{"type":"message_stop"}`,
 	))
 	equal(t, "error", err, nil)
-	equal(t, "usage", response.Usage, runners.Usage{InputTokens: 325, CachedTokens: 300, OutputTokens: 7})
+	equal(t, "usage", response.Usage, runners.Usage{InputTokens: 325, CachedTokens: 300, CacheWriteTokens: 20, OutputTokens: 7})
 
 	history := []runners.Message{{Role: runners.RoleUser, Text: "Go."}, response.Message}
 	url, requests := serveRaw(t, http.StatusUnauthorized, nil, "")

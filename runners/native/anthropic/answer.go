@@ -104,5 +104,8 @@ func (a *answer) message() runners.Message {
 
 // usage adds up the input, which the API reports in three parts.
 func (a *answer) usage() runners.Usage {
-	return runners.Usage{InputTokens: a.fresh + a.cacheWrites + a.cacheReads, CachedTokens: a.cacheReads, OutputTokens: a.output}
+	return runners.Usage{
+		InputTokens:  a.fresh + a.cacheWrites + a.cacheReads,
+		CachedTokens: a.cacheReads, CacheWriteTokens: a.cacheWrites, OutputTokens: a.output,
+	}
 }

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
+	"sync"
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
@@ -13,6 +15,7 @@ import (
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/native"
 	"github.com/rota-agents/rota/runners/native/internal/endpoint"
+	"github.com/rota-agents/rota/runners/native/internal/replay"
 )
 
 // name marks what this driver keeps with a message.
@@ -30,6 +33,8 @@ type Options struct {
 type Driver struct {
 	endpoint *endpoint.Endpoint
 	messages sdk.MessageService
+	// outputLimits holds the limit of each model that has refused maxTokens.
+	outputLimits sync.Map
 }
 
 // New returns a driver. A fault in the options is reported by its first call.
@@ -47,22 +52,36 @@ func New(options Options) *Driver {
 	return &Driver{endpoint: e, messages: sdk.NewMessageService(settings...)}
 }
 
-// Stream makes one model call.
+// Stream makes one model call. A rejected request costs nothing, so it is mended and sent again
+// where the rejection says how.
 func (d *Driver) Stream(ctx context.Context, request native.Request) (native.Response, error) {
+	if limit, known := d.outputLimits.Load(request.Model); known {
+		request.MaxOutput = min(cmp.Or(request.MaxOutput, maxTokens), limit.(int))
+	}
 	response, err := d.stream(ctx, request)
-	if response.Began || !isStaleThinking(err) {
+	if limit := outputLimitIn(err); limit > 0 && !response.Began {
+		d.outputLimits.Store(request.Model, limit)
+		request.MaxOutput = limit
+		response, err = d.stream(ctx, request)
+	}
+	if response.Began || !endpoint.Rejects(err, "signature", "thinking") {
 		return response, err
 	}
 	// Some models tie thinking to the tools and messages that came before it. Once those have
-	// changed, the session could never go on with it. The rejected request cost nothing.
-	request.Emit(runners.Event{Kind: runners.EventNotice, Text: "the model no longer accepts its earlier reasoning, so it is left out"})
-	request.Messages = withoutThoughts(request.Messages)
+	// changed, the session could never go on with it.
+	request.Emit(runners.Event{Kind: runners.EventNotice, Text: replay.ForgetNotice})
+	request.Messages = replay.Forget(request.Messages)
 	return d.stream(ctx, request)
 }
 
-func isStaleThinking(err error) bool {
-	return runners.KindOf(err) == runners.FailInvalid &&
-		strings.Contains(err.Error(), "signature") && strings.Contains(err.Error(), "thinking")
+// outputLimitIn returns the model's limit if err says that max_tokens is above it, and otherwise 0.
+func outputLimitIn(err error) (limit int) {
+	if endpoint.Rejects(err, "maximum allowed number of output tokens") {
+		var asked int
+		_, figures, _ := strings.Cut(err.Error(), "max_tokens: ")
+		_, _ = fmt.Sscanf(figures, "%d > %d", &asked, &limit) // other words leave it at 0
+	}
+	return limit
 }
 
 func (d *Driver) stream(ctx context.Context, request native.Request) (native.Response, error) {
@@ -95,7 +114,9 @@ func checkStop(call *endpoint.Call, stop sdk.StopReason, message runners.Message
 		if len(message.Calls) > 0 {
 			return nil
 		}
-	case sdk.StopReasonMaxTokens, sdk.StopReasonModelContextWindowExceeded:
+	case sdk.StopReasonModelContextWindowExceeded:
+		return call.FullWindow(message)
+	case sdk.StopReasonMaxTokens:
 		return call.OutputLimit()
 	case sdk.StopReasonRefusal:
 		return call.Refusal("")

@@ -13,7 +13,7 @@ import (
 	"github.com/rota-agents/rota/runners/native/internal/replay"
 )
 
-// maxTokens is required by the API, and is within the limit of every model since Claude 4.
+// maxTokens is within the limit of every model since Claude 4. The API requires some bound.
 const maxTokens = 32000
 
 var legalID = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
@@ -35,7 +35,31 @@ func params(request native.Request) sdk.MessageNewParams {
 			InputSchema: param.Override[sdk.ToolInputSchemaParam](replay.Schema(tool)),
 		}})
 	}
+	if request.MaxOutput > 0 {
+		p.MaxTokens = min(maxTokens, int64(request.MaxOutput))
+	}
+	markForCaching(&p)
 	return p
+}
+
+// markForCaching sets the four breakpoints that a request may have. The one before the last is
+// where the previous request ended: the API looks back only 20 blocks for an entry, and one step
+// can add more.
+func markForCaching(p *sdk.MessageNewParams) {
+	mark := sdk.NewCacheControlEphemeralParam()
+	if n := len(p.Tools); n > 0 {
+		p.Tools[n-1].OfTool.CacheControl = mark
+	}
+	if len(p.System) > 0 {
+		p.System[0].CacheControl = mark
+	}
+	left := 2
+	for _, m := range slices.Backward(p.Messages) {
+		if user := m.OfUser; user != nil && left > 0 {
+			*user.Content[len(user.Content)-1].GetCacheControl() = mark
+			left--
+		}
+	}
 }
 
 // messages gathers the results of a step, and any prompt after them, in one message from the user.
@@ -75,12 +99,4 @@ func assistantBlocks(m runners.Message) []sdk.ContentBlockParamUnion {
 		blocks = slices.Insert(blocks, min(max(t.After, 0), len(blocks)), block)
 	}
 	return blocks
-}
-
-func withoutThoughts(history []runners.Message) []runners.Message {
-	history = slices.Clone(history)
-	for i := range history {
-		history[i].Opaque = nil
-	}
-	return history
 }

@@ -15,26 +15,31 @@ import (
 
 // Fields that compatible servers add, and reject a conversation for having lost.
 const (
-	reasoningField = "reasoning_content"
-	extraField     = "extra_content"
+	reasoningField      = "reasoning_content"
+	shortReasoningField = "reasoning"
+	detailsField        = "reasoning_details"
+	extraField          = "extra_content"
 )
 
 // extensions holds those fields for one message.
 type extensions struct {
 	// Reasoning is nil if the server sent none. If it sent an empty one, it wants that back.
 	Reasoning *string `json:"reasoning_content,omitempty"`
+	// Field is the name that Reasoning came under, if not reasoningField.
+	Field   string   `json:"field,omitempty"`
+	Details []detail `json:"reasoning_details,omitempty"`
 	// Calls is keyed by position, because the loop may give a call another id.
 	Calls map[int]json.RawMessage `json:"extra_content,omitempty"`
 }
 
 // An answer gathers the chunks of a stream.
 type answer struct {
-	emit                     func(runners.Event)
-	text, reasoning, refusal strings.Builder
-	reasoned                 bool
-	calls                    []*partialCall
-	finish                   string
-	usage                    runners.Usage
+	content   content
+	reasoning reasoning
+	refusal   strings.Builder
+	calls     []*partialCall
+	finish    string
+	usage     runners.Usage
 	// problem is the error that the server sent in place of the rest.
 	problem json.RawMessage
 }
@@ -47,46 +52,51 @@ type partialCall struct {
 }
 
 func (a *answer) add(chunk sdk.ChatCompletionChunk) {
-	a.problem = extension(chunk.JSON.ExtraFields, "error")
-	if u := chunk.Usage; u.PromptTokens+u.CompletionTokens > 0 {
-		a.usage = runners.Usage{
-			InputTokens:  u.PromptTokens,
-			CachedTokens: u.PromptTokensDetails.CachedTokens,
-			// Some servers count reasoning only in the total.
-			OutputTokens: max(u.CompletionTokens, u.TotalTokens-u.PromptTokens),
-		}
+	a.problem = problemIn(chunk)
+	if used, reported := usageIn(chunk); reported {
+		a.usage = used
 	}
 	if len(chunk.Choices) == 0 {
 		return
 	}
 	choice := chunk.Choices[0]
 	// A filter may object after the model has stopped, and nothing later undoes a failure.
-	if a.finish == "" || a.finish == "stop" || a.finish == "tool_calls" {
-		a.finish = cmp.Or(strings.ToLower(choice.FinishReason), a.finish)
+	if a.finish == "" || a.finish == finishStop || a.finish == finishCalls {
+		a.finish = cmp.Or(finishReason(choice.FinishReason), a.finish)
 	}
 	a.refusal.WriteString(choice.Delta.Refusal)
-
-	var reasoning string
-	if json.Unmarshal(extension(choice.Delta.JSON.ExtraFields, reasoningField), &reasoning) == nil {
-		a.reasoned = true
-		a.show(&a.reasoning, runners.EventReasoning, reasoning)
-	}
-	a.show(&a.text, runners.EventText, choice.Delta.Content)
+	a.content.show(runners.EventReasoning, a.reasoning.add(choice.Delta.JSON.ExtraFields))
+	a.content.add(choice.Delta.Content)
 	for _, delta := range choice.Delta.ToolCalls {
 		call := a.callFor(delta)
 		call.id, call.name = cmp.Or(call.id, delta.ID), cmp.Or(call.name, delta.Function.Name)
-		call.arguments.WriteString(delta.Function.Arguments)
+		call.arguments.WriteString(argumentsOf(delta))
 		if extra := extension(delta.JSON.ExtraFields, extraField); extra != nil {
 			call.extra = extra
 		}
 	}
 }
 
-func (a *answer) show(whole *strings.Builder, kind runners.EventKind, piece string) {
-	if piece != "" {
-		whole.WriteString(piece)
-		a.emit(runners.Event{Kind: kind, Text: piece})
+func problemIn(chunk sdk.ChatCompletionChunk) json.RawMessage {
+	problem := extension(chunk.JSON.ExtraFields, "error")
+	switch {
+	case problem != nil:
+		return problem
+	case chunk.Object == "error":
+		return json.RawMessage(chunk.RawJSON())
+	case len(chunk.Choices) > 0:
+		return extension(chunk.Choices[0].JSON.ExtraFields, "error")
 	}
+	return nil
+}
+
+// argumentsOf also takes arguments that were sent as JSON, and not as a string that holds it.
+// Were they dropped, the tool would run without them.
+func argumentsOf(delta sdk.ChatCompletionChunkChoiceDeltaToolCall) string {
+	if raw := delta.Function.JSON.Arguments.Raw(); raw != "" && raw != "null" && raw[0] != '"' {
+		return raw
+	}
+	return delta.Function.Arguments
 }
 
 // callFor returns the call that delta continues, or a new one.
@@ -111,22 +121,20 @@ func (c *partialCall) isFollowedBy(delta sdk.ChatCompletionChunkChoiceDeltaToolC
 		return false
 	}
 	return delta.ID != "" && delta.ID != c.id ||
-		strings.HasPrefix(delta.Function.Arguments, "{") && json.Valid([]byte(c.arguments.String()))
+		strings.HasPrefix(argumentsOf(delta), "{") && json.Valid([]byte(c.arguments.String()))
 }
 
 func (a *answer) message() runners.Message {
-	m := runners.Message{Role: runners.RoleAssistant, Text: a.text.String()}
-	kept := extensions{Calls: map[int]json.RawMessage{}}
-	if a.reasoned {
-		kept.Reasoning = new(a.reasoning.String())
-	}
+	m := runners.Message{Role: runners.RoleAssistant, Text: a.content.end()}
+	kept := a.reasoning.kept()
+	kept.Calls = map[int]json.RawMessage{}
 	for i, call := range a.calls {
 		m.Calls = append(m.Calls, runners.ToolCall{ID: call.id, Name: call.name, Arguments: call.arguments.String()})
 		if call.extra != nil {
 			kept.Calls[i] = call.extra
 		}
 	}
-	if a.reasoned || len(kept.Calls) > 0 {
+	if kept.Reasoning != nil || len(kept.Details)+len(kept.Calls) > 0 {
 		m.Opaque = replay.Keep(name, kept)
 	}
 	return m

@@ -1,9 +1,10 @@
-// Package openai drives the OpenAI Chat Completions API, and the servers that imitate it.
+// Package openai drives OpenAI's Chat Completions and Responses APIs, and the servers that imitate them.
 package openai
 
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
@@ -12,7 +13,7 @@ import (
 	"github.com/rota-agents/rota/runners/native/internal/endpoint"
 )
 
-// name marks what this driver keeps with a message.
+// name marks what the Chat Completions driver keeps with a message.
 const name = "openai"
 
 // Options say where the API is. Neither is looked for in the environment.
@@ -23,34 +24,45 @@ type Options struct {
 	BaseURL string
 }
 
-// A Driver is a [native.Driver].
+// connect returns the settings for a service. The SDK's client would read the environment, and
+// link in every other service.
+func (o Options) connect() (*endpoint.Endpoint, []option.RequestOption) {
+	e := endpoint.New(cmp.Or(o.BaseURL, "https://api.openai.com/v1"), o.APIKey)
+	return e, []option.RequestOption{
+		option.WithBaseURL(e.URL(cmp.Or(e.Path(), "/v1"))),
+		option.WithAPIKey(e.Key()),
+		option.WithMaxRetries(0),
+	}
+}
+
+// A Driver is a [native.Driver] for Chat Completions.
 type Driver struct {
 	endpoint *endpoint.Endpoint
 	chat     sdk.ChatCompletionService
+	learned  learned
 }
 
 // New returns a driver. A fault in the options is reported by its first call.
 func New(options Options) *Driver {
-	e := endpoint.New(cmp.Or(options.BaseURL, "https://api.openai.com/v1"), options.APIKey)
-	// The SDK's client would read the environment, and link in every other service.
-	return &Driver{endpoint: e, chat: sdk.NewChatCompletionService(
-		option.WithBaseURL(e.URL(cmp.Or(e.Path(), "/v1"))),
-		option.WithAPIKey(e.Key()),
-		option.WithMaxRetries(0),
-	)}
+	e, settings := options.connect()
+	return &Driver{endpoint: e, chat: sdk.NewChatCompletionService(settings...)}
 }
 
 // Stream makes one model call.
 func (d *Driver) Stream(ctx context.Context, request native.Request) (native.Response, error) {
+	return d.learned.negotiate(ctx, request, chatRemedies, d.stream)
+}
+
+func (d *Driver) stream(ctx context.Context, request native.Request, q quirks) (native.Response, error) {
 	call, err := d.endpoint.Begin(request)
 	if err != nil {
 		return native.Response{}, err
 	}
 	// Without events mode, the SDK takes a chunk with "error": null for an error.
-	chunks := d.chat.NewStreaming(ctx, params(request), option.WithHTTPClient(call)).WithEventsMode()
+	chunks := d.chat.NewStreaming(ctx, params(request, q), option.WithHTTPClient(call)).WithEventsMode()
 	defer chunks.Close()
 
-	a := answer{emit: request.Emit}
+	a := answer{content: content{emit: request.Emit}}
 	for a.problem == nil && chunks.Next() {
 		a.add(chunks.Current())
 	}
@@ -62,22 +74,39 @@ func (d *Driver) Stream(ctx context.Context, request native.Request) (native.Res
 		return response, call.Incomplete(chunks.Err())
 	case a.refusal.Len() > 0:
 		return response, call.Refusal(a.refusal.String())
+	case a.finish == finishStop && len(a.calls) == 0 && a.content.isThinking():
+		return response, call.Incomplete(nil)
+	case a.finish == finishStop, a.finish == finishCalls && len(a.calls) > 0: // Gemini stops after calls too
+		return response, nil
+	case a.finish == finishLength:
+		return response, call.OutputLimit()
+	case a.finish == "model_context_window_exceeded":
+		return response, call.FullWindow(response.Message)
+	case a.finish == finishFilter:
+		return response, call.Refusal("")
 	}
-	return response, checkFinish(call, a.finish, len(a.calls))
+	return response, call.UnexpectedStop(a.finish)
 }
 
-func checkFinish(call *endpoint.Call, reason string, calls int) error {
-	switch reason {
-	case "stop": // Gemini says this after tool calls too
-		return nil
-	case "tool_calls":
-		if calls > 0 {
-			return nil
-		}
-	case "length":
-		return call.OutputLimit()
-	case "content_filter":
-		return call.Refusal("")
+const (
+	finishStop   = "stop"
+	finishCalls  = "tool_calls"
+	finishLength = "length"
+	finishFilter = "content_filter"
+)
+
+// finishReason translates other servers' words into OpenAI's. Unknown ones stay, and mean failure.
+func finishReason(given string) string {
+	switch reason := strings.ToLower(given); reason {
+	case "eos", "eos_token", "end_turn", "stop_sequence":
+		return finishStop
+	case "tool_call", "tool_use", "function_call":
+		return finishCalls
+	case "max_tokens", "model_length":
+		return finishLength
+	case "sensitive", "safety", "recitation":
+		return finishFilter
+	default:
+		return reason
 	}
-	return call.UnexpectedStop(reason)
 }

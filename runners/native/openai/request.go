@@ -1,6 +1,8 @@
 package openai
 
 import (
+	"cmp"
+	"encoding/json"
 	"regexp"
 
 	sdk "github.com/openai/openai-go/v3"
@@ -13,17 +15,25 @@ import (
 // legalID leaves ids such as functions.read_file:0 alone, since their models expect them back.
 var legalID = regexp.MustCompile(`^[!-~]{1,40}$`)
 
-func params(request native.Request) sdk.ChatCompletionNewParams {
+// unsigned is what Gemini takes in place of a signature, for a call that another model made.
+const unsigned = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
+
+func params(request native.Request, q quirks) sdk.ChatCompletionNewParams {
 	p := sdk.ChatCompletionNewParams{
 		Model:           request.Model,
 		ReasoningEffort: sdk.ReasoningEffort(request.Effort),
-		StreamOptions:   sdk.ChatCompletionStreamOptionsParam{IncludeUsage: sdk.Bool(true)},
+	}
+	if !q.has(noStreamOptions) {
+		p.StreamOptions.IncludeUsage = sdk.Bool(true)
 	}
 	if !replay.IsBlank(request.System) {
 		p.Messages = append(p.Messages, sdk.SystemMessage(request.System))
 	}
 	for _, m := range replay.Messages(request.Messages, legalID) {
-		p.Messages = append(p.Messages, message(m))
+		p.Messages = append(p.Messages, message(m, q))
+	}
+	if q.has(noTools) {
+		return p
 	}
 	for _, tool := range request.Tools {
 		function := sdk.FunctionDefinitionParam{Name: tool.Name, Description: sdk.String(tool.Description)}
@@ -34,28 +44,23 @@ func params(request native.Request) sdk.ChatCompletionNewParams {
 	return p
 }
 
-func message(m runners.Message) sdk.ChatCompletionMessageParamUnion {
+func message(m runners.Message, q quirks) sdk.ChatCompletionMessageParamUnion {
 	switch {
 	case m.Role == runners.RoleAssistant:
-		return sdk.ChatCompletionMessageParamUnion{OfAssistant: assistant(m)}
+		return sdk.ChatCompletionMessageParamUnion{OfAssistant: assistant(m, q)}
 	case m.Result == nil:
 		return sdk.UserMessage(m.Text)
-	case m.Result.IsError:
-		// The protocol has no flag for it.
-		return sdk.ToolMessage("Error: "+m.Result.Output, m.Result.ID)
 	}
-	return sdk.ToolMessage(m.Result.Output, m.Result.ID)
+	return sdk.ToolMessage(replay.Output(m.Result), m.Result.ID)
 }
 
-func assistant(m runners.Message) *sdk.ChatCompletionAssistantMessageParam {
+func assistant(m runners.Message, q quirks) *sdk.ChatCompletionAssistantMessageParam {
 	var p sdk.ChatCompletionAssistantMessageParam
 	if m.Text != "" {
 		p.Content.OfString = sdk.String(m.Text)
 	}
 	kept := replay.Kept[extensions](name, m)
-	if kept.Reasoning != nil {
-		p.SetExtraFields(map[string]any{reasoningField: *kept.Reasoning})
-	}
+	p.SetExtraFields(kept.fields(q))
 	for i, call := range m.Calls {
 		function := sdk.ChatCompletionMessageFunctionToolCallParam{
 			ID:       call.ID,
@@ -63,8 +68,25 @@ func assistant(m runners.Message) *sdk.ChatCompletionAssistantMessageParam {
 		}
 		if extra, ok := kept.Calls[i]; ok {
 			function.SetExtraFields(map[string]any{extraField: extra})
+		} else if i == 0 && q.has(wantsSignatures) {
+			function.SetExtraFields(map[string]any{extraField: json.RawMessage(unsigned)})
 		}
 		p.ToolCalls = append(p.ToolCalls, sdk.ChatCompletionMessageToolCallUnionParam{OfFunction: &function})
 	}
 	return &p
+}
+
+// fields returns the reasoning under the names that it came with.
+func (e extensions) fields(q quirks) map[string]any {
+	fields := map[string]any{}
+	if q.has(wantsReasoning) {
+		fields[reasoningField] = ""
+	}
+	switch {
+	case len(e.Details) > 0:
+		fields[detailsField] = e.Details // which repeat the text
+	case e.Reasoning != nil:
+		fields[cmp.Or(e.Field, reasoningField)] = *e.Reasoning
+	}
+	return fields
 }

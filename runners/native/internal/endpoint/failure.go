@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -22,7 +23,14 @@ func (c *Call) Incomplete(err error) error {
 	if _, explained := errors.AsType[*runners.Failure](err); explained {
 		return err
 	}
+	// llama.cpp has sent errors in a field that event streams do not have, and under status 200.
+	if _, rest, found := bytes.Cut(append([]byte("\n"), c.head...), []byte("\nerror: ")); found && c.Began() {
+		event, _, _ := bytes.Cut(rest, []byte("\n"))
+		return c.StreamError(event)
+	}
 	switch {
+	case !c.Began() && parseProblem(c.head).isOverflow():
+		return c.explain(http.StatusBadRequest, parseProblem(c.head), "HTTP 200", nil)
 	case c.Began() && err == nil:
 		return runners.Failf(runners.FailCrash, "the answer from %s ended before the model had finished; try again", c)
 	case c.Began():
@@ -44,6 +52,15 @@ func (c *Call) StreamError(event []byte) error {
 func (c *Call) OutputLimit() error {
 	return runners.Failf(runners.FailInvalid,
 		"model %s reached its output limit or context window before it had finished; ask for less at a time, or lower the effort", c.model)
+}
+
+// FullWindow explains an answer that the context window cut short. If nothing had been said,
+// the request itself was too long.
+func (c *Call) FullWindow(said runners.Message) error {
+	if said.Text == "" && len(said.Calls) == 0 {
+		return &native.Overflow{Err: c.OutputLimit()}
+	}
+	return c.OutputLimit()
 }
 
 // Refusal explains an answer that the model or a filter declined to give. why may be empty.
@@ -74,7 +91,7 @@ func (c *Call) explain(status int, p problem, source string, wait *time.Duration
 	fail := func(kind runners.FailureKind, cause, fix string) error {
 		return runners.Failf(kind, "%s %s (%s); %s", c, cause, source, fix)
 	}
-	denied := status == http.StatusUnauthorized || status == http.StatusForbidden
+	denied := status == http.StatusUnauthorized || status == http.StatusForbidden || p.isBadKey()
 	switch {
 	case status == http.StatusPaymentRequired || p.isQuota():
 		return fail(runners.FailQuota, "has no credit or quota left for this account", "add credit, or raise the limit with the provider")
@@ -84,6 +101,10 @@ func (c *Call) explain(status int, p problem, source string, wait *time.Duration
 		return fail(runners.FailAuth, "did not accept the API key", "check the key, and that it may use model "+c.model)
 	case status == http.StatusTooManyRequests || status == statusOverloaded || p.isOverload():
 		return &native.Transient{Err: fail(runners.FailRateLimit, "is rate limited or overloaded", "try again later"), RetryAfter: wait}
+	case p.isOverflow():
+		err := fail(runners.FailInvalid, "finds the request too long for the context window of model "+c.model,
+			"shorten the prompt, or use a model with a larger window")
+		return &native.Overflow{Err: err, Window: p.statedWindow()}
 	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout:
 		return &native.Transient{Err: fail(runners.FailCrash, "failed", "try again later"), RetryAfter: wait}
 	case status == http.StatusNotFound:

@@ -14,6 +14,8 @@ type problem struct {
 	message string
 	// kind and code are for programs. Servers disagree about which holds what.
 	kind, code string
+	// window is the size of the context, which llama.cpp gives in a field of its own.
+	window int
 }
 
 // parseProblem reads an error object, wrapped in "error" or not. Anything else is its own message.
@@ -31,6 +33,11 @@ func parseProblem(body []byte) problem {
 		Message string          `json:"message"`
 		Type    string          `json:"type"`
 		Code    json.RawMessage `json:"code"`
+		Window  int             `json:"n_ctx"`
+		// Metadata is where OpenRouter quotes the provider behind it.
+		Metadata struct {
+			Raw string `json:"raw"`
+		} `json:"metadata"`
 		Details struct {
 			Code string `json:"error_code"`
 		} `json:"details"`
@@ -39,7 +46,11 @@ func parseProblem(body []byte) problem {
 	if wire.Message == "" && len(wire.Error) > 0 {
 		return parseProblem(wire.Error)
 	}
+	if wire.Metadata.Raw != "" {
+		wire.Message += ": " + parseProblem([]byte(wire.Metadata.Raw)).message
+	}
 	return problem{
+		window:  wire.Window,
 		message: cmp.Or(wire.Message, string(body)),
 		kind:    wire.Type,
 		code:    cmp.Or(wire.Details.Code, strings.Trim(string(wire.Code), `"`)),
@@ -54,6 +65,11 @@ func (p problem) isQuota() bool {
 
 func (p problem) isOverload() bool { return p.is("overloaded") }
 
+// isBadKey finds the refusals of Gemini and xAI, which come with status 400.
+func (p problem) isBadKey() bool {
+	return containsAny(p.message, "api key not valid", "valid api key", "incorrect api key")
+}
+
 // impliedStatus is the HTTP status that the problem would have had before the stream began.
 func (p problem) impliedStatus() int {
 	if status, err := strconv.Atoi(p.code); err == nil && http.StatusText(status) != "" {
@@ -64,7 +80,7 @@ func (p problem) impliedStatus() int {
 		return http.StatusTooManyRequests
 	case p.is("authentication", "permission"):
 		return http.StatusUnauthorized
-	case p.is("invalid_request", "context_length"):
+	case p.is("invalid_request", "invalid_prompt", "context_length"):
 		return http.StatusBadRequest
 	}
 	return http.StatusInternalServerError

@@ -104,6 +104,26 @@ func Keep(driver string, data any) *runners.Opaque {
 	return &runners.Opaque{Driver: driver, Data: encoded}
 }
 
+// ForgetNotice tells the user why [Forget] was needed.
+const ForgetNotice = "the model no longer accepts its earlier reasoning, so it is left out"
+
+// Forget returns a copy of history without anything that drivers kept.
+func Forget(history []runners.Message) []runners.Message {
+	history = slices.Clone(history)
+	for i := range history {
+		history[i].Opaque = nil
+	}
+	return history
+}
+
+// Output returns a result for a protocol that has no flag for errors.
+func Output(result *runners.ToolResult) string {
+	if result.IsError {
+		return "Error: " + result.Output
+	}
+	return result.Output
+}
+
 // Kept returns what driver kept with m. Anything that it cannot have written counts as nothing.
 func Kept[T any](driver string, m runners.Message) T {
 	var data, nothing T
