@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -96,7 +97,7 @@ func TestAnthropicCacheBreakpoints(t *testing.T) {
 		Messages      []struct{ Content []block }
 	}
 	equal(t, "decoding", json.Unmarshal(server.Requests()[0].Body, &sent), nil)
-	blocks := append(sent.Tools, sent.System...)
+	blocks := slices.Concat(sent.Tools, sent.System)
 	for _, m := range sent.Messages {
 		blocks = append(blocks, m.Content...)
 	}
