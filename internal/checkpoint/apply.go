@@ -30,11 +30,14 @@ func (p *Plan) Apply(ctx context.Context, force bool) error {
 	if len(p.Conflicts) > 0 && !force {
 		return fmt.Errorf("%w to %q%s", ErrConflict, p.Conflicts[0], andMore(len(p.Conflicts)))
 	}
-	if err := p.store.restore(ctx, tasks, p.Saved); err != nil {
+	if err := p.store.restore(ctx, tasks, p.Moves, p.Saved); err != nil {
 		return err
 	}
 	if err := p.markUndone(); err != nil {
 		return err
+	}
+	if !exists(p.Saved) {
+		p.Saved = ""
 	}
 	if len(p.Skipped) > 0 {
 		first := p.Skipped[0]

@@ -16,6 +16,9 @@ func BenchmarkCheckpoint(b *testing.B) {
 	for i := range 10_000 {
 		f.write(fmt.Sprintf("pkg%d/sub%d/file%d.go", i%50, i%500, i), strings.Repeat(fmt.Sprintln("line of file", i), 100))
 	}
+	for i := range 500 {
+		f.write(fmt.Sprintf("pkg%d/sub%d/run.log", i%50, i), "ignored")
+	}
 	// Git rereads the files that are as new as its index, which would flatter us.
 	f.sh("find pkg* -type f -exec touch -t 202001010000 {} +; " + commit)
 	start := time.Now()

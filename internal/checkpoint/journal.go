@@ -40,6 +40,7 @@ type header struct {
 	ID    string `json:"id"`
 	Since int    `json:"since"` // the number of the last step that had ended when this one began
 	Whole bool   `json:"whole,omitempty"`
+	Clock int64  `json:"clock,omitempty"` // the file system's time when a whole step began
 
 	number int
 	undone bool

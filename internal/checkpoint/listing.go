@@ -15,7 +15,9 @@ import (
 type entry struct {
 	name string
 	at   state
-	err  error
+	// identity survives a move. The inode alone would not do, since a new file may get a removed one's.
+	identity stamp
+	err      error
 }
 
 func stat(dir int, name string) entry {
@@ -24,7 +26,7 @@ func stat(dir int, name string) entry {
 	if errors.Is(err, unix.EINTR) { // on a network file system
 		return stat(dir, name)
 	} else if err != nil {
-		return entry{name, state{kind: other}, err}
+		return entry{name: name, at: state{kind: other}, err: err}
 	}
 	at := state{perm: uint16(st.Mode & 0o7777), stamp: stamp{st.Size, st.Mtim.Nano(), st.Ctim.Nano(), st.Ino, st.Uid, st.Gid}}
 	switch st.Mode & unix.S_IFMT {
@@ -37,7 +39,7 @@ func stat(dir int, name string) entry {
 	default:
 		at.kind, at.skip = other, SpecialFile
 	}
-	return entry{name: name, at: at}
+	return entry{name: name, at: at, identity: stamp{size: st.Size, modified: st.Mtim.Nano(), inode: st.Ino}}
 }
 
 func (s *Store) list(path string) ([]entry, error) {

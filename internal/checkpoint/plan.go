@@ -34,13 +34,14 @@ type Change struct {
 type Plan struct {
 	Steps   []Record // latest first
 	Changes []Change
+	Moves   []Move
 	// Conflicts are the paths whose undoing would also take back a change that came after a step,
 	// or may have: every path of an interrupted step is one.
 	Conflicts []string
 	// Skipped are paths that the steps changed, but that undo has to leave as they are.
 	Skipped []Skipped
 	// Saved is the folder where Apply first puts each file that it replaces or removes, under the
-	// same relative path. Copying one from there gets it back.
+	// same relative path. Copying one from there gets it back. Apply clears it if there was no such file.
 	Saved string
 
 	store *Store
@@ -111,16 +112,50 @@ func (p *Plan) assess(ctx context.Context) ([]*task, error) {
 	if err != nil {
 		return nil, err
 	}
-	paths := sorted(history)
-	if err := now.named(ctx, paths); err != nil {
+	if err := now.named(ctx, sorted(history)); err != nil {
 		return nil, err
 	}
+	var lost []string
+	p.Moves, lost = p.store.trace(history, now.found)
 	p.Skipped = nil
+	for _, path := range lost {
+		p.Skipped = append(p.Skipped, Skipped{path, ignored})
+	}
+	tasks := p.tasks(history, now.found, afterMoves(now.found, p.Moves))
+	if len(lost) > 0 {
+		p.keepNewFiles(tasks)
+	}
+	for _, path := range sorted(tasks) {
+		if target := tasks[path].target; target.kind != absent {
+			addParents(tasks, now.found, path, target.stamp)
+		}
+	}
+	for _, m := range p.Moves {
+		addParents(tasks, now.found, m.To, stamp{uid: uint32(os.Getuid()), gid: uint32(os.Getgid())})
+	}
+	p.store.keepFullFolders(tasks)
+	list := p.describe(tasks)
+	for _, m := range p.Moves {
+		if interrupted(history[m.To]) {
+			p.Conflicts = append(p.Conflicts, m.To)
+		}
+	}
+	return list, nil
+}
+
+// tasks has one for each path that can be undone, and adds the others to Skipped.
+func (p *Plan) tasks(history map[string][]edit, now snapshot, leaving map[string]bool) map[string]*task {
 	tasks := map[string]*task{}
-	for _, path := range paths {
+	for _, path := range sorted(history) {
 		edits := history[path]
-		t, left := &task{path: path, current: now.found[path], target: edits[len(edits)-1].before}, edits[0].after
+		t, left := &task{path: path, current: now[path], target: edits[len(edits)-1].before}, edits[0].after
+		if left.kind == file && slices.ContainsFunc(edits, func(e edit) bool { return e.after.skip == movedIn }) {
+			left.skip = movedIn
+		}
 		switch {
+		case t.target.traceable(): // moved back, or lost
+		case leaving[path] && t.target.skip == 0:
+			tasks[path] = t
 		case t.target.same(left): // the steps cancel out
 		case t.target.skip != 0 || t.target.kind == absent && left.skip != 0:
 			// What is new but has no copy may be the only one, moved here from somewhere else.
@@ -132,15 +167,17 @@ func (p *Plan) assess(ctx context.Context) ([]*task, error) {
 			tasks[path] = t
 		}
 	}
-	addParents(tasks, now.found)
-	p.store.keepFullFolders(tasks)
-	return p.describe(tasks), nil
+	return tasks
+}
+
+func interrupted(edits []edit) bool {
+	return slices.ContainsFunc(edits, func(e edit) bool { return e.step.Interrupted })
 }
 
 // changedSince reports whether anything but the edits lies between the path's state and its target.
 func changedSince(t *task, edits []edit) bool {
 	at, left := t.current, edits[0].after
-	if slices.ContainsFunc(edits, func(e edit) bool { return e.step.Interrupted }) {
+	if interrupted(edits) {
 		return true
 	}
 	// These states lose nothing, and an undo that was cut short leaves them.
@@ -162,22 +199,16 @@ func changedSince(t *task, edits []edit) bool {
 }
 
 // addParents makes sure that whatever comes back has real folders above it.
-func addParents(tasks map[string]*task, now snapshot) {
-	for _, path := range sorted(tasks) {
-		if tasks[path].target.kind == absent {
-			continue
-		}
-		for dir := range ancestors(path) {
-			t, at := tasks[dir], now[dir]
-			switch {
-			case t != nil && t.target.kind == folder:
-			case at.kind == folder:
-				tasks[dir] = &task{path: dir, current: at, target: at}
-			default:
-				owner := tasks[path].target.stamp
-				target := state{kind: folder, perm: 0o755, stamp: stamp{uid: owner.uid, gid: owner.gid}}
-				tasks[dir] = &task{path: dir, current: at, target: target, conflict: at.kind != absent}
-			}
+func addParents(tasks map[string]*task, now snapshot, path string, owner stamp) {
+	for dir := range ancestors(path) {
+		t, at := tasks[dir], now[dir]
+		switch {
+		case t != nil && t.target.kind == folder:
+		case at.kind == folder:
+			tasks[dir] = &task{path: dir, current: at, target: at}
+		default:
+			target := state{kind: folder, perm: 0o755, stamp: stamp{uid: owner.uid, gid: owner.gid}}
+			tasks[dir] = &task{path: dir, current: at, target: target, conflict: at.kind != absent}
 		}
 	}
 }

@@ -22,22 +22,26 @@ type restorer struct {
 	store *Store
 	root  *os.Root
 	tasks []*task
+	moves []Move
 	modes map[string]fs.FileMode // of folders, set last since they may forbid writing
 }
 
-func (s *Store) restore(ctx context.Context, tasks []*task, saved string) (err error) {
+func (s *Store) restore(ctx context.Context, tasks []*task, moves []Move, saved string) (err error) {
 	root, err := os.OpenRoot(s.root)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	r := restorer{store: s, root: root, tasks: tasks, modes: map[string]fs.FileMode{}}
+	r := restorer{store: s, root: root, tasks: tasks, moves: moves, modes: map[string]fs.FileMode{}}
 	// A damaged store must show before anything is touched.
 	if err := r.withContents(ctx, tasks, func(*task, []byte) error { return nil }); err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, r.setModes()) }()
 	if err := r.openFolders(); err != nil {
+		return err
+	}
+	if err := r.moveBack(); err != nil {
 		return err
 	}
 	if err := r.saveAll(ctx, saved); err != nil {
@@ -76,6 +80,9 @@ func (r restorer) openFolders() error {
 		if !t.done() {
 			needed[t.path], needed[path.Dir(t.path)] = true, true
 		}
+	}
+	for _, m := range r.moves {
+		needed[path.Dir(m.From)], needed[path.Dir(m.To)] = true, true
 	}
 	for _, name := range sorted(needed) {
 		if info := r.lookup(name); info != nil && info.IsDir() && info.Mode()&ownerAll != ownerAll {

@@ -25,12 +25,19 @@ type scan struct {
 }
 
 func (s *Store) newScan(earlier snapshot) (*scan, error) {
-	var st unix.Stat_t
-	now := time.Now()
-	if err := cmp.Or(os.Chtimes(s.path("lock"), now, now), unix.Stat(s.path("lock"), &st)); err != nil {
+	now, err := s.clock()
+	if err != nil {
 		return nil, err
 	}
-	return &scan{store: s, earlier: earlier, started: st.Ctim.Nano(), found: make(snapshot, len(earlier))}, nil
+	return &scan{store: s, earlier: earlier, started: now, found: make(snapshot, len(earlier))}, nil
+}
+
+// clock returns the time by the file system, which may differ from ours.
+func (s *Store) clock() (int64, error) {
+	var st unix.Stat_t
+	now := time.Now()
+	err := cmp.Or(os.Chtimes(s.path("lock"), now, now), unix.Stat(s.path("lock"), &st))
+	return st.Ctim.Nano(), err
 }
 
 // capture runs look, and stores the contents that it meets.

@@ -15,7 +15,7 @@ const (
 	MaxTracked   = 256 << 20
 )
 
-// A Reason says why a checkpoint has no copy of a path.
+// A Reason says why a checkpoint has no copy of a path, or why undo leaves it.
 type Reason uint8
 
 // The numbers are part of the stored form.
@@ -24,7 +24,9 @@ const (
 	Unreadable
 	NestedRepository
 	SpecialFile
-	ignored // never reported, since it is what the user asked for
+	ignored // reported only once it is gone, since it is what the user asked for
+	movedIn
+	possibleCopy
 )
 
 func (r Reason) String() string {
@@ -37,8 +39,12 @@ func (r Reason) String() string {
 		return "a repository of its own"
 	case SpecialFile:
 		return "a socket, pipe or device"
+	case movedIn:
+		return "moved here from a place that is not covered"
+	case possibleCopy:
+		return "new, and may hold what an ignored path held"
 	}
-	return "ignored"
+	return "ignored by git"
 }
 
 // Skipped is a path of which there is no copy, so undo cannot restore it.

@@ -76,6 +76,9 @@ func (t *Step) open(ctx context.Context, paths []string) (err error) {
 // pinTree brings the index up to date and links to it. The index is only ever replaced, so the link
 // goes on showing this moment.
 func (t *Step) pinTree(ctx context.Context) (err error) {
+	if t.header.Clock, err = t.store.clock(); err != nil {
+		return err
+	}
 	index, _ := readTree(t.store.path("index")) // without one, every file is read
 	if t.before, err = t.store.captureTree(ctx, index, nil); err != nil {
 		return err
@@ -140,7 +143,12 @@ func (t *Step) finish(ctx context.Context) (err error) {
 		return err
 	}
 	t.skipped = after.skipped()
-	if from, to := diff(t.before, after); len(from) > 0 {
+	from, to := diff(t.before, after)
+	if t.header.Whole {
+		t.markMovedIn(from, to)
+		addVanished(t.before, after, from, to)
+	}
+	if len(from) > 0 {
 		t.header.Ended = time.Now()
 		if err := t.store.record(t.header, from, to); err != nil {
 			return err

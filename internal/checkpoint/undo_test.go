@@ -150,12 +150,16 @@ func TestLaterChangesAreConflicts(t *testing.T) {
 	}
 }
 
-func TestUndoKeepsAFileThatCameFromAnIgnoredPath(t *testing.T) {
-	f := newFixture(t, project+"echo only >.env")
-	f.step("mv .env settings")
+func TestUndoSavesWhatItRemoves(t *testing.T) {
+	f := newFixture(t, project)
+	f.step("echo only >new")
+	f.step("rm a")
 	plan := f.plan(Selector{})
 	f.must(plan.Apply(t.Context(), false))
-	f.equal(f.sh("test ! -e settings; cat '"+plan.Saved+"/settings'"), "only\n")
+	f.equal(plan.Saved, "")
+	plan = f.plan(Selector{})
+	f.must(plan.Apply(t.Context(), false))
+	f.equal(f.sh("test ! -e new; cat '"+plan.Saved+"/new'"), "only\n")
 }
 
 func TestSavingWithoutLinks(t *testing.T) {

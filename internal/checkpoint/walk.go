@@ -66,7 +66,7 @@ func (w *walk) visit(ctx context.Context, entries []entry, prefix string, inRepo
 		if hidden, err := w.hidden(path, inRepository); err != nil {
 			return err
 		} else if hidden {
-			w.found[path] = state{kind: other, skip: ignored}
+			w.found[path] = ignoredState(path, e)
 			continue
 		}
 		at, err := w.inspect(ctx, path, e)
