@@ -50,7 +50,7 @@ func drawTree(t *rapid.T, write func(name, text string)) map[string]bool {
 			isDir[name] = isDir[name] || i < len(names)-1
 		}
 	}
-	files := []string{".git/info/exclude", ".gitignore"}
+	files := []string{".git/global", ".git/info/exclude", ".gitignore"}
 	for _, name := range slices.Sorted(maps.Keys(isDir)) {
 		if !isDir[name] {
 			write(name, "")
@@ -83,7 +83,7 @@ func TestGitTierAgreesWithGit(t *testing.T) {
 		write(".git/objects/keep", "")
 		write(".git/refs/keep", "")
 		isDir := drawTree(rt, write)
-		m, err := New(Options{Root: root})
+		m, err := New(Options{Root: root, GlobalFile: ".git/global"})
 		if err != nil {
 			rt.Fatal(err)
 		}
@@ -109,7 +109,7 @@ func TestGitTierAgreesWithGit(t *testing.T) {
 
 // checkIgnore returns for each path the file and line that hide it, or "shown".
 func checkIgnore(t *rapid.T, root string, env, paths []string) map[string]string {
-	cmd := exec.Command("git", "check-ignore", "--no-index", "--verbose", "--non-matching", "-z", "--stdin")
+	cmd := exec.Command("git", "-c", "core.excludesFile=.git/global", "check-ignore", "--no-index", "--verbose", "--non-matching", "-z", "--stdin")
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Env, cmd.Stderr = root, append(slices.Clip(env), "GIT_CONFIG_NOSYSTEM=1"), &stderr
 	cmd.Stdin = strings.NewReader(strings.Join(paths, "\x00"))

@@ -23,7 +23,7 @@ const (
 	Noise
 	// GitData is .git itself.
 	GitData
-	// Git is every .gitignore, and .git/info/exclude.
+	// Git is every .gitignore, .git/info/exclude, and the user's global excludes file.
 	Git
 	// Project is every .rotaignore.
 	Project
@@ -37,6 +37,10 @@ type Options struct {
 	Root string
 	// UserFile may be empty or missing. Its patterns are relative to Root.
 	UserFile string
+	// GlobalFile is git's core.excludesFile. It may be empty, missing, or relative to the work tree's top.
+	GlobalFile string
+	// Proposed holds contents to assume for ignore files in folders, by their path from Root.
+	Proposed map[string]string
 	// FoldCase is for file systems on which names that differ in case are one file.
 	FoldCase bool
 }
@@ -80,10 +84,16 @@ type ruleFile struct {
 func New(options Options) (*Matcher, error) {
 	m := &Matcher{Options: options}
 	m.top, m.above = findTop(m.Root)
-	exclude := excludeFile(m.top)
-	excluded, err := readRules(exclude, m.source(exclude), os.Stat, m.FoldCase)
-	if err != nil {
-		return nil, err
+	if m.GlobalFile != "" && !filepath.IsAbs(m.GlobalFile) {
+		m.GlobalFile = filepath.Join(m.top, m.GlobalFile)
+	}
+	var excluded []Rule
+	for _, file := range []string{m.GlobalFile, excludeFile(m.top)} {
+		rules, err := readRules(file, m.source(file), os.Stat, m.FoldCase)
+		if err != nil {
+			return nil, err
+		}
+		excluded = append(excluded, rules...)
 	}
 	personal, err := readRules(m.UserFile, m.UserFile, os.Stat, m.FoldCase)
 	if err != nil {
@@ -176,6 +186,11 @@ func (m *Matcher) addFile(t *tier, f folder, dir string) (folder, error) {
 	}
 	file := filepath.Join(dir, t.fileName)
 	rules, err := readRules(file, m.source(file), t.stat, t.foldCase)
+	for name, text := range m.Proposed {
+		if proposed := filepath.Join(m.Root, name); proposed == file || m.FoldCase && fold(proposed) == fold(file) {
+			rules, err = parseFile(name, []byte(text), t.foldCase), nil
+		}
+	}
 	if len(rules) > 0 {
 		f.files = append(slices.Clip(f.files), ruleFile{len(f.names), rules})
 	}

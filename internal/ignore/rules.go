@@ -97,10 +97,14 @@ func readRules(path, source string, stat func(string) (fs.FileInfo, error), fold
 		}
 		return nil, fmt.Errorf("cannot read the ignore rules in %s: %w", source, err)
 	}
+	return parseFile(source, data, foldCase), nil
+}
+
+func parseFile(source string, data []byte, foldCase bool) []Rule {
 	text, err := textfile.Decode(data)
 	if err != nil && !strings.Contains(string(data), "\x00") {
 		// Names are bytes, so a rule in a legacy encoding still matches its file.
 		text = strings.TrimPrefix(string(data), "\ufeff")
 	}
-	return parse(source, text, foldCase), nil
+	return parse(source, text, foldCase)
 }

@@ -3,8 +3,11 @@ package workspace
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 )
+
+const gitHooks = "git's hooks"
 
 // protected lists the paths whose contents make a program run commands, or widen an agent's rights.
 // Each counts at any depth and in any letter case, with everything under it.
@@ -13,6 +16,7 @@ var protected = []struct {
 	paths []string
 }{
 	{"git's own data", []string{".git"}},
+	{gitHooks, []string{".husky", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml"}},
 	{"rota's configuration", []string{
 		".rota/config.yaml", ".rota/config.yml", ".rota/config.toml", ".rotaignore", ".config/rota",
 	}},
@@ -35,15 +39,26 @@ func (w *Workspace) Protection(name string) string {
 				return why(group.what)
 			}
 			// People link such files to a shared one, which then has the same power.
-			if target, ok := w.locate(known); ok && target != "." && w.within(name, target) {
+			if w.leadsOver(known, name) {
 				return why(group.what)
 			}
 		}
 	}
-	if file, err := filepath.Abs(w.options.UserIgnoreFile); err == nil && w.options.UserIgnoreFile != "" {
-		if target, ok := w.locate(file); ok && w.within(name, target) {
-			return why("rota's configuration")
-		}
+	if file, err := filepath.Abs(w.options.UserIgnoreFile); err == nil && w.options.UserIgnoreFile != "" && w.leadsOver(file, name) {
+		return why("rota's configuration")
+	}
+	git := w.git.Load()
+	if slices.ContainsFunc(git.hooks, func(hook string) bool { return w.leadsOver(hook, name) }) {
+		return why(gitHooks)
+	}
+	if w.leadsOver(git.excludes, name) {
+		return why("git's configuration")
 	}
 	return ""
+}
+
+// leadsOver reports whether known leads to name, or to a folder above it other than the root.
+func (w *Workspace) leadsOver(known, name string) bool {
+	target, ok := w.locate(known)
+	return ok && target != "." && w.within(name, target)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"regexp"
 	"strings"
 	"syscall"
 )
@@ -14,6 +15,8 @@ const (
 	maxPath  = 4096
 )
 
+var homePrefix = regexp.MustCompile(`^(~|\$HOME|\$\{HOME\})(/|$)`)
+
 // relative returns the clean spelling of name from the root, without following links inside it.
 func (w *Workspace) relative(name string) (string, error) {
 	switch {
@@ -21,6 +24,8 @@ func (w *Workspace) relative(name string) (string, error) {
 		return "", errors.New("the path contains a NUL byte")
 	case len(name) > maxPath:
 		return "", fmt.Errorf("the path is longer than %d bytes", maxPath)
+	case homePrefix.MatchString(name):
+		return "", fmt.Errorf("%s starts with a name for the home folder, which only a shell expands: use a path inside %s", Show(name), w.dir)
 	}
 	absolute := path.Join(w.dir, name)
 	if path.IsAbs(name) {

@@ -43,7 +43,9 @@ func (e *HiddenError) Error() string {
 
 // View fails if an ignore file cannot be read.
 func (w *Workspace) View() (*View, error) {
-	rules, err := ignore.New(ignore.Options{Root: w.dir, UserFile: w.options.UserIgnoreFile, FoldCase: w.foldCase})
+	git := w.askGit()
+	w.git.Store(git)
+	rules, err := ignore.New(ignore.Options{Root: w.dir, UserFile: w.options.UserIgnoreFile, GlobalFile: git.excludes, FoldCase: w.foldCase})
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Options describes a workspace.
@@ -19,6 +20,8 @@ type Options struct {
 	UserIgnoreFile string
 	// Hidden are absolute folders that are refused although they lie inside the root.
 	Hidden []string
+	// Env is what git is run with, to learn where its hooks and global excludes are. With nil it is not asked.
+	Env []string
 }
 
 // A Workspace is safe for concurrent use.
@@ -28,6 +31,8 @@ type Workspace struct {
 	dir      string
 	root     *os.Root
 	foldCase bool
+	// git is renewed by each [View], since installing a project can move its hooks.
+	git atomic.Pointer[gitPaths]
 	// writing makes checking and replacing a file one step for the agents of this process.
 	writing sync.Mutex
 }
@@ -51,7 +56,9 @@ func Open(options Options) (*Workspace, error) {
 		_ = root.Close()
 		return nil, fmt.Errorf("opening the workspace: %w", err)
 	}
-	return &Workspace{options: options, dir: dir, root: root, foldCase: foldsCase(dir)}, nil
+	w := &Workspace{options: options, dir: dir, root: root, foldCase: foldsCase(dir)}
+	w.git.Store(w.askGit())
+	return w, nil
 }
 
 // Close releases the root.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,7 +24,7 @@ const grepDescription = "Search files line by line for a regular expression (RE2
 type grepArgs struct {
 	Pattern       string `json:"pattern" jsonschema:"the regular expression"`
 	Path          string `json:"path,omitempty" jsonschema:"a file or folder; default: the workspace root"`
-	Include       string `json:"include,omitempty" jsonschema:"search only files that match this glob, such as *.go or src/**/*.{js,ts}"`
+	Include       string `json:"include,omitempty" jsonschema:"search only files that match one of these globs, such as *.go,*.md or src/**/*.{js,ts}"`
 	CaseSensitive *bool  `json:"case_sensitive,omitempty" jsonschema:"default: true"`
 }
 
@@ -55,8 +56,9 @@ func (t toolbox) grep(_ context.Context, _ tool.Caller, args grepArgs) (tool.Act
 
 func (t toolbox) grepFolder(ctx context.Context, s *searcher, p place, include string) (string, error) {
 	var files []string
+	globs := readings(include)
 	w := walk{view: p.view, visit: func(entry workspace.Entry, rel string) error {
-		if entry.Type.IsRegular() && included(include, entry.Path, rel) {
+		if entry.Type.IsRegular() && (include == "" || included(globs, entry.Path, rel)) {
 			files = append(files, entry.Path)
 		}
 		return nil
@@ -72,10 +74,34 @@ func (t toolbox) grepFolder(ctx context.Context, s *searcher, p place, include s
 }
 
 // included takes a glob to mean a file's name, its path from the folder searched, or from the root.
-func included(glob, fromRoot, fromStart string) bool {
-	glob = strings.TrimPrefix(glob, "./")
-	return glob == "" || doublestar.MatchUnvalidated(glob, path.Base(fromRoot)) ||
-		doublestar.MatchUnvalidated(glob, fromStart) || doublestar.MatchUnvalidated(glob, fromRoot)
+func included(globs []string, fromRoot, fromStart string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		glob = strings.TrimPrefix(glob, "./")
+		return doublestar.MatchUnvalidated(glob, path.Base(fromRoot)) ||
+			doublestar.MatchUnvalidated(glob, fromStart) || doublestar.MatchUnvalidated(glob, fromRoot)
+	})
+}
+
+// readings returns a glob, and its parts if it is a list such as "*.go, *.ts". The whole stays
+// among them because a name may hold a comma or a space.
+func readings(glob string) []string {
+	all, start, depth := []string{glob}, 0, 0
+	for i := 0; i <= len(glob); i++ {
+		switch {
+		case i == len(glob), depth == 0 && (glob[i] == ',' || strings.HasPrefix(glob[i:], " *")):
+			if part := strings.TrimSpace(glob[start:i]); part != "" && part != glob && doublestar.ValidatePattern(part) {
+				all = append(all, part)
+			}
+			start = i + 1
+		case glob[i] == '\\' && i+1 < len(glob):
+			i++
+		case glob[i] == '{' || glob[i] == '[':
+			depth++
+		case depth > 0 && (glob[i] == '}' || glob[i] == ']'):
+			depth--
+		}
+	}
+	return all
 }
 
 type fileMatches struct {

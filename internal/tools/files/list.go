@@ -145,6 +145,9 @@ func (t toolbox) glob(_ context.Context, _ tool.Caller, args globArgs) (tool.Act
 			return "", err
 		}
 		nothing := "Nothing matches."
+		if len(readings(args.Pattern)) > 1 {
+			nothing += " Write several patterns as {*.go,*.ts}."
+		}
 		if !anyDepth {
 			nothing += " Use **/ to search subfolders too."
 		}

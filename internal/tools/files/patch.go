@@ -13,7 +13,7 @@ import (
 )
 
 const patchDescription = "Apply a unified diff to one or more files, all or nothing. Start each file with `--- a/path` and " +
-	"`+++ b/path` (/dev/null to create or delete, two paths to rename), and each hunk with `@@`. " +
+	"`+++ b/path` (/dev/null to create or delete, a/old and b/new to rename), and each hunk with `@@`. " +
 	"Line numbers may be left out, but the context must match the file in one place only."
 
 type patchArgs struct {
@@ -68,6 +68,9 @@ func (p *plan) patch(ctx context.Context, file filePatch) (string, error) {
 		}
 	}
 	if file.from == file.to {
+		if len(file.hunks) == 0 && file.mode == "" {
+			return "", fmt.Errorf("the part about %s has no hunk: %s", name, patchForm)
+		}
 		source.After = result
 		return "Changed " + name + ".", nil
 	}

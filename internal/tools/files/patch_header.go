@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -72,17 +73,30 @@ func (h *fileHeader) readNames(from, to string) bool {
 	return true
 }
 
-// headerName undoes git's quoting, and drops the time that diff puts after a tab.
+// headerName undoes git's quoting, and drops the time that diff puts after a tab, or a model after a space.
 func headerName(text string) string {
 	text, _, _ = strings.Cut(text, "\t")
-	text = strings.TrimSpace(text)
+	text = strings.TrimSpace(trailingTime.ReplaceAllString(text, ""))
 	if name, err := strconv.Unquote(text); err == nil && text[0] == '"' {
 		return name
 	}
 	return text
 }
 
-var backupSuffix = regexp.MustCompile(`^(\.orig|\.old|\.bak|~)$`)
+var (
+	trailingTime = regexp.MustCompile(` \d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?( [+-]\d{4})?\s*$`)
+	backupSuffix = regexp.MustCompile(`^(\.orig|\.old|\.bak|~)$`)
+	// versionSuffix marks a name that is more likely a label for one side than a new name.
+	versionSuffix = regexp.MustCompile(`^([._-](orig|old|bak|new|tmp|mod|modified|patched|fixed|updated)|~)$`)
+)
+
+// isCleanRename reports whether two different names can only mean that the file is to be renamed.
+func isCleanRename(from, to string) bool {
+	from, hasA := strings.CutPrefix(from, "a/")
+	to, hasB := strings.CutPrefix(to, "b/")
+	suffix, extends := strings.CutPrefix(to, from)
+	return hasA && hasB && !strings.Contains(from+to, " ") && (!extends || !versionSuffix.MatchString(suffix))
+}
 
 func (h *fileHeader) filePatch() (filePatch, error) {
 	from, to := h.from, h.to
@@ -101,10 +115,15 @@ func (h *fileHeader) filePatch() (filePatch, error) {
 		return file, fmt.Errorf("starts a file of mode %.20q, but this tool makes only plain files: use %s or %s", h.mode, modePlain, modeExecutable)
 	case h.created && h.deleted, file.from == "" && !h.created, file.to == "" && !h.deleted:
 		return file, errors.New("does not name its file: " + patchForm)
+	case from != to && (path.Clean("/"+from) == devNull || path.Clean("/"+to) == devNull):
+		return file, errors.New("starts a header that misspells /dev/null: write exactly that to create or delete a file")
 	case h.created:
 		file.from = ""
 	case h.deleted:
 		file.to = ""
+	case file.from != file.to && h.renameTo == "" && !isCleanRename(h.from, h.to):
+		return file, fmt.Errorf("starts a header with two names, %.200q and %.200q: to change the file, give its path on both lines; "+
+			"to rename it, start with git's `diff --git`, `rename from` and `rename to` lines", from, to)
 	}
 	return file, nil
 }

@@ -38,6 +38,8 @@ type hunkLine struct {
 type patchParser struct {
 	lines []string
 	at    int
+	// fenced is set inside a code fence that was opened around the patch.
+	fenced bool
 }
 
 func parsePatch(text string) ([]filePatch, error) {
@@ -51,7 +53,7 @@ func parsePatch(text string) ([]filePatch, error) {
 	for p.at < len(p.lines) {
 		line := p.peek(0)
 		switch {
-		case strings.HasPrefix(line, "diff --git ") || p.atFileHeader():
+		case p.atFile():
 			file, err := p.file()
 			if err != nil {
 				return nil, err
@@ -63,8 +65,9 @@ func parsePatch(text string) ([]filePatch, error) {
 			return nil, p.problem("is about a binary file, which this tool cannot change")
 		case strings.HasPrefix(line, "@@"), len(files) > 0 && strings.IndexAny(line, "+-") == 0:
 			return nil, p.problem("lacks the headers before it: " + patchForm)
-		default:
-			p.at++
+		case !p.skipWrapping(len(files) == 0):
+			return nil, p.problem("is not part of a hunk, and would be lost: start each hunk with `@@` and each of its lines, " +
+				"code fences too, with a space, + or -, and put no text after the patch")
 		}
 	}
 	if len(files) == 0 {
@@ -78,6 +81,10 @@ const patchForm = "start each file with the lines `--- a/path` and `+++ b/path`,
 var (
 	crlfHeader = regexp.MustCompile(`(?m)^(\+\+\+|diff --git) .*\r$`)
 	hunkHeader = regexp.MustCompile(`^@@+ *-(\d{1,9})(?:,(\d+))?`)
+	// textInHeader matches a header with a line run into it. Before a file's first line there is no heading to quote.
+	textInHeader = regexp.MustCompile(`^@@+ *(-0,0 [^@]*@@+ *[^@\s]|-\d[^@]*@@+[+-])`)
+	// fileIntroduction matches what diff programs print before a file's header.
+	fileIntroduction = regexp.MustCompile(`^(diff -|Index: |={10,}$)`)
 	// afterHunk matches what may follow a hunk, other than a file header.
 	afterHunk = regexp.MustCompile("^(@@|```|~~~|diff |Index: |Only in |Binary files |\\*\\*\\* End Patch)")
 )
@@ -95,6 +102,34 @@ func (p *patchParser) peek(ahead int) string {
 
 func (p *patchParser) problem(what string) error {
 	return fmt.Errorf("line %d of the patch, %.80q, %s", p.at+1, p.peek(0), what)
+}
+
+// skipWrapping passes a line that cannot be meant for a file. Before the first file, any line is such.
+func (p *patchParser) skipWrapping(beforeFirst bool) bool {
+	line := strings.TrimSpace(p.peek(0))
+	isFence := strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")
+	switch {
+	case isFence && (beforeFirst || p.fenced && strings.Trim(line, "`~") == "" || !p.fenced && p.leadsToFile()):
+		p.fenced = !p.fenced
+	case beforeFirst, line == "", line == "*** End Patch", fileIntroduction.MatchString(line) && p.leadsToFile():
+	default:
+		return false
+	}
+	p.at++
+	return true
+}
+
+// leadsToFile reports whether a file's header follows this line.
+func (p *patchParser) leadsToFile() bool {
+	next := *p
+	for next.at++; !next.atFile() && fileIntroduction.MatchString(next.peek(0)); {
+		next.at++
+	}
+	return next.atFile()
+}
+
+func (p *patchParser) atFile() bool {
+	return strings.HasPrefix(p.peek(0), "diff --git ") || p.atFileHeader()
 }
 
 func (p *patchParser) atFileHeader() bool {
@@ -140,6 +175,9 @@ func (p *patchParser) file() (filePatch, error) {
 
 func (p *patchParser) hunk() (hunk, error) {
 	h := hunk{start: -1}
+	if textInHeader.MatchString(p.peek(0)) {
+		return h, p.problem("has text after its `@@`: put that on a line of its own")
+	}
 	if numbers := hunkHeader.FindStringSubmatch(p.peek(0)); numbers != nil {
 		h.start, _ = strconv.Atoi(numbers[1])
 		h.insertion = numbers[2] == "0"
@@ -153,7 +191,7 @@ func (p *patchParser) hunk() (hunk, error) {
 			continue
 		case strings.IndexAny(line, " +-") == 0:
 			h.lines = append(h.lines, hunkLine{line[0], line[1:]})
-		case strings.HasPrefix(line, `\ `) && len(h.lines) > 0:
+		case strings.HasPrefix(strings.ToLower(line), `\ no newline`) && len(h.lines) > 0:
 			op := h.lines[len(h.lines)-1].op
 			h.oldUnended, h.newUnended = h.oldUnended || op != '+', h.newUnended || op != '-'
 		default:

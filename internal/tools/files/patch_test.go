@@ -20,7 +20,9 @@ var forgivingCases = map[string]struct{ file, patch, want string }{
 	"bare, unended patch":    {"a\nb\nc\n", "--- f\n+++ f\n@@\n-c\n+C\n@@\n-a\n+A", "A\nb\nC\n"},
 	"blank context":          {"a\n\nb\n", header + "@@\n a\n\n-b\n+B\n\n\n", "a\n\nB\n"},
 	"trailing whitespace":    {"a \n\t\nb\n", header + "@@\n a\n\n-b\n+B\n", "a \n\t\nB\n"},
-	"fence and prose":        {"```\na\n", "Here:\n- a list\n```diff\n" + header + "@@\n ```\n-a\n+b\n```\nDone.\n", "```\nb\n"},
+	"fence and prose":        {"```\na\n", "Here:\n- a list\n```diff\n" + header + "@@\n ```\n-a\n+b\n```\n", "```\nb\n"},
+	"two fences":             {"a\n", "```diff\n" + header + "@@\n-a\n+b\n```\n\n```diff\ndiff -u f f\n" + header + "@@\n-b\n+c\n```", "c\n"},
+	"times after spaces":     {"a\n", "--- a/f 2024-01-01 10:00:00\n+++ b/f 2024-01-02 10:00:00.5 +0100\n@@\n-a\n+b\n", "b\n"},
 	"times and a backup":     {"a\n", "--- f.orig\t2020-01-01\n+++ f\t2020-01-02\n@@ -1 +1 @@\n-a\n+b\n", "b\n"},
 	"CRLF and mark":          {"\ufeffa\r\nb\r\n", header + "@@\n-a\n+A\n+A2\n b\n", "\ufeffA\r\nA2\r\nb\r\n"},
 	"both in the patch":      {"\ufeffa\r\nb\r\n", header + "@@\n-\ufeffa\r\n+\ufeffA\r\n b\r\n", "\ufeffA\r\nb\r\n"},
@@ -59,7 +61,7 @@ func TestARefusedPatchChangesNothing(t *testing.T) {
 		header + "@@\n+y\n":                                      "no context",
 		header + "@@\n-a\n+1\n@@\n-a\n+2\n":                      "two hunks change line 1",
 		header + "@@\n-a\nx\n-b\n":                               `line 14 of the patch, "x", is in a hunk`,
-		header + "@@\n-a\n```\n-b\n":                             "lacks the headers",
+		header + "@@\n-a\n```\n-b\n":                             "would be lost",
 		"--- a/ff\n+++ b/ff\n@@\n-a\n":                           "did you mean f?",
 		"--- a/bin\n+++ b/bin\n@@\n-a\n":                         "binary",
 		"--- /dev/null\n+++ b/f\n@@\n+a\n":                       "f already exists",
@@ -87,6 +89,39 @@ func TestARefusedPatchChangesNothing(t *testing.T) {
 	} {
 		a.refused("apply_patch", patchArgs{patch}, want)
 	}
+}
+
+func TestNoLineOfAPatchIsDropped(t *testing.T) {
+	a := newAgent(t, tree{"f": "a\nb\n"})
+	const create = "--- /dev/null\n+++ b/new\n"
+	for patch, line := range map[string]string{
+		create + "hello\nworld\n":                               "hello",
+		create + "@@\n+Title\n```sh\nmake\n```\nThe end\n":      "```sh",
+		create + "@@\n+Title\n+```\n+make\n```\n":               "```",
+		create + "@@\n+Title\ndiff -u shows it\n":               "diff -u shows it",
+		create + "@@\n+Title\nOnly in winter\n":                 "Only in winter",
+		create + "@@\n+Title\n\\ \\TeX\n":                       `\\ \\TeX`,
+		create + "@@ -0,0 +1 @@ +hello\n":                       "@@ -0,0 +1 @@ +hello",
+		"```diff\n" + create + "@@\n+Title\n```\nmake\n```\n":   "make",
+		"diff --git a/new b/new\nnew file mode 100644\nhello\n": "hello",
+		header + "@@\n-a\n+A\n~~~\n b\n":                        "~~~",
+	} {
+		a.refused("apply_patch", patchArgs{patch}, `of the patch, "`+line+`"`)
+	}
+	a.refused("apply_patch", patchArgs{create + "@@\n+n\n" + header}, "f has no hunk")
+}
+
+func TestALooseHeaderRenamesNothing(t *testing.T) {
+	a := newAgent(t, tree{"f": "a\n"})
+	for names, want := range map[string]string{
+		"f\n+++ f.new": "two names", "a/f\n+++ b/f.new": "two names", "f\n+++ g": "two names", "a/f\n+++ a/g": "two names",
+		"f\n+++ f (modified)": "two names", "a/f\n+++ b/f (modified)": "two names", "f\n+++ new/f": "two names",
+		"f\n+++ dev/null": "misspells", "a/f\n+++ b/dev/null": "misspells", "a/f\n+++ b//dev/null": "misspells", "a/dev/null\n+++ b/g": "misspells",
+	} {
+		a.refused("apply_patch", patchArgs{"--- " + names + "\n@@\n-a\n+b\n"}, want)
+	}
+	a.ok("apply_patch", patchArgs{"diff --git a/f b/f.new\nrename from f\nrename to f.new\n"})
+	a.holds(tree{"f.new": "a\n"})
 }
 
 func TestPatchWithoutGitHeadersCreatesDeletesAndRenames(t *testing.T) {

@@ -19,6 +19,8 @@ type plan struct {
 	stamps  tool.Stamps
 	targets []workspace.Target
 	changes []*workspace.Change
+	// unhiding says why the changes to ignore files need a person, or is empty.
+	unhiding string
 }
 
 // changing makes the action of a tool that writes. Its build fills the plan, and returns what to
@@ -30,6 +32,9 @@ func (t toolbox) changing(caller tool.Caller, build func(*plan) (string, error))
 	}
 	p := &plan{ws: t.ws, view: view, stamps: caller.Stamps}
 	report, err := build(p)
+	if err == nil {
+		p.unhiding, err = view.Unhiding(p.changes)
+	}
 	if err == nil {
 		return p.action(p.preview(), func(ctx context.Context) (string, error) { return p.run(ctx, report) }), nil
 	}
@@ -99,6 +104,9 @@ func differs(c *workspace.Change) bool {
 
 func (p *plan) action(preview string, run func(context.Context) (string, error)) tool.Action {
 	var paths, reasons []string
+	if p.unhiding != "" {
+		reasons = append(reasons, p.unhiding)
+	}
 	for _, target := range p.targets {
 		if !slices.Contains(paths, target.Path) {
 			paths = append(paths, target.Path)
@@ -145,7 +153,7 @@ func (p *plan) recheck() error {
 		return err
 	}
 	for _, approved := range p.targets {
-		now, err := view.ForWriting(approved.Name)
+		now, err := view.ForWriting("./" + approved.Name)
 		if err != nil {
 			return err
 		}
@@ -153,7 +161,11 @@ func (p *plan) recheck() error {
 			return &workspace.StaleError{Path: approved.Name}
 		}
 	}
-	return nil
+	why, err := view.Unhiding(p.changes)
+	if why != "" && p.unhiding == "" {
+		return fmt.Errorf("nothing was written, because by now %s: call again to ask the user", why)
+	}
+	return err
 }
 
 func (p *plan) preview() string {

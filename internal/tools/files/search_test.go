@@ -142,3 +142,12 @@ func BenchmarkGrep(b *testing.B) {
 		a.ok("grep", grepArgs{Pattern: `\w+missing\(`, CaseSensitive: new(false)})
 	}
 }
+
+func TestAListOfGlobs(t *testing.T) {
+	a := newAgent(t, tree{"a.go": "x", "b.ts": "x", "c.md": "x", "d,e": "x"})
+	for _, list := range []string{"*.go,*.ts", "*.go, *.ts,", "*.go *.ts", "*.{go,rs},b.[s,t]s"} {
+		a.equal(strings.Fields(a.ok("grep", grepArgs{Pattern: "x", Include: list})), []string{"a.go:1:x", "b.ts:1:x"})
+	}
+	a.says(a.ok("grep", grepArgs{Pattern: "x", Include: "d,e"}), "d,e:1:x")
+	a.says(a.ok("glob", globArgs{Pattern: "*.go,*.ts"}), "{*.go,*.ts}")
+}

@@ -158,3 +158,44 @@ func TestACancelledCallWritesNothing(t *testing.T) {
 	}
 	a.holds(tree{})
 }
+
+func TestUncoveringIgnoredFilesNeedsAPerson(t *testing.T) {
+	const rules = ".env\n*.yml\nunused\n"
+	a := newAgent(t, tree{".gitignore": rules, ".env": "k", "sub/deep/secrets.yml": "k"})
+	for _, c := range []struct {
+		tool string
+		args any
+		rule string
+	}{
+		{"write_file", writeArgs{".gitignore", rules + "more\n!absent.yml\n"}, ""},
+		{"write_file", writeArgs{".gitignore", "\ufeff.env\r\nsub/\r\n"}, ""},
+		{"write_file", writeArgs{"new/.gitignore", "!*\n"}, ""},
+		{"write_file", writeArgs{".gitignore", "*.yml\n"}, `".env"`},
+		{"write_file", writeArgs{".gitignore", rules + "!secrets.*\n"}, `"*.yml"`},
+		{"write_file", writeArgs{"sub/.gitignore", "!*\n"}, `"*.yml"`},
+		{"apply_patch", patchArgs{"--- a/.gitignore\n+++ /dev/null\n"}, `".env"`},
+		{"apply_patch", patchArgs{"--- a/.gitignore\n+++ b/sub/.gitignore\n"}, `".env"`},
+	} {
+		action, err := a.prepare(c.tool, c.args)
+		a.must(err)
+		a.equal(action.NeedsPerson != "", c.rule != "")
+		a.says(action.NeedsPerson, c.rule)
+	}
+
+	action, err := a.prepare("write_file", writeArgs{".gitignore", ".env\n*.yml\n"})
+	a.must(err)
+	a.put(tree{"unused": "k"})
+	if _, err := action.Run(t.Context()); err == nil || a.files()[".gitignore"] != rules {
+		t.Errorf("a file that came after the approval was uncovered: %v", err)
+	}
+}
+
+func TestTheHomeFolderIsNotAFolderName(t *testing.T) {
+	a := newAgent(t, nil)
+	for _, name := range []string{"~/notes.txt", "~", "$HOME/notes.txt", "${HOME}/notes.txt"} {
+		a.refused("write_file", writeArgs{name, "x"}, "home folder")
+	}
+	a.ok("write_file", writeArgs{"./~/meant", "x"})
+	a.ok("write_file", writeArgs{"~lock", "x"})
+	a.holds(tree{"~/meant": "x", "~lock": "x"})
+}
