@@ -18,7 +18,7 @@ type commitArgs struct {
 }
 
 func (t toolbox) commit(ctx context.Context, caller tool.Caller, args commitArgs) (tool.Action, error) {
-	message := t.redact(args.Message)
+	message := t.Redact(args.Message)
 	switch {
 	case strings.TrimSpace(message) == "":
 		return tool.Action{}, errors.New("message is empty: say what the commit changes")
@@ -39,9 +39,29 @@ func (t toolbox) commit(ctx context.Context, caller tool.Caller, args commitArgs
 			if !slices.Equal(plan.files, approved.files) {
 				return "", errors.New("the list of files to commit has changed meanwhile, so nothing was committed: check git_status and call again")
 			}
-			return plan.run(ctx, message)
+			return t.runCommit(ctx, plan, message)
 		},
 	}, nil
+}
+
+// sandboxAdvice follows every failure, because a hook or a signing program may not say that it was denied.
+const sandboxAdvice = "Git ran in a sandbox that can write only in the workspace, temporary folders and build caches. " +
+	"If a hook or signing failed for that reason, ask the user to add its folder (~/.gnupg for gpg) to the sandbox.writable setting."
+
+func (t toolbox) runCommit(ctx context.Context, plan commitPlan, message string) (string, error) {
+	timedOut := fmt.Errorf("timed out after %v, and everything it started was ended", t.Timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, t.Timeout, timedOut)
+	defer cancel()
+	output, err := plan.run(ctx, message)
+	switch {
+	case err == nil:
+		return output, nil
+	case errors.Is(err, timedOut):
+		return "", fmt.Errorf("%w\nA hook or signing may be slow, or waiting for input. Check with git_status whether the commit was made", err)
+	case t.Sandbox.Confines():
+		return "", fmt.Errorf("%w\n%s", err, sandboxAdvice)
+	}
+	return "", err
 }
 
 type commitPlan struct {
@@ -116,8 +136,8 @@ func (p commitPlan) run(ctx context.Context, message string) (string, error) {
 		}
 	}
 	output, err := p.write(ctx, message, "commit", "--file=-", "--cleanup=whitespace")
-	if err != nil {
-		return "", fmt.Errorf("%w\nThe files stay staged", err)
+	if err != nil && ctx.Err() == nil {
+		err = fmt.Errorf("%w\nThe files stay staged", err)
 	}
-	return withNotes(output, p.notes...), nil
+	return withNotes(output, p.notes...), err
 }

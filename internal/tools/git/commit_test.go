@@ -1,8 +1,13 @@
 package git
 
 import (
+	"fmt"
 	"os"
+	"strings"
 	"testing"
+	"time"
+
+	"github.com/rota-agents/rota/internal/sandbox"
 )
 
 func TestCommitMessageIsRedactedText(t *testing.T) {
@@ -70,6 +75,42 @@ func TestAFailingHookFailsTheCommit(t *testing.T) {
 	f.put(tree{"a": "2"})
 	f.refused("git_commit", commitArgs{"A", true}, "lint says no")
 	f.equal(f.git("log", "--format=%s"), "Start\n")
+}
+
+func TestHooksRunInTheSandbox(t *testing.T) {
+	if !sandbox.Status().Enforced {
+		t.Skip(sandbox.Status().Summary)
+	}
+	f, outside := newRepository(t, tree{"a": "1"}), t.TempDir()
+	f.script(".git/hooks/pre-commit", `touch "$OUTSIDE/mark" 2>/dev/null`)
+	f.env = append(f.env, "OUTSIDE="+outside)
+	f.put(tree{"a": "2"})
+	policy := sandbox.Options{Root: f.root, Env: f.env, Temp: []string{}}
+	f.options.Sandbox = sandbox.New(policy)
+	f.refused("git_commit", commitArgs{"A", true}, "sandbox.writable")
+	if _, err := os.Stat(outside + "/mark"); err == nil {
+		t.Error("the hook wrote outside the sandbox")
+	}
+	policy.Writable = []string{outside}
+	f.options.Sandbox = sandbox.New(policy)
+	f.ok("git_commit", commitArgs{"A", true})
+	f.equal(f.git("log", "--format=%s"), "A\nStart\n")
+}
+
+func TestAHookThatHangsTimesOutWithItsOutput(t *testing.T) {
+	f := newRepository(t, tree{"a": "1"})
+	f.script(".git/hooks/pre-commit", "echo linting; : >.git/started; sleep 3600")
+	f.put(tree{"a": "2"})
+	f.git("add", "a")
+	// On a busy machine the time may run out before the hook starts.
+	for f.options.Timeout = 200 * time.Millisecond; ; f.options.Timeout *= 2 {
+		_, err := f.call("git_commit", commitArgs{Message: "A"})
+		if _, missing := os.Stat(f.path(".git/started")); missing == nil || !strings.Contains(fmt.Sprint(err), "timed out") {
+			f.says(fmt.Sprint(err), "timed out after", "linting")
+			break
+		}
+	}
+	f.git("commit", "--no-verify", "-m", "No lock is left")
 }
 
 func TestResolvingAMerge(t *testing.T) {

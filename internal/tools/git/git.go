@@ -2,15 +2,18 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rota-agents/rota/internal/clip"
 	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/internal/sandbox"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/internal/workspace"
 )
@@ -19,9 +22,20 @@ import (
 // redacted before they are cut.
 const maxOutput = 4 << 20
 
-// Tools returns the git tools of a workspace. Commit messages pass through redact.
-func Tools(ws *workspace.Workspace, redact func(string) string) []tool.Tool {
-	t := toolbox{ws, redact}
+// Options configure git_commit.
+type Options struct {
+	// Redact is applied to each message.
+	Redact func(string) string
+	// Sandbox confines git with its hooks and filters, unless it is nil.
+	Sandbox *sandbox.Policy
+	// Timeout is 10 minutes when zero.
+	Timeout time.Duration
+}
+
+// Tools returns the git tools of a workspace.
+func Tools(ws *workspace.Workspace, o Options) []tool.Tool {
+	o.Timeout = cmp.Or(o.Timeout, 10*time.Minute)
+	t := toolbox{ws, o}
 	return []tool.Tool{
 		tool.Define("git_status", statusDescription, tool.Reads, t.status),
 		tool.Define("git_diff", diffDescription, tool.Reads, t.diff),
@@ -30,14 +44,15 @@ func Tools(ws *workspace.Workspace, redact func(string) string) []tool.Tool {
 }
 
 type toolbox struct {
-	ws     *workspace.Workspace
-	redact func(string) string
+	ws *workspace.Workspace
+	Options
 }
 
 // A repository runs git in the workspace's root.
 type repository struct {
-	ws  *workspace.Workspace
-	env []string
+	ws      *workspace.Workspace
+	env     []string
+	sandbox *sandbox.Policy
 	// prefix leads from the top of the work tree to the root. It is empty or ends in a slash.
 	prefix string
 }
@@ -51,7 +66,7 @@ var misleading = []string{
 var errNoRepository = errors.New("the workspace is not in a git repository, so the git tools cannot be used here")
 
 func (t toolbox) open(ctx context.Context, caller tool.Caller) (repository, error) {
-	r := repository{ws: t.ws, env: slices.DeleteFunc(slices.Clone(caller.Env), func(pair string) bool {
+	r := repository{ws: t.ws, sandbox: t.Sandbox, env: slices.DeleteFunc(slices.Clone(caller.Env), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains(misleading, name)
 	})}
@@ -94,7 +109,7 @@ func (r repository) write(ctx context.Context, input string, args ...string) (st
 	options := []string{"git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false"}
 	output := clip.NewBuffer(maxOutput)
 	err := proc.Run(ctx, proc.Command{
-		Argv: append(options, args...), Dir: r.ws.Root(), Env: r.env,
+		Argv: r.sandbox.Wrap(append(options, args...)), Dir: r.ws.Root(), Env: r.env,
 		Stdin: strings.NewReader(input), Stdout: output, Stderr: output,
 	})
 	return output.String(), failure(args[0], err, output.String())

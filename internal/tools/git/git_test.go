@@ -23,12 +23,13 @@ type fixture struct {
 	// top is the repository, and root the workspace.
 	top, root string
 	env       []string
+	options   Options
 }
 
 func newFolder(t *testing.T) *fixture {
 	_, env := testenv.Home(t)
 	top := t.TempDir()
-	return &fixture{t, top, top, append(env, "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES="+filepath.Dir(top),
+	return &fixture{T: t, top: top, root: top, env: append(env, "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES="+filepath.Dir(top),
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")}
 }
 
@@ -84,7 +85,8 @@ func (f *fixture) prepare(name string, args any) (tool.Action, error) {
 	ws, err := workspace.Open(workspace.Options{Root: f.root})
 	f.must(err)
 	f.Cleanup(func() { f.must(ws.Close()) })
-	tools := Tools(ws, strings.NewReplacer("sk-key", "[redacted]").Replace)
+	f.options.Redact = strings.NewReplacer("sk-key", "[redacted]").Replace
+	tools := Tools(ws, f.options)
 	text, err := json.Marshal(args)
 	f.must(err)
 	i := slices.IndexFunc(tools, func(t tool.Tool) bool { return t.Spec.Name == name })

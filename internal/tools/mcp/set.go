@@ -1,14 +1,10 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -27,6 +23,8 @@ type Options struct {
 	Env []string
 	// Taken are the names of other tools.
 	Taken []string
+	// Protected says why only a person may approve a write to a path from Dir, or returns "". It may be nil.
+	Protected func(rel string) (why string)
 	// Warn is told of each server that is skipped, before Connect returns. It may be nil.
 	Warn func(string)
 	// StartTimeout is 30 seconds when zero, and CallTimeout 10 minutes.
@@ -113,36 +111,18 @@ func (o offer) define(name string) tool.Tool {
 		Spec:   runners.ToolSpec{Name: name, Description: description, Schema: schema, ReadOnly: effect == tool.Reads},
 		Effect: effect,
 		Prepare: func(_ context.Context, _ tool.Caller, text string) (tool.Action, error) {
-			arguments, err := readArguments(text, originals)
+			arguments, err := readArguments(text, schema, originals)
 			if err != nil {
 				return tool.Action{}, fmt.Errorf("invalid arguments for %s: %w\nCall it again with JSON that fits this schema: %s", name, err, schema)
 			}
-			return tool.Action{
+			action := tool.Action{
 				Preview: origin + "\n" + string(arguments),
 				Run:     func(ctx context.Context) (string, error) { return o.client.call(ctx, o.Name, arguments) },
-			}, nil
+			}
+			if effect != tool.Reads {
+				action.NeedsPerson = o.client.options.protection(arguments)
+			}
+			return action, nil
 		},
 	}
-}
-
-// readArguments returns the object to send, under the server's own names. Values are not decoded,
-// so that a large number stays exact.
-func readArguments(text string, originals map[string]string) (json.RawMessage, error) {
-	var given map[string]json.RawMessage
-	if err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(text), "{}")), &given); err != nil {
-		if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return nil, fmt.Errorf("they are not a JSON object (%w)", err)
-		}
-		return nil, errors.New("they are not a JSON object")
-	}
-	fields := map[string]json.RawMessage{}
-	for name, value := range given {
-		fields[cmp.Or(originals[name], name)] = value
-	}
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(fields)
-	return bytes.TrimSpace(out.Bytes()), err
 }
