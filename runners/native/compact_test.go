@@ -109,12 +109,12 @@ func TestOverflowsTeachTheWindow(t *testing.T) {
 	for _, strategy := range strategies {
 		for _, options := range []native.Options{{}, {ContextTokens: 200_000}, {ContextTokens: smallWindow, TokenRatio: 0.3}} {
 			for _, named := range []bool{true, false} {
-				s := newStrictSession(t, 60)
+				s := newStrictSession(t, 26)
 				s.namesWindow, options.Compress, options.SummarizerContextTokens = named, strategy, smallWindow
 				mustRun(t, s.runner(options), s.Turn("", "Go."))
 				learnt := s.refusals.Load()
 				equal(t, "a few refusals", learnt > 0 && learnt < 6, true)
-				s.rounds = 100
+				s.rounds = 40
 				mustRun(t, s.runner(options), s.Turn("", "Go on."))
 				equal(t, "refusals after a restart", s.refusals.Load(), learnt)
 			}

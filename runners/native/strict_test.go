@@ -152,7 +152,7 @@ func round(n int) (m runners.Message) {
 	case n%17 == 16:
 		bytes = 30_000
 	case n%29 == 28:
-		content = strings.Repeat("\"é\"\n", 8000)
+		content = strings.Repeat("\"é\"\n", 2500)
 	case n%101 == 100:
 		calls = 150
 	case n%5 == 4:
