@@ -111,6 +111,9 @@ type Meter struct {
 	Spent    Usage `json:"spent,omitzero"`
 }
 
+// Usage is what the attempt has been charged, estimates included.
+func (m Meter) Usage() Usage { return m.Spent.Add(Usage{InputTokens: m.Estimate}) }
+
 // GrantKind says what a grant is for. Workers must leave alone kinds that they do not know.
 type GrantKind string
 

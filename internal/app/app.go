@@ -6,17 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/asks"
 	"github.com/rota-agents/rota/internal/hub"
-	"github.com/rota-agents/rota/internal/proc"
 	"github.com/rota-agents/rota/internal/projects"
-	"github.com/rota-agents/rota/internal/providers"
-	"github.com/rota-agents/rota/internal/redact"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -41,16 +36,19 @@ type Options struct {
 
 // An App is one project. Conn and Threads are nil until Connect has succeeded.
 type App struct {
-	Root     string
-	Home     hub.Home
-	Config   *config.Config
-	Redactor *redact.Redactor
+	Root   string
+	Home   hub.Home
+	Config *config.Config
 	// Grant is the turn that this process runs in, if any.
 	Grant string
 	Warn  func(string)
 
 	Conn    *bus.Conn
 	Threads *threads.Client
+
+	secrets secrets
+	// stopPrivate is set while the bus is this process's own.
+	stopPrivate func()
 }
 
 // FindRoot returns the folder of the project that a command means. override is --root.
@@ -80,45 +78,9 @@ func Open(opts Options) (*App, error) {
 		opts.Warn(warning)
 	}
 	a := &App{Root: opts.Root, Home: hub.Home(home), Config: settings, Grant: os.Getenv("ROTA_GRANT")}
-	a.Redactor = redact.New(a.secrets()...)
-	a.Warn = func(message string) { opts.Warn(a.Redactor.String(message)) }
+	a.secrets.add(a.configuredSecrets()...)
+	a.Warn = func(message string) { opts.Warn(a.Redact(message)) }
 	return a, nil
-}
-
-func (a *App) keyVariables() []string {
-	variables := providers.KeyVariables()
-	if unnamed, err := a.Config.Resolve("default", "", ""); err == nil {
-		variables = append(variables, unnamed.APIKeyEnv)
-	}
-	for _, agent := range a.Config.Agents {
-		variables = append(variables, agent.APIKeyEnv)
-	}
-	return variables
-}
-
-func (a *App) secrets() (values []string) {
-	for _, variable := range a.keyVariables() {
-		values = append(values, strings.TrimSpace(os.Getenv(variable)))
-		for _, agent := range a.Config.Agents {
-			values = append(values, agent.Env[variable])
-		}
-	}
-	for _, server := range a.Config.MCPServers {
-		for _, pairs := range []map[string]string{server.Env, server.Headers} {
-			for name, value := range pairs {
-				if namesASecret(name) && !strings.Contains(value, "${") {
-					values = append(values, strings.TrimPrefix(value, "Bearer "))
-				}
-			}
-		}
-	}
-	return values
-}
-
-func namesASecret(name string) bool {
-	return slices.ContainsFunc([]string{"key", "token", "secret", "password", "authorization"}, func(word string) bool {
-		return strings.HasSuffix(strings.ToLower(name), word)
-	})
 }
 
 // Dial connects to the project's bus, and starts the hub if that is needed and allowed.
@@ -129,22 +91,35 @@ func (a *App) Dial(ctx context.Context) (*bus.Conn, error) {
 	return a.Home.Connect(ctx, a.Grant == "")
 }
 
-// Connect makes Conn and Threads usable. Close undoes it.
+// Connect makes Conn and Threads usable, unless they are already. Close undoes it.
 func (a *App) Connect(ctx context.Context) error {
+	if a.Conn != nil {
+		return nil
+	}
 	id, err := projects.ID(a.Root)
-	if err != nil {
-		return err
+	if err == nil {
+		a.Conn, err = a.Dial(ctx)
 	}
-	if a.Conn, err = a.Dial(ctx); err != nil {
-		return err
-	}
-	a.Threads = threads.NewClient(a.Conn, threads.Project{ID: id, Name: a.Config.Name}).Under(a.Grant).Redacting(a.Redactor.String)
-	return nil
+	a.useProject(id)
+	return err
+}
+
+// ConnectPrivately is Connect to a bus in memory, which no other process can reach.
+func (a *App) ConnectPrivately(ctx context.Context) (err error) {
+	a.Conn, a.stopPrivate, err = hub.Private(ctx)
+	a.useProject("private")
+	return err
+}
+
+func (a *App) useProject(id string) {
+	a.Threads = threads.NewClient(a.Conn, threads.Project{ID: id, Name: a.Config.Name}).Under(a.Grant).Redacting(a.Redact)
 }
 
 // Close ends the connection, if there is one.
 func (a *App) Close() {
-	if a.Conn != nil {
+	if a.stopPrivate != nil {
+		a.stopPrivate()
+	} else if a.Conn != nil {
 		a.Conn.Close()
 	}
 }
@@ -162,20 +137,4 @@ func (a *App) environment(own map[string]string) []string {
 		env = append(env, name+"="+value)
 	}
 	return env
-}
-
-// withoutKeys is env as a model's commands get it.
-func (a *App) withoutKeys(env []string) []string {
-	variables := a.keyVariables()
-	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
-		name, value, _ := strings.Cut(pair, "=")
-		return slices.Contains(variables, name) || name == "ROTA_BUS_URL" && strings.Contains(value, "@")
-	})
-}
-
-func getenvIn(env []string) func(string) string {
-	return func(name string) string {
-		value, _ := proc.LookupEnv(env, name)
-		return value
-	}
 }

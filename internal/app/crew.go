@@ -3,6 +3,8 @@ package app
 import (
 	"context"
 	"errors"
+	"io"
+	"slices"
 
 	"github.com/oklog/run"
 
@@ -20,6 +22,8 @@ type CrewOptions struct {
 	// MCPConfigs are files or JSON texts that name more MCP servers. NoMCP leaves out all servers.
 	MCPConfigs []string
 	NoMCP      bool
+	// Verbose, if set, gets the diagnostic log too.
+	Verbose io.Writer
 }
 
 // A Crew is a worker with its team and tools.
@@ -35,7 +39,7 @@ func (a *App) NewCrew(ctx context.Context, team Team, opts CrewOptions) (*Crew, 
 	if err == nil && (roster.hasNative() || len(opts.MCPConfigs) > 0) {
 		servers, err = a.mcpServers(opts)
 	}
-	if err == nil && a.Conn == nil {
+	if err == nil {
 		err = a.Connect(ctx)
 	}
 	if err != nil {
@@ -65,7 +69,8 @@ func (c *Crew) Close() {
 	c.worker.Close()
 }
 
-// A Part runs beside the worker until its context ends. If it fails, the worker stops too.
+// A Part runs beside the worker until its context ends, and then returns nil or that
+// context's cause. If it fails, the worker stops too.
 type Part func(context.Context) error
 
 // Hold serves one thread as [agents.Worker.Hold] does.
@@ -91,20 +96,23 @@ func together(ctx context.Context, work Part, parts []Part) error {
 	defer stopWork()
 	group.Add(func() error { workErr = work(workCtx); return nil }, func(error) { stopWork() })
 
-	partsCtx, stopParts := context.WithCancel(context.WithoutCancel(ctx))
-	defer stopParts()
-	for _, part := range parts {
+	partsCtx, stopParts := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer stopParts(nil)
+	errs := make([]error, len(parts))
+	for i, part := range parts {
 		group.Add(func() error {
-			if err := part(partsCtx); err != nil {
-				return err
+			if err := part(partsCtx); err != nil && !errors.Is(err, errWorkOver) {
+				errs[i] = err
+			} else {
+				<-partsCtx.Done()
 			}
-			<-partsCtx.Done()
 			return nil
-		}, func(error) { stopParts() })
+		}, func(error) { stopParts(errWorkOver) })
 	}
-	// A lost connection fails the worker and the parts alike.
-	if partErr := group.Run(); !errors.Is(workErr, partErr) {
-		return errors.Join(partErr, workErr)
-	}
-	return workErr
+	_ = group.Run()
+	// A lost connection fails the worker and the parts alike, and is reported once.
+	errs = slices.DeleteFunc(errs, func(err error) bool { return errors.Is(workErr, err) })
+	return errors.Join(append(slices.Compact(errs), workErr)...)
 }
+
+var errWorkOver = errors.New("the work is over")

@@ -2,16 +2,12 @@ package app
 
 import (
 	"cmp"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/approval"
 	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/proc"
-	"github.com/rota-agents/rota/internal/providers"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -26,6 +22,8 @@ type TeamFlags struct {
 // A Recruit is an agent with its settings for one thread.
 type Recruit struct {
 	config.Agent
+	// Instructions are added to the system prompt.
+	Instructions   string
 	approvalChosen bool
 }
 
@@ -36,7 +34,7 @@ type Team []Recruit
 func (a *App) Team(flags TeamFlags) (Team, error) {
 	var team Team
 	for _, spec := range flags.Agents {
-		agent, err := a.Config.Agent(spec)
+		agent, err := a.agent(spec)
 		if err != nil {
 			return nil, err
 		}
@@ -57,6 +55,18 @@ func (a *App) Team(flags TeamFlags) (Team, error) {
 		r.Role = role
 	}
 	return team, team.setApprovals(flags.Approvals)
+}
+
+func (a *App) agent(spec string) (config.Agent, error) { return a.Config.Agent(a.Unqualified(spec)) }
+
+// Unqualified takes this project's own name off an agent that is written project/name.
+func (a *App) Unqualified(agent string) string { return strings.TrimPrefix(agent, a.Config.Name+"/") }
+
+// Bound replaces the agents' limits on one turn with those of the options that are set.
+func (t Team) Bound(opts CrewOptions) {
+	for i := range t {
+		t[i].MaxTurns, t[i].MaxToolCalls = cmp.Or(opts.MaxTurns, t[i].MaxTurns), cmp.Or(opts.MaxToolCalls, t[i].MaxToolCalls)
+	}
 }
 
 // setApprovals lets a mode for one agent beat a mode for all, in whichever order they come.
@@ -111,7 +121,7 @@ func (t Team) Members() []threads.Agent {
 	for i, r := range t {
 		members[i] = threads.Agent{
 			Speaker: threads.Speaker{Name: r.Name}, Runner: r.Runner, Model: r.Model, Role: r.Role,
-			Approval: r.Approval, ApprovalChosen: r.approvalChosen, Timeout: r.Timeout,
+			Approval: r.Approval, ApprovalChosen: r.approvalChosen, Timeout: r.Timeout, MaxSteps: r.MaxTurns, MaxToolCalls: r.MaxToolCalls,
 		}
 	}
 	return members
@@ -128,6 +138,7 @@ func (a *App) TeamOf(s *threads.State) (Team, error) {
 		if err != nil {
 			return nil, err
 		}
+		agent.MaxTurns, agent.MaxToolCalls = cmp.Or(m.MaxSteps, agent.MaxTurns), cmp.Or(m.MaxToolCalls, agent.MaxToolCalls)
 		if m.ApprovalChosen && s.Projects[0].ID == m.Project {
 			agent.Approval = m.Approval
 		}
@@ -142,37 +153,6 @@ func (a *App) ConfiguredAgents() (specs []string) {
 		specs = append(specs, agent.Name)
 	}
 	return specs
-}
-
-// PickAgents chooses a runner for each name from what is installed: vendor CLIs first, then the
-// providers whose keys are set. It returns them as -a takes them.
-func (a *App) PickAgents(roles ...string) ([]string, error) {
-	var available []string
-	for _, program := range []string{config.RunnerClaude, config.RunnerCodex} {
-		if _, err := proc.Look(program, a.Root, os.Environ()); err == nil {
-			available = append(available, program)
-		}
-	}
-	if own, err := a.Config.Resolve("default", "", ""); err == nil && (own.Runner != config.RunnerNative || cmp.Or(own.Model, own.Provider, own.BaseURL) != "") {
-		// The user has described an agent at the top level of the settings.
-		available = []string{own.Runner}
-	} else {
-		for _, model := range providers.WithKeys(os.Getenv) {
-			available = append(available, config.RunnerNative+":"+model)
-		}
-	}
-	if len(available) == 0 {
-		return nil, Usagef("found no agent to run. Do one of these:\n" +
-			"install Claude Code:  npm install -g @anthropic-ai/claude-code\n" +
-			"install Codex:        npm install -g @openai/codex\n" +
-			"set ANTHROPIC_API_KEY or OPENAI_API_KEY\n" +
-			"To see rota at work without any of them, run `rota demo`.")
-	}
-	specs := make([]string, len(roles))
-	for i, role := range roles {
-		specs[i] = fmt.Sprintf("%s=%s", role, available[i%len(available)])
-	}
-	return specs, nil
 }
 
 // Spec fills in the settings' defaults for a new thread of this team.

@@ -24,7 +24,7 @@ type toolbox struct {
 }
 
 func (a *App) openToolbox(ctx context.Context, worker string, servers []mcp.Server, attended bool) (*toolbox, error) {
-	firewall := workspace.Options{Root: a.Root, Hidden: []string{string(a.Home)}}
+	firewall := workspace.Options{Root: a.Root, Hidden: []string{string(a.Home)}, Env: a.withoutKeys(os.Environ())}
 	if dir := config.UserDir(); dir != "" {
 		firewall.UserIgnoreFile = filepath.Join(dir, "rotaignore")
 	}
@@ -32,12 +32,14 @@ func (a *App) openToolbox(ctx context.Context, worker string, servers []mcp.Serv
 	if err != nil {
 		return nil, err
 	}
-	options := tools.Options{Worker: worker, Redactor: a.Redactor, Tools: slices.Concat(files.Tools(ws), git.Tools(ws, a.Redactor.String))}
-	options.Tools = append(options.Tools, shell.Tool(shell.Options{Root: a.Root, Sandbox: a.sandbox(), Protected: ws.Protection}))
+	policy := a.sandbox()
+	gitTools := git.Tools(ws, git.Options{Redact: a.Redact, Sandbox: policy})
+	options := tools.Options{Worker: worker, Redactor: a.Redactor(), Tools: slices.Concat(files.Tools(ws), gitTools)}
+	options.Tools = append(options.Tools, shell.Tool(shell.Options{Root: a.Root, Sandbox: policy, Protected: ws.Protection}))
 	if attended {
 		options.Desk = new(a.Desk())
 	}
-	t := &toolbox{workspace: ws, servers: a.connectMCP(ctx, servers, options.Names())}
+	t := &toolbox{workspace: ws, servers: a.connectMCP(ctx, ws.Protection, servers, options.Names(), a.Warn)}
 	options.Tools = append(options.Tools, t.servers.Tools()...)
 	if t.service, err = tools.Start(ctx, a.Conn, options); err != nil {
 		t.close()
@@ -87,6 +89,8 @@ func (a *App) mcpServers(opts CrewOptions) ([]mcp.Server, error) {
 	return servers, nil
 }
 
-func (a *App) connectMCP(ctx context.Context, servers []mcp.Server, taken []string) *mcp.Set {
-	return mcp.Connect(ctx, mcp.Options{Servers: servers, Dir: a.Root, Env: a.withoutKeys(a.environment(nil)), Taken: taken, Warn: a.Warn})
+func (a *App) connectMCP(ctx context.Context, protected func(string) string, servers []mcp.Server, taken []string, warn func(string)) *mcp.Set {
+	return mcp.Connect(ctx, mcp.Options{
+		Servers: servers, Dir: a.Root, Env: a.withoutKeys(a.environment(nil)), Taken: taken, Protected: protected, Warn: warn,
+	})
 }

@@ -95,10 +95,8 @@ func (a *App) PlanUndo(ctx context.Context, target UndoTarget) (*checkpoint.Plan
 }
 
 func (a *App) selectTurn(ctx context.Context, store *checkpoint.Store, target UndoTarget) (none checkpoint.Selector, err error) {
-	if a.Conn == nil {
-		if err := a.Connect(ctx); err != nil {
-			return none, err
-		}
+	if err := a.Connect(ctx); err != nil {
+		return none, err
 	}
 	head, err := a.Threads.Find(ctx, target.Thread)
 	if err != nil {

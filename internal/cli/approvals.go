@@ -57,6 +57,8 @@ func (c *cli) approveCommand() *cobra.Command {
 				return answer, app.Usagef("give either --session, or --pattern with a glob")
 			case (*session || patterned) && r.Why != "":
 				return answer, app.Usagef("this needs a person every time (%s): leave out --session and --pattern", r.Why)
+			case patterned && !r.Matchable:
+				return answer, app.Usagef("a call of %s has nothing for a pattern to match: use --session", r.Tool)
 			case *session:
 				answer.Allow = r.Tool
 			case patterned:

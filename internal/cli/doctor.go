@@ -12,14 +12,18 @@ import (
 )
 
 func (c *cli) doctorCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "doctor", Short: "Check the set-up, and say what is enforced", Example: "  rota doctor", Args: takes(0, 0)}
+	cmd := &cobra.Command{Use: "doctor", Short: "Check settings, hub, keys, programs and MCP servers, and say what is enforced", Example: "  rota doctor", Args: takes(0, 0)}
 	asJSON := addJSONFlag(cmd)
-	cmd.RunE = func(*cobra.Command, []string) error {
+	var agent app.AgentFlags
+	var crew app.CrewOptions
+	addAgentFlags(cmd, &agent)
+	addMCPFlags(cmd, &crew)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		a, err := c.open()
 		if err != nil {
 			return err
 		}
-		findings := a.Protections()
+		findings := a.Diagnose(cmd.Context(), agent, crew)
 		if *asJSON {
 			err = c.printJSON(findings)
 		} else {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"syscall"
 
 	"github.com/rota-agents/rota/bus"
@@ -38,9 +37,27 @@ var exits = []struct {
 	{exitUsage, []error{app.ErrUsage, config.ErrInvalid, bus.ErrInvalid, bus.ErrNotFound}},
 }
 
+// A coded error is still to be reported, and has an exit code of its own.
+type coded struct {
+	error
+	code exit
+}
+
+func (c coded) Unwrap() error { return c.error }
+
+func exitOrNil(code exit) error {
+	if code == 0 {
+		return nil
+	}
+	return code
+}
+
 func exitOf(ctx context.Context, err error) exit {
 	if code, ok := errors.AsType[exit](err); ok || err == nil {
 		return code
+	}
+	if c, ok := errors.AsType[coded](err); ok {
+		return c.code
 	}
 	if ctx.Err() != nil {
 		return exitInterrupted
@@ -55,15 +72,27 @@ func exitOf(ctx context.Context, err error) exit {
 	return exitFailed
 }
 
-func (c *cli) report(ctx context.Context, err error, redactor *redact.Redactor) int {
+func (c *cli) report(ctx context.Context, err error) int {
 	c.screen.Status("")
 	_, reported := errors.AsType[exit](err)
 	// A reader that has had enough, such as head, needs no message.
 	if err != nil && !reported && !errors.Is(err, syscall.EPIPE) {
-		message := strings.TrimLeft(terminal.Indent(redactor.String(err.Error()), "  "), " ")
-		c.screen.Println(c.screen.Paint(terminal.Red, "rota:") + " " + message)
+		if c.printError(err); c.resultFormat == formatJSON || c.resultFormat == formatStream {
+			_ = c.printResult(c.redact(err.Error()), true)
+		}
 	}
 	return int(exitOf(ctx, err))
+}
+
+func (c *cli) printError(err error) {
+	c.screen.Println(c.screen.Paint(terminal.Red, "rota:") + terminal.Indent(c.redact(err.Error()), "  ")[1:])
+}
+
+func (c *cli) redact(text string) string {
+	if c.app == nil {
+		return redact.New().String(text)
+	}
+	return c.app.Redact(text)
 }
 
 // outcomeOf is the result of a command that ran a thread to this state.

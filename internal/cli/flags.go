@@ -30,6 +30,10 @@ func addApprovalFlag(cmd *cobra.Command, team *app.TeamFlags) {
 
 func addLimitFlags(cmd *cobra.Command, limits *threads.Limits) {
 	addCount(cmd, &limits.Rounds, "rounds", "how many turns each member gets")
+	addBudgetFlags(cmd, limits)
+}
+
+func addBudgetFlags(cmd *cobra.Command, limits *threads.Limits) {
 	addCount(cmd, &limits.MaxTokens, "max-tokens", "start no model call once this many tokens are spent")
 	addDuration(cmd, &limits.Timeout, "timeout", "stop once agents have worked this long, such as 90s or 1h")
 }
@@ -70,7 +74,7 @@ func addDuration(cmd *cobra.Command, into *time.Duration, name, usage string) {
 
 func addPolicyFlag(cmd *cobra.Command, policy *threads.Policy) {
 	cmd.Flags().Var(&parsed{kind: "policy", parse: func(text string) error {
-		*policy = threads.Policy(strings.ReplaceAll(strings.ToLower(text), "_", "-"))
+		*policy = threads.Policy(hyphenated(text))
 		return nil
 	}}, "policy", "who speaks when: round-robin or open")
 }
@@ -84,11 +88,13 @@ const (
 	formatStream = "stream-json"
 )
 
+func hyphenated(text string) string { return strings.ReplaceAll(strings.ToLower(text), "_", "-") }
+
 // addFormatFlags returns a function that gives the chosen format.
 func addFormatFlags(cmd *cobra.Command) func() string {
 	format, known := formatText, []string{formatText, formatJSON, formatStream}
 	cmd.Flags().Var(&parsed{kind: "format", parse: func(text string) error {
-		if format = strings.ReplaceAll(strings.ToLower(text), "_", "-"); !slices.Contains(known, format) {
+		if format = hyphenated(text); !slices.Contains(known, format) {
 			return errors.New(names.Hint(format, known))
 		}
 		return nil
@@ -107,13 +113,16 @@ func addAsFlag(cmd *cobra.Command) *string {
 }
 
 // speaker returns the canonical form of --as, or else of ROTA_AGENT, or else fallback.
-func speaker(as, fallback string) (string, error) {
+func (c *cli) speaker(as, fallback string) (string, error) {
 	name := cmp.Or(as, os.Getenv("ROTA_AGENT"), fallback)
 	if name == "" {
 		return "", nil
 	}
-	name, err := names.Agent(name)
+	a, err := c.open()
 	if err != nil {
+		return "", err
+	}
+	if name, err = names.Agent(a.Unqualified(name)); err != nil {
 		return "", app.Usagef("--as: %w", err)
 	}
 	return name, nil
@@ -123,17 +132,17 @@ func speaker(as, fallback string) (string, error) {
 // user by accident.
 func (c *cli) poster(as string) (string, error) {
 	if os.Getenv("ROTA_GRANT") == "" && (terminal.Is(c.stdin) || c.screen.IsTerminal()) {
-		return speaker(as, names.User)
+		return c.speaker(as, names.User)
 	}
-	return speaker(as, names.Script)
+	return c.speaker(as, names.Script)
 }
 
-// runner is who starts or steers a run: the user, unless this is inside an agent's turn.
-func runner() (string, error) {
+// runner is who starts or steers a run: the user, unless an agent is known to be at work.
+func (c *cli) runner() (string, error) {
 	if os.Getenv("ROTA_GRANT") == "" {
-		return names.User, nil
+		return c.speaker("", names.User)
 	}
-	return speaker("", names.Script)
+	return c.speaker("", names.Script)
 }
 
 // commandLine spells a command for the user to paste, with the global flags that this one had.

@@ -2,10 +2,8 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -66,27 +64,6 @@ func coordinate(ctx context.Context, a *app.App, log *slog.Logger) error {
 	return threads.Coordinate(ctx, conn, threads.CoordinatorOptions{Logger: log, Leading: func() { log.Info("leading") }})
 }
 
-type hubStatus struct {
-	Running  bool      `json:"running"`
-	External bool      `json:"external"`
-	Home     string    `json:"home"`
-	PID      int       `json:"pid,omitempty"`
-	URL      string    `json:"url,omitempty"`
-	Started  time.Time `json:"started,omitzero"`
-}
-
-func (s hubStatus) String() string {
-	switch {
-	case s.External && s.Running:
-		return "A coordinator answers on the external bus."
-	case s.External:
-		return "No coordinator answers on the external bus: start one with `rota hub run`."
-	case s.Running:
-		return fmt.Sprintf("The hub is running: pid %d, at %s, since %s, in %s.", s.PID, s.URL, s.Started.Local().Format(time.DateTime), s.Home)
-	}
-	return "The hub is not running. The next command that needs it will start it."
-}
-
 func (c *cli) hubStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status", Short: "Say whether the hub is running, and exit 1 if it is not", Example: "  rota hub status --json", Args: takes(0, 0)}
 	asJSON := addJSONFlag(cmd)
@@ -95,7 +72,7 @@ func (c *cli) hubStatusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		status, err := statusOfHub(cmd.Context(), a)
+		status, err := a.HubStatus(cmd.Context())
 		switch {
 		case err != nil:
 		case *asJSON:
@@ -109,24 +86,6 @@ func (c *cli) hubStatusCommand() *cobra.Command {
 		return err
 	}
 	return cmd
-}
-
-func statusOfHub(ctx context.Context, a *app.App) (hubStatus, error) {
-	status := hubStatus{Home: string(a.Home), External: a.Config.Bus.URL != ""}
-	if !status.External {
-		address, err := a.Home.Find()
-		if address != nil {
-			status.Running, status.PID, status.URL, status.Started = true, address.PID, address.URL, address.Started
-		}
-		return status, err
-	}
-	conn, err := a.Dial(ctx)
-	if err != nil {
-		return status, err
-	}
-	defer conn.Close()
-	status.Running = threads.Coordinated(ctx, conn)
-	return status, nil
 }
 
 func (c *cli) hubStopCommand() *cobra.Command {

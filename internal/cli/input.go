@@ -72,26 +72,44 @@ type task struct {
 }
 
 func (c *cli) readTask(ctx context.Context, args []string) (t task, err error) {
+	awaited := len(args) > 1 && args[len(args)-1] == "-"
+	if awaited {
+		args = args[:len(args)-1]
+	}
 	t.words = strings.Join(args, " ")
 	if t.words == "-" || len(args) == 0 && !terminal.Is(c.stdin) {
 		t.words, err = c.readStdin().wait(ctx)
 		return t, err
 	}
-	if terminal.Is(c.stdin) || strings.TrimSpace(t.words) == "" {
+	if terminal.Is(c.stdin) && !awaited || strings.TrimSpace(t.words) == "" {
 		return t, nil
 	}
 	r := c.readStdin()
 	select {
-	case <-r.began:
+	case <-r.done:
 	case <-ctx.Done():
 	case <-time.After(stdinPatience):
-		c.screen.Warn(fmt.Sprintf("stdin is open but has been silent for %s, so rota starts without it; add </dev/null to skip this wait", stdinPatience))
-		t.late = r
-		return t, nil
+		if !awaited && !isClosed(r.began) {
+			c.screen.Warn(fmt.Sprintf("stdin has been silent for %s, so rota starts without it; add - after the text to wait for it, or </dev/null to start at once", stdinPatience))
+			t.late = r
+			return t, nil
+		}
+		c.screen.Notef("Waiting for the end of stdin.")
 	}
 	t.piped, err = r.wait(ctx)
 	return t, err
 }
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *reading) hasText() bool { return isClosed(r.began) && (!isClosed(r.done) || r.text != "") }
 
 func (t task) text() string {
 	if strings.TrimSpace(t.piped) == "" {
@@ -115,13 +133,13 @@ func quotePiped(text string) string {
 
 // subject is the start of the task's first line. It is redacted first, as a cut key would not be recognised.
 func (t task) subject(a *app.App) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(a.Redactor.String(t.words)), "\n")
+	first, _, _ := strings.Cut(strings.TrimSpace(a.Redact(t.words)), "\n")
 	return terminal.Line(first, 72)
 }
 
 // warnOfKeys tells the user that what is stored differs from what they gave.
 func (c *cli) warnOfKeys(text string) {
-	if c.app.Redactor.String(text) != text {
+	if c.app.Redact(text) != text {
 		c.screen.Warn("the text holds what looks like a key, which is replaced with [REDACTED]")
 	}
 }

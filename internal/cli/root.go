@@ -8,14 +8,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/redact"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/internal/view"
 )
@@ -29,51 +27,61 @@ type cli struct {
 	// app is nil until a command opens it.
 	app *app.App
 	// parsed is set once cobra has accepted the arguments.
-	parsed bool
+	parsed     bool
+	interrupts interrupts
+
+	// resultFormat is that of a prompt, whose failure is a result too. result is what is known of it.
+	resultFormat string
+	result       view.Result
 }
 
 // Main runs the command line and returns the exit code.
 func Main(args []string) int {
-	ctx, stop := interruptible()
-	defer stop()
-	c := &cli{stdin: os.Stdin, stdout: os.Stdout, screen: terminal.NewScreen(os.Stderr)}
-	root := c.rootCommand()
-	root.SetArgs(args)
-	cmd, err := root.ExecuteContextC(ctx)
-
-	var redactor *redact.Redactor
-	if c.app != nil {
-		c.app.Close()
-		redactor = c.app.Redactor
-	}
-	if err != nil && !c.parsed {
-		err = app.Usagef("%w\nSee `%s --help`.", err, cmd.CommandPath())
-	}
-	return c.report(ctx, err, redactor)
+	c := &cli{stdin: os.Stdin, stdout: os.Stdout, screen: terminal.NewScreen(os.Stderr), resultFormat: formatText}
+	return c.interrupts.run(func(ctx context.Context) int {
+		root := c.rootCommand()
+		root.SetArgs(c.prepare(root, args))
+		cmd, err := root.ExecuteContextC(ctx)
+		if err != nil && !c.parsed {
+			err = app.Usagef("%w\nSee `%s --help`.", err, cmd.CommandPath())
+		}
+		if c.app != nil {
+			c.app.Close()
+		}
+		return c.report(ctx, err)
+	})
 }
 
-// interruptible returns a context that ends on Ctrl-C, SIGTERM or a closed terminal.
-// A second Ctrl-C ends the process at once, and the shims then end its children.
-func interruptible() (context.Context, context.CancelFunc) {
-	// With this, writing to a closed pipe is an error, and the clean-up still runs.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) {
-		signals = append(signals, syscall.SIGHUP)
+// prepare rewrites the arguments if they are those of a prompt.
+func (c *cli) prepare(root *cobra.Command, args []string) []string {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultHelpFlag()
+	root.InitDefaultCompletionCmd(args...)
+	info, err := c.stdin.Stat()
+	r := rewriter{own: root.LocalFlags(), piped: err == nil && info.Mode()&os.ModeCharDevice == 0, args: []string{}}
+	r.rewrite(args)
+	if cmd, _, _ := root.Find(r.args); cmd != root && cmd.Name() != "resume" || len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		return args
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
-	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
-	return ctx, stop
+	for _, warning := range r.warnings {
+		c.screen.Warn(warning)
+	}
+	c.resultFormat = formatIn(r.args)
+	return r.args
 }
 
 func (c *cli) rootCommand() *cobra.Command {
-	root := group("rota", "Run several AI agents in durable, turn-taking threads",
+	root := group("rota [flags] [PROMPT]", "Run AI agents: several in a turn-taking thread, or one on a prompt",
 		c.runCommand(), c.upCommand(), c.demoCommand(), c.threadCommand(), c.postCommand(), c.waitCommand(), c.watchCommand(),
-		c.undoCommand(), c.doctorCommand(), c.approvalsCommand(), c.approveCommand(), c.denyCommand(), c.answerCommand(),
+		c.resumeCommand(), c.sessionsCommand(), c.undoCommand(),
+		c.doctorCommand(), c.configCommand(), c.approvalsCommand(), c.approveCommand(), c.denyCommand(), c.answerCommand(),
 		c.initCommand(), c.trustCommand(), c.hubCommand(), c.versionCommand(),
 	)
 	root.Example = `  rota demo
-  rota run -a coder=claude -a reviewer=codex "Fix the failing test"`
+  rota run -a coder=claude -a reviewer=codex "Fix the failing test"
+  git diff | rota "Review this change"`
+	root.Long = root.Short + ".\n\nWith a PROMPT or piped input, one agent answers it. With neither, rota opens a REPL."
+	c.makeRootPrompt(root)
 	root.Version = version()
 	root.SetVersionTemplate("rota {{.Version}}\n")
 	root.SilenceErrors, root.SilenceUsage = true, true
@@ -119,8 +127,11 @@ func takes(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// open reads the project's settings.
+// open reads the project's settings, once.
 func (c *cli) open() (*app.App, error) {
+	if c.app != nil {
+		return c.app, nil
+	}
 	root, err := app.FindRoot(c.root)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -33,7 +32,8 @@ func (c *cli) runCommand() *cobra.Command {
 		Short: "Have agents take turns on a task",
 		Long: `Have agents take turns on a task. Piped input is added to TASK as context.
 Without -a, the configured agents take part, or else a coder and a reviewer are picked.
-Ctrl-C pauses the thread. --resume [THREAD] continues it, and adds any limits given.`,
+Ctrl-C pauses the thread. --resume [THREAD [TEXT]] continues it, with TEXT as a turn of yours,
+and adds any limits given.`,
 		Example: `  rota run -a coder=claude -a reviewer=codex -a judge=native:gpt-4o --rounds 2 "Fix the failing test"
   git diff | rota run -a reviewer=claude --rounds 1 "Review"
   rota run --resume --rounds 1`,
@@ -47,7 +47,7 @@ Ctrl-C pauses the thread. --resume [THREAD] continues it, and adds any limits gi
 	addTeamFlags(cmd, &r.team)
 	addPolicyFlag(cmd, &r.spec.Policy)
 	addLimitFlags(cmd, &r.spec.Limits)
-	addCrewFlags(cmd, &r.crew)
+	c.addCrewFlags(cmd, &r.crew)
 	r.format = addFormatFlags(cmd)
 	cmd.Flags().BoolVar(&r.resume, "resume", false, "continue THREAD (default: the latest that is not resolved)")
 	return cmd
@@ -69,7 +69,7 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 	if strings.TrimSpace(task.words) == "" {
 		return app.Usagef(`the task is missing: say what the agents should do, as in rota run "Fix the failing test"`)
 	}
-	as, err := runner()
+	as, err := r.runner()
 	if err != nil {
 		return err
 	}
@@ -112,10 +112,14 @@ func (r *runCommand) postLate(late *reading, thread, as string) app.Part {
 			return nil
 		}
 		text, err := late.wait(ctx)
+		if err != nil && ctx.Err() != nil {
+			r.screen.Warn("stdin never ended, so the agents saw nothing of it")
+			return nil
+		}
 		if err == nil && strings.TrimSpace(text) != "" {
 			_, _, err = r.app.Threads.Post(ctx, thread, as, threads.Post{Text: quotePiped(text)})
 		}
-		if err != nil && ctx.Err() == nil {
+		if err != nil {
 			r.screen.Warn("piped input came too late to be used: " + err.Error())
 		}
 		return nil
@@ -123,14 +127,18 @@ func (r *runCommand) postLate(late *reading, thread, as string) app.Part {
 }
 
 func (r *runCommand) carryOn(ctx context.Context, args []string) error {
-	if len(r.team.Agents)+len(r.team.Roles)+len(r.team.Approvals) > 0 || r.spec.Policy != "" || len(args) > 1 {
-		return app.Usagef("a resumed thread keeps its task, members and policy: give --resume only a THREAD and limits to add, and use `rota post` to say more")
+	if len(r.team.Agents)+len(r.team.Roles)+len(r.team.Approvals) > 0 || r.spec.Policy != "" || len(args) > 2 {
+		return app.Usagef("a resumed thread keeps its members and policy: write rota run --resume [THREAD [TEXT]], with any limits to add")
 	}
-	as, err := runner()
+	as, err := r.runner()
 	if err != nil {
 		return err
 	}
 	a, err := r.connect(ctx)
+	if err != nil {
+		return err
+	}
+	more, err := r.text(ctx, strings.Join(args[min(1, len(args)):], ""))
 	if err != nil {
 		return err
 	}
@@ -150,8 +158,8 @@ func (r *runCommand) carryOn(ctx context.Context, args []string) error {
 
 	resumeCtx, cancel := grace.After(ctx)
 	defer cancel()
-	resumed, err := a.Threads.Resume(resumeCtx, head.State.ID, as, threads.Resumption{Add: r.spec.Limits, Worker: crew.ID()})
-	if errors.Is(err, threads.ErrLimit) && head.State.Reason == threads.ReasonRounds && r.spec.Limits == (threads.Limits{}) {
+	resumed, err := a.Threads.Resume(resumeCtx, head.State.ID, as, threads.Resumption{Add: r.spec.Limits, Text: more, Worker: crew.ID()})
+	if errors.Is(err, threads.ErrLimit) && head.State.Reason == threads.ReasonRounds && r.spec.Limits == (threads.Limits{}) && more == "" {
 		// The run that was interrupted had in fact finished.
 		r.screen.Notef("Nothing is left to do. For more turns: %s", r.commandLine("run", "--resume", head.State.ID, "--rounds", "1"))
 		return r.conclude(ctx, &view.Person{Screen: r.screen, Began: time.Now()}, head)
@@ -163,7 +171,7 @@ func (r *runCommand) carryOn(ctx context.Context, args []string) error {
 }
 
 func findResumable(ctx context.Context, a *app.App, args []string) (threads.Record, error) {
-	if len(args) == 1 {
+	if len(args) > 0 {
 		head, err := a.Threads.Find(ctx, args[0])
 		if err == nil && len(head.State.Members) == 0 {
 			err = app.Usagef("thread %s has no agents to run: `rota post` adds to it", head.State.ID)
@@ -185,8 +193,8 @@ func findResumable(ctx context.Context, a *app.App, args []string) (threads.Reco
 
 // serve holds the thread to its end, and shows it.
 func (r *runCommand) serve(ctx context.Context, crew *attendedCrew, head threads.Record, parts ...app.Part) error {
-	a, id := r.app, head.State.ID
-	person := &view.Person{Screen: r.screen, Began: time.Now()}
+	id := head.State.ID
+	person := &view.Person{Screen: r.screen, Live: r.screen.IsTerminal(), Began: time.Now()}
 	var audience view.Audience = person
 	switch format := r.format(); {
 	case format == formatStream:
@@ -195,39 +203,38 @@ func (r *runCommand) serve(ctx context.Context, crew *attendedCrew, head threads
 		person.Turns = r.stdout
 	}
 	r.screen.Notef("Thread %s: %s", id, head.State.Subject)
-	narrator, err := view.NewNarrator(a.Conn, a.Threads, a.Redactor, audience, head)
-	if err != nil {
-		return err
-	}
-	defer narrator.Close()
-
-	narrate := func(ctx context.Context) error { return narrator.Narrate(ctx, math.MaxUint64) }
-	last, err := crew.Hold(ctx, head, append(parts, narrate, crew.approver)...)
+	last, err := r.hold(ctx, crew, head, audience, parts...)
 	if err == nil {
-		tailCtx, cancel := grace.After(ctx)
-		defer cancel()
-		if err = narrator.Narrate(tailCtx, last.Seq); err == nil {
-			return r.conclude(tailCtx, person, last)
-		}
+		return r.conclude(ctx, person, last)
 	}
 	if !errors.Is(err, threads.ErrHeld) {
-		r.screen.Notef("Every turn so far is stored. To continue: %s", r.commandLine("run", "--resume", id))
+		r.screen.Notef("Every turn so far is stored. To continue: %s", r.resumeLine(id))
 	}
 	return err
 }
 
+// resumeLine repeats the flags that a thread does not store.
+func (r *runCommand) resumeLine(id string) string {
+	words := []string{"run", "--resume", id}
+	if r.crew.NoMCP {
+		words = append(words, "--no-mcp")
+	}
+	for _, servers := range r.crew.MCPConfigs {
+		words = append(words, "--mcp-config", r.app.Redact(servers))
+	}
+	if r.crew.Attended {
+		words = append(words, "--wait-approval")
+	}
+	return r.commandLine(words...)
+}
+
 func (r *runCommand) conclude(ctx context.Context, person *view.Person, last threads.Record) error {
+	ctx, cancel := grace.After(ctx)
+	defer cancel()
 	s := &last.State
 	person.Summary(s)
 	if s.Status != threads.Resolved && s.Reason != threads.ReasonRounds && s.Reason != threads.ReasonCancelled {
-		b, more := last.Budget, ""
-		if b.MaxTokens > 0 && b.Tokens >= b.MaxTokens {
-			more += " --max-tokens N"
-		}
-		if b.Timeout > 0 && b.Elapsed >= b.Timeout {
-			more += " --timeout DURATION"
-		}
-		r.screen.Notef("To continue: %s%s", r.commandLine("run", "--resume", s.ID), more)
+		r.screen.Notef("To continue: %s", strings.Join(append([]string{r.resumeLine(s.ID)}, last.Budget.Shortfall()...), " "))
 	}
 	if r.format() != formatText {
 		turns, err := r.app.Threads.Turns(ctx, last, 0)

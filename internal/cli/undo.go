@@ -34,7 +34,14 @@ Only the paths that the step changed are restored, and git's index and commits a
 			if _, err := c.open(); err != nil {
 				return err
 			}
-			return c.undo(cmd.Context(), f)
+			switch result, err := c.undo(cmd.Context(), f); {
+			case result == nil:
+				return err
+			case f.asJSON:
+				return cmp.Or(err, c.printJSON(result))
+			default:
+				return cmp.Or(err, c.println(result.String()))
+			}
 		},
 	}
 	cmd.Flags().StringVar(&f.target.Session, "session", "", "undo the latest step of this `session`")
@@ -43,13 +50,19 @@ Only the paths that the step changed are restored, and git's index and commits a
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "overwrite files that have changed since")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "only show what would be undone")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
+	// People who keep these in an alias for rota pass them to every command.
+	for _, name := range []string{"model", "approval"} {
+		cmd.Flags().String(name, "", "")
+		cmd.Flags().Lookup(name).Hidden = true
+	}
 	return cmd
 }
 
-func (c *cli) undo(ctx context.Context, f undoFlags) error {
+// undo returns what was or would be done, if it got as far as a plan.
+func (c *cli) undo(ctx context.Context, f undoFlags) (*view.Undo, error) {
 	plan, err := c.app.PlanUndo(ctx, f.target)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if !f.dryRun {
 		err = plan.Apply(ctx, f.yes)
@@ -58,8 +71,5 @@ func (c *cli) undo(ctx context.Context, f undoFlags) error {
 	if errors.Is(err, checkpoint.ErrConflict) {
 		err = fmt.Errorf("%w\nNothing was changed: --yes overwrites them, and keeps a copy", err)
 	}
-	if f.asJSON {
-		return cmp.Or(err, c.printJSON(result))
-	}
-	return cmp.Or(err, c.println(result.String()))
+	return &result, err
 }

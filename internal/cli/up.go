@@ -30,7 +30,7 @@ rota run holds. Without -a, all configured agents are served.`,
 	addTeamFlags(cmd, &team)
 	// A member's role belongs to its thread.
 	cmd.Flags().Lookup("role").Hidden = true
-	addCrewFlags(cmd, &crew)
+	c.addCrewFlags(cmd, &crew)
 	return cmd
 }
 

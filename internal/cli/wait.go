@@ -27,7 +27,7 @@ there is such a turn. Exits 3 at the timeout, and 4 when the thread is closed.`,
 	asFlag, asJSON := addAsFlag(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		as, err := speaker(*asFlag, "")
+		as, err := c.speaker(*asFlag, "")
 		if err != nil {
 			return err
 		}

@@ -57,7 +57,7 @@ func (w *watchCommand) watch(ctx context.Context, since *uint64) error {
 		}
 		w.kinds = append(w.kinds, kind)
 	}
-	name, err := speaker(*w.as, "")
+	name, err := w.speaker(*w.as, "")
 	if err != nil {
 		return err
 	}

@@ -79,6 +79,12 @@ func (s *Screen) Notef(format string, args ...any) {
 	s.Println(strings.TrimPrefix(Indent(fmt.Sprintf(format, args...), "  "), "  "))
 }
 
+// Write makes the screen a target for a log.
+func (s *Screen) Write(line []byte) (int, error) {
+	s.Notef("%s", line)
+	return len(line), nil
+}
+
 // Warn writes a warning, cleaned.
 func (s *Screen) Warn(message string) {
 	s.Println(s.Paint(Yellow, "rota: warning:") + Indent(message, "  ")[1:])

@@ -85,6 +85,9 @@ func (a Approver) read(ctx context.Context, r asks.Request) (asks.Answer, error)
 		}
 	}
 	choices := fmt.Sprintf("Allow? y once, a every %s in this session, p by pattern, n no: ", r.Tool)
+	if !r.Matchable {
+		choices = strings.Replace(choices, " p by pattern,", "", 1)
+	}
 	if r.Why != "" {
 		choices = "Allow? y once, n no: "
 	}
@@ -101,7 +104,7 @@ func (a Approver) read(ctx context.Context, r asks.Request) (asks.Answer, error)
 		case r.Why != "":
 		case (word == "a" || word == "always") && rest == "":
 			return asks.Answer{Decision: asks.Approve, Allow: r.Tool}, nil
-		case word == "p" || word == "pattern":
+		case (word == "p" || word == "pattern") && r.Matchable:
 			if rest == "" {
 				rest, err = ask("Allow " + r.Tool + " for this pattern (* is any text): ")
 			}

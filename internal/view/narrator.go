@@ -63,7 +63,7 @@ func (n *Narrator) Close() { n.feed.Close() }
 const tickPeriod = 30 * time.Millisecond
 
 // Narrate carries on from where it last stopped, until ctx ends or it has told of the record with
-// the sequence through.
+// the sequence through. After an error from the audience it must not be called again.
 func (n *Narrator) Narrate(ctx context.Context, through uint64) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	records, from := make(chan threads.Record), n.last

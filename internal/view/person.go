@@ -13,10 +13,11 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-// A Person is the [Audience] of a run in text. Progress goes to the screen, and on a terminal
-// that includes what agents say, as they say it.
+// A Person is the [Audience] of a run in text. Progress goes to the screen.
 type Person struct {
 	Screen *terminal.Screen
+	// Live shows what agents say on the screen too, as they say it.
+	Live bool
 	// Turns, if set, gets each committed turn.
 	Turns io.Writer
 	Began time.Time
@@ -30,7 +31,9 @@ type Person struct {
 // Granted says who speaks.
 func (p *Person) Granted(s *threads.State, g threads.Grant) error {
 	p.turnBegan, p.lastKind = time.Now(), ""
-	p.streamed.Reset()
+	if p.streamed.Reset(); s.Solo {
+		return nil
+	}
 	i := slices.IndexFunc(s.Members, func(m threads.Member) bool { return m.Speaker == g.Member })
 	heading := fmt.Sprintf("%s · round %d of %d", describe(s, &s.Members[i]), s.Round, s.Rounds)
 	if g.Attempt > 1 {
@@ -52,10 +55,10 @@ func (p *Person) Progress(_ *threads.State, _ threads.Grant, e runners.Event) er
 		p.Screen.EndLine()
 	}
 	switch p.lastKind = e.Kind; {
-	case e.Kind == runners.EventText && p.Screen.IsTerminal():
+	case e.Kind == runners.EventText && p.Live:
 		p.streamed.WriteString(e.Text)
 		p.Screen.Stream("", e.Text)
-	case e.Kind == runners.EventReasoning && p.Screen.IsTerminal():
+	case e.Kind == runners.EventReasoning && p.Live:
 		p.Screen.Stream(terminal.Faint, e.Text)
 	case e.Kind == runners.EventNotice:
 		p.Screen.Println(p.Screen.Paint(terminal.Yellow, terminal.Indent("! "+e.Text, "  ")))
@@ -100,7 +103,7 @@ func (p *Person) Recorded(r threads.Record) error {
 	case r.Failure != nil && s.Status == threads.Open:
 		p.Screen.Println(p.Screen.Paint(terminal.Red, terminal.Indent("✗ "+r.Failure.Message, "  ")))
 	case r.Turn != nil:
-		if p.Screen.IsTerminal() {
+		if p.Live {
 			p.showTurn(s, *r.Turn)
 		}
 		if p.Turns != nil {
@@ -131,6 +134,10 @@ func (p *Person) showTurn(s *threads.State, t threads.Turn) {
 func (p *Person) Tick(s *threads.State) {
 	if len(s.Grants) == 0 {
 		p.Screen.Status("")
+		return
+	}
+	if s.Solo {
+		p.Screen.Status(fmt.Sprintf("%s · Ctrl-C cancels", time.Since(p.turnBegan).Truncate(time.Second)))
 		return
 	}
 	p.Screen.Status(fmt.Sprintf("%s · round %d of %d · %s, %s in all · Ctrl-C pauses", strings.Join(s.Floor(), ", "), s.Round, s.Rounds,

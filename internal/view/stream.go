@@ -10,6 +10,7 @@ import (
 )
 
 // A Stream is the [Audience] of --output-format stream-json: one object a line.
+// A solo thread has only the lines of progress.
 type Stream struct{ Out io.Writer }
 
 type streamLine struct {
@@ -30,6 +31,9 @@ type streamLine struct {
 
 // Granted writes a turn_start line.
 func (w Stream) Granted(s *threads.State, g threads.Grant) error {
+	if s.Solo {
+		return nil
+	}
 	return terminal.WriteJSON(w.Out, streamLine{Type: "turn_start", Agent: s.Label(g.Member), Round: s.Round, Attempt: g.Attempt})
 }
 
@@ -57,6 +61,7 @@ func (w Stream) Progress(s *threads.State, g threads.Grant, e runners.Event) err
 // Recorded writes a turn, pass or failure line.
 func (w Stream) Recorded(r threads.Record) error {
 	switch s := &r.State; {
+	case s.Solo:
 	case r.Turn != nil:
 		return terminal.WriteJSON(w.Out, streamLine{Type: "turn", Agent: s.Label(r.Turn.Author), N: r.Turn.N, Text: r.Turn.Text})
 	case r.Pass != nil:

@@ -34,6 +34,14 @@ func Usage(u threads.Usage) string {
 	return text
 }
 
+// Cost is [Usage] that also says when the price is not known.
+func Cost(u threads.Usage) string {
+	if u.CostUSD == nil && !u.IsZero() {
+		return Usage(u) + " · cost unknown"
+	}
+	return Usage(u)
+}
+
 func count(n int64) string {
 	switch {
 	case n >= 1_000_000:

@@ -62,11 +62,11 @@ func (l *loop) roomFor(next runners.ToolCall) (int, error) {
 	switch {
 	case l.stalls(done, next):
 		return 0, runners.Failf(runners.FailInvalid, "the agent is stuck: it asked %d times in a row for %s %.300s\n"+
-			"The last one was not run. Tell it what to do differently, then resume", stallRepeats, next.Name, next.Arguments)
+			"The last one was not run. Resume with a message that says what to do differently", stallRepeats, next.Name, next.Arguments)
 	case l.MaxToolCalls == 0:
 		return math.MaxInt, nil
 	case len(done) >= l.MaxToolCalls:
-		return 0, runners.Failf(runners.FailLimit, "the turn reached its limit of %d tool calls without a reply: raise --max-tool-calls", l.MaxToolCalls)
+		return 0, runners.Failf(runners.FailLimit, "the turn reached its limit of %d tool calls without a reply: resume with a higher --max-tool-calls", l.MaxToolCalls)
 	}
 	return l.MaxToolCalls - len(done), nil
 }

@@ -176,7 +176,7 @@ func (l *loop) run(ctx context.Context) (reply string, err error) {
 			return "", err
 		}
 	}
-	return "", runners.Failf(runners.FailLimit, "the turn reached its limit of %d model calls without a reply: raise --max-turns", l.MaxSteps)
+	return "", runners.Failf(runners.FailLimit, "the turn reached its limit of %d model calls without a reply: resume with a higher --max-turns", l.MaxSteps)
 }
 
 func (l *loop) record(ctx context.Context, message runners.Message) error {

@@ -29,8 +29,8 @@ type Finding struct {
 	Fix     string `json:"fix,omitempty"`
 }
 
-// Protections says what holds a native agent back on this machine, and what merely slows it down.
-func (a *App) Protections() []Finding {
+// protections says what holds a native agent back on this machine, and what merely slows it down.
+func (a *App) protections() []Finding {
 	const section = "Protection"
 	shell := Finding{section, "shell sandbox", Weak, "off, so run_shell can write wherever you can", "remove `sandbox.enabled: false` from the settings"}
 	if policy := a.sandbox(); policy != nil {

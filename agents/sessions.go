@@ -1,0 +1,136 @@
+package agents
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
+)
+
+// Sessions reads and deletes the transcripts of one project's agents.
+type Sessions struct {
+	Conn   *bus.Conn
+	Client *threads.Client
+}
+
+// A Session is the transcript of one member of a thread. That of a solo thread has the thread's id.
+type Session struct {
+	ID     string
+	Thread threads.Record
+	Member threads.Member
+	// Updated and Vendor are those of its latest step.
+	Updated time.Time
+	Vendor  runners.Session
+}
+
+// A Step is a message of a session, or the reply that ended one of its turns.
+type Step struct {
+	Seq     uint64
+	Time    time.Time
+	Message *runners.Message
+	Reply   *threads.Reply
+}
+
+// List returns the sessions, that of the thread with the latest turn first.
+func (ss Sessions) List(ctx context.Context) ([]Session, error) {
+	heads, err := ss.Client.ListAll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var all []Session
+	for _, head := range heads {
+		of, err := ss.of(ctx, head)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, of...)
+	}
+	return all, nil
+}
+
+func (ss Sessions) of(ctx context.Context, head threads.Record) (sessions []Session, err error) {
+	for _, m := range head.State.Members {
+		id, last := sessionID(&head.State, m.Speaker), sessionEntry{Time: head.State.Created}
+		found, err := ss.Conn.Load(ctx, ss.topic(id), &last)
+		if err != nil {
+			return nil, err
+		}
+		if found || head.State.Solo {
+			sessions = append(sessions, Session{id, head, m, last.Time, last.Head.Vendor})
+		}
+	}
+	return sessions, nil
+}
+
+func (ss Sessions) topic(id string) bus.Topic { return bus.Session(ss.Client.Project().ID, id) }
+
+// Find returns the session with this id, or with an id that starts so.
+func (ss Sessions) Find(ctx context.Context, prefix string) (Session, error) {
+	prefix = strings.ToLower(strings.TrimSpace(prefix))
+	var all []Session
+	head, exact, err := ss.Client.Solo(ctx, prefix)
+	if exact {
+		all, err = ss.of(ctx, head)
+	} else if err == nil {
+		all, err = ss.List(ctx)
+	}
+	if err != nil {
+		return Session{}, err
+	}
+	ids := make([]string, len(all))
+	for i, s := range all {
+		ids[i] = s.ID
+	}
+	id, err := names.ByPrefix("session", prefix, ids)
+	if err != nil {
+		return Session{}, bus.ErrNotFound.With("%v", err)
+	}
+	return all[slices.Index(ids, id)], nil
+}
+
+// Steps yields all that is stored of a session, in order. An error is its last item.
+func (ss Sessions) Steps(ctx context.Context, id string) iter.Seq2[Step, error] {
+	return readSteps(ctx, ss.Conn, ss.topic(id), 0)
+}
+
+func readSteps(ctx context.Context, conn *bus.Conn, topic bus.Topic, after uint64) iter.Seq2[Step, error] {
+	return func(yield func(Step, error) bool) {
+		for stored, err := range conn.Scan(ctx, topic, after) {
+			var entry sessionEntry
+			if err == nil {
+				err = stored.Decode(&entry)
+			}
+			if err == nil && entry.Message == nil && entry.Reply == nil {
+				continue
+			}
+			if !yield(Step{stored.Seq, entry.Time, entry.Message, entry.Reply}, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Delete removes a session for good, and with a solo one its thread. Any other thread keeps its
+// turns, and its member would start afresh from them.
+func (ss Sessions) Delete(ctx context.Context, s Session, as string) error {
+	if state := &s.Thread.State; state.Solo {
+		// This comes first because it fails if the session is in use.
+		if err := ss.Client.Erase(ctx, s.ID, as); err != nil {
+			return err
+		}
+	} else if state.Status == threads.Open {
+		return threads.ErrHeld.With("session %s belongs to the open thread %s: pause or stop that first", s.ID, state.ID)
+	}
+	for _, topic := range []bus.Topic{ss.topic(s.ID), bus.ToolCalls(s.ID), bus.SessionFacts(s.ID)} {
+		if err := ss.Conn.Purge(ctx, topic, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,36 @@
+package bus
+
+import (
+	"context"
+	"errors"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Purge deletes the topic's records with a sequence below before, or all if that is zero.
+// A fence starts again from nothing once its last record is gone.
+func (c *Conn) Purge(ctx context.Context, t Topic, before uint64) error {
+	return c.withStream(ctx, t, func(ctx context.Context, s jetstream.Stream) error {
+		var bodies []nats.Header
+		for at := uint64(0); ; {
+			msg, err := s.GetMsg(ctx, at+1, jetstream.WithGetMsgSubject(t.subject))
+			if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && before > 0 && msg.Sequence >= before {
+				break
+			}
+			if err != nil {
+				return err
+			}
+			if at = msg.Sequence; msg.Header.Get(objectHeader) != "" {
+				bodies = append(bodies, msg.Header)
+			}
+		}
+		if err := s.Purge(ctx, jetstream.WithPurgeSubject(t.subject), jetstream.WithPurgeSequence(before)); err != nil {
+			return err
+		}
+		for _, header := range bodies {
+			c.discard(ctx, recordBucket, header)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,34 @@
+package app
+
+import (
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+)
+
+// LogFile is the path of a session's diagnostic log.
+func (a *App) LogFile(session string) string {
+	return filepath.Join(string(a.Home), "logs", filepath.Base(session)+".jsonl")
+}
+
+// openLog returns a session's logger, which also writes to verbose if that is set.
+// A log that cannot be written does not stop the turn.
+func (a *App) openLog(session string, verbose io.Writer) (_ *slog.Logger, closeLog func()) {
+	var handlers []slog.Handler
+	if verbose != nil {
+		handlers = append(handlers, slog.NewTextHandler(a.Redactor().Writer(verbose), nil))
+	}
+	closeLog = func() {}
+	if a.stopPrivate == nil {
+		path := a.LogFile(session)
+		_ = os.MkdirAll(filepath.Dir(path), 0o700)
+		if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+			a.Warn("this turn has no log: " + err.Error())
+		} else {
+			handlers = append(handlers, slog.NewJSONHandler(a.Redactor().Writer(file), nil))
+			closeLog = func() { _ = file.Close() }
+		}
+	}
+	return slog.New(slog.NewMultiHandler(handlers...)), closeLog
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/textfile"
+	"github.com/rota-agents/rota/threads"
+)
+
+// addAgentFlags adds the flags that describe the one agent of a session.
+func addAgentFlags(cmd *cobra.Command, f *app.AgentFlags) {
+	flags := cmd.Flags()
+	flags.VarP(&parsed{kind: "agent", parse: func(text string) error {
+		if f.Agent != "" {
+			return errors.New("a session has one agent: `rota run` takes several")
+		}
+		f.Agent = text
+		return nil
+	}}, "agent", "a", "a configured name, RUNNER, or NAME=RUNNER[:MODEL]")
+	flags.StringVarP(&f.Provider, "provider", "P", "", "the model's `provider` (default: inferred from the model)")
+	flags.StringVarP(&f.Model, "model", "m", "", "the `model`, or PROVIDER/MODEL")
+	flags.StringVar(&f.BaseURL, "base-url", "", "the `address` of the model's API")
+	flags.StringVar(&f.Effort, "effort", "", "how hard the model reasons: a `level` such as low or high")
+	flags.Var(&parsed{kind: "mode", parse: func(text string) (err error) {
+		f.Approval, err = approval.Parse(text)
+		return err
+	}}, "approval", "read_only, ask, auto_edit or full_auto")
+
+	addPromptFlags(cmd, "system-prompt", "replace the system prompt with", func(text string) { f.System = &text })
+	addPromptFlags(cmd, "append-system-prompt", "add to the system prompt", func(text string) {
+		f.Append = strings.TrimLeft(f.Append+"\n\n"+text, "\n")
+	})
+
+	addCount(cmd, &f.ContextTokens, "context-tokens", "the model's context window (default: from rota's table)")
+	strategies := []string{"lanes", "llm", "algorithmic", "none"}
+	flags.Var(&parsed{kind: "strategy", parse: func(text string) error {
+		if f.Compress = strings.ToLower(text); !slices.Contains(strategies, f.Compress) {
+			return errors.New(names.Hint(text, strategies))
+		}
+		return nil
+	}}, "compress", "how a long context is made smaller: "+strings.Join(strategies, ", "))
+	addCount(cmd, &f.SummaryWindow, "summary-window", "the fewest rounds that the llm strategy summarises at a time")
+	flags.StringVar(&f.SummarizerModel, "summarizer-model", "", "the `model` that writes summaries (default: the agent's)")
+}
+
+func addPromptFlags(cmd *cobra.Command, name, usage string, set func(string)) {
+	cmd.Flags().Func(name, usage+" this `text`", func(text string) error {
+		set(text)
+		return nil
+	})
+	cmd.Flags().Func(name+"-file", usage+" this `file`'s text", func(path string) error {
+		text, err := readPromptFile(path)
+		set(text)
+		return err
+	})
+}
+
+func readPromptFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, threads.MaxTurnSize+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > threads.MaxTurnSize {
+		return "", fmt.Errorf("the file is over the limit of %d MiB for a prompt", threads.MaxTurnSize>>20)
+	}
+	text, err := textfile.Decode(data)
+	return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), err
+}

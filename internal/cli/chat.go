@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/grace"
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A chat is a session with the crew that serves it.
+type chat struct {
+	*app.Chat
+	crew *attendedCrew
+}
+
+func (p *promptCommand) openChat(ctx context.Context, plan app.ChatPlan) (*chat, error) {
+	as, err := p.runner()
+	if err != nil {
+		return nil, err
+	}
+	crew, err := p.newCrew(ctx, app.Team{plan.Agent}, p.crew)
+	if err != nil {
+		return nil, err
+	}
+	session, err := p.app.OpenChat(ctx, plan, crew.ID(), as, p.limits)
+	if err != nil {
+		crew.Close()
+		return nil, err
+	}
+	p.result.SessionID = session.ID()
+	return &chat{session, crew}, nil
+}
+
+func (p *promptCommand) once(ctx context.Context, c *chat, t task) error {
+	if t.words == "" && !c.Head.State.Unanswered() {
+		return app.Usagef("the prompt is empty: say how session %s should go on", c.ID())
+	}
+	err := p.say(ctx, c, t)
+	if t.late != nil && t.late.hasText() {
+		p.screen.Warn("piped input came after the start and was not used: to wait for it, add - after the prompt")
+	}
+	if err == nil && p.format() == formatText {
+		p.screen.Println(p.screen.Paint(terminal.Faint, p.account(c)))
+	}
+	return err
+}
+
+func (p *promptCommand) account(c *chat) string {
+	if p.private {
+		return view.Usage(c.Head.State.Usage())
+	}
+	return fmt.Sprintf("Session %s · %s", c.ID(), view.Usage(c.Head.State.Usage()))
+}
+
+// say has the agent answer one prompt, and prints the answer. A failure is left to the caller to report.
+func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
+	p.result = view.Result{SessionID: c.ID()}
+	p.warnOfKeys(t.text())
+	if err := c.Prompt(ctx, t.subject(p.app), t.text()); err != nil {
+		return err
+	}
+	p.result.SessionID = c.ID()
+	live := p.format() == formatText && terminal.Is(p.stdout) && p.screen.IsTerminal()
+	var audience view.Audience = &view.Person{Screen: p.screen, Live: live, Began: time.Now()}
+	if p.format() == formatStream {
+		audience = view.Stream{Out: p.stdout}
+	}
+	grant := c.Head.State.Grants[0].ID
+	last, err := p.hold(ctx, c.crew, c.Head, audience)
+	p.screen.Status("")
+	if meter := last.State.Members[0].Meter; meter.Grant == grant {
+		p.result.Usage = meter.Usage()
+	}
+	if c.Head = last; err != nil {
+		return err
+	}
+	if s := &last.State; s.Members[0].Answered != grant {
+		return failureOf(s)
+	}
+	ctx, cancel := grace.After(ctx)
+	defer cancel()
+	turns, err := p.app.Threads.Turns(ctx, last, last.State.Turns-1)
+	if err != nil {
+		return err
+	}
+	return p.printAnswer(turns[0].Text, live)
+}
+
+func (p *promptCommand) printAnswer(text string, shown bool) error {
+	switch {
+	case p.format() != formatText:
+		return p.printResult(text, false)
+	case shown:
+		return nil
+	case terminal.Is(p.stdout):
+		return p.println(text)
+	}
+	// A file or a pipe gets the answer exactly.
+	_, err := io.WriteString(p.stdout, text+"\n")
+	return err
+}
+
+func failureOf(s *threads.State) error {
+	if s.Reason == threads.ReasonInterrupted {
+		return coded{errInterrupted, exitInterrupted}
+	}
+	code := exitFailed
+	if s.Reason == threads.ReasonBudget || s.Reason == threads.ReasonTimeout {
+		code = exitLimit
+	}
+	return coded{errors.New(strings.TrimPrefix(s.Detail, s.Members[0].Name+": ")), code}
+}
+
+func (c *cli) printResult(text string, isError bool) error {
+	c.result.Type, c.result.Result, c.result.IsError = "result", text, isError
+	return c.printJSON(c.result)
+}

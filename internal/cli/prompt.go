@@ -1,0 +1,222 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A promptCommand is `rota PROMPT` or `rota resume`: one agent, for one prompt or in a REPL.
+type promptCommand struct {
+	*cli
+	agent  app.AgentFlags
+	crew   app.CrewOptions
+	limits threads.Limits
+	format func() string
+
+	// session is the one to resume, or latestSession.
+	session                                        string
+	continues, print, interactive, private, dryRun bool
+}
+
+const latestSession = "latest"
+
+func (c *cli) addPromptCommand(cmd *cobra.Command) *promptCommand {
+	p := &promptCommand{cli: c}
+	addAgentFlags(cmd, &p.agent)
+	c.addCrewFlags(cmd, &p.crew)
+	addBudgetFlags(cmd, &p.limits)
+	p.format = addFormatFlags(cmd)
+	flags := cmd.Flags()
+	flags.BoolVarP(&p.print, "print", "p", false, "answer the prompt and exit, never opening the REPL")
+	flags.BoolVarP(&p.interactive, "interactive", "i", false, "open the REPL, even after a prompt or without a terminal")
+	flags.BoolVar(&p.dryRun, "dry-run", false, "show who would be asked what, and call no model")
+	return p
+}
+
+func (c *cli) makeRootPrompt(root *cobra.Command) {
+	p := c.addPromptCommand(root)
+	flags := root.Flags()
+	flags.BoolVarP(&p.continues, "continue", "c", false, "continue this project's latest session")
+	flags.StringVarP(&p.session, "resume", "r", "", "continue this `session`")
+	flags.Lookup("resume").NoOptDefVal = latestSession
+	flags.BoolVar(&p.private, "no-session-persistence", false, "store nothing of the session")
+	root.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("resume") && p.session == "" {
+			return app.Usagef("--resume was given an empty id: `rota sessions` lists them")
+		}
+		if p.continues && p.session == "" {
+			p.session = latestSession
+		}
+		if !p.print && p.session == "" && cmd.ArgsLenAtDash() != 0 {
+			if err := refuseMistypedCommand(cmd, args); err != nil {
+				return err
+			}
+		}
+		return p.run(cmd.Context(), args)
+	}
+}
+
+// commandsOfOthers are words that people who know similar tools type as commands.
+var commandsOfOthers = strings.Fields("status list login logout keeper link unlink sync handoff import export mcp hook connect disconnect claim release backup restore verify prune")
+
+// refuseMistypedCommand keeps a slip of the finger from a paid model.
+func refuseMistypedCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 || hasSpace(args[0]) {
+		return nil
+	}
+	word, known := strings.ToLower(args[0]), subcommands(root)
+	// A short word is near anything, and the first word of a sentence may be the start of a command by chance.
+	near := slices.DeleteFunc(names.Near(word, known), func(name string) bool {
+		return name != word && (len(word) < 3 || len(args) > 1 && len(word) < len(name)-1)
+	})
+	switch {
+	case len(near) > 0:
+		return app.Usagef("%q is not a command; did you mean %s?\nTo send it as a prompt, add -p", args[0], strings.Join(near, " or "))
+	case len(args) == 1 && slices.Contains(commandsOfOthers, word):
+		return app.Usagef("%q is not a command; `rota --help` lists them.\nTo send it as a prompt, add -p", args[0])
+	}
+	return nil
+}
+
+func (c *cli) resumeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "resume [SESSION]", Short: "Continue a session with one agent (default: the latest)", Args: takes(0, 1),
+		Example: "  rota resume --list\n  rota resume a3f2",
+	}
+	p := c.addPromptCommand(cmd)
+	list := cmd.Flags().Bool("list", false, "list the sessions instead")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *list {
+			c.resultFormat = formatText
+			return c.listSessions(cmd.Context(), p.format() != formatText, 0)
+		}
+		p.session = append(args, latestSession)[0]
+		return p.run(cmd.Context(), nil)
+	}
+	return cmd
+}
+
+func (p *promptCommand) run(ctx context.Context, args []string) error {
+	repl := !p.dryRun && (p.interactive || !p.print && len(args) == 0 && terminal.Is(p.stdin) && p.format() == formatText)
+	if err := p.checkFlags(); err != nil {
+		return err
+	}
+	a, err := p.open()
+	if err != nil {
+		return err
+	}
+	t := task{words: strings.Join(args, " ")}
+	if !repl {
+		if t, err = p.readTask(ctx, args); err != nil {
+			return err
+		}
+	}
+	if t.words = strings.TrimSpace(t.words); t.words == "" && !repl && !p.dryRun && p.session == "" {
+		return app.Usagef(`the prompt is empty: give one, as in rota "Explain main.go", or pipe it in`)
+	}
+	plan, err := p.plan(ctx, a, p.session)
+	switch {
+	case p.dryRun:
+		return p.showPlan(plan, t, err)
+	case err != nil:
+		return err
+	case p.private:
+		if err := a.ConnectPrivately(ctx); err != nil {
+			return err
+		}
+	}
+	chat, err := p.openChat(ctx, plan)
+	if err != nil {
+		return err
+	}
+	if repl {
+		return p.repl(ctx, chat, t)
+	}
+	defer chat.crew.Close()
+	return p.once(ctx, chat, t)
+}
+
+func (p *promptCommand) checkFlags() error {
+	switch {
+	case p.print && p.interactive:
+		return app.Usagef("give either -p or -i")
+	case p.private && (p.session != "" || p.crew.Attended):
+		return app.Usagef("--no-session-persistence keeps the session from every other command, so it does not go with -c, -r or --wait-approval")
+	case p.private:
+		return onlyForPeople("run a session that its thread's limits cannot see")
+	}
+	return nil
+}
+
+func (p *promptCommand) plan(ctx context.Context, a *app.App, prefix string) (app.ChatPlan, error) {
+	var session *agents.Session
+	if prefix != "" {
+		err := a.Connect(ctx)
+		if err == nil {
+			session, err = a.FindChat(ctx, strings.TrimPrefix(prefix, latestSession))
+		}
+		if err != nil {
+			return app.ChatPlan{}, err
+		}
+	}
+	return a.PlanChat(ctx, p.agent, session)
+}
+
+type dryRun struct {
+	Type         string `json:"type"`
+	Agent        string `json:"agent"`
+	Runner       string `json:"runner"`
+	Provider     string `json:"provider"`
+	Model        string `json:"model"`
+	BaseURL      string `json:"base_url"`
+	Approval     string `json:"approval"`
+	SessionID    string `json:"session_id"`
+	SystemPrompt string `json:"system_prompt"`
+	Prompt       string `json:"prompt"`
+}
+
+func (p *promptCommand) showPlan(plan app.ChatPlan, t task, err error) error {
+	if errors.Is(err, app.ErrNoAgent) {
+		p.screen.Warn("no key is set and no vendor CLI is installed, so this could not run")
+		p.agent.Provider = "anthropic"
+		plan, err = p.app.PlanChat(context.Background(), p.agent, nil)
+	}
+	if err != nil {
+		return err
+	}
+	agent := plan.Agent
+	shown := dryRun{
+		Type: "dry_run", Agent: agent.Name, Runner: agent.Runner, Provider: agent.Provider, Model: agent.Model,
+		Approval: string(agent.Approval), SystemPrompt: p.app.Redact(agent.Instructions), Prompt: p.app.Redact(t.text()),
+	}
+	if plan.Route != nil {
+		shown.BaseURL = p.app.Redact(plan.Route.BaseURL)
+	}
+	if plan.Session != nil {
+		shown.SessionID = plan.Session.ID
+	}
+	if p.format() != formatText {
+		return p.printJSON(shown)
+	}
+	var lines []string
+	for _, field := range [][2]string{
+		{"agent", shown.Agent}, {"runner", shown.Runner}, {"provider", shown.Provider}, {"model", shown.Model}, {"base-url", shown.BaseURL},
+		{"approval", shown.Approval}, {"session", shown.SessionID}, {"system-prompt", shown.SystemPrompt}, {"prompt", shown.Prompt},
+	} {
+		if field[1] != "" {
+			lines = append(lines, fmt.Sprintf("%s: %s", field[0], terminal.Indent(field[1], "  ")[2:]))
+		}
+	}
+	return p.println(strings.Join(lines, "\n"))
+}

@@ -1,0 +1,233 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/lineedit"
+	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/view"
+)
+
+type repl struct {
+	*promptCommand
+	chat *chat
+	// leavesUntil is the time up to which a Ctrl-C is the second one.
+	leavesUntil time.Time
+	// failure is the last one, which decides the exit code when no person saw it.
+	failure error
+}
+
+var replCommands = []struct{ name, usage, help string }{
+	{"help", "", "list these commands"},
+	{"sessions", "", "list the ten latest sessions"},
+	{"undo", "[--yes]", "take back the agent's latest change to files"},
+	{"cost", "", "show this session's tokens and cost"},
+	{"resume", "SESSION", "switch to another session"},
+	{"q", "", "leave, as do exit, Ctrl-D and Ctrl-C twice"},
+}
+
+func (p *promptCommand) repl(ctx context.Context, c *chat, first task) error {
+	r := &repl{promptCommand: p, chat: c}
+	defer func() { r.chat.crew.Close() }()
+	r.greet(ctx)
+	if first.words != "" {
+		r.turn(ctx, first)
+	}
+	err := r.loop(ctx, lineedit.New(r.editorOptions()))
+	if r.chat.ID() != "" {
+		p.screen.Println(p.screen.Paint(terminal.Faint, p.account(r.chat)))
+	}
+	if errors.Is(err, io.EOF) {
+		if err = nil; !terminal.Is(p.stdin) {
+			return exitOrNil(exitOf(ctx, r.failure))
+		}
+	}
+	return err
+}
+
+func (r *repl) editorOptions() lineedit.Options {
+	options := lineedit.Options{In: r.stdin, Out: os.Stderr, Redact: r.app.Redact}
+	if !r.private {
+		options.HistoryFile = filepath.Join(string(r.app.Home), "history")
+	}
+	for _, c := range replCommands {
+		options.Complete = append(options.Complete, ":"+c.name, "/"+c.name)
+	}
+	return options
+}
+
+func (r *repl) loop(ctx context.Context, editor *lineedit.Editor) error {
+	prompt := ""
+	if terminal.Is(r.stdin) {
+		prompt = "you> "
+	}
+	for {
+		line, err := editor.Read(ctx, prompt)
+		switch {
+		case ctx.Err() != nil, errors.Is(err, lineedit.ErrInterrupt) && time.Now().Before(r.leavesUntil):
+			return exitInterrupted
+		case errors.Is(err, lineedit.ErrInterrupt):
+			r.screen.Notef("Press Ctrl-C again to leave.")
+			r.leavesUntil = time.Now().Add(time.Minute)
+			continue
+		case err != nil:
+			return err
+		}
+		r.leavesUntil = time.Time{}
+		if err := r.handle(ctx, strings.TrimSpace(line)); err != nil {
+			return err
+		}
+		if err := r.app.Conn.Err(); err != nil {
+			return exitFailed
+		}
+	}
+}
+
+func (r *repl) handle(ctx context.Context, line string) error {
+	name, args, isCommand := parseREPLCommand(line)
+	switch {
+	case line == "":
+	case name == "q" || name == "quit" || name == "exit":
+		return io.EOF
+	case isCommand:
+		r.complain(r.command(ctx, name, args))
+	default:
+		r.turn(ctx, task{words: line})
+	}
+	return nil
+}
+
+// parseREPLCommand leaves a path such as /etc/hosts, and any text of several lines, to the agent.
+func parseREPLCommand(line string) (name string, args []string, ok bool) {
+	words := strings.Fields(line)
+	if lower := strings.ToLower(line); lower == "exit" || lower == "quit" {
+		return lower, nil, true
+	}
+	if len(words) == 0 || strings.Contains(line, "\n") || line[0] != ':' && line[0] != '/' {
+		return "", nil, false
+	}
+	name = strings.ToLower(words[0][1:])
+	isWord := name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz") == ""
+	if !isWord || line[0] == '/' && len(words) > 1 && len(names.Near(name, replCommandNames())) == 0 {
+		return "", nil, false
+	}
+	return name, words[1:], true
+}
+
+func replCommandNames() (all []string) {
+	for _, c := range replCommands {
+		all = append(all, c.name)
+	}
+	return all
+}
+
+func (r *repl) command(ctx context.Context, name string, args []string) error {
+	switch {
+	case name == "help":
+		var lines []string
+		for _, c := range replCommands {
+			lines = append(lines, fmt.Sprintf("  %-18s%s", ":"+c.name+" "+c.usage, c.help))
+		}
+		return r.show(strings.Join(lines, "\n") + "\nA command may start with / too. Ctrl-C cancels a turn, and \\ continues a line.")
+	case name == "sessions":
+		var list strings.Builder
+		return errors.Join(r.writeSessions(ctx, &list, 10), r.show(list.String()))
+	case name == "cost":
+		return r.show(view.Cost(r.chat.Head.State.Usage()))
+	case name == "undo" && (len(args) == 0 || slices.Equal(args, []string{"--yes"})):
+		return r.undoStep(ctx, len(args) > 0)
+	case name == "resume" && len(args) == 1:
+		return r.switchTo(ctx, args[0])
+	case slices.Contains(replCommandNames(), name):
+		return app.Usagef("write :undo, :undo --yes or :resume SESSION")
+	}
+	return app.Usagef("%q is not a command; %s", name, names.Hint(name, replCommandNames()))
+}
+
+// show keeps stdout for JSON when that is the format.
+func (r *repl) show(text string) error {
+	if text = strings.TrimRight(text, "\n"); r.format() == formatText {
+		return r.println(text)
+	}
+	r.screen.Println(terminal.Clean(text))
+	return nil
+}
+
+func (r *repl) undoStep(ctx context.Context, yes bool) error {
+	if r.chat.ID() == "" {
+		return errors.New("nothing to undo: this session has not begun")
+	}
+	result, err := r.undo(ctx, undoFlags{target: app.UndoTarget{Session: r.chat.ID()}, yes: yes})
+	if result == nil {
+		return err
+	}
+	return errors.Join(err, r.show(result.String()))
+}
+
+func (r *repl) switchTo(ctx context.Context, prefix string) error {
+	plan, err := r.plan(ctx, r.app, prefix)
+	if err != nil || plan.Session.ID == r.chat.ID() {
+		return err
+	}
+	next, err := r.openChat(ctx, plan)
+	if err != nil {
+		return err
+	}
+	r.chat.crew.Close()
+	r.chat = next
+	r.greet(ctx)
+	return nil
+}
+
+func (r *repl) greet(ctx context.Context) {
+	if !terminal.Is(r.stdin) {
+		return
+	}
+	agent, head := r.chat.Agent, r.chat.Head
+	r.screen.Notef("rota · %s · %s · %s · :help lists the commands", r.app.Config.Name, strings.TrimSuffix(agent.Runner+":"+agent.Model, ":"), agent.Approval)
+	if r.chat.ID() == "" {
+		return
+	}
+	r.screen.Notef("Session %s: %s", r.chat.ID(), head.State.Subject)
+	turns, err := r.app.Threads.Turns(ctx, head, max(0, head.State.Turns-2))
+	r.complain(err)
+	for _, turn := range turns {
+		r.screen.Println(r.screen.Paint(terminal.Faint, terminal.Indent(turn.Author.Name+": "+clip.Middle(turn.Text, 600), "  ")))
+	}
+}
+
+// doubleTap is how soon after cancelling a turn a Ctrl-C leaves.
+const doubleTap = 2 * time.Second
+
+func (r *repl) turn(ctx context.Context, t task) {
+	turnCtx, done := r.interrupts.within(ctx)
+	defer done()
+	err := r.say(turnCtx, r.chat, t)
+	if err != nil && r.format() != formatText {
+		err = errors.Join(err, r.printResult(r.app.Redact(err.Error()), true))
+	}
+	if turnCtx.Err() != nil && errors.Is(err, errInterrupted) {
+		r.screen.Notef("Cancelled.")
+		r.leavesUntil = time.Now().Add(doubleTap)
+		return
+	}
+	r.complain(err)
+}
+
+func (r *repl) complain(err error) {
+	if err != nil {
+		r.failure = err
+		r.printError(err)
+	}
+}

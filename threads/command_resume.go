@@ -1,0 +1,122 @@
+package threads
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+)
+
+// resumeCommand opens a thread again and adds to its limits.
+type resumeCommand struct {
+	envelope
+	Add  Limits `json:"add,omitzero"`
+	Text string `json:"text,omitempty"`
+	// Reopen lets it act on a resolved thread.
+	Reopen bool `json:"reopen,omitempty"`
+	// Worker, if set, becomes the holder.
+	Worker string `json:"worker,omitempty"`
+	takeover
+}
+
+// A takeover is part of a command that may replace a thread's holder.
+type takeover struct {
+	// silent is a holder that the coordinator has just asked and that did not answer.
+	silent string
+	// heard is its last sign of life, if the coordinator knows it.
+	heard time.Time
+}
+
+func (t *takeover) foundSilent(holder string, heard time.Time) { *t = takeover{holder, heard} }
+
+func (cmd resumeCommand) apply(c *change) error {
+	s := &c.State
+	if err := cmd.admitControl(c); err != nil {
+		return err
+	}
+	if s.Solo {
+		return errNoThread(s.ID)
+	}
+	if s.Status == Resolved && !cmd.Reopen {
+		return errNotOpen(s)
+	}
+	c.forgiveDowntime(cmd.silent, cmd.heard)
+	if err := c.addLimits(cmd.Add); err != nil {
+		return err
+	}
+	if err := cmd.say(c); err != nil {
+		return err
+	}
+	if s.Closed() {
+		for i := range s.Members {
+			s.Members[i].Passed = false
+		}
+	}
+	c.open()
+	if err := cmd.takeHold(c); err != nil {
+		return err
+	}
+	if c.advance(); s.Status == Open || s.Status == Resolved {
+		return nil
+	}
+	return c.errNoRoom()
+}
+
+func (cmd resumeCommand) say(c *change) error {
+	switch {
+	case cmd.Text == "":
+		return nil
+	case !cmd.By.IsUser() && !c.policy().takesAnyPost():
+		return ErrOutOfTurn.With("only the user may speak out of turn in thread %s", c.State.ID)
+	}
+	c.addTurn(Turn{Author: cmd.By, Text: cmd.Text})
+	return checkText(cmd.Text)
+}
+
+func (cmd resumeCommand) takeHold(c *change) error {
+	s := &c.State
+	switch holder := s.Holder.Worker; {
+	case holder != "" && holder == cmd.silent:
+		s.Holder = Holder{}
+		c.withdrawFrom(holder)
+	case holder != "" && cmd.Worker != "" && holder != cmd.Worker:
+		return ErrHeld.With("another `rota run` is serving thread %s: let it finish, or take it back with `rota thread pause %s`", s.ID, s.ID)
+	}
+	if cmd.Worker == "" {
+		return nil
+	}
+	s.Holder = Holder{cmd.Worker, cmd.By.Project}
+	// Grants that nobody has claimed are issued anew, to the holder and within the limits.
+	c.withdrawFrom("")
+	return nil
+}
+
+func (c *change) addLimits(add Limits) error {
+	switch s := &c.State; {
+	case add.validate() != nil:
+		return add.validate()
+	case add.Rounds > 0 && c.policy().seats(s) == 0:
+		return bus.ErrInvalid.With("a limit on rounds needs agents that take turns: add them with -a, or leave out --rounds")
+	case s.ID != s.Root && (add.MaxTokens > 0 || add.Timeout > 0):
+		return bus.ErrInvalid.With("a thread that an agent starts draws on the tokens and time of thread %s: leave out --max-tokens and --timeout", s.Root)
+	}
+	c.State.Rounds = min(c.State.Rounds+add.Rounds, mostRounds)
+	c.Budget.raise(add)
+	return nil
+}
+
+// errNoRoom explains a thread that would end again at once.
+func (c *change) errNoRoom() error {
+	s := &c.State
+	why, fix := s.Detail, "add "+strings.Join(c.Budget.Shortfall(), " ")
+	switch {
+	case s.Reason == ReasonRounds:
+		why, fix = fmt.Sprintf("round %d was its last", s.Rounds), "add --rounds N"
+	case s.Reason == ReasonNeedsUser:
+		fix = fmt.Sprintf("first say something with `rota post %s --as user TEXT`", s.ID)
+	case s.ID != s.Root:
+		fix = "resume thread " + s.Root + " first, with higher limits if need be"
+	}
+	return ErrLimit.With("thread %s cannot go on, as %s: %s", s.ID, why, fix)
+}

@@ -1,0 +1,61 @@
+package threads
+
+import (
+	"fmt"
+	"time"
+)
+
+// tickCommand applies what has fallen due in a thread.
+type tickCommand struct{ id string }
+
+func (cmd tickCommand) thread() string { return cmd.id }
+
+func (cmd tickCommand) apply(c *change) error {
+	s := &c.State
+	if len(s.Grants) == 0 {
+		return errUnchanged
+	}
+	if end := c.Budget.cutsShort(s); end != nil {
+		c.end(*end)
+		return nil
+	}
+	late := find(s.Grants, func(g Grant) bool { return !g.due().IsZero() && !c.Time.Before(g.due()) })
+	if late == nil {
+		return errUnchanged
+	}
+	m, remedy := s.Member(late.Member), Retry
+	if m.Runner == External {
+		remedy = GiveUp
+	}
+	c.fail(*late, failureTimeout, fmt.Sprintf("no reply within its timeout of %s", m.Timeout), remedy)
+	return nil
+}
+
+func (g Grant) due() time.Time {
+	if !g.WaitingSince.IsZero() {
+		return time.Time{}
+	}
+	return g.Deadline
+}
+
+// due is when a tick would next change the thread, or zero if none would.
+func (s *State) due(b Budget) time.Time {
+	if len(s.Grants) == 0 {
+		return time.Time{}
+	}
+	if b.cutsShort(s) != nil {
+		return b.AsOf
+	}
+	first := b.expiry()
+	for _, g := range s.Grants {
+		if due := g.due(); !due.IsZero() && (first.IsZero() || due.Before(first)) {
+			first = due
+		}
+	}
+	return first
+}
+
+// noticeCommand changes nothing. It makes the coordinator read a thread, and so look after it.
+type noticeCommand struct{ tickCommand }
+
+func (noticeCommand) apply(*change) error { return errUnchanged }
