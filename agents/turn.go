@@ -107,6 +107,7 @@ func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *sessio
 		Env:     a.Env,
 		Session: sess.head.Vendor,
 		Tools:   cmp.Or[runners.Tools](agent.Tools, runners.NoTools{}),
+		Gate:    runners.NoTools{},
 		Journal: sess,
 		Meter:   log,
 		Emit: func(e runners.Event) {

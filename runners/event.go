@@ -5,6 +5,8 @@ type EventKind string
 
 // The kinds of progress.
 const (
+	// EventAlive says that the agent's program has started, before it has anything to show.
+	EventAlive EventKind = "alive"
 	// EventText is the next piece of what the agent says, in Text.
 	EventText EventKind = "text"
 	// EventReasoning is the next piece of the model's reasoning, in Text.

@@ -67,10 +67,17 @@ type Turn struct {
 	Prompt string
 	// Env holds the NAME=value pairs that every child process must get on top of its own.
 	Env []string
+	// Key names the agent's session, and LastingEnv takes the place of Env for a process that may
+	// be kept in a [Pool] under it. Both are the same in each of its turns.
+	Key        string
+	LastingEnv []string
+	// MCP is how a vendor CLI can reach Tools. It is nil if it is not to.
+	MCP *MCPServer
 	// Session is what the runner last passed to [Journal.SaveSession].
 	Session Session
 
 	Tools   Tools
+	Gate    Gate
 	Journal Journal
 	Meter   Meter
 	// Emit shows progress. It does not block, may be called concurrently, and may lose events.

@@ -42,6 +42,10 @@ type Options struct {
 	Allow []string
 	// IdleTimeout ends a turn that shows no progress while no tool is running. The default is 4 minutes.
 	IdleTimeout time.Duration
+	// MaxTurns bounds the model calls of a turn, where the CLI can. Zero is no bound.
+	MaxTurns int
+	// Pool keeps the process between turns, where the CLI can. It may be nil.
+	Pool *runners.Pool
 }
 
 // A Runner starts Claude Code once for each turn.

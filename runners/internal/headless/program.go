@@ -39,6 +39,8 @@ type Options struct {
 	Approval      runners.Approval
 	Allow         []string
 	IdleTimeout   time.Duration
+	MaxTurns      int
+	Pool          *runners.Pool
 }
 
 // A Program is an installed CLI. Its Options have their defaults filled in, and an absolute Dir.

@@ -2,7 +2,9 @@
 package runnertest
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -14,6 +16,9 @@ import (
 type Host struct {
 	// Tools defaults to none.
 	Tools runners.Tools
+	// Gate defaults to one that refuses everything.
+	Gate runners.Gate
+	MCP  *runners.MCPServer
 	// Refuse, when set, is returned by the meter's Admit.
 	Refuse error
 
@@ -32,7 +37,8 @@ type Host struct {
 // Turn returns the next turn of the session.
 func (h *Host) Turn(system, prompt string) runners.Turn {
 	turn := runners.Turn{
-		System: system, Prompt: prompt, Session: h.Session,
+		System: system, Prompt: prompt, Session: h.Session, Key: fmt.Sprintf("%p", h), MCP: h.MCP,
+		Gate:  cmp.Or[runners.Gate](h.Gate, runners.NoTools{}),
 		Tools: h.Tools, Journal: journal{h}, Meter: meter{h},
 		Emit: func(e runners.Event) {
 			h.mu.Lock()
