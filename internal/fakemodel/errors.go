@@ -31,6 +31,16 @@ func errorFor(api API, fault Fault, request Request) apiError {
 			UnknownModel: {404, "not_found_error", "", "model: " + request.Model},
 		}[fault]
 	}
+	if api == Gemini {
+		return map[Fault]apiError{
+			Unauthorized: {401, "UNAUTHENTICATED", "", "Request had invalid authentication credentials."},
+			NoQuota:      {429, "RESOURCE_EXHAUSTED", "GenerateRequestsPerDayPerProjectPerModel", "You exceeded your current quota."},
+			RateLimited:  {429, "RESOURCE_EXHAUSTED", "", "Resource has been exhausted (e.g. check quota)."},
+			Overloaded:   {503, "UNAVAILABLE", "", "The model is overloaded. Please try again later."},
+			ServerError:  {500, "INTERNAL", "", "An internal error has occurred."},
+			UnknownModel: {404, "NOT_FOUND", "", "models/" + request.Model + " is not found for API version v1beta."},
+		}[fault]
+	}
 	return map[Fault]apiError{
 		Unauthorized: {401, "invalid_request_error", "invalid_api_key", "Incorrect API key provided: " + request.Key},
 		NoQuota:      {429, "insufficient_quota", "insufficient_quota", "You exceeded your current quota."},
@@ -49,6 +59,8 @@ func tooLong(request Request, window int) apiError {
 		e.Code, e.Message = "", fmt.Sprintf("prompt is too long: %d tokens > %d maximum", size, window)
 	case Chat:
 		e.Message = fmt.Sprintf("This model's maximum context length is %d tokens. However, your messages resulted in %d tokens.", window, size)
+	case Gemini:
+		e.Code, e.Message = "", fmt.Sprintf("The input token count (%d) exceeds the maximum number of tokens allowed (%d).", size, window)
 	case Responses:
 		e.Message = "Your input exceeds the context window of this model."
 	}
@@ -60,7 +72,29 @@ type errorBody struct {
 	Error apiError `json:"error"`
 }
 
-func (e apiError) body(api API) errorBody {
+// A googleError is the error object of Google's APIs. Its details name the quota that ran out.
+type googleError struct {
+	Code    int             `json:"code"`
+	Message string          `json:"message"`
+	Status  string          `json:"status"`
+	Details json.RawMessage `json:"details,omitempty"`
+}
+
+func (e apiError) google() googleError {
+	g := googleError{Code: e.status, Message: e.Message, Status: e.Type}
+	if e.Type == "invalid_request_error" {
+		g.Status = "INVALID_ARGUMENT"
+	}
+	if e.Code != "" {
+		g.Details = fmt.Appendf(nil, `[{"@type":"type.googleapis.com/google.rpc.QuotaFailure","violations":[{"quotaId":%q}]}]`, e.Code)
+	}
+	return g
+}
+
+func (e apiError) body(api API) any {
+	if api == Gemini {
+		return map[string]googleError{"error": e.google()}
+	}
 	if api == Anthropic {
 		return errorBody{Type: "error", Error: e}
 	}

@@ -1,5 +1,5 @@
-// Package fakemodel is a scripted model server on loopback. It speaks the Anthropic Messages and
-// OpenAI Chat Completions and Responses protocols, and refuses what the real services refuse.
+// Package fakemodel is a scripted model server on loopback. It speaks the Anthropic Messages,
+// OpenAI Chat Completions and Responses, and Gemini protocols, and refuses what the real services refuse.
 package fakemodel
 
 import (
@@ -34,6 +34,7 @@ const (
 	Anthropic API = "anthropic"
 	Chat      API = "chat"
 	Responses API = "responses"
+	Gemini    API = "gemini"
 )
 
 // A Request is one model call, in the same shape for every protocol.
@@ -47,7 +48,7 @@ type Request struct {
 	Messages []Message
 	// Tools are the names of the tools on offer.
 	Tools []string
-	// Stream is true if the client asked for one. Without it, only an HTTP fault can be served.
+	// Stream is true if the client asked for one. Without it, only Gemini serves more than an HTTP fault.
 	Stream bool
 	Body   []byte
 	// Done closes when the client hangs up or the server closes.

@@ -38,12 +38,14 @@ type protocol struct {
 	// parse fills in a request from its Body, or says why the real service would refuse it.
 	parse  func(*Request, http.Header) error
 	stream func(*stream, Request, Reply)
+	// whole answers a request that wants no stream. It may be nil.
+	whole func(http.ResponseWriter, Request, Reply)
 }
 
 var protocols = map[string]protocol{
-	"/v1/messages":         {Anthropic, parseAnthropic, streamAnthropic},
-	"/v1/chat/completions": {Chat, parseChat, streamChat},
-	"/v1/responses":        {Responses, parseResponses, streamResponses},
+	"/v1/messages":         {Anthropic, parseAnthropic, streamAnthropic, nil},
+	"/v1/chat/completions": {Chat, parseChat, streamChat, nil},
+	"/v1/responses":        {Responses, parseResponses, streamResponses, nil},
 }
 
 // Start serves script on a free loopback port until Close.
@@ -110,6 +112,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 
 	p, known := protocols[r.URL.Path]
 	if !known {
+		p, known = geminiProtocol(r.URL.Path)
+	}
+	if !known {
 		s.refuse(w, Chat, refusal(http.StatusNotFound, "no such route: "+r.URL.Path))
 		return
 	}
@@ -149,6 +154,10 @@ func (s *Server) answer(w http.ResponseWriter, p protocol, request Request) {
 		failure.write(w, p.api)
 		return
 	}
+	if !request.Stream && p.whole != nil {
+		p.whole(w, request, reply)
+		return
+	}
 	// Checked last: after a 404, Claude Code asks again without streaming, and must get the same fault.
 	if !request.Stream {
 		s.refuse(w, p.api, refusal(http.StatusBadRequest, "stream must be true: the scripted model only streams"))
@@ -167,6 +176,9 @@ func (s *Server) refuse(w http.ResponseWriter, api API, why apiError) {
 
 func keyOf(api API, header http.Header) string {
 	if key := header.Get("X-Api-Key"); key != "" && api == Anthropic {
+		return key
+	}
+	if key := header.Get("X-Goog-Api-Key"); key != "" && api == Gemini {
 		return key
 	}
 	return strings.TrimSpace(strings.TrimPrefix(header.Get("Authorization"), "Bearer"))
