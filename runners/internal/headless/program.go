@@ -1,5 +1,5 @@
-// Package headless supervises a vendor's CLI for one turn. It starts the program, feeds its output
-// to a [Parser] line by line, keeps the journal and the meter, and decides how the turn ended.
+// Package headless supervises a vendor's CLI, for one turn or for many. It starts the program, feeds
+// its output to a [Parser] line by line, keeps the journal and the meter, and decides how a turn ended.
 package headless
 
 import (

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/child"
@@ -23,8 +25,23 @@ type Report struct {
 	ctx     context.Context
 	turn    runners.Turn
 	bill    runners.Bill
-	stop    context.CancelCauseFunc
 	hostErr error
+
+	// running ends when the CLI has to stop, and interrupted is why, if it was stopped.
+	running     context.Context
+	stop        context.CancelCauseFunc
+	interrupted error
+	// ended is closed by a reply or a failure.
+	ended    chan struct{}
+	closed   bool
+	patience time.Duration
+	watchdog *child.Watchdog
+
+	mu    sync.Locker
+	stdin *input
+	// waiting counts the questions that the gate has not answered.
+	waiting int
+	asking  sync.WaitGroup
 
 	session  runners.Session
 	prompted bool
@@ -41,8 +58,12 @@ type Report struct {
 	replied                    bool
 }
 
-func newReport(ctx context.Context, turn runners.Turn, bill runners.Bill, stop context.CancelCauseFunc) *Report {
-	return &Report{ctx: ctx, turn: turn, bill: bill, stop: stop, session: turn.Session, open: map[string]bool{}}
+func newReport(ctx context.Context, turn runners.Turn, bill runners.Bill, patience time.Duration) *Report {
+	running, stop := context.WithCancelCause(ctx)
+	return &Report{
+		ctx: ctx, turn: turn, bill: bill, session: turn.Session, open: map[string]bool{},
+		running: running, stop: stop, ended: make(chan struct{}), patience: patience, watchdog: child.Watch(patience, stop),
+	}
 }
 
 // Session stores the vendor's session, and with it the prompt, which the CLI has now taken.
@@ -139,13 +160,13 @@ func (r *Report) Retrying(kind runners.FailureKind, cause string) {
 // Reply says that the turn has finished, unless the CLI also reports a failure.
 func (r *Report) Reply(text string) {
 	r.reply, r.replied = text, true
-	clear(r.open)
+	r.end()
 }
 
 // Fail says that the CLI has given up.
 func (r *Report) Fail(kind runners.FailureKind, cause string) {
 	r.failure = cmp.Or(r.failure, newFailure(kind, cause))
-	clear(r.open)
+	r.end()
 }
 
 // Abort stops a CLI that would carry on.
@@ -153,6 +174,15 @@ func (r *Report) Abort(kind runners.FailureKind, cause string) {
 	r.aborted = cmp.Or(r.aborted, newFailure(kind, cause))
 	r.stop(r.aborted)
 }
+
+func (r *Report) end() {
+	clear(r.open)
+	if !r.hasEnded() {
+		close(r.ended)
+	}
+}
+
+func (r *Report) hasEnded() bool { return isClosed(r.ended) }
 
 func (r *Report) progress(e runners.Event) {
 	r.billable, r.afterSpeech = true, false

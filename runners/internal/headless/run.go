@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
+	"time"
 
-	"github.com/rota-agents/rota/internal/proc"
 	"github.com/rota-agents/rota/internal/usage"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/child"
@@ -23,54 +21,104 @@ type Parser interface {
 	End(r *Report, stderr string)
 }
 
-// A Launch is how to start the CLI for one turn.
+// A StderrParser is a [Parser] that also takes each line of standard error as it arrives, as plain
+// text. Those lines are no sign of life.
+type StderrParser interface {
+	Stderr(r *Report, line string)
+}
+
+// A Launch is how to start the CLI.
 type Launch struct {
 	// Args and Env are added to the program's own.
 	Args, Env []string
-	// Stdin carries the prompt.
+	// Stdin carries the prompt for [Program.Run].
 	Stdin  string
 	Parser Parser
+	// Linger is how long the CLI of a [Dialogue] has to exit after the end of its input, before it is stopped.
+	Linger time.Duration
+	// Cleanup, if set, is called once the process is gone.
+	Cleanup func()
 }
 
 var errNoResult = errors.New("it ended without a result")
 
-// Run takes a turn, as [runners.Runner] describes.
+// Run takes a turn with a process of its own, as [runners.Runner] describes.
 func (p *Program) Run(ctx context.Context, turn runners.Turn, launch Launch) (string, error) {
-	bill, err := turn.Meter.Admit(ctx, usage.EstimateTokens(len(turn.System)+len(turn.Prompt)))
+	bill, err := admit(ctx, turn)
 	if err != nil {
+		if launch.Cleanup != nil {
+			launch.Cleanup()
+		}
 		return "", err
 	}
-	running, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	report := newReport(ctx, turn, bill, stop)
-	stdout := newOutput(launch.Parser, report, p.IdleTimeout)
-	var stderr child.Tail
+	cli := newProcess(launch)
+	cli.stdin.send([]byte(launch.Stdin))
+	cli.stdin.close()
+	o := p.begin(ctx, turn, bill, cli)
+	cli.start(ctx, p, turn.Env)
+	exit := await(cli, o, nil)
+	cli.detach()
+	launch.Parser.End(o.report, o.stderr.String())
+	return p.outcome(ctx, o, exit)
+}
 
-	c := p.command(launch.Args, slices.Concat(launch.Env, turn.Env))
-	c.Stdin, c.Stdout, c.Stderr = strings.NewReader(launch.Stdin), stdout, &stderr
-	exit := proc.Run(running, c)
-	stdout.close()
-	launch.Parser.End(report, stderr.String())
-
-	err = p.verdict(ctx, report, exit, cmp.Or(stderr.String(), stdout.stray.String()))
-	if !report.spent && !report.billable && (!stdout.spoke || refused(err)) {
-		report.settle(runners.Usage{})
+func admit(ctx context.Context, turn runners.Turn) (runners.Bill, error) {
+	if ctx.Err() != nil {
+		return nil, child.Stopped(ctx, "the turn")
 	}
-	if err = cmp.Or(report.hostErr, err); err != nil {
+	return turn.Meter.Admit(ctx, usage.EstimateTokens(len(turn.System)+len(turn.Prompt)))
+}
+
+func (p *Program) begin(ctx context.Context, turn runners.Turn, bill runners.Bill, cli *process) *output {
+	o := &output{parser: cli.launch.Parser, report: newReport(ctx, turn, bill, p.IdleTimeout)}
+	turn.Emit(runners.Event{Kind: runners.EventAlive})
+	cli.attach(o)
+	return o
+}
+
+// await waits until the process is gone or ended is closed, and stops the process if the turn is
+// interrupted first. It returns the error of a process that is gone.
+func await(cli *process, o *output, ended <-chan struct{}) error {
+	r := o.report
+	select {
+	case <-ended:
+		return nil
+	case <-cli.gone:
+	case <-r.running.Done():
+		r.interrupted = context.Cause(r.running)
+		cli.stop(r.interrupted)
+		<-cli.gone
+	}
+	if ended != nil && r.interrupted == nil && r.hasEnded() {
+		return nil // The turn was over before the process was.
+	}
+	return cli.exit
+}
+
+func (p *Program) outcome(ctx context.Context, o *output, exit error) (string, error) {
+	r := o.report
+	err := p.verdict(ctx, r, exit, o.lastWords())
+	if !r.spent && !r.billable && (!o.spoke || refused(err)) {
+		r.settle(runners.Usage{})
+	}
+	if err = cmp.Or(r.hostErr, err); err != nil {
 		return "", err
 	}
-	return report.reply, nil
+	return r.reply, nil
 }
 
 // verdict weighs what the CLI said against how it ended. It is nil only for a finished turn.
 func (p *Program) verdict(ctx context.Context, r *Report, exit error, said string) error {
 	name := p.product.Name
 	idle := errors.Is(exit, child.ErrIdle)
+	stuck, _ := errors.AsType[*runners.Failure](r.interrupted)
 	switch {
 	case ctx.Err() != nil:
 		return child.Stopped(ctx, name)
 	case r.aborted != nil:
 		return p.advise(r.aborted)
+	case stuck != nil:
+		return p.advise(stuck)
 	case idle && !r.replied:
 		return p.advise(p.idleFailure(r.retrying, said))
 	case r.failure != nil:

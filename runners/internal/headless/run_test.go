@@ -133,10 +133,12 @@ func TestTheWatchdog(t *testing.T) {
 		p := program(t, Options{})
 		synctest.Test(t, func(t *testing.T) {
 			begin, stopped := time.Now(), make(chan time.Duration, 1)
-			report := newReport(t.Context(), new(runnertest.Host).Turn("", "x"), nil, func(error) { stopped <- time.Since(begin) })
-			out := newOutput(toy{}, report, p.IdleTimeout)
+			report := newReport(t.Context(), new(runnertest.Host).Turn("", "x"), nil, p.IdleTimeout)
+			context.AfterFunc(report.running, func() { stopped <- time.Since(begin) })
+			cli := newProcess(Launch{})
+			cli.attach(&output{parser: toy{}, report: report})
 			for _, l := range tc.lines {
-				_, _ = out.Write([]byte(l))
+				cli.takeStdout([]byte(l))
 				time.Sleep(3 * time.Minute)
 			}
 			var after time.Duration
@@ -188,7 +190,7 @@ func TestTheHostsErrorsStopTheProgramAndKeepTheirIdentity(t *testing.T) {
 
 func TestHugeToolOutputKeepsItsEnds(t *testing.T) {
 	var host runnertest.Host
-	newReport(t.Context(), host.Turn("", "x"), nil, nil).Result(runners.ToolResult{Output: "first" + strings.Repeat("€", 1<<20) + "last"})
+	newReport(t.Context(), host.Turn("", "x"), nil, 0).Result(runners.ToolResult{Output: "first" + strings.Repeat("€", 1<<20) + "last"})
 	got := host.Messages[1].Result.Output
 	if len(got) > maxToolText+100 || !utf8.ValidString(got) || !strings.HasPrefix(got, "first") || !strings.HasSuffix(got, "last") {
 		t.Errorf("kept %d bytes, valid %v", len(got), utf8.ValidString(got))

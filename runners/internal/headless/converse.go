@@ -1,0 +1,86 @@
+package headless
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/rota-agents/rota/runners"
+)
+
+// A Dialogue is the [Parser] of a CLI that takes turn after turn on its standard input. It lives
+// as long as the process does. [Report.Reply] or [Report.Fail] ends a turn, and End is called only
+// if the turn has failed.
+type Dialogue interface {
+	Parser
+	// Begin is the first call of each turn. It starts the work with [Report.Send].
+	Begin(r *Report, turn runners.Turn)
+}
+
+// Converse takes a turn with the process that the pool holds for the session. If there is none
+// that is alive, it starts the one that launch describes, which has to resume turn.Session and
+// whose Parser is a [Dialogue]. After a reply the process goes to the pool, and otherwise it is ended.
+func (p *Program) Converse(ctx context.Context, turn runners.Turn, launch func() (Launch, error)) (string, error) {
+	bill, err := admit(ctx, turn)
+	if err != nil {
+		return "", err
+	}
+	if warm := p.takeWarm(turn); warm != nil {
+		o := p.begin(ctx, turn, bill, warm)
+		exit := await(warm, o, o.report.ended)
+		if diedResting := !o.spoke && warm.isGone() && o.report.interrupted == nil && !o.report.hasEnded(); !diedResting {
+			return p.conclude(ctx, warm, o, exit)
+		}
+		warm.detach()
+	}
+	l, err := launch()
+	if err != nil {
+		_ = bill(ctx, runners.Usage{}) // The first error is the one to report.
+		return "", err
+	}
+	fresh, env := newProcess(l), turn.Env
+	if p.keeps(turn) {
+		env = turn.LastingEnv
+	}
+	o := p.begin(ctx, turn, bill, fresh)
+	fresh.start(ctx, p, env)
+	return p.conclude(ctx, fresh, o, await(fresh, o, o.report.ended))
+}
+
+func (p *Program) conclude(ctx context.Context, cli *process, o *output, exit error) (string, error) {
+	cli.mu.Lock()
+	r := o.report
+	succeeded := r.replied && r.hostErr == nil && p.verdict(ctx, r, exit, "") == nil
+	cli.mu.Unlock()
+	if !succeeded {
+		cli.Close()
+	}
+	cli.detach()
+	if !succeeded {
+		o.parser.End(r, o.stderr.String())
+	}
+	reply, err := p.outcome(ctx, o, exit)
+	if cli.setup, cli.session = p.setup(r.turn), r.session.ID; err == nil && p.keeps(r.turn) && !cli.isGone() {
+		p.Pool.Put(r.turn.Key, cli)
+	} else {
+		cli.Close()
+	}
+	return reply, err
+}
+
+func (p *Program) keeps(turn runners.Turn) bool { return p.Pool != nil && turn.Key != "" }
+
+func (p *Program) takeWarm(turn runners.Turn) *process {
+	warm := p.Pool.Take(turn.Key)
+	if cli, ok := warm.(*process); ok && cli.session == turn.Session.ID && cli.setup == p.setup(turn) && !cli.isGone() {
+		return cli
+	}
+	if warm != nil {
+		warm.Close()
+	}
+	return nil
+}
+
+// setup is what a process is started with, and cannot be told later.
+func (p *Program) setup(turn runners.Turn) string {
+	return fmt.Sprintf("%q %q %q %q %q %d %q %q", p.Command, p.Dir, p.Model, p.Effort, p.Approval, p.MaxTurns, p.Env, turn.LastingEnv)
+}

@@ -1,0 +1,146 @@
+package headless
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/runners"
+)
+
+var errClosed = errors.New("it is no longer needed")
+
+// A process is a running CLI. It serves one turn at a time, and what it prints between turns is dropped.
+type process struct {
+	launch Launch
+	stdin  *input
+	stop   context.CancelCauseFunc
+	// gone is closed once exit is set and nothing of the process is left.
+	gone chan struct{}
+	exit error
+
+	// setup and session say which turns a process that is kept warm can serve.
+	setup, session string
+
+	// mu makes the calls to a parser and to its report take turns.
+	mu             sync.Mutex
+	turn           *output
+	stdout, stderr lines
+}
+
+func newProcess(launch Launch) *process {
+	return &process{launch: launch, stdin: newInput(), gone: make(chan struct{})}
+}
+
+// start runs the CLI until it ends or is stopped, which may be long after this turn.
+func (p *process) start(ctx context.Context, program *Program, env []string) {
+	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	p.stop = stop
+	c := program.command(p.launch.Args, slices.Concat(p.launch.Env, env))
+	c.Stdout, c.Stderr = writer(p.takeStdout), writer(p.takeStderr)
+	go func() {
+		defer close(p.gone)
+		defer stop(nil)
+		p.exit = p.run(running, c)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.stdout.flush(p.stdoutLine)
+		p.stderr.flush(p.stderrLine)
+	}()
+}
+
+func (p *process) run(ctx context.Context, c proc.Command) error {
+	if p.launch.Cleanup != nil {
+		defer p.launch.Cleanup()
+	}
+	theirs, ours, err := os.Pipe()
+	if err != nil {
+		return &proc.StartError{Program: c.Argv[0], Err: err}
+	}
+	var feeding sync.WaitGroup
+	defer feeding.Wait()
+	defer p.stdin.close()
+	defer ours.Close()
+	defer theirs.Close()
+	feeding.Go(func() { p.stdin.feed(ours) })
+	c.Stdin = theirs
+	return proc.Run(ctx, c)
+}
+
+// Close ends the process and all that it started.
+func (p *process) Close() {
+	p.stdin.close()
+	select {
+	case <-p.gone:
+	case <-time.After(p.launch.Linger):
+		p.stop(errClosed)
+		<-p.gone
+	}
+}
+
+func (p *process) isGone() bool { return isClosed(p.gone) }
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// attach directs what the process prints to a turn.
+func (p *process) attach(o *output) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.turn, o.report.stdin, o.report.mu = o, p.stdin, &p.mu
+	if dialogue, ok := o.parser.(Dialogue); ok {
+		dialogue.Begin(o.report, o.report.turn)
+	}
+}
+
+// detach ends the turn's part in the process. Nothing calls its parser or its report afterwards.
+func (p *process) detach() {
+	p.mu.Lock()
+	o := p.turn
+	p.turn = nil
+	o.close()
+	p.mu.Unlock()
+	o.report.asking.Wait()
+}
+
+func (p *process) takeStdout(data []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	fits := p.stdout.add(data, maxLine, p.stdoutLine)
+	if p.turn != nil {
+		p.turn.tookStdout(p.stdout.partial, fits)
+	}
+}
+
+func (p *process) takeStderr(data []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.turn != nil {
+		p.turn.tookStderr(data)
+	}
+	p.stderr.add(data, maxSaid, p.stderrLine)
+}
+
+func (p *process) stdoutLine(line []byte) {
+	if p.turn != nil {
+		p.turn.stdoutLine(line)
+	}
+}
+
+func (p *process) stderrLine(line []byte) {
+	if p.turn != nil {
+		p.turn.stderrLine(line)
+	}
+}
+
+var _ runners.Warm = (*process)(nil)

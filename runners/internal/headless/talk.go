@@ -1,0 +1,58 @@
+package headless
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/rota-agents/rota/runners"
+)
+
+// Send writes message as a line of JSON to the standard input of a [Dialogue]'s CLI. It does not block.
+func (r *Report) Send(message any) {
+	line, err := json.Marshal(message)
+	if err != nil {
+		r.Abort(runners.FailInvalid, fmt.Sprintf("a message to it cannot be written: %v", err))
+		return
+	}
+	r.stdin.send(append(line, '\n'))
+}
+
+// Permit asks the turn's gate, and returns at once. The CLI may be silent for any time meanwhile.
+// Answer is called later, without overlapping the parser's calls, unless the turn has ended by
+// then. An error from the gate ends it.
+func (r *Report) Permit(p runners.Permission, answer func(runners.Decision)) {
+	if r.closed {
+		return
+	}
+	r.billable = true
+	r.waiting++
+	r.asking.Go(func() {
+		decision, err := r.turn.Gate.Permit(r.running, p)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.running.Err() != nil {
+			return
+		}
+		r.waiting--
+		if r.check(err); err == nil {
+			answer(decision)
+		}
+		r.watchdog.Feed()
+		r.watch()
+	})
+}
+
+// watch has the watchdog count unless the CLI has a reason to be silent.
+func (r *Report) watch() {
+	if len(r.open) == 0 && r.waiting == 0 && !r.closed {
+		r.watchdog.Resume()
+	} else {
+		r.watchdog.Pause()
+	}
+}
+
+func (r *Report) close() {
+	r.closed = true
+	r.watchdog.Pause()
+	r.stop(errClosed)
+}
