@@ -18,7 +18,7 @@ type turnLog struct {
 
 func newTurnLog(to *slog.Logger, a Assignment, promptSize int) turnLog {
 	to = cmp.Or(to, slog.New(slog.DiscardHandler)).With("session", a.Session, "grant", a.Floor.Grant.ID)
-	member := a.Floor.Member
+	member := a.Floor.Actor
 	to.Info("turn started", "agent", member.Name, "runner", member.Runner, "model", member.Model,
 		"attempt", a.Floor.Grant.Attempt, "prompt_bytes", promptSize)
 	return turnLog{to, a.Floor, time.Now()}

@@ -12,8 +12,8 @@ import (
 
 // A Roster supplies a worker's agents. Its methods are called concurrently.
 type Roster interface {
-	// Serves reports whether the worker should claim this member's turns in threads that nobody holds.
-	Serves(member threads.Member) bool
+	// Serves reports whether the worker should claim this agent's turns in threads that nobody holds.
+	Serves(agent threads.Agent) bool
 	// Staff returns the agent for one attempt at a turn. An error fails the attempt.
 	Staff(ctx context.Context, a Assignment) (Agent, error)
 }
@@ -24,14 +24,18 @@ type Assignment struct {
 	// Session is the id of the member's transcript in this thread.
 	Session string
 	// Env holds the variables that tell a child process which turn it runs in.
-	Env []string
+	// LastingEnv does so for a process that outlasts the turn.
+	Env, LastingEnv []string
 }
 
 // An Agent is a runner and its means for one attempt.
 type Agent struct {
 	Runner runners.Runner
-	// Tools defaults to none.
+	// Tools defaults to none, and Gate to one that refuses everything.
 	Tools runners.Tools
+	Gate  runners.Gate
+	// MCP, if set, is how a vendor CLI can reach Tools.
+	MCP *runners.MCPServer
 	// ReadOnly tells the agent that it cannot change anything. Enforcing that is up to Runner and Tools.
 	ReadOnly bool
 	// Instructions follow the briefing in the system prompt. In a solo thread they are all of it.
@@ -45,13 +49,13 @@ type Agent struct {
 // Runners is a [Roster] of agents without tools, by name.
 type Runners map[string]runners.Runner
 
-// Serves reports whether there is a runner under the member's name.
-func (r Runners) Serves(member threads.Member) bool { return r[member.Name] != nil }
+// Serves reports whether there is a runner under the agent's name.
+func (r Runners) Serves(agent threads.Agent) bool { return r[agent.Name] != nil }
 
-// Staff returns the runner under the member's name.
+// Staff returns the runner under the agent's name.
 func (r Runners) Staff(_ context.Context, a Assignment) (Agent, error) {
-	if !r.Serves(a.Floor.Member) {
-		return Agent{}, runners.Failf(runners.FailInvalid, "this worker has no runner called %s", a.Floor.Member.Name)
+	if !r.Serves(a.Floor.Actor) {
+		return Agent{}, runners.Failf(runners.FailInvalid, "this worker has no runner called %s", a.Floor.Actor.Name)
 	}
-	return Agent{Runner: r[a.Floor.Member.Name]}, nil
+	return Agent{Runner: r[a.Floor.Actor.Name]}, nil
 }

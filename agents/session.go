@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
@@ -50,19 +51,20 @@ type session struct {
 	found *sessionEntry
 }
 
-func sessionID(thread *threads.State, member threads.Speaker) string {
-	if thread.Solo {
+// sessionID names the transcript of a member, or of its fallback.
+func sessionID(thread *threads.State, member threads.Speaker, standIn bool) string {
+	if thread.Solo && !standIn {
 		return thread.ID
 	}
-	sum := sha256.Sum256([]byte(thread.ID + "/" + member.Project + "/" + member.Name))
+	sum := sha256.Sum256(fmt.Append(nil, thread.ID, "/", member.Project, "/", member.Name, "/", standIn))
 	return hex.EncodeToString(sum[:8])
 }
 
 func openSession(ctx context.Context, conn *bus.Conn, floor *threads.Floor) (*session, error) {
 	member, thread := floor.Member, &floor.Head.State
-	s := &session{conn: conn, floor: floor, id: sessionID(thread, member.Speaker)}
+	s := &session{conn: conn, floor: floor, id: sessionID(thread, member.Speaker, floor.Grant.StandIn)}
 	s.topic = bus.Session(member.Project, s.id)
-	s.head = sessionHead{Thread: thread.ID, Agent: member.Name, Runner: member.Runner, Nth: member.Taken}
+	s.head = sessionHead{Thread: thread.ID, Agent: floor.Actor.Name, Runner: floor.Actor.Runner, Nth: member.Taken}
 
 	entry, err := conn.Last(ctx, s.topic)
 	if errors.Is(err, bus.ErrNotFound) {
@@ -74,7 +76,7 @@ func openSession(ctx context.Context, conn *bus.Conn, floor *threads.Floor) (*se
 	if err != nil {
 		return nil, err
 	}
-	if s.seq = entry.Seq; s.found.Head.Runner != member.Runner {
+	if s.seq = entry.Seq; s.found.Head.Runner != floor.Actor.Runner {
 		s.head.Since, s.found = s.seq, nil
 		return s, nil
 	}

@@ -56,13 +56,19 @@ func (ss Sessions) List(ctx context.Context) ([]Session, error) {
 
 func (ss Sessions) of(ctx context.Context, head threads.Record) (sessions []Session, err error) {
 	for _, m := range head.State.Members {
-		id, last := sessionID(&head.State, m.Speaker), sessionEntry{Time: head.State.Created}
-		found, err := ss.Conn.Load(ctx, ss.topic(id), &last)
-		if err != nil {
-			return nil, err
-		}
-		if found || head.State.Solo {
-			sessions = append(sessions, Session{id, head, m, last.Time, last.Head.Vendor})
+		for _, standIn := range []bool{false, true} {
+			if standIn && m.Fallback == nil {
+				continue
+			}
+			id, last := sessionID(&head.State, m.Speaker, standIn), sessionEntry{Time: head.State.Created}
+			found, err := ss.Conn.Load(ctx, ss.topic(id), &last)
+			if err != nil {
+				return nil, err
+			}
+			if actor := m; found || id == head.State.ID {
+				actor.Agent = head.State.Actor(threads.Grant{Member: m.Speaker, StandIn: standIn})
+				sessions = append(sessions, Session{id, head, actor, last.Time, last.Head.Vendor})
+			}
 		}
 	}
 	return sessions, nil
@@ -119,7 +125,12 @@ func readSteps(ctx context.Context, conn *bus.Conn, topic bus.Topic, after uint6
 // Delete removes a session for good, and with a solo one its thread. Any other thread keeps its
 // turns, and its member would start afresh from them.
 func (ss Sessions) Delete(ctx context.Context, s Session, as string) error {
-	if state := &s.Thread.State; state.Solo {
+	doomed := []Session{s}
+	if state := &s.Thread.State; s.ID == state.ID {
+		var err error
+		if doomed, err = ss.of(ctx, s.Thread); err != nil {
+			return err
+		}
 		// This comes first because it fails if the session is in use.
 		if err := ss.Client.Erase(ctx, s.ID, as); err != nil {
 			return err
@@ -127,9 +138,11 @@ func (ss Sessions) Delete(ctx context.Context, s Session, as string) error {
 	} else if state.Status == threads.Open {
 		return threads.ErrHeld.With("session %s belongs to the open thread %s: pause or stop that first", s.ID, state.ID)
 	}
-	for _, topic := range []bus.Topic{ss.topic(s.ID), bus.ToolCalls(s.ID), bus.SessionFacts(s.ID)} {
-		if err := ss.Conn.Purge(ctx, topic, 0); err != nil {
-			return err
+	for _, s := range doomed {
+		for _, topic := range []bus.Topic{ss.topic(s.ID), bus.ToolCalls(s.ID), bus.SessionFacts(s.ID)} {
+			if err := ss.Conn.Purge(ctx, topic, 0); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -16,10 +16,14 @@ import (
 
 // take runs one grant to its end. It returns an error only if the outcome could not be reported.
 func (s *shift) take(ctx context.Context, from threads.Record, g threads.Grant) error {
-	if !g.NotBefore.IsZero() {
-		// The coordinator's clock may differ from ours, so never wait longer than it meant.
+	// The coordinator's clock may differ from ours, so never wait longer than it meant.
+	wait, actor := min(time.Until(g.NotBefore), g.NotBefore.Sub(from.Time)), from.State.Actor(g)
+	if g.Worker == "" && actor.Fallback == nil {
+		wait = max(wait, s.rests.remaining(actor.Name))
+	}
+	if wait > 0 {
 		select {
-		case <-time.After(min(time.Until(g.NotBefore), g.NotBefore.Sub(from.Time))):
+		case <-time.After(wait):
 		case <-ctx.Done():
 		}
 	}
@@ -33,6 +37,7 @@ func (s *shift) take(ctx context.Context, from threads.Record, g threads.Grant) 
 	reply, err := s.answer(ctx, floor)
 	switch {
 	case err == nil:
+		s.rests.note(actor.Name, false)
 		// A finished reply has been paid for, so it is committed even if the worker is stopping.
 		ctx, cancel := grace.After(ctx)
 		defer cancel()
@@ -41,6 +46,7 @@ func (s *shift) take(ctx context.Context, from threads.Record, g threads.Grant) 
 		return err
 	default:
 		kind := runners.KindOf(err)
+		s.rests.note(actor.Name, kind != runners.FailLimit)
 		return floor.Fail(ctx, string(kind), err.Error(), remedyFor(kind))
 	}
 }
@@ -66,7 +72,7 @@ func (s *shift) answer(ctx context.Context, floor *threads.Floor) (threads.Reply
 	if reply, ok := sess.uncommittedReply(); ok {
 		return reply, nil
 	}
-	assignment := Assignment{Floor: floor, Session: sess.id, Env: turnEnv(floor)}
+	assignment := Assignment{Floor: floor, Session: sess.id, Env: turnEnv(floor), LastingEnv: lastingEnv(floor)}
 	agent, err := s.roster.Staff(ctx, assignment)
 	if err != nil {
 		return threads.Reply{}, err
@@ -107,9 +113,13 @@ func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *sessio
 		Env:     a.Env,
 		Session: sess.head.Vendor,
 		Tools:   cmp.Or[runners.Tools](agent.Tools, runners.NoTools{}),
-		Gate:    runners.NoTools{},
-		Journal: sess,
-		Meter:   log,
+		Gate:    cmp.Or[runners.Gate](agent.Gate, runners.NoTools{}),
+		MCP:     agent.MCP,
+		// A process started with other settings must not be used again.
+		Key:        strings.Join([]string{a.Session, a.Floor.Actor.Model, string(a.Floor.Actor.Approval)}, "/"),
+		LastingEnv: a.LastingEnv,
+		Journal:    sess,
+		Meter:      log,
 		Emit: func(e runners.Event) {
 			log.event(e)
 			s.announce(a.Floor, e)
@@ -131,7 +141,13 @@ func (s *shift) prompt(ctx context.Context, floor *threads.Floor, sess *session)
 	if sess.interrupted() && sess.memory == runners.JournalMemory && len(turns) == 0 {
 		return "", nil
 	}
-	return turnPrompt(&floor.Head.State, floor.Member.Speaker, turns, sess.interrupted()), nil
+	// A fallback that takes over finds whatever the member had begun.
+	cutOff := sess.interrupted() || floor.Grant.StandIn && floor.Head.Failure != nil
+	return turnPrompt(&floor.Head.State, floor.Member.Speaker, turns, cutOff), nil
+}
+
+func lastingEnv(floor *threads.Floor) []string {
+	return []string{"ROTA_AGENT=" + floor.Member.Name, "ROTA_THREAD=" + floor.Head.State.ID, "ROTA_GRANT=" + floor.Handle()}
 }
 
 func turnEnv(floor *threads.Floor) []string {

@@ -102,6 +102,7 @@ type shift struct {
 	*Worker
 	roster Roster
 	claims bool
+	rests  rests
 
 	ctx     context.Context
 	end     context.CancelCauseFunc
@@ -142,8 +143,8 @@ func (s *shift) wants(state *threads.State, g *threads.Grant) bool {
 	case g.Worker != "":
 		return g.Worker == s.ID()
 	}
-	member := state.Member(g.Member)
-	return s.claims && member.Runner != threads.External && s.roster.Serves(*member)
+	actor := state.Actor(*g)
+	return s.claims && actor.Runner != threads.External && s.roster.Serves(actor)
 }
 
 func (s *shift) reconcile(r threads.Record) {

@@ -25,6 +25,13 @@ const (
 	RunnerExternal = "external"
 )
 
+// The ways to offer an agent rota's tools.
+const (
+	ToolsMCP   = "mcp"
+	ToolsFence = "fence"
+	ToolsNone  = "none"
+)
+
 var runnerNames = []string{
 	RunnerNative, RunnerClaude, RunnerCodex, RunnerGrok, RunnerGemini, RunnerKimi,
 	RunnerOpenCode, RunnerQwen, RunnerACP, RunnerScript, RunnerExternal,
@@ -65,9 +72,11 @@ type Agent struct {
 	SummaryWindow int
 	// SummarizerModel is exactly as written. Empty means the agent's own model.
 	SummarizerModel string
-	KeeperTags      []string
-	Fallback        string
-	Expose          bool
+	// Tools is how the agent is offered rota's tools. Empty is the runner's usual way.
+	Tools      string
+	KeeperTags []string
+	Fallback   string
+	Expose     bool
 }
 
 // Configured returns the agent that a configuration file declares under name.

@@ -46,8 +46,9 @@ var agentSettings = table[Agent]{
 	field("token_ratio", func(a *Agent) *float64 { return &a.TokenRatio }, asRatio, ofRunner|ofProvider),
 	field("summary_window", func(a *Agent) *int { return &a.SummaryWindow }, asCount, 0),
 	field("summarizer_model", func(a *Agent) *string { return &a.SummarizerModel }, asLine, ofRunner|ofProvider),
+	field("tools", func(a *Agent) *string { return &a.Tools }, oneOf(ToolsMCP, ToolsFence, ToolsNone), ofRunner),
 	field("keeper_tags", func(a *Agent) *[]string { return &a.KeeperTags }, asTags, fileOnly|inert),
-	field("fallback", func(a *Agent) *string { return &a.Fallback }, asWord, inert),
+	field("fallback", func(a *Agent) *string { return &a.Fallback }, asWord, 0),
 	field("expose", func(a *Agent) *bool { return &a.Expose }, asBool, inert),
 }
 

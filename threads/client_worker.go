@@ -52,6 +52,7 @@ func (p *Presence) Take(ctx context.Context, from Record, grant string) (*Floor,
 	}
 	f.Grant = *f.Head.State.Grant(grant)
 	f.Member = *f.Head.State.Member(f.Grant.Member)
+	f.Actor = f.Head.State.Actor(f.Grant)
 	return f, nil
 }
 
@@ -61,12 +62,30 @@ type Floor struct {
 	Head   Record
 	Grant  Grant
 	Member Member
+	// Actor is the member's agent, or its fallback.
+	Actor Agent
 
 	client *Client
 	ticket ticket
 	// metering keeps reports in the order of their steps.
 	metering sync.Mutex
 	step     int
+}
+
+// Handle stands for whichever grant this worker has for the member at the time. It is the
+// ROTA_GRANT of a process that outlasts the turn.
+func (f *Floor) Handle() string { return f.Grant.handle() }
+
+// CurrentGrant returns the grant that the client is under, or [ErrRevoked].
+func (c *Client) CurrentGrant(ctx context.Context) (Grant, error) {
+	head, err := readHead(ctx, c.conn, threadOf(c.under))
+	if err != nil {
+		return Grant{}, err
+	}
+	if g := head.State.grantOf(c.under); g != nil {
+		return *g, nil
+	}
+	return Grant{}, ErrRevoked
 }
 
 // sendAndKeep is for commands that end the thread when a limit forbids them.

@@ -178,10 +178,10 @@ func (cmd resolveCommand) apply(c *change) error {
 			return err
 		}
 		c.end(ending{Resolved, ReasonResolved, cmd.Resolution})
-	case s.Grant(cmd.Under) == nil:
+	case s.grantOf(cmd.Under) == nil:
 		return ErrRevoked
 	default:
-		s.Grant(cmd.Under).Resolution = &cmd.Resolution
+		s.grantOf(cmd.Under).Resolution = &cmd.Resolution
 	}
 	return nil
 }

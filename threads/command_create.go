@@ -119,8 +119,24 @@ func (cmd createCommand) validate() error {
 	return nil
 }
 
+func (a Agent) validate() error {
+	switch err := checkName(a.Name); {
+	case err != nil:
+		return err
+	case a.Runner == "" || !a.Approval.Valid() || a.Timeout < 0 || a.Timeout > mostTimeout:
+		return bus.ErrInvalid.With("%s needs a runner, an approval mode, and a timeout of at most a year", a.Name)
+	case len(a.Role) > maxRoleSize || len(a.Runner) > maxLabelSize || len(a.Model) > maxLabelSize:
+		return bus.ErrInvalid.With("%s: a role may have at most %d KiB, and a runner or model %d bytes", a.Name, maxRoleSize>>10, maxLabelSize)
+	case a.Fallback == nil:
+		return nil
+	case a.Fallback.Fallback != nil || a.Fallback.Runner == External || a.Runner == External:
+		return bus.ErrInvalid.With("%s: an external agent cannot be or have a fallback, and a fallback has none of its own", a.Name)
+	}
+	return a.Fallback.validate()
+}
+
 func (c *change) addMember(a Agent) error {
-	if err := checkName(a.Name); err != nil {
+	if err := a.validate(); err != nil {
 		return err
 	}
 	switch {
@@ -130,10 +146,6 @@ func (c *change) addMember(a Agent) error {
 		return bus.ErrInvalid.With("two members are called %s: name them apart, as in -a one=%s -a two=%s", a.Name, a.Runner, a.Runner)
 	case c.State.Project(a.Project) == nil:
 		return bus.ErrInvalid.With("%s belongs to a project that the thread does not reach", a.Name)
-	case a.Runner == "" || !a.Approval.Valid() || a.Timeout < 0 || a.Timeout > mostTimeout:
-		return bus.ErrInvalid.With("%s needs a runner, an approval mode, and a timeout of at most a year", a.Name)
-	case len(a.Role) > maxRoleSize || len(a.Runner) > maxLabelSize || len(a.Model) > maxLabelSize:
-		return bus.ErrInvalid.With("%s: a role may have at most %d KiB, and a runner or model %d bytes", a.Name, maxRoleSize>>10, maxLabelSize)
 	}
 	c.State.Members = append(c.State.Members, Member{Agent: a})
 	return nil
@@ -142,7 +154,7 @@ func (c *change) addMember(a Agent) error {
 // descendFrom makes the new thread a child of the one that issued the grant.
 func (c *change) descendFrom(grant string) error {
 	parent := c.family.heads[threadOf(grant)].State
-	g := parent.Grant(grant)
+	g := parent.grantOf(grant)
 	switch {
 	case g == nil:
 		return ErrRevoked.With("the turn that this command runs in is over")
@@ -153,7 +165,7 @@ func (c *change) descendFrom(grant string) error {
 	s.Root, s.Parent, s.Depth = parent.Root, parent.ID, parent.Depth+1
 	// An agent cannot get more rights by starting another agent.
 	for i := range s.Members {
-		s.Members[i].Approval = s.Members[i].Approval.AtMost(parent.Member(g.Member).Approval)
+		s.Members[i].Approval = s.Members[i].Approval.AtMost(parent.Actor(*g).Approval)
 	}
 	c.Budget.Children++
 	return nil

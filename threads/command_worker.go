@@ -89,6 +89,7 @@ const (
 const (
 	maxAttempts = 3
 	retryPause  = time.Second
+	restTime    = 5 * time.Minute
 
 	failureTimeout = "timeout"
 	failureLost    = "lost"
@@ -112,10 +113,17 @@ func (cmd failCommand) apply(c *change) error {
 func (c *change) fail(g Grant, kind, message string, remedy Remedy) {
 	c.withdraw(g.ID)
 	c.Failure = &Failure{Member: g.Member, Attempt: g.Attempt, Kind: kind, Message: message}
-	detail := c.State.Label(g.Member) + ": " + message
+	m, detail := c.State.Member(g.Member), c.State.Label(g.Member)+": "+message
+	if g.StandIn {
+		c.Failure.StandIn = c.State.Actor(g).Name
+		detail = c.Failure.StandIn + ", standing in for " + detail
+	}
 	switch {
 	case remedy == Retry && g.Attempt < maxAttempts && !c.State.Solo:
-		c.grant(Grant{Member: g.Member, Attempt: g.Attempt + 1, NotBefore: c.Time.Add(retryPause << (g.Attempt - 1))})
+		c.grant(Grant{Member: g.Member, StandIn: g.StandIn, Attempt: g.Attempt + 1, NotBefore: c.Time.Add(retryPause << (g.Attempt - 1))})
+	case m.Fallback != nil && !g.StandIn && remedy != AwaitLimit:
+		m.RestsUntil = c.Time.Add(restTime)
+		c.grant(Grant{Member: g.Member, StandIn: true, Attempt: 1})
 	case remedy == AwaitQuota:
 		c.end(ending{Paused, ReasonQuota, detail})
 	case remedy == AwaitLimit:
@@ -258,7 +266,7 @@ func (c *change) withdrawFrom(worker string) {
 	for _, g := range slices.Clone(c.State.Grants) {
 		if g.Worker == worker && c.State.Status == Open && c.State.Member(g.Member).Runner != External {
 			c.withdraw(g.ID)
-			c.grant(Grant{Member: g.Member, Attempt: g.Attempt, NotBefore: g.NotBefore})
+			c.grant(Grant{Member: g.Member, StandIn: g.StandIn, Attempt: g.Attempt, NotBefore: g.NotBefore})
 		}
 	}
 }

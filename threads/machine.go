@@ -120,7 +120,7 @@ func (c *change) advance() {
 			c.end(ending{Stopped, ReasonRounds, ""})
 			return
 		}
-		if !c.grant(Grant{Member: who, Attempt: 1}) {
+		if !c.grant(Grant{Member: who, Attempt: 1, StandIn: c.Time.Before(s.Member(who).RestsUntil)}) {
 			return
 		}
 	}
@@ -196,7 +196,14 @@ func (c *change) end(e ending) {
 }
 
 func (c *change) open() {
-	c.State.Status, c.State.Reason, c.State.Detail = Open, "", ""
+	s := &c.State
+	// Whoever resumes after a failure may have mended its cause.
+	for i := range s.Members {
+		if s.Reason != ReasonRounds {
+			s.Members[i].RestsUntil = time.Time{}
+		}
+	}
+	s.Status, s.Reason, s.Detail = Open, "", ""
 }
 
 func (c *change) addTurn(turn Turn) {
@@ -223,7 +230,9 @@ func (c *change) answer(g Grant, saw int, turn Turn) {
 	c.withdraw(g.ID)
 	m.Seen, m.Answered = max(m.Seen, min(saw, g.Sees)), g.ID
 	turn.Author, turn.Nth = g.Member, m.Taken
-	m.Taken++
+	if m.Taken++; g.StandIn {
+		turn.StandIn = c.State.Actor(g).Name
+	}
 	if !c.State.Solo && strings.TrimSpace(turn.Text) == "PASS" {
 		m.Passed, c.Pass = true, &g.Member
 	} else {

@@ -304,3 +304,39 @@ func TestASoloThreadIsHeldBetweenPromptsAndNeverRetries(t *testing.T) {
 		t.Errorf("%+v", tb.state(rootID))
 	}
 }
+
+func TestAFallbackTakesTheSameTurnWhileTheMemberRests(t *testing.T) {
+	create := creation(rootID, "user", Spec{Worker: "w"}, "a")
+	create.Agents[0].Fallback = &Agent{Speaker: Speaker{Name: "spare"}, Runner: "native", Approval: approval.FullAuto}
+	tb := &table{T: t, now: time.Unix(0, 0)}
+	tb.do(create)
+	actor := func() Agent { return tb.state(rootID).Actor(tb.state(rootID).Grants[0]) }
+
+	tb.do(failCommand{tb.ticket(rootID), "quota", "no credit", AwaitQuota})
+	if got := actor(); got.Name != "spare" || got.Approval != approval.AutoEdit {
+		t.Errorf("%+v", got)
+	}
+	tb.reply(rootID, "in its place")
+	if turn := tb.family.latest.Turn; turn.Author.Name != "a" || turn.StandIn != "spare" || actor().Name != "spare" {
+		t.Errorf("%+v, then %s", turn, actor().Name)
+	}
+	tb.now = tb.now.Add(restTime)
+	if tb.reply(rootID, "again"); actor().Name != "a" {
+		t.Error("the member is still resting")
+	}
+	tb.do(failCommand{tb.ticket(rootID), "auth", "logged out", GiveUp})
+	tb.do(failCommand{tb.ticket(rootID), "quota", "no credit", AwaitQuota})
+	tb.expect(rootID, Paused, ReasonQuota)
+}
+
+func TestAHandleNamesOnlyItsWorkersCurrentGrant(t *testing.T) {
+	tb := seat(t, Spec{Worker: "w"}, "a", "b")
+	inside := from("a")
+	inside.Under = tb.state(rootID).Grants[0].handle()
+	tb.reply(rootID, "one")
+	tb.refuses(resolveCommand{envelope: inside}, ErrRevoked, "")
+	tb.reply(rootID, "two")
+	tb.do(resolveCommand{envelope: inside})
+	tb.reply(rootID, "three")
+	tb.expect(rootID, Resolved, ReasonResolved)
+}

@@ -159,6 +159,9 @@ func (sim *simulation) create(t *rapid.T, id, by string) createCommand {
 			Speaker: Speaker{Name: name}, Runner: runner, Approval: approval.Ask, Timeout: pick(t, 0, 2*time.Minute),
 		})
 	}
+	if pick(t, false, true) {
+		spec.Agents[0].Fallback = &Agent{Speaker: Speaker{Name: "spare"}, Runner: "script", Approval: approval.FullAuto}
+	}
 	return createCommand{sim.envelope(id, by), spec, []Project{{projectID, "shop"}}}
 }
 

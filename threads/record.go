@@ -20,6 +20,8 @@ type Turn struct {
 	Text   string    `json:"text"`
 	// Session is the agent session that wrote the turn, and is empty for a post.
 	Session string `json:"session,omitempty"`
+	// StandIn names the fallback that wrote it in the author's place.
+	StandIn string `json:"stand_in,omitempty"`
 	// Nth is how many turns and passes its author had taken before this one.
 	Nth   int   `json:"nth,omitempty"`
 	Usage Usage `json:"usage,omitzero"`
@@ -27,8 +29,10 @@ type Turn struct {
 
 // A Failure is an attempt that ended without a turn.
 type Failure struct {
-	Member  Speaker `json:"member"`
-	Attempt int     `json:"attempt"`
+	Member Speaker `json:"member"`
+	// StandIn names the member's fallback, if the attempt was its.
+	StandIn string `json:"stand_in,omitempty"`
+	Attempt int    `json:"attempt"`
 	// Kind is a runner's kind of failure, "timeout", or "lost" for a worker that went away.
 	Kind    string `json:"kind"`
 	Message string `json:"message"`

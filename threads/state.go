@@ -3,6 +3,7 @@
 package threads
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -85,6 +86,8 @@ type Agent struct {
 	// MaxSteps and MaxToolCalls, if set for this thread, bound the model calls and tool calls of a turn.
 	MaxSteps     int `json:"max_steps,omitempty"`
 	MaxToolCalls int `json:"max_tool_calls,omitempty"`
+	// Fallback, if set, takes a turn that this agent cannot.
+	Fallback *Agent `json:"fallback,omitempty"`
 }
 
 // A Member is an agent and how far it has got.
@@ -96,6 +99,8 @@ type Member struct {
 	Taken int `json:"taken,omitempty"`
 	// Passed is set while the member's latest answer is a pass.
 	Passed bool `json:"passed,omitempty"`
+	// RestsUntil is the time up to which its turns go straight to its fallback.
+	RestsUntil time.Time `json:"rests_until,omitzero"`
 	// Answered is the last grant that the member answered, which makes a repeated answer harmless.
 	Answered string `json:"answered,omitempty"`
 	Meter    Meter  `json:"meter,omitzero"`
@@ -111,9 +116,6 @@ type Meter struct {
 	Spent    Usage `json:"spent,omitzero"`
 }
 
-// Usage is what the attempt has been charged, estimates included.
-func (m Meter) Usage() Usage { return m.Spent.Add(Usage{InputTokens: m.Estimate}) }
-
 // GrantKind says what a grant is for. Workers must leave alone kinds that they do not know.
 type GrantKind string
 
@@ -126,6 +128,8 @@ type Grant struct {
 	Kind    GrantKind `json:"kind"`
 	Member  Speaker   `json:"member"`
 	Attempt int       `json:"attempt"`
+	// StandIn is set if the member's fallback is to take the turn.
+	StandIn bool `json:"stand_in,omitempty"`
 	// Sees is the last turn that the member is shown.
 	Sees int `json:"sees"`
 	// Worker is empty until a worker has the grant.
@@ -196,6 +200,25 @@ type State struct {
 // Usage is all that the thread has been charged, estimates included.
 func (s *State) Usage() Usage { return s.Settled.Add(Usage{InputTokens: s.Estimated}) }
 
+// UsageSince is what the thread has been charged since an earlier state.
+func (s *State) UsageSince(earlier *State) Usage {
+	now, then := s.Usage(), earlier.Usage()
+	used := Usage{
+		InputTokens: now.InputTokens - then.InputTokens, OutputTokens: now.OutputTokens - then.OutputTokens,
+		CachedTokens: now.CachedTokens - then.CachedTokens, CacheWriteTokens: now.CacheWriteTokens - then.CacheWriteTokens,
+	}
+	for _, m := range s.Members {
+		// A single attempt knows its own cost, even if an earlier one was unknown.
+		if m.Meter.Spent.Tokens() == used.Tokens() && used.Tokens() > 0 && s.Granted == earlier.Granted {
+			return m.Meter.Spent
+		}
+	}
+	if now.CostUSD != nil && used.Tokens() > 0 {
+		used.CostUSD = new(*now.CostUSD - *cmp.Or(then.CostUSD, new(0.0)))
+	}
+	return used
+}
+
 // Closed reports whether the thread is resolved or stopped.
 func (s *State) Closed() bool { return s.Status == Resolved || s.Status == Stopped }
 
@@ -207,6 +230,25 @@ func (s *State) Member(who Speaker) *Member {
 // Grant returns the outstanding grant with this id, or nil.
 func (s *State) Grant(id string) *Grant {
 	return find(s.Grants, func(g Grant) bool { return g.ID == id })
+}
+
+// grantOf is Grant for what ROTA_GRANT holds: a grant's id, or a [Floor.Handle].
+func (s *State) grantOf(under string) *Grant {
+	return find(s.Grants, func(g Grant) bool { return g.ID == under || g.Worker != "" && g.handle() == under })
+}
+
+func (g Grant) handle() string { return threadOf(g.ID) + "." + g.Worker + "." + g.Member.Name }
+
+// Actor returns the agent who takes a grant. A fallback takes it in the member's role, and with no
+// more than the member's rights.
+func (s *State) Actor(g Grant) Agent {
+	seat := s.Member(g.Member).Agent
+	if !g.StandIn || seat.Fallback == nil {
+		return seat
+	}
+	actor := *seat.Fallback
+	actor.Project, actor.Role, actor.Approval = seat.Project, seat.Role, actor.Approval.AtMost(seat.Approval)
+	return actor
 }
 
 func (s *State) grantTo(who Speaker) *Grant {

@@ -221,3 +221,12 @@ func (w *world) killHub() {
 	w.check(syscall.Kill(pid, syscall.SIGKILL))
 	w.until("the hub is gone", func() bool { return gone(pid) })
 }
+
+func (w *world) changedFiles() string {
+	w.Helper()
+	git := exec.Command("git", "status", "--porcelain")
+	git.Dir, git.Env = w.root, w.env
+	changed, err := git.Output()
+	w.check(err)
+	return string(changed)
+}

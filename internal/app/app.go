@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
@@ -46,7 +47,8 @@ type App struct {
 	Conn    *bus.Conn
 	Threads *threads.Client
 
-	secrets secrets
+	configFile string
+	secrets    secrets
 	// stopPrivate is set while the bus is this process's own.
 	stopPrivate func()
 }
@@ -78,6 +80,11 @@ func Open(opts Options) (*App, error) {
 		opts.Warn(warning)
 	}
 	a := &App{Root: opts.Root, Home: hub.Home(home), Config: settings, Grant: os.Getenv("ROTA_GRANT")}
+	if opts.ConfigFile != "" {
+		if a.configFile, err = filepath.Abs(opts.ConfigFile); err != nil {
+			return nil, err
+		}
+	}
 	a.secrets.add(a.configuredSecrets()...)
 	a.Warn = func(message string) { opts.Warn(a.Redact(message)) }
 	return a, nil
@@ -129,12 +136,17 @@ func (a *App) Desk() asks.Desk { return asks.Desk{Conn: a.Conn, Project: a.Threa
 
 // environment is that of an agent's processes: the user's, the way to this bus, and the agent's own.
 func (a *App) environment(own map[string]string) []string {
-	env := append(os.Environ(), "ROTA_HOME="+string(a.Home), "PWD="+a.Root)
-	if url := a.Config.Bus.URL; url != "" {
-		env = append(env, "ROTA_BUS_URL="+url)
-	}
+	env := append(append(os.Environ(), "PWD="+a.Root), a.busVariables()...)
 	for name, value := range own {
 		env = append(env, name+"="+value)
 	}
 	return env
+}
+
+func (a *App) busVariables() []string {
+	variables := []string{"ROTA_HOME=" + string(a.Home)}
+	if url := a.Config.Bus.URL; url != "" {
+		variables = append(variables, "ROTA_BUS_URL="+url)
+	}
+	return variables
 }

@@ -91,7 +91,7 @@ func (a *App) FindChat(ctx context.Context, prefix string) (*agents.Session, err
 		prefix = heads[i].State.ID
 	}
 	session, err := a.Sessions().Find(ctx, prefix)
-	if thread := session.Thread.State; err == nil && !thread.Solo {
+	if thread := session.Thread.State; err == nil && session.ID != thread.ID {
 		err = Usagef("session %s is %s's part of a thread: continue it with `rota run --resume %s`", session.ID, session.Member.Name, thread.ID)
 	}
 	return &session, err
@@ -115,7 +115,7 @@ func (a *App) PlanChat(ctx context.Context, flags AgentFlags, session *agents.Se
 	if err := flags.applyTo(&agent); err != nil {
 		return ChatPlan{}, err
 	}
-	plan := ChatPlan{Session: session, Agent: Recruit{Agent: agent, approvalChosen: flags.Approval != ""}}
+	plan := ChatPlan{Session: session, Agent: a.recruit(agent)}
 	if adapter := findAdapter(flags.Provider, agent, a.Config.DefaultProvider); adapter != "" {
 		flags.Provider, flags.Model = strings.TrimSuffix(filepath.Base(adapter), filepath.Ext(adapter)), agent.Model
 		plan.Agent.useAdapter(adapter, a.Config.Providers[flags.Provider].Model)

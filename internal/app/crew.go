@@ -36,7 +36,7 @@ type Crew struct {
 func (a *App) NewCrew(ctx context.Context, team Team, opts CrewOptions) (*Crew, error) {
 	roster, err := a.newRoster(team, opts)
 	var servers []mcp.Server
-	if err == nil && (roster.hasNative() || len(opts.MCPConfigs) > 0) {
+	if err == nil && (roster.widestReach() == allTools || len(opts.MCPConfigs) > 0) {
 		servers, err = a.mcpServers(opts)
 	}
 	if err == nil {
@@ -49,7 +49,7 @@ func (a *App) NewCrew(ctx context.Context, team Team, opts CrewOptions) (*Crew, 
 	if err != nil {
 		return nil, err
 	}
-	if roster.hasNative() {
+	if roster.widestReach() > noService {
 		if roster.toolbox, err = a.openToolbox(ctx, worker.ID(), servers, opts.Attended); err != nil {
 			worker.Close()
 			return nil, err
@@ -63,6 +63,7 @@ func (c *Crew) ID() string { return c.worker.ID() }
 
 // Close releases what the crew holds.
 func (c *Crew) Close() {
+	c.roster.pool.Close()
 	if c.roster.toolbox != nil {
 		c.roster.toolbox.close()
 	}

@@ -160,7 +160,7 @@ func (a *App) agentFinding(name string, agent config.Agent) Finding {
 	if agent.Runner == config.RunnerExternal {
 		return f
 	}
-	if _, err := a.newRunner(agent); err != nil {
+	if _, err := a.newRunner(agent, nil); err != nil {
 		f.Health, f.Detail = Broken, err.Error()
 	} else if agent.Runner == config.RunnerNative {
 		route, _ := a.route(agent, agent.Model)

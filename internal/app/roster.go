@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/config"
@@ -18,15 +21,22 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
+// A vendor CLI holds a few hundred MiB, so only so many wait for their next turn, and not for ever.
+const (
+	mostWarm = 8
+	warmFor  = 10 * time.Minute
+)
+
 // A roster staffs turns from a team. A thread may choose a member's model and narrow its approval
 // mode, but the command, the environment and the widest mode are always the team's.
 type roster struct {
-	app  *App
-	team map[string]Recruit
-	// toolbox is set before the first turn.
-	toolbox     *toolbox
+	app         *App
+	team        map[string]Recruit
 	checkpoints *checkpoints
+	pool        *runners.Pool
 	verbose     io.Writer
+	// toolbox is set before the first turn, if any agent has tools.
+	toolbox *toolbox
 
 	mu      sync.Mutex
 	runners map[variant]runners.Runner
@@ -39,23 +49,28 @@ type variant struct {
 
 // newRoster builds every runner, so that all that is missing is known before any agent runs.
 func (a *App) newRoster(team Team, opts CrewOptions) (*roster, error) {
-	r := &roster{app: a, verbose: opts.Verbose, checkpoints: a.newCheckpoints(), team: map[string]Recruit{}, runners: map[variant]runners.Runner{}}
+	r := &roster{
+		app: a, team: map[string]Recruit{}, checkpoints: a.newCheckpoints(), pool: runners.NewPool(mostWarm, warmFor),
+		verbose: opts.Verbose, runners: map[variant]runners.Runner{},
+	}
+	team = team.withStandIns()
 	team.Bound(opts)
 	projectNotes := sync.OnceValue(a.agentsMD)
 	var problems []error
 	for _, recruit := range team {
-		if recruit.Runner == config.RunnerExternal {
+		if _, listed := r.team[recruit.Name]; listed || recruit.Runner == config.RunnerExternal {
 			continue
 		}
-		if recruit.Runner != config.RunnerNative && recruit.MaxTurns+recruit.MaxToolCalls > 0 {
-			a.Warn("limits on model calls and tool calls do not apply to " + recruit.Name + ", which is not a native agent")
-		}
-		// The vendor CLIs read such files themselves.
 		if recruit.Runner == config.RunnerNative {
+			// The vendor CLIs read such files themselves.
 			recruit.Instructions = paragraphs(recruit.Instructions, projectNotes())
+		} else if recruit.MaxToolCalls > 0 || recruit.MaxTurns > 0 && recruit.Runner == config.RunnerScript {
+			a.Warn(fmt.Sprintf("%s uses %s, which rota cannot hold to a number of calls", recruit.Name, recruit.Runner))
 		}
 		r.team[recruit.Name] = recruit
-		if _, err := r.runner(recruit.Agent); err != nil {
+		if _, err := r.runner(recruit.Agent); err != nil && recruit.standIn != nil {
+			a.Warn(fmt.Sprintf("%s cannot run, so %s will stand in: %v", recruit.Name, recruit.standIn.Name, err))
+		} else if err != nil {
 			problems = append(problems, Usagef("agent %s: %w", recruit.Name, err))
 		}
 	}
@@ -67,7 +82,7 @@ func (r *roster) runner(agent config.Agent) (runners.Runner, error) {
 	defer r.mu.Unlock()
 	key := variant{agent.Name, agent.Model, agent.Approval}
 	if r.runners[key] == nil {
-		runner, err := r.app.newRunner(agent)
+		runner, err := r.app.newRunner(agent, r.pool)
 		if err != nil {
 			return nil, err
 		}
@@ -76,50 +91,99 @@ func (r *roster) runner(agent config.Agent) (runners.Runner, error) {
 	return r.runners[key], nil
 }
 
-func (r *roster) hasNative() bool {
-	for _, agent := range r.team {
-		if agent.Runner == config.RunnerNative {
-			return true
-		}
+// A reach is which of rota's tools an agent gets.
+type reach int
+
+const (
+	// noService is for a script without tools, which has nothing to ask either.
+	noService reach = iota
+	// permitsOnly and teamTools are for vendor CLIs, which bring their own tools for the workspace.
+	permitsOnly
+	teamTools
+	allTools
+)
+
+func reachOf(agent config.Agent) reach {
+	isCLI := agent.Runner != config.RunnerNative && agent.Runner != config.RunnerScript
+	switch {
+	case isCLI && agent.Tools == config.ToolsNone:
+		return permitsOnly
+	case isCLI:
+		return teamTools
+	case agent.Tools == config.ToolsFence, agent.Runner == config.RunnerNative && agent.Tools != config.ToolsNone:
+		return allTools
 	}
-	return false
+	return noService
 }
 
-func (r *roster) Serves(m threads.Member) bool { return r.team[m.Name].Runner == m.Runner }
+func (r *roster) widestReach() (widest reach) {
+	for _, recruit := range r.team {
+		widest = max(widest, reachOf(recruit.Agent))
+	}
+	return widest
+}
+
+func (r *roster) Serves(a threads.Agent) bool { return r.team[a.Name].Runner == a.Runner }
 
 func (r *roster) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, error) {
-	member := a.Floor.Member
-	if !r.Serves(member) {
-		return agents.Agent{}, runners.Failf(runners.FailInvalid, "this worker does not run %s with %s", member.Name, member.Runner)
+	actor := a.Floor.Actor
+	if !r.Serves(actor) {
+		return agents.Agent{}, runners.Failf(runners.FailInvalid, "this worker does not run %s with %s", actor.Name, actor.Runner)
 	}
-	settings := r.team[member.Name]
-	settings.Model, settings.Approval = cmp.Or(member.Model, settings.Model), member.Approval.AtMost(settings.Approval)
+	settings := r.team[actor.Name]
+	settings.Model, settings.Approval = cmp.Or(actor.Model, settings.Model), actor.Approval.AtMost(settings.Approval)
 	runner, err := r.runner(settings.Agent)
 	if err != nil {
 		return agents.Agent{}, runners.Failf(runners.FailInvalid, "%v", err)
 	}
 	agent := agents.Agent{Runner: runner, ReadOnly: settings.Approval == approval.ReadOnly, Instructions: settings.Instructions}
-	release := func() {}
-	label := checkpoint.Label{Session: a.Session, Thread: a.Floor.Head.State.ID, Agent: member.Name, Nth: member.Taken}
-	switch {
-	case settings.Runner == config.RunnerNative:
-		agent.Tools, release = r.toolbox.service.Open(ctx, tools.Scope{
-			Floor: a.Floor, Session: a.Session, Approval: settings.Approval, Allow: settings.Allow,
-			Env: append(r.app.withoutKeys(r.app.environment(settings.Env)), a.Env...),
-			Checkpoint: func(ctx context.Context, what string, paths []string) (func(), error) {
-				return r.checkpoints.begin(ctx, label, what, paths)
-			},
-		})
+	label := checkpoint.Label{Session: a.Session, Thread: a.Floor.Head.State.ID, Agent: actor.Name, Nth: a.Floor.Member.Taken}
+
+	var undo []func()
 	// Nothing holds a script to its mode.
-	case !agent.ReadOnly || settings.Runner == config.RunnerScript:
-		release, err = r.checkpoints.begin(ctx, label, "a turn of "+settings.Runner, nil)
+	if settings.Runner == config.RunnerScript || settings.Runner != config.RunnerNative && !agent.ReadOnly {
+		end, err := r.checkpoints.begin(ctx, label, "a turn of "+settings.Runner, nil)
+		if err != nil {
+			return agents.Agent{}, err
+		}
+		undo = append(undo, end)
 	}
-	if err != nil {
-		return agents.Agent{}, err
+	if reachOf(settings.Agent) != noService {
+		undo = append(undo, r.equip(ctx, &agent, settings.Agent, a, label))
 	}
 	log, closeLog := r.app.openLog(a.Session, r.verbose)
-	agent.Log, agent.Release = log, func() { release(); closeLog() }
+	agent.Log, agent.Release = log, func() {
+		for _, step := range slices.Backward(undo) {
+			step()
+		}
+		closeLog()
+	}
 	return agent, nil
+}
+
+// equip opens the gate for one attempt, and returns how to shut it.
+func (r *roster) equip(ctx context.Context, agent *agents.Agent, settings config.Agent, a agents.Assignment, label checkpoint.Label) (shut func()) {
+	reach, thread := reachOf(settings), &a.Floor.Head.State
+	scope := tools.Scope{
+		Floor: a.Floor, Session: a.Session, Approval: settings.Approval, Allow: settings.Allow, Shared: reach == allTools,
+		Env: append(r.app.withoutKeys(r.app.environment(settings.Env)), a.Env...),
+		Checkpoint: func(ctx context.Context, what string, paths []string) (func(), error) {
+			return r.checkpoints.begin(ctx, label, what, paths)
+		},
+	}
+	if !thread.Solo {
+		scope.Own = r.app.teamTools(r.app.Threads.Under(a.Floor.Grant.ID), a.Floor.Member.Name, thread.ID)
+	} else if r.app.stopPrivate == nil {
+		scope.Own = r.app.teamTools(r.app.Threads.Under(a.Floor.Grant.ID), a.Floor.Member.Name, "")
+	}
+	client, shut := r.toolbox.service.Open(ctx, scope)
+	if agent.Gate = client; reach != permitsOnly {
+		agent.Tools = client
+	}
+	if reach == teamTools && settings.Tools != config.ToolsFence {
+		agent.MCP = r.app.mcpServer(a.LastingEnv, tools.Names(scope.Own))
+	}
+	return shut
 }
 
 func (a *App) agentsMD() string {

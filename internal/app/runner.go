@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/fence"
 	"github.com/rota-agents/rota/internal/prices"
 	"github.com/rota-agents/rota/internal/providers"
 	"github.com/rota-agents/rota/runners"
@@ -16,11 +17,19 @@ import (
 )
 
 // newRunner reports a missing program or key at once, without starting anything.
-func (a *App) newRunner(agent config.Agent) (runners.Runner, error) {
+func (a *App) newRunner(agent config.Agent, pool *runners.Pool) (runners.Runner, error) {
+	runner, err := a.bareRunner(agent, pool)
+	if err == nil && agent.Tools == config.ToolsFence {
+		runner = fence.Wrap(runner, agent.MaxTurns)
+	}
+	return runner, err
+}
+
+func (a *App) bareRunner(agent config.Agent, pool *runners.Pool) (runners.Runner, error) {
 	env := a.environment(agent.Env)
 	cli := claude.Options{
 		Command: agent.Command, Dir: a.Root, Env: env, Model: agent.Model, Effort: agent.Effort,
-		Approval: agent.Approval, Allow: agent.Allow, IdleTimeout: agent.IdleTimeout,
+		Approval: agent.Approval, Allow: agent.Allow, IdleTimeout: agent.IdleTimeout, MaxTurns: agent.MaxTurns, Pool: pool,
 	}
 	switch agent.Runner {
 	case config.RunnerClaude:

@@ -25,6 +25,8 @@ type Recruit struct {
 	// Instructions are added to the system prompt.
 	Instructions   string
 	approvalChosen bool
+	// standIn is the agent that Fallback names.
+	standIn *config.Agent
 }
 
 // A Team is agents in the order in which they speak.
@@ -41,7 +43,7 @@ func (a *App) Team(flags TeamFlags) (Team, error) {
 		if slices.Contains(team.Names(), agent.Name) {
 			return nil, Usagef("two agents are called %s: name them apart, as in -a one=%s -a two=%[2]s", agent.Name, agent.Runner)
 		}
-		team = append(team, Recruit{Agent: agent})
+		team = append(team, a.recruit(agent))
 	}
 	for _, flag := range flags.Roles {
 		name, role, found := strings.Cut(flag, "=")
@@ -55,6 +57,25 @@ func (a *App) Team(flags TeamFlags) (Team, error) {
 		r.Role = role
 	}
 	return team, team.setApprovals(flags.Approvals)
+}
+
+func (a *App) recruit(agent config.Agent) Recruit {
+	r := Recruit{Agent: agent}
+	if standIn, ok := a.Config.Configured(agent.Fallback); ok && agent.Runner != config.RunnerExternal {
+		r.standIn = &standIn
+	}
+	return r
+}
+
+// withStandIns returns the team followed by its fallbacks, each with its member's instructions.
+func (t Team) withStandIns() Team {
+	all := slices.Clone(t)
+	for _, r := range t {
+		if r.standIn != nil {
+			all = append(all, Recruit{Agent: *r.standIn, Instructions: r.Instructions})
+		}
+	}
+	return all
 }
 
 func (a *App) agent(spec string) (config.Agent, error) { return a.Config.Agent(a.Unqualified(spec)) }
@@ -123,6 +144,9 @@ func (t Team) Members() []threads.Agent {
 			Speaker: threads.Speaker{Name: r.Name}, Runner: r.Runner, Model: r.Model, Role: r.Role,
 			Approval: r.Approval, ApprovalChosen: r.approvalChosen, Timeout: r.Timeout, MaxSteps: r.MaxTurns, MaxToolCalls: r.MaxToolCalls,
 		}
+		if spare := r.standIn; spare != nil {
+			members[i].Fallback = &threads.Agent{Speaker: threads.Speaker{Name: spare.Name}, Runner: spare.Runner, Model: spare.Model, Approval: spare.Approval}
+		}
 	}
 	return members
 }
@@ -142,7 +166,7 @@ func (a *App) TeamOf(s *threads.State) (Team, error) {
 		if m.ApprovalChosen && s.Projects[0].ID == m.Project {
 			agent.Approval = m.Approval
 		}
-		team = append(team, Recruit{Agent: agent})
+		team = append(team, a.recruit(agent))
 	}
 	return team, nil
 }

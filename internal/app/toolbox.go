@@ -35,11 +35,12 @@ func (a *App) openToolbox(ctx context.Context, worker string, servers []mcp.Serv
 	policy := a.sandbox()
 	gitTools := git.Tools(ws, git.Options{Redact: a.Redact, Sandbox: policy})
 	options := tools.Options{Worker: worker, Redactor: a.Redactor(), Tools: slices.Concat(files.Tools(ws), gitTools)}
-	options.Tools = append(options.Tools, shell.Tool(shell.Options{Root: a.Root, Sandbox: policy, Protected: ws.Protection}))
+	options.Workspace, options.Shell = ws, shell.Tool(shell.Options{Root: a.Root, Sandbox: policy, Protected: ws.Protection})
+	options.Tools = append(options.Tools, options.Shell)
 	if attended {
 		options.Desk = new(a.Desk())
 	}
-	t := &toolbox{workspace: ws, servers: a.connectMCP(ctx, ws.Protection, servers, options.Names(), a.Warn)}
+	t := &toolbox{workspace: ws, servers: a.connectMCP(ctx, ws.Protection, servers, tools.Names(slices.Concat(options.Tools, a.teamTools(nil, "", ""))), a.Warn)}
 	options.Tools = append(options.Tools, t.servers.Tools()...)
 	if t.service, err = tools.Start(ctx, a.Conn, options); err != nil {
 		t.close()

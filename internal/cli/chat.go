@@ -73,16 +73,14 @@ func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
 	if p.format() == formatStream {
 		audience = view.Stream{Out: p.stdout}
 	}
-	grant := c.Head.State.Grants[0].ID
+	before := c.Head.State
 	last, err := p.hold(ctx, c.crew, c.Head, audience)
 	p.screen.Status("")
-	if meter := last.State.Members[0].Meter; meter.Grant == grant {
-		p.result.Usage = meter.Usage()
-	}
+	p.result.Usage = last.State.UsageSince(&before)
 	if c.Head = last; err != nil {
 		return err
 	}
-	if s := &last.State; s.Members[0].Answered != grant {
+	if s := &last.State; s.Members[0].Taken == before.Members[0].Taken {
 		return failureOf(s)
 	}
 	ctx, cancel := grace.After(ctx)

@@ -16,7 +16,7 @@ import (
 // addCrewFlags adds the flags of every command that runs agents.
 func (c *cli) addCrewFlags(cmd *cobra.Command, f *app.CrewOptions) {
 	cmd.Flags().BoolVar(&f.Attended, "wait-approval", false, "without a terminal, wait for rota approve, deny or answer instead of denying")
-	addCount(cmd, &f.MaxTurns, "max-turns", "the most model calls in one turn of a native agent (default 100)")
+	addCount(cmd, &f.MaxTurns, "max-turns", "the most model calls in one turn (default for a native agent: 100)")
 	addCount(cmd, &f.MaxToolCalls, "max-tool-calls", "the most tool calls in one turn of a native agent")
 	cmd.Flags().BoolFunc("verbose", "show the diagnostic log on stderr", func(on string) error {
 		if on == "true" {

@@ -74,7 +74,7 @@ func (c *cli) rootCommand() *cobra.Command {
 	root := group("rota [flags] [PROMPT]", "Run AI agents: several in a turn-taking thread, or one on a prompt",
 		c.runCommand(), c.upCommand(), c.demoCommand(), c.threadCommand(), c.postCommand(), c.waitCommand(), c.watchCommand(),
 		c.resumeCommand(), c.sessionsCommand(), c.undoCommand(),
-		c.doctorCommand(), c.configCommand(), c.approvalsCommand(), c.approveCommand(), c.denyCommand(), c.answerCommand(),
+		c.doctorCommand(), c.mcpCommand(), c.configCommand(), c.approvalsCommand(), c.approveCommand(), c.denyCommand(), c.answerCommand(),
 		c.initCommand(), c.trustCommand(), c.hubCommand(), c.versionCommand(),
 	)
 	root.Example = `  rota demo

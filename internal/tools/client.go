@@ -2,39 +2,56 @@ package tools
 
 import (
 	"context"
+	"crypto/rand"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
 )
 
-// client is a turn's way to the service.
-type client struct {
-	conn          *bus.Conn
-	worker, grant string
+// A Client is a turn's way to the service, as runners.Tools and runners.Gate.
+type Client struct {
+	conn *bus.Conn
+	// grant says which turn that is now, and whose.
+	grant func(context.Context) (threads.Grant, error)
 }
 
-func (c client) List(ctx context.Context) (specs []runners.ToolSpec, err error) {
-	err = c.conn.Request(ctx, bus.Tools(c.worker, verbList), listRequest{c.grant}, &specs)
+// Reach returns a client for another process, which runs inside the turn that inside is under.
+func Reach(conn *bus.Conn, inside *threads.Client) Client { return Client{conn, inside.CurrentGrant} }
+
+// List returns the tools on offer.
+func (c Client) List(ctx context.Context) (specs []runners.ToolSpec, err error) {
+	g, err := c.grant(ctx)
+	if err == nil {
+		err = c.conn.Request(ctx, bus.Tools(g.Worker, verbList), listRequest{g.ID}, &specs)
+	}
 	return specs, err
 }
 
-func (c client) Call(ctx context.Context, call runners.ToolCall) (runners.ToolResult, error) {
-	return c.await(ctx, callRequest{Grant: c.grant, Call: call})
+// Call runs a tool, unless it has been run under this key.
+func (c Client) Call(ctx context.Context, call runners.ToolCall) (runners.ToolResult, error) {
+	return c.await(ctx, callRequest{Call: call})
 }
 
-func (c client) Recall(ctx context.Context, call runners.ToolCall) (runners.ToolResult, error) {
-	return c.await(ctx, callRequest{Grant: c.grant, Call: call, Recall: true})
+// Recall says what became of a call.
+func (c Client) Recall(ctx context.Context, call runners.ToolCall) (runners.ToolResult, error) {
+	return c.await(ctx, callRequest{Call: call, Recall: true})
+}
+
+// Permit asks whether a vendor CLI may use a tool of its own.
+func (c Client) Permit(ctx context.Context, p runners.Permission) (runners.Decision, error) {
+	result, err := c.await(ctx, callRequest{Call: runners.ToolCall{Key: rand.Text(), Name: p.Tool}, Permission: &p})
+	return runners.Decision{Allow: err == nil && !result.IsError, Reason: result.Output}, err
 }
 
 // await repeats the request for as long as the service says that the call is running.
-func (c client) await(ctx context.Context, request callRequest) (runners.ToolResult, error) {
-	for {
+func (c Client) await(ctx context.Context, request callRequest) (runners.ToolResult, error) {
+	g, err := c.grant(ctx)
+	for request.Grant = g.ID; err == nil; {
 		var reply callReply
-		if err := c.conn.Request(ctx, bus.Tools(c.worker, verbCall), request, &reply); err != nil {
-			return runners.ToolResult{}, err
-		}
-		if reply.Result != nil {
+		if err = c.conn.Request(ctx, bus.Tools(g.Worker, verbCall), request, &reply); err == nil && reply.Result != nil {
 			return *reply.Result, nil
 		}
 	}
+	return runners.ToolResult{}, err
 }

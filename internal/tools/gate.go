@@ -77,14 +77,17 @@ func (g *gate) shut() {
 
 // handle returns an error only if the turn cannot go on. All else is a result for the model.
 func (g *gate) handle(ctx context.Context, r callRequest) (runners.ToolResult, error) {
+	j := &journal{conn: g.conn, topic: bus.ToolCall(g.Session, r.Call.Key), entry: journalEntry{Grant: g.Floor.Grant.ID, Tool: r.Call.Name}}
+	if r.Permission != nil {
+		return g.permit(ctx, *r.Permission, j)
+	}
 	i := slices.IndexFunc(g.tools, func(t tool.Tool) bool { return t.Spec.Name == r.Call.Name })
 	if i >= 0 && g.tools[i].Effect == tool.Reads && !r.Recall {
-		return g.read(ctx, g.tools[i], r.Call), ctx.Err()
+		return g.result(run(ctx, g.tools[i], g.caller(), r.Call)), ctx.Err()
 	}
 
 	g.acting.Lock()
 	defer g.acting.Unlock()
-	j := &journal{conn: g.conn, topic: bus.ToolCall(g.Session, r.Call.Key), entry: journalEntry{Grant: g.Floor.Grant.ID, Tool: r.Call.Name}}
 	switch earlier, err := j.earlier(ctx); {
 	case err != nil:
 		return runners.ToolResult{}, err
@@ -95,7 +98,7 @@ func (g *gate) handle(ctx context.Context, r callRequest) (runners.ToolResult, e
 	case r.Recall:
 		return g.result("", errNeverRan), nil
 	case i < 0:
-		return g.result("", fmt.Errorf("there is no tool %.80q; %s", r.Call.Name, names.Hint(r.Call.Name, g.opts.Names()))), nil
+		return g.result("", fmt.Errorf("there is no tool %.80q; %s", r.Call.Name, names.Hint(r.Call.Name, Names(g.tools)))), nil
 	}
 	result, err := g.act(ctx, g.tools[i], r.Call, j)
 	if err != nil {
@@ -114,16 +117,17 @@ func (g *gate) caller() tool.Caller {
 	return tool.Caller{Env: g.Env, Stamps: stamps{g.conn, g.Session}}
 }
 
-func (g *gate) read(ctx context.Context, t tool.Tool, call runners.ToolCall) runners.ToolResult {
-	action, err := t.Prepare(ctx, g.caller(), call.Arguments)
-	if err != nil {
-		return g.result("", err)
-	}
-	return g.result(action.Run(ctx))
-}
-
 // act takes a call with effects through approval, checkpoint and journal, in that order.
 func (g *gate) act(ctx context.Context, t tool.Tool, call runners.ToolCall, j *journal) (runners.ToolResult, error) {
+	if t.Effect == tool.Talks {
+		if err := g.Floor.Check(ctx); err != nil {
+			return runners.ToolResult{}, err
+		}
+		if err := j.begin(ctx); err != nil {
+			return runners.ToolResult{}, err
+		}
+		return g.result(run(ctx, t, g.caller(), call)), ctx.Err()
+	}
 	if g.Approval == approval.ReadOnly {
 		return g.result("", errReadOnly), nil
 	}
@@ -164,13 +168,17 @@ func describe(t tool.Tool, action tool.Action, redactor *redact.Redactor) string
 	return fmt.Sprintf("%s %.120s", t.Spec.Name, detail)
 }
 
-// result redacts only the error. Output is left exact, since the model may write it back to a file.
 func (g *gate) result(output string, err error) runners.ToolResult {
+	return resultOf(output, err, g.opts.Redactor)
+}
+
+// resultOf redacts only the error. Output is left exact, since the model may write it back to a file.
+func resultOf(output string, err error, redactor *redact.Redactor) runners.ToolResult {
 	if err != nil {
 		if output != "" && !strings.HasSuffix(output, "\n") {
 			output += "\n"
 		}
-		output += g.opts.Redactor.String(err.Error())
+		output += redactor.String(err.Error())
 	}
 	output = strings.ToValidUTF8(clip.Middle(output, clip.ToolOutput), "\uFFFD")
 	return runners.ToolResult{Output: output, IsError: err != nil}

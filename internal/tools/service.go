@@ -14,6 +14,7 @@ import (
 	"github.com/rota-agents/rota/internal/asks"
 	"github.com/rota-agents/rota/internal/redact"
 	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/internal/workspace"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -22,16 +23,20 @@ import (
 type Options struct {
 	// Worker is the id of the worker whose turns the service is for.
 	Worker string
-	Tools  []tool.Tool
+	// Tools are those that work on the checkout.
+	Tools []tool.Tool
+	// Workspace and Shell judge what vendor CLIs ask to do with their own tools.
+	Workspace *workspace.Workspace
+	Shell     tool.Tool
 	// Desk is where a person is asked. If it is nil there is nobody, and whatever would ask is denied.
 	Desk     *asks.Desk
 	Redactor *redact.Redactor
 }
 
-// Names lists the tools that a service with these options offers.
-func (o Options) Names() []string {
+// Names lists the names of tools, and that of ask_human, which every scope has.
+func Names(tools []tool.Tool) []string {
 	names := []string{askHumanName}
-	for _, t := range o.Tools {
+	for _, t := range tools {
 		names = append(names, t.Spec.Name)
 	}
 	return names
@@ -42,6 +47,9 @@ type Scope struct {
 	Floor    *threads.Floor
 	Session  string
 	Approval approval.Mode
+	// Shared offers the service's tools, and Own are more for this turn alone.
+	Shared bool
+	Own    []tool.Tool
 	// Allow holds patterns such as "run_shell go test *".
 	Allow []string
 	// Env is the whole environment of the children that tools start.
@@ -77,6 +85,8 @@ type callRequest struct {
 	Call  runners.ToolCall `json:"call"`
 	// Recall asks only what became of the call.
 	Recall bool `json:"recall,omitempty"`
+	// Permission asks only whether a vendor CLI may make the call itself.
+	Permission *runners.Permission `json:"permission,omitempty"`
 }
 
 type callReply struct {
@@ -99,16 +109,21 @@ func (s *Service) Stop() { s.service.Stop() }
 
 // Open lets a turn call tools until ctx ends or shut is called. shut cancels the calls that are
 // running, and waits for them.
-func (s *Service) Open(ctx context.Context, scope Scope) (_ runners.Tools, shut func()) {
+func (s *Service) Open(ctx context.Context, scope Scope) (_ Client, shut func()) {
 	grant := scope.Floor.Grant.ID
 	g := &gate{Scope: scope, conn: s.conn, opts: &s.opts, calls: map[string]*runningCall{}}
 	g.ctx, g.cancel = context.WithCancel(ctx)
-	g.tools = append(slices.Clone(s.opts.Tools), g.askHuman())
+	if scope.Shared {
+		g.tools = s.opts.Tools
+	}
+	g.tools = slices.Concat(g.tools, scope.Own, []tool.Tool{g.askHuman()})
+	own := scope.Floor.Grant
+	own.Worker = s.opts.Worker
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.gates[grant] = g
-	return client{s.conn, s.opts.Worker, grant}, func() {
+	return Client{s.conn, func(context.Context) (threads.Grant, error) { return own, nil }}, func() {
 		s.mu.Lock()
 		delete(s.gates, grant)
 		s.mu.Unlock()
@@ -132,7 +147,7 @@ func (s *Service) list(_ context.Context, r listRequest) ([]runners.ToolSpec, er
 	}
 	var specs []runners.ToolSpec
 	for _, t := range g.tools {
-		if t.Effect == tool.Reads || g.Approval != approval.ReadOnly {
+		if !t.Effect.NeedsApproval() || g.Approval != approval.ReadOnly {
 			specs = append(specs, t.Spec)
 		}
 	}

@@ -14,7 +14,9 @@ import (
 	"github.com/rota-agents/rota/internal/clip"
 	"github.com/rota-agents/rota/internal/threadtest"
 	"github.com/rota-agents/rota/internal/tools"
+	"github.com/rota-agents/rota/internal/tools/shell"
 	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/internal/workspace"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -36,7 +38,7 @@ func newFixture(t *testing.T, mode approval.Mode) *fixture {
 	f.worker = f.Attend()
 	head := f.Create(threads.Spec{Agents: threadtest.Agents("native", "a"), Worker: f.worker.ID})
 	f.scope = tools.Scope{
-		Floor: threadtest.Must(f.worker.Take(t.Context(), head, head.State.Grants[0].ID)), Session: "s1", Approval: mode,
+		Floor: threadtest.Must(f.worker.Take(t.Context(), head, head.State.Grants[0].ID)), Session: "s1", Approval: mode, Shared: true,
 		Checkpoint: func(context.Context, string, []string) (func(), error) { return func() {}, nil },
 	}
 	return f
@@ -131,4 +133,44 @@ func TestAnAnswerForTheSessionOutlastsTheProcess(t *testing.T) {
 	f.expect(threadtest.Must(f.open("resumed", returns("ran")).Call(ctx, call("c"))), false, "ran", 2)
 	f.scope.Session = "another"
 	f.expect(threadtest.Must(f.open("other", returns("ran")).Call(ctx, call("d"))), true, "nobody is there", 2)
+}
+
+func TestAVendorsRequestIsJudgedLikeACall(t *testing.T) {
+	root := t.TempDir()
+	ws := threadtest.Must(workspace.Open(workspace.Options{Root: root}))
+	defer ws.Close()
+	edit := func(path string) runners.Permission {
+		return runners.Permission{Access: runners.AccessEdit, Paths: []string{path}}
+	}
+	shellLine := func(line string) runners.Permission {
+		return runners.Permission{Access: runners.AccessShell, Command: line}
+	}
+	for mode, cases := range map[approval.Mode][]struct {
+		runners.Permission
+		refusal string
+	}{
+		approval.ReadOnly: {
+			{runners.Permission{Access: runners.AccessRead, Paths: []string{"a.go"}}, ""},
+			{runners.Permission{Access: runners.AccessRead, Paths: []string{".env"}}, "secrets"},
+			{edit("a.go"), "read_only"}, {shellLine("go test"), "read_only"},
+		},
+		approval.AutoEdit: {
+			{edit(root + "/a.go"), ""}, {edit("../a.go"), "outside"}, {edit(".git/config"), "a person must"},
+			{runners.Permission{Access: runners.AccessEdit}, "nobody"}, {runners.Permission{Tool: "run_shell"}, "nobody"},
+			{shellLine("go test ./..."), ""}, {shellLine("go test; touch x"), "nobody"},
+		},
+		approval.FullAuto: {{runners.Permission{Tool: "WebFetch"}, ""}, {shellLine("sudo true"), "sudo"}},
+	} {
+		f := newFixture(t, mode)
+		f.scope.Allow = []string{"run_shell go test *"}
+		service := threadtest.Must(tools.Start(t.Context(), f.Conn, tools.Options{Worker: "w", Workspace: ws, Shell: shell.Tool(shell.Options{Root: root})}))
+		gate, shut := service.Open(t.Context(), f.scope)
+		for _, c := range cases {
+			if got := threadtest.Must(gate.Permit(t.Context(), c.Permission)); got.Allow != (c.refusal == "") || !strings.Contains(got.Reason, c.refusal) {
+				t.Errorf("%s, %+v: %+v", mode, c.Permission, got)
+			}
+		}
+		shut()
+		service.Stop()
+	}
 }

@@ -53,6 +53,7 @@ type Turn struct {
 	Agent   string        `json:"agent"`
 	Time    time.Time     `json:"time"`
 	Text    string        `json:"text"`
+	StandIn string        `json:"stand_in,omitempty"`
 	Session string        `json:"session,omitempty"`
 	Usage   threads.Usage `json:"usage,omitzero"`
 }
@@ -84,7 +85,7 @@ func (f Formatter) Thread(head threads.Record, turns []threads.Turn) Thread {
 }
 
 func turnOf(s *threads.State, t threads.Turn) Turn {
-	return Turn{t.N, projectName(s, t.Author), t.Author.Name, t.Time.Truncate(time.Second), t.Text, t.Session, t.Usage}
+	return Turn{t.N, projectName(s, t.Author), t.Author.Name, t.Time.Truncate(time.Second), t.Text, t.StandIn, t.Session, t.Usage}
 }
 
 func projectName(s *threads.State, who threads.Speaker) string {

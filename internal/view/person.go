@@ -31,11 +31,14 @@ type Person struct {
 // Granted says who speaks.
 func (p *Person) Granted(s *threads.State, g threads.Grant) error {
 	p.turnBegan, p.lastKind = time.Now(), ""
-	if p.streamed.Reset(); s.Solo {
+	if p.streamed.Reset(); s.Solo && !g.StandIn {
 		return nil
 	}
 	i := slices.IndexFunc(s.Members, func(m threads.Member) bool { return m.Speaker == g.Member })
-	heading := fmt.Sprintf("%s · round %d of %d", describe(s, &s.Members[i]), s.Round, s.Rounds)
+	heading := fmt.Sprintf("%s · round %d of %d", describe(s, s.Actor(g)), s.Round, s.Rounds)
+	if g.StandIn {
+		heading += " · standing in for " + g.Member.Name
+	}
 	if g.Attempt > 1 {
 		heading += fmt.Sprintf(" · attempt %d", g.Attempt)
 	}

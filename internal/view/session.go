@@ -49,7 +49,7 @@ func WriteSessions(w io.Writer, sessions []agents.Session) error {
 	rows := [][]string{{"ID", "AGENT", "TURNS", "UPDATED", "THREAD", "SUBJECT"}}
 	for _, stored := range sessions {
 		s := SessionOf(stored)
-		rows = append(rows, []string{s.ID, describe(&stored.Thread.State, &stored.Member), fmt.Sprint(s.Turns), Minute(s.Updated), s.Thread, s.Subject})
+		rows = append(rows, []string{s.ID, describe(&stored.Thread.State, stored.Member.Agent), fmt.Sprint(s.Turns), Minute(s.Updated), s.Thread, s.Subject})
 	}
 	return WriteTable(w, rows)
 }

@@ -52,8 +52,10 @@ func (w Stream) Progress(s *threads.State, g threads.Grant, e runners.Event) err
 		}
 	case e.Result != nil:
 		line.Type, line.ID, line.Content, line.IsError = "tool_result", e.Result.ID, &e.Result.Output, &e.Result.IsError
-	default:
+	case e.Kind == runners.EventNotice:
 		line.Type, line.Text = "notice", e.Text
+	default:
+		line.Type = string(e.Kind)
 	}
 	return terminal.WriteJSON(w.Out, line)
 }

@@ -60,7 +60,7 @@ func Plural(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-func describe(s *threads.State, m *threads.Member) string {
+func describe(s *threads.State, m threads.Agent) string {
 	runner := m.Runner
 	if m.Model != "" {
 		runner += ":" + m.Model
@@ -71,7 +71,11 @@ func describe(s *threads.State, m *threads.Member) string {
 // WriteTurn writes a turn under a heading. A line of its text that looks like a heading is indented.
 func WriteTurn(w io.Writer, s *threads.State, t threads.Turn) error {
 	body := strings.ReplaceAll("\n"+strings.TrimRight(terminal.Clean(t.Text), "\n"), "\n"+rule, "\n  "+rule)
-	_, err := fmt.Fprintf(w, "%s %d · %s · %s%s\n\n", rule, t.N, terminal.Line(s.Label(t.Author), 200), t.Time.Local().Format(time.DateTime), body)
+	author := s.Label(t.Author)
+	if t.StandIn != "" {
+		author += " (by its fallback " + t.StandIn + ")"
+	}
+	_, err := fmt.Fprintf(w, "%s %d · %s · %s%s\n\n", rule, t.N, terminal.Line(author, 200), t.Time.Local().Format(time.DateTime), body)
 	return err
 }
 
@@ -86,7 +90,7 @@ func WriteThread(w io.Writer, head threads.Record, turns []threads.Turn) error {
 	}
 	var members []string
 	for i := range s.Members {
-		members = append(members, describe(s, &s.Members[i]))
+		members = append(members, describe(s, s.Members[i].Agent))
 	}
 	policy := string(s.Policy)
 	if s.Rounds > 0 {

@@ -21,7 +21,12 @@ const (
 	Edits
 	// Acts can have any other effect.
 	Acts
+	// Talks writes to threads. It is allowed in every mode, but never repeated.
+	Talks
 )
+
+// NeedsApproval reports whether the effect depends on the approval mode.
+func (e Effect) NeedsApproval() bool { return e == Edits || e == Acts }
 
 // A Tool is safe for concurrent use.
 type Tool struct {

@@ -1,0 +1,209 @@
+// Package team holds the tools with which an agent reads and writes the project's threads.
+package team
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A Speaker is the agent whose tools they are.
+type Speaker struct {
+	// Client must be under the agent's grant, if it has one.
+	Client *threads.Client
+	Name   string
+	// Thread is the one that it is taking a turn in, if any.
+	Thread string
+	// Recruit turns names and runners, as -a takes them, into members.
+	Recruit func(specs []string) ([]threads.Agent, error)
+	// Render makes turns safe for an agent to read.
+	Render func(*threads.State, threads.Speaker, []threads.Turn) string
+}
+
+// Tools returns the speaker's tools.
+func (s Speaker) Tools() []tool.Tool {
+	wait := define("thread_wait", "Wait until it is your turn in another thread, or it has something new, and read that.", tool.Reads, s.wait)
+	// What follows it usually depends on what it brings.
+	wait.Spec.ReadOnly = false
+	return []tool.Tool{
+		define("thread_list", "List the project's threads.", tool.Reads, s.list),
+		define("thread_read", "Read a thread's turns.", tool.Reads, s.read),
+		define("thread_post", "Post to another thread. In the one where it is your turn, just reply.", tool.Talks, s.post),
+		define("thread_new", "Start a thread.", tool.Talks, s.create),
+		wait,
+		define("thread_resolve", "Close a thread as done. Your own closes after your reply.", tool.Talks, s.resolve),
+	}
+}
+
+func define[Args any](name, description string, effect tool.Effect, run func(context.Context, Args) (string, error)) tool.Tool {
+	return tool.Define(name, description, effect, func(_ context.Context, _ tool.Caller, args Args) (tool.Action, error) {
+		return tool.Action{Run: func(ctx context.Context) (string, error) { return run(ctx, args) }}, nil
+	})
+}
+
+func (s Speaker) find(ctx context.Context, prefix string) (threads.Record, error) {
+	if prefix = cmp.Or(prefix, s.Thread); prefix == "" {
+		return threads.Record{}, errors.New("name a thread: thread_list shows them")
+	}
+	return s.Client.Find(ctx, prefix)
+}
+
+const mostListed = 50
+
+func (s Speaker) list(ctx context.Context, _ struct{}) (string, error) {
+	heads, err := s.Client.List(ctx)
+	if err != nil || len(heads) == 0 {
+		return "There are no threads.", err
+	}
+	var b strings.Builder
+	for _, head := range heads[:min(len(heads), mostListed)] {
+		fmt.Fprintf(&b, "%s, %d turns: %q\n", standing(&head.State), head.State.Turns, head.State.Subject)
+	}
+	if len(heads) > mostListed {
+		fmt.Fprintf(&b, "%d older threads are left out.\n", len(heads)-mostListed)
+	}
+	return b.String(), nil
+}
+
+func standing(s *threads.State) string {
+	text := fmt.Sprintf("Thread %s is %s", s.ID, s.Status)
+	if len(s.Grants) > 0 {
+		text += ", and " + strings.Join(s.Floor(), ", ") + " holds the floor"
+	}
+	return text
+}
+
+type readArgs struct {
+	Thread string `json:"thread,omitempty" jsonschema:"Its id. Default: your own."`
+	After  int    `json:"after,omitempty" jsonschema:"Skip turns up to this number."`
+}
+
+func (s Speaker) read(ctx context.Context, args readArgs) (string, error) {
+	head, err := s.find(ctx, args.Thread)
+	if err != nil {
+		return "", err
+	}
+	turns, err := s.Client.Turns(ctx, head, max(args.After, 0))
+	return s.page(&head.State, turns), err
+}
+
+// page renders as many whole turns as fit a tool's result, so that no cut falls across a delimiter.
+func (s Speaker) page(state *threads.State, turns []threads.Turn) string {
+	const perTurn, room = 300, clip.ToolOutput - 1000
+	if len(turns) == 0 {
+		return standing(state) + ". There are no further turns."
+	}
+	turns = slices.Clone(turns)
+	turns[0].Text = clip.Middle(turns[0].Text, room-perTurn)
+	fit, size := 1, len(turns[0].Text)+perTurn
+	for ; fit < len(turns) && size+len(turns[fit].Text)+perTurn <= room; fit++ {
+		size += len(turns[fit].Text) + perTurn
+	}
+	text := standing(state) + ".\n" + s.Render(state, threads.Speaker{Project: s.Client.Project().ID, Name: s.Name}, turns[:fit])
+	if fit < len(turns) {
+		text += fmt.Sprintf("\nThere is more: call thread_read with after=%d.", turns[fit-1].N)
+	}
+	return text
+}
+
+type postArgs struct {
+	Thread string `json:"thread" jsonschema:"Its id."`
+	Text   string `json:"text"`
+}
+
+func (s Speaker) post(ctx context.Context, args postArgs) (string, error) {
+	head, err := s.find(ctx, args.Thread)
+	if err != nil {
+		return "", err
+	}
+	posted, _, err := s.Client.Post(ctx, head.State.ID, s.Name, threads.Post{Text: args.Text})
+	if err != nil {
+		return "", err
+	}
+	return "Posted. " + standing(&posted.State) + ".", nil
+}
+
+type createArgs struct {
+	Subject string   `json:"subject" jsonschema:"One line."`
+	Text    string   `json:"text" jsonschema:"The opening message."`
+	Agents  []string `json:"agents,omitempty" jsonschema:"Configured agents to take turns. Without any, anyone may post."`
+	Rounds  int      `json:"rounds,omitempty"`
+}
+
+func (s Speaker) create(ctx context.Context, args createArgs) (string, error) {
+	members, err := s.Recruit(args.Agents)
+	if err != nil {
+		return "", err
+	}
+	head, err := s.Client.Create(ctx, s.Name, threads.Spec{
+		Subject: args.Subject, Text: args.Text, Agents: members, Limits: threads.Limits{Rounds: args.Rounds},
+	})
+	if err != nil {
+		return "", err
+	}
+	if len(members) > 0 {
+		return standing(&head.State) + ". Its agents answer only while the user runs `rota up`.", nil
+	}
+	return standing(&head.State) + ".", nil
+}
+
+// longestWait is under the minute after which most MCP clients give up on a call.
+const longestWait = 50 * time.Second
+
+type waitArgs struct {
+	Thread  string  `json:"thread" jsonschema:"Its id."`
+	Timeout float64 `json:"timeout,omitempty" jsonschema:"Seconds, at most 50."`
+}
+
+var errWaitedEnough = errors.New("waited enough")
+
+func (s Speaker) wait(ctx context.Context, args waitArgs) (shown string, err error) {
+	head, err := s.find(ctx, args.Thread)
+	if err != nil {
+		return "", err
+	}
+	timeout := longestWait
+	if args.Timeout > 0 && args.Timeout < timeout.Seconds() {
+		timeout = time.Duration(args.Timeout * float64(time.Second))
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errWaitedEnough)
+	defer cancel()
+	err = s.Client.Wait(ctx, head, s.Name, func(r threads.Record, turns []threads.Turn) error {
+		shown = s.page(&r.State, turns)
+		return nil
+	})
+	switch {
+	case errors.Is(err, errWaitedEnough):
+		return "Nothing new yet. Wait again, or carry on.", nil
+	case errors.Is(err, threads.ErrNotOpen):
+		return shown, nil
+	}
+	return shown, err
+}
+
+type resolveArgs struct {
+	Thread     string `json:"thread,omitempty" jsonschema:"Its id. Default: your own."`
+	Resolution string `json:"resolution,omitempty"`
+}
+
+func (s Speaker) resolve(ctx context.Context, args resolveArgs) (string, error) {
+	head, err := s.find(ctx, args.Thread)
+	if err == nil {
+		head, err = s.Client.Resolve(ctx, head.State.ID, s.Name, args.Resolution)
+	}
+	if err != nil {
+		return "", err
+	}
+	if head.State.Status == threads.Open {
+		return "The thread will be resolved when you reply.", nil
+	}
+	return standing(&head.State) + ".", nil
+}
