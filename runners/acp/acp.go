@@ -1,0 +1,92 @@
+// Package acp runs an agent that speaks the Agent Client Protocol on its standard input and output.
+//
+// It has presets for Gemini CLI, Kimi Code, OpenCode and Qwen Code, which know how to make each of
+// them ask before it acts. Any other agent runs with its own settings, and only what it chooses to
+// ask about reaches the gate.
+package acp
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/headless"
+)
+
+// Options configure a [Runner].
+type Options struct {
+	// Command is the program and its leading arguments. The default is the preset's name, on the
+	// PATH of Env. The preset "acp" has no default, and adds no arguments.
+	Command []string
+	// Dir is the workspace.
+	Dir string
+	// Env is the whole environment, before each turn's variables are added.
+	Env []string
+	// Model and Effort default to the agent's own.
+	Model, Effort string
+	// Approval is required.
+	Approval runners.Approval
+	// Allow is left to the turn's gate.
+	Allow []string
+	// IdleTimeout ends a turn that shows no progress while no tool is running. The default is 4 minutes.
+	IdleTimeout time.Duration
+	// MaxTurns bounds the model calls of a turn, where the agent can. Zero is no bound.
+	MaxTurns int
+	// Pool keeps the process between turns. It may be nil.
+	Pool *runners.Pool
+}
+
+// A Runner keeps one session of an ACP agent for each of its own.
+type Runner struct {
+	program *headless.Program
+	start   starter
+	// noticed holds the notices that have been shown.
+	noticed sync.Map
+}
+
+// New returns a runner, or says why the agent cannot be run. The preset is "gemini", "kimi",
+// "opencode" or "qwen", or "acp" for any other agent, which cannot be read_only.
+func New(preset string, opts Options) (*Runner, error) {
+	known, ok := presets[preset]
+	if !ok {
+		return nil, fmt.Errorf("%q is not an ACP preset: use one of %s", preset, strings.Join(slices.Sorted(maps.Keys(presets)), ", "))
+	}
+	if preset == anyAgent && len(opts.Command) == 0 {
+		return nil, fmt.Errorf("%s: set the agent's `command` to the program and the arguments that make it speak ACP", preset)
+	}
+	program, err := headless.New(known.product, headless.Options(opts))
+	if err != nil {
+		return nil, err
+	}
+	start, err := known.prepare(program)
+	if err != nil {
+		return nil, err
+	}
+	return &Runner{program: program, start: start}, nil
+}
+
+// Memory is [runners.VendorMemory].
+func (*Runner) Memory() runners.Memory { return runners.VendorMemory }
+
+// Run takes one turn.
+func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
+	return r.program.Converse(ctx, turn, func() (headless.Launch, error) {
+		private, err := os.MkdirTemp("", "rota-acp-")
+		if err != nil {
+			return headless.Launch{}, fmt.Errorf("the agent needs a temporary folder: %w", err)
+		}
+		cleanup := func() { _ = os.RemoveAll(private) }
+		d, err := r.start(turn, private)
+		if err != nil {
+			cleanup()
+			return headless.Launch{}, err
+		}
+		return headless.Launch{Args: d.args, Env: d.env, Linger: d.linger, Parser: newClient(r, d), Cleanup: cleanup}, nil
+	})
+}

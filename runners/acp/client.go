@@ -1,0 +1,165 @@
+package acp
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/headless"
+)
+
+// A client is rota's end of the connection to one process. The library's own connection is not
+// used, because it limits a line's length and hands events to other goroutines.
+type client struct {
+	runner  *Runner
+	program *headless.Program
+	dialect dialect
+	session runners.Session
+
+	// Only one request is ever open: awaiting takes the response to number lastID.
+	lastID   int
+	awaiting func(m message)
+
+	turnState
+}
+
+// turnState is forgotten at the start of each turn.
+type turnState struct {
+	report *headless.Report
+	turn   runners.Turn
+	began  time.Time
+	// prompting is true from the prompt to its answer. Updates before it are replayed history.
+	prompting bool
+
+	said      strings.Builder
+	messageID string
+	// calls are the tool calls of the turn, in order.
+	calls []*toolCall
+	// refusal says what the gate refused, unless the agent has gone on since.
+	refusal string
+	// granted holds the files that the gate has allowed to be written, and that have not been.
+	granted map[string]bool
+}
+
+// A message is a request, a notification or a response.
+type message struct {
+	Version string            `json:"jsonrpc"`
+	ID      json.RawMessage   `json:"id,omitempty"`
+	Method  string            `json:"method,omitempty"`
+	Params  json.RawMessage   `json:"params,omitempty"`
+	Result  json.RawMessage   `json:"result,omitempty"`
+	Error   *sdk.RequestError `json:"error,omitempty"`
+}
+
+func newClient(r *Runner, d dialect) *client {
+	return &client{runner: r, program: r.program, dialect: d}
+}
+
+func (c *client) Begin(r *headless.Report, turn runners.Turn) {
+	c.turnState = turnState{report: r, turn: turn, began: time.Now(), granted: map[string]bool{}}
+	if c.session.ID == "" {
+		c.initialize()
+		return
+	}
+	c.session = turn.Session
+	c.prompt()
+}
+
+func (c *client) Line(_ *headless.Report, line []byte) {
+	var m message
+	switch {
+	case !headless.Decode(line, &m):
+	case m.Method == sdk.ClientMethodSessionUpdate:
+		c.notified(m.Params)
+	case m.Method != "" && m.ID != nil:
+		c.serve(m)
+	case m.Method == "" && c.awaiting != nil && c.answers(m):
+		take := c.awaiting
+		c.awaiting = nil
+		take(m)
+	}
+}
+
+// answers reports whether m responds to the open request. One that could not be read has no id.
+func (c *client) answers(m message) bool {
+	if m.Error != nil && string(m.ID) == "null" {
+		return true
+	}
+	return string(m.ID) == strconv.Itoa(c.lastID) && (m.Result != nil || m.Error != nil)
+}
+
+func (c *client) Stderr(_ *headless.Report, line string) {
+	if c.dialect.stderr != nil {
+		c.dialect.stderr(c, line)
+	}
+}
+
+func (c *client) End(_ *headless.Report, stderr string) {
+	if c.dialect.end != nil {
+		c.dialect.end(c, stderr)
+	}
+	// It may have refused to start, with a reason that trying again cannot help.
+	if kind := headless.Classify(0, stderr); c.awaiting != nil && !c.prompting && kind != runners.FailCrash {
+		c.fail(kind, stderr)
+	}
+	c.closeCalls()
+}
+
+func (c *client) serve(m message) {
+	switch {
+	case m.Method == sdk.ClientMethodSessionRequestPermission:
+		c.permit(m)
+	case m.Method == sdk.ClientMethodFsReadTextFile && c.dialect.delegatesFiles:
+		c.readFile(m)
+	case m.Method == sdk.ClientMethodFsWriteTextFile && c.dialect.delegatesFiles:
+		c.writeFile(m)
+	default:
+		c.refuse(m, sdk.NewMethodNotFound(m.Method))
+	}
+}
+
+func (c *client) request(method string, params any, take func(m message)) {
+	c.lastID++
+	c.awaiting = take
+	c.report.Send(struct {
+		message
+		Params any `json:"params"`
+	}{message{Version: "2.0", ID: []byte(strconv.Itoa(c.lastID)), Method: method}, params})
+}
+
+// call makes a request whose failure ends the turn, and passes on its result.
+func call[Result any](c *client, method string, params any, then func(Result)) {
+	c.request(method, params, func(m message) {
+		if m.Error != nil {
+			c.fail(c.judge(method, m.Error))
+			return
+		}
+		var result Result
+		headless.Decode(m.Result, &result)
+		then(result)
+	})
+}
+
+func (c *client) respond(to message, result any) {
+	c.report.Send(struct {
+		message
+		Result any `json:"result"`
+	}{message{Version: "2.0", ID: to.ID}, result})
+}
+
+func (c *client) refuse(to message, e *sdk.RequestError) {
+	c.report.Send(message{Version: "2.0", ID: to.ID, Error: e})
+}
+
+// fail ends the turn. The first failure is the one that counts.
+func (c *client) fail(kind runners.FailureKind, cause string) { c.report.Fail(kind, cause) }
+
+func (c *client) noticeOnce(text string) {
+	if _, shown := c.runner.noticed.LoadOrStore(text, true); !shown {
+		c.report.Notice(text)
+	}
+}

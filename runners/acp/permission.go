@@ -1,0 +1,177 @@
+package acp
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/headless"
+)
+
+type permissionRequest struct {
+	Call    toolCall `json:"toolCall"`
+	Options []struct {
+		ID   sdk.PermissionOptionId   `json:"optionId"`
+		Kind sdk.PermissionOptionKind `json:"kind"`
+	} `json:"options"`
+}
+
+// outcome selects the first option of a kind, and reports whether there is one.
+func (r permissionRequest) outcome(kind sdk.PermissionOptionKind) (sdk.RequestPermissionResponse, bool) {
+	for _, option := range r.Options {
+		if option.Kind == kind {
+			return sdk.RequestPermissionResponse{Outcome: sdk.NewRequestPermissionOutcomeSelected(option.ID)}, true
+		}
+	}
+	return sdk.RequestPermissionResponse{Outcome: sdk.NewRequestPermissionOutcomeCancelled()}, false
+}
+
+// permit answers for one call only. An answer for always would keep later ones from the gate.
+func (c *client) permit(m message) {
+	var request permissionRequest
+	headless.Decode(m.Params, &request)
+	allow, canAllow := request.outcome(sdk.PermissionOptionKindAllowOnce)
+	reject, _ := request.outcome(sdk.PermissionOptionKindRejectOnce)
+	if !c.prompting {
+		c.respond(m, reject)
+		return
+	}
+	call := c.find(request.Call.ID)
+	if call == nil || call.finished {
+		call = c.open(request.Call.ID)
+	}
+	c.learn(call, request.Call)
+	c.announce(call)
+	p := c.permission(*call)
+	decide := func(d runners.Decision) {
+		if d.Allow {
+			c.grant(p)
+			c.respond(m, allow)
+			return
+		}
+		c.refused(p, d)
+		c.finish(call, d.Reason, true)
+		c.respond(m, reject)
+	}
+	switch {
+	case !canAllow:
+		decide(runners.Decision{Reason: "The agent offered no way to allow it just once."})
+	case c.isTeam(*call):
+		c.respond(m, allow)
+	default:
+		c.report.Permit(p, decide)
+	}
+}
+
+func (c *client) refused(p runners.Permission, d runners.Decision) {
+	c.refusal = strings.TrimSpace(p.Tool + ". " + d.Reason)
+}
+
+func (c *client) isTeam(call toolCall) bool {
+	if c.turn.MCP == nil {
+		return false
+	}
+	if c.dialect.team != nil {
+		return c.dialect.team(call, c.turn.MCP)
+	}
+	// The title of a command or an edit is the model's to choose.
+	if call.Kind != "" && call.Kind != sdk.ToolKindOther {
+		return false
+	}
+	return slices.ContainsFunc(c.turn.MCP.Tools, func(tool string) bool {
+		return call.Name == "mcp__"+runners.MCPName+"__"+tool || call.Name == runners.MCPName+"_"+tool
+	})
+}
+
+// permission describes a call to the gate. One that does not say what it touches is AccessOther.
+func (c *client) permission(call toolCall) runners.Permission {
+	p := runners.Permission{Tool: cmp.Or(call.Name, string(call.Kind), "a tool"), Access: runners.AccessOther, Preview: call.preview()}
+	paths, command := call.paths(), call.command(c.program.Dir)
+	switch {
+	case call.Kind == sdk.ToolKindExecute && command != "":
+		p.Access, p.Command, p.Preview = runners.AccessShell, command, ""
+	case len(paths) == 0:
+	case call.Kind == sdk.ToolKindRead || call.Kind == sdk.ToolKindSearch:
+		p.Access, p.Paths = runners.AccessRead, paths
+	case call.Kind == sdk.ToolKindEdit || call.Kind == sdk.ToolKindDelete:
+		p.Access, p.Paths = runners.AccessEdit, paths
+	}
+	if c.dialect.permission != nil {
+		c.dialect.permission(call, &p)
+	}
+	return p
+}
+
+func (t *toolCall) paths() (paths []string) {
+	for _, l := range t.Locations {
+		paths = append(paths, l.Path)
+	}
+	for _, c := range t.Content {
+		paths = append(paths, c.Path)
+	}
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })
+}
+
+// command returns the shell line, with a change of folder if it is to run outside the workspace.
+func (t *toolCall) command(workspace string) string {
+	var input struct {
+		Command   string `json:"command"`
+		Cwd       string `json:"cwd"`
+		Workdir   string `json:"workdir"`
+		Directory string `json:"directory"`
+		DirPath   string `json:"dir_path"`
+	}
+	headless.Decode(t.Input, &input)
+	dir := absolute(workspace, cmp.Or(input.Workdir, input.Cwd, input.Directory, input.DirPath))
+	if input.Command == "" || within(workspace, dir) {
+		return input.Command
+	}
+	return "cd '" + strings.ReplaceAll(dir, "'", `'\''`) + "' && " + input.Command
+}
+
+func (t *toolCall) preview() string {
+	var changes strings.Builder
+	for _, c := range t.Content {
+		if c.Path != "" {
+			changes.WriteString(diff(c.Path, c.OldText, c.NewText))
+		}
+	}
+	return cmp.Or(changes.String(), string(t.Input), t.text(), t.Title)
+}
+
+// diff shows the lines from the first that differs to the last.
+func diff(path, before, after string) string {
+	removed, added := slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))
+	for len(removed) > 0 && len(added) > 0 && removed[0] == added[0] {
+		removed, added = removed[1:], added[1:]
+	}
+	for len(removed) > 0 && len(added) > 0 && removed[len(removed)-1] == added[len(added)-1] {
+		removed, added = removed[:len(removed)-1], added[:len(added)-1]
+	}
+	var b strings.Builder
+	b.WriteString("--- " + path + "\n+++ " + path + "\n")
+	for _, line := range removed {
+		b.WriteString("-" + strings.TrimSuffix(line, "\n") + "\n")
+	}
+	for _, line := range added {
+		b.WriteString("+" + strings.TrimSuffix(line, "\n") + "\n")
+	}
+	return b.String()
+}
+
+func absolute(workspace, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(workspace, path)
+}
+
+func within(workspace, path string) bool {
+	relative, err := filepath.Rel(workspace, path)
+	return err == nil && filepath.IsLocal(relative)
+}

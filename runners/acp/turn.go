@@ -1,0 +1,172 @@
+package acp
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/child"
+	"github.com/rota-agents/rota/runners/internal/headless"
+)
+
+// An update is news of a session. It is read more leniently than the library would.
+type update struct {
+	Kind      string `json:"sessionUpdate"`
+	MessageID string `json:"messageId"`
+	// Content is one block in a chunk, and a list in a tool call.
+	Content json.RawMessage `json:"content"`
+	Cost    *sdk.Cost       `json:"cost"`
+	Meta    json.RawMessage `json:"_meta"`
+}
+
+type block struct {
+	Text string `json:"text"`
+}
+
+func (c *client) prompt() {
+	text := c.turn.Prompt
+	if c.turn.Session.ID == "" && c.turn.System != "" && !c.dialect.briefed {
+		text = "<instructions>\n" + c.turn.System + "\n</instructions>\n\n" + text
+	}
+	if !c.dialect.literal || strings.HasPrefix(strings.TrimSpace(strings.ReplaceAll(text, "\ufeff", "")), "/") {
+		text = c.program.Defuse(text)
+	}
+	if c.dialect.prompting != nil {
+		c.dialect.prompting(c)
+	}
+	c.report.Session(c.turn.Session)
+	c.prompting = true
+	request := sdk.PromptRequest{SessionId: c.sessionID(), Prompt: []sdk.ContentBlock{sdk.TextBlock(text)}}
+	c.request(sdk.AgentMethodSessionPrompt, request, c.answered)
+}
+
+// keepSession waits until a model has answered, since a session whose first prompt failed may lack
+// the system prompt, and is better made again.
+func (c *client) keepSession() { c.report.Session(c.session) }
+
+func (c *client) notified(params json.RawMessage) {
+	var n struct {
+		SessionID string          `json:"sessionId"`
+		Update    json.RawMessage `json:"update"`
+	}
+	var u update
+	if !c.prompting || !headless.Decode(params, &n) || n.SessionID != c.session.ID || !headless.Decode(n.Update, &u) {
+		return
+	}
+	var chunk block
+	switch u.Kind {
+	case "agent_message_chunk":
+		headless.Decode(u.Content, &chunk)
+		c.say(u.MessageID, chunk.Text)
+	case "agent_thought_chunk":
+		headless.Decode(u.Content, &chunk)
+		c.report.Thinking(chunk.Text)
+	case "tool_call", "tool_call_update":
+		c.track(n.Update, u.Kind == "tool_call")
+	}
+	if c.dialect.update != nil {
+		c.dialect.update(c, u)
+	}
+}
+
+func (c *client) say(messageID, piece string) {
+	if piece == "" {
+		return
+	}
+	c.keepSession()
+	if messageID != c.messageID {
+		c.endMessage()
+		c.messageID = messageID
+	}
+	if c.said.Len() <= child.MaxReply {
+		c.said.WriteString(piece)
+	}
+	if strings.TrimSpace(piece) != "" {
+		c.refusal = ""
+	}
+	c.report.Saying(piece)
+}
+
+func (c *client) endMessage() string {
+	text := c.said.String()
+	c.said.Reset()
+	c.report.Said(text)
+	return text
+}
+
+// retrying drops what a failed model call had said so far.
+func (c *client) retrying(kind runners.FailureKind, cause string) {
+	c.said.Reset()
+	c.report.Retrying(kind, cause)
+}
+
+func (c *client) answered(m message) {
+	c.prompting = false
+	a := answer{Error: m.Error, Reply: c.endMessage()}
+	headless.Decode(m.Result, &a)
+	c.closeCalls()
+	if c.dialect.settle != nil {
+		c.dialect.settle(c, &a)
+	} else {
+		c.report.Spend(tokens(a.Usage))
+	}
+	if kind, cause := c.verdict(a); kind != "" {
+		c.fail(kind, cause)
+		return
+	}
+	c.keepSession()
+	c.report.Reply(a.Reply)
+}
+
+// verdict returns no kind for a finished turn.
+func (c *client) verdict(a answer) (runners.FailureKind, string) {
+	if a.Error != nil {
+		return c.judge(sdk.AgentMethodSessionPrompt, a.Error)
+	}
+	if c.refusal != "" && (a.StopReason == sdk.StopReasonEndTurn || a.StopReason == sdk.StopReasonCancelled) {
+		return runners.FailPermission, "it stopped without a reply when it was refused " + c.refusal
+	}
+	switch a.StopReason {
+	case sdk.StopReasonEndTurn:
+		if a.Reply == "" && len(c.calls) == 0 {
+			return runners.FailCrash, "it ended the turn without saying or doing anything"
+		}
+		return "", ""
+	case sdk.StopReasonMaxTurnRequests:
+		return runners.FailLimit, "it reached its limit of model calls for one turn"
+	case sdk.StopReasonMaxTokens:
+		c.report.Billable()
+		return runners.FailInvalid, "it reached the model's token limit before it had finished"
+	case sdk.StopReasonRefusal:
+		c.report.Billable()
+		return runners.FailInvalid, "the model refused to go on"
+	}
+	return runners.FailCrash, fmt.Sprintf("it stopped before it had finished, with the reason %q", a.StopReason)
+}
+
+// tokens reads a usage. Agents differ in whether cached and thought tokens are part of input and
+// output, which only the total tells.
+func tokens(u *sdk.Usage) runners.Usage {
+	if u == nil {
+		return runners.Usage{}
+	}
+	used := runners.Usage{
+		InputTokens: max(0, u.InputTokens), OutputTokens: max(0, u.OutputTokens),
+		CachedTokens: count(u.CachedReadTokens), CacheWriteTokens: count(u.CachedWriteTokens),
+	}
+	if cached := used.CachedTokens + used.CacheWriteTokens; cached > used.InputTokens || used.Tokens()+cached+count(u.ThoughtTokens) == u.TotalTokens {
+		used.InputTokens += cached
+	}
+	used.OutputTokens = max(used.OutputTokens, u.TotalTokens-used.InputTokens)
+	return used
+}
+
+func count(n *int64) int64 {
+	if n == nil {
+		return 0
+	}
+	return max(0, *n)
+}
