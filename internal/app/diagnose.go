@@ -111,23 +111,28 @@ func (a *App) keyFindings() (findings []Finding) {
 	return findings
 }
 
-func (a *App) programFindings(ctx context.Context) (findings []Finding) {
-	for _, p := range [][2]string{
-		{config.RunnerClaude, "npm install -g @anthropic-ai/claude-code"},
-		{config.RunnerCodex, "npm install -g @openai/codex"},
-		{"git", "install git, which undo and the git tools need"},
-	} {
-		f := Finding{"Programs", p[0], Absent, "not on PATH", p[1]}
-		if path, err := proc.Look(p[0], a.Root, os.Environ()); err == nil {
-			version, err := a.versionOf(ctx, path)
-			if f.Detail = path + ", " + version; err == nil {
-				f.Health, f.Fix = Fine, ""
+func (a *App) programFindings(ctx context.Context) []Finding {
+	const section = "Programs"
+	findings := []Finding{{section, "git", Absent, "not on PATH", "install git, which undo and the git tools need"}}
+	for _, cli := range vendorCLIs {
+		findings = append(findings, Finding{section, cli.name, Absent, "not on PATH", "npm install -g " + cli.npmPackage})
+	}
+	var asking sync.WaitGroup
+	for i := range findings {
+		f := &findings[i]
+		path, err := proc.Look(f.Name, a.Root, os.Environ())
+		if err != nil {
+			continue
+		}
+		asking.Go(func() {
+			if version, err := a.versionOf(ctx, path); err == nil {
+				f.Health, f.Detail, f.Fix = Fine, path+", "+version, ""
 			} else {
 				f.Health, f.Detail = Weak, fmt.Sprintf("%s --version failed: %v", path, err)
 			}
-		}
-		findings = append(findings, f)
+		})
 	}
+	asking.Wait()
 	return findings
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/proc"
@@ -17,13 +16,26 @@ var ErrNoAgent = Usagef("found no agent to run. Do one of these:\n" +
 	"set ANTHROPIC_API_KEY, OPENAI_API_KEY or another provider's key\n" +
 	"To see rota at work without any of them, run `rota demo`.")
 
-var vendorCLIs = []string{config.RunnerClaude, config.RunnerCodex}
+type vendorCLI struct{ name, npmPackage string }
 
-func (a *App) installedCLIs() []string {
-	return slices.DeleteFunc(slices.Clone(vendorCLIs), func(program string) bool {
-		_, err := proc.Look(program, a.Root, os.Environ())
-		return err != nil
-	})
+// vendorCLIs are in the order in which they are picked.
+var vendorCLIs = []vendorCLI{
+	{config.RunnerClaude, "@anthropic-ai/claude-code"},
+	{config.RunnerCodex, "@openai/codex"},
+	{config.RunnerGemini, "@google/gemini-cli"},
+	{config.RunnerGrok, "@xai-official/grok"},
+	{config.RunnerOpenCode, "opencode-ai"},
+	{config.RunnerKimi, "@moonshot-ai/kimi-code"},
+	{config.RunnerQwen, "@qwen-code/qwen-code"},
+}
+
+func (a *App) installedCLIs() (installed []string) {
+	for _, cli := range vendorCLIs {
+		if _, err := proc.Look(cli.name, a.Root, os.Environ()); err == nil {
+			installed = append(installed, cli.name)
+		}
+	}
+	return installed
 }
 
 // describes reports whether the top level of the settings says who the default agent is.

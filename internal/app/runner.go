@@ -10,6 +10,7 @@ import (
 	"github.com/rota-agents/rota/internal/prices"
 	"github.com/rota-agents/rota/internal/providers"
 	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/acp"
 	"github.com/rota-agents/rota/runners/claude"
 	"github.com/rota-agents/rota/runners/codex"
 	"github.com/rota-agents/rota/runners/native"
@@ -36,12 +37,14 @@ func (a *App) bareRunner(agent config.Agent, pool *runners.Pool) (runners.Runner
 		return claude.New(cli)
 	case config.RunnerCodex:
 		return codex.New(codex.Options(cli))
+	case config.RunnerGemini, config.RunnerKimi, config.RunnerOpenCode, config.RunnerQwen, config.RunnerACP:
+		return acp.New(agent.Runner, acp.Options(cli))
 	case config.RunnerScript:
 		return script.New(script.Options{Command: agent.Command, Dir: a.Root, Env: env, Model: agent.Model, IdleTimeout: agent.IdleTimeout})
 	case config.RunnerNative:
 		return a.newNative(agent)
 	default:
-		return nil, fmt.Errorf("this version of rota has no %s runner: use claude, codex, native, script or external", agent.Runner)
+		return nil, fmt.Errorf("rota starts nothing for the %s runner", agent.Runner)
 	}
 }
 
