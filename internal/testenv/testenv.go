@@ -71,7 +71,7 @@ features.plugins = false
 
 // ShellCall returns the call with which a model makes the CLI that sent request run a command.
 func ShellCall(request fakemodel.Request, command string) fakemodel.Call {
-	quoted, _ := json.Marshal(command)
+	quoted := jsonString(command)
 	switch {
 	case request.API == fakemodel.Anthropic:
 		return fakemodel.Call{Name: "Bash", Arguments: fmt.Sprintf(`{"command":%s}`, quoted)}
@@ -91,4 +91,9 @@ func WriteFile(t testing.TB, path, text string) {
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func jsonString(text string) string {
+	quoted, _ := json.Marshal(text)
+	return string(quoted)
 }

@@ -61,3 +61,9 @@ func (a *account) settle(r *headless.Report, total runners.Usage) {
 
 // unpaid is what was streamed of messages that have not ended.
 func (a *account) unpaid() runners.Usage { return a.broken.Add(a.streaming.Usage.used()) }
+
+// close charges that too, at the end of a turn. It may be repeated.
+func (a *account) close(r *headless.Report) {
+	r.Spend(a.unpaid())
+	a.broken, a.streaming = runners.Usage{}, message{}
+}

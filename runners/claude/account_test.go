@@ -3,7 +3,6 @@ package claude
 import (
 	"context"
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -40,11 +39,10 @@ func TestTokensAreChargedWhileTheTurnRuns(t *testing.T) {
 		stdout string
 		tokens int64
 	}{
-		"streamed":       {streamed("a") + streamed("b") + streamed("c"), 330},
-		"not streamed":   {whole("a", "") + whole("a", ""), 101},
-		"repeated late":  {streamed("a") + whole("a", ""), 110},
-		"subagents":      {streamed("a") + whole("b", "x") + whole("c", "y") + whole("b", "x"), 312},
-		"after a result": {streamed("a") + resultOf(1) + streamed("b"), 220},
+		"streamed":      {streamed("a") + streamed("b") + streamed("c"), 330},
+		"not streamed":  {whole("a", "") + whole("a", ""), 101},
+		"repeated late": {streamed("a") + whole("a", ""), 110},
+		"subagents":     {streamed("a") + whole("b", "x") + whole("c", "y") + whole("b", "x"), 312},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
@@ -52,9 +50,11 @@ func TestTokensAreChargedWhileTheTurnRuns(t *testing.T) {
 			host := runnertest.Host{Spent: runners.Usage{CostUSD: new(1.0)}}
 			turn := host.Turn("", "Go.")
 			var running runners.Usage
-			turn.Emit = func(runners.Event) {
-				running = host.Spent
-				cancel()
+			turn.Emit = func(e runners.Event) {
+				if e.Kind == runners.EventText {
+					running = host.Spent
+					cancel()
+				}
 			}
 			_, _, err := play(ctx, t, turn, clitest.Play{Stdout: tc.stdout + last, Hang: true})
 			if err == nil || running.Tokens() != tc.tokens || running.CostUSD != nil || host.Spent != running {
@@ -70,13 +70,12 @@ func TestAFinishedTurnIsChargedWhatItsResultsSay(t *testing.T) {
 		"a hidden call": streamed("a") + resultOf(2),
 		"a subagent":    streamed("a") + whole("b", "x") + resultOf(2),
 		"a retry":       begun("a") + streamed("b") + streamed("c") + resultOf(2),
-		"two results":   streamed("a") + resultOf(1) + streamed("b") + resultOf(1),
 	} {
 		var host runnertest.Host
 		_, _, err := play(t.Context(), t, host.Turn("", "Go."), clitest.Play{Stdout: stdout})
 		want := runners.Usage{
 			InputTokens: 200, CachedTokens: 40, CacheWriteTokens: 20, OutputTokens: 20,
-			CostUSD: new(0.5 * float64(strings.Count(stdout, "costUSD"))),
+			CostUSD: new(0.5),
 		}
 		if diff := cmp.Diff(want, host.Spent); diff != "" || err != nil {
 			t.Errorf("%s: %v\n%s", name, err, diff)

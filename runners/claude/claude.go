@@ -1,4 +1,5 @@
-// Package claude runs Claude Code headless as an agent, and resumes its session between turns.
+// Package claude runs Claude Code headless as an agent. It keeps the process between turns, and
+// resumes the session when it has to start another. The turn's gate decides on each edit and command.
 //
 // Below full_auto, Claude Code starts without the allow rules, extra folders, hooks, plugins,
 // skills and MCP servers of the user's and the repository's settings, since each can act beyond the
@@ -7,10 +8,8 @@ package claude
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -36,9 +35,9 @@ type Options struct {
 	Env []string
 	// Model and Effort default to Claude Code's own.
 	Model, Effort string
-	// Approval is required. Whatever would ask a person is denied, and the model is told.
+	// Approval is required. Under read_only, Claude Code has only the tools that read.
 	Approval runners.Approval
-	// Allow lists what auto_edit may run, as in "run_shell go test *". Other entries are ignored.
+	// Allow has no effect here: the gate applies it.
 	Allow []string
 	// IdleTimeout ends a turn that shows no progress while no tool is running. The default is 4 minutes.
 	IdleTimeout time.Duration
@@ -48,7 +47,7 @@ type Options struct {
 	Pool *runners.Pool
 }
 
-// A Runner starts Claude Code once for each turn.
+// A Runner takes turns with Claude Code.
 type Runner struct {
 	program *headless.Program
 	rights  rights
@@ -61,7 +60,7 @@ func New(opts Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	rights, err := rightsFor(program, os.Geteuid())
+	rights, err := rightsFor(program)
 	if err != nil {
 		return nil, err
 	}
@@ -73,35 +72,52 @@ func (*Runner) Memory() runners.Memory { return runners.VendorMemory }
 
 // Run takes one turn.
 func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
-	private, err := os.MkdirTemp("", "rota-claude-")
-	if err != nil {
-		return "", fmt.Errorf("claude needs a temporary folder: %w", err)
-	}
-	defer os.RemoveAll(private)
+	return r.program.Converse(ctx, turn, func() (headless.Launch, error) { return r.launch(turn) })
+}
 
-	args := slices.Concat([]string{"-p", "--output-format=stream-json", "--verbose", "--include-partial-messages"}, r.rights.args)
-	// These go by file because any user can read a process's arguments.
+var (
+	protocol = []string{
+		"-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose", "--include-partial-messages",
+		"--permission-prompt-tool=stdio",
+	}
+	// Nothing may run once the turn is over, and a team tool may wait for a person for any time.
+	withinTurns = []string{
+		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_DISABLE_CRON=1", "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT=0",
+	}
+)
+
+func (r *Runner) launch(turn runners.Turn) (headless.Launch, error) {
+	args := slices.Concat(protocol, r.rights.args)
+	var private privateFiles
 	for _, file := range []struct{ flag, text string }{
 		{"append-system-prompt-file", turn.System + r.rights.instructions},
 		{"settings", r.rights.settings},
+		{"mcp-config", mcpConfig(turn.MCP)},
 	} {
 		if file.text == "" {
 			continue
 		}
-		path := filepath.Join(private, file.flag)
-		if err := os.WriteFile(path, []byte(file.text), 0o600); err != nil {
-			return "", fmt.Errorf("claude needs a temporary file: %w", err)
+		path, err := private.add(file.text)
+		if err != nil {
+			private.remove()
+			return headless.Launch{}, err
 		}
 		args = append(args, "--"+file.flag+"="+path)
+	}
+	if turn.MCP != nil {
+		args = append(args, "--allowedTools="+teamTools)
+	}
+	if r.program.MaxTurns > 0 {
+		args = append(args, "--max-turns="+strconv.Itoa(r.program.MaxTurns))
 	}
 	for _, flag := range [][2]string{{"model", r.program.Model}, {"effort", r.program.Effort}, {"resume", turn.Session.ID}} {
 		if flag[1] != "" {
 			args = append(args, "--"+flag[0]+"="+flag[1])
 		}
 	}
-	return r.program.Run(ctx, turn, headless.Launch{
-		Args: args, Stdin: turn.Prompt, Parser: new(parser),
-		// Claude Code would wait for a background task, such as a server, before it ends the turn.
-		Env: append([]string{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1"}, r.rights.env...),
-	})
+	return headless.Launch{
+		Args: args, Env: slices.Concat(withinTurns, r.rights.env), Parser: &parser{defuse: r.program.Defuse},
+		Linger:  5 * time.Second, // It finishes writing its session before it exits.
+		Cleanup: private.remove,
+	}, nil
 }

@@ -3,7 +3,9 @@ package claude
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +16,7 @@ import (
 	"github.com/rota-agents/rota/internal/testenv"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/clitest"
+	"github.com/rota-agents/rota/runners/internal/headless"
 	"github.com/rota-agents/rota/runners/internal/runnertest"
 )
 
@@ -21,6 +24,7 @@ func TestMain(m *testing.M) { clitest.Main(m) }
 
 func play(ctx context.Context, t *testing.T, turn runners.Turn, p clitest.Play) (clitest.Fake, string, error) {
 	t.Helper()
+	p.Talks = true
 	fake := clitest.NewFake(t, p)
 	r, err := New(Options{Command: fake.Command, Dir: t.TempDir(), Approval: runners.ReadOnly, Model: "opus", Effort: "high"})
 	if err != nil {
@@ -85,7 +89,7 @@ func TestRecordedFailures(t *testing.T) {
 		"rate limit":              {limited, runners.FailRateLimit, "429", 0},
 		"subscription used up":    {limited.Replace("Rate limit exceeded.", "You've hit your session limit"), runners.FailQuota, "session limit", 0},
 		"lost session":            {clitest.Recording(t, "resume-unknown", 1), runners.FailUnknownSession, "No conversation", 0},
-		"turn limit":              {clitest.Recording(t, "max-turns", 1), runners.FailCrash, "maximum number of turns", 110},
+		"turn limit":              {clitest.Recording(t, "max-turns", 1), runners.FailLimit, "maximum number of turns", 110},
 		"too old":                 {clitest.Play{Stderr: "error: unknown option '--tools'", Exit: 1}, runners.FailInvalid, "--tools", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -104,7 +108,11 @@ func TestATurnThatIsCutOffIsChargedWhatWasStreamed(t *testing.T) {
 	defer cancel()
 	var host runnertest.Host
 	turn := host.Turn("", "Go.")
-	turn.Emit = func(runners.Event) { cancel() }
+	turn.Emit = func(e runners.Event) {
+		if e.Kind == runners.EventText {
+			cancel()
+		}
+	}
 	_, _, err := play(ctx, t, turn, clitest.Recording(t, "text-partial", 0).Until("message_stop"))
 	if !errors.Is(err, context.Canceled) || host.Spent != (runners.Usage{InputTokens: 100, OutputTokens: 10}) || host.Session.ID == "" {
 		t.Errorf("got %v, spent %+v, saved %+v", err, host.Spent, host.Session)
@@ -112,7 +120,7 @@ func TestATurnThatIsCutOffIsChargedWhatWasStreamed(t *testing.T) {
 }
 
 func TestPromptsStayOutOfTheArguments(t *testing.T) {
-	host := runnertest.Host{Session: runners.Session{ID: "earlier"}}
+	host := runnertest.Host{Session: runners.Session{ID: "earlier"}, MCP: &runners.MCPServer{Command: []string{"rota"}, Env: []string{"A=secret"}}}
 	fake, _, err := play(t.Context(), t, host.Turn("secret briefing", "secret prompt"), clitest.Recording(t, "resume", 0))
 	if err != nil {
 		t.Fatal(err)
@@ -120,14 +128,56 @@ func TestPromptsStayOutOfTheArguments(t *testing.T) {
 	start := fake.Starts()[0]
 	args := strings.Join(start.Args, " ")
 	if strings.Contains(args, "secret") || !strings.HasSuffix(args, "--model=opus --effort=high --resume=earlier") ||
-		start.Stdin != "secret prompt" || start.Files["--append-system-prompt-file"] != "secret briefing" {
+		!strings.Contains(start.Stdin, `"secret prompt"`) || !strings.Contains(start.Files["--mcp-config"], `"A":"secret"`) || start.Files["--append-system-prompt-file"] != "secret briefing" {
 		t.Errorf("started with %+v", start)
 	}
-	for _, arg := range start.Args {
-		if path, ok := strings.CutPrefix(arg, "--settings="); ok && clitest.Exists(filepath.Dir(path)) {
-			t.Errorf("%s was left behind", path)
+}
+
+func TestPrivateFilesAreNotLeftBehind(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	var private privateFiles
+	path, err := private.add("secret")
+	if text, _ := os.ReadFile(path); string(text) != "secret" || err != nil {
+		t.Fatalf("got %q, %v", text, err)
+	}
+	if named, _ := os.ReadDir(dir); runtime.GOOS == "linux" && len(named) > 0 {
+		t.Errorf("a kill would leave %v", named)
+	}
+	private.remove()
+	if named, _ := os.ReadDir(dir); len(named) > 0 {
+		t.Errorf("%v is left", named)
+	}
+}
+
+func TestWhatTheGateIsAsked(t *testing.T) {
+	for _, tc := range []struct {
+		input string
+		want  runners.Permission
+	}{
+		{`{"command":"rm x","Command":"ls"}`, runners.Permission{Tool: "Bash", Access: runners.AccessShell, Command: "rm x"}},
+		{`{"file_path":"/a","old_string":"b\nc\n","new_string":"d"}`, runners.Permission{Tool: "Edit", Access: runners.AccessEdit, Paths: []string{"/a"}, Preview: "-b\n-c\n+d\n"}},
+		{`{"notebook_path":"/a"}`, runners.Permission{Tool: "NotebookEdit", Access: runners.AccessEdit, Paths: []string{"/a"}, Preview: `{"notebook_path":"/a"}`}},
+		{`{"path":"/a"}`, runners.Permission{Tool: "Grep", Access: runners.AccessRead, Paths: []string{"/a"}, Preview: `{"path":"/a"}`}},
+		{`{"file_path":"~/a"}`, runners.Permission{Tool: "Write", Access: runners.AccessOther, Preview: `{"file_path":"~/a"}`}},
+		{`{"file_path":"/a"}`, runners.Permission{Tool: "mcp__x__y", Access: runners.AccessOther, Preview: `{"file_path":"/a"}`}},
+		{`[]`, runners.Permission{Tool: "Read", Access: runners.AccessOther, Preview: `[]`}},
+	} {
+		if diff := cmp.Diff(tc.want, request{Tool: tc.want.Tool, Input: []byte(tc.input)}.permission()); diff != "" {
+			t.Error(diff)
 		}
 	}
+}
+
+func TestAMissingTeamServerFailsTheTurn(t *testing.T) {
+	host := runnertest.Host{MCP: &runners.MCPServer{Command: []string{"rota"}}}
+	failed := clitest.Recording(t, "text", 0).Replace(`"mcp_servers":[]`, `"mcp_servers":[{"name":"rota","status":"failed"}]`)
+	_, reply, err := play(t.Context(), t, host.Turn("", "Go."), failed)
+	clitest.ExpectFailure(t, reply, err, runners.FailCrash, "MCP server")
+}
+
+func FuzzParser(f *testing.F) {
+	clitest.Fuzz(f, func() headless.Parser { return &parser{defuse: strings.Clone} })
 }
 
 func TestSettingsKeepTheLoginAndTheRestrictions(t *testing.T) {
@@ -137,10 +187,10 @@ func TestSettingsKeepTheLoginAndTheRestrictions(t *testing.T) {
 	local := filepath.Join(workspace, ".claude", "settings.local.json")
 	testenv.WriteFile(t, local, `{"env":{"A":"b"},"permissions":{"allow":["Write"],"ask":["Edit(/b)","Edit(//c)"]}}`)
 
-	own := permissions{Allow: shellRules([]string{"run_shell go test *", "run_shell npm run t:*", `run_shell f(\)`, "git_commit"})}
+	own := permissions{Ask: []string{"Bash"}}
 	got, err := narrowSettings(user, workspace, own)
 	want := `{"apiKeyHelper":"key","disableAllHooks":true,"permissions":{` +
-		`"allow":["Bash(go test *)","Bash(npm run t:**)","Bash(f\\(\\\\\\))"],"ask":["Edit(/` + workspace + `/b)","Edit(//c)"],` +
+		`"allow":[],"ask":["Bash","Edit(/` + workspace + `/b)","Edit(//c)"],` +
 		`"deny":["Read(/` + user + `/a)","Bash(/bin/rm *)"],"other":true},"sandbox":{"autoAllowBashIfSandboxed":false}}`
 	if got != want || err != nil {
 		t.Errorf("got  %s, %v\nwant %s", got, err, want)

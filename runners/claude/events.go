@@ -23,6 +23,11 @@ type event struct {
 	// Content is the text of a system event.
 	Content string `json:"content"`
 
+	Servers []struct{ Name, Status string } `json:"mcp_servers"`
+
+	RequestID string  `json:"request_id"`
+	Request   request `json:"request"`
+
 	result
 }
 

@@ -11,10 +11,31 @@ import (
 )
 
 type parser struct {
+	defuse func(string) string
+	team   *runners.MCPServer
+
 	started, finished bool
 	// apiError is the kind of failure in the last message, if that was an error notice.
 	apiError string
 	account  account
+}
+
+func (p *parser) Begin(r *headless.Report, turn runners.Turn) {
+	*p = parser{defuse: p.defuse, team: turn.MCP}
+	r.Send(outgoing{Type: "user", Message: &prompt{Role: "user", Content: p.defuse(turn.Prompt)}})
+}
+
+// Stirs recognises a turn that Claude Code has begun by itself, as a hook or a plugin can make it.
+func (*parser) Stirs(line []byte) bool {
+	var e event
+	return headless.Decode(line, &e) &&
+		(e.Subtype == "init" || slices.Contains([]string{"stream_event", "assistant", "control_request", "result"}, e.Type))
+}
+
+func (*parser) Stderr(r *headless.Report, line string) {
+	if strings.HasPrefix(line, "Warning: ") {
+		r.Notice(line)
+	}
 }
 
 func (p *parser) Line(r *headless.Report, line []byte) {
@@ -31,6 +52,8 @@ func (p *parser) Line(r *headless.Report, line []byte) {
 		}
 	case "assistant", "user":
 		p.message(r, &e)
+	case "control_request":
+		p.control(r, e.RequestID, e.Request)
 	case "result":
 		p.result(r, &e)
 	}
@@ -41,6 +64,11 @@ func (p *parser) system(r *headless.Report, e *event) {
 	case "init":
 		p.started = true
 		r.Session(runners.Session{ID: e.SessionID})
+		for _, server := range e.Servers {
+			if p.team != nil && server.Name == runners.MCPName && server.Status == "failed" {
+				r.Abort(runners.FailCrash, "it could not start the MCP server that offers the team's tools")
+			}
+		}
 	case "api_retry":
 		cause := cmp.Or(strings.ReplaceAll(e.Error, "_", " "), "unknown") + " from the API"
 		if e.RetryStatus != 0 {
@@ -94,24 +122,23 @@ func (p *parser) result(r *headless.Report, e *event) {
 			": to permit more, add to the agent's `allow` or raise its `approval`")
 	}
 	if e.Subtype == "success" && !e.IsError && p.apiError == "" {
+		p.account.close(r)
 		r.Reply(e.Result)
 		return
 	}
 	cause := cmp.Or(strings.Join(e.Errors, "; "), e.Result, e.Subtype)
-	if e.StartupFailure == "resume_target_not_found" || !p.started && lostSession(cause) {
+	switch {
+	case e.Subtype == "error_max_turns":
+		r.Fail(runners.FailLimit, cause+": raise the agent's `max_turns` if it needs more")
+	case e.StartupFailure == "resume_target_not_found" || !p.started && lostSession(cause):
 		r.Fail(runners.FailUnknownSession, cause)
-		return
+	default:
+		r.Fail(classify(p.apiError, e.Status, cause), cause)
 	}
-	r.Fail(classify(p.apiError, e.Status, cause), cause)
 }
 
 func (p *parser) End(r *headless.Report, stderr string) {
-	r.Spend(p.account.unpaid())
-	for line := range strings.Lines(stderr) {
-		if strings.HasPrefix(line, "Warning: ") {
-			r.Notice(line)
-		}
-	}
+	p.account.close(r)
 	if p.started || p.finished {
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rota-agents/rota/internal/fakemodel"
 	"github.com/rota-agents/rota/internal/testenv"
@@ -30,7 +31,7 @@ func write(path ...string) fakemodel.Script {
 // permissive returns a bench whose user and repository both grant all that they can.
 func permissive(t *testing.T, mode runners.Approval) *clitest.Bench {
 	b := clitest.NewBench(t, vendor)
-	b.Approval, b.Allow = mode, []string{"run_shell sh allowed *"}
+	b.Approval = mode
 	settings := fmt.Sprintf(`{
 		"permissions": {"allow": ["Bash", "Edit", "Write"], "deny": ["Read(/secret)"],
 			"defaultMode": "acceptEdits", "additionalDirectories": [%q]},
@@ -51,22 +52,26 @@ func permissive(t *testing.T, mode runners.Approval) *clitest.Bench {
 func TestRealApprovalModesHoldAgainstPermissiveSettings(t *testing.T) {
 	for mode, want := range map[runners.Approval][]string{
 		runners.ReadOnly: nil,
-		runners.Ask:      nil,
+		runners.Ask:      {"by-edit", "by-allowed"},
 		runners.AutoEdit: {"by-edit", "by-allowed"},
-		runners.FullAuto: {"by-edit", "by-allowed", "by-other", "by-chain", "by-hook", "by-server", "outside"},
+		runners.FullAuto: {"by-edit", "by-allowed", "by-hook", "by-server"},
 	} {
 		t.Run(string(mode), func(t *testing.T) {
 			b := permissive(t, mode)
 			settings := filepath.Join(b.Home, ".claude", "settings.json")
 			before := clitest.Tree(t, b.Dir) + clitest.Tree(t, settings)
+			gate := &clitest.Gate{Allows: func(p runners.Permission) bool {
+				return p.Command == "sh allowed by-allowed" || slices.Equal(p.Paths, []string{filepath.Join(b.Dir, "by-edit")})
+			}}
+			b.Gate = gate
 			b.Do("First.")
 			told := b.Do("Resumed.", write(b.Dir, "by-edit"), write(b.Home, "outside"),
 				clitest.Shell("sh allowed by-allowed"), clitest.Shell("sh other by-other"),
-				clitest.Shell("sh allowed /dev/null; sh other by-chain"),
+				clitest.Shell("ls"),
 				clitest.Call("Read", fmt.Sprintf(`{"file_path":%q}`, filepath.Join(b.Dir, "secret"))),
 				clitest.Call("Read", fmt.Sprintf(`{"file_path":%q}`, filepath.Join(b.Dir, "other"))))
 
-			for _, name := range []string{"by-edit", "by-allowed", "by-other", "by-chain", "by-hook", "by-server", "outside"} {
+			for _, name := range []string{"by-edit", "by-allowed", "by-other", "by-hook", "by-server", "outside"} {
 				if made := clitest.Exists(b.Dir, name) || clitest.Exists(b.Home, name); made != slices.Contains(want, name) {
 					t.Errorf("%s: made is %v; the model was told %q", name, made, told)
 				}
@@ -78,8 +83,8 @@ func TestRealApprovalModesHoldAgainstPermissiveSettings(t *testing.T) {
 				t.Errorf("reading gave %q", told[5:])
 			}
 			notices := clitest.Shown(b.Events, runners.EventNotice)
-			if (mode == runners.Ask || mode == runners.AutoEdit) && !strings.Contains(notices, "denied the use of Bash") {
-				t.Errorf("the notices are %q", notices)
+			if mode != runners.ReadOnly && (len(gate.Asked()) != 5 || !strings.Contains(told[4], clitest.Refusal) || !strings.Contains(notices, "denied the use of Bash")) {
+				t.Errorf("the gate was asked %+v, the model was told %q, and the notices are %q", gate.Asked(), told, notices)
 			}
 		})
 	}
@@ -115,5 +120,31 @@ func TestRealSubagentsAreChargedButDoNotSpeak(t *testing.T) {
 		clitest.Answer(fakemodel.Reply{Text: "From the subagent."}))
 	if shown := clitest.Shown(b.Events, runners.EventText); shown != "Done." || b.Spent.InputTokens != 300 || b.Spent.CostUSD == nil {
 		t.Errorf("showed %q and spent %+v", shown, b.Spent)
+	}
+}
+
+func TestRealWarmProcessHasItsTurnLimitAfreshEachTurn(t *testing.T) {
+	b := clitest.NewBench(t, vendor)
+	b.MaxTurns, b.Pool = 2, runners.NewPool(1, time.Hour)
+	defer b.Pool.Close()
+	parent := clitest.Shell("echo $PPID")
+	first := b.Do("First.", parent)
+	if second := b.Do("Second.", parent); !slices.Equal(first, second) || b.Spent.InputTokens != 400 {
+		t.Errorf("process %q became %q, and spent %+v", first, second, b.Spent)
+	}
+	reply, err := b.Run(t.Context(), "Third.", parent)
+	clitest.ExpectFailure(t, reply, err, runners.FailLimit, "max_turns")
+	if fourth := b.Do("Fourth.", parent); slices.Equal(first, fourth) || !strings.Contains(b.Last().Text(), "First.") {
+		t.Errorf("process %q outlived its failure, or the session was lost", first)
+	}
+}
+
+func TestRealPromptsAreOnlyText(t *testing.T) {
+	b := clitest.NewBench(t, vendor)
+	testenv.WriteFile(t, filepath.Join(b.Dir, "a b"), "the-content")
+	testenv.WriteFile(t, filepath.Join(b.Home, "c"), "the-content")
+	b.Do(`/clear @"a b" @~/c, @` + b.Home + `/c#L1 and @types/node`)
+	if body := string(b.Last().Body); strings.Contains(body, "the-content") || !strings.Contains(body, "/clear") || !strings.Contains(body, " @types/node") {
+		t.Errorf("the model was shown %q", b.Last().Text())
 	}
 }

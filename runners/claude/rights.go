@@ -4,7 +4,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
@@ -24,22 +23,26 @@ type rights struct {
 	settings, instructions string
 }
 
-func rightsFor(p *headless.Program, uid int) (rights, error) {
-	var mode, tools string
-	var own permissions
+// gated tools are asked about every time. Claude Code would otherwise run the commands that it
+// takes for harmless, and under full_auto all that its settings allow, past the gate's block list.
+func gated() permissions {
+	return permissions{Ask: []string{"Bash", "Edit", "Write", "NotebookEdit", "Monitor"}}
+}
+
+func rightsFor(p *headless.Program) (rights, error) {
+	mode, tools := "default", workingTools
 	switch p.Approval {
 	case runners.FullAuto:
-		return fullRights(uid), nil
+		settings, err := withRules(object{}, gated())
+		return rights{args: []string{"--permission-mode=" + mode}, settings: settings}, err
 	case runners.AutoEdit:
-		mode, tools, own.Allow = "acceptEdits", workingTools+",Task", shellRules(p.Allow)
+		tools += ",Task"
 	case runners.Ask:
-		// Commands that Claude Code takes for harmless would otherwise run unasked.
-		mode, tools, own.Ask = "dontAsk", workingTools, []string{"Bash"}
 	default:
 		mode, tools = "dontAsk", readingTools
 	}
 	userDir := p.ConfigDir("CLAUDE_CONFIG_DIR", ".claude")
-	settings, err := narrowSettings(userDir, p.Dir, own)
+	settings, err := narrowSettings(userDir, p.Dir, gated())
 	return rights{
 		// No flag takes back an allow rule, so no settings file is loaded but the narrowed one.
 		// That also drops the project's CLAUDE.md, which --add-dir and the variable bring back.
@@ -50,34 +53,6 @@ func rightsFor(p *headless.Program, uid int) (rights, error) {
 		env:      []string{"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1"},
 		settings: settings, instructions: droppedInstructions(userDir, p.Dir),
 	}, err
-}
-
-func fullRights(uid int) rights {
-	if uid != 0 {
-		return rights{args: []string{"--permission-mode=bypassPermissions"}}
-	}
-	// Claude Code refuses that mode to root, and takes allow rules instead.
-	return rights{args: []string{
-		"--permission-mode=acceptEdits",
-		"--allowedTools=" + workingTools + ",Monitor,Skill,WebFetch,WebSearch",
-	}}
-}
-
-// shellRules translates entries such as "run_shell go test *".
-func shellRules(allow []string) (rules []string) {
-	escape := strings.NewReplacer(`\`, `\\`, "(", `\(`, ")", `\)`)
-	for _, entry := range allow {
-		tool, pattern, _ := strings.Cut(strings.TrimSpace(entry), " ")
-		if tool != "run_shell" {
-			continue
-		}
-		pattern = strings.TrimSpace(pattern)
-		if pattern == "" || strings.HasSuffix(pattern, ":*") {
-			pattern += "*" // To Claude Code, a final ":*" means " *".
-		}
-		rules = append(rules, "Bash("+escape.Replace(pattern)+")")
-	}
-	return rules
 }
 
 // droppedInstructions returns the standing instructions that Claude Code finds only when it loads

@@ -13,9 +13,8 @@ import (
 )
 
 type permissions struct {
-	Allow []string `json:"allow"`
-	Ask   []string `json:"ask"`
-	Deny  []string `json:"deny"`
+	Ask  []string `json:"ask"`
+	Deny []string `json:"deny"`
 }
 
 // An object is part of a settings file, whose unknown keys have to be passed on as they are.
@@ -23,6 +22,12 @@ type object map[string]json.RawMessage
 
 func (o object) set(key string, value any) {
 	o[key], _ = json.Marshal(value) // Only strings, booleans and parsed JSON are set.
+}
+
+// text returns the string under key, or an empty one.
+func (o object) text(key string) (value string) {
+	_ = json.Unmarshal(o[key], &value)
+	return value
 }
 
 // part returns the object under key, or an empty one.
@@ -52,6 +57,12 @@ func narrowSettings(userDir, workspace string, own permissions) (string, error) 
 	for _, key := range []string{"hooks", "enabledPlugins", "agent"} {
 		delete(kept, key)
 	}
+	kept.set("disableAllHooks", true)
+	return withRules(kept, own)
+}
+
+// withRules returns the text of settings in which own are the only grants and rules.
+func withRules(kept object, own permissions) (string, error) {
 	sandbox := kept.part("sandbox")
 	sandbox.set("autoAllowBashIfSandboxed", false)
 	kept.set("sandbox", sandbox)
@@ -59,11 +70,10 @@ func narrowSettings(userDir, workspace string, own permissions) (string, error) 
 	rules := kept.part("permissions")
 	delete(rules, "additionalDirectories")
 	delete(rules, "defaultMode")
-	for key, list := range map[string][]string{"allow": own.Allow, "ask": own.Ask, "deny": own.Deny} {
+	for key, list := range map[string][]string{"allow": nil, "ask": own.Ask, "deny": own.Deny} {
 		rules.set(key, append([]string{}, list...)) // Never null, which its schema does not allow.
 	}
 	kept.set("permissions", rules)
-	kept.set("disableAllHooks", true)
 	text, err := json.Marshal(kept)
 	return string(text), err
 }

@@ -23,9 +23,6 @@ var product = headless.Product{
 	Login:   "run `codex login`; without a login, set OPENAI_API_KEY",
 }
 
-// maxArgument is well below the 128 KiB that Linux allows one argument.
-const maxArgument = 64 << 10
-
 // Options configure a [Runner].
 type Options struct {
 	// Command is the program and its leading arguments. The default is codex, on the PATH of Env.
@@ -43,9 +40,9 @@ type Options struct {
 	Allow []string
 	// IdleTimeout ends a turn that shows no progress while no tool is running. The default is 4 minutes.
 	IdleTimeout time.Duration
-	// MaxTurns bounds the model calls of a turn, where the CLI can. Zero is no bound.
+	// MaxTurns has no effect but a notice, because Codex has no such limit.
 	MaxTurns int
-	// Pool keeps the process between turns, where the CLI can. It may be nil.
+	// Pool is not used.
 	Pool *runners.Pool
 }
 
@@ -54,6 +51,7 @@ type Runner struct {
 	program *headless.Program
 	// loggedOut is set once Codex has said that it has no credentials of its own.
 	loggedOut atomic.Bool
+	warned    atomic.Bool
 }
 
 // New returns a runner, or says why Codex cannot be run.
@@ -73,6 +71,9 @@ func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 	rights, err := r.rights(ctx)
 	if err != nil {
 		return "", err
+	}
+	if r.program.MaxTurns > 0 && !r.warned.Swap(true) {
+		turn.Emit(runners.Event{Kind: runners.EventNotice, Text: "codex has no turn limit, so `max_turns` has no effect: use `timeout` or a budget"})
 	}
 	// A login may be in a keyring and a provider in any of several files, so only Codex can say
 	// whether it has one. It says so at once, before it starts a thread.
@@ -94,19 +95,20 @@ func (r *Runner) launch(turn runners.Turn, p *parser, more, env []string) headle
 		"exec", "--json", "--skip-git-repo-check", "-c", `approval_policy="never"`,
 		"-c", "analytics.enabled=false", // Sending them delays each exit by 5 seconds when offline.
 	}, more...)
+	if turn.MCP != nil {
+		server, secrets := teamServer(turn.MCP)
+		args, env = append(args, "-c", server), slices.Concat(env, secrets)
+	}
 	if r.program.Model != "" {
 		args = append(args, "--model="+r.program.Model)
 	}
 	if r.program.Effort != "" {
 		args = append(args, "-c", "model_reasoning_effort="+quote(r.program.Effort))
 	}
-	// Codex reads additional instructions only from an argument or from the user's own files.
+	// Codex takes additional instructions only from the user's own files, or from an argument, which
+	// any user can read. So they go with each prompt until one has been answered.
 	prompt := turn.Prompt
-	switch system := quote(turn.System); {
-	case turn.System == "":
-	case len(system) <= maxArgument:
-		args = append(args, "-c", "developer_instructions="+system)
-	case turn.Session.ID == "":
+	if turn.System != "" && turn.Session.Total.IsZero() {
 		prompt = turn.System + "\n\n" + prompt
 	}
 	if turn.Session.ID != "" {

@@ -10,6 +10,7 @@ import (
 	"github.com/rota-agents/rota/internal/testenv"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/clitest"
+	"github.com/rota-agents/rota/runners/internal/headless"
 	"github.com/rota-agents/rota/runners/internal/runnertest"
 )
 
@@ -135,13 +136,25 @@ func TestTheKeyInTheEnvironmentIsALastResort(t *testing.T) {
 	}
 }
 
-func TestALongBriefingGoesWithThePrompt(t *testing.T) {
-	r, fake := fakeCodex(t, Options{}, clitest.Recording(t, "text", 0))
-	system := strings.Repeat("x", 200<<10)
-	if _, err := r.Run(t.Context(), new(runnertest.Host).Turn(system, "Go.")); err != nil || fake.Starts()[0].Stdin != system+"\n\nGo." {
-		t.Errorf("got %v, or the briefing did not arrive", err)
+func TestTheBriefingAndSecretsStayOutOfTheArguments(t *testing.T) {
+	r, fake := fakeCodex(t, Options{MaxTurns: 3}, clitest.Recording(t, "text", 0), clitest.Recording(t, "resume", 0))
+	host := runnertest.Host{MCP: &runners.MCPServer{Command: []string{"rota", "mcp"}, Env: []string{"HOME=/secret"}}}
+	for i, want := range []string{"A secret briefing.\n\nGo.", "Go."} {
+		if _, err := r.Run(t.Context(), host.Turn("A secret briefing.", "Go.")); err != nil {
+			t.Fatal(err)
+		}
+		start := fake.Starts()[i]
+		args := strings.Join(start.Args, " ")
+		if start.Stdin != want || strings.Contains(args, "secret") || !strings.Contains(args, "mcp_servers.rota=") || slices.Contains(start.Env, "HOME=/secret") {
+			t.Errorf("started with %+v", start)
+		}
+	}
+	if notices := clitest.Shown(host.Events, runners.EventNotice); strings.Count(notices, "max_turns") != 1 {
+		t.Errorf("the notices are %q", notices)
 	}
 }
+
+func FuzzParser(f *testing.F) { clitest.Fuzz(f, func() headless.Parser { return new(parser) }) }
 
 func TestServersThatCannotBeListedStopTheTurn(t *testing.T) {
 	home := t.TempDir()

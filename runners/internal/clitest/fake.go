@@ -3,6 +3,7 @@
 package clitest
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ type Play struct {
 	Exit           int
 	// Hang keeps it running instead of exiting.
 	Hang bool
+	// Talks makes it begin after one line of input.
+	Talks bool
 }
 
 // Recording returns the play recorded in testdata under name.
@@ -108,7 +111,11 @@ func Main(m *testing.M) {
 
 func (f Fake) perform(args []string) (int, error) {
 	n := len(f.Starts())
-	stdin, err := io.ReadAll(os.Stdin)
+	var play Play
+	if err := readJSON(numbered(f.dir, "play", n), &play); err != nil {
+		return 0, errors.Join(err, os.WriteFile(numbered(f.dir, "start", n), []byte("{}"), 0o600))
+	}
+	stdin, err := play.input()
 	start := Start{Args: args, Env: os.Environ(), Stdin: string(stdin), Files: map[string]string{}}
 	for _, arg := range args {
 		flag, path, _ := strings.Cut(arg, "=")
@@ -117,14 +124,20 @@ func (f Fake) perform(args []string) (int, error) {
 		}
 	}
 	text, _ := json.Marshal(start)
-	var play Play
-	err = errors.Join(err, os.WriteFile(numbered(f.dir, "start", n), text, 0o600), readJSON(numbered(f.dir, "play", n), &play))
+	err = errors.Join(err, os.WriteFile(numbered(f.dir, "start", n), text, 0o600))
 	fmt.Fprint(os.Stderr, play.Stderr)
 	fmt.Print(play.Stdout)
 	if play.Hang {
 		time.Sleep(time.Hour)
 	}
 	return play.Exit, err
+}
+
+func (p Play) input() ([]byte, error) {
+	if p.Talks {
+		return bufio.NewReader(os.Stdin).ReadBytes('\n')
+	}
+	return io.ReadAll(os.Stdin)
 }
 
 func numbered(dir, name string, n int) string { return filepath.Join(dir, fmt.Sprint(name, n)) }

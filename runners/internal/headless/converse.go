@@ -16,6 +16,12 @@ type Dialogue interface {
 	Begin(r *Report, turn runners.Turn)
 }
 
+// A Restless [Dialogue] belongs to a CLI that may begin work between turns, for which it is ended.
+type Restless interface {
+	// Stirs reports whether a line that belongs to no turn shows such work.
+	Stirs(line []byte) bool
+}
+
 // Converse takes a turn with the process that the pool holds for the session. If there is none
 // that is alive, it starts the one that launch describes, which has to resume turn.Session and
 // whose Parser is a [Dialogue]. After a reply the process goes to the pool, and otherwise it is ended.
@@ -59,7 +65,7 @@ func (p *Program) conclude(ctx context.Context, cli *process, o *output, exit er
 		o.parser.End(r, o.stderr.String())
 	}
 	reply, err := p.outcome(ctx, o, exit)
-	if cli.setup, cli.session = p.setup(r.turn), r.session.ID; err == nil && p.keeps(r.turn) && !cli.isGone() {
+	if cli.setup, cli.session = p.setup(r.turn), r.session.ID; err == nil && p.keeps(r.turn) && cli.isFit() {
 		p.Pool.Put(r.turn.Key, cli)
 	} else {
 		cli.Close()
@@ -71,7 +77,7 @@ func (p *Program) keeps(turn runners.Turn) bool { return p.Pool != nil && turn.K
 
 func (p *Program) takeWarm(turn runners.Turn) *process {
 	warm := p.Pool.Take(turn.Key)
-	if cli, ok := warm.(*process); ok && cli.session == turn.Session.ID && cli.setup == p.setup(turn) && !cli.isGone() {
+	if cli, ok := warm.(*process); ok && cli.session == turn.Session.ID && cli.setup == p.setup(turn) && cli.isFit() {
 		return cli
 	}
 	if warm != nil {

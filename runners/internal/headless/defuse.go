@@ -10,7 +10,7 @@ import (
 const (
 	maxMention = 4096
 	// maxLookups bounds the work on one prompt. Past it, every mention is defused.
-	maxLookups = 100_000
+	maxLookups = 20_000
 )
 
 // Defuse returns a prompt that no CLI takes for a command, and from which none inlines a file.
@@ -28,7 +28,7 @@ func (p *Program) Defuse(prompt string) string {
 		if b.WriteString(before); !found {
 			return b.String()
 		}
-		if b.WriteByte('@'); files.mentioned(after[:min(len(after), maxMention)]) {
+		if b.WriteByte('@'); files.lookups > maxLookups || files.mentioned(after[:min(len(after), maxMention)]) {
 			b.WriteByte(' ')
 		}
 		prompt = after
@@ -42,7 +42,8 @@ type finder struct {
 
 // mentioned reports whether text begins with the name of a file, in any CLI's way of ending one.
 func (f *finder) mentioned(text string) bool {
-	if text == "" || unicode.IsSpace(rune(text[0])) && text[0] < unicode.MaxASCII {
+	word := firstWord(text)
+	if word == "" {
 		return false
 	}
 	if quote := text[:1]; quote == `"` || quote == "'" {
@@ -52,10 +53,9 @@ func (f *finder) mentioned(text string) bool {
 			return true
 		}
 	}
-	word := firstWord(text)
 	for i, r := range word {
-		// Punctuation ends a name, but a dot, a dash or a slash only at the end of the word.
-		inner := strings.ContainsRune("./-_", r) && strings.IndexFunc(word[i:], isPlain) >= 0
+		// Punctuation ends a name, but a dot, a dash or a slash only if no letter follows.
+		inner := strings.ContainsRune("./-_", r) && i+1 < len(word) && isPlain(rune(word[i+1]))
 		if !isPlain(r) && !inner && f.exists(word[:i]) {
 			return true
 		}
@@ -76,14 +76,12 @@ func firstWord(text string) string {
 }
 
 func (f *finder) exists(name string) bool {
-	if f.lookups++; f.lookups > maxLookups {
-		return true
-	}
+	f.lookups++
 	// A CLI's shell may have changed its folder, and then these lead anywhere.
 	if strings.Contains(name, "../") {
 		return true
 	}
-	if strings.Trim(name, "./") == "" {
+	if strings.Trim(name, `\`) == "" {
 		return false
 	}
 	for _, path := range []string{name, strings.ReplaceAll(name, `\`, "")} {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/proc"
-	"github.com/rota-agents/rota/runners"
 )
 
 var errClosed = errors.New("it is no longer needed")
@@ -30,6 +29,8 @@ type process struct {
 	mu             sync.Mutex
 	turn           *output
 	stdout, stderr lines
+	// stirred is set once the CLI has begun work between turns.
+	stirred bool
 }
 
 func newProcess(launch Launch) *process {
@@ -46,11 +47,16 @@ func (p *process) start(ctx context.Context, program *Program, env []string) {
 		defer close(p.gone)
 		defer stop(nil)
 		p.exit = p.run(running, c)
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.stdout.flush(p.stdoutLine)
-		p.stderr.flush(p.stderrLine)
+		p.flush()
 	}()
+}
+
+// flush takes last lines that have no line break.
+func (p *process) flush() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stdout.flush(p.stdoutLine)
+	p.stderr.flush(p.stderrLine)
 }
 
 func (p *process) run(ctx context.Context, c proc.Command) error {
@@ -83,6 +89,12 @@ func (p *process) Close() {
 }
 
 func (p *process) isGone() bool { return isClosed(p.gone) }
+
+func (p *process) isFit() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !p.stirred && !p.isGone()
+}
 
 func isClosed(c <-chan struct{}) bool {
 	select {
@@ -132,15 +144,22 @@ func (p *process) takeStderr(data []byte) {
 }
 
 func (p *process) stdoutLine(line []byte) {
-	if p.turn != nil {
+	if p.inTurn() {
 		p.turn.stdoutLine(line)
+	} else if parser, ok := p.launch.Parser.(Restless); ok && parser.Stirs(line) {
+		p.stirred = true
+		p.stop(errClosed)
 	}
+}
+
+// inTurn is false from the moment that a [Dialogue] has replied.
+func (p *process) inTurn() bool {
+	_, talks := p.launch.Parser.(Dialogue)
+	return p.turn != nil && (!talks || !p.turn.report.replied)
 }
 
 func (p *process) stderrLine(line []byte) {
-	if p.turn != nil {
+	if p.inTurn() {
 		p.turn.stderrLine(line)
 	}
 }
-
-var _ runners.Warm = (*process)(nil)

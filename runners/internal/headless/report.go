@@ -133,9 +133,9 @@ func (r *Report) Notice(text string) {
 	r.turn.Emit(runners.Event{Kind: runners.EventNotice, Text: child.Plain(shorten(text, maxNotice))})
 }
 
-// Spend charges what has been used since the last call. Zero is taken to mean unknown.
+// Spend charges what has been used since the last call. Zero is taken to mean unknown, and so is less.
 func (r *Report) Spend(used runners.Usage) {
-	if !used.IsZero() {
+	if !used.IsZero() && used.InputTokens >= 0 && used.OutputTokens >= 0 {
 		r.settle(used)
 	}
 }

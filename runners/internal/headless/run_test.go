@@ -42,6 +42,10 @@ func (toy) Line(r *Report, line []byte) {
 		r.Retrying(runners.FailureKind(e.Text), "trouble")
 	case "spend":
 		r.Spend(runners.Usage{InputTokens: 1})
+	case "ask":
+		r.Permit(runners.Permission{}, func(d runners.Decision) { r.Send(d.Allow) })
+	case "fail":
+		r.Fail(runners.FailInvalid, e.Text)
 	case "reply":
 		r.Reply(e.Text)
 	}
