@@ -1,0 +1,170 @@
+// Package grok runs Grok Build headless as an agent, and resumes its session between turns.
+//
+// Headless Grok cannot ask for permission, and adds the user's allow rules to any that it is given.
+// So below full_auto it has few tools, and a hook puts each call that has effects to the turn's gate.
+package grok
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/headless"
+)
+
+var product = headless.Product{
+	Name:    "grok",
+	Install: "install Grok with `npm install -g @xai-official/grok`",
+	Login:   "run `grok login` or set XAI_API_KEY",
+}
+
+// Options configure a [Runner].
+type Options struct {
+	// Command is the program and its leading arguments. The default is grok, on the PATH of Env.
+	Command []string
+	// Dir is the workspace.
+	Dir string
+	// Env is the whole environment, before each turn's variables are added.
+	Env []string
+	// Model and Effort default to Grok's own.
+	Model, Effort string
+	// Approval is required. In ask and auto_edit, the turn's gate decides on each edit and command.
+	Approval runners.Approval
+	// Allow is not used, since the gate applies the agent's patterns.
+	Allow []string
+	// IdleTimeout ends a turn that shows no progress while no tool is running. The default is 4 minutes.
+	IdleTimeout time.Duration
+	// MaxTurns bounds the model calls of a turn. Zero is no bound.
+	MaxTurns int
+	// Pool is not used: the mode in which Grok stays alive cuts long prompts.
+	Pool *runners.Pool
+}
+
+// A Runner starts Grok once for each turn.
+type Runner struct{ program *headless.Program }
+
+// New returns a runner, or says why Grok cannot be run.
+func New(opts Options) (*Runner, error) {
+	program, err := headless.New(product, headless.Options(opts))
+	if err != nil {
+		return nil, err
+	}
+	return &Runner{program}, nil
+}
+
+// Memory is [runners.VendorMemory].
+func (*Runner) Memory() runners.Memory { return runners.VendorMemory }
+
+// Run takes one turn.
+func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
+	private, err := os.MkdirTemp("", "rota-grok-")
+	if err == nil {
+		defer os.RemoveAll(private)
+		private, err = filepath.Abs(private)
+	}
+	if err != nil {
+		return "", fmt.Errorf("grok needs a temporary folder: %w", err)
+	}
+	launch, err := r.launch(private, turn)
+	if err != nil {
+		return "", err
+	}
+	if r.program.Approval == runners.FullAuto {
+		launch.Parser = &parser{resumes: turn.Session.ID}
+		return r.program.Run(ctx, turn, launch)
+	}
+
+	if err := checkHooks(ctx, r.program); err != nil {
+		return "", err
+	}
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	gate, err := openGate(private, turn, r.program.Approval)
+	if err != nil {
+		return "", fmt.Errorf("grok needs a named pipe in the temporary folder: %w", err)
+	}
+	defer gate.serve(running, stop)()
+	launch.Parser = &parser{resumes: turn.Session.ID, guarded: gate.hooked}
+	return r.program.Run(running, turn, launch)
+}
+
+func (r *Runner) launch(private string, turn runners.Turn) (headless.Launch, error) {
+	p := r.program
+	l := headless.Launch{
+		// Without partial messages, a call is not reported until it has ended.
+		Args: []string{"--output-format=streaming-messages-json", "--include-partial-messages", "--verbatim", "--always-approve", "--no-plan"},
+		// Summaries and titles are model calls that its usage leaves out.
+		Env: []string{"GROK_DISABLE_AUTOUPDATER=1", "GROK_TURN_SUMMARY=0", "GROK_TITLE_REFRESH=0", "GROK_ASK_USER_QUESTION=0"},
+	}
+	agent := profile{Name: "rota", Description: "An agent that rota runs", PromptMode: "extend", Servers: servers(turn.MCP)}
+	if p.Approval != runners.FullAuto {
+		agent.Hooks = gateHooks()
+		l.Args, l.Env = append(l.Args, restrictions(p.Approval)...), append(l.Env, gateEnv(private)...)
+	}
+	// These go by file because any user can read a process's arguments.
+	for _, file := range []struct{ flag, name, text string }{
+		{"prompt-file", "prompt.txt", p.Defuse(turn.Prompt)},
+		{"agent", "agent.md", agent.text(turn.System)},
+	} {
+		path := filepath.Join(private, file.name)
+		if err := os.WriteFile(path, []byte(file.text), 0o600); err != nil {
+			return l, fmt.Errorf("grok needs a temporary file: %w", err)
+		}
+		l.Args = append(l.Args, "--"+file.flag+"="+path)
+	}
+	for _, flag := range [][2]string{{"cwd", p.Dir}, {"model", p.Model}, {"effort", p.Effort}, {"resume", turn.Session.ID}} {
+		if flag[1] != "" {
+			l.Args = append(l.Args, "--"+flag[0]+"="+flag[1])
+		}
+	}
+	if p.MaxTurns > 0 {
+		l.Args = append(l.Args, "--max-turns="+strconv.Itoa(p.MaxTurns))
+	}
+	return l, nil
+}
+
+// A profile is the front matter of an agent file, the one way to give a run its own servers and hooks.
+type profile struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description"`
+	PromptMode  string   `json:"promptMode"`
+	Servers     []server `json:"mcpServers,omitempty"`
+	Hooks       *hooks   `json:"hooks,omitempty"`
+}
+
+type server struct {
+	Name    string     `json:"name"`
+	Command string     `json:"command"`
+	Args    []string   `json:"args"`
+	Env     []variable `json:"env"`
+}
+
+type variable struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+func servers(mcp *runners.MCPServer) []server {
+	if mcp == nil {
+		return nil
+	}
+	s := server{Name: runners.MCPName, Command: mcp.Command[0], Args: mcp.Command[1:], Env: []variable{}}
+	for _, pair := range mcp.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		s.Env = append(s.Env, variable{name, value})
+	}
+	return []server{s}
+}
+
+// text escapes the system prompt, which Grok renders as a template.
+func (p profile) text(system string) string {
+	front, _ := json.Marshal(p)
+	escape := strings.NewReplacer("${{", `${{ "${{" }}`, "${%", `${{ "${%" }}`, "${#", `${{ "${#" }}`)
+	return fmt.Sprintf("---\n%s\n---\n%s\n", front, escape.Replace(system))
+}

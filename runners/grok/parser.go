@@ -1,0 +1,219 @@
+package grok
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/headless"
+)
+
+type event struct {
+	Type      string `json:"type"`
+	Subtype   string `json:"subtype"`
+	SessionID string `json:"session_id"`
+	Parent    string `json:"parent_tool_use_id"`
+	Stream    stream `json:"event"`
+	Message   struct {
+		Content []block `json:"content"`
+		Usage   tokens  `json:"usage"`
+	} `json:"message"`
+
+	IsError    bool     `json:"is_error"`
+	Result     string   `json:"result"`
+	StopReason string   `json:"stop_reason"`
+	Errors     []string `json:"errors"`
+	Usage      tokens   `json:"usage"`
+	Cost       float64  `json:"total_cost_usd"`
+}
+
+type stream struct {
+	Type  string `json:"type"`
+	Block block  `json:"content_block"`
+	Delta struct {
+		Text     string `json:"text"`
+		Thinking string `json:"thinking"`
+		JSON     string `json:"partial_json"`
+	} `json:"delta"`
+}
+
+type block struct {
+	Type    string          `json:"type"`
+	Text    string          `json:"text"`
+	ID      string          `json:"id"`
+	Name    string          `json:"name"`
+	Input   json.RawMessage `json:"input"`
+	CallID  string          `json:"tool_use_id"`
+	Content string          `json:"content"`
+	IsError bool            `json:"is_error"`
+}
+
+type tokens struct {
+	Input      int64 `json:"input_tokens"`
+	Output     int64 `json:"output_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+}
+
+func (t tokens) used() runners.Usage {
+	return runners.Usage{InputTokens: t.Input + t.CacheRead + t.CacheWrite, OutputTokens: t.Output, CachedTokens: t.CacheRead, CacheWriteTokens: t.CacheWrite}
+}
+
+type parser struct {
+	resumes string
+	// guarded, if set, has to hold by the time that the model answers.
+	guarded func() bool
+
+	started bool
+	// call and speech are what is being streamed, and streamed is true until its message is repeated whole.
+	call     runners.ToolCall
+	speech   strings.Builder
+	streamed bool
+	paid     runners.Usage
+}
+
+func (p *parser) Line(r *headless.Report, line []byte) {
+	var e event
+	if !headless.Decode(line, &e) {
+		return
+	}
+	switch {
+	case e.Type == "system" && e.Subtype == "init":
+		p.start(r, e.SessionID)
+	case e.Type == "result":
+		p.result(r, &e)
+	case e.Parent != "":
+		// A subagent's work shows as one call, and its tokens come with the result.
+	case e.Type == "stream_event":
+		p.stream(r, e.Stream)
+	case e.Type == "assistant" || e.Type == "user":
+		p.message(r, &e)
+	}
+}
+
+func (p *parser) start(r *headless.Report, session string) {
+	switch p.started = true; {
+	case session == "":
+	case p.resumes != "" && session != p.resumes:
+		r.Abort(runners.FailUnknownSession, "it opened another session than "+p.resumes)
+	default:
+		r.Session(runners.Session{ID: session})
+	}
+}
+
+func (p *parser) stream(r *headless.Report, s stream) {
+	switch s.Type {
+	case "message_start":
+		if p.streamed = true; p.guarded != nil && !p.guarded() {
+			r.Billable()
+			r.Abort(runners.FailPermission, noHooks)
+		}
+	case "content_block_start":
+		if s.Block.Type == "tool_use" {
+			p.call = runners.ToolCall{ID: s.Block.ID, Name: s.Block.Name}
+		}
+	case "content_block_delta":
+		p.call.Arguments += s.Delta.JSON
+		p.speech.WriteString(s.Delta.Text)
+		r.Saying(s.Delta.Text)
+		r.Thinking(s.Delta.Thinking)
+	case "content_block_stop":
+		if r.Said(p.speech.String()); p.call.ID != "" {
+			r.Call(p.call)
+		}
+		p.call = runners.ToolCall{}
+		p.speech.Reset()
+	}
+}
+
+func (p *parser) message(r *headless.Report, e *event) {
+	for _, b := range e.Message.Content {
+		switch {
+		case b.Type == "tool_result":
+			r.Result(runners.ToolResult{ID: b.CallID, Output: readable(b.Content), IsError: b.IsError})
+		case b.Type == "tool_use":
+			r.Call(runners.ToolCall{ID: b.ID, Name: b.Name, Arguments: string(b.Input)})
+		case b.Type == "text" && e.Type == "assistant" && !p.streamed:
+			r.Said(b.Text)
+		}
+	}
+	if e.Type == "assistant" {
+		due := e.Message.Usage.used().Instalment()
+		p.paid, p.streamed = p.paid.Add(due), false
+		r.Spend(due)
+	}
+}
+
+// readable finds the text in a result, which is JSON of a shape that depends on the tool.
+func readable(content string) string {
+	var known struct {
+		Shell  string                      `json:"output_for_prompt"`
+		Output struct{ OkayOutput string } `json:"output"`
+	}
+	var parts []struct{ Content struct{ Text string } }
+	if headless.Decode([]byte(content), &parts) && len(parts) == 1 {
+		return cmp.Or(parts[0].Content.Text, content)
+	}
+	headless.Decode([]byte(content), &known)
+	return cmp.Or(known.Shell, known.Output.OkayOutput, content)
+}
+
+func (p *parser) result(r *headless.Report, e *event) {
+	total := e.Usage.used()
+	if e.Cost > 0 { // Zero means that it knows no price.
+		total.CostUSD = &e.Cost
+	}
+	r.Spend(total.Balance(p.paid))
+	p.paid = runners.Usage{}
+
+	cause := cmp.Or(strings.Join(e.Errors, "; "), e.Subtype)
+	var detailed struct{ Message string }
+	if detail, ok := strings.CutPrefix(cause, "Internal error: "); ok && headless.Decode([]byte(detail), &detailed) {
+		cause = cmp.Or(detailed.Message, cause)
+	}
+	switch {
+	case e.Subtype == "error_max_turns":
+		r.Fail(runners.FailLimit, "the turn reached its limit of model calls without a reply: resume with a higher --max-turns")
+	case e.StopReason == "cancelled":
+		r.Fail(runners.FailPermission, "it ended the turn at a call that needs a person's approval: look for an `ask` rule or a policy in `grok inspect`")
+	case e.IsError || e.Subtype != "success":
+		r.Fail(classify(cause), cause)
+	case e.StopReason == "max_tokens" || e.StopReason == "refusal":
+		r.Fail(runners.FailInvalid, "the model's reply was cut short: "+e.StopReason)
+	default:
+		r.Reply(e.Result)
+	}
+}
+
+// Stderr spares the wait while Grok looks for a lost session on its maker's servers.
+func (p *parser) Stderr(r *headless.Report, line string) {
+	if !p.started && p.resumes != "" && strings.Contains(line, "not found locally") {
+		r.Abort(runners.FailUnknownSession, "it has no session "+p.resumes)
+	}
+}
+
+func (p *parser) End(r *headless.Report, stderr string) {
+	if p.started {
+		return
+	}
+	if kind := classify(stderr); kind != runners.FailCrash {
+		r.Fail(kind, stderr)
+	}
+}
+
+func classify(cause string) runners.FailureKind {
+	switch {
+	case strings.Contains(cause, "Not signed in"):
+		return runners.FailAuth
+	case strings.Contains(cause, "unknown model id"), strings.Contains(cause, "unknown effort level"), strings.Contains(cause, "truncated by max_tokens"):
+		return runners.FailInvalid
+	}
+	status := 0
+	if match := regexp.MustCompile(`(?:\(|status )([45]\d\d)\b`).FindStringSubmatch(cause); match != nil {
+		status, _ = strconv.Atoi(match[1])
+	}
+	return headless.Classify(status, cause)
+}
