@@ -41,6 +41,8 @@ type turnState struct {
 	calls []*toolCall
 	// refusal says what the gate refused, unless the agent has gone on since.
 	refusal string
+	// nudges counts the prompts that have followed a refusal.
+	nudges int
 	// granted holds the files that the gate has allowed to be written, and that have not been.
 	granted map[string]bool
 }

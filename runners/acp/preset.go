@@ -32,6 +32,8 @@ type dialect struct {
 	limited bool
 	// literal is set for a CLI that inlines no file for an @path in a prompt.
 	literal bool
+	// halts is set for a CLI that ends its turn at a refusal. It is told the reason, and to go on.
+	halts bool
 	// delegatesFiles has the CLI read and write files through rota, which puts each write to the gate.
 	delegatesFiles bool
 

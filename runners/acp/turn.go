@@ -12,6 +12,9 @@ import (
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
 
+// maxNudges bounds how often one turn is started again after a refusal.
+const maxNudges = 10
+
 // An update is news of a session. It is read more leniently than the library would.
 type update struct {
 	Kind      string `json:"sessionUpdate"`
@@ -19,6 +22,7 @@ type update struct {
 	// Content is one block in a chunk, and a list in a tool call.
 	Content json.RawMessage `json:"content"`
 	Cost    *sdk.Cost       `json:"cost"`
+	Used    int64           `json:"used"`
 	Meta    json.RawMessage `json:"_meta"`
 }
 
@@ -31,13 +35,17 @@ func (c *client) prompt() {
 	if c.turn.Session.ID == "" && c.turn.System != "" && !c.dialect.briefed {
 		text = "<instructions>\n" + c.turn.System + "\n</instructions>\n\n" + text
 	}
-	if !c.dialect.literal || strings.HasPrefix(strings.TrimSpace(strings.ReplaceAll(text, "\ufeff", "")), "/") {
+	if !c.dialect.literal || strings.IndexAny(strings.TrimSpace(strings.ReplaceAll(text, "\ufeff", "")), "/$") == 0 {
 		text = c.program.Defuse(text)
 	}
 	if c.dialect.prompting != nil {
 		c.dialect.prompting(c)
 	}
 	c.report.Session(c.turn.Session)
+	c.send(text)
+}
+
+func (c *client) send(text string) {
 	c.prompting = true
 	request := sdk.PromptRequest{SessionId: c.sessionID(), Prompt: []sdk.ContentBlock{sdk.TextBlock(text)}}
 	c.request(sdk.AgentMethodSessionPrompt, request, c.answered)
@@ -112,6 +120,11 @@ func (c *client) answered(m message) {
 		c.dialect.settle(c, &a)
 	} else {
 		c.report.Spend(tokens(a.Usage))
+	}
+	if c.dialect.halts && c.refusal != "" && a.StopReason == sdk.StopReasonEndTurn && c.nudges < maxNudges {
+		c.nudges++
+		c.send(c.program.Defuse("You were refused " + c.refusal + "\nCarry on with your turn."))
+		return
 	}
 	if kind, cause := c.verdict(a); kind != "" {
 		c.fail(kind, cause)

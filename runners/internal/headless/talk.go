@@ -3,6 +3,7 @@ package headless
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/rota-agents/rota/runners"
 )
@@ -39,6 +40,23 @@ func (r *Report) Permit(p runners.Permission, answer func(runners.Decision)) {
 		}
 		r.watchdog.Feed()
 		r.watch()
+	})
+}
+
+// Every calls look at intervals until the turn ends, without overlapping the parser's calls.
+func (r *Report) Every(interval time.Duration, look func()) {
+	r.asking.Go(func() {
+		for r.running.Err() == nil {
+			select {
+			case <-r.running.Done():
+			case <-time.After(interval):
+			}
+			r.mu.Lock()
+			if r.running.Err() == nil && !r.hasEnded() {
+				look()
+			}
+			r.mu.Unlock()
+		}
 	})
 }
 
