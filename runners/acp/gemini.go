@@ -1,0 +1,166 @@
+package acp
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/headless"
+)
+
+func init() {
+	register(preset{
+		product: headless.Product{
+			Name:    "gemini",
+			Install: "install Gemini CLI with `npm install -g @google/gemini-cli`",
+			Login:   "set GEMINI_API_KEY, or run `gemini` and choose a way to sign in",
+		},
+		prepare: func(p *headless.Program) (starter, error) {
+			start := func(turn runners.Turn, private string) (dialect, error) { return startGemini(p, turn, private) }
+			return start, checkGeminiSystemPolicies(p.Approval, geminiSystemPolicies())
+		},
+	})
+}
+
+// gemini is what has been learnt of the current turn beyond the protocol.
+type gemini struct {
+	modelCalls int
+	// unbilled is the tokens of the calls so far, which are told apart only in the answer.
+	unbilled int64
+	// broken is true from a failed model call until one finishes.
+	broken bool
+}
+
+func startGemini(p *headless.Program, turn runners.Turn, private string) (dialect, error) {
+	g := new(gemini)
+	d := dialect{
+		args: []string{"--acp"}, limited: true, literal: true, effort: p.Effort,
+		update: g.update, settle: g.settle, end: g.end,
+		describe: describeGemini, team: isGeminiTeamCall, permission: geminiPermission, failure: geminiFailure,
+	}
+	if p.Model != "" {
+		d.args = append(d.args, "--model="+p.Model)
+	}
+	rights, err := geminiRights(p, turn, private)
+	// Without the variable it starts twice, to give itself a larger heap.
+	d.args, d.env = append(d.args, rights.args...), append(rights.env, "GEMINI_CLI_NO_RELAUNCH=true")
+	d.prompting = func(c *client) {
+		if *g = (gemini{}); rights.notice != "" {
+			c.noticeOnce(rights.notice)
+		}
+	}
+	return d, err
+}
+
+func (g *gemini) update(c *client, u update) {
+	switch u.Kind {
+	case "usage_update":
+		g.modelCalls++
+		g.unbilled += max(0, u.Used)
+		g.broken = false
+	case "tool_call_update":
+		stopAtLimit(c, g.modelCalls)
+	case "agent_thought_chunk":
+		var thought block
+		var meta struct{ Retry bool }
+		headless.Decode(u.Content, &thought)
+		if headless.Decode(u.Meta, &meta); meta.Retry {
+			g.broken = true
+			c.said.Reset()
+		} else if rest, ok := strings.CutPrefix(thought.Text, "[Retry "); ok {
+			_, cause, _ := strings.Cut(rest, "] ")
+			// Its throttling is also worded as a quota, and one that is used up it does not retry.
+			c.report.Retrying(headless.Classify(httpStatus(0, cause), ""), cause)
+		}
+	}
+}
+
+// stopAtLimit ends a turn whose tools have all answered, if it may not call the model again.
+func stopAtLimit(c *client, modelCalls int) {
+	limit := c.program.MaxTurns
+	if limit > 0 && modelCalls >= limit && !slices.ContainsFunc(c.calls, func(call *toolCall) bool { return !call.finished }) {
+		c.report.Abort(runners.FailLimit, fmt.Sprintf("it reached the limit of %d model calls for one turn", limit))
+	}
+}
+
+func (g *gemini) settle(c *client, a *answer) {
+	if u := a.Usage; u != nil {
+		g.unbilled = 0
+		c.report.Spend(runners.Usage{
+			InputTokens: max(0, u.InputTokens), CachedTokens: count(u.CachedReadTokens),
+			OutputTokens: max(0, u.OutputTokens) + count(u.ThoughtTokens), // Its total leaves thoughts out.
+		})
+	}
+	// It calls that a finished turn.
+	if g.broken && a.StopReason == sdk.StopReasonEndTurn {
+		c.fail(runners.FailCrash, "the model's answer broke off each time that it was asked for")
+	}
+}
+
+// end charges a turn that had no answer. Nearly all of an agent's tokens are input.
+func (g *gemini) end(c *client, _ string) { c.report.Spend(runners.Usage{InputTokens: g.unbilled}) }
+
+// describeGemini recovers a call's name from its id, and a command from its title and its note.
+func describeGemini(call *toolCall) {
+	if name, _, ok := strings.Cut(call.ID, "__"); ok {
+		call.Name = name
+	}
+	if call.Kind != sdk.ToolKindExecute || call.Input != nil || call.Title == "" {
+		return
+	}
+	var input struct {
+		Command string `json:"command"`
+		Dir     string `json:"dir_path,omitempty"`
+	}
+	input.Command = call.Title
+	// The model's description follows, and may hold brackets: a folder that is not plain stays unknown.
+	note := call.text()
+	if dir := regexp.MustCompile(`^\[in ([^\]]*)\](?: \([^\]]*\))?(?: \[background\])?$`).FindStringSubmatch(note); dir != nil {
+		input.Dir = dir[1]
+	} else if strings.HasPrefix(note, "[in ") {
+		return
+	}
+	call.Input, _ = json.Marshal(input) // It holds only strings.
+}
+
+func isGeminiTeamCall(call toolCall, server *runners.MCPServer) bool {
+	var meta struct {
+		CLI struct {
+			MCP struct {
+				Server string `json:"server_name"`
+				Tool   string `json:"tool_name"`
+			} `json:"mcp"`
+		} `json:"gemini-cli"`
+	}
+	headless.Decode(call.Meta, &meta)
+	return meta.CLI.MCP.Server == runners.MCPName && slices.Contains(server.Tools, meta.CLI.MCP.Tool)
+}
+
+// geminiPermission shows the title, which alone has the arguments.
+func geminiPermission(call toolCall, p *runners.Permission) {
+	if p.Access == runners.AccessOther && p.Preview != call.Title {
+		p.Preview = call.Title + "\n" + p.Preview
+	}
+}
+
+func geminiFailure(_ string, e *sdk.RequestError) (runners.FailureKind, string) {
+	cause := explain(e)
+	for _, wording := range []struct {
+		kind  runners.FailureKind
+		words string
+	}{
+		{runners.FailQuota, `exhausted your (daily quota|capacity)`},
+		{runners.FailAuth, `API key (not valid|expired)|API_KEY_INVALID`},
+		{runners.FailInvalid, `is not found for API version|exceeds the maximum number of tokens`},
+	} {
+		if regexp.MustCompile(wording.words).MatchString(cause) {
+			return wording.kind, cause
+		}
+	}
+	return "", ""
+}
