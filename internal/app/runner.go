@@ -13,6 +13,7 @@ import (
 	"github.com/rota-agents/rota/runners/acp"
 	"github.com/rota-agents/rota/runners/claude"
 	"github.com/rota-agents/rota/runners/codex"
+	"github.com/rota-agents/rota/runners/grok"
 	"github.com/rota-agents/rota/runners/native"
 	"github.com/rota-agents/rota/runners/script"
 )
@@ -37,6 +38,8 @@ func (a *App) bareRunner(agent config.Agent, pool *runners.Pool) (runners.Runner
 		return claude.New(cli)
 	case config.RunnerCodex:
 		return codex.New(codex.Options(cli))
+	case config.RunnerGrok:
+		return grok.New(grok.Options(cli))
 	case config.RunnerGemini, config.RunnerKimi, config.RunnerOpenCode, config.RunnerQwen, config.RunnerACP:
 		return acp.New(agent.Runner, acp.Options(cli))
 	case config.RunnerScript:
