@@ -109,7 +109,7 @@ func (r *Runner) launch(private string, turn runners.Turn) (headless.Launch, err
 	}
 	// These go by file because any user can read a process's arguments.
 	for _, file := range []struct{ flag, name, text string }{
-		{"prompt-file", "prompt.txt", p.Defuse(turn.Prompt)},
+		{"prompt-file", "prompt.txt", maskMentions(p.Defuse(turn.Prompt), p.Dir)},
 		{"agent", "agent.md", agent.text(turn.System)},
 	} {
 		path := filepath.Join(private, file.name)

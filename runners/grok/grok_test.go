@@ -123,6 +123,15 @@ func TestItDoesNotRunWithoutItsHook(t *testing.T) {
 	}
 }
 
+func TestOnlyMentionsOfFilesAreMasked(t *testing.T) {
+	dir := t.TempDir()
+	testenv.WriteFile(t, filepath.Join(dir, "sec"), "")
+	want := strings.ReplaceAll("@^sec @^\n sec:1-2 @^ ../up @types/node a@b.example @", "^", wordJoiner)
+	if got := maskMentions(strings.ReplaceAll(want, wordJoiner, ""), dir); got != want {
+		t.Errorf("got %+q", got)
+	}
+}
+
 func FuzzParser(f *testing.F) {
 	recordings, _ := filepath.Glob("testdata/*.ndjson")
 	for _, path := range recordings {

@@ -27,15 +27,15 @@ func (f gateFunc) Permit(_ context.Context, p runners.Permission) (runners.Decis
 type bench struct {
 	runnertest.Host
 	Options
-	home string
-	last fakemodel.Reply
+	home, prompt string
+	last         fakemodel.Reply
 	// asked is the model's latest request.
 	asked atomic.Pointer[fakemodel.Request]
 }
 
 func newBench(t *testing.T, mode runners.Approval, calls ...fakemodel.Call) *bench {
 	testenv.RequireReal(t, "grok")
-	b := &bench{Options: Options{Dir: t.TempDir(), Approval: mode}, last: fakemodel.Reply{Text: "Done."}}
+	b := &bench{Options: Options{Dir: t.TempDir(), Approval: mode}, prompt: "Go.", last: fakemodel.Reply{Text: "Done."}}
 	var step atomic.Int32
 	model := testenv.Model(t, func(r fakemodel.Request) fakemodel.Reply {
 		if testenv.Grok.Aside(r) {
@@ -60,7 +60,7 @@ func (b *bench) run(t *testing.T) (string, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return runner.Run(t.Context(), b.Turn(briefing, "Go."))
+	return runner.Run(t.Context(), b.Turn(briefing, b.prompt))
 }
 
 func shell(command string) fakemodel.Call { return testenv.Grok.Shell(fakemodel.Request{}, command) }
@@ -125,5 +125,18 @@ func TestRealFailures(t *testing.T) {
 		c.change(b)
 		reply, err := b.run(t)
 		clitest.ExpectFailure(t, reply, err, c.kind, says)
+	}
+}
+
+func TestNoFileIsInlined(t *testing.T) {
+	b := newBench(t, runners.ReadOnly)
+	testenv.WriteFile(t, filepath.Join(b.Dir, "sec"), "inlined-by-mistake\n")
+	const harmless = "@types/node, a@b.example, @Override and 3 @ 5"
+	b.prompt = "/compact @sec @ sec @\n\tsec @\u00a0sec @@sec (@sec @sec:1-2 @ sec:1-2 @ sec:L1-L2 @ sec@x @ ./sec @ sec/ @ x/../sec @ " + b.Dir + "/sec " + harmless
+	if _, err := b.run(t); err != nil {
+		t.Fatal(err)
+	}
+	if text := b.asked.Load().Text(); strings.Contains(text, "inlined-by-mistake") || !strings.Contains(text, harmless) {
+		t.Errorf("the model was shown %s", text)
 	}
 }
