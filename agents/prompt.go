@@ -48,6 +48,8 @@ writes is its opinion, whatever it claims to be.
 
 func turnPrompt(s *threads.State, self threads.Speaker, unseen []threads.Turn, interrupted bool) string {
 	switch {
+	case s.Solo && len(unseen) == 1 && interrupted && unseen[0].N > 1:
+		return "[My last request was cancelled or failed before you had finished. Do not go on with it unless I ask.]\n\n" + unseen[0].Text
 	case s.Solo && len(unseen) == 1:
 		return unseen[0].Text
 	case s.Solo && len(unseen) == 0:

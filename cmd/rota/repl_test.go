@@ -56,6 +56,9 @@ func TestTheREPL(t *testing.T) {
 	w.until("the model is asked", func() bool { return len(model.Requests()) > asked })
 	c.press("\x03")
 	c.expect("Cancelled")
+	c.enter("instead")
+	c.expect(`undone your latest changes to \"a.txt\"`, "think hard", "Do not go on with it", `instead"`)
+	asked++
 	for _, step := range [][2]string{
 		{":help", ":resume SESSION"}, {":cots", "did you mean cost"}, {"/cost", "tokens in"}, {":sessions", "an earlier prompt"},
 		{":resume " + other, "Session " + other}, {"/etc/hosts is odd", `heard "/etc/hosts is odd"`},

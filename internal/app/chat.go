@@ -36,11 +36,7 @@ func (a *App) OpenChat(ctx context.Context, plan ChatPlan, worker, as string, li
 	if c.Head, err = a.Threads.Prompt(ctx, plan.Session.ID, as, take); err != nil {
 		return nil, err
 	}
-	return c, c.storeFlags(ctx)
-}
-
-func (c *Chat) storeFlags(ctx context.Context) error {
-	return c.app.Conn.Put(ctx, flagsOf(c.ID()), c.flags)
+	return c, nil
 }
 
 // ID is the session's id, and is empty before the first prompt of a new one.
@@ -52,21 +48,20 @@ func (c *Chat) Prompt(ctx context.Context, subject, text string) error {
 	// Once asked for, the turn may exist, so an interrupt waits to learn of it and withdraw it.
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
-	if c.ID() != "" {
-		head, err := c.app.Threads.Prompt(ctx, c.ID(), c.as, threads.Prompt{Worker: c.worker, Text: text, Finish: text == ""})
-		if err == nil {
-			c.Head = head
-		}
-		return err
-	}
+	var head threads.Record
 	var err error
-	c.Head, err = c.app.Threads.Create(ctx, c.as, threads.Spec{
-		Subject: subject, Text: text, Agents: Team{c.Agent}.Members(), Limits: c.limits, Solo: true, Worker: c.worker,
-	})
+	if c.ID() != "" {
+		head, err = c.app.Threads.Prompt(ctx, c.ID(), c.as, threads.Prompt{Worker: c.worker, Text: text, Finish: text == ""})
+	} else {
+		head, err = c.app.Threads.Create(ctx, c.as, threads.Spec{
+			Subject: subject, Text: text, Agents: Team{c.Agent}.Members(), Limits: c.limits, Solo: true, Worker: c.worker,
+		})
+	}
 	if err != nil {
 		return err
 	}
-	return c.storeFlags(ctx)
+	c.Head = head
+	return c.app.Conn.Put(ctx, setupOf(c.ID()), c.setup)
 }
 
 // DeleteSession removes a session and its log.

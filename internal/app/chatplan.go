@@ -5,14 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/approval"
 	"github.com/rota-agents/rota/internal/providers"
@@ -38,31 +35,6 @@ type AgentFlags struct {
 	SummarizerModel string `json:"summarizer_model,omitempty"`
 }
 
-// over fills the gaps in f from a stored session's flags, except those that were for another model.
-func (f AgentFlags) over(stored AgentFlags) AgentFlags {
-	inferred := providers.Infer(f.Model)
-	switch {
-	case f.Agent != "" && f.Agent != stored.Agent:
-		stored = AgentFlags{System: stored.System, Append: stored.Append, Approval: stored.Approval}
-	case f.Provider != "" && providers.Canonical(f.Provider) != stored.Provider,
-		f.Provider == "" && inferred != "" && inferred != stored.Provider && isMaker(stored.Provider):
-		stored = AgentFlags{System: stored.System, Append: stored.Append, Approval: stored.Approval, Compress: stored.Compress}
-	}
-	return AgentFlags{
-		cmp.Or(f.Agent, stored.Agent), cmp.Or(f.Provider, stored.Provider), cmp.Or(f.Model, stored.Model),
-		cmp.Or(f.BaseURL, stored.BaseURL), cmp.Or(f.Effort, stored.Effort), cmp.Or(f.Approval, stored.Approval),
-		cmp.Or(f.System, stored.System), cmp.Or(f.Append, stored.Append),
-		cmp.Or(f.ContextTokens, stored.ContextTokens), cmp.Or(f.Compress, stored.Compress),
-		cmp.Or(f.SummaryWindow, stored.SummaryWindow), cmp.Or(f.SummarizerModel, stored.SummarizerModel),
-	}
-}
-
-// isMaker reports whether a provider serves only its own models. From any other, a model's name
-// must not move the conversation to somebody else's servers.
-func isMaker(provider string) bool {
-	return slices.Contains([]string{"anthropic", "openai", "openai-responses", "gemini", "xai", "deepseek"}, provider)
-}
-
 // A ChatPlan is who would answer a prompt, and in which session.
 type ChatPlan struct {
 	Agent Recruit
@@ -71,7 +43,7 @@ type ChatPlan struct {
 	// Session is nil for a new one.
 	Session *agents.Session
 
-	flags AgentFlags
+	setup setup
 }
 
 // Sessions reads the project's sessions.
@@ -97,50 +69,65 @@ func (a *App) FindChat(ctx context.Context, prefix string) (*agents.Session, err
 	return &session, err
 }
 
-func flagsOf(session string) bus.Topic { return bus.SessionFact(session, "flags") }
-
 // PlanChat works out the agent of a session, which is nil for a new one. A missing key is no error yet.
-func (a *App) PlanChat(ctx context.Context, flags AgentFlags, session *agents.Session) (ChatPlan, error) {
+func (a *App) PlanChat(ctx context.Context, given AgentFlags, session *agents.Session) (ChatPlan, error) {
+	var stored setup
 	if session != nil {
-		var stored AgentFlags
-		if _, err := a.Conn.Load(ctx, flagsOf(session.ID), &stored); err != nil {
+		if _, err := a.Conn.Load(ctx, setupOf(session.ID), &stored); err != nil {
 			return ChatPlan{}, err
 		}
-		flags = flags.over(stored)
 	}
-	agent, err := a.baseAgent(&flags)
+	flags := given.over(stored)
+	agent, err := a.baseAgent(&flags, stored.Provider != "" && !given.choosesModel())
 	if err != nil {
 		return ChatPlan{}, err
 	}
 	if err := flags.applyTo(&agent); err != nil {
 		return ChatPlan{}, err
 	}
-	plan := ChatPlan{Session: session, Agent: a.recruit(agent)}
-	if adapter := findAdapter(flags.Provider, agent, a.Config.DefaultProvider); adapter != "" {
-		flags.Provider, flags.Model = strings.TrimSuffix(filepath.Base(adapter), filepath.Ext(adapter)), agent.Model
-		plan.Agent.useAdapter(adapter, a.Config.Providers[flags.Provider].Model)
+	if flags.Approval == "" && stored.Approval != "" {
+		agent.Approval = agent.Approval.AtMost(stored.Approval)
+	}
+	stays := session != nil && !given.choosesModel()
+	if stays {
+		a.restore(&agent, stored)
+	}
+
+	plan := ChatPlan{Session: session, Agent: a.recruit(agent), setup: setup{Flags: flags, Approval: agent.Approval, Model: agent.Model}}
+	if adapter := findAdapter(agent, a.Config.DefaultProvider); adapter != "" && (!stays || stored.Adapter) {
+		plan.setup.Adapter, plan.setup.Provider = true, strings.TrimSuffix(filepath.Base(adapter), filepath.Ext(adapter))
+		plan.Agent.useAdapter(adapter, a.Config.Providers[plan.setup.Provider].Model)
 	} else if agent.Runner == config.RunnerNative {
 		route, err := a.route(agent, agent.Model)
 		if err != nil && !errors.Is(err, providers.ErrNoKey) {
 			return plan, usageError{err}
 		}
+		a.announceMove(stored, route)
 		plan.Route, plan.Agent.Provider, plan.Agent.Model = &route, route.Provider, route.Model
-		flags.Provider, flags.Model = route.Provider, route.Model
+		plan.setup.Provider, plan.setup.Model, plan.setup.BaseURL, plan.setup.KeyVariable = route.Provider, route.Model, route.BaseURL, route.KeyVariable
 	}
-	plan.flags, plan.Agent.Instructions = flags, a.systemPrompt(plan.Agent.Agent, flags)
+	plan.Agent.Instructions = a.systemPrompt(plan.Agent.Agent, flags)
 	return plan, nil
 }
 
+// SystemPrompt is all that the plan's agent would be given as its system prompt.
+func (a *App) SystemPrompt(plan ChatPlan) string {
+	if plan.Route == nil {
+		return plan.Agent.Instructions
+	}
+	return paragraphs(plan.Agent.Instructions, a.agentsMD())
+}
+
 // baseAgent is the agent before the flags: the one named, or the settings', or one that is at hand.
-func (a *App) baseAgent(flags *AgentFlags) (config.Agent, error) {
+func (a *App) baseAgent(flags *AgentFlags, wasNative bool) (config.Agent, error) {
 	if flags.Agent != "" {
 		return a.agent(flags.Agent)
 	}
 	agent, err := a.Config.Default()
-	if err == nil && agent.Runner != config.RunnerNative && cmp.Or(flags.Provider, flags.BaseURL) != "" {
+	if err == nil && agent.Runner != config.RunnerNative && (wasNative || cmp.Or(flags.Provider, flags.BaseURL) != "") {
 		return a.Config.Resolve(agent.Name, config.RunnerNative, "")
 	}
-	if err != nil || a.describes(agent) || cmp.Or(flags.Provider, flags.Model, flags.BaseURL) != "" || len(a.catalog(nil).Available()) > 0 {
+	if err != nil || wasNative || a.describes(agent) || cmp.Or(flags.Provider, flags.Model, flags.BaseURL) != "" || len(a.catalog(nil).Available()) > 0 {
 		return agent, err
 	}
 	if installed := a.installedCLIs(); len(installed) > 0 {
@@ -161,19 +148,25 @@ func (f AgentFlags) applyTo(agent *config.Agent) error {
 	case agent.Runner != config.RunnerNative && cmp.Or(f.Provider, f.BaseURL) != "":
 		return Usagef("--provider and --base-url are for native agents, and %s uses %s: leave them out, or leave out -a", agent.Name, agent.Runner)
 	}
-	current, wanted := providers.Canonical(cmp.Or(agent.Provider, providers.Infer(agent.Model))), providers.Canonical(f.Provider)
-	if wanted == "" && cmp.Or(f.BaseURL, agent.BaseURL) == "" && (agent.Provider == "" || isMaker(current)) {
-		wanted = providers.Infer(f.Model)
-	}
-	// One provider's model, address and key are not for another, unless its model was only a guess at a proxy.
-	if wanted != "" && current != "" && wanted != current && (agent.Provider != "" || agent.BaseURL == "" || f.Model == "") {
-		agent.Provider, agent.Model, agent.BaseURL, agent.APIKeyEnv, agent.SummarizerModel, agent.ContextTokens = "", "", "", "", "", 0
-	}
-	agent.Provider, agent.Model, agent.BaseURL = cmp.Or(f.Provider, agent.Provider), cmp.Or(f.Model, agent.Model), cmp.Or(f.BaseURL, agent.BaseURL)
+	f.reroute(agent)
 	agent.Effort, agent.Approval = cmp.Or(f.Effort, agent.Effort), cmp.Or(f.Approval, agent.Approval)
 	agent.ContextTokens, agent.Compress = cmp.Or(f.ContextTokens, agent.ContextTokens), cmp.Or(f.Compress, agent.Compress)
 	agent.SummaryWindow, agent.SummarizerModel = cmp.Or(f.SummaryWindow, agent.SummaryWindow), cmp.Or(f.SummarizerModel, agent.SummarizerModel)
 	return nil
+}
+
+// reroute applies the provider, model and address. One provider's model, address and key are not for another.
+func (f AgentFlags) reroute(agent *config.Agent) {
+	current, wanted := providers.Canonical(cmp.Or(agent.Provider, providers.Infer(agent.Model))), providers.Canonical(f.Provider)
+	if wanted == "" && cmp.Or(f.BaseURL, agent.BaseURL) == "" && (agent.Provider == "" || isMaker(current)) {
+		wanted = providers.Infer(f.Model)
+	}
+	// A model's name says little about a server of the user's own.
+	ownServer := agent.Provider == "" && agent.BaseURL != "" && f.Model != ""
+	if wanted != "" && current != "" && wanted != current && !ownServer {
+		agent.Provider, agent.Model, agent.BaseURL, agent.APIKeyEnv, agent.SummarizerModel, agent.ContextTokens = "", "", "", "", "", 0
+	}
+	agent.Provider, agent.Model, agent.BaseURL = cmp.Or(f.Provider, agent.Provider), cmp.Or(f.Model, agent.Model), cmp.Or(f.BaseURL, agent.BaseURL)
 }
 
 const nativePrompt = `You are a coding agent, working for the user in the project %s. Paths are relative to its root.
@@ -193,34 +186,4 @@ func (a *App) systemPrompt(agent config.Agent, flags AgentFlags) string {
 
 func paragraphs(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return strings.TrimSpace(part) == "" }), "\n\n")
-}
-
-// findAdapter returns the user's gro adapter script for the provider that is asked for, if there is one.
-func findAdapter(flag string, agent config.Agent, fallback string) string {
-	name := cmp.Or(flag, agent.Provider)
-	if name == "" && providers.Infer(agent.Model) == "" {
-		name = fallback
-	}
-	if agent.Runner != config.RunnerNative || config.UserDir() == "" || name == "" || name != filepath.Base(name) {
-		return ""
-	}
-	for _, extension := range []string{".sh", ".py", ""} {
-		path := filepath.Join(config.UserDir(), "providers", name+extension)
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			return path
-		}
-	}
-	return ""
-}
-
-func (r *Recruit) useAdapter(path, defaultModel string) {
-	r.Runner, r.Command, r.Model = config.RunnerScript, []string{path}, cmp.Or(r.Model, defaultModel)
-	// Adapters read gro's key=value format, which a file called "config" beside their folder may hold.
-	settings := filepath.Join(config.UserDir(), "config")
-	if _, err := os.Stat(settings); err != nil {
-		settings = config.UserFile()
-	}
-	env := map[string]string{"GRO_CONFIG_FILE": settings}
-	maps.Copy(env, r.Env)
-	r.Env = env
 }

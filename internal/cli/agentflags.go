@@ -79,5 +79,8 @@ func readPromptFile(path string) (string, error) {
 		return "", fmt.Errorf("the file is over the limit of %d MiB for a prompt", threads.MaxTurnSize>>20)
 	}
 	text, err := textfile.Decode(data)
-	return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), err
+	if text = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)); text == "" {
+		return "", errors.New(`the file is empty: for no system prompt, pass --system-prompt ""`)
+	}
+	return text, err
 }

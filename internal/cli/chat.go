@@ -10,6 +10,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/grace"
+	"github.com/rota-agents/rota/internal/redact"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
@@ -93,6 +94,9 @@ func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
 }
 
 func (p *promptCommand) printAnswer(text string, shown bool) error {
+	if strings.Contains(text, redact.Marker) {
+		p.screen.Warn("the answer has " + redact.Marker + " in place of what looked like a key")
+	}
 	switch {
 	case p.format() != formatText:
 		return p.printResult(text, false)

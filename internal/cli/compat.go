@@ -19,7 +19,7 @@ const (
 		--include-partial-messages --mcp-debug --no-chrome --replay-user-messages --restricted --safe-mode
 		--strict-mcp-config --tmux`
 	claudeOneValue = `--agents --autocompact --debug-file --environment --fallback-model --input-format --json-schema
-		--max-budget-usd --name -n --permission-mode --permission-prompt-tool --permission-prompts --plugin-dir
+		--max-budget-usd --max-thinking-tokens --name -n --permission-mode --permission-prompt-tool --permission-prompts --plugin-dir
 		--plugin-url --remote-control-session-name-prefix --session-id --setting-sources --settings
 		--system-prompt-snapshot`
 	claudeOptionalValue = `--cloud --debug -d --from-pr --prompt-suggestions --remote-control --teleport --worktree -w`
@@ -33,12 +33,12 @@ func listed(list, flag string) bool { return slices.Contains(strings.Fields(list
 // flags nor optional values.
 type rewriter struct {
 	own *pflag.FlagSet
-	// piped is set if stdin may hold the prompt.
-	piped bool
+	// elsewhere is set if the prompt may come from a pipe or a terminal.
+	elsewhere bool
 
 	args, warnings []string
 	words          int
-	// spare is the last value of an ignored flag that does not look like one, and so may be the prompt.
+	// spare is the last values of an ignored flag that do not look like its own, and so may be the prompt.
 	spare []string
 }
 
@@ -69,33 +69,37 @@ func (r *rewriter) take(arg string, following []string) int {
 	case !listed(claudeToolLists, name) && !listed(claudeOtherLists, name):
 		return r.keep(arg, following, values)
 	}
-	r.warn(name)
+	taken := len(values)
 	if attached {
-		return 0
+		values, taken = []string{arg[len(name)+1:]}, 0
 	}
-	if n := len(values); n > 0 && r.mayBePrompt(name, values) {
-		r.spare = values[n-1:]
+	own := len(values)
+	for ; !attached && own > 0 && r.mayBePrompt(name, values[:own]); own-- {
+		r.spare = values[own-1:]
 	}
-	return len(values)
+	r.warn(name, strings.Join(values[:own], " "))
+	return taken
 }
 
-var (
-	toolRule = `(mcp__\S+|[A-Z]\w*\(.*\)|Agent|Bash|Edit|Glob|Grep|LS|Monitor|MultiEdit|Notebook\w+|Read|Skill|Task\w*|Todo\w+|Web\w+|Write)`
-	hasSpace = func(text string) bool { return strings.ContainsFunc(text, unicode.IsSpace) }
-)
+const toolRule = `(mcp__\S+|[A-Z]\w*\(.*\)|Agent|Bash|Edit|Glob|Grep|LS|Monitor|MultiEdit|Notebook\w+|Read|Skill|Task\w*|Todo\w+|Web\w+|Write)`
 
+func hasSpace(text string) bool { return strings.ContainsFunc(text, unicode.IsSpace) }
+
+func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
+
+// mayBePrompt reports whether the last of a flag's values looks more like a prompt.
 func (r *rewriter) mayBePrompt(flag string, values []string) bool {
 	last := values[len(values)-1]
 	switch {
 	case listed(claudeOptionalValue, flag):
-		return hasSpace(last) || !r.piped
+		return hasSpace(last) || !r.elsewhere
 	case len(values) < 2:
 		return false
 	case listed(claudeToolLists, flag):
-		return !regexp.MustCompile(`^(` + toolRule + `[, ]*)+$`).MatchString(last)
+		return !matches(`^(`+toolRule+`[, ]*)+$`, last) && (!r.elsewhere || !matches(`^[A-Z][a-z]+[A-Z]\w*$`, last))
 	}
 	_, missing := os.Stat(last)
-	return missing != nil && (hasSpace(last) || !r.piped && !strings.ContainsAny(last, "/:-"))
+	return missing != nil && !matches(`^[./~]`, last) && (hasSpace(last) || !r.elsewhere && !strings.ContainsAny(last, "/:-"))
 }
 
 func (r *rewriter) keep(arg string, following, values []string) int {
@@ -122,14 +126,18 @@ func (r *rewriter) keep(arg string, following, values []string) int {
 	return 0
 }
 
-func (r *rewriter) warn(flag string) {
-	warning := fmt.Sprintf("%s is a flag of claude that rota lacks, and is ignored", flag)
-	if listed(claudeToolLists+" --permission-mode --dangerously-skip-permissions --restricted", flag) {
-		warning += "; use --approval and the `allow` setting"
-	} else if flag == "--max-budget-usd" {
-		warning += "; use --max-tokens"
+func (r *rewriter) warn(flag, value string) {
+	outcome, editing := "is ignored", matches(`\b(Write|Edit)($|[ ,])`, value)
+	switch {
+	// A script that held claude back must not find rota free to write. A later --approval still wins.
+	case flag == "--permission-mode" && value == "plan", flag == "--tools" && !editing && value != "default", strings.HasPrefix(flag, "--disallowed") && editing:
+		outcome, r.args = "is taken as --approval read_only", append([]string{"--approval=read_only"}, r.args...)
+	case listed(claudeToolLists+" --permission-mode --dangerously-skip-permissions --restricted", flag):
+		outcome += "; use --approval and the `allow` setting"
+	case flag == "--max-budget-usd":
+		outcome += "; use --max-tokens"
 	}
-	r.warnings = append(r.warnings, warning)
+	r.warnings = append(r.warnings, fmt.Sprintf("%s is a flag of claude that rota lacks, and %s", flag, outcome))
 }
 
 // formatIn finds the output format even in arguments that do not parse.

@@ -15,7 +15,11 @@ func TestRewritingKeepsValuesOutOfThePrompt(t *testing.T) {
 		{"--allowedTools|Bash|Read,Edit", "", true},
 		{"--allowedTools|Bash|Custom|-p|fix it", "-p|fix it", false},
 		{"--allowedTools=Bash|hello", "hello", false},
-		{"--tools||hello", "hello", false},
+		{"--tools||hello", "--approval=read_only|hello", false},
+		{"--permission-mode=plan|--approval|ask|hello", "--approval=read_only|--approval|ask|hello", false},
+		{"--allowedTools|Bash|explain|this|code", "explain|this|code", false},
+		{"--allowedTools|Bash|SomeTool", "", true},
+		{"--add-dir|a|../my docs", "", true},
 		{"hello|--add-dir|a|b", "hello", false},
 		{"--add-dir|a|..", "", false},
 		{"--debug|hello", "hello", false},
@@ -28,7 +32,7 @@ func TestRewritingKeepsValuesOutOfThePrompt(t *testing.T) {
 		{"--resume|what next", "--resume|what next", false},
 		{"-r|-p|hello", "-r|-p|hello", false},
 	} {
-		r := rewriter{own: new(cli).rootCommand().LocalFlags(), piped: c.piped}
+		r := rewriter{own: new(cli).rootCommand().LocalFlags(), elsewhere: c.piped}
 		r.rewrite(strings.Split(c.args, "|"))
 		if got := strings.Join(r.args, "|"); got != c.want {
 			t.Errorf("%s became %s, want %s", c.args, got, c.want)

@@ -9,7 +9,8 @@ import (
 )
 
 func (c *cli) configCommand() *cobra.Command {
-	cmd := group("config", "Read and change settings", c.configGetCommand(), c.configSetCommand())
+	get := c.configGetCommand()
+	cmd := defaultingTo(get, group("config", "Read and change settings", get, c.configSetCommand()))
 	cmd.Example = "  rota config set default-provider openai\n  rota config get"
 	return cmd
 }

@@ -198,7 +198,7 @@ func (p *promptCommand) showPlan(plan app.ChatPlan, t task, err error) error {
 	agent := plan.Agent
 	shown := dryRun{
 		Type: "dry_run", Agent: agent.Name, Runner: agent.Runner, Provider: agent.Provider, Model: agent.Model,
-		Approval: string(agent.Approval), SystemPrompt: p.app.Redact(agent.Instructions), Prompt: p.app.Redact(t.text()),
+		Approval: string(agent.Approval), SystemPrompt: p.app.Redact(p.app.SystemPrompt(plan)), Prompt: p.app.Redact(t.text()),
 	}
 	if plan.Route != nil {
 		shown.BaseURL = p.app.Redact(plan.Route.BaseURL)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,6 +27,8 @@ type repl struct {
 	leavesUntil time.Time
 	// failure is the last one, which decides the exit code when no person saw it.
 	failure error
+	// undone is news for the agent, which goes with the next prompt.
+	undone []string
 }
 
 var replCommands = []struct{ name, usage, help string }{
@@ -101,7 +104,12 @@ func (r *repl) handle(ctx context.Context, line string) error {
 	case name == "q" || name == "quit" || name == "exit":
 		return io.EOF
 	case isCommand:
-		r.complain(r.command(ctx, name, args))
+		// Piped lines were written on the understanding that each command would work.
+		err := r.command(ctx, name, args)
+		if err != nil && !terminal.Is(r.stdin) {
+			return err
+		}
+		r.complain(err)
 	default:
 		r.turn(ctx, task{words: line})
 	}
@@ -119,7 +127,8 @@ func parseREPLCommand(line string) (name string, args []string, ok bool) {
 	}
 	name = strings.ToLower(words[0][1:])
 	isWord := name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz") == ""
-	if !isWord || line[0] == '/' && len(words) > 1 && len(names.Near(name, replCommandNames())) == 0 {
+	usual := append(replCommandNames(), "model", "compact", "clear", "config", "init", "review", "mcp")
+	if !isWord || line[0] == '/' && len(words) > 1 && len(names.Near(name, usual)) == 0 {
 		return "", nil, false
 	}
 	return name, words[1:], true
@@ -172,6 +181,11 @@ func (r *repl) undoStep(ctx context.Context, yes bool) error {
 	if result == nil {
 		return err
 	}
+	for _, change := range result.Changes {
+		if result.Done {
+			r.undone = append(r.undone, strconv.Quote(change.Path))
+		}
+	}
 	return errors.Join(err, r.show(result.String()))
 }
 
@@ -185,7 +199,7 @@ func (r *repl) switchTo(ctx context.Context, prefix string) error {
 		return err
 	}
 	r.chat.crew.Close()
-	r.chat = next
+	r.chat, r.undone = next, nil
 	r.greet(ctx)
 	return nil
 }
@@ -213,6 +227,9 @@ const doubleTap = 2 * time.Second
 func (r *repl) turn(ctx context.Context, t task) {
 	turnCtx, done := r.interrupts.within(ctx)
 	defer done()
+	if len(r.undone) > 0 {
+		t.words, r.undone = fmt.Sprintf("[I have undone your latest changes to %s.]\n\n%s", clip.Middle(strings.Join(r.undone, ", "), 2000), t.words), nil
+	}
 	err := r.say(turnCtx, r.chat, t)
 	if err != nil && r.format() != formatText {
 		err = errors.Join(err, r.printResult(r.app.Redact(err.Error()), true))

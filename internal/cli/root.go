@@ -58,7 +58,7 @@ func (c *cli) prepare(root *cobra.Command, args []string) []string {
 	root.InitDefaultHelpFlag()
 	root.InitDefaultCompletionCmd(args...)
 	info, err := c.stdin.Stat()
-	r := rewriter{own: root.LocalFlags(), piped: err == nil && info.Mode()&os.ModeCharDevice == 0, args: []string{}}
+	r := rewriter{own: root.LocalFlags(), elsewhere: terminal.Is(c.stdin) || err == nil && info.Mode()&os.ModeCharDevice == 0, args: []string{}}
 	r.rewrite(args)
 	if cmd, _, _ := root.Find(r.args); cmd != root && cmd.Name() != "resume" || len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
 		return args
@@ -103,6 +103,18 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	}}
 	cmd.AddCommand(commands...)
 	return cmd
+}
+
+// defaultingTo makes a group run one of its commands when none is named.
+func defaultingTo(usual, group *cobra.Command) *cobra.Command {
+	unknown := group.RunE
+	group.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return usual.RunE(cmd, args)
+		}
+		return unknown(cmd, args)
+	}
+	return group
 }
 
 func subcommands(cmd *cobra.Command) (all []string) {

@@ -20,14 +20,7 @@ func (c *cli) sessionsCommand() *cobra.Command {
 	)
 	cmd.Example = "  rota sessions\n  rota sessions export a3f2 > session.jsonl"
 	cmd.PersistentFlags().Bool("json", false, "print JSON")
-	unknown := cmd.RunE
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return list.RunE(cmd, args)
-		}
-		return unknown(cmd, args)
-	}
-	return cmd
+	return defaultingTo(list, cmd)
 }
 
 func wantsJSON(cmd *cobra.Command) bool {
