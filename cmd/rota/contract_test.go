@@ -191,7 +191,7 @@ func checkReadOnly(s *subject) {
 func checkAsk(s *subject) {
 	s.play(s.write("approved.txt"), s.shell("echo ran > denied.txt"), says("done"))
 	run := s.run("ask", "--wait-approval", "task").start()
-	canAsk := !slices.Contains([]string{"codex", "grok"}, s.vendor.Name)
+	canAsk := s.vendor.Name != "codex"
 	for _, answer := range [][2]string{{"approved.txt", "approve"}, {"denied.txt", "deny"}} {
 		if !canAsk {
 			break

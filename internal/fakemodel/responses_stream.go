@@ -36,13 +36,17 @@ type responsesUsage struct {
 	Input  int64      `json:"input_tokens"`
 	Output int64      `json:"output_tokens"`
 	Total  int64      `json:"total_tokens"`
-	Cache  cacheUsage `json:"input_tokens_details,omitzero"`
+	Cache  cacheUsage `json:"input_tokens_details"`
+	Detail struct {
+		Reasoning int64 `json:"reasoning_tokens"`
+	} `json:"output_tokens_details"`
 }
 
 type outputItem struct {
 	ID        string       `json:"id"`
 	Type      string       `json:"type"`
 	Role      string       `json:"role,omitempty"`
+	Status    string       `json:"status,omitempty"`
 	Content   []outputPart `json:"content,omitzero"`
 	Summary   []outputPart `json:"summary,omitzero"`
 	Encrypted string       `json:"encrypted_content,omitempty"`
@@ -53,8 +57,9 @@ type outputItem struct {
 }
 
 type outputPart struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
+	Type        string     `json:"type"`
+	Text        string     `json:"text"`
+	Annotations []struct{} `json:"annotations,omitzero"`
 }
 
 type responsesStream struct {
@@ -80,7 +85,7 @@ func streamResponses(out *stream, request Request, reply Reply) {
 		s.call(call)
 	}
 
-	r.Usage = &responsesUsage{reply.InputTokens, reply.OutputTokens, reply.InputTokens + reply.OutputTokens, reply.cacheUsage()}
+	r.Usage = &responsesUsage{Input: reply.InputTokens, Output: reply.OutputTokens, Total: reply.InputTokens + reply.OutputTokens, Cache: reply.cacheUsage()}
 	switch reply.Fault {
 	case CutStream:
 		return
@@ -108,13 +113,13 @@ func (s *responsesStream) reasoning(text string) {
 }
 
 func (s *responsesStream) message(text string) {
-	item := outputItem{ID: newID("msg"), Type: "message", Role: "assistant", Content: []outputPart{}}
-	part := outputPart{Type: "output_text"}
+	item := outputItem{ID: newID("msg"), Type: "message", Role: "assistant", Status: "in_progress", Content: []outputPart{}}
+	part := outputPart{Type: "output_text", Annotations: []struct{}{}}
 	s.startItem(item)
 	s.within(item, responsesEvent{Type: "response.content_part.added", ContentIndex: new(0), Part: &part})
 	s.deltas(item, responsesEvent{Type: "response.output_text.delta", ContentIndex: new(0)}, text)
 	part.Text = text
-	item.Content = []outputPart{part}
+	item.Content, item.Status = []outputPart{part}, "completed"
 	s.finishItem(item)
 }
 
