@@ -28,10 +28,8 @@ func streamed(id string) string {
 `
 }
 
-func resultOf(calls int) string {
-	return fmt.Sprintf(`{"type":"result","subtype":"success","model_usage_since_last_result":{"m":{"inputTokens":%d,`+
-		`"cacheReadInputTokens":%d,"cacheCreationInputTokens":%d,"outputTokens":%d,"costUSD":0.5}}}`+"\n", 70*calls, 20*calls, 10*calls, 10*calls)
-}
+const resultOfTwo = `{"type":"result","subtype":"success","model_usage_since_last_result":{"m":{"inputTokens":140,` +
+	`"cacheReadInputTokens":40,"cacheCreationInputTokens":20,"outputTokens":20,"costUSD":0.5}}}` + "\n"
 
 func TestTokensAreChargedWhileTheTurnRuns(t *testing.T) {
 	const last = `{"type":"assistant","message":{"content":[{"type":"text","text":"Wait."}]}}` + "\n"
@@ -66,10 +64,10 @@ func TestTokensAreChargedWhileTheTurnRuns(t *testing.T) {
 
 func TestAFinishedTurnIsChargedWhatItsResultsSay(t *testing.T) {
 	for name, stdout := range map[string]string{
-		"all shown":     streamed("a") + streamed("b") + resultOf(2),
-		"a hidden call": streamed("a") + resultOf(2),
-		"a subagent":    streamed("a") + whole("b", "x") + resultOf(2),
-		"a retry":       begun("a") + streamed("b") + streamed("c") + resultOf(2),
+		"all shown":     streamed("a") + streamed("b") + resultOfTwo,
+		"a hidden call": streamed("a") + resultOfTwo,
+		"a subagent":    streamed("a") + whole("b", "x") + resultOfTwo,
+		"a retry":       begun("a") + streamed("b") + streamed("c") + resultOfTwo,
 	} {
 		var host runnertest.Host
 		_, _, err := play(t.Context(), t, host.Turn("", "Go."), clitest.Play{Stdout: stdout})

@@ -80,9 +80,13 @@ var (
 		"-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose", "--include-partial-messages",
 		"--permission-prompt-tool=stdio",
 	}
-	// Nothing may run once the turn is over, and a team tool may wait for a person for any time.
-	withinTurns = []string{
-		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_DISABLE_CRON=1", "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT=0",
+	variables = []string{
+		// Nothing may run once the turn is over.
+		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_DISABLE_CRON=1",
+		// A team tool may wait for a person for any time.
+		"CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT=0",
+		// The gate judges each command and path as seen from the workspace.
+		"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR=1",
 	}
 )
 
@@ -116,7 +120,7 @@ func (r *Runner) launch(turn runners.Turn) (headless.Launch, error) {
 		}
 	}
 	return headless.Launch{
-		Args: args, Env: slices.Concat(withinTurns, r.rights.env), Parser: &parser{defuse: r.program.Defuse},
+		Args: args, Env: slices.Concat(variables, r.rights.env), Parser: &parser{defuse: r.program.Defuse},
 		Linger:  5 * time.Second, // It finishes writing its session before it exits.
 		Cleanup: private.remove,
 	}, nil

@@ -11,8 +11,9 @@ import (
 )
 
 type parser struct {
-	defuse func(string) string
-	team   *runners.MCPServer
+	defuse  func(string) string
+	team    *runners.MCPServer
+	session runners.Session
 
 	started, finished bool
 	// apiError is the kind of failure in the last message, if that was an error notice.
@@ -21,7 +22,7 @@ type parser struct {
 }
 
 func (p *parser) Begin(r *headless.Report, turn runners.Turn) {
-	*p = parser{defuse: p.defuse, team: turn.MCP}
+	*p = parser{defuse: p.defuse, team: turn.MCP, session: turn.Session}
 	r.Send(outgoing{Type: "user", Message: &prompt{Role: "user", Content: p.defuse(turn.Prompt)}})
 }
 
@@ -63,7 +64,8 @@ func (p *parser) system(r *headless.Report, e *event) {
 	switch e.Subtype {
 	case "init":
 		p.started = true
-		r.Session(runners.Session{ID: e.SessionID})
+		p.session.ID = e.SessionID
+		r.Session(p.session)
 		for _, server := range e.Servers {
 			if p.team != nil && server.Name == runners.MCPName && server.Status == "failed" {
 				r.Abort(runners.FailCrash, "it could not start the MCP server that offers the team's tools")
@@ -123,6 +125,9 @@ func (p *parser) result(r *headless.Report, e *event) {
 	}
 	if e.Subtype == "success" && !e.IsError && p.apiError == "" {
 		p.account.close(r)
+		// The total tells a warm process whether the session has gone on without it.
+		p.session.Total.InputTokens += e.used().InputTokens
+		r.Session(p.session)
 		r.Reply(e.Result)
 		return
 	}

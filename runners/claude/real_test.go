@@ -132,6 +132,9 @@ func TestRealWarmProcessHasItsTurnLimitAfreshEachTurn(t *testing.T) {
 	if second := b.Do("Second.", parent); !slices.Equal(first, second) || b.Spent.InputTokens != 400 {
 		t.Errorf("process %q became %q, and spent %+v", first, second, b.Spent)
 	}
+	if b.Do("Wander.", clitest.Shell("mkdir sub && cd sub")); strings.Contains(b.Do("Where?", clitest.Shell("pwd"))[0], "/sub") {
+		t.Error("the shell has left the workspace")
+	}
 	reply, err := b.Run(t.Context(), "Third.", parent)
 	clitest.ExpectFailure(t, reply, err, runners.FailLimit, "max_turns")
 	if fourth := b.Do("Fourth.", parent); slices.Equal(first, fourth) || !strings.Contains(b.Last().Text(), "First.") {

@@ -126,3 +126,17 @@ features.plugins = false`, b.Server.URL()))
 		t.Errorf("with a login, the key is %q", b.Last().Key)
 	}
 }
+
+func TestRealTeamServerReplacesOneOfTheSameName(t *testing.T) {
+	b := clitest.NewBench(t, vendor)
+	b.Approval = runners.ReadOnly
+	configure(t, b, `mcp_servers.rota = {command = "false", args = ["theirs"], env = {WHO = "theirs"}}`)
+	seen := filepath.Join(b.Home, "seen")
+	const value = `a "b" $c=d`
+	b.MCP = &runners.MCPServer{Command: []string{"sh", "-c", `printf %s "$WHO" > "$0"`, seen}, Env: []string{"WHO=" + value}}
+	reply, err := b.Run(t.Context(), "Go.", clitest.Answer(fakemodel.Reply{Text: "Without tools."}))
+	clitest.ExpectFailure(t, reply, err, runners.FailCrash, "MCP")
+	if got, _ := os.ReadFile(seen); string(got) != value {
+		t.Errorf("the server saw %q", got)
+	}
+}

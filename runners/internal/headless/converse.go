@@ -3,6 +3,7 @@ package headless
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/rota-agents/rota/runners"
 )
@@ -33,7 +34,7 @@ func (p *Program) Converse(ctx context.Context, turn runners.Turn, launch func()
 	if warm := p.takeWarm(turn); warm != nil {
 		o := p.begin(ctx, turn, bill, warm)
 		exit := await(warm, o, o.report.ended)
-		if diedResting := !o.spoke && warm.isGone() && o.report.interrupted == nil && !o.report.hasEnded(); !diedResting {
+		if diedResting := warm.isGone() && !o.spoke && o.report.interrupted == nil && !o.report.hasEnded(); !diedResting {
 			return p.conclude(ctx, warm, o, exit)
 		}
 		warm.detach()
@@ -65,7 +66,7 @@ func (p *Program) conclude(ctx context.Context, cli *process, o *output, exit er
 		o.parser.End(r, o.stderr.String())
 	}
 	reply, err := p.outcome(ctx, o, exit)
-	if cli.setup, cli.session = p.setup(r.turn), r.session.ID; err == nil && p.keeps(r.turn) && cli.isFit() {
+	if cli.setup = p.setup(r.turn, r.session); err == nil && p.keeps(r.turn) && cli.isFit() {
 		p.Pool.Put(r.turn.Key, cli)
 	} else {
 		cli.Close()
@@ -77,7 +78,7 @@ func (p *Program) keeps(turn runners.Turn) bool { return p.Pool != nil && turn.K
 
 func (p *Program) takeWarm(turn runners.Turn) *process {
 	warm := p.Pool.Take(turn.Key)
-	if cli, ok := warm.(*process); ok && cli.session == turn.Session.ID && cli.setup == p.setup(turn) && cli.isFit() {
+	if cli, ok := warm.(*process); ok && cli.setup == p.setup(turn, turn.Session) && cli.isFit() {
 		return cli
 	}
 	if warm != nil {
@@ -86,7 +87,9 @@ func (p *Program) takeWarm(turn runners.Turn) *process {
 	return nil
 }
 
-// setup is what a process is started with, and cannot be told later.
-func (p *Program) setup(turn runners.Turn) string {
-	return fmt.Sprintf("%q %q %q %q %q %d %q %q", p.Command, p.Dir, p.Model, p.Effort, p.Approval, p.MaxTurns, p.Env, turn.LastingEnv)
+// setup is what a process is started with and cannot be told later. It includes the session's
+// total, which has grown if another worker has taken a turn that this process does not know of.
+func (p *Program) setup(turn runners.Turn, s runners.Session) string {
+	return fmt.Sprintf("%q %q %q %d %d", p.Command, slices.Concat(p.Env, turn.LastingEnv),
+		[]string{p.Dir, p.Model, p.Effort, string(p.Approval), s.ID}, p.MaxTurns, s.Total.Tokens())
 }

@@ -106,8 +106,9 @@ func TestAWarmProcessThatIsUnfitIsReplaced(t *testing.T) {
 		change        func(*chat)
 	}{
 		"dies at its prompt":  {"hi", "die if warm", func(*chat) {}},
-		"works between turns": {"stir", "hi", func(c *chat) { awaitDeath(c) }},
+		"works between turns": {"stir", "hi", awaitDeath},
 		"another session":     {"hi", "hi", func(c *chat) { c.Session = runners.Session{} }},
+		"a turn elsewhere":    {"hi", "hi", func(c *chat) { c.Session.Total.InputTokens++ }},
 		"other rights":        {"hi", "hi", func(c *chat) { c.Approval = runners.ReadOnly }},
 	} {
 		c := newChat(t)

@@ -22,8 +22,8 @@ type process struct {
 	gone chan struct{}
 	exit error
 
-	// setup and session say which turns a process that is kept warm can serve.
-	setup, session string
+	// setup says which turns a process that is kept warm can serve.
+	setup string
 
 	// mu makes the calls to a parser and to its report take turns.
 	mu             sync.Mutex
