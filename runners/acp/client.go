@@ -165,3 +165,14 @@ func (c *client) noticeOnce(text string) {
 		c.report.Notice(text)
 	}
 }
+
+// Stirs recognises work outside a turn, as when Qwen Code wakes its model for a background command.
+func (c *client) Stirs(line []byte) bool {
+	var m struct {
+		Method string
+		Params struct{ Update update }
+	}
+	headless.Decode(line, &m)
+	kind := m.Params.Update.Kind
+	return m.Method == sdk.ClientMethodSessionRequestPermission || kind == "tool_call" || kind == "agent_message_chunk" || kind == "agent_thought_chunk"
+}

@@ -48,6 +48,11 @@ func (c *client) permit(m message) {
 	c.announce(call)
 	p := c.permission(*call)
 	decide := func(d runners.Decision) {
+		if d.Allow && c.dialect.allowed != nil {
+			if err := c.dialect.allowed(*call); err != nil {
+				d = runners.Decision{Reason: err.Error()}
+			}
+		}
 		if d.Allow {
 			c.grant(p)
 			c.respond(m, allow)

@@ -52,6 +52,8 @@ type dialect struct {
 	team func(call toolCall, server *runners.MCPServer) bool
 	// permission corrects what the gate is asked about a call.
 	permission func(call toolCall, p *runners.Permission)
+	// allowed is called when the gate has allowed a call, before the CLI is told.
+	allowed func(call toolCall) error
 	// settle sees the answer to a prompt before it is judged. It charges the usage, and may correct
 	// the answer or call fail. The default charges the answer's usage as that of the turn.
 	settle func(c *client, a *answer)

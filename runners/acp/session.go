@@ -117,6 +117,8 @@ func (c *client) chooseEffort(o offer) {
 		if c.program.MaxTurns > 0 && !c.dialect.limited {
 			c.noticeOnce("this agent has no turn limit, so the one that is set has no effect")
 		}
+		// A warm process journals the prompt only once it answers, in case it has to be replaced.
+		c.report.Session(c.turn.Session)
 		c.prompt()
 	})
 }

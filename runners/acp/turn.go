@@ -21,7 +21,6 @@ type update struct {
 	MessageID string `json:"messageId"`
 	// Content is one block in a chunk, and a list in a tool call.
 	Content json.RawMessage `json:"content"`
-	Cost    *sdk.Cost       `json:"cost"`
 	Used    int64           `json:"used"`
 	Meta    json.RawMessage `json:"_meta"`
 }
@@ -41,7 +40,6 @@ func (c *client) prompt() {
 	if c.dialect.prompting != nil {
 		c.dialect.prompting(c)
 	}
-	c.report.Session(c.turn.Session)
 	c.send(text)
 }
 

@@ -1,0 +1,176 @@
+package acp
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/clitest"
+)
+
+func TestNewRefuses(t *testing.T) {
+	for says, start := range map[string]struct {
+		preset string
+		opts   Options
+	}{
+		"use one of acp, gemini":     {"other", Options{Approval: runners.Ask}},
+		"set the agent's `command`":  {"acp", Options{Approval: runners.Ask}},
+		"cannot be read_only":        {"acp", Options{Approval: runners.ReadOnly, Command: []string{"/bin/sh"}}},
+		"npm install -g opencode-ai": {"opencode", Options{Approval: runners.Ask, Env: []string{"PATH=" + t.TempDir()}}},
+	} {
+		if _, err := New(start.preset, start.opts); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("got %v, want %q", err, says)
+		}
+	}
+}
+
+func TestTheReplyIsTheLastMessage(t *testing.T) {
+	a := newFakeAgent(t, "acp", Options{}, []string{
+		"starting up", greets, creates,
+		updates("agent_thought_chunk", `"content":{"text":"hmm"}`), speaks("Let me look."),
+		updates("tool_call", `"toolCallId":"a","title":"read","status":"pending","rawInput":{}`),
+		updates("tool_call", `"toolCallId":"b","title":"grep","status":"in_progress","rawInput":{"q":1}`),
+		updates("tool_call_update", `"toolCallId":"a","title":"Reading x","status":"in_progress","rawInput":{"path":"x"}`),
+		updates("tool_call_update", `"toolCallId":"a","status":"completed","content":[{"content":{"text":"text of x"}}]`),
+		updates("tool_call", `"toolCallId":"a","title":"again","status":"failed","rawOutput":"no"`),
+		updates("something_new", `"content":7`), `{"method":"x/notice"}`, `{"broken`, requests("x/question", `{}`),
+		strings.Replace(speaks("another session"), "s1", "s2", 1),
+		updates("agent_message_chunk", `"messageId":"m","content":{"text":"Nearly."}`),
+		speaks("The "), speaks("answer."),
+		responds(`{"stopReason":"end_turn","usage":{"inputTokens":7,"outputTokens":2,"totalTokens":9}}`),
+	})
+	a.MCP = &runners.MCPServer{Command: []string{"/bin/rota"}, Env: []string{"TOKEN=a=b"}}
+	a.replies("task", "The answer.")
+
+	a.expectHeard(0, `"initialize"`, `[{"args":[],"command":"/bin/rota","env":[{"name":"TOKEN","value":"a=b"}],"name":"rota"}]`,
+		`THE-BRIEFING`, `"id":"r","error":{"code":-32601`)
+	want := []string{
+		"user: task", "assistant: Let me look.", `call: grep {"q":1}`, `call: read {"path":"x"}`, "result: text of x",
+		"call: again ", `error: "no"`, "assistant: Nearly.", "assistant: The answer.", "error: The turn ended without a result for this call.",
+	}
+	if got := clitest.Transcript(a.Messages); !slices.Equal(got, want) {
+		t.Errorf("the journal has %q", got)
+	}
+	if a.Session.ID != "s1" || a.Spent.Tokens() != 9 || clitest.Shown(a.Events, runners.EventReasoning) != "hmm" {
+		t.Errorf("session %+v, usage %+v, events %+v", a.Session, a.Spent, a.Events)
+	}
+}
+
+func TestASessionIsKeptWarmAndThenLoaded(t *testing.T) {
+	a := newFakeAgent(t, "acp", Options{Pool: runners.NewPool(1, time.Hour)},
+		[]string{greets, creates, speaks("one"), endsTurn, speaks("two"), endsTurn, "exit"},
+		[]string{greets, speaks("one"), updates("tool_call", `"toolCallId":"old","status":"completed"`), speaks("two"), responds("null"), speaks("three"), endsTurn},
+	)
+	a.replies("first", "one")
+	a.replies("/compact", "two")
+	a.replies("third", "three")
+
+	a.expectHeard(0, "initialize", "session/new", "THE-BRIEFING", `"text":"Message:\n\n/compact"`, "third")
+	a.expectHeard(1, "initialize", "session/load", `"text":"third"`)
+	if shown := clitest.Shown(a.Events, runners.EventText); shown != "onetwothree" || len(a.Messages) != 6 {
+		t.Errorf("it showed %q and stored %q", shown, clitest.Transcript(a.Messages))
+	}
+}
+
+func TestTheBriefingIsSentAgainAfterAFailedFirstPrompt(t *testing.T) {
+	a := newFakeAgent(t, "acp", Options{}, []string{greets, creates, objects(429, "slow down")}, []string{greets, creates, speaks("ok"), endsTurn})
+	a.fails(runners.FailRateLimit, "slow down")
+	a.replies("task", "ok")
+	a.expectHeard(1, "initialize", "session/new", "THE-BRIEFING")
+}
+
+func TestModelAndEffort(t *testing.T) {
+	options := responds(`{"sessionId":"s1","configOptions":[{"id":"m","category":"model"}]}`)
+	a := newFakeAgent(t, "acp", Options{Model: "big", Effort: "High", MaxTurns: 3},
+		[]string{greets, options, responds(`{"configOptions":[{"id":"e","category":"thought_level"}]}`), agrees, speaks("ok"), endsTurn},
+		[]string{greets, responds(`{"models":{}}`), agrees, speaks("ok"), endsTurn},
+		[]string{greets, options, objects(-32602, "no such model")},
+	)
+	a.replies("task", "ok")
+	a.expectHeard(0, "initialize", "session/new", `"value":"big"`, `"value":"high"`, "session/prompt")
+	a.replies("task", "ok")
+	a.expectHeard(1, "initialize", "session/load", `"modelId":"big"`, "session/prompt")
+	a.fails(runners.FailInvalid, "no such model")
+	if notices := clitest.Shown(a.Events, runners.EventNotice); strings.Count(notices, "no turn limit") != 1 || !strings.Contains(notices, "no choice of effort") {
+		t.Errorf("the notices are %q", notices)
+	}
+}
+
+func TestFailures(t *testing.T) {
+	stops := func(reason string) []string {
+		return []string{greets, agrees, speaks("half"), responds(`{"stopReason":"` + reason + `"}`)}
+	}
+	for says, c := range map[string]struct {
+		kind   runners.FailureKind
+		script []string
+	}{
+		"version 2":             {runners.FailInvalid, []string{responds(`{"protocolVersion":2}`)}},
+		"cannot load a session": {runners.FailUnknownSession, []string{responds(`{"protocolVersion":1}`)}},
+		"what session":          {runners.FailUnknownSession, []string{greets, objects(-32603, "what session")}},
+		"To log in":             {runners.FailAuth, []string{greets, objects(-32000, "Authentication required")}},
+		"Not logged in":         {runners.FailAuth, []string{"stderr Not logged in", "exit"}},
+		"current quota":         {runners.FailQuota, []string{greets, agrees, objects(-32603, "You exceeded your current quota")}},
+		"503":                   {runners.FailRateLimit, []string{greets, agrees, objects(-32603, "Internal error: 503 later")}},
+		"last words":            {runners.FailCrash, []string{greets, agrees, speaks("half"), "stderr last words", "exit"}},
+		"without saying":        {runners.FailCrash, []string{greets, agrees, endsTurn}},
+		"limit of model calls":  {runners.FailLimit, stops("max_turn_requests")},
+		"token limit":           {runners.FailInvalid, stops("max_tokens")},
+		"refused to go on":      {runners.FailInvalid, stops("refusal")},
+		"cancelled":             {runners.FailCrash, stops("cancelled")},
+		"novel":                 {runners.FailCrash, stops("novel")},
+		"Not today":             {runners.FailPermission, []string{greets, agrees, speaks("I will."), asks(`"title":"rm"`), endsTurn}},
+	} {
+		t.Run(says, func(t *testing.T) {
+			a := newFakeAgent(t, "acp", Options{}, c.script)
+			a.Session.ID = "s1"
+			a.fails(c.kind, says)
+		})
+	}
+}
+
+func TestACancelledTurnIsNotKeptWarm(t *testing.T) {
+	a := newFakeAgent(t, "acp", Options{Pool: runners.NewPool(1, time.Hour)},
+		[]string{greets, creates, updates("tool_call", `"toolCallId":"a","title":"sleep","status":"in_progress"`)})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	turn := a.Turn("", "task")
+	turn.Emit = func(e runners.Event) {
+		if e.Kind == runners.EventToolCall {
+			cancel()
+		}
+	}
+	if _, err := a.runner.Run(ctx, turn); !errors.Is(err, context.Canceled) || a.opts.Pool.Take(turn.Key) != nil {
+		t.Errorf("got %v", err)
+	}
+	if last := a.Messages[len(a.Messages)-1]; a.Session.ID != "s1" || last.Result == nil || !last.Result.IsError {
+		t.Errorf("session %+v, journal %q", a.Session, clitest.Transcript(a.Messages))
+	}
+}
+
+func TestALongLineArrivesWhole(t *testing.T) {
+	long := `"toolCallId":"a","status":"completed","padding":"` + strings.Repeat("x", 11<<20) + `","rawOutput":1`
+	a := newFakeAgent(t, "acp", Options{}, []string{greets, creates, updates("tool_call", long), speaks("ok"), endsTurn})
+	a.replies("task", "ok")
+	if got := clitest.Transcript(a.Messages); !slices.Contains(got, "result: 1") {
+		t.Errorf("the journal has %q", got)
+	}
+}
+
+func TestCachedAndThoughtTokensCountOnce(t *testing.T) {
+	want := runners.Usage{InputTokens: 100, OutputTokens: 15, CachedTokens: 30}
+	for _, inputAndOutput := range [][2]int64{{100, 15}, {100, 10}, {70, 10}} {
+		u := sdk.Usage{
+			InputTokens: inputAndOutput[0], OutputTokens: inputAndOutput[1], TotalTokens: 115,
+			CachedReadTokens: new(int64(30)), ThoughtTokens: new(int64(5)),
+		}
+		if got := tokens(&u); got != want {
+			t.Errorf("%v gave %+v", inputAndOutput, got)
+		}
+	}
+}

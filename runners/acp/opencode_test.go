@@ -1,0 +1,101 @@
+package acp
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/clitest"
+)
+
+const openCodeRetry = `timestamp=2026-12-25T11:06:55.709Z level=ERROR run=ef11521c message="stream error" providerID=fake modelID=m ` +
+	`session.id=s1 small=false agent=build mode=primary error.error="AI_APICallError: You exceeded your current quota"`
+
+func (a *fakeAgent) setDatabase(row string) {
+	testenv.WriteFile(a.t, filepath.Join(a.dir, "db"), "[{"+row+"}]")
+}
+
+func TestOpenCodeRecordedTurns(t *testing.T) {
+	a := newFakeAgent(t, "opencode", Options{Pool: runners.NewPool(1, time.Hour)},
+		insertAfter(recordedLines(t, "opencode-acp.stdout.ndjson"), `"id":2,`, agrees))
+	a.setDatabase(`"cost":0.25,"input_tokens":100,"output_tokens":10`)
+	a.replies("first", "Hello from the fake model.")
+	a.setDatabase(`"cost":0.75,"input_tokens":200,"output_tokens":20`)
+	a.replies("second", "Hello from the fake model.")
+	if a.Spent.Tokens() != 220 || a.Spent.CostUSD == nil || *a.Spent.CostUSD != 0.75 {
+		t.Errorf("two turns are charged %+v", a.Spent)
+	}
+
+	a.setDatabase("broken")
+	a.replies("third", "Tool said: echo: ping")
+	if notices := clitest.Shown(a.Events, runners.EventNotice); a.Spent.Tokens() != 330 || !strings.Contains(notices, "may be too low") {
+		t.Errorf("without the database, it is charged %+v, with the notices %q", a.Spent, notices)
+	}
+	if got := clitest.Transcript(a.Messages); !slices.Equal(got[5:7], []string{`call: demo_echo {"text":"ping"}`, "result: echo: ping"}) {
+		t.Errorf("the journal has %q", got)
+	}
+	a.expectHeard(0, "initialize", "session/new", `"modeId":"rota-`, `"text":"first"`, "second", "third")
+}
+
+func TestOpenCodeFailures(t *testing.T) {
+	const step = "stderr timestamp=1 level=INFO run=1 message=process session.id=s1 messageID=m"
+	for says, c := range map[string]struct {
+		kind     runners.FailureKind
+		database string
+		script   []string
+	}{
+		"opencode auth login": {runners.FailAuth, `"status":401`, []string{agrees, objects(-32603, "Internal error: nope")}},
+		"token limit":         {runners.FailInvalid, `"finish":"length"`, []string{agrees, speaks("half"), endsTurn}},
+		"current quota":       {runners.FailQuota, "", []string{agrees, "stderr " + openCodeRetry, "stderr " + openCodeRetry}},
+		"model calls":         {runners.FailLimit, "", []string{agrees, step, step}},
+		"approval mode":       {runners.FailPermission, "", []string{objects(-32602, "no such mode")}},
+	} {
+		t.Run(says, func(t *testing.T) {
+			a := newFakeAgent(t, "opencode", Options{MaxTurns: 1}, append([]string{greets, creates}, c.script...))
+			a.setDatabase(c.database)
+			a.fails(c.kind, says)
+		})
+	}
+}
+
+func TestOpenCodeLeavesTheUsersConfigurationInPlace(t *testing.T) {
+	a := newFakeAgent(t, "opencode", Options{Env: []string{"OPENCODE_CONFIG_CONTENT={}"}})
+	private := t.TempDir()
+	env, err := openCodeEnv(a.runner.program, runners.Turn{}, "agent", private)
+	if file := filepath.Join(private, "opencode.json"); err != nil || env[len(env)-1] != "OPENCODE_CONFIG="+file || !clitest.Exists(file) {
+		t.Errorf("got %q, %v", env, err)
+	}
+	newFakeAgent(t, "opencode", Options{Env: []string{"OPENCODE_CONFIG_CONTENT={}", "OPENCODE_CONFIG=x"}}).fails(runners.FailInvalid, "unset one")
+}
+
+func TestOpenCodeShellRunsAnAllowedLineOnce(t *testing.T) {
+	private := t.TempDir()
+	shell := filepath.Join(private, "bash")
+	testenv.WriteFile(t, shell, openCodeShell)
+	if err := issueTicket(private, toolCall{Input: []byte(`{"command":"echo 'a  b'\n"}`)}); err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range [][2]string{{"echo other", ""}, {"echo 'a  b'\n", "a  b\n"}, {"echo 'a  b'\n", ""}} {
+		c := exec.Command("/bin/sh", shell, "-c", step[0])
+		c.Env = []string{"PATH=" + os.Getenv("PATH")}
+		if got, err := c.Output(); string(got) != step[1] || (err == nil) != (step[1] != "") {
+			t.Errorf("%q gave %q, %v", step[0], got, err)
+		}
+	}
+}
+
+func FuzzOpenCodeLog(f *testing.F) {
+	f.Add(openCodeRetry)
+	f.Add(` message="stream error" error="\`)
+	f.Fuzz(func(t *testing.T, line string) {
+		if cause, ok := openCodeStreamError(line); !ok && cause != "" {
+			t.Errorf("a line without an error gave the cause %q", cause)
+		}
+	})
+}
