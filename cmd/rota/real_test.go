@@ -45,7 +45,7 @@ func TestClaudeCodexAndANativeAgentTakeTurns(t *testing.T) {
 	}
 	for i, r := range model.Requests() {
 		agent := thread.Turns[i+1].Agent
-		if !strings.Contains(r.System, "You are "+agent+",") {
+		if !strings.Contains(r.System+r.Text(), "You are "+agent+",") {
 			t.Errorf("request %d lacks the briefing of %s", i, agent)
 		}
 		for _, earlier := range thread.Turns[:i+1] {
@@ -95,7 +95,7 @@ func TestUndoTakesBackATurnOfClaude(t *testing.T) {
 		return []string{w.read("shop/tracked.txt"), w.read("shop/untracked.txt"), w.read("shop/new/file.txt")}
 	}
 	before := tree()
-	w.rota("run", "-a", "claude", "--rounds", "1", "task")
+	w.rota("run", "-a", "claude", "--approval", "full_auto", "--rounds", "1", "task")
 	for i, after := range tree() {
 		if after == before[i] {
 			t.Errorf("file %d was not changed", i)
