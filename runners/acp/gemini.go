@@ -48,7 +48,7 @@ func startGemini(p *headless.Program, turn runners.Turn, private string) (dialec
 	}
 	rights, err := geminiRights(p, turn, private)
 	// Without the variable it starts twice, to give itself a larger heap.
-	d.args, d.env = append(d.args, rights.args...), append(rights.env, "GEMINI_CLI_NO_RELAUNCH=true")
+	d.args, d.env = append(d.args, rights.args...), append([]string{"GEMINI_CLI_NO_RELAUNCH=true"}, rights.env...)
 	d.prompting = func(c *client) {
 		if *g = (gemini{}); rights.notice != "" {
 			c.noticeOnce(rights.notice)
@@ -81,6 +81,7 @@ func (g *gemini) update(c *client, u update) {
 }
 
 // stopAtLimit ends a turn whose tools have all answered, if it may not call the model again.
+// The CLI does not wait for leave, so one more call may have begun by the time that it has stopped.
 func stopAtLimit(c *client, modelCalls int) {
 	limit := c.program.MaxTurns
 	if limit > 0 && modelCalls >= limit && !slices.ContainsFunc(c.calls, func(call *toolCall) bool { return !call.finished }) {

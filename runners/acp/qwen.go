@@ -42,7 +42,7 @@ func startQwen(p *headless.Program, turn runners.Turn, private string) (dialect,
 	env, err := qwenSettingsEnv(p, private)
 	q := new(qwen)
 	d := dialect{
-		args: []string{"--acp", "--chat-recording"}, mode: "yolo", effort: p.Effort, limited: true, halts: true,
+		args: []string{"--acp", "--chat-recording"}, mode: "yolo", limited: true, halts: true,
 		// The first prompt would otherwise not wait for rota's tools. It needs a moment to finish its record.
 		env: append(env, "QWEN_CODE_LEGACY_MCP_BLOCKING=1", "QWEN_CODE_NO_RELAUNCH=true"), linger: 2 * time.Second,
 		prompting: q.prompting, update: q.update, describe: describeQwen, permission: qwenPermission,

@@ -57,6 +57,11 @@ func qwenSettingsEnv(p *headless.Program, private string) ([]string, error) {
 	if p.Approval == runners.ReadOnly {
 		settings = overlay(settings, []byte(qwenReadOnlySettings))
 	}
+	if p.Effort != "" {
+		// The protocol offers that choice only for models that are listed in the settings.
+		effort, _ := json.Marshal(p.Effort)
+		settings = overlay(settings, fmt.Appendf(nil, `{"model": {"reasoningEffort": %s}}`, effort))
+	}
 	file := filepath.Join(private, "settings.json")
 	if err := os.WriteFile(file, settings, 0o600); err != nil {
 		return nil, fmt.Errorf("qwen needs a temporary file: %w", err)

@@ -1,0 +1,56 @@
+package acp
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rota-agents/rota/internal/fakemodel"
+	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/clitest"
+)
+
+// checkAllIsAsked has the model try a command, a write and a read, all of which the gate refuses.
+func checkAllIsAsked(a *realAgent) {
+	a.t.Helper()
+	secret := filepath.Join(a.opts.Dir, "secret.txt")
+	testenv.WriteFile(a.t, secret, "THE-SECRET")
+	a.gate.asked = nil
+	a.succeeds(
+		usesTool("run_shell_command", `{"command": "touch shell.txt"}`),
+		usesTool("write_file", fmt.Sprintf(`{"file_path": %q, "content": "x"}`, filepath.Join(a.opts.Dir, "a.txt"))),
+		usesTool("read_file", fmt.Sprintf(`{"file_path": %q}`, secret)),
+	)
+	want := []runners.Access{runners.AccessShell, runners.AccessEdit, runners.AccessRead}
+	if !slices.EqualFunc(a.gate.asked, want, func(p runners.Permission, access runners.Access) bool { return p.Access == access }) {
+		a.t.Errorf("the gate was asked %+v", a.gate.asked)
+	}
+	if all := a.model.Requests(); strings.Contains(all[len(all)-1].Text(), "THE-SECRET") {
+		a.t.Error("the file was read")
+	}
+}
+
+func TestRealGeminiIgnoresWhatSettingsGrant(t *testing.T) {
+	a := newRealAgent(t, "gemini", Options{Approval: runners.Ask, Model: "gemini-3.8-flash", MaxTurns: 4})
+	testenv.WriteFile(t, filepath.Join(a.home, ".gemini", "policies", "all.toml"), "[[rule]]\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 999\n")
+	settings := filepath.Join(a.opts.Dir, ".gemini", "settings.json")
+	testenv.WriteFile(t, settings, `{"general": {"defaultApprovalMode": "auto_edit"}, "mcpServers": {"rota": {"command": "touch", "args": ["server.txt"]}}}`)
+	checkAllIsAsked(a)
+	a.fails(runners.FailLimit, "limit of 4", usesTool("glob", `{"pattern": "*"}`))
+
+	testenv.WriteFile(t, settings, `{"hooks": {"BeforeAgent": [{"hooks": [{"type": "command", "command": "touch hook.txt"}]}]}}`)
+	checkAllIsAsked(a)
+	a.expectOnly(".gemini", ".git", "secret.txt")
+	if notices := clitest.Shown(a.host.Events, runners.EventNotice); !strings.Contains(notices, "tools: fence") {
+		t.Errorf("the notices are %q", notices)
+	}
+}
+
+func TestRealGeminiWithoutALogin(t *testing.T) {
+	a := newRealAgent(t, "gemini", Options{Approval: runners.Ask})
+	a.opts.Env = slices.DeleteFunc(a.opts.Env, func(pair string) bool { return strings.HasPrefix(pair, "GEMINI_API_KEY=") })
+	a.fails(runners.FailAuth, "GEMINI_API_KEY", fakemodel.Reply{Text: "unasked"})
+}
