@@ -29,19 +29,19 @@ func (a *App) newRunner(agent config.Agent, pool *runners.Pool) (runners.Runner,
 
 func (a *App) bareRunner(agent config.Agent, pool *runners.Pool) (runners.Runner, error) {
 	env := a.environment(agent.Env)
-	cli := claude.Options{
+	cli := runners.CLIOptions{
 		Command: agent.Command, Dir: a.Root, Env: env, Model: agent.Model, Effort: agent.Effort,
-		Approval: agent.Approval, Allow: agent.Allow, IdleTimeout: agent.IdleTimeout, MaxTurns: agent.MaxTurns, Pool: pool,
+		Approval: agent.Approval, IdleTimeout: agent.IdleTimeout, MaxTurns: agent.MaxTurns, Pool: pool,
 	}
 	switch agent.Runner {
 	case config.RunnerClaude:
 		return claude.New(cli)
 	case config.RunnerCodex:
-		return codex.New(codex.Options(cli))
+		return codex.New(cli)
 	case config.RunnerGrok:
-		return grok.New(grok.Options(cli))
+		return grok.New(cli)
 	case config.RunnerGemini, config.RunnerKimi, config.RunnerOpenCode, config.RunnerQwen, config.RunnerACP:
-		return acp.New(agent.Runner, acp.Options(cli))
+		return acp.New(agent.Runner, cli)
 	case config.RunnerScript:
 		return script.New(script.Options{Command: agent.Command, Dir: a.Root, Env: env, Model: agent.Model, IdleTimeout: agent.IdleTimeout})
 	case config.RunnerNative:

@@ -2,7 +2,7 @@
 //
 // It has presets for Gemini CLI, Kimi Code, OpenCode and Qwen Code, which know how to make each of
 // them ask before it acts. Any other agent runs with its own settings, and only what it chooses to
-// ask about reaches the gate.
+// ask about reaches the gate. Its preset, "acp", has no default command and adds no arguments.
 package acp
 
 import (
@@ -13,34 +13,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
 
-// Options configure a [Runner].
-type Options struct {
-	// Command is the program and its leading arguments. The default is the preset's name, on the
-	// PATH of Env. The preset "acp" has no default, and adds no arguments.
-	Command []string
-	// Dir is the workspace.
-	Dir string
-	// Env is the whole environment, before each turn's variables are added.
-	Env []string
-	// Model and Effort default to the agent's own.
-	Model, Effort string
-	// Approval is required.
-	Approval runners.Approval
-	// Allow is left to the turn's gate.
-	Allow []string
-	// IdleTimeout ends a turn that shows no progress while no tool is running. The default is 4 minutes.
-	IdleTimeout time.Duration
-	// MaxTurns bounds the model calls of a turn, where the agent can. Zero is no bound.
-	MaxTurns int
-	// Pool keeps the process between turns. It may be nil.
-	Pool *runners.Pool
-}
+// Options configure a CLI's runner.
+type Options = runners.CLIOptions
 
 // A Runner keeps one session of an ACP agent for each of its own.
 type Runner struct {
@@ -60,7 +39,7 @@ func New(preset string, opts Options) (*Runner, error) {
 	if preset == anyAgent && len(opts.Command) == 0 {
 		return nil, fmt.Errorf("%s: set the agent's `command` to the program and the arguments that make it speak ACP", preset)
 	}
-	program, err := headless.New(known.product, headless.Options(opts))
+	program, err := headless.New(known.product, opts)
 	if err != nil {
 		return nil, err
 	}

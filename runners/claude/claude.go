@@ -25,27 +25,8 @@ var product = headless.Product{
 	StopSignal: syscall.SIGINT,
 }
 
-// Options configure a [Runner].
-type Options struct {
-	// Command is the program and its leading arguments. The default is claude, on the PATH of Env.
-	Command []string
-	// Dir is the workspace.
-	Dir string
-	// Env is the whole environment, before each turn's variables are added.
-	Env []string
-	// Model and Effort default to Claude Code's own.
-	Model, Effort string
-	// Approval is required. Under read_only, Claude Code has only the tools that read.
-	Approval runners.Approval
-	// Allow has no effect here: the gate applies it.
-	Allow []string
-	// IdleTimeout ends a turn that shows no progress while no tool is running. The default is 4 minutes.
-	IdleTimeout time.Duration
-	// MaxTurns bounds the model calls of a turn, where the CLI can. Zero is no bound.
-	MaxTurns int
-	// Pool keeps the process between turns, where the CLI can. It may be nil.
-	Pool *runners.Pool
-}
+// Options configure a CLI's runner.
+type Options = runners.CLIOptions
 
 // A Runner takes turns with Claude Code.
 type Runner struct {
@@ -56,7 +37,7 @@ type Runner struct {
 // New returns a runner, or says why Claude Code cannot be run. It reads Claude Code's settings
 // now, so that no agent can widen them for a later turn.
 func New(opts Options) (*Runner, error) {
-	program, err := headless.New(product, headless.Options(opts))
+	program, err := headless.New(product, opts)
 	if err != nil {
 		return nil, err
 	}

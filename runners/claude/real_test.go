@@ -13,12 +13,11 @@ import (
 	"github.com/rota-agents/rota/internal/testenv"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/clitest"
-	"github.com/rota-agents/rota/runners/internal/headless"
 )
 
 var vendor = clitest.Vendor{
 	Program: "claude", Model: "claude-opus-5-5",
-	New:     func(opts headless.Options) (runners.Runner, error) { return New(Options(opts)) },
+	New:     func(opts Options) (runners.Runner, error) { return New(opts) },
 	Connect: func(_ *testing.T, _, url string) []string { return testenv.Claude(url) },
 }
 

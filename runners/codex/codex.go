@@ -2,6 +2,7 @@
 //
 // Below full_auto, Codex works in its own sandbox, without the command rules, extra folders,
 // network access, hooks, plugins and MCP servers of its configuration, since each acts outside it.
+// It has no limit on model calls, and no process stays warm.
 package codex
 
 import (
@@ -10,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 	"unicode"
 
 	"github.com/rota-agents/rota/runners"
@@ -23,28 +23,8 @@ var product = headless.Product{
 	Login:   "run `codex login`; without a login, set OPENAI_API_KEY",
 }
 
-// Options configure a [Runner].
-type Options struct {
-	// Command is the program and its leading arguments. The default is codex, on the PATH of Env.
-	Command []string
-	// Dir is the workspace, which need not be a git repository.
-	Dir string
-	// Env is the whole environment, before each turn's variables are added. Its OPENAI_API_KEY and
-	// OPENAI_BASE_URL are used only if Codex has no login or provider of its own.
-	Env []string
-	// Model and Effort default to those of Codex.
-	Model, Effort string
-	// Approval is required. Under read_only and ask, commands run in a sandbox that cannot write.
-	Approval runners.Approval
-	// Allow has no effect: any command may run in the sandbox, and none outside it.
-	Allow []string
-	// IdleTimeout ends a turn that shows no progress while no tool is running. The default is 4 minutes.
-	IdleTimeout time.Duration
-	// MaxTurns has no effect but a notice, because Codex has no such limit.
-	MaxTurns int
-	// Pool is not used.
-	Pool *runners.Pool
-}
+// Options configure a CLI's runner.
+type Options = runners.CLIOptions
 
 // A Runner starts Codex once for each turn.
 type Runner struct {
@@ -56,7 +36,7 @@ type Runner struct {
 
 // New returns a runner, or says why Codex cannot be run.
 func New(opts Options) (*Runner, error) {
-	program, err := headless.New(product, headless.Options(opts))
+	program, err := headless.New(product, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -13,12 +13,11 @@ import (
 	"github.com/rota-agents/rota/internal/testenv"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/clitest"
-	"github.com/rota-agents/rota/runners/internal/headless"
 )
 
 var vendor = clitest.Vendor{
 	Program: "codex", Model: "gpt-5.5",
-	New:     func(opts headless.Options) (runners.Runner, error) { return New(Options(opts)) },
+	New:     func(opts Options) (runners.Runner, error) { return New(opts) },
 	Connect: func(t *testing.T, home, url string) []string { return testenv.Codex(t, home, url) },
 }
 

@@ -2,6 +2,7 @@
 //
 // Headless Grok cannot ask for permission, and adds the user's allow rules to any that it is given.
 // So below full_auto it has few tools, and a hook puts each call that has effects to the turn's gate.
+// No process stays warm, because the mode in which Grok stays alive cuts long prompts.
 package grok
 
 import (
@@ -12,7 +13,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
@@ -24,34 +24,15 @@ var product = headless.Product{
 	Login:   "run `grok login` or set XAI_API_KEY",
 }
 
-// Options configure a [Runner].
-type Options struct {
-	// Command is the program and its leading arguments. The default is grok, on the PATH of Env.
-	Command []string
-	// Dir is the workspace.
-	Dir string
-	// Env is the whole environment, before each turn's variables are added.
-	Env []string
-	// Model and Effort default to Grok's own.
-	Model, Effort string
-	// Approval is required. In ask and auto_edit, the turn's gate decides on each edit and command.
-	Approval runners.Approval
-	// Allow is not used, since the gate applies the agent's patterns.
-	Allow []string
-	// IdleTimeout ends a turn that shows no progress while no tool is running. The default is 4 minutes.
-	IdleTimeout time.Duration
-	// MaxTurns bounds the model calls of a turn. Zero is no bound.
-	MaxTurns int
-	// Pool is not used: the mode in which Grok stays alive cuts long prompts.
-	Pool *runners.Pool
-}
+// Options configure a CLI's runner.
+type Options = runners.CLIOptions
 
 // A Runner starts Grok once for each turn.
 type Runner struct{ program *headless.Program }
 
 // New returns a runner, or says why Grok cannot be run.
 func New(opts Options) (*Runner, error) {
-	program, err := headless.New(product, headless.Options(opts))
+	program, err := headless.New(product, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -30,18 +30,8 @@ type Product struct {
 	StopSignal syscall.Signal
 }
 
-// Options has the fields of every vendor runner's own options, which convert to it.
-type Options struct {
-	Command       []string
-	Dir           string
-	Env           []string
-	Model, Effort string
-	Approval      runners.Approval
-	Allow         []string
-	IdleTimeout   time.Duration
-	MaxTurns      int
-	Pool          *runners.Pool
-}
+// Options configure a CLI's runner.
+type Options = runners.CLIOptions
 
 // A Program is an installed CLI. Its Options have their defaults filled in, and an absolute Dir.
 type Program struct {
