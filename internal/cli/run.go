@@ -112,14 +112,13 @@ func (r *runCommand) postLate(late *reading, thread, as string) app.Part {
 			return nil
 		}
 		text, err := late.wait(ctx)
-		if err != nil && ctx.Err() != nil {
-			r.screen.Warn("stdin never ended, so the agents saw nothing of it")
-			return nil
-		}
+		unended := err != nil && ctx.Err() != nil
 		if err == nil && strings.TrimSpace(text) != "" {
 			_, _, err = r.app.Threads.Post(ctx, thread, as, threads.Post{Text: quotePiped(text)})
 		}
-		if err != nil {
+		if unended {
+			r.screen.Warn("stdin never ended, so the agents saw nothing of it")
+		} else if err != nil {
 			r.screen.Warn("piped input came too late to be used: " + err.Error())
 		}
 		return nil

@@ -34,7 +34,7 @@ func ServeMCP(ctx context.Context, tools runners.Tools, version string, in io.Re
 	}
 	err = server.Run(ctx, &mcp.IOTransport{Reader: in, Writer: out})
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
-		return nil
+		return nil //nolint:nilerr // A signal or a client that hangs up is how the server ends.
 	}
 	return err
 }
