@@ -15,8 +15,9 @@ import (
 // An Entry is a stored record.
 type Entry struct {
 	// Seq orders the records of a stream. It has gaps within one topic.
-	Seq  uint64
-	data []byte
+	Seq     uint64
+	subject string
+	data    []byte
 }
 
 // Decode reads the record into v.
@@ -76,13 +77,22 @@ func (c *Conn) read(ctx context.Context, t Topic, get func(context.Context, jets
 		return Entry{}, err
 	}
 	data, err := c.unpack(ctx, recordBucket, msg.Header, msg.Data)
-	return Entry{Seq: msg.Sequence, data: data}, err
+	return Entry{Seq: msg.Sequence, subject: msg.Subject, data: data}, err
 }
 
 // End returns the last sequence of the topic's stream: every later record has a higher one.
 func (c *Conn) End(ctx context.Context, t Topic) (uint64, error) {
 	state, err := c.state(ctx, t)
 	return state.LastSeq, err
+}
+
+// Born returns when the topic's stream was made. Sequences from before then mean nothing in it.
+func (c *Conn) Born(ctx context.Context, t Topic) (born time.Time, err error) {
+	err = c.withStream(ctx, t, func(_ context.Context, s jetstream.Stream) error {
+		born = s.CachedInfo().Created
+		return nil
+	})
+	return born, err
 }
 
 func (c *Conn) state(ctx context.Context, t Topic, opts ...jetstream.StreamInfoOpt) (jetstream.StreamState, error) {
@@ -134,7 +144,7 @@ func (c *Conn) Scan(ctx context.Context, t Topic, after uint64) iter.Seq2[Entry,
 const followRecheck = 5 * time.Second
 
 // Follow is [Conn.Scan] without an end: it waits for further records, across restarts of the
-// server, and misses none. It works on the topics of threads and asks.
+// server, and misses none. It works on the topics of events and asks.
 func (c *Conn) Follow(ctx context.Context, t Topic, after uint64) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		stored := make(chan struct{}, 1)

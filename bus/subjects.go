@@ -19,11 +19,27 @@ type Topic struct {
 const (
 	logPrefix    = "rota.log."
 	threadPrefix = logPrefix + "thread."
+	notePrefix   = logPrefix + "note."
 	askPrefix    = "rota.state.ask."
 )
 
 // echoOf is the subject on which the server announces that it has stored a record.
 func echoOf(subject string) string { return "rota.stored." + strings.TrimPrefix(subject, "rota.") }
+
+// Holds reports whether a record belongs to the topic.
+func (t Topic) Holds(e Entry) bool {
+	have := strings.Split(e.subject, ".")
+	want := strings.Split(t.subject, ".")
+	for i, token := range want {
+		if i == len(have) || token != have[i] && token != "*" {
+			return token == ">" && i < len(have)
+		}
+	}
+	return len(have) == len(want)
+}
+
+// Events is the records of all threads and notes, in the one order that their sequences give.
+func Events() Topic { return Topic{stream: eventStream, subject: logPrefix + ">"} }
 
 // Thread is the records of one thread. Its fence covers all threads with the same root.
 func Thread(root, id string) Topic {
@@ -42,6 +58,16 @@ func ThreadOfAnyRoot(id string) Topic {
 
 // Threads is the records of every thread.
 func Threads() Topic { return Topic{stream: eventStream, subject: threadPrefix + ">"} }
+
+// Note is the changes to one of a project's Keeper notes, whose tag has these levels.
+func Note(project string, levels []string) Topic {
+	return Topic{stream: eventStream, subject: notePrefix + tokens(project) + "." + tokens(levels...)}
+}
+
+// Notes is the changes to the notes below these levels, or to all of a project's if there are none.
+func Notes(project string, levels ...string) Topic {
+	return Topic{stream: eventStream, subject: notePrefix + tokens(append([]string{project}, levels...)...) + ".>"}
+}
 
 // Session is the transcript of one agent's session.
 func Session(project, id string) Topic {

@@ -1,0 +1,123 @@
+package keeper
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/bus"
+)
+
+// Pull returns the notes of these tags and of all below them, each once: in the order of the
+// tags, and sorted within each. It reads no other note.
+func (s *Store) Pull(ctx context.Context, tags ...string) ([]Note, error) {
+	var notes []Note
+	pulled := map[string]bool{}
+	take := func(c Change) {
+		if c.Exists() && !pulled[c.Note.Tag] {
+			notes, pulled[c.Note.Tag] = append(notes, c.Note), true
+		}
+	}
+	for _, tag := range tags {
+		own, err := s.Latest(ctx, tag)
+		if err != nil {
+			return nil, err
+		}
+		first := len(notes)
+		take(own)
+		for below, err := range decodeAll(s.conn.Heads(ctx, bus.Notes(s.project, levels(own.Note.Tag)...))) {
+			if err != nil {
+				return nil, err
+			}
+			take(below)
+		}
+		slices.SortFunc(notes[first:], func(a, b Note) int { return compareTags(a.Tag, b.Tag) })
+	}
+	return notes, nil
+}
+
+// compareTags keeps a tag's descendants right after it.
+func compareTags(a, b string) int { return slices.Compare(levels(a), levels(b)) }
+
+// Brief joins notes into one text, each under its tag.
+func Brief(notes []Note) string {
+	sections := make([]string, len(notes))
+	for i, note := range notes {
+		sections[i] = "## #" + note.Tag + "\n\n" + note.Content
+	}
+	return strings.Join(sections, Separator)
+}
+
+// List returns all notes, the latest to be updated first.
+func (s *Store) List(ctx context.Context) ([]Note, error) {
+	matches, err := s.Search(ctx, "")
+	notes := make([]Note, len(matches))
+	for i, match := range matches {
+		notes[i] = match.Note
+	}
+	return notes, err
+}
+
+// A Match is a note that a search found.
+type Match struct {
+	Note
+	// In is "tag" or "content", and empty for the empty query.
+	In string
+}
+
+// Search returns the notes whose tag or text holds query in any letter case, in the order of
+// [Store.List]. The first call reads every note; later ones read only what has changed.
+func (s *Store) Search(ctx context.Context, query string) ([]Match, error) {
+	query = strings.ToLower(strings.TrimSpace(query))
+	var matches []Match
+	err := s.index.each(ctx, s, func(n *indexed) {
+		match := Match{Note: n.Note}
+		switch {
+		case query == "":
+		case strings.Contains(n.Tag, cmp.Or(strings.TrimPrefix(query, "#"), query)):
+			match.In = "tag"
+		case strings.Contains(n.folded, query):
+			match.In = "content"
+		default:
+			return
+		}
+		match.Links = slices.Clone(match.Links)
+		matches = append(matches, match)
+	})
+	slices.SortFunc(matches, func(a, b Match) int {
+		return cmp.Or(b.Updated.Compare(a.Updated), cmp.Compare(b.Revision, a.Revision))
+	})
+	return matches, err
+}
+
+// A Branch is a tag with all below it.
+type Branch struct {
+	Tag string
+	// Note is nil for a virtual parent: a level that only has notes below it.
+	Note     *Note
+	Children []Branch
+}
+
+// Tree arranges notes by the levels of their tags, sorted.
+func Tree(notes []Note) []Branch { return branches(notes, 0) }
+
+func branches(notes []Note, depth int) []Branch {
+	groups := map[string][]Note{}
+	for _, note := range notes {
+		tag := strings.Join(levels(note.Tag)[:depth+1], "/")
+		groups[tag] = append(groups[tag], note)
+	}
+	var all []Branch
+	for _, tag := range slices.Sorted(maps.Keys(groups)) {
+		branch, below := Branch{Tag: tag}, groups[tag]
+		if i := slices.IndexFunc(below, func(n Note) bool { return n.Tag == tag }); i >= 0 {
+			branch.Note = new(below[i])
+			below = slices.Delete(below, i, i+1)
+		}
+		branch.Children = branches(below, depth+1)
+		all = append(all, branch)
+	}
+	return all
+}
