@@ -74,7 +74,38 @@ func (a *App) newRoster(team Team, opts CrewOptions) (*roster, error) {
 			problems = append(problems, Usagef("agent %s: %w", recruit.Name, err))
 		}
 	}
+	for _, member := range team {
+		if err := r.checkStandIn(member); err != nil {
+			problems = append(problems, Usagef("agent %s: %w", member.Name, err))
+		}
+	}
 	return r, errors.Join(problems...)
+}
+
+// checkStandIn builds a member's fallback with the approval mode that it would have in the member's place.
+func (r *roster) checkStandIn(member Recruit) error {
+	if member.standIn == nil {
+		return nil
+	}
+	settings := r.team[member.standIn.Name].Agent
+	if _, err := r.runner(settings); err != nil {
+		return nil //nolint:nilerr // It cannot run in any mode, which is reported under its own name.
+	}
+	settings.Approval = member.standIn.Approval.AtMost(member.Approval).AtMost(settings.Approval)
+	if _, err := r.standInRunner(settings); err != nil {
+		return fmt.Errorf("its fallback %s: %w", settings.Name, err)
+	}
+	return nil
+}
+
+// standInRunner refuses to pass read_only on to a script, since only its author can promise that.
+func (r *roster) standInRunner(agent config.Agent) (runners.Runner, error) {
+	own, _ := r.app.Config.Configured(agent.Name)
+	if agent.Runner == config.RunnerScript && agent.Approval == approval.ReadOnly && own.Approval != approval.ReadOnly {
+		return nil, fmt.Errorf("a script cannot stand in for a read_only agent, because nothing keeps it from writing: "+
+			"choose another fallback, or set agents.%s.approval to read_only if it never writes", agent.Name)
+	}
+	return r.runner(agent)
 }
 
 func (r *roster) runner(agent config.Agent) (runners.Runner, error) {
@@ -132,7 +163,11 @@ func (r *roster) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, 
 	}
 	settings := r.team[actor.Name]
 	settings.Model, settings.Approval = cmp.Or(actor.Model, settings.Model), actor.Approval.AtMost(settings.Approval)
-	runner, err := r.runner(settings.Agent)
+	build := r.runner
+	if a.Floor.Grant.StandIn {
+		build = r.standInRunner
+	}
+	runner, err := build(settings.Agent)
 	if err != nil {
 		return agents.Agent{}, runners.Failf(runners.FailInvalid, "%v", err)
 	}
