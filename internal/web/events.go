@@ -1,0 +1,95 @@
+package web
+
+import (
+	"context"
+	"io"
+	"iter"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
+	"github.com/rota-agents/rota/keeper"
+)
+
+// An eventSocket sends changes to WebSockets. Each follows the bus on its own, so there is no
+// queue, and a slow one holds up only itself until the limit on a write drops it.
+type eventSocket struct {
+	notes *keeper.Store
+}
+
+func wantsSocket(r *http.Request) bool {
+	return strings.EqualFold(r.Header.Get("Upgrade"), "websocket")
+}
+
+func (e eventSocket) serve(w http.ResponseWriter, r *http.Request) error {
+	ctx, leave := context.WithCancel(r.Context())
+	defer leave()
+	// The place is taken first, so that nothing after the handshake is missed.
+	changes, err := e.notes.Changes(ctx)
+	if err != nil {
+		return err
+	}
+	// Accept replies to a handshake that it refuses.
+	if socket, err := websocket.Accept(&jsonErrors{ResponseWriter: w}, r, nil); err == nil {
+		stream(ctx, leave, socket, changes)
+	}
+	return nil
+}
+
+// stream returns when the socket is closed. It calls leave, which ends ctx, if the client goes first.
+func stream(ctx context.Context, leave func(), socket *websocket.Conn, changes iter.Seq2[keeper.Change, error]) {
+	// The library cuts a socket whose context ends, so it gets one that leaves time to say goodbye.
+	open, cut := context.WithCancel(context.WithoutCancel(ctx))
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	defer cut()
+	helpers.Go(func() {
+		defer leave()
+		discardMessages(open, socket)
+	})
+	helpers.Go(func() {
+		defer cut()
+		<-ctx.Done()
+		select {
+		case <-time.After(farewell):
+		case <-open.Done():
+		}
+	})
+
+	status, reason := websocket.StatusTryAgainLater, "the events were interrupted: connect again"
+	send(open, socket, changes)
+	if ctx.Err() != nil {
+		status, reason = websocket.StatusGoingAway, errStopping.Error()
+	}
+	leave()
+	_ = socket.Close(status, reason)
+}
+
+// send goes on until the bus or the socket fails.
+func send(ctx context.Context, socket *websocket.Conn, changes iter.Seq2[keeper.Change, error]) {
+	for change, err := range changes {
+		if err == nil && change.Kind() != "" {
+			err = wsjson.Write(ctx, socket, eventOf(change))
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// discardMessages keeps reading, which is what answers pings and notices a close.
+func discardMessages(ctx context.Context, socket *websocket.Conn) {
+	for {
+		_, message, err := socket.Reader(ctx)
+		if err == nil {
+			_, err = io.Copy(io.Discard, message)
+		}
+		if err != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,184 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/keeper"
+)
+
+func (k keeperAPI) save(w http.ResponseWriter, r *http.Request) error {
+	return k.write(w, r, http.StatusCreated, k.notes.Save)
+}
+
+func (k keeperAPI) append(w http.ResponseWriter, r *http.Request) error {
+	return k.write(w, r, http.StatusOK, k.notes.Append)
+}
+
+func (k keeperAPI) write(w http.ResponseWriter, r *http.Request, status int, store func(ctx context.Context, tag, content string) (keeper.Note, error)) error {
+	var body struct {
+		Tag     string `json:"tag"`
+		Content string `json:"content"`
+	}
+	readErr := readJSON(r, &body)
+	tag, tagErr := parseTag(body.Tag)
+	if err := cmp.Or(readErr, tagErr, checkContent(body.Content)); err != nil {
+		return err
+	}
+	note, err := store(r.Context(), tag, body.Content)
+	if err != nil {
+		return err
+	}
+	k.changed(r.Context(), tag)
+	return replyMeta(w, status, note)
+}
+
+func (k keeperAPI) update(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		Content string `json:"content"`
+	}
+	readErr := readJSON(r, &body)
+	tag, tagErr := parseTag(r.PathValue("tag"))
+	revision, revisionErr := ifMatch(r)
+	if err := cmp.Or(readErr, tagErr, checkContent(body.Content), revisionErr); err != nil {
+		return err
+	}
+	for {
+		note, err := k.notes.Get(r.Context(), tag)
+		if err != nil {
+			return reword(err, doesNotExist, tag)
+		}
+		note, err = k.notes.Update(r.Context(), tag, body.Content, cmp.Or(revision, note.Revision))
+		switch {
+		case err == nil:
+			k.changed(r.Context(), tag)
+			return replyMeta(w, http.StatusOK, note)
+		case revision != 0 || !errors.Is(err, keeper.ErrStale):
+			return err
+		}
+	}
+}
+
+func (k keeperAPI) delete(w http.ResponseWriter, r *http.Request) error {
+	tag, err := parseTag(r.PathValue("tag"))
+	if err != nil {
+		return err
+	}
+	if err := k.notes.Delete(r.Context(), tag); err != nil {
+		return reword(err, notFound, tag)
+	}
+	k.changed(r.Context(), tag)
+	return reply(w, http.StatusOK, okForm{true})
+}
+
+func (k keeperAPI) link(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		Tag     string `json:"tag"`
+		DocPath string `json:"docPath"`
+	}
+	readErr := readJSON(r, &body)
+	tag, tagErr := parseTag(body.Tag)
+	if err := cmp.Or(readErr, tagErr, require("Document path", body.DocPath)); err != nil {
+		return err
+	}
+	note, err := k.notes.Link(r.Context(), tag, body.DocPath)
+	if err != nil {
+		return err
+	}
+	k.changed(r.Context(), tag)
+	return replyMeta(w, http.StatusOK, note)
+}
+
+// unlink shares its path with the notes below #link: without a docPath, it deletes that note.
+func (k keeperAPI) unlink(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		DocPath *string `json:"docPath"`
+	}
+	if err := readJSON(r, &body); err != nil {
+		return err
+	}
+	if body.DocPath == nil {
+		r.SetPathValue("tag", "link/"+r.PathValue("tag"))
+		err := k.delete(w, r)
+		if errors.Is(err, bus.ErrNotFound) {
+			return errRequired("Document path")
+		}
+		return err
+	}
+	tag, err := parseTag(r.PathValue("tag"))
+	if err := cmp.Or(err, require("Document path", *body.DocPath)); err != nil {
+		return err
+	}
+	// A link that is not there is as good as removed.
+	if _, err := k.notes.Unlink(r.Context(), tag, *body.DocPath); err == nil {
+		k.changed(r.Context(), tag)
+	} else if !errors.Is(err, bus.ErrNotFound) {
+		return err
+	}
+	return reply(w, http.StatusOK, okForm{true})
+}
+
+func (k keeperAPI) move(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		OldTag string `json:"oldTag"`
+		NewTag string `json:"newTag"`
+	}
+	readErr := readJSON(r, &body)
+	from, fromErr := parseTag(body.OldTag)
+	to, toErr := parseTag(body.NewTag)
+	if err := cmp.Or(readErr, require("oldTag", body.OldTag), require("newTag", body.NewTag), fromErr, toErr); err != nil {
+		return err
+	}
+	moved, err := k.notes.Move(r.Context(), from, to)
+	// A move that failed may have moved some.
+	var tags []string
+	for _, note := range moved {
+		tags = append(tags, from+strings.TrimPrefix(note.Tag, to), note.Tag)
+	}
+	k.changed(r.Context(), tags...)
+	switch {
+	case errors.Is(err, bus.ErrInvalid) && strings.HasPrefix(err.Error(), "#"+to+" already exists"):
+		return bus.ErrInvalid.With("Memory #%s already exists", to)
+	case err != nil:
+		return reword(err, doesNotExist, from)
+	}
+	return replyMeta(w, http.StatusOK, moved[0])
+}
+
+// doc ends with its request, so that no model works for a client that has gone.
+func (k keeperAPI) doc(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		Tag         string           `json:"tag"`
+		ChatHistory []keeper.Message `json:"chatHistory"`
+		AgentID     string           `json:"agentId"`
+	}
+	readErr := readJSON(r, &body)
+	tag, tagErr := parseTag(body.Tag)
+	if err := cmp.Or(readErr, tagErr); err != nil {
+		return err
+	}
+	if len(body.ChatHistory) == 0 {
+		return errRequired("Chat history")
+	}
+	model, err := k.modelOf(r.Context(), body.AgentID)
+	if err != nil {
+		return err
+	}
+	note, err := k.notes.Document(r.Context(), tag, body.ChatHistory, model)
+	if err != nil {
+		return err
+	}
+	k.changed(r.Context(), tag)
+	return replyNote(w, http.StatusCreated, note)
+}
+
+func (k keeperAPI) modelOf(ctx context.Context, agent string) (keeper.Model, error) {
+	if k.model == nil {
+		return nil, nil
+	}
+	return k.model(ctx, agent)
+}
