@@ -33,6 +33,8 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	// StopSignal is sent when the context ends, two seconds before SIGKILL. The default is SIGTERM.
 	StopSignal syscall.Signal
+	// Census, if set, follows this run.
+	Census *Census
 }
 
 // Run runs c, and returns when the program and all its descendants are gone and their output is
@@ -55,7 +57,7 @@ func Run(ctx context.Context, c Command) error {
 	if err != nil {
 		return &StartError{c.Argv[0], err}
 	}
-	out, err := runShim(running, ord, streams.child)
+	out, err := runShim(running, ord, streams.child, c.Census)
 	streamErr := streams.finish()
 
 	switch {
@@ -89,12 +91,14 @@ func (c Command) order() (order, error) {
 }
 
 // runShim has a shim carry out ord, and waits for it.
-func runShim(ctx context.Context, ord order, stdio [3]*os.File) (outcome, error) {
+func runShim(ctx context.Context, ord order, stdio [3]*os.File, census *Census) (outcome, error) {
 	shim, lifeline, err := startShim(stdio)
 	if err != nil {
 		return outcome{}, &StartError{ord.Argv[0], fmt.Errorf("starting its supervisor: %w", err)}
 	}
 	defer lifeline.Close()
+	census.follow(newFamily(shim.Process.Pid))
+	defer census.follow(nil)
 
 	// A write fails only when the shim is dead, which reading its outcome reports.
 	send := gob.NewEncoder(lifeline)
