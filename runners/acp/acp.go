@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -36,8 +37,11 @@ func New(preset string, opts Options) (*Runner, error) {
 	if !ok {
 		return nil, fmt.Errorf("%q is not an ACP preset: use one of %s", preset, strings.Join(slices.Sorted(maps.Keys(presets)), ", "))
 	}
-	if preset == anyAgent && len(opts.Command) == 0 {
-		return nil, fmt.Errorf("%s: set the agent's `command` to the program and the arguments that make it speak ACP", preset)
+	if preset == anyAgent {
+		if len(opts.Command) == 0 {
+			return nil, fmt.Errorf("%s: set the agent's `command` to the program and the arguments that make it speak ACP", preset)
+		}
+		known.product.Name = filepath.Base(opts.Command[0])
 	}
 	program, err := headless.New(known.product, opts)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/clitest"
+	"github.com/rota-agents/rota/runners/internal/runnertest"
 )
 
 func TestNewRefuses(t *testing.T) {
@@ -59,6 +60,37 @@ func TestTheReplyIsTheLastMessage(t *testing.T) {
 	}
 	if a.Session.ID != "s1" || a.Spent.Tokens() != 9 || clitest.Shown(a.Events, runners.EventReasoning) != "hmm" {
 		t.Errorf("session %+v, usage %+v, events %+v", a.Session, a.Spent, a.Events)
+	}
+}
+
+func TestAnAnswerBeforeALastCallIsTheReply(t *testing.T) {
+	a := newFakeAgent(t, "acp", Options{}, []string{greets, creates, speaks("The answer."), callsATool, speaks("\n"), endsTurn})
+	a.replies("task", "The answer.")
+}
+
+func TestUsageIsThatOfOneAnswer(t *testing.T) {
+	turn := []string{speaks("ok"), responds(`{"stopReason":"end_turn","usage":{"inputTokens":7,"outputTokens":2,"totalTokens":9}}`)}
+	a := newFakeAgent(t, "acp", Options{Pool: runners.NewPool(1, time.Hour)}, slices.Concat([]string{greets, creates}, turn, turn))
+	a.replies("first", "ok")
+	if a.replies("second", "ok"); a.Spent.Tokens() != 18 {
+		t.Errorf("two turns are charged %+v", a.Spent)
+	}
+}
+
+func TestAProgramThatDoesNotSpeakACP(t *testing.T) {
+	// One keeps quiet, and the other sends rota's own messages back.
+	for name, command := range map[string][]string{"sh": {"/bin/sh", "-c", "while read -r line; do :; done"}, "cat": {"cat"}} {
+		r, err := New("acp", Options{Command: command, Dir: t.TempDir(), Approval: runners.Ask, IdleTimeout: 50 * time.Millisecond})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var host runnertest.Host
+		reply, err := r.Run(t.Context(), host.Turn("", "task"))
+		clitest.ExpectFailure(t, reply, err, runners.FailInvalid, name+": it did not answer as an ACP agent")
+	}
+	d, _ := newFakeAgent(t, "acp", Options{}).runner.start(runners.Turn{}, "")
+	if d.greetsWithin != time.Minute {
+		t.Errorf("by default it has %v", d.greetsWithin)
 	}
 }
 
@@ -110,6 +142,7 @@ func TestFailures(t *testing.T) {
 		kind   runners.FailureKind
 		script []string
 	}{
+		"not answer as an ACP":  {runners.FailInvalid, []string{objects(-32601, "Method not found")}},
 		"version 2":             {runners.FailInvalid, []string{responds(`{"protocolVersion":2}`)}},
 		"cannot load a session": {runners.FailUnknownSession, []string{responds(`{"protocolVersion":1}`)}},
 		"what session":          {runners.FailUnknownSession, []string{greets, objects(-32603, "what session")}},

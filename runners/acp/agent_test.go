@@ -164,6 +164,8 @@ var (
 	creates  = responds(`{"sessionId":"s1"}`)
 	agrees   = responds(`{}`)
 	endsTurn = responds(`{"stopReason":"end_turn"}`)
+
+	callsATool = updates("tool_call", `"toolCallId":"t","title":"read","status":"completed"`)
 )
 
 func responds(result string) string { return `{"jsonrpc":"2.0","id":0,"result":` + result + `}` }

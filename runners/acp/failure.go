@@ -15,7 +15,14 @@ import (
 const (
 	codeAuthRequired = -32000
 	codeNotFound     = -32002
+	codeNoMethod     = -32601
 	codeInternal     = -32603
+)
+
+const (
+	brokeOffEachTime = "the model's answer broke off each time that it was asked for"
+	notAnAgent       = "it did not answer as an ACP agent"
+	checkCommand     = ": check that the agent's `command` has the arguments that make it speak ACP"
 )
 
 // judge names the failure behind an error in answer to method.
@@ -31,6 +38,10 @@ func (c *client) judge(method string, e *sdk.RequestError) (runners.FailureKind,
 		return kind, cause
 	}
 	switch method {
+	case sdk.AgentMethodInitialize:
+		if e.Code == codeNoMethod {
+			return runners.FailInvalid, notAnAgent + checkCommand
+		}
 	case sdk.AgentMethodSessionLoad:
 		// Agents have no common way to say so, and a session that cannot be loaded is as good as lost.
 		return runners.FailUnknownSession, "it cannot load its session: " + cause

@@ -99,7 +99,7 @@ func (g *gemini) settle(c *client, a *answer) {
 	}
 	// It calls that a finished turn.
 	if g.broken && a.StopReason == sdk.StopReasonEndTurn {
-		c.fail(runners.FailCrash, "the model's answer broke off each time that it was asked for")
+		c.fail(runners.FailCrash, brokeOffEachTime)
 	}
 }
 

@@ -103,7 +103,8 @@ type kimiRecord struct {
 		Name    string `json:"name"`
 		Message string `json:"message"`
 		Details struct {
-			Status int `json:"statusCode"`
+			Status int    `json:"statusCode"`
+			Finish string `json:"finishReason"`
 		} `json:"details"`
 	} `json:"error"`
 }
@@ -205,17 +206,28 @@ func (k *kimiLog) settle(c *client, a *answer) {
 		time.Sleep(pause)
 		k.read(c)
 	}
-	if kind, cause := k.failure(); kind != "" {
+	switch kind, cause := k.failure(); {
+	case k.hadNothingToAdd() && len(c.calls) > 0:
+		a.Reply = ""
+	case kind != "":
 		c.fail(kind, cause)
-	} else if k.last.Meta.Finish.Reason == "truncated" {
+	case k.last.Message.Role == "":
+	case k.last.Meta.Finish.Reason == "":
+		c.fail(runners.FailCrash, "the model's answer broke off")
+	case k.last.Meta.Finish.Reason == "truncated":
 		a.StopReason = sdk.StopReasonMaxTokens
-	} else if k.last.Message.Role != "" {
+	default:
 		// What it streams also holds failed attempts and its own notices.
 		a.Reply = ""
 		for _, part := range k.last.Message.Content {
 			a.Reply += part.Text
 		}
 	}
+}
+
+// hadNothingToAdd reports whether the model finished with an empty message, which to Kimi is a failure.
+func (k *kimiLog) hadNothingToAdd() bool {
+	return k.ending != nil && k.ending.Error.Name == "APIEmptyResponseError" && k.ending.Error.Details.Finish == "completed"
 }
 
 func (k *kimiLog) failure() (runners.FailureKind, string) {

@@ -42,6 +42,22 @@ func TestKimiOutcomeComesFromItsRecord(t *testing.T) {
 	a.expectHeard(1, `"writeTextFile":true`, "session/load", `"modeId":"default"`, "session/prompt")
 }
 
+func TestKimiAfterAnAnswerThatIsCutOrEmpty(t *testing.T) {
+	opens := []string{greets, creates, agrees, speaks("hi")}
+	changed := func(from, to string) []string {
+		return strings.Split(strings.ReplaceAll(strings.Join(kimiRecords(t, "s1", 0), "\n"), from, to)+"\n"+endsTurn, "\n")
+	}
+	empty := changed(`"reason":"completed"`, `"reason":"failed","error":{"name":"APIEmptyResponseError","message":"empty","details":{"finishReason":"completed"}}`)
+	a := newFakeAgent(t, "kimi", Options{},
+		slices.Concat(opens, changed(`"finishReason":"completed"`, `"finishReason":null`)),
+		slices.Concat(opens, empty),
+		slices.Concat(opens, []string{callsATool}, empty),
+	)
+	a.fails(runners.FailCrash, "broke off")
+	a.fails(runners.FailCrash, "empty")
+	a.replies("task", "hi")
+}
+
 func TestKimiWithoutARecordHasNotSucceeded(t *testing.T) {
 	var log kimiLog
 	log.take([]byte(`{"type":"turn.ended","reason":"completed"}`), true)

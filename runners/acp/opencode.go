@@ -42,13 +42,32 @@ func startOpenCode(p *headless.Program, turn runners.Turn, private string) (dial
 		args: []string{"acp", "--hostname=127.0.0.1", "--port=0", "--mdns=false"}, env: env,
 		briefed: true, limited: true, literal: true,
 		mode: agent, model: p.Model, effort: p.Effort,
-		prompting: func(*client) { log.modelCalls = 0 },
+		prompting: func(*client) { *log = openCodeLog{} },
 		allowed:   func(call toolCall) error { return issueTicket(private, call) },
-		stderr:    log.line, settle: settleOpenCode,
+		stderr:    log.line, update: log.update, settle: settleOpenCode,
 	}, err
 }
 
-type openCodeLog struct{ modelCalls int }
+type openCodeLog struct {
+	modelCalls int
+	// messages counts those since the last tool call, of which messageID names the latest.
+	messages  int
+	messageID string
+}
+
+// update stops OpenCode from asking again, for ever and with no pause, while each stream breaks off.
+func (l *openCodeLog) update(c *client, u update) {
+	const mostMessages = 5
+	switch {
+	case u.Kind == "tool_call":
+		l.messages = 0
+	case u.MessageID != "" && u.MessageID != l.messageID && strings.HasPrefix(u.Kind, "agent_"):
+		l.messageID = u.MessageID
+		if l.messages++; l.messages > mostMessages {
+			c.report.Abort(runners.FailCrash, brokeOffEachTime)
+		}
+	}
+}
 
 func (l *openCodeLog) line(c *client, line string) {
 	if !c.prompting || !strings.Contains(line, " session.id="+c.session.ID) {

@@ -64,6 +64,22 @@ func TestOpenCodeFailures(t *testing.T) {
 	}
 }
 
+func TestOpenCodeIsNotLeftToAskForEver(t *testing.T) {
+	messages := func(ids string) (script []string) {
+		for _, id := range ids {
+			script = append(script, slices.Repeat([]string{updates("agent_message_chunk", `"messageId":"`+string(id)+`","content":{"text":"x"}`)}, 2)...)
+		}
+		return script
+	}
+	opens := []string{greets, creates, agrees}
+	a := newFakeAgent(t, "opencode", Options{},
+		slices.Concat(opens, messages("abcde"), []string{callsATool}, messages("fghij"), []string{endsTurn}),
+		slices.Concat(opens, messages("abcdef"), []string{endsTurn}),
+	)
+	a.replies("task", "xx")
+	a.fails(runners.FailCrash, "broke off each time")
+}
+
 func TestOpenCodeLeavesTheUsersConfigurationInPlace(t *testing.T) {
 	a := newFakeAgent(t, "opencode", Options{Env: []string{"OPENCODE_CONFIG_CONTENT={}"}})
 	private := t.TempDir()

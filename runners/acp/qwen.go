@@ -1,11 +1,7 @@
 package acp
 
 import (
-	"bufio"
 	"cmp"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -33,9 +29,9 @@ func init() {
 // qwen is what has been learnt of the current turn beyond the protocol.
 type qwen struct {
 	modelCalls int
-	// record is the file in which it keeps the session, and seen how much of it has been read.
-	record string
-	seen   int64
+	paid       runners.Usage
+	// record is nil until the first prompt.
+	record *qwenRecord
 }
 
 func startQwen(p *headless.Program, turn runners.Turn, private string) (dialect, error) {
@@ -45,7 +41,7 @@ func startQwen(p *headless.Program, turn runners.Turn, private string) (dialect,
 		args: []string{"--acp", "--chat-recording"}, mode: "yolo", limited: true, halts: true,
 		// The first prompt would otherwise not wait for rota's tools. It needs a moment to finish its record.
 		env: append(env, "QWEN_CODE_LEGACY_MCP_BLOCKING=1", "QWEN_CODE_NO_RELAUNCH=true"), linger: 2 * time.Second,
-		prompting: q.prompting, update: q.update, describe: describeQwen, permission: qwenPermission,
+		prompting: q.prompting, update: q.update, settle: q.settle, end: q.end, describe: describeQwen, permission: qwenPermission,
 	}
 	if p.Approval != runners.FullAuto {
 		d.args, d.mode = append(d.args, onlyTeamServer(turn)), "default"
@@ -58,68 +54,36 @@ func startQwen(p *headless.Program, turn runners.Turn, private string) (dialect,
 	return d, err
 }
 
-// prompting starts to follow the session's record, which has the only news of a retry.
 func (q *qwen) prompting(c *client) {
-	*q = qwen{}
-	if info, err := os.Stat(q.findRecord(c)); err == nil {
-		q.seen = info.Size()
-	}
-	c.report.Every(qwenPollInterval, func() { q.readRecord(c) })
-}
-
-func (q *qwen) findRecord(c *client) string {
-	if q.record != "" || !isPlainID(c.session.ID) {
-		return q.record
-	}
-	projects := filepath.Join(cmp.Or(c.program.Getenv("QWEN_RUNTIME_DIR"), c.program.ConfigDir("QWEN_HOME", ".qwen")), "projects")
-	entries, _ := os.ReadDir(projects) // Until there is a record, there is no news.
-	for _, project := range entries {
-		path := filepath.Join(projects, project.Name(), "chats", c.session.ID+".jsonl")
-		if _, err := os.Stat(path); err == nil {
-			q.record = path
-		}
-	}
-	return q.record
-}
-
-func (q *qwen) readRecord(c *client) {
-	file, err := os.Open(q.findRecord(c))
-	if err != nil {
-		return
-	}
-	defer file.Close()
-	if _, err := file.Seek(q.seen, io.SeekStart); err != nil {
-		return
-	}
-	for lines := bufio.NewReader(file); ; {
-		line, err := lines.ReadBytes('\n')
-		if err != nil {
-			return
-		}
-		q.seen += int64(len(line))
+	*q = qwen{record: followQwenRecord(c)}
+	c.report.Every(qwenPollInterval, func() {
 		// The news may be late, so what has been said since is kept.
-		if kind, cause := qwenModelError(line); kind != "" {
-			c.report.Retrying(kind, cause)
+		for _, failure := range q.record.read(c) {
+			c.report.Retrying(failure.Kind, failure.Message)
 		}
+	})
+}
+
+// settle need not wait, because Qwen Code writes out its record before it answers a finished turn.
+func (q *qwen) settle(c *client, a *answer) {
+	q.chargeRetries(c)
+	a.Reply = q.record.reply(a.Reply)
+}
+
+func (q *qwen) end(c *client, _ string) {
+	if q.record != nil {
+		q.chargeRetries(c)
 	}
 }
 
-// qwenModelError returns the failure in a line of a session's record, or no kind.
-func qwenModelError(line []byte) (runners.FailureKind, string) {
-	var entry struct {
-		Payload struct {
-			Event struct {
-				Name    string `json:"event.name"`
-				Message string `json:"error_message"`
-				Status  int    `json:"status_code"`
-			} `json:"uiEvent"`
-		} `json:"systemPayload"`
-	}
-	headless.Decode(line, &entry)
-	if e := entry.Payload.Event; e.Name == "qwen-code.api_error" {
-		return headless.Classify(e.Status, e.Message), e.Message
-	}
-	return "", ""
+func (q *qwen) chargeRetries(c *client) {
+	q.record.read(c)
+	q.spend(c, q.record.used.Balance(q.paid))
+}
+
+func (q *qwen) spend(c *client, used runners.Usage) {
+	q.paid = q.paid.Add(used)
+	c.report.Spend(used)
 }
 
 func (q *qwen) update(c *client, u update) {
@@ -131,7 +95,7 @@ func (q *qwen) update(c *client, u update) {
 	headless.Decode(u.Meta, &meta)
 	switch {
 	case u.Kind == "agent_message_chunk" && meta.Usage != nil:
-		c.report.Spend(tokens(meta.Usage))
+		q.spend(c, tokens(meta.Usage))
 		if meta.Parent == "" {
 			q.modelCalls++
 		}

@@ -12,7 +12,11 @@ import (
 
 func TestRealQwenIgnoresWhatSettingsGrant(t *testing.T) {
 	a := newRealAgent(t, "qwen", Options{Approval: runners.FullAuto, Model: "other-model", Effort: "high", MaxTurns: 4})
-	a.succeeds()
+	reply, err := a.turn(fakemodel.Reply{Text: "abandoned ", Fault: fakemodel.OutputLimit},
+		fakemodel.Reply{Text: "one ", Fault: fakemodel.OutputLimit}, fakemodel.Reply{Text: "two", InputTokens: 120})
+	if reply != "one two" || err != nil || a.host.Spent.Tokens() != 350 {
+		t.Errorf("at the output limit: got %q, %v, for %+v", reply, err, a.host.Spent)
+	}
 
 	a.opts.Approval, a.opts.Model = runners.Ask, "gpt-5.5"
 	testenv.WriteFile(t, filepath.Join(a.opts.Dir, ".qwen", "settings.json"), `{"$version": 4,

@@ -20,12 +20,39 @@ func recordedQwen(t *testing.T, opts Options, prompts ...int) *fakeAgent {
 	return newFakeAgent(t, "qwen", opts, script)
 }
 
-func qwenRecord(t testing.TB) []string {
-	text, err := os.ReadFile("testdata/qwen-record.jsonl")
-	if err != nil {
-		t.Fatal(err)
+// qwenRecords returns the lines that add these to the session's record.
+func qwenRecords(lines ...string) (script []string) {
+	for _, line := range lines {
+		script = append(script, "append /home/user/.qwen/projects/p/chats/s1.jsonl "+line)
 	}
-	return strings.Split(strings.TrimSpace(string(text)), "\n")
+	return script
+}
+
+func TestQwenRetriesAreChargedAndLeftOutOfTheReply(t *testing.T) {
+	// In one turn FIRST and SECOND hit the output limit, and THIRD ends. In the next, BROKEN breaks off before WHOLE.
+	lines := recordedLines(t, "qwen-retries.jsonl")
+	limited, broken := lines[:7], lines[7:]
+	continued := slices.Clone(limited)
+	continued[2] = strings.Replace(continued[2], `"promptTokenCount":100`, `"promptTokenCount":80`, 1)
+	billsOne := updates("agent_message_chunk", `"_meta":{"usage":{"inputTokens":100,"outputTokens":10,"totalTokens":110}}`)
+	turn := func(streamed string, record []string) []string {
+		return append(qwenRecords(record...), speaks(streamed), billsOne, endsTurn)
+	}
+	a := newFakeAgent(t, "qwen", Options{Pool: runners.NewPool(1, time.Hour)},
+		slices.Concat([]string{greets, creates, agrees},
+			turn("FIRST SECOND THIRD", limited), turn("FIRST SECOND THIRD", continued), turn("BROKEN WHOLE", broken), turn("UNRECORDED", limited[:3]),
+			qwenRecords(limited[:5]...), []string{speaks("FIRST"), "exit"}),
+		[]string{"exit"},
+	)
+	for _, want := range []struct {
+		reply string
+		calls int64
+	}{{"SECOND THIRD", 3}, {"FIRST SECOND THIRD", 3}, {"WHOLE", 1}, {"UNRECORDED", 1}, {"", 2}, {"", 0}} {
+		a.Spent = runners.Usage{}
+		if reply, err := a.run("task"); reply != want.reply || (err == nil) != (reply != "") || a.Spent.Tokens() != 110*want.calls {
+			t.Errorf("got %q, %v, for %d tokens; want %+v", reply, err, a.Spent.Tokens(), want)
+		}
+	}
 }
 
 func TestQwenRecordedTools(t *testing.T) {
@@ -44,10 +71,7 @@ func TestQwenRecordedFailures(t *testing.T) {
 }
 
 func TestQwenIsNotLeftToRetryForQuota(t *testing.T) {
-	script := []string{greets, creates, agrees}
-	for _, line := range slices.Repeat(qwenRecord(t), 2) {
-		script = append(script, "append /home/user/.qwen/projects/p/chats/s1.jsonl "+line)
-	}
+	script := append([]string{greets, creates, agrees}, qwenRecords(slices.Repeat(recordedLines(t, "qwen-record.jsonl"), 2)...)...)
 	newFakeAgent(t, "qwen", Options{}, script).fails(runners.FailQuota, "current quota")
 }
 
@@ -75,16 +99,20 @@ func TestQwenKeepsTheMachinesSettings(t *testing.T) {
 }
 
 func FuzzQwenRecord(f *testing.F) {
-	for _, line := range qwenRecord(f) {
+	for _, line := range slices.Concat(recordedLines(f, "qwen-record.jsonl"), recordedLines(f, "qwen-retries.jsonl")) {
 		f.Add([]byte(line))
 	}
 	f.Fuzz(func(t *testing.T, line []byte) {
 		quoted, _ := json.Marshal(map[string]string{"text": string(line)})
-		if kind, _ := qwenModelError(quoted); kind != "" {
-			t.Errorf("a model's text is taken for the failure %s", kind)
+		var record qwenRecord
+		if failure := record.take(quoted); failure != nil {
+			t.Errorf("a model's text is taken for the failure %s", failure.Kind)
 		}
-		if kind, _ := qwenModelError(line); kind != "" && !json.Valid(line) {
-			t.Errorf("a broken line is taken for the failure %s", kind)
+		if failure := record.take(line); failure != nil && !json.Valid(line) {
+			t.Errorf("a broken line is taken for the failure %s", failure.Kind)
+		}
+		if reply := record.reply("streamed"); !strings.HasSuffix("streamed", strings.TrimSpace(reply)) {
+			t.Errorf("the reply became %q", reply)
 		}
 	})
 }

@@ -45,8 +45,12 @@ func (c *client) initialize() {
 	hello := sdk.InitializeRequest{ProtocolVersion: sdk.ProtocolVersionNumber}
 	hello.ClientCapabilities.Fs.ReadTextFile = c.dialect.delegatesFiles
 	hello.ClientCapabilities.Fs.WriteTextFile = c.dialect.delegatesFiles
+	greeted := func() {}
+	if limit := c.dialect.greetsWithin; limit > 0 {
+		greeted = c.report.Expect(limit, runners.FailInvalid, fmt.Sprintf("%s within %v%s", notAnAgent, limit, checkCommand))
+	}
 	call(c, sdk.AgentMethodInitialize, hello, func(g greeting) {
-		switch {
+		switch greeted(); {
 		case g.ProtocolVersion != sdk.ProtocolVersionNumber:
 			c.fail(runners.FailInvalid, fmt.Sprintf("it speaks version %d of ACP, and rota version %d", g.ProtocolVersion, sdk.ProtocolVersionNumber))
 		case c.turn.Session.ID == "":

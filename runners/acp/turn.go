@@ -40,6 +40,7 @@ func (c *client) prompt() {
 	if c.dialect.prompting != nil {
 		c.dialect.prompting(c)
 	}
+	c.report.Ready()
 	c.send(text)
 }
 

@@ -16,6 +16,8 @@ type event struct {
 	Parent  string  `json:"parent_tool_use_id"`
 	Message message `json:"message"`
 	Stream  stream  `json:"event"`
+	// Synthetic is set on a user's message that Claude Code wrote.
+	Synthetic bool `json:"isSynthetic"`
 
 	// Error names the kind of a failure, on a retry and on the message that reports it.
 	Error       string `json:"error"`
@@ -36,6 +38,8 @@ type message struct {
 	Model   string  `json:"model"`
 	Content []block `json:"content"`
 	Usage   tokens  `json:"usage"`
+	// StopReason is set only on a message that was not streamed.
+	StopReason string `json:"stop_reason"`
 }
 
 type block struct {
@@ -73,8 +77,9 @@ type stream struct {
 	Message message `json:"message"`
 	Usage   tokens  `json:"usage"`
 	Delta   struct {
-		Text     string `json:"text"`
-		Thinking string `json:"thinking"`
+		Text       string `json:"text"`
+		Thinking   string `json:"thinking"`
+		StopReason string `json:"stop_reason"`
 	} `json:"delta"`
 }
 

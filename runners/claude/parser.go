@@ -19,6 +19,7 @@ type parser struct {
 	// apiError is the kind of failure in the last message, if that was an error notice.
 	apiError string
 	account  account
+	cutOff   continuation
 }
 
 func (p *parser) Begin(r *headless.Report, turn runners.Turn) {
@@ -64,6 +65,7 @@ func (p *parser) system(r *headless.Report, e *event) {
 	switch e.Subtype {
 	case "init":
 		p.started = true
+		r.Ready()
 		p.session.ID = e.SessionID
 		r.Session(p.session)
 		for _, server := range e.Servers {
@@ -84,6 +86,7 @@ func (p *parser) system(r *headless.Report, e *event) {
 
 func (p *parser) stream(r *headless.Report, s stream) {
 	p.account.stream(r, s)
+	p.cutOff.stopped(s.Delta.StopReason)
 	if s.Type == "content_block_delta" {
 		r.Saying(s.Delta.Text)
 		r.Thinking(s.Delta.Thinking)
@@ -94,6 +97,8 @@ func (p *parser) message(r *headless.Report, e *event) {
 	ownSpeech := e.Type == "assistant" && e.Parent == ""
 	if ownSpeech {
 		p.apiError = e.Error
+	} else if e.Synthetic && e.Parent == "" {
+		p.cutOff.prodded()
 	}
 	if e.Error != "" || e.Message.Model == "<synthetic>" {
 		return // Claude Code wrote this, not the model.
@@ -102,8 +107,10 @@ func (p *parser) message(r *headless.Report, e *event) {
 	for _, b := range e.Message.Content {
 		switch {
 		case b.Type == "text" && ownSpeech:
+			p.cutOff.said(e.Message, b.Text)
 			r.Said(b.Text)
 		case b.Type == "tool_use":
+			p.cutOff = continuation{}
 			r.Call(runners.ToolCall{ID: b.ID, Name: b.Name, Arguments: string(b.Input)})
 		case b.Type == "tool_result":
 			r.Result(runners.ToolResult{ID: b.ToolUseID, Output: string(b.Output), IsError: b.IsError})
@@ -128,7 +135,7 @@ func (p *parser) result(r *headless.Report, e *event) {
 		// The total tells a warm process whether the session has gone on without it.
 		p.session.Total.InputTokens += e.used().InputTokens
 		r.Session(p.session)
-		r.Reply(e.Result)
+		r.Reply(p.cutOff.earlier + e.Result)
 		return
 	}
 	cause := cmp.Or(strings.Join(e.Errors, "; "), e.Result, e.Subtype)

@@ -5,7 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -148,5 +150,19 @@ func TestRealPromptsAreOnlyText(t *testing.T) {
 	b.Do(`/clear @"a b" @~/c, @` + b.Home + `/c#L1 and @types/node`)
 	if body := string(b.Last().Body); strings.Contains(body, "the-content") || !strings.Contains(body, "/clear") || !strings.Contains(body, " @types/node") {
 		t.Errorf("the model was shown %q", b.Last().Text())
+	}
+}
+
+func TestRealToolsLeaveNothingRunning(t *testing.T) {
+	b := clitest.NewBench(t, vendor)
+	b.Pool = runners.NewPool(1, time.Hour)
+	defer b.Pool.Close()
+	parent := clitest.Shell("echo $PPID")
+	if first, second := b.Do("Go.", parent), b.Do("Again.", parent); !slices.Equal(first, second) {
+		t.Errorf("process %q became %q", first, second)
+	}
+	told := b.Do("Go.", clitest.Shell("sleep 1000 >/dev/null 2>&1 & echo $!"))
+	if pid, err := strconv.Atoi(told[0]); err != nil || syscall.Kill(pid, 0) == nil {
+		t.Errorf("process %q is left", told)
 	}
 }

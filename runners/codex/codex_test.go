@@ -70,8 +70,8 @@ func TestWarningsAreNeitherFailuresNorReplies(t *testing.T) {
 	warnings := `{"type":"error","message":"Reconnecting... 2/5 (unexpected status 403 Forbidden, url: ws://host)"}
 {"type":"error","message":"Reconnecting... 3/5 (unexpected status 403 Forbidden, url: ws://host)"}
 {"type":"item.completed","item":{"id":"w","type":"error","message":"Falling back"}}
-{"type":"turn.completed"`
-	r, _ := fakeCodex(t, Options{}, clitest.Recording(t, "text", 0).Replace(`{"type":"turn.completed"`, warnings))
+{"type":"item.completed"`
+	r, _ := fakeCodex(t, Options{}, clitest.Recording(t, "text", 0).Replace(`{"type":"item.completed"`, warnings))
 	var host runnertest.Host
 	reply, err := r.Run(t.Context(), host.Turn("", "Go."))
 	if reply != hello || err != nil || !strings.Contains(clitest.Shown(host.Events, runners.EventNotice), "Falling back") {
@@ -103,6 +103,17 @@ func TestRecordedFailures(t *testing.T) {
 				t.Errorf("spent %+v, unsettled %v", host.Spent, host.Unsettled)
 			}
 		})
+	}
+}
+
+func TestAReplyThatIsCutShortIsNotAskedForAgain(t *testing.T) {
+	for _, reason := range []string{"content_filter", "max_output_tokens"} {
+		var host runnertest.Host
+		r, _ := fakeCodex(t, Options{}, clitest.Recording(t, "filtered", 1).Until("item_1").Replace("content_filter", reason))
+		reply, err := r.Run(t.Context(), host.Turn("", "Go."))
+		if clitest.ExpectFailure(t, reply, err, runners.FailInvalid, reason); !host.Unsettled {
+			t.Errorf("%s: the call is taken to have been free", reason)
+		}
 	}
 }
 

@@ -16,7 +16,7 @@ type parser struct {
 	session runners.Session
 	// strayed is true if Codex started another thread than the one it was to resume.
 	started, strayed, loggedOut, ended bool
-	lastSaid, lastError                string
+	lastError                          string
 }
 
 func (p *parser) Line(r *headless.Report, line []byte) {
@@ -35,7 +35,10 @@ func (p *parser) Line(r *headless.Report, line []byte) {
 		p.complete(r, &e.Item)
 	case "error":
 		// Only turn.failed is fatal, and it repeats the message.
-		if p.lastError = e.Message; strings.HasPrefix(e.Message, "Reconnecting") {
+		if p.lastError = e.Message; cutShort(e.Message) != "" {
+			r.Billable()
+			r.Abort(runners.FailInvalid, "the model's reply was cut short: "+cutShort(e.Message))
+		} else if strings.HasPrefix(e.Message, "Reconnecting") {
 			r.Retrying(classify(e.Message), e.Message)
 		}
 	case "turn.failed":
@@ -47,7 +50,7 @@ func (p *parser) Line(r *headless.Report, line []byte) {
 			InputTokens: e.Usage.Input, OutputTokens: e.Usage.Output,
 			CachedTokens: e.Usage.Cached, CacheWriteTokens: e.Usage.CacheWrite,
 		})
-		r.Reply(p.lastSaid)
+		r.Reply("") // It does not repeat its last message.
 	}
 }
 
@@ -66,7 +69,6 @@ func (p *parser) start(r *headless.Report, id string) {
 func (p *parser) complete(r *headless.Report, it *item) {
 	switch it.Type {
 	case "agent_message":
-		p.lastSaid = it.Text
 		r.Said(it.Text)
 	case "reasoning":
 		r.Thinking(it.Text)
@@ -117,9 +119,22 @@ func (p *parser) End(r *headless.Report, stderr string) {
 	}
 }
 
+// cutShort returns the reason in an error about a reply that asking again would not mend.
+func cutShort(message string) string {
+	for _, reason := range []string{"content_filter", "max_output_tokens"} {
+		if strings.Contains(message, "reason: "+reason) {
+			return reason
+		}
+	}
+	return ""
+}
+
 var statusPattern = regexp.MustCompile(`status"?:? ?(\d{3})\b`)
 
 func classify(message string) runners.FailureKind {
+	if cutShort(message) != "" {
+		return runners.FailInvalid
+	}
 	status := 0
 	// A proxy may refuse WebSockets with any status, and Codex then falls back to HTTP.
 	if m := statusPattern.FindStringSubmatch(message); m != nil && !strings.Contains(message, "url: ws") {

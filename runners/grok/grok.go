@@ -56,8 +56,8 @@ func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if r.program.Approval == runners.FullAuto {
-		launch.Parser = &parser{resumes: turn.Session.ID}
+	output := &parser{home: r.program.ConfigDir("GROK_HOME", ".grok"), resumes: turn.Session.ID}
+	if launch.Parser = output; r.program.Approval == runners.FullAuto {
 		return r.program.Run(ctx, turn, launch)
 	}
 
@@ -71,7 +71,7 @@ func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 		return "", fmt.Errorf("grok needs a named pipe in the temporary folder: %w", err)
 	}
 	defer gate.serve(running, stop)()
-	launch.Parser = &parser{resumes: turn.Session.ID, guarded: gate.hooked}
+	output.guarded = gate.hooked
 	return r.program.Run(running, turn, launch)
 }
 

@@ -63,11 +63,13 @@ func (t tokens) used() runners.Usage {
 }
 
 type parser struct {
-	resumes string
+	// home is Grok's own folder.
+	home, resumes string
 	// guarded, if set, has to hold by the time that the model answers.
 	guarded func() bool
 
-	started bool
+	started        bool
+	session, reply string
 	// call and speech are what is being streamed, and streamed is true until its message is repeated whole.
 	call     runners.ToolCall
 	speech   strings.Builder
@@ -100,6 +102,7 @@ func (p *parser) start(r *headless.Report, session string) {
 	case p.resumes != "" && session != p.resumes:
 		r.Abort(runners.FailUnknownSession, "it opened another session than "+p.resumes)
 	default:
+		p.session = session
 		r.Session(runners.Session{ID: session})
 	}
 }
@@ -184,7 +187,8 @@ func (p *parser) result(r *headless.Report, e *event) {
 	case e.StopReason == "max_tokens" || e.StopReason == "refusal":
 		r.Fail(runners.FailInvalid, "the model's reply was cut short: "+e.StopReason)
 	default:
-		r.Reply(e.Result)
+		p.reply = e.Result
+		r.Reply(p.reply)
 	}
 }
 
@@ -196,6 +200,9 @@ func (p *parser) Stderr(r *headless.Report, line string) {
 }
 
 func (p *parser) End(r *headless.Report, stderr string) {
+	if p.reply != "" { // Only now is its history sure to be written.
+		r.Reply(withoutAbandoned(p.reply, p.home, p.session))
+	}
 	if p.started {
 		return
 	}

@@ -14,7 +14,9 @@ var wordings = []struct {
 	words string
 }{
 	{runners.FailQuota, `quota exceeded|insufficient_quota|current quota|credit balance|out of (credits|extra usage)|` +
-		`spend (cap|limit)|(hit|reached) your [\w' -]*limit|usage limit reached`},
+		`spend (cap|limit)|usage limit reached|(hit|reached) your (daily|weekly|monthly) [\w -]*limit`},
+	{runners.FailRateLimit, `(hit|reached) your [\w' -]*\b(rate|per[ -](second|minute)|concurren\w+( requests?)?)[ -]?limit`},
+	{runners.FailQuota, `(hit|reached) your [\w' -]*limit`},
 	{runners.FailAuth, `not logged in|(sign|log) in again|run /login|(invalid|incorrect) api key|missing environment variable`},
 	{runners.FailRateLimit, `rate limit|overloaded|at capacity|high demand`},
 	{runners.FailInvalid, `model \S+ (does not exist|is not supported)|model_not_found|context window|prompt is too long|` +

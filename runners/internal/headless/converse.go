@@ -25,7 +25,8 @@ type Restless interface {
 
 // Converse takes a turn with the process that the pool holds for the session. If there is none
 // that is alive, it starts the one that launch describes, which has to resume turn.Session and
-// whose Parser is a [Dialogue]. After a reply the process goes to the pool, and otherwise it is ended.
+// whose Parser is a [Dialogue]. After a reply the process goes to the pool, unless a tool has left
+// something running. Otherwise it is ended.
 func (p *Program) Converse(ctx context.Context, turn runners.Turn, launch func() (Launch, error)) (string, error) {
 	bill, err := admit(ctx, turn)
 	if err != nil {
@@ -66,7 +67,7 @@ func (p *Program) conclude(ctx context.Context, cli *process, o *output, exit er
 		o.parser.End(r, o.stderr.String())
 	}
 	reply, err := p.outcome(ctx, o, exit)
-	if cli.setup = p.setup(r.turn, r.session); err == nil && p.keeps(r.turn) && cli.isFit() {
+	if cli.setup = p.setup(r.turn, r.session); err == nil && p.keeps(r.turn) && cli.isFit() && !r.leftRunning() {
 		p.Pool.Put(r.turn.Key, cli)
 	} else {
 		cli.Close()

@@ -34,6 +34,9 @@ while read -r prompt; do
 	warm=1; say session s
 	case $prompt in
 	'"ask"') say ask; read -r answer; say reply "$answer"; continue ;;
+	'"server"') sleep 1000 & ;;
+	'"tool"') say ready; read -r _; say call; sleep 0; say result ;;
+	'"background"') say ready; read -r _; say call; say reply "$(sleep 1000 >/dev/null 2>&1 & echo $!)"; continue ;;
 	'"env"') say reply "$WHO"; continue ;;
 	'"fail"') say fail $$; exec sleep 1000 ;;
 	'"crash"') echo $$ >&2; exit 3 ;;
@@ -89,6 +92,16 @@ func TestAWarmProcessServesTheNextTurn(t *testing.T) {
 	}
 	if c.Pool.Close(); alive(first) || c.cleanups != 1 {
 		t.Errorf("the process is left, or was cleaned up %d times", c.cleanups)
+	}
+}
+
+func TestWhatAToolLeavesRunningEndsWithTheTurn(t *testing.T) {
+	c := newChat(t)
+	if first := c.must("server"); c.must("tool") != first || c.must("tool") != first {
+		t.Error("a process that the CLI started for itself made it go cold")
+	}
+	if left := c.must("background"); alive(left) || c.cleanups != 1 {
+		t.Errorf("process %s is left", left)
 	}
 }
 

@@ -22,6 +22,8 @@ type process struct {
 	gone chan struct{}
 	exit error
 
+	census proc.Census
+
 	// setup says which turns a process that is kept warm can serve.
 	setup string
 
@@ -42,7 +44,7 @@ func (p *process) start(ctx context.Context, program *Program, env []string) {
 	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	p.stop = stop
 	c := program.command(p.launch.Args, slices.Concat(p.launch.Env, env))
-	c.Stdout, c.Stderr = writer(p.takeStdout), writer(p.takeStderr)
+	c.Stdout, c.Stderr, c.Census = writer(p.takeStdout), writer(p.takeStderr), &p.census
 	go func() {
 		defer close(p.gone)
 		defer stop(nil)
@@ -109,7 +111,7 @@ func isClosed(c <-chan struct{}) bool {
 func (p *process) attach(o *output) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.turn, o.report.stdin, o.report.mu = o, p.stdin, &p.mu
+	p.turn, o.report.stdin, o.report.mu, o.report.census = o, p.stdin, &p.mu, &p.census
 	if dialogue, ok := o.parser.(Dialogue); ok {
 		dialogue.Begin(o.report, o.report.turn)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rota-agents/rota/internal/proc"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/child"
 )
@@ -39,15 +40,23 @@ type Report struct {
 
 	mu    sync.Locker
 	stdin *input
-	// waiting counts the questions that the gate has not answered.
-	waiting int
-	asking  sync.WaitGroup
+	// waiting counts the questions that the gate has not answered, and the answer that is expected.
+	waiting  int
+	asking   sync.WaitGroup
+	expected *child.Watchdog
+
+	// own are the processes that the CLI had before any tool was called.
+	census *proc.Census
+	own    []proc.Member
+	called bool
 
 	session  runners.Session
 	prompted bool
 	open     map[string]bool
 	// streaming is true within a piece of speech, and afterSpeech just after one.
 	streaming, afterSpeech bool
+	// lastSaid goes back to saidBeforeCall if the model call that said it fails.
+	lastSaid, saidBeforeCall string
 
 	// billable is true once a model may have worked, and spent once the meter knows of it.
 	billable, spent bool
@@ -92,6 +101,9 @@ func (r *Report) Said(text string) {
 	if text == "" {
 		return
 	}
+	if strings.TrimSpace(text) != "" {
+		r.lastSaid = text
+	}
 	text = shorten(text, maxSaid)
 	if !r.streaming {
 		r.Saying(text)
@@ -113,7 +125,7 @@ func (r *Report) Call(call runners.ToolCall) {
 	if r.open[call.ID] {
 		return
 	}
-	r.open[call.ID] = true
+	r.open[call.ID], r.called, r.saidBeforeCall = true, true, r.lastSaid
 	call.Arguments = shorten(call.Arguments, maxToolText)
 	r.journal(runners.Message{Role: runners.RoleAssistant, Calls: []runners.ToolCall{call}})
 	r.progress(runners.Event{Kind: runners.EventToolCall, Call: &call})
@@ -147,7 +159,7 @@ func (r *Report) Billable() { r.billable = true }
 // authentication or quota, in which it may renew its token.
 func (r *Report) Retrying(kind runners.FailureKind, cause string) {
 	r.retries++
-	r.streaming = false
+	r.streaming, r.lastSaid = false, r.saidBeforeCall
 	r.retrying = newFailure(kind, cause)
 	r.Notice("retrying: " + cause)
 	if kind == runners.FailAuth || kind == runners.FailQuota {
@@ -157,8 +169,12 @@ func (r *Report) Retrying(kind runners.FailureKind, cause string) {
 	}
 }
 
-// Reply says that the turn has finished, unless the CLI also reports a failure.
+// Reply says that the turn has finished, unless the CLI also reports a failure. Blank text
+// stands for what was last said, since a model may give its answer before a last tool call.
 func (r *Report) Reply(text string) {
+	if strings.TrimSpace(text) == "" {
+		text = r.lastSaid
+	}
 	r.reply, r.replied = text, true
 	r.end()
 }

@@ -32,6 +32,9 @@ func (toy) Line(r *Report, line []byte) {
 	switch e.Do {
 	case "session":
 		r.Session(runners.Session{ID: e.Text})
+	case "ready":
+		r.Ready()
+		r.Send("go on")
 	case "say":
 		r.Said(e.Text)
 	case "call":

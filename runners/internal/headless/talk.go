@@ -3,9 +3,12 @@ package headless
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/rota-agents/rota/internal/proc"
 	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/child"
 )
 
 // Send writes message as a line of JSON to the standard input of a [Dialogue]'s CLI. It does not block.
@@ -60,6 +63,30 @@ func (r *Report) Every(interval time.Duration, look func()) {
 	})
 }
 
+// Expect stops the CLI with a failure unless met is called within limit, whatever it prints meanwhile.
+func (r *Report) Expect(limit time.Duration, kind runners.FailureKind, cause string) (met func()) {
+	r.waiting++
+	r.watch()
+	r.expected = child.Watch(limit, func(error) { r.stop(newFailure(kind, cause)) })
+	return func() {
+		r.waiting--
+		r.expected.Pause()
+	}
+}
+
+// Ready says that the CLI has started what it needs, such as MCP servers, and can have run no tool
+// in this turn. Those processes may stay warm with it.
+func (r *Report) Ready() {
+	if !r.called {
+		r.own = r.census.Take()
+	}
+}
+
+// leftRunning reports whether there is a process that one of the turn's tools may have started.
+func (r *Report) leftRunning() bool {
+	return r.called && slices.ContainsFunc(r.census.Take(), func(m proc.Member) bool { return !slices.Contains(r.own, m) })
+}
+
 // watch has the watchdog count unless the CLI has a reason to be silent.
 func (r *Report) watch() {
 	if len(r.open) == 0 && r.waiting == 0 && !r.closed {
@@ -72,5 +99,8 @@ func (r *Report) watch() {
 func (r *Report) close() {
 	r.closed = true
 	r.watchdog.Pause()
+	if r.expected != nil {
+		r.expected.Pause()
+	}
 	r.stop(errClosed)
 }

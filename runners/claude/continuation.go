@@ -1,0 +1,34 @@
+package claude
+
+// A continuation keeps the earlier parts of a reply. When a message hits the output limit or its
+// stream breaks, Claude Code tells the model to go on from there, and its result has only the rest.
+type continuation struct {
+	earlier string
+	// text is that of the message with this id, and finished is true if the model ended it itself.
+	id, text string
+	finished bool
+}
+
+func (c *continuation) said(m message, text string) {
+	if m.ID != c.id {
+		c.id, c.text, c.finished = m.ID, "", false
+	}
+	c.text += text
+	c.stopped(m.StopReason)
+}
+
+func (c *continuation) stopped(reason string) {
+	if reason != "" {
+		c.finished = reason != "max_tokens"
+	}
+}
+
+// prodded notes that Claude Code has written to the model. After a finished message, as a hook can
+// make it do, that asks for a new reply.
+func (c *continuation) prodded() {
+	if c.finished {
+		*c = continuation{}
+	} else {
+		*c = continuation{earlier: c.earlier + c.text}
+	}
+}

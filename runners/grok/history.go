@@ -1,0 +1,39 @@
+package grok
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/rota-agents/rota/runners/internal/headless"
+)
+
+// withoutAbandoned takes off the front of a reply what was streamed by model calls that Grok then
+// made again. Its output does not mark them, but the history that it keeps for the model lacks them.
+func withoutAbandoned(reply, home, session string) string {
+	// A workspace's folder is named after its path, in a spelling that is Grok's own.
+	folders, _ := fs.Glob(os.DirFS(home), "sessions/*")
+	for _, folder := range folders {
+		history, _ := os.ReadFile(filepath.Join(home, folder, filepath.Base(session), "chat_history.jsonl"))
+		if kept := lastAnswer(history); strings.TrimSpace(kept) != "" && strings.HasSuffix(reply, kept) {
+			return kept
+		}
+	}
+	return reply
+}
+
+// lastAnswer is what the model has said since it was last told anything.
+func lastAnswer(history []byte) (text string) {
+	for line := range bytes.Lines(history) {
+		var entry struct{ Type, Content string }
+		switch headless.Decode(line, &entry); entry.Type {
+		case "assistant":
+			text += entry.Content
+		case "user", "tool_result":
+			text = ""
+		}
+	}
+	return text
+}
