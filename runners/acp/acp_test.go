@@ -78,19 +78,24 @@ func TestUsageIsThatOfOneAnswer(t *testing.T) {
 }
 
 func TestAProgramThatDoesNotSpeakACP(t *testing.T) {
-	// One keeps quiet, and the other sends rota's own messages back.
-	for name, command := range map[string][]string{"sh": {"/bin/sh", "-c", "while read -r line; do :; done"}, "cat": {"cat"}} {
-		r, err := New("acp", Options{Command: command, Dir: t.TempDir(), Approval: runners.Ask, IdleTimeout: 50 * time.Millisecond})
+	const quiet, chatty = "while read -r line; do :; done", "while sleep 0.01; do echo working; done"
+	for _, tc := range []struct {
+		preset, script, says string
+		patience             time.Duration
+		kind                 runners.FailureKind
+	}{
+		{"acp", quiet, "sh: " + notAnAgent + " within 50ms", 50 * time.Millisecond, runners.FailInvalid},
+		{"acp", chatty, "sh: " + notAnAgent + " within 200ms", 200 * time.Millisecond, runners.FailInvalid},
+		{"kimi", chatty, "kimi: " + notAnAgent + " within 200ms", 200 * time.Millisecond, runners.FailCrash},
+		{"acp", "exec cat", "sh: " + notAnAgent + checkCommand, time.Hour, runners.FailInvalid},
+	} {
+		r, err := New(tc.preset, Options{Command: []string{"/bin/sh", "-c", tc.script}, Dir: t.TempDir(), Approval: runners.Ask, IdleTimeout: tc.patience})
 		if err != nil {
 			t.Fatal(err)
 		}
 		var host runnertest.Host
 		reply, err := r.Run(t.Context(), host.Turn("", "task"))
-		clitest.ExpectFailure(t, reply, err, runners.FailInvalid, name+": it did not answer as an ACP agent")
-	}
-	d, _ := newFakeAgent(t, "acp", Options{}).runner.start(runners.Turn{}, "")
-	if d.greetsWithin != time.Minute {
-		t.Errorf("by default it has %v", d.greetsWithin)
+		clitest.ExpectFailure(t, reply, err, tc.kind, tc.says)
 	}
 }
 

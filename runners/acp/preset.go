@@ -26,8 +26,8 @@ type dialect struct {
 	args, env []string
 	// linger is how long it has to exit after the end of its input, before it is signalled.
 	linger time.Duration
-	// greetsWithin, for a program that may not speak ACP at all, is how long it has to show that it does.
-	greetsWithin time.Duration
+	// unproven is set for a program that may not speak ACP at all, so that starting it again will not help.
+	unproven bool
 	// briefed is set if args and env carry the system prompt. Otherwise the first prompt does.
 	briefed bool
 	// limited is set if the dialect enforces MaxTurns. Otherwise a notice says that nothing does.
@@ -87,7 +87,7 @@ var presets = map[string]preset{anyAgent: {
 					"use another approval mode, or one of the runners gemini, kimi, opencode and qwen", p.Command[0])
 		}
 		return func(runners.Turn, string) (dialect, error) {
-			return dialect{model: p.Model, effort: p.Effort, linger: time.Second, greetsWithin: min(time.Minute, p.IdleTimeout)}, nil
+			return dialect{model: p.Model, effort: p.Effort, linger: time.Second, unproven: true}, nil
 		}, nil
 	},
 }}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 
@@ -13,6 +14,9 @@ import (
 
 // methodSetModel is how agents that have no configuration options choose a model.
 const methodSetModel = "session/set_model"
+
+// greetingPatience bounds the wait for the answer to initialize.
+const greetingPatience = time.Minute
 
 // offer is what an agent says of a session and of what can be chosen in it.
 type offer struct {
@@ -45,10 +49,11 @@ func (c *client) initialize() {
 	hello := sdk.InitializeRequest{ProtocolVersion: sdk.ProtocolVersionNumber}
 	hello.ClientCapabilities.Fs.ReadTextFile = c.dialect.delegatesFiles
 	hello.ClientCapabilities.Fs.WriteTextFile = c.dialect.delegatesFiles
-	greeted := func() {}
-	if limit := c.dialect.greetsWithin; limit > 0 {
-		greeted = c.report.Expect(limit, runners.FailInvalid, fmt.Sprintf("%s within %v%s", notAnAgent, limit, checkCommand))
+	kind, limit := runners.FailCrash, min(greetingPatience, c.program.IdleTimeout)
+	if c.dialect.unproven {
+		kind = runners.FailInvalid
 	}
+	greeted := c.report.Expect(limit, kind, fmt.Sprintf("%s within %v%s", notAnAgent, limit, checkCommand))
 	call(c, sdk.AgentMethodInitialize, hello, func(g greeting) {
 		switch greeted(); {
 		case g.ProtocolVersion != sdk.ProtocolVersionNumber:

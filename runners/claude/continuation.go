@@ -1,5 +1,7 @@
 package claude
 
+import "strings"
+
 // A continuation keeps the earlier parts of a reply. When a message hits the output limit or its
 // stream breaks, Claude Code tells the model to go on from there, and its result has only the rest.
 type continuation struct {
@@ -7,6 +9,8 @@ type continuation struct {
 	// text is that of the message with this id, and finished is true if the model ended it itself.
 	id, text string
 	finished bool
+	// beforeCall is the whole of what was last said before a tool call.
+	beforeCall string
 }
 
 func (c *continuation) said(m message, text string) {
@@ -26,9 +30,19 @@ func (c *continuation) stopped(reason string) {
 // prodded notes that Claude Code has written to the model. After a finished message, as a hook can
 // make it do, that asks for a new reply.
 func (c *continuation) prodded() {
-	if c.finished {
-		*c = continuation{}
-	} else {
-		*c = continuation{earlier: c.earlier + c.text}
+	next := continuation{beforeCall: c.beforeCall}
+	if !c.finished {
+		next.earlier = c.earlier + c.text
 	}
+	*c = next
+}
+
+func (c *continuation) called() { *c = continuation{beforeCall: c.whole(c.text)} }
+
+// whole returns the reply that ends with last.
+func (c *continuation) whole(last string) string {
+	if text := c.earlier + last; strings.TrimSpace(text) != "" {
+		return text
+	}
+	return c.beforeCall
 }

@@ -22,7 +22,7 @@ func TestAReplyInPartsIsJoined(t *testing.T) {
 		"a part is asked afresh":   {askedAfresh, "FIRST THIRD"},
 		"a hook rejects the first": {continued.Replace(`"max_tokens"`, `"end_turn"`), "BROKEN THIRD"},
 		"a tool call between":      {continued.Replace(broken, broken+call), "THIRD"},
-		"nothing after the call":   {continued.Replace(broken, broken+call).Replace("THIRD", ""), "BROKEN "},
+		"nothing after the call":   {continued.Replace(broken, broken+call).Replace("THIRD", ""), "FIRST BROKEN "},
 	} {
 		var host runnertest.Host
 		if _, reply, err := play(t.Context(), t, host.Turn("", "Go."), tc.play); reply != tc.reply || err != nil {

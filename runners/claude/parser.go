@@ -110,7 +110,9 @@ func (p *parser) message(r *headless.Report, e *event) {
 			p.cutOff.said(e.Message, b.Text)
 			r.Said(b.Text)
 		case b.Type == "tool_use":
-			p.cutOff = continuation{}
+			if ownSpeech {
+				p.cutOff.called()
+			}
 			r.Call(runners.ToolCall{ID: b.ID, Name: b.Name, Arguments: string(b.Input)})
 		case b.Type == "tool_result":
 			r.Result(runners.ToolResult{ID: b.ToolUseID, Output: string(b.Output), IsError: b.IsError})
@@ -135,7 +137,7 @@ func (p *parser) result(r *headless.Report, e *event) {
 		// The total tells a warm process whether the session has gone on without it.
 		p.session.Total.InputTokens += e.used().InputTokens
 		r.Session(p.session)
-		r.Reply(p.cutOff.earlier + e.Result)
+		r.Reply(p.cutOff.whole(e.Result))
 		return
 	}
 	cause := cmp.Or(strings.Join(e.Errors, "; "), e.Result, e.Subtype)
