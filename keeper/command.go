@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/rota-agents/rota/internal/markdown"
 )
@@ -62,59 +63,84 @@ type Command struct {
 // The word starts a line or follows a space, so that args[read] and autosave are none.
 var commandWord = sync.OnceValue(func() *regexp.Regexp {
 	const verbs = `save|append|update|view|read|pull|doc|link|delete`
-	return regexp.MustCompile(`(?i)(?:^|\s)(?:\[(` + verbs + `|instruct)\]|(` + verbs + `)\b)`)
+	return regexp.MustCompile(`(?i)(?:^|[\s\p{Zs}])(\[(?:` + verbs + `|instruct)\]|(?:` + verbs + `)\b)`)
 })
 
 // ParseCommand finds the command in a message that the user typed. Code and quotations hold none.
 //
-// One in brackets wins over any without. Without brackets, a word counts only before a tag that
-// is not just a number, and a command that sends nothing to the agent must be the whole message.
+// Without brackets, a word counts only before a tag that is not just a number, and a command that
+// sends nothing to the agent must be the whole message. Of several, one in brackets wins, then a
+// save or append that starts or ends the message, then the first.
 func ParseCommand(message string) (Command, bool) {
-	prose := markdown.Prose(message)
-	var bare *Command
-	for _, at := range commandWord().FindAllStringSubmatchIndex(prose, -1) {
-		if at[2] >= 0 {
-			if c, ok := newPhrase(message, prose, at[2]-1, at[3]+1).bracketed(); ok {
-				return c, true
-			}
-		} else if bare == nil {
-			if c, ok := newPhrase(message, prose, at[4], at[5]).bare(); ok {
-				bare = &c
-			}
+	m := newTyped(strings.TrimPrefix(message, "\ufeff"))
+	var best phrase
+	for _, at := range commandWord().FindAllStringSubmatchIndex(m.prose, -1) {
+		if p := m.phraseAt(at[2], at[3]); p.rank > best.rank {
+			best = p
 		}
 	}
-	if bare == nil {
+	if best.rank == noCommand {
 		return Command{}, false
 	}
-	return *bare, true
+	return m.command(best), true
 }
 
-// A phrase is a command's word and tags, and the text on either side of them.
+// typed is a message, and the same with its code masked.
+type typed struct {
+	text, prose string
+	// first and last bound what is not white space.
+	first, last int
+}
+
+func newTyped(text string) typed {
+	first, last := len(text)-len(strings.TrimLeftFunc(text, unicode.IsSpace)), len(strings.TrimRightFunc(text, unicode.IsSpace))
+	return typed{text, markdown.Prose(text), first, last}
+}
+
+// A rank says how plainly a phrase is meant as a command.
+type rank int
+
+const (
+	noCommand rank = iota
+	amidProse
+	atEdge
+	inBrackets
+)
+
+// A phrase is a command's word and tags.
 type phrase struct {
-	Command
-	message, before, after string
+	verb Verb
+	tags []string
+	rank rank
+	// The tags stop at end, and the punctuation right after them at resume.
+	start, end, resume int
 }
 
-func newPhrase(message, prose string, start, end int) phrase {
-	p := phrase{message: message, before: message[:start]}
-	p.Verb = Verb(strings.ToLower(strings.Trim(message[start:end], "[]")))
-	for len(p.Tags) == 0 || p.reads() {
-		separators := " \t"
-		if len(p.Tags) > 0 {
-			separators += ","
-		}
-		rest := strings.TrimLeft(prose[end:], separators)
-		tag := tagAt(rest)
-		if tag == "" || len(rest) == len(prose[end:]) && prose[end-1] != ']' || len(p.Tags) > 0 && isNumber(tag) {
+// phraseAt looks only near the word, as a long message may have very many.
+func (m typed) phraseAt(start, end int) phrase {
+	// The pattern takes a long s for an s, and only upper-casing does the same.
+	p := phrase{verb: Verb(strings.ToLower(strings.ToUpper(strings.Trim(m.text[start:end], "[]")))), start: start, end: end}
+	for separators := spaces; len(p.tags) == 0 || p.reads(); separators = spaces + "," {
+		rest := strings.TrimLeft(m.prose[p.end:], separators)
+		touching := len(rest) == len(m.prose[p.end:])
+		if touching && m.prose[p.end-1] != ']' {
 			break
 		}
-		p.Tags, end = append(p.Tags, tag), len(prose)-len(rest)+1+len(tag)
+		tag := tagAt(rest)
+		if tag == "" || len(p.tags) > 0 && isNumber(tag) {
+			break
+		}
+		p.tags, p.end = append(p.tags, tag), len(m.prose)-len(rest)+1+len(tag)
 	}
-	p.after = message[end:]
+	p.resume = len(m.text) - len(strings.TrimLeft(m.text[p.end:], punctuation))
+	p.rank = m.rank(p)
 	return p
 }
 
-const punctuation = `.,;:!?)"'`
+const (
+	spaces      = " \t\u00a0"
+	punctuation = `.,;:!?)"'`
+)
 
 // tagAt returns the word after a leading #, without the punctuation that ends a clause.
 func tagAt(text string) string {
@@ -122,8 +148,10 @@ func tagAt(text string) string {
 	if !ok {
 		return ""
 	}
-	if end := strings.IndexAny(word, " \t\r\n"+markdown.Hidden); end >= 0 {
-		word = word[:end]
+	for i, r := range word {
+		if unicode.IsSpace(r) || strings.HasPrefix(word[i:], markdown.Hidden) || strings.HasPrefix(word[i:], ",#") {
+			return strings.TrimRight(word[:i], punctuation)
+		}
 	}
 	return strings.TrimRight(word, punctuation)
 }
@@ -133,47 +161,72 @@ func isNumber(tag string) bool {
 	return strings.Trim(strings.TrimSuffix(tag, "'s"), "0123456789-/,.#") == ""
 }
 
-func (p phrase) reads() bool { return p.Verb == VerbRead || p.Verb == VerbPull }
+func (p phrase) reads() bool { return p.verb == VerbRead || p.verb == VerbPull }
 
-// rest closes the gap that the command leaves.
-func (p phrase) rest() string {
-	before, after := strings.TrimRight(p.before, " \t"), p.after
-	if strings.TrimSpace(before) == "" || strings.HasSuffix(before, "\n") || strings.TrimRight(before, punctuation) != before {
-		after = strings.TrimLeft(after, punctuation)
+func (m typed) rank(p phrase) rank {
+	opens, closes := p.start == m.first, p.resume >= m.last
+	when := func(holds bool, r rank) rank {
+		if holds {
+			return r
+		}
+		return noCommand
 	}
-	if strings.HasSuffix(before, "\n") {
-		after = strings.TrimPrefix(strings.TrimLeft(after, " \t\r"), "\n")
-	}
-	return strings.TrimSpace(before + after)
-}
-
-func (p phrase) bracketed() (Command, bool) {
-	switch p.Text = p.rest(); {
-	case p.Verb == VerbInstruct:
-		return Command{Verb: VerbInstruct}, !strings.HasPrefix(p.after, "(")
-	case p.Verb == VerbLink:
-		p.Text = strings.TrimSpace(p.after)
-		return p.Command, len(p.Tags) > 0 && p.Text != ""
-	}
-	return p.Command, len(p.Tags) > 0
-}
-
-func (p phrase) bare() (Command, bool) {
-	if len(p.Tags) == 0 || isNumber(p.Tags[0]) {
-		return Command{}, false
-	}
-	switch p.Text = p.rest(); {
-	case p.Verb == VerbSave, p.Verb == VerbAppend:
-		return p.Command, true
-	case p.reads() && p.Text != "":
-		// The sentence may need its verb, so it is kept whole.
-		p.Text, p.Tentative = p.message, true
-		return p.Command, true
-	case p.Verb == VerbLink:
-		p.Text = strings.TrimSpace(p.after)
-		isPath := len(strings.Fields(p.Text)) == 1 && p.Text[0] != '#' && strings.ContainsAny(strings.TrimRight(p.Text, punctuation), "./")
-		return p.Command, isPath && strings.TrimSpace(p.before) == ""
+	switch saves := p.verb == VerbSave || p.verb == VerbAppend; {
+	case p.verb == VerbInstruct:
+		// With an address after it, it is a Markdown link.
+		return when(!strings.HasPrefix(m.text[p.end:], "("), inBrackets)
+	case len(p.tags) == 0:
+		return noCommand
+	case m.text[p.start] == '[':
+		return when(p.verb != VerbLink || !closes, inBrackets)
+	case isNumber(p.tags[0]):
+		return noCommand
+	case saves && (opens || closes), p.reads() && opens && closes:
+		return atEdge
+	case saves, p.reads():
+		return amidProse
+	case p.verb == VerbLink:
+		return when(opens && isPath(m.document(p)), atEdge)
 	}
 	// A question about a command is not one.
-	return p.Command, p.Text == "" && (p.reads() || !strings.Contains(p.after, "?"))
+	return when(opens && closes && !strings.Contains(m.text[p.end:], "?"), atEdge)
+}
+
+func (m typed) document(p phrase) string { return strings.TrimSpace(m.text[p.resume:]) }
+
+func isPath(text string) bool {
+	return !strings.ContainsFunc(text, unicode.IsSpace) && !strings.HasPrefix(text, "#") &&
+		strings.ContainsAny(strings.TrimRight(text, punctuation), "./")
+}
+
+func (m typed) command(p phrase) Command {
+	switch {
+	case p.verb == VerbInstruct:
+		return Command{Verb: p.verb}
+	case p.verb == VerbLink:
+		return Command{Verb: p.verb, Tags: p.tags, Text: m.document(p)}
+	case p.reads() && p.rank == amidProse:
+		// The sentence may need its verb, so it is kept whole.
+		return Command{Verb: p.verb, Tags: p.tags, Text: m.text, Tentative: true}
+	}
+	return Command{Verb: p.verb, Tags: p.tags, Text: m.without(p)}
+}
+
+// without closes the gap that a phrase leaves.
+func (m typed) without(p phrase) string {
+	before, after := strings.TrimRight(m.text[:p.start], spaces), m.text[p.end:]
+	startsLine := before == "" || strings.HasSuffix(before, "\n")
+	if startsLine || strings.TrimRight(before, punctuation) != before {
+		after = m.text[p.resume:]
+	}
+	if startsLine {
+		after = strings.TrimPrefix(strings.TrimLeft(after, spaces+"\r"), "\n")
+	}
+	whole := strings.TrimRightFunc(before+after, unicode.IsSpace)
+	text := strings.TrimLeftFunc(whole, unicode.IsSpace)
+	if !strings.Contains(text, "\n") {
+		return text
+	}
+	// The first line keeps its indentation, as the others do.
+	return whole[strings.LastIndexByte(whole[:len(whole)-len(text)], '\n')+1:]
 }

@@ -27,6 +27,10 @@ func (s *Store) Move(ctx context.Context, from, to string) ([]Note, error) {
 	}
 	target := func(n Note) string { return to + strings.TrimPrefix(n.Tag, from) }
 	for _, note := range notes {
+		// A repeat could not tell such a copy from a note that is still to be moved.
+		if strings.HasPrefix(target(note)+"/", from+"/") {
+			return nil, bus.ErrInvalid.With("#%s cannot be moved onto or below itself: choose another tag, or go by way of one", from)
+		}
 		latest, err := s.Latest(ctx, target(note))
 		if err := cmp.Or(err, checkVacant(latest, note)); err != nil {
 			return nil, err

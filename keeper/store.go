@@ -114,8 +114,10 @@ func (s *Store) change(ctx context.Context, tag string, edit func(latest Change,
 			next.Note = Note{Meta: Meta{Tag: latest.Note.Tag}}
 		}
 		next.Note.Revision, err = s.conn.Append(ctx, s.topic(latest.Note.Tag), latest.Note.Revision, next)
-		if !errors.Is(err, bus.ErrConflict) {
-			return next.Note, err
+		if err == nil {
+			return next.Note, nil
+		} else if !errors.Is(err, bus.ErrConflict) {
+			return Note{}, err
 		}
 		select {
 		case <-time.After(rand.N(pause)):

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/rota-agents/rota/bus"
 )
@@ -40,10 +41,14 @@ func (s *Store) Update(ctx context.Context, tag, content string, revision uint64
 		action = Save
 	}
 	return s.write(ctx, tag, content, action, func(latest Change, note *Note) error {
-		if latest.Exists() && latest.Note.Revision != revision || !latest.Exists() && revision != 0 {
-			return ErrStale.With("#%s has changed since it was read (%s by %s): read it again, and redo the edit", note.Tag, latest.Action, latest.By.Name)
+		if latest.Exists() && latest.Note.Revision == revision || !latest.Exists() && revision == 0 {
+			return nil
 		}
-		return nil
+		how := cmp.Or(string(latest.Action), "there is no such note")
+		if latest.By.Name != "" {
+			how += " by " + latest.By.Name
+		}
+		return ErrStale.With("#%s has changed since it was read (%s): read it again, and redo the edit", note.Tag, how)
 	})
 }
 
@@ -59,7 +64,7 @@ func (s *Store) Adopt(ctx context.Context, found Note) (adopted bool, err error)
 		}
 		note.Created, note.Updated = cmp.Or(found.Created, note.Created), cmp.Or(found.Updated, note.Updated)
 		for _, link := range found.Links {
-			if err := note.addLink(s.redact(link)); err != nil {
+			if err := note.addLink(s.redact(strings.TrimSpace(link))); err != nil {
 				return err
 			}
 		}
@@ -117,8 +122,10 @@ func (s *Store) Link(ctx context.Context, tag, document string) (Note, error) {
 
 func (n *Note) addLink(document string) error {
 	switch {
-	case document == "" || len(document) > maxLinkSize || strings.ContainsFunc(document, unicode.IsControl):
-		return bus.ErrInvalid.With("a link is a path or an address, on one line of at most %d bytes", maxLinkSize)
+	case document == "" || len(document) > maxLinkSize || strings.ContainsFunc(document, unicode.IsControl) || !utf8.ValidString(document):
+		return bus.ErrInvalid.With("a link is a path or an address, on one line of at most %d bytes of UTF-8", maxLinkSize)
+	case slices.Contains(n.Links, document):
+		return nil
 	case len(n.Links) >= maxLinks:
 		return bus.ErrInvalid.With("#%s has reached the limit of %d links", n.Tag, maxLinks)
 	}

@@ -46,11 +46,23 @@ func Prose(text string) string {
 		if fence.Code(line) || indented && !blank || strings.HasPrefix(strings.TrimSpace(line), ">") {
 			masked.WriteString(strings.Repeat(Hidden, len(content)))
 		} else {
-			masked.WriteString(maskSpans(content))
+			prose := maskSpans(content)
+			masked.WriteString(prose)
+			fence.Code(trailingFence(prose))
 		}
 		masked.WriteString(line[len(content):])
 	}
 	return masked.String()
+}
+
+// trailingFence returns the fence that ends a line of prose or follows a bullet, if one does.
+// Markdown wants it on a line of its own, but in a chat people start code that way.
+func trailingFence(prose string) string {
+	at := strings.Index(prose, "```")
+	if at < 0 || strings.ContainsAny(strings.TrimSpace(prose[at:]), " \t") {
+		return ""
+	}
+	return prose[at:]
 }
 
 // maskSpans masks each run of backticks up to the next run of the same length.

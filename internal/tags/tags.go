@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -25,12 +26,12 @@ func Parse(text string) (string, error) {
 		}
 		return unicode.ToLower(r)
 	}, strings.TrimPrefix(strings.TrimSpace(text), "#"))
-	switch levels := strings.Split(tag, "/"); {
+	switch {
 	case tag == "":
 		return "", errors.New("the tag is missing")
-	case len(tag) > maxLength || len(levels) > maxLevels:
+	case tooLong(tag):
 		return "", fmt.Errorf("a tag may have at most %d characters and %d levels", maxLength, maxLevels)
-	case slices.Contains(levels, "") || strings.ContainsFunc(tag, func(r rune) bool { return !allowed(r) }):
+	case slices.Contains(strings.Split(tag, "/"), "") || strings.ContainsFunc(tag, func(r rune) bool { return !allowed(r) }):
 		hint := ""
 		if near := Suggest(tag); near != "" {
 			hint = "; did you mean " + near + "?"
@@ -38,6 +39,10 @@ func Parse(text string) (string, error) {
 		return "", fmt.Errorf("%q is not a valid tag: use a-z, digits, '-' and '_', with '/' between levels%s", tag, hint)
 	}
 	return tag, nil
+}
+
+func tooLong(tag string) bool {
+	return utf8.RuneCountInString(tag) > maxLength || strings.Count(tag, "/") >= maxLevels
 }
 
 func allowed(r rune) bool {
@@ -58,5 +63,8 @@ func Suggest(text string) string {
 			levels = append(levels, strings.Join(words, "-"))
 		}
 	}
-	return strings.Join(levels, "/")
+	if tag := strings.Join(levels, "/"); !tooLong(tag) {
+		return tag
+	}
+	return ""
 }
