@@ -12,6 +12,8 @@ import (
 	"github.com/rota-agents/rota/internal/projects/scan/golang"
 	"github.com/rota-agents/rota/internal/projects/scan/openapi"
 	"github.com/rota-agents/rota/internal/projects/scan/prisma"
+	"github.com/rota-agents/rota/internal/projects/scan/python"
+	"github.com/rota-agents/rota/internal/projects/scan/script"
 	"github.com/rota-agents/rota/internal/textfile"
 )
 
@@ -108,6 +110,14 @@ func (k kind) parse(file *facts.File, text string) error {
 		return golang.Parse(file, text)
 	case goModule:
 		file.Name = golang.ModulePath(text)
+	case scriptSource:
+		return script.Parse(file, text)
+	case npmPackage:
+		return script.ParsePackage(file, text)
+	case tsConfig:
+		return script.ParseConfig(file, text)
+	case pythonSource:
+		return python.Parse(file, text)
 	case prismaSchema:
 		return prisma.Parse(file, text)
 	case document:
