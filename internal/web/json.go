@@ -100,7 +100,7 @@ func statusOf(err error) int {
 	case errors.Is(err, bus.ErrNotFound):
 		return http.StatusNotFound
 	case errors.Is(err, keeper.ErrStale):
-		return http.StatusConflict
+		return http.StatusPreconditionFailed
 	case errors.Is(err, keeper.ErrModel):
 		return http.StatusBadGateway
 	case errors.Is(err, bus.ErrUnavailable):

@@ -26,26 +26,36 @@ func (k keeperAPI) addTo(routes *router) {
 	routes.add("GET /api/keeper/search", k.search)
 	routes.add("GET /api/keeper/commands", commands)
 	routes.add("GET /api/keeper/{tag...}", k.get)
-	routes.add("POST /api/keeper", finishing(k.save))
-	routes.add("POST /api/keeper/append", finishing(k.append))
+	routes.add("POST /api/keeper", unconditional(finishing(k.save)))
+	routes.add("POST /api/keeper/append", unconditional(finishing(k.append)))
 	routes.add("POST /api/keeper/pull", k.pull)
-	routes.add("POST /api/keeper/doc", k.doc)
-	routes.add("POST /api/keeper/link", finishing(k.link))
+	routes.add("POST /api/keeper/doc", unconditional(k.doc))
+	routes.add("POST /api/keeper/link", unconditional(finishing(k.link)))
 	routes.add("POST /api/keeper/parse", parse)
-	routes.add("POST /api/keeper/move", finishing(k.move))
+	routes.add("POST /api/keeper/move", unconditional(finishing(k.move)))
 	routes.add("PATCH /api/keeper/{tag...}", finishing(k.update))
-	routes.add("DELETE /api/keeper/link/{tag...}", finishing(k.unlink))
-	routes.add("DELETE /api/keeper/{tag...}", finishing(k.delete))
+	routes.add("DELETE /api/keeper/link/{tag...}", unconditional(finishing(k.unlink)))
+	routes.add("DELETE /api/keeper/{tag...}", unconditional(finishing(k.delete)))
 
 	routes.alias("GET /api/keeper/{$}", k.list)
-	routes.alias("POST /api/keeper/{$}", finishing(k.save))
+	routes.alias("POST /api/keeper/{$}", unconditional(finishing(k.save)))
 	// The mux would redirect these three to the same path with a slash.
 	routes.alias("PATCH /api/keeper", k.update)
 	routes.alias("DELETE /api/keeper", k.delete)
-	routes.alias("DELETE /api/keeper/link", finishing(func(w http.ResponseWriter, r *http.Request) error {
+	routes.alias("DELETE /api/keeper/link", unconditional(finishing(func(w http.ResponseWriter, r *http.Request) error {
 		r.SetPathValue("tag", "link")
 		return k.delete(w, r)
-	}))
+	})))
+}
+
+// unconditional refuses a condition that the change would ignore.
+func unconditional(change handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if len(r.Header.Values("If-Match")) > 0 {
+			return bus.ErrInvalid.With("If-Match works only with PATCH: use that, or leave the header out")
+		}
+		return change(w, r)
+	}
 }
 
 // finishing keeps a change from being left half done when its client goes away.

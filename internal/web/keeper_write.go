@@ -93,15 +93,15 @@ func (k keeperAPI) link(w http.ResponseWriter, r *http.Request) error {
 	return replyMeta(w, http.StatusOK, note)
 }
 
-// unlink shares its path with the notes below #link: without a docPath, it deletes that note.
+// unlink shares its path with the notes below #link: without a body, it deletes that note.
 func (k keeperAPI) unlink(w http.ResponseWriter, r *http.Request) error {
-	var body struct {
-		DocPath *string `json:"docPath"`
+	var body *struct {
+		DocPath string `json:"docPath"`
 	}
 	if err := readJSON(r, &body); err != nil {
 		return err
 	}
-	if body.DocPath == nil {
+	if body == nil {
 		r.SetPathValue("tag", "link/"+r.PathValue("tag"))
 		err := k.delete(w, r)
 		if errors.Is(err, bus.ErrNotFound) {
@@ -110,11 +110,11 @@ func (k keeperAPI) unlink(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	tag, err := parseTag(r.PathValue("tag"))
-	if err := cmp.Or(err, require("Document path", *body.DocPath)); err != nil {
+	if err := cmp.Or(err, require("Document path", body.DocPath)); err != nil {
 		return err
 	}
 	// A link that is not there is as good as removed.
-	if _, err := k.notes.Unlink(r.Context(), tag, *body.DocPath); err == nil {
+	if _, err := k.notes.Unlink(r.Context(), tag, body.DocPath); err == nil {
 		k.changed(r.Context(), tag)
 	} else if !errors.Is(err, bus.ErrNotFound) {
 		return err
