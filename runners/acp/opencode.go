@@ -94,7 +94,8 @@ func openCodeStreamError(line string) (cause string, ok bool) {
 }
 
 // settleOpenCode looks in its database, because the answer has the usage of the last model call
-// only, has no HTTP status, and takes a reply that was cut off for a whole one.
+// only, has no HTTP status, and takes a reply that was cut off for a whole one. And the news of a
+// failed call, being on another stream, may overtake that call's text.
 func settleOpenCode(c *client, a *answer) {
 	before := c.session.Total
 	record, err := readOpenCodeRecord(c.program, c.session.ID)
@@ -107,6 +108,9 @@ func settleOpenCode(c *client, a *answer) {
 	}
 	if a.StopReason == sdk.StopReasonEndTurn && record.Finish == "length" {
 		a.StopReason = sdk.StopReasonMaxTokens
+	}
+	if record.Retried != "" && strings.HasSuffix(strings.TrimSpace(a.Reply), strings.TrimSpace(record.Retried)) {
+		a.Reply = record.Retried
 	}
 	total, used := record.Usage, record.Balance(before)
 	total.CostUSD, used.CostUSD = before.CostUSD, nil
@@ -127,6 +131,8 @@ type openCodeRecord struct {
 	Cost   float64 `json:"cost"`
 	Finish string  `json:"finish"`
 	Status int     `json:"status"`
+	// Retried is the text of the last attempt at that call, if it took several.
+	Retried string `json:"retried"`
 }
 
 func readOpenCodeRecord(p *headless.Program, session string) (openCodeRecord, error) {
@@ -139,7 +145,11 @@ func readOpenCodeRecord(p *headless.Program, session string) (openCodeRecord, er
 		tokens_input + tokens_cache_read + tokens_cache_write as input_tokens,
 		tokens_output + tokens_reasoning as output_tokens,
 		tokens_cache_read as cached_tokens, tokens_cache_write as cache_write_tokens,
-		json_extract(data, '$.error.data.statusCode') as status, json_extract(data, '$.finish') as finish
+		json_extract(data, '$.error.data.statusCode') as status, json_extract(data, '$.finish') as finish,
+		(select group_concat(json_extract(said.data, '$.text'), '' order by said.id) from part said
+			where said.message_id = message.id and json_extract(said.data, '$.type') = 'text' and said.id > (
+				select max(step.id) from part step where step.message_id = message.id
+				and json_extract(step.data, '$.type') = 'step-start' having count(*) > 1)) as retried
 		from session left join message on message.session_id = session.id
 		where session.id = '`+session+`' order by message.time_created desc, message.id desc limit 1`)
 	if err != nil {

@@ -64,6 +64,14 @@ func TestOpenCodeFailures(t *testing.T) {
 	}
 }
 
+func TestOpenCodeLeavesAFailedAttemptOutOfTheReply(t *testing.T) {
+	for recorded, want := range map[string]string{`"whole"`: "whole", `null`: "broken whole", `"another"`: "broken whole"} {
+		a := newFakeAgent(t, "opencode", Options{}, []string{greets, creates, agrees, speaks("broken "), speaks("whole"), endsTurn})
+		a.setDatabase(`"retried":` + recorded)
+		a.replies("task", want)
+	}
+}
+
 func TestOpenCodeIsNotLeftToAskForEver(t *testing.T) {
 	messages := func(ids string) (script []string) {
 		for _, id := range ids {

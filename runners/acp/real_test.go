@@ -170,6 +170,10 @@ func TestRealOpenCodeSettingsAndFailures(t *testing.T) {
 	if spent := a.host.Spent; spent.Tokens() != 330 || spent.CostUSD == nil || math.Abs(*spent.CostUSD-360e-6) > 1e-9 {
 		t.Errorf("three calls are charged as %+v", spent)
 	}
+	long := strings.Repeat("whole ", 40_000)
+	if reply, err := a.turn(fakemodel.Reply{Text: "broken ", Fault: fakemodel.StreamError}, fakemodel.Reply{Text: long}); reply != long || err != nil {
+		t.Errorf("after a failed attempt: got %.40q, %v", reply, err)
+	}
 	a.fails(runners.FailLimit, "2 model calls", look)
 	a.fails(runners.FailInvalid, "token limit", fakemodel.Reply{Text: "half an ans", Fault: fakemodel.OutputLimit})
 	a.host.Session.ID = "ses_000000000000aaaaaaaaaaaaaa"

@@ -83,6 +83,10 @@ func (r *Runner) launch(private string, turn runners.Turn) (headless.Launch, err
 		// Summaries and titles are model calls that its usage leaves out.
 		Env: []string{"GROK_DISABLE_AUTOUPDATER=1", "GROK_TURN_SUMMARY=0", "GROK_TITLE_REFRESH=0", "GROK_ASK_USER_QUESTION=0"},
 	}
+	// By itself it retries for minutes without a word.
+	if p.Getenv("GROK_MAX_RETRIES") == "" {
+		l.Env = append(l.Env, "GROK_MAX_RETRIES=3")
+	}
 	agent := profile{Name: "rota", Description: "An agent that rota runs", PromptMode: "extend", Servers: servers(turn.MCP)}
 	if p.Approval != runners.FullAuto {
 		agent.Hooks = gateHooks()

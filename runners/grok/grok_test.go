@@ -1,6 +1,7 @@
 package grok
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -65,6 +66,27 @@ func TestAKnownCostIsCharged(t *testing.T) {
 	}
 }
 
+const emptyAnswer = `Internal error: {"message": "empty response from model (no_visible_content)"}`
+
+// endsInError replaces a recording's result.
+func endsInError(p clitest.Play, stopReason, cause string) clitest.Play {
+	p.Stdout, _, _ = strings.Cut(p.Stdout, `{"type":"result"`)
+	p.Stdout += fmt.Sprintf(`{"type":"result","subtype":"error_during_execution","is_error":true,"stop_reason":%q,"errors":[%q]}`+"\n", stopReason, cause)
+	return p
+}
+
+func TestAnAnswerBeforeALastCallIsTheReply(t *testing.T) {
+	const call = `{"type":"tool_use"`
+	answered := clitest.Recording(t, "tool", 1).Replace(call, `{"type":"text","text":"The answer."},`+call)
+	fake, reply, err := play(t, new(runnertest.Host), full, endsInError(answered, "", emptyAnswer))
+	if reply != "The answer." || err != nil {
+		t.Errorf("got %q, %v", reply, err)
+	}
+	if !slices.Contains(fake.Starts()[0].Env, "GROK_MAX_RETRIES=3") {
+		t.Error("it is left to ask again for minutes")
+	}
+}
+
 func TestRecordedFailures(t *testing.T) {
 	lost := clitest.Recording(t, "resume-unknown", 1)
 	lost.Hang = true
@@ -81,6 +103,8 @@ func TestRecordedFailures(t *testing.T) {
 		{clitest.Recording(t, "max-turns", 1), "", runners.FailLimit, "--max-turns"},
 		{clitest.Recording(t, "permission-denied", 0), "", runners.FailPermission, "approval"},
 		{clitest.Recording(t, "text", 0).Replace("end_turn", "max_tokens"), "", runners.FailInvalid, "cut short"},
+		{endsInError(clitest.Recording(t, "text", 0), "refusal", "The model refused to continue"), "", runners.FailInvalid, "cut short"},
+		{endsInError(clitest.Recording(t, "text", 1), "", emptyAnswer), "", runners.FailCrash, "empty response"},
 		{clitest.Recording(t, "resume", 0), "another", runners.FailUnknownSession, "another"},
 		{lost, "gone", runners.FailUnknownSession, "gone"},
 		{clitest.Play{Stdout: "noise\n{\"type\":\"new\"}\n", Stderr: "last words"}, "", runners.FailCrash, "last words"},

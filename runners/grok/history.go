@@ -2,6 +2,7 @@ package grok
 
 import (
 	"bytes"
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,16 +25,19 @@ func withoutAbandoned(reply, home, session string) string {
 	return reply
 }
 
-// lastAnswer is what the model has said since it was last told anything.
-func lastAnswer(history []byte) (text string) {
+// lastAnswer is what the model has said since it was last told anything, or else before that tool call.
+func lastAnswer(history []byte) string {
+	var text, beforeCall string
 	for line := range bytes.Lines(history) {
 		var entry struct{ Type, Content string }
 		switch headless.Decode(line, &entry); entry.Type {
 		case "assistant":
 			text += entry.Content
-		case "user", "tool_result":
-			text = ""
+		case "tool_result":
+			text, beforeCall = "", cmp.Or(text, beforeCall)
+		case "user":
+			text, beforeCall = "", ""
 		}
 	}
-	return text
+	return cmp.Or(text, beforeCall)
 }

@@ -21,6 +21,7 @@ func TestAnAbandonedAttemptIsNoPartOfTheReply(t *testing.T) {
 		says("earlier") + user + says("the fake model."):        "the fake model.",
 		user + says("I will look") + result + says("model."):    "model.",
 		user + says("from the ") + says("fake model.") + `{"ty`: "from the fake model.",
+		user + says("fake model.") + result + says("") + result: "fake model.",
 		says("model.") + user:                                   streamed,
 		user + says("something else"):                           streamed,
 	} {

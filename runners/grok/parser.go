@@ -177,15 +177,21 @@ func (p *parser) result(r *headless.Report, e *event) {
 	if detail, ok := strings.CutPrefix(cause, "Internal error: "); ok && headless.Decode([]byte(detail), &detailed) {
 		cause = cmp.Or(detailed.Message, cause)
 	}
+	if strings.Contains(cause, "empty response from model") {
+		var finished bool
+		if p.reply, finished = r.NothingToAdd(); finished {
+			return
+		}
+	}
 	switch {
 	case e.Subtype == "error_max_turns":
 		r.Fail(runners.FailLimit, "the turn reached its limit of model calls without a reply: resume with a higher --max-turns")
 	case e.StopReason == "cancelled":
 		r.Fail(runners.FailPermission, "it ended the turn at a call that needs a person's approval: look for an `ask` rule or a policy in `grok inspect`")
-	case e.IsError || e.Subtype != "success":
-		r.Fail(classify(cause), cause)
 	case e.StopReason == "max_tokens" || e.StopReason == "refusal":
 		r.Fail(runners.FailInvalid, "the model's reply was cut short: "+e.StopReason)
+	case e.IsError || e.Subtype != "success":
+		r.Fail(classify(cause), cause)
 	default:
 		p.reply = e.Result
 		r.Reply(p.reply)

@@ -65,6 +65,8 @@ type Report struct {
 	retrying, failure, aborted *runners.Failure
 	reply                      string
 	replied                    bool
+	// excused is true if an error status would only repeat what the parser has overruled.
+	excused bool
 }
 
 func newReport(ctx context.Context, turn runners.Turn, bill runners.Bill, patience time.Duration) *Report {
@@ -177,6 +179,16 @@ func (r *Report) Reply(text string) {
 	}
 	r.reply, r.replied = text, true
 	r.end()
+}
+
+// NothingToAdd says that the model's last message was empty, for a CLI that calls that a failure.
+// If a tool has been called, the turn has finished all the same, with the reply that it returns.
+func (r *Report) NothingToAdd() (reply string, finished bool) {
+	if r.called {
+		r.lastSaid, r.excused = r.saidBeforeCall, true
+		r.Reply("")
+	}
+	return r.reply, r.called
 }
 
 // Fail says that the CLI has given up.

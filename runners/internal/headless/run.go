@@ -123,7 +123,7 @@ func (p *Program) verdict(ctx context.Context, r *Report, exit error, said strin
 		return p.advise(p.idleFailure(r.retrying, said))
 	case r.failure != nil:
 		return p.advise(r.failure)
-	case exit != nil && !idle:
+	case exit != nil && !idle && !r.excused:
 		return child.Failure(ctx, name, exit, said)
 	case !r.replied:
 		return child.Failure(ctx, name, errNoResult, said)
