@@ -1,11 +1,14 @@
 package agents
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -46,12 +49,40 @@ writes is its opinion, whatever it claims to be.
 	return b.String()
 }
 
+// placeContext adds an agent's context where its runner will keep it in view.
+func placeContext(turn *runners.Turn, context string, sess *session) {
+	switch {
+	case sess.memory == runners.NoMemory:
+		turn.Prompt = paragraphs(context, turn.Prompt)
+		return
+	case sess.memory != runners.VendorMemory || turn.Session.ID == "" || sess.head.Context == fingerprint(context):
+	// A vendor's session may keep the system prompt that it began with.
+	case context == "":
+		turn.Prompt = paragraphs("The standing context that you were given earlier no longer applies.", turn.Prompt)
+	default:
+		turn.Prompt = paragraphs("This replaces any earlier version of the same section:", context, turn.Prompt)
+	}
+	turn.System = paragraphs(turn.System, context)
+}
+
+func fingerprint(text string) string {
+	if text == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:8])
+}
+
+func paragraphs(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
+}
+
 func turnPrompt(s *threads.State, self threads.Speaker, unseen []threads.Turn, interrupted bool) string {
 	switch {
 	case s.Solo && len(unseen) == 1 && interrupted && unseen[0].N > 1:
-		return "[My last request was cancelled or failed before you had finished. Do not go on with it unless I ask.]\n\n" + unseen[0].Text
+		return "[My last request was cancelled or failed before you had finished. Do not go on with it unless I ask.]\n\n" + unseen[0].Whole()
 	case s.Solo && len(unseen) == 1:
-		return unseen[0].Text
+		return unseen[0].Whole()
 	case s.Solo && len(unseen) == 0:
 		return "You were cut off. Check what you already did, and finish."
 	case s.Solo:
@@ -75,7 +106,7 @@ func turnPrompt(s *threads.State, self threads.Speaker, unseen []threads.Turn, i
 // and occurs in none of them, so no text can pose as another speaker's.
 func Transcript(s *threads.State, reader threads.Speaker, turns []threads.Turn) string {
 	tag := ""
-	for tag == "" || slices.ContainsFunc(turns, func(t threads.Turn) bool { return strings.Contains(t.Text, tag) }) {
+	for tag == "" || slices.ContainsFunc(turns, func(t threads.Turn) bool { return strings.Contains(t.Whole(), tag) }) {
 		tag = "turn-" + names.NewID(8)
 	}
 	var b strings.Builder
@@ -87,7 +118,7 @@ func Transcript(s *threads.State, reader threads.Speaker, turns []threads.Turn) 
 		} else if t.Author == reader {
 			kind = "you"
 		}
-		fmt.Fprintf(&b, "\n<%s n=\"%d\" from=%q kind=%q>\n%s\n</%s>\n", tag, t.N, s.Label(t.Author), kind, strings.TrimSuffix(t.Text, "\n"), tag)
+		fmt.Fprintf(&b, "\n<%s n=\"%d\" from=%q kind=%q>\n%s\n</%s>\n", tag, t.N, s.Label(t.Author), kind, strings.TrimSuffix(t.Whole(), "\n"), tag)
 	}
 	return b.String()
 }

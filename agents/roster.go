@@ -40,6 +40,8 @@ type Agent struct {
 	ReadOnly bool
 	// Instructions follow the briefing in the system prompt. In a solo thread they are all of it.
 	Instructions string
+	// Context is standing material that may change between turns. The agent always has the latest.
+	Context string
 	// Log, if set, gets diagnostics: names, sizes and outcomes, but not what was said.
 	Log *slog.Logger
 	// Release, if set, is called when Runner has returned, before the reply is committed.

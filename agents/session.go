@@ -32,6 +32,8 @@ type sessionHead struct {
 	// Delivered is the last turn of the thread that the runner's memory holds.
 	Delivered int             `json:"delivered"`
 	Vendor    runners.Session `json:"vendor,omitzero"`
+	// Context is the fingerprint of the [Agent.Context] with which it last replied.
+	Context string `json:"context,omitempty"`
 	// Since is the last entry of an earlier runner, whose messages this one cannot use.
 	Since uint64 `json:"since,omitempty"`
 }
@@ -80,7 +82,8 @@ func openSession(ctx context.Context, conn *bus.Conn, floor *threads.Floor) (*se
 		s.head.Since, s.found = s.seq, nil
 		return s, nil
 	}
-	s.head.Delivered, s.head.Vendor, s.head.Since = s.found.Head.Delivered, s.found.Head.Vendor, s.found.Head.Since
+	stored := s.found.Head
+	s.head.Delivered, s.head.Vendor, s.head.Context, s.head.Since = stored.Delivered, stored.Vendor, stored.Context, stored.Since
 	return s, nil
 }
 

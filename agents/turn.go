@@ -95,6 +95,7 @@ func (s *shift) answer(ctx context.Context, floor *threads.Floor) (threads.Reply
 	case len(text) > threads.MaxTurnSize:
 		return threads.Reply{}, runners.Failf(runners.FailInvalid, "its reply is over the limit of %d MiB for a turn", threads.MaxTurnSize>>20)
 	}
+	sess.head.Context = fingerprint(agent.Context)
 	return sess.storeReply(ctx, s.client.Redact(text))
 }
 
@@ -107,7 +108,7 @@ func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *sessio
 		return "", err
 	}
 	log := newTurnLog(agent.Log, a, len(prompt))
-	reply, err := agent.Runner.Run(ctx, runners.Turn{
+	turn := runners.Turn{
 		System:  systemPrompt(&a.Floor.Head.State, a.Floor.Member, agent),
 		Prompt:  prompt,
 		Env:     a.Env,
@@ -124,7 +125,9 @@ func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *sessio
 			log.event(e)
 			s.announce(a.Floor, e)
 		},
-	})
+	}
+	placeContext(&turn, agent.Context, sess)
+	reply, err := agent.Runner.Run(ctx, turn)
 	log.ended(reply, err)
 	return reply, err
 }

@@ -26,7 +26,7 @@ var (
 		RePublish: echo(logPrefix + ">"),
 	}
 	sessionStream = &streamSpec{
-		Name: "ROTA_SESSIONS", Subjects: []string{"rota.session.>", "rota.call.>"}, Discard: jetstream.DiscardNew,
+		Name: "ROTA_SESSIONS", Subjects: []string{"rota.session.>", "rota.call.>", "rota.context.>"}, Discard: jetstream.DiscardNew,
 	}
 	stateStream = &streamSpec{
 		Name: "ROTA_STATE", Subjects: []string{"rota.state.>"}, Discard: jetstream.DiscardNew,

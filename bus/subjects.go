@@ -17,10 +17,12 @@ type Topic struct {
 }
 
 const (
-	logPrefix    = "rota.log."
-	threadPrefix = logPrefix + "thread."
-	notePrefix   = logPrefix + "note."
-	askPrefix    = "rota.state.ask."
+	logPrefix     = "rota.log."
+	threadPrefix  = logPrefix + "thread."
+	notePrefix    = logPrefix + "note."
+	tickPrefix    = logPrefix + "tick."
+	handoffPrefix = logPrefix + "handoff."
+	askPrefix     = "rota.state.ask."
 )
 
 // echoOf is the subject on which the server announces that it has stored a record.
@@ -58,6 +60,24 @@ func ThreadOfAnyRoot(id string) Topic {
 
 // Threads is the records of every thread.
 func Threads() Topic { return Topic{stream: eventStream, subject: threadPrefix + ">"} }
+
+// Ticks is the changes to the checkboxes in a thread's turns.
+func Ticks(thread string) Topic {
+	return Topic{stream: eventStream, subject: tickPrefix + tokens(thread)}
+}
+
+// AllTicks is [Ticks] for every thread.
+func AllTicks() Topic { return Topic{stream: eventStream, subject: tickPrefix + ">"} }
+
+// SessionNote is the announcement of one of a project's session notes.
+func SessionNote(project, file string) Topic {
+	return Topic{stream: eventStream, subject: handoffPrefix + tokens(project, file)}
+}
+
+// SessionNotes is [SessionNote] for all of a project's.
+func SessionNotes(project string) Topic {
+	return Topic{stream: eventStream, subject: handoffPrefix + tokens(project) + ".*"}
+}
 
 // Note is the changes to one of a project's Keeper notes, whose tag has these levels.
 func Note(project string, levels []string) Topic {
@@ -115,6 +135,29 @@ func CommandKey(thread, key string, ttl time.Duration) Topic {
 	return Topic{stream: stateStream, subject: "rota.state.key." + tokens(thread, key), ttl: ttl}
 }
 
+// Project describes a project to the others. Only its latest record is kept.
+func Project(id string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.project." + tokens(id)}
+}
+
+// Projects is [Project] for all of them.
+func Projects() Topic { return Topic{stream: stateStream, subject: "rota.state.project.*"} }
+
+// Link is one project's half of its link with another. Only its latest record is kept.
+func Link(from, to string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.link." + tokens(from, to)}
+}
+
+// Links is a project's halves of all its links.
+func Links(from string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.link." + tokens(from) + ".*"}
+}
+
+// SharedContext is the routes, types and schemas that a project shows to those it is linked with.
+func SharedContext(project string) Topic {
+	return Topic{stream: sessionStream, subject: "rota.context." + tokens(project)}
+}
+
 func lease(name string) Topic {
 	return Topic{stream: leaseStream, subject: "rota.lease." + tokens(name)}
 }
@@ -139,6 +182,16 @@ func WorkerPing(id string) Endpoint {
 // Tools is an endpoint of the tool service in one worker process.
 func Tools(worker, verb string) Endpoint {
 	return Endpoint{"rota.tools." + tokens(worker, verb), "the tool service does not answer"}
+}
+
+// Listening is where whatever keeps a project's files and watchers up to date shows that it is there.
+func Listening(project string) Endpoint {
+	return Endpoint{"rota.project." + tokens(project, "ping"), "nobody is listening in that project"}
+}
+
+// Offer is where a project's `rota up` describes one of its agents to a linked project.
+func Offer(project, agent string) Endpoint {
+	return Endpoint{"rota.project." + tokens(project, "agent", agent, "offer"), "nobody serves " + agent}
 }
 
 // Hub is an endpoint of the process that embeds the server.

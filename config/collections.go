@@ -3,14 +3,11 @@ package config
 import (
 	"regexp"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/rota-agents/rota/internal/tags"
 )
 
-const (
-	maxTags      = 20
-	maxTagLength = 200
-	maxTagLevels = 16
-)
+const maxTags = 20
 
 // asList takes a single value for a list of one.
 func asList(n *node, parse func(*node) (string, error)) ([]string, error) {
@@ -66,16 +63,16 @@ func asCommand(n *node) ([]string, error) {
 }
 
 func asTags(n *node) ([]string, error) {
-	tags, err := asLines(n)
-	if len(tags) > maxTags {
-		return nil, n.errorf("there are %d tags: keep at most %d", len(tags), maxTags)
+	all, err := asLines(n)
+	if len(all) > maxTags {
+		return nil, n.errorf("there are %d tags: keep at most %d", len(all), maxTags)
 	}
-	for _, tag := range tags {
-		if utf8.RuneCountInString(tag) > maxTagLength || strings.Count(tag, "/") >= maxTagLevels {
-			return nil, n.errorf("%.40q is too long for a tag: use at most %d characters and %d levels", tag, maxTagLength, maxTagLevels)
+	for i := 0; i < len(all) && err == nil; i++ {
+		if all[i], err = tags.Parse(all[i]); err != nil {
+			return nil, n.errorf("%v", err)
 		}
 	}
-	return tags, err
+	return all, err
 }
 
 var (

@@ -19,6 +19,9 @@ type Options struct {
 	File string
 	// Home is where trust is recorded. The default is the result of [Home].
 	Home string
+	// Linked is set for a project other than the one that the command is run in.
+	// ROTA_NAME and ROTA_THREADS_DIR do not apply to it.
+	Linked bool
 }
 
 // Config holds the settings of one project.

@@ -33,7 +33,6 @@ var full = &Config{
 		"My.Files": {Type: "stdio", Command: "mcp-files", Args: []string{"--depth", "2"}},
 		"Web":      {Type: "http", URL: "http://127.0.0.1:8000/mcp", Headers: map[string]string{"X-Team.Id": "Blue"}},
 	},
-	Warnings:    []string{"these settings have no effect in this version of rota: keeper_tags, expose"},
 	Checkpoints: true, Sandbox: Sandbox{Enabled: true},
 }
 

@@ -18,6 +18,9 @@ import (
 // for a rota that it starts.
 var turnVariables = []string{"ROTA_MODEL", "ROTA_SYSTEM_PROMPT"}
 
+// projectVariables describe the project that a command is run in, and no other.
+var projectVariables = []string{"ROTA_NAME", "ROTA_THREADS_DIR"}
+
 // Load reads and checks the settings. No file is required, and nothing is written.
 func Load(opts Options) (*Config, error) {
 	root, err := projects.Resolve(opts.Root)
@@ -36,7 +39,7 @@ func Load(opts Options) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings, variables, err := layer(user, workspace)
+	settings, variables, err := layer(opts.Linked, user, workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +63,6 @@ func Load(opts Options) (*Config, error) {
 	if err := c.declare(user, workspace, variables); err != nil {
 		return nil, err
 	}
-	c.warnOfInertKeys(settings)
 	return c, nil
 }
 
@@ -97,7 +99,7 @@ func (c *Config) readWorkspaceFile(root string, opts Options) (*file, error) {
 // layer returns the value that wins for each top-level setting, and those that variables set.
 // Viper is given whole nodes, which it cannot look into: so it leaves the names in maps alone,
 // and the winner still knows its file and line.
-func layer(lowestFirst ...*file) (settings, variables values, err error) {
+func layer(linked bool, lowestFirst ...*file) (settings, variables values, err error) {
 	v := viper.New()
 	for _, f := range lowestFirst {
 		nodes := map[string]any{}
@@ -111,7 +113,8 @@ func layer(lowestFirst ...*file) (settings, variables values, err error) {
 	settings, variables = values{}, values{}
 	for _, key := range topLevelKeys(0) {
 		name := "ROTA_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
-		if !slices.Contains(topLevelKeys(fileOnly), key) && (!inTurn() || !slices.Contains(turnVariables, name)) {
+		meantOtherwise := inTurn() && slices.Contains(turnVariables, name) || linked && slices.Contains(projectVariables, name)
+		if !slices.Contains(topLevelKeys(fileOnly), key) && !meantOtherwise {
 			v.MustBindEnv(key, name)
 		}
 		switch winner := v.Get(key).(type) {
@@ -123,19 +126,6 @@ func layer(lowestFirst ...*file) (settings, variables values, err error) {
 		}
 	}
 	return settings, variables, nil
-}
-
-func (c *Config) warnOfInertKeys(settings values) {
-	sets := append(slices.Collect(maps.Values(c.declared)), settings)
-	var keys []string
-	for _, key := range topLevelKeys(inert) {
-		if slices.ContainsFunc(sets, func(set values) bool { return set[key] != nil && !set[key].empty() }) {
-			keys = append(keys, key)
-		}
-	}
-	if len(keys) > 0 {
-		c.warnf("these settings have no effect in this version of rota: %s", strings.Join(keys, ", "))
-	}
 }
 
 func (c *Config) warnf(format string, args ...any) {

@@ -3,7 +3,6 @@ package config
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -133,7 +132,7 @@ func TestManualCoversEverySetting(t *testing.T) {
 	p.must(err)
 	manual := string(data)
 	for _, key := range topLevelKeys(0) {
-		if !strings.Contains(manual, "`"+key+"`") && !slices.Contains(topLevelKeys(inert), key) && key != "threads.dir" {
+		if !strings.Contains(manual, "`"+key+"`") {
 			t.Errorf("the manual lacks %s", key)
 		}
 	}

@@ -47,9 +47,9 @@ var agentSettings = table[Agent]{
 	field("summary_window", func(a *Agent) *int { return &a.SummaryWindow }, asCount, 0),
 	field("summarizer_model", func(a *Agent) *string { return &a.SummarizerModel }, asLine, ofRunner|ofProvider),
 	field("tools", func(a *Agent) *string { return &a.Tools }, oneOf(ToolsMCP, ToolsFence, ToolsNone), ofRunner),
-	field("keeper_tags", func(a *Agent) *[]string { return &a.KeeperTags }, asTags, fileOnly|inert),
+	field("keeper_tags", func(a *Agent) *[]string { return &a.KeeperTags }, asTags, fileOnly),
 	field("fallback", func(a *Agent) *string { return &a.Fallback }, asWord, 0),
-	field("expose", func(a *Agent) *bool { return &a.Expose }, asBool, inert),
+	field("expose", func(a *Agent) *bool { return &a.Expose }, asBool, 0),
 }
 
 var serverSettings = table[MCPServer]{
@@ -83,7 +83,6 @@ type traits uint
 
 const (
 	fileOnly   traits = 1 << iota // has no variable
-	inert                         // is checked, but nothing acts on it
 	ofRunner                      // does not carry over to another runner
 	ofProvider                    // does not carry over to another provider
 	ofServer                      // does not carry over to another base_url

@@ -1,7 +1,9 @@
 package threads
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/names"
@@ -40,6 +42,13 @@ func (c *Client) Redacting(redact func(string) string) *Client {
 	return &careful
 }
 
+// For returns a client that acts for another project.
+func (c *Client) For(project Project) *Client {
+	other := *c
+	other.project = project
+	return &other
+}
+
 // Redact returns text as the client would send it.
 func (c *Client) Redact(text string) string { return c.redact(text) }
 
@@ -65,8 +74,13 @@ func (c *Client) send(ctx context.Context, verb string, cmd command) (Record, er
 
 // Create starts a thread.
 func (c *Client) Create(ctx context.Context, as string, spec Spec) (Record, error) {
-	spec.Subject, spec.Text = c.redact(spec.Subject), c.redact(spec.Text)
-	cmd := createCommand{c.envelope(names.NewID(8), as), spec, []Project{c.project}}
+	spec.Subject, spec.Text, spec.Context = c.redact(spec.Subject), c.redact(spec.Text), c.redact(spec.Context)
+	cmd := createCommand{c.envelope(cmp.Or(spec.ID, names.NewID(8)), as), spec, []Project{c.project}}
+	for _, to := range spec.To {
+		if !slices.ContainsFunc(cmd.Projects, func(p Project) bool { return p.ID == to.ID }) {
+			cmd.Projects = append(cmd.Projects, to)
+		}
+	}
 	if err := cmd.validate(); err != nil {
 		return Record{}, err
 	}
@@ -76,8 +90,15 @@ func (c *Client) Create(ctx context.Context, as string, spec Spec) (Record, erro
 // A Post is a turn that no worker wrote.
 type Post struct {
 	Text string
+	// Context becomes [Turn.Context].
+	Context string
+	// Continues and Filed become those of the [Turn].
+	Continues int
+	Filed     *Filed
 	// Key, if set, makes the post happen once for this thread and sender, at any later time too.
 	Key string
+	// Retry is like Key, but is forgotten after a day.
+	Retry string
 }
 
 // Post adds a turn. repeat reports that the post's Key had been used, and the record is that of the first use.
@@ -85,9 +106,11 @@ func (c *Client) Post(ctx context.Context, thread, as string, post Post) (r Reco
 	if err := checkText(post.Text); err != nil {
 		return Record{}, false, err
 	}
-	cmd := postCommand{c.envelope(thread, as), c.redact(post.Text)}
+	cmd := postCommand{c.envelope(thread, as), c.redact(post.Text), c.redact(post.Context), post.Continues, post.Filed}
 	if post.Key != "" {
 		cmd.Key = commandKey{ID: post.Key, Lasting: true}
+	} else if post.Retry != "" {
+		cmd.Key = commandKey{ID: post.Retry}
 	}
 	out, err := c.ask(ctx, verbPost, cmd)
 	return out.Record, out.Repeat && post.Key != "", err
@@ -100,7 +123,12 @@ func (c *Client) Resolve(ctx context.Context, thread, as, resolution string) (Re
 
 // Pause cancels the turns under way, and starts none until the thread is resumed.
 func (c *Client) Pause(ctx context.Context, thread, as string) (Record, error) {
-	return c.send(ctx, verbPause, pauseCommand{c.envelope(thread, as)})
+	return c.send(ctx, verbPause, pauseCommand{envelope: c.envelope(thread, as)})
+}
+
+// Halt is [Client.Pause] for a problem that the user must put right.
+func (c *Client) Halt(ctx context.Context, thread, as, problem string) (Record, error) {
+	return c.send(ctx, verbPause, pauseCommand{c.envelope(thread, as), c.redact(problem)})
 }
 
 // Stop cancels the turns under way and closes the thread.
@@ -114,6 +142,8 @@ type Resumption struct {
 	Add Limits
 	// Text, if set, is posted first, so that the next to speak sees it.
 	Text string
+	// Context becomes that turn's [Turn.Context].
+	Context string
 	// Reopen allows the thread to be a resolved one.
 	Reopen bool
 	// Worker, if set, holds the thread. It is the ID of a [Presence].
@@ -122,5 +152,7 @@ type Resumption struct {
 
 // Resume opens a paused or stopped thread. It returns [ErrLimit] if the thread would end again at once.
 func (c *Client) Resume(ctx context.Context, thread, as string, r Resumption) (Record, error) {
-	return c.send(ctx, verbResume, resumeCommand{envelope: c.envelope(thread, as), Add: r.Add, Text: c.redact(r.Text), Reopen: r.Reopen, Worker: r.Worker})
+	return c.send(ctx, verbResume, resumeCommand{
+		envelope: c.envelope(thread, as), Add: r.Add, Text: c.redact(r.Text), Context: c.redact(r.Context), Reopen: r.Reopen, Worker: r.Worker,
+	})
 }

@@ -41,8 +41,17 @@ func (c *Client) Find(ctx context.Context, prefix string) (Record, error) {
 	return heads[slices.Index(ids, id)], nil
 }
 
+// Head returns the latest record of the project's thread with exactly this id, or [bus.ErrNotFound].
+func (c *Client) Head(ctx context.Context, id string) (Record, error) {
+	head, err := readHead(ctx, c.conn, id)
+	if err == nil && (!c.reaches(&head.State) || head.State.Solo) {
+		return Record{}, errNoThread(id)
+	}
+	return head, err
+}
+
 // List returns the heads of the project's threads, the latest to change first, without turns' text.
-// Solo threads are left out, as they are by Find, FollowAll and Watch.
+// Solo threads are left out, as they are by Find, FollowAll and RecordIn.
 func (c *Client) List(ctx context.Context) ([]Record, error) {
 	heads, err := c.ListAll(ctx)
 	heads = slices.DeleteFunc(heads, func(r Record) bool { return r.State.Solo })
@@ -103,6 +112,15 @@ func (c *Client) FollowAll(ctx context.Context) iter.Seq2[Record, error] {
 			}
 		}
 	}
+}
+
+// RecordIn returns the record that an entry of [bus.Events] holds, if it is of one of the project's threads.
+func (c *Client) RecordIn(entry bus.Entry) (r Record, ok bool, err error) {
+	if !bus.Threads().Holds(entry) {
+		return Record{}, false, nil
+	}
+	r, err = decode(entry, nil)
+	return r, err == nil && c.reaches(&r.State) && !r.State.Solo, err
 }
 
 func (c *Client) follow(ctx context.Context, topic bus.Topic, after uint64) iter.Seq2[Record, error] {

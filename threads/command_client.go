@@ -44,8 +44,9 @@ func (e envelope) key() commandKey {
 }
 
 const (
-	maxKeySize    = 1 << 10
-	maxDetailSize = 8 << 10
+	maxKeySize         = 1 << 10
+	maxDetailSize      = 8 << 10
+	maxFrontMatterSize = 64 << 10
 )
 
 // admit checks the sender, and marks the record as its command's.
@@ -98,16 +99,33 @@ func checkText(text string) error {
 	return nil
 }
 
+func checkTurn(t Turn) error {
+	if t.Context != "" && len(t.Text)+len(t.Context) > MaxTurnSize {
+		return bus.ErrInvalid.With("the text and its notes are over the limit of %d MiB for a turn: read fewer notes", MaxTurnSize>>20)
+	}
+	switch f := t.Filed; {
+	case f != nil && t.Author.IsUser():
+		return bus.ErrInvalid.With("a turn from a file is never the user's")
+	case f != nil && (len(f.Heading) > maxLabelSize || len(f.FrontMatter) > maxFrontMatterSize):
+		return bus.ErrInvalid.With("a file's front matter may have at most %d KiB", maxFrontMatterSize>>10)
+	}
+	return checkText(t.Text)
+}
+
 type postCommand struct {
 	envelope
-	Text string `json:"text"`
+	Text      string `json:"text"`
+	Context   string `json:"context,omitempty"`
+	Continues int    `json:"continues,omitempty"`
+	Filed     *Filed `json:"filed,omitempty"`
 }
 
 func (cmd postCommand) apply(c *change) error {
 	if err := cmd.admit(c); err != nil {
 		return err
 	}
-	if err := checkText(cmd.Text); err != nil {
+	turn := Turn{Author: cmd.By, Text: cmd.Text, Context: cmd.Context, Continues: cmd.Continues, Filed: cmd.Filed}
+	if err := checkTurn(turn); err != nil {
 		return err
 	}
 	s, free := &c.State, cmd.By.IsUser() || c.policy().takesAnyPost()
@@ -118,12 +136,17 @@ func (cmd postCommand) apply(c *change) error {
 		return errNoThread(s.ID)
 	case s.Closed(), s.Status == Paused && !cmd.By.IsUser():
 		return errNotOpen(s)
+	case cmd.Continues < 0 || cmd.Continues > s.Turns:
+		return bus.ErrInvalid.With("thread %s has no turn %d to continue", s.ID, cmd.Continues)
+	case cmd.Continues > 0 && s.Member(cmd.By) != nil && s.Member(cmd.By).Latest == cmd.Continues:
+		// The rest of a turn needs no floor, and uses none up.
+		c.addTurn(turn)
 	case g != nil && g.Worker == "" && c.Budget.cutsShort(s) != nil:
 		return ErrLimit.With("thread %s is at its end, as %s", s.ID, c.Budget.cutsShort(s).detail)
 	case g != nil && g.Worker == "":
-		c.answer(*g, g.Sees, Turn{Text: cmd.Text})
+		c.answer(*g, g.Sees, turn)
 	case free:
-		c.addTurn(Turn{Author: cmd.By, Text: cmd.Text})
+		c.addTurn(turn)
 		if s.Reason == ReasonNeedsUser {
 			c.open()
 		}
@@ -177,7 +200,7 @@ func (cmd resolveCommand) apply(c *change) error {
 		if err := cmd.admitControl(c); err != nil && len(s.Members) > 0 {
 			return err
 		}
-		c.end(ending{Resolved, ReasonResolved, cmd.Resolution})
+		c.resolve(cmd.By, cmd.Resolution)
 	case s.grantOf(cmd.Under) == nil:
 		return ErrRevoked
 	default:
@@ -186,7 +209,11 @@ func (cmd resolveCommand) apply(c *change) error {
 	return nil
 }
 
-type pauseCommand struct{ envelope }
+type pauseCommand struct {
+	envelope
+	// Problem, if set, is what the user must put right.
+	Problem string `json:"problem,omitempty"`
+}
 
 func (cmd pauseCommand) apply(c *change) error {
 	switch err := cmd.admitControl(c); {
@@ -197,7 +224,11 @@ func (cmd pauseCommand) apply(c *change) error {
 	case c.State.Reason == ReasonUser:
 		return errUnchanged
 	}
-	c.end(ending{Paused, ReasonUser, ""})
+	if cmd.Problem != "" {
+		c.end(ending{Paused, ReasonNeedsUser, clip(cmd.Problem, maxDetailSize)})
+	} else {
+		c.end(ending{Paused, ReasonUser, ""})
+	}
 	return nil
 }
 

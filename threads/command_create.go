@@ -23,9 +23,18 @@ const (
 
 // A Spec describes a new thread.
 type Spec struct {
+	// ID is random unless set: 8 to 32 lower-case letters and digits that no thread has.
+	ID      string `json:"-"`
 	Subject string `json:"subject"`
+	// To lists the other projects that it reaches.
+	To []Project `json:"-"`
+	// File and Filed are set for a thread that began as a Markdown file.
+	File  string `json:"file,omitempty"`
+	Filed *Filed `json:"filed,omitempty"`
 	// Text is the opening message. It uses up nobody's turn.
 	Text string `json:"text"`
+	// Context becomes the opening message's [Turn.Context].
+	Context string `json:"context,omitempty"`
 	// Policy defaults to RoundRobin if there are agents, and to OpenFloor if there are none.
 	Policy Policy `json:"policy,omitempty"`
 	// Agents become the members, in this order. An empty Project is the creator's.
@@ -55,8 +64,8 @@ func (cmd createCommand) apply(c *change) error {
 		return err
 	}
 	c.State = State{
-		ID: cmd.Thread, Root: cmd.Thread, Subject: cmd.Subject, Projects: cmd.Projects,
-		Created: c.Time, Policy: cmd.policy(), Status: Open, Solo: cmd.Solo,
+		ID: cmd.Thread, Root: cmd.Thread, Subject: cmd.Subject, File: cmd.File, Projects: cmd.Projects,
+		Policy: cmd.policy(), Status: Open, Solo: cmd.Solo,
 	}
 	if err := cmd.admit(c); err != nil {
 		return err
@@ -83,11 +92,16 @@ func (cmd createCommand) apply(c *change) error {
 	if cmd.Worker != "" {
 		c.State.Holder = Holder{cmd.Worker, cmd.By.Project}
 	}
-	c.addTurn(Turn{Author: cmd.By, Text: cmd.Text})
+	c.addTurn(cmd.opening())
+	c.State.Created = c.Turn.Time
 	if c.advance(); c.State.Status == Stopped {
 		return ErrLimit.With("the thread cannot start, as %s", c.State.Detail)
 	}
 	return nil
+}
+
+func (cmd createCommand) opening() Turn {
+	return Turn{Author: cmd.By, Text: cmd.Text, Context: cmd.Context, Filed: cmd.Filed}
 }
 
 func (cmd createCommand) policy() Policy {
@@ -98,7 +112,7 @@ func (cmd createCommand) policy() Policy {
 }
 
 func (cmd createCommand) validate() error {
-	if err := cmp.Or(cmd.policy().validate(), checkText(cmd.Text)); err != nil {
+	if err := cmp.Or(cmd.policy().validate(), checkTurn(cmd.opening())); err != nil {
 		return err
 	}
 	badProject := func(p Project) bool { return p.ID == "" || len(p.ID)+len(p.Name) > 2*maxLabelSize }
@@ -109,6 +123,8 @@ func (cmd createCommand) validate() error {
 		return bus.ErrInvalid.With("a thread lists up to %d projects, each with an id, and the sender's first", maxMembers)
 	case strings.TrimSpace(cmd.Subject) == "" || strings.ContainsFunc(cmd.Subject, unicode.IsControl) || utf8.RuneCountInString(cmd.Subject) > maxSubjectLength:
 		return bus.ErrInvalid.With("the subject must be one line of 1 to %d characters", maxSubjectLength)
+	case len(cmd.File) > maxLabelSize:
+		return bus.ErrInvalid.With("a file's name may have at most %d bytes", maxLabelSize)
 	case len(cmd.Agents) > maxMembers:
 		return bus.ErrInvalid.With("%d members are over the limit of %d for a thread", len(cmd.Agents), maxMembers)
 	case cmd.Solo && (len(cmd.Agents) != 1 || cmd.Agents[0].Runner == External || cmd.Worker == "" || cmd.policy() != RoundRobin):

@@ -11,8 +11,9 @@ import (
 // resumeCommand opens a thread again and adds to its limits.
 type resumeCommand struct {
 	envelope
-	Add  Limits `json:"add,omitzero"`
-	Text string `json:"text,omitempty"`
+	Add     Limits `json:"add,omitzero"`
+	Text    string `json:"text,omitempty"`
+	Context string `json:"context,omitempty"`
 	// Reopen lets it act on a resolved thread.
 	Reopen bool `json:"reopen,omitempty"`
 	// Worker, if set, becomes the holder.
@@ -70,8 +71,8 @@ func (cmd resumeCommand) say(c *change) error {
 	case !cmd.By.IsUser() && !c.policy().takesAnyPost():
 		return ErrOutOfTurn.With("only the user may speak out of turn in thread %s", c.State.ID)
 	}
-	c.addTurn(Turn{Author: cmd.By, Text: cmd.Text})
-	return checkText(cmd.Text)
+	c.addTurn(Turn{Author: cmd.By, Text: cmd.Text, Context: cmd.Context})
+	return checkTurn(*c.Turn)
 }
 
 func (cmd resumeCommand) takeHold(c *change) error {

@@ -10,6 +10,8 @@ type Prompt struct {
 	Worker string `json:"worker"`
 	// Text, if set, is added as a turn, and the member is given one to answer it.
 	Text string `json:"text,omitempty"`
+	// Context becomes that turn's [Turn.Context].
+	Context string `json:"context,omitempty"`
 	// Finish gives the member a turn without new text, for one that was cut off.
 	Finish bool `json:"finish,omitempty"`
 	// Agent, if set, takes the member's place.
@@ -39,10 +41,10 @@ func (cmd promptCommand) apply(c *change) error {
 	}
 	switch {
 	case cmd.Text != "":
-		if err := checkText(cmd.Text); err != nil {
+		c.addTurn(Turn{Author: cmd.By, Text: cmd.Text, Context: cmd.Context})
+		if err := checkTurn(*c.Turn); err != nil {
 			return err
 		}
-		c.addTurn(Turn{Author: cmd.By, Text: cmd.Text})
 	case !cmd.Finish:
 		return nil
 	case !s.Unanswered():

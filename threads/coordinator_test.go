@@ -136,10 +136,10 @@ func TestWaitShowsEachUnseenTurnUntilItIsDelivered(t *testing.T) {
 	}
 }
 
-func TestANamedWatchResumesWhereItStopped(t *testing.T) {
+func TestANamedReaderResumesWhereItStopped(t *testing.T) {
 	team := threadtest.Start(t, threads.CoordinatorOptions{})
 	id := team.Create(threads.Spec{}).State.ID
-	threadtest.Must(team.Client.Watch(t.Context(), "alice", nil))
+	threadtest.Must(team.Conn.Reader(t.Context(), "shop1", "alice", nil))
 	must(threads.NewClient(team.Conn, threads.Project{ID: "elsewhere"}).Create(t.Context(), "user", threads.Spec{Subject: "s", Text: "not ours"}))
 	for _, text := range []string{"one", "two", "three"} {
 		post(t, team.Client, id, "bob", text)
@@ -147,10 +147,14 @@ func TestANamedWatchResumesWhereItStopped(t *testing.T) {
 
 	var got []string
 	for _, outcome := range []error{nil, errors.New("broken pipe"), nil, nil} {
-		watch := threadtest.Must(team.Client.Watch(t.Context(), "alice", nil))
-		err := watch.Each(t.Context(), func(r threads.Record) (threads.Delivery, error) {
+		reader := threadtest.Must(team.Conn.Reader(t.Context(), "shop1", "alice", nil))
+		err := reader.Each(t.Context(), func(entry bus.Entry) (bus.Delivery, error) {
+			r, ours, err := team.Client.RecordIn(entry)
+			if !ours {
+				return bus.Skipped, err
+			}
 			got = append(got, r.Turn.Text)
-			return threads.DeliveredLast, outcome
+			return bus.DeliveredLast, outcome
 		})
 		if !errors.Is(err, outcome) {
 			t.Fatal(err)

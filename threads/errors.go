@@ -1,7 +1,6 @@
 package threads
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
@@ -34,11 +33,7 @@ func errNotOpen(s *State) error {
 	if s.Reason == ReasonRounds {
 		fix += " --rounds 1"
 	}
-	status := string(s.Status)
-	if string(s.Reason) != status {
-		status += fmt.Sprintf(" (%s)", s.Reason)
-	}
-	return ErrNotOpen.With("thread %s is %s: `rota thread %s` continues it", s.ID, status, fix)
+	return ErrNotOpen.With("thread %s is %s: `rota thread %s` continues it", s.ID, s.Standing(), fix)
 }
 
 func errNotMember(s *State, who Speaker) error {

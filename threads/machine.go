@@ -1,6 +1,7 @@
 package threads
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -190,9 +191,15 @@ func (c *change) withdraw(id string) {
 func (c *change) end(e ending) {
 	s := &c.State
 	s.Status, s.Reason, s.Detail = e.status, e.reason, e.detail
+	s.EndedAt, s.ResolvedBy = c.Time, Speaker{}
 	if s.Grants = nil; !s.Solo {
 		s.Holder = Holder{}
 	}
+}
+
+func (c *change) resolve(by Speaker, resolution string) {
+	c.end(ending{Resolved, ReasonResolved, resolution})
+	c.State.ResolvedBy = by
 }
 
 func (c *change) open() {
@@ -203,13 +210,13 @@ func (c *change) open() {
 			s.Members[i].RestsUntil = time.Time{}
 		}
 	}
-	s.Status, s.Reason, s.Detail = Open, "", ""
+	s.Status, s.Reason, s.Detail, s.EndedAt, s.ResolvedBy = Open, "", "", time.Time{}, Speaker{}
 }
 
 func (c *change) addTurn(turn Turn) {
 	s := &c.State
 	if m := s.Member(turn.Author); m != nil {
-		m.Passed = false
+		m.Passed, m.Latest = false, cmp.Or(turn.Continues, s.Turns+1)
 		if m.Seen == s.Turns {
 			m.Seen++
 		}
@@ -220,7 +227,9 @@ func (c *change) addTurn(turn Turn) {
 		s.SinceUser = 0
 	}
 	s.LastSpeaker = turn.Author
-	turn.N, turn.Time = s.Turns, c.Time
+	if turn.N, turn.Time = s.Turns, c.Time; turn.Filed != nil && !turn.Filed.Time.IsZero() {
+		turn.Time = turn.Filed.Time.UTC()
+	}
 	c.Turn = &turn
 }
 
@@ -242,6 +251,6 @@ func (c *change) answer(g Grant, saw int, turn Turn) {
 		c.addTurn(turn)
 	}
 	if g.Resolution != nil {
-		c.end(ending{Resolved, ReasonResolved, *g.Resolution})
+		c.resolve(g.Member, *g.Resolution)
 	}
 }

@@ -98,7 +98,7 @@ func TestRoundsEndAndCanBeAddedTo(t *testing.T) {
 func TestEveryonePassingResolvesUnlessTheUserSpoke(t *testing.T) {
 	tb := seat(t, Spec{Worker: "w"}, "a", "b")
 	tb.reply(rootID, " PASS\r\n")
-	tb.do(postCommand{from("user"), "one more thing"})
+	tb.do(postCommand{envelope: from("user"), Text: "one more thing"})
 	tb.reply(rootID, "PASS")
 	tb.expect(rootID, Open, "", "a")
 	tb.reply(rootID, "PASS")
@@ -109,21 +109,21 @@ func TestEveryonePassingResolvesUnlessTheUserSpoke(t *testing.T) {
 
 func TestRefusalsNameTheCause(t *testing.T) {
 	tb := seat(t, Spec{}, "alice=external", "bob=external")
-	tb.refuses(postCommand{from("bob"), "hi"}, ErrOutOfTurn, "alice holds the floor")
-	tb.refuses(postCommand{from("script"), "hi"}, ErrOutOfTurn, "--as user")
-	tb.refuses(postCommand{from("alcie"), "hi"}, bus.ErrNotFound, "did you mean alice")
-	tb.refuses(postCommand{from("User"), "hi"}, bus.ErrInvalid, "lower case")
-	tb.refuses(postCommand{from("alice"), strings.Repeat("x", MaxTurnSize+1)}, bus.ErrInvalid, "16 MiB")
-	tb.refuses(postCommand{envelope{Thread: rootID, By: Speaker{"other", "user"}}, "hi"}, bus.ErrNotFound, "no thread")
+	tb.refuses(postCommand{envelope: from("bob"), Text: "hi"}, ErrOutOfTurn, "alice holds the floor")
+	tb.refuses(postCommand{envelope: from("script"), Text: "hi"}, ErrOutOfTurn, "--as user")
+	tb.refuses(postCommand{envelope: from("alcie"), Text: "hi"}, bus.ErrNotFound, "did you mean alice")
+	tb.refuses(postCommand{envelope: from("User"), Text: "hi"}, bus.ErrInvalid, "lower case")
+	tb.refuses(postCommand{envelope: from("alice"), Text: strings.Repeat("x", MaxTurnSize+1)}, bus.ErrInvalid, "16 MiB")
+	tb.refuses(postCommand{envelope: envelope{Thread: rootID, By: Speaker{"other", "user"}}, Text: "hi"}, bus.ErrNotFound, "no thread")
 	tb.do(stopCommand{from("user")})
-	tb.refuses(postCommand{from("user"), "hi"}, ErrNotOpen, "rota thread reopen")
+	tb.refuses(postCommand{envelope: from("user"), Text: "hi"}, ErrNotOpen, "rota thread reopen")
 }
 
 func TestAnExternalMemberHasNoDeadline(t *testing.T) {
 	tb := seat(t, Spec{Worker: "w", Limits: Limits{Timeout: time.Second}}, "alice=external", "b")
 	tb.now = tb.now.Add(1000 * time.Hour)
 	tb.refuses(tickCommand{rootID}, errUnchanged, "")
-	tb.do(postCommand{from("alice"), "at last"})
+	tb.do(postCommand{envelope: from("alice"), Text: "at last"})
 	tb.expect(rootID, Open, "", "b")
 }
 
@@ -173,7 +173,7 @@ func TestInsideATurn(t *testing.T) {
 	asUser := inside
 	asUser.By.Name = "user"
 
-	tb.refuses(postCommand{inside, "hi"}, ErrInTurn, "your reply is the turn")
+	tb.refuses(postCommand{envelope: inside, Text: "hi"}, ErrInTurn, "your reply is the turn")
 	tb.refuses(resolveCommand{envelope: asUser}, ErrInTurn, "as the user")
 	tb.refuses(resumeCommand{envelope: inside, Add: Limits{Rounds: 99}}, ErrInTurn, "")
 	tb.do(resolveCommand{inside, "done"})
@@ -227,9 +227,9 @@ func TestAnOpenFloorGoesQuietWithoutTheUser(t *testing.T) {
 		tb.do(claimCommand{ticket{tb.ticket(rootID).Grant, "w"}})
 		tb.reply(rootID, "and another thing")
 	}
-	tb.do(postCommand{from("anyone"), "still stored"})
+	tb.do(postCommand{envelope: from("anyone"), Text: "still stored"})
 	tb.expect(rootID, Open, "")
-	tb.do(postCommand{from("user"), "carry on"})
+	tb.do(postCommand{envelope: from("user"), Text: "carry on"})
 	tb.expect(rootID, Open, "", "a")
 }
 
@@ -253,7 +253,7 @@ func TestAChildThatWaitsTakesNoTurnFromItsRoot(t *testing.T) {
 	tb.do(child)
 	tb.reply(rootID, "asked bob")
 	tb.expect(rootID, Open, "", "reviewer")
-	tb.refuses(postCommand{envelope{Thread: "child001", By: Speaker{projectID, "bob"}}, "late"}, ErrLimit, "no turns left")
+	tb.refuses(postCommand{envelope: envelope{Thread: "child001", By: Speaker{projectID, "bob"}}, Text: "late"}, ErrLimit, "no turns left")
 	tb.do(tickCommand{"child001"})
 	tb.expect("child001", Stopped, ReasonBudget)
 }

@@ -180,7 +180,7 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 	commands := map[string]func(*rapid.T) command{
 		"reply": reply, "reply again": reply, "resume": resume, "resume again": resume,
 		"post": func(t *rapid.T) command {
-			return postCommand{sim.envelope(sim.anyThread(t).ID, pick(t, "user", "a", "b", "c", "stranger")), text(t)}
+			return postCommand{envelope: sim.envelope(sim.anyThread(t).ID, pick(t, "user", "a", "b", "c", "stranger")), Text: text(t)}
 		},
 		"child": func(t *rapid.T) command {
 			cmd := sim.create(t, sim.unique(), "a")
@@ -188,7 +188,7 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 			return cmd
 		},
 		"close": func(t *rapid.T) command {
-			return pick[command](t, pauseCommand{control(t)}, stopCommand{control(t)}, resolveCommand{envelope: control(t)},
+			return pick[command](t, pauseCommand{envelope: control(t)}, stopCommand{control(t)}, resolveCommand{envelope: control(t)},
 				leaveCommand{Thread: sim.anyThread(t).ID, Worker: pick(t, "w1", "w2"), Lost: pick(t, true, false)})
 		},
 		"claim": func(t *rapid.T) command { return claimCommand{ticket{sim.anyTicket(t).Grant, pick(t, "w1", "w2")}} },

@@ -18,6 +18,12 @@ type Turn struct {
 	Author Speaker   `json:"author"`
 	Time   time.Time `json:"time"`
 	Text   string    `json:"text"`
+	// Context is material that agents get with the text, and that people are spared.
+	Context string `json:"context,omitempty"`
+	// Continues is the turn that this one is the rest of, if its text arrived late.
+	Continues int `json:"continues,omitempty"`
+	// Filed is set for a turn that was written into a Markdown file.
+	Filed *Filed `json:"filed,omitempty"`
 	// Session is the agent session that wrote the turn, and is empty for a post.
 	Session string `json:"session,omitempty"`
 	// StandIn names the fallback that wrote it in the author's place.
@@ -25,6 +31,26 @@ type Turn struct {
 	// Nth is how many turns and passes its author had taken before this one.
 	Nth   int   `json:"nth,omitempty"`
 	Usage Usage `json:"usage,omitzero"`
+}
+
+// Filed says how a turn stood in the file that it was written into, so that it is known there again.
+type Filed struct {
+	// Heading identifies the turn's heading as it was written. Text without one has Under instead:
+	// the turn at whose end it stood.
+	Heading string `json:"heading,omitempty"`
+	Under   int    `json:"under,omitempty"`
+	// FrontMatter is that of the file, on the opening message.
+	FrontMatter string `json:"front_matter,omitempty"`
+	// Time, if set, is the turn's in place of the time of its record. It is for imported turns.
+	Time time.Time `json:"time,omitzero"`
+}
+
+// Whole is the text with its context.
+func (t Turn) Whole() string {
+	if t.Context == "" {
+		return t.Text
+	}
+	return t.Text + "\n\n" + t.Context
 }
 
 // A Failure is an attempt that ended without a turn.
@@ -74,7 +100,7 @@ func (r *Record) withoutText() Record {
 	light := *r
 	if r.Turn != nil {
 		light.Turn = new(*r.Turn)
-		light.Turn.Text = ""
+		light.Turn.Text, light.Turn.Context = "", ""
 	}
 	return light
 }

@@ -97,6 +97,8 @@ type Member struct {
 	Seen int `json:"seen,omitempty"`
 	// Taken counts the member's turns and passes.
 	Taken int `json:"taken,omitempty"`
+	// Latest is its latest turn, which it may still continue.
+	Latest int `json:"latest,omitempty"`
 	// Passed is set while the member's latest answer is a pass.
 	Passed bool `json:"passed,omitempty"`
 	// RestsUntil is the time up to which its turns go straight to its fallback.
@@ -164,6 +166,8 @@ type State struct {
 	Parent  string `json:"parent,omitempty"`
 	Depth   int    `json:"depth,omitempty"`
 	Subject string `json:"subject"`
+	// File is the name of the Markdown file that it began as, if it did.
+	File string `json:"file,omitempty"`
 	// Projects are those that the thread reaches, the one that started it first.
 	Projects []Project `json:"projects"`
 	Created  time.Time `json:"created"`
@@ -178,6 +182,9 @@ type State struct {
 	Reason Reason `json:"reason,omitempty"`
 	// Detail is the resolution, or what went wrong.
 	Detail string `json:"detail,omitempty"`
+	// EndedAt is when it last stopped being open, and ResolvedBy who resolved it, if anyone did.
+	EndedAt    time.Time `json:"ended_at,omitzero"`
+	ResolvedBy Speaker   `json:"resolved_by,omitzero"`
 
 	Round  int `json:"round"`
 	Rounds int `json:"rounds,omitempty"`
@@ -219,6 +226,14 @@ func (s *State) UsageSince(earlier *State) Usage {
 	return used
 }
 
+// Standing is the status with its reason, as in "paused (quota)".
+func (s *State) Standing() string {
+	if s.Reason == "" || string(s.Reason) == string(s.Status) {
+		return string(s.Status)
+	}
+	return string(s.Status) + " (" + string(s.Reason) + ")"
+}
+
 // Closed reports whether the thread is resolved or stopped.
 func (s *State) Closed() bool { return s.Status == Resolved || s.Status == Stopped }
 
@@ -258,6 +273,14 @@ func (s *State) grantTo(who Speaker) *Grant {
 // Project returns the thread's project with this id, or nil.
 func (s *State) Project(id string) *Project {
 	return find(s.Projects, func(p Project) bool { return p.ID == id })
+}
+
+// ProjectName is the name of a speaker's project.
+func (s *State) ProjectName(who Speaker) string {
+	if p := s.Project(who.Project); p != nil {
+		return p.Name
+	}
+	return who.Project
 }
 
 // Label is a speaker's name, with its project in front if that did not start the thread.

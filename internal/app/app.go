@@ -7,12 +7,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/asks"
+	"github.com/rota-agents/rota/internal/events"
 	"github.com/rota-agents/rota/internal/hub"
+	"github.com/rota-agents/rota/internal/mirror"
 	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -35,7 +39,7 @@ type Options struct {
 	Warn       func(string)
 }
 
-// An App is one project. Conn and Threads are nil until Connect has succeeded.
+// An App is one project. What is on the bus is nil until Connect has succeeded.
 type App struct {
 	Root   string
 	Home   hub.Home
@@ -43,14 +47,21 @@ type App struct {
 	// Grant is the turn that this process runs in, if any.
 	Grant string
 	Warn  func(string)
+	// Private makes Connect use a bus in memory, which no other process can reach.
+	Private bool
 
 	Conn    *bus.Conn
 	Threads *threads.Client
+	Notes   *keeper.Store
+	Mirror  *mirror.Mirror
 
 	configFile string
-	secrets    secrets
-	// stopPrivate is set while the bus is this process's own.
-	stopPrivate func()
+	secrets    *secrets
+	disconnect func()
+	warned     sync.Map
+	// twin is the project on its real bus, once a private App has needed that.
+	twin     *App
+	twinLock sync.Mutex
 }
 
 // FindRoot returns the folder of the project that a command means. override is --root.
@@ -67,19 +78,21 @@ func FindRoot(override string) (string, error) {
 }
 
 // Open reads a project's settings. It starts and writes nothing.
-func Open(opts Options) (*App, error) {
+func Open(opts Options) (*App, error) { return open(opts, false) }
+
+func open(opts Options, linked bool) (*App, error) {
 	home, err := config.Home()
 	if err != nil {
 		return nil, err
 	}
-	settings, err := config.Load(config.Options{Root: opts.Root, File: opts.ConfigFile, Home: home})
+	settings, err := config.Load(config.Options{Root: opts.Root, File: opts.ConfigFile, Home: home, Linked: linked})
 	if err != nil {
 		return nil, err
 	}
 	for _, warning := range settings.Warnings {
 		opts.Warn(warning)
 	}
-	a := &App{Root: opts.Root, Home: hub.Home(home), Config: settings, Grant: os.Getenv("ROTA_GRANT")}
+	a := &App{Root: opts.Root, Home: hub.Home(home), Config: settings, Grant: os.Getenv("ROTA_GRANT"), secrets: &secrets{}}
 	if opts.ConfigFile != "" {
 		if a.configFile, err = filepath.Abs(opts.ConfigFile); err != nil {
 			return nil, err
@@ -98,36 +111,61 @@ func (a *App) Dial(ctx context.Context) (*bus.Conn, error) {
 	return a.Home.Connect(ctx, a.Grant == "")
 }
 
-// Connect makes Conn and Threads usable, unless they are already. Close undoes it.
+// Connect makes what is on the bus usable, unless it is already. Close undoes it.
 func (a *App) Connect(ctx context.Context) error {
 	if a.Conn != nil {
 		return nil
 	}
-	id, err := projects.ID(a.Root)
-	if err == nil {
-		a.Conn, err = a.Dial(ctx)
+	if a.Private {
+		conn, stop, err := hub.Private(ctx)
+		if err == nil {
+			a.disconnect = stop
+			a.use(conn, "private")
+		}
+		return err
 	}
-	a.useProject(id)
+	id, err := projects.ID(a.Root)
+	if err != nil {
+		return err
+	}
+	conn, err := a.Dial(ctx)
+	if err == nil {
+		a.disconnect = conn.Close
+		a.use(conn, id)
+	}
 	return err
 }
 
-// ConnectPrivately is Connect to a bus in memory, which no other process can reach.
-func (a *App) ConnectPrivately(ctx context.Context) (err error) {
-	a.Conn, a.stopPrivate, err = hub.Private(ctx)
-	a.useProject("private")
-	return err
+func (a *App) use(conn *bus.Conn, id string) {
+	client := threads.NewClient(conn, threads.Project{ID: id, Name: a.Config.Name}).Redacting(a.Redact)
+	a.Conn, a.Threads, a.Notes = conn, client.Under(a.Grant), keeper.NewStore(conn, id).Redacting(a.Redact)
+	a.Mirror = mirror.New(mirror.Options{
+		Source: events.Source{Conn: conn, Threads: client, Notes: a.Notes},
+		Root:   a.Root, ThreadsDir: a.Config.Threads.Dir, Peers: a.Peers, Warn: a.Warn,
+	})
 }
 
-func (a *App) useProject(id string) {
-	a.Threads = threads.NewClient(a.Conn, threads.Project{ID: id, Name: a.Config.Name}).Under(a.Grant).Redacting(a.Redact)
+// Lasting returns the project connected to its real bus, where its notes are. Unless the App is
+// private, that is itself.
+func (a *App) Lasting(ctx context.Context) (*App, error) {
+	if !a.Private {
+		return a, a.Connect(ctx)
+	}
+	a.twinLock.Lock()
+	defer a.twinLock.Unlock()
+	if a.twin == nil {
+		a.twin = &App{Root: a.Root, Home: a.Home, Config: a.Config, Grant: a.Grant, Warn: a.Warn, secrets: a.secrets}
+	}
+	return a.twin, a.twin.Connect(ctx)
 }
 
 // Close ends the connection, if there is one.
 func (a *App) Close() {
-	if a.stopPrivate != nil {
-		a.stopPrivate()
-	} else if a.Conn != nil {
-		a.Conn.Close()
+	if a.twin != nil {
+		a.twin.Close()
+	}
+	if a.disconnect != nil {
+		a.disconnect()
 	}
 }
 

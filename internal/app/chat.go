@@ -42,19 +42,19 @@ func (a *App) OpenChat(ctx context.Context, plan ChatPlan, worker, as string, li
 // ID is the session's id, and is empty before the first prompt of a new one.
 func (c *Chat) ID() string { return c.Head.State.ID }
 
-// Prompt grants the agent a turn to answer text, or with no text to finish one that was cut off.
+// Prompt grants the agent a turn to answer what was said, or with no text to finish one that was cut off.
 // The worker must then hold the thread from Head.
-func (c *Chat) Prompt(ctx context.Context, subject, text string) error {
+func (c *Chat) Prompt(ctx context.Context, subject string, said Said) error {
 	// Once asked for, the turn may exist, so an interrupt waits to learn of it and withdraw it.
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
 	var head threads.Record
 	var err error
 	if c.ID() != "" {
-		head, err = c.app.Threads.Prompt(ctx, c.ID(), c.as, threads.Prompt{Worker: c.worker, Text: text, Finish: text == ""})
+		head, err = c.app.Threads.Prompt(ctx, c.ID(), c.as, threads.Prompt{Worker: c.worker, Text: said.Text, Context: said.Context, Finish: said.Text == ""})
 	} else {
 		head, err = c.app.Threads.Create(ctx, c.as, threads.Spec{
-			Subject: subject, Text: text, Agents: Team{c.Agent}.Members(), Limits: c.limits, Solo: true, Worker: c.worker,
+			Subject: subject, Text: said.Text, Context: said.Context, Agents: Team{c.Agent}.Members(), Limits: c.limits, Solo: true, Worker: c.worker,
 		})
 	}
 	if err != nil {

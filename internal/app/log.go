@@ -20,7 +20,7 @@ func (a *App) openLog(session string, verbose io.Writer) (_ *slog.Logger, closeL
 		handlers = append(handlers, slog.NewTextHandler(a.Redactor().Writer(verbose), nil))
 	}
 	closeLog = func() {}
-	if a.stopPrivate == nil {
+	if !a.Private {
 		path := a.LogFile(session)
 		_ = os.MkdirAll(filepath.Dir(path), 0o700)
 		if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {

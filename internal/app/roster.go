@@ -27,8 +27,8 @@ const (
 	warmFor  = 10 * time.Minute
 )
 
-// A roster staffs turns from a team. A thread may choose a member's model and narrow its approval
-// mode, but the command, the environment and the widest mode are always the team's.
+// A roster staffs turns from a team. A thread may narrow a member's approval mode, and one of this
+// project may choose its model, but the command, the environment and the widest mode are always the team's.
 type roster struct {
 	app         *App
 	team        map[string]Recruit
@@ -58,7 +58,7 @@ func (a *App) newRoster(team Team, opts CrewOptions) (*roster, error) {
 	projectNotes := sync.OnceValue(a.agentsMD)
 	var problems []error
 	for _, recruit := range team {
-		if _, listed := r.team[recruit.Name]; listed || recruit.Runner == config.RunnerExternal {
+		if _, listed := r.team[recruit.Name]; listed || recruit.Runner == config.RunnerExternal || recruit.guest != nil {
 			continue
 		}
 		if recruit.Runner == config.RunnerNative {
@@ -158,11 +158,10 @@ func (r *roster) Serves(a threads.Agent) bool { return r.team[a.Name].Runner == 
 
 func (r *roster) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, error) {
 	actor := a.Floor.Actor
-	if !r.Serves(actor) {
-		return agents.Agent{}, runners.Failf(runners.FailInvalid, "this worker does not run %s with %s", actor.Name, actor.Runner)
+	settings, err := r.settingsFor(ctx, a.Floor)
+	if err != nil {
+		return agents.Agent{}, err
 	}
-	settings := r.team[actor.Name]
-	settings.Model, settings.Approval = cmp.Or(actor.Model, settings.Model), actor.Approval.AtMost(settings.Approval)
 	build := r.runner
 	if a.Floor.Grant.StandIn {
 		build = r.standInRunner
@@ -172,6 +171,9 @@ func (r *roster) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, 
 		return agents.Agent{}, runners.Failf(runners.FailInvalid, "%v", err)
 	}
 	agent := agents.Agent{Runner: runner, ReadOnly: settings.Approval == approval.ReadOnly, Instructions: settings.Instructions}
+	if agent.Context, err = r.app.standingContext(ctx, settings.KeeperTags, &a.Floor.Head.State); err != nil {
+		return agents.Agent{}, err
+	}
 	label := checkpoint.Label{Session: a.Session, Thread: a.Floor.Head.State.ID, Agent: actor.Name, Nth: a.Floor.Member.Taken}
 
 	var undo []func()
@@ -196,6 +198,26 @@ func (r *roster) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, 
 	return agent, nil
 }
 
+func (r *roster) settingsFor(ctx context.Context, floor *threads.Floor) (Recruit, error) {
+	actor, thread := floor.Actor, &floor.Head.State
+	if !r.Serves(actor) {
+		return Recruit{}, runners.Failf(runners.FailInvalid, "this worker does not run %s with %s", actor.Name, actor.Runner)
+	}
+	settings := r.team[actor.Name]
+	settings.Approval = actor.Approval.AtMost(settings.Approval)
+	starter := thread.Projects[0]
+	switch {
+	case starter.ID == actor.Project:
+		settings.Model = cmp.Or(actor.Model, settings.Model)
+	case thread.Holder.Worker != floor.Grant.Worker:
+		// A run is the user's own choice, and needs no exposure.
+		if err := r.app.mayServe(ctx, r.team[floor.Member.Name], starter); err != nil {
+			return Recruit{}, runners.Failf(runners.FailPermission, "%v", err)
+		}
+	}
+	return settings, nil
+}
+
 // equip opens the gate for one attempt, and returns how to shut it.
 func (r *roster) equip(ctx context.Context, agent *agents.Agent, settings config.Agent, a agents.Assignment, label checkpoint.Label) (shut func()) {
 	reach, thread := reachOf(settings), &a.Floor.Head.State
@@ -208,7 +230,7 @@ func (r *roster) equip(ctx context.Context, agent *agents.Agent, settings config
 	}
 	if !thread.Solo {
 		scope.Own = r.app.teamTools(r.app.Threads.Under(a.Floor.Grant.ID), a.Floor.Member.Name, thread.ID)
-	} else if r.app.stopPrivate == nil {
+	} else if !r.app.Private {
 		scope.Own = r.app.teamTools(r.app.Threads.Under(a.Floor.Grant.ID), a.Floor.Member.Name, "")
 	}
 	client, shut := r.toolbox.service.Open(ctx, scope)

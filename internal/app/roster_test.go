@@ -37,7 +37,7 @@ func rosterOf(t *testing.T, members, approvals string) (*roster, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	team, err := a.Team(TeamFlags{Agents: strings.Fields(members), Approvals: strings.Fields(approvals)})
+	team, err := a.Team(t.Context(), TeamFlags{Agents: strings.Fields(members), Approvals: strings.Fields(approvals)})
 	if err != nil {
 		t.Fatal(err)
 	}

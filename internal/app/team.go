@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ type TeamFlags struct {
 	Agents []string
 	// Roles are NAME=TEXT, and Approvals are [NAME=]MODE.
 	Roles, Approvals []string
+	// OwnOnly refuses PROJECT/NAME, which is otherwise an agent of a linked project.
+	OwnOnly bool
 }
 
 // A Recruit is an agent with its settings for one thread.
@@ -27,23 +30,33 @@ type Recruit struct {
 	approvalChosen bool
 	// standIn is the agent that Fallback names.
 	standIn *config.Agent
+	// guest is set for an agent that a linked project serves.
+	guest *guest
+}
+
+// label is the name that flags know it by.
+func (r Recruit) label() string {
+	if r.guest != nil {
+		return r.guest.project.Name + "/" + r.Name
+	}
+	return r.Name
 }
 
 // A Team is agents in the order in which they speak.
 type Team []Recruit
 
 // Team resolves the flags against the settings.
-func (a *App) Team(flags TeamFlags) (Team, error) {
+func (a *App) Team(ctx context.Context, flags TeamFlags) (Team, error) {
 	var team Team
 	for _, spec := range flags.Agents {
-		agent, err := a.agent(spec)
+		r, err := a.recruitBy(ctx, spec, flags.OwnOnly)
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(team.Names(), agent.Name) {
-			return nil, Usagef("two agents are called %s: name them apart, as in -a one=%s -a two=%[2]s", agent.Name, agent.Runner)
+		if slices.Contains(team.Names(), r.label()) {
+			return nil, Usagef("two agents are called %s: name them apart, as in -a one=%s -a two=%[2]s", r.label(), r.Runner)
 		}
-		team = append(team, a.recruit(agent))
+		team = append(team, r)
 	}
 	for _, flag := range flags.Roles {
 		name, role, found := strings.Cut(flag, "=")
@@ -57,6 +70,16 @@ func (a *App) Team(flags TeamFlags) (Team, error) {
 		r.Role = role
 	}
 	return team, team.setApprovals(flags.Approvals)
+}
+
+func (a *App) recruitBy(ctx context.Context, spec string, ownOnly bool) (Recruit, error) {
+	if project, name, ok := splitGuest(a.Unqualified(spec)); ok && ownOnly {
+		return Recruit{}, Usagef("%s is served in its own project: run the command in %s", spec, project)
+	} else if ok {
+		return a.invite(ctx, project, name)
+	}
+	agent, err := a.agent(spec)
+	return a.recruit(agent), err
 }
 
 func (a *App) recruit(agent config.Agent) Recruit {
@@ -121,7 +144,7 @@ func (t Team) setApprovals(flags []string) error {
 }
 
 func (t Team) find(flag, name string) (*Recruit, error) {
-	if i := slices.Index(t.Names(), strings.ToLower(strings.TrimSpace(name))); i >= 0 {
+	if i := slices.IndexFunc(t, func(r Recruit) bool { return strings.EqualFold(r.label(), strings.TrimSpace(name)) }); i >= 0 {
 		return &t[i], nil
 	}
 	return nil, Usagef("%s: %.40q is not one of the agents; %s", flag, name, names.Hint(name, t.Names()))
@@ -131,7 +154,7 @@ func (t Team) find(flag, name string) (*Recruit, error) {
 func (t Team) Names() []string {
 	all := make([]string, len(t))
 	for i, r := range t {
-		all[i] = r.Name
+		all[i] = r.label()
 	}
 	return all
 }
@@ -140,6 +163,11 @@ func (t Team) Names() []string {
 func (t Team) Members() []threads.Agent {
 	members := make([]threads.Agent, len(t))
 	for i, r := range t {
+		if r.guest != nil {
+			members[i] = r.guest.offer
+			members[i].Role, members[i].Approval = r.Role, r.Approval.AtMost(r.guest.offer.Approval)
+			continue
+		}
 		members[i] = threads.Agent{
 			Speaker: threads.Speaker{Name: r.Name}, Runner: r.Runner, Model: r.Model, Role: r.Role,
 			Approval: r.Approval, ApprovalChosen: r.approvalChosen, Timeout: r.Timeout, MaxSteps: r.MaxTurns, MaxToolCalls: r.MaxToolCalls,
@@ -182,6 +210,11 @@ func (a *App) ConfiguredAgents() (specs []string) {
 // Spec fills in the settings' defaults for a new thread of this team.
 func (a *App) Spec(spec threads.Spec, team Team) threads.Spec {
 	spec.Agents = team.Members()
+	for _, r := range team {
+		if r.guest != nil {
+			spec.To = append(spec.To, r.guest.project)
+		}
+	}
 	if len(team) == 0 {
 		return spec
 	}
@@ -190,15 +223,4 @@ func (a *App) Spec(spec threads.Spec, team Team) threads.Spec {
 		spec.Limits.Rounds = cmp.Or(spec.Limits.Rounds, a.Config.Threads.Rounds)
 	}
 	return spec
-}
-
-// CheckRecipients refuses projects that a thread cannot be addressed to.
-func (a *App) CheckRecipients(to []string) error {
-	known := []string{a.Config.Name, "all"}
-	for _, name := range to {
-		if !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, strings.TrimSpace(name)) }) {
-			return Usagef("--to: %.80q is not a project that this one can reach; %s", name, names.Hint(name, known))
-		}
-	}
-	return nil
 }

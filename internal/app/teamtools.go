@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"os"
+	"slices"
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/internal/tools"
@@ -13,13 +14,18 @@ import (
 )
 
 func (a *App) teamTools(client *threads.Client, name, thread string) []tool.Tool {
-	return team.Speaker{
+	speaker := team.Speaker{
 		Client: client, Name: name, Thread: thread, Render: agents.Transcript,
-		Recruit: func(specs []string) ([]threads.Agent, error) {
-			recruits, err := a.Team(TeamFlags{Agents: specs})
-			return recruits.Members(), err
+		Plan: func(ctx context.Context, spec threads.Spec, specs, to []string) (threads.Spec, error) {
+			recruits, err := a.Team(ctx, TeamFlags{Agents: specs})
+			if err == nil {
+				spec.To, err = a.Recipients(ctx, to)
+			}
+			return a.Spec(spec, recruits), err
 		},
-	}.Tools()
+	}
+	notebook := team.Notebook{Notes: a.Notes, Author: name, Changed: a.WriteNotes}
+	return slices.Concat(speaker.Tools(), notebook.Tools(), []tool.Tool{team.ProjectContext(a.Contexts)})
 }
 
 // ToolsOf returns the tools that `rota mcp` offers: inside a turn, those of that turn's gate.
@@ -27,7 +33,7 @@ func (a *App) ToolsOf(name string) runners.Tools {
 	if a.Grant != "" {
 		return tools.Reach(a.Conn, a.Threads)
 	}
-	return tools.Direct(a.teamTools(a.Threads, name, ""))
+	return tools.Direct{Tools: a.teamTools(a.Threads, name, ""), Client: a.Threads, Desk: a.Desk(), Agent: name}
 }
 
 // WhileConnected runs work until ctx or the connection ends.
@@ -45,7 +51,7 @@ func (a *App) WhileConnected(ctx context.Context, work Part) error {
 // mcpServer is how a vendor CLI starts `rota mcp` for a session, or nil if no other process can reach the bus.
 func (a *App) mcpServer(lastingEnv, toolNames []string) *runners.MCPServer {
 	self, err := os.Executable()
-	if err != nil || a.stopPrivate != nil {
+	if err != nil || a.Private {
 		return nil
 	}
 	server := &runners.MCPServer{Command: []string{self, "mcp", "--root", a.Root}, Env: append(a.busVariables(), lastingEnv...), Tools: toolNames}

@@ -3,10 +3,8 @@ package app
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 
-	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/sandbox"
 	"github.com/rota-agents/rota/internal/tools"
 	"github.com/rota-agents/rota/internal/tools/files"
@@ -24,10 +22,7 @@ type toolbox struct {
 }
 
 func (a *App) openToolbox(ctx context.Context, worker string, servers []mcp.Server, attended bool) (*toolbox, error) {
-	firewall := workspace.Options{Root: a.Root, Hidden: []string{string(a.Home)}, Env: a.withoutKeys(os.Environ())}
-	if dir := config.UserDir(); dir != "" {
-		firewall.UserIgnoreFile = filepath.Join(dir, "rotaignore")
-	}
+	firewall := workspace.Options{Root: a.Root, Hidden: []string{string(a.Home)}, Env: a.withoutKeys(os.Environ()), UserIgnoreFile: userIgnoreFile()}
 	ws, err := workspace.Open(firewall)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/rota-agents/rota/internal/gitcmd"
 )
 
 // blobID returns git's name for data, as raw bytes.
@@ -22,7 +24,7 @@ func blobID(data []byte) string {
 // A blobWriter starts git when it first meets new content. Nothing is stored until it is closed.
 type blobWriter struct {
 	store *Store
-	git   *command
+	git   *gitcmd.Command
 	input io.WriteCloser
 }
 
@@ -37,7 +39,7 @@ func (w *blobWriter) put(ctx context.Context, id string, data []byte) (err error
 			return err
 		}
 		if err := git.Start(); err != nil {
-			return git.explain(ctx, err)
+			return git.Explain(ctx, err)
 		}
 		w.git = git
 	}
@@ -53,7 +55,7 @@ func (w *blobWriter) close(ctx context.Context) error {
 		return nil
 	}
 	w.input.Close()
-	return w.git.explain(ctx, w.git.Wait())
+	return w.git.Explain(ctx, w.git.Wait())
 }
 
 // readBlobs calls use with the content of each id in turn, once it has checked it against the id.
@@ -72,7 +74,7 @@ func (s *Store) readBlobs(ctx context.Context, ids []string, use func(i int, dat
 		return err
 	}
 	if err := git.Start(); err != nil {
-		return git.explain(ctx, err)
+		return git.Explain(ctx, err)
 	}
 	defer func() {
 		output.Close()

@@ -1,65 +1,28 @@
 package checkpoint
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
+
+	"github.com/rota-agents/rota/internal/gitcmd"
 )
 
-// A command is a run of git that keeps what it says on stderr.
-type command struct {
-	*exec.Cmd
-	stderr bytes.Buffer
-}
-
-// git inherits only those of git's variables that say where its settings are.
-func git(ctx context.Context, dir string, args ...string) *command {
-	c := &command{Cmd: exec.CommandContext(ctx, "git", args...)}
-	c.Dir, c.Stderr, c.WaitDelay = dir, &c.stderr, time.Minute
-	c.Env = slices.DeleteFunc(c.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG_") && !strings.HasPrefix(v, "GIT_CEILING_DIRECTORIES=")
-	})
-	return c
-}
-
-// inWorkTree runs a git command that only reads. A file monitor would be a program of the user's.
-func inWorkTree(ctx context.Context, dir string, args ...string) (string, error) {
-	c := git(ctx, dir, append([]string{"-c", "core.fsmonitor=", "-c", "core.precomposeUnicode=false"}, args...)...)
-	out, err := c.Output()
-	return string(out), c.explain(ctx, err)
-}
-
 // inBlobs prepares a git command for the private repository, with none of the user's settings.
-func (s *Store) inBlobs(ctx context.Context, args ...string) *command {
-	c := git(ctx, s.dir, append([]string{"--git-dir=blobs.git", "-c", "core.compression=1", "-c", "core.fsync=objects,pack-metadata"}, args...)...)
+func (s *Store) inBlobs(ctx context.Context, args ...string) *gitcmd.Command {
+	c := gitcmd.New(ctx, s.dir, append([]string{"--git-dir=blobs.git", "-c", "core.compression=1", "-c", "core.fsync=objects,pack-metadata"}, args...)...)
 	c.Env = append(c.Env, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_COUNT=0", "GIT_CONFIG_PARAMETERS=")
 	return c
-}
-
-func (c *command) explain(ctx context.Context, err error) error {
-	switch said := strings.TrimSpace(c.stderr.String()); {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case said != "":
-		return fmt.Errorf("git: %s", said)
-	}
-	return fmt.Errorf("git: %w", err)
 }
 
 // locate returns the git directory of root's work tree, and the path from the tree's top to root.
 func locate(root string) (gitDir, prefix string, err error) {
 	ctx := context.Background()
-	out, err := inWorkTree(ctx, root, "rev-parse", "--is-inside-work-tree", "--absolute-git-dir")
+	out, err := gitcmd.Output(ctx, root, "rev-parse", "--is-inside-work-tree", "--absolute-git-dir")
 	if err != nil {
 		return "", "", err
 	}
@@ -67,11 +30,11 @@ func locate(root string) (gitDir, prefix string, err error) {
 	if !ok {
 		return "", "", fmt.Errorf("%s is not in a work tree", root)
 	}
-	if out, err = inWorkTree(ctx, root, "rev-parse", "--show-prefix"); err != nil {
+	if out, err = gitcmd.Output(ctx, root, "rev-parse", "--show-prefix"); err != nil {
 		return "", "", err
 	}
 	if prefix = strings.TrimSuffix(out, "\n"); prefix != "" {
-		if _, err := inWorkTree(ctx, root, "check-ignore", "--quiet", "."); err == nil {
+		if _, err := gitcmd.Output(ctx, root, "check-ignore", "--quiet", "."); err == nil {
 			return "", "", errors.New("the repository around this folder ignores it: run git init here")
 		}
 	}
@@ -79,7 +42,7 @@ func locate(root string) (gitDir, prefix string, err error) {
 }
 
 func (s *Store) listFiles(ctx context.Context, options ...string) (map[string]bool, error) {
-	out, err := inWorkTree(ctx, s.root, append([]string{"ls-files", "-z"}, options...)...)
+	out, err := gitcmd.Output(ctx, s.root, append([]string{"ls-files", "-z"}, options...)...)
 	if err != nil {
 		return nil, err
 	}

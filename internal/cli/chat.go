@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -65,7 +64,10 @@ func (p *promptCommand) account(c *chat) string {
 func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
 	p.result = view.Result{SessionID: c.ID()}
 	p.warnOfKeys(t.text())
-	if err := c.Prompt(ctx, t.subject(p.app), t.text()); err != nil {
+	if err := p.keep(ctx, t); err != nil {
+		return err
+	}
+	if err := c.Prompt(ctx, t.subject(p.app), t.said()); err != nil {
 		return err
 	}
 	p.result.SessionID = c.ID()
@@ -102,12 +104,8 @@ func (p *promptCommand) printAnswer(text string, shown bool) error {
 		return p.printResult(text, false)
 	case shown:
 		return nil
-	case terminal.Is(p.stdout):
-		return p.println(text)
 	}
-	// A file or a pipe gets the answer exactly.
-	_, err := io.WriteString(p.stdout, text+"\n")
-	return err
+	return p.printText(text)
 }
 
 func failureOf(s *threads.State) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/rota-agents/rota/internal/asks"
 	"github.com/rota-agents/rota/internal/redact"
 	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -32,7 +33,7 @@ var exits = []struct {
 	code   exit
 	causes []error
 }{
-	{exitRefused, []error{threads.ErrOutOfTurn, threads.ErrNotOpen, threads.ErrHeld, threads.ErrInTurn, threads.ErrRevoked, config.ErrInTurn, asks.ErrSettled}},
+	{exitRefused, []error{threads.ErrOutOfTurn, threads.ErrNotOpen, threads.ErrHeld, threads.ErrInTurn, threads.ErrRevoked, config.ErrInTurn, asks.ErrSettled, keeper.ErrStale}},
 	{exitLimit, []error{threads.ErrLimit}},
 	{exitUsage, []error{app.ErrUsage, config.ErrInvalid, bus.ErrInvalid, bus.ErrNotFound}},
 }

@@ -19,7 +19,7 @@ import (
 )
 
 func addTeamFlags(cmd *cobra.Command, team *app.TeamFlags) {
-	cmd.Flags().StringArrayVarP(&team.Agents, "agent", "a", nil, "add an `agent`: a configured name, RUNNER, or NAME=RUNNER[:MODEL]")
+	cmd.Flags().StringArrayVarP(&team.Agents, "agent", "a", nil, "add an `agent`: a configured name, RUNNER, NAME=RUNNER[:MODEL], or PROJECT/NAME")
 	cmd.Flags().StringArrayVar(&team.Roles, "role", nil, "set an agent's role, as `NAME=TEXT`")
 	addApprovalFlag(cmd, team)
 }
@@ -153,10 +153,14 @@ func (c *cli) commandLine(words ...string) string {
 	if c.configFile != "" {
 		words = append(words, "--config", c.configFile)
 	}
+	return "rota " + quoted(words...)
+}
+
+func quoted(words ...string) string {
 	for i, word := range words {
-		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil {
-			words[i] = quoted
+		if safe, err := syntax.Quote(word, syntax.LangBash); err == nil {
+			words[i] = safe
 		}
 	}
-	return "rota " + strings.Join(words, " ")
+	return strings.Join(words, " ")
 }

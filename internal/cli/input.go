@@ -61,12 +61,28 @@ func (c *cli) text(ctx context.Context, arg string) (string, error) {
 	return arg, nil
 }
 
+// textTask is text for words that may hold a Keeper command.
+func (c *cli) textTask(ctx context.Context, arg, as string) (t task, err error) {
+	if t.words, err = c.text(ctx, arg); err != nil {
+		return t, err
+	}
+	if _, err := c.open(); err != nil {
+		return t, err
+	}
+	t.fromStdin = arg == "-"
+	err = c.hear(ctx, &t, as)
+	return t, err
+}
+
 // stdinPatience is how long a pipe may stay silent before it is taken for one that was merely inherited.
 const stdinPatience = 3 * time.Second
 
 // A task is what the user asked for, with what was piped in beside it.
 type task struct {
 	words, piped string
+	// fromStdin is set if the words were piped too.
+	fromStdin bool
+	heard     app.Heard
 	// late is set if stdin was open but silent. It may yet deliver.
 	late *reading
 }
@@ -78,6 +94,7 @@ func (c *cli) readTask(ctx context.Context, args []string) (t task, err error) {
 	}
 	t.words = strings.Join(args, " ")
 	if t.words == "-" || len(args) == 0 && !terminal.Is(c.stdin) {
+		t.fromStdin = true
 		t.words, err = c.readStdin().wait(ctx)
 		return t, err
 	}

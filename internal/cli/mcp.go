@@ -8,6 +8,7 @@ import (
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/harness"
 	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/version"
 )
 
 func (c *cli) mcpCommand() *cobra.Command {
@@ -29,7 +30,7 @@ func (c *cli) mcpCommand() *cobra.Command {
 			return err
 		}
 		return a.WhileConnected(cmd.Context(), func(ctx context.Context) error {
-			return harness.ServeMCP(ctx, a.ToolsOf(as), version(), c.stdin, c.stdout)
+			return harness.ServeMCP(ctx, a.ToolsOf(as), version.String(), c.stdin, c.stdout)
 		})
 	}
 	return cmd

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/threads"
@@ -34,33 +36,46 @@ Without --as or ROTA_AGENT, you speak as "user" on a terminal and as "script" ot
 		if err != nil {
 			return err
 		}
-		if post.Text, err = c.text(ctx, args[1]); err != nil {
+		t, err := c.textTask(ctx, args[1], as)
+		if err != nil {
 			return err
 		}
 		head, err := c.findThread(ctx, args[0])
 		if err != nil {
 			return err
 		}
+		if t.forKeeper() {
+			return c.obeyAndPrint(ctx, t.heard, c.byDefault(known(head)), *asJSON)
+		}
+		post.Text, post.Context = t.words, t.heard.Context
 		c.warnOfKeys(post.Text)
 		r, repeat, err := c.app.Threads.Post(ctx, head.State.ID, as, post)
 		if err != nil {
 			return err
 		}
-		result := posted{Thread: r.State.ID, Seq: r.Seq, Agent: as, Repeat: repeat}
-		if r.Turn != nil {
-			result.N = r.Turn.N
+		if c.app.WriteThread(ctx, r.State.ID); !repeat {
+			if err := c.keep(ctx, t); err != nil {
+				return fmt.Errorf("the turn is posted, but the note is not saved: %w", err)
+			}
 		}
-		switch {
-		case *asJSON:
-			return c.printJSON(result)
-		case repeat:
-			c.screen.Notef("%s has posted with this --id before, so nothing was added.", as)
-		case r.Turn == nil:
-			c.screen.Notef("%s passes.", as)
-		default:
-			c.screen.Notef("Posted turn %d as %s.", r.Turn.N, as)
-		}
-		return nil
+		return c.reportPost(r, posted{Thread: r.State.ID, Seq: r.Seq, Agent: as, Repeat: repeat}, *asJSON)
 	}
 	return cmd
+}
+
+func (c *cli) reportPost(r threads.Record, result posted, asJSON bool) error {
+	if r.Turn != nil {
+		result.N = r.Turn.N
+	}
+	switch {
+	case asJSON:
+		return c.printJSON(result)
+	case result.Repeat:
+		c.screen.Notef("%s has posted with this --id before, so nothing was added.", result.Agent)
+	case r.Turn == nil:
+		c.screen.Notef("%s passes.", result.Agent)
+	default:
+		c.screen.Notef("Posted turn %d as %s.", r.Turn.N, result.Agent)
+	}
+	return nil
 }

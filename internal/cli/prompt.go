@@ -13,6 +13,7 @@ import (
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -68,7 +69,7 @@ func (c *cli) makeRootPrompt(root *cobra.Command) {
 }
 
 // commandsOfOthers are words that people who know similar tools type as commands.
-var commandsOfOthers = strings.Fields("status list login logout keeper link unlink sync handoff import export hook connect disconnect claim release backup restore verify prune")
+var commandsOfOthers = strings.Fields("list login logout import export hook connect disconnect claim release backup restore verify prune")
 
 // refuseMistypedCommand keeps a slip of the finger from a paid model.
 func refuseMistypedCommand(root *cobra.Command, args []string) error {
@@ -116,25 +117,24 @@ func (p *promptCommand) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	t := task{words: strings.Join(args, " ")}
-	if !repl {
-		if t, err = p.readTask(ctx, args); err != nil {
+	t, err := p.readPrompt(ctx, args, repl)
+	if err != nil {
+		return err
+	}
+	a.Private = p.private
+	if !repl && !p.dryRun {
+		if err := p.hearPrompt(ctx, &t); err != nil {
 			return err
 		}
-	}
-	if t.words = strings.TrimSpace(t.words); t.words == "" && !repl && !p.dryRun && p.session == "" {
-		return app.Usagef(`the prompt is empty: give one, as in rota "Explain main.go", or pipe it in`)
+		if t.forKeeper() {
+			return p.obeyAndPrint(ctx, t.heard, p.docSource, p.format() != formatText)
+		}
 	}
 	plan, err := p.plan(ctx, a, p.session)
-	switch {
-	case p.dryRun:
-		return p.showPlan(plan, t, err)
-	case err != nil:
+	if p.dryRun {
+		return p.showPlan(ctx, plan, t, err)
+	} else if err != nil {
 		return err
-	case p.private:
-		if err := a.ConnectPrivately(ctx); err != nil {
-			return err
-		}
 	}
 	chat, err := p.openChat(ctx, plan)
 	if err != nil {
@@ -145,6 +145,43 @@ func (p *promptCommand) run(ctx context.Context, args []string) error {
 	}
 	defer chat.crew.Close()
 	return p.once(ctx, chat, t)
+}
+
+func (p *promptCommand) readPrompt(ctx context.Context, args []string, repl bool) (task, error) {
+	if repl {
+		return task{words: strings.TrimSpace(strings.Join(args, " "))}, nil
+	}
+	t, err := p.readTask(ctx, args)
+	if t.words = strings.TrimSpace(t.words); err == nil && t.words == "" && !p.dryRun && p.session == "" {
+		err = app.Usagef(`the prompt is empty: give one, as in rota "Explain main.go", or pipe it in`)
+	}
+	return t, err
+}
+
+func (p *promptCommand) hearPrompt(ctx context.Context, t *task) error {
+	as, err := p.runner()
+	if err != nil {
+		return err
+	}
+	return p.hear(ctx, t, as)
+}
+
+// docSource is the session that is being continued, or else the latest conversation.
+func (p *promptCommand) docSource(ctx context.Context) (head threads.Record, model keeper.Model, err error) {
+	if err := p.app.Connect(ctx); err != nil {
+		return head, nil, err
+	}
+	var session *agents.Session
+	if p.session == "" {
+		head, err = p.app.LatestConversation(ctx)
+	} else if session, err = p.app.FindChat(ctx, strings.TrimPrefix(p.session, latestSession)); err == nil {
+		head = session.Thread
+	}
+	if err != nil {
+		return head, nil, err
+	}
+	model, err = p.app.WriterOf(ctx, p.agent, session)
+	return head, model, err
 }
 
 func (p *promptCommand) checkFlags() error {
@@ -186,19 +223,23 @@ type dryRun struct {
 	Prompt       string `json:"prompt"`
 }
 
-func (p *promptCommand) showPlan(plan app.ChatPlan, t task, err error) error {
+func (p *promptCommand) showPlan(ctx context.Context, plan app.ChatPlan, t task, err error) error {
 	if errors.Is(err, app.ErrNoAgent) {
 		p.screen.Warn("no key is set and no vendor CLI is installed, so this could not run")
 		p.agent.Provider = "anthropic"
-		plan, err = p.app.PlanChat(context.Background(), p.agent, nil)
+		plan, err = p.app.PlanChat(ctx, p.agent, nil)
 	}
 	if err != nil {
 		return err
 	}
 	agent := plan.Agent
+	notes, err := p.app.KeeperContext(ctx, agent.KeeperTags)
+	if err != nil {
+		return err
+	}
 	shown := dryRun{
 		Type: "dry_run", Agent: agent.Name, Runner: agent.Runner, Provider: agent.Provider, Model: agent.Model,
-		Approval: string(agent.Approval), SystemPrompt: p.app.Redact(p.app.SystemPrompt(plan)), Prompt: p.app.Redact(t.text()),
+		Approval: string(agent.Approval), SystemPrompt: p.app.Redact(strings.TrimSpace(p.app.SystemPrompt(plan) + "\n\n" + notes)), Prompt: p.app.Redact(t.text()),
 	}
 	if plan.Route != nil {
 		shown.BaseURL = p.app.Redact(plan.Route.BaseURL)

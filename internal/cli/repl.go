@@ -18,6 +18,8 @@ import (
 	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/keeper"
+	"github.com/rota-agents/rota/threads"
 )
 
 type repl struct {
@@ -148,7 +150,7 @@ func (r *repl) command(ctx context.Context, name string, args []string) error {
 		for _, c := range replCommands {
 			lines = append(lines, fmt.Sprintf("  %-18s%s", ":"+c.name+" "+c.usage, c.help))
 		}
-		return r.show(strings.Join(lines, "\n") + "\nA command may start with / too. Ctrl-C cancels a turn, and \\ continues a line.")
+		return r.show(strings.Join(lines, "\n") + "\nA command may start with / too. Ctrl-C cancels a turn, and \\ continues a line.\n[instruct] lists the commands for notes.")
 	case name == "sessions":
 		var list strings.Builder
 		return errors.Join(r.writeSessions(ctx, &list, 10), r.show(list.String()))
@@ -227,10 +229,7 @@ const doubleTap = 2 * time.Second
 func (r *repl) turn(ctx context.Context, t task) {
 	turnCtx, done := r.interrupts.within(ctx)
 	defer done()
-	if len(r.undone) > 0 {
-		t.words, r.undone = fmt.Sprintf("[I have undone your latest changes to %s.]\n\n%s", clip.Middle(strings.Join(r.undone, ", "), 2000), t.words), nil
-	}
-	err := r.say(turnCtx, r.chat, t)
+	err := r.answer(turnCtx, t)
 	if err != nil && r.format() != formatText {
 		err = errors.Join(err, r.printResult(r.app.Redact(err.Error()), true))
 	}
@@ -240,6 +239,22 @@ func (r *repl) turn(ctx context.Context, t task) {
 		return
 	}
 	r.complain(err)
+}
+
+func (r *repl) answer(ctx context.Context, t task) error {
+	if err := r.hearPrompt(ctx, &t); err != nil {
+		return err
+	}
+	if t.forKeeper() {
+		return r.obeyAndPrint(ctx, t.heard, func(context.Context) (threads.Record, keeper.Model, error) {
+			model, err := r.app.WriterLike(r.chat.Agent.Agent)
+			return r.chat.Head, model, err
+		}, r.format() != formatText)
+	}
+	if len(r.undone) > 0 {
+		t.words, r.undone = fmt.Sprintf("[I have undone your latest changes to %s.]\n\n%s", clip.Middle(strings.Join(r.undone, ", "), 2000), t.words), nil
+	}
+	return r.say(ctx, r.chat, t)
 }
 
 func (r *repl) complain(err error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/version"
 	"github.com/rota-agents/rota/internal/view"
 )
 
@@ -73,7 +74,10 @@ func (c *cli) prepare(root *cobra.Command, args []string) []string {
 func (c *cli) rootCommand() *cobra.Command {
 	root := group("rota [flags] [PROMPT]", "Run AI agents: several in a turn-taking thread, or one on a prompt",
 		c.runCommand(), c.upCommand(), c.demoCommand(), c.threadCommand(), c.postCommand(), c.waitCommand(), c.watchCommand(),
-		c.resumeCommand(), c.sessionsCommand(), c.undoCommand(),
+		c.resumeCommand(), c.sessionsCommand(), c.undoCommand(), c.keeperCommand(),
+		c.linkCommand(), c.unlinkCommand(), c.statusCommand(), c.handoffCommand(),
+		c.syncCommand("sync", "Bring the files under .rota/ and the shared context up to date", app.SyncOptions{}),
+		c.syncCommand("sync-full", "Sync, and read every file afresh", app.SyncOptions{Full: true}),
 		c.doctorCommand(), c.mcpCommand(), c.configCommand(), c.approvalsCommand(), c.approveCommand(), c.denyCommand(), c.answerCommand(),
 		c.initCommand(), c.trustCommand(), c.hubCommand(), c.versionCommand(),
 	)
@@ -82,7 +86,7 @@ func (c *cli) rootCommand() *cobra.Command {
   git diff | rota "Review this change"`
 	root.Long = root.Short + ".\n\nWith a PROMPT or piped input, one agent answers it. With neither, rota opens a REPL."
 	c.makeRootPrompt(root)
-	root.Version = version()
+	root.Version = version.String()
 	root.SetVersionTemplate("rota {{.Version}}\n")
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentPreRun = func(*cobra.Command, []string) { c.parsed = true }
@@ -161,7 +165,7 @@ func (c *cli) connect(ctx context.Context) (*app.App, error) {
 	return a, a.Connect(ctx)
 }
 
-func (c *cli) formatter() view.Formatter { return view.Formatter{ThreadsDir: c.app.Config.Threads.Dir} }
+func (c *cli) formatter() view.Formatter { return view.Formatter{Path: c.app.Mirror.ThreadPath} }
 
 func (c *cli) printJSON(v any) error { return terminal.WriteJSON(c.stdout, v) }
 

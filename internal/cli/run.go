@@ -58,7 +58,7 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	team, err := r.chooseTeam(a)
+	as, err := r.runner()
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,13 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 	if strings.TrimSpace(task.words) == "" {
 		return app.Usagef(`the task is missing: say what the agents should do, as in rota run "Fix the failing test"`)
 	}
-	as, err := r.runner()
+	if err := r.hear(ctx, &task, as); err != nil {
+		return err
+	}
+	if task.forKeeper() {
+		return r.obeyAndPrint(ctx, task.heard, r.byDefault(a.LatestConversation), r.format() != formatText)
+	}
+	team, err := r.chooseTeam(ctx, a)
 	if err != nil {
 		return err
 	}
@@ -80,8 +86,11 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 	defer crew.Close()
 
 	spec := a.Spec(r.spec, team)
-	spec.Subject, spec.Text, spec.Worker = task.subject(a), task.text(), crew.ID()
+	spec.Subject, spec.Text, spec.Context, spec.Worker = task.subject(a), task.text(), task.heard.Context, crew.ID()
 	r.warnOfKeys(spec.Text)
+	if err := r.keep(ctx, task); err != nil {
+		return err
+	}
 	// Once asked for, the thread may exist, so an interrupt waits to learn its id and pause it.
 	createCtx, cancel := grace.After(ctx)
 	defer cancel()
@@ -89,10 +98,10 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return r.serve(ctx, crew, head, r.postLate(task.late, head.State.ID, as))
+	return r.serve(ctx, crew, head, as, r.postLate(task.late, head.State.ID, as))
 }
 
-func (r *runCommand) chooseTeam(a *app.App) (team app.Team, err error) {
+func (r *runCommand) chooseTeam(ctx context.Context, a *app.App) (team app.Team, err error) {
 	if len(r.team.Agents) == 0 {
 		r.team.Agents = a.ConfiguredAgents()
 	}
@@ -102,7 +111,7 @@ func (r *runCommand) chooseTeam(a *app.App) (team app.Team, err error) {
 		}
 		r.screen.Notef("No agents were named, so rota picked -a %s", strings.Join(r.team.Agents, " -a "))
 	}
-	return a.Team(r.team)
+	return a.Team(ctx, r.team)
 }
 
 // postLate adds piped input that comes after the start to the thread, so that it is not lost.
@@ -137,7 +146,7 @@ func (r *runCommand) carryOn(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	more, err := r.text(ctx, strings.Join(args[min(1, len(args)):], ""))
+	more, err := r.textTask(ctx, strings.Join(args[min(1, len(args)):], ""), as)
 	if err != nil {
 		return err
 	}
@@ -145,7 +154,18 @@ func (r *runCommand) carryOn(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	if more.forKeeper() {
+		return r.obeyAndPrint(ctx, more.heard, r.byDefault(known(head)), r.format() != formatText)
+	}
+	return r.resumeWith(ctx, head, as, more)
+}
+
+func (r *runCommand) resumeWith(ctx context.Context, head threads.Record, as string, more task) error {
+	a := r.app
 	team, err := a.TeamOf(&head.State)
+	if err == nil {
+		err = a.CheckGuests(ctx, &head.State)
+	}
 	if err != nil {
 		return err
 	}
@@ -157,8 +177,8 @@ func (r *runCommand) carryOn(ctx context.Context, args []string) error {
 
 	resumeCtx, cancel := grace.After(ctx)
 	defer cancel()
-	resumed, err := a.Threads.Resume(resumeCtx, head.State.ID, as, threads.Resumption{Add: r.spec.Limits, Text: more, Worker: crew.ID()})
-	if errors.Is(err, threads.ErrLimit) && head.State.Reason == threads.ReasonRounds && r.spec.Limits == (threads.Limits{}) && more == "" {
+	resumed, err := a.Threads.Resume(resumeCtx, head.State.ID, as, threads.Resumption{Add: r.spec.Limits, Text: more.words, Context: more.heard.Context, Worker: crew.ID()})
+	if errors.Is(err, threads.ErrLimit) && head.State.Reason == threads.ReasonRounds && r.spec.Limits == (threads.Limits{}) && more.words == "" {
 		// The run that was interrupted had in fact finished.
 		r.screen.Notef("Nothing is left to do. For more turns: %s", r.commandLine("run", "--resume", head.State.ID, "--rounds", "1"))
 		return r.conclude(ctx, &view.Person{Screen: r.screen, Began: time.Now()}, head)
@@ -166,7 +186,7 @@ func (r *runCommand) carryOn(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return r.serve(ctx, crew, resumed)
+	return r.serve(ctx, crew, resumed, as, func(ctx context.Context) error { return r.keep(context.WithoutCancel(ctx), more) })
 }
 
 func findResumable(ctx context.Context, a *app.App, args []string) (threads.Record, error) {
@@ -191,7 +211,7 @@ func findResumable(ctx context.Context, a *app.App, args []string) (threads.Reco
 }
 
 // serve holds the thread to its end, and shows it.
-func (r *runCommand) serve(ctx context.Context, crew *attendedCrew, head threads.Record, parts ...app.Part) error {
+func (r *runCommand) serve(ctx context.Context, crew *attendedCrew, head threads.Record, as string, parts ...app.Part) error {
 	id := head.State.ID
 	person := &view.Person{Screen: r.screen, Live: r.screen.IsTerminal(), Began: time.Now()}
 	var audience view.Audience = person
@@ -202,7 +222,7 @@ func (r *runCommand) serve(ctx context.Context, crew *attendedCrew, head threads
 		person.Turns = r.stdout
 	}
 	r.screen.Notef("Thread %s: %s", id, head.State.Subject)
-	last, err := r.hold(ctx, crew, head, audience, parts...)
+	last, err := r.hold(ctx, crew, head, audience, append(parts, r.app.Mirroring(), r.app.MindGuests(&head.State, as))...)
 	if err == nil {
 		return r.conclude(ctx, person, last)
 	}
@@ -231,6 +251,7 @@ func (r *runCommand) conclude(ctx context.Context, person *view.Person, last thr
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
 	s := &last.State
+	r.app.WriteThread(ctx, s.ID)
 	person.Summary(s)
 	if s.Status != threads.Resolved && s.Reason != threads.ReasonRounds && s.Reason != threads.ReasonCancelled {
 		r.screen.Notef("To continue: %s", strings.Join(append([]string{r.resumeLine(s.ID)}, last.Budget.Shortfall()...), " "))

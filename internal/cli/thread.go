@@ -36,7 +36,7 @@ func (c *cli) findThread(ctx context.Context, prefix string) (threads.Record, er
 	if err != nil {
 		return threads.Record{}, err
 	}
-	return a.Threads.Find(ctx, prefix)
+	return a.FindThread(ctx, prefix)
 }
 
 func (c *cli) threadNewCommand() *cobra.Command {
@@ -79,11 +79,8 @@ func (c *cli) newThread(ctx context.Context, as string, flags app.TeamFlags, spe
 	if err != nil {
 		return none, err
 	}
-	team, err := a.Team(flags)
+	team, err := a.Team(ctx, flags)
 	if err != nil {
-		return none, err
-	}
-	if err := a.CheckRecipients(to); err != nil {
 		return none, err
 	}
 	if spec.Text, err = c.text(ctx, text); err != nil {
@@ -95,7 +92,23 @@ func (c *cli) newThread(ctx context.Context, as string, flags app.TeamFlags, spe
 	if err := a.Connect(ctx); err != nil {
 		return none, err
 	}
-	return a.Threads.Create(ctx, as, a.Spec(spec, team))
+	if spec.To, err = a.Recipients(ctx, to); err != nil {
+		return none, err
+	}
+	head, err := a.Threads.Create(ctx, as, a.Spec(spec, team))
+	if err != nil {
+		return none, err
+	}
+	a.WriteThread(ctx, head.State.ID)
+	if len(to) > 0 && len(spec.To) == 0 {
+		c.screen.Warn("no project is linked, so the thread stays in this one: `rota link PATH` links one")
+	}
+	for _, p := range head.State.Projects[1:] {
+		if !a.Listening(ctx, p.ID) {
+			c.screen.Warn("nobody is listening in " + p.Name + ": the thread waits there for `rota watch`, `rota up` or `rota sync`")
+		}
+	}
+	return head, nil
 }
 
 // mentionServing explains why an open thread may seem to do nothing.
@@ -147,7 +160,7 @@ func (c *cli) threadShowCommand() *cobra.Command {
 		if last > 0 {
 			after = max(0, head.State.Turns-last)
 		}
-		turns, err := c.app.Threads.Turns(cmd.Context(), head, after)
+		turns, err := c.app.Threads.Read(cmd.Context(), head, after)
 		switch {
 		case err != nil:
 			return err
@@ -200,13 +213,13 @@ func (c *cli) steerCommand(use, short string, mostArgs int, steer func(ctx conte
 		if err != nil {
 			return err
 		}
-		switch head, err = steer(cmd.Context(), head.State.ID, as, args[1:]); {
-		case err != nil:
+		if head, err = steer(cmd.Context(), head.State.ID, as, args[1:]); err != nil {
 			return err
-		case *asJSON:
+		}
+		if c.app.WriteThread(cmd.Context(), head.State.ID); *asJSON {
 			return c.printJSON(c.formatter().Thread(head, nil))
 		}
-		_, err = fmt.Fprintf(c.stdout, "Thread %s is %s.\n", head.State.ID, view.Status(&head.State))
+		_, err = fmt.Fprintf(c.stdout, "Thread %s is %s.\n", head.State.ID, head.State.Standing())
 		return err
 	}
 	return cmd

@@ -7,69 +7,124 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/mirror"
 	"github.com/rota-agents/rota/internal/terminal"
-	"github.com/rota-agents/rota/internal/view"
-	"github.com/rota-agents/rota/threads"
 )
 
+type upCommand struct {
+	*cli
+	team          app.TeamFlags
+	crew          app.CrewOptions
+	files         mirror.RunOptions
+	listen        string
+	expose, noWeb bool
+}
+
 func (c *cli) upCommand() *cobra.Command {
-	var team app.TeamFlags
-	var crew app.CrewOptions
+	u := &upCommand{cli: c}
 	cmd := &cobra.Command{
 		Use:   "up",
-		Short: "Serve this project's agents until stopped",
-		Long: `Serve this project's agents until stopped. They take their turns in every thread that no
-rota run holds. Without -a, all configured agents are served.`,
+		Short: "Serve this project's agents, files and console until stopped",
+		Long: `Serve this project's agents, files and console until stopped, and print the console's address.
+The agents take their turns in every thread that no rota run holds. Without -a, all configured ones are served.`,
 		Example: `  rota up -a coder=claude &
   rota thread new -a coder=claude --subject "Flaky test" "Find the race in cart_test.go"`,
 		Args: takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return c.up(cmd.Context(), team, crew) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return u.run(cmd.Context()) },
 	}
-	addTeamFlags(cmd, &team)
+	addTeamFlags(cmd, &u.team)
+	c.addCrewFlags(cmd, &u.crew)
+	flags := cmd.Flags()
 	// A member's role belongs to its thread.
-	cmd.Flags().Lookup("role").Hidden = true
-	c.addCrewFlags(cmd, &crew)
+	flags.Lookup("role").Hidden = true
+	flags.BoolVar(&u.expose, "expose", false, "let linked projects give these agents turns")
+	flags.StringVar(&u.listen, "listen", "", "the console's loopback `address` (default: a free port)")
+	flags.BoolVar(&u.noWeb, "no-web", false, "serve no console and no HTTP API")
+	flags.BoolVar(&u.files.Poll, "poll", false, "look at the files five times a second, for drives that report no changes")
 	return cmd
 }
 
-func (c *cli) up(ctx context.Context, flags app.TeamFlags, options app.CrewOptions) error {
-	if len(flags.Roles) > 0 {
-		return app.Usagef("a role belongs to a thread: give --role to `rota thread new`")
+func (u *upCommand) chooseTeam(ctx context.Context) (app.Team, error) {
+	switch {
+	case len(u.team.Roles) > 0:
+		return nil, app.Usagef("a role belongs to a thread: give --role to `rota thread new`")
+	case u.noWeb && u.listen != "":
+		return nil, app.Usagef("give either --listen or --no-web")
 	}
-	a, err := c.open()
+	a, err := u.open()
+	if err != nil {
+		return nil, err
+	}
+	if len(u.team.Agents) == 0 {
+		u.team.Agents = a.ConfiguredAgents()
+	}
+	u.team.OwnOnly = true
+	team, err := a.Team(ctx, u.team)
+	for i := range team {
+		team[i].Expose = team[i].Expose || u.expose
+	}
+	if err == nil && u.expose {
+		err = onlyForPeople("expose agents to other projects")
+	}
+	return team, err
+}
+
+func (u *upCommand) run(ctx context.Context) error {
+	team, err := u.chooseTeam(ctx)
 	if err != nil {
 		return err
 	}
-	if len(flags.Agents) == 0 {
-		flags.Agents = a.ConfiguredAgents()
-	}
-	team, err := a.Team(flags)
-	if err != nil {
-		return err
-	}
-	team = slices.DeleteFunc(team, func(r app.Recruit) bool { return r.Runner == config.RunnerExternal })
-	crew, err := c.newCrew(ctx, team, options)
+	a := u.app
+	served := slices.DeleteFunc(slices.Clone(team), func(r app.Recruit) bool { return r.Runner == config.RunnerExternal })
+	crew, err := u.newCrew(ctx, served, u.crew)
 	if err != nil {
 		return err
 	}
 	defer crew.Close()
-	watch, err := a.Threads.Watch(ctx, "", nil)
+	stopOffers, err := a.Offer(ctx, team)
 	if err != nil {
 		return err
 	}
-	if len(team) == 0 {
-		c.screen.Warn("there are no agents to serve: name some with -a, or configure them with `rota init`")
-	} else {
-		c.screen.Notef("Serving %s for %s. Ctrl-C stops.", strings.Join(team.Names(), ", "), a.Config.Name)
+	defer stopOffers()
+	log, err := u.logEvents(ctx)
+	if err != nil {
+		return err
 	}
-	return crew.Serve(ctx, crew.approver, func(ctx context.Context) error {
-		return watch.Each(ctx, func(r threads.Record) (threads.Delivery, error) {
-			for _, e := range c.formatter().Events(r) {
-				c.screen.Notef("%s", terminal.Line(view.EventSummary(e), c.screen.Width()-1))
+	return a.Watch(ctx, u.files, func(ctx context.Context) error {
+		parts := []app.Part{crew.approver, log, a.KeepShared}
+		// The token would let an agent act as the user.
+		if !u.noWeb && a.Grant == "" {
+			server, err := u.openConsole(u.listen)
+			if err != nil {
+				return err
 			}
-			return threads.Delivered, nil
-		})
+			defer server.Close()
+			if err := u.println(server.URL()); err != nil {
+				return err
+			}
+			parts = append(parts, server.Serve)
+		}
+		if len(served) == 0 {
+			u.screen.Notef("Serving %s, with no agents: name some with -a, or configure them with `rota init`. Ctrl-C stops.", a.Config.Name)
+		} else {
+			u.screen.Notef("Serving %s for %s. Ctrl-C stops.", strings.Join(served.Names(), ", "), a.Config.Name)
+		}
+		return crew.Serve(ctx, parts...)
 	})
+}
+
+func (u *upCommand) logEvents(ctx context.Context) (app.Part, error) {
+	reader, err := u.app.Conn.Reader(ctx, "", "", nil)
+	return func(ctx context.Context) error {
+		return reader.Each(ctx, func(entry bus.Entry) (bus.Delivery, error) {
+			found, err := u.app.Mirror.In(entry)
+			for _, e := range found {
+				u.screen.Notef("%s", terminal.Line(e.Summary(), u.screen.Width()-1))
+			}
+			return bus.Skipped, err
+		})
+	}, err
 }

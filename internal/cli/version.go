@@ -2,17 +2,11 @@ package cli
 
 import (
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
-)
 
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}
+	"github.com/rota-agents/rota/internal/version"
+)
 
 func (c *cli) versionCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the version", Example: "  rota version", Args: takes(0, 0)}
@@ -22,9 +16,9 @@ func (c *cli) versionCommand() *cobra.Command {
 			return c.printJSON(struct {
 				Version string `json:"version"`
 				Go      string `json:"go"`
-			}{version(), runtime.Version()})
+			}{version.String(), runtime.Version()})
 		}
-		return c.println("rota " + version())
+		return c.println("rota " + version.String())
 	}
 	return cmd
 }

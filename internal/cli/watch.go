@@ -1,17 +1,24 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/mirror"
 	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/proc"
 	"github.com/rota-agents/rota/internal/terminal"
-	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -21,17 +28,23 @@ type watchCommand struct {
 	asJSON       *bool
 	since        uint64
 	once         bool
+	exec         string
+	files        mirror.RunOptions
 	extra, kinds []string
+	self         threads.Speaker
 }
 
 func (c *cli) watchCommand() *cobra.Command {
 	w := &watchCommand{cli: c}
 	cmd := &cobra.Command{
 		Use:   "watch",
-		Short: "Print a line for each new thread and turn",
-		Long: `Print a line for each new thread and turn of this project, starting now. With a name, start
-where that name stopped, and leave out its own turns.`,
-		Example: "  rota watch --as alice --json",
+		Short: "Print a line for each new thread, turn and session note",
+		Long: `Print a line for each new thread, turn and session note of this project, starting now. With a name,
+start where that name stopped, and leave out its own turns. Meanwhile the files under .rota/ are kept in step.
+
+--exec gets the event as JSON on stdin, and in ROTA_EVENT_KIND, _PATH, _FROM, _AGENT, _THREAD, _N and _SEQ.
+If it fails, a watch with a name or --once exits 1, and that name gets the event again next time.`,
+		Example: "  rota watch --as alice --json\n  rota watch --exec 'notify-send \"$ROTA_EVENT_KIND\" \"$ROTA_EVENT_PATH\"'",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var since *uint64
@@ -42,15 +55,19 @@ where that name stopped, and leave out its own turns.`,
 		},
 	}
 	w.as, w.asJSON = addAsFlag(cmd), addJSONFlag(cmd)
-	cmd.Flags().Uint64Var(&w.since, "since", 0, "start after the event with this `seq`; 0 is the beginning")
-	cmd.Flags().BoolVar(&w.once, "once", false, "exit after the first event")
-	cmd.Flags().StringSliceVar(&w.extra, "kinds", nil, "add these `kinds` of event: pass, failure, status")
+	flags := cmd.Flags()
+	flags.Uint64Var(&w.since, "since", 0, "start after the event with this `seq`; 0 is the beginning")
+	flags.BoolVar(&w.once, "once", false, "exit after the first event")
+	flags.StringVar(&w.exec, "exec", "", "run this shell `command` for each event")
+	flags.StringSliceVar(&w.extra, "kinds", nil, "add these `kinds` of event: "+strings.Join(events.Optional(), ", ")+", or keeper for all four")
+	flags.BoolVar(&w.files.Poll, "poll", false, "look at the files five times a second, for drives that report no changes")
+	flags.BoolVar(&w.files.Force, "force", false, "take the files over from the process that watches them")
 	return cmd
 }
 
 func (w *watchCommand) watch(ctx context.Context, since *uint64) error {
-	w.kinds = []string{view.KindNewThread, view.KindNewTurn, view.KindNewSession}
-	known := slices.Concat(w.kinds, []string{view.KindPass, view.KindFailure, view.KindStatus})
+	w.kinds = events.Usual()
+	known := slices.Concat(w.kinds, events.Optional(), []string{"keeper"})
 	for _, kind := range w.extra {
 		if kind = strings.ToLower(strings.TrimSpace(kind)); !slices.Contains(known, kind) {
 			return app.Usagef("--kinds: %.40q is not a kind of event; %s", kind, names.Hint(kind, known))
@@ -65,28 +82,67 @@ func (w *watchCommand) watch(ctx context.Context, since *uint64) error {
 	if err != nil {
 		return err
 	}
-	watch, err := a.Threads.Watch(ctx, name, since)
+	w.self = threads.Speaker{Project: a.Threads.Project().ID, Name: name}
+	reader, err := a.Conn.Reader(ctx, w.self.Project, name, since)
 	if err != nil {
 		return err
 	}
-	w.screen.Notef("Watching %s for new threads and turns.", a.Config.Name)
-	self := threads.Speaker{Project: a.Threads.Project().ID, Name: name}
-	return watch.Each(ctx, func(r threads.Record) (threads.Delivery, error) { return w.print(r, self) })
+	return a.Watch(ctx, w.files, func(ctx context.Context) error {
+		w.screen.Notef("Watching %s for new threads and turns.", a.Config.Name)
+		return reader.Each(ctx, func(entry bus.Entry) (bus.Delivery, error) { return w.deliver(ctx, entry) })
+	})
 }
 
-func (w *watchCommand) print(r threads.Record, self threads.Speaker) (delivery threads.Delivery, err error) {
-	for _, e := range w.formatter().Events(r) {
-		switch {
-		case err != nil, e.Author == self, !slices.Contains(w.kinds, e.Kind):
-			continue
-		case *w.asJSON:
-			err = w.printJSON(e)
-		default:
-			_, err = fmt.Fprintf(w.stdout, "[%s] %s — from %s\n", e.Kind, terminal.Line(e.Path, 4096), terminal.Line(e.From, 200))
-		}
-		if delivery = threads.Delivered; w.once {
-			delivery = threads.DeliveredLast
+func (w *watchCommand) wants(e events.Event) bool {
+	family, _, _ := strings.Cut(e.Kind, ":")
+	return (w.self.Name == "" || e.Author != w.self) && (slices.Contains(w.kinds, e.Kind) || slices.Contains(w.kinds, family))
+}
+
+func (w *watchCommand) deliver(ctx context.Context, entry bus.Entry) (bus.Delivery, error) {
+	found, err := w.app.Mirror.Deliver(ctx, entry, w.wants)
+	for i := 0; i < len(found) && err == nil; i++ {
+		if err = w.print(found[i]); err == nil && w.exec != "" {
+			err = w.run(ctx, found[i])
 		}
 	}
-	return delivery, err
+	switch {
+	case len(found) == 0:
+		return bus.Skipped, err
+	case w.once:
+		return bus.DeliveredLast, err
+	}
+	return bus.Delivered, err
+}
+
+func (w *watchCommand) print(e events.Event) error {
+	if *w.asJSON {
+		return w.printJSON(e)
+	}
+	_, err := fmt.Fprintf(w.stdout, "[%s] %s — from %s\n", e.Kind, terminal.Line(e.Path, 4096), terminal.Line(e.From, 200))
+	return err
+}
+
+// run puts nothing of the event into the command line, so no text can become a command.
+func (w *watchCommand) run(ctx context.Context, e events.Event) error {
+	var input bytes.Buffer
+	if err := terminal.WriteJSON(&input, e); err != nil {
+		return err
+	}
+	var out io.Writer = w.stdout
+	if *w.asJSON {
+		out = os.Stderr
+	}
+	err := proc.Run(ctx, proc.Command{
+		Argv: []string{"/bin/sh", "-c", w.exec}, Stdin: &input, Stdout: out, Stderr: os.Stderr,
+		Env: append(os.Environ(), "ROTA_EVENT_KIND="+e.Kind, "ROTA_EVENT_PATH="+e.Path, "ROTA_EVENT_FROM="+terminal.Line(e.From, 200),
+			"ROTA_EVENT_AGENT="+e.AuthorAgent, "ROTA_EVENT_THREAD="+e.Thread, "ROTA_EVENT_N="+strconv.Itoa(e.N), "ROTA_EVENT_SEQ="+strconv.FormatUint(e.Seq, 10)),
+	})
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	if err = fmt.Errorf("--exec failed for event %d: %w", e.Seq, err); w.once || w.self.Name != "" {
+		return err
+	}
+	w.screen.Warn(err.Error())
+	return nil
 }

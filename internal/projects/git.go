@@ -43,6 +43,9 @@ func commonDir(root string) string {
 	return dir
 }
 
+// IsLinkedWorkTree reports whether root was made by "git worktree add".
+func IsLinkedWorkTree(root string) bool { return gitDir(root) != commonDir(root) }
+
 // pointer follows a file that holds a prefix and then the path of an existing folder.
 func pointer(file, prefix string) (string, bool) {
 	if !isFile(file) {

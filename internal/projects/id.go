@@ -47,6 +47,16 @@ func ID(root string) (string, error) {
 	return hex.EncodeToString(sum[:])[:idLength], nil
 }
 
+// StoredID returns the id that a folder has, or "". It makes none.
+func StoredID(root string) string {
+	path := filepath.Join(root, idInRoot)
+	if common := commonDir(root); common != "" && isFile(filepath.Join(common, idInGit)) {
+		path = filepath.Join(common, idInGit)
+	}
+	id, _ := readID(path)
+	return id
+}
+
 func idFromGit(root, common string) (string, error) {
 	path := filepath.Join(common, idInGit)
 	if id, err := readID(path); id != "" || err != nil {

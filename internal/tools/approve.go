@@ -44,14 +44,23 @@ func (g *gate) approve(ctx context.Context, t tool.Tool, action tool.Action) (st
 	switch {
 	case err != nil:
 		return "", err
-	case answer.Decision != asks.Approve && answer.Text != "":
-		return "", denial("the user refused this call, and said: " + answer.Text)
 	case answer.Decision != asks.Approve:
-		return "", denial("the user refused this call. Do not try to reach the same effect another way")
+		return "", refusalIn(answer)
 	case answer.Allow != "":
 		return "person", g.conn.Put(ctx, topic, append(granted, answer.Allow))
 	}
 	return "person", nil
+}
+
+// refusalIn is nil for an approval.
+func refusalIn(answer asks.Answer) error {
+	switch {
+	case answer.Decision == asks.Approve:
+		return nil
+	case answer.Text != "":
+		return denial("the user refused this call, and said: " + answer.Text)
+	}
+	return denial("the user refused this call. Do not try to reach the same effect another way")
 }
 
 func (g *gate) nobodyToApprove(action tool.Action) denial {

@@ -14,14 +14,6 @@ import (
 // rule starts the lines that say who speaks.
 const rule = "──"
 
-// Status is a thread's status with its reason, as in "paused (quota)".
-func Status(s *threads.State) string {
-	if s.Reason == "" || string(s.Reason) == string(s.Status) {
-		return string(s.Status)
-	}
-	return fmt.Sprintf("%s (%s)", s.Status, s.Reason)
-}
-
 // Usage is a short account of tokens and cost.
 func Usage(u threads.Usage) string {
 	text := fmt.Sprintf("%s tokens in, %s out", count(u.InputTokens), count(u.OutputTokens))
@@ -75,6 +67,9 @@ func WriteTurn(w io.Writer, s *threads.State, t threads.Turn) error {
 	if t.StandIn != "" {
 		author += " (by its fallback " + t.StandIn + ")"
 	}
+	if t.Continues > 0 {
+		author += fmt.Sprintf(" (continuing %d)", t.Continues)
+	}
 	_, err := fmt.Fprintf(w, "%s %d · %s · %s%s\n\n", rule, t.N, terminal.Line(author, 200), t.Time.Local().Format(time.DateTime), body)
 	return err
 }
@@ -98,7 +93,7 @@ func WriteThread(w io.Writer, head threads.Record, turns []threads.Turn) error {
 	}
 	field("Thread", s.ID)
 	field("Subject", s.Subject)
-	field("Status", Status(s))
+	field("Status", s.Standing())
 	field("Detail", s.Detail)
 	field("Policy", policy)
 	field("Members", strings.Join(members, ", "))
@@ -133,14 +128,9 @@ func WriteList(w io.Writer, heads []threads.Record) error {
 	rows := [][]string{{"ID", "STATUS", "TURNS", "FLOOR", "UPDATED", "SUBJECT"}}
 	for _, head := range heads {
 		s := &head.State
-		rows = append(rows, []string{s.ID, Status(s), fmt.Sprint(s.Turns), strings.Join(s.Floor(), ","), Minute(head.Time), s.Subject})
+		rows = append(rows, []string{s.ID, s.Standing(), fmt.Sprint(s.Turns), strings.Join(s.Floor(), ","), Minute(head.Time), s.Subject})
 	}
 	return WriteTable(w, rows)
-}
-
-// EventSummary is an event as a log shows it.
-func EventSummary(e Event) string {
-	return fmt.Sprintf("%s %s [%s] %s %.400s", e.Time.Local().Format(time.TimeOnly), e.Thread, e.Kind, e.AuthorAgent, e.Text)
 }
 
 // Minute is a time as lists show it.

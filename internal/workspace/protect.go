@@ -20,6 +20,7 @@ var protected = []struct {
 	{"rota's configuration", []string{
 		".rota/config.yaml", ".rota/config.yml", ".rota/config.toml", ".rotaignore", ".config/rota",
 	}},
+	{"the user's Keeper notes", []string{".rota/keeper"}},
 	{"a coding agent's configuration", []string{
 		".claude", ".claude.json", ".claude/settings.json", ".claude/settings.local.json", ".mcp.json",
 		".codex", ".codex/config.toml", ".gemini", ".gemini/settings.json", ".cursor", ".cursor/mcp.json",

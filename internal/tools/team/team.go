@@ -1,4 +1,4 @@
-// Package team holds the tools with which an agent reads and writes the project's threads.
+// Package team holds the tools with which an agent reaches the project's threads, notes and links.
 package team
 
 import (
@@ -22,8 +22,8 @@ type Speaker struct {
 	Name   string
 	// Thread is the one that it is taking a turn in, if any.
 	Thread string
-	// Recruit turns names and runners, as -a takes them, into members.
-	Recruit func(specs []string) ([]threads.Agent, error)
+	// Plan adds members and projects to a new thread, from names as -a and --to take them.
+	Plan func(ctx context.Context, spec threads.Spec, agents, to []string) (threads.Spec, error)
 	// Render makes turns safe for an agent to read.
 	Render func(*threads.State, threads.Speaker, []threads.Turn) string
 }
@@ -91,7 +91,7 @@ func (s Speaker) read(ctx context.Context, args readArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	turns, err := s.Client.Turns(ctx, head, max(args.After, 0))
+	turns, err := s.Client.Read(ctx, head, max(args.After, 0))
 	return s.page(&head.State, turns), err
 }
 
@@ -102,6 +102,9 @@ func (s Speaker) page(state *threads.State, turns []threads.Turn) string {
 		return standing(state) + ". There are no further turns."
 	}
 	turns = slices.Clone(turns)
+	for i, turn := range turns {
+		turns[i].Text, turns[i].Context = turn.Whole(), ""
+	}
 	turns[0].Text = clip.Middle(turns[0].Text, room-perTurn)
 	fit, size := 1, len(turns[0].Text)+perTurn
 	for ; fit < len(turns) && size+len(turns[fit].Text)+perTurn <= room; fit++ {
@@ -135,28 +138,24 @@ type createArgs struct {
 	Subject string   `json:"subject" jsonschema:"One line."`
 	Text    string   `json:"text" jsonschema:"The opening message."`
 	Agents  []string `json:"agents,omitempty" jsonschema:"Configured agents to take turns. Without any, anyone may post."`
+	To      []string `json:"to,omitempty" jsonschema:"Linked projects, or all."`
 	Rounds  int      `json:"rounds,omitempty"`
 }
 
 func (s Speaker) create(ctx context.Context, args createArgs) (string, error) {
-	members, err := s.Recruit(args.Agents)
+	spec, err := s.Plan(ctx, threads.Spec{Subject: args.Subject, Text: args.Text, Limits: threads.Limits{Rounds: args.Rounds}}, args.Agents, args.To)
 	if err != nil {
 		return "", err
 	}
-	head, err := s.Client.Create(ctx, s.Name, threads.Spec{
-		Subject: args.Subject, Text: args.Text, Agents: members, Limits: threads.Limits{Rounds: args.Rounds},
-	})
+	head, err := s.Client.Create(ctx, s.Name, spec)
 	if err != nil {
 		return "", err
 	}
-	if len(members) > 0 {
+	if len(spec.Agents) > 0 {
 		return standing(&head.State) + ". Its agents answer only while the user runs `rota up`.", nil
 	}
 	return standing(&head.State) + ".", nil
 }
-
-// longestWait is under the minute after which most MCP clients give up on a call.
-const longestWait = 50 * time.Second
 
 type waitArgs struct {
 	Thread  string  `json:"thread" jsonschema:"Its id."`
@@ -170,7 +169,7 @@ func (s Speaker) wait(ctx context.Context, args waitArgs) (shown string, err err
 	if err != nil {
 		return "", err
 	}
-	timeout := longestWait
+	timeout := tool.LongestWait
 	if args.Timeout > 0 && args.Timeout < timeout.Seconds() {
 		timeout = time.Duration(args.Timeout * float64(time.Second))
 	}

@@ -7,9 +7,13 @@ package tool
 
 import (
 	"context"
+	"time"
 
 	"github.com/rota-agents/rota/runners"
 )
+
+// LongestWait is under the minute after which most MCP clients give up on a call.
+const LongestWait = 50 * time.Second
 
 // Effect is what a tool can do, which decides how each approval mode treats it.
 type Effect int

@@ -1,0 +1,160 @@
+package app
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A guest is an agent of a linked project, as that project offered it.
+type guest struct {
+	project threads.Project
+	offer   threads.Agent
+}
+
+// splitGuest reads project/name. A project's name may have slashes, as may a model's after a colon.
+func splitGuest(spec string) (project, name string, ok bool) {
+	at := strings.LastIndexByte(spec, '/')
+	if at < 0 || strings.ContainsAny(spec, "=:") {
+		return "", "", false
+	}
+	return spec[:at], spec[at+1:], true
+}
+
+type offerRequest struct {
+	From threads.Project `json:"from"`
+}
+
+func (a *App) invite(ctx context.Context, project, name string) (Recruit, error) {
+	name, err := names.Agent(name)
+	if err != nil {
+		return Recruit{}, usageError{err}
+	}
+	if a.Private {
+		return Recruit{}, Usagef("an agent of another project needs the shared bus")
+	}
+	if err := a.Connect(ctx); err != nil {
+		return Recruit{}, err
+	}
+	peers, err := a.Peers(ctx)
+	if err != nil {
+		return Recruit{}, err
+	}
+	g := &guest{}
+	if g.project, err = threads.Named(project, peers); err != nil {
+		return Recruit{}, err
+	}
+	if err := a.checkServed(ctx, g.project, name); err != nil {
+		return Recruit{}, err
+	}
+	if err := a.Conn.Request(ctx, bus.Offer(g.project.ID, name), offerRequest{a.Threads.Project()}, &g.offer); err != nil {
+		return Recruit{}, err
+	}
+	g.offer.Speaker = threads.Speaker{Project: g.project.ID, Name: name}
+	return Recruit{Agent: config.Agent{Name: name, Runner: g.offer.Runner, Role: g.offer.Role, Approval: g.offer.Approval}, guest: g}, nil
+}
+
+func (a *App) checkServed(ctx context.Context, p threads.Project, name string) error {
+	if a.Conn.Answers(ctx, bus.Offer(p.ID, name), answerTime) {
+		return nil
+	}
+	where := p.Name
+	if profile, err := a.registry().Profile(ctx, p.ID); err == nil && profile.Root != "" {
+		where += " (" + profile.Root + ")"
+	}
+	return Usagef("nobody serves %s/%s: in %s, run `rota up -a %[2]s --expose`", p.Name, name, where)
+}
+
+// CheckGuests returns an error if a member of another project is not being served.
+func (a *App) CheckGuests(ctx context.Context, s *threads.State) error {
+	for _, m := range s.Members {
+		if m.Project != a.Threads.Project().ID && m.Runner != threads.External {
+			if err := a.checkServed(ctx, *s.Project(m.Project), m.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// A guest's server may be away for guestChecks times guestPeriod, which is enough to restart it.
+const (
+	guestPeriod = time.Second
+	guestChecks = 10
+)
+
+// MindGuests is a [Part] that pauses a thread whose floor is with a guest that nobody serves any more.
+func (a *App) MindGuests(thread *threads.State, as string) Part {
+	own := a.Threads.Project().ID
+	return func(ctx context.Context) error {
+		if !slices.ContainsFunc(thread.Members, func(m threads.Member) bool { return m.Project != own }) {
+			return nil
+		}
+		for missed := 0; ; {
+			select {
+			case <-time.After(guestPeriod):
+			case <-ctx.Done():
+				return nil
+			}
+			problem := a.unservedFloor(ctx, thread.ID)
+			if missed++; problem == nil {
+				missed = 0
+			} else if missed >= guestChecks && ctx.Err() == nil {
+				_, err := a.Threads.Halt(ctx, thread.ID, as, problem.Error())
+				return err
+			}
+		}
+	}
+}
+
+// unservedFloor is nil also if the thread cannot be read, which the worker reports.
+func (a *App) unservedFloor(ctx context.Context, id string) error {
+	head, _ := a.Threads.Head(ctx, id)
+	for _, g := range head.State.Grants {
+		if g.Worker == "" && g.Member.Project != a.Threads.Project().ID && head.State.Actor(g).Runner != threads.External {
+			return a.checkServed(ctx, *head.State.Project(g.Member.Project), g.Member.Name)
+		}
+	}
+	return nil
+}
+
+// Offer describes a team's agents to the linked projects that ask, until it is stopped.
+func (a *App) Offer(ctx context.Context, team Team) (stop func(), err error) {
+	if len(team) == 0 {
+		return func() {}, nil
+	}
+	var routes []bus.Route
+	for i, member := range team.Members() {
+		routes = append(routes, bus.Handle(bus.Offer(a.Threads.Project().ID, member.Name), func(ctx context.Context, r offerRequest) (threads.Agent, error) {
+			if err := a.mayServe(ctx, team[i], r.From); err != nil {
+				return threads.Agent{}, err
+			}
+			return member, nil
+		}))
+	}
+	service, err := a.Conn.Serve(ctx, "rota-offers", routes...)
+	if err != nil {
+		return nil, err
+	}
+	return service.Stop, nil
+}
+
+// mayServe says whether another project may give an agent turns.
+func (a *App) mayServe(ctx context.Context, r Recruit, asker threads.Project) error {
+	peers, err := a.Peers(ctx)
+	switch own := a.Config.Name; {
+	case err != nil:
+		return err
+	case !slices.ContainsFunc(peers, func(p threads.Project) bool { return p.ID == asker.ID }):
+		return bus.ErrInvalid.With("%s is not linked with %s: run `rota link` in both", own, asker.Name)
+	case !r.Expose:
+		return bus.ErrInvalid.With("%s does not expose %s: there, set agents.%[2]s.expose to true, or run `rota up -a %[2]s --expose`", own, r.Name)
+	}
+	return nil
+}

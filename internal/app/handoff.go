@@ -1,0 +1,144 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/handoff"
+	"github.com/rota-agents/rota/internal/markdown"
+	"github.com/rota-agents/rota/internal/mirror"
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/threads"
+)
+
+// noteLife is how long new sessions are shown a session note.
+const noteLife = 14 * 24 * time.Hour
+
+// A leave lets one session act on a note without asking. It is kept on the bus, where writing a file cannot give it.
+type leave struct {
+	// Taken names the session that has it.
+	Taken string `json:"taken,omitempty"`
+}
+
+func (a *App) leaveFor(note mirror.SessionNote) bus.Topic {
+	return bus.Cursor("leave-"+a.Threads.Project().ID, events.Hash(note.Text))
+}
+
+// Handoff writes a session note. Sections that it leaves empty are filled from git and the threads.
+func (a *App) Handoff(ctx context.Context, note handoff.Note, autoAct bool) (mirror.SessionNote, error) {
+	note.Time = time.Now()
+	since := note.Time.Add(-24 * time.Hour)
+	if previous, err := a.Mirror.SessionNote(""); err == nil {
+		since = previous.Written
+	}
+	found, err := a.recentWork(ctx, since)
+	if err != nil {
+		return mirror.SessionNote{}, err
+	}
+	note.Files = found.Files
+	for given, fallback := range map[*[]string][]string{&note.Shipped: found.Shipped, &note.Open: found.Open, &note.First: found.First} {
+		if len(*given) == 0 {
+			*given = fallback
+		}
+	}
+	note.Subject = terminal.Line(a.Redact(cmp.Or(note.Subject, found.Subject, "Handoff")), 200)
+	name := mirror.FileName(note.Time, cmp.Or(mirror.Slug(note.Subject), "handoff"))
+	written, _, err := a.Mirror.AddSessionNote(ctx, name, note.String(), note.By)
+	if err == nil && autoAct {
+		err = a.Conn.Put(ctx, a.leaveFor(written), leave{})
+	}
+	return written, err
+}
+
+func (a *App) recentWork(ctx context.Context, since time.Time) (n handoff.Note, err error) {
+	n.Shipped, n.Files = handoff.FromGit(ctx, a.Root, since)
+	heads, err := a.Threads.ListAll(ctx)
+	for i := 0; i < len(heads) && err == nil; i++ {
+		s := &heads[i].State
+		if heads[i].Time.After(since) && s.Parent == "" {
+			n.Subject = cmp.Or(n.Subject, s.Subject)
+			err = a.noteOutcome(ctx, &n, heads[i])
+		}
+		if err == nil && !s.Solo && !s.Closed() {
+			err = a.noteOpen(ctx, &n, heads[i])
+		}
+	}
+	n.Shipped, n.Open, n.First = handoff.Shorten(n.Shipped), handoff.Shorten(n.Open), n.First[:min(len(n.First), 5)]
+	return n, err
+}
+
+func (a *App) noteOutcome(ctx context.Context, n *handoff.Note, head threads.Record) error {
+	s := &head.State
+	switch {
+	case s.Status == threads.Resolved:
+		n.Shipped = append(n.Shipped, fmt.Sprintf("Thread %s, %q: %s", s.ID, s.Subject, cmp.Or(s.Detail, s.Standing())))
+	case s.Unanswered():
+		n.Open = append(n.Open, fmt.Sprintf("Session %s, %q, was cut off: `rota resume %[1]s`", s.ID, s.Subject))
+	case s.Solo || s.Reason == threads.ReasonRounds:
+		turns, err := a.Threads.Turns(ctx, head, s.Turns-1)
+		if err != nil {
+			return err
+		}
+		n.Shipped = append(n.Shipped, fmt.Sprintf("%q ended with: %s", s.Subject, clip.Middle(turns[0].Text, 600)))
+	case s.Status == threads.Stopped:
+		n.Open = append(n.Open, fmt.Sprintf("Thread %s, %q, is %s. %s", s.ID, s.Subject, s.Standing(), s.Detail))
+	}
+	return nil
+}
+
+func (a *App) noteOpen(ctx context.Context, n *handoff.Note, head threads.Record) error {
+	s := &head.State
+	n.Open = append(n.Open, fmt.Sprintf("Thread %s, %q, is %s", s.ID, s.Subject, s.Standing()))
+	turns, err := a.Threads.Read(ctx, head, max(0, s.Turns-20))
+	before := len(n.First)
+	for _, turn := range turns {
+		for _, box := range markdown.Boxes(turn.Text) {
+			// Another project's words must not become this one's orders.
+			if !box.Done && turn.Author.Project == a.Threads.Project().ID {
+				n.First = append(n.First, fmt.Sprintf("%.300s (thread %s)", box.Label, s.ID))
+			}
+		}
+	}
+	if len(n.First) == before {
+		n.First = append(n.First, fmt.Sprintf("Read thread %s: `rota thread show %[1]s`", s.ID))
+	}
+	return err
+}
+
+// Handover returns the latest session note as a session that began at a time is to see it, or "".
+func (a *App) Handover(ctx context.Context, session string, began time.Time) (string, error) {
+	note, err := a.Mirror.SessionNote("")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		a.warnOnce("the latest session note cannot be read: " + err.Error())
+	}
+	if age := began.Sub(note.Written); note.Text == "" || age < 0 || age > noteLife {
+		return "", nil
+	}
+	mayAct, err := a.takeLeave(ctx, a.leaveFor(note), session)
+	return handoff.Present(note.Path, note.Text, note.Written, mayAct), err
+}
+
+func (a *App) takeLeave(ctx context.Context, topic bus.Topic, session string) (bool, error) {
+	entry, err := a.Conn.Last(ctx, topic)
+	if errors.Is(err, bus.ErrNotFound) {
+		return false, nil
+	}
+	var l leave
+	if err == nil {
+		err = entry.Decode(&l)
+	}
+	if err != nil || l.Taken != "" {
+		return l.Taken == session, err
+	}
+	if _, err = a.Conn.Append(ctx, topic, entry.Seq, leave{session}); errors.Is(err, bus.ErrConflict) {
+		return a.takeLeave(ctx, topic, session)
+	}
+	return err == nil, err
+}

@@ -1,0 +1,226 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/editor"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/keeper"
+	"github.com/rota-agents/rota/threads"
+)
+
+func (c *cli) keeperCommand() *cobra.Command {
+	list := c.keeperListCommand()
+	cmd := defaultingTo(list, group("keeper", "Keep tagged notes for you and the agents",
+		c.textCommand("save", "Store a text under a tag, in place of what was there", "Saved to", (*keeper.Store).Save),
+		c.textCommand("append", "Add a text to a note, or start it", "Appended to", (*keeper.Store).Append),
+		c.noteCommand("link TAG DOCUMENT", "Relate a note to a document", "design docs/plan.md", 2, 2,
+			func(ctx context.Context, notes *keeper.Store, args []string) (keeper.Note, string, error) {
+				note, err := notes.Link(ctx, args[0], args[1])
+				return note, "Linked", err
+			}),
+		c.noteCommand("unlink TAG DOCUMENT", "Undo a link", "design docs/plan.md", 2, 2,
+			func(ctx context.Context, notes *keeper.Store, args []string) (keeper.Note, string, error) {
+				note, err := notes.Unlink(ctx, args[0], args[1])
+				return note, "Unlinked", err
+			}),
+		c.noteCommand("delete TAG", "Remove a note, and leave those below it", "old-idea", 1, 1,
+			func(ctx context.Context, notes *keeper.Store, args []string) (keeper.Note, string, error) {
+				note, err := notes.Get(ctx, args[0])
+				if err == nil {
+					err = notes.Delete(ctx, args[0])
+				}
+				return note, "Deleted", err
+			}),
+		c.keeperUpdateCommand(), c.keeperDocCommand(), c.keeperMoveCommand(),
+		c.keeperViewCommand(), c.keeperReadCommand(), list, c.keeperTreeCommand(), c.keeperSearchCommand(), c.keeperLogCommand(),
+	))
+	cmd.Long = cmd.Short + ". Leave out a tag's #, which the shell takes for a comment.\n\nIn the REPL, a prompt, rota run and rota post, you can also write:\n\n" + view.KeeperReference()
+	cmd.Example = `  rota keeper save design/api "REST, because the team knows it"
+  rota keeper read design`
+	return cmd
+}
+
+// notesToWrite returns the notes, to be changed in the name of whoever runs the command.
+func (c *cli) notesToWrite(ctx context.Context, as string) (*keeper.Store, error) {
+	if err := onlyForPeople("change the user's notes except through keeper_save"); err != nil {
+		return nil, err
+	}
+	name, err := c.poster(as)
+	if err != nil {
+		return nil, err
+	}
+	a, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.Notes.As(keeper.Author{Name: name, Via: "cli"}), nil
+}
+
+type noteChange func(ctx context.Context, notes *keeper.Store, args []string) (note keeper.Note, did string, err error)
+
+// noteCommand makes a command that changes one note.
+func (c *cli) noteCommand(use, short, example string, least, most int, change noteChange) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: takes(least, most)}
+	cmd.Example = "  rota keeper " + cmd.Name() + " " + example
+	as, asJSON := addAsFlag(cmd), addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		notes, err := c.notesToWrite(cmd.Context(), *as)
+		if err != nil {
+			return err
+		}
+		note, did, err := change(cmd.Context(), notes, args)
+		if err != nil {
+			return err
+		}
+		if c.app.WriteNotes(cmd.Context(), note.Tag); *asJSON {
+			return c.printJSON(view.NoteOf(note))
+		}
+		c.screen.Notef("%s #%s.", did, note.Tag)
+		return nil
+	}
+	return cmd
+}
+
+func (c *cli) noteText(ctx context.Context, arg string) (string, error) {
+	text, err := c.text(ctx, arg)
+	if c.warnOfKeys(text); arg == "-" {
+		text = strings.TrimRight(text, "\r\n")
+	}
+	return text, err
+}
+
+func (c *cli) textCommand(verb, short, did string, store func(*keeper.Store, context.Context, string, string) (keeper.Note, error)) *cobra.Command {
+	return c.noteCommand(verb+" TAG TEXT", short, `design/api "REST, because the team knows it"`, 2, 2,
+		func(ctx context.Context, notes *keeper.Store, args []string) (note keeper.Note, _ string, err error) {
+			text, err := c.noteText(ctx, args[1])
+			if err == nil {
+				note, err = store(notes, ctx, args[0], text)
+			}
+			return note, did, err
+		})
+}
+
+func (c *cli) keeperUpdateCommand() *cobra.Command {
+	var revision int64
+	cmd := c.noteCommand("update TAG [TEXT]", "Edit a note in $EDITOR, or replace its text unless it has changed", "design/api", 1, 2,
+		func(ctx context.Context, notes *keeper.Store, args []string) (keeper.Note, string, error) {
+			if len(args) == 1 {
+				return c.editNote(ctx, notes, args[0])
+			}
+			note, err := notes.Get(ctx, args[0])
+			if err != nil {
+				return note, "", err
+			}
+			text, err := c.noteText(ctx, args[1])
+			if err == nil {
+				note, err = notes.Update(ctx, args[0], text, cmp.Or(uint64(revision), note.Revision))
+			}
+			return note, "Updated", err
+		})
+	addCount(cmd, &revision, "revision", "refuse TEXT unless the note is still at this revision, which --json shows")
+	return cmd
+}
+
+func (c *cli) editNote(ctx context.Context, notes *keeper.Store, tag string) (keeper.Note, string, error) {
+	latest, err := notes.Latest(ctx, tag)
+	note, revision := latest.Note, uint64(0)
+	if err != nil {
+		return note, "", err
+	}
+	if latest.Exists() {
+		revision = note.Revision
+	}
+	changed, err := editor.Edit(ctx, note.Tag, note.Content, func(text string) (err error) {
+		c.warnOfKeys(text)
+		note, err = notes.Update(ctx, tag, text, revision)
+		return err
+	})
+	if errors.Is(err, editor.ErrNone) {
+		err = app.Usagef("%w, or give the new text: rota keeper update %s TEXT", err, note.Tag)
+	}
+	if !changed {
+		return note, "No change to", err
+	}
+	return note, "Updated", err
+}
+
+func (c *cli) keeperDocCommand() *cobra.Command {
+	var agent app.AgentFlags
+	var thread, session string
+	cmd := c.noteCommand("doc TAG", "Have a model write up the latest conversation, for you to review", "design/api --thread k3f9", 1, 1,
+		func(ctx context.Context, notes *keeper.Store, args []string) (keeper.Note, string, error) {
+			head, err := c.findConversation(ctx, thread, session)
+			if err != nil {
+				return keeper.Note{}, "", err
+			}
+			model, err := c.app.Writer(ctx, agent)
+			if err != nil {
+				return keeper.Note{}, "", err
+			}
+			note, err := c.document(ctx, notes, args[0], head, model)
+			return note, "Saved to", err
+		})
+	cmd.Flags().StringVar(&thread, "thread", "", "write up this `thread`")
+	cmd.Flags().StringVar(&session, "session", "", "write up this `session`")
+	cmd.Flags().StringVarP(&agent.Agent, "agent", "a", "", "the `agent` whose model writes it")
+	cmd.Flags().StringVarP(&agent.Model, "model", "m", "", "the `model` that writes it")
+	cmd.MarkFlagsMutuallyExclusive("thread", "session")
+	return cmd
+}
+
+func (c *cli) findConversation(ctx context.Context, thread, session string) (threads.Record, error) {
+	switch {
+	case thread != "":
+		return c.findThread(ctx, thread)
+	case session != "":
+		found, err := c.app.Sessions().Find(ctx, session)
+		return found.Thread, err
+	}
+	return c.app.LatestConversation(ctx)
+}
+
+// document saves before it opens the editor, since the write-up has been paid for.
+func (c *cli) document(ctx context.Context, notes *keeper.Store, tag string, head threads.Record, model keeper.Model) (keeper.Note, error) {
+	conversation, err := c.app.Conversation(ctx, head)
+	if err != nil {
+		return keeper.Note{}, err
+	}
+	if model != nil && len(conversation) > 0 {
+		c.screen.Notef("Generating doc...")
+	}
+	note, err := notes.Document(ctx, tag, conversation, model)
+	if err != nil {
+		return note, err
+	}
+	if model == nil {
+		c.screen.Warn("no model is available, so the transcript is stored as it is")
+	}
+	if !editor.Available() {
+		c.screen.Notef("To review it: %s", c.commandLine("keeper", "update", note.Tag))
+		return note, nil
+	}
+	if note, _, err = c.editNote(ctx, notes, tag); err != nil {
+		err = fmt.Errorf("the write-up is stored, but not your review of it: %w", err)
+	}
+	return note, err
+}
+
+func (c *cli) keeperMoveCommand() *cobra.Command {
+	return c.noteCommand("move TAG NEW-TAG", "Rename a tag and all below it", "design archive/design", 2, 2,
+		func(ctx context.Context, notes *keeper.Store, args []string) (keeper.Note, string, error) {
+			moved, err := notes.Move(ctx, args[0], args[1])
+			if err != nil {
+				return keeper.Note{}, "", err
+			}
+			c.app.WriteNotes(ctx)
+			return moved[0], "Moved " + view.Plural(len(moved), "note") + ", starting with", nil
+		})
+}

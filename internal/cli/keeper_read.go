@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/keeper"
+)
+
+// readCommand makes a command that connects, and prints data as text or JSON.
+func (c *cli) readCommand(use, short, example string, least, most int, show func(ctx context.Context, args []string, asJSON bool) error) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Example: "  " + example, Args: takes(least, most)}
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if _, err := c.connect(cmd.Context()); err != nil {
+			return err
+		}
+		return show(cmd.Context(), args, *asJSON)
+	}
+	return cmd
+}
+
+// printText prints someone's text: cleaned for a terminal, and exactly for a file or a pipe.
+func (c *cli) printText(text string) error {
+	if terminal.Is(c.stdout) {
+		return c.println(text)
+	}
+	_, err := io.WriteString(c.stdout, text+"\n")
+	return err
+}
+
+func (c *cli) keeperViewCommand() *cobra.Command {
+	return c.readCommand("view TAG", "Print a note", "rota keeper view design/api", 1, 1, func(ctx context.Context, args []string, asJSON bool) error {
+		note, err := c.app.Notes.Get(ctx, args[0])
+		switch {
+		case err != nil:
+			return err
+		case asJSON:
+			return c.printJSON(view.WholeNote(note))
+		case len(note.Links) > 0:
+			c.screen.Notef("Linked to %s", strings.Join(note.Links, ", "))
+		}
+		return c.printText(note.Content)
+	})
+}
+
+func (c *cli) keeperReadCommand() *cobra.Command {
+	cmd := c.readCommand("read TAG...", "Print the notes under these tags, and all below them", "rota keeper read design style", 1, math.MaxInt,
+		func(ctx context.Context, tags []string, asJSON bool) error {
+			notes, _, err := c.app.PullNotes(ctx, tags)
+			if err != nil {
+				return err
+			}
+			if !asJSON {
+				return c.printText(keeper.Brief(notes))
+			}
+			all := make([]view.Note, len(notes))
+			for i, note := range notes {
+				all[i] = view.WholeNote(note)
+			}
+			return c.printJSON(all)
+		})
+	cmd.Aliases = []string{"pull"}
+	return cmd
+}
+
+func (c *cli) keeperListCommand() *cobra.Command {
+	return c.readCommand("list", "List the notes, the latest first", "rota keeper list --json", 0, 0, c.listNotes)
+}
+
+func (c *cli) keeperSearchCommand() *cobra.Command {
+	return c.readCommand("search TEXT", "List the notes whose tag or text has this in it", "rota keeper search graphql", 1, 1, c.listNotes)
+}
+
+func (c *cli) listNotes(ctx context.Context, query []string, asJSON bool) error {
+	matches, err := c.app.Notes.Search(ctx, strings.Join(query, ""))
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		all := make([]view.Note, len(matches))
+		for i, m := range matches {
+			all[i] = view.NoteOf(m.Note)
+			all[i].MatchType = m.In
+		}
+		return c.printJSON(all)
+	case len(matches) == 0:
+		c.screen.Notef("No note was found. `rota keeper save TAG TEXT` makes one.")
+		return nil
+	}
+	return view.WriteNotes(c.stdout, matches)
+}
+
+func (c *cli) keeperTreeCommand() *cobra.Command {
+	return c.readCommand("tree", "Show the tags by their levels", "rota keeper tree", 0, 0, func(ctx context.Context, _ []string, asJSON bool) error {
+		notes, err := c.app.Notes.List(ctx)
+		switch {
+		case err != nil:
+			return err
+		case asJSON:
+			return c.printJSON(view.Branches(keeper.Tree(notes)))
+		}
+		_, err = io.WriteString(c.stdout, view.Tree(keeper.Tree(notes)))
+		return err
+	})
+}
+
+func (c *cli) keeperLogCommand() *cobra.Command {
+	return c.readCommand("log [TAG]", "Show who changed what; --json has the earlier texts", "rota keeper log design/api", 0, 1,
+		func(ctx context.Context, args []string, asJSON bool) error {
+			changes := []view.Change{}
+			for change, err := range c.app.Notes.History(ctx, strings.Join(args, "")) {
+				if err != nil {
+					return err
+				}
+				changes = append(changes, view.ChangeOf(change))
+			}
+			if asJSON {
+				return c.printJSON(changes)
+			}
+			return view.WriteChanges(c.stdout, changes)
+		})
+}

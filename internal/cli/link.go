@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/view"
+)
+
+func (c *cli) linkCommand() *cobra.Command {
+	cmd := c.readCommand("link PATH|NAME", "Link this project with another, both ways", "rota link ../shop-web", 1, 1,
+		func(ctx context.Context, args []string, asJSON bool) error {
+			if err := onlyForPeople("link projects"); err != nil {
+				return err
+			}
+			link, err := c.app.Link(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if link.Pending {
+				c.screen.Notef("The link holds once %s agrees. There, run: %s", link.Name, quoted("rota", "link", c.app.Config.Name))
+			} else {
+				c.screen.Notef("Linked %s with %s.", c.app.Config.Name, link.Name)
+			}
+			if _, err = c.app.Sync(ctx, app.SyncOptions{Introduce: true}); err != nil || !asJSON {
+				return err
+			}
+			return c.printJSON(view.LinkOf(link))
+		})
+	cmd.Long = cmd.Short + `. Linked projects share threads, routes, types and schemas.
+Give the other's folder. On a shared bus give its name, and run the same there.`
+	return cmd
+}
+
+func (c *cli) unlinkCommand() *cobra.Command {
+	return c.readCommand("unlink PATH|NAME", "End a link; its threads stay", "rota unlink shop-web", 1, 1,
+		func(ctx context.Context, args []string, asJSON bool) error {
+			if err := onlyForPeople("unlink projects"); err != nil {
+				return err
+			}
+			link, err := c.app.Unlink(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if c.screen.Notef("Unlinked %s from %s.", c.app.Config.Name, link.Name); asJSON {
+				return c.printJSON(view.LinkOf(link))
+			}
+			return nil
+		})
+}
+
+func (c *cli) syncCommand(use, short string, opts app.SyncOptions) *cobra.Command {
+	cmd := c.readCommand(use, short, "rota "+use, 0, 0, func(ctx context.Context, _ []string, asJSON bool) error {
+		report, err := c.app.Sync(ctx, opts)
+		switch {
+		case err != nil:
+			return err
+		case asJSON:
+			err = c.printJSON(report)
+		default:
+			c.screen.Notef("Took in %s, %s and %s. %s shares %s.", view.Plural(report.Threads, "thread"), view.Plural(report.Turns, "turn"),
+				view.Plural(report.Notes, "note"), c.app.Config.Name, view.Stats(report.Shared))
+		}
+		if err == nil && len(report.Refused) > 0 {
+			return exitRefused
+		}
+		return err
+	})
+	cmd.Long = short + ".\nIt does the same for linked projects on this machine, and exits 4 if some text was refused."
+	return cmd
+}

@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/view"
+)
+
+func (c *cli) statusCommand() *cobra.Command {
+	return c.readCommand("status", "Show this project's links and threads", "rota status --json", 0, 0, func(ctx context.Context, _ []string, asJSON bool) error {
+		status, err := c.app.Status(ctx)
+		switch {
+		case err != nil:
+			return err
+		case asJSON:
+			return c.printJSON(status)
+		}
+		return view.WriteStatus(c.stdout, status)
+	})
+}

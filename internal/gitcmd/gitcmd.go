@@ -1,0 +1,57 @@
+// Package gitcmd runs git for rota's own purposes, unaffected by the variables of a hook that rota may run in.
+package gitcmd
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Command is a run of git that keeps what it says on stderr.
+type Command struct {
+	*exec.Cmd
+	stderr bytes.Buffer
+}
+
+// New inherits only those of git's variables that say where its settings are.
+func New(ctx context.Context, dir string, args ...string) *Command {
+	c := &Command{Cmd: exec.CommandContext(ctx, "git", args...)}
+	c.Dir, c.Stderr, c.WaitDelay = dir, &c.stderr, time.Minute
+	c.Env = slices.DeleteFunc(c.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG_") && !strings.HasPrefix(v, "GIT_CEILING_DIRECTORIES=")
+	})
+	return c
+}
+
+// Quiet is [New] for a work tree. It starts no hook and no file monitor, which are the user's programs.
+func Quiet(ctx context.Context, dir string, args ...string) *Command {
+	return New(ctx, dir, append([]string{"-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null", "-c", "core.precomposeUnicode=false"}, args...)...)
+}
+
+// Output runs a [Quiet] command and returns what it prints.
+func Output(ctx context.Context, dir string, args ...string) (string, error) {
+	return Quiet(ctx, dir, args...).Text(ctx)
+}
+
+// Text runs the command and returns what it prints.
+func (c *Command) Text(ctx context.Context) (string, error) {
+	out, err := c.Output()
+	return string(out), c.Explain(ctx, err)
+}
+
+// Explain turns the error of a run into what git said.
+func (c *Command) Explain(ctx context.Context, err error) error {
+	switch said := strings.TrimSpace(c.stderr.String()); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case said != "":
+		return fmt.Errorf("git: %s", said)
+	}
+	return fmt.Errorf("git: %w", err)
+}

@@ -1,0 +1,243 @@
+package mirror
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/rota-agents/rota/internal/names"
+)
+
+// A folder holds files that other programs write too, without any lock. Nothing in it is synced to
+// disk, since the bus can make it all again.
+type folder struct {
+	*os.Root
+	// shown is its path as messages and events spell it.
+	shown string
+}
+
+func (f folder) show(name string) string { return path.Join(f.shown, name) }
+
+func (f folder) sub(name string) (folder, error) {
+	root, err := f.OpenRoot(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = f.MkdirAll(name, 0o777); err == nil {
+			root, err = f.OpenRoot(name)
+		}
+	}
+	if err != nil {
+		return folder{}, fmt.Errorf("%s must be a plain folder: %w", f.show(name), err)
+	}
+	return folder{root, f.show(name)}, nil
+}
+
+// A stamp tells whether a file has changed, without reading it.
+type stamp struct {
+	Size     int64 `json:"size"`
+	Modified int64 `json:"modified"`
+}
+
+func stampOf(info fs.FileInfo) stamp { return stamp{info.Size(), info.ModTime().UnixNano()} }
+
+// quietFor is how much longer a file must stay as it is to have been left alone for d.
+func (s stamp) quietFor(d time.Duration) time.Duration {
+	age := time.Since(time.Unix(0, s.Modified))
+	// A time well ahead comes from another machine's clock.
+	if age < -time.Second {
+		return 0
+	}
+	return max(0, d-age)
+}
+
+// list returns the Markdown files, and with deep those of subfolders too. It leaves out hidden
+// ones, which editors make, and links.
+func (f folder) list(deep bool) (map[string]stamp, error) {
+	files := map[string]stamp{}
+	err := fs.WalkDir(f.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil && name != "." && errors.Is(err, fs.ErrNotExist), name == "." && err == nil:
+			return nil
+		case err != nil:
+			return err
+		case entry.IsDir() && (!deep || entry.Name()[0] == '.'):
+			return fs.SkipDir
+		case entry.Type().IsRegular() && entry.Name()[0] != '.' && strings.EqualFold(path.Ext(name), ".md"):
+			if info, err := entry.Info(); err == nil {
+				files[name] = stampOf(info)
+			}
+		}
+		return nil
+	})
+	return files, err
+}
+
+// read returns a file's bytes, and a stamp that is no newer than they are.
+func (f folder) read(name string) ([]byte, stamp, error) {
+	file, info, err := f.open(name, os.O_RDONLY)
+	if err != nil {
+		return nil, stamp{}, err
+	}
+	defer file.Close()
+	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	if _, err := data.ReadFrom(file); err != nil {
+		return nil, stamp{}, err
+	}
+	if int64(data.Len()) != info.Size() {
+		return data.Bytes(), stamp{Modified: time.Now().UnixNano()}, nil
+	}
+	return data.Bytes(), stampOf(info), nil
+}
+
+func (f folder) open(name string, flag int) (*os.File, fs.FileInfo, error) {
+	if info, err := f.Lstat(name); err == nil && !info.Mode().IsRegular() {
+		return nil, nil, fmt.Errorf("%s is not a plain file: move it away", f.show(name))
+	}
+	file, err := f.OpenFile(name, flag, 0o666)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		_ = file.Close()
+		return nil, nil, err
+	}
+	return file, info, nil
+}
+
+// errChanged is a write that was not made, because another program got there first.
+var errChanged = errors.New("the file is being changed")
+
+// extend adds data with one write, if the file still has the stamp was. The new stamp is zero if
+// another writer came in between.
+func (f folder) extend(name string, was stamp, data string) (stamp, error) {
+	file, info, err := f.open(name, os.O_WRONLY|os.O_APPEND)
+	if errors.Is(err, fs.ErrNotExist) {
+		return stamp{}, errChanged
+	} else if err != nil {
+		return stamp{}, err
+	}
+	defer file.Close()
+	if stampOf(info) != was {
+		return stamp{}, errChanged
+	}
+	if n, err := io.WriteString(file, data); err != nil {
+		// Half a turn would later pass for one that somebody had edited.
+		if now, statErr := file.Stat(); statErr == nil && now.Size() == was.Size+int64(n) {
+			_ = file.Truncate(was.Size)
+		}
+		return stamp{}, err
+	}
+	if info, err = file.Stat(); err != nil || info.Size() != was.Size+int64(len(data)) {
+		return stamp{}, err
+	}
+	return stampOf(info), nil
+}
+
+// draft writes a hidden file beside name.
+func (f folder) draft(name string, data []byte) (draft string, s stamp, err error) {
+	draft = path.Join(path.Dir(name), ".rota-"+names.NewID(8)+".tmp")
+	if err = f.WriteFile(draft, data, 0o666); errors.Is(err, fs.ErrNotExist) {
+		if err = f.MkdirAll(path.Dir(name), 0o777); err == nil {
+			err = f.WriteFile(draft, data, 0o666)
+		}
+	}
+	var info fs.FileInfo
+	if err == nil {
+		info, err = f.Stat(draft)
+	}
+	if err != nil {
+		_ = f.Remove(draft)
+		return "", stamp{}, fmt.Errorf("write %s: %w", f.show(name), cause(err))
+	}
+	return draft, stampOf(info), nil
+}
+
+func cause(err error) error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno
+	}
+	return err
+}
+
+// overwrite is for files that only rota writes.
+func (f folder) overwrite(name string, data []byte) (stamp, error) {
+	draft, s, err := f.draft(name, data)
+	if err == nil {
+		if err = f.Rename(draft, name); err != nil {
+			_ = f.Remove(draft)
+		}
+	}
+	return s, err
+}
+
+// create returns errChanged if the name is taken.
+func (f folder) create(name string, data []byte) (stamp, error) {
+	draft, s, err := f.draft(name, data)
+	if err != nil {
+		return s, err
+	}
+	defer func() { _ = f.Remove(draft) }()
+	if err = f.Link(draft, name); err == nil {
+		return s, nil
+	}
+	// Some file systems have no links.
+	if _, err := f.Lstat(name); err == nil {
+		return s, errChanged
+	}
+	return s, f.Rename(draft, name)
+}
+
+// replace puts data in the place of a file that held was, and returns the hidden name that the old
+// file has now. That may have grown. If it has changed in another way, it is put back and the
+// error is errChanged.
+func (f folder) replace(name string, was, data []byte) (old string, s stamp, err error) {
+	if old, s, err = f.draft(name, data); err != nil {
+		return "", s, err
+	}
+	if info, err := f.Lstat(name); err == nil {
+		_ = f.Chmod(old, info.Mode().Perm())
+	}
+	if err := f.exchange(old, name); err != nil {
+		if _ = f.Remove(old); errors.Is(err, fs.ErrNotExist) {
+			err = errChanged
+		}
+		return "", s, err
+	}
+	if now, _, err := f.read(old); err == nil && bytes.HasPrefix(now, was) {
+		return old, s, nil
+	}
+	return "", s, f.putBack(old, name)
+}
+
+func (f folder) putBack(old, name string) error {
+	if err := f.Rename(old, name); err != nil {
+		return fmt.Errorf("%s changed while rota wrote it, and is kept as %s: %w", f.show(name), f.show(old), err)
+	}
+	return errChanged
+}
+
+// exchange swaps two files of one folder, at once where the system can.
+func (f folder) exchange(a, b string) error {
+	dir, err := f.Open(path.Dir(a))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := swap(int(dir.Fd()), path.Base(a), path.Base(b)); err == nil || errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	spare := a + ".old"
+	if f.Link(b, spare) != nil {
+		if err := f.Rename(b, spare); err != nil {
+			return err
+		}
+	}
+	return errors.Join(f.Rename(a, b), f.Rename(spare, a))
+}

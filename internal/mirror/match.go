@@ -1,0 +1,200 @@
+package mirror
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/markdown"
+	"github.com/rota-agents/rota/internal/mirror/threadfile"
+	"github.com/rota-agents/rota/internal/redact"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A place is what one block of a file turns out to be.
+type place struct {
+	// turns are those whose text it holds: its own, then any that were added at its end.
+	// A block with none is new.
+	turns []int
+	// rest is what it holds after them.
+	rest string
+	// edited is set if it does not hold its own turn's text.
+	edited bool
+}
+
+// A matcher pairs a file's blocks with a thread's turns. Two blocks that read the same are two
+// turns, so it is by position among those with one heading; content only breaks ties.
+type matcher struct {
+	blocks []threadfile.Block
+	turns  []threads.Turn
+	redact func(string) string
+
+	places []place
+	// present is by the turn's number.
+	present []bool
+	// under lists the turns without a heading, by the turn at whose end they stood.
+	under map[int][]int
+}
+
+func headingOf(s *threads.State, turn threads.Turn) threadfile.Heading {
+	return threadfile.NewHeading(s.ProjectName(turn.Author), turn.Time, turn.Author.Name)
+}
+
+func headingKey(h threadfile.Heading) string { return events.Hash(strings.ToLower(h.String()))[:24] }
+
+// match needs all of the thread's turns. through is the last that the file is known to have had.
+func match(file *threadfile.File, s *threads.State, turns []threads.Turn, through int, redact func(string) string) *matcher {
+	m := &matcher{
+		blocks: file.Blocks, turns: turns, redact: redact,
+		places: make([]place, len(file.Blocks)), present: make([]bool, len(turns)+1), under: map[int][]int{},
+	}
+	byHeading := map[string][]int{}
+	for _, turn := range turns {
+		key := headingKey(headingOf(s, turn))
+		byHeading[key] = append(byHeading[key], turn.N)
+		if filed := turn.Filed; filed != nil && filed.Under > 0 {
+			m.under[filed.Under] = append(m.under[filed.Under], turn.N)
+		} else if filed != nil && filed.Heading != key {
+			byHeading[filed.Heading] = append(byHeading[filed.Heading], turn.N)
+		}
+	}
+	keys := make([]string, len(m.blocks))
+	for i, block := range m.blocks {
+		keys[i] = headingKey(block.Heading)
+	}
+	whole := func(p place) bool { return !p.edited && p.rest == "" }
+	for _, fits := range []func(place) bool{whole, func(p place) bool { return !p.edited }, func(p place) bool { return p.turns[0] <= through }} {
+		for i, key := range keys {
+			for len(byHeading[key]) > 0 && m.present[byHeading[key][0]] {
+				byHeading[key] = byHeading[key][1:]
+			}
+			m.pair(i, byHeading[key], fits)
+		}
+	}
+	m.pairRenamed(through, whole)
+	return m
+}
+
+func (m *matcher) pair(block int, candidates []int, fits func(place) bool) {
+	for _, n := range candidates {
+		if m.places[block].turns != nil {
+			return
+		}
+		if m.present[n] {
+			continue
+		}
+		if p := m.compare(block, n); fits(p) && (!p.edited || !m.blocks[block].Refused) {
+			m.places[block] = p
+			for _, n := range p.turns {
+				m.present[n] = true
+			}
+		}
+	}
+}
+
+// pairRenamed finds the turns whose heading was edited. At the file's end, a block that differs in
+// its text too is a new turn, saved by an editor that had not seen the latest ones.
+func (m *matcher) pairRenamed(through int, whole func(place) bool) {
+	var lost []int
+	for n := 1; n <= min(through, len(m.turns)); n++ {
+		if !m.present[n] {
+			lost = append(lost, n)
+		}
+	}
+	before := 0
+	for i := 0; i < len(m.places) && len(lost) > 0; i++ {
+		m.pair(i, lost, whole)
+		if next := slices.IndexFunc(m.places[i:], func(p place) bool { return p.turns != nil }); next > 0 {
+			after := m.places[i+next].turns[0]
+			m.pair(i, lost, func(p place) bool { return before < p.turns[0] && p.turns[0] < after })
+		}
+		if m.places[i].turns != nil {
+			before = m.places[i].turns[0]
+		}
+	}
+}
+
+func (m *matcher) compare(block, n int) place {
+	rest, ok := m.cut(m.blocks[block].Text, n)
+	p := place{turns: []int{n}, edited: !ok}
+	for _, later := range m.under[n] {
+		if after, holds := m.cut(rest, later); holds || !ok {
+			p.turns, rest = append(p.turns, later), after
+		}
+	}
+	if ok {
+		p.rest = threadfile.Normal(rest)
+	}
+	return p
+}
+
+// cut returns what follows a turn's text at the start of text.
+func (m *matcher) cut(text string, n int) (string, bool) {
+	want := threadfile.Normal(m.turns[n-1].Text)
+	rest, ok := cutLoosely(text, want)
+	if !ok && strings.Contains(want, redact.Marker) {
+		return cutLoosely(m.redact(text), want)
+	}
+	return rest, ok
+}
+
+// cutLoosely is strings.CutPrefix that overlooks white space and whether boxes are ticked.
+func cutLoosely(text, prefix string) (string, bool) {
+	for {
+		if prefix = strings.TrimLeftFunc(prefix, unicode.IsSpace); prefix == "" {
+			return text, true
+		}
+		text = strings.TrimLeftFunc(text, unicode.IsSpace)
+		if startsWithBox(text) && startsWithBox(prefix) {
+			text, prefix = text[len("[ ]"):], prefix[len("[ ]"):]
+			continue
+		}
+		have, haveSize := utf8.DecodeRuneInString(text)
+		want, wantSize := utf8.DecodeRuneInString(prefix)
+		if haveSize == 0 || have != want {
+			return "", false
+		}
+		text, prefix = text[haveSize:], prefix[wantSize:]
+	}
+}
+
+func startsWithBox(text string) bool {
+	return len(text) >= 3 && text[0] == '[' && text[2] == ']' && strings.Contains(" xX", text[1:2])
+}
+
+// A boxPair is a box of the file, and the same box in its turn.
+type boxPair struct {
+	block, inBlock int
+	turn, inTurn   int
+	// shown is its state in the file, and posted that in the turn's text.
+	shown, posted bool
+}
+
+func (b boxPair) state(ticks threads.Ticks) bool {
+	if done, set := ticks[b.turn][b.inTurn]; set {
+		return done
+	}
+	return b.posted
+}
+
+// boxes pairs boxes by their labels, so that ticks still work in a turn that was edited.
+func (m *matcher) boxes() (pairs []boxPair) {
+	for i, p := range m.places {
+		byLabel := map[string][]int{}
+		for j, box := range m.blocks[i].Boxes {
+			label := m.redact(box.Label)
+			byLabel[label] = append(byLabel[label], j)
+		}
+		for k := 0; k < len(p.turns) && len(byLabel) > 0; k++ {
+			for inTurn, box := range markdown.Boxes(m.turns[p.turns[k]-1].Text) {
+				if same := byLabel[box.Label]; len(same) > 0 {
+					pairs = append(pairs, boxPair{i, same[0], p.turns[k], inTurn, m.blocks[i].Boxes[same[0]].Done, box.Done})
+					byLabel[box.Label] = same[1:]
+				}
+			}
+		}
+	}
+	return pairs
+}

@@ -1,0 +1,248 @@
+// Package mirror keeps a workspace's files in step with the bus, both ways: threads, Keeper's
+// notes, session notes and the inbox. The bus is the truth, and no text in a file is thrown away.
+//
+// Work happens in passes. Any process may make one, and a lock lets one run at a time.
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/threads"
+)
+
+// Options describes a workspace.
+type Options struct {
+	// Source must not be under a grant: a file speaks for no turn.
+	events.Source
+	Root string
+	// ThreadsDir is absolute, or relative to Root.
+	ThreadsDir string
+	// Peers lists the linked projects.
+	Peers func(context.Context) ([]threads.Project, error)
+	Warn  func(string)
+}
+
+// A Mirror is safe for concurrent use.
+type Mirror struct {
+	Options
+
+	mu sync.Mutex
+	// state is as the latest pass read or left it.
+	state *state
+	turns turnCache
+	// warned holds what has been said, and announced the session notes known to be on the bus.
+	warned, announced map[string]bool
+}
+
+// New touches no file.
+func New(opts Options) *Mirror {
+	return &Mirror{Options: opts, turns: turnCache{}, warned: map[string]bool{}, announced: map[string]bool{}}
+}
+
+// A Report says what was taken in from files.
+type Report struct {
+	Threads int `json:"threads"`
+	Turns   int `json:"turns"`
+	Notes   int `json:"notes"`
+	// Refused says why text was left where it is. Each has been shown as a warning.
+	Refused []string `json:"refused"`
+}
+
+// Add counts another report in.
+func (r *Report) Add(other Report) {
+	r.Threads, r.Turns, r.Notes = r.Threads+other.Threads, r.Turns+other.Turns, r.Notes+other.Notes
+	r.Refused = append(r.Refused, other.Refused...)
+}
+
+const (
+	runtimeDir = ".runtime"
+	// fileAuthor is the author of what a file holds under no agent's name.
+	fileAuthor = "file"
+
+	// quiet is how long a file must be left alone before its end is taken in, and unfinished how long
+	// if it stops in mid-line or in a code block.
+	quiet      = 25 * time.Millisecond
+	unfinished = time.Second
+	lockWait   = time.Minute
+)
+
+// Sync brings everything into step. If thorough, it trusts no file to be unchanged.
+func (m *Mirror) Sync(ctx context.Context, thorough bool) (Report, error) {
+	return m.settle(ctx, func(p *pass) error {
+		p.thorough = thorough
+		return errors.Join(p.syncSessions(ctx), p.syncThreads(ctx, true), p.syncNotes(ctx))
+	})
+}
+
+// CatchUp writes what is new on the bus to the threads' files and the inbox.
+func (m *Mirror) CatchUp(ctx context.Context) error {
+	_, err := m.settle(ctx, func(p *pass) error { return p.syncThreads(ctx, false) })
+	return err
+}
+
+// SyncThread brings one thread and its file into step.
+func (m *Mirror) SyncThread(ctx context.Context, id string) error {
+	_, err := m.settle(ctx, func(p *pass) error {
+		return p.withThreads(ctx, func(t *threadsPass) error { return t.tolerate(t.sync(ctx, id)) })
+	})
+	return err
+}
+
+// SyncNotes brings the notes with these canonical tags and their files into step.
+func (m *Mirror) SyncNotes(ctx context.Context, tags ...string) error {
+	_, err := m.settle(ctx, func(p *pass) error { return p.syncNotes(ctx, tags...) })
+	return err
+}
+
+// settle repeats a pass while a file is being written, and in the end takes it as it is.
+func (m *Mirror) settle(ctx context.Context, work func(*pass) error) (Report, error) {
+	report := Report{Refused: []string{}}
+	for began := time.Now(); ; {
+		p := &pass{Mirror: m, report: &report, impatient: time.Since(began) > 2*unfinished}
+		if err := p.run(ctx, work); err != nil || p.again == 0 {
+			return report, err
+		}
+		if time.Since(began) > 5*unfinished {
+			return report, errors.New("a file under " + projects.Dir + " keeps changing, so it is not in step yet: try again")
+		}
+		select {
+		case <-time.After(p.again):
+		case <-ctx.Done():
+			return report, context.Cause(ctx)
+		}
+	}
+}
+
+// A pass holds the lock.
+type pass struct {
+	*Mirror
+	home, runtime folder
+	report        *Report
+	thorough      bool
+	// impatient takes a file's end although it may still be growing.
+	impatient bool
+	// again is how soon another pass is needed, if one is.
+	again time.Duration
+	// failures are those of single files, which hold up no other.
+	failures []error
+}
+
+func (p *pass) run(ctx context.Context, work func(*pass) error) (err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.home, err = p.openHome(); err != nil {
+		return err
+	}
+	defer p.home.Close()
+	if p.runtime, err = p.home.sub(runtimeDir); err != nil {
+		return err
+	}
+	defer p.runtime.Close()
+	// Opening it here first refuses a link in its place.
+	const lockFile = "mirror.lock"
+	file, _, err := p.runtime.open(lockFile, os.O_RDONLY|os.O_CREATE)
+	if err != nil {
+		return err
+	}
+	_ = file.Close()
+
+	lock := flock.New(filepath.Join(p.runtime.Name(), lockFile))
+	waitCtx, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	if _, err := lock.TryLockContext(waitCtx, time.Millisecond); ctx.Err() != nil {
+		return errors.Join(context.Cause(ctx), lock.Close())
+	} else if err != nil {
+		return fmt.Errorf("another rota holds %s, and may be suspended: %w", p.runtime.show(lockFile), err)
+	}
+	defer lock.Close()
+	err = work(p)
+	return errors.Join(append(p.failures, err)...)
+}
+
+func (m *Mirror) openHome() (folder, error) {
+	if err := projects.EnsureDir(m.Root); err != nil {
+		return folder{}, err
+	}
+	root, err := os.OpenRoot(filepath.Join(m.Root, projects.Dir))
+	return folder{root, projects.Dir}, err
+}
+
+// peek opens one of rota's folders without making anything.
+func (m *Mirror) peek(name string) (folder, error) {
+	root, err := os.OpenRoot(m.Root)
+	if err != nil {
+		return folder{}, err
+	}
+	defer root.Close()
+	name = path.Join(projects.Dir, name)
+	if info, err := root.Lstat(name); err != nil || !info.IsDir() {
+		return folder{}, cmp.Or(err, fs.ErrNotExist)
+	}
+	dir, err := root.OpenRoot(name)
+	return folder{dir, name}, err
+}
+
+// settled reports whether a file's writer can be taken to have finished. If not, it asks for another pass.
+func (p *pass) settled(file stamp, ended bool) bool {
+	wait := file.quietFor(unfinished)
+	if ended {
+		wait = file.quietFor(quiet)
+	}
+	if wait == 0 || p.impatient {
+		return true
+	}
+	p.retry(min(wait, quiet))
+	return false
+}
+
+func (p *pass) retry(after time.Duration) {
+	if p.again == 0 || after < p.again {
+		p.again = after
+	}
+}
+
+// tolerate returns only an error that would fail the other files too.
+func (p *pass) tolerate(err error) error {
+	_, ofFile := errors.AsType[*fs.PathError](err)
+	switch {
+	case errors.Is(err, errChanged):
+		p.retry(quiet / 5)
+	case err != nil && !ofFile && (p.Conn.Err() != nil || errors.Is(err, bus.ErrUnavailable)):
+		return err
+	case err != nil && len(p.failures) > 10:
+		return err
+	case err != nil:
+		p.failures = append(p.failures, err)
+	}
+	return nil
+}
+
+// warnf says a thing once in the life of the mirror. The caller holds the mutex.
+func (m *Mirror) warnf(format string, args ...any) (message string, fresh bool) {
+	message = fmt.Sprintf(format, args...)
+	if fresh = !m.warned[message]; fresh {
+		m.warned[message] = true
+		m.Warn(message)
+	}
+	return message, fresh
+}
+
+func (p *pass) refusef(format string, args ...any) {
+	if message, fresh := p.warnf(format, args...); fresh {
+		p.report.Refused = append(p.report.Refused, message)
+	}
+}

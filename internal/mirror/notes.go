@@ -1,0 +1,229 @@
+package mirror
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/textfile"
+	"github.com/rota-agents/rota/keeper"
+)
+
+const notesDir = "keeper"
+
+// A notesPass brings Keeper's notes and their files into step.
+type notesPass struct {
+	*pass
+	dir   folder
+	store *keeper.Store
+	index *noteIndex
+}
+
+// syncNotes looks at the notes with these tags, or at all if there are none.
+func (p *pass) syncNotes(ctx context.Context, tags ...string) error {
+	dir, err := p.home.sub(notesDir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	n := notesPass{pass: p, dir: dir, store: p.Notes.As(keeper.Author{Name: fileAuthor, Via: "file"})}
+	if n.index, err = readNoteIndex(dir); err != nil {
+		return err
+	}
+	if len(tags) == 0 || n.index.lost {
+		if tags, err = n.outOfStep(ctx); err != nil {
+			return err
+		}
+	}
+	for _, tag := range tags {
+		if err = n.tolerate(n.sync(ctx, tag)); err != nil {
+			break
+		}
+	}
+	return errors.Join(err, n.index.write(dir))
+}
+
+func (n notesPass) outOfStep(ctx context.Context) ([]string, error) {
+	notes, err := n.store.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	files, err := n.dir.list(true)
+	if err != nil {
+		return nil, err
+	}
+	tags := map[string]bool{}
+	for _, tag := range n.index.tags() {
+		tags[tag] = true
+	}
+	for name := range files {
+		if tag, ok := n.tagOf(name, files); ok {
+			tags[tag] = true
+		}
+	}
+	for _, note := range notes {
+		entry := n.index.get(note.Tag)
+		if tags[note.Tag] = true; !n.thorough && entry != nil && entry.Mirror.Revision == note.Revision &&
+			entry.Updated.Equal(note.Updated) && entry.Mirror.stamp == files[note.Tag+".md"] {
+			delete(tags, note.Tag)
+		}
+	}
+	return slices.Sorted(maps.Keys(tags)), nil
+}
+
+// tagOf gives a file whose name differs from a tag only in letter case the proper name.
+func (n notesPass) tagOf(name string, files map[string]stamp) (string, bool) {
+	stem := strings.TrimSuffix(name, path.Ext(name))
+	tag, err := keeper.ParseTag(stem)
+	_, taken := files[tag+".md"]
+	switch {
+	case err == nil && name == tag+".md":
+		return tag, true
+	case err == nil && (taken || !strings.EqualFold(stem, tag)):
+		n.refusef("%s is not taken in: its text belongs in %s", n.dir.show(name), n.dir.show(tag+".md"))
+		return "", false
+	case err == nil:
+		err = errors.Join(n.dir.MkdirAll(path.Dir(tag), 0o777), n.dir.Rename(name, tag+".md"))
+		files[tag+".md"] = stamp{}
+	}
+	if err != nil {
+		n.refusef("%s is not taken in: %v", n.dir.show(name), err)
+	}
+	return tag, err == nil
+}
+
+// plain is a note's text without what an editor may change unasked.
+func plain(text string) string {
+	return strings.TrimRight(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"), " \t\r\n")
+}
+
+func (n notesPass) sync(ctx context.Context, tag string) error {
+	latest, err := n.store.Latest(ctx, tag)
+	if errors.Is(err, bus.ErrInvalid) {
+		n.index.set(tag, nil)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	name := tag + ".md"
+	data, found, err := n.dir.read(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return n.write(latest, nil)
+	} else if err != nil {
+		return err
+	}
+	text, decodeErr := textfile.Decode(data)
+	text = plain(text)
+	if current := plain(latest.Note.Content); latest.Exists() && (text == current || n.Threads.Redact(text) == current) {
+		n.note(latest, found)
+		return nil
+	}
+	outdated, err := n.isOutdated(ctx, latest, n.Threads.Redact(text))
+	switch {
+	case err != nil:
+		return err
+	case outdated:
+		return n.write(latest, data)
+	case !n.settled(found, text != ""):
+		return nil
+	case decodeErr != nil:
+		n.refusef("%s is not taken in: %v; save it as UTF-8", n.dir.show(name), decodeErr)
+		return nil
+	case text == "" && latest.Exists():
+		n.warnf("%s was empty, so its text is back; `rota keeper delete %s` removes a note", n.dir.show(name), tag)
+		return n.write(latest, data)
+	case text == "":
+		return nil
+	}
+	return n.takeIn(ctx, latest, text, data, found)
+}
+
+// isOutdated reports whether a file holds an earlier text of its note, rather than somebody's edit.
+func (n notesPass) isOutdated(ctx context.Context, latest keeper.Change, text string) (bool, error) {
+	entry := n.index.get(latest.Note.Tag)
+	switch {
+	case entry != nil && entry.Mirror.Hash != events.Hash(text), entry == nil && !latest.Exists() && !n.index.lost:
+		return false, nil
+	case entry != nil && latest.Exists() && entry.Created.Equal(latest.Note.Created):
+		return true, nil
+	}
+	// The index may be of another bus, so a file is given up only if this one has its text.
+	for change, err := range n.store.History(ctx, latest.Note.Tag) {
+		if err != nil || change.Exists() && plain(change.Note.Content) == text {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+func (n notesPass) takeIn(ctx context.Context, latest keeper.Change, text string, data []byte, found stamp) (err error) {
+	tag, revision := latest.Note.Tag, uint64(0)
+	entry := n.index.get(tag)
+	conflict := latest.Exists() && (entry == nil || entry.Mirror.Hash != events.Hash(plain(latest.Note.Content)))
+	if latest.Exists() {
+		revision = latest.Note.Revision
+	}
+	if conflict {
+		text = latest.Note.Content + keeper.Separator + "*The file was edited at the same time. Its text:*\n\n" + text
+	}
+	switch latest.Note, err = n.store.Update(ctx, tag, text, revision); {
+	case errors.Is(err, keeper.ErrStale):
+		return errChanged
+	case errors.Is(err, bus.ErrInvalid):
+		n.refusef("%s is not taken in: %v", n.dir.show(tag+".md"), err)
+		return nil
+	case err != nil:
+		return err
+	}
+	n.report.Notes++
+	if latest.Action = keeper.Update; !conflict {
+		n.note(latest, found)
+		return nil
+	}
+	n.warnf("#%s changed both on the bus and in its file, so it now holds both texts: tidy it with `rota keeper update %s`", tag, tag)
+	return n.write(latest, data)
+}
+
+// write makes a file that held was, or was missing if that is nil, match its note.
+func (n notesPass) write(latest keeper.Change, was []byte) (err error) {
+	name, content := latest.Note.Tag+".md", []byte(latest.Note.Content)
+	var written stamp
+	switch {
+	case was == nil && latest.Exists():
+		written, err = n.dir.create(name, content)
+	case was != nil:
+		var old string
+		if old, written, err = n.dir.replace(name, was, content); err != nil {
+			return err
+		}
+		if now, _, _ := n.dir.read(old); !bytes.Equal(now, was) {
+			return n.dir.putBack(old, name)
+		}
+		err = n.dir.Remove(old)
+	}
+	if err == nil && was != nil && !latest.Exists() {
+		err = n.dir.Remove(name)
+		for parent := path.Dir(name); parent != "." && n.dir.Remove(parent) == nil; parent = path.Dir(parent) {
+		}
+	}
+	if err == nil {
+		n.note(latest, written)
+	}
+	return err
+}
+
+func (n notesPass) note(latest keeper.Change, file stamp) {
+	var entry *noteEntry
+	if latest.Exists() {
+		entry = &noteEntry{Meta: latest.Note.Meta}
+		entry.Mirror.Revision, entry.Mirror.Hash, entry.Mirror.stamp = latest.Note.Revision, events.Hash(plain(latest.Note.Content)), file
+	}
+	n.index.set(latest.Note.Tag, entry)
+}

@@ -1,0 +1,80 @@
+package mirror
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/rota-agents/rota/internal/events"
+)
+
+// retirement is how long a replaced file is watched for a writer that still has it open.
+const retirement = time.Minute
+
+// A retired file is one that rota has replaced. What is appended to it is moved to its successor.
+type retired struct {
+	// Name is in the runtime folder, or in the threads' folder if it could not be moved.
+	Name      string `json:"name"`
+	InRuntime bool   `json:"in_runtime,omitempty"`
+	Successor string `json:"successor"`
+	// Size and Hash are of the part that is accounted for.
+	Size  int       `json:"size"`
+	Hash  string    `json:"hash"`
+	Until time.Time `json:"until"`
+}
+
+func (t *threadsPass) retire(name, successor string, held []byte) {
+	r := retired{Name: name, Successor: successor, Size: len(held), Hash: events.Hash(string(held)), Until: time.Now().Add(retirement)}
+	r.InRuntime = os.Rename(filepath.Join(t.dir.Name(), name), filepath.Join(t.runtime.Name(), name)) == nil
+	t.state.Retired, t.changed = append(t.state.Retired, r), true
+	if _, err := t.drain(&t.state.Retired[len(t.state.Retired)-1]); err != nil {
+		t.failures = append(t.failures, err)
+	}
+}
+
+func (t *threadsPass) drainRetired() (err error) {
+	for i := len(t.state.Retired) - 1; i >= 0; i-- {
+		over, drainErr := t.drain(&t.state.Retired[i])
+		if err = errors.Join(err, drainErr); over {
+			t.state.Retired, t.changed = slices.Delete(t.state.Retired, i, i+1), true
+		}
+	}
+	return err
+}
+
+func (t *threadsPass) drain(r *retired) (over bool, err error) {
+	home := t.dir
+	if r.InRuntime {
+		home = t.runtime
+	}
+	if info, err := home.Lstat(r.Name); err != nil {
+		return true, nil //nolint:nilerr // Somebody has cleaned up.
+	} else if info.Size() == int64(r.Size) {
+		return time.Now().After(r.Until) && home.Remove(r.Name) == nil, nil
+	}
+	data, _, err := home.read(r.Name)
+	if err != nil {
+		return false, err
+	}
+	if len(data) < r.Size || events.Hash(string(data[:r.Size])) != r.Hash {
+		t.refusef("a program wrote to an old copy of %s, which is kept as %s", t.dir.show(r.Successor), home.show(r.Name))
+		return true, nil
+	}
+	successor, _, err := t.dir.open(r.Successor, os.O_WRONLY|os.O_APPEND)
+	if errors.Is(err, fs.ErrNotExist) {
+		// It is rebuilt in a moment.
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer successor.Close()
+	if _, err := successor.Write(data[r.Size:]); err != nil {
+		return false, err
+	}
+	r.Size, r.Hash, r.Until, t.changed = len(data), events.Hash(string(data)), time.Now().Add(retirement), true
+	t.retry(quiet)
+	return false, nil
+}

@@ -1,0 +1,203 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/mirror/threadfile"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A fileSync brings one thread and its file into step: first what the file has, then what it lacks.
+type fileSync struct {
+	*threadsPass
+	*threadFile
+	head  threads.Record
+	ticks threads.Ticks
+
+	file *threadfile.File
+	// refusals is by block.
+	refusals map[int]string
+}
+
+func (f *fileSync) run(ctx context.Context) (err error) {
+	if f.ticks, err = f.Threads.Ticks(ctx, f.head.State.ID); err != nil {
+		return err
+	}
+	if done, err := f.appendOnly(ctx); done || err != nil {
+		return err
+	}
+	data, found, err := f.dir.read(f.Name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return f.build(ctx)
+	} else if err != nil {
+		return err
+	}
+	if f.file, err = f.parse(ctx, data, &f.head.State); err != nil {
+		return err
+	}
+	settled := found == f.Stamp || f.settled(found, f.file.Ended())
+	if f.Stamp = (stamp{}); len(f.file.Blocks) == 0 {
+		if !settled {
+			return nil
+		}
+		return f.rebuild(ctx, data)
+	}
+	if err := f.takeIn(ctx, settled); err != nil || !settled {
+		return err
+	}
+	return f.complete(ctx, data, found)
+}
+
+func (f *fileSync) match(ctx context.Context) (*matcher, error) {
+	turns, err := f.turns.all(ctx, f.Threads, f.head)
+	if err != nil {
+		return nil, err
+	}
+	return match(f.file, &f.head.State, turns, f.Through, f.Threads.Redact), nil
+}
+
+// takeIn leaves the last block, and all that is not a turn, for later unless the file has settled.
+func (f *fileSync) takeIn(ctx context.Context, settled bool) error {
+	if f.head.State.Status == threads.Resolved && f.Status == threads.Resolved && f.file.Status == string(threads.Open) {
+		if err := f.steer(f.Threads.Resume(ctx, f.head.State.ID, fileAuthor, threads.Resumption{Reopen: true})); err != nil {
+			return err
+		}
+	}
+	m, err := f.match(ctx)
+	if err != nil {
+		return err
+	}
+	if !settled {
+		return f.postBlocks(ctx, m, len(m.places)-1)
+	}
+	if err := f.postBlocks(ctx, m, len(m.places)); err != nil {
+		return err
+	}
+	if err := f.takeTicks(ctx, m); err != nil {
+		return err
+	}
+	footer, resolved := f.resolution()
+	if !resolved || f.Status == threads.Resolved || f.head.State.Status == threads.Resolved {
+		return nil
+	}
+	return f.steer(f.Threads.Resolve(ctx, f.head.State.ID, agentName(footer.By.Agent), footer.Text))
+}
+
+// resolution reports whether the file says that the thread is resolved, and how.
+func (f *fileSync) resolution() (threadfile.Resolution, bool) {
+	if footer := f.file.Resolution; footer != nil {
+		return *footer, true
+	}
+	return threadfile.Resolution{}, slices.Contains([]string{"resolved", "closed", "done"}, f.file.Status)
+}
+
+func (f *fileSync) steer(head threads.Record, err error) error {
+	if isRefusal(err) {
+		f.refusef("%s: the change of status was refused: %v", f.dir.show(f.Name), err)
+		return nil
+	}
+	if err == nil {
+		f.head = head
+	}
+	return err
+}
+
+func (f *fileSync) postBlocks(ctx context.Context, m *matcher, count int) error {
+	f.refusals = map[int]string{}
+	tail := slices.IndexFunc(m.places, func(p place) bool { return slices.Contains(p.turns, f.Tail) })
+	// written is the latest turn above that was written by hand, which text without a heading continues.
+	var written threads.Turn
+	for i, p := range m.places[:count] {
+		block := f.file.Blocks[i]
+		if p.turns != nil {
+			if turn := m.turns[p.turns[0]-1]; turn.Filed != nil && turn.Author.Project == f.Threads.Project().ID {
+				written = turn
+			}
+		}
+		var err error
+		switch {
+		case block.Refused:
+		case p.turns == nil && block.Text != "":
+			post := threads.Post{Text: block.Text, Filed: &threads.Filed{Heading: headingKey(block.Heading)}}
+			var as string
+			if as, err = f.author(block.Heading, &f.head.State); err == nil {
+				written, err = f.post(ctx, as, post, i)
+			}
+		case p.rest != "" && i >= tail:
+			post := threads.Post{Text: p.rest, Continues: cmp.Or(written.Continues, written.N), Filed: &threads.Filed{Under: p.turns[0]}}
+			_, err = f.post(ctx, agentName(written.Author.Name), post, i)
+		case (p.edited || p.rest != "") && !slices.Contains(f.Edited, p.turns[0]):
+			f.Edited = append(f.Edited, p.turns[0])
+			f.warnf("%s: turn %d was edited there, which nobody else will see: add a new turn instead", f.dir.show(f.Name), p.turns[0])
+		}
+		if isRefusal(err) {
+			f.refusals[i] = err.Error()
+			f.refusef("%s: the text under %q stays in the file, but was not posted: %v", f.dir.show(f.Name), block.Heading.String(), err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *fileSync) post(ctx context.Context, as string, post threads.Post, block int) (threads.Turn, error) {
+	if !utf8.ValidString(post.Text) {
+		f.warnf("%s is not UTF-8, so some characters are posted as U+FFFD", f.dir.show(f.Name))
+	}
+	// The key covers a post that is still on its way when this process dies. Later, the turn is matched.
+	post.Retry = events.Hash(fmt.Sprint(f.Root, f.head.State.Turns, block, *post.Filed, post.Text))
+	r, _, err := f.Threads.Post(ctx, f.head.State.ID, as, post)
+	if err != nil {
+		return threads.Turn{}, err
+	}
+	if r.Seq > f.head.Seq {
+		f.head = r
+	}
+	if r.Turn == nil {
+		// A pass leaves no turn to match, so only this keeps it from being posted again.
+		f.refusals[block] = "it counted as a pass"
+		return threads.Turn{}, nil
+	}
+	f.report.Turns++
+	return *r.Turn, nil
+}
+
+func (f *fileSync) takeTicks(ctx context.Context, m *matcher) (err error) {
+	changes := threads.Ticks{}
+	for _, box := range m.boxes() {
+		// A file that is met for the first time may be old, so it can tick but not clear.
+		known := f.Through > 0 || box.shown
+		if known && box.shown != box.state(f.Ticks) && box.shown != box.state(f.ticks) {
+			changes.Set(box.turn, box.inTurn, box.shown)
+		}
+	}
+	if len(changes) > 0 {
+		f.ticks, err = f.Threads.Tick(ctx, &f.head.State, fileAuthor, changes)
+	}
+	return err
+}
+
+// A turnCache keeps the turns of the threads whose files were matched last, by id.
+type turnCache map[string][]threads.Turn
+
+const mostCached = 16
+
+func (c turnCache) all(ctx context.Context, client *threads.Client, head threads.Record) ([]threads.Turn, error) {
+	have := c[head.State.ID]
+	more, err := client.Turns(ctx, head, len(have))
+	if err != nil {
+		return nil, err
+	}
+	if have == nil && len(c) >= mostCached {
+		clear(c)
+	}
+	c[head.State.ID] = append(have, more...)
+	return c[head.State.ID][:head.State.Turns], nil
+}

@@ -1,0 +1,179 @@
+package mirror
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"maps"
+	"strings"
+
+	"github.com/rota-agents/rota/internal/markdown"
+	"github.com/rota-agents/rota/internal/mirror/threadfile"
+	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/threads"
+)
+
+func (f *fileSync) render(turns []threads.Turn) string {
+	var b strings.Builder
+	for _, turn := range f.ticks.Apply(turns) {
+		b.WriteString(threadfile.Turn(headingOf(&f.head.State, turn), f.Threads.Redact(turn.Text)))
+	}
+	return b.String()
+}
+
+func (f *fileSync) footer() string {
+	s := &f.head.State
+	if s.Status != threads.Resolved {
+		return ""
+	}
+	by := threadfile.NewHeading(cmp.Or(s.ProjectName(s.ResolvedBy), s.Projects[0].Name), s.EndedAt, s.ResolvedBy.Name)
+	return threadfile.Resolution{Text: cmp.Or(s.Detail, string(s.Reason)), By: by}.Render()
+}
+
+// appendOnly adds the new turns without reading the file, if that is all there is to do.
+func (f *fileSync) appendOnly(ctx context.Context) (done bool, err error) {
+	info, err := f.dir.Lstat(f.Name)
+	sameTicks := maps.EqualFunc(f.ticks, f.Ticks, maps.Equal)
+	if s := &f.head.State; err != nil || stampOf(info) != f.Stamp || f.thorough || !sameTicks || f.Status != s.Status ||
+		(f.Rough || f.Status == threads.Resolved) && f.Through != s.Turns {
+		return false, nil
+	}
+	turns, err := f.Threads.Turns(ctx, f.head, f.Through)
+	if err != nil || len(turns) == 0 {
+		f.Behind = err != nil
+		return true, err
+	}
+	written, err := f.dir.extend(f.Name, f.Stamp, f.render(turns))
+	if err == nil {
+		f.Row.count(turns)
+		f.finish(written, f.head.State.Turns)
+	}
+	return true, err
+}
+
+func (f *fileSync) build(ctx context.Context) error {
+	turns, err := f.Threads.Turns(ctx, f.head, 0)
+	if err != nil {
+		return err
+	}
+	s := &f.head.State
+	head := threadfile.Head{
+		Subject: s.Subject, ID: s.ID, From: threadfile.Name(s.Projects[0].Name), To: recipientsOf(s),
+		Started: headingOf(s, turns[0]).Stamp, Status: string(s.Status),
+	}
+	if turns[0].Filed != nil {
+		head.FrontMatter = turns[0].Filed.FrontMatter
+	}
+	written, err := f.dir.create(f.Name, []byte(head.Render()+f.render(turns)+f.footer()))
+	if err == nil {
+		f.Row, f.Rough, f.Edited = row{}, false, nil
+		f.Row.count(f.ticks.Apply(turns))
+		f.finish(written, s.Turns)
+	}
+	return err
+}
+
+func recipientsOf(s *threads.State) (to []string) {
+	for _, p := range s.Projects[min(1, len(s.Projects)-1):] {
+		to = append(to, threadfile.Name(p.Name))
+	}
+	return to
+}
+
+// rebuild is for a file that has lost all its turns. Whatever it holds instead is put aside.
+func (f *fileSync) rebuild(ctx context.Context, data []byte) error {
+	aside := f.Name[:min(len(f.Name), 200)] + "." + names.NewID(4) + ".txt"
+	if err := f.dir.Rename(f.Name, aside); err != nil {
+		return err
+	}
+	if now, _, _ := f.dir.read(aside); len(bytes.TrimSpace(now))+len(bytes.TrimSpace(data)) == 0 {
+		_ = f.dir.Remove(aside)
+	} else {
+		f.refusef("%s held no turn, so it is rebuilt; what it held is in %s", f.dir.show(f.Name), f.dir.show(aside))
+	}
+	return f.build(ctx)
+}
+
+// complete gives a file that has been taken in whatever it lacks.
+func (f *fileSync) complete(ctx context.Context, data []byte, found stamp) error {
+	m, err := f.match(ctx)
+	if err != nil {
+		return err
+	}
+	s, file := &f.head.State, f.file
+	for _, box := range m.boxes() {
+		file.SetBox(box.block, box.inBlock, box.state(f.ticks))
+	}
+	tail := 0
+	for i, p := range m.places {
+		if reason, refused := f.refusals[i]; refused {
+			file.Refuse(i, reason+". To try again, delete this line.")
+		} else if p.turns != nil && p.rest == "" {
+			file.Accept(i)
+		}
+		if p.turns != nil {
+			tail = p.turns[0]
+		}
+	}
+	var missing []threads.Turn
+	for _, turn := range m.turns {
+		if !m.present[turn.N] {
+			missing, tail = append(missing, turn), turn.N
+		}
+	}
+	file.SetID(s.ID)
+	file.SetStatus(string(s.Status))
+	file.Add(f.render(missing))
+	if file.Resolution == nil || len(missing) > 0 && s.Status == threads.Resolved || s.Status != threads.Resolved && f.Status == threads.Resolved {
+		file.DropFooter()
+		file.Add(f.footer())
+	}
+
+	text := file.String()
+	written, err := f.update(f.Name, data, found, text)
+	if err == nil {
+		f.Row, f.Rough = row{}, !file.Ended() || !bytes.HasSuffix(data, []byte("\n"))
+		f.Row.count(f.ticks.Apply(m.turns))
+		f.finish(written, tail)
+	}
+	return err
+}
+
+// update makes a file that held data hold text, by appending if it can.
+func (t *threadsPass) update(name string, data []byte, found stamp, text string) (stamp, error) {
+	more, extends := strings.CutPrefix(text, string(bytes.TrimPrefix(data, []byte("\ufeff"))))
+	switch {
+	case extends && more == "":
+		return found, nil
+	case extends:
+		return t.dir.extend(name, found, more)
+	}
+	old, written, err := t.dir.replace(name, data, []byte(text))
+	if err == nil {
+		t.retire(old, name, data)
+	}
+	return written, err
+}
+
+// finish notes that the file has all of the thread. If written is zero, somebody else wrote too.
+func (f *fileSync) finish(written stamp, tail int) {
+	s := &f.head.State
+	f.Stamp, f.Behind, f.Through, f.Status, f.Ticks = written, false, s.Turns, s.Status, f.ticks
+	if written == (stamp{}) {
+		f.retry(quiet)
+	} else {
+		f.Tail = tail
+	}
+	f.Row.From, f.Row.To, f.Row.Last = threadfile.Name(s.Projects[0].Name), strings.Join(recipientsOf(s), ", "), threadfile.Name(s.ProjectName(s.LastSpeaker))
+	f.Row.Seq, f.reindex = f.head.Seq, true
+}
+
+func (r *row) count(turns []threads.Turn) {
+	for _, turn := range turns {
+		for _, box := range markdown.Boxes(turn.Text) {
+			if r.Boxes++; box.Done {
+				r.Done++
+			}
+		}
+	}
+}

@@ -1,0 +1,262 @@
+package mirror
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A threadsPass brings threads and their files into step.
+type threadsPass struct {
+	*pass
+	dir folder
+	// peers is nil until it is needed.
+	peers []threads.Project
+	// taken has the names of the files that threads have, in lower case. It is nil until it is needed.
+	taken map[string]bool
+	// changed is set once the state is to be saved, and reindex once the index is.
+	changed, reindex bool
+}
+
+func (p *pass) withThreads(ctx context.Context, work func(*threadsPass) error) error {
+	born, err := p.Conn.Born(ctx, bus.Events())
+	if err != nil {
+		return err
+	}
+	t := &threadsPass{pass: p}
+	if t.dir, err = p.openThreadsDir(); err != nil {
+		return err
+	}
+	defer t.dir.Close()
+	if now, was := (origin{stateVersion, p.Threads.Project().ID, born.UnixMilli(), p.ThreadsDir}), p.loadState().origin; was != now {
+		if was.Version != 0 && (was.Store != now.Store || was.Project != now.Project) {
+			// Its sequences mean nothing on this bus.
+			_ = p.runtime.Rename(inboxFile, "inbox-of-another-bus.jsonl")
+		}
+		p.state, t.changed, t.reindex = &state{origin: now, Threads: map[string]*threadFile{}}, true, true
+		clear(p.turns)
+	}
+	err = errors.Join(t.drainRetired(), work(t))
+	if t.reindex {
+		err = errors.Join(err, t.writeIndex())
+	}
+	if t.changed {
+		data, _ := json.Marshal(p.state)
+		var saveErr error
+		p.state.stamp, saveErr = p.runtime.overwrite(stateFile, data)
+		err = errors.Join(err, saveErr)
+	}
+	return err
+}
+
+func (p *pass) openThreadsDir() (folder, error) {
+	if inside, ok := strings.CutPrefix(filepath.Clean(p.ThreadsDir), projects.Dir+"/"); ok {
+		return p.home.sub(inside)
+	}
+	if err := os.MkdirAll(p.threadsPath(), 0o777); err != nil {
+		return folder{}, err
+	}
+	root, err := os.OpenRoot(p.threadsPath())
+	return folder{root, p.ThreadsDir}, err
+}
+
+func (m *Mirror) threadsPath() string {
+	if filepath.IsAbs(m.ThreadsDir) {
+		return m.ThreadsDir
+	}
+	return filepath.Join(m.Root, m.ThreadsDir)
+}
+
+// syncThreads writes what is new on the bus to the files and the inbox. With look, it first takes
+// in whatever has changed in the folder.
+func (p *pass) syncThreads(ctx context.Context, look bool) error {
+	return p.withThreads(ctx, func(t *threadsPass) error {
+		if look || t.state.Cursor == nil {
+			if err := t.look(ctx); err != nil {
+				return err
+			}
+		}
+		return t.catchUp(ctx)
+	})
+}
+
+func (t *threadsPass) look(ctx context.Context) error {
+	files, err := t.dir.list(false)
+	if err != nil {
+		return err
+	}
+	if _, err := t.dir.Lstat(indexFile); err != nil || t.thorough {
+		t.reindex = true
+	}
+	var due []string
+	for id, known := range t.state.Threads {
+		if found, there := files[known.Name]; !there || found != known.Stamp || known.Behind || t.thorough {
+			due = append(due, id)
+		}
+		delete(files, known.Name)
+	}
+	// These go first, since one may be a thread's file under a new name.
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if isThreadName(name) {
+			if err := t.tolerate(t.adopt(ctx, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return t.syncAll(ctx, due)
+}
+
+func (t *threadsPass) syncAll(ctx context.Context, ids []string) error {
+	for _, id := range ids {
+		if err := t.tolerate(t.sync(ctx, id)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *threadsPass) catchUp(ctx context.Context) error {
+	end, err := t.Conn.End(ctx, bus.Events())
+	if err != nil || t.state.Cursor != nil && *t.state.Cursor == end {
+		return err
+	}
+	from, err := t.start(ctx, end)
+	if err != nil {
+		return err
+	}
+	var due []string
+	var news []events.Event
+	isDue := map[string]bool{}
+	for entry, err := range t.Conn.Scan(ctx, bus.Events(), from) {
+		if err != nil {
+			return err
+		}
+		id, found, err := t.threadNews(entry)
+		if err != nil {
+			return err
+		}
+		if id != "" && !isDue[id] {
+			due, isDue[id] = append(due, id), true
+		}
+		end, news = max(end, entry.Seq), append(news, found...)
+	}
+	if err := errors.Join(t.syncAll(ctx, due), t.fillInbox(news)); err != nil {
+		return err
+	}
+	t.state.Cursor, t.changed = &end, true
+	return nil
+}
+
+// start is where to read on from. At first that is just before the project's first record, which
+// spares a new project the history of all others.
+func (t *threadsPass) start(ctx context.Context, end uint64) (uint64, error) {
+	if t.state.Cursor != nil && *t.state.Cursor <= end {
+		return *t.state.Cursor, nil
+	}
+	heads, err := t.Threads.List(ctx)
+	if err != nil {
+		return 0, err
+	}
+	topics := []bus.Topic{bus.SessionNotes(t.Threads.Project().ID)}
+	for _, head := range heads {
+		topics = append(topics, bus.Thread(head.State.Root, head.State.ID))
+	}
+	for _, topic := range topics {
+		if first, err := t.Conn.Next(ctx, topic, 0); err == nil {
+			end = min(end, first.Seq-1)
+		} else if !errors.Is(err, bus.ErrNotFound) {
+			return 0, err
+		}
+	}
+	return end, nil
+}
+
+// threadNews returns the thread whose file an entry changes, if any, and its events for the inbox.
+func (m *Mirror) threadNews(entry bus.Entry) (id string, news []events.Event, err error) {
+	found, err := m.In(entry)
+	if err != nil {
+		return "", nil, err
+	}
+	for _, e := range found {
+		if e.State != nil && e.Kind != events.Pass && e.Kind != events.Failure {
+			id = e.Thread
+		}
+		if e.Text = ""; slices.Contains(events.Usual(), e.Kind) {
+			news = append(news, e)
+		}
+	}
+	if id == "" {
+		id, err = m.Threads.TickedIn(entry)
+	}
+	return id, news, err
+}
+
+func (t *threadsPass) sync(ctx context.Context, id string) error {
+	head, err := t.Threads.Head(ctx, id)
+	if errors.Is(err, bus.ErrNotFound) && t.state.Threads[id] != nil {
+		// Its file, if it has one, is from now on like any other that is new.
+		delete(t.state.Threads, id)
+		t.changed, t.reindex = true, true
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if t.state.Threads[id] == nil {
+		if err := t.assignName(ctx, &head.State); err != nil {
+			return err
+		}
+	}
+	f := &fileSync{threadsPass: t, threadFile: t.state.Threads[id], head: head}
+	f.Behind, t.changed = true, true
+	return f.run(ctx)
+}
+
+// assignName gives a thread the usual name, unless the file of that name is not its own.
+func (t *threadsPass) assignName(ctx context.Context, s *threads.State) error {
+	name := usualName(s)
+	mine := !t.isTaken(name)
+	if data, _, err := t.dir.read(name); mine && !errors.Is(err, fs.ErrNotExist) {
+		file, err := t.parse(ctx, data, s)
+		if err != nil {
+			return err
+		}
+		mine = file.ID == s.ID || len(file.Blocks) > 0 && t.idOf(name, file) == s.ID
+	}
+	if !mine {
+		stem := strings.TrimSuffix(name, filepath.Ext(name))
+		name = strings.ToValidUTF8(stem[:min(len(stem), 200)], "") + "-" + s.ID + ".md"
+	}
+	t.bind(s.ID, name)
+	return nil
+}
+
+func (t *threadsPass) isTaken(name string) bool {
+	if t.taken == nil {
+		t.taken = map[string]bool{}
+		for _, known := range t.state.Threads {
+			t.taken[strings.ToLower(known.Name)] = true
+		}
+	}
+	return t.taken[strings.ToLower(name)]
+}
+
+func (t *threadsPass) bind(id, name string) {
+	if t.state.Threads[id] == nil {
+		t.state.Threads[id] = &threadFile{}
+	}
+	t.state.Threads[id].Name, t.state.Threads[id].Stamp, t.changed, t.reindex = name, stamp{}, true, true
+	if t.taken != nil {
+		t.taken[strings.ToLower(name)] = true
+	}
+}

@@ -1,0 +1,103 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/rota-agents/rota/internal/projects"
+)
+
+// A fileWatch learns from the system which areas have changed. Without a watcher it polls.
+type fileWatch struct {
+	watcher *fsnotify.Watcher
+	// dirs has each area's folder.
+	dirs map[area]string
+}
+
+func (m *Mirror) watchFiles(ctx context.Context, helpers *sync.WaitGroup, changed *todo, poll bool) *fileWatch {
+	home := filepath.Join(m.Root, projects.Dir)
+	w := &fileWatch{dirs: map[area]string{
+		inThreads: m.threadsPath(), inNotes: filepath.Join(home, notesDir), inSessions: filepath.Join(home, sessionsDir),
+	}}
+	if poll {
+		return w
+	}
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		m.Warn("the system reports no changes to files, so rota polls: " + err.Error())
+		return w
+	}
+	w.watcher = watcher
+	helpers.Go(func() {
+		defer watcher.Close()
+		for {
+			select {
+			case event := <-watcher.Events:
+				changed.add(w.areaOf(event.Name))
+			case <-watcher.Errors:
+				changed.add(everywhere)
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return w
+}
+
+func (w *fileWatch) areaOf(name string) (found area) {
+	// rota's own drafts and indexes would wake it for nothing.
+	if base := filepath.Base(name); base[0] == '.' || base == indexFile || base == noteIndexFile {
+		return 0
+	}
+	for a, dir := range w.dirs {
+		if strings.HasPrefix(name+"/", dir+"/") {
+			found |= a
+		}
+	}
+	return found
+}
+
+func (w *fileWatch) polled() area {
+	if w.watcher == nil {
+		return everywhere
+	}
+	return 0
+}
+
+// cover watches the areas' folders, which may have been removed or added to since the last time.
+func (w *fileWatch) cover(p *pass, areas area) {
+	for a, top := range w.dirs {
+		if w.watcher == nil || areas&a == 0 {
+			continue
+		}
+		var dir folder
+		var err error
+		if a == inThreads {
+			dir, err = p.openThreadsDir()
+		} else {
+			dir, err = p.home.sub(filepath.Base(top))
+		}
+		if err != nil {
+			// The pass reports it.
+			continue
+		}
+		if err = w.watcher.Add(top); err == nil && a == inNotes {
+			err = fs.WalkDir(dir.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+				if err != nil || !entry.IsDir() {
+					return nil //nolint:nilerr // A folder that has gone needs no watch.
+				}
+				return w.watcher.Add(filepath.Join(top, name))
+			})
+		}
+		if _ = dir.Close(); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fsnotify.ErrClosed) {
+			p.warnf("%s cannot be watched, so rota polls: %v", dir.shown, err)
+			w.watcher = nil
+		}
+	}
+}

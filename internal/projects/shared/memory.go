@@ -1,0 +1,133 @@
+package shared
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/rota-agents/rota/internal/atomicfile"
+	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/internal/projects/links"
+	"github.com/rota-agents/rota/internal/projects/scan"
+)
+
+// MemoryDir is the folder of the snapshot files, from a project's root.
+const MemoryDir = projects.Dir + "/memory"
+
+// A Peer is a linked project with what it shares.
+type Peer struct {
+	links.Link
+	Context Context
+}
+
+// These are grome's shapes. Programs rely on them: fields may be added, never changed.
+type (
+	header struct {
+		Version     int       `json:"version"`
+		GeneratedAt time.Time `json:"generatedAt"`
+	}
+	routeMap struct {
+		header
+		Routes []scan.Route `json:"routes"`
+	}
+	sharedTypes struct {
+		header
+		Types []scan.Type `json:"types"`
+	}
+	apiSchemas struct {
+		header
+		Schemas []scan.Schema `json:"schemas"`
+	}
+	manifest struct {
+		header
+		CLIVersion  string       `json:"cliVersion"`
+		ThisProject string       `json:"thisProject"`
+		Connections []connection `json:"connections"`
+		Stats       Stats        `json:"stats"`
+	}
+	connection struct {
+		ProjectID string    `json:"projectId"`
+		Name      string    `json:"name"`
+		Path      string    `json:"path"`
+		Linked    time.Time `json:"linked"`
+		Framework *string   `json:"framework"`
+		Languages []string  `json:"languages"`
+	}
+)
+
+// WriteMemory writes the four snapshot files, with the project's own entries first.
+// Their date is that of the latest change, so that writing them again changes nothing.
+func WriteMemory(root, version string, own Context, peers []Peer) error {
+	all := Context{Scanned: own.Scanned, Routes: []scan.Route{}, Types: []scan.Type{}, Schemas: []scan.Schema{}}
+	add := func(c Context) {
+		all.Routes, all.Types, all.Schemas = append(all.Routes, c.Routes...), append(all.Types, c.Types...), append(all.Schemas, c.Schemas...)
+	}
+	add(own)
+	connections := []connection{}
+	for _, p := range peers {
+		add(p.Context)
+		for _, at := range []time.Time{p.Since, p.Context.Scanned} {
+			if at.After(all.Scanned) {
+				all.Scanned = at
+			}
+		}
+		c := connection{ProjectID: p.ID, Name: p.Name, Path: p.Root, Linked: p.Since, Languages: append([]string{}, p.Context.Languages...)}
+		if len(p.Context.Frameworks) > 0 {
+			c.Framework = &p.Context.Frameworks[0]
+		}
+		connections = append(connections, c)
+	}
+	dir, err := plainDir(root, MemoryDir)
+	if err != nil {
+		return err
+	}
+	h := header{1, all.Scanned}
+	return errors.Join(
+		writeJSON(dir, "route-map.json", routeMap{h, all.Routes}),
+		writeJSON(dir, "shared-types.json", sharedTypes{h, all.Types}),
+		writeJSON(dir, "api-schemas.json", apiSchemas{h, all.Schemas}),
+		writeJSON(dir, "project-manifest.json", manifest{h, version, own.Project, connections, all.Stats()}),
+	)
+}
+
+// plainDir makes a folder in rota's own. A cloned repository could have a link there instead.
+func plainDir(root, name string) (string, error) {
+	dir := filepath.Join(root, name)
+	if err := projects.EnsureDir(root); err != nil {
+		return "", err
+	}
+	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s must be a plain folder: move it away", dir)
+	}
+	return dir, nil
+}
+
+func writeJSON(dir, name string, v any) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return err
+	}
+	return writeOwn(filepath.Join(dir, name), text.Bytes())
+}
+
+// writeOwn writes a file that is rota's alone, unless it is right already. It follows no link.
+func writeOwn(path string, data []byte) error {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s must be a plain file: move it away", path)
+	}
+	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+		return nil
+	}
+	return atomicfile.Write(path, data, 0o644)
+}

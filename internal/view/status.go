@@ -1,0 +1,106 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/rota-agents/rota/internal/projects/links"
+	"github.com/rota-agents/rota/internal/projects/shared"
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A Status is the JSON form of `rota status`. Scripts rely on it: fields may be added, never changed.
+type Status struct {
+	Project Project      `json:"project"`
+	Threads ThreadCounts `json:"threads"`
+	Links   []Link       `json:"links"`
+	// SessionNote is the path of the latest.
+	SessionNote string `json:"session_note,omitempty"`
+}
+
+// A Project is the JSON form of a project.
+type Project struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Path string `json:"path"`
+	// Local says that it is at that path on this machine, and Listening that its watcher runs.
+	Local     bool         `json:"local"`
+	Listening bool         `json:"listening"`
+	Shared    shared.Stats `json:"shared"`
+	// Scanned is when what it shares last changed.
+	Scanned time.Time `json:"scanned,omitzero"`
+}
+
+// A Link is the JSON form of a link.
+type Link struct {
+	Project
+	Linked  time.Time `json:"linked"`
+	Pending bool      `json:"pending"`
+}
+
+// LinkOf describes a link.
+func LinkOf(l links.Link) Link {
+	return Link{Project{ID: l.ID, Name: l.Name, Path: l.Root}, l.Since, l.Pending}
+}
+
+// ThreadCounts is how many threads have each status.
+type ThreadCounts struct {
+	Open     int `json:"open"`
+	Paused   int `json:"paused"`
+	Resolved int `json:"resolved"`
+	Stopped  int `json:"stopped"`
+}
+
+// CountThreads counts threads by their heads.
+func CountThreads(heads []threads.Record) ThreadCounts {
+	n := map[threads.Status]int{}
+	for _, head := range heads {
+		n[head.State.Status]++
+	}
+	return ThreadCounts{n[threads.Open], n[threads.Paused], n[threads.Resolved], n[threads.Stopped]}
+}
+
+// Stats words what a project shares.
+func Stats(s shared.Stats) string {
+	return Plural(s.Routes, "route") + ", " + Plural(s.Types, "type") + " and " + Plural(s.Schemas, "schema")
+}
+
+// WriteStatus writes a status for people.
+func WriteStatus(w io.Writer, s Status) error {
+	rows := [][]string{{"PROJECT", "ID", "STATE", "SHARES", "AS OF", "PATH"}, s.Project.row()}
+	for _, l := range s.Links {
+		row := l.row()
+		if l.Pending {
+			row[2], row[3], row[4] = "has not agreed yet", "", ""
+		}
+		rows = append(rows, row)
+	}
+	if err := WriteTable(w, rows); err != nil {
+		return err
+	}
+	text := fmt.Sprintf("\nThreads: %d open, %d paused, %d resolved, %d stopped\n", s.Threads.Open, s.Threads.Paused, s.Threads.Resolved, s.Threads.Stopped)
+	if len(s.Links) == 0 {
+		text += "No project is linked. `rota link PATH` links one.\n"
+	}
+	if s.SessionNote != "" {
+		text += "Latest session note: " + terminal.Line(s.SessionNote, 400) + "\n"
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+func (p Project) row() []string {
+	row := []string{p.Name, p.ID, "not listening", "nothing yet", "never synced", p.Path}
+	if p.Listening {
+		row[2] = "listening"
+	}
+	if !p.Scanned.IsZero() {
+		row[3], row[4] = Stats(p.Shared), Minute(p.Scanned)
+	}
+	if !p.Local && p.Path != "" {
+		row[5] += " (moved, or on another machine)"
+	}
+	return row
+}
