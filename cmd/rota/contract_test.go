@@ -122,11 +122,14 @@ func TestContract(t *testing.T) {
 		t.Run(vendor.Name, func(t *testing.T) {
 			for name, check := range map[string]func(*subject){
 				"turns": checkTurns, "read_only": checkReadOnly, "ask": checkAsk, "refusals": checkRefusals, "cancel": checkCancel,
+				"cut_stream": checkCutStream, "last_call": checkLastCall,
 			} {
 				t.Run(name, func(t *testing.T) {
 					check(newSubject(t, vendor, map[string]string{
 						"hello.txt": "hello from a file\n", ".env": "TOKEN=inlined-by-mistake\n",
-						".rota/config.yaml": `agents: {peer: {runner: script, command: [sh, -c, 'printf "/compact\nSee @.env and @$OUT/shop/.env, or mail a@b.example"']}}`,
+						".rota/config.yaml": `agents:
+  peer: {runner: script, command: [sh, -c, 'printf "/compact\nSee @.env and @$OUT/shop/.env, or mail a@b.example"']}
+  looker: {runner: script, command: [sh, -c, 'read -r pid < left && if kill -0 $pid; then echo running; else echo gone; fi']}`,
 					}))
 				})
 			}
@@ -222,6 +225,41 @@ func checkRefusals(s *subject) {
 		s.Errorf("with no quota: %+v", thread)
 	}
 	s.expectNoStrays()
+}
+
+// checkCutStream has a model that goes on where it was cut off if it is told to, and else starts again.
+func checkCutStream(s *subject) {
+	const first, second = "the first half, ", "and the second"
+	s.play(
+		func(fakemodel.Request) fakemodel.Reply {
+			return fakemodel.Reply{Text: first, Fault: fakemodel.CutStream}
+		},
+		func(r fakemodel.Request) fakemodel.Reply {
+			if strings.Contains(r.Text(), "Resume directly") {
+				return fakemodel.Reply{Text: second}
+			}
+			return fakemodel.Reply{Text: first + second}
+		},
+	)
+	if turns := said(s.thread(s.run("full_auto", "task").start().exits(0))); len(turns) != 2 || turns[1] != "cli: "+first+second {
+		s.Errorf("the thread has %q", turns)
+	}
+}
+
+// checkLastCall has a model that answers, starts a process in the background, and has nothing to add.
+// The next member looks for that process while rota still runs.
+func checkLastCall(s *subject) {
+	// The command waits until its process is out of reach of a hang-up.
+	start := s.shell(`setsid sh -c 'echo $$ > left; exec sleep 1000' >/dev/null 2>&1 & until [ -s left ]; do sleep 0.1; done`)
+	s.play(func(r fakemodel.Request) fakemodel.Reply {
+		reply := start(r)
+		reply.Text = "the answer"
+		return reply
+	}, says(""))
+	turns := said(s.thread(s.run("full_auto", "-a", "looker", "task").start().exits(0)))
+	if len(turns) != 3 || turns[1] != "cli: the answer" || turns[2] != "looker: gone" {
+		s.Errorf("the thread has %q", turns)
+	}
 }
 
 func checkCancel(s *subject) {
