@@ -2,6 +2,8 @@
 package golang
 
 import (
+	"errors"
+	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/scanner"
@@ -29,6 +31,10 @@ func ModulePath(text string) string {
 func Parse(file *facts.File, text string) error {
 	positions := token.NewFileSet()
 	tree, err := parser.ParseFile(positions, "", text, parser.SkipObjectResolution)
+	if faults, ok := errors.AsType[scanner.ErrorList](err); ok && len(faults) > 0 {
+		// The message is left out, since it can quote a string that is secret.
+		err = fmt.Errorf("line %d: syntax error", faults[0].Pos.Line)
+	}
 	if tree == nil || !tree.Package.IsValid() {
 		return err
 	}

@@ -51,8 +51,19 @@ func (f *function) params() []*ir.Node { return f.node.Kid(0).From(0) }
 func (m *machine) closure(n *ir.Node, s *scope) *function {
 	fn := &function{node: n, scope: s, run: m.run, properties: &object{}}
 	m.remember(fn)
-	m.items(n.From(3), s) // Decorators.
+	m.decorate(fn, s)
 	return fn
+}
+
+// decorate returns a function's decorators, and calls those that are the project's own.
+func (m *machine) decorate(fn *function, s *scope) []value {
+	decorators := m.items(fn.node.From(3), s)
+	for _, d := range decorators {
+		if own, ok := d.(*function); ok {
+			m.invoke(own, arguments{values: []value{fn}})
+		}
+	}
+	return decorators
 }
 
 func (m *machine) history(n *ir.Node) *history {

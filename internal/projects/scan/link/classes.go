@@ -51,8 +51,7 @@ func (m *machine) defineClass(n *ir.Node, s *scope) *class {
 	for _, member := range n.Kid(1).From(0) {
 		switch {
 		case member.Is(ir.Func):
-			m.addMethod(c, member, s)
-			m.noteHandler(c, member.Text, m.items(member.From(3), body))
+			m.noteHandler(c, member.Text, m.decorate(m.addMethod(c, member, s), body))
 		case member.Is(ir.Declare):
 			c.fields[member.Text] = member
 		case member.Is(ir.Field):

@@ -24,12 +24,13 @@ type Result struct {
 	Warnings   []string
 }
 
-// Limits that real projects stay far below. They make hostile source end.
+// Limits that real projects stay far below. They make any source end.
 const (
 	stepsPerRun  = 3_000_000
 	stepsPerByte = 20
 	deepest      = 4000
 	longestList  = 10_000
+	mostPrefixes = 10_000
 	longestText  = 1000
 )
 
@@ -52,7 +53,10 @@ type machine struct {
 	// dispatched has, by name, the calls that gave a router to a method of an unknown object.
 	dispatched map[string][]arguments
 
-	endpoints  []endpoint
+	endpoints []endpoint
+	// pathless are the calls whose path was unknown, and understood those that gave one at least once.
+	pathless   []endpoint
+	understood map[place]bool
 	defaultMux *router
 	// lostMounts are routers on which something unknown was mounted.
 	lostMounts []*router
@@ -65,7 +69,8 @@ func Files(ctx context.Context, files []facts.File) (Result, error) {
 	m := &machine{
 		ctx: ctx, project: newProject(files), budget: 3 * stepsPerRun,
 		histories: map[*ir.Node]*history{}, dispatched: map[string][]arguments{}, frameworks: map[string]bool{},
-		nest: nestProject{moduleOf: map[*class]*class{}, modulePaths: map[*class]string{}},
+		understood: map[place]bool{},
+		nest:       nestProject{moduleOf: map[*class]*class{}, modulePaths: map[*class]string{}},
 	}
 	for _, file := range files {
 		m.budget += stepsPerByte * len(file.Code)
@@ -78,6 +83,7 @@ func Files(ctx context.Context, files []facts.File) (Result, error) {
 	m.limited("NestJS controllers", m.nestRoutes)
 	m.limited("Next.js routes", m.nextRoutes)
 	m.limited("the list of routes", m.listRoutes)
+	m.warnOfPathless()
 	m.declaredFrameworks()
 	m.result.Frameworks = slices.Sorted(maps.Keys(m.frameworks))
 	m.result.Warnings = slices.Compact(m.result.Warnings)

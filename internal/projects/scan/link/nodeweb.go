@@ -43,7 +43,7 @@ func (m *machine) callExpress(r *router, name string, args arguments) value {
 
 func (m *machine) use(r *router, args arguments) {
 	prefixes := []value{""}
-	if first := several(args.at(0)); len(first) > 0 && worth(first[0]) <= worth("") && (known(first[0]) || namesPath(args.node.Kid(1))) {
+	if first := several(args.at(0)); len(first) > 0 && mayBePath(first[0], args.node.Kid(1)) {
 		prefixes = first
 	}
 	for _, arg := range args.values {
@@ -56,12 +56,19 @@ func (m *machine) use(r *router, args arguments) {
 	}
 }
 
-// namesPath guesses whether an unknown first argument of use is a path, and not middleware.
+// mayBePath guesses whether the first argument of use is a path, and not middleware.
+func mayBePath(v value, n *ir.Node) bool {
+	if _, isText := v.(string); known(v) {
+		return isText
+	}
+	return v == nil && !n.Is(ir.Call) && !n.Is(ir.Import) || v == opaque && (n.Is(ir.Member) || n.Is(ir.Index)) || namesPath(n)
+}
+
 func namesPath(n *ir.Node) bool {
 	if n.Is(ir.Call) {
 		return namesPath(n.Kid(0)) || n.Kid(1).Is(ir.String) && namesPath(n.Kid(1))
 	}
-	return n != nil && (n.Op == ir.Concat || n.Op == ir.Index || n.Op == ir.Either ||
+	return n != nil && (n.Op == ir.Either ||
 		slices.ContainsFunc([]string{"prefix", "path", "base", "url", "root", "mount", "endpoint", "version"}, func(word string) bool {
 			return strings.Contains(strings.ToLower(n.Text), word)
 		}))

@@ -71,6 +71,11 @@ type endpoint struct {
 	run          *run
 }
 
+type place struct {
+	file string
+	line int
+}
+
 // constructed returns the router that a library's function makes, or nil.
 func constructed(callee external) *router {
 	switch callee {
@@ -227,9 +232,11 @@ func (m *machine) add(r *router, methods, paths value, args arguments) {
 		// Only the start of a path may be unknown.
 		path := text(p)
 		if rest := strings.TrimLeft(path, hole+"/"); strings.Contains(rest, hole) || rest == "" && strings.Contains(path, hole) && !strings.HasSuffix(path, "/") {
+			m.pathless = append(m.pathless, endpoint{file: args.unit.Path, line: int(args.node.Line), run: m.run})
 			continue
 		}
 		site := m.site(path, args)
+		m.understood[place{args.unit.Path, int(args.node.Line)}] = true
 		for _, v := range several(methods) {
 			method, ok := whole(v)
 			if method = strings.ToUpper(method); !ok || method == "ANY" {
@@ -251,7 +258,7 @@ func (m *machine) site(path string, site arguments) arguments {
 		passed := false
 		for _, v := range f.args.values {
 			s, ok := v.(string)
-			passed = passed || ok && s != "" && strings.HasSuffix(path, s) && (len(s) > 1 || s == path)
+			passed = passed || ok && s != "" && (len(s) > 1 && strings.HasSuffix(path, s) || strings.HasSuffix(" "+s, " "+path))
 		}
 		if !passed {
 			break

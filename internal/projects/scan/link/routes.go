@@ -1,6 +1,7 @@
 package link
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -41,6 +42,15 @@ func (m *machine) listRoutes() {
 	for _, at := range order {
 		if !resolved[at] {
 			m.result.Routes, resolved[at] = append(m.result.Routes, unresolved[at]...), true
+		}
+	}
+}
+
+func (m *machine) warnOfPathless() {
+	for _, e := range m.pathless {
+		if at := (place{e.file, e.line}); !m.understood[at] && !e.run.void() {
+			m.understood[at] = true
+			m.result.Warnings = append(m.result.Warnings, fmt.Sprintf("%s:%d: a route is left out, since the source does not give its path", e.file, e.line))
 		}
 	}
 }
@@ -88,6 +98,10 @@ func (m *machine) prefixes(r *router, lost map[framework]bool) []string {
 				all = append(all, text(prefix))
 			}
 		}
+	}
+	if len(all) > mostPrefixes {
+		all = all[:mostPrefixes]
+		m.result.Warnings = append(m.result.Warnings, "a router's mounts are too intricate to follow to the end, so routes may be missing")
 	}
 	if len(all) == 0 {
 		all = []string{r.prefix}

@@ -27,7 +27,7 @@ func (p *parser) statement() *ir.Node {
 // bareStatement keeps every branch, since any of them may be taken.
 func (p *parser) bareStatement() *ir.Node {
 	switch decorators := p.decorators(); {
-	case p.Sees(";"):
+	case p.Sees(";") || !p.More():
 	case p.Sees("{"):
 		return p.block()
 	case p.Sees("export"):

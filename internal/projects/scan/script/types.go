@@ -70,14 +70,11 @@ func (p *parser) dottedName() *ir.Node {
 	return name
 }
 
-// longestType bounds how far a parser looks ahead, in tokens outside brackets.
-const longestType = 2000
-
 func (p *parser) skipType() {
 	// Conditions and branches count the ? and : that conditional types still need.
 	for conditions, branches := 0, 0; ; {
-		switch isGroup := p.skipTypeOperand(); {
-		case p.Take("|", "&"), isGroup && p.Take("=>"), !p.Peek(0).First && p.Take("is"):
+		switch isParameters := p.skipTypeOperand(); {
+		case p.Take("|", "&"), isParameters && p.Take("=>"), !p.Peek(0).First && p.Take("is"):
 		case p.Take("extends"):
 			conditions++
 		case conditions > 0 && p.Take("?"):
@@ -90,30 +87,33 @@ func (p *parser) skipType() {
 	}
 }
 
-// skipTypeOperand reports whether it passed something in parentheses, which may be parameters.
-func (p *parser) skipTypeOperand() (isGroup bool) {
+// skipTypeOperand reports whether it passed what may be the parameters of a function type.
+func (p *parser) skipTypeOperand() (isParameters bool) {
 	for p.Sees("|", "&", "-", "keyof", "typeof", "readonly", "unique", "infer", "asserts", "abstract", "new", "import") {
 		p.Next()
 	}
 	if p.typeArguments(); p.Peek(0).Kind == tokens.Mark && !p.Sees("(", "[", "{", tokens.Template) {
 		return false
 	}
-	isGroup = p.Next().Is("(")
+	isParameters = p.Sees("(") && !p.Peek(1).Is("(") && !p.Peek(2).Is("|", "&", "<", ".", "[")
+	p.Next()
 	for {
 		switch {
 		case p.Take("."):
 			p.name()
 		case p.Peek(0).First || !p.Take("[") && !p.typeArguments():
-			return isGroup
+			return isParameters
 		}
-		isGroup = false
+		isParameters = false
 	}
 }
 
 // typeArguments passes <...> if that comes next and can hold types.
 func (p *parser) typeArguments() bool {
+	// This also bounds how often a token is looked at in vain.
+	const deepest = 20
 	start := p.At
-	for depth, count := 0, 0; (depth > 0 || p.Sees("<")) && p.More() && count < longestType; count++ {
+	for depth := 0; (depth > 0 || p.Sees("<")) && p.More() && depth < deepest; {
 		switch t := p.Next(); {
 		case t.Is("<"):
 			depth++
@@ -122,7 +122,7 @@ func (p *parser) typeArguments() bool {
 				return true
 			}
 		case t.Kind == tokens.Mark && !t.Is("(", "[", "{", tokens.Template, ",", ".", "|", "&", "?", ":", "=>", "=", "-"):
-			count = longestType
+			depth = deepest
 		}
 	}
 	p.At = start
