@@ -93,3 +93,13 @@ func TestWorkThatDoublesIsCutShortWithAWarning(t *testing.T) {
 		}
 	}
 }
+
+func TestCallsThatTouchNoRouterAreNotFollowedForEver(t *testing.T) {
+	text := "function f0() { f0() }\n"
+	for i := range 60 {
+		text += fmt.Sprintf("function f%d() { f%d(); f%[2]d() }\n", i+1, i)
+	}
+	if warnings := checkOdd(t, "a.js", text+"f60()"); len(warnings) > 0 {
+		t.Errorf("got warnings %q", warnings)
+	}
+}

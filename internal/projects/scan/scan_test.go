@@ -172,7 +172,7 @@ func (c *countdown) Err() error {
 
 func TestCancellingAtAnyPointFailsAndCachesNothing(t *testing.T) {
 	opts := shop(t)
-	write(t, opts.Root, "long.js", strings.Repeat("f();", 10_000))
+	write(t, opts.Root, "long.js", strings.Repeat("f()\n", 10_000))
 	for checks := int64(0); ; checks++ {
 		ctx := &countdown{}
 		ctx.Context, ctx.cancel = context.WithCancel(t.Context())
