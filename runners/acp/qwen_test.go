@@ -111,7 +111,8 @@ func FuzzQwenRecord(f *testing.F) {
 		if failure := record.take(line); failure != nil && !json.Valid(line) {
 			t.Errorf("a broken line is taken for the failure %s", failure.Kind)
 		}
-		if reply := record.reply("streamed"); !strings.HasSuffix("streamed", strings.TrimSpace(reply)) {
+		streamed := "streamed"
+		if reply := record.reply(streamed); !strings.HasSuffix(streamed, strings.TrimSpace(reply)) {
 			t.Errorf("the reply became %q", reply)
 		}
 	})

@@ -97,7 +97,7 @@ func TestAWarmProcessServesTheNextTurn(t *testing.T) {
 
 func TestWhatAToolLeavesRunningEndsWithTheTurn(t *testing.T) {
 	c := newChat(t)
-	if first := c.must("server"); c.must("tool") != first || c.must("tool") != first {
+	if first, second, third := c.must("server"), c.must("tool"), c.must("tool"); second != first || third != first {
 		t.Error("a process that the CLI started for itself made it go cold")
 	}
 	if left := c.must("background"); alive(left) || c.cleanups != 1 {
