@@ -38,8 +38,12 @@ linters:
           files: ["$all", "!**/cmd/rota/*.go", "!$test"]
           deny:
             - {pkg: github.com/rota-agents/rota/internal/cli$, desc: cli is the top layer}
+        only-cli-starts-the-web:
+          files: ["$all", "!**/internal/cli/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/rota-agents/rota/internal/web$, desc: web is a front end}
         below-app:
-          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/demo/*.go", "!$test"]
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/demo/*.go", "!**/internal/web/*.go", "!$test"]
           deny:
             - {pkg: github.com/rota-agents/rota/internal/app$, desc: only front ends use app}
         below-the-services:
@@ -52,10 +56,11 @@ linters:
         bus-and-runners-stand-alone:
           files: ["**/bus/*.go", "**/runners/**/*.go", "**/runners/*.go", "**/config/*.go", "!$test"]
           deny:
+            - {pkg: github.com/rota-agents/rota/keeper, desc: keeper is a higher layer}
             - {pkg: github.com/rota-agents/rota/threads, desc: threads is a higher layer}
             - {pkg: github.com/rota-agents/rota/bus, desc: runners and config know nothing of the bus}
         threads-know-no-runner:
-          files: ["**/threads/*.go", "**/bus/*.go", "!$test"]
+          files: ["**/threads/*.go", "**/keeper/*.go", "**/bus/*.go", "!$test"]
           deny:
             - {pkg: github.com/rota-agents/rota/runners, desc: only agents joins threads to runners}
   exclusions:
