@@ -20,8 +20,9 @@ type guest struct {
 
 // splitGuest reads project/name. A project's name may have slashes, as may a model's after a colon.
 func splitGuest(spec string) (project, name string, ok bool) {
-	at := strings.LastIndexByte(spec, '/')
-	if at < 0 || strings.ContainsAny(spec, "=:") {
+	end := strings.IndexAny(spec+"=", "=:")
+	at := strings.LastIndexByte(spec[:end], '/')
+	if at < 0 {
 		return "", "", false
 	}
 	return spec[:at], spec[at+1:], true
@@ -32,6 +33,9 @@ type offerRequest struct {
 }
 
 func (a *App) invite(ctx context.Context, project, name string) (Recruit, error) {
+	if end := strings.IndexAny(name, "=:"); end >= 0 {
+		return Recruit{}, Usagef("%s/%s has the runner and model that its own project gives it: leave out %.80q", project, name[:end], name[end:])
+	}
 	name, err := names.Agent(name)
 	if err != nil {
 		return Recruit{}, usageError{err}
@@ -50,14 +54,33 @@ func (a *App) invite(ctx context.Context, project, name string) (Recruit, error)
 	if g.project, err = threads.Named(project, peers); err != nil {
 		return Recruit{}, err
 	}
-	if err := a.checkServed(ctx, g.project, name); err != nil {
-		return Recruit{}, err
-	}
-	if err := a.Conn.Request(ctx, bus.Offer(g.project.ID, name), offerRequest{a.Threads.Project()}, &g.offer); err != nil {
+	if g.offer, err = a.askFor(ctx, g.project, name); err != nil {
 		return Recruit{}, err
 	}
 	g.offer.Speaker = threads.Speaker{Project: g.project.ID, Name: name}
 	return Recruit{Agent: config.Agent{Name: name, Runner: g.offer.Runner, Role: g.offer.Role, Approval: g.offer.Approval}, guest: g}, nil
+}
+
+// askFor returns an agent as its project offers it to this one.
+func (a *App) askFor(ctx context.Context, p threads.Project, name string) (offer threads.Agent, err error) {
+	if err = a.checkServed(ctx, p, name); err == nil {
+		err = a.Conn.Request(ctx, bus.Offer(p.ID, name), offerRequest{a.Threads.Project()}, &offer)
+	}
+	return offer, err
+}
+
+// checkGuest returns an error unless the member's project would take its turn.
+func (a *App) checkGuest(ctx context.Context, s *threads.State, m threads.Agent) error {
+	p := *s.Project(m.Project)
+	if s.Projects[0].ID != a.Threads.Project().ID {
+		// What the other will do depends on who started the thread.
+		return a.checkServed(ctx, p, m.Name)
+	}
+	offer, err := a.askFor(ctx, p, m.Name)
+	if err == nil && offer.Runner != m.Runner {
+		return Usagef("%s/%s joined the thread with %s, and now uses %s: in %[1]s, run `rota up -a %[2]s=%[3]s --expose`", p.Name, m.Name, m.Runner, offer.Runner)
+	}
+	return err
 }
 
 func (a *App) checkServed(ctx context.Context, p threads.Project, name string) error {
@@ -75,7 +98,7 @@ func (a *App) checkServed(ctx context.Context, p threads.Project, name string) e
 func (a *App) CheckGuests(ctx context.Context, s *threads.State) error {
 	for _, m := range s.Members {
 		if m.Project != a.Threads.Project().ID && m.Runner != threads.External {
-			if err := a.checkServed(ctx, *s.Project(m.Project), m.Name); err != nil {
+			if err := a.checkGuest(ctx, s, m.Agent); err != nil {
 				return err
 			}
 		}
@@ -118,7 +141,7 @@ func (a *App) unservedFloor(ctx context.Context, id string) error {
 	head, _ := a.Threads.Head(ctx, id)
 	for _, g := range head.State.Grants {
 		if g.Worker == "" && g.Member.Project != a.Threads.Project().ID && head.State.Actor(g).Runner != threads.External {
-			return a.checkServed(ctx, *head.State.Project(g.Member.Project), g.Member.Name)
+			return a.checkGuest(ctx, &head.State, head.State.Member(g.Member).Agent)
 		}
 	}
 	return nil

@@ -6,9 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
+	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/approval"
 	"github.com/rota-agents/rota/internal/clip"
 	"github.com/rota-agents/rota/internal/events"
 	"github.com/rota-agents/rota/internal/handoff"
@@ -44,7 +49,7 @@ func (a *App) Handoff(ctx context.Context, note handoff.Note, autoAct bool) (mir
 	}
 	note.Files = found.Files
 	for given, fallback := range map[*[]string][]string{&note.Shipped: found.Shipped, &note.Open: found.Open, &note.First: found.First} {
-		if len(*given) == 0 {
+		if *given = slices.DeleteFunc(*given, func(item string) bool { return strings.TrimSpace(item) == "" }); len(*given) == 0 {
 			*given = fallback
 		}
 	}
@@ -78,7 +83,7 @@ func (a *App) noteOutcome(ctx context.Context, n *handoff.Note, head threads.Rec
 	s := &head.State
 	switch {
 	case s.Status == threads.Resolved:
-		n.Shipped = append(n.Shipped, fmt.Sprintf("Thread %s, %q: %s", s.ID, s.Subject, cmp.Or(s.Detail, s.Standing())))
+		n.Shipped = append(n.Shipped, fmt.Sprintf("Thread %s, %q, was resolved: %s", s.ID, s.Subject, quote(cmp.Or(s.Detail, s.Standing()))))
 	case s.Unanswered():
 		n.Open = append(n.Open, fmt.Sprintf("Session %s, %q, was cut off: `rota resume %[1]s`", s.ID, s.Subject))
 	case s.Solo || s.Reason == threads.ReasonRounds:
@@ -86,11 +91,19 @@ func (a *App) noteOutcome(ctx context.Context, n *handoff.Note, head threads.Rec
 		if err != nil {
 			return err
 		}
-		n.Shipped = append(n.Shipped, fmt.Sprintf("%q ended with: %s", s.Subject, clip.Middle(turns[0].Text, 600)))
+		n.Shipped = append(n.Shipped, fmt.Sprintf("%q ended with: %s", s.Subject, quote(turns[0].Text)))
 	case s.Status == threads.Stopped:
-		n.Open = append(n.Open, fmt.Sprintf("Thread %s, %q, is %s. %s", s.ID, s.Subject, s.Standing(), s.Detail))
+		n.Open = append(n.Open, fmt.Sprintf("Thread %s, %q, is %s. %s", s.ID, s.Subject, s.Standing(), quote(s.Detail)))
 	}
 	return nil
+}
+
+// quote keeps what agents wrote on one line, where it cannot pose as a section of the note.
+func quote(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strconv.Quote(strings.Join(strings.Fields(clip.Middle(text, 600)), " "))
 }
 
 func (a *App) noteOpen(ctx context.Context, n *handoff.Note, head threads.Record) error {
@@ -112,17 +125,28 @@ func (a *App) noteOpen(ctx context.Context, n *handoff.Note, head threads.Record
 	return err
 }
 
-// Handover returns the latest session note as a session that began at a time is to see it, or "".
-func (a *App) Handover(ctx context.Context, session string, began time.Time) (string, error) {
+// Handover returns the session note that an agent is to see in a turn, or "". That is the latest,
+// if it was written before the thread began and the thread is this project's own.
+func (a *App) Handover(ctx context.Context, turn agents.Assignment) (string, error) {
+	thread := &turn.Floor.Head.State
+	if thread.Projects[0].ID != a.Threads.Project().ID {
+		return "", nil
+	}
 	note, err := a.Mirror.SessionNote("")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		a.warnOnce("the latest session note cannot be read: " + err.Error())
 	}
-	if age := began.Sub(note.Written); note.Text == "" || age < 0 || age > noteLife {
+	if age := thread.Created.Sub(note.Written); note.Text == "" || age < 0 || age > noteLife {
 		return "", nil
 	}
-	mayAct, err := a.takeLeave(ctx, a.leaveFor(note), session)
-	return handoff.Present(note.Path, note.Text, note.Written, mayAct), err
+	mayAct := false
+	// The leave is not wasted on a reader, nor taken by a thread that an agent started.
+	if turn.Floor.Actor.Approval != approval.ReadOnly && thread.Parent == "" {
+		if mayAct, err = a.takeLeave(ctx, a.leaveFor(note), turn.Session); err != nil {
+			return "", err
+		}
+	}
+	return handoff.Present(note.Path, note.Text, note.Written, mayAct), nil
 }
 
 func (a *App) takeLeave(ctx context.Context, topic bus.Topic, session string) (bool, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/projects"
 	"github.com/rota-agents/rota/internal/projects/links"
+	"github.com/rota-agents/rota/internal/projects/shared"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -20,13 +20,34 @@ func (a *App) registry() links.Registry { return links.Registry{Conn: a.Conn} }
 
 // Register makes the project's name and folder known to the others.
 func (a *App) Register(ctx context.Context) error {
-	own := links.Profile{Project: a.Threads.Project(), Root: a.Root}
+	_, err := a.register(ctx)
+	return err
+}
+
+// register reports whether this folder speaks for the project. A further work tree or a copy does
+// so only once the first is gone.
+func (a *App) register(ctx context.Context) (speaks bool, err error) {
+	own := a.profile()
 	stored, err := a.registry().Profile(ctx, own.ID)
-	// A further work tree speaks for the repository only once the first is gone.
-	if err != nil || stored.Root != a.Root && isAt(stored) && projects.IsLinkedWorkTree(a.Root) {
-		return err
+	switch {
+	case err != nil:
+		return false, err
+	case stored.Root == a.Root || !isAt(stored):
+	case projects.IDFile(stored.Root) != projects.IDFile(a.Root):
+		a.warnOnce(copyNotice(a.Root, stored.Root))
+		return false, nil
+	case projects.IsLinkedWorkTree(a.Root):
+		return false, nil
 	}
-	return a.registry().Register(ctx, own)
+	return true, a.registry().Register(ctx, own)
+}
+
+func copyNotice(copied, original string) string {
+	return fmt.Sprintf("%s is a copy of %s, so they count as one project: delete %s to make it another", copied, original, projects.IDFile(copied))
+}
+
+func (a *App) profile() links.Profile {
+	return links.Profile{Project: a.Threads.Project(), Root: a.Root, Home: string(a.Home)}
 }
 
 // isAt reports whether a project is on this machine, in the folder that it last named.
@@ -74,32 +95,41 @@ func (a *App) openPeer(root string) (*App, error) {
 	return peer, err
 }
 
-// localPeers opens those of the linked projects that are on this machine, and warns of any that cannot be.
+// localPeers opens those of the linked projects that are the user's on this machine, and warns of
+// any that cannot be. An agent's turn stays out of other checkouts.
 func (a *App) localPeers(linked []links.Link) (peers []*App) {
 	for _, l := range linked {
-		if !isAt(l.Profile) {
-			continue
-		}
-		if peer, err := a.openPeer(l.Root); err != nil {
-			a.Warn(fmt.Sprintf("the files of %s are not brought up to date: %v", l.Name, err))
-		} else {
-			peers = append(peers, peer)
+		switch {
+		case a.Grant != "" || l.Home != string(a.Home):
+		case isAt(l.Profile):
+			if peer, err := a.openPeer(l.Root); err != nil {
+				a.Warn(fmt.Sprintf("the files of %s are not brought up to date: %v", l.Name, err))
+			} else {
+				peers = append(peers, peer)
+			}
+		case a.Config.Bus.URL == "":
+			a.Warn(fmt.Sprintf("%s is no longer in %s: run `rota sync` where it is now, or `rota unlink %s` here", l.Name, l.Root, l.ID))
 		}
 	}
 	return peers
 }
 
-// folderOf returns the root of the project that an argument names by path, or "" if it is no path.
-func folderOf(target string) (string, error) {
-	if _, err := os.Stat(target); err != nil && !strings.HasPrefix(target, ".") && !strings.HasPrefix(target, "/") {
-		return "", nil //nolint:nilerr // It is a name.
-	}
+// folderOf returns the root of the project that an argument names by path, or "" if it is a name.
+func (a *App) folderOf(target string) (string, error) {
 	dir, err := projects.Resolve(target)
 	if err == nil {
 		dir, err = projects.FindRoot(dir, "")
 	}
-	if err != nil {
+	// A name may also be that of a file or folder in this project.
+	plainlyPath := strings.HasPrefix(target, ".") || filepath.IsAbs(target)
+	switch {
+	case !plainlyPath && (err != nil || dir == a.Root):
+		return "", nil
+	case err != nil:
 		return "", Usagef("%w: give the other project's folder, or its name", err)
+	case dir != a.Root && !projects.IsRoot(dir) && strings.HasPrefix(a.Root, strings.TrimSuffix(dir, "/")+"/"):
+		// With a .rota/ it would become the root of every plain folder below it.
+		return "", Usagef("%s is no project, only a folder above this one: give the other project's folder", dir)
 	}
 	return dir, nil
 }
@@ -114,14 +144,22 @@ func (a *App) Link(ctx context.Context, target string) (links.Link, error) {
 	switch {
 	case err != nil:
 		return links.Link{}, err
+	case other.ID == own.ID && peer != nil && projects.IDFile(peer.Root) != projects.IDFile(a.Root):
+		return links.Link{}, Usagef("%s", copyNotice(peer.Root, a.Root))
 	case other.ID == own.ID:
 		return links.Link{}, Usagef("%s is part of this project, %s: link another repository", target, own.Name)
 	case peer != nil:
-		if err := errors.Join(peer.Register(ctx), a.registry().Agree(ctx, other, own)); err != nil {
-			return links.Link{}, err
+		err = peer.agreeAsFolder(ctx, own)
+	case other.ID == "":
+		// If the other is running the same command just now, one of the two must see the other's half.
+		if err = a.registry().Agree(ctx, own, other); err == nil {
+			other, _, err = a.findProject(ctx, target)
 		}
 	}
-	if err := a.registry().Agree(ctx, own, other); err != nil {
+	if err == nil {
+		err = a.registry().Agree(ctx, own, other)
+	}
+	if err != nil {
 		return links.Link{}, err
 	}
 	all, err := a.registry().Links(ctx, own.ID)
@@ -134,9 +172,21 @@ func (a *App) Link(ctx context.Context, target string) (links.Link, error) {
 	return all[i], nil
 }
 
+// agreeAsFolder agrees for a project that was named by its path. If somebody else uses that, its profile stays theirs.
+func (a *App) agreeAsFolder(ctx context.Context, with threads.Project) error {
+	stored, err := a.registry().Profile(ctx, a.Threads.Project().ID)
+	if err == nil && (!isAt(stored) || stored.Home == string(a.Home)) {
+		err = a.Register(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return a.registry().Agree(ctx, a.Threads.Project(), with)
+}
+
 // findProject returns an App too if target is a folder.
 func (a *App) findProject(ctx context.Context, target string) (threads.Project, *App, error) {
-	root, err := folderOf(target)
+	root, err := a.folderOf(target)
 	if err != nil {
 		return threads.Project{}, nil, err
 	}
@@ -163,7 +213,7 @@ func (a *App) findProject(ctx context.Context, target string) (threads.Project, 
 		return found, nil, err
 	case strings.EqualFold(target, a.Config.Name):
 		return a.Threads.Project(), nil, nil
-	case a.Config.Bus.URL == "" || strings.TrimSpace(target) == "":
+	case a.Config.Bus.URL == "" || strings.TrimSpace(target) == "" || strings.HasSuffix(target, "/"):
 		return found, nil, Usagef("there is no folder or project called %.80q: give the other project's path, as in rota link ../shop-web", target)
 	}
 	// On a shared bus one of the two has to come first.
@@ -176,24 +226,32 @@ func (a *App) Unlink(ctx context.Context, target string) (links.Link, error) {
 	if err != nil {
 		return links.Link{}, err
 	}
-	link, err := findLink(all, target)
+	link, err := a.findLink(all, target)
 	if err == nil {
 		err = a.registry().Unlink(ctx, a.Threads.Project().ID, link.Project)
 	}
 	if err != nil {
 		return link, err
 	}
-	for _, side := range append(a.localPeers([]links.Link{link}), a) {
-		err = errors.Join(err, side.writeShared(ctx, false))
+	sides := []*App{a}
+	if !link.Pending && isAt(link.Profile) {
+		sides = append(sides, a.localPeers([]links.Link{link})...)
+	}
+	for _, side := range sides {
+		own, sideErr := shared.Load(ctx, a.Conn, side.Threads.Project())
+		if sideErr == nil {
+			sideErr = side.writeShared(ctx, own, true)
+		}
+		err = errors.Join(err, sideErr)
 	}
 	return link, err
 }
 
-func findLink(all []links.Link, target string) (links.Link, error) {
+func (a *App) findLink(all []links.Link, target string) (links.Link, error) {
 	// The folder may be gone, so its path is compared too.
 	path, _ := filepath.Abs(target)
 	id := ""
-	if root, _ := folderOf(target); root != "" {
+	if root, _ := a.folderOf(target); root != "" {
 		id = projects.StoredID(root)
 	}
 	i := slices.IndexFunc(all, func(l links.Link) bool { return l.Root == path || id != "" && l.ID == id })

@@ -171,7 +171,7 @@ func (r *roster) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, 
 		return agents.Agent{}, runners.Failf(runners.FailInvalid, "%v", err)
 	}
 	agent := agents.Agent{Runner: runner, ReadOnly: settings.Approval == approval.ReadOnly, Instructions: settings.Instructions}
-	if agent.Context, err = r.app.standingContext(ctx, settings.KeeperTags, &a.Floor.Head.State); err != nil {
+	if agent.Context, err = r.app.standingContext(ctx, settings.KeeperTags, a); err != nil {
 		return agents.Agent{}, err
 	}
 	label := checkpoint.Label{Session: a.Session, Thread: a.Floor.Head.State.ID, Agent: actor.Name, Nth: a.Floor.Member.Taken}

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/keeper"
-	"github.com/rota-agents/rota/threads"
 )
 
 // standingContext is what an agent is shown at each turn besides the thread.
-func (a *App) standingContext(ctx context.Context, tags []string, thread *threads.State) (string, error) {
-	handoff, err := a.Handover(ctx, thread.Root, thread.Created)
+func (a *App) standingContext(ctx context.Context, tags []string, turn agents.Assignment) (string, error) {
+	handoff, err := a.Handover(ctx, turn)
 	if err != nil {
 		return "", err
 	}

@@ -19,7 +19,7 @@ func (a *App) Status(ctx context.Context) (view.Status, error) {
 		return view.Status{}, err
 	}
 	status := view.Status{Links: make([]view.Link, len(all)), Threads: view.CountThreads(heads)}
-	status.Project, err = a.describe(ctx, links.Profile{Project: own, Root: a.Root})
+	status.Project, err = a.describe(ctx, a.profile())
 	for i := 0; i < len(all) && err == nil; i++ {
 		if status.Links[i] = view.LinkOf(all[i]); !all[i].Pending {
 			status.Links[i].Project, err = a.describe(ctx, all[i].Profile)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"time"
 
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/events"
@@ -19,8 +20,6 @@ import (
 type SyncOptions struct {
 	// Full trusts no file to be unchanged.
 	Full bool
-	// Introduce makes a file for agents' instructions where a linked project has none.
-	Introduce bool
 }
 
 // A SyncReport is what was taken in from files, and what this project shares.
@@ -40,10 +39,11 @@ func (a *App) Sync(ctx context.Context, opts SyncOptions) (SyncReport, error) {
 		return report, err
 	}
 	sides := append([]*App{a}, a.localPeers(linked)...)
+	contexts := map[*App]shared.Context{}
 	for _, side := range sides {
-		published, shareErr := side.share(ctx, opts.Full)
-		if side == a {
-			report.Shared = published.Stats()
+		own, shareErr := side.share(ctx, opts.Full)
+		if shareErr == nil {
+			contexts[side] = own
 		}
 		taken, syncErr := side.Mirror.Sync(ctx, opts.Full)
 		report.Add(taken)
@@ -51,23 +51,41 @@ func (a *App) Sync(ctx context.Context, opts SyncOptions) (SyncReport, error) {
 	}
 	// Each now gets what the later ones had.
 	for _, side := range sides {
-		err = errors.Join(err, side.Mirror.CatchUp(ctx), side.writeShared(ctx, opts.Introduce))
+		err = errors.Join(err, side.Mirror.CatchUp(ctx))
+		if own, scanned := contexts[side]; scanned {
+			err = errors.Join(err, side.writeShared(ctx, own, false))
+		}
 	}
+	report.Shared = contexts[a].Stats()
 	return report, err
 }
 
-// KeepShared is a [Part] that publishes the project's context, if it has links, and brings in theirs.
+const sharePeriod = 30 * time.Second
+
+// KeepShared is a [Part] that publishes the project's context while it has links, and brings in theirs.
 func (a *App) KeepShared(ctx context.Context) error {
-	peers, err := a.Peers(ctx)
-	if err == nil && len(peers) > 0 {
-		if _, err = a.share(ctx, false); err == nil {
-			err = a.writeShared(ctx, false)
+	for {
+		if err := a.refreshShared(ctx); err != nil && ctx.Err() == nil {
+			a.warnOnce("the shared context is not up to date: " + err.Error())
+		}
+		select {
+		case <-time.After(sharePeriod):
+		case <-ctx.Done():
+			return nil
 		}
 	}
-	if err != nil && ctx.Err() == nil {
-		a.Warn("the shared context is not up to date: " + err.Error())
+}
+
+func (a *App) refreshShared(ctx context.Context) error {
+	peers, err := a.Peers(ctx)
+	if err != nil || len(peers) == 0 && !a.workspace().Introduced() {
+		return err
 	}
-	return nil
+	own, err := a.share(ctx, false)
+	if err != nil {
+		return err
+	}
+	return a.writeShared(ctx, own, false)
 }
 
 func (a *App) scan(ctx context.Context, full bool) (shared.Context, error) {
@@ -84,7 +102,7 @@ func (a *App) scan(ctx context.Context, full bool) (shared.Context, error) {
 	}
 	if found.Parsed > 0 {
 		for _, warning := range found.Warnings {
-			a.Warn(warning)
+			a.warnOnce(warning)
 		}
 	}
 	return shared.Of(a.Config.Name, found, a.Redact), nil
@@ -97,32 +115,23 @@ func userIgnoreFile() string {
 	return ""
 }
 
+// share returns this folder's context, and publishes it if the folder speaks for the project.
 func (a *App) share(ctx context.Context, full bool) (shared.Context, error) {
-	if err := a.Register(ctx); err != nil {
+	speaks, err := a.register(ctx)
+	if err != nil {
 		return shared.Context{}, err
 	}
 	own, err := a.scan(ctx, full)
-	if err != nil {
+	if err != nil || !speaks {
 		return own, err
 	}
 	return shared.Publish(ctx, a.Conn, a.Threads.Project(), own)
 }
 
-// SharingPeers returns the linked projects with what they have published.
-func (a *App) SharingPeers(ctx context.Context) ([]shared.Peer, error) {
-	linked, err := a.registry().Linked(ctx, a.Threads.Project().ID)
-	peers := make([]shared.Peer, len(linked))
-	for i := 0; i < len(linked) && err == nil; i++ {
-		peers[i].Link = linked[i]
-		peers[i].Context, err = shared.Load(ctx, a.Conn, linked[i].Project)
-	}
-	return peers, err
-}
-
 // Contexts returns this project's context as it is now, and then those that the linked ones have published.
 func (a *App) Contexts(ctx context.Context) ([]shared.Context, error) {
 	own, err := a.scan(ctx, false)
-	peers, peersErr := a.SharingPeers(ctx)
+	peers, peersErr := shared.Peers(ctx, a.Conn, a.Threads.Project())
 	all := []shared.Context{own}
 	for _, p := range peers {
 		all = append(all, p.Context)
@@ -130,14 +139,20 @@ func (a *App) Contexts(ctx context.Context) ([]shared.Context, error) {
 	return all, errors.Join(err, peersErr)
 }
 
-func (a *App) writeShared(ctx context.Context, introduce bool) error {
-	own, err := shared.Load(ctx, a.Conn, a.Threads.Project())
-	peers, peersErr := a.SharingPeers(ctx)
-	if err := errors.Join(err, peersErr); err != nil {
+func (a *App) workspace() shared.Workspace {
+	return shared.Workspace{Root: a.Root, Name: a.Config.Name, ThreadsDir: a.Config.Threads.Dir}
+}
+
+// writeShared leaves alone a block that came with a clone, unless a link has just ended.
+func (a *App) writeShared(ctx context.Context, own shared.Context, unlinked bool) error {
+	peers, err := shared.Peers(ctx, a.Conn, a.Threads.Project())
+	if err != nil {
 		return err
 	}
-	return errors.Join(
-		shared.WriteMemory(a.Root, version.String(), own, peers),
-		shared.Workspace{Root: a.Root, Name: a.Config.Name, ThreadsDir: a.Config.Threads.Dir}.Introduce(peers, introduce),
-	)
+	if w := a.workspace(); len(peers) > 0 {
+		err = w.Introduce(peers)
+	} else if unlinked || w.Introduced() {
+		err = w.Withdraw()
+	}
+	return errors.Join(err, shared.WriteMemory(a.Root, version.String(), own, peers))
 }

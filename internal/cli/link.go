@@ -24,7 +24,7 @@ func (c *cli) linkCommand() *cobra.Command {
 			} else {
 				c.screen.Notef("Linked %s with %s.", c.app.Config.Name, link.Name)
 			}
-			if _, err = c.app.Sync(ctx, app.SyncOptions{Introduce: true}); err != nil || !asJSON {
+			if _, err = c.app.Sync(ctx, app.SyncOptions{}); err != nil || !asJSON {
 				return err
 			}
 			return c.printJSON(view.LinkOf(link))

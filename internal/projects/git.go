@@ -2,6 +2,7 @@ package projects
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -45,6 +46,18 @@ func commonDir(root string) string {
 
 // IsLinkedWorkTree reports whether root was made by "git worktree add".
 func IsLinkedWorkTree(root string) bool { return gitDir(root) != commonDir(root) }
+
+// DefaultName is what a project is called unless its settings say otherwise: after its folder, and
+// in a further work tree after the repository's.
+func DefaultName(root string) string {
+	if common := commonDir(root); common != gitDir(root) {
+		// A bare repository is shop.git, or a hidden folder in shop.
+		if root = strings.TrimSuffix(common, ".git"); strings.HasPrefix(filepath.Base(common), ".") {
+			root = filepath.Dir(common)
+		}
+	}
+	return cmp.Or(strings.Trim(filepath.Base(root), "/"), "root")
+}
 
 // pointer follows a file that holds a prefix and then the path of an existing folder.
 func pointer(file, prefix string) (string, bool) {

@@ -49,12 +49,16 @@ func ID(root string) (string, error) {
 
 // StoredID returns the id that a folder has, or "". It makes none.
 func StoredID(root string) string {
-	path := filepath.Join(root, idInRoot)
-	if common := commonDir(root); common != "" && isFile(filepath.Join(common, idInGit)) {
-		path = filepath.Join(common, idInGit)
-	}
-	id, _ := readID(path)
+	id, _ := readID(IDFile(root))
 	return id
+}
+
+// IDFile is where a folder's id is, if it has one. The work trees of a repository have the same.
+func IDFile(root string) string {
+	if common := commonDir(root); common != "" && isFile(filepath.Join(common, idInGit)) {
+		return filepath.Join(common, idInGit)
+	}
+	return filepath.Join(root, idInRoot)
 }
 
 func idFromGit(root, common string) (string, error) {

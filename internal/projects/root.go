@@ -40,7 +40,7 @@ func FindRoot(cwd, override string) (string, error) {
 		return "", fmt.Errorf("the current folder: %w", err)
 	}
 	for dir := start; ; dir = filepath.Dir(dir) {
-		if isDir(filepath.Join(dir, Dir)) || isWorkTree(dir) {
+		if IsRoot(dir) {
 			return dir, nil
 		}
 		if dir == filepath.Dir(dir) {
@@ -48,6 +48,9 @@ func FindRoot(cwd, override string) (string, error) {
 		}
 	}
 }
+
+// IsRoot reports whether a folder has .rota/ or is the top of a git work tree.
+func IsRoot(dir string) bool { return isDir(filepath.Join(dir, Dir)) || isWorkTree(dir) }
 
 // Resolve returns the one spelling of an existing folder: absolute, without symbolic links.
 func Resolve(dir string) (string, error) {

@@ -20,6 +20,8 @@ type Profile struct {
 	threads.Project
 	// Root is its folder, on whichever machine that is.
 	Root string `json:"root"`
+	// Home is the ROTA_HOME that it was used with, which says whose it is.
+	Home string `json:"home"`
 }
 
 // A Link is one that a project has agreed to.

@@ -1,6 +1,7 @@
 package shared
 
 import (
+	"bytes"
 	_ "embed" // for the protocol
 	"errors"
 	"fmt"
@@ -35,28 +36,46 @@ type Workspace struct {
 	Root, Name, ThreadsDir string
 }
 
-// Introduce puts the "Connected Workspaces" block into the agents' files, or takes it out if there
-// are no peers. With create, it makes a file if there is none.
-func (w Workspace) Introduce(peers []Peer, create bool) (err error) {
-	block := ""
-	if len(peers) > 0 {
-		block, err = w.block(peers), w.writeProtocol()
-	} else if err = os.Remove(filepath.Join(w.Root, protocolFile)); errors.Is(err, fs.ErrNotExist) {
-		err = nil
+// Introduced reports whether the block was put here. One that came with a clone was not.
+func (w Workspace) Introduced() bool {
+	_, err := os.Lstat(filepath.Join(w.Root, protocolFile))
+	return err == nil
+}
+
+// Introduce puts the "Connected Workspaces" block into the agents' files. If there is none it makes
+// one, but only the first time, and not in a further work tree.
+func (w Workspace) Introduce(peers []Peer) error {
+	block, first := w.block(peers), !w.Introduced()
+	if err := w.writeProtocol(); err != nil {
+		return err
 	}
+	found, err := w.setBlocks(block)
+	if found || !first || projects.IsLinkedWorkTree(w.Root) {
+		return err
+	}
+	if err := atomicfile.Create(filepath.Join(w.Root, agentFiles[0]), []byte(block), 0o644); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// Withdraw undoes [Workspace.Introduce].
+func (w Workspace) Withdraw() error {
+	if _, err := w.setBlocks(""); err != nil || !w.Introduced() {
+		return err
+	}
+	return os.Remove(filepath.Join(w.Root, protocolFile))
+}
+
+func (w Workspace) setBlocks(block string) (found bool, err error) {
 	for _, name := range agentFiles {
 		// One of them is often a link to another. A link that leaves the project is not followed.
-		path, statErr := filepath.EvalSymlinks(filepath.Join(w.Root, name))
-		if info, _ := os.Stat(path); statErr == nil && info != nil && info.Mode().IsRegular() && w.holds(path) {
-			create, err = false, errors.Join(err, setBlock(path, block, info.Mode().Perm()))
+		path, linkErr := filepath.EvalSymlinks(filepath.Join(w.Root, name))
+		if info, _ := os.Stat(path); linkErr == nil && info != nil && info.Mode().IsRegular() && w.holds(path) {
+			found, err = true, errors.Join(err, setBlock(path, block, info.Mode().Perm()))
 		}
 	}
-	if create && block != "" {
-		if createErr := atomicfile.Create(filepath.Join(w.Root, agentFiles[0]), []byte(block), 0o644); !errors.Is(createErr, fs.ErrExist) {
-			err = errors.Join(err, createErr)
-		}
-	}
-	return err
+	return found, err
 }
 
 func (w Workspace) holds(path string) bool {
@@ -77,7 +96,7 @@ func (w Workspace) block(peers []Peer) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n## Connected Workspaces\n\nThis project, `%s`, is linked through rota with:\n\n", blockStart, label(w.Name))
 	for _, p := range peers {
-		fmt.Fprintf(&b, "- `%s`\n", label(p.Name))
+		fmt.Fprintf(&b, "- `%s`\n", label(p.Context.Project))
 	}
 	fmt.Fprintf(&b, "\nTheir routes, types and schemas are in `%s/`, and `%s/_index.md` lists the threads with their agents.\n", MemoryDir, label(w.ThreadsDir))
 	fmt.Fprintf(&b, "Read `%s` before you use either.\n%s\n", protocolFile, blockEnd)
@@ -105,7 +124,8 @@ func setBlock(path, block string, perm fs.FileMode) error {
 		return fmt.Errorf("%s is left as it is, because %w", path, err)
 	case text == string(data):
 		return nil
-	case text == "" && filepath.Base(path) == agentFiles[0] && strings.HasPrefix(string(data), blockStart):
+	case text == "" && filepath.Base(path) == agentFiles[0] && bytes.HasSuffix(data, []byte("\n")):
+		// rota made it. In a file that was there but empty, the block has no line end.
 		return os.Remove(path)
 	}
 	return atomicfile.Write(path, []byte(text), perm)
@@ -117,32 +137,48 @@ func withBlock(text, block string) (string, error) {
 	if strings.ContainsRune(text, 0) && block != "" {
 		return "", errors.New("it is not UTF-8: save it as that")
 	}
-	eol := "\n"
-	if strings.Contains(text, "\r\n") {
-		eol, block = "\r\n", strings.ReplaceAll(block, "\n", "\r\n")
-	}
 	start, end, open := findBlock(text)
 	switch {
-	case start < 0 && (block == "" || text == ""):
-		return text + block, nil
+	case start < 0 && block == "":
+		return text, nil
 	case start < 0 && open:
 		return "", errors.New("it ends inside a code block: close that")
-	case start < 0 && !strings.HasSuffix(text, "\n"):
-		return text + eol + eol + strings.TrimSuffix(block, eol), nil
 	case start < 0:
-		return text + eol + block, nil
+		return appendBlock(text, block), nil
 	case end < 0:
 		return "", errors.New("it has " + blockStart + " without " + blockEnd + ": add the one, or remove the other")
 	}
-	before, after := text[:start], text[end:]
-	if !strings.HasSuffix(text[:end], "\n") {
+	before, old := text[:start], text[start:end]
+	// A merge can leave a second block.
+	after, err := withBlock(text[end:], "")
+	eol := lineEndOf(old)
+	if block = strings.ReplaceAll(block, "\n", eol); !strings.HasSuffix(old, "\n") {
 		if block = strings.TrimSuffix(block, eol); block == "" {
 			before = strings.TrimSuffix(strings.TrimSuffix(before, eol), eol)
 		}
-	} else if block == "" && strings.HasSuffix(before, eol+eol) {
+	} else if block == "" && strings.HasSuffix(before, "\n"+eol) {
 		before = strings.TrimSuffix(before, eol)
 	}
-	return before + block + after, nil
+	return before + block + after, err
+}
+
+// appendBlock ends the block without a line end if the text has none, which is how that is remembered.
+func appendBlock(text, block string) string {
+	eol := lineEndOf(text)
+	switch block = strings.ReplaceAll(block, "\n", eol); {
+	case text == "":
+		return strings.TrimSuffix(block, eol)
+	case strings.HasSuffix(text, "\n"):
+		return text + eol + block
+	}
+	return text + eol + eol + strings.TrimSuffix(block, eol)
+}
+
+func lineEndOf(text string) string {
+	if strings.Contains(text, "\r\n") {
+		return "\r\n"
+	}
+	return "\n"
 }
 
 // findBlock returns -1 for a marker that is missing. Those in code are only examples.
@@ -157,6 +193,9 @@ func findBlock(text string) (start, end int, endsInCode bool) {
 			start = at
 		case strings.EqualFold(marker, blockEnd) && start >= 0:
 			return start, at + len(line), false
+		case strings.HasPrefix(line, blockEnd) && start >= 0:
+			// Somebody appended to a file without a last line end.
+			return start, at + len(blockEnd), false
 		}
 		at += len(line)
 	}

@@ -7,9 +7,11 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/projects/links"
 	"github.com/rota-agents/rota/internal/projects/scan"
 	"github.com/rota-agents/rota/threads"
 )
@@ -40,18 +42,64 @@ func (c Context) Stats() Stats { return Stats{len(c.Routes), len(c.Types), len(c
 func Of(project string, found scan.Result, redact func(string) string) Context {
 	c := Context{project, time.Now().UTC().Truncate(time.Millisecond), found.Frameworks, found.Languages, found.Routes, found.Types, found.Schemas}
 	for i, r := range c.Routes {
-		c.Routes[i].Source, c.Routes[i].Path = project, redact(r.Path)
-	}
-	for i, t := range c.Types {
-		c.Types[i].Source, c.Types[i].Definition = project, redact(t.Definition)
-	}
-	for i, s := range c.Schemas {
-		c.Schemas[i].Source, c.Schemas[i].Shape = project, slices.Clone(s.Shape)
-		for j, field := range s.Shape {
-			c.Schemas[i].Shape[j].Text = redact(field.Text)
+		c.Routes[i].Path, c.Routes[i].Params = redact(r.Path), slices.Clone(r.Params)
+		for j, param := range r.Params {
+			c.Routes[i].Params[j] = redact(param)
 		}
 	}
+	for i, t := range c.Types {
+		c.Types[i].Definition = redact(t.Definition)
+	}
+	for i, s := range c.Schemas {
+		c.Schemas[i].Shape = slices.Clone(s.Shape)
+		for j, field := range s.Shape {
+			c.Schemas[i].Shape[j].Name, c.Schemas[i].Shape[j].Text = redact(field.Name), redact(field.Text)
+		}
+	}
+	c.rename(project)
 	return c
+}
+
+func (c *Context) rename(project string) {
+	c.Project = project
+	for i := range c.Routes {
+		c.Routes[i].Source = project
+	}
+	for i := range c.Types {
+		c.Types[i].Source = project
+	}
+	for i := range c.Schemas {
+		c.Schemas[i].Source = project
+	}
+}
+
+// A Peer is a linked project with what it shares.
+type Peer struct {
+	links.Link
+	// Context has the project's name, followed by its id if another is called the same.
+	Context Context
+}
+
+// Peers returns the projects that own is linked with.
+func Peers(ctx context.Context, conn *bus.Conn, own threads.Project) ([]Peer, error) {
+	linked, err := links.Registry{Conn: conn}.Linked(ctx, own.ID)
+	if err != nil {
+		return nil, err
+	}
+	peers, all := make([]Peer, len(linked)), append(links.ProjectsOf(linked), own)
+	for i, l := range linked {
+		published, err := Load(ctx, conn, l.Project)
+		if err != nil {
+			return nil, err
+		}
+		name := l.Name
+		if slices.ContainsFunc(all, func(p threads.Project) bool { return p.ID != l.ID && strings.EqualFold(p.Name, l.Name) }) {
+			name += " (" + l.ID + ")"
+		}
+		published.rename(name)
+		peers[i] = Peer{l, published}
+	}
+	return peers, nil
 }
 
 // Load returns what a project has published.

@@ -12,18 +12,11 @@ import (
 
 	"github.com/rota-agents/rota/internal/atomicfile"
 	"github.com/rota-agents/rota/internal/projects"
-	"github.com/rota-agents/rota/internal/projects/links"
 	"github.com/rota-agents/rota/internal/projects/scan"
 )
 
 // MemoryDir is the folder of the snapshot files, from a project's root.
 const MemoryDir = projects.Dir + "/memory"
-
-// A Peer is a linked project with what it shares.
-type Peer struct {
-	links.Link
-	Context Context
-}
 
 // These are grome's shapes. Programs rely on them: fields may be added, never changed.
 type (

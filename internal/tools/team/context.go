@@ -19,6 +19,12 @@ type contextArgs struct {
 	Offset  int    `json:"offset,omitempty"`
 }
 
+// asksFor also takes either half of "name (id)", which is what projects with one name are called.
+func (args contextArgs) asksFor(project string) bool {
+	name, id, _ := strings.Cut(strings.TrimSuffix(project, ")"), " (")
+	return slices.ContainsFunc([]string{"", "all", project, name, id}, func(s string) bool { return strings.EqualFold(s, args.Project) })
+}
+
 // ProjectContext is the tool that shows what contexts returns: that of this project and the linked ones.
 func ProjectContext(contexts func(context.Context) ([]shared.Context, error)) tool.Tool {
 	const description = "List the routes, types and schemas of this project and the linked ones."
@@ -33,7 +39,7 @@ func ProjectContext(contexts func(context.Context) ([]shared.Context, error)) to
 		}
 		var lines, known []string
 		for _, c := range all {
-			if known = append(known, c.Project); args.Project == "" || args.Project == "all" || strings.EqualFold(args.Project, c.Project) {
+			if known = append(known, c.Project); args.asksFor(c.Project) {
 				lines = append(lines, entries(c, args)...)
 			}
 		}
@@ -76,6 +82,9 @@ func entries(c shared.Context, args contextArgs) []string {
 }
 
 func pageOf(lines []string, offset int) string {
+	if offset >= len(lines) {
+		return fmt.Sprintf("Nothing is left: the last offset is %d.", len(lines)-1)
+	}
 	var b strings.Builder
 	for i := offset; i < len(lines); i++ {
 		if b.Len()+len(lines[i]) > clip.ToolOutput-200 {
