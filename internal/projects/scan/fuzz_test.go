@@ -103,3 +103,18 @@ func TestCallsThatTouchNoRouterAreNotFollowedForEver(t *testing.T) {
 		t.Errorf("got warnings %q", warnings)
 	}
 }
+
+// Trees are cut off at a depth of 2000, which must not leave half a function or half a class.
+func TestDeepChainsAreSafe(t *testing.T) {
+	for links := 1985; links < 2005; links++ {
+		checkOdd(t, "a.js", "(class { m(a) { f() } })"+strings.Repeat("\n.a", links))
+		checkOdd(t, "a.py", "(lambda a: f())"+strings.Repeat(".a", links))
+	}
+}
+
+func TestLoneCarriageReturnsEndLines(t *testing.T) {
+	file := parse("a.prisma", []byte("// A comment.\rmodel A {\r  id Int\r}\r"))
+	if len(file.Schemas) != 1 || file.Schemas[0].Line != 2 {
+		t.Errorf("got %+v", file)
+	}
+}

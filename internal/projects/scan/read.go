@@ -87,13 +87,13 @@ func parse(name string, data []byte) facts.File {
 	kind := kindOf(name)
 	// A byte of a legacy encoding, most likely in a comment, does not spoil the rest.
 	text, _ := textfile.Decode(data)
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	if kind == document && !openapi.Resembles(text) {
 		return facts.File{Path: name}
 	}
 	if len(data) > limit(name) {
 		return facts.File{Path: name, Warning: fmt.Sprintf("skipped, since it is over %d MiB: list it in .rotaignore", limit(name)>>20)}
 	}
-	text = strings.ReplaceAll(text, "\r\n", "\n")
 	if kind == scriptSource && isMinified(name, text) {
 		return facts.File{Path: name, Warning: "skipped, since it is minified: list it in .rotaignore"}
 	}

@@ -9,7 +9,9 @@ const deepest = 2000
 func Encode(n *Node) []byte { return encode(nil, n, 0) }
 
 func encode(out []byte, n *Node, depth int) []byte {
-	if n == nil || depth > deepest {
+	// The parameters of a function and the members of a class are never nil, so they need room.
+	const room = 5
+	if n == nil || depth > deepest || depth > deepest-room && (n.Op == Func || n.Op == Class) {
 		return append(out, 0)
 	}
 	out = append(out, byte(n.Op))

@@ -100,7 +100,7 @@ func format(pattern string, values []value) (out string) {
 			out += "%"
 			continue
 		}
-		if len(values) == 0 || !strings.Contains("svd", after[:1]) {
+		if len(values) == 0 || strings.IndexByte("svd", after[0]) < 0 {
 			return out + hole
 		}
 		out, values = text(out+text(values[0])), values[1:]

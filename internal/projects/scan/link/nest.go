@@ -241,6 +241,7 @@ func (m *machine) excludes(rule value, method, path string) bool {
 		rule = o.fields["path"]
 	}
 	pattern, ok := whole(rule)
+	pattern = strings.Replace(pattern, "{/", "/{", 1) // So that pl{/*rest} does not take in /platform.
 	path = facts.NewRoute("", path+"/", facts.Colons).Path
 	if i := strings.IndexAny(pattern, "*({"); ok && i >= 0 {
 		return strings.HasPrefix(path, facts.NewRoute("", pattern[:i], facts.Colons).Path)

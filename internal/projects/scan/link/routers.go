@@ -22,14 +22,12 @@ const (
 	flask   framework = "flask"
 )
 
-// A role says what it means that a router is mounted nowhere.
+// A role says what it means that a router is mounted nowhere. Without one, it serves from the root.
 type role int
 
 const (
-	// An application serves from the root.
-	application role = iota
 	// A part is meant to be mounted, so its prefix is unknown.
-	part
+	part role = iota + 1
 	// either can be both.
 	either
 )

@@ -42,7 +42,7 @@ func (l *lexer) startLine() {
 		case '#':
 			l.SkipLine()
 			l.At--
-		case '\n', '\r', '\f':
+		case '\n', '\f':
 			column = 0
 		default:
 			l.indentTo(column)
