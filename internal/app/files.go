@@ -11,7 +11,23 @@ import (
 )
 
 // FindThread returns the head of the thread with this id, the start of one, or this file.
+// What has been written into its file is taken in first, so that it comes before what the caller does.
 func (a *App) FindThread(ctx context.Context, name string) (threads.Record, error) {
+	head, err := a.findThread(ctx, name)
+	if err != nil {
+		return head, err
+	}
+	changed, err := a.Mirror.TakeIn(ctx, head.State.ID)
+	if err != nil {
+		a.Warn("the thread's file is not taken in: " + err.Error())
+	}
+	if changed {
+		return a.Threads.Head(ctx, head.State.ID)
+	}
+	return head, nil
+}
+
+func (a *App) findThread(ctx context.Context, name string) (threads.Record, error) {
 	if !strings.EqualFold(filepath.Ext(name), ".md") {
 		return a.Threads.Find(ctx, name)
 	}

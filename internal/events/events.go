@@ -45,6 +45,7 @@ type Notice struct {
 	Seq         uint64    `json:"seq"`
 	Thread      string    `json:"thread,omitempty"`
 	N           int       `json:"n,omitempty"`
+	Continues   int       `json:"continues,omitempty"`
 	Tag         string    `json:"tag,omitempty"`
 	OldTag      string    `json:"oldTag,omitempty"`
 }
@@ -114,6 +115,7 @@ func ofRecord(r threads.Record) (events []Event) {
 		add(NewThread, r.Turn.Author, r.Turn.Text)
 	case r.Turn != nil:
 		add(NewTurn, r.Turn.Author, r.Turn.Text)
+		events[0].Continues = r.Turn.Continues
 	case r.Pass != nil:
 		add(Pass, *r.Pass, "")
 	case r.Failure != nil:

@@ -34,6 +34,9 @@ func (t *threadsPass) parse(ctx context.Context, data []byte, thread *threads.St
 	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
 		text, _ = textfile.Decode(data)
 	}
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
 	return threadfile.Parse(text, func(name string) bool { return t.project(name, thread) != nil }), nil
 }
 
@@ -79,8 +82,8 @@ func (t *threadsPass) idOf(name string, file *threadfile.File) string {
 	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:5]))
 }
 
-// adopt takes in a file that no thread is known to have.
-func (t *threadsPass) adopt(ctx context.Context, name string) error {
+// adopt takes in a file that no thread is known to have. It may be that of a thread whose file is missing.
+func (t *threadsPass) adopt(ctx context.Context, name string, missing []string) error {
 	data, found, err := t.dir.read(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -91,7 +94,7 @@ func (t *threadsPass) adopt(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	id, err := t.threadOf(ctx, name, file)
+	id, err := t.threadOf(ctx, name, file, missing)
 	switch {
 	case err != nil:
 		return err
@@ -117,27 +120,28 @@ func (t *threadsPass) adopt(ctx context.Context, name string) error {
 }
 
 // threadOf returns the id of the thread that a file is of, or "". A copy of a thread's file is not.
-func (t *threadsPass) threadOf(ctx context.Context, name string, file *threadfile.File) (string, error) {
+func (t *threadsPass) threadOf(ctx context.Context, name string, file *threadfile.File, missing []string) (string, error) {
 	candidates := []string{file.ID}
 	if len(file.Blocks) > 0 {
 		candidates = append(candidates, t.idOf(name, file))
+		// A renamed file without an id is known by its opening.
+		for _, id := range missing {
+			if known := t.state.Threads[id]; known != nil && t.idOf(cmp.Or(known.unpack().FirstName, known.Name), file) == id {
+				candidates = append(candidates, id)
+			}
+		}
 	}
 	for _, id := range candidates {
+		if id == "" {
+			continue
+		}
 		if known := t.state.Threads[id]; known != nil {
 			if _, err := t.dir.Lstat(known.Name); err == nil {
 				continue
 			}
 		}
-		if _, err := t.Threads.Head(ctx, id); id != "" && !errors.Is(err, bus.ErrNotFound) {
+		if _, err := t.Threads.Head(ctx, id); !errors.Is(err, bus.ErrNotFound) {
 			return id, err
-		}
-	}
-	// A renamed file without an id is known by its opening.
-	for id, known := range t.state.Threads {
-		if len(file.Blocks) > 0 && t.idOf(known.Name, file) == id {
-			if _, err := t.dir.Lstat(known.Name); errors.Is(err, fs.ErrNotExist) {
-				return id, nil
-			}
 		}
 	}
 	return "", nil

@@ -137,7 +137,21 @@ func (f folder) extend(name string, was stamp, data string) (stamp, error) {
 	if info, err = file.Stat(); err != nil || info.Size() != was.Size+int64(len(data)) {
 		return stamp{}, err
 	}
-	return stampOf(info), nil
+	return f.backdate(name, info), nil
+}
+
+// backdate moves the time of a file that rota has just written back a little. File times advance in
+// steps of milliseconds, and a box ticked within the same step would leave the stamp as it is.
+func (f folder) backdate(name string, info fs.FileInfo) stamp {
+	earlier := info.ModTime().Add(-time.Microsecond)
+	if f.Chtimes(name, time.Time{}, earlier) == nil {
+		// The file system may have rounded it. A later time is another writer's.
+		if now, err := f.Lstat(name); err == nil && !now.ModTime().After(earlier) {
+			earlier = now.ModTime()
+		}
+		return stamp{info.Size(), earlier.UnixNano()}
+	}
+	return stampOf(info)
 }
 
 // draft writes a hidden file beside name.
@@ -156,7 +170,7 @@ func (f folder) draft(name string, data []byte) (draft string, s stamp, err erro
 		_ = f.Remove(draft)
 		return "", stamp{}, fmt.Errorf("write %s: %w", f.show(name), cause(err))
 	}
-	return draft, stampOf(info), nil
+	return draft, f.backdate(draft, info), nil
 }
 
 func cause(err error) error {
@@ -167,14 +181,17 @@ func cause(err error) error {
 }
 
 // overwrite is for files that only rota writes.
-func (f folder) overwrite(name string, data []byte) (stamp, error) {
-	draft, s, err := f.draft(name, data)
-	if err == nil {
-		if err = f.Rename(draft, name); err != nil {
-			_ = f.Remove(draft)
-		}
+func (f folder) overwrite(name string, data []byte) error {
+	draft, _, err := f.draft(name, data)
+	if err != nil {
+		return err
 	}
-	return s, err
+	defer func() { _ = f.Remove(draft) }()
+	// Renaming onto a file makes ext4 start writing to the disk, which an exchange does not.
+	if info, err := f.Lstat(name); err == nil && info.Mode().IsRegular() {
+		return f.exchange(draft, name)
+	}
+	return f.Rename(draft, name)
 }
 
 // create returns errChanged if the name is taken.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"slices"
+	"time"
 
 	"github.com/rota-agents/rota/internal/events"
 	"github.com/rota-agents/rota/internal/terminal"
@@ -15,30 +17,20 @@ const (
 	inboxTail = 64 << 10
 )
 
-// fillInbox appends the events that come after its last line, so a crash doubles none.
+// fillInbox appends the events that come after its last one, so a crash doubles none.
 func (t *threadsPass) fillInbox(news []events.Event) error {
 	file, info, err := t.runtime.open(inboxFile, os.O_RDWR|os.O_APPEND|os.O_CREATE)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	tail := make([]byte, min(info.Size(), inboxTail))
-	if _, err := file.ReadAt(tail, info.Size()-int64(len(tail))); err != nil {
+	last, torn, err := lastNotice(file, info.Size())
+	if err == nil && torn > 0 {
+		err = file.Truncate(info.Size() - torn)
+	}
+	if err != nil {
 		return err
 	}
-	whole := tail[:bytes.LastIndexByte(tail, '\n')+1]
-	if torn := len(tail) - len(whole); torn > 0 {
-		if err := file.Truncate(info.Size() - int64(torn)); err != nil {
-			return err
-		}
-	}
-	var last events.Notice
-	for line := range bytes.Lines(whole) {
-		tail = line
-	}
-	// If somebody has spoilt that line, the cursor is all there is to go by.
-	_ = json.Unmarshal(tail[:min(len(tail), len(whole))], &last)
-
 	var lines bytes.Buffer
 	for _, e := range news {
 		if t.locate(t.state, &e); e.Seq > last.Seq {
@@ -49,4 +41,30 @@ func (t *threadsPass) fillInbox(news []events.Event) error {
 	}
 	_, err = file.Write(lines.Bytes())
 	return err
+}
+
+// inboxPredates reports whether the inbox has events, and none since a time.
+func (t *threadsPass) inboxPredates(when time.Time) bool {
+	file, info, err := t.runtime.open(inboxFile, os.O_RDONLY)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	last, _, _ := lastNotice(file, info.Size())
+	return last.Seq > 0 && last.Time.Before(when.Truncate(time.Millisecond))
+}
+
+// lastNotice also returns the length of a line at the end that was cut short.
+func lastNotice(inbox *os.File, size int64) (last events.Notice, torn int64, err error) {
+	tail := make([]byte, min(size, inboxTail))
+	if _, err := inbox.ReadAt(tail, size-int64(len(tail))); err != nil {
+		return last, 0, err
+	}
+	whole := tail[:bytes.LastIndexByte(tail, '\n')+1]
+	for _, line := range slices.Backward(bytes.Split(whole, []byte("\n"))) {
+		if json.Unmarshal(line, &last) == nil && last.Seq > 0 {
+			break
+		}
+	}
+	return last, int64(len(tail) - len(whole)), nil
 }

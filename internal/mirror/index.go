@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -8,48 +9,62 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota-agents/rota/internal/markdown"
 	"github.com/rota-agents/rota/internal/mirror/threadfile"
+	"github.com/rota-agents/rota/threads"
 )
 
 const indexFile = "_index.md"
 
-// A row is what the index says of a thread, beside its file and status.
-type row struct {
-	From  string `json:"from"`
-	To    string `json:"to"`
-	Last  string `json:"last"`
-	Done  int    `json:"done,omitempty"`
-	Boxes int    `json:"boxes,omitempty"`
-	Seq   uint64 `json:"seq"`
+// A checklist counts a thread's boxes.
+type checklist struct {
+	Done int `json:"done"`
+	All  int `json:"all"`
 }
 
-func (r row) progress() string {
-	switch r.Boxes {
+func (c *checklist) count(turns []threads.Turn) {
+	for _, turn := range turns {
+		for _, box := range markdown.Boxes(turn.Text) {
+			if c.All++; box.Done {
+				c.Done++
+			}
+		}
+	}
+}
+
+func (c checklist) progress() string {
+	switch c.All {
 	case 0:
 		return "—"
-	case r.Done:
+	case c.Done:
 		return "✓"
 	}
-	return fmt.Sprintf("%d/%d", r.Done, r.Boxes)
+	return fmt.Sprintf("%d/%d", c.Done, c.All)
+}
+
+var cell = strings.NewReplacer(`\`, `\\`, "|", `\|`, "[", `\[`, "<", `\<`, "`", "'").Replace
+
+func indexRow(name string, s *threads.State, boxes checklist) string {
+	return fmt.Sprintf("| [`%s`](./%s) | %s | %s | %s | %s | %s | %s |", cell(name), url.PathEscape(name),
+		cell(threadfile.Name(s.Projects[0].Name)), cell(strings.Join(recipientsOf(s), ", ")), s.Status, boxes.progress(),
+		cell(threadfile.Name(s.ProjectName(s.LastSpeaker))), s.ID)
 }
 
 func (t *threadsPass) writeIndex() error {
-	cell := strings.NewReplacer(`\`, `\\`, "|", `\|`, "[", `\[`, "<", `\<`, "`", "'").Replace
-	var b strings.Builder
-	fmt.Fprintf(&b, "# Threads for `%s`\n\n> rota writes this list. To take part, append to a thread's file, or use `rota post ID`.\n\n",
+	const usualRow = 192
+	b := bytes.NewBuffer(make([]byte, 0, usualRow*(2+len(t.state.Threads))))
+	fmt.Fprintf(b, "# Threads for `%s`\n\n> rota writes this list. To take part, append to a thread's file, or use `rota post ID`.\n\n",
 		cell(threadfile.Name(t.Threads.Project().Name)))
-	files := t.state.Threads
-	if len(files) == 0 {
+	if len(t.state.Threads) == 0 {
 		b.WriteString("No threads.\n")
 	} else {
 		b.WriteString("| Thread | From | To | Status | Progress | Last speaker | Id |\n| ------ | ---- | -- | ------ | -------- | ------------ | -- |\n")
 	}
-	for _, id := range slices.SortedFunc(maps.Keys(files), func(a, b string) int { return cmp.Compare(files[b].Row.Seq, files[a].Row.Seq) }) {
-		if f := files[id]; f.Through > 0 {
-			fmt.Fprintf(&b, "| [`%s`](./%s) | %s | %s | %s | %s | %s | %s |\n",
-				cell(f.Name), url.PathEscape(f.Name), cell(f.Row.From), cell(f.Row.To), f.Status, f.Row.progress(), cell(f.Row.Last), id)
+	for _, f := range slices.SortedFunc(maps.Values(t.state.Threads), func(a, b *threadFile) int { return cmp.Compare(b.seq, a.seq) }) {
+		if f.row != "" {
+			b.WriteString(f.row)
+			b.WriteByte('\n')
 		}
 	}
-	_, err := t.dir.overwrite(indexFile, []byte(b.String()))
-	return err
+	return t.dir.overwrite(indexFile, b.Bytes())
 }

@@ -65,7 +65,10 @@ func match(file *threadfile.File, s *threads.State, turns []threads.Turn, throug
 		keys[i] = headingKey(block.Heading)
 	}
 	whole := func(p place) bool { return !p.edited && p.rest == "" }
-	for _, fits := range []func(place) bool{whole, func(p place) bool { return !p.edited }, func(p place) bool { return p.turns[0] <= through }} {
+	grown := func(p place) bool { return !p.edited }
+	// A heading that rota made is of one turn only. One that was typed may be used again.
+	edited := func(p place) bool { return p.turns[0] <= through || turns[p.turns[0]-1].Filed == nil }
+	for _, fits := range []func(place) bool{whole, grown, edited} {
 		for i, key := range keys {
 			for len(byHeading[key]) > 0 && m.present[byHeading[key][0]] {
 				byHeading[key] = byHeading[key][1:]
@@ -95,7 +98,7 @@ func (m *matcher) pair(block int, candidates []int, fits func(place) bool) {
 }
 
 // pairRenamed finds the turns whose heading was edited. At the file's end, a block that differs in
-// its text too is a new turn, saved by an editor that had not seen the latest ones.
+// its text or its agent too is a new turn, saved by an editor that had not seen the latest ones.
 func (m *matcher) pairRenamed(through int, whole func(place) bool) {
 	var lost []int
 	for n := 1; n <= min(through, len(m.turns)); n++ {
@@ -105,8 +108,10 @@ func (m *matcher) pairRenamed(through int, whole func(place) bool) {
 	}
 	before := 0
 	for i := 0; i < len(m.places) && len(lost) > 0; i++ {
-		m.pair(i, lost, whole)
-		if next := slices.IndexFunc(m.places[i:], func(p place) bool { return p.turns != nil }); next > 0 {
+		next := slices.IndexFunc(m.places[i:], func(p place) bool { return p.turns != nil })
+		agent := agentName(m.blocks[i].Heading.Agent)
+		m.pair(i, lost, func(p place) bool { return whole(p) && (next > 0 || m.turns[p.turns[0]-1].Author.Name == agent) })
+		if next > 0 {
 			after := m.places[i+next].turns[0]
 			m.pair(i, lost, func(p place) bool { return before < p.turns[0] && p.turns[0] < after })
 		}
@@ -134,8 +139,8 @@ func (m *matcher) compare(block, n int) place {
 func (m *matcher) cut(text string, n int) (string, bool) {
 	want := threadfile.Normal(m.turns[n-1].Text)
 	rest, ok := cutLoosely(text, want)
-	if !ok && strings.Contains(want, redact.Marker) {
-		return cutLoosely(m.redact(text), want)
+	if !ok && (strings.Contains(want, redact.Marker) || strings.Contains(text, redact.Marker)) {
+		return cutLoosely(m.redact(text), m.redact(want))
 	}
 	return rest, ok
 }

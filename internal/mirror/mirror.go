@@ -77,7 +77,9 @@ const (
 	// if it stops in mid-line or in a code block.
 	quiet      = 25 * time.Millisecond
 	unfinished = time.Second
-	lockWait   = time.Minute
+	// longestPause is how long a writer is expected to stop between the pieces of one append.
+	longestPause = time.Minute
+	lockWait     = time.Minute
 )
 
 // Sync brings everything into step. If thorough, it trusts no file to be unchanged.
@@ -100,6 +102,22 @@ func (m *Mirror) SyncThread(ctx context.Context, id string) error {
 		return p.withThreads(ctx, func(t *threadsPass) error { return t.tolerate(t.sync(ctx, id)) })
 	})
 	return err
+}
+
+// TakeIn is [Mirror.SyncThread] if the thread's file has been changed, which it reports.
+// Otherwise it writes nothing and waits for nothing.
+func (m *Mirror) TakeIn(ctx context.Context, id string) (bool, error) {
+	m.mu.Lock()
+	changed := false
+	if known := m.loadState().Threads[id]; known != nil {
+		info, err := os.Lstat(filepath.Join(m.threadsPath(), known.Name))
+		changed = err != nil || stampOf(info) != known.Stamp
+	}
+	m.mu.Unlock()
+	if !changed {
+		return false, nil
+	}
+	return true, m.SyncThread(ctx, id)
 }
 
 // SyncNotes brings the notes with these canonical tags and their files into step.
@@ -137,6 +155,8 @@ type pass struct {
 	impatient bool
 	// again is how soon another pass is needed, if one is.
 	again time.Duration
+	// reached has the areas that it went on to look at unasked.
+	reached area
 	// failures are those of single files, which hold up no other.
 	failures []error
 }

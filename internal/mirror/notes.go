@@ -194,6 +194,10 @@ func (n notesPass) takeIn(ctx context.Context, latest keeper.Change, text string
 // write makes a file that held was, or was missing if that is nil, match its note.
 func (n notesPass) write(latest keeper.Change, was []byte) (err error) {
 	name, content := latest.Note.Tag+".md", []byte(latest.Note.Content)
+	if !bytes.HasSuffix(content, []byte("\n")) {
+		// Otherwise a line that is appended would run into the last one.
+		content = append(content, '\n')
+	}
 	var written stamp
 	switch {
 	case was == nil && latest.Exists():

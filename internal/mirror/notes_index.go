@@ -90,6 +90,5 @@ func (x *noteIndex) write(dir folder) error {
 	if !x.changed {
 		return nil
 	}
-	_, err := dir.overwrite(noteIndexFile, []byte("{\n"+strings.Join(x.lines, ",\n")+"\n}\n"))
-	return err
+	return dir.overwrite(noteIndexFile, []byte("{\n"+strings.Join(x.lines, ",\n")+"\n}\n"))
 }

@@ -11,10 +11,8 @@ import (
 	"github.com/rota-agents/rota/internal/events"
 )
 
-// retirement is how long a replaced file is watched for a writer that still has it open.
-const retirement = time.Minute
-
-// A retired file is one that rota has replaced. What is appended to it is moved to its successor.
+// A retired file is one that rota has replaced. What a writer who still has it open appends
+// to it is moved to its successor.
 type retired struct {
 	// Name is in the runtime folder, or in the threads' folder if it could not be moved.
 	Name      string `json:"name"`
@@ -27,7 +25,7 @@ type retired struct {
 }
 
 func (t *threadsPass) retire(name, successor string, held []byte) {
-	r := retired{Name: name, Successor: successor, Size: len(held), Hash: events.Hash(string(held)), Until: time.Now().Add(retirement)}
+	r := retired{Name: name, Successor: successor, Size: len(held), Hash: events.Hash(string(held)), Until: time.Now().Add(longestPause)}
 	r.InRuntime = os.Rename(filepath.Join(t.dir.Name(), name), filepath.Join(t.runtime.Name(), name)) == nil
 	t.state.Retired, t.changed = append(t.state.Retired, r), true
 	if _, err := t.drain(&t.state.Retired[len(t.state.Retired)-1]); err != nil {
@@ -74,7 +72,7 @@ func (t *threadsPass) drain(r *retired) (over bool, err error) {
 	if _, err := successor.Write(data[r.Size:]); err != nil {
 		return false, err
 	}
-	r.Size, r.Hash, r.Until, t.changed = len(data), events.Hash(string(data)), time.Now().Add(retirement), true
+	r.Size, r.Hash, r.Until, t.changed = len(data), events.Hash(string(data)), time.Now().Add(longestPause), true
 	t.retry(quiet)
 	return false, nil
 }

@@ -1,10 +1,11 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
@@ -17,6 +18,9 @@ type RunOptions struct {
 	Poll bool
 	// Force takes the watching over from whichever process has it.
 	Force bool
+
+	// sweep replaces sweepPeriod.
+	sweep time.Duration
 }
 
 // An area is a set of the things that a pass can look at.
@@ -25,6 +29,8 @@ type area uint32
 const (
 	onBus area = 1 << iota
 	inThreads
+	// inNamed is the threads' files that the system has named, which spares a look at all the others.
+	inNamed
 	inNotes
 	inSessions
 	everywhere = onBus | inThreads | inNotes | inSessions
@@ -32,12 +38,39 @@ const (
 
 // A todo collects the areas in which something has changed.
 type todo struct {
-	areas atomic.Uint32
-	wake  chan struct{}
+	wake chan struct{}
+
+	mu    sync.Mutex
+	areas area
+	names []string
+}
+
+// mostNamed is where looking at the whole folder becomes cheaper.
+const mostNamed = 32
+
+func (t *todo) take() (areas area, names []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	areas, names, t.areas, t.names = t.areas, t.names, 0, nil
+	return areas, names
+}
+
+func (t *todo) addFile(name string) {
+	t.mu.Lock()
+	a := inNamed
+	if len(t.names) == mostNamed {
+		a = inThreads
+	} else if !slices.Contains(t.names, name) {
+		t.names = append(t.names, name)
+	}
+	t.mu.Unlock()
+	t.add(a)
 }
 
 func (t *todo) add(a area) {
-	t.areas.Or(uint32(a))
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.areas |= a
 	select {
 	case t.wake <- struct{}{}:
 	default:
@@ -57,7 +90,7 @@ func (m *Mirror) Run(ctx context.Context, opts RunOptions) error {
 	for force := opts.Force; ; force = false {
 		post, err := m.takePost(force)
 		if post != nil {
-			err = m.lead(ctx, post, opts.Poll)
+			err = m.lead(ctx, post, opts)
 			post.leave()
 		}
 		m.complain(ctx, err)
@@ -80,7 +113,7 @@ func (m *Mirror) complain(ctx context.Context, err error) {
 }
 
 // lead returns when the post is lost, or the bus cannot be followed.
-func (m *Mirror) lead(ctx context.Context, post *post, poll bool) error {
+func (m *Mirror) lead(ctx context.Context, post *post, opts RunOptions) error {
 	end, err := m.Conn.End(ctx, bus.Events())
 	if err != nil {
 		return err
@@ -91,7 +124,7 @@ func (m *Mirror) lead(ctx context.Context, post *post, poll bool) error {
 	defer cancel(nil)
 	changed := &todo{wake: make(chan struct{}, 1)}
 	helpers.Go(func() { cancel(m.followBus(ctx, end, changed)) })
-	files := m.watchFiles(ctx, &helpers, changed, poll)
+	files := m.watchFiles(ctx, &helpers, changed, opts.Poll)
 
 	patrol, again := time.NewTicker(patrolPeriod), time.NewTimer(0)
 	defer patrol.Stop()
@@ -99,18 +132,19 @@ func (m *Mirror) lead(ctx context.Context, post *post, poll bool) error {
 	unsettled, pending, swept := time.Now(), everywhere, time.Now()
 	for {
 		var areas area
+		var names []string
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-changed.wake:
-			areas = area(changed.areas.Swap(0))
+			areas, names = changed.take()
 		case <-again.C:
 			areas = pending
 		case <-patrol.C:
 			if !post.held() {
 				return nil
 			}
-			if areas = files.polled() | m.retiring(); time.Since(swept) > sweepPeriod {
+			if areas = files.polled() | m.retiring(); time.Since(swept) > cmp.Or(opts.sweep, sweepPeriod) {
 				areas, swept = everywhere, time.Now()
 			}
 		}
@@ -118,25 +152,25 @@ func (m *Mirror) lead(ctx context.Context, post *post, poll bool) error {
 			continue
 		}
 		p := &pass{Mirror: m, report: &Report{}, impatient: pending != 0 && time.Since(unsettled) > 2*unfinished}
-		m.complain(ctx, p.run(ctx, func(p *pass) error { return p.syncAreas(ctx, areas, files) }))
+		m.complain(ctx, p.run(ctx, func(p *pass) error { return p.syncAreas(ctx, areas, names, files) }))
 		if pending == 0 || p.impatient {
 			unsettled = time.Now()
 		}
 		if pending &^= areas; p.again > 0 {
-			pending |= areas
+			pending |= areas | p.reached
 			again.Reset(p.again)
 		}
 	}
 }
 
-func (p *pass) syncAreas(ctx context.Context, areas area, files *fileWatch) (err error) {
+func (p *pass) syncAreas(ctx context.Context, areas area, names []string, files *fileWatch) (err error) {
 	// Watching comes before looking, so that nothing falls between the two.
 	files.cover(p, areas)
 	if areas&inSessions != 0 {
 		err = p.syncSessions(ctx)
 	}
-	if areas&(onBus|inThreads) != 0 {
-		err = errors.Join(err, p.syncThreads(ctx, areas&inThreads != 0))
+	if areas&(onBus|inThreads|inNamed) != 0 {
+		err = errors.Join(err, p.syncThreads(ctx, areas&inThreads != 0, names...))
 	}
 	if areas&inNotes != 0 {
 		err = errors.Join(err, p.syncNotes(ctx))

@@ -1,35 +1,39 @@
 package mirror
 
 import (
-	"cmp"
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"os"
-	"path"
 	"path/filepath"
+	"strconv"
 	"strings"
-	"time"
-	"unicode"
+	"syscall"
 
-	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/projects"
 	"github.com/rota-agents/rota/threads"
 )
 
 const (
-	stateFile    = "mirror.json"
-	stateVersion = 1
+	stateFile    = "mirror.state"
+	stateVersion = 2
 )
 
 // A state saves a pass from reading what has not changed. Without it, files and turns are matched afresh.
+//
+// Its file has a line with the revision, one of JSON, and then one for each thread. Those are plain
+// columns, so that a post to one thread decodes nothing of the others.
 type state struct {
 	origin
-	// Cursor is the last record on the bus that the files and the inbox reflect. It is nil at first.
+	// Cursor is the last record on the bus that the inbox reflects, as do the files that are not
+	// behind. It is nil at first.
 	Cursor  *uint64                `json:"cursor"`
-	Threads map[string]*threadFile `json:"threads"`
 	Retired []retired              `json:"retired,omitempty"`
+	Threads map[string]*threadFile `json:"-"`
 
-	// stamp is that of the file when it was read or written.
-	stamp stamp
+	// revision is new at every save.
+	revision string
 }
 
 // An origin is what a state is good for.
@@ -42,12 +46,24 @@ type origin struct {
 
 // A threadFile is a thread's file as the last pass left it.
 type threadFile struct {
-	Name string `json:"name"`
+	Name string
 	// Stamp is zero if the file may hold something that has not been taken in.
-	Stamp stamp `json:"stamp,omitzero"`
+	Stamp stamp
 	// Behind is set while the bus may have something that the file lacks.
-	Behind bool `json:"behind,omitempty"`
-	// Through is the last turn that has been put into it.
+	Behind bool
+	// row is its line in the index, and seq its place there.
+	row string
+	seq int64
+
+	// content is packed until a pass needs it.
+	content
+	packed string
+}
+
+type content struct {
+	// FirstName is that of the file which started the thread, if it is called otherwise now.
+	FirstName string `json:"first_name,omitempty"`
+	// Through is the last turn that has been put into the file.
 	Through int `json:"through"`
 	// Tail is the turn that stood last when all was taken in. Text added there continues a turn,
 	// and text added further up is an edit of history.
@@ -58,93 +74,97 @@ type threadFile struct {
 	Status threads.Status `json:"status,omitempty"`
 	Ticks  threads.Ticks  `json:"ticks,omitempty"`
 	// Edited lists the turns whose text somebody has changed, and has been warned of.
-	Edited []int `json:"edited,omitempty"`
-	Row    row   `json:"row"`
+	Edited []int     `json:"edited,omitempty"`
+	Boxes  checklist `json:"boxes,omitzero"`
 }
 
-// loadState makes m.state the file's, unless it is already. The caller holds the mutex.
-func (m *Mirror) loadState() *state {
-	name := filepath.Join(m.Root, projects.Dir, runtimeDir, stateFile)
-	info, err := os.Lstat(name)
-	if err == nil && m.state != nil && m.state.stamp == stampOf(info) {
-		return m.state
+func (f *threadFile) unpack() *threadFile {
+	if f.packed != "" && json.Unmarshal([]byte(f.packed), &f.content) != nil {
+		f.content, f.Stamp = content{}, stamp{}
 	}
-	if m.state = (&state{}); err == nil && info.Mode().IsRegular() {
-		if data, _ := os.ReadFile(name); json.Unmarshal(data, m.state) != nil || !m.state.valid() {
-			m.state = &state{}
-		}
-		m.state.stamp = stampOf(info)
-	}
-	return m.state
+	f.packed = ""
+	return f
 }
 
-func (s *state) valid() bool {
-	for _, file := range s.Threads {
-		if file == nil || !isThreadName(file.Name) {
-			return false
-		}
-	}
-	return s.Version == stateVersion && s.Threads != nil
-}
-
-func isThreadName(name string) bool {
-	return strings.EqualFold(path.Ext(name), ".md") && name[0] != '.' && name[0] != '_' && len(name) <= 255 &&
-		!strings.ContainsFunc(name, func(r rune) bool { return r == '/' || unicode.IsControl(r) })
-}
-
-// usualName is the name of a thread's file, unless another has that.
-func usualName(s *threads.State) string {
-	if isThreadName(s.File) {
-		return s.File
-	}
-	return FileName(s.Created, cmp.Or(Slug(s.Subject), s.ID))
-}
-
-// FileName is the name of a thread's or a session note's file.
-func FileName(at time.Time, slug string) string {
-	return at.UTC().Format("2006-01-02-1504-") + slug + ".md"
-}
-
-// Slug is the part of a file's name that comes from a subject. It may be empty.
-func Slug(subject string) string {
-	words := strings.FieldsFunc(strings.ToLower(subject), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	slug := []rune(strings.Join(words, "-"))
-	return strings.TrimRight(string(slug[:min(len(slug), 50)]), "-")
-}
-
-// ThreadPath returns where a thread's file is, or would usually be, from the project's root.
-func (m *Mirror) ThreadPath(s *threads.State) string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.threadPath(m.loadState(), s)
-}
-
-func (m *Mirror) threadPath(known *state, s *threads.State) string {
-	if file := known.Threads[s.ID]; file != nil {
-		return path.Join(m.ThreadsDir, file.Name)
-	}
-	return path.Join(m.ThreadsDir, usualName(s))
-}
-
-// ThreadAt returns the id of the thread whose file has this name or path, or "".
-func (m *Mirror) ThreadAt(file string) string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for id, known := range m.loadState().Threads {
-		if known.Name == filepath.Base(file) {
+func (s *state) threadAt(name string) string {
+	for id, file := range s.Threads {
+		if file.Name == name {
 			return id
 		}
 	}
 	return ""
 }
 
-func (m *Mirror) locate(known *state, e *events.Event) {
-	switch {
-	case e.State != nil:
-		e.Path = m.threadPath(known, e.State)
-	case e.Tag != "":
-		e.Path = path.Join(projects.Dir, notesDir, e.Tag+".md")
-	default:
-		e.Path = path.Join(projects.Dir, sessionsDir, e.File)
+// loadState makes m.state the file's, unless it is already. The caller holds the mutex.
+func (m *Mirror) loadState() *state {
+	file, err := os.OpenFile(filepath.Join(m.Root, projects.Dir, runtimeDir, stateFile), os.O_RDONLY|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		m.state = &state{}
+		return m.state
 	}
+	defer file.Close()
+	lines := bufio.NewReader(file)
+	if revision, _ := lines.ReadString('\n'); m.state == nil || m.state.revision != revision {
+		var text strings.Builder
+		if info, err := file.Stat(); err == nil {
+			text.Grow(int(info.Size()))
+		}
+		_, _ = lines.WriteTo(&text)
+		m.state = parseState(text.String())
+		m.state.revision = revision
+	}
+	return m.state
+}
+
+// parseState returns an empty state for text that is damaged.
+func parseState(text string) *state {
+	header, text, _ := strings.Cut(text, "\n")
+	s := &state{Threads: make(map[string]*threadFile, strings.Count(text, "\n"))}
+	if json.Unmarshal([]byte(header), s) != nil || s.Version != stateVersion {
+		return &state{}
+	}
+	for line := range strings.Lines(text) {
+		intact := true
+		column := func() (value string) {
+			value, line, _ = strings.Cut(line, "\t")
+			return value
+		}
+		number := func() int64 {
+			n, err := strconv.ParseInt(column(), 10, 64)
+			intact = intact && err == nil
+			return n
+		}
+		id := column()
+		s.Threads[id] = &threadFile{
+			Name: column(), Stamp: stamp{number(), number()}, Behind: column() == "true", seq: number(), row: column(),
+			packed: strings.TrimSuffix(column(), "\n"),
+		}
+		if !intact || !isThreadName(s.Threads[id].Name) {
+			return &state{}
+		}
+	}
+	return s
+}
+
+func (s *state) save(runtime folder) error {
+	s.revision = names.NewID(16) + "\n"
+	header, _ := json.Marshal(s)
+	const usualLine = 320
+	text := bytes.NewBuffer(make([]byte, 0, usualLine*(1+len(s.Threads))))
+	text.WriteString(s.revision + string(header) + "\n")
+	for id, f := range s.Threads {
+		packed := f.packed
+		if packed == "" {
+			data, _ := json.Marshal(f.content)
+			packed = string(data)
+		}
+		number := func(n int64) string { return strconv.FormatInt(n, 10) }
+		for _, column := range [...]string{id, f.Name, number(f.Stamp.Size), number(f.Stamp.Modified), strconv.FormatBool(f.Behind), number(f.seq), f.row} {
+			text.WriteString(column)
+			text.WriteByte('\t')
+		}
+		text.WriteString(packed)
+		text.WriteByte('\n')
+	}
+	return runtime.overwrite(stateFile, text.Bytes())
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"github.com/rota-agents/rota/internal/events"
@@ -22,6 +23,8 @@ type fileSync struct {
 	ticks threads.Ticks
 
 	file *threadfile.File
+	// saved is when the file was last written to.
+	saved time.Time
 	// refusals is by block.
 	refusals map[int]string
 }
@@ -42,6 +45,7 @@ func (f *fileSync) run(ctx context.Context) (err error) {
 	if f.file, err = f.parse(ctx, data, &f.head.State); err != nil {
 		return err
 	}
+	f.saved = time.Unix(0, found.Modified)
 	settled := found == f.Stamp || f.settled(found, f.file.Ended())
 	if f.Stamp = (stamp{}); len(f.file.Blocks) == 0 {
 		if !settled {
@@ -112,15 +116,8 @@ func (f *fileSync) steer(head threads.Record, err error) error {
 func (f *fileSync) postBlocks(ctx context.Context, m *matcher, count int) error {
 	f.refusals = map[int]string{}
 	tail := slices.IndexFunc(m.places, func(p place) bool { return slices.Contains(p.turns, f.Tail) })
-	// written is the latest turn above that was written by hand, which text without a heading continues.
-	var written threads.Turn
 	for i, p := range m.places[:count] {
 		block := f.file.Blocks[i]
-		if p.turns != nil {
-			if turn := m.turns[p.turns[0]-1]; turn.Filed != nil && turn.Author.Project == f.Threads.Project().ID {
-				written = turn
-			}
-		}
 		var err error
 		switch {
 		case block.Refused:
@@ -128,11 +125,11 @@ func (f *fileSync) postBlocks(ctx context.Context, m *matcher, count int) error 
 			post := threads.Post{Text: block.Text, Filed: &threads.Filed{Heading: headingKey(block.Heading)}}
 			var as string
 			if as, err = f.author(block.Heading, &f.head.State); err == nil {
-				written, err = f.post(ctx, as, post, i)
+				err = f.post(ctx, as, post, i)
 			}
 		case p.rest != "" && i >= tail:
-			post := threads.Post{Text: p.rest, Continues: cmp.Or(written.Continues, written.N), Filed: &threads.Filed{Under: p.turns[0]}}
-			_, err = f.post(ctx, agentName(written.Author.Name), post, i)
+			as, continues := f.writerAt(m, i)
+			err = f.post(ctx, as, threads.Post{Text: p.rest, Continues: continues, Filed: &threads.Filed{Under: p.turns[0]}}, i)
 		case (p.edited || p.rest != "") && !slices.Contains(f.Edited, p.turns[0]):
 			f.Edited = append(f.Edited, p.turns[0])
 			f.warnf("%s: turn %d was edited there, which nobody else will see: add a new turn instead", f.dir.show(f.Name), p.turns[0])
@@ -147,7 +144,30 @@ func (f *fileSync) postBlocks(ctx context.Context, m *matcher, count int) error 
 	return nil
 }
 
-func (f *fileSync) post(ctx context.Context, as string, post threads.Post, block int) (threads.Turn, error) {
+// writerAt returns who added text to the end of a block, and the turn that it continues, if any.
+// That is the block's own, if it was written by hand. Otherwise rota may have put the block between
+// the pieces of an append.
+func (f *fileSync) writerAt(m *matcher, block int) (as string, continues int) {
+	for i := block; i >= 0; i-- {
+		p := m.places[i]
+		if p.turns == nil {
+			if as, err := f.author(m.blocks[i].Heading, &f.head.State); err == nil && m.blocks[i].Text == "" {
+				return as, 0
+			}
+			break
+		}
+		turn := m.turns[p.turns[0]-1]
+		if i < block && f.saved.Sub(turn.Time) > longestPause {
+			break
+		}
+		if turn.Filed != nil && turn.Author.Project == f.Threads.Project().ID {
+			return turn.Author.Name, cmp.Or(turn.Continues, turn.N)
+		}
+	}
+	return fileAuthor, 0
+}
+
+func (f *fileSync) post(ctx context.Context, as string, post threads.Post, block int) error {
 	if !utf8.ValidString(post.Text) {
 		f.warnf("%s is not UTF-8, so some characters are posted as U+FFFD", f.dir.show(f.Name))
 	}
@@ -155,7 +175,7 @@ func (f *fileSync) post(ctx context.Context, as string, post threads.Post, block
 	post.Retry = events.Hash(fmt.Sprint(f.Root, f.head.State.Turns, block, *post.Filed, post.Text))
 	r, _, err := f.Threads.Post(ctx, f.head.State.ID, as, post)
 	if err != nil {
-		return threads.Turn{}, err
+		return err
 	}
 	if r.Seq > f.head.Seq {
 		f.head = r
@@ -163,10 +183,10 @@ func (f *fileSync) post(ctx context.Context, as string, post threads.Post, block
 	if r.Turn == nil {
 		// A pass leaves no turn to match, so only this keeps it from being posted again.
 		f.refusals[block] = "it counted as a pass"
-		return threads.Turn{}, nil
+		return nil
 	}
 	f.report.Turns++
-	return *r.Turn, nil
+	return nil
 }
 
 func (f *fileSync) takeTicks(ctx context.Context, m *matcher) (err error) {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/markdown"
 	"github.com/rota-agents/rota/internal/mirror/threadfile"
 	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/threads"
@@ -45,7 +44,7 @@ func (f *fileSync) appendOnly(ctx context.Context) (done bool, err error) {
 	}
 	written, err := f.dir.extend(f.Name, f.Stamp, f.render(turns))
 	if err == nil {
-		f.Row.count(turns)
+		f.Boxes.count(turns)
 		f.finish(written, f.head.State.Turns)
 	}
 	return true, err
@@ -66,8 +65,8 @@ func (f *fileSync) build(ctx context.Context) error {
 	}
 	written, err := f.dir.create(f.Name, []byte(head.Render()+f.render(turns)+f.footer()))
 	if err == nil {
-		f.Row, f.Rough, f.Edited = row{}, false, nil
-		f.Row.count(f.ticks.Apply(turns))
+		f.Boxes, f.Rough, f.Edited = checklist{}, false, nil
+		f.Boxes.count(f.ticks.Apply(turns))
 		f.finish(written, s.Turns)
 	}
 	return err
@@ -132,8 +131,8 @@ func (f *fileSync) complete(ctx context.Context, data []byte, found stamp) error
 	text := file.String()
 	written, err := f.update(f.Name, data, found, text)
 	if err == nil {
-		f.Row, f.Rough = row{}, !file.Ended() || !bytes.HasSuffix(data, []byte("\n"))
-		f.Row.count(f.ticks.Apply(m.turns))
+		f.Boxes, f.Rough = checklist{}, !file.Ended() && len(missing) == 0
+		f.Boxes.count(f.ticks.Apply(m.turns))
 		f.finish(written, tail)
 	}
 	return err
@@ -159,21 +158,13 @@ func (t *threadsPass) update(name string, data []byte, found stamp, text string)
 func (f *fileSync) finish(written stamp, tail int) {
 	s := &f.head.State
 	f.Stamp, f.Behind, f.Through, f.Status, f.Ticks = written, false, s.Turns, s.Status, f.ticks
+	if s.File != f.Name {
+		f.FirstName = s.File
+	}
 	if written == (stamp{}) {
 		f.retry(quiet)
 	} else {
 		f.Tail = tail
 	}
-	f.Row.From, f.Row.To, f.Row.Last = threadfile.Name(s.Projects[0].Name), strings.Join(recipientsOf(s), ", "), threadfile.Name(s.ProjectName(s.LastSpeaker))
-	f.Row.Seq, f.reindex = f.head.Seq, true
-}
-
-func (r *row) count(turns []threads.Turn) {
-	for _, turn := range turns {
-		for _, box := range markdown.Boxes(turn.Text) {
-			if r.Boxes++; box.Done {
-				r.Done++
-			}
-		}
-	}
+	f.row, f.seq, f.reindex = indexRow(f.Name, s, f.Boxes), int64(f.head.Seq), true
 }

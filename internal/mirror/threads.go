@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
@@ -25,6 +24,9 @@ type threadsPass struct {
 	peers []threads.Project
 	// taken has the names of the files that threads have, in lower case. It is nil until it is needed.
 	taken map[string]bool
+	// seen has the threads that have been synced, and listed is set once the folder has been searched for new files.
+	seen   map[string]bool
+	listed bool
 	// changed is set once the state is to be saved, and reindex once the index is.
 	changed, reindex bool
 }
@@ -34,13 +36,13 @@ func (p *pass) withThreads(ctx context.Context, work func(*threadsPass) error) e
 	if err != nil {
 		return err
 	}
-	t := &threadsPass{pass: p}
+	t := &threadsPass{pass: p, seen: map[string]bool{}}
 	if t.dir, err = p.openThreadsDir(); err != nil {
 		return err
 	}
 	defer t.dir.Close()
 	if now, was := (origin{stateVersion, p.Threads.Project().ID, born.UnixMilli(), p.ThreadsDir}), p.loadState().origin; was != now {
-		if was.Version != 0 && (was.Store != now.Store || was.Project != now.Project) {
+		if was.Version != 0 && (was.Store != now.Store || was.Project != now.Project) || t.inboxPredates(born) {
 			// Its sequences mean nothing on this bus.
 			_ = p.runtime.Rename(inboxFile, "inbox-of-another-bus.jsonl")
 		}
@@ -52,10 +54,7 @@ func (p *pass) withThreads(ctx context.Context, work func(*threadsPass) error) e
 		err = errors.Join(err, t.writeIndex())
 	}
 	if t.changed {
-		data, _ := json.Marshal(p.state)
-		var saveErr error
-		p.state.stamp, saveErr = p.runtime.overwrite(stateFile, data)
-		err = errors.Join(err, saveErr)
+		err = errors.Join(err, p.state.save(p.runtime))
 	}
 	return err
 }
@@ -73,48 +72,77 @@ func (p *pass) openThreadsDir() (folder, error) {
 
 func (m *Mirror) threadsPath() string {
 	if filepath.IsAbs(m.ThreadsDir) {
-		return m.ThreadsDir
+		return filepath.Clean(m.ThreadsDir)
 	}
 	return filepath.Join(m.Root, m.ThreadsDir)
 }
 
-// syncThreads writes what is new on the bus to the files and the inbox. With look, it first takes
-// in whatever has changed in the folder.
-func (p *pass) syncThreads(ctx context.Context, look bool) error {
-	return p.withThreads(ctx, func(t *threadsPass) error {
+// syncThreads writes what is new on the bus to the files and the inbox. First it takes in what has
+// changed: with look in the whole folder, and otherwise in the files that are named.
+func (p *pass) syncThreads(ctx context.Context, look bool, names ...string) error {
+	return p.withThreads(ctx, func(t *threadsPass) (err error) {
 		if look || t.state.Cursor == nil {
-			if err := t.look(ctx); err != nil {
-				return err
-			}
+			err = t.look(ctx)
+		} else {
+			err = t.lookAt(ctx, names)
+		}
+		if err != nil {
+			return err
 		}
 		return t.catchUp(ctx)
 	})
 }
 
+func (t *threadsPass) lookAt(ctx context.Context, names []string) error {
+	var due []string
+	for _, name := range names {
+		id := t.state.threadAt(name)
+		if id == "" {
+			return t.look(ctx)
+		}
+		if info, err := t.dir.Lstat(name); err != nil || stampOf(info) != t.state.Threads[id].Stamp {
+			due = append(due, id)
+		}
+	}
+	return t.syncAll(ctx, due)
+}
+
 func (t *threadsPass) look(ctx context.Context) error {
-	files, err := t.dir.list(false)
+	changed, err := t.adoptAll(ctx)
 	if err != nil {
 		return err
 	}
 	if _, err := t.dir.Lstat(indexFile); err != nil || t.thorough {
 		t.reindex = true
 	}
-	var due []string
+	return t.syncAll(ctx, changed)
+}
+
+// adoptAll takes in the files that no thread has, and returns the threads whose own have changed.
+func (t *threadsPass) adoptAll(ctx context.Context) (changed []string, err error) {
+	files, err := t.dir.list(false)
+	if t.listed, t.reached = true, inThreads; err != nil {
+		return nil, err
+	}
+	var missing []string
 	for id, known := range t.state.Threads {
-		if found, there := files[known.Name]; !there || found != known.Stamp || known.Behind || t.thorough {
-			due = append(due, id)
+		found, there := files[known.Name]
+		if !there {
+			missing = append(missing, id)
+		}
+		if !there || found != known.Stamp || t.thorough {
+			changed = append(changed, id)
 		}
 		delete(files, known.Name)
 	}
-	// These go first, since one may be a thread's file under a new name.
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if isThreadName(name) {
-			if err := t.tolerate(t.adopt(ctx, name)); err != nil {
-				return err
+			if err := t.tolerate(t.adopt(ctx, name, missing)); err != nil {
+				return nil, err
 			}
 		}
 	}
-	return t.syncAll(ctx, due)
+	return changed, nil
 }
 
 func (t *threadsPass) syncAll(ctx context.Context, ids []string) error {
@@ -128,9 +156,22 @@ func (t *threadsPass) syncAll(ctx context.Context, ids []string) error {
 
 func (t *threadsPass) catchUp(ctx context.Context) error {
 	end, err := t.Conn.End(ctx, bus.Events())
-	if err != nil || t.state.Cursor != nil && *t.state.Cursor == end {
+	if err == nil && (t.state.Cursor == nil || *t.state.Cursor != end) {
+		err = t.readOn(ctx, end)
+	}
+	if err != nil {
 		return err
 	}
+	var behind []string
+	for id, file := range t.state.Threads {
+		if file.Behind && !t.seen[id] {
+			behind = append(behind, id)
+		}
+	}
+	return t.syncAll(ctx, behind)
+}
+
+func (t *threadsPass) readOn(ctx context.Context, end uint64) error {
 	from, err := t.start(ctx, end)
 	if err != nil {
 		return err
@@ -203,6 +244,15 @@ func (m *Mirror) threadNews(entry bus.Entry) (id string, news []events.Event, er
 }
 
 func (t *threadsPass) sync(ctx context.Context, id string) error {
+	if known := t.state.Threads[id]; known != nil && !t.listed {
+		// A file that is gone may have a new name. Rebuilding it would make that one a second thread.
+		if _, err := t.dir.Lstat(known.Name); errors.Is(err, fs.ErrNotExist) {
+			if _, err := t.adoptAll(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	t.seen[id] = true
 	head, err := t.Threads.Head(ctx, id)
 	if errors.Is(err, bus.ErrNotFound) && t.state.Threads[id] != nil {
 		// Its file, if it has one, is from now on like any other that is new.
@@ -217,7 +267,7 @@ func (t *threadsPass) sync(ctx context.Context, id string) error {
 			return err
 		}
 	}
-	f := &fileSync{threadsPass: t, threadFile: t.state.Threads[id], head: head}
+	f := &fileSync{threadsPass: t, threadFile: t.state.Threads[id].unpack(), head: head}
 	f.Behind, t.changed = true, true
 	return f.run(ctx)
 }

@@ -39,7 +39,7 @@ func (m *Mirror) watchFiles(ctx context.Context, helpers *sync.WaitGroup, change
 		for {
 			select {
 			case event := <-watcher.Events:
-				changed.add(w.areaOf(event.Name))
+				w.report(event.Name, changed)
 			case <-watcher.Errors:
 				changed.add(everywhere)
 			case <-ctx.Done():
@@ -50,17 +50,20 @@ func (m *Mirror) watchFiles(ctx context.Context, helpers *sync.WaitGroup, change
 	return w
 }
 
-func (w *fileWatch) areaOf(name string) (found area) {
-	// rota's own drafts and indexes would wake it for nothing.
-	if base := filepath.Base(name); base[0] == '.' || base == indexFile || base == noteIndexFile {
-		return 0
-	}
-	for a, dir := range w.dirs {
-		if strings.HasPrefix(name+"/", dir+"/") {
-			found |= a
+func (w *fileWatch) report(name string, changed *todo) {
+	dir, base := filepath.Dir(name), filepath.Base(name)
+	for a, top := range w.dirs {
+		switch {
+		case name == top:
+			changed.add(a)
+		// rota's own drafts and indexes would wake it for nothing.
+		case !strings.HasPrefix(name, top+"/") || base[0] == '.' || base == noteIndexFile:
+		case a != inThreads:
+			changed.add(a)
+		case dir == top && isThreadName(base):
+			changed.addFile(base)
 		}
 	}
-	return found
 }
 
 func (w *fileWatch) polled() area {

@@ -39,7 +39,7 @@ func (h Heading) String() string {
 // parseHeading tells a turn's heading from prose such as "## Meet @ noon": it names a known
 // project, or has a time that a program wrote, or has a time and an agent.
 func parseHeading(line string, known func(project string) bool) (Heading, bool) {
-	rest, ok := strings.CutPrefix(line, "##")
+	rest, ok := strings.CutPrefix(strings.TrimPrefix(line, bom), "##")
 	if !ok || !strings.HasPrefix(rest, " ") && !strings.HasPrefix(rest, "\t") {
 		return Heading{}, false
 	}

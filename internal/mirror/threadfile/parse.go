@@ -67,7 +67,7 @@ const (
 
 // Parse reads any text. known says whether a name is that of a project which may take part.
 func Parse(text string, known func(project string) bool) *File {
-	f := &File{lines: slices.Collect(strings.Lines(strings.TrimPrefix(text, "\ufeff"))), fields: map[string]int{}}
+	f := &File{lines: slices.Collect(strings.Lines(strings.TrimPrefix(text, bom))), fields: map[string]int{}}
 	p := parser{File: f, block: &Block{}}
 	for i := f.readFrontMatter(); i < len(f.lines); i++ {
 		line := f.line(i)
@@ -90,11 +90,13 @@ func (f *File) line(i int) string { return strings.TrimRight(f.lines[i], "\r\n")
 
 // readFrontMatter returns the place of the first line after it.
 func (f *File) readFrontMatter() int {
-	if len(f.lines) == 0 || !isRule(f.line(0)) {
+	first := slices.IndexFunc(f.lines, func(line string) bool { return !isBlank(line) })
+	if first < 0 || !isRule(f.line(first)) {
 		return 0
 	}
 	var yaml []string
-	for i := 1; i < len(f.lines) && !looksLikeHeading(f.line(i)); i++ {
+	// A field means that the rule was only a rule.
+	for i := first + 1; i < len(f.lines) && !looksLikeHeading(f.line(i)) && !strings.HasPrefix(f.line(i), "**"); i++ {
 		if isRule(f.line(i)) {
 			f.FrontMatter = strings.Join(yaml, "\n")
 			return i + 1
@@ -146,10 +148,10 @@ func (p *parser) takeStructure(i int, line string) bool {
 	case line == closedMark && len(p.text) > 0:
 		p.keepText(0, len(p.text)-1)
 		p.block.end = i
-	case strings.HasPrefix(line, refusalMark):
-		p.block.Refused, p.block.refusals = true, append(p.block.refusals, i)
 	case p.block.Heading == (Heading{}):
 		return p.takeHead(i, line, label, value)
+	case strings.HasPrefix(line, refusalMark):
+		p.block.Refused, p.block.refusals = true, append(p.block.refusals, i)
 	case !strings.HasPrefix(strings.TrimSpace(line), "**"):
 		return false
 	case label == labelResolution && p.startsFooter(i):

@@ -7,6 +7,8 @@ import (
 )
 
 const (
+	// bom may stand before a heading too, where one file was appended to another.
+	bom = "\ufeff"
 	// closedMark follows a fence that rota added, so that an open one does not swallow later turns.
 	closedMark = "<!-- rota closed the code block above -->"
 	// refusalMark starts the line that follows text which was not posted.
@@ -36,7 +38,7 @@ func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
 func isRule(line string) bool  { return strings.TrimSpace(line) == "---" }
 
 func looksLikeHeading(line string) bool {
-	return strings.HasPrefix(line, "##") && strings.Contains(line, "@")
+	return strings.HasPrefix(strings.TrimPrefix(line, bom), "##") && strings.Contains(line, "@")
 }
 
 // escapeFor returns what must go in front of a line of a turn so that it cannot pass for the file's
