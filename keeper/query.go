@@ -41,6 +41,15 @@ func (s *Store) Pull(ctx context.Context, tags ...string) ([]Note, error) {
 // compareTags keeps a tag's descendants right after it.
 func compareTags(a, b string) int { return slices.Compare(levels(a), levels(b)) }
 
+// Brief joins notes into one text, each under its tag.
+func Brief(notes []Note) string {
+	sections := make([]string, len(notes))
+	for i, note := range notes {
+		sections[i] = "## #" + note.Tag + "\n\n" + note.Content
+	}
+	return strings.Join(sections, Separator)
+}
+
 // List returns all notes, the latest to be updated first.
 func (s *Store) List(ctx context.Context) ([]Note, error) {
 	matches, err := s.Search(ctx, "")

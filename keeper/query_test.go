@@ -23,6 +23,11 @@ func TestPullTakesDescendantsEachOnce(t *testing.T) {
 	}
 }
 
+func TestBriefPutsEachNoteUnderItsTag(t *testing.T) {
+	n := open(t, "a", "a/b")
+	equal(t, keeper.Brief(n.notes(n.Pull(t.Context(), "a"))), "## #a\n\ntext of a\n\n---\n\n## #a/b\n\ntext of a/b")
+}
+
 func TestListPutsTheLatestFirst(t *testing.T) {
 	n := open(t, "b", "a", "c")
 	n.save("a", "again")
@@ -45,7 +50,7 @@ func TestSearchLooksInTagsAndText(t *testing.T) {
 	n.save("shop/cart", "ÜBER 2 days (a.*b)")
 	n.save("tax", "The Cart shows VAT, see #42")
 	for query, want := range map[string]string{
-		"CART": "tax:content shop/cart:tag", "#shop/": "shop/cart:tag", " über ": "shop/cart:content", "#42": "tax:content",
+		"CART": "tax:content shop/cart:tag", "#shop/": "shop/cart:tag", "\tüber\n": "shop/cart:content", "#42": "tax:content",
 		"#": "tax:content", "a.*b": "shop/cart:content", "c.rt": "", "": "tax: shop/cart:",
 	} {
 		equal(t, n.search(query), want)

@@ -86,7 +86,8 @@ func TestACancelledCallFailsAndLeavesTheStoreUsable(t *testing.T) {
 	n.check(err)
 	cancel()
 	var ended error
-	for _, ended = range changes {
+	for _, err := range changes {
+		ended = err
 	}
 	for _, err := range []error{ended, errOf(n.Save(ctx, "a", "x")), errOf(n.List(ctx)), errOf(n.Pull(ctx, "a"))} {
 		if !errors.Is(err, context.Canceled) {

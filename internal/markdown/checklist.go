@@ -37,7 +37,7 @@ func BoxIn(line string) (Box, bool) {
 		return Box{}, false
 	}
 	box := strings.TrimLeft(rest[1:], " \t")
-	if len(box) == len(rest)-1 || len(box) < 3 || box[0] != '[' || box[2] != ']' || !strings.Contains(" xX", box[1:2]) || strings.HasPrefix(box[3:], "(") {
+	if len(box) == len(rest)-1 || len(box) < 3 || box[0] != '[' || box[2] != ']' || !strings.ContainsAny(box[1:2], " xX") || strings.HasPrefix(box[3:], "(") {
 		return Box{}, false
 	}
 	return Box{Done: box[1] != ' ', Label: strings.TrimSpace(box[3:]), Column: len(line) - len(box) + 1}, true

@@ -1,7 +1,10 @@
 // Package markdown finds the parts of Markdown that rota acts on, without rendering it.
 package markdown
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A Fence follows a text line by line, and knows whether it is inside a fenced code block.
 type Fence struct {
@@ -82,8 +85,7 @@ func maskSpans(line string) string {
 	}
 	for i := 0; i < len(runs); i++ {
 		if open := runs[i]; last[open.length] > i {
-			for i++; runs[i].length != open.length; i++ {
-			}
+			i += 1 + slices.IndexFunc(runs[i+1:], func(r run) bool { return r.length == open.length })
 			copy(masked[open.start:], strings.Repeat(Hidden, runs[i].start+open.length-open.start))
 		}
 	}

@@ -10,7 +10,7 @@ import (
 func TestParseGivesTheCanonicalForm(t *testing.T) {
 	longest, deepest := strings.Repeat("a", 200), strings.Repeat("a/", 15)+"a"
 	for text, want := range map[string]string{
-		"style": "style", "#Shop/Cart": "shop/cart", " #a_b-9\r\n": "a_b-9", "42": "42", longest: longest, deepest: deepest,
+		"style": "style", "#Shop/Cart": "shop/cart", "\t#a_b-9\r\n": "a_b-9", "42": "42", longest: longest, deepest: deepest,
 	} {
 		if got, err := tags.Parse(text); got != want || err != nil {
 			t.Errorf("Parse(%q) = %q, %v; want %q", text, got, err, want)

@@ -11,7 +11,7 @@ import (
 
 func TestOnlyLoopbackAddressesAreTaken(t *testing.T) {
 	for address, want := range map[string]string{
-		"": "127.0.0.1:0", "8080": "127.0.0.1:8080", " :8080 ": "127.0.0.1:8080", "LocalHost:1": "127.0.0.1:1",
+		"": "127.0.0.1:0", "8080": "127.0.0.1:8080", ":8080\n": "127.0.0.1:8080", "LocalHost:1": "127.0.0.1:1",
 		"127.0.0.2:1": "127.0.0.2:1", "[::1]:1": "[::1]:1", "[::ffff:127.0.0.1]:1": "127.0.0.1:1",
 	} {
 		if got, err := parseAddress(address); got.String() != want || err != nil {
