@@ -18,7 +18,7 @@ type guest struct {
 	offer   threads.Agent
 }
 
-// splitGuest reads project/name. A project's name may have slashes, as may a model's after a colon.
+// splitGuest reads project/name. A slash after a colon is part of a model's name.
 func splitGuest(spec string) (project, name string, ok bool) {
 	end := strings.IndexAny(spec+"=", "=:")
 	at := strings.LastIndexByte(spec[:end], '/')

@@ -121,7 +121,7 @@ func (a *App) folderOf(target string) (string, error) {
 		dir, err = projects.FindRoot(dir, "")
 	}
 	// A name may also be that of a file or folder in this project.
-	plainlyPath := strings.HasPrefix(target, ".") || filepath.IsAbs(target)
+	plainlyPath := strings.HasPrefix(target, ".") || strings.Contains(target, "/")
 	switch {
 	case !plainlyPath && (err != nil || dir == a.Root):
 		return "", nil
@@ -213,7 +213,7 @@ func (a *App) findProject(ctx context.Context, target string) (threads.Project, 
 		return found, nil, err
 	case strings.EqualFold(target, a.Config.Name):
 		return a.Threads.Project(), nil, nil
-	case a.Config.Bus.URL == "" || strings.TrimSpace(target) == "" || strings.HasSuffix(target, "/"):
+	case a.Config.Bus.URL == "" || strings.TrimSpace(target) == "":
 		return found, nil, Usagef("there is no folder or project called %.80q: give the other project's path, as in rota link ../shop-web", target)
 	}
 	// On a shared bus one of the two has to come first.

@@ -72,6 +72,7 @@ func TestAScriptDoesNotStandInWhereTheThreadIsReadOnly(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err = r.Staff(t.Context(), agents.Assignment{Floor: &threads.Floor{
+		Head:  threads.Record{State: threads.State{Projects: []threads.Project{{}}}},
 		Grant: threads.Grant{StandIn: true},
 		Actor: threads.Agent{Speaker: threads.Speaker{Name: "writer"}, Runner: "script", Approval: approval.ReadOnly},
 	}})
