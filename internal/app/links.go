@@ -124,7 +124,7 @@ func (a *App) folderOf(target string) (string, error) {
 	plainlyPath := strings.HasPrefix(target, ".") || strings.Contains(target, "/")
 	switch {
 	case !plainlyPath && (err != nil || dir == a.Root):
-		return "", nil
+		return "", nil //nolint:nilerr // It is a name.
 	case err != nil:
 		return "", Usagef("%w: give the other project's folder, or its name", err)
 	case dir != a.Root && !projects.IsRoot(dir) && strings.HasPrefix(a.Root, strings.TrimSuffix(dir, "/")+"/"):

@@ -69,10 +69,11 @@ func (m *machine) read(name string) string {
 	return string(data)
 }
 
-func (m *machine) git(dir string, args ...string) {
+// git runs in the project api.
+func (m *machine) git(args ...string) {
 	m.Helper()
 	git := exec.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.invalid"}, args...)...)
-	git.Dir = m.path(dir)
+	git.Dir = m.path("api")
 	if out, err := git.CombinedOutput(); err != nil {
 		m.Fatalf("git %v: %v: %s", args, err, out)
 	}

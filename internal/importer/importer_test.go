@@ -90,7 +90,7 @@ func TestFilesReadTheSameHoweverTheyWereSaved(t *testing.T) {
 			return string(data)
 		},
 	} {
-		got := keeperIn(t, map[string]string{keeperIndex: save("{\n\"a/b\": {\"Type\": \"Doc\"}}"), "a/B.MD": save("é\nx")}) +
+		got := keeperIn(t, map[string]string{keeperIndex: save("{\n\"a/b\": {\"Type\": \"Doc\", \"size\": 3.0}}"), "a/B.MD": save("é\nx")}) +
 			sessionIn(t, save("[\n{\"role\": \"user\", \"content\": \"é\"}]"))
 		if want := `a/b doc "é\nx"user:é`; got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
@@ -102,6 +102,7 @@ func TestKeeperFaultsAreNamed(t *testing.T) {
 	for _, test := range []struct{ index, want string }{
 		{`{}`, `a manual "A"` + "\n" + `v12 manual "new"`},
 		{`{"v12": {"size": 9}, "v1.2": {"size": 3}}`, "v12.md: #v12: groove wrote another tag's text over it"},
+		{`{"v12": {"size": 3}, "v1.2": {"size": 9}}`, `v12 manual "new"`},
 		{`{"../a": {}}`, "index.json: #../a: its file, /a.md, is missing"},
 		{`{"a": {"createdAt": "01/02/2026"}}`, `v12 manual "new"` + "\n" + `a.md: #a: in index.json, "01/02/2026" is not a clear date`},
 		{`{"a": {"type": "memo"}}`, `the type "memo" is neither manual nor doc`},

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf16"
 
@@ -27,7 +28,8 @@ type indexEntry struct {
 	Type                 string
 	Links                []string
 	CreatedAt, UpdatedAt date
-	Size                 int
+	// Size matters only for a file that two tags share.
+	Size json.RawMessage
 }
 
 func isKeeperIndex(path string) bool {
@@ -122,7 +124,7 @@ func readNote(tag, path string, raw json.RawMessage, shared bool) (Note, error) 
 		return Note{}, err
 	case kind != keeper.Manual && kind != keeper.Doc:
 		return Note{}, fmt.Errorf("in %s, the type %.40q is neither manual nor doc", keeperIndex, entry.Type)
-	case shared && len(utf16.Encode([]rune(text))) != entry.Size:
+	case shared && strconv.Itoa(len(utf16.Encode([]rune(text)))) != string(entry.Size):
 		return Note{}, errors.New("groove wrote another tag's text over it, since the two share this file")
 	}
 	updated := cmp.Or(entry.UpdatedAt.Time, modified(path))
