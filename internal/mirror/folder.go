@@ -47,13 +47,18 @@ type stamp struct {
 func stampOf(info fs.FileInfo) stamp { return stamp{info.Size(), info.ModTime().UnixNano()} }
 
 // quietFor is how much longer a file must stay as it is to have been left alone for d.
-func (s stamp) quietFor(d time.Duration) time.Duration {
-	age := time.Since(time.Unix(0, s.Modified))
+func (s stamp) quietFor(d time.Duration, now time.Time) time.Duration {
+	age := now.Sub(time.Unix(0, s.Modified))
 	// A time well ahead comes from another machine's clock.
 	if age < -time.Second {
 		return 0
 	}
 	return max(0, d-age)
+}
+
+func (f folder) unchanged(name string, was stamp) bool {
+	info, err := f.Lstat(name)
+	return err == nil && stampOf(info) == was
 }
 
 // list returns the Markdown files, and with deep those of subfolders too. It leaves out hidden

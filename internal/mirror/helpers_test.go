@@ -110,6 +110,13 @@ func (s *side) sync() Report {
 	return report
 }
 
+// passWhileWritten makes one pass at the moment of a file's last change.
+func (s *side) passWhileWritten(name string) {
+	p := &pass{Mirror: s.mirror(), report: &Report{}}
+	p.now = must(os.Stat(s.path(name))).ModTime
+	s.check(p.run(s.Context(), func(p *pass) error { return p.syncThreads(s.Context(), true) }))
+}
+
 // steady checks that further syncs change nothing: plain, thorough, and with the state lost.
 func (s *side) steady() {
 	s.Helper()

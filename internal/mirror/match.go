@@ -166,7 +166,7 @@ func cutLoosely(text, prefix string) (string, bool) {
 }
 
 func startsWithBox(text string) bool {
-	return len(text) >= 3 && text[0] == '[' && text[2] == ']' && strings.Contains(" xX", text[1:2])
+	return strings.HasPrefix(text, "[ ]") || strings.HasPrefix(text, "[x]") || strings.HasPrefix(text, "[X]")
 }
 
 // A boxPair is a box of the file, and the same box in its turn.

@@ -39,6 +39,7 @@ type Options struct {
 // A Mirror is safe for concurrent use.
 type Mirror struct {
 	Options
+	now func() time.Time
 
 	mu sync.Mutex
 	// state is as the latest pass read or left it.
@@ -50,7 +51,7 @@ type Mirror struct {
 
 // New touches no file.
 func New(opts Options) *Mirror {
-	return &Mirror{Options: opts, turns: turnCache{}, warned: map[string]bool{}, announced: map[string]bool{}}
+	return &Mirror{Options: opts, now: time.Now, turns: turnCache{}, warned: map[string]bool{}, announced: map[string]bool{}}
 }
 
 // A Report says what was taken in from files.
@@ -218,9 +219,9 @@ func (m *Mirror) peek(name string) (folder, error) {
 
 // settled reports whether a file's writer can be taken to have finished. If not, it asks for another pass.
 func (p *pass) settled(file stamp, ended bool) bool {
-	wait := file.quietFor(unfinished)
+	wait := file.quietFor(unfinished, p.now())
 	if ended {
-		wait = file.quietFor(quiet)
+		wait = file.quietFor(quiet, p.now())
 	}
 	if wait == 0 || p.impatient {
 		return true

@@ -214,7 +214,8 @@ func (n notesPass) write(latest keeper.Change, was []byte) (err error) {
 	}
 	if err == nil && was != nil && !latest.Exists() {
 		err = n.dir.Remove(name)
-		for parent := path.Dir(name); parent != "." && n.dir.Remove(parent) == nil; parent = path.Dir(parent) {
+		for parent := path.Dir(name); parent != "." && n.dir.Remove(parent) == nil; {
+			parent = path.Dir(parent)
 		}
 	}
 	if err == nil {

@@ -48,8 +48,10 @@ func (t *threadsPass) drain(r *retired) (over bool, err error) {
 	if r.InRuntime {
 		home = t.runtime
 	}
-	if info, err := home.Lstat(r.Name); err != nil {
-		return true, nil //nolint:nilerr // Somebody has cleaned up.
+	if info, err := home.Lstat(r.Name); errors.Is(err, fs.ErrNotExist) {
+		return true, nil
+	} else if err != nil {
+		return true, err
 	} else if info.Size() == int64(r.Size) {
 		return time.Now().After(r.Until) && home.Remove(r.Name) == nil, nil
 	}

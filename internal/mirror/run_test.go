@@ -29,20 +29,7 @@ func TestEightWritersAppendAtOnce(t *testing.T) {
 			for range test.watchers {
 				watchers = append(watchers, api.watch(RunOptions{Poll: test.poll}), web.watch(RunOptions{Poll: test.poll}))
 			}
-			var writing sync.WaitGroup
-			var want []string
-			for w := range writers {
-				for n := range each {
-					want = append(want, fmt.Sprintf("api/w%d: turn %[1]d.%02d.", w, n))
-				}
-				writing.Go(func() {
-					for n := range each {
-						api.appendNow(file, api.block(fmt.Sprint("w", w), fmt.Sprintf("turn %d.%02d.", w, n)))
-						// All pause together now and then, which lets rota write in between.
-						time.Sleep(time.Duration(w+n%5/4*80) * time.Millisecond)
-					}
-				})
-			}
+			want, written := api.appendAtOnce(file, writers, each)
 			for n := range test.posts {
 				want = append(want, fmt.Sprintf("web/bob: post %02d.", n))
 				web.say(id, "bob", fmt.Sprintf("post %02d.", n))
@@ -50,7 +37,7 @@ func TestEightWritersAppendAtOnce(t *testing.T) {
 				must(web.client.Tick(t.Context(), web.head(id), "bob", threads.Ticks{1: {n: true}}))
 				time.Sleep(20 * time.Millisecond)
 			}
-			writing.Wait()
+			written()
 			for _, w := range watchers {
 				api.until("all turns are seen", func() bool { return len(w.seen()) > len(want) })
 			}
@@ -80,6 +67,24 @@ func TestEightWritersAppendAtOnce(t *testing.T) {
 			}
 		})
 	}
+}
+
+// appendAtOnce starts the writers, and returns what they will have said and a way to wait for them.
+func (s *side) appendAtOnce(file string, writers, each int) (want []string, wait func()) {
+	var writing sync.WaitGroup
+	for w := range writers {
+		for n := range each {
+			want = append(want, fmt.Sprintf("api/w%d: turn %[1]d.%02d.", w, n))
+		}
+		writing.Go(func() {
+			for n := range each {
+				s.appendNow(file, s.block(fmt.Sprint("w", w), fmt.Sprintf("turn %d.%02d.", w, n)))
+				// All pause together now and then, which lets rota write in between.
+				time.Sleep(time.Duration(w+n%5/4*80) * time.Millisecond)
+			}
+		})
+	}
+	return want, writing.Wait
 }
 
 func numbersOf[T any](items []T, number func(T) int) (numbers []int) {

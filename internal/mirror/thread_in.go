@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -135,7 +136,7 @@ func (f *fileSync) postBlocks(ctx context.Context, m *matcher, count int) error 
 			f.warnf("%s: turn %d was edited there, which nobody else will see: add a new turn instead", f.dir.show(f.Name), p.turns[0])
 		}
 		if isRefusal(err) {
-			f.refusals[i] = err.Error()
+			f.refusals[i] = err.Error() + ". To try again, delete this line."
 			f.refusef("%s: the text under %q stays in the file, but was not posted: %v", f.dir.show(f.Name), block.Heading.String(), err)
 		} else if err != nil {
 			return err
@@ -172,7 +173,12 @@ func (f *fileSync) post(ctx context.Context, as string, post threads.Post, block
 		f.warnf("%s is not UTF-8, so some characters are posted as U+FFFD", f.dir.show(f.Name))
 	}
 	// The key covers a post that is still on its way when this process dies. Later, the turn is matched.
-	post.Retry = events.Hash(fmt.Sprint(f.Root, f.head.State.Turns, block, *post.Filed, post.Text))
+	// A pass leaves none, so its key must hold until the block is marked, whatever is posted meanwhile.
+	after := f.head.State.Turns
+	if strings.TrimSpace(post.Text) == "PASS" {
+		after = 0
+	}
+	post.Retry = events.Hash(fmt.Sprint(f.Root, after, block, *post.Filed, post.Text))
 	r, _, err := f.Threads.Post(ctx, f.head.State.ID, as, post)
 	if err != nil {
 		return err
@@ -181,8 +187,7 @@ func (f *fileSync) post(ctx context.Context, as string, post threads.Post, block
 		f.head = r
 	}
 	if r.Turn == nil {
-		// A pass leaves no turn to match, so only this keeps it from being posted again.
-		f.refusals[block] = "it counted as a pass"
+		f.refusals[block] = "it counted as a pass."
 		return nil
 	}
 	f.report.Turns++

@@ -31,9 +31,8 @@ func (f *fileSync) footer() string {
 
 // appendOnly adds the new turns without reading the file, if that is all there is to do.
 func (f *fileSync) appendOnly(ctx context.Context) (done bool, err error) {
-	info, err := f.dir.Lstat(f.Name)
 	sameTicks := maps.EqualFunc(f.ticks, f.Ticks, maps.Equal)
-	if s := &f.head.State; err != nil || stampOf(info) != f.Stamp || f.thorough || !sameTicks || f.Status != s.Status ||
+	if s := &f.head.State; !f.dir.unchanged(f.Name, f.Stamp) || f.thorough || !sameTicks || f.Status != s.Status ||
 		(f.Rough || f.Status == threads.Resolved) && f.Through != s.Turns {
 		return false, nil
 	}
@@ -106,7 +105,7 @@ func (f *fileSync) complete(ctx context.Context, data []byte, found stamp) error
 	tail := 0
 	for i, p := range m.places {
 		if reason, refused := f.refusals[i]; refused {
-			file.Refuse(i, reason+". To try again, delete this line.")
+			file.Refuse(i, reason)
 		} else if p.turns != nil && p.rest == "" {
 			file.Accept(i)
 		}

@@ -100,7 +100,7 @@ func (t *threadsPass) lookAt(ctx context.Context, names []string) error {
 		if id == "" {
 			return t.look(ctx)
 		}
-		if info, err := t.dir.Lstat(name); err != nil || stampOf(info) != t.state.Threads[id].Stamp {
+		if !t.dir.unchanged(name, t.state.Threads[id].Stamp) {
 			due = append(due, id)
 		}
 	}

@@ -367,11 +367,8 @@ func TestAFileThatIsStillBeingWrittenIsWaitedFor(t *testing.T) {
 	api, _ := linked(t)
 	id, file := api.start("opening")
 	api.appendNow(file, api.block("bob", "whole")+strings.TrimSuffix(api.block("carol", "half"), "\n"))
-	// A time a little ahead keeps the file fresh, however slow the pass is to start.
-	api.check(os.Chtimes(api.path(file), time.Time{}, time.Now().Add(900*time.Millisecond)))
-	p := &pass{Mirror: api.mirror(), report: &Report{}}
-	api.check(p.run(t.Context(), func(p *pass) error { return p.syncThreads(t.Context(), true) }))
-	api.equal([]any{api.said(id)[1:], p.again > 0}, []any{[]string{"api/bob: whole"}, true})
+	api.passWhileWritten(file)
+	api.equal(api.said(id)[1:], []string{"api/bob: whole"})
 	api.append(file, " and the rest\n")
 	api.check(api.mirror().CatchUp(t.Context()))
 	api.equal(api.said(id)[2:], []string{"api/carol: half and the rest"})
@@ -431,11 +428,13 @@ func TestRefusedTextStaysWithItsReason(t *testing.T) {
 func TestAPassFromAFileCountsOnce(t *testing.T) {
 	api, _ := linked(t)
 	id, file := api.create(threads.Spec{Subject: "Pair", Text: "opening", Agents: threadtest.Agents("external", "alice", "bob")})
-	api.append(file, api.block("alice", "PASS"))
-	api.sync()
-	api.post(id, "bob", "mine")
+	api.appendNow(file, api.block("alice", "PASS")+api.block("bob", "mine")+"\n## api @ now\n")
+	// The first pass cannot mark the block, since the file is still being written.
+	api.passWhileWritten(file)
+	api.age(file)
 	api.steady()
 	api.holds(file, "counted as a pass")
+	api.lacks(file, "try again")
 	api.post(id, "alice", "her floor is still hers")
 }
 

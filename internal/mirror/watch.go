@@ -40,7 +40,10 @@ func (m *Mirror) watchFiles(ctx context.Context, helpers *sync.WaitGroup, change
 			select {
 			case event := <-watcher.Events:
 				w.report(event.Name, changed)
-			case <-watcher.Errors:
+			case err := <-watcher.Errors:
+				if !errors.Is(err, fsnotify.ErrEventOverflow) {
+					m.complain(ctx, err)
+				}
 				changed.add(everywhere)
 			case <-ctx.Done():
 				return

@@ -67,7 +67,7 @@ const (
 
 // Parse reads any text. known says whether a name is that of a project which may take part.
 func Parse(text string, known func(project string) bool) *File {
-	f := &File{lines: slices.Collect(strings.Lines(strings.TrimPrefix(text, bom))), fields: map[string]int{}}
+	f := &File{lines: slices.Collect(strings.Lines(strings.TrimLeft(text, bom))), fields: map[string]int{}}
 	p := parser{File: f, block: &Block{}}
 	for i := f.readFrontMatter(); i < len(f.lines); i++ {
 		line := f.line(i)
@@ -173,11 +173,13 @@ func (p *parser) startsFooter(i int) bool {
 	if _, end := trim(p.text); slices.ContainsFunc(p.text[end:], isRule) {
 		return true
 	}
-	if i+1 == len(p.lines) {
-		return false
+	for i++; i < len(p.lines); i++ {
+		if !strings.HasPrefix(p.line(i), refusalMark) {
+			label, _ := parseField(p.line(i))
+			return label == labelResolvedBy
+		}
 	}
-	label, _ := parseField(p.line(i + 1))
-	return label == labelResolvedBy
+	return false
 }
 
 func (p *parser) takeHead(i int, line, label, value string) bool {

@@ -190,7 +190,7 @@ func TestRenderAndParseRoundTrip(t *testing.T) {
 // checkEdits holds for any file: parsing loses nothing, and no edit of rota's changes a turn.
 func checkEdits(t rapid.TB, text string) {
 	f, before := Parse(text, isKnown), read(text).Turns
-	if got := f.String(); got != strings.TrimPrefix(text, bom) {
+	if got := f.String(); got != strings.TrimLeft(text, bom) {
 		t.Fatalf("without edits, %q becomes %q", text, got)
 	}
 	if len(before) == 0 {
