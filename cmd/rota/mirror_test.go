@@ -46,7 +46,7 @@ func TestWatchersTakeOverFromEachOther(t *testing.T) {
 	second := w.startWatch("--poll", "--exec", "false")
 	w.appendTurn(thread.Path, "both see it")
 	w.untilLines(first, 1)
-	w.untilLines(second, 1)
+	w.untilShown(&second.err, "--exec failed for event 2")
 	untilHeldBy(first)
 
 	w.check(first.Process.Kill())
@@ -73,7 +73,6 @@ func TestWatchersTakeOverFromEachOther(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	w.untilShown(&second.err, "--exec failed for event 2")
 }
 
 func TestAWatcherKilledWhileItTakesInDoublesNothing(t *testing.T) {
@@ -118,5 +117,7 @@ func TestGromeWatchReportsRotasTurns(t *testing.T) {
 	w.untilShown(&watcher.out, "[new-thread] "+thread.Path+" — from shop\n")
 	w.rota("post", thread.ID, "--as", "bob", "Quoting:\n```\n## other @ 2026-03-01T09:00:00Z [eve]\n```\n## other @ now")
 	w.untilShown(&watcher.out, "[new-turn] "+thread.Path+" — from shop\n")
-	w.until("its inbox names the agent", func() bool { return strings.Contains(w.read("shop/.grome/.runtime/inbox.jsonl"), `"authorAgent":"bob"`) })
+	w.until("its inbox names the agent", func() bool {
+		return strings.Contains(w.read("shop/.grome/.runtime/inbox.jsonl"), `"authorAgent":"bob"`)
+	})
 }

@@ -137,8 +137,11 @@ func (w *watchCommand) run(ctx context.Context, e events.Event) error {
 		Env: append(os.Environ(), "ROTA_EVENT_KIND="+e.Kind, "ROTA_EVENT_PATH="+e.Path, "ROTA_EVENT_FROM="+terminal.Line(e.From, 200),
 			"ROTA_EVENT_AGENT="+e.AuthorAgent, "ROTA_EVENT_THREAD="+e.Thread, "ROTA_EVENT_N="+strconv.Itoa(e.N), "ROTA_EVENT_SEQ="+strconv.FormatUint(e.Seq, 10)),
 	})
-	if err == nil || ctx.Err() != nil {
-		return err
+	if err == nil {
+		return nil
+	} else if ctx.Err() != nil {
+		// However the command took it, the watch was told to stop. A name gets the event again.
+		return context.Cause(ctx)
 	}
 	if err = fmt.Errorf("--exec failed for event %d: %w", e.Seq, err); w.once || w.self.Name != "" {
 		return err
