@@ -26,6 +26,8 @@ type Assignment struct {
 	// Env holds the variables that tell a child process which turn it runs in.
 	// LastingEnv does so for a process that outlasts the turn.
 	Env, LastingEnv []string
+	// Notify shows a line to whoever watches the thread.
+	Notify func(string)
 }
 
 // An Agent is a runner and its means for one attempt.
@@ -42,10 +44,16 @@ type Agent struct {
 	Instructions string
 	// Context is standing material that may change between turns. The agent always has the latest.
 	Context string
+	// Material follows the unseen turns in this one prompt.
+	Material string
+	// Price, if set, gives the cost of usage that the runner reports without one, or nil.
+	// The model is the one that the runner has named, if it has.
+	Price func(model string, used runners.Usage) *float64
 	// Log, if set, gets diagnostics: names, sizes and outcomes, but not what was said.
 	Log *slog.Logger
 	// Release, if set, is called when Runner has returned, before the reply is committed.
-	Release func()
+	// It says what the turn has done to the checkout.
+	Release func() threads.Effects
 }
 
 // Runners is a [Roster] of agents without tools, by name.

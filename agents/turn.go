@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/rota-agents/rota/internal/grace"
@@ -18,7 +19,7 @@ import (
 func (s *shift) take(ctx context.Context, from threads.Record, g threads.Grant) error {
 	// The coordinator's clock may differ from ours, so never wait longer than it meant.
 	wait, actor := min(time.Until(g.NotBefore), g.NotBefore.Sub(from.Time)), from.State.Actor(g)
-	if g.Worker == "" && actor.Fallback == nil {
+	if g.Worker == "" && g.Kind == threads.GrantTurn && actor.Fallback == nil {
 		wait = max(wait, s.rests.remaining(actor.Name))
 	}
 	if wait > 0 {
@@ -33,6 +34,9 @@ func (s *shift) take(ctx context.Context, from threads.Record, g threads.Grant) 
 	floor, err := s.presence.Take(ctx, from, g.ID)
 	if err != nil {
 		return err
+	}
+	if floor.Grant.Kind == threads.GrantCheck {
+		return s.check(ctx, floor)
 	}
 	reply, err := s.answer(ctx, floor)
 	switch {
@@ -64,7 +68,14 @@ func remedyFor(kind runners.FailureKind) threads.Remedy {
 	}
 }
 
-func (s *shift) answer(ctx context.Context, floor *threads.Floor) (threads.Reply, error) {
+func (s *shift) assign(floor *threads.Floor, session string) Assignment {
+	return Assignment{
+		Floor: floor, Session: session, Env: turnEnv(floor), LastingEnv: lastingEnv(floor),
+		Notify: func(text string) { s.announce(floor, runners.Event{Kind: runners.EventNotice, Text: text}) },
+	}
+}
+
+func (s *shift) answer(ctx context.Context, floor *threads.Floor) (reply threads.Reply, _ error) {
 	sess, err := openSession(ctx, s.conn, floor)
 	if err != nil {
 		return threads.Reply{}, err
@@ -72,18 +83,18 @@ func (s *shift) answer(ctx context.Context, floor *threads.Floor) (threads.Reply
 	if reply, ok := sess.uncommittedReply(); ok {
 		return reply, nil
 	}
-	assignment := Assignment{Floor: floor, Session: sess.id, Env: turnEnv(floor), LastingEnv: lastingEnv(floor)}
+	assignment := s.assign(floor, sess.id)
 	agent, err := s.roster.Staff(ctx, assignment)
 	if err != nil {
 		return threads.Reply{}, err
 	}
 	if agent.Release != nil {
-		defer agent.Release()
+		defer func() { reply.Effects = agent.Release() }()
 	}
 
 	text, err := s.run(ctx, agent, assignment, sess)
 	if runners.KindOf(err) == runners.FailUnknownSession && sess.head.Vendor.ID != "" {
-		s.announce(floor, runners.Event{Kind: runners.EventNotice, Text: "its session is gone, so it starts a new one from the whole thread"})
+		assignment.Notify("its session is gone, so it starts a new one from the whole thread")
 		sess.head.Vendor = runners.Session{}
 		text, err = s.run(ctx, agent, assignment, sess)
 	}
@@ -103,9 +114,13 @@ func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *sessio
 	if r, ok := agent.Runner.(runners.Rememberer); ok {
 		sess.memory = r.Memory()
 	}
-	prompt, err := s.prompt(ctx, a.Floor, sess)
+	prompt, err := s.prompt(ctx, a.Floor, sess, agent.Material)
 	if err != nil {
 		return "", err
+	}
+	var model atomic.Pointer[string]
+	if model.Store(new("")); agent.Price != nil {
+		a.Floor.Price = func(used runners.Usage) *float64 { return agent.Price(*model.Load(), used) }
 	}
 	log := newTurnLog(agent.Log, a, len(prompt))
 	turn := runners.Turn{
@@ -122,6 +137,10 @@ func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *sessio
 		Journal:    sess,
 		Meter:      log,
 		Emit: func(e runners.Event) {
+			if e.Kind == runners.EventModel {
+				model.Store(&e.Text)
+				return
+			}
 			log.event(e)
 			s.announce(a.Floor, e)
 		},
@@ -132,21 +151,28 @@ func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *sessio
 	return reply, err
 }
 
-func (s *shift) prompt(ctx context.Context, floor *threads.Floor, sess *session) (string, error) {
-	known := sess.knownTurns()
+func (s *shift) prompt(ctx context.Context, floor *threads.Floor, sess *session, material string) (string, error) {
+	thread, known := &floor.Head.State, sess.knownTurns()
 	turns, err := s.client.Turns(ctx, floor.Head, known)
 	if err != nil {
 		return "", err
 	}
 	turns = slices.DeleteFunc(turns, func(t threads.Turn) bool {
-		return t.N > floor.Grant.Sees || known > 0 && t.Session == sess.id
+		return thread.Hidden(t) || t.N > floor.Grant.Sees && thread.Sealed == 0 || known > 0 && t.Session == sess.id
 	})
 	if sess.interrupted() && sess.memory == runners.JournalMemory && len(turns) == 0 {
 		return "", nil
 	}
 	// A fallback that takes over finds whatever the member had begun.
 	cutOff := sess.interrupted() || floor.Grant.StandIn && floor.Head.Failure != nil
-	return turnPrompt(&floor.Head.State, floor.Member.Speaker, turns, cutOff), nil
+	if !floor.Member.KnowsChecks || known == 0 {
+		results, err := s.client.CheckResults(ctx, floor.Head)
+		if err != nil {
+			return "", err
+		}
+		material += CheckReport(thread, floor.Member.Speaker, results)
+	}
+	return turnPrompt(thread, floor.Member.Speaker, turns, cutOff, material), nil
 }
 
 func lastingEnv(floor *threads.Floor) []string {

@@ -138,10 +138,13 @@ func (s *shift) follow(records iter.Seq2[threads.Record, error]) error {
 
 func (s *shift) wants(state *threads.State, g *threads.Grant) bool {
 	switch {
-	case g == nil || g.Kind != threads.GrantTurn || g.Member.Project != s.client.Project().ID:
+	case g == nil || g.Kind != threads.GrantTurn && g.Kind != threads.GrantCheck || g.Member.Project != s.client.Project().ID:
 		return false
 	case g.Worker != "":
 		return g.Worker == s.ID()
+	case g.Kind == threads.GrantCheck:
+		_, checks := s.roster.(Checker)
+		return s.claims && checks
 	}
 	actor := state.Actor(*g)
 	return s.claims && actor.Runner != threads.External && s.roster.Serves(actor)

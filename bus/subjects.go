@@ -158,6 +158,11 @@ func SharedContext(project string) Topic {
 	return Topic{stream: sessionStream, subject: "rota.context." + tokens(project)}
 }
 
+// Claims is the leases on the paths of one checkout of a project. Only its latest record is kept.
+func Claims(project, checkout string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.claims." + tokens(project, checkout)}
+}
+
 func lease(name string) Topic {
 	return Topic{stream: leaseStream, subject: "rota.lease." + tokens(name)}
 }

@@ -27,7 +27,7 @@ func (a address) String() string { return strings.Join(a.parts(), ".") }
 func (a address) canonical(part int) func(string) string {
 	isName, isItem := a.section != "" && part == 1, a.item != "" && part == len(a.parts())-1
 	switch {
-	case isName && (a.section == "agents" || a.section == "providers"), isItem && a.key == "headers":
+	case isName && (a.section == "agents" || a.section == "teams" || a.section == "providers"), isItem && a.key == "headers":
 		return strings.ToLower
 	case isName, isItem:
 		return exact
@@ -40,6 +40,8 @@ func (a address) zeros() map[string]any {
 	switch a.section {
 	case "agents":
 		return agentSettings.zeros()
+	case "teams":
+		return teamSettings.zeros()
 	case "providers":
 		return providerSettings.zeros()
 	case "models":

@@ -77,6 +77,8 @@ type Agent struct {
 	KeeperTags []string
 	Fallback   string
 	Expose     bool
+	// Free is the user's word that the agent costs nothing.
+	Free bool
 }
 
 // Configured returns the agent that a configuration file declares under name.

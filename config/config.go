@@ -2,6 +2,7 @@
 // is trusted, then the user's file, then the defaults.
 package config
 
+import "time"
 import (
 	"errors"
 	"fmt"
@@ -32,6 +33,10 @@ type Config struct {
 	Threads Threads
 	// Trusted says whether the folder's own files may name commands and addresses.
 	Trusted bool
+	// Check is the shell command that must pass here in a thread across projects.
+	Check string
+	// Teams are by name in lower case.
+	Teams map[string]Team
 	// Checkpoints makes agents' changes undoable.
 	Checkpoints bool
 	Sandbox     Sandbox
@@ -47,16 +52,27 @@ type Config struct {
 	// Warnings are to be shown to the user.
 	Warnings []string
 
-	project                    values            // the project keys
-	providers, models, servers map[string]values // the keys that are set under each name
-	defaults                   values            // the top-level agent keys
-	declared                   map[string]values // each configured agent's own keys
+	project                           values            // the project keys
+	teams, providers, models, servers map[string]values // the keys that are set under each name
+	defaults                          values            // the top-level agent keys
+	declared                          map[string]values // each configured agent's own keys
 }
 
 // Bus says where the bus is.
 type Bus struct {
 	// URL names an external NATS server, or several with commas between. Empty means the hub.
 	URL string
+}
+
+// A Team is the flags of a run, under a name. What is unset is zero.
+type Team struct {
+	// Agents and Judge are as -a takes them.
+	Agents               []string
+	Judge, Policy, Until string
+	Verdict, Isolate     bool
+	Rounds, MaxTokens    int
+	MaxCost              float64
+	Timeout              time.Duration
 }
 
 // Threads holds the defaults of new threads.

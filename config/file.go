@@ -20,7 +20,7 @@ type file struct {
 	agents  []declaration
 	servers map[string]MCPServer
 	// These hold the keys that are set under each name.
-	serverKeys, providers, models map[string]values
+	serverKeys, teams, providers, models map[string]values
 }
 
 // A declaration is an agent's entry in one file.
@@ -74,6 +74,9 @@ func checkFile(root *node) (f *file, err error) {
 		return nil, err
 	}
 	if f.agents, err = readAgents(cmp.Or(f.top["agents"], &node{})); err != nil {
+		return nil, err
+	}
+	if f.teams, err = teamSettings.readNamed(f.top["teams"], `teams by name, such as "review: {agents: [coder, reviewer]}"`, strings.ToLower); err != nil {
 		return nil, err
 	}
 	if f.providers, err = providerSettings.readNamed(f.top["providers"], `providers by name, such as "openai: {model: gpt-4o}"`, strings.ToLower); err != nil {

@@ -27,7 +27,7 @@ type Setting struct {
 	Source string `json:"source"`
 }
 
-// Settings returns every top-level setting, then each key that is set under agents, providers,
+// Settings returns every top-level setting, then each key that is set under agents, teams, providers,
 // models and mcp_servers.
 func (c *Config) Settings() []Setting {
 	all := c.topLevel()
@@ -74,7 +74,7 @@ func (c *Config) namesIn(section string) []string {
 	if section == "agents" {
 		return c.agentNames()
 	}
-	named := map[string]map[string]values{"providers": c.providers, "models": c.models, "mcp_servers": c.servers}
+	named := map[string]map[string]values{"teams": c.teams, "providers": c.providers, "models": c.models, "mcp_servers": c.servers}
 	return slices.Sorted(maps.Keys(named[section]))
 }
 
@@ -82,6 +82,8 @@ func (c *Config) namesIn(section string) []string {
 func (c *Config) entry(section, name string) (described []Setting, own values) {
 	prefix := section + "." + name
 	switch section {
+	case "teams":
+		return teamSettings.describe(prefix, c.Teams[name], c.teams[name]), c.teams[name]
 	case "providers":
 		return providerSettings.describe(prefix, c.Providers[name], c.providers[name]), c.providers[name]
 	case "models":

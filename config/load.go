@@ -54,6 +54,12 @@ func Load(opts Options) (*Config, error) {
 	maps.Copy(c.servers, user.serverKeys)
 	maps.Copy(c.servers, workspace.serverKeys)
 	c.providers, c.models = mergeNamed(user.providers, workspace.providers), mergeNamed(user.models, workspace.models)
+	// Half of one team and half of another would be neither.
+	c.teams = mergeNamed(user.teams)
+	maps.Copy(c.teams, workspace.teams)
+	if c.Teams, err = teamSettings.buildNamed(c.teams); err != nil {
+		return nil, err
+	}
 	if c.Providers, err = providerSettings.buildNamed(c.providers); err != nil {
 		return nil, err
 	}

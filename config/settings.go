@@ -18,6 +18,7 @@ var projectSettings = table[Config]{
 	field("threads.policy", func(c *Config) *string { return &c.Threads.Policy }, asPolicy, 0),
 	field("threads.rounds", func(c *Config) *int { return &c.Threads.Rounds }, asCount, 0),
 	field("threads.dir", func(c *Config) *string { return &c.Threads.Dir }, asLine, 0),
+	field("check", func(c *Config) *string { return &c.Check }, asScript, fileOnly),
 	field("checkpoints", func(c *Config) *bool { return &c.Checkpoints }, asBool, 0),
 	field("sandbox.enabled", func(c *Config) *bool { return &c.Sandbox.Enabled }, asBool, 0),
 	field("sandbox.writable", func(c *Config) *[]string { return &c.Sandbox.Writable }, asLines, fileOnly),
@@ -49,6 +50,7 @@ var agentSettings = table[Agent]{
 	field("tools", func(a *Agent) *string { return &a.Tools }, oneOf(ToolsMCP, ToolsFence, ToolsNone), ofRunner),
 	field("keeper_tags", func(a *Agent) *[]string { return &a.KeeperTags }, asTags, fileOnly),
 	field("fallback", func(a *Agent) *string { return &a.Fallback }, asWord, 0),
+	field("free", func(a *Agent) *bool { return &a.Free }, asBool, ofRunner|ofProvider),
 	field("expose", func(a *Agent) *bool { return &a.Expose }, asBool, 0),
 }
 
@@ -76,8 +78,21 @@ var modelSettings = table[Model]{
 	field("context_window", func(m *Model) *int { return &m.ContextWindow }, asCount, 0),
 }
 
+var teamSettings = table[Team]{
+	field("agents", func(t *Team) *[]string { return &t.Agents }, asLines, 0),
+	field("judge", func(t *Team) *string { return &t.Judge }, asLine, 0),
+	field("policy", func(t *Team) *string { return &t.Policy }, asPolicy, 0),
+	field("until", func(t *Team) *string { return &t.Until }, asScript, 0),
+	field("verdict", func(t *Team) *bool { return &t.Verdict }, asBool, 0),
+	field("isolate", func(t *Team) *bool { return &t.Isolate }, asBool, 0),
+	field("rounds", func(t *Team) *int { return &t.Rounds }, asCount, 0),
+	field("max_tokens", func(t *Team) *int { return &t.MaxTokens }, asCount, 0),
+	field("max_cost", func(t *Team) *float64 { return &t.MaxCost }, asDollars, 0),
+	field("timeout", func(t *Team) *time.Duration { return &t.Timeout }, asDuration, 0),
+}
+
 // sections are the top-level keys that hold entries by name.
-var sections = []string{"agents", "providers", "models", "mcp_servers"}
+var sections = []string{"agents", "teams", "providers", "models", "mcp_servers"}
 
 type traits uint
 

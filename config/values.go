@@ -162,6 +162,16 @@ func asPrice(n *node) (*float64, error) {
 	return &price, err
 }
 
+func asDollars(n *node) (float64, error) {
+	return asNumber(n, 1e-6, 1e9, "an amount: write the dollars as a plain number above zero, such as 2.50")
+}
+
+// asScript is a command for the shell, which may have several lines.
+func asScript(n *node) (string, error) {
+	text, err := asText(n)
+	return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), err
+}
+
 var bareNumber = regexp.MustCompile(`^[0-9]{1,12}(\.[0-9]+)?$`)
 
 func asDuration(n *node) (time.Duration, error) {

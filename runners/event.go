@@ -7,6 +7,8 @@ type EventKind string
 const (
 	// EventAlive says that the agent's program has started, before it has anything to show.
 	EventAlive EventKind = "alive"
+	// EventModel names, in Text, the model whose usage is reported next. It is not shown.
+	EventModel EventKind = "model"
 	// EventText is the next piece of what the agent says, in Text.
 	EventText EventKind = "text"
 	// EventReasoning is the next piece of the model's reasoning, in Text.

@@ -2,6 +2,9 @@ package threads
 
 import (
 	"cmp"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"pgregory.net/rapid"
@@ -25,6 +28,16 @@ type audit struct {
 	steps             map[int]bool
 	timeout, elapsed  time.Duration
 	clock             time.Time
+	maxCost, cost     float64
+
+	// taken counts each member's answers, said holds its latest verdict, and passing the checks that
+	// have passed since the last answer. All are by thread first.
+	taken   map[string]map[string]int
+	said    map[string]map[string]Verdict
+	passing map[string]map[string]bool
+	// panelFrom is the first answer of a panel's round.
+	panelFrom map[string]int
+	latest    map[string]string
 }
 
 func newAudit(t *rapid.T) *audit {
@@ -32,6 +45,7 @@ func newAudit(t *rapid.T) *audit {
 		t: t, states: map[string]State{}, texts: map[string]bool{}, keys: map[string]bool{}, grants: map[string]bool{},
 		answers: map[string]int{}, answered: map[string]bool{}, rounds: map[string]int{},
 		estimates: map[string]int64{}, steps: map[int]bool{},
+		taken: map[string]map[string]int{}, said: map[string]map[string]Verdict{}, passing: map[string]map[string]bool{}, panelFrom: map[string]int{}, latest: map[string]string{},
 	}
 }
 
@@ -43,6 +57,9 @@ func (a *audit) require(ok bool, r Record, rule string) {
 
 func (a *audit) check(r Record, cause command) {
 	before := a.states[r.State.ID]
+	if id := r.State.ID; before.ID == "" {
+		a.taken[id], a.said[id], a.passing[id] = map[string]int{}, map[string]Verdict{}, map[string]bool{}
+	}
 	a.runClock(r.Time, cause)
 	a.require(r.Key.ID == "" || !a.keys[r.Key.ID], r, "a command takes effect once")
 	a.keys[r.Key.ID] = true
@@ -50,7 +67,8 @@ func (a *audit) check(r Record, cause command) {
 	a.states[r.State.ID] = r.State
 	a.checkTurn(r, before, cause)
 	a.checkGrants(r, before)
-	a.require(r.Budget.Tokens == a.tokens && r.Budget.Elapsed == a.elapsed, r, "the budget equals what was spent")
+	a.checkGoals(r, before, cause)
+	a.require(r.Budget.Tokens == a.tokens && r.Budget.Cost == a.cost && r.Budget.Elapsed == a.elapsed, r, "the budget equals what was spent")
 }
 
 func (a *audit) runClock(now time.Time, cause command) {
@@ -73,15 +91,17 @@ func (a *audit) runClock(now time.Time, cause command) {
 }
 
 func (a *audit) withinLimits() bool {
-	return (a.maxTokens == 0 || a.tokens < a.maxTokens) && (a.timeout == 0 || a.elapsed < a.timeout)
+	return (a.maxTokens == 0 || a.tokens < a.maxTokens) && (a.maxCost == 0 || a.cost < a.maxCost) && a.inTime()
 }
+
+func (a *audit) inTime() bool { return a.timeout == 0 || a.elapsed < a.timeout }
 
 func (a *audit) book(r Record, cause command) {
 	var add Limits
 	switch cmd := cause.(type) {
 	case createCommand:
 		add = cmd.Limits
-		add.Rounds = cmp.Or(add.Rounds, 3)
+		add.Rounds = cmp.Or(add.Rounds, map[Policy]int{Panel: 1}[cmd.Policy], 3)
 	case resumeCommand:
 		add = cmd.Add
 	case admitCommand:
@@ -89,16 +109,17 @@ func (a *audit) book(r Record, cause command) {
 			a.require(a.withinLimits() && !a.steps[cmd.Step], r, "a model call is admitted once, and within the limits")
 			a.steps[cmd.Step] = true
 			a.estimates[cmd.Grant] += cmd.Estimate
-			a.tokens += cmd.Estimate
+			a.tokens, a.cost = a.tokens+cmd.Estimate, a.cost+cmd.Dollars
 		}
 	case spendCommand:
 		a.require(!a.steps[cmd.Step], r, "usage is charged once")
 		replaced := min(cmd.Replaces, a.estimates[cmd.Grant])
-		a.tokens += cmd.Used.Tokens() - replaced
+		a.tokens, a.cost = a.tokens+cmd.Used.Tokens()-replaced, a.cost+cmd.Dollars
 		a.estimates[cmd.Grant] -= replaced
 		a.steps[cmd.Step] = true
 	}
 	a.rounds[r.State.ID] += add.Rounds
+	a.maxCost = raised(a.maxCost, a.cost, add.MaxCost)
 	a.maxTokens, a.timeout = raised(a.maxTokens, a.tokens, add.MaxTokens), raised(a.timeout, a.elapsed, add.Timeout)
 }
 
@@ -111,6 +132,10 @@ func (a *audit) checkTurn(r Record, before State, cause command) {
 		a.texts[r.Turn.Text] = true
 	} else {
 		a.require(r.State.Turns == before.Turns, r, "only a turn takes a number")
+	}
+	if r.Turn != nil {
+		_, line, _ := strings.Cut(r.Turn.Text, "\nVERDICT: ")
+		a.said[r.State.ID][speaker.Name] = cmp.Or(Verdict(line), a.said[r.State.ID][speaker.Name])
 	}
 	if speaker == nil || before.ID == "" {
 		return
@@ -125,32 +150,70 @@ func (a *audit) checkTurn(r Record, before State, cause command) {
 	}
 	a.require(g != nil && !a.answered[g.ID], r, "a grant is answered once")
 	a.require(!byWorker || reply.ticket == ticket{g.ID, g.Worker}, r, "only the grant's worker answers it")
-	a.require(r.State.Member(*speaker).Seen <= g.Sees || before.Turns == g.Sees, r, "a post in mid-turn stays unseen")
-	if before.Policy == RoundRobin {
-		a.require(*speaker == before.Members[a.answers[before.ID]%len(before.Members)].Speaker, r, "members speak in order")
-	}
+	a.require(r.State.Member(*speaker).Seen <= g.Sees || before.Turns == g.Sees || before.Member(*speaker).Seen == r.State.Member(*speaker).Seen, r, "a post in mid-turn stays unseen")
 	a.answered[g.ID] = true
-	a.answers[before.ID]++
+	if a.taken[before.ID][speaker.Name]++; speaker.Name != "judge" {
+		a.checkOrder(r, before, speaker.Name)
+		a.answers[before.ID]++
+		clear(a.passing[before.ID])
+	}
+}
+
+func seatsOf(s State) int {
+	return len(slices.DeleteFunc(slices.Clone(s.Members), func(m Member) bool { return m.Judge || s.Policy == OpenFloor && m.Runner == External }))
+}
+
+func (a *audit) checkOrder(r Record, before State, name string) {
+	id, seats := before.ID, seatsOf(before)
+	switch before.Policy {
+	case RoundRobin:
+		a.require(name == before.Members[a.answers[id]%seats].Name, r, "members speak in order")
+	case Lead:
+		a.require(name == "a" || a.latest[id] == "a", r, "the floor returns to the lead after each reply")
+	case Panel:
+		a.require(a.taken[id][name] == a.answers[id]/seats+1, r, "each member of a panel answers once a round")
+		if (a.answers[id]+1)%seats == 0 {
+			a.panelFrom[id] = 0
+		} else if r.Turn != nil {
+			a.panelFrom[id] = cmp.Or(a.panelFrom[id], r.Turn.N)
+		}
+	}
+	a.latest[id] = name
 }
 
 func (a *audit) checkGrants(r Record, before State) {
 	s := r.State
-	a.require(len(s.Grants) <= 1 && (s.Status == Open || len(s.Grants) == 0), r, "at most one member holds the floor, and only while open")
-	a.require(s.Status != Open || s.Policy == OpenFloor || len(s.Grants) == 1, r, "an open thread never stalls")
+	a.require((len(s.Grants) <= 1 || s.Policy == Panel) && (s.Status == Open || len(s.Grants) == 0), r, "one member or a panel holds the floor, and only while open")
+	a.require(s.Status != Open || s.Policy == OpenFloor || len(s.Grants) > 0, r, "an open thread never stalls")
 	for _, g := range s.Grants {
 		old := before.Grant(g.ID)
 		a.require(old != nil || !a.grants[g.ID], r, "a grant's id is used once")
+		a.require(a.panelFrom[s.ID] == 0 || g.Sees < a.panelFrom[s.ID], r, "a panel sees no answer of its own round")
 		a.grants[g.ID] = true
 		if old == nil || old.Worker != g.Worker {
-			a.require(a.withinLimits() && g.Attempt <= 3, r, "nothing starts past a limit")
+			a.require((a.withinLimits() || g.Kind == GrantCheck && a.inTime()) && g.Attempt <= 3, r, "nothing starts past a limit")
 		}
 	}
 	turns := 0
 	for id, s := range a.states {
-		if turns += a.answers[id]; len(s.Grants) > 0 && s.Grants[0].Worker != "" {
-			turns++
-		}
-		a.require(a.answers[id]+len(s.Grants) <= a.rounds[id]*len(s.Members), r, "a thread keeps to its rounds")
+		granted := slices.DeleteFunc(slices.Clone(s.Grants), func(g Grant) bool { return g.Kind == GrantCheck || g.Member.Name == "judge" })
+		a.require(a.answers[id]+len(granted) <= a.rounds[id]*seatsOf(s), r, "a thread keeps to its rounds")
+		a.require(a.taken[id]["judge"] <= a.answers[id], r, "a judge speaks only after others")
+		turns += a.answers[id] + len(slices.DeleteFunc(granted, func(g Grant) bool { return g.Worker == "" }))
 	}
-	a.require(turns <= a.rounds[rootID]*len(a.states[rootID].Members), r, "a family keeps to its root's rounds")
+	a.require(turns <= a.rounds[rootID]*seatsOf(a.states[rootID]), r, "a family keeps to its root's rounds")
+}
+
+func (a *audit) checkGoals(r Record, before State, cause command) {
+	s := r.State
+	if checked, ok := cause.(checkedCommand); ok {
+		a.passing[s.ID][before.Grant(checked.Grant).Member.Name] = checked.Result.ExitCode == 0
+	}
+	if resolve, ok := cause.(resolveCommand); s.Status != Resolved || before.Status == Resolved || ok && resolve.By.IsUser() {
+		return
+	}
+	a.require(s.Until == "" || slices.Contains(slices.Collect(maps.Values(a.passing[s.ID])), true), r, "only a check that passes on the latest work resolves")
+	for _, m := range s.Members {
+		a.require(!m.Votes || a.said[s.ID][m.Name] == Approve, r, "every verdict approves")
+	}
 }

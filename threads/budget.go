@@ -14,14 +14,22 @@ type Limits struct {
 	// Rounds is how many turns each member gets.
 	Rounds    int   `json:"rounds,omitempty"`
 	MaxTokens int64 `json:"max_tokens,omitempty"`
+	// MaxCost is in dollars, at list prices.
+	MaxCost float64 `json:"max_cost,omitempty"`
 	// Timeout bounds the time during which agents work.
 	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+// Or fills in the limits that are not set.
+func (l Limits) Or(other Limits) Limits {
+	return Limits{cmp.Or(l.Rounds, other.Rounds), cmp.Or(l.MaxTokens, other.MaxTokens), cmp.Or(l.MaxCost, other.MaxCost), cmp.Or(l.Timeout, other.Timeout)}
 }
 
 // These keep sums of limits far from overflow.
 const (
 	mostRounds  = 1_000_000
 	mostTokens  = 1 << 50
+	mostCost    = 1e9
 	mostTimeout = 365 * 24 * time.Hour
 )
 
@@ -31,6 +39,8 @@ func (l Limits) validate() error {
 		return bus.ErrInvalid.With("rounds must be between 1 and %d", mostRounds)
 	case l.MaxTokens < 0 || l.MaxTokens > mostTokens:
 		return bus.ErrInvalid.With("the token limit must be between 1 and %d", mostTokens)
+	case !(l.MaxCost >= 0 && l.MaxCost <= mostCost):
+		return bus.ErrInvalid.With("the cost limit must be a positive number of dollars")
 	case l.Timeout < 0 || l.Timeout > mostTimeout:
 		return bus.ErrInvalid.With("the timeout must be positive and at most a year")
 	}
@@ -42,9 +52,13 @@ func (l Limits) validate() error {
 type Budget struct {
 	MaxTurns int `json:"max_turns,omitempty"`
 	// Turns counts turns and passes, and those that a worker is taking.
-	Turns     int   `json:"turns,omitempty"`
-	MaxTokens int64 `json:"max_tokens,omitempty"`
-	Tokens    int64 `json:"tokens,omitempty"`
+	Turns     int     `json:"turns,omitempty"`
+	MaxTokens int64   `json:"max_tokens,omitempty"`
+	Tokens    int64   `json:"tokens,omitempty"`
+	MaxCost   float64 `json:"max_cost,omitempty"`
+	Cost      float64 `json:"cost,omitempty"`
+	// Blind names an agent that has spent tokens of unknown cost under MaxCost.
+	Blind string `json:"blind,omitempty"`
 
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Elapsed is the time, up to AsOf, during which at least one agent worked.
@@ -76,64 +90,77 @@ func (b Budget) expiry() time.Time {
 	return b.AsOf.Add(b.Timeout - b.Elapsed)
 }
 
-func (b Budget) outOfTime() *ending {
+func (b Budget) outOfTime() *Ending {
 	if b.Timeout > 0 && b.Elapsed >= b.Timeout {
-		return &ending{Stopped, ReasonTimeout, fmt.Sprintf("the time limit of %s is used up", b.Timeout)}
+		return &Ending{Stopped, ReasonTimeout, fmt.Sprintf("the time limit of %s is used up", b.Timeout)}
 	}
 	return nil
 }
 
 // halted returns how a thread ends because its root was paused or stopped.
-func (b Budget) halted(s *State) *ending {
+func (b Budget) halted(s *State) *Ending {
 	switch {
 	case s.ID == s.Root || b.Halt == "":
 		return nil
 	case b.Halt == Paused:
-		return &ending{Paused, ReasonInterrupted, "its root thread " + s.Root + " is paused"}
+		return &Ending{Paused, ReasonInterrupted, "its root thread " + s.Root + " is paused"}
 	default:
-		return &ending{Stopped, ReasonCancelled, "its root thread " + s.Root + " is stopped"}
+		return &Ending{Stopped, ReasonCancelled, "its root thread " + s.Root + " is stopped"}
 	}
 }
+
+// outOfMoney overlooks the error that sums of fractions have.
+func (b Budget) outOfMoney() bool { return b.MaxCost > 0 && b.Cost >= b.MaxCost*(1-1e-9) }
 
 // forbidsWork returns how a thread ends if no model call or attempt may start in it.
-func (b Budget) forbidsWork(s *State) *ending {
-	if end := b.outOfTime(); end != nil {
+func (b Budget) forbidsWork(s *State) *Ending {
+	var why string
+	switch end := b.outOfTime(); {
+	case end != nil:
 		return end
+	case b.MaxTokens > 0 && b.Tokens >= b.MaxTokens:
+		why = fmt.Sprintf("%d tokens are spent, and the limit is %d", b.Tokens, b.MaxTokens)
+	case b.outOfMoney():
+		why = fmt.Sprintf("$%.4f is spent, and the limit is $%.4f", b.Cost, b.MaxCost)
+	case b.Blind != "":
+		why = fmt.Sprintf("the cost of %s's last call is not known, so the limit cannot be kept: give its model a price under `models` in the settings", b.Blind)
+	default:
+		return b.halted(s)
 	}
-	if b.MaxTokens > 0 && b.Tokens >= b.MaxTokens {
-		return &ending{Stopped, ReasonBudget, fmt.Sprintf("%d tokens are spent, and the limit is %d", b.Tokens, b.MaxTokens)}
-	}
-	return b.halted(s)
+	return &Ending{Stopped, ReasonBudget, why}
 }
 
-// forbidsGrant returns how a thread ends if no further grant may be issued in it.
-func (b Budget) forbidsGrant(s *State) *ending {
+// forbidsGrant returns how a thread ends if this grant may not be issued or claimed. A check costs only time.
+func (b Budget) forbidsGrant(s *State, g Grant) *Ending {
 	switch {
-	case b.MaxTurns == 0 || b.Turns < b.MaxTurns:
+	case g.Kind == GrantCheck:
+		return cmp.Or(b.outOfTime(), b.halted(s))
+	case b.MaxTurns == 0 || b.Turns < b.MaxTurns || !s.drawsTurn(g):
 		return b.forbidsWork(s)
 	case s.ID == s.Root:
-		return &ending{Stopped, ReasonBudget, "threads that its agents started have used the remaining turns"}
+		return &Ending{Stopped, ReasonBudget, "threads that its agents started have used the remaining turns"}
 	default:
-		return &ending{Stopped, ReasonBudget, "its root thread " + s.Root + " has no turns left"}
+		return &Ending{Stopped, ReasonBudget, "its root thread " + s.Root + " has no turns left"}
 	}
 }
 
 // cutsShort returns how a thread ends if its outstanding grants may not go on. A turn that is
-// under way is allowed to finish on spent tokens or turns.
-func (b Budget) cutsShort(s *State) *ending {
+// under way is allowed to finish on spent tokens, money or turns.
+func (b Budget) cutsShort(s *State) *Ending {
 	if slices.ContainsFunc(s.Grants, func(g Grant) bool { return g.Worker != "" }) {
 		return cmp.Or(b.outOfTime(), b.halted(s))
 	}
-	return b.forbidsGrant(s)
+	return b.forbidsGrant(s, s.Grants[0])
 }
 
 func (b *Budget) raise(by Limits) {
 	b.MaxTokens = min(raised(b.MaxTokens, b.Tokens, by.MaxTokens), mostTokens)
+	b.MaxCost, b.Blind = min(raised(b.MaxCost, b.Cost, by.MaxCost), mostCost), ""
 	b.Timeout = min(raised(b.Timeout, b.Elapsed, by.Timeout), mostTimeout)
 }
 
 // raised adds to a limit. If there was none, or the sum would leave no room, it counts from what is spent.
-func raised[T int64 | time.Duration](limit, spent, by T) T {
+func raised[T int64 | float64 | time.Duration](limit, spent, by T) T {
 	if by > 0 && (limit == 0 || limit+by <= spent) {
 		return spent + by
 	}
@@ -147,6 +174,9 @@ func (b Budget) Shortfall() (flags []string) {
 	}
 	if b.MaxTokens > 0 && b.Tokens >= b.MaxTokens {
 		flags = append(flags, "--max-tokens N")
+	}
+	if b.outOfMoney() {
+		flags = append(flags, "--max-cost USD")
 	}
 	if b.outOfTime() != nil {
 		flags = append(flags, "--timeout DURATION")

@@ -34,6 +34,9 @@ func (c *Client) Under(grant string) *Client {
 	return &inside
 }
 
+// Inside returns the id of the thread in whose turn the client is, or "".
+func (c *Client) Inside() string { return threadOf(c.under) }
+
 // Redacting returns a client that passes every turn, subject, resolution and failure through
 // redact before it is sent.
 func (c *Client) Redacting(redact func(string) string) *Client {
@@ -74,8 +77,15 @@ func (c *Client) send(ctx context.Context, verb string, cmd command) (Record, er
 
 // Create starts a thread.
 func (c *Client) Create(ctx context.Context, as string, spec Spec) (Record, error) {
+	return c.create(ctx, as, spec, nil)
+}
+
+func (c *Client) create(ctx context.Context, as string, spec Spec, from *branchPoint) (Record, error) {
+	if c.redact(spec.Until) != spec.Until {
+		return Record{}, bus.ErrInvalid.With("the check holds what looks like a key, and would be stored: put that in a variable")
+	}
 	spec.Subject, spec.Text, spec.Context = c.redact(spec.Subject), c.redact(spec.Text), c.redact(spec.Context)
-	cmd := createCommand{c.envelope(cmp.Or(spec.ID, names.NewID(8)), as), spec, []Project{c.project}}
+	cmd := createCommand{c.envelope(cmp.Or(spec.ID, names.NewID(8)), as), spec, []Project{c.project}, from}
 	for _, to := range spec.To {
 		if !slices.ContainsFunc(cmd.Projects, func(p Project) bool { return p.ID == to.ID }) {
 			cmd.Projects = append(cmd.Projects, to)
@@ -148,11 +158,14 @@ type Resumption struct {
 	Reopen bool
 	// Worker, if set, holds the thread. It is the ID of a [Presence].
 	Worker string
+	// Priced names those of the project's members for whom [Agent.Unpriced] no longer holds.
+	Priced []string
 }
 
 // Resume opens a paused or stopped thread. It returns [ErrLimit] if the thread would end again at once.
 func (c *Client) Resume(ctx context.Context, thread, as string, r Resumption) (Record, error) {
 	return c.send(ctx, verbResume, resumeCommand{
 		envelope: c.envelope(thread, as), Add: r.Add, Text: c.redact(r.Text), Context: c.redact(r.Context), Reopen: r.Reopen, Worker: r.Worker,
+		Priced: r.Priced,
 	})
 }

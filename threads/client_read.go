@@ -63,19 +63,29 @@ func (c *Client) List(ctx context.Context) ([]Record, error) {
 // The cost follows the number of turns returned, not the length of the thread.
 func (c *Client) Turns(ctx context.Context, head Record, after int) ([]Turn, error) {
 	turns := make([]Turn, max(0, head.State.Turns-after))
-	seq := head.lastTurn()
-	for i := len(turns) - 1; i >= 0; i-- {
-		r, err := decode(c.conn.Get(ctx, head.topic(), seq))
-		n := after + i + 1
-		if errors.Is(err, bus.ErrNotFound) || err == nil && (r.Turn == nil || r.Turn.N != n || r.State.ID != head.State.ID) {
-			return nil, fmt.Errorf("turn %d of thread %s is missing: the store is damaged", n, head.State.ID)
-		}
+	for r, err := range c.turnRecords(ctx, head, after) {
 		if err != nil {
 			return nil, err
 		}
-		turns[i], seq = *r.Turn, r.PrevTurn
+		turns[r.Turn.N-after-1] = *r.Turn
 	}
 	return turns, nil
+}
+
+// turnRecords yields the records of those turns, the latest first.
+func (c *Client) turnRecords(ctx context.Context, head Record, after int) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		seq, inherited := head.lastTurn(), cmp.Or(head.State.Fork, &Fork{}).Turn
+		for n := head.State.Turns; n > after; n-- {
+			r, err := decode(c.conn.Get(ctx, bus.Threads(), seq))
+			if errors.Is(err, bus.ErrNotFound) || err == nil && (r.Turn == nil || r.Turn.N != n || r.State.ID != head.State.ID && n > inherited) {
+				err = fmt.Errorf("turn %d of thread %s is missing: the store is damaged", n, head.State.ID)
+			}
+			if seq = r.PrevTurn; !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
 }
 
 // Follow yields every record of a thread that comes after from, as it is stored.

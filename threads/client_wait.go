@@ -64,7 +64,7 @@ func (w *waiter) consider(ctx context.Context, r Record) (done bool, err error) 
 	if err != nil {
 		return false, err
 	}
-	turns = slices.DeleteFunc(turns, func(t Turn) bool { return t.Author == w.who })
+	turns = slices.DeleteFunc(turns, func(t Turn) bool { return t.Author == w.who || !w.free && !s.Closed() && s.Hidden(t) })
 	if w.seen = s.Turns; w.free && len(turns) == 0 && !s.Closed() {
 		return false, nil
 	}
@@ -92,7 +92,7 @@ func (w *waiter) acknowledge(ctx context.Context, s *State) error {
 	if w.free {
 		return w.client.conn.Put(ctx, w.cursor, s.Turns)
 	}
-	if g := s.grantTo(w.who); g == nil || g.Sees == s.Turns {
+	if g := s.grantTo(w.who); g == nil || g.Sees == s.Visible() {
 		return nil
 	}
 	_, err := w.client.send(ctx, verbSeen, seenCommand{w.client.envelope(s.ID, w.who.Name), s.Turns})

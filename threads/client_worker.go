@@ -1,6 +1,7 @@
 package threads
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -8,7 +9,6 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/grace"
 	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/usage"
 )
 
 // A Presence is a worker as the coordinator knows it. It answers pings until it is closed;
@@ -51,8 +51,9 @@ func (p *Presence) Take(ctx context.Context, from Record, grant string) (*Floor,
 		}
 	}
 	f.Grant = *f.Head.State.Grant(grant)
-	f.Member = *f.Head.State.Member(f.Grant.Member)
-	f.Actor = f.Head.State.Actor(f.Grant)
+	if f.Actor = f.Head.State.Actor(f.Grant); f.Grant.Kind == GrantTurn {
+		f.Member = *f.Head.State.Member(f.Grant.Member)
+	}
 	return f, nil
 }
 
@@ -64,12 +65,16 @@ type Floor struct {
 	Member Member
 	// Actor is the member's agent, or its fallback.
 	Actor Agent
+	// Price, if set, returns the cost of usage that comes without one, or nil.
+	Price func(Usage) *float64
 
 	client *Client
 	ticket ticket
 	// metering keeps reports in the order of their steps.
 	metering sync.Mutex
 	step     int
+	// room is set if the limits left room after the latest report.
+	room bool
 }
 
 // Handle stands for whichever grant this worker has for the member at the time. It is the
@@ -92,7 +97,7 @@ func (c *Client) CurrentGrant(ctx context.Context) (Grant, error) {
 func (f *Floor) sendAndKeep(ctx context.Context, verb string, cmd command) (Record, error) {
 	r, err := f.client.send(ctx, verb, cmd)
 	if err == nil && r.State.Grant(f.ticket.Grant) == nil {
-		err = ErrRevoked.With("%s", r.State.Detail)
+		err = ErrRevoked.With("%s", cmp.Or(r.State.Detail, "a limit leaves no room for now"))
 	}
 	return r, err
 }
@@ -106,29 +111,8 @@ func (f *Floor) Check(ctx context.Context) error {
 	return err
 }
 
-// Admit must succeed before a model call starts. The estimate is charged until the bill replaces
-// it, which still works when the grant or the bill's context has ended.
-func (f *Floor) Admit(ctx context.Context, estimate int64) (usage.Bill, error) {
-	f.metering.Lock()
-	defer f.metering.Unlock()
-	f.step++
-	if _, err := f.sendAndKeep(ctx, verbAdmit, admitCommand{f.ticket, f.step, estimate}); err != nil {
-		return nil, err
-	}
-	return func(ctx context.Context, used Usage) error {
-		ctx, cancel := grace.After(ctx)
-		defer cancel()
-		f.metering.Lock()
-		defer f.metering.Unlock()
-		f.step++
-		_, err := f.client.send(ctx, verbSpend, spendCommand{f.ticket, f.step, used, estimate})
-		estimate = 0
-		return err
-	}, nil
-}
-
 // Suspend stops the turn's deadline and the thread's clock while wait runs. It is for waiting on a
-// person. Calls must not overlap.
+// person or the checkout. Calls must not overlap.
 func (f *Floor) Suspend(ctx context.Context, wait func() error) error {
 	if _, err := f.client.send(ctx, verbSuspend, suspendCommand{f.ticket, true}); err != nil {
 		return err
@@ -144,6 +128,13 @@ func (f *Floor) Suspend(ctx context.Context, wait func() error) error {
 func (f *Floor) Reply(ctx context.Context, reply Reply) error {
 	reply.Text = f.client.redact(reply.Text)
 	_, err := f.client.send(ctx, verbReply, replyCommand{f.ticket, reply})
+	return err
+}
+
+// Checked commits the result of a check.
+func (f *Floor) Checked(ctx context.Context, result CheckResult) error {
+	result.Command, result.Output = f.client.redact(result.Command), f.client.redact(result.Output)
+	_, err := f.client.send(ctx, verbChecked, checkedCommand{f.ticket, result})
 	return err
 }
 

@@ -1,6 +1,7 @@
 package threads
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -141,8 +142,8 @@ func (cmd postCommand) apply(c *change) error {
 	case cmd.Continues > 0 && s.Member(cmd.By) != nil && s.Member(cmd.By).Latest == cmd.Continues:
 		// The rest of a turn needs no floor, and uses none up.
 		c.addTurn(turn)
-	case g != nil && g.Worker == "" && c.Budget.cutsShort(s) != nil:
-		return ErrLimit.With("thread %s is at its end, as %s", s.ID, c.Budget.cutsShort(s).detail)
+	case g != nil && g.Worker == "" && c.Budget.forbidsGrant(s, *g) != nil:
+		return ErrLimit.With("thread %s is at its end, as %s", s.ID, c.Budget.forbidsGrant(s, *g).Detail)
 	case g != nil && g.Worker == "":
 		c.answer(*g, g.Sees, turn)
 	case free:
@@ -172,10 +173,11 @@ func (cmd seenCommand) apply(c *change) error {
 		return err
 	}
 	g := c.State.grantTo(cmd.By)
-	if g == nil || g.Worker != "" || cmd.Through <= g.Sees {
+	through := min(cmd.Through, c.State.Visible())
+	if g == nil || g.Worker != "" || through <= g.Sees {
 		return errUnchanged
 	}
-	g.Sees = min(cmd.Through, c.State.Turns)
+	g.Sees = through
 	return nil
 }
 
@@ -200,11 +202,27 @@ func (cmd resolveCommand) apply(c *change) error {
 		if err := cmd.admitControl(c); err != nil && len(s.Members) > 0 {
 			return err
 		}
-		c.resolve(cmd.By, cmd.Resolution)
+		return c.resolve(Resolution{cmd.By, cmd.Resolution})
 	case s.grantOf(cmd.Under) == nil:
 		return ErrRevoked
 	default:
 		s.grantOf(cmd.Under).Resolution = &cmd.Resolution
+	}
+	return nil
+}
+
+// resolve closes the thread, unless it has goals. Then only the user can, and anyone else has them looked at.
+func (c *change) resolve(r Resolution) error {
+	s := &c.State
+	switch {
+	case !s.Gated() || r.By.IsUser():
+		c.end(Ending{Resolved, ReasonResolved, r.Text})
+		s.ResolvedBy = r.By
+	case s.Status != Open:
+		return ErrNotOpen.With("thread %s is %s, and only its check or its verdicts resolve it: `rota run --resume %[1]s` goes on, and the user can close it with --as user", s.ID, s.Standing())
+	default:
+		s.Resolving, s.Grants = &r, slices.DeleteFunc(s.Grants, s.byHand)
+		s.outdateChecks()
 	}
 	return nil
 }
@@ -225,9 +243,9 @@ func (cmd pauseCommand) apply(c *change) error {
 		return errUnchanged
 	}
 	if cmd.Problem != "" {
-		c.end(ending{Paused, ReasonNeedsUser, clip(cmd.Problem, maxDetailSize)})
+		c.end(Ending{Paused, ReasonNeedsUser, clip(cmd.Problem, maxDetailSize)})
 	} else {
-		c.end(ending{Paused, ReasonUser, ""})
+		c.end(Ending{Paused, ReasonUser, ""})
 	}
 	return nil
 }
@@ -242,6 +260,6 @@ func (cmd stopCommand) apply(c *change) error {
 		return errUnchanged
 	}
 	// A root that has ended by itself is stopped all the same, since that halts its descendants.
-	c.end(ending{Stopped, ReasonCancelled, ""})
+	c.end(Ending{Stopped, ReasonCancelled, ""})
 	return nil
 }

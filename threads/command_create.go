@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/approval"
 	"github.com/rota-agents/rota/internal/names"
 )
 
@@ -39,8 +40,16 @@ type Spec struct {
 	Policy Policy `json:"policy,omitempty"`
 	// Agents become the members, in this order. An empty Project is the creator's.
 	Agents []Agent `json:"agents,omitempty"`
-	// Limits.Rounds defaults to 3 if any member takes turns.
+	// Limits.Rounds defaults to 3 if any member takes turns, and to 1 for a panel.
 	Limits Limits `json:"limits,omitzero"`
+	// Until, if set, is a shell command, and only its passing resolves the thread. So it is with the
+	// own checks of the other projects whose ids are in CheckedBy.
+	Until     string   `json:"until,omitempty"`
+	CheckedBy []string `json:"checked_by,omitempty"`
+	// Verdict makes it need the approval of the judge, or else of every read-only member.
+	Verdict bool `json:"verdict,omitempty"`
+	// Isolate gives each member that may write a work tree. Without it, a panel is read-only.
+	Isolate bool `json:"isolate,omitempty"`
 	// Solo makes one agent's session, which [Client.Prompt] continues. It needs a Worker.
 	Solo bool `json:"solo,omitempty"`
 	// Worker, if set, holds the thread. It is the ID of a [Presence].
@@ -51,7 +60,8 @@ type createCommand struct {
 	envelope
 	Spec
 	// Projects are those that the thread reaches, the sender's first.
-	Projects []Project `json:"projects"`
+	Projects []Project    `json:"projects"`
+	From     *branchPoint `json:"from,omitempty"`
 }
 
 var threadID = regexp.MustCompile(`^[a-z0-9]{8,32}$`)
@@ -70,32 +80,79 @@ func (cmd createCommand) apply(c *change) error {
 	if err := cmd.admit(c); err != nil {
 		return err
 	}
-	for _, agent := range cmd.Agents {
-		agent.Project = cmp.Or(agent.Project, cmd.By.Project)
-		if err := c.addMember(agent); err != nil {
-			return err
-		}
+	if err := cmd.seat(c); err != nil {
+		return err
 	}
-	if cmd.Under != "" {
-		if err := c.descendFrom(cmd.Under); err != nil {
-			return err
-		}
-	}
-	if cmd.Solo {
+	if cmd.Solo || cmd.policy() == Panel && cmd.Limits.Rounds == 0 {
 		cmd.Limits.Rounds = 1
-	} else if c.policy().seats(&c.State) > 0 {
+	} else if c.State.seats() > 0 {
 		cmd.Limits.Rounds = cmp.Or(cmd.Limits.Rounds, defaultRounds)
 	}
-	if err := c.addLimits(cmd.Limits); err != nil {
+	if err := cmp.Or(cmd.setGoals(&c.State), c.addLimits(cmd.Limits)); err != nil {
 		return err
 	}
 	if cmd.Worker != "" {
 		c.State.Holder = Holder{cmd.Worker, cmd.By.Project}
 	}
-	c.addTurn(cmd.opening())
-	c.State.Created = c.Turn.Time
+	if cmd.From != nil {
+		c.branch(cmd.From)
+	}
+	if cmd.Text != "" {
+		c.addTurn(cmd.opening())
+	}
+	c.State.Created = cmp.Or(c.Turn, &Turn{Time: c.Time}).Time
 	if c.advance(); c.State.Status == Stopped {
 		return ErrLimit.With("the thread cannot start, as %s", c.State.Detail)
+	}
+	return nil
+}
+
+func (cmd createCommand) seat(c *change) error {
+	for _, agent := range cmd.Agents {
+		if agent.Project = cmp.Or(agent.Project, cmd.By.Project); cmd.policy() == Panel && !cmd.Isolate && agent.Approval.Valid() {
+			agent.Approval = approval.ReadOnly
+		}
+		if err := c.addMember(agent); err != nil {
+			return err
+		}
+	}
+	switch s, seated := &c.State, len(c.State.seated()); {
+	case len(s.Members)-seated > 1:
+		return bus.ErrInvalid.With("a thread has one judge at most")
+	case seated < len(s.Members) && s.seats() == 0:
+		return bus.ErrInvalid.With("a judge needs agents to judge: add them with -a")
+	case cmd.Under != "":
+		return c.descendFrom(cmd.Under)
+	}
+	return nil
+}
+
+func (cmd createCommand) setGoals(s *State) error {
+	s.Until, s.Isolated = cmd.Until, cmd.Isolate
+	hasJudge := len(s.seated()) < len(s.Members)
+	for i, m := range s.Members {
+		s.Members[i].Votes = cmd.Verdict && (m.Judge || !hasJudge && m.Approval == approval.ReadOnly)
+	}
+	if cmd.Verdict && !s.Gated() {
+		return bus.ErrInvalid.With("nobody would give a verdict: name a --judge, or add a read-only member such as -a reviewer=claude")
+	}
+	for _, p := range s.Projects {
+		if p.ID == cmd.By.Project && cmd.Until != "" && !cmd.Isolate || p.ID != cmd.By.Project && slices.Contains(cmd.CheckedBy, p.ID) {
+			s.Checks = append(s.Checks, Check{Of: Speaker{Project: p.ID}})
+		}
+	}
+	for _, m := range s.Candidates() {
+		if cmd.Until != "" {
+			s.Checks = append(s.Checks, Check{Of: m.Speaker})
+		}
+	}
+	switch {
+	case cmd.Isolate && len(s.Projects) > 1:
+		return bus.ErrInvalid.With("--isolate works within one project: leave it out, or the agents of other projects")
+	case cmd.Isolate && len(s.Candidates()) == 0:
+		return bus.ErrInvalid.With("--isolate is for agents that may write, and this thread has none")
+	case s.Gated() && (s.Solo || s.seats() == 0):
+		return bus.ErrInvalid.With("a check or a verdict needs agents that take turns: add them with -a")
 	}
 	return nil
 }
@@ -112,7 +169,11 @@ func (cmd createCommand) policy() Policy {
 }
 
 func (cmd createCommand) validate() error {
-	if err := cmp.Or(cmd.policy().validate(), checkTurn(cmd.opening())); err != nil {
+	err := cmd.policy().Validate()
+	if err == nil && (cmd.From == nil || cmd.Text != "") {
+		err = checkTurn(cmd.opening())
+	}
+	if err != nil {
 		return err
 	}
 	badProject := func(p Project) bool { return p.ID == "" || len(p.ID)+len(p.Name) > 2*maxLabelSize }
@@ -123,6 +184,10 @@ func (cmd createCommand) validate() error {
 		return bus.ErrInvalid.With("a thread lists up to %d projects, each with an id, and the sender's first", maxMembers)
 	case strings.TrimSpace(cmd.Subject) == "" || strings.ContainsFunc(cmd.Subject, unicode.IsControl) || utf8.RuneCountInString(cmd.Subject) > maxSubjectLength:
 		return bus.ErrInvalid.With("the subject must be one line of 1 to %d characters", maxSubjectLength)
+	case cmd.From != nil && (cmd.From.Turn < 1 || cmd.From.Seq == 0 || !threadID.MatchString(cmd.From.Thread) || cmd.Solo):
+		return bus.ErrInvalid.With("a fork names a thread and one of its turns")
+	case len(cmd.Until) > maxDetailSize || cmd.Until != "" && strings.TrimSpace(cmd.Until) == "":
+		return bus.ErrInvalid.With("a check is a shell command of at most %d KiB", maxDetailSize>>10)
 	case len(cmd.File) > maxLabelSize:
 		return bus.ErrInvalid.With("a file's name may have at most %d bytes", maxLabelSize)
 	case len(cmd.Agents) > maxMembers:
@@ -141,7 +206,7 @@ func (a Agent) validate() error {
 		return err
 	case a.Runner == "" || !a.Approval.Valid() || a.Timeout < 0 || a.Timeout > mostTimeout:
 		return bus.ErrInvalid.With("%s needs a runner, an approval mode, and a timeout of at most a year", a.Name)
-	case len(a.Role) > maxRoleSize || len(a.Runner) > maxLabelSize || len(a.Model) > maxLabelSize:
+	case len(a.Role) > maxRoleSize || len(a.Unpriced) > maxDetailSize || len(a.Runner) > maxLabelSize || len(a.Model) > maxLabelSize:
 		return bus.ErrInvalid.With("%s: a role may have at most %d KiB, and a runner or model %d bytes", a.Name, maxRoleSize>>10, maxLabelSize)
 	case a.Fallback == nil:
 		return nil

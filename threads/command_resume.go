@@ -2,6 +2,7 @@ package threads
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,8 @@ type resumeCommand struct {
 	Reopen bool `json:"reopen,omitempty"`
 	// Worker, if set, becomes the holder.
 	Worker string `json:"worker,omitempty"`
+	// Priced names those of the sender's project's members whose cost has become known.
+	Priced []string `json:"priced,omitempty"`
 	takeover
 }
 
@@ -43,16 +46,16 @@ func (cmd resumeCommand) apply(c *change) error {
 		return errNotOpen(s)
 	}
 	c.forgiveDowntime(cmd.silent, cmd.heard)
+	for i, m := range s.Members {
+		if m.Project == cmd.By.Project && slices.Contains(cmd.Priced, m.Name) {
+			s.Members[i].Unpriced = ""
+		}
+	}
 	if err := c.addLimits(cmd.Add); err != nil {
 		return err
 	}
 	if err := cmd.say(c); err != nil {
 		return err
-	}
-	if s.Closed() {
-		for i := range s.Members {
-			s.Members[i].Passed = false
-		}
 	}
 	c.open()
 	if err := cmd.takeHold(c); err != nil {
@@ -97,13 +100,16 @@ func (c *change) addLimits(add Limits) error {
 	switch s := &c.State; {
 	case add.validate() != nil:
 		return add.validate()
-	case add.Rounds > 0 && c.policy().seats(s) == 0:
+	case add.Rounds > 0 && s.seats() == 0:
 		return bus.ErrInvalid.With("a limit on rounds needs agents that take turns: add them with -a, or leave out --rounds")
-	case s.ID != s.Root && (add.MaxTokens > 0 || add.Timeout > 0):
-		return bus.ErrInvalid.With("a thread that an agent starts draws on the tokens and time of thread %s: leave out --max-tokens and --timeout", s.Root)
+	case s.ID != s.Root && (add.MaxTokens > 0 || add.MaxCost > 0 || add.Timeout > 0):
+		return bus.ErrInvalid.With("a thread that an agent starts draws on the tokens, money and time of thread %s: leave out --max-tokens, --max-cost and --timeout", s.Root)
 	}
 	c.State.Rounds = min(c.State.Rounds+add.Rounds, mostRounds)
 	c.Budget.raise(add)
+	if m := find(c.State.Members, func(m Member) bool { return m.Unpriced != "" }); m != nil && c.Budget.MaxCost > 0 {
+		return bus.ErrInvalid.With("a limit on cost cannot be kept for %s, because %s", c.State.Label(m.Speaker), m.Unpriced)
+	}
 	return nil
 }
 

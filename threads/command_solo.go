@@ -16,7 +16,7 @@ type Prompt struct {
 	Finish bool `json:"finish,omitempty"`
 	// Agent, if set, takes the member's place.
 	Agent *Agent `json:"agent,omitempty"`
-	// Limits, if set, replace those on tokens and time, counting from now.
+	// Limits, if set, replace those on tokens, cost and time, counting from now.
 	Limits *Limits `json:"limits,omitempty"`
 }
 
@@ -33,7 +33,7 @@ func (cmd promptCommand) apply(c *change) error {
 	}
 	c.forgiveDowntime(cmd.silent, cmd.heard)
 	if s.Status == Open {
-		c.end(ending{Paused, ReasonInterrupted, ""})
+		c.end(Ending{Paused, ReasonInterrupted, ""})
 	}
 	s.Holder = Holder{cmd.Worker, cmd.By.Project}
 	if err := cmd.reconfigure(c); err != nil {
@@ -65,7 +65,7 @@ func (cmd promptCommand) reconfigure(c *change) error {
 	s := &c.State
 	if cmd.Agent != nil {
 		member, agent := s.Members[0], *cmd.Agent
-		if agent.Project = cmd.By.Project; s.Parent != "" {
+		if agent.Project, agent.Judge = cmd.By.Project, false; s.Parent != "" {
 			agent.Approval = agent.Approval.AtMost(member.Approval)
 		}
 		s.Members = nil
@@ -79,7 +79,7 @@ func (cmd promptCommand) reconfigure(c *change) error {
 		return nil
 	}
 	if s.ID == s.Root {
-		c.Budget.MaxTokens, c.Budget.Timeout = 0, 0
+		c.Budget.MaxTokens, c.Budget.MaxCost, c.Budget.Timeout = 0, 0, 0
 	}
 	return c.addLimits(*cmd.Limits)
 }
@@ -113,7 +113,7 @@ func (cmd eraseCommand) apply(c *change) error {
 	if err := c.admitSolo(cmd.envelope, "nobody", cmd.takeover); err != nil {
 		return err
 	}
-	c.end(ending{Stopped, ReasonCancelled, ""})
+	c.end(Ending{Stopped, ReasonCancelled, ""})
 	s.Erased, s.Holder, s.Subject, s.Members[0].Role = true, Holder{}, "", ""
 	return nil
 }

@@ -18,8 +18,9 @@ type ticket struct {
 
 func (t ticket) thread() string { return threadOf(t.Grant) }
 
-func (t ticket) held(c *change) (*Grant, error) {
-	if g := c.State.Grant(t.Grant); g != nil && g.Worker != "" && g.Worker == t.Worker {
+// held returns the worker's grant, which must be of one of these kinds.
+func (t ticket) held(c *change, kinds ...GrantKind) (*Grant, error) {
+	if g := c.State.Grant(t.Grant); g != nil && g.Worker != "" && g.Worker == t.Worker && slices.Contains(kinds, g.Kind) {
 		return g, nil
 	}
 	return nil, ErrRevoked
@@ -35,11 +36,11 @@ func (cmd claimCommand) apply(c *change) error {
 		return bus.ErrInvalid.With("a claim names its worker")
 	case g != nil && g.Worker == cmd.Worker:
 		return errUnchanged
-	case g == nil || g.Worker != "" || s.Member(g.Member).Runner == External:
+	case g == nil || g.Worker != "" || s.byHand(*g):
 		return ErrRevoked
 	}
-	if end := c.Budget.forbidsGrant(s); end != nil {
-		c.end(*end)
+	if end := c.Budget.forbidsGrant(s, *g); end != nil {
+		c.runOut(*end)
 		return nil
 	}
 	c.assign(g, cmd.Worker)
@@ -53,7 +54,20 @@ type Reply struct {
 	Saw int `json:"saw"`
 	// Session names the transcript behind the reply.
 	Session string `json:"session,omitempty"`
+	Effects
 }
+
+// Effects are what a turn did to its checkout.
+type Effects struct {
+	Files []string `json:"files,omitempty"`
+	// Breaches need only a path and its holder.
+	Breaches []Breach `json:"breaches,omitempty"`
+}
+
+const (
+	mostFiles    = 200
+	mostBreaches = 20
+)
 
 type replyCommand struct {
 	ticket
@@ -64,11 +78,17 @@ func (cmd replyCommand) apply(c *change) error {
 	if cmd.Grant != "" && slices.ContainsFunc(c.State.Members, func(m Member) bool { return m.Answered == cmd.Grant }) {
 		return errUnchanged
 	}
-	g, err := cmd.held(c)
+	g, err := cmd.held(c, GrantTurn)
 	if err := cmp.Or(err, checkText(cmd.Text)); err != nil {
 		return err
 	}
-	c.answer(*g, cmd.Saw, Turn{Text: cmd.Text, Session: cmd.Session})
+	by, files := g.Member, cmd.Files[:min(len(cmd.Files), mostFiles)]
+	c.answer(*g, cmd.Saw, Turn{Text: cmd.Text, Session: cmd.Session, Files: files, MoreFiles: len(cmd.Files) - len(files)})
+	for _, b := range cmd.Breaches[:min(len(cmd.Breaches), mostBreaches)] {
+		c.Breaches = append(c.Breaches, Breach{clip(b.Path, maxLabelSize), clip(b.Holder, maxLabelSize), by, cmp.Or(c.Turn, &Turn{}).N})
+	}
+	all := slices.Concat(c.State.Breaches, c.Breaches)
+	c.State.Breaches = all[max(0, len(all)-mostBreaches):]
 	return nil
 }
 
@@ -103,7 +123,7 @@ type failCommand struct {
 }
 
 func (cmd failCommand) apply(c *change) error {
-	g, err := cmd.held(c)
+	g, err := cmd.held(c, GrantTurn, GrantCheck)
 	if err == nil {
 		c.fail(*g, clip(cmd.Kind, maxLabelSize), clip(cmd.Message, maxDetailSize), cmd.Remedy)
 	}
@@ -114,24 +134,29 @@ func (c *change) fail(g Grant, kind, message string, remedy Remedy) {
 	c.withdraw(g.ID)
 	c.Failure = &Failure{Member: g.Member, Attempt: g.Attempt, Kind: kind, Message: message}
 	m, detail := c.State.Member(g.Member), c.State.Label(g.Member)+": "+message
+	if g.Kind == GrantCheck {
+		m, detail = &Member{}, "the check could not run: "+message
+		c.Failure.Member.Name = string(GrantCheck)
+	}
 	if g.StandIn {
 		c.Failure.StandIn = c.State.Actor(g).Name
 		detail = c.Failure.StandIn + ", standing in for " + detail
 	}
 	switch {
 	case remedy == Retry && g.Attempt < maxAttempts && !c.State.Solo:
-		c.grant(Grant{Member: g.Member, StandIn: g.StandIn, Attempt: g.Attempt + 1, NotBefore: c.Time.Add(retryPause << (g.Attempt - 1))})
+		g.Attempt, g.NotBefore = g.Attempt+1, c.Time.Add(retryPause<<(g.Attempt-1))
+		c.regrant(g)
 	case m.Fallback != nil && !g.StandIn && remedy != AwaitLimit:
 		m.RestsUntil = c.Time.Add(restTime)
-		c.grant(Grant{Member: g.Member, StandIn: true, Attempt: 1})
+		c.regrant(Grant{Kind: GrantTurn, Member: g.Member, StandIn: true, Attempt: 1})
 	case remedy == AwaitQuota:
-		c.end(ending{Paused, ReasonQuota, detail})
+		c.endSoon(Ending{Paused, ReasonQuota, detail})
 	case remedy == AwaitLimit:
-		c.end(ending{Stopped, ReasonBudget, detail})
+		c.endSoon(Ending{Stopped, ReasonBudget, detail})
 	case kind == failureTimeout:
-		c.end(ending{Stopped, ReasonTimeout, detail})
+		c.endSoon(Ending{Stopped, ReasonTimeout, detail})
 	default:
-		c.end(ending{Stopped, ReasonFailed, detail})
+		c.endSoon(Ending{Stopped, ReasonFailed, detail})
 	}
 }
 
@@ -143,21 +168,22 @@ func clip(text string, size int) string {
 }
 
 // admitCommand asks whether a model call may start, and charges its estimate.
-// If a limit forbids it, the thread ends and the grant is gone.
+// If a limit forbids it, the grant is gone.
 type admitCommand struct {
 	ticket
-	Step     int   `json:"step"`
-	Estimate int64 `json:"estimate"`
+	Step     int     `json:"step"`
+	Estimate int64   `json:"estimate"`
+	Dollars  float64 `json:"dollars,omitempty"`
 }
 
 func (cmd admitCommand) apply(c *change) error {
-	g, err := cmd.held(c)
+	g, err := cmd.held(c, GrantTurn)
 	if err != nil {
 		return err
 	}
 	meter := &c.State.Member(g.Member).Meter
 	switch {
-	case cmd.Estimate < 0 || cmd.Estimate > mostTokens:
+	case cmd.Estimate < 0 || cmd.Estimate > mostTokens || cmd.Dollars < 0 || cmd.Dollars > mostCost:
 		return bus.ErrInvalid.With("the estimate is out of range")
 	case meter.Grant == g.ID && cmd.Step <= meter.Step:
 		return errUnchanged
@@ -165,9 +191,11 @@ func (cmd admitCommand) apply(c *change) error {
 		*meter = Meter{Grant: g.ID}
 	}
 	if end := c.Budget.forbidsWork(&c.State); end != nil {
-		c.end(*end)
+		c.withdraw(cmd.Grant)
+		c.runOut(*end)
 		return nil
 	}
+	c.State.Charged += cmd.Dollars
 	meter.Step, meter.Estimate = cmd.Step, meter.Estimate+cmd.Estimate
 	c.State.Estimated += cmd.Estimate
 	return nil
@@ -180,17 +208,25 @@ type spendCommand struct {
 	Step     int   `json:"step"`
 	Used     Usage `json:"used"`
 	Replaces int64 `json:"replaces"`
+	// Dollars is added to the charge, and is negative if the estimate was too high.
+	Dollars float64 `json:"dollars,omitempty"`
+	// Unpriced says that the tokens have no known cost.
+	Unpriced bool `json:"unpriced,omitempty"`
 }
 
 func (cmd spendCommand) apply(c *change) error {
 	m := find(c.State.Members, func(m Member) bool { return m.Meter.Grant == cmd.Grant })
 	switch u := cmd.Used; {
-	case min(u.InputTokens, u.OutputTokens, u.CachedTokens, cmd.Replaces) < 0 || max(u.InputTokens, u.OutputTokens) > mostTokens || u.CostUSD != nil && *u.CostUSD < 0:
+	case min(u.InputTokens, u.OutputTokens, u.CachedTokens, cmd.Replaces) < 0 || max(u.InputTokens, u.OutputTokens) > mostTokens ||
+		u.CostUSD != nil && *u.CostUSD < 0 || max(cmd.Dollars, -cmd.Dollars) > mostCost:
 		return bus.ErrInvalid.With("the usage is out of range")
 	case m == nil:
 		return ErrRevoked.With("no model call was admitted under grant %.40s, or a later attempt has begun", cmd.Grant)
 	case cmd.Step <= m.Meter.Step:
 		return errUnchanged
+	}
+	if c.State.Charged = max(0, c.State.Charged+cmd.Dollars); cmd.Unpriced && c.Budget.MaxCost > 0 {
+		c.Budget.Blind = m.Name
 	}
 	replaced := min(cmd.Replaces, m.Meter.Estimate)
 	c.State.Estimated -= replaced
@@ -199,14 +235,14 @@ func (cmd spendCommand) apply(c *change) error {
 	return nil
 }
 
-// suspendCommand stops a turn's clocks while it waits for a person, or starts them again.
+// suspendCommand stops a turn's clocks while it waits, or starts them again.
 type suspendCommand struct {
 	ticket
 	Waiting bool `json:"waiting"`
 }
 
 func (cmd suspendCommand) apply(c *change) error {
-	g, err := cmd.held(c)
+	g, err := cmd.held(c, GrantTurn, GrantCheck)
 	switch {
 	case err != nil:
 		return err
@@ -218,7 +254,7 @@ func (cmd suspendCommand) apply(c *change) error {
 	case !g.Deadline.IsZero():
 		g.Deadline = g.Deadline.Add(c.Time.Sub(g.WaitingSince))
 	}
-	g.WaitingSince = time.Time{}
+	g.Began, g.WaitingSince = g.Began.Add(c.Time.Sub(g.WaitingSince)), time.Time{}
 	return nil
 }
 
@@ -245,7 +281,7 @@ func (cmd leaveCommand) apply(c *change) error {
 		return errUnchanged
 	case s.Holder.Worker == cmd.Worker && (s.Status == Open || cmd.Lost):
 		if s.Status == Open {
-			c.end(ending{Paused, ReasonInterrupted, ""})
+			c.end(Ending{Paused, ReasonInterrupted, ""})
 		}
 		if cmd.Lost {
 			s.Holder = Holder{}
@@ -264,9 +300,9 @@ func (cmd leaveCommand) apply(c *change) error {
 // withdrawFrom takes a worker's grants back and issues them anew, without spending an attempt.
 func (c *change) withdrawFrom(worker string) {
 	for _, g := range slices.Clone(c.State.Grants) {
-		if g.Worker == worker && c.State.Status == Open && c.State.Member(g.Member).Runner != External {
+		if g.Worker == worker && c.State.Status == Open && c.State.Grant(g.ID) != nil && !c.State.byHand(g) {
 			c.withdraw(g.ID)
-			c.grant(Grant{Member: g.Member, StandIn: g.StandIn, Attempt: g.Attempt, NotBefore: g.NotBefore})
+			c.regrant(g)
 		}
 	}
 }

@@ -63,6 +63,7 @@ const (
 	verbErase   = "erase"
 	verbClaim   = "claim"
 	verbReply   = "reply"
+	verbChecked = "checked"
 	verbFail    = "fail"
 	verbAdmit   = "admit"
 	verbSpend   = "spend"
@@ -77,7 +78,7 @@ func (co *coordinator) lead(ctx context.Context) error {
 		takeoverRoute[resumeCommand](co, verbResume), takeoverRoute[promptCommand](co, verbPrompt), takeoverRoute[eraseCommand](co, verbErase),
 		route[claimCommand](co, verbClaim), route[replyCommand](co, verbReply), route[failCommand](co, verbFail),
 		route[admitCommand](co, verbAdmit), route[spendCommand](co, verbSpend), route[suspendCommand](co, verbSuspend),
-		route[leaveCommand](co, verbLeave),
+		route[checkedCommand](co, verbChecked), route[leaveCommand](co, verbLeave),
 		bus.Handle(bus.Command(verbPing), func(context.Context, struct{}) (bool, error) { return true, nil }),
 	)
 	if err != nil {

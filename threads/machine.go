@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/rota-agents/rota/internal/approval"
 )
 
 // A family is the heads of a root thread and its descendants, which share one budget and one fence.
@@ -36,6 +37,7 @@ func (f *family) decide(cmd command, now time.Time) (Record, error) {
 	c := &change{family: f, counted: shareOf(&head.State), Record: Record{
 		Time: now, State: head.State.clone(), Budget: f.latest.Budget.at(now), PrevTurn: head.lastTurn(),
 	}}
+	c.State.locateChecks(&head)
 	if err := cmd.apply(c); err != nil {
 		return Record{}, err
 	}
@@ -67,12 +69,16 @@ type change struct {
 type share struct {
 	turns, running int
 	tokens         int64
+	cost           float64
 }
 
 func shareOf(s *State) share {
-	sh := share{turns: s.taken(), tokens: s.Usage().Tokens()}
+	sh := share{turns: s.taken(), tokens: s.Usage().Tokens(), cost: s.Charged}
+	if judge := find(s.Members, func(m Member) bool { return m.Judge }); judge != nil && s.ID != s.Root {
+		sh.turns += judge.Taken
+	}
 	for _, g := range s.Grants {
-		if g.Worker != "" {
+		if g.Worker != "" && s.drawsTurn(g) {
 			sh.turns++
 		}
 		if g.running() {
@@ -88,12 +94,13 @@ func (c *change) recount() {
 	b.Turns += now.turns - c.counted.turns
 	b.Running += now.running - c.counted.running
 	b.Tokens += now.tokens - c.counted.tokens
+	b.Cost += now.cost - c.counted.cost
 	c.counted = now
 	if s.ID != s.Root {
 		return
 	}
 	if b.Halt = ""; !s.Solo {
-		b.MaxTurns = s.Rounds * c.policy().seats(s)
+		b.MaxTurns = s.Rounds * s.seats()
 	}
 	if s.Status == Paused || s.Status == Stopped && s.Reason != ReasonRounds {
 		b.Halt = s.Status
@@ -101,36 +108,6 @@ func (c *change) recount() {
 }
 
 func (c *change) policy() policy { return policies[c.State.Policy] }
-
-// advance issues the next grants of an open thread that has none, or ends it.
-func (c *change) advance() {
-	s := &c.State
-	if s.Status != Open || len(s.Grants) > 0 {
-		return
-	}
-	speakers, end := c.policy().next(s)
-	if end != nil && end.status == Paused && c.outOfRounds() {
-		end = &ending{Stopped, ReasonRounds, ""}
-	}
-	if end != nil {
-		c.end(*end)
-		return
-	}
-	for _, who := range speakers {
-		if c.outOfRounds() {
-			c.end(ending{Stopped, ReasonRounds, ""})
-			return
-		}
-		if !c.grant(Grant{Member: who, Attempt: 1, StandIn: c.Time.Before(s.Member(who).RestsUntil)}) {
-			return
-		}
-	}
-}
-
-func (c *change) outOfRounds() bool {
-	s := &c.State
-	return s.taken()+len(s.Grants) >= s.Rounds*c.policy().seats(s)
-}
 
 // forgiveDowntime stops the clock at a vanished worker's last sign of life, unless others still work.
 func (c *change) forgiveDowntime(worker string, heard time.Time) {
@@ -145,105 +122,75 @@ func (c *change) forgiveDowntime(worker string, heard time.Time) {
 	}
 }
 
-// grant issues g if the budget allows, and otherwise ends the thread.
-func (c *change) grant(g Grant) bool {
-	s := &c.State
-	c.recount()
-	if end := c.Budget.forbidsGrant(s); end != nil {
-		c.end(*end)
-		return false
-	}
-	s.Granted++
-	s.Round = s.taken()/c.policy().seats(s) + 1
-	g.ID, g.Kind, g.Sees = s.ID+"."+strconv.Itoa(s.Granted), GrantTurn, s.Turns
-	if s.Member(g.Member).Runner == External {
-		c.startClock(&g)
-	}
-	c.giveToHolder(&g)
-	s.Grants = append(s.Grants, g)
-	return true
-}
-
-// giveToHolder saves a run the round trip and the record of a claim.
-func (c *change) giveToHolder(g *Grant) {
-	s := &c.State
-	if g.Worker == "" && s.Holder.Project == g.Member.Project && s.Member(g.Member).Runner != External {
-		c.assign(g, s.Holder.Worker)
-	}
-}
-
-func (c *change) assign(g *Grant, worker string) {
-	g.Worker, g.Sees = worker, c.State.Turns
-	c.startClock(g)
-}
-
-func (c *change) startClock(g *Grant) {
-	if timeout := c.State.Member(g.Member).Timeout; timeout > 0 {
-		g.Deadline = c.Time.Add(max(0, g.NotBefore.Sub(c.Time)) + timeout)
-	}
-}
-
-func (c *change) withdraw(id string) {
-	c.State.Grants = slices.DeleteFunc(c.State.Grants, func(g Grant) bool { return g.ID == id })
-}
-
-// end takes the thread out of the open status. Workers see their grants gone, and stop.
-func (c *change) end(e ending) {
-	s := &c.State
-	s.Status, s.Reason, s.Detail = e.status, e.reason, e.detail
-	s.EndedAt, s.ResolvedBy = c.Time, Speaker{}
-	if s.Grants = nil; !s.Solo {
-		s.Holder = Holder{}
-	}
-}
-
-func (c *change) resolve(by Speaker, resolution string) {
-	c.end(ending{Resolved, ReasonResolved, resolution})
-	c.State.ResolvedBy = by
-}
-
-func (c *change) open() {
-	s := &c.State
-	// Whoever resumes after a failure may have mended its cause.
-	for i := range s.Members {
-		if s.Reason != ReasonRounds {
-			s.Members[i].RestsUntil = time.Time{}
-		}
-	}
-	s.Status, s.Reason, s.Detail, s.EndedAt, s.ResolvedBy = Open, "", "", time.Time{}, Speaker{}
-}
-
 func (c *change) addTurn(turn Turn) {
 	s := &c.State
-	if m := s.Member(turn.Author); m != nil {
-		m.Passed, m.Latest = false, cmp.Or(turn.Continues, s.Turns+1)
-		if m.Seen == s.Turns {
-			m.Seen++
-		}
-	}
 	s.Turns++
-	s.SinceUser++
-	if turn.Author.IsUser() {
-		s.SinceUser = 0
-	}
-	s.LastSpeaker = turn.Author
 	if turn.N, turn.Time = s.Turns, c.Time; turn.Filed != nil && !turn.Filed.Time.IsZero() {
 		turn.Time = turn.Filed.Time.UTC()
 	}
-	c.Turn = &turn
+	// A member who starts a thread sets its task, and that is no answer.
+	heard, opens := turn, s.Created.IsZero()
+	if opens {
+		heard.Author = Speaker{}
+	}
+	if m := s.Member(turn.Author); m != nil && !opens {
+		m.Passed, m.Latest = false, cmp.Or(turn.Continues, turn.N)
+		if m.Seen == turn.N-1 {
+			m.Seen++
+		}
+		s.noteJudgement(m, &turn)
+	}
+	if s.SinceUser++; turn.Author.IsUser() {
+		s.SinceUser = 0
+		s.dequeue(Speaker.IsUser)
+	}
+	s.LastSpeaker, c.Turn = turn.Author, &turn
+	c.policy().hear(s, heard)
+	if s.roundIsOver() {
+		s.Sealed = 0
+	}
+}
+
+func (s *State) noteJudgement(m *Member, turn *Turn) {
+	if s.Solo {
+		return
+	}
+	turn.Verdict = verdictIn(turn.Text)
+	m.Verdict = cmp.Or(turn.Verdict, m.Verdict)
+	if !m.Judge {
+		return
+	}
+	name, _ := closingLine(turn.Text, wordBest)
+	// An approval is of that one candidate, so no other's check may stand in for its own.
+	fails := slices.ContainsFunc(s.Checks, func(k Check) bool { return k.Of.Name == name && !k.Passed })
+	if s.Best = ""; (m.Votes || !fails) && slices.ContainsFunc(s.Candidates(), func(c Member) bool { return c.Name == name }) {
+		s.Best = name
+	}
 }
 
 // answer uses up a grant with a turn or a pass. saw is the last turn that the answer took into account.
 func (c *change) answer(g Grant, saw int, turn Turn) {
-	m := c.State.Member(g.Member)
+	s := &c.State
+	m := s.Member(g.Member)
 	c.withdraw(g.ID)
-	m.Seen, m.Answered = max(m.Seen, min(saw, g.Sees)), g.ID
-	turn.Author, turn.Nth = g.Member, m.Taken
+	s.dequeue(func(who Speaker) bool { return who == g.Member })
+	m.Seen, m.Answered, m.KnowsChecks = max(m.Seen, min(saw, g.Sees)), g.ID, true
+	turn.Author, turn.Nth, turn.Duration = g.Member, m.Taken, max(0, c.Time.Sub(cmp.Or(g.Began, c.Time)))
 	if m.Taken++; g.StandIn {
-		turn.StandIn = c.State.Actor(g).Name
+		turn.StandIn = s.Actor(g).Name
 	}
-	if !c.State.Solo && strings.TrimSpace(turn.Text) == "PASS" {
-		m.Passed, c.Pass = true, &g.Member
+	if m.Judge {
+		s.Judged = s.taken()
+	} else {
+		s.Best = ""
+	}
+	if !m.Judge || m.Approval != approval.ReadOnly {
+		s.outdateChecks()
+	}
+	if !s.Solo && strings.TrimSpace(turn.Text) == "PASS" {
+		if m.Passed, c.Pass = true, &g.Member; s.roundIsOver() {
+			s.Sealed = 0
+		}
 	} else {
 		if m.Meter.Grant == g.ID {
 			turn.Usage = m.Meter.Spent
@@ -251,6 +198,6 @@ func (c *change) answer(g Grant, saw int, turn Turn) {
 		c.addTurn(turn)
 	}
 	if g.Resolution != nil {
-		c.resolve(g.Member, *g.Resolution)
+		s.Resolving = &Resolution{g.Member, *g.Resolution}
 	}
 }

@@ -35,7 +35,7 @@ func creation(id, by string, spec Spec, members ...string) createCommand {
 		}
 		spec.Agents = append(spec.Agents, agent)
 	}
-	return createCommand{envelope{Thread: id, By: Speaker{projectID, by}}, spec, []Project{{projectID, "shop"}}}
+	return createCommand{envelope{Thread: id, By: Speaker{projectID, by}}, spec, []Project{{projectID, "shop"}}, nil}
 }
 
 func from(name string) envelope { return envelope{Thread: rootID, By: Speaker{projectID, name}} }
@@ -152,14 +152,14 @@ func TestWaitingForAPersonStopsTheClocks(t *testing.T) {
 
 func TestACallLostInACrashIsChargedItsEstimate(t *testing.T) {
 	tb := seat(t, Spec{Worker: "w", Limits: Limits{MaxTokens: 500}}, "a")
-	tb.do(admitCommand{tb.ticket(rootID), 1, 300})
+	tb.do(admitCommand{tb.ticket(rootID), 1, 300, 0})
 	tb.do(resumeCommand{envelope: from("user"), Worker: "w2", takeover: takeover{silent: "w"}})
 	if g := tb.state(rootID).Grants[0]; g.Attempt != 1 || g.Worker != "w2" {
 		t.Errorf("after the takeover: %+v", g)
 	}
-	tb.do(admitCommand{tb.ticket(rootID), 1, 300})
-	tb.do(spendCommand{tb.ticket(rootID), 2, Usage{InputTokens: 200, CostUSD: new(0.5)}, 300})
-	tb.do(admitCommand{tb.ticket(rootID), 3, 1})
+	tb.do(admitCommand{tb.ticket(rootID), 1, 300, 0})
+	tb.do(spendCommand{tb.ticket(rootID), 2, Usage{InputTokens: 200, CostUSD: new(0.5)}, 300, 0.5, false})
+	tb.do(admitCommand{tb.ticket(rootID), 3, 1, 0})
 	tb.expect(rootID, Stopped, ReasonBudget)
 	if u := tb.state(rootID).Usage(); u.Tokens() != 500 || u.CostUSD != nil {
 		t.Errorf("usage %+v", u)

@@ -18,49 +18,163 @@ const (
 	// OpenFloor takes a post under any name. Members with a runner answer, one at a time,
 	// whatever they have not seen.
 	OpenFloor Policy = "open"
+	// Mention gives the floor to whoever a turn names with "NEXT: name" or @name.
+	Mention Policy = "mention"
+	// Lead has the first member name who is to work, and gives it the floor after each reply.
+	Lead Policy = "lead"
+	// Panel has all members answer at once, without seeing each other's answer of that round.
+	Panel Policy = "panel"
 )
 
-// A policy is a pure rule. Limits on rounds, tokens and time are applied around it.
+// A policy is a pure rule. Limits, checks, verdicts and the judge are applied around it.
 type policy interface {
 	// takesAnyPost reports whether speakers need no grant.
 	takesAnyPost() bool
 	// seats is how many turns make a round.
 	seats(s *State) int
-	// next is asked whenever an open thread has no grant outstanding.
+	// hear notes in the state what a turn, which is the latest, means for who speaks.
+	hear(s *State, t Turn)
+	// next is asked whenever an open thread has no grant outstanding, and changes nothing.
 	// It returns who is to speak, or how the thread ends, or neither.
-	next(s *State) ([]Speaker, *ending)
+	next(s *State) ([]Speaker, *Ending)
 }
 
-var policies = map[Policy]policy{RoundRobin: roundRobin{}, OpenFloor: openFloor{}}
+var policies = map[Policy]policy{RoundRobin: roundRobin{}, OpenFloor: openFloor{}, Mention: mention{}, Lead: lead{}, Panel: panel{}}
 
-func (p Policy) validate() error {
+// Policies lists the policies, sorted.
+func Policies() []Policy { return slices.Sorted(maps.Keys(policies)) }
+
+// Validate returns an error that suggests a policy, unless this is one.
+func (p Policy) Validate() error {
 	if policies[p] != nil {
 		return nil
 	}
 	var known []string
-	for _, name := range slices.Sorted(maps.Keys(policies)) {
+	for _, name := range Policies() {
 		known = append(known, string(name))
 	}
 	return bus.ErrInvalid.With("%.40q is not a policy; %s", p, names.Hint(string(p), known))
 }
 
-// An ending is a status other than open, and why.
-type ending struct {
-	status Status
-	reason Reason
-	detail string
+// An Ending is a status other than open, and why.
+type Ending struct {
+	Status Status `json:"status"`
+	Reason Reason `json:"reason"`
+	Detail string `json:"detail,omitempty"`
 }
 
-type roundRobin struct{}
+func needsUser(format string, args ...any) *Ending {
+	return &Ending{Paused, ReasonNeedsUser, fmt.Sprintf(format, args...)}
+}
 
-func (roundRobin) takesAnyPost() bool { return false }
-func (roundRobin) seats(s *State) int { return len(s.Members) }
+// seated lists the members among whom a policy chooses: all but the judge.
+func (s *State) seated() []Member {
+	return slices.DeleteFunc(slices.Clone(s.Members), func(m Member) bool { return m.Judge })
+}
 
-func (roundRobin) next(s *State) ([]Speaker, *ending) {
-	if !slices.ContainsFunc(s.Members, func(m Member) bool { return !m.Passed || m.Seen < s.Turns }) {
-		return nil, &ending{Resolved, ReasonPassed, ""}
+// behind reports whether a member has something to answer. A judge's conclusion calls for no answer.
+func (s *State) behind(m Member) bool {
+	if last := s.Member(s.LastSpeaker); last != nil && last.Judge && !last.Votes {
+		return m.Seen < s.Turns-1
 	}
-	return []Speaker{s.Members[s.taken()%len(s.Members)].Speaker}, nil
+	return m.Seen < s.Turns
+}
+
+func (s *State) done(m Member) bool { return m.Passed && !s.behind(m) }
+
+func (s *State) allPassed() bool {
+	return !slices.ContainsFunc(s.seated(), func(m Member) bool { return !s.done(m) })
+}
+
+// inTurn is what the policies have in common under which only the holder of a grant speaks.
+type inTurn struct{}
+
+func (inTurn) takesAnyPost() bool { return false }
+func (inTurn) seats(s *State) int { return len(s.seated()) }
+
+type roundRobin struct{ inTurn }
+
+func (roundRobin) hear(*State, Turn) {}
+
+func (roundRobin) next(s *State) ([]Speaker, *Ending) {
+	if s.allPassed() {
+		return nil, &Ending{Resolved, ReasonPassed, ""}
+	}
+	seated := s.seated()
+	return []Speaker{seated[(s.FirstSeat+s.taken())%len(seated)].Speaker}, nil
+}
+
+type mention struct{ inTurn }
+
+func (mention) hear(s *State, t Turn) {
+	named := s.namedIn(t)
+	switch {
+	case len(named.next) > 0:
+		s.Queue = named.next
+	case s.Member(t.Author) != nil || len(named.mentioned) > 0:
+		s.enqueue(named.mentioned...)
+	case len(s.Queue) == 0 && len(s.Grants) == 0:
+		// A message to nobody in particular is for whoever spoke last.
+		s.enqueue(s.latestSeated().Speaker)
+	}
+}
+
+func (mention) next(s *State) ([]Speaker, *Ending) {
+	switch last := s.latestSeated(); {
+	case len(s.Queue) > 0:
+		return s.headOfQueue()
+	case s.failing() && !last.Passed:
+		return []Speaker{last.Speaker}, nil
+	}
+	return nil, needsUser("nobody is named to speak next")
+}
+
+// Leader is the member who hands out work under [Lead].
+func (s *State) Leader() Speaker { return s.seated()[0].Speaker }
+
+type lead struct{ inTurn }
+
+func (lead) hear(s *State, t Turn) {
+	if t.Author != s.Leader() {
+		return
+	}
+	named := s.namedIn(t)
+	if all := slices.Concat(named.next, named.mentioned); len(all) > 0 {
+		s.Queue, s.Resolving = all[:1], nil
+	} else if t.Continues == 0 {
+		s.Resolving = &Resolution{By: t.Author}
+	}
+}
+
+func (lead) next(s *State) ([]Speaker, *Ending) {
+	switch first := s.seated()[0]; {
+	case len(s.Queue) > 0:
+		return s.headOfQueue()
+	case s.done(first):
+		return nil, &Ending{Resolved, ReasonPassed, ""}
+	default:
+		return []Speaker{first.Speaker}, nil
+	}
+}
+
+type panel struct{ inTurn }
+
+func (panel) hear(s *State, t Turn) {
+	if m := s.Member(t.Author); m != nil && !m.Judge && s.Sealed == 0 {
+		s.Sealed = t.N
+	}
+}
+
+func (p panel) next(s *State) (speakers []Speaker, _ *Ending) {
+	if s.taken()%p.seats(s) == 0 && s.allPassed() {
+		return nil, &Ending{Resolved, ReasonPassed, ""}
+	}
+	for _, m := range s.seated() {
+		if m.Taken <= s.taken()/p.seats(s) {
+			speakers = append(speakers, m.Speaker)
+		}
+	}
+	return speakers, nil
 }
 
 // quietAfter is how many turns without the user an open floor allows before it wakes nobody.
@@ -69,35 +183,31 @@ const quietAfter = 30
 type openFloor struct{}
 
 func (openFloor) takesAnyPost() bool { return true }
+func (openFloor) hear(*State, Turn)  {}
 
 func (openFloor) seats(s *State) int {
-	n := 0
-	for _, m := range s.Members {
-		if m.Runner != External {
-			n++
-		}
-	}
-	return n
+	return len(slices.DeleteFunc(s.seated(), func(m Member) bool { return m.Runner == External }))
 }
 
-func (p openFloor) next(s *State) ([]Speaker, *ending) {
+func (p openFloor) next(s *State) ([]Speaker, *Ending) {
 	var behind *Member
-	for i, m := range s.Members {
-		if m.Runner != External && m.Seen < s.Turns && (behind == nil || m.Taken < behind.Taken) {
-			behind = &s.Members[i]
+	seated := s.seated()
+	for i, m := range seated {
+		if m.Runner != External && s.behind(m) && (behind == nil || m.Taken < behind.Taken) {
+			behind = &seated[i]
 		}
 	}
 	switch {
 	case behind != nil && s.SinceUser < quietAfter:
 		return []Speaker{behind.Speaker}, nil
-	case s.Holder.Worker == "" || p.seats(s) < len(s.Members):
+	case s.Holder.Worker == "" || p.seats(s) < len(seated):
 		// No run is waiting for an end, or a member may yet post by hand.
 		return nil, nil
 	case behind != nil:
-		return nil, &ending{Paused, ReasonNeedsUser, fmt.Sprintf("%d turns have gone by without the user", quietAfter)}
-	case slices.ContainsFunc(s.Members, func(m Member) bool { return m.Passed }):
-		return nil, &ending{Resolved, ReasonPassed, ""}
+		return nil, needsUser("%d turns have gone by without the user", quietAfter)
+	case slices.ContainsFunc(seated, func(m Member) bool { return m.Passed }):
+		return nil, &Ending{Resolved, ReasonPassed, ""}
 	default:
-		return nil, &ending{Paused, ReasonNeedsUser, "nobody has anything new to answer"}
+		return nil, needsUser("nobody has anything new to answer")
 	}
 }

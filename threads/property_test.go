@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -145,32 +147,73 @@ func (sim *simulation) envelope(thread, by string) envelope {
 }
 
 func anyLimits(t *rapid.T) Limits {
-	return Limits{pick(t, 0, 1, 2, 6), pick[int64](t, 0, 0, 300, 2000), pick(t, 0, 0, time.Minute, time.Hour)}
+	return Limits{pick(t, 0, 1, 2, 6), pick[int64](t, 0, 0, 300, 2000), pick(t, 0, 0, 0, 1.5), pick(t, 0, 0, time.Minute, time.Hour)}
 }
 
 func (sim *simulation) create(t *rapid.T, id, by string) createCommand {
-	spec := Spec{Subject: "s", Text: sim.unique(), Policy: pick(t, RoundRobin, RoundRobin, OpenFloor), Worker: pick(t, "w1", "w1", "")}
+	spec := Spec{
+		Subject: "s", Text: sim.unique(), Policy: pick(t, Policies()...), Worker: pick(t, "w1", "w1", ""),
+		Until: pick(t, "", "make test"), Verdict: pick(t, false, false, true), Isolate: pick(t, false, false, true),
+	}
 	for i, name := range []string{"a", "b", "c"}[:pick(t, 1, 2, 3)] {
-		runner := "script"
+		agent := Agent{Speaker: Speaker{Name: name}, Runner: "script", Approval: approval.Ask, Timeout: pick(t, 0, 2*time.Minute)}
 		if i > 0 {
-			runner = pick(t, "script", "script", External)
+			agent.Runner, agent.Approval = pick(t, "script", "script", External), pick(t, approval.Ask, approval.ReadOnly)
 		}
-		spec.Agents = append(spec.Agents, Agent{
-			Speaker: Speaker{Name: name}, Runner: runner, Approval: approval.Ask, Timeout: pick(t, 0, 2*time.Minute),
-		})
+		spec.Agents = append(spec.Agents, agent)
+	}
+	if pick(t, false, false, true) || spec.Verdict && spec.Agents[len(spec.Agents)-1].Approval != approval.ReadOnly {
+		spec.Agents = append(spec.Agents, Agent{Speaker: Speaker{Name: "judge"}, Runner: "script", Approval: approval.ReadOnly, Judge: true})
 	}
 	if pick(t, false, true) {
 		spec.Agents[0].Fallback = &Agent{Speaker: Speaker{Name: "spare"}, Runner: "script", Approval: approval.FullAuto}
 	}
-	return createCommand{sim.envelope(id, by), spec, []Project{{projectID, "shop"}}}
+	return createCommand{sim.envelope(id, by), spec, []Project{{projectID, "shop"}}, nil}
+}
+
+func (sim *simulation) text(t *rapid.T) string {
+	ending := pick(t, "", "", "NEXT: a", "NEXT: b", "NEXT: user", "ask @b and @c", "VERDICT: approve", "VERDICT: approve", "VERDICT: block", "BEST: b")
+	return pick(t, sim.unique()+"\n"+ending, sim.unique()+"\n"+ending, "PASS")
+}
+
+func (sim *simulation) answer(t *rapid.T, ticket ticket) command {
+	f, _ := sim.store.family(context.Background(), rootID)
+	if g := new(f.heads[ticket.thread()].State).Grant(ticket.Grant); g != nil && g.Kind == GrantCheck {
+		return checkedCommand{ticket, CheckResult{ExitCode: pick(t, 0, 1, 1)}}
+	}
+	return replyCommand{ticket, Reply{Text: sim.text(t), Saw: pick(t, 1000, 1000, 1)}}
+}
+
+// finish lets workers answer whatever they are granted, and fails if that does not come to an end.
+func (sim *simulation) finish(t *rapid.T) {
+	sim.store.crash = ""
+	sim.restart(0)
+	for range 2000 {
+		f, _ := sim.store.family(context.Background(), rootID)
+		var due []ticket
+		for _, id := range slices.Sorted(maps.Keys(f.heads)) {
+			s := f.heads[id].State
+			for _, g := range s.Grants {
+				if !s.byHand(g) {
+					due = append(due, ticket{g.ID, g.Worker})
+				}
+			}
+		}
+		if len(due) == 0 {
+			return
+		}
+		if next := pick(t, due...); next.Worker == "" {
+			sim.deliver(t, sim.ledgers[0], claimCommand{ticket{next.Grant, "w1"}})
+		} else {
+			sim.deliver(t, sim.ledgers[0], sim.answer(t, next))
+		}
+	}
+	t.Fatal("the agents never stop")
 }
 
 func (sim *simulation) actions() map[string]func(*rapid.T) {
-	text := func(t *rapid.T) string { return pick(t, sim.unique(), sim.unique(), "PASS") }
 	control := func(t *rapid.T) envelope { return sim.envelope(sim.anyThread(t).ID, "user") }
-	reply := func(t *rapid.T) command {
-		return replyCommand{sim.anyTicket(t), Reply{Text: text(t), Saw: pick(t, 1000, 1000, 1)}}
-	}
+	reply := func(t *rapid.T) command { return sim.answer(t, sim.anyTicket(t)) }
 	resume := func(t *rapid.T) command {
 		return resumeCommand{
 			envelope: control(t), Add: pick(t, Limits{}, Limits{Rounds: 1}, anyLimits(t)), Reopen: pick(t, true, false),
@@ -180,7 +223,13 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 	commands := map[string]func(*rapid.T) command{
 		"reply": reply, "reply again": reply, "resume": resume, "resume again": resume,
 		"post": func(t *rapid.T) command {
-			return postCommand{envelope: sim.envelope(sim.anyThread(t).ID, pick(t, "user", "a", "b", "c", "stranger")), Text: text(t)}
+			return postCommand{envelope: sim.envelope(sim.anyThread(t).ID, pick(t, "user", "a", "b", "c", "stranger")), Text: sim.text(t)}
+		},
+		"claim success": func(t *rapid.T) command {
+			ticket := sim.anyTicket(t)
+			cmd := resolveCommand{envelope: sim.envelope(ticket.thread(), "a")}
+			cmd.Under = pick(t, ticket.Grant, "")
+			return cmd
 		},
 		"child": func(t *rapid.T) command {
 			cmd := sim.create(t, sim.unique(), "a")
@@ -197,11 +246,11 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 		},
 		"admit": func(t *rapid.T) command {
 			sim.serial++
-			return admitCommand{sim.anyTicket(t), sim.serial, pick[int64](t, 10, 200)}
+			return admitCommand{sim.anyTicket(t), sim.serial, pick[int64](t, 10, 200), pick(t, 0, 0.25)}
 		},
 		"spend": func(t *rapid.T) command {
 			sim.serial++
-			return spendCommand{sim.anyTicket(t), sim.serial, Usage{InputTokens: pick[int64](t, 0, 100, 400)}, pick[int64](t, 0, 10, 200)}
+			return spendCommand{sim.anyTicket(t), sim.serial, Usage{InputTokens: pick[int64](t, 0, 100, 400)}, pick[int64](t, 0, 10, 200), pick(t, 0, 0.5), false}
 		},
 		"suspend": func(t *rapid.T) command { return suspendCommand{sim.anyTicket(t), pick(t, true, false)} },
 		"tick":    func(t *rapid.T) command { return tickCommand{sim.anyThread(t).ID} },
@@ -232,6 +281,7 @@ func TestTurnsAndLimitsHoldUnderRetriesAndRestarts(t *testing.T) {
 		for range 5 {
 			t.Repeat(sim.actions())
 		}
+		sim.finish(t)
 
 		audit := newAudit(t)
 		for i, r := range sim.store.log {

@@ -28,7 +28,9 @@ func (c *Client) Recipients(to []string, linked []Project) ([]Project, error) {
 
 // Named returns the one project with this name or id.
 func Named(name string, among []Project) (Project, error) {
-	isCalled := func(p Project) bool { return name != "" && (strings.EqualFold(p.Name, name) || strings.EqualFold(p.ID, name)) }
+	isCalled := func(p Project) bool {
+		return name != "" && (strings.EqualFold(p.Name, name) || strings.EqualFold(p.ID, name))
+	}
 	var known, ids []string
 	for _, p := range among {
 		if known = append(known, p.Name); isCalled(p) {

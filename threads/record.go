@@ -31,6 +31,21 @@ type Turn struct {
 	// Nth is how many turns and passes its author had taken before this one.
 	Nth   int   `json:"nth,omitempty"`
 	Usage Usage `json:"usage,omitzero"`
+	// Duration leaves out the time spent waiting for a person or the checkout.
+	Duration time.Duration `json:"duration,omitempty"`
+	Verdict  Verdict       `json:"verdict,omitempty"`
+	// Files are the first of those that it changed, and MoreFiles counts the rest.
+	Files     []string `json:"files,omitempty"`
+	MoreFiles int      `json:"more_files,omitempty"`
+}
+
+// A Breach is a change to a path that another had claimed.
+type Breach struct {
+	Path   string  `json:"path"`
+	Holder string  `json:"holder"`
+	By     Speaker `json:"by"`
+	// Turn is zero if the member passed.
+	Turn int `json:"turn,omitempty"`
 }
 
 // Filed says how a turn stood in the file that it was written into, so that it is known there again.
@@ -73,9 +88,11 @@ type Record struct {
 	// Key identifies the client's command, so that it is applied once.
 	Key commandKey `json:"key,omitzero"`
 
-	Turn    *Turn    `json:"turn,omitempty"`
-	Pass    *Speaker `json:"pass,omitempty"`
-	Failure *Failure `json:"failure,omitempty"`
+	Turn     *Turn        `json:"turn,omitempty"`
+	Pass     *Speaker     `json:"pass,omitempty"`
+	Failure  *Failure     `json:"failure,omitempty"`
+	Check    *CheckResult `json:"check,omitempty"`
+	Breaches []Breach     `json:"breaches,omitempty"`
 	// Was is the status before, if the record changed it.
 	Was Status `json:"was,omitempty"`
 
@@ -101,6 +118,10 @@ func (r *Record) withoutText() Record {
 	if r.Turn != nil {
 		light.Turn = new(*r.Turn)
 		light.Turn.Text, light.Turn.Context = "", ""
+	}
+	if r.Check != nil {
+		light.Check = new(*r.Check)
+		light.Check.Output = ""
 	}
 	return light
 }

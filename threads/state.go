@@ -39,6 +39,8 @@ const (
 const (
 	ReasonResolved Reason = "resolved"
 	ReasonPassed   Reason = "passed"
+	ReasonCheck    Reason = "check"
+	ReasonApproved Reason = "approved"
 )
 
 // Why a thread is stopped.
@@ -88,7 +90,14 @@ type Agent struct {
 	MaxToolCalls int `json:"max_tool_calls,omitempty"`
 	// Fallback, if set, takes a turn that this agent cannot.
 	Fallback *Agent `json:"fallback,omitempty"`
+	// Judge marks the one member who has no seat in the rounds, and speaks after them.
+	Judge bool `json:"judge,omitempty"`
+	// Unpriced, if set, says why its cost cannot be known, and how to mend that. A limit on cost refuses it.
+	Unpriced string `json:"unpriced,omitempty"`
 }
+
+// Writes reports whether rota runs the agent with the right to change files.
+func (a Agent) Writes() bool { return a.Runner != External && a.Approval != approval.ReadOnly }
 
 // A Member is an agent and how far it has got.
 type Member struct {
@@ -101,6 +110,11 @@ type Member struct {
 	Latest int `json:"latest,omitempty"`
 	// Passed is set while the member's latest answer is a pass.
 	Passed bool `json:"passed,omitempty"`
+	// Votes is set if the thread needs its approval, and Verdict is the latest that it gave.
+	Votes   bool    `json:"votes,omitempty"`
+	Verdict Verdict `json:"verdict,omitempty"`
+	// KnowsChecks is set if it has answered since a check last ran.
+	KnowsChecks bool `json:"knows_checks,omitempty"`
 	// RestsUntil is the time up to which its turns go straight to its fallback.
 	RestsUntil time.Time `json:"rests_until,omitzero"`
 	// Answered is the last grant that the member answered, which makes a repeated answer harmless.
@@ -121,8 +135,12 @@ type Meter struct {
 // GrantKind says what a grant is for. Workers must leave alone kinds that they do not know.
 type GrantKind string
 
-// GrantTurn lets a member speak.
-const GrantTurn GrantKind = "turn"
+const (
+	// GrantTurn lets a member speak.
+	GrantTurn GrantKind = "turn"
+	// GrantCheck has a worker run a check. The grant's Member is the [Check.Of].
+	GrantCheck GrantKind = "check"
+)
 
 // A Grant is one attempt by one member. Its ID is never used again.
 type Grant struct {
@@ -137,8 +155,10 @@ type Grant struct {
 	// Worker is empty until a worker has the grant.
 	Worker    string    `json:"worker,omitempty"`
 	NotBefore time.Time `json:"not_before,omitzero"`
-	Deadline  time.Time `json:"deadline,omitzero"`
-	// WaitingSince is set while the turn waits for a person, which stops its clocks.
+	// Began and Deadline move on by the time spent waiting.
+	Began    time.Time `json:"began,omitzero"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	// WaitingSince is set while the turn waits for a person or the checkout, which stops its clocks.
 	WaitingSince time.Time `json:"waiting_since,omitzero"`
 	// Resolution, if set, resolves the thread when the turn is committed.
 	Resolution *string `json:"resolution,omitempty"`
@@ -175,8 +195,15 @@ type State struct {
 	Members  []Member  `json:"members,omitempty"`
 	// Solo marks one agent's session. Its member answers each [Prompt] once, without retries or
 	// passes, and its holder keeps it between prompts.
-	Solo   bool `json:"solo,omitempty"`
-	Erased bool `json:"erased,omitempty"`
+	Solo   bool  `json:"solo,omitempty"`
+	Erased bool  `json:"erased,omitempty"`
+	Fork   *Fork `json:"fork,omitempty"`
+	// Isolated gives each of the [State.Candidates] a work tree, and Best is the one that the judge chose.
+	Isolated bool   `json:"isolated,omitempty"`
+	Best     string `json:"best,omitempty"`
+	// Until is the check of the project that started the thread. Any other project runs its own.
+	Until  string  `json:"until,omitempty"`
+	Checks []Check `json:"checks,omitempty"`
 
 	Status Status `json:"status"`
 	Reason Reason `json:"reason,omitempty"`
@@ -194,6 +221,20 @@ type State struct {
 	// SinceUser counts the turns since the user last spoke.
 	SinceUser int `json:"since_user,omitempty"`
 
+	// FirstSeat is where a round-robin starts, and Queue who has been named to speak.
+	FirstSeat int       `json:"first_seat,omitempty"`
+	Queue     []Speaker `json:"queue,omitempty"`
+	// Sealed is the first answer of a panel's round, while that lasts.
+	Sealed int `json:"sealed,omitempty"`
+	// Judged and Reopened count the members' answers up to the judge's latest, and up to the last reopening.
+	Judged   int `json:"judged,omitempty"`
+	Reopened int `json:"reopened,omitempty"`
+	// Resolving and Closing wait for the turns that are under way.
+	Resolving *Resolution `json:"resolving,omitempty"`
+	Closing   *Ending     `json:"closing,omitempty"`
+	// Breaches are the latest ones.
+	Breaches []Breach `json:"breaches,omitempty"`
+
 	Grants  []Grant `json:"grants,omitempty"`
 	Granted int     `json:"granted,omitempty"`
 	Holder  Holder  `json:"holder,omitzero"`
@@ -202,6 +243,8 @@ type State struct {
 	Settled Usage `json:"settled,omitzero"`
 	// Estimated is the tokens charged for calls that are under way or were lost in a crash.
 	Estimated int64 `json:"estimated,omitempty"`
+	// Charged is the dollars that count against a limit: every cost that is known, and those estimates.
+	Charged float64 `json:"charged,omitempty"`
 }
 
 // Usage is all that the thread has been charged, estimates included.
@@ -257,6 +300,9 @@ func (g Grant) handle() string { return threadOf(g.ID) + "." + g.Worker + "." + 
 // Actor returns the agent who takes a grant. A fallback takes it in the member's role, and with no
 // more than the member's rights.
 func (s *State) Actor(g Grant) Agent {
+	if g.Kind == GrantCheck {
+		return Agent{Speaker: g.Member, Runner: string(GrantCheck), Approval: approval.ReadOnly}
+	}
 	seat := s.Member(g.Member).Agent
 	if !g.StandIn || seat.Fallback == nil {
 		return seat
@@ -267,8 +313,25 @@ func (s *State) Actor(g Grant) Agent {
 }
 
 func (s *State) grantTo(who Speaker) *Grant {
-	return find(s.Grants, func(g Grant) bool { return g.Member == who })
+	return find(s.Grants, func(g Grant) bool { return g.Kind == GrantTurn && g.Member == who })
 }
+
+// byHand reports whether a grant is answered with a post, and not by a worker.
+func (s *State) byHand(g Grant) bool { return s.Actor(g).Runner == External }
+
+// usesTurn reports whether a grant counts towards the rounds.
+func (s *State) usesTurn(g Grant) bool { return g.Kind != GrantCheck && !s.Member(g.Member).Judge }
+
+// drawsTurn reports whether it counts towards the root's rounds, as even the judge of a child does.
+func (s *State) drawsTurn(g Grant) bool {
+	return s.usesTurn(g) || g.Kind != GrantCheck && s.ID != s.Root
+}
+
+// Visible is the last turn that the members may be shown.
+func (s *State) Visible() int { return cmp.Or(s.Sealed, s.Turns+1) - 1 }
+
+// Hidden reports whether a turn is an answer to a panel's round that is not over.
+func (s *State) Hidden(t Turn) bool { return t.N > s.Visible() && s.Member(t.Author) != nil }
 
 // Project returns the thread's project with this id, or nil.
 func (s *State) Project(id string) *Project {
@@ -295,15 +358,20 @@ func (s *State) Label(who Speaker) string {
 func (s *State) Floor() []string {
 	labels := make([]string, len(s.Grants))
 	for i, g := range s.Grants {
-		labels[i] = s.Label(g.Member)
+		if labels[i] = s.Label(g.Member); g.Kind == GrantCheck {
+			labels[i] = strings.TrimSpace(s.CheckLabel(g.Member) + " check")
+		}
 	}
 	return labels
 }
 
+// taken counts the answers of the seated members.
 func (s *State) taken() int {
 	n := 0
 	for _, m := range s.Members {
-		n += m.Taken
+		if !m.Judge {
+			n += m.Taken
+		}
 	}
 	return n
 }
@@ -311,6 +379,7 @@ func (s *State) taken() int {
 func (s *State) clone() State {
 	c := *s
 	c.Members, c.Grants = slices.Clone(s.Members), slices.Clone(s.Grants)
+	c.Checks, c.Queue, c.Breaches = slices.Clone(s.Checks), slices.Clone(s.Queue), slices.Clone(s.Breaches)
 	return c
 }
 

@@ -97,6 +97,7 @@ func (a *App) PlanChat(ctx context.Context, given AgentFlags, session *agents.Se
 	if adapter := findAdapter(agent, a.Config.DefaultProvider); adapter != "" && (!stays || stored.Adapter) {
 		plan.setup.Adapter, plan.setup.Provider = true, strings.TrimSuffix(filepath.Base(adapter), filepath.Ext(adapter))
 		plan.Agent.useAdapter(adapter, a.Config.Providers[plan.setup.Provider].Model)
+		plan.Agent.unpriced = a.unpriced(plan.Agent.Agent)
 	} else if agent.Runner == config.RunnerNative {
 		route, err := a.route(agent, agent.Model)
 		if err != nil && !errors.Is(err, providers.ErrNoKey) {

@@ -9,6 +9,7 @@ import (
 	"github.com/oklog/run"
 
 	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/internal/tools"
 	"github.com/rota-agents/rota/internal/tools/mcp"
 	"github.com/rota-agents/rota/threads"
 )
@@ -49,13 +50,30 @@ func (a *App) NewCrew(ctx context.Context, team Team, opts CrewOptions) (*Crew, 
 	if err != nil {
 		return nil, err
 	}
-	if roster.widestReach() > noService {
-		if roster.toolbox, err = a.openToolbox(ctx, worker.ID(), servers, opts.Attended); err != nil {
-			worker.Close()
+	crew := &Crew{worker, roster}
+	if roster.servers = servers; roster.widestReach() > noService {
+		if err := crew.openTools(ctx, opts.Attended); err != nil {
+			crew.Close()
 			return nil, err
 		}
 	}
-	return &Crew{worker, roster}, nil
+	return crew, nil
+}
+
+func (c *Crew) openTools(ctx context.Context, attended bool) (err error) {
+	r := c.roster
+	if r.home.bench, err = r.app.openBench(ctx, r.servers); err != nil {
+		return err
+	}
+	options := tools.Options{Worker: c.ID(), Redactor: r.app.Redactor()}
+	if attended {
+		options.Desk = new(r.app.Desk())
+	}
+	service, err := tools.Start(ctx, r.app.Conn, options)
+	if err == nil {
+		r.service = service
+	}
+	return err
 }
 
 // ID names the crew's worker.
@@ -64,8 +82,11 @@ func (c *Crew) ID() string { return c.worker.ID() }
 // Close releases what the crew holds.
 func (c *Crew) Close() {
 	c.roster.pool.Close()
-	if c.roster.toolbox != nil {
-		c.roster.toolbox.close()
+	if c.roster.service != nil {
+		c.roster.service.Stop()
+	}
+	if c.roster.home.bench != nil {
+		c.roster.home.bench.close()
 	}
 	c.worker.Close()
 }
@@ -76,6 +97,7 @@ type Part func(context.Context) error
 
 // Hold serves one thread as [agents.Worker.Hold] does.
 func (c *Crew) Hold(ctx context.Context, from threads.Record, parts ...Part) (last threads.Record, err error) {
+	defer c.roster.app.Lend()()
 	err = together(ctx, func(ctx context.Context) (err error) {
 		last, err = c.worker.Hold(ctx, c.roster, from)
 		return err

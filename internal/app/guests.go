@@ -15,7 +15,13 @@ import (
 // A guest is an agent of a linked project, as that project offered it.
 type guest struct {
 	project threads.Project
-	offer   threads.Agent
+	offer   offer
+}
+
+type offer struct {
+	threads.Agent
+	// Check says that the project has a check of its own.
+	Check bool `json:"check,omitempty"`
 }
 
 // splitGuest reads project/name. A slash after a colon is part of a model's name.
@@ -62,11 +68,11 @@ func (a *App) invite(ctx context.Context, project, name string) (Recruit, error)
 }
 
 // askFor returns an agent as its project offers it to this one.
-func (a *App) askFor(ctx context.Context, p threads.Project, name string) (offer threads.Agent, err error) {
+func (a *App) askFor(ctx context.Context, p threads.Project, name string) (offered offer, err error) {
 	if err = a.checkServed(ctx, p, name); err == nil {
-		err = a.Conn.Request(ctx, bus.Offer(p.ID, name), offerRequest{a.Threads.Project()}, &offer)
+		err = a.Conn.Request(ctx, bus.Offer(p.ID, name), offerRequest{a.Threads.Project()}, &offered)
 	}
-	return offer, err
+	return offered, err
 }
 
 // checkGuest returns an error unless the member's project would take its turn.
@@ -154,11 +160,11 @@ func (a *App) Offer(ctx context.Context, team Team) (stop func(), err error) {
 	}
 	var routes []bus.Route
 	for i, member := range team.Members() {
-		routes = append(routes, bus.Handle(bus.Offer(a.Threads.Project().ID, member.Name), func(ctx context.Context, r offerRequest) (threads.Agent, error) {
+		routes = append(routes, bus.Handle(bus.Offer(a.Threads.Project().ID, member.Name), func(ctx context.Context, r offerRequest) (offer, error) {
 			if err := a.mayServe(ctx, team[i], r.From); err != nil {
-				return threads.Agent{}, err
+				return offer{}, err
 			}
-			return member, nil
+			return offer{member, a.Config.Check != ""}, nil
 		}))
 	}
 	service, err := a.Conn.Serve(ctx, "rota-offers", routes...)

@@ -1,22 +1,18 @@
 package app
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/agentsmd"
 	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/checkpoint"
 	"github.com/rota-agents/rota/internal/tools"
+	"github.com/rota-agents/rota/internal/tools/mcp"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -30,13 +26,15 @@ const (
 // A roster staffs turns from a team. A thread may narrow a member's approval mode, and one of this
 // project may choose its model, but the command, the environment and the widest mode are always the team's.
 type roster struct {
-	app         *App
-	team        map[string]Recruit
-	checkpoints *checkpoints
-	pool        *runners.Pool
-	verbose     io.Writer
-	// toolbox is set before the first turn, if any agent has tools.
-	toolbox *toolbox
+	app     *App
+	team    map[string]Recruit
+	pool    *runners.Pool
+	verbose io.Writer
+	// home is the project's own folder. Its bench, the service and the servers are set before the
+	// first turn, if any agent has tools.
+	home    *site
+	service *tools.Service
+	servers []mcp.Server
 
 	mu      sync.Mutex
 	runners map[variant]runners.Runner
@@ -50,7 +48,7 @@ type variant struct {
 // newRoster builds every runner, so that all that is missing is known before any agent runs.
 func (a *App) newRoster(team Team, opts CrewOptions) (*roster, error) {
 	r := &roster{
-		app: a, team: map[string]Recruit{}, checkpoints: a.newCheckpoints(), pool: runners.NewPool(mostWarm, warmFor),
+		app: a, team: map[string]Recruit{}, home: &site{App: a, checkpoints: a.newCheckpoints()}, pool: runners.NewPool(mostWarm, warmFor),
 		verbose: opts.Verbose, runners: map[variant]runners.Runner{},
 	}
 	team = team.withStandIns()
@@ -155,93 +153,6 @@ func (r *roster) widestReach() (widest reach) {
 }
 
 func (r *roster) Serves(a threads.Agent) bool { return r.team[a.Name].Runner == a.Runner }
-
-func (r *roster) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, error) {
-	actor := a.Floor.Actor
-	settings, err := r.settingsFor(ctx, a.Floor)
-	if err != nil {
-		return agents.Agent{}, err
-	}
-	build := r.runner
-	if a.Floor.Grant.StandIn {
-		build = r.standInRunner
-	}
-	runner, err := build(settings.Agent)
-	if err != nil {
-		return agents.Agent{}, runners.Failf(runners.FailInvalid, "%v", err)
-	}
-	agent := agents.Agent{Runner: runner, ReadOnly: settings.Approval == approval.ReadOnly, Instructions: settings.Instructions}
-	if agent.Context, err = r.app.standingContext(ctx, settings.KeeperTags, a); err != nil {
-		return agents.Agent{}, err
-	}
-	label := checkpoint.Label{Session: a.Session, Thread: a.Floor.Head.State.ID, Agent: actor.Name, Nth: a.Floor.Member.Taken}
-
-	var undo []func()
-	// Nothing holds a script to its mode.
-	if settings.Runner == config.RunnerScript || settings.Runner != config.RunnerNative && !agent.ReadOnly {
-		end, err := r.checkpoints.begin(ctx, label, "a turn of "+settings.Runner, nil)
-		if err != nil {
-			return agents.Agent{}, err
-		}
-		undo = append(undo, end)
-	}
-	if reachOf(settings.Agent) != noService {
-		undo = append(undo, r.equip(ctx, &agent, settings.Agent, a, label))
-	}
-	log, closeLog := r.app.openLog(a.Session, r.verbose)
-	agent.Log, agent.Release = log, func() {
-		for _, step := range slices.Backward(undo) {
-			step()
-		}
-		closeLog()
-	}
-	return agent, nil
-}
-
-func (r *roster) settingsFor(ctx context.Context, floor *threads.Floor) (Recruit, error) {
-	actor, thread := floor.Actor, &floor.Head.State
-	if !r.Serves(actor) {
-		return Recruit{}, runners.Failf(runners.FailInvalid, "this worker does not run %s with %s", actor.Name, actor.Runner)
-	}
-	settings := r.team[actor.Name]
-	settings.Approval = actor.Approval.AtMost(settings.Approval)
-	starter := thread.Projects[0]
-	switch {
-	case starter.ID == actor.Project:
-		settings.Model = cmp.Or(actor.Model, settings.Model)
-	case thread.Holder.Worker != floor.Grant.Worker:
-		// A run is the user's own choice, and needs no exposure.
-		if err := r.app.mayServe(ctx, r.team[floor.Member.Name], starter); err != nil {
-			return Recruit{}, runners.Failf(runners.FailPermission, "%v", err)
-		}
-	}
-	return settings, nil
-}
-
-// equip opens the gate for one attempt, and returns how to shut it.
-func (r *roster) equip(ctx context.Context, agent *agents.Agent, settings config.Agent, a agents.Assignment, label checkpoint.Label) (shut func()) {
-	reach, thread := reachOf(settings), &a.Floor.Head.State
-	scope := tools.Scope{
-		Floor: a.Floor, Session: a.Session, Approval: settings.Approval, Allow: settings.Allow, Shared: reach == allTools,
-		Env: append(r.app.withoutKeys(r.app.environment(settings.Env)), a.Env...),
-		Checkpoint: func(ctx context.Context, what string, paths []string) (func(), error) {
-			return r.checkpoints.begin(ctx, label, what, paths)
-		},
-	}
-	if !thread.Solo {
-		scope.Own = r.app.teamTools(r.app.Threads.Under(a.Floor.Grant.ID), a.Floor.Member.Name, thread.ID)
-	} else if !r.app.Private {
-		scope.Own = r.app.teamTools(r.app.Threads.Under(a.Floor.Grant.ID), a.Floor.Member.Name, "")
-	}
-	client, shut := r.toolbox.service.Open(ctx, scope)
-	if agent.Gate = client; reach != permitsOnly {
-		agent.Tools = client
-	}
-	if reach == teamTools && settings.Tools != config.ToolsFence {
-		agent.MCP = r.app.mcpServer(a.LastingEnv, tools.Names(scope.Own))
-	}
-	return shut
-}
 
 func (a *App) agentsMD() string {
 	cwd, _ := os.Getwd()

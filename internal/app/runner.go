@@ -80,9 +80,7 @@ func (a *App) newNative(agent config.Agent) (runners.Runner, error) {
 }
 
 func (a *App) route(agent config.Agent, model string) (providers.Route, error) {
-	route, err := a.catalog(agent.Env).Resolve(providers.Choice{
-		Provider: agent.Provider, Model: model, BaseURL: agent.BaseURL, KeyVariable: agent.APIKeyEnv,
-	})
+	route, err := a.catalog(agent.Env).Resolve(choiceOf(agent, model))
 	if err == nil {
 		a.secrets.add(route.Key())
 	}

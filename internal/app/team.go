@@ -18,6 +18,8 @@ type TeamFlags struct {
 	Agents []string
 	// Roles are NAME=TEXT, and Approvals are [NAME=]MODE.
 	Roles, Approvals []string
+	// Judge is one of Agents, or a further one.
+	Judge string
 	// OwnOnly refuses PROJECT/NAME, which is otherwise an agent of a linked project.
 	OwnOnly bool
 }
@@ -26,8 +28,10 @@ type TeamFlags struct {
 type Recruit struct {
 	config.Agent
 	// Instructions are added to the system prompt.
-	Instructions   string
-	approvalChosen bool
+	Instructions          string
+	approvalChosen, judge bool
+	// unpriced becomes [threads.Agent.Unpriced].
+	unpriced string
 	// standIn is the agent that Fallback names.
 	standIn *config.Agent
 	// guest is set for an agent that a linked project serves.
@@ -58,6 +62,11 @@ func (a *App) Team(ctx context.Context, flags TeamFlags) (Team, error) {
 		}
 		team = append(team, r)
 	}
+	if flags.Judge != "" {
+		if err := a.addJudge(ctx, &team, flags.Judge); err != nil {
+			return nil, err
+		}
+	}
 	for _, flag := range flags.Roles {
 		name, role, found := strings.Cut(flag, "=")
 		if !found {
@@ -72,6 +81,26 @@ func (a *App) Team(ctx context.Context, flags TeamFlags) (Team, error) {
 	return team, team.setApprovals(flags.Approvals)
 }
 
+// addJudge makes it read-only, which only --approval NAME=MODE changes.
+func (a *App) addJudge(ctx context.Context, team *Team, spec string) error {
+	i := slices.IndexFunc(*team, func(r Recruit) bool { return strings.EqualFold(r.label(), a.Unqualified(spec)) })
+	runner, _, _ := strings.Cut(strings.ToLower(spec), ":")
+	if _, configured := a.Config.Configured(runner); !configured && slices.ContainsFunc(*team, func(r Recruit) bool { return r.Name == runner && r.Runner == runner }) {
+		// With -a claude --judge claude, the first stays on the team.
+		i, spec = -1, "judge="+spec
+	}
+	if i < 0 {
+		r, err := a.recruitBy(ctx, spec, false)
+		if err != nil {
+			return err
+		}
+		i, *team = len(*team), append(*team, r)
+	}
+	judge := &(*team)[i]
+	judge.judge, judge.Approval, judge.approvalChosen = true, approval.ReadOnly, true
+	return nil
+}
+
 func (a *App) recruitBy(ctx context.Context, spec string, ownOnly bool) (Recruit, error) {
 	if project, name, ok := splitGuest(a.Unqualified(spec)); ok && ownOnly {
 		return Recruit{}, Usagef("%s is served in its own project: run the command in %s", spec, project)
@@ -83,9 +112,11 @@ func (a *App) recruitBy(ctx context.Context, spec string, ownOnly bool) (Recruit
 }
 
 func (a *App) recruit(agent config.Agent) Recruit {
-	r := Recruit{Agent: agent}
+	r := Recruit{Agent: agent, unpriced: a.unpriced(agent)}
 	if standIn, ok := a.Config.Configured(agent.Fallback); ok && agent.Runner != config.RunnerExternal {
-		r.standIn = &standIn
+		if r.standIn = &standIn; r.unpriced == "" && a.unpriced(standIn) != "" {
+			r.unpriced = "for its fallback " + standIn.Name + ", " + a.unpriced(standIn)
+		}
 	}
 	return r
 }
@@ -101,7 +132,12 @@ func (t Team) withStandIns() Team {
 	return all
 }
 
-func (a *App) agent(spec string) (config.Agent, error) { return a.Config.Agent(a.Unqualified(spec)) }
+func (a *App) agent(spec string) (config.Agent, error) {
+	if _, _, isGuest := splitGuest(a.Unqualified(spec)); isGuest {
+		return config.Agent{}, Usagef("an agent of another project takes part only in threads: use rota run -a %s", spec)
+	}
+	return a.Config.Agent(a.Unqualified(spec))
+}
 
 // Unqualified takes this project's own name off an agent that is written project/name.
 func (a *App) Unqualified(agent string) string { return strings.TrimPrefix(agent, a.Config.Name+"/") }
@@ -164,13 +200,14 @@ func (t Team) Members() []threads.Agent {
 	members := make([]threads.Agent, len(t))
 	for i, r := range t {
 		if r.guest != nil {
-			members[i] = r.guest.offer
-			members[i].Role, members[i].Approval = r.Role, r.Approval.AtMost(r.guest.offer.Approval)
+			members[i] = r.guest.offer.Agent
+			members[i].Judge, members[i].Role, members[i].Approval = r.judge, r.Role, r.Approval.AtMost(r.guest.offer.Approval)
 			continue
 		}
 		members[i] = threads.Agent{
 			Speaker: threads.Speaker{Name: r.Name}, Runner: r.Runner, Model: r.Model, Role: r.Role,
 			Approval: r.Approval, ApprovalChosen: r.approvalChosen, Timeout: r.Timeout, MaxSteps: r.MaxTurns, MaxToolCalls: r.MaxToolCalls,
+			Judge: r.judge, Unpriced: r.unpriced,
 		}
 		if spare := r.standIn; spare != nil {
 			members[i].Fallback = &threads.Agent{Speaker: threads.Speaker{Name: spare.Name}, Runner: spare.Runner, Model: spare.Model, Approval: spare.Approval}
@@ -205,22 +242,4 @@ func (a *App) ConfiguredAgents() (specs []string) {
 		specs = append(specs, agent.Name)
 	}
 	return specs
-}
-
-// Spec fills in the settings' defaults for a new thread of this team.
-func (a *App) Spec(spec threads.Spec, team Team) threads.Spec {
-	spec.Agents = team.Members()
-	for _, r := range team {
-		if r.guest != nil {
-			spec.To = append(spec.To, r.guest.project)
-		}
-	}
-	if len(team) == 0 {
-		return spec
-	}
-	spec.Policy = cmp.Or(spec.Policy, threads.Policy(a.Config.Threads.Policy))
-	if spec.Policy != threads.OpenFloor || slices.ContainsFunc(team, func(r Recruit) bool { return r.Runner != config.RunnerExternal }) {
-		spec.Limits.Rounds = cmp.Or(spec.Limits.Rounds, a.Config.Threads.Rounds)
-	}
-	return spec
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/internal/claims"
 	"github.com/rota-agents/rota/internal/tools"
 	"github.com/rota-agents/rota/internal/tools/team"
 	"github.com/rota-agents/rota/internal/tools/tool"
@@ -13,19 +14,21 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-func (a *App) teamTools(client *threads.Client, name, thread string) []tool.Tool {
+// teamTools are those of an agent that is taking a turn in a thread, or in none if that is nil.
+func (a *App) teamTools(client *threads.Client, board claims.Board, name string, in *threads.State) []tool.Tool {
 	speaker := team.Speaker{
-		Client: client, Name: name, Thread: thread, Render: agents.Transcript,
+		Client: client, Name: name, Render: agents.Transcript,
+		Waiting: func() func() { return a.lend(client.Inside()) },
 		Plan: func(ctx context.Context, spec threads.Spec, specs, to []string) (threads.Spec, error) {
-			recruits, err := a.Team(ctx, TeamFlags{Agents: specs})
-			if err == nil {
-				spec.To, err = a.Recipients(ctx, to)
-			}
-			return a.Spec(spec, recruits), err
+			_, spec, err := a.PlanThread(ctx, ThreadFlags{TeamFlags: TeamFlags{Agents: specs}, Spec: spec, Recipients: to})
+			return spec, err
 		},
 	}
+	if in != nil && !in.Solo {
+		speaker.Thread = in.ID
+	}
 	notebook := team.Notebook{Notes: a.Notes, Author: name, Changed: a.WriteNotes}
-	return slices.Concat(speaker.Tools(), notebook.Tools(), []tool.Tool{team.ProjectContext(a.Contexts)})
+	return slices.Concat(speaker.Tools(), notebook.Tools(), []tool.Tool{team.ClaimFiles(board, name, speaker.Thread), team.ProjectContext(a.Contexts)})
 }
 
 // ToolsOf returns the tools that `rota mcp` offers: inside a turn, those of that turn's gate.
@@ -33,7 +36,7 @@ func (a *App) ToolsOf(name string) runners.Tools {
 	if a.Grant != "" {
 		return tools.Reach(a.Conn, a.Threads)
 	}
-	return tools.Direct{Tools: a.teamTools(a.Threads, name, ""), Client: a.Threads, Desk: a.Desk(), Agent: name}
+	return tools.Direct{Tools: a.teamTools(a.Threads, a.Claims(), name, nil), Client: a.Threads, Desk: a.Desk(), Agent: name}
 }
 
 // WhileConnected runs work until ctx or the connection ends.

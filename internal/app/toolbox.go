@@ -11,45 +11,34 @@ import (
 	"github.com/rota-agents/rota/internal/tools/git"
 	"github.com/rota-agents/rota/internal/tools/mcp"
 	"github.com/rota-agents/rota/internal/tools/shell"
+	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/internal/workspace"
 )
 
-// A toolbox is the tool service with all that stands behind it.
-type toolbox struct {
-	service   *tools.Service
-	workspace *workspace.Workspace
-	servers   *mcp.Set
+// A bench is the tools that work on one folder, with the MCP servers among them.
+type bench struct {
+	tools.Bench
+	servers *mcp.Set
 }
 
-func (a *App) openToolbox(ctx context.Context, worker string, servers []mcp.Server, attended bool) (*toolbox, error) {
+func (a *App) openBench(ctx context.Context, servers []mcp.Server) (*bench, error) {
 	firewall := workspace.Options{Root: a.Root, Hidden: []string{string(a.Home)}, Env: a.withoutKeys(os.Environ()), UserIgnoreFile: userIgnoreFile()}
 	ws, err := workspace.Open(firewall)
 	if err != nil {
 		return nil, err
 	}
 	policy := a.sandbox()
-	gitTools := git.Tools(ws, git.Options{Redact: a.Redact, Sandbox: policy})
-	options := tools.Options{Worker: worker, Redactor: a.Redactor(), Tools: slices.Concat(files.Tools(ws), gitTools)}
-	options.Workspace, options.Shell = ws, shell.Tool(shell.Options{Root: a.Root, Sandbox: policy, Protected: ws.Protection})
-	options.Tools = append(options.Tools, options.Shell)
-	if attended {
-		options.Desk = new(a.Desk())
-	}
-	t := &toolbox{workspace: ws, servers: a.connectMCP(ctx, ws.Protection, servers, tools.Names(slices.Concat(options.Tools, a.teamTools(nil, "", ""))), a.Warn)}
-	options.Tools = append(options.Tools, t.servers.Tools()...)
-	if t.service, err = tools.Start(ctx, a.Conn, options); err != nil {
-		t.close()
-		return nil, err
-	}
-	return t, nil
+	b := &bench{Bench: tools.Bench{Workspace: ws, Shell: shell.Tool(shell.Options{Root: a.Root, Sandbox: policy, Protected: ws.Protection})}}
+	b.Tools = slices.Concat(files.Tools(ws), git.Tools(ws, git.Options{Redact: a.Redact, Sandbox: policy}), []tool.Tool{b.Shell})
+	taken := tools.Names(slices.Concat(b.Tools, a.teamTools(nil, a.Claims(), "", nil)))
+	b.servers = a.connectMCP(ctx, ws.Protection, servers, taken, a.Warn)
+	b.Tools = append(b.Tools, b.servers.Tools()...)
+	return b, nil
 }
 
-func (t *toolbox) close() {
-	if t.service != nil {
-		t.service.Stop()
-	}
-	t.servers.Close()
-	_ = t.workspace.Close()
+func (b *bench) close() {
+	b.servers.Close()
+	_ = b.Workspace.Close()
 }
 
 // sandbox is nil if the settings turn it off.

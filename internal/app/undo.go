@@ -17,6 +17,11 @@ type checkpoints struct {
 	// store is nil where there can be no checkpoints.
 	store  func() *checkpoint.Store
 	warned sync.Map
+
+	// sharers counts the turns within the step that endShared ends.
+	sharing   sync.Mutex
+	sharers   int
+	endShared func()
 }
 
 func (a *App) newCheckpoints() *checkpoints {
@@ -53,6 +58,25 @@ func (c *checkpoints) begin(ctx context.Context, label checkpoint.Label, what st
 		defer cancel()
 		if err := step.End(ctx); err != nil {
 			c.app.Warn(fmt.Sprintf("the checkpoint after %s failed, so undoing it will need --yes: %v", label.What, err))
+		}
+	}, nil
+}
+
+// beginShared is begin for turns that run at once and are not to write. One step covers them all.
+func (c *checkpoints) beginShared(ctx context.Context, label checkpoint.Label, what string, paths []string) (end func(), err error) {
+	c.sharing.Lock()
+	defer c.sharing.Unlock()
+	if c.sharers == 0 {
+		if c.endShared, err = c.begin(ctx, label, what, paths); err != nil {
+			return nil, err
+		}
+	}
+	c.sharers++
+	return func() {
+		c.sharing.Lock()
+		defer c.sharing.Unlock()
+		if c.sharers--; c.sharers == 0 {
+			c.endShared()
 		}
 	}, nil
 }

@@ -19,7 +19,7 @@ const (
 		--include-partial-messages --mcp-debug --no-chrome --replay-user-messages --restricted --safe-mode
 		--strict-mcp-config --tmux`
 	claudeOneValue = `--agents --autocompact --debug-file --environment --fallback-model --input-format --json-schema
-		--max-budget-usd --max-thinking-tokens --name -n --permission-mode --permission-prompt-tool --permission-prompts --plugin-dir
+		--max-thinking-tokens --name -n --permission-mode --permission-prompt-tool --permission-prompts --plugin-dir
 		--plugin-url --remote-control-session-name-prefix --session-id --setting-sources --settings
 		--system-prompt-snapshot`
 	claudeOptionalValue = `--cloud --debug -d --from-pr --prompt-suggestions --remote-control --teleport --worktree -w`
@@ -134,8 +134,6 @@ func (r *rewriter) warn(flag, value string) {
 		outcome, r.args = "is taken as --approval read_only", append([]string{"--approval=read_only"}, r.args...)
 	case listed(claudeToolLists+" --permission-mode --dangerously-skip-permissions --restricted", flag):
 		outcome += "; use --approval and the `allow` setting"
-	case flag == "--max-budget-usd":
-		outcome += "; use --max-tokens"
 	}
 	r.warnings = append(r.warnings, fmt.Sprintf("%s is a flag of claude that rota lacks, and %s", flag, outcome))
 }

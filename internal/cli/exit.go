@@ -10,6 +10,7 @@ import (
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/asks"
+	"github.com/rota-agents/rota/internal/claims"
 	"github.com/rota-agents/rota/internal/redact"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/keeper"
@@ -24,6 +25,7 @@ const (
 	exitUsage       exit = 2
 	exitLimit       exit = 3
 	exitRefused     exit = 4
+	exitBlocked     exit = 5
 	exitInterrupted exit = 130
 )
 
@@ -33,7 +35,7 @@ var exits = []struct {
 	code   exit
 	causes []error
 }{
-	{exitRefused, []error{threads.ErrOutOfTurn, threads.ErrNotOpen, threads.ErrHeld, threads.ErrInTurn, threads.ErrRevoked, config.ErrInTurn, asks.ErrSettled, keeper.ErrStale}},
+	{exitRefused, []error{threads.ErrOutOfTurn, threads.ErrNotOpen, threads.ErrHeld, threads.ErrInTurn, threads.ErrRevoked, config.ErrInTurn, asks.ErrSettled, keeper.ErrStale, claims.ErrClaimed}},
 	{exitLimit, []error{threads.ErrLimit}},
 	{exitUsage, []error{app.ErrUsage, config.ErrInvalid, bus.ErrInvalid, bus.ErrNotFound}},
 }
@@ -98,15 +100,20 @@ func (c *cli) redact(text string) string {
 
 // outcomeOf is the result of a command that ran a thread to this state.
 func outcomeOf(s *threads.State) error {
-	switch {
-	case s.Status == threads.Resolved, s.Reason == threads.ReasonRounds:
-		return nil
+	ranOut := s.Status == threads.Resolved || s.Reason == threads.ReasonRounds
+	switch short := s.Shortcoming(); {
 	case s.Reason == threads.ReasonInterrupted, s.Reason == threads.ReasonCancelled:
 		return exitInterrupted
-	case s.Status == threads.Paused, s.Reason == threads.ReasonBudget, s.Reason == threads.ReasonTimeout:
-		return exitLimit
+	case s.Reason == threads.ReasonFailed:
+		return exitFailed
+	case errors.Is(short, threads.ErrBlocked):
+		return exitBlocked
+	case errors.Is(short, threads.ErrNoVerdict) && (ranOut || s.Reason == threads.ReasonNeedsUser):
+		return exitFailed
+	case ranOut && short == nil:
+		return nil
 	}
-	return exitFailed
+	return exitLimit
 }
 
 // unlessStopped is for commands that run until they are told to stop, which is then no failure.

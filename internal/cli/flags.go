@@ -24,6 +24,23 @@ func addTeamFlags(cmd *cobra.Command, team *app.TeamFlags) {
 	addApprovalFlag(cmd, team)
 }
 
+func addThreadFlags(cmd *cobra.Command, f *app.ThreadFlags) {
+	addTeamFlags(cmd, &f.TeamFlags)
+	addPolicyFlag(cmd, &f.Policy)
+	addLimitFlags(cmd, &f.Limits)
+	flags := cmd.Flags()
+	flags.StringVar(&f.Team, "team", "", "take the agents and flags of this `team` in the settings")
+	flags.StringVar(&f.Judge, "judge", "", "the read-only `agent` that writes the conclusion")
+	flags.BoolVar(&f.Verdict, "verdict", false, "resolve only when the judge, or else every read-only member, approves")
+	flags.BoolVar(&f.Isolate, "isolate", false, "give each agent that may write a git work tree of its own")
+	flags.Var(&parsed{kind: "command", parse: func(text string) error {
+		if f.Until = text; text == "" {
+			return errors.New("give the shell command that must pass")
+		}
+		return nil
+	}}, "until", "resolve only when this shell command passes; it runs after each round")
+}
+
 func addApprovalFlag(cmd *cobra.Command, team *app.TeamFlags) {
 	cmd.Flags().StringArrayVar(&team.Approvals, "approval", nil, "`[NAME=]MODE`: read_only, ask, auto_edit or full_auto")
 }
@@ -35,6 +52,15 @@ func addLimitFlags(cmd *cobra.Command, limits *threads.Limits) {
 
 func addBudgetFlags(cmd *cobra.Command, limits *threads.Limits) {
 	addCount(cmd, &limits.MaxTokens, "max-tokens", "start no model call once this many tokens are spent")
+	cmd.Flags().Var(&parsed{kind: "USD", parse: func(text string) (err error) {
+		if limits.MaxCost, err = strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64); err != nil || !(limits.MaxCost > 0) {
+			return errors.New("give an amount of dollars above zero, such as 2.50")
+		}
+		return nil
+	}}, "max-cost", "start no model call once this many dollars are spent, at list prices")
+	// It is claude's name for the same.
+	cmd.Flags().Var(cmd.Flags().Lookup("max-cost").Value, "max-budget-usd", "")
+	cmd.Flags().Lookup("max-budget-usd").Hidden = true
 	addDuration(cmd, &limits.Timeout, "timeout", "stop once agents have worked this long, such as 90s or 1h")
 }
 
@@ -76,7 +102,7 @@ func addPolicyFlag(cmd *cobra.Command, policy *threads.Policy) {
 	cmd.Flags().Var(&parsed{kind: "policy", parse: func(text string) error {
 		*policy = threads.Policy(hyphenated(text))
 		return nil
-	}}, "policy", "who speaks when: round-robin or open")
+	}}, "policy", "who speaks when: round-robin, mention, lead, panel or open")
 }
 
 func addJSONFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }

@@ -74,7 +74,7 @@ func (c *cli) prepare(root *cobra.Command, args []string) []string {
 func (c *cli) rootCommand() *cobra.Command {
 	root := group("rota [flags] [PROMPT]", "Run AI agents: several in a turn-taking thread, or one on a prompt",
 		c.runCommand(), c.upCommand(), c.demoCommand(), c.threadCommand(), c.postCommand(), c.waitCommand(), c.watchCommand(),
-		c.resumeCommand(), c.sessionsCommand(), c.undoCommand(), c.keeperCommand(),
+		c.resumeCommand(), c.sessionsCommand(), c.undoCommand(), c.keeperCommand(), c.claimCommand(), c.releaseCommand(),
 		c.linkCommand(), c.unlinkCommand(), c.statusCommand(), c.handoffCommand(), c.importCommand(),
 		c.syncCommand("sync", "Bring the files under .rota/ and the shared context up to date", app.SyncOptions{}),
 		c.syncCommand("sync-full", "Sync, and read every file afresh", app.SyncOptions{Full: true}),

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -18,8 +19,7 @@ import (
 
 type runCommand struct {
 	*cli
-	team   app.TeamFlags
-	spec   threads.Spec
+	flags  app.ThreadFlags
 	crew   app.CrewOptions
 	resume bool
 	format func() string
@@ -36,6 +36,7 @@ Ctrl-C pauses the thread. --resume [THREAD [TEXT]] continues it, with TEXT as a 
 and adds any limits given.`,
 		Example: `  rota run -a coder=claude -a reviewer=codex -a judge=native:gpt-4o --rounds 2 "Fix the failing test"
   git diff | rota run -a reviewer=claude --rounds 1 "Review"
+  rota run -a coder=claude -a reviewer=codex --until "go test ./..." --verdict --max-cost 5 "Add refunds"
   rota run --resume --rounds 1`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if r.resume {
@@ -44,9 +45,7 @@ and adds any limits given.`,
 			return r.start(cmd.Context(), args)
 		},
 	}
-	addTeamFlags(cmd, &r.team)
-	addPolicyFlag(cmd, &r.spec.Policy)
-	addLimitFlags(cmd, &r.spec.Limits)
+	addThreadFlags(cmd, &r.flags)
 	c.addCrewFlags(cmd, &r.crew)
 	r.format = addFormatFlags(cmd)
 	cmd.Flags().BoolVar(&r.resume, "resume", false, "continue THREAD (default: the latest that is not resolved)")
@@ -75,7 +74,7 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 	if task.forKeeper() {
 		return r.obeyAndPrint(ctx, task.heard, r.byDefault(a.LatestConversation), r.format() != formatText)
 	}
-	team, err := r.chooseTeam(ctx, a)
+	team, spec, err := r.plan(ctx, a)
 	if err != nil {
 		return err
 	}
@@ -85,7 +84,6 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 	}
 	defer crew.Close()
 
-	spec := a.Spec(r.spec, team)
 	spec.Subject, spec.Text, spec.Context, spec.Worker = task.subject(a), task.text(), task.heard.Context, crew.ID()
 	r.warnOfKeys(spec.Text)
 	if err := r.keep(ctx, task); err != nil {
@@ -94,24 +92,24 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 	// Once asked for, the thread may exist, so an interrupt waits to learn its id and pause it.
 	createCtx, cancel := grace.After(ctx)
 	defer cancel()
-	head, err := a.Threads.Create(createCtx, as, spec)
+	head, err := a.StartThread(createCtx, as, spec)
 	if err != nil {
 		return err
 	}
 	return r.serve(ctx, crew, head, as, r.postLate(task.late, head.State.ID, as))
 }
 
-func (r *runCommand) chooseTeam(ctx context.Context, a *app.App) (team app.Team, err error) {
-	if len(r.team.Agents) == 0 {
-		r.team.Agents = a.ConfiguredAgents()
-	}
-	if len(r.team.Agents) == 0 {
-		if r.team.Agents, err = a.PickAgents("coder", "reviewer"); err != nil {
-			return nil, err
+func (r *runCommand) plan(ctx context.Context, a *app.App) (_ app.Team, _ threads.Spec, err error) {
+	named := &r.flags.TeamFlags.Agents
+	if len(*named) == 0 && r.flags.Team == "" {
+		if *named = a.ConfiguredAgents(); len(*named) == 0 {
+			if *named, err = a.PickAgents("coder", "reviewer"); err != nil {
+				return nil, threads.Spec{}, err
+			}
+			r.screen.Notef("No agents were named, so rota picked -a %s", strings.Join(*named, " -a "))
 		}
-		r.screen.Notef("No agents were named, so rota picked -a %s", strings.Join(r.team.Agents, " -a "))
 	}
-	return a.Team(ctx, r.team)
+	return a.PlanThread(ctx, r.flags)
 }
 
 // postLate adds piped input that comes after the start to the thread, so that it is not lost.
@@ -135,8 +133,8 @@ func (r *runCommand) postLate(late *reading, thread, as string) app.Part {
 }
 
 func (r *runCommand) carryOn(ctx context.Context, args []string) error {
-	if len(r.team.Agents)+len(r.team.Roles)+len(r.team.Approvals) > 0 || r.spec.Policy != "" || len(args) > 2 {
-		return app.Usagef("a resumed thread keeps its members and policy: write rota run --resume [THREAD [TEXT]], with any limits to add")
+	if !reflect.DeepEqual(r.flags, app.ThreadFlags{Spec: threads.Spec{Limits: r.flags.Limits}}) || len(args) > 2 {
+		return app.Usagef("a resumed thread keeps its members, policy and goals (`rota thread fork` can change them): write rota run --resume [THREAD [TEXT]], with any limits to add")
 	}
 	as, err := r.runner()
 	if err != nil {
@@ -177,8 +175,8 @@ func (r *runCommand) resumeWith(ctx context.Context, head threads.Record, as str
 
 	resumeCtx, cancel := grace.After(ctx)
 	defer cancel()
-	resumed, err := a.Threads.Resume(resumeCtx, head.State.ID, as, threads.Resumption{Add: r.spec.Limits, Text: more.words, Context: more.heard.Context, Worker: crew.ID()})
-	if errors.Is(err, threads.ErrLimit) && head.State.Reason == threads.ReasonRounds && r.spec.Limits == (threads.Limits{}) && more.words == "" {
+	resumed, err := a.Threads.Resume(resumeCtx, head.State.ID, as, threads.Resumption{Add: r.flags.Limits, Text: more.words, Context: more.heard.Context, Worker: crew.ID(), Priced: team.Priced()})
+	if errors.Is(err, threads.ErrLimit) && head.State.Reason == threads.ReasonRounds && r.flags.Limits == (threads.Limits{}) && more.words == "" {
 		// The run that was interrupted had in fact finished.
 		r.screen.Notef("Nothing is left to do. For more turns: %s", r.commandLine("run", "--resume", head.State.ID, "--rounds", "1"))
 		return r.conclude(ctx, &view.Person{Screen: r.screen, Began: time.Now()}, head)
@@ -253,15 +251,22 @@ func (r *runCommand) conclude(ctx context.Context, person *view.Person, last thr
 	s := &last.State
 	r.app.WriteThread(ctx, s.ID)
 	person.Summary(s)
-	if s.Status != threads.Resolved && s.Reason != threads.ReasonRounds && s.Reason != threads.ReasonCancelled {
+	if s.Status != threads.Resolved && (s.Reason != threads.ReasonRounds || s.Gated()) && s.Reason != threads.ReasonCancelled {
 		r.screen.Notef("To continue: %s", strings.Join(append([]string{r.resumeLine(s.ID)}, last.Budget.Shortfall()...), " "))
+	}
+	details, err := r.app.Details(ctx, last, nil)
+	if err != nil {
+		return err
+	}
+	if len(details.Candidates) > 0 {
+		r.screen.Notef("%s\nTo apply one: %s [AGENT]", view.Candidates(details.Candidates), r.commandLine("thread", "merge", s.ID))
 	}
 	if r.format() != formatText {
 		turns, err := r.app.Threads.Turns(ctx, last, 0)
 		if err != nil {
 			return err
 		}
-		thread := r.formatter().Thread(last, turns)
+		thread := r.formatter().Detailed(last, turns, details)
 		if r.format() == formatStream {
 			thread.Type = "result"
 		}

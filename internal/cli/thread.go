@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,7 @@ import (
 func (c *cli) threadCommand() *cobra.Command {
 	cmd := group("thread", "Start, read and steer threads",
 		c.threadNewCommand(), c.threadListCommand(), c.threadShowCommand(), c.threadResolveCommand(),
+		c.threadForkCommand(), c.threadMergeCommand(), c.threadDiscardCommand(),
 		c.threadResumeCommand("resume", "Open a paused or stopped thread again", false),
 		c.threadResumeCommand("reopen", "Open a thread again, even a resolved one", true),
 		c.steerCommand("pause THREAD", "Cancel the turn under way, and start no other until resumed", 1,
@@ -40,9 +42,7 @@ func (c *cli) findThread(ctx context.Context, prefix string) (threads.Record, er
 }
 
 func (c *cli) threadNewCommand() *cobra.Command {
-	var flags app.TeamFlags
-	var spec threads.Spec
-	var to []string
+	var flags app.ThreadFlags
 	cmd := &cobra.Command{
 		Use:   "new [flags] --subject SUBJECT TEXT",
 		Short: "Start a thread and print its id",
@@ -51,64 +51,55 @@ func (c *cli) threadNewCommand() *cobra.Command {
   rota thread new -a alice=external -a bob=external --subject "Pairing" "Alice goes first."`,
 		Args: takes(1, 1),
 	}
-	addTeamFlags(cmd, &flags)
-	addPolicyFlag(cmd, &spec.Policy)
-	addLimitFlags(cmd, &spec.Limits)
-	cmd.Flags().StringVar(&spec.Subject, "subject", "", "one `line` that says what it is about (default: the start of TEXT)")
-	cmd.Flags().StringSliceVar(&to, "to", nil, "the `projects` that it reaches, or all")
+	addThreadFlags(cmd, &flags)
+	cmd.Flags().StringVar(&flags.Subject, "subject", "", "one `line` that says what it is about (default: the start of TEXT)")
+	cmd.Flags().StringSliceVar(&flags.Recipients, "to", nil, "the `projects` that it reaches, or all")
 	as, asJSON := addAsFlag(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		head, err := c.newThread(cmd.Context(), *as, flags, spec, to, args[0])
+		head, err := c.newThread(cmd.Context(), *as, flags, args[0])
 		if err != nil {
 			return err
 		}
-		if c.mentionServing(head); *asJSON {
-			return c.printJSON(c.formatter().Thread(head, nil))
+		if len(flags.Recipients) > 0 && len(head.State.Projects) == 1 && slices.ContainsFunc(flags.Recipients, func(to string) bool { return strings.EqualFold(to, "all") }) {
+			c.screen.Warn("no project is linked, so the thread stays in this one: `rota link PATH` links one")
 		}
-		_, err = fmt.Fprintln(c.stdout, head.State.ID)
-		return err
+		return c.announceThread(cmd.Context(), head, *asJSON)
 	}
 	return cmd
 }
 
-func (c *cli) newThread(ctx context.Context, as string, flags app.TeamFlags, spec threads.Spec, to []string, text string) (none threads.Record, err error) {
+func (c *cli) newThread(ctx context.Context, as string, flags app.ThreadFlags, text string) (none threads.Record, err error) {
 	if as, err = c.poster(as); err != nil {
 		return none, err
 	}
-	a, err := c.open()
+	if flags.Text, err = c.text(ctx, text); err != nil {
+		return none, err
+	}
+	a, err := c.connect(ctx)
 	if err != nil {
 		return none, err
 	}
-	team, err := a.Team(ctx, flags)
+	if c.warnOfKeys(flags.Text); flags.Subject == "" {
+		flags.Subject = task{words: flags.Text}.subject(a)
+	}
+	_, spec, err := a.PlanThread(ctx, flags)
 	if err != nil {
 		return none, err
 	}
-	if spec.Text, err = c.text(ctx, text); err != nil {
-		return none, err
-	}
-	if c.warnOfKeys(spec.Text); spec.Subject == "" {
-		spec.Subject = task{words: spec.Text}.subject(a)
-	}
-	if err := a.Connect(ctx); err != nil {
-		return none, err
-	}
-	if spec.To, err = a.Recipients(ctx, to); err != nil {
-		return none, err
-	}
-	head, err := a.Threads.Create(ctx, as, a.Spec(spec, team))
-	if err != nil {
-		return none, err
-	}
-	a.WriteThread(ctx, head.State.ID)
-	if len(to) > 0 && len(spec.To) == 0 {
-		c.screen.Warn("no project is linked, so the thread stays in this one: `rota link PATH` links one")
-	}
+	return a.StartThread(ctx, as, spec)
+}
+
+func (c *cli) announceThread(ctx context.Context, head threads.Record, asJSON bool) error {
+	c.app.WriteThread(ctx, head.State.ID)
 	for _, p := range head.State.Projects[1:] {
-		if !a.Listening(ctx, p.ID) {
+		if !c.app.Listening(ctx, p.ID) {
 			c.screen.Warn("nobody is listening in " + p.Name + ": the thread waits there for `rota watch`, `rota up` or `rota sync`")
 		}
 	}
-	return head, nil
+	if c.mentionServing(head); asJSON {
+		return c.printJSON(c.formatter().Thread(head, nil))
+	}
+	return c.println(head.State.ID)
 }
 
 // mentionServing explains why an open thread may seem to do nothing.
@@ -150,6 +141,7 @@ func (c *cli) threadShowCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "show THREAD", Short: "Print a thread", Example: "  rota thread show k3f9 --last 2", Args: takes(1, 1)}
 	var last int
 	addCount(cmd, &last, "last", "print only this many of the latest turns")
+	withDiffs := cmd.Flags().Bool("diff", false, "print each turn's patch too")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		head, err := c.findThread(cmd.Context(), args[0])
@@ -161,13 +153,21 @@ func (c *cli) threadShowCommand() *cobra.Command {
 			after = max(0, head.State.Turns-last)
 		}
 		turns, err := c.app.Threads.Read(cmd.Context(), head, after)
-		switch {
+		if err != nil {
+			return err
+		}
+		var patched []threads.Turn
+		if *withDiffs {
+			patched = turns
+		}
+		switch details, err := c.app.Details(cmd.Context(), head, patched); {
 		case err != nil:
 			return err
 		case *asJSON:
-			return c.printJSON(c.formatter().Thread(head, turns))
+			return c.printJSON(c.formatter().Detailed(head, turns, details))
+		default:
+			return view.WriteThread(c.stdout, head, turns, details)
 		}
-		return view.WriteThread(c.stdout, head, turns)
 	}
 	return cmd
 }
@@ -180,7 +180,9 @@ func (c *cli) threadResolveCommand() *cobra.Command {
 				return threads.Record{}, err
 			}
 			head, err := c.app.Threads.Resolve(ctx, id, as, resolution)
-			if err == nil && head.State.Status == threads.Open {
+			if err == nil && head.State.Status == threads.Open && head.State.Gated() {
+				c.screen.Notef("The thread will be resolved only if its check passes and its verdicts approve.")
+			} else if err == nil && head.State.Status == threads.Open {
 				c.screen.Notef("The thread will be resolved when this turn is committed.")
 			}
 			return head, err
@@ -190,6 +192,11 @@ func (c *cli) threadResolveCommand() *cobra.Command {
 func (c *cli) threadResumeCommand(verb, short string, reopen bool) *cobra.Command {
 	resumption := threads.Resumption{Reopen: reopen}
 	cmd := c.steerCommand(verb+" THREAD", short, 1, func(ctx context.Context, id, as string, _ []string) (threads.Record, error) {
+		if before, err := c.app.Threads.Head(ctx, id); err == nil {
+			// If the team cannot be made, what is stored of it stands.
+			team, _ := c.app.TeamOf(&before.State)
+			resumption.Priced = team.Priced()
+		}
 		head, err := c.app.Threads.Resume(ctx, id, as, resumption)
 		c.mentionServing(head)
 		return head, err

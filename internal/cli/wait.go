@@ -10,6 +10,7 @@ import (
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -43,17 +44,27 @@ there is such a turn. Exits 3 at the timeout, and 4 when the thread is closed.`,
 			ctx, cancel = context.WithTimeoutCause(ctx, timeout, threads.ErrLimit.With("nothing came for %s in thread %s within %s", as, head.State.ID, timeout))
 			defer cancel()
 		}
+		defer c.app.Lend()()
 		return c.app.Threads.Wait(ctx, head, as, func(r threads.Record, turns []threads.Turn) error {
-			if *asJSON {
-				return c.printJSON(c.formatter().Thread(r, turns))
-			}
-			if len(turns) == 0 {
-				return nil
-			}
-			reader := threads.Speaker{Project: c.app.Threads.Project().ID, Name: as}
-			_, err := io.WriteString(c.stdout, terminal.Clean(agents.Transcript(&r.State, reader, turns)))
-			return err
+			return c.showUnseen(cmd.Context(), r, as, turns, *asJSON)
 		})
 	}
 	return cmd
+}
+
+func (c *cli) showUnseen(ctx context.Context, r threads.Record, as string, turns []threads.Turn, asJSON bool) error {
+	checks, err := c.app.Threads.CheckResults(ctx, r)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return c.printJSON(c.formatter().Detailed(r, turns, view.Details{Checks: checks}))
+	}
+	reader := threads.Speaker{Project: c.app.Threads.Project().ID, Name: as}
+	text := agents.CheckReport(&r.State, reader, checks)
+	if len(turns) > 0 {
+		text = agents.Transcript(&r.State, reader, turns) + text
+	}
+	_, err = io.WriteString(c.stdout, terminal.Clean(text))
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/approval"
 	"github.com/rota-agents/rota/internal/asks"
+	"github.com/rota-agents/rota/internal/claims"
 	"github.com/rota-agents/rota/internal/tools/tool"
 )
 
@@ -19,6 +20,31 @@ func (d denial) Error() string { return "denied: " + string(d) }
 
 // approve returns what allows the action, or a denial.
 func (g *gate) approve(ctx context.Context, t tool.Tool, action tool.Action) (string, error) {
+	if err := g.unclaimed(ctx, t, action); err != nil {
+		return "", err
+	}
+	allowed, err := g.consent(ctx, t, action)
+	if allowed == byPerson && err == nil {
+		// That may have taken long.
+		err = g.unclaimed(ctx, t, action)
+	}
+	return allowed, err
+}
+
+func (g *gate) unclaimed(ctx context.Context, t tool.Tool, action tool.Action) error {
+	if t.Effect != tool.Edits || g.Claimed == nil {
+		return nil
+	}
+	err := g.Claimed(ctx, slices.Concat(action.Paths, action.Subjects)...)
+	if errors.Is(err, claims.ErrClaimed) {
+		return denial(err.Error())
+	}
+	return err
+}
+
+const byPerson = "person"
+
+func (g *gate) consent(ctx context.Context, t tool.Tool, action tool.Action) (string, error) {
 	granted, topic := []string{}, bus.SessionFact(g.Session, "allow")
 	if _, err := g.conn.Load(ctx, topic, &granted); err != nil {
 		return "", err
@@ -31,6 +57,8 @@ func (g *gate) approve(ctx context.Context, t tool.Tool, action tool.Action) (st
 	case action.NeedsPerson != "":
 	case g.Approval == approval.FullAuto, g.Approval == approval.AutoEdit && t.Effect == tool.Edits:
 		return "mode " + string(g.Approval), nil
+	case g.Approval == approval.AutoEdit && g.Check != "" && t.Spec.Name == g.Bench.Shell.Spec.Name && strings.TrimSpace(action.Preview) == strings.TrimSpace(g.Check):
+		return "check", nil
 	case allows(patterns, t.Spec.Name, action.Subjects):
 		return "pattern", nil
 	}
@@ -47,9 +75,9 @@ func (g *gate) approve(ctx context.Context, t tool.Tool, action tool.Action) (st
 	case answer.Decision != asks.Approve:
 		return "", refusalIn(answer)
 	case answer.Allow != "":
-		return "person", g.conn.Put(ctx, topic, append(granted, answer.Allow))
+		return byPerson, g.conn.Put(ctx, topic, append(granted, answer.Allow))
 	}
-	return "person", nil
+	return byPerson, nil
 }
 
 // refusalIn is nil for an approval.

@@ -41,7 +41,7 @@ func (g *gate) likeness(ctx context.Context, p runners.Permission) (tool.Tool, t
 	}
 	switch {
 	case p.Access == runners.AccessShell && p.Command != "":
-		shell := g.opts.Shell
+		shell := g.Bench.Shell
 		arguments, _ := json.Marshal(map[string]string{"command": p.Command})
 		action, err := shell.Prepare(ctx, g.caller(), string(arguments))
 		return shell, action, err
@@ -54,14 +54,14 @@ func (g *gate) likeness(ctx context.Context, p runners.Permission) (tool.Tool, t
 	}
 	// A pattern's tool is one word, and one for a tool of rota's must not cover a namesake.
 	name := strings.Join(strings.Fields(cmp.Or(p.Tool, "tool")), "_")
-	if name == g.opts.Shell.Spec.Name || name == "edit_file" {
+	if name == g.Bench.Shell.Spec.Name || name == "edit_file" {
 		name = "vendor_" + name
 	}
 	return like(name, tool.Acts), tool.Action{Preview: cmp.Or(p.Preview, p.Tool)}, nil
 }
 
 func (g *gate) throughFirewall(p runners.Permission) (tool.Action, error) {
-	view, err := g.opts.Workspace.View()
+	view, err := g.Bench.Workspace.View()
 	if err != nil {
 		return tool.Action{}, err
 	}

@@ -23,14 +23,17 @@ import (
 type Options struct {
 	// Worker is the id of the worker whose turns the service is for.
 	Worker string
-	// Tools are those that work on the checkout.
+	// Desk is where a person is asked. If it is nil there is nobody, and whatever would ask is denied.
+	Desk     *asks.Desk
+	Redactor *redact.Redactor
+}
+
+// A Bench is the means to work on one checkout.
+type Bench struct {
 	Tools []tool.Tool
 	// Workspace and Shell judge what vendor CLIs ask to do with their own tools.
 	Workspace *workspace.Workspace
 	Shell     tool.Tool
-	// Desk is where a person is asked. If it is nil there is nobody, and whatever would ask is denied.
-	Desk     *asks.Desk
-	Redactor *redact.Redactor
 }
 
 // Names lists the names of tools, and that of ask_human, which every scope has.
@@ -47,11 +50,16 @@ type Scope struct {
 	Floor    *threads.Floor
 	Session  string
 	Approval approval.Mode
-	// Shared offers the service's tools, and Own are more for this turn alone.
+	Bench    Bench
+	// Shared offers the bench's tools, and Own are more for this turn alone.
 	Shared bool
 	Own    []tool.Tool
 	// Allow holds patterns such as "run_shell go test *".
 	Allow []string
+	// Check is a shell command that auto_edit need not ask about.
+	Check string
+	// Claimed, if set, returns an error if another agent has claimed one of these files.
+	Claimed func(ctx context.Context, files ...string) error
 	// Env is the whole environment of the children that tools start.
 	Env []string
 	// Checkpoint is called before each call with effects, and what it returns after.
@@ -114,7 +122,7 @@ func (s *Service) Open(ctx context.Context, scope Scope) (_ Client, shut func())
 	g := &gate{Scope: scope, conn: s.conn, opts: &s.opts, calls: map[string]*runningCall{}}
 	g.ctx, g.cancel = context.WithCancel(ctx)
 	if scope.Shared {
-		g.tools = s.opts.Tools
+		g.tools = scope.Bench.Tools
 	}
 	g.tools = slices.Concat(g.tools, scope.Own, []tool.Tool{g.askHuman()})
 	own := scope.Floor.Grant

@@ -52,7 +52,8 @@ func (f *fixture) open(name string, run func(context.Context) (string, error)) r
 			return run(ctx)
 		}}, nil
 	})
-	service := threadtest.Must(tools.Start(f.t.Context(), f.Conn, tools.Options{Worker: name, Tools: []tool.Tool{act}, Desk: f.desk}))
+	service := threadtest.Must(tools.Start(f.t.Context(), f.Conn, tools.Options{Worker: name, Desk: f.desk}))
+	f.scope.Bench.Tools = []tool.Tool{act}
 	client, shut := service.Open(f.t.Context(), f.scope)
 	f.t.Cleanup(func() { shut(); service.Stop() })
 	return client
@@ -163,7 +164,8 @@ func TestAVendorsRequestIsJudgedLikeACall(t *testing.T) {
 	} {
 		f := newFixture(t, mode)
 		f.scope.Allow = []string{"run_shell go test *"}
-		service := threadtest.Must(tools.Start(t.Context(), f.Conn, tools.Options{Worker: "w", Workspace: ws, Shell: shell.Tool(shell.Options{Root: root})}))
+		service := threadtest.Must(tools.Start(t.Context(), f.Conn, tools.Options{Worker: "w"}))
+		f.scope.Bench = tools.Bench{Workspace: ws, Shell: shell.Tool(shell.Options{Root: root})}
 		gate, shut := service.Open(t.Context(), f.scope)
 		for _, c := range cases {
 			if got := threadtest.Must(gate.Permit(t.Context(), c.Permission)); got.Allow != (c.refusal == "") || !strings.Contains(got.Reason, c.refusal) {

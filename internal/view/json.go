@@ -10,49 +10,86 @@ import (
 // A Thread is the JSON form of a thread. Scripts rely on it: fields may be added, never changed.
 type Thread struct {
 	// Type is "result" on the last line of a stream.
-	Type     string         `json:"type,omitempty"`
-	ID       string         `json:"id"`
-	Subject  string         `json:"subject"`
-	Path     string         `json:"path"`
-	Status   threads.Status `json:"status"`
-	Reason   threads.Reason `json:"reason,omitempty"`
-	Detail   string         `json:"detail,omitempty"`
-	Policy   threads.Policy `json:"policy"`
-	Round    int            `json:"round"`
-	Rounds   int            `json:"rounds,omitempty"`
-	Parent   string         `json:"parent,omitempty"`
-	Projects []string       `json:"projects"`
-	Members  []Member       `json:"members"`
-	Floor    []string       `json:"floor"`
-	Created  time.Time      `json:"created"`
-	Updated  time.Time      `json:"updated"`
-	Usage    threads.Usage  `json:"usage"`
+	Type       string         `json:"type,omitempty"`
+	ID         string         `json:"id"`
+	Subject    string         `json:"subject"`
+	Path       string         `json:"path"`
+	Status     threads.Status `json:"status"`
+	Reason     threads.Reason `json:"reason,omitempty"`
+	Detail     string         `json:"detail,omitempty"`
+	Policy     threads.Policy `json:"policy"`
+	Round      int            `json:"round"`
+	Rounds     int            `json:"rounds,omitempty"`
+	Parent     string         `json:"parent,omitempty"`
+	Projects   []string       `json:"projects"`
+	Members    []Member       `json:"members"`
+	Floor      []string       `json:"floor"`
+	Created    time.Time      `json:"created"`
+	Updated    time.Time      `json:"updated"`
+	Usage      threads.Usage  `json:"usage"`
+	Fork       *threads.Fork  `json:"fork,omitempty"`
+	Until      string         `json:"until,omitempty"`
+	Isolated   bool           `json:"isolated,omitempty"`
+	Limits     Limits         `json:"limits,omitzero"`
+	Checks     []Check        `json:"checks,omitempty"`
+	Candidates []Candidate    `json:"candidates,omitempty"`
+	Breaches   []Breach       `json:"breaches,omitempty"`
 	// TurnCount is the number of the latest turn, whether or not Turns is there.
 	TurnCount int    `json:"turn_count"`
 	Turns     []Turn `json:"turns,omitzero"`
 }
 
+// Limits are those of a thread's budget that are set, with what counts against each.
+type Limits struct {
+	MaxTokens int64   `json:"max_tokens,omitempty"`
+	Tokens    int64   `json:"tokens,omitempty"`
+	MaxCost   float64 `json:"max_cost_usd,omitempty"`
+	Cost      float64 `json:"cost_usd,omitempty"`
+	TimeoutMS int64   `json:"timeout_ms,omitempty"`
+	ElapsedMS int64   `json:"elapsed_ms,omitempty"`
+}
+
+func limitsOf(b threads.Budget) (l Limits) {
+	if b.MaxTokens > 0 {
+		l.MaxTokens, l.Tokens = b.MaxTokens, b.Tokens
+	}
+	if b.MaxCost > 0 {
+		l.MaxCost, l.Cost = b.MaxCost, b.Cost
+	}
+	if b.Timeout > 0 {
+		l.TimeoutMS, l.ElapsedMS = b.Timeout.Milliseconds(), b.Elapsed.Milliseconds()
+	}
+	return l
+}
+
 // A Member is the JSON form of a member.
 type Member struct {
-	Name     string `json:"name"`
-	Project  string `json:"project"`
-	Runner   string `json:"runner"`
-	Model    string `json:"model,omitempty"`
-	Approval string `json:"approval"`
+	Name     string          `json:"name"`
+	Project  string          `json:"project"`
+	Runner   string          `json:"runner"`
+	Model    string          `json:"model,omitempty"`
+	Approval string          `json:"approval"`
+	Judge    bool            `json:"judge,omitempty"`
+	Verdict  threads.Verdict `json:"verdict,omitempty"`
 }
 
 // A Turn is the JSON form of a turn.
 type Turn struct {
-	N         int           `json:"n"`
-	Project   string        `json:"project"`
-	Agent     string        `json:"agent"`
-	Time      time.Time     `json:"time"`
-	Text      string        `json:"text"`
-	Context   string        `json:"context,omitempty"`
-	Continues int           `json:"continues,omitempty"`
-	StandIn   string        `json:"stand_in,omitempty"`
-	Session   string        `json:"session,omitempty"`
-	Usage     threads.Usage `json:"usage,omitzero"`
+	N          int             `json:"n"`
+	Project    string          `json:"project"`
+	Agent      string          `json:"agent"`
+	Time       time.Time       `json:"time"`
+	Text       string          `json:"text"`
+	Context    string          `json:"context,omitempty"`
+	Continues  int             `json:"continues,omitempty"`
+	StandIn    string          `json:"stand_in,omitempty"`
+	Session    string          `json:"session,omitempty"`
+	Usage      threads.Usage   `json:"usage,omitzero"`
+	DurationMS int64           `json:"duration_ms,omitempty"`
+	Verdict    threads.Verdict `json:"verdict,omitempty"`
+	Files      []string        `json:"files,omitempty"`
+	MoreFiles  int             `json:"more_files,omitempty"`
+	Diff       string          `json:"diff,omitempty"`
 }
 
 // A Formatter makes the JSON forms.
@@ -68,12 +105,16 @@ func (f Formatter) Thread(head threads.Record, turns []threads.Turn) Thread {
 		ID: s.ID, Subject: s.Subject, Path: f.Path(s), Status: s.Status, Reason: s.Reason, Detail: s.Detail,
 		Policy: s.Policy, Round: s.Round, Rounds: s.Rounds, Parent: s.Parent, Members: []Member{}, Floor: s.Floor(),
 		Created: s.Created.Truncate(time.Second), Updated: head.Time.Truncate(time.Second), Usage: s.Usage(), TurnCount: s.Turns,
+		Fork: s.Fork, Until: s.Until, Isolated: s.Isolated, Limits: limitsOf(head.Budget),
+	}
+	for _, b := range s.Breaches {
+		t.Breaches = append(t.Breaches, Breach{b.Path, b.Holder, s.Label(b.By), b.Turn})
 	}
 	for _, p := range s.Projects {
 		t.Projects = append(t.Projects, p.Name)
 	}
 	for _, m := range s.Members {
-		t.Members = append(t.Members, Member{m.Name, s.ProjectName(m.Speaker), m.Runner, m.Model, string(m.Approval)})
+		t.Members = append(t.Members, Member{m.Name, s.ProjectName(m.Speaker), m.Runner, m.Model, string(m.Approval), m.Judge, m.Verdict})
 	}
 	if turns != nil {
 		t.Turns = make([]Turn, len(turns))
@@ -84,6 +125,23 @@ func (f Formatter) Thread(head threads.Record, turns []threads.Turn) Thread {
 	return t
 }
 
+// Detailed is [Formatter.Thread] with details.
+func (f Formatter) Detailed(head threads.Record, turns []threads.Turn, d Details) Thread {
+	t := f.Thread(head, turns)
+	for i, turn := range turns {
+		t.Turns[i].Diff = d.Patches[turn.N]
+	}
+	for _, r := range d.Checks {
+		t.Checks = append(t.Checks, checkOf(&head.State, r))
+	}
+	t.Candidates = d.Candidates
+	return t
+}
+
 func turnOf(s *threads.State, t threads.Turn) Turn {
-	return Turn{t.N, s.ProjectName(t.Author), t.Author.Name, t.Time.Truncate(time.Second), t.Text, t.Context, t.Continues, t.StandIn, t.Session, t.Usage}
+	return Turn{
+		N: t.N, Project: s.ProjectName(t.Author), Agent: t.Author.Name, Time: t.Time.Truncate(time.Second), Text: t.Text, Context: t.Context,
+		Continues: t.Continues, StandIn: t.StandIn, Session: t.Session, Usage: t.Usage,
+		DurationMS: t.Duration.Milliseconds(), Verdict: t.Verdict, Files: t.Files, MoreFiles: t.MoreFiles,
+	}
 }

@@ -31,9 +31,27 @@ type Person struct {
 // Granted says who speaks.
 func (p *Person) Granted(s *threads.State, g threads.Grant) error {
 	p.turnBegan, p.lastKind = time.Now(), ""
-	if p.streamed.Reset(); s.Solo && !g.StandIn {
+	if p.streamed.Reset(); s.Solo && !g.StandIn || g.Kind == threads.GrantCheck {
 		return nil
 	}
+	if atOnce(s, g.Member) {
+		p.aside(terminal.Faint, describe(s, s.Actor(g))+" is answering")
+		return nil
+	}
+	p.heading(s, g)
+	if s.Actor(g).Runner == threads.External {
+		p.aside(terminal.Faint, fmt.Sprintf("waiting for: rota post %s --as %s TEXT", s.ID, g.Member.Name))
+	}
+	return nil
+}
+
+// atOnce is true of a panel's members, whose words are shown only when they are whole.
+func atOnce(s *threads.State, who threads.Speaker) bool {
+	m := s.Member(who)
+	return s.Policy == threads.Panel && m != nil && !m.Judge && m.Runner != threads.External
+}
+
+func (p *Person) heading(s *threads.State, g threads.Grant) {
 	i := slices.IndexFunc(s.Members, func(m threads.Member) bool { return m.Speaker == g.Member })
 	heading := fmt.Sprintf("%s · round %d of %d", describe(s, s.Actor(g)), s.Round, s.Rounds)
 	if g.StandIn {
@@ -46,30 +64,30 @@ func (p *Person) Granted(s *threads.State, g threads.Grant) error {
 		heading = "\n" + p.Screen.Paint(terminal.Voice(i), rule+" "+heading)
 	}
 	p.Screen.Println(heading)
-	if s.Members[i].Runner == threads.External {
-		p.aside(terminal.Faint, fmt.Sprintf("waiting for: rota post %s --as %s TEXT", s.ID, g.Member.Name))
-	}
-	return nil
 }
 
 // Progress shows text, tool calls, failed tools and notices.
-func (p *Person) Progress(_ *threads.State, _ threads.Grant, e runners.Event) error {
+func (p *Person) Progress(s *threads.State, g threads.Grant, e runners.Event) error {
+	who := ""
+	if atOnce(s, g.Member) {
+		who = s.Label(g.Member) + " "
+	}
 	if e.Kind != p.lastKind {
 		p.Screen.EndLine()
 	}
 	switch p.lastKind = e.Kind; {
-	case e.Kind == runners.EventText && p.Live:
+	case e.Kind == runners.EventText && p.Live && who == "":
 		p.streamed.WriteString(e.Text)
 		p.Screen.Stream("", e.Text)
-	case e.Kind == runners.EventReasoning && p.Live:
+	case e.Kind == runners.EventReasoning && p.Live && who == "":
 		p.Screen.Stream(terminal.Faint, e.Text)
 	case e.Kind == runners.EventNotice:
-		p.Screen.Println(p.Screen.Paint(terminal.Yellow, terminal.Indent("! "+e.Text, "  ")))
+		p.Screen.Println(p.Screen.Paint(terminal.Yellow, terminal.Indent(who+"! "+e.Text, "  ")))
 	case e.Call != nil:
-		p.aside(terminal.Faint, "→ "+e.Call.Name+" "+gist(e.Call.Arguments))
+		p.aside(terminal.Faint, who+"→ "+e.Call.Name+" "+gist(e.Call.Arguments))
 	case e.Result != nil && e.Result.IsError:
 		output := strings.TrimSpace(e.Result.Output)
-		p.aside(terminal.Red, "✗ "+output[strings.LastIndexByte(output, '\n')+1:])
+		p.aside(terminal.Red, who+"✗ "+output[strings.LastIndexByte(output, '\n')+1:])
 	}
 	return nil
 }
@@ -100,7 +118,18 @@ func (p *Person) aside(style terminal.Style, text string) {
 // Recorded shows a turn, a pass or a failed attempt.
 func (p *Person) Recorded(r threads.Record) error {
 	s := &r.State
+	defer func() {
+		for _, b := range r.Breaches {
+			p.Screen.Warn(breachLine(s, b))
+		}
+	}()
 	switch {
+	case r.Check != nil && r.Check.ExitCode == 0:
+		p.aside(terminal.Bold, "✓ "+checkLine(s, *r.Check))
+	case r.Check != nil:
+		if p.aside(terminal.Red, "✗ "+checkLine(s, *r.Check)); strings.TrimSpace(r.Check.Output) != "" {
+			p.Screen.Println(p.Screen.Paint(terminal.Faint, terminal.Indent(lastLines(r.Check.Output), "    ")))
+		}
 	case r.Pass != nil:
 		p.aside(terminal.Faint, s.Label(*r.Pass)+" passes")
 	case r.Failure != nil && s.Status == threads.Open:
@@ -123,14 +152,13 @@ func (p *Person) showTurn(s *threads.State, t threads.Turn) {
 		p.Screen.Println(terminal.Indent(t.Text, "  ") + "\n")
 		return
 	}
+	if atOnce(s, t.Author) {
+		p.heading(s, threads.Grant{Member: t.Author, StandIn: t.StandIn != ""})
+	}
 	if !strings.HasSuffix(strings.TrimSpace(p.streamed.String()), strings.TrimSpace(t.Text)) {
 		p.Screen.Println(terminal.Indent(t.Text, "  "))
 	}
-	footer := time.Since(p.turnBegan).Round(100 * time.Millisecond).String()
-	if !t.Usage.IsZero() {
-		footer += " · " + Usage(t.Usage)
-	}
-	p.aside(terminal.Faint, footer)
+	p.aside(terminal.Faint, account(t))
 }
 
 // Tick keeps the status line up to date.

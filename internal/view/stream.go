@@ -31,7 +31,7 @@ type streamLine struct {
 
 // Granted writes a turn_start line.
 func (w Stream) Granted(s *threads.State, g threads.Grant) error {
-	if s.Solo {
+	if s.Solo || g.Kind == threads.GrantCheck {
 		return nil
 	}
 	return terminal.WriteJSON(w.Out, streamLine{Type: "turn_start", Agent: s.Label(g.Member), Round: s.Round, Attempt: g.Attempt})
@@ -60,12 +60,17 @@ func (w Stream) Progress(s *threads.State, g threads.Grant, e runners.Event) err
 	return terminal.WriteJSON(w.Out, line)
 }
 
-// Recorded writes a turn, pass or failure line.
+// Recorded writes a turn, check, pass or failure line.
 func (w Stream) Recorded(r threads.Record) error {
 	switch s := &r.State; {
 	case s.Solo:
 	case r.Turn != nil:
 		return terminal.WriteJSON(w.Out, streamLine{Type: "turn", Agent: s.Label(r.Turn.Author), N: r.Turn.N, Text: r.Turn.Text})
+	case r.Check != nil:
+		return terminal.WriteJSON(w.Out, struct {
+			Type string `json:"type"`
+			Check
+		}{"check", checkOf(s, *r.Check)})
 	case r.Pass != nil:
 		return terminal.WriteJSON(w.Out, streamLine{Type: "pass", Agent: s.Label(*r.Pass)})
 	case r.Failure != nil:

@@ -7,6 +7,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/rota-agents/rota/internal/claims"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/threads"
 )
@@ -70,12 +71,12 @@ func WriteTurn(w io.Writer, s *threads.State, t threads.Turn) error {
 	if t.Continues > 0 {
 		author += fmt.Sprintf(" (continuing %d)", t.Continues)
 	}
-	_, err := fmt.Fprintf(w, "%s %d · %s · %s%s\n\n", rule, t.N, terminal.Line(author, 200), t.Time.Local().Format(time.DateTime), body)
+	_, err := fmt.Fprintf(w, "%s %d · %s · %s%s\n\n", rule, t.N, terminal.Line(author, 200), strings.TrimSuffix(t.Time.Local().Format(time.DateTime)+" · "+account(t), " · "), body)
 	return err
 }
 
 // WriteThread writes a thread's state, then turns.
-func WriteThread(w io.Writer, head threads.Record, turns []threads.Turn) error {
+func WriteThread(w io.Writer, head threads.Record, turns []threads.Turn, d Details) error {
 	s := &head.State
 	var b strings.Builder
 	field := func(name, value string) {
@@ -101,13 +102,52 @@ func WriteThread(w io.Writer, head threads.Record, turns []threads.Turn) error {
 	if !s.Usage().IsZero() {
 		field("Usage", Usage(s.Usage()))
 	}
+	field("Limits", limitsLine(head.Budget))
+	if s.Fork != nil {
+		field("Fork of", fmt.Sprintf("%s at turn %d", s.Fork.Thread, s.Fork.Turn))
+	}
+	for _, r := range d.Checks {
+		if field("Check", checkLine(s, r)); r.ExitCode != 0 {
+			field("Output", lastLines(r.Output))
+		}
+	}
+	for _, breach := range s.Breaches {
+		field("Breach", breachLine(s, breach))
+	}
+	field("Work", Candidates(d.Candidates))
 	_, err := fmt.Fprintln(w, b.String())
 	for _, turn := range turns {
 		if err == nil {
 			err = WriteTurn(w, s, turn)
 		}
+		if patch := d.Patches[turn.N]; patch != "" && err == nil {
+			_, err = fmt.Fprintln(w, terminal.Clean(patch))
+		}
 	}
 	return err
+}
+
+func limitsLine(b threads.Budget) string {
+	var parts []string
+	if b.MaxTokens > 0 {
+		parts = append(parts, fmt.Sprintf("%d of %d tokens", b.Tokens, b.MaxTokens))
+	}
+	if b.MaxCost > 0 {
+		parts = append(parts, fmt.Sprintf("$%.4f of $%.4f", b.Cost, b.MaxCost))
+	}
+	if b.Timeout > 0 {
+		parts = append(parts, fmt.Sprintf("%s of %s", b.Elapsed.Round(time.Second), b.Timeout))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// WriteClaims writes a line for each claim.
+func WriteClaims(w io.Writer, list claims.List) error {
+	rows := [][]string{{"PATH", "HOLDER", "UNTIL"}}
+	for _, c := range list {
+		rows = append(rows, []string{c.Path, c.Holder, c.Until.Local().Format(time.DateTime)})
+	}
+	return WriteTable(w, rows)
 }
 
 // WriteTable writes rows in columns, each cell as one clean line.

@@ -48,7 +48,7 @@ func (a *account) charge(r *headless.Report, m message) {
 	}
 	due := m.Usage.used().Balance(a.byMessage[m.ID]).Instalment()
 	a.paid, a.byMessage[m.ID] = a.paid.Add(due), a.byMessage[m.ID].Add(due)
-	r.Spend(due)
+	r.SpendOn(m.Model, due)
 }
 
 // settle takes the total of a result. Zero means that it is unknown.

@@ -22,6 +22,7 @@ func (l *loop) step(ctx context.Context) (runners.Message, error) {
 			Model: l.Model, Effort: l.Effort, System: l.turn.System,
 			Messages: l.memory.Context(), Tools: l.tools, MaxOutput: l.memory.MaxOutput(),
 		})
+		call.expected = l.memory.Expected()
 		response, err := call.ask(ctx)
 		overflow, ok := errors.AsType[*Overflow](err)
 		if !ok {

@@ -22,8 +22,10 @@ var errIdle = errors.New("idle")
 // A modelCall is a request with all that it takes to make it. It shares nothing that changes with
 // the loop, so it may run beside it.
 type modelCall struct {
-	driver  Driver
-	request Request
+	// expected is the input tokens, if they can be told from an earlier call.
+	expected int64
+	driver   Driver
+	request  Request
 	// ratio scales the estimate that the call is admitted with.
 	ratio       float64
 	idleTimeout time.Duration
@@ -115,6 +117,9 @@ func (c modelCall) stream(ctx context.Context) (Response, error) {
 }
 
 func (c modelCall) estimateInput() int64 {
+	if c.expected > 0 {
+		return c.expected
+	}
 	size := memory.FixedSize(c.request.System, c.request.Tools)
 	for _, m := range c.request.Messages {
 		size += memory.ContentSize(m)

@@ -24,6 +24,8 @@ type Speaker struct {
 	Thread string
 	// Plan adds members and projects to a new thread, from names as -a and --to take them.
 	Plan func(ctx context.Context, spec threads.Spec, agents, to []string) (threads.Spec, error)
+	// Waiting, if set, is called while it waits for another thread, and what it returns after.
+	Waiting func() (done func())
 	// Render makes turns safe for an agent to read.
 	Render func(*threads.State, threads.Speaker, []threads.Turn) string
 }
@@ -92,6 +94,9 @@ func (s Speaker) read(ctx context.Context, args readArgs) (string, error) {
 		return "", err
 	}
 	turns, err := s.Client.Read(ctx, head, max(args.After, 0))
+	if head.State.ID == s.Thread {
+		turns = slices.DeleteFunc(turns, head.State.Hidden)
+	}
 	return s.page(&head.State, turns), err
 }
 
@@ -175,6 +180,9 @@ func (s Speaker) wait(ctx context.Context, args waitArgs) (shown string, err err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errWaitedEnough)
 	defer cancel()
+	if s.Waiting != nil {
+		defer s.Waiting()()
+	}
 	err = s.Client.Wait(ctx, head, s.Name, func(r threads.Record, turns []threads.Turn) error {
 		shown = s.page(&r.State, turns)
 		return nil
@@ -200,6 +208,9 @@ func (s Speaker) resolve(ctx context.Context, args resolveArgs) (string, error) 
 	}
 	if err != nil {
 		return "", err
+	}
+	if head.State.Status == threads.Open && head.State.Gated() {
+		return "When you have replied, the thread is resolved only if its check passes and its verdicts approve.", nil
 	}
 	if head.State.Status == threads.Open {
 		return "The thread will be resolved when you reply.", nil

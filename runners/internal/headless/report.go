@@ -60,6 +60,9 @@ type Report struct {
 
 	// billable is true once a model may have worked, and spent once the meter knows of it.
 	billable, spent bool
+	// unadmitted is true while the limits have not been looked at since the latest report.
+	unadmitted bool
+	model      string
 
 	retries, hopelessRetries   int
 	retrying, failure, aborted *runners.Failure
@@ -131,6 +134,7 @@ func (r *Report) Call(call runners.ToolCall) {
 	call.Arguments = shorten(call.Arguments, maxToolText)
 	r.journal(runners.Message{Role: runners.RoleAssistant, Calls: []runners.ToolCall{call}})
 	r.progress(runners.Event{Kind: runners.EventToolCall, Call: &call})
+	r.readmit()
 }
 
 // Result stores and shows the result of a call.
@@ -151,6 +155,27 @@ func (r *Report) Notice(text string) {
 func (r *Report) Spend(used runners.Usage) {
 	if !used.IsZero() && used.InputTokens >= 0 && used.OutputTokens >= 0 {
 		r.settle(used)
+		r.unadmitted = true
+		r.readmit()
+	}
+}
+
+// SpendOn is [Report.Spend] for a CLI that says which model it called.
+func (r *Report) SpendOn(model string, used runners.Usage) {
+	if model != r.model && model != "" {
+		r.model = model
+		r.turn.Emit(runners.Event{Kind: runners.EventModel, Text: model})
+	}
+	r.Spend(used)
+}
+
+// readmit stops a CLI that has crossed a limit, once it is plain that another model call would follow.
+// A last message that crosses it has been paid for, and is kept.
+func (r *Report) readmit() {
+	if r.unadmitted && len(r.open) > 0 && r.hostErr == nil {
+		_, err := r.turn.Meter.Admit(r.ctx, 0)
+		r.unadmitted = false
+		r.check(err)
 	}
 }
 

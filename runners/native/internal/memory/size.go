@@ -92,6 +92,16 @@ func (m *Memory) Measure(tokens int64) *runners.Measure {
 	return nil
 }
 
+// Expected is what the provider will most likely bill for the next request: its count of the last
+// one, and an estimate of what has changed since. It is zero before there is a count.
+func (m *Memory) Expected() int64 {
+	last := m.calibration.last
+	if last.Tokens == 0 || m.size() < last.Bytes {
+		return 0
+	}
+	return last.Tokens + int64(toTokens(m.size()-last.Bytes, m.Ratio()))
+}
+
 // Tokens estimates the next request.
 func (m *Memory) Tokens() int { return toTokens(m.size(), m.Ratio()) }
 

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/rota-agents/rota/internal/fakemodel"
+	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/threads"
+)
+
+func TestATokenLimitAllowsExactlyThreeCalls(t *testing.T) {
+	for _, killedIn := range []int64{0, 2, 3} {
+		t.Run(fmt.Sprint("killed in call ", killedIn), func(t *testing.T) {
+			w := newWorld(t, nil)
+			var calls atomic.Int64
+			w.serve(func(r fakemodel.Request) fakemodel.Reply {
+				n := calls.Add(1)
+				if n == killedIn {
+					<-r.Done
+				}
+				return fakemodel.Reply{InputTokens: 380, OutputTokens: 20, Calls: []fakemodel.Call{{Name: "glob", Arguments: fmt.Sprintf(`{"pattern":"%d"}`, n)}}}
+			})
+			run := w.start("run", "-a", "coder=native:gpt-4o", "--max-tokens", "1000", "--json", "task")
+			if killedIn > 0 {
+				w.until("the call is made", func() bool { return calls.Load() == killedIn })
+				w.check(run.Process.Kill())
+				run.exits(-1)
+				w.killHub()
+				run = w.start("run", "--resume", "--json")
+			}
+			run.exits(3)
+			if w.start("run", "--resume").exits(3); calls.Load() != 3 {
+				t.Errorf("%d calls were made", calls.Load())
+			}
+		})
+	}
+}
+
+func TestAVendorTurnIsStoppedWhenItCrossesALimit(t *testing.T) {
+	for _, vendor := range testenv.Vendors {
+		limits := map[string][]string{"claude": {"--max-tokens=1000", "--max-cost=0.003"}, "grok": {"--max-tokens=1000"}, "qwen": {"--max-tokens=1000"}}
+		for _, limit := range limits[vendor.Name] {
+			t.Run(vendor.Name+limit, func(t *testing.T) {
+				s := newSubject(t, vendor, nil)
+				s.play(func(r fakemodel.Request) fakemodel.Reply {
+					call := vendor.Shell(r, fmt.Sprintf("sleep 1; echo %d", len(r.Messages)))
+					return fakemodel.Reply{InputTokens: 380, OutputTokens: 20, Calls: []fakemodel.Call{call}}
+				})
+				thread := s.thread(s.run("full_auto", limit, "task").start().exits(3))
+				// The CLI may have begun one more call before it is stopped.
+				if calls := len(s.requests()); thread.Reason != threads.ReasonBudget || calls < 2 || calls > 4 {
+					t.Errorf("it is %s (%s) after %d calls", thread.Reason, thread.Detail, calls)
+				}
+				s.expectNoStrays()
+			})
+		}
+	}
+}
+
+func TestClaudeAndCodexEditOneFileInIsolation(t *testing.T) {
+	w := newWorld(t, map[string]string{"answer.txt": "unknown\n"})
+	vendors := map[string]testenv.Vendor{}
+	for _, v := range testenv.Vendors {
+		vendors[v.Name] = v
+	}
+	w.serveVendors(func(r fakemodel.Request) fakemodel.Reply {
+		switch {
+		case strings.Contains(r.Text(), "written-"):
+			return fakemodel.Reply{Text: "done"}
+		case r.API == fakemodel.Anthropic:
+			return fakemodel.Reply{Calls: []fakemodel.Call{vendors["claude"].Shell(r, "echo 41 > answer.txt; echo written-$?")}}
+		}
+		return fakemodel.Reply{Calls: []fakemodel.Call{vendors["codex"].Shell(r, "echo 42 > answer.txt; echo written-$?")}}
+	})
+	thread := w.thread(w.rota("run", "-a", "claude", "-a", "codex", "--approval", "full_auto", "--isolate", "--policy", "panel", "--until", "grep -qx 42 answer.txt", "--json", "task"))
+	if len(thread.Candidates) != 2 || w.changedFiles() != "" {
+		t.Fatalf("the candidates are %+v, and the user's tree has %q", thread.Candidates, w.changedFiles())
+	}
+	w.rota("thread", "merge", thread.ID)
+	if got, loser := w.read("shop/answer.txt"), w.read("shop/.rota/worktrees/"+thread.ID+"/claude/answer.txt"); got != "42\n" || loser != "41\n" {
+		t.Errorf("the user has %q, and the other candidate %q", got, loser)
+	}
+}

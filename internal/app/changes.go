@@ -1,0 +1,70 @@
+package app
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/checkpoint"
+	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/ignore"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
+)
+
+const mostPatch = 1 << 20
+
+func patchOf(session string, nth int) bus.Topic {
+	return bus.SessionFact(session, "patch-"+strconv.Itoa(nth))
+}
+
+// storeChanges puts a turn's patch on the bus, where it outlasts a work tree, and returns its files.
+func (s *site) storeChanges(ctx context.Context, turn checkpoint.Label, since time.Time) ([]string, error) {
+	store := s.checkpoints.store()
+	if store == nil {
+		return nil, nil
+	}
+	changes, err := store.Changes(turn.Session, turn.Nth, since)
+	if err != nil || len(changes.Files()) == 0 {
+		return nil, err
+	}
+	patch, err := changes.Patch(ctx, mostPatch, s.hidden())
+	if err == nil {
+		err = s.Conn.Put(ctx, patchOf(turn.Session, turn.Nth), clip.Middle(s.Redact(patch), mostPatch))
+	}
+	return changes.Files(), err
+}
+
+// hidden reports whether a file's contents are kept from agents. In doubt they are.
+func (a *App) hidden() func(file string) bool {
+	rules, err := ignore.New(ignore.Options{Root: a.Root, UserFile: userIgnoreFile()})
+	return func(file string) bool {
+		if err != nil {
+			return true
+		}
+		rule, err := rules.Match(file, false, ignore.Noise)
+		return rule != nil || err != nil
+	}
+}
+
+// Patch returns what a turn changed, as a unified diff, or "" if that is not stored.
+func (a *App) Patch(ctx context.Context, turn threads.Turn) (patch string, err error) {
+	if len(turn.Files) > 0 {
+		_, err = a.Conn.Load(ctx, patchOf(turn.Session, turn.Nth), &patch)
+	}
+	return patch, err
+}
+
+// Details gathers a thread's checks and unmerged work, and the patches of these turns.
+func (a *App) Details(ctx context.Context, head threads.Record, patched []threads.Turn) (d view.Details, err error) {
+	if d.Candidates, err = a.Candidates(ctx, &head.State); err != nil {
+		a.Warn("the work trees cannot be read: " + err.Error())
+	}
+	d.Checks, err = a.Threads.CheckResults(ctx, head)
+	d.Patches = map[int]string{}
+	for i := 0; i < len(patched) && err == nil; i++ {
+		d.Patches[patched[i].N], err = a.Patch(ctx, patched[i])
+	}
+	return d, err
+}

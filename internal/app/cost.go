@@ -1,0 +1,68 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/providers"
+	"github.com/rota-agents/rota/runners"
+)
+
+func choiceOf(agent config.Agent, model string) providers.Choice {
+	return providers.Choice{Provider: agent.Provider, Model: model, BaseURL: agent.BaseURL, KeyVariable: agent.APIKeyEnv}
+}
+
+// pricer returns an agent's [agents.Agent.Price].
+func (a *App) pricer(agent config.Agent) func(string, runners.Usage) *float64 {
+	catalog := sync.OnceValue(func() *providers.Catalog { return a.catalog(agent.Env) })
+	return func(model string, used runners.Usage) *float64 {
+		switch {
+		case agent.Free:
+			return new(0.0)
+		case agent.Runner != config.RunnerNative:
+			return catalog().ListCost(cmp.Or(model, agent.Model), used)
+		case used.OutputTokens > 0:
+			// Its driver has priced each response that can be. Only estimates are left.
+			return nil
+		}
+		route, _ := catalog().Look(choiceOf(agent, agent.Model))
+		return route.Cost(used)
+	}
+}
+
+// unpriced says why an agent's cost cannot be known and how to mend that, or is empty if it can.
+func (a *App) unpriced(agent config.Agent) string {
+	noPrice := func(model string) string {
+		return fmt.Sprintf("the price of %s is not known: give it in dollars per million tokens, as in `rota config set models.%[1]s '{input: 2.5, output: 10}'`, or use --max-tokens", model)
+	}
+	switch catalog := a.catalog(agent.Env); {
+	case agent.Free, agent.Runner == config.RunnerExternal, agent.Runner == config.RunnerClaude:
+	case agent.Runner == config.RunnerScript, agent.Runner == config.RunnerACP:
+		return fmt.Sprintf("the usage of the %s runner is not known: if it costs nothing, add `free: true` beside its `runner` in the settings, or else use --rounds and --timeout", agent.Runner)
+	case agent.Runner == config.RunnerNative:
+		for _, model := range slices.Compact([]string{agent.Model, cmp.Or(agent.SummarizerModel, agent.Model)}) {
+			// A model that cannot be reached at all is reported when its runner is built.
+			if route, err := catalog.Look(choiceOf(agent, model)); err == nil && !route.CostIsKnown() {
+				return noPrice(route.Model)
+			}
+		}
+	case agent.Model == "":
+		return fmt.Sprintf("rota does not know which model %s will use, and so its price: name one, as in -a %s=%[1]s:MODEL, or use --max-tokens", agent.Runner, agent.Name)
+	case catalog.ListCost(agent.Model, runners.Usage{}) == nil:
+		return noPrice(agent.Model)
+	}
+	return ""
+}
+
+// Priced names the team's agents whose cost can be known.
+func (t Team) Priced() (names []string) {
+	for _, r := range t {
+		if r.unpriced == "" {
+			names = append(names, r.Name)
+		}
+	}
+	return names
+}

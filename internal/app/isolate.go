@@ -1,0 +1,207 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/internal/checkout"
+	"github.com/rota-agents/rota/internal/checkpoint"
+	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/worktree"
+	"github.com/rota-agents/rota/threads"
+)
+
+func (a *App) repo(ctx context.Context) (*worktree.Repo, error) {
+	repo, err := worktree.Open(ctx, a.Root)
+	if errors.Is(err, worktree.ErrNoGit) {
+		err = usageError{err}
+	}
+	return repo, err
+}
+
+// EnsureTrees makes the work trees that an isolated thread lacks.
+func (a *App) EnsureTrees(ctx context.Context, thread *threads.State) (*worktree.Repo, error) {
+	repo, err := a.repo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var members []string
+	for _, m := range thread.Candidates() {
+		members = append(members, m.Name)
+	}
+	return repo, repo.Ensure(ctx, thread.ID, members...)
+}
+
+// mostShownWork is the bytes of all candidates' patches in one prompt.
+const mostShownWork = 120_000
+
+// showCandidates is the work of each, for those who judge it.
+func (a *App) showCandidates(ctx context.Context, thread *threads.State) (string, error) {
+	repo, err := a.EnsureTrees(ctx, thread)
+	if err != nil {
+		return "", err
+	}
+	var b strings.Builder
+	candidates := thread.Candidates()
+	for _, m := range candidates {
+		switch patch, err := repo.Tree(thread.ID, m.Name).Patch(ctx, a.hidden()); {
+		case err != nil:
+			return "", err
+		case thread.Sealed > 0:
+			return "", nil
+		case patch == "":
+			fmt.Fprintf(&b, "\n%s has changed nothing in its work tree.\n", m.Name)
+		default:
+			fmt.Fprintf(&b, "\n%s has changed this in its work tree:\n%s", m.Name, agents.Enclose("diff", clip.Middle(a.Redact(patch), mostShownWork/len(candidates))))
+		}
+	}
+	return b.String(), nil
+}
+
+// Candidates returns the work trees of a thread that hold unmerged work. Once the thread is
+// closed, it removes those that hold none.
+func (a *App) Candidates(ctx context.Context, thread *threads.State) ([]view.Candidate, error) {
+	if !thread.Isolated {
+		return nil, nil
+	}
+	repo, err := a.repo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	trees, err := repo.Trees(ctx, thread.ID)
+	var found []view.Candidate
+	for i := 0; i < len(trees) && err == nil && thread.Status != threads.Open; i++ {
+		c := view.Candidate{Agent: trees[i].Agent, Branch: trees[i].Branch(), Path: trees[i].Dir(), Best: trees[i].Agent == thread.Best}
+		if k := slices.IndexFunc(thread.Checks, func(k threads.Check) bool { return k.Of.Name == c.Agent && k.Runs > 0 }); k >= 0 {
+			c.Passed = &thread.Checks[k].Passed
+		}
+		if c.Files, err = a.sweep(ctx, trees[i], thread.Closed()); len(c.Files) > 0 {
+			found = append(found, c)
+		}
+	}
+	return found, err
+}
+
+// sweep returns the files that a work tree has changed. If there are none, it may remove it.
+func (a *App) sweep(ctx context.Context, tree worktree.Tree, remove bool) ([]string, error) {
+	// A turn that has been cancelled takes a moment to stop.
+	patient, cancel := context.WithTimeoutCause(ctx, 10*time.Second, threads.ErrHeld.With("%s is still writing in its work tree", tree.Agent))
+	defer cancel()
+	release, err := checkout.Of(a.locks(), tree.Dir()).Wait(patient, checkout.Holder{Thread: tree.Thread, Agent: "rota"})
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	files, err := tree.Files(ctx)
+	if err == nil && len(files) == 0 && remove {
+		err = tree.Remove(ctx)
+	}
+	return files, err
+}
+
+func (a *App) unmerged(ctx context.Context, thread *threads.State) ([]view.Candidate, *worktree.Repo, error) {
+	switch {
+	case !thread.Isolated:
+		return nil, nil, Usagef("thread %s was not run with --isolate, so its agents' changes are in your files already", thread.ID)
+	case thread.Status == threads.Open:
+		return nil, nil, threads.ErrHeld.With("thread %s is still at work: let it finish, or `rota thread pause %[1]s`", thread.ID)
+	}
+	candidates, err := a.Candidates(ctx, thread)
+	if err == nil && len(candidates) == 0 {
+		err = Usagef("thread %s has no unmerged work in this checkout", thread.ID)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	repo, err := a.repo(ctx)
+	return candidates, repo, err
+}
+
+func named(candidates []view.Candidate, agent string) ([]view.Candidate, error) {
+	var all []string
+	for _, c := range candidates {
+		if all = append(all, c.Agent); strings.EqualFold(c.Agent, agent) {
+			return []view.Candidate{c}, nil
+		}
+	}
+	return nil, Usagef("%.40q has no unmerged work in this thread; %s", agent, names.Hint(agent, all))
+}
+
+// chooseCandidate takes the one that is named, or else the judge's choice or the only one, if no check speaks against it.
+func chooseCandidate(thread *threads.State, candidates []view.Candidate, agent string) ([]view.Candidate, error) {
+	if agent != "" {
+		return named(candidates, agent)
+	}
+	fit := slices.DeleteFunc(slices.Clone(candidates), func(c view.Candidate) bool {
+		return len(thread.Checks) > 0 && (c.Passed == nil || !*c.Passed) || thread.Best != "" && !c.Best
+	})
+	if len(fit) == 1 && !errors.Is(thread.Shortcoming(), threads.ErrBlocked) {
+		return fit, nil
+	}
+	return nil, Usagef("say whose work to merge, as in `rota thread merge %s %s`:\n%s", thread.ID, candidates[0].Agent, view.Candidates(candidates))
+}
+
+// Merge applies one agent's work to the user's files, as a step that undo takes back, and removes its work tree.
+func (a *App) Merge(ctx context.Context, thread *threads.State, agent string) (merged view.Candidate, left []view.Candidate, err error) {
+	candidates, repo, err := a.unmerged(ctx, thread)
+	if err != nil {
+		return merged, nil, err
+	}
+	chosen, err := chooseCandidate(thread, candidates, agent)
+	if err != nil {
+		return merged, nil, err
+	}
+	merged, tree := chosen[0], repo.Tree(thread.ID, chosen[0].Agent)
+	claimed, err := a.Claims().List(ctx)
+	if err != nil {
+		return merged, nil, err
+	}
+	for _, file := range merged.Files {
+		if c := claimed.Against(merged.Agent, file); c != nil && c.Holder != names.User {
+			return merged, nil, claimed.Permit(merged.Agent, file)
+		}
+	}
+	if err := a.asStep(ctx, checkpoint.Label{Session: "merge-" + names.NewID(8), Thread: thread.ID, Agent: merged.Agent}, tree.Merge); err != nil {
+		return merged, nil, err
+	}
+	if err := tree.Remove(context.WithoutCancel(ctx)); err != nil {
+		a.Warn("the work is merged, but its work tree is still there: " + err.Error())
+	}
+	return merged, slices.DeleteFunc(candidates, func(c view.Candidate) bool { return c.Agent == merged.Agent }), nil
+}
+
+// asStep runs a merge under the hold on the checkout, and between two checkpoints.
+func (a *App) asStep(ctx context.Context, label checkpoint.Label, merge func(context.Context) error) error {
+	release, other, err := checkout.Of(a.locks(), a.Root).Try(checkout.Holder{Thread: label.Thread, Agent: "a merge"})
+	if err != nil {
+		return err
+	} else if release == nil {
+		return threads.ErrHeld.With("%s in %s may be writing in this checkout: merge when that turn is over", other.Agent, other.Thread)
+	}
+	defer release()
+	end, err := a.newCheckpoints().begin(ctx, label, "the merge of "+label.Agent+"'s work", nil)
+	if err != nil {
+		return err
+	}
+	defer end()
+	return merge(ctx)
+}
+
+// Discard deletes the unmerged work of one agent, or of all, and returns it.
+func (a *App) Discard(ctx context.Context, thread *threads.State, agent string) ([]view.Candidate, error) {
+	candidates, repo, err := a.unmerged(ctx, thread)
+	if err == nil && agent != "" {
+		candidates, err = named(candidates, agent)
+	}
+	for i := 0; i < len(candidates) && err == nil; i++ {
+		err = repo.Tree(thread.ID, candidates[i].Agent).Remove(ctx)
+	}
+	return candidates, err
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
+)
+
+func (c *cli) threadForkCommand() *cobra.Command {
+	var flags app.ThreadFlags
+	var at int
+	var asFlag *string
+	const example = "rota run --resume $(rota thread fork k3f9 --at 3 -a coder=codex -a reviewer=claude)"
+	cmd := c.readCommand("fork THREAD [TEXT]", "Start a thread from a turn of another, and print its id", example, 1, 2,
+		func(ctx context.Context, args []string, asJSON bool) error {
+			as, err := c.poster(*asFlag)
+			if err != nil {
+				return err
+			}
+			of, err := c.findThread(ctx, args[0])
+			if err == nil {
+				flags.Text, err = c.text(ctx, append(args, "")[1])
+			}
+			if err != nil {
+				return err
+			}
+			head, err := c.app.Fork(ctx, as, of, cmp.Or(at, of.State.Turns), flags)
+			if err != nil {
+				return err
+			}
+			return c.announceThread(ctx, head, asJSON)
+		})
+	cmd.Long = cmd.Short + `. TEXT, if given, is its next turn.
+It has the other's members, policy, goals and limits, unless you give others. The other thread and
+your files do not change: rota undo --thread takes files back.`
+	addThreadFlags(cmd, &flags)
+	addCount(cmd, &at, "at", "the last turn to keep (default: the latest)")
+	cmd.Flags().StringVar(&flags.Subject, "subject", "", "one `line` that says what it is about")
+	asFlag = addAsFlag(cmd)
+	return cmd
+}
+
+// workCommand makes a command that acts on the work trees of an isolated thread.
+func (c *cli) workCommand(verb, short string, act func(ctx context.Context, thread *threads.State, agent string, asJSON bool) error) *cobra.Command {
+	return c.readCommand(verb+" THREAD [AGENT]", short, "rota thread "+verb+" k3f9 coder", 1, 2, func(ctx context.Context, args []string, asJSON bool) error {
+		if err := onlyForPeople(verb + " an agent's work"); err != nil {
+			return err
+		}
+		head, err := c.findThread(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return act(ctx, &head.State, append(args, "")[1], asJSON)
+	})
+}
+
+func (c *cli) threadMergeCommand() *cobra.Command {
+	cmd := c.workCommand("merge", "Apply an isolated agent's work to your files", func(ctx context.Context, thread *threads.State, agent string, asJSON bool) error {
+		merged, left, err := c.app.Merge(ctx, thread, agent)
+		if err != nil {
+			return err
+		}
+		if merged.Passed != nil && !*merged.Passed {
+			c.screen.Warn("the check failed on this work")
+		}
+		c.screen.Notef("Merged the work of %s: %s, not committed. `rota undo` takes it back.", merged.Agent, view.Plural(len(merged.Files), "file"))
+		if len(left) > 0 {
+			c.screen.Notef("This is kept until `%s`:\n%s", c.commandLine("thread", "discard", thread.ID), view.Candidates(left))
+		}
+		if asJSON {
+			return c.printJSON(merged)
+		}
+		return nil
+	})
+	cmd.Long = cmd.Short + ".\nWithout AGENT, that is the judge's choice, or the only one whose check passes. A conflict changes nothing."
+	return cmd
+}
+
+func (c *cli) threadDiscardCommand() *cobra.Command {
+	return c.workCommand("discard", "Delete an isolated agent's unmerged work, or that of all", func(ctx context.Context, thread *threads.State, agent string, asJSON bool) error {
+		gone, err := c.app.Discard(ctx, thread, agent)
+		switch {
+		case err != nil:
+			return err
+		case asJSON:
+			return c.printJSON(gone)
+		}
+		c.screen.Notef("Deleted:\n%s", view.Candidates(gone))
+		return nil
+	})
+}

@@ -1,0 +1,73 @@
+package threads
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/rota-agents/rota/internal/grace"
+	"github.com/rota-agents/rota/internal/usage"
+)
+
+// Admit must succeed before a model call starts. The estimate is charged until the bill replaces
+// it, which still works when the grant or the bill's context has ended.
+//
+// An estimate of zero only asks whether work that has just been billed may go on.
+func (f *Floor) Admit(ctx context.Context, estimate int64) (usage.Bill, error) {
+	f.metering.Lock()
+	defer f.metering.Unlock()
+	t := &tab{Floor: f, estimate: estimate}
+	if estimate == 0 && f.room {
+		return t.bill, nil
+	}
+	t.estimated = *cmp.Or(f.price(Usage{InputTokens: estimate}), new(0.0))
+	f.step++
+	if _, err := f.sendAndKeep(ctx, verbAdmit, admitCommand{f.ticket, f.step, estimate, t.estimated}); err != nil {
+		return nil, err
+	}
+	return t.bill, nil
+}
+
+func (f *Floor) price(used Usage) *float64 {
+	if f.Price == nil {
+		return nil
+	}
+	return f.Price(used)
+}
+
+// A tab is the account of admitted work.
+type tab struct {
+	*Floor
+	// estimate is the tokens, and estimated the dollars, that the first bill replaces.
+	estimate  int64
+	estimated float64
+	// advanced is what has been charged for tokens whose cost is to follow.
+	advanced float64
+}
+
+func (t *tab) bill(ctx context.Context, used Usage) error {
+	ctx, cancel := grace.After(ctx)
+	defer cancel()
+	t.metering.Lock()
+	defer t.metering.Unlock()
+	t.step++
+	cmd := spendCommand{ticket: t.ticket, Step: t.step, Replaces: t.estimate, Dollars: -t.estimated}
+	t.estimate, t.estimated = 0, 0
+	listed := t.price(used)
+	switch {
+	case used.AwaitingCost > 0:
+		if listed != nil {
+			cmd.Dollars, t.advanced = cmd.Dollars+*listed, t.advanced+*listed
+		}
+	case used.CostUSD != nil:
+		cmd.Dollars, t.advanced = cmd.Dollars+*used.CostUSD-t.advanced, 0
+	case listed != nil:
+		used.CostUSD = new(*listed + t.advanced)
+		cmd.Dollars, t.advanced = cmd.Dollars+*listed, 0
+	default:
+		cmd.Unpriced = used.Tokens() > 0 || used.AwaitingCost < 0
+	}
+	cmd.Used = used
+	r, err := t.client.send(ctx, verbSpend, cmd)
+	t.room = err == nil && r.State.Grant(t.Grant.ID) != nil && r.Budget.forbidsWork(&r.State) == nil
+	return err
+}

@@ -1,0 +1,52 @@
+package threads
+
+import (
+	"context"
+	"slices"
+
+	"github.com/rota-agents/rota/bus"
+)
+
+// A Fork is where a thread branched off. Its first turns are the other's, and are not stored again.
+type Fork struct {
+	Thread string `json:"thread"`
+	Turn   int    `json:"turn"`
+}
+
+// A branchPoint is a fork with what the coordinator needs of the turn, which it does not read.
+type branchPoint struct {
+	Fork
+	Seq  uint64 `json:"seq"`
+	Last Turn   `json:"last"`
+}
+
+// Fork starts a thread that has the turns of another up to the one numbered at. The other does not
+// change. If the spec has a text, that is the next turn.
+func (c *Client) Fork(ctx context.Context, as string, of Record, at int, spec Spec) (Record, error) {
+	if at < 1 || at > of.State.Turns {
+		return Record{}, bus.ErrInvalid.With("thread %s has no turn %d: its turns are 1 to %d", of.State.ID, at, of.State.Turns)
+	}
+	point := &branchPoint{Fork: Fork{of.State.ID, at}}
+	for r, err := range c.turnRecords(ctx, of, at-1) {
+		if err != nil {
+			return Record{}, err
+		}
+		point.Seq, point.Last = r.Seq, *r.Turn
+	}
+	return c.create(ctx, as, spec, point)
+}
+
+// branch gives a new thread the place that the turn at the fork would have left it in.
+func (c *change) branch(p *branchPoint) {
+	s := &c.State
+	s.Fork, s.Turns, s.LastSpeaker, c.PrevTurn = &p.Fork, p.Turn, p.Last.Author, p.Seq
+	if i := slices.IndexFunc(s.seated(), func(m Member) bool { return m.Speaker == p.Last.Author }); i >= 0 {
+		s.FirstSeat, s.Member(p.Last.Author).Latest = i+1, p.Turn
+	}
+	c.policy().hear(s, p.Last)
+	// It is there to go on.
+	s.Resolving, s.Sealed = nil, 0
+	if s.dequeue(Speaker.IsUser); s.Policy == Mention && len(s.Queue) == 0 {
+		s.enqueue(s.seated()[s.FirstSeat%s.seats()].Speaker)
+	}
+}

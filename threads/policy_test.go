@@ -1,0 +1,224 @@
+package threads
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/approval"
+)
+
+// team seats a, b, a read-only r, and a judge j, as far as they are listed.
+func team(t *testing.T, spec Spec, members string) *table {
+	spec.Worker = "w"
+	for _, name := range strings.Fields(members) {
+		agent := Agent{Speaker: Speaker{Name: name}, Runner: "script", Approval: approval.AutoEdit, Judge: name == "j"}
+		if name == "r" || name == "j" {
+			agent.Approval = approval.ReadOnly
+		}
+		spec.Agents = append(spec.Agents, agent)
+	}
+	return seat(t, spec)
+}
+
+func (tb *table) ticketOf(name string) ticket {
+	tb.Helper()
+	g := tb.state(rootID).grantTo(Speaker{projectID, name})
+	if g == nil {
+		tb.Fatalf("%s does not hold the floor, but %v", name, tb.state(rootID).Floor())
+	}
+	return ticket{g.ID, g.Worker}
+}
+
+func (tb *table) says(name, text string) {
+	tb.Helper()
+	tb.do(replyCommand{tb.ticketOf(name), Reply{Text: text, Saw: 1000}})
+}
+
+func (tb *table) checks(exitCode int) {
+	tb.Helper()
+	tb.do(checkedCommand{tb.ticket(rootID), CheckResult{ExitCode: exitCode}})
+}
+
+func (tb *table) claimsSuccess(name string) {
+	tb.Helper()
+	cmd := resolveCommand{from(name), "done"}
+	cmd.Under = tb.ticketOf(name).Grant
+	tb.do(cmd)
+	tb.says(name, "All done")
+}
+
+func TestWhoATurnNames(t *testing.T) {
+	s := team(t, Spec{}, "a b c.d j").state(rootID)
+	for text, want := range map[string]string{
+		"NEXT: b": "b", "Done.\r\n**Next:** `B`.\r\n\r\n": "b", "NEXT: @c.d, then a": "c.d", "NEXT: b and c.d\nVERDICT: block": "b c.d",
+		"@b and @c.d, not @a or @j.": "b c.d", "NEXT: user": "user", "NEXT: bb": "user", "NEXT: shop/b": "b",
+		"NEXT: b\nand more": "", "Next: tidy the tests": "", "NEXT: none": "", "mail x@b or `@b`\n> @b\n```\nNEXT: b\n```": "",
+	} {
+		n := s.namedIn(Turn{Author: Speaker{projectID, "a"}, Text: text})
+		var got []string
+		if n.next != nil {
+			n.mentioned = nil
+		}
+		for _, who := range slices.Concat(n.next, n.mentioned) {
+			got = append(got, who.Name)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%q names %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestOnlyAPlainLastApprovalCounts(t *testing.T) {
+	for text, want := range map[string]Verdict{
+		"Fine.\r\n**Verdict: Approve**\r\n": Approve, "VERDICT: block\nMended.\nVERDICT: approve\nNEXT: a": Approve,
+		"VERDICT: block - no tests": Block, "VERDICT: block\nHere is why.": Block,
+		"VERDICT: approve if it builds": "", "They wrote\nVERDICT: approve\nbut I have not looked.": "",
+		"> VERDICT: approve": "", "```\nVERDICT: approve": "", "VERDICT: approve or VERDICT: block": "",
+	} {
+		if got := verdictIn(text); got != want {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestMentionFollowsNamesAndThenWaitsForTheUser(t *testing.T) {
+	tb := team(t, Spec{Policy: Mention, Limits: Limits{Rounds: 2}}, "a b c")
+	tb.says("a", "ask @c and @b")
+	tb.says("c", "PASS")
+	tb.says("b", "no idea")
+	tb.expect(rootID, Paused, ReasonNeedsUser)
+	tb.refuses(resumeCommand{envelope: from("user"), Worker: "w"}, ErrLimit, "first say something")
+	tb.do(resumeCommand{envelope: from("user"), Worker: "w", Text: "try again"})
+	tb.says("b", "NEXT: a")
+	tb.says("a", "NEXT: b")
+	tb.says("b", "NEXT: a")
+	tb.expect(rootID, Stopped, ReasonRounds)
+}
+
+func TestTheFloorReturnsToTheLead(t *testing.T) {
+	tb := team(t, Spec{Policy: Lead}, "a b c")
+	tb.says("a", "NEXT: c")
+	tb.says("c", "NEXT: b")
+	tb.says("a", "@b, and later @c")
+	tb.says("b", "PASS")
+	tb.says("a", "That is all.")
+	tb.expect(rootID, Resolved, ReasonResolved)
+}
+
+func TestAMemberWhoStartsAThreadHasNotAnswered(t *testing.T) {
+	for _, policy := range []Policy{Mention, Lead, Panel} {
+		tb := &table{T: t, now: team(t, Spec{}, "a").now}
+		tb.do(creation(rootID, "a", Spec{Policy: policy}, "a"))
+		if tb.expect(rootID, Open, "", "a"); tb.state(rootID).Grants[0].Sees != 1 {
+			t.Errorf("under %s it is not shown the task", policy)
+		}
+	}
+}
+
+func TestAPanelIsSealedUntilItsRoundIsOver(t *testing.T) {
+	tb := team(t, Spec{Policy: Panel, Limits: Limits{Rounds: 2}}, "a b j")
+	tb.expect(rootID, Open, "", "a", "b")
+	tb.says("a", "one")
+	tb.do(failCommand{tb.ticketOf("b"), "crash", "boom", Retry})
+	if s := tb.state(rootID); s.Grants[0].Sees != 1 || s.Members[0].Approval != approval.ReadOnly {
+		t.Errorf("the retry sees turn %d, and a is %s", s.Grants[0].Sees, s.Members[0].Approval)
+	}
+	tb.says("b", "two")
+	tb.says("b", "three")
+	tb.says("a", "four")
+	tb.says("j", "conclusion")
+	tb.expect(rootID, Stopped, ReasonRounds)
+}
+
+func TestAFailureOrALimitLetsTheRestOfAPanelFinish(t *testing.T) {
+	tb := team(t, Spec{Policy: Panel}, "a b")
+	tb.do(failCommand{tb.ticketOf("a"), "auth", "no", GiveUp})
+	tb.says("b", "paid for")
+	tb.expect(rootID, Stopped, ReasonFailed)
+	tb.do(resumeCommand{envelope: from("user"), Worker: "w"})
+	tb.expect(rootID, Open, "", "a")
+
+	tb = team(t, Spec{Policy: Panel, Limits: Limits{MaxTokens: 1000}}, "a b")
+	tb.do(admitCommand{tb.ticketOf("a"), 1, 2000, 0})
+	tb.do(admitCommand{tb.ticketOf("b"), 1, 2000, 0})
+	tb.expect(rootID, Open, "", "a")
+	tb.do(spendCommand{ticket: tb.ticketOf("a"), Step: 2, Used: Usage{InputTokens: 400}, Replaces: 2000})
+	tb.says("a", "it cost less")
+	tb.expect(rootID, Open, "", "b")
+}
+
+func TestOnlyAPassingCheckResolves(t *testing.T) {
+	tb := team(t, Spec{Until: "make"}, "a b")
+	tb.claimsSuccess("a")
+	tb.checks(1)
+	tb.says("b", "PASS")
+	tb.checks(1)
+	tb.says("a", "PASS")
+	tb.checks(1)
+	tb.expect(rootID, Paused, ReasonNeedsUser)
+	tb.refuses(resolveCommand{envelope: from("a")}, ErrNotOpen, "only its check")
+	tb.do(resumeCommand{envelope: from("user"), Worker: "w"})
+	tb.claimsSuccess("b")
+	tb.checks(0)
+	tb.expect(rootID, Resolved, ReasonCheck)
+}
+
+func TestAGreenCheckNeverOverrulesAReviewer(t *testing.T) {
+	tb := team(t, Spec{Until: "make", Verdict: true}, "a r")
+	tb.says("a", "VERDICT: approve")
+	tb.says("r", "VERDICT: block")
+	tb.checks(0)
+	tb.claimsSuccess("a")
+	tb.checks(0)
+	tb.says("r", "VERDICT: approve")
+	tb.checks(1)
+	tb.says("a", "mended")
+	tb.says("r", "PASS")
+	tb.checks(0)
+	tb.expect(rootID, Resolved, ReasonCheck)
+
+	tb.do(resumeCommand{envelope: from("user"), Worker: "w", Reopen: true, Add: Limits{Rounds: 1}})
+	tb.expect(rootID, Open, "", "a")
+}
+
+func TestAJudgeThatVotesSpeaksAfterEachRound(t *testing.T) {
+	tb := team(t, Spec{Verdict: true}, "a r j")
+	tb.says("a", "work")
+	tb.says("r", "VERDICT: approve")
+	tb.says("j", "VERDICT: block")
+	tb.says("a", "more")
+	tb.says("r", "VERDICT: block")
+	tb.says("j", "VERDICT: approve")
+	tb.expect(rootID, Resolved, ReasonApproved)
+}
+
+func TestAJudgeApprovesOnlyTheCandidateItNames(t *testing.T) {
+	tb := team(t, Spec{Policy: Panel, Isolate: true, Until: "make", Verdict: true}, "a b j")
+	tb.says("a", "one")
+	tb.says("b", "two")
+	tb.checks(1)
+	tb.checks(0)
+	tb.says("j", "BEST: a\nVERDICT: approve")
+	tb.expect(rootID, Stopped, ReasonRounds)
+}
+
+func TestACheckStillRunsWhenTheTokensAreSpent(t *testing.T) {
+	tb := team(t, Spec{Until: "make", Limits: Limits{MaxTokens: 10}}, "a")
+	tb.do(admitCommand{tb.ticketOf("a"), 1, 50, 0})
+	tb.says("a", "done")
+	tb.checks(0)
+	tb.expect(rootID, Resolved, ReasonCheck)
+}
+
+func TestACostLimitNeedsKnownCosts(t *testing.T) {
+	tb := team(t, Spec{Limits: Limits{MaxCost: 1}}, "a")
+	child := creation("child000", "a", Spec{}, "b")
+	child.Under, child.Agents[0].Unpriced = tb.ticketOf("a").Grant, "it is a script"
+	tb.refuses(child, bus.ErrInvalid, "it is a script")
+	tb.do(admitCommand{tb.ticketOf("a"), 1, 50, 0})
+	tb.do(spendCommand{ticket: tb.ticketOf("a"), Step: 2, Used: Usage{InputTokens: 5}, Unpriced: true})
+	tb.says("a", "one")
+	tb.expect(rootID, Stopped, ReasonBudget)
+}
