@@ -88,6 +88,7 @@ type Turn struct {
 type Meter interface {
 	// Admit must succeed before each model call, or before a vendor CLI is started. The estimate
 	// of input tokens is charged until the bill replaces it, so a call lost in a crash still counts.
+	// An estimate of zero only asks whether work that has just been billed may go on, and needs no bill.
 	Admit(ctx context.Context, estimate int64) (Bill, error)
 }
 

@@ -54,10 +54,8 @@ func (t *tab) bill(ctx context.Context, used Usage) error {
 	t.estimate, t.estimated = 0, 0
 	listed := t.price(used)
 	switch {
-	case used.AwaitingCost > 0:
-		if listed != nil {
-			cmd.Dollars, t.advanced = cmd.Dollars+*listed, t.advanced+*listed
-		}
+	case used.AwaitingCost > 0 && listed != nil:
+		cmd.Dollars, t.advanced = cmd.Dollars+*listed, t.advanced+*listed
 	case used.CostUSD != nil:
 		cmd.Dollars, t.advanced = cmd.Dollars+*used.CostUSD-t.advanced, 0
 	case listed != nil:

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/prices"
 	"github.com/rota-agents/rota/internal/providers"
 	"github.com/rota-agents/rota/runners"
 )
@@ -23,7 +24,12 @@ func (a *App) pricer(agent config.Agent) func(string, runners.Usage) *float64 {
 		case agent.Free:
 			return new(0.0)
 		case agent.Runner != config.RunnerNative:
-			return catalog().ListCost(cmp.Or(model, agent.Model), used)
+			cost := catalog().ListCost(cmp.Or(model, agent.Model), used)
+			if cost == nil && agent.Runner == config.RunnerClaude && used.AwaitingCost > 0 {
+				// Its own figure comes only at the end, and the turn must be stopped before that.
+				return prices.Like("anthropic", model).Cost(used)
+			}
+			return cost
 		case used.OutputTokens > 0:
 			// Its driver has priced each response that can be. Only estimates are left.
 			return nil

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,7 +45,11 @@ func Main(args []string) int {
 		root.SetArgs(c.prepare(root, args))
 		cmd, err := root.ExecuteContextC(ctx)
 		if err != nil && !c.parsed {
-			err = app.Usagef("%w\nSee `%s --help`.", err, cmd.CommandPath())
+			hint := ""
+			if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "- ") || strings.HasPrefix(arg, "---") }) {
+				hint = "Put -- before a text that starts with a dash. "
+			}
+			err = app.Usagef("%w\n%sSee `%s --help`.", err, hint, cmd.CommandPath())
 		}
 		if c.app != nil {
 			c.app.Close()

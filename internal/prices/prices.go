@@ -58,6 +58,22 @@ func Find(provider, model string) Listing {
 	return Listing{}
 }
 
+// Like returns the dearest of a provider's models whose names begin most like this one's.
+// It stands in for a model that is newer than the table.
+func Like(provider, model string) (like Listing) {
+	for prefix := provider + " " + strings.ToLower(model); !like.Priced() && len(prefix) > len(provider); prefix = prefix[:len(prefix)-1] {
+		for line := range strings.Lines(table) {
+			if !strings.HasPrefix(line, prefix) {
+				continue
+			}
+			if l := parse(strings.Fields(line)[2:]); l.Priced() && (!like.Priced() || *l.Output > *like.Output) {
+				like = l
+			}
+		}
+	}
+	return like
+}
+
 func parse(columns []string) Listing {
 	l := Listing{Model: parseRates(columns[1:])}
 	l.ContextWindow, _ = strconv.Atoi(columns[0]) // a test checks every row

@@ -68,3 +68,12 @@ func TestCost(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnknownModelIsLikeTheDearestOfItsFamily(t *testing.T) {
+	if got, want := Like("anthropic", "claude-haiku-99"), Find("anthropic", "claude-haiku-4-5"); !got.Priced() || *got.Output != *want.Output {
+		t.Errorf("got %+v", got)
+	}
+	if got := Like("anthropic", "other"); !got.Priced() || *got.Output != 75 {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -70,7 +70,10 @@ func (j journal) SaveSession(_ context.Context, s runners.Session) error {
 
 type meter struct{ *Host }
 
-func (m meter) Admit(context.Context, int64) (runners.Bill, error) {
+func (m meter) Admit(_ context.Context, estimate int64) (runners.Bill, error) {
+	if estimate == 0 {
+		return nil, nil
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.Refuse != nil {
