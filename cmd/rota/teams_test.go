@@ -41,7 +41,7 @@ func TestATokenLimitAllowsExactlyThreeCalls(t *testing.T) {
 
 func TestAVendorTurnIsStoppedWhenItCrossesALimit(t *testing.T) {
 	for _, vendor := range testenv.Vendors {
-		limits := map[string][]string{"claude": {"--max-tokens=1000", "--max-cost=0.015"}, "grok": {"--max-tokens=1000"}, "qwen": {"--max-tokens=1000"}}
+		limits := map[string][]string{"claude": {"--max-tokens=1000", "--max-cost=0.006"}, "grok": {"--max-tokens=1000"}, "qwen": {"--max-tokens=1000"}}
 		for _, limit := range limits[vendor.Name] {
 			t.Run(vendor.Name+limit, func(t *testing.T) {
 				s := newSubject(t, vendor, nil)

@@ -61,12 +61,13 @@ func Find(provider, model string) Listing {
 // Like returns the dearest of a provider's models whose names begin most like this one's.
 // It stands in for a model that is newer than the table.
 func Like(provider, model string) (like Listing) {
-	for prefix := provider + " " + strings.ToLower(model); !like.Priced() && len(prefix) > len(provider); prefix = prefix[:len(prefix)-1] {
+	for shared := len(model); shared >= 0 && !like.Priced(); shared-- {
 		for line := range strings.Lines(table) {
-			if !strings.HasPrefix(line, prefix) {
+			columns := strings.Fields(line)
+			if len(columns) < 2 || columns[0] != provider || !strings.HasPrefix(columns[1], model[:shared]) {
 				continue
 			}
-			if l := parse(strings.Fields(line)[2:]); l.Priced() && (!like.Priced() || *l.Output > *like.Output) {
+			if l := parse(columns[2:]); l.Priced() && (!like.Priced() || *l.Output > *like.Output) {
 				like = l
 			}
 		}
