@@ -68,3 +68,20 @@ func TestUpServesTheNotesOverHTTP(t *testing.T) {
 	w.check(up.Process.Signal(os.Interrupt))
 	up.exits(0)
 }
+
+func TestCtrlCInTheEditorIsTheEditors(t *testing.T) {
+	for _, editor := range []string{"sh edit.sh", "cd . && sh edit.sh"} {
+		t.Run(editor, func(t *testing.T) {
+			w := newWorld(t, map[string]string{"edit.sh": `trap '' INT; echo editing; read line; echo "$line" > "$1"`})
+			w.env = append(w.env, "EDITOR="+editor)
+			c := w.onTerminal("keeper", "update", "idea")
+			c.expect("editing")
+			c.press("\x03")
+			c.expect("^C")
+			c.press("still here\n")
+			if c.exits(0); w.rota("keeper", "view", "idea") != "still here" {
+				t.Error("the text is not saved")
+			}
+		})
+	}
+}

@@ -20,6 +20,8 @@ const cleanUpTime = 15 * time.Second
 type interrupts struct {
 	// inner, if set, takes the next Ctrl-C instead.
 	inner atomic.Pointer[context.CancelCauseFunc]
+	// ceded is set while Ctrl-C is for another program on the terminal.
+	ceded atomic.Bool
 }
 
 // run returns what command does, or gives up on it some time after an interrupt.
@@ -44,6 +46,9 @@ func (i *interrupts) run(command func(context.Context) int) int {
 		case <-overdue:
 			return int(exitInterrupted)
 		case sig := <-signals:
+			if sig == os.Interrupt && i.ceded.Load() {
+				continue
+			}
 			if inner := i.inner.Swap(nil); inner != nil && sig == os.Interrupt {
 				(*inner)(errInterrupted)
 			} else if ctx.Err() == nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/editor"
+	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
@@ -112,8 +113,15 @@ func (c *cli) keeperUpdateCommand() *cobra.Command {
 	var revision int64
 	cmd := c.noteCommand("update TAG [TEXT]", "Edit a note in $EDITOR, or replace its text unless it has changed", "design/api", 1, 2,
 		func(ctx context.Context, notes *keeper.Store, args []string) (keeper.Note, string, error) {
+			if len(args) == 1 && revision != 0 {
+				return keeper.Note{}, "", app.Usagef("--revision is for a TEXT: the editor always opens the latest")
+			}
 			if len(args) == 1 {
-				return c.editNote(ctx, notes, args[0])
+				note, did, err := c.editNote(ctx, notes, args[0])
+				if err == nil && note.Content == "" {
+					err = app.Usagef("nothing was written, so #%s is not started", note.Tag)
+				}
+				return note, did, err
 			}
 			note, err := notes.Get(ctx, args[0])
 			if err != nil {
@@ -138,7 +146,11 @@ func (c *cli) editNote(ctx context.Context, notes *keeper.Store, tag string) (ke
 	if latest.Exists() {
 		revision = note.Revision
 	}
+	// Editors have their own uses for it: in Emacs, C-g sends the same signal.
+	c.interrupts.ceded.Store(terminal.Is(c.stdin))
+	defer c.interrupts.ceded.Store(false)
 	changed, err := editor.Edit(ctx, note.Tag, note.Content, func(text string) (err error) {
+		c.interrupts.ceded.Store(false)
 		c.warnOfKeys(text)
 		note, err = notes.Update(ctx, tag, text, revision)
 		return err

@@ -24,7 +24,7 @@ func chosen() string { return cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR")) }
 func Available() bool { return chosen() != "" || terminal.Is(os.Stdin) && terminal.Is(os.Stderr) }
 
 // Edit opens text in $VISUAL or $EDITOR, and hands save the result unless it is the same.
-// If anything fails after a change, the file is kept and the error names it.
+// If anything fails after a change, the file is kept and the error names it, unless it is empty.
 func Edit(ctx context.Context, name, text string, save func(string) error) (changed bool, err error) {
 	if !Available() {
 		return false, ErrNone
@@ -50,10 +50,10 @@ func Edit(ctx context.Context, name, text string, save func(string) error) (chan
 	if err = cmp.Or(err, decodeErr); err == nil {
 		err = save(edited)
 	}
-	if err != nil {
+	if err != nil && (decodeErr != nil || strings.TrimSpace(edited) != "") {
 		return true, fmt.Errorf("%w\nYour text is kept in %s", err, file.Name())
 	}
-	return true, os.Remove(file.Name())
+	return true, cmp.Or(err, os.Remove(file.Name()))
 }
 
 func plain(text string) string {
@@ -62,8 +62,12 @@ func plain(text string) string {
 
 func run(ctx context.Context, path string) error {
 	editor := cmp.Or(chosen(), "vi")
-	// The variable may hold arguments, as git allows.
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", editor+` "$@"`, "sh", path)
+	// The variable may hold any shell command, as git allows. The shell must not end before the editor.
+	start := "exec "
+	if program, _, _ := strings.Cut(editor, " "); strings.ContainsAny(editor, ";&|(\n") || strings.Contains(program, "=") {
+		start = "trap : INT; "
+	}
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", start+editor+` "$@"`, "sh", path)
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	if terminal.Is(os.Stdin) {
 		cmd.Stdin = os.Stdin
