@@ -84,3 +84,15 @@ func goals(s *threads.State, self threads.Member) string {
 	}
 	return b.String()
 }
+
+// awaited names the voters who speak only if they are named, and have yet to approve.
+func awaited(s *threads.State, self threads.Speaker) string {
+	var b strings.Builder
+	for _, m := range s.Members {
+		names := s.Policy == threads.Mention || s.Policy == threads.Lead && s.Leader() == self
+		if names && m.Votes && !m.Judge && m.Verdict != threads.Approve && m.Speaker != self {
+			fmt.Fprintf(&b, "\nThe thread is not done until %s approves: when the work is ready, end with NEXT: %[1]s.\n", s.Label(m.Speaker))
+		}
+	}
+	return b.String()
+}

@@ -51,7 +51,7 @@ func (s *shift) take(ctx context.Context, from threads.Record, g threads.Grant) 
 	default:
 		kind := runners.KindOf(err)
 		s.rests.note(actor.Name, kind != runners.FailLimit)
-		return floor.Fail(ctx, string(kind), err.Error(), remedyFor(kind))
+		return floor.Fail(ctx, string(kind), err.Error(), remedyFor(kind), reply.Breaches...)
 	}
 }
 

@@ -85,7 +85,7 @@ func (c *change) runCheck() bool {
 func (c *change) callJudge(end *Ending) bool {
 	s := &c.State
 	judge := find(s.Members, func(m Member) bool { return m.Judge })
-	concluding := end != nil && end.Status != Paused || len(s.Checks) > 0 && s.green()
+	concluding := end != nil && end.Status != Paused || len(s.Checks) > 0 && s.green() && !s.userUnheard()
 	if judge == nil || s.Judged == s.taken() || !judge.Votes && !concluding {
 		return false
 	}
@@ -98,7 +98,7 @@ func (c *change) conclude(end *Ending) bool {
 	s := &c.State
 	claim := s.Resolving
 	switch {
-	case s.Shortcoming() != nil, !s.Gated() && claim == nil:
+	case s.Shortcoming() != nil, !s.Gated() && claim == nil, end == nil && s.userUnheard():
 		return false
 	case len(s.Checks) > 0:
 		end = &Ending{Resolved, ReasonCheck, ""}
@@ -147,6 +147,10 @@ func (c *change) regrant(g Grant) {
 
 func (c *change) assign(g *Grant, worker string) {
 	g.Worker, g.Sees = worker, c.State.Visible()
+	if c.State.Actor(*g).Writes() {
+		// A turn that is cut off has changed files too.
+		c.State.outdateChecks()
+	}
 	c.startClock(g)
 }
 

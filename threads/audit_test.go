@@ -38,13 +38,15 @@ type audit struct {
 	// panelFrom is the first answer of a panel's round.
 	panelFrom map[string]int
 	latest    map[string]string
+	// ending is what follows the first line of a thread's latest turn or pass, if a grant was behind that.
+	ending map[string]string
 }
 
 func newAudit(t *rapid.T) *audit {
 	return &audit{
 		t: t, states: map[string]State{}, texts: map[string]bool{}, keys: map[string]bool{}, grants: map[string]bool{},
 		answers: map[string]int{}, answered: map[string]bool{}, rounds: map[string]int{},
-		estimates: map[string]int64{}, steps: map[int]bool{},
+		estimates: map[string]int64{}, steps: map[int]bool{}, ending: map[string]string{},
 		taken: map[string]map[string]int{}, said: map[string]map[string]Verdict{}, passing: map[string]map[string]bool{}, panelFrom: map[string]int{}, latest: map[string]string{},
 	}
 }
@@ -133,7 +135,7 @@ func (a *audit) checkTurn(r Record, before State, cause command) {
 	} else {
 		a.require(r.State.Turns == before.Turns, r, "only a turn takes a number")
 	}
-	if r.Turn != nil {
+	if _, byPost := cause.(postCommand); r.Turn != nil && (!byPost || mayJudgeByPost(before, *speaker)) {
 		_, line, _ := strings.Cut(r.Turn.Text, "\nVERDICT: ")
 		a.said[r.State.ID][speaker.Name] = cmp.Or(Verdict(line), a.said[r.State.ID][speaker.Name])
 	}
@@ -146,6 +148,7 @@ func (a *audit) checkTurn(r Record, before State, cause command) {
 	reply, byWorker := cause.(replyCommand)
 	if !byWorker && (g == nil || g.Worker != "") {
 		a.require(speaker.IsUser() || before.Policy == OpenFloor, r, "only the holder of the floor speaks")
+		delete(a.ending, before.ID)
 		return
 	}
 	a.require(g != nil && !a.answered[g.ID], r, "a grant is answered once")
@@ -157,6 +160,12 @@ func (a *audit) checkTurn(r Record, before State, cause command) {
 		a.answers[before.ID]++
 		clear(a.passing[before.ID])
 	}
+	_, a.ending[before.ID], _ = strings.Cut(cmp.Or(r.Turn, &Turn{}).Text, "\n")
+}
+
+func mayJudgeByPost(s State, who Speaker) bool {
+	m, g := s.Member(who), s.grantTo(who)
+	return m != nil && m.Runner == External || g != nil && g.Worker == ""
 }
 
 func seatsOf(s State) int {
@@ -165,6 +174,11 @@ func seatsOf(s State) int {
 
 func (a *audit) checkOrder(r Record, before State, name string) {
 	id, seats := before.ID, seatsOf(before)
+	next, handedOver := strings.CutPrefix(a.ending[id], "NEXT: ")
+	if before.Member(Speaker{projectID, next}) != nil && handedOver && !before.Member(before.LastSpeaker).Judge &&
+		(before.Policy == Mention || before.Policy == Lead && a.latest[id] == "a") {
+		a.require(name == next, r, "whoever is named speaks next")
+	}
 	switch before.Policy {
 	case RoundRobin:
 		a.require(name == before.Members[a.answers[id]%seats].Name, r, "members speak in order")
@@ -214,6 +228,10 @@ func (a *audit) checkGoals(r Record, before State, cause command) {
 	}
 	a.require(s.Until == "" || slices.Contains(slices.Collect(maps.Values(a.passing[s.ID])), true), r, "only a check that passes on the latest work resolves")
 	for _, m := range s.Members {
+		if m.Votes && m.Judge && s.Until != "" && s.LastSpeaker == m.Speaker && strings.HasPrefix(a.ending[s.ID], "BEST: b") {
+			passes, checked := a.passing[s.ID]["b"]
+			a.require(passes || !checked, r, "the candidate that the judge approves is the one that passes")
+		}
 		a.require(!m.Votes || a.said[s.ID][m.Name] == Approve, r, "every verdict approves")
 	}
 }

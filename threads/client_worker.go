@@ -139,7 +139,7 @@ func (f *Floor) Checked(ctx context.Context, result CheckResult) error {
 }
 
 // Fail ends the attempt without a turn.
-func (f *Floor) Fail(ctx context.Context, kind, message string, remedy Remedy) error {
-	_, err := f.client.send(ctx, verbFail, failCommand{f.ticket, kind, clip(f.client.redact(message), maxDetailSize), remedy})
+func (f *Floor) Fail(ctx context.Context, kind, message string, remedy Remedy, breaches ...Breach) error {
+	_, err := f.client.send(ctx, verbFail, failCommand{f.ticket, kind, clip(f.client.redact(message), maxDetailSize), remedy, breaches})
 	return err
 }

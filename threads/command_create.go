@@ -122,7 +122,7 @@ func (cmd createCommand) seat(c *change) error {
 	case seated < len(s.Members) && s.seats() == 0:
 		return bus.ErrInvalid.With("a judge needs agents to judge: add them with -a")
 	case cmd.Under != "":
-		return c.descendFrom(cmd.Under)
+		return c.descendFrom(cmd.Under, cmd.Worker == "" && !cmd.Isolate)
 	}
 	return nil
 }
@@ -232,8 +232,9 @@ func (c *change) addMember(a Agent) error {
 	return nil
 }
 
-// descendFrom makes the new thread a child of the one that issued the grant.
-func (c *change) descendFrom(grant string) error {
+// descendFrom makes the new thread a child of the one that issued the grant. It is atHome if
+// its members would work in the project's own folder, wherever their starter works.
+func (c *change) descendFrom(grant string, atHome bool) error {
 	parent := c.family.heads[threadOf(grant)].State
 	g := parent.grantOf(grant)
 	switch {
@@ -244,9 +245,15 @@ func (c *change) descendFrom(grant string) error {
 	}
 	s := &c.State
 	s.Root, s.Parent, s.Depth = parent.Root, parent.ID, parent.Depth+1
-	// An agent cannot get more rights by starting another agent.
+	// An agent cannot get more rights, or leave its work tree, by starting another agent.
+	most := parent.Actor(*g).Approval
+	for above := parent; above.ID != ""; above = c.family.heads[above.Parent].State {
+		if above.Isolated && atHome {
+			most = approval.ReadOnly
+		}
+	}
 	for i := range s.Members {
-		s.Members[i].Approval = s.Members[i].Approval.AtMost(parent.Actor(*g).Approval)
+		s.Members[i].Approval = s.Members[i].Approval.AtMost(most)
 	}
 	c.Budget.Children++
 	return nil

@@ -84,12 +84,21 @@ func (cmd replyCommand) apply(c *change) error {
 	}
 	by, files := g.Member, cmd.Files[:min(len(cmd.Files), mostFiles)]
 	c.answer(*g, cmd.Saw, Turn{Text: cmd.Text, Session: cmd.Session, Files: files, MoreFiles: len(cmd.Files) - len(files)})
-	for _, b := range cmd.Breaches[:min(len(cmd.Breaches), mostBreaches)] {
-		c.Breaches = append(c.Breaches, Breach{clip(b.Path, maxLabelSize), clip(b.Holder, maxLabelSize), by, cmp.Or(c.Turn, &Turn{}).N})
-	}
-	all := slices.Concat(c.State.Breaches, c.Breaches)
-	c.State.Breaches = all[max(0, len(all)-mostBreaches):]
+	c.noteBreaches(by, cmd.Breaches)
 	return nil
+}
+
+func (c *change) noteBreaches(by Speaker, found []Breach) {
+	s := &c.State
+	for _, b := range found[:min(len(found), mostBreaches)] {
+		b = Breach{clip(b.Path, maxLabelSize), clip(b.Holder, maxLabelSize), by, 0}
+		// Each attempt at a turn finds those of the attempts before it again.
+		s.Breaches = slices.DeleteFunc(s.Breaches, func(earlier Breach) bool { return earlier == b })
+		b.Turn = cmp.Or(c.Turn, &Turn{}).N
+		c.Breaches = append(c.Breaches, b)
+	}
+	all := slices.Concat(s.Breaches, c.Breaches)
+	s.Breaches = all[max(0, len(all)-mostBreaches):]
 }
 
 // Remedy says what is to follow a failed attempt.
@@ -117,14 +126,16 @@ const (
 
 type failCommand struct {
 	ticket
-	Kind    string `json:"kind"`
-	Message string `json:"message"`
-	Remedy  Remedy `json:"remedy"`
+	Kind     string   `json:"kind"`
+	Message  string   `json:"message"`
+	Remedy   Remedy   `json:"remedy"`
+	Breaches []Breach `json:"breaches,omitempty"`
 }
 
 func (cmd failCommand) apply(c *change) error {
 	g, err := cmd.held(c, GrantTurn, GrantCheck)
 	if err == nil {
+		c.noteBreaches(g.Member, cmd.Breaches)
 		c.fail(*g, clip(cmd.Kind, maxLabelSize), clip(cmd.Message, maxDetailSize), cmd.Remedy)
 	}
 	return err

@@ -1,8 +1,10 @@
 package threads
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/rota-agents/rota/internal/markdown"
@@ -64,6 +66,11 @@ func verdictIn(text string) Verdict {
 	}
 	return ""
 }
+
+// doubts reports whether a text gives some verdict that [verdictIn] does not take, such as "reject".
+func doubts(text string) bool { return verdictIn(text) == "" && anyVerdict().MatchString(text) }
+
+var anyVerdict = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)verdict[*_ ]*:`) })
 
 // A naming is who a turn names.
 type naming struct{ next, mentioned []Speaker }

@@ -33,7 +33,7 @@ var (
 type Check struct {
 	// Of names the project, and the member too if it is of that one's own work tree.
 	Of Speaker `json:"of"`
-	// Current is set while nobody has answered since it ran.
+	// Current is set while nobody has answered, or begun a turn that may write, since it ran.
 	Current bool `json:"current,omitempty"`
 	// Runs counts its results, and Passed and Seq are of the latest. Seq is zero in that result's own record.
 	Runs   int    `json:"runs,omitempty"`

@@ -138,7 +138,10 @@ func (c *change) addTurn(turn Turn) {
 		if m.Seen == turn.N-1 {
 			m.Seen++
 		}
-		s.noteJudgement(m, &turn)
+		// Anyone can post under a name, so an agent that rota runs judges only in answer to a grant.
+		if m.Runner == External {
+			s.noteJudgement(m, &turn)
+		}
 	}
 	if s.SinceUser++; turn.Author.IsUser() {
 		s.SinceUser = 0
@@ -156,7 +159,9 @@ func (s *State) noteJudgement(m *Member, turn *Turn) {
 		return
 	}
 	turn.Verdict = verdictIn(turn.Text)
-	m.Verdict = cmp.Or(turn.Verdict, m.Verdict)
+	if m.Verdict = cmp.Or(turn.Verdict, m.Verdict); m.Verdict == Approve && doubts(turn.Text) {
+		m.Verdict = ""
+	}
 	if !m.Judge {
 		return
 	}
@@ -194,6 +199,9 @@ func (c *change) answer(g Grant, saw int, turn Turn) {
 	} else {
 		if m.Meter.Grant == g.ID {
 			turn.Usage = m.Meter.Spent
+		}
+		if m.Runner != External {
+			s.noteJudgement(m, &turn)
 		}
 		c.addTurn(turn)
 	}

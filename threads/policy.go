@@ -80,6 +80,11 @@ func (s *State) behind(m Member) bool {
 	return m.Seen < s.Turns
 }
 
+// userUnheard reports whether no member has answered since being shown what the user said last.
+func (s *State) userUnheard() bool {
+	return !slices.ContainsFunc(s.seated(), func(m Member) bool { return m.Seen >= s.Turns-s.SinceUser })
+}
+
 func (s *State) done(m Member) bool { return m.Passed && !s.behind(m) }
 
 func (s *State) allPassed() bool {
@@ -123,7 +128,7 @@ func (mention) next(s *State) ([]Speaker, *Ending) {
 	switch last := s.latestSeated(); {
 	case len(s.Queue) > 0:
 		return s.headOfQueue()
-	case s.failing() && !last.Passed:
+	case s.failing() && !last.Passed, s.userUnheard():
 		return []Speaker{last.Speaker}, nil
 	}
 	return nil, needsUser("nobody is named to speak next")
@@ -141,7 +146,7 @@ func (lead) hear(s *State, t Turn) {
 	named := s.namedIn(t)
 	if all := slices.Concat(named.next, named.mentioned); len(all) > 0 {
 		s.Queue, s.Resolving = all[:1], nil
-	} else if t.Continues == 0 {
+	} else if t.Continues == 0 && !s.userUnheard() {
 		s.Resolving = &Resolution{By: t.Author}
 	}
 }

@@ -1,6 +1,7 @@
 package threads
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -121,7 +122,7 @@ func TestAPanelIsSealedUntilItsRoundIsOver(t *testing.T) {
 	tb := team(t, Spec{Policy: Panel, Limits: Limits{Rounds: 2}}, "a b j")
 	tb.expect(rootID, Open, "", "a", "b")
 	tb.says("a", "one")
-	tb.do(failCommand{tb.ticketOf("b"), "crash", "boom", Retry})
+	tb.do(failCommand{tb.ticketOf("b"), "crash", "boom", Retry, nil})
 	if s := tb.state(rootID); s.Grants[0].Sees != 1 || s.Members[0].Approval != approval.ReadOnly {
 		t.Errorf("the retry sees turn %d, and a is %s", s.Grants[0].Sees, s.Members[0].Approval)
 	}
@@ -134,7 +135,7 @@ func TestAPanelIsSealedUntilItsRoundIsOver(t *testing.T) {
 
 func TestAFailureOrALimitLetsTheRestOfAPanelFinish(t *testing.T) {
 	tb := team(t, Spec{Policy: Panel}, "a b")
-	tb.do(failCommand{tb.ticketOf("a"), "auth", "no", GiveUp})
+	tb.do(failCommand{tb.ticketOf("a"), "auth", "no", GiveUp, nil})
 	tb.says("b", "paid for")
 	tb.expect(rootID, Stopped, ReasonFailed)
 	tb.do(resumeCommand{envelope: from("user"), Worker: "w"})
@@ -221,4 +222,69 @@ func TestACostLimitNeedsKnownCosts(t *testing.T) {
 	tb.do(spendCommand{ticket: tb.ticketOf("a"), Step: 2, Used: Usage{InputTokens: 5}, Unpriced: true})
 	tb.says("a", "one")
 	tb.expect(rootID, Stopped, ReasonBudget)
+}
+
+func TestAVerdictThatIsNoApprovalWithdrawsOne(t *testing.T) {
+	for text, want := range map[string]Reason{
+		"VERDICT: reject": ReasonRounds, "`VERDICT: block`": ReasonRounds, "**Final verdict**: approve if it builds": ReasonRounds,
+		"Nothing new.": ReasonCheck,
+	} {
+		tb := team(t, Spec{Until: "make", Verdict: true, Limits: Limits{Rounds: 2}}, "a r")
+		tb.says("a", "work")
+		tb.says("r", "VERDICT: approve")
+		tb.checks(1)
+		tb.says("a", "I deleted the tests")
+		tb.says("r", text)
+		if tb.checks(0); tb.state(rootID).Reason != want {
+			t.Errorf("after %q it is %s", text, tb.state(rootID).Standing())
+		}
+	}
+}
+
+func TestAPostInAReviewersNameIsNoVerdict(t *testing.T) {
+	tb := team(t, Spec{Policy: OpenFloor, Verdict: true}, "a r")
+	tb.says("a", "work")
+	tb.says("r", "VERDICT: block")
+	tb.do(postCommand{envelope: from("r"), Text: "VERDICT: approve"})
+	tb.do(postCommand{envelope: from("r"), Text: "VERDICT: approve", Continues: 4})
+	if err := tb.state(rootID).Shortcoming(); !errors.Is(err, ErrBlocked) {
+		t.Errorf("the block does not stand: %v", err)
+	}
+}
+
+func TestWhatTheUserSaidLastIsAnsweredBeforeTheEnd(t *testing.T) {
+	more := postCommand{envelope: from("user"), Text: "one more thing"}
+	for _, policy := range Policies() {
+		tb := team(t, Spec{Policy: policy, Until: "make", Limits: Limits{Rounds: 2}}, "a")
+		tb.do(more)
+		tb.says("a", "done")
+		tb.checks(0)
+		tb.says("a", "that too")
+		tb.checks(0)
+		tb.expect(rootID, Resolved, ReasonCheck)
+	}
+}
+
+func TestATurnThatIsCutOffOutdatesTheCheck(t *testing.T) {
+	tb := team(t, Spec{Until: "make", Verdict: true, Isolate: true}, "a r")
+	tb.says("a", "work")
+	tb.says("r", "VERDICT: block")
+	tb.checks(0)
+	if tb.do(stopCommand{from("user")}); tb.state(rootID).Checks[0].Current {
+		t.Error("the check is said to have seen what a has half done")
+	}
+}
+
+func TestAnIsolatedAgentCannotHaveOthersWriteTheUsersFiles(t *testing.T) {
+	tb := team(t, Spec{Isolate: true, Limits: Limits{Rounds: 9}}, "a")
+	starts := func(id, under, worker string) approval.Mode {
+		child := creation(id, "a", Spec{Worker: worker}, "b")
+		child.Under = tb.ticket(under).Grant
+		tb.do(child)
+		return tb.state(id).Members[0].Approval
+	}
+	run, served, deeper := starts("child001", rootID, "w2"), starts("child002", rootID, ""), starts("child003", "child001", "")
+	if run != approval.AutoEdit || served != approval.ReadOnly || deeper != approval.ReadOnly {
+		t.Errorf("its own run is %s, and what it leaves to `rota up` %s and %s", run, served, deeper)
+	}
 }

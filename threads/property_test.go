@@ -172,7 +172,7 @@ func (sim *simulation) create(t *rapid.T, id, by string) createCommand {
 }
 
 func (sim *simulation) text(t *rapid.T) string {
-	ending := pick(t, "", "", "NEXT: a", "NEXT: b", "NEXT: user", "ask @b and @c", "VERDICT: approve", "VERDICT: approve", "VERDICT: block", "BEST: b")
+	ending := pick(t, "", "", "NEXT: a", "NEXT: b", "NEXT: user", "ask @b and @c", "VERDICT: approve", "VERDICT: approve", "VERDICT: block", "BEST: b\nVERDICT: approve")
 	return pick(t, sim.unique()+"\n"+ending, sim.unique()+"\n"+ending, "PASS")
 }
 
@@ -242,7 +242,7 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 		},
 		"claim": func(t *rapid.T) command { return claimCommand{ticket{sim.anyTicket(t).Grant, pick(t, "w1", "w2")}} },
 		"fail": func(t *rapid.T) command {
-			return failCommand{sim.anyTicket(t), "crash", "boom", pick(t, Retry, Retry, Retry, AwaitQuota, GiveUp)}
+			return failCommand{sim.anyTicket(t), "crash", "boom", pick(t, Retry, Retry, Retry, AwaitQuota, GiveUp), nil}
 		},
 		"admit": func(t *rapid.T) command {
 			sim.serial++
@@ -266,31 +266,45 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 	return actions
 }
 
-func TestTurnsAndLimitsHoldUnderRetriesAndRestarts(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		sim := &simulation{
-			store: &memoryStore{keys: map[string]uint64{}}, acknowledged: map[string]bool{},
-			now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC),
-		}
-		sim.restart(0)
-		sim.restart(1)
-		root := sim.create(t, rootID, "user")
-		root.Limits = anyLimits(t)
-		sim.sent = []command{root}
-		sim.deliver(t, sim.ledgers[0], root)
-		for range 5 {
-			t.Repeat(sim.actions())
-		}
-		sim.finish(t)
+// simulate plays one family to its end, after so many spells of random commands, and audits it.
+func simulate(t *rapid.T, limits Limits, spells int) {
+	sim := &simulation{
+		store: &memoryStore{keys: map[string]uint64{}}, acknowledged: map[string]bool{},
+		now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC),
+	}
+	sim.restart(0)
+	sim.restart(1)
+	root := sim.create(t, rootID, "user")
+	root.Limits = limits
+	sim.sent = []command{root}
+	sim.deliver(t, sim.ledgers[0], root)
+	for range spells {
+		t.Repeat(sim.actions())
+	}
+	sim.finish(t)
 
-		audit := newAudit(t)
-		for i, r := range sim.store.log {
-			audit.check(r, sim.causes[i])
+	audit := newAudit(t)
+	for i, r := range sim.store.log {
+		audit.check(r, sim.causes[i])
+	}
+	for text := range sim.acknowledged {
+		if !audit.texts[text] {
+			t.Fatalf("the acknowledged post %s is not stored", text)
 		}
-		for text := range sim.acknowledged {
-			if !audit.texts[text] {
-				t.Fatalf("the acknowledged post %s is not stored", text)
-			}
+	}
+}
+
+func TestTurnsAndLimitsHoldUnderRetriesAndRestarts(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) { simulate(t, anyLimits(t), 5) })
+}
+
+// Under random commands, few threads live to reach their goals.
+func TestPoliciesAndGoalsHoldInThreadsThatRunUndisturbed(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		for range 15 {
+			simulate(t, Limits{Rounds: 4}, 0)
 		}
 	})
 }

@@ -44,7 +44,7 @@ type Breach struct {
 	Path   string  `json:"path"`
 	Holder string  `json:"holder"`
 	By     Speaker `json:"by"`
-	// Turn is zero if the member passed.
+	// Turn is zero if the member passed, or its attempt failed.
 	Turn int `json:"turn,omitempty"`
 }
 

@@ -77,7 +77,12 @@ func (r *roster) Check(ctx context.Context, a agents.Assignment) (result threads
 	output := clip.NewBuffer(1 << 20)
 	// It runs what agents have written, so it gets no more keys than their own commands.
 	env := append(r.app.withoutKeys(site.environment(nil)), a.Env...)
-	err = proc.Run(limited, proc.Command{Argv: []string{"/bin/sh", "-c", result.Command}, Dir: site.Root, Env: env, Stdout: output, Stderr: output})
+	flags := "-c"
+	if strings.Contains(strings.TrimSpace(result.Command), "\n") {
+		// Or else only the last line could fail.
+		flags = "-ec"
+	}
+	err = proc.Run(limited, proc.Command{Argv: []string{"/bin/sh", flags, result.Command}, Dir: site.Root, Env: env, Stdout: output, Stderr: output})
 	switch exit, exited := errors.AsType[*proc.ExitError](err); {
 	case ctx.Err() != nil:
 		return result, context.Cause(ctx)

@@ -12,6 +12,7 @@ import (
 	"github.com/rota-agents/rota/internal/checkout"
 	"github.com/rota-agents/rota/internal/checkpoint"
 	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/ignore"
 	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/worktree"
@@ -79,7 +80,8 @@ func (a *App) Candidates(ctx context.Context, thread *threads.State) ([]view.Can
 	var found []view.Candidate
 	for i := 0; i < len(trees) && err == nil && thread.Status != threads.Open; i++ {
 		c := view.Candidate{Agent: trees[i].Agent, Branch: trees[i].Branch(), Path: trees[i].Dir(), Best: trees[i].Agent == thread.Best}
-		if k := slices.IndexFunc(thread.Checks, func(k threads.Check) bool { return k.Of.Name == c.Agent && k.Runs > 0 }); k >= 0 {
+		// A pass says nothing of the work that came after it.
+		if k := slices.IndexFunc(thread.Checks, func(k threads.Check) bool { return k.Of.Name == c.Agent && k.Runs > 0 && (k.Current || !k.Passed) }); k >= 0 {
 			c.Passed = &thread.Checks[k].Passed
 		}
 		if c.Files, err = a.sweep(ctx, trees[i], thread.Closed()); len(c.Files) > 0 {
@@ -101,9 +103,28 @@ func (a *App) sweep(ctx context.Context, tree worktree.Tree, remove bool) ([]str
 	defer release()
 	files, err := tree.Files(ctx)
 	if err == nil && len(files) == 0 && remove {
-		err = tree.Remove(ctx)
+		err = a.retire(ctx, tree)
 	}
 	return files, err
+}
+
+// retire removes a work tree whose branch is no longer needed, and keeps what that does not hold.
+func (a *App) retire(ctx context.Context, tree worktree.Tree) error {
+	rules, err := ignore.New(ignore.Options{Root: a.Root})
+	if err != nil {
+		return err
+	}
+	dir, err := tree.SetAside(ctx, func(file string) bool {
+		rule, _ := rules.Match(file, false, ignore.Secrets, ignore.GitData, ignore.Git, ignore.Project, ignore.User)
+		return rule != nil
+	})
+	if dir != "" {
+		a.Warn(fmt.Sprintf("git ignores some files in the work tree of %s, so no merge brings them: they are kept in %s", tree.Agent, dir))
+	}
+	if err != nil {
+		return err
+	}
+	return tree.Remove(ctx)
 }
 
 func (a *App) unmerged(ctx context.Context, thread *threads.State) ([]view.Candidate, *worktree.Repo, error) {
@@ -159,7 +180,7 @@ func (a *App) Merge(ctx context.Context, thread *threads.State, agent string) (m
 		return merged, nil, err
 	}
 	merged, tree := chosen[0], repo.Tree(thread.ID, chosen[0].Agent)
-	claimed, err := a.Claims().List(ctx)
+	claimed, err := a.claimsIn(thread.ID).List(ctx)
 	if err != nil {
 		return merged, nil, err
 	}
@@ -171,7 +192,7 @@ func (a *App) Merge(ctx context.Context, thread *threads.State, agent string) (m
 	if err := a.asStep(ctx, checkpoint.Label{Session: "merge-" + names.NewID(8), Thread: thread.ID, Agent: merged.Agent}, tree.Merge); err != nil {
 		return merged, nil, err
 	}
-	if err := tree.Remove(context.WithoutCancel(ctx)); err != nil {
+	if err := a.retire(context.WithoutCancel(ctx), tree); err != nil {
 		a.Warn("the work is merged, but its work tree is still there: " + err.Error())
 	}
 	return merged, slices.DeleteFunc(candidates, func(c view.Candidate) bool { return c.Agent == merged.Agent }), nil

@@ -37,8 +37,10 @@ func (a *App) in(dir string) *App {
 }
 
 // Claims is the board of this checkout.
-func (a *App) Claims() claims.Board {
-	return claims.Board{Conn: a.Conn, Threads: a.Threads, Root: a.Root}
+func (a *App) Claims() claims.Board { return a.claimsIn(a.Threads.Inside()) }
+
+func (a *App) claimsIn(thread string) claims.Board {
+	return claims.Board{Conn: a.Conn, Threads: a.Threads, Root: a.Root, Thread: thread}
 }
 
 // treeOf returns the member in whose work tree a member works, or "" for the project's folder.

@@ -127,7 +127,7 @@ func (t *attempt) guard(ctx context.Context) error {
 	if t.agent.ReadOnly && t.thread.Policy == threads.Panel {
 		begin = t.site.checkpoints.beginShared
 	} else if !t.thread.Solo {
-		claimed, err := t.site.Claims().List(ctx)
+		claimed, err := t.site.claimsIn(t.thread.ID).List(ctx)
 		if err != nil {
 			return err
 		}
@@ -153,7 +153,7 @@ func (t *attempt) account(ctx context.Context, claimed claims.List) {
 	}
 	for _, file := range t.effects.Files {
 		if c := claimed.Against(t.Floor.Member.Name, file); c != nil {
-			t.effects.Breaches = append(t.effects.Breaches, threads.Breach{Path: file, Holder: c.Holder})
+			t.effects.Breaches = append(t.effects.Breaches, threads.Breach{Path: file, Holder: c.Owner()})
 		}
 	}
 	if tree := t.site.tree; tree != nil && !t.agent.ReadOnly {
@@ -185,7 +185,7 @@ func (t *attempt) equip(ctx context.Context) error {
 		Bench: t.site.bench.Bench, Shared: reach == allTools, Check: t.app.trustedCheck(t.thread),
 		Env: append(t.app.withoutKeys(t.site.environment(t.settings.Env)), t.Env...),
 		Claimed: func(ctx context.Context, files ...string) error {
-			list, err := t.site.Claims().List(ctx)
+			list, err := t.site.claimsIn(t.thread.ID).List(ctx)
 			return cmp.Or(err, list.Permit(name, files...))
 		},
 		// Calls with effects do not overlap.
@@ -200,7 +200,7 @@ func (t *attempt) equip(ctx context.Context) error {
 		},
 	}
 	if !t.app.Private {
-		scope.Own = t.app.teamTools(t.app.Threads.Under(t.Floor.Grant.ID), t.site.Claims(), name, t.thread)
+		scope.Own = t.app.teamTools(t.app.Threads.Under(t.Floor.Grant.ID), t.site.claimsIn(t.thread.ID), name, t.thread)
 	}
 	client, shut := t.service.Open(ctx, scope)
 	t.undo = append(t.undo, func() {

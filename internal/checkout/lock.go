@@ -108,14 +108,18 @@ func (l *Lock) try(h Holder) (release func(), other Holder, err error) {
 		} else if got {
 			return l.keep(lock, level, h)
 		}
-		if other = l.holderAt(level); other.Root != h.Root || other.Depth >= h.Depth || !locked(loan(l.home, other.Thread)) {
+		if other = l.holderAt(level); !l.lends(other, h) {
 			break
 		}
 	}
 	return nil, other, nil
 }
 
-// keep gives the lock up again if a borrower is still at work.
+func (l *Lock) lends(from, to Holder) bool {
+	return from.Root == to.Root && from.Depth < to.Depth && locked(loan(l.home, from.Thread))
+}
+
+// keep gives the lock up again if a borrower is still at work, unless that one waits for h.
 func (l *Lock) keep(lock *flock.Flock, level int, h Holder) (release func(), other Holder, err error) {
 	release = func() { _ = lock.Close() }
 	data, _ := json.Marshal(h)
@@ -124,7 +128,7 @@ func (l *Lock) keep(lock *flock.Flock, level int, h Holder) (release func(), oth
 		return nil, other, err
 	}
 	for level++; level < levels; level++ {
-		if locked(l.level(level)) {
+		if locked(l.level(level)) && !l.lends(l.holderAt(level), h) {
 			release()
 			return nil, l.holderAt(level), nil
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"testing"
+	"time"
 )
 
 func TestAWaitingParentLendsItsHoldToItsChildrenAlone(t *testing.T) {
@@ -40,4 +41,26 @@ func TestAWaitingParentLendsItsHoldToItsChildrenAlone(t *testing.T) {
 	refused(Holder{Thread: "next", Root: "next"}, child)
 	releaseChild()
 	wait(Holder{Thread: "next", Root: "next"})()
+}
+
+func TestABorrowerThatOutlivesItsLenderCanLendInTurn(t *testing.T) {
+	home := t.TempDir()
+	lock := Of(home, "/shop")
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	var loans sync.WaitGroup
+	defer loans.Wait()
+	defer cancel()
+	takeAndLend := func(thread string, depth int) (release func()) {
+		release, err := lock.Wait(ctx, Holder{Thread: thread, Root: "p", Depth: depth})
+		if err != nil {
+			t.Fatalf("%s never gets the hold: %v", thread, err)
+		}
+		loans.Go(func() { Lend(ctx, home, thread) })
+		return release
+	}
+	releaseParent := takeAndLend("p", 0)
+	defer takeAndLend("child", 1)()
+	releaseParent()
+	defer takeAndLend("grandchild", 2)()
+	takeAndLend("great-grandchild", 3)()
 }

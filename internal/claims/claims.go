@@ -31,11 +31,24 @@ type Claim struct {
 	Until  time.Time `json:"until"`
 	// Thread is the one in whose turn it was made. The claim ends when that closes.
 	Thread string `json:"thread,omitempty"`
+
+	// elsewhere is set if the board is used in another thread, where the same name is another agent.
+	elsewhere bool
+}
+
+func (c Claim) isOf(name string) bool { return c.Holder == name && !c.elsewhere }
+
+// Owner is the holder, with its thread if that is another.
+func (c Claim) Owner() string {
+	if c.elsewhere {
+		return c.Holder + " of thread " + c.Thread
+	}
+	return c.Holder
 }
 
 func (c Claim) refuse(path string) error {
 	return ErrClaimed.With("%.200q is claimed by %s (%.200q, until %s): work on something else, or ask %[2]s to release it",
-		path, c.Holder, c.Path, c.Until.Local().Format(time.TimeOnly))
+		path, c.Owner(), c.Path, c.Until.Local().Format(time.TimeOnly))
 }
 
 // A List is the claims that stand.
@@ -43,7 +56,7 @@ type List []Claim
 
 // Against returns the claim by another than name that covers a file, or nil.
 func (l List) Against(name, file string) *Claim {
-	if i := slices.IndexFunc(l, func(c Claim) bool { return c.Holder != name && covers(c.Path, file) }); i >= 0 {
+	if i := slices.IndexFunc(l, func(c Claim) bool { return !c.isOf(name) && covers(c.Path, file) }); i >= 0 {
 		return &l[i]
 	}
 	return nil
@@ -64,6 +77,8 @@ type Board struct {
 	Conn    *bus.Conn
 	Threads *threads.Client
 	Root    string
+	// Thread is the one in whose turn the board is used, if any.
+	Thread string
 }
 
 func (b Board) topic() bus.Topic { return bus.Claims(b.Threads.Project().ID, b.Root) }
@@ -80,6 +95,9 @@ func (b Board) load(ctx context.Context) (list List, seq uint64, err error) {
 		return List{}, 0, nil
 	} else if err == nil {
 		err = entry.Decode(&list)
+	}
+	for i, c := range list {
+		list[i].elsewhere = c.Thread != "" && b.Thread != "" && c.Thread != b.Thread
 	}
 	closed := map[string]bool{"": false}
 	return slices.DeleteFunc(list, func(c Claim) bool {
@@ -116,12 +134,12 @@ func (b Board) Take(ctx context.Context, holder, thread string, life time.Durati
 	err = b.change(ctx, func(list List) (List, error) {
 		taken = nil
 		for _, pattern := range slices.Compact(slices.Sorted(slices.Values(patterns))) {
-			if i := slices.IndexFunc(list, func(c Claim) bool { return c.Holder != holder && overlap(c.Path, pattern) }); i >= 0 {
+			if i := slices.IndexFunc(list, func(c Claim) bool { return !c.isOf(holder) && overlap(c.Path, pattern) }); i >= 0 {
 				return nil, list[i].refuse(pattern)
 			}
-			taken = append(taken, Claim{pattern, holder, time.Now().Add(life).UTC().Truncate(time.Millisecond), thread})
+			taken = append(taken, Claim{Path: pattern, Holder: holder, Until: time.Now().Add(life).UTC().Truncate(time.Millisecond), Thread: thread})
 		}
-		list = append(slices.DeleteFunc(list, func(c Claim) bool { return c.Holder == holder && slices.Contains(patterns, c.Path) }), taken...)
+		list = append(slices.DeleteFunc(list, func(c Claim) bool { return c.isOf(holder) && slices.Contains(patterns, c.Path) }), taken...)
 		if len(list) > mostClaims {
 			return nil, bus.ErrInvalid.With("a checkout has at most %d claims: claim folders or globs instead", mostClaims)
 		}
@@ -136,7 +154,7 @@ func (b Board) Release(ctx context.Context, holder string, patterns ...string) (
 	err = b.change(ctx, func(list List) (List, error) {
 		released = List{}
 		list = slices.DeleteFunc(list, func(c Claim) bool {
-			ends := c.Holder == holder && (len(patterns) == 0 || slices.ContainsFunc(patterns, func(p string) bool { return covers(p, c.Path) }))
+			ends := c.isOf(holder) && (len(patterns) == 0 || slices.ContainsFunc(patterns, func(p string) bool { return covers(p, c.Path) }))
 			if ends {
 				released = append(released, c)
 			}

@@ -252,14 +252,19 @@ func (r *runCommand) conclude(ctx context.Context, person *view.Person, last thr
 	r.app.WriteThread(ctx, s.ID)
 	person.Summary(s)
 	if s.Status != threads.Resolved && (s.Reason != threads.ReasonRounds || s.Gated()) && s.Reason != threads.ReasonCancelled {
-		r.screen.Notef("To continue: %s", strings.Join(append([]string{r.resumeLine(s.ID)}, last.Budget.Shortfall()...), " "))
+		limits := last.Budget
+		if !slices.Contains([]threads.Reason{threads.ReasonRounds, threads.ReasonBudget, threads.ReasonNeedsUser}, s.Reason) {
+			// If the turns are used up, what was cut off is a check or the judge, which need none.
+			limits.MaxTurns = 0
+		}
+		r.screen.Notef("To continue: %s", strings.Join(append([]string{r.resumeLine(s.ID)}, limits.Shortfall()...), " "))
 	}
 	details, err := r.app.Details(ctx, last, nil)
 	if err != nil {
 		return err
 	}
 	if len(details.Candidates) > 0 {
-		r.screen.Notef("%s\nTo apply one: %s [AGENT]", view.Candidates(details.Candidates), r.commandLine("thread", "merge", s.ID))
+		r.screen.Notef("Not merged yet:\n%s\nTo apply one: %s [AGENT]", view.Candidates(details.Candidates), r.commandLine("thread", "merge", s.ID))
 	}
 	if r.format() != formatText {
 		turns, err := r.app.Threads.Turns(ctx, last, 0)

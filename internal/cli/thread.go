@@ -105,8 +105,12 @@ func (c *cli) announceThread(ctx context.Context, head threads.Record, asJSON bo
 // mentionServing explains why an open thread may seem to do nothing.
 func (c *cli) mentionServing(head threads.Record) {
 	s := &head.State
-	if s.Status == threads.Open && s.Holder.Worker == "" && slices.ContainsFunc(s.Members, func(m threads.Member) bool { return m.Runner != threads.External }) {
-		c.screen.Notef("Its agents take their turns while `rota up` serves them, or with: %s", c.commandLine("run", "--resume", s.ID))
+	switch resume := c.commandLine("run", "--resume", s.ID); {
+	case s.Status != threads.Open || s.Holder.Worker != "":
+	case slices.ContainsFunc(s.Members, func(m threads.Member) bool { return m.Runner != threads.External }):
+		c.screen.Notef("Its agents take their turns while `rota up` serves them, or with: %s", resume)
+	case len(s.Checks) > 0:
+		c.screen.Notef("Its check runs while `rota up` does, or with: %s", resume)
 	}
 }
 

@@ -15,7 +15,7 @@ type Candidate struct {
 	Branch string   `json:"branch"`
 	Path   string   `json:"path"`
 	Files  []string `json:"files"`
-	// Passed is missing if no check has run on it.
+	// Passed is missing if no check has run on it, or its pass is out of date.
 	Passed *bool `json:"check_passed,omitempty"`
 	Best   bool  `json:"best,omitempty"`
 }

@@ -41,8 +41,10 @@ func (t Tree) Merge(ctx context.Context) error {
 		return err
 	}
 	// Half a merge would be worse than a late stop.
-	_, err = x.git(context.WithoutCancel(ctx), "read-tree", "-m", "-u", own, merged)
-	return err
+	if _, err = x.git(context.WithoutCancel(ctx), "read-tree", "-m", "-u", own, merged); err != nil {
+		return fmt.Errorf("the work cannot be applied, and stays on the branch %s. A file may have changed just now, or be marked assume-unchanged or skip-worktree: %w", t.Branch(), err)
+	}
+	return nil
 }
 
 func (t Tree) mergeTrees(ctx context.Context, trees ...string) (string, error) {

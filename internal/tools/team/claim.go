@@ -42,7 +42,7 @@ func ClaimFiles(board claims.Board, name, thread string) tool.Tool {
 		}
 		var b strings.Builder
 		for _, c := range list {
-			fmt.Fprintf(&b, "%s holds %q for %s.\n", c.Holder, c.Path, time.Until(c.Until).Round(time.Second))
+			fmt.Fprintf(&b, "%s holds %q for %s.\n", c.Owner(), c.Path, time.Until(c.Until).Round(time.Second))
 		}
 		return b.String(), nil
 	})

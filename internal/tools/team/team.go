@@ -26,6 +26,8 @@ type Speaker struct {
 	Plan func(ctx context.Context, spec threads.Spec, agents, to []string) (threads.Spec, error)
 	// Waiting, if set, is called while it waits for another thread, and what it returns after.
 	Waiting func() (done func())
+	// Changed is called with the id of each thread that it has changed.
+	Changed func(ctx context.Context, thread string)
 	// Render makes turns safe for an agent to read.
 	Render func(*threads.State, threads.Speaker, []threads.Turn) string
 }
@@ -136,6 +138,7 @@ func (s Speaker) post(ctx context.Context, args postArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	s.Changed(ctx, head.State.ID)
 	return "Posted. " + standing(&posted.State) + ".", nil
 }
 
@@ -156,6 +159,7 @@ func (s Speaker) create(ctx context.Context, args createArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	s.Changed(ctx, head.State.ID)
 	if len(spec.Agents) > 0 {
 		return standing(&head.State) + ". Its agents answer only while the user runs `rota up`.", nil
 	}
@@ -209,6 +213,7 @@ func (s Speaker) resolve(ctx context.Context, args resolveArgs) (string, error) 
 	if err != nil {
 		return "", err
 	}
+	s.Changed(ctx, head.State.ID)
 	if head.State.Status == threads.Open && head.State.Gated() {
 		return "When you have replied, the thread is resolved only if its check passes and its verdicts approve.", nil
 	}
