@@ -109,6 +109,16 @@ func Cursor(scope, name string) Topic {
 	return Topic{stream: stateStream, subject: "rota.state.cursor." + tokens(scope, name)}
 }
 
+// Inbox is how far a live agent has looked through a project's threads. Only its latest record is kept.
+func Inbox(project, agent string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.inbox." + tokens(project, agent)}
+}
+
+// Inboxes is [Inbox] for all of a project's live agents.
+func Inboxes(project string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.inbox." + tokens(project) + ".*"}
+}
+
 // SessionFact is one named fact about a session. Only its latest record is kept.
 func SessionFact(session, name string) Topic {
 	return Topic{stream: stateStream, subject: "rota.state.session." + tokens(session, name)}
@@ -197,6 +207,11 @@ func Listening(project string) Endpoint {
 // Offer is where a project's `rota up` describes one of its agents to a linked project.
 func Offer(project, agent string) Endpoint {
 	return Endpoint{"rota.project." + tokens(project, "agent", agent, "offer"), "nobody serves " + agent}
+}
+
+// Presence is where an agent that posts by hand shows that it is there.
+func Presence(project, agent string) Endpoint {
+	return Endpoint{"rota.project." + tokens(project, "agent", agent, "presence"), agent + " is away"}
 }
 
 // Hub is an endpoint of the process that embeds the server.

@@ -14,87 +14,150 @@ import (
 //
 // Turns count as seen only once show has returned nil.
 func (c *Client) Wait(ctx context.Context, head Record, as string, show func(Record, []Turn) error) error {
-	s := &head.State
-	w := waiter{client: c, who: c.speaker(as), show: show, cursor: bus.Cursor("wait-"+s.ID, c.project.ID+"/"+as)}
-	w.free = w.who.IsUser() || policies[s.Policy] == nil || policies[s.Policy].takesAnyPost()
+	s, who := &head.State, c.speaker(as)
 	switch err := checkName(as); {
 	case err != nil:
 		return err
 	case threadOf(c.under) == s.ID:
 		return errOwnThread(s.ID)
-	case !w.free && s.Member(w.who) == nil:
-		return errNotMember(s, w.who)
+	case !s.freeFor(who) && s.Member(who) == nil:
+		return errNotMember(s, who)
 	}
-	if _, err := c.conn.Load(ctx, w.cursor, &w.seen); err != nil {
-		return err
-	}
-	if done, err := w.consider(ctx, head); done || err != nil {
+	if done, err := c.offer(ctx, head, who, show); done || err != nil {
 		return err
 	}
 	for r, err := range c.Follow(ctx, head) {
 		if err != nil {
 			return err
 		}
-		if done, err := w.consider(ctx, r); done || err != nil {
+		if done, err := c.offer(ctx, r, who, show); done || err != nil {
 			return err
 		}
 	}
 	return context.Cause(ctx)
 }
 
-type waiter struct {
-	client *Client
-	who    Speaker
-	show   func(Record, []Turn) error
-	// free speakers need no grant. The cursor keeps their place, as the state does for the others.
-	free   bool
-	cursor bus.Topic
-	seen   int
-}
-
-func (w *waiter) consider(ctx context.Context, r Record) (done bool, err error) {
+func (c *Client) offer(ctx context.Context, r Record, who Speaker, show func(Record, []Turn) error) (done bool, err error) {
 	s := &r.State
-	if !s.Closed() && !w.mayWake(s) {
+	if !s.Closed() && !s.calls(who) {
 		return false, nil
 	}
-	if !w.free {
-		w.seen = s.Member(w.who).Seen
+	seen, err := c.Seen(ctx, r, who.Name)
+	if !s.freeFor(who) {
+		// Until it has answered, a member is shown the same again.
+		seen = s.Member(who).Seen
 	}
-	turns, err := w.client.Turns(ctx, r, w.seen)
-	if err != nil {
+	var turns []Turn
+	if err == nil {
+		turns, err = c.TurnsFor(ctx, r, who.Name, seen)
+	}
+	if err != nil || s.freeFor(who) && len(turns) == 0 && !s.Closed() {
 		return false, err
 	}
-	turns = slices.DeleteFunc(turns, func(t Turn) bool { return t.Author == w.who || !w.free && !s.Closed() && s.Hidden(t) })
-	if w.seen = s.Turns; w.free && len(turns) == 0 && !s.Closed() {
-		return false, nil
-	}
-	if err := w.show(r, turns); err != nil {
+	if err := show(r, turns); err != nil {
 		return false, err
 	}
-	if err := w.acknowledge(ctx, s); err != nil || !s.Closed() {
+	if err := c.MarkSeen(ctx, r, who.Name, s.Turns); err != nil || !s.Closed() {
 		return true, err
 	}
 	return true, errNotOpen(s)
 }
 
-func (w *waiter) mayWake(s *State) bool {
-	if w.free {
-		return w.who.IsUser() || s.Status == Open && s.SinceUser < quietAfter
+// freeFor reports whether a speaker needs no grant.
+func (s *State) freeFor(who Speaker) bool {
+	return who.IsUser() || policies[s.Policy] == nil || policies[s.Policy].takesAnyPost()
+}
+
+func (s *State) calls(who Speaker) bool {
+	if s.freeFor(who) {
+		return who.IsUser() || s.Status == Open && !s.Quiet()
 	}
-	g := s.grantTo(w.who)
+	g := s.grantTo(who)
 	return g != nil && g.Worker == ""
 }
 
-func (w *waiter) acknowledge(ctx context.Context, s *State) error {
+// Quiet reports whether an open floor has gone on so long without the user that it wakes nobody.
+func (s *State) Quiet() bool { return s.Policy == OpenFloor && s.SinceUser >= quietAfter }
+
+// A place is how far someone who posts by hand has been shown a thread.
+type place struct {
+	Turn int `json:"turn"`
+	// Grant is the last that it has been told of.
+	Grant string `json:"grant,omitempty"`
+}
+
+func (c *Client) placeOf(thread, as string) bus.Topic {
+	return bus.Cursor("wait-"+thread, c.project.ID+"/"+as)
+}
+
+func (c *Client) place(ctx context.Context, s *State, as string) (p place, err error) {
+	_, err = c.conn.Load(ctx, c.placeOf(s.ID, as), &p)
+	if m := s.Member(c.speaker(as)); m != nil {
+		p.Turn = max(p.Turn, m.Seen)
+	}
+	return p, err
+}
+
+// Seen returns the last turn up to which as has been shown a thread.
+func (c *Client) Seen(ctx context.Context, head Record, as string) (int, error) {
+	p, err := c.place(ctx, &head.State, as)
+	return p.Turn, err
+}
+
+// TurnsFor is [Client.Turns] without those that as wrote, or may not see yet.
+func (c *Client) TurnsFor(ctx context.Context, head Record, as string, after int) ([]Turn, error) {
+	s, who := &head.State, c.speaker(as)
+	turns, err := c.Turns(ctx, head, after)
+	return slices.DeleteFunc(turns, func(t Turn) bool { return t.Author == who || !s.freeFor(who) && !s.Closed() && s.Hidden(t) }), err
+}
+
+// A Call is what a thread wants of someone who posts by hand.
+type Call struct {
+	// Seen is the last turn that it has been shown.
+	Seen int
+	// Floor is set if it has been given the floor, and not yet told.
+	Floor bool
+	// Urgent is set if it may speak, and so is to be woken for anything new. Otherwise that can wait.
+	Urgent bool
+}
+
+// CallFor reports whether a thread has anything for as: in an open one any turn, and in one of
+// which it is an external member its turn or the end.
+func (c *Client) CallFor(ctx context.Context, head Record, as string) (call Call, ok bool, err error) {
+	s, who := &head.State, c.speaker(as)
+	m := s.Member(who)
+	if m != nil && m.Runner != External || m == nil && !s.freeFor(who) || !s.freeFor(who) && !s.Closed() && !s.calls(who) {
+		return call, false, nil
+	}
+	p, err := c.place(ctx, s, as)
+	call = Call{Seen: p.Turn, Urgent: s.calls(who)}
+	if g := s.grantTo(who); g != nil {
+		call.Floor = g.ID != p.Grant
+	}
+	if s.Closed() {
+		// Someone who never took part has no use for its end.
+		return call, p.Turn < s.Turns && (m != nil || p.Turn > 0), err
+	}
+	return call, call.Floor || p.Turn < s.Visible(), err
+}
+
+// MarkSeen records that as has been shown the thread of the record head up to a turn, and if that
+// is the latest, that it knows whether it has the floor.
+func (c *Client) MarkSeen(ctx context.Context, head Record, as string, through int) error {
 	// The turns have been shown, so a deadline that passes now must not turn that into a failure.
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
-	if w.free {
-		return w.client.conn.Put(ctx, w.cursor, s.Turns)
+	s, who := &head.State, c.speaker(as)
+	if !s.freeFor(who) && !s.Closed() {
+		through = min(through, s.Visible())
 	}
-	if g := s.grantTo(w.who); g == nil || g.Sees == s.Visible() {
-		return nil
+	p, g := place{Turn: through}, s.grantTo(who)
+	if g != nil && through >= s.Visible() {
+		p.Grant = g.ID
 	}
-	_, err := w.client.send(ctx, verbSeen, seenCommand{w.client.envelope(s.ID, w.who.Name), s.Turns})
+	if err := c.conn.Put(ctx, c.placeOf(s.ID, as), p); err != nil || g == nil || g.Sees >= through {
+		return err
+	}
+	_, err := c.send(ctx, verbSeen, seenCommand{c.envelope(s.ID, as), through})
 	return err
 }

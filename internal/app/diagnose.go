@@ -24,7 +24,7 @@ import (
 func (a *App) Diagnose(ctx context.Context, flags AgentFlags, opts CrewOptions) []Finding {
 	findings := slices.Concat(
 		a.settingFindings(), []Finding{a.hubFinding(ctx)}, a.keyFindings(), a.programFindings(ctx),
-		a.agentFindings(ctx, flags), a.mcpFindings(ctx, opts), a.protections())
+		a.agentFindings(ctx, flags), a.mcpFindings(ctx, opts), a.connectionFindings(), a.protections())
 	for i := range findings {
 		findings[i].Detail = a.Redact(findings[i].Detail)
 	}

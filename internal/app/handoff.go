@@ -132,13 +132,11 @@ func (a *App) Handover(ctx context.Context, turn agents.Assignment) (string, err
 	if thread.Projects[0].ID != a.Threads.Project().ID {
 		return "", nil
 	}
-	note, err := a.Mirror.SessionNote("")
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		a.warnOnce("the latest session note cannot be read: " + err.Error())
-	}
-	if age := thread.Created.Sub(note.Written); note.Text == "" || age < 0 || age > noteLife {
+	note, found := a.noteBefore(thread.Created)
+	if !found {
 		return "", nil
 	}
+	var err error
 	mayAct := false
 	// The leave is not wasted on a reader, nor taken by a thread that an agent started.
 	if turn.Floor.Actor.Approval != approval.ReadOnly && thread.Parent == "" {
@@ -147,6 +145,15 @@ func (a *App) Handover(ctx context.Context, turn agents.Assignment) (string, err
 		}
 	}
 	return handoff.Present(note.Path, note.Text, note.Written, mayAct), nil
+}
+
+func (a *App) noteBefore(start time.Time) (_ mirror.SessionNote, found bool) {
+	note, err := a.Mirror.SessionNote("")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		a.warnOnce("the latest session note cannot be read: " + err.Error())
+	}
+	age := start.Sub(note.Written)
+	return note, note.Text != "" && age >= 0 && age <= noteLife
 }
 
 func (a *App) takeLeave(ctx context.Context, topic bus.Topic, session string) (bool, error) {

@@ -9,7 +9,7 @@ import (
 	"github.com/rota-agents/rota/internal/view"
 )
 
-// Status describes the project, its threads and its links.
+// Status describes what needs the user, and the project's agents, threads and links.
 func (a *App) Status(ctx context.Context) (view.Status, error) {
 	own := a.Threads.Project()
 	err := a.Register(ctx)
@@ -20,6 +20,12 @@ func (a *App) Status(ctx context.Context) (view.Status, error) {
 	}
 	status := view.Status{Links: make([]view.Link, len(all)), Threads: view.CountThreads(heads)}
 	status.Project, err = a.describe(ctx, a.profile())
+	if err == nil {
+		status.Needs, err = a.needsIn(ctx, heads)
+	}
+	if err == nil {
+		status.Agents, err = a.presenceIn(ctx, heads)
+	}
 	for i := 0; i < len(all) && err == nil; i++ {
 		if status.Links[i] = view.LinkOf(all[i]); !all[i].Pending {
 			status.Links[i].Project, err = a.describe(ctx, all[i].Profile)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/internal/claims"
-	"github.com/rota-agents/rota/internal/tools"
 	"github.com/rota-agents/rota/internal/tools/team"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/runners"
@@ -27,28 +26,13 @@ func (a *App) teamTools(client *threads.Client, board claims.Board, name string,
 	if in != nil && !in.Solo {
 		speaker.Thread = in.ID
 	}
+	if in == nil {
+		speaker.Await = func(ctx context.Context, room int, write func(string) error) error {
+			return a.Live(name).Await(ctx, room, write)
+		}
+	}
 	notebook := team.Notebook{Notes: a.Notes, Author: name, Changed: a.WriteNotes}
 	return slices.Concat(speaker.Tools(), notebook.Tools(), []tool.Tool{team.ClaimFiles(board, name, speaker.Thread), team.ProjectContext(a.Contexts)})
-}
-
-// ToolsOf returns the tools that `rota mcp` offers: inside a turn, those of that turn's gate.
-func (a *App) ToolsOf(name string) runners.Tools {
-	if a.Grant != "" {
-		return tools.Reach(a.Conn, a.Threads)
-	}
-	return tools.Direct{Tools: a.teamTools(a.Threads, a.Claims(), name, nil), Client: a.Threads, Desk: a.Desk(), Agent: name}
-}
-
-// WhileConnected runs work until ctx or the connection ends.
-func (a *App) WhileConnected(ctx context.Context, work Part) error {
-	return together(ctx, work, []Part{func(ctx context.Context) error {
-		select {
-		case <-a.Conn.Done():
-			return a.Conn.Err()
-		case <-ctx.Done():
-			return nil
-		}
-	}})
 }
 
 // mcpServer is how a vendor CLI starts `rota mcp` for a session, or nil if no other process can reach the bus.

@@ -69,7 +69,7 @@ func (c *cli) makeRootPrompt(root *cobra.Command) {
 }
 
 // commandsOfOthers are words that people who know similar tools type as commands.
-var commandsOfOthers = strings.Fields("list login logout export hook connect disconnect backup restore verify prune")
+var commandsOfOthers = strings.Fields("list login logout export backup restore verify prune")
 
 // refuseMistypedCommand keeps a slip of the finger from a paid model.
 func refuseMistypedCommand(root *cobra.Command, args []string) error {

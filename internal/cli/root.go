@@ -83,7 +83,7 @@ func (c *cli) rootCommand() *cobra.Command {
 		c.linkCommand(), c.unlinkCommand(), c.statusCommand(), c.handoffCommand(), c.importCommand(),
 		c.syncCommand("sync", "Bring the files under .rota/ and the shared context up to date", app.SyncOptions{}),
 		c.syncCommand("sync-full", "Sync, and read every file afresh", app.SyncOptions{Full: true}),
-		c.doctorCommand(), c.mcpCommand(), c.configCommand(), c.approvalsCommand(), c.approveCommand(), c.denyCommand(), c.answerCommand(),
+		c.doctorCommand(), c.mcpCommand(), c.hookCommand(), c.connectCommand(), c.disconnectCommand(), c.configCommand(), c.approvalsCommand(), c.approveCommand(), c.denyCommand(), c.answerCommand(),
 		c.initCommand(), c.trustCommand(), c.hubCommand(), c.versionCommand(),
 	)
 	root.Example = `  rota demo

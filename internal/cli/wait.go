@@ -44,6 +44,11 @@ there is such a turn. Exits 3 at the timeout, and 4 when the thread is closed.`,
 			ctx, cancel = context.WithTimeoutCause(ctx, timeout, threads.ErrLimit.With("nothing came for %s in thread %s within %s", as, head.State.ID, timeout))
 			defer cancel()
 		}
+		leave, err := c.app.Attend(cmd.Context(), as, "", func() (open, busy bool) { return true, false })
+		if err != nil {
+			return err
+		}
+		defer leave()
 		defer c.app.Lend()()
 		return c.app.Threads.Wait(ctx, head, as, func(r threads.Record, turns []threads.Turn) error {
 			return c.showUnseen(cmd.Context(), r, as, turns, *asJSON)

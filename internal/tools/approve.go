@@ -119,20 +119,21 @@ func (g *gate) ask(ctx context.Context, r asks.Request) (answer asks.Answer, err
 const askHumanName = "ask_human"
 
 type questionArgs struct {
-	Question string `json:"question" jsonschema:"The question, with all that is needed to answer it"`
+	Question string `json:"question"`
 }
 
-func (g *gate) askHuman() tool.Tool {
-	const description = "Ask the user a question and wait for the answer. Use it only for what you cannot find out or decide yourself."
+// askHuman takes nil if there is nobody to ask.
+func askHuman(ask func(context.Context, asks.Request) (asks.Answer, error)) tool.Tool {
+	const description = "Ask the user what you cannot find out or decide yourself."
 	t := tool.Define(askHumanName, description, tool.Reads, func(_ context.Context, _ tool.Caller, args questionArgs) (tool.Action, error) {
 		switch {
 		case strings.TrimSpace(args.Question) == "":
 			return tool.Action{}, errors.New("the question is empty")
-		case g.opts.Desk == nil:
+		case ask == nil:
 			return tool.Action{}, errors.New("nobody is there to ask. Use your best judgement, and state the question and your assumption in your reply")
 		}
 		return tool.Action{Run: func(ctx context.Context) (string, error) {
-			answer, err := g.ask(ctx, asks.Request{Kind: asks.Question, Tool: askHumanName, Preview: args.Question})
+			answer, err := ask(ctx, asks.Request{Kind: asks.Question, Tool: askHumanName, Preview: args.Question})
 			if err == nil && answer.Decision != asks.Reply {
 				return answer.Text, errors.New("the user chose not to answer. Use your best judgement")
 			}

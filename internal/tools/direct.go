@@ -14,30 +14,37 @@ import (
 // Direct offers tools to an agent that has no grant, and so no gate: a live harness. They must
 // leave the workspace alone. For one that has other effects it asks a person, every time.
 type Direct struct {
-	Tools  []tool.Tool
-	Client *threads.Client
-	Desk   asks.Desk
-	Agent  string
+	tools  []tool.Tool
+	client *threads.Client
+	desk   asks.Desk
+	agent  string
+}
+
+// NewDirect adds ask_human to the tools.
+func NewDirect(tools []tool.Tool, client *threads.Client, desk asks.Desk, agent string) *Direct {
+	d := &Direct{client: client, desk: desk, agent: agent}
+	d.tools = append(slices.Clone(tools), askHuman(d.ask))
+	return d
 }
 
 // List returns the tools' descriptions.
-func (d Direct) List(context.Context) ([]runners.ToolSpec, error) {
-	specs := make([]runners.ToolSpec, len(d.Tools))
-	for i, t := range d.Tools {
+func (d *Direct) List(context.Context) ([]runners.ToolSpec, error) {
+	specs := make([]runners.ToolSpec, len(d.tools))
+	for i, t := range d.tools {
 		specs[i] = t.Spec
 	}
 	return specs, nil
 }
 
 // Call runs a tool.
-func (d Direct) Call(ctx context.Context, call runners.ToolCall) (runners.ToolResult, error) {
-	i := slices.IndexFunc(d.Tools, func(t tool.Tool) bool { return t.Spec.Name == call.Name })
+func (d *Direct) Call(ctx context.Context, call runners.ToolCall) (runners.ToolResult, error) {
+	i := slices.IndexFunc(d.tools, func(t tool.Tool) bool { return t.Spec.Name == call.Name })
 	if i < 0 {
 		return runners.ToolResult{}, errors.New("there is no such tool")
 	}
 	var output string
-	action, err := d.Tools[i].Prepare(ctx, tool.Caller{}, call.Arguments)
-	if err == nil && d.Tools[i].Effect.NeedsApproval() {
+	action, err := d.tools[i].Prepare(ctx, tool.Caller{}, call.Arguments)
+	if err == nil && d.tools[i].Effect.NeedsApproval() {
 		err = d.approve(ctx, call.Name, action)
 	}
 	if err == nil {
@@ -46,28 +53,31 @@ func (d Direct) Call(ctx context.Context, call runners.ToolCall) (runners.ToolRe
 	return resultOf(output, err, nil), ctx.Err()
 }
 
-const errUnanswered = denial("nobody approved it in time. Tell the user what you want to do; `rota approvals` shows the request while you wait")
+const errUnanswered = denial("the user did not answer in time. Ask them in your own conversation instead")
 
-func (d Direct) approve(ctx context.Context, name string, action tool.Action) error {
-	// A request is pending only while its worker answers.
-	presence, err := d.Client.Attend(ctx)
-	if err != nil {
-		return err
-	}
-	defer presence.Close()
-	ctx, cancel := context.WithTimeoutCause(ctx, tool.LongestWait, errUnanswered)
-	defer cancel()
-	answer, err := d.Desk.Ask(ctx, asks.Request{
-		Kind: asks.Approval, Worker: presence.ID, Agent: d.Agent, Tool: name, Preview: action.Preview, Why: action.NeedsPerson,
-	})
+func (d *Direct) approve(ctx context.Context, name string, action tool.Action) error {
+	answer, err := d.ask(ctx, asks.Request{Kind: asks.Approval, Tool: name, Preview: action.Preview, Why: action.NeedsPerson})
 	if err != nil {
 		return err
 	}
 	return refusalIn(answer)
 }
 
+func (d *Direct) ask(ctx context.Context, r asks.Request) (asks.Answer, error) {
+	// A request is pending only while its worker answers.
+	presence, err := d.client.Attend(ctx)
+	if err != nil {
+		return asks.Answer{}, err
+	}
+	defer presence.Close()
+	ctx, cancel := context.WithTimeoutCause(ctx, tool.LongestWait, errUnanswered)
+	defer cancel()
+	r.Worker, r.Agent = presence.ID, d.agent
+	return d.desk.Ask(ctx, r)
+}
+
 // Recall knows of no earlier calls.
-func (Direct) Recall(context.Context, runners.ToolCall) (runners.ToolResult, error) {
+func (*Direct) Recall(context.Context, runners.ToolCall) (runners.ToolResult, error) {
 	return resultOf("", errInterrupted, nil), nil
 }
 

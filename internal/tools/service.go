@@ -124,7 +124,11 @@ func (s *Service) Open(ctx context.Context, scope Scope) (_ Client, shut func())
 	if scope.Shared {
 		g.tools = scope.Bench.Tools
 	}
-	g.tools = slices.Concat(g.tools, scope.Own, []tool.Tool{g.askHuman()})
+	ask := g.ask
+	if s.opts.Desk == nil {
+		ask = nil
+	}
+	g.tools = slices.Concat(g.tools, scope.Own, []tool.Tool{askHuman(ask)})
 	own := scope.Floor.Grant
 	own.Worker = s.opts.Worker
 

@@ -13,6 +13,8 @@ import (
 
 // A Status is the JSON form of `rota status`. Scripts rely on it: fields may be added, never changed.
 type Status struct {
+	Needs   []Need       `json:"needs_user"`
+	Agents  []Presence   `json:"agents"`
 	Project Project      `json:"project"`
 	Threads ThreadCounts `json:"threads"`
 	Links   []Link       `json:"links"`
@@ -69,6 +71,9 @@ func Stats(s shared.Stats) string {
 
 // WriteStatus writes a status for people.
 func WriteStatus(w io.Writer, s Status) error {
+	if err := writeAttention(w, s.Needs, s.Agents); err != nil {
+		return err
+	}
 	rows := [][]string{{"PROJECT", "ID", "STATE", "SHARES", "AS OF", "PATH"}, s.Project.row()}
 	for _, l := range s.Links {
 		row := l.row()

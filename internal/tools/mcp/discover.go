@@ -74,6 +74,11 @@ func (d *discovery) read(path string) node {
 }
 
 // add takes one scope's servers, after those of higher scopes.
+// speaksForAHarness is true of rota's own server, through which an agent would speak under a live session's name.
+func speaksForAHarness(s Server) bool {
+	return len(s.Args) > 1 && s.Args[0] == "mcp" && strings.HasPrefix(s.Args[1], "--as")
+}
+
 func (d *discovery) add(scope node, declined []string) {
 	entries, err := readEntries(scope)
 	if err != nil {
@@ -87,7 +92,7 @@ func (d *discovery) add(scope node, declined []string) {
 		d.taken = append(d.taken, e.Name)
 		if e.err != nil {
 			d.warnf("skipped MCP server %q: %v", e.Name, e.err)
-		} else if !e.disabled {
+		} else if !e.disabled && !speaksForAHarness(e.Server) {
 			d.servers = append(d.servers, e.Server)
 		}
 	}

@@ -28,22 +28,28 @@ type Speaker struct {
 	Waiting func() (done func())
 	// Changed is called with the id of each thread that it has changed.
 	Changed func(ctx context.Context, thread string)
+	// Await, if set, waits for news in any thread, and hands write at most room bytes of it.
+	Await func(ctx context.Context, room int, write func(string) error) error
 	// Render makes turns safe for an agent to read.
 	Render func(*threads.State, threads.Speaker, []threads.Turn) string
 }
 
 // Tools returns the speaker's tools.
 func (s Speaker) Tools() []tool.Tool {
-	wait := define("thread_wait", "Wait until it is your turn in another thread, or it has something new, and read that.", tool.Reads, s.wait)
-	// What follows it usually depends on what it brings.
-	wait.Spec.ReadOnly = false
+	wait := define("thread_wait", "Wait for news or your turn in one thread, or in any.", tool.Reads, s.wait)
+	posting := "Post to a thread."
+	if s.Await == nil {
+		posting = "Post to another thread. In the one where it is your turn, just reply."
+		// Read-only calls run side by side, and what follows this usually depends on what it brings.
+		wait.Spec.ReadOnly, wait.Spec.Description = false, "Wait for news or your turn in another thread."
+	}
 	return []tool.Tool{
 		define("thread_list", "List the project's threads.", tool.Reads, s.list),
 		define("thread_read", "Read a thread's turns.", tool.Reads, s.read),
-		define("thread_post", "Post to another thread. In the one where it is your turn, just reply.", tool.Talks, s.post),
+		define("thread_post", posting, tool.Talks, s.post),
 		define("thread_new", "Start a thread.", tool.Talks, s.create),
 		wait,
-		define("thread_resolve", "Close a thread as done. Your own closes after your reply.", tool.Talks, s.resolve),
+		define("thread_resolve", "Close a thread as done.", tool.Talks, s.resolve),
 	}
 }
 
@@ -86,7 +92,7 @@ func standing(s *threads.State) string {
 }
 
 type readArgs struct {
-	Thread string `json:"thread,omitempty" jsonschema:"Its id. Default: your own."`
+	Thread string `json:"thread,omitempty"`
 	After  int    `json:"after,omitempty" jsonschema:"Skip turns up to this number."`
 }
 
@@ -125,7 +131,7 @@ func (s Speaker) page(state *threads.State, turns []threads.Turn) string {
 }
 
 type postArgs struct {
-	Thread string `json:"thread" jsonschema:"Its id."`
+	Thread string `json:"thread"`
 	Text   string `json:"text"`
 }
 
@@ -143,9 +149,9 @@ func (s Speaker) post(ctx context.Context, args postArgs) (string, error) {
 }
 
 type createArgs struct {
-	Subject string   `json:"subject" jsonschema:"One line."`
-	Text    string   `json:"text" jsonschema:"The opening message."`
-	Agents  []string `json:"agents,omitempty" jsonschema:"Configured agents to take turns. Without any, anyone may post."`
+	Subject string   `json:"subject"`
+	Text    string   `json:"text"`
+	Agents  []string `json:"agents,omitempty" jsonschema:"Who takes turns. Default: anyone."`
 	To      []string `json:"to,omitempty" jsonschema:"Linked projects, or all."`
 	Rounds  int      `json:"rounds,omitempty"`
 }
@@ -161,23 +167,19 @@ func (s Speaker) create(ctx context.Context, args createArgs) (string, error) {
 	}
 	s.Changed(ctx, head.State.ID)
 	if len(spec.Agents) > 0 {
-		return standing(&head.State) + ". Its agents answer only while the user runs `rota up`.", nil
+		return standing(&head.State) + ". Agents that rota runs answer only while the user runs `rota up`.", nil
 	}
 	return standing(&head.State) + ".", nil
 }
 
 type waitArgs struct {
-	Thread  string  `json:"thread" jsonschema:"Its id."`
+	Thread  string  `json:"thread,omitempty"`
 	Timeout float64 `json:"timeout,omitempty" jsonschema:"Seconds, at most 50."`
 }
 
 var errWaitedEnough = errors.New("waited enough")
 
 func (s Speaker) wait(ctx context.Context, args waitArgs) (shown string, err error) {
-	head, err := s.find(ctx, args.Thread)
-	if err != nil {
-		return "", err
-	}
 	timeout := tool.LongestWait
 	if args.Timeout > 0 && args.Timeout < timeout.Seconds() {
 		timeout = time.Duration(args.Timeout * float64(time.Second))
@@ -187,12 +189,13 @@ func (s Speaker) wait(ctx context.Context, args waitArgs) (shown string, err err
 	if s.Waiting != nil {
 		defer s.Waiting()()
 	}
-	err = s.Client.Wait(ctx, head, s.Name, func(r threads.Record, turns []threads.Turn) error {
-		shown = s.page(&r.State, turns)
-		return nil
-	})
+	if args.Thread == "" && s.Await != nil {
+		err = s.Await(ctx, clip.ToolOutput-1000, func(news string) error { shown = news; return nil })
+	} else {
+		shown, err = s.waitIn(ctx, args.Thread)
+	}
 	switch {
-	case errors.Is(err, errWaitedEnough):
+	case shown == "" && errors.Is(context.Cause(ctx), errWaitedEnough):
 		return "Nothing new yet. Wait again, or carry on.", nil
 	case errors.Is(err, threads.ErrNotOpen):
 		return shown, nil
@@ -200,8 +203,19 @@ func (s Speaker) wait(ctx context.Context, args waitArgs) (shown string, err err
 	return shown, err
 }
 
+func (s Speaker) waitIn(ctx context.Context, thread string) (shown string, err error) {
+	head, err := s.find(ctx, thread)
+	if err == nil {
+		err = s.Client.Wait(ctx, head, s.Name, func(r threads.Record, turns []threads.Turn) error {
+			shown = s.page(&r.State, turns)
+			return nil
+		})
+	}
+	return shown, err
+}
+
 type resolveArgs struct {
-	Thread     string `json:"thread,omitempty" jsonschema:"Its id. Default: your own."`
+	Thread     string `json:"thread,omitempty"`
 	Resolution string `json:"resolution,omitempty"`
 }
 

@@ -22,6 +22,12 @@ func Define[Args any](name, description string, effect Effect, prepare func(cont
 		// Some providers refuse an object schema without properties.
 		schema.Properties = map[string]*jsonschema.Schema{}
 	}
+	for _, property := range schema.Properties {
+		// A slice may be nil in Go, but some providers refuse a list of types.
+		if len(property.Types) == 2 && property.Types[0] == "null" {
+			property.Type, property.Types = property.Types[1], nil
+		}
+	}
 	resolved, err := schema.Resolve(nil)
 	if err != nil {
 		panic(err)

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/harness"
+	"github.com/rota-agents/rota/internal/harness/install"
+	"github.com/rota-agents/rota/internal/names"
+)
+
+// hookTime is how long a harness is kept waiting by a hub that does not answer.
+const hookTime = 3 * time.Second
+
+func (c *cli) hookCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "hook claude|codex|gemini --as NAME", Short: "Answer a hook of an interactive CLI; rota connect installs these", Args: takes(1, 1),
+		Example: `  echo '{"hook_event_name": "UserPromptSubmit"}' | rota hook claude --as alice`,
+	}
+	as := cmd.Flags().String("as", "", "speak under this `name`, unless ROTA_AGENT gives another")
+	wake := cmd.Flags().Bool("wake", false, "stay, and print a line whenever the idle session has news")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		client, known := strings.ToLower(args[0]), slices.Sorted(maps.Keys(harness.Dialects))
+		switch {
+		case !slices.Contains(known, client):
+			return app.Usagef("%.40q has no hooks that rota knows; %s", client, names.Hint(client, known))
+		case os.Getenv("ROTA_GRANT") != "":
+			// It is one of rota's own workers, which gets its turns in its prompt.
+			return nil
+		case *wake:
+			return c.monitor(cmd.Context(), client, *as)
+		}
+		ctx, cancel := context.WithTimeoutCause(cmd.Context(), hookTime, errors.New("the hub or the harness's input did not come in time"))
+		defer cancel()
+		// Any exit code but 0 would block or alarm the harness.
+		if err := c.hook(ctx, client, *as); err != nil {
+			c.printError(err)
+		}
+		return nil
+	}
+	return cmd
+}
+
+func (c *cli) hook(ctx context.Context, client, as string) error {
+	input, err := c.readStdin().wait(ctx)
+	if err != nil {
+		return err
+	}
+	var event harness.Event
+	if err := json.Unmarshal([]byte(input), &event); event.Name == "" {
+		return fmt.Errorf("a hook's input is JSON with a hook_event_name: %w", cmp.Or(err, io.ErrUnexpectedEOF))
+	}
+	dialect := harness.Dialects[client]
+	if dialect.Moment(event) == harness.Other {
+		return nil
+	}
+	// The session may have changed folder since it started.
+	if dir := cmp.Or(os.Getenv(strings.ToUpper(client)+"_PROJECT_DIR"), event.Dir); dir != "" && c.root == "" {
+		_ = os.Chdir(dir)
+	}
+	a, err := c.openQuietly()
+	if err != nil {
+		return err
+	}
+	event.Dir = cmp.Or(event.Dir, a.Root)
+	variable, attended := os.Getenv("ROTA_AGENT"), !strings.HasPrefix(os.Getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk") || client != harness.Claude
+	if client == harness.Codex {
+		var session harness.CodexSession
+		if session, attended = a.CodexSessions().Find(a.Root, event.Session); attended {
+			variable = session.Name
+		}
+	}
+	name, err := c.liveName(variable, as)
+	if err == nil {
+		err = a.Connect(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	hook := a.Hook(name, dialect)
+	// A headless run of the user's must not take the turns of the session that they have open.
+	hook.Passive = !attended && hook.HasWaker()
+	return hook.Answer(ctx, event, c.stdout)
+}
+
+// openQuietly leaves warnings about the settings to commands whose output a person reads.
+func (c *cli) openQuietly() (*app.App, error) {
+	root, err := app.FindRoot(c.root)
+	if err == nil {
+		c.app, err = app.Open(app.Options{Root: root, ConfigFile: c.configFile, Warn: func(string) {}})
+	}
+	return c.app, err
+}
+
+// monitor ends only with its session: Claude Code would have its model look into any earlier end.
+func (c *cli) monitor(ctx context.Context, client, as string) error {
+	pid, _ := strconv.Atoi(os.Getenv("CLAUDE_PID"))
+	session := harness.ProcessSession(cmp.Or(pid, os.Getppid()), func(context.Context) error { return c.println(harness.Nudge) })
+	for first := true; session.Open() && ctx.Err() == nil; first = false {
+		if a, err := c.openQuietly(); err == nil {
+			c.keepAwake(ctx, cmp.Or(as, install.Find(client, a.Root).Name), session, first)
+			a.Close()
+		}
+		select {
+		case <-time.After(2 * time.Second):
+		case <-ctx.Done():
+		}
+	}
+	c.app = nil
+	return nil
+}
+
+// keepAwake starts a hub only the first time, since one that has ended was most likely told to.
+func (c *cli) keepAwake(ctx context.Context, as string, session harness.Session, mayStart bool) {
+	name, err := c.liveName(os.Getenv("ROTA_AGENT"), as)
+	if status, _ := c.app.HubStatus(ctx); err == nil && (status.Running || mayStart) && c.app.Connect(ctx) == nil {
+		_ = c.app.KeepAwake(ctx, name, session)
+	}
+}

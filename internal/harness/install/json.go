@@ -1,0 +1,188 @@
+package install
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+)
+
+// A document is JSON, perhaps with comments, that is edited without touching what else it holds.
+type document struct {
+	root   hujson.Value
+	indent string
+}
+
+func parseDocument(text string) (*document, error) {
+	if strings.TrimSpace(text) == "" {
+		text = "{}\n"
+	}
+	root, err := hujson.Parse([]byte(text))
+	if err != nil {
+		return nil, fmt.Errorf("it is not valid JSON (%s)", strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	top, ok := root.Value.(*hujson.Object)
+	if !ok {
+		return nil, errors.New("it is not a JSON object")
+	}
+	d := &document{root: root, indent: "  "}
+	if len(top.Members) > 0 {
+		before := string(top.Members[0].Name.BeforeExtra)
+		if at := strings.LastIndexByte(before, '\n'); at >= 0 && strings.TrimSpace(before[at:]) == "" {
+			d.indent = cmp.Or(before[at+1:], d.indent)
+		}
+	}
+	return d, nil
+}
+
+func (d *document) String() string { return string(d.root.Pack()) }
+
+func (d *document) line(depth int) string { return "\n" + strings.Repeat(d.indent, depth) }
+
+func (d *document) value(v any, depth int) hujson.Value {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(strings.Repeat(d.indent, depth), d.indent)
+	// It is one of this package's own types.
+	_ = encoder.Encode(v)
+	value, _ := hujson.Parse(bytes.TrimSpace(text.Bytes()))
+	return value
+}
+
+func memberAt(o *hujson.Object, name string) int {
+	return slices.IndexFunc(o.Members, func(m hujson.ObjectMember) bool { return m.Name.Value.(hujson.Literal).String() == name })
+}
+
+// at returns the value under these keys, or nil.
+func (d *document) at(path ...string) *hujson.Value {
+	v := &d.root
+	for _, name := range path {
+		o, ok := v.Value.(*hujson.Object)
+		if !ok || memberAt(o, name) < 0 {
+			return nil
+		}
+		v = &o.Members[memberAt(o, name)].Value
+	}
+	return v
+}
+
+// opening returns what goes before a new last item, and changes what closes its container to match.
+// A comment after the last item stays on that one's line.
+func (d *document) opening(closing *hujson.Extra, depth int, empty bool) hujson.Extra {
+	rest := string(*closing)
+	at := strings.LastIndexByte(rest, '\n')
+	switch {
+	case at >= 0:
+		*closing = hujson.Extra(rest[at:])
+		return hujson.Extra(rest[:at] + d.line(depth))
+	case empty:
+		*closing = hujson.Extra(rest + d.line(depth-1))
+		return hujson.Extra(d.line(depth))
+	}
+	return hujson.Extra(" ")
+}
+
+// handOn undoes opening for an item that goes: the comments before it pass to what follows.
+func handOn(before hujson.Extra, next *hujson.Extra, emptied bool) {
+	comments := strings.TrimRight(string(before), " \t")
+	*next = hujson.Extra(strings.TrimSuffix(comments, "\n") + string(*next))
+	if emptied && strings.TrimSpace(string(*next)) == "" {
+		*next = nil
+	}
+}
+
+// ensure returns the value under these keys. If there is none it adds missing, with objects above it.
+func (d *document) ensure(missing any, path ...string) (*hujson.Value, error) {
+	if v := d.at(path...); v != nil {
+		if literal, ok := v.Value.(hujson.Literal); ok && literal.Kind() == 'n' {
+			v.Value = d.value(missing, len(path)).Value
+		}
+		return v, nil
+	}
+	depth := len(path)
+	parent, err := d.ensure(struct{}{}, path[:depth-1]...)
+	if err != nil {
+		return nil, err
+	}
+	o, ok := parent.Value.(*hujson.Object)
+	if !ok {
+		return nil, fmt.Errorf("its %q is not an object", strings.Join(path[:depth-1], "."))
+	}
+	member := hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(path[depth-1])}, Value: d.value(missing, depth)}
+	member.Name.BeforeExtra, member.Value.BeforeExtra = d.opening(&o.AfterExtra, depth, len(o.Members) == 0), hujson.Extra(" ")
+	o.Members = append(o.Members, member)
+	return d.at(path...), nil
+}
+
+// set leaves a value alone that is equal already.
+func (d *document) set(v any, path ...string) error {
+	slot, err := d.ensure(v, path...)
+	if want := d.value(v, len(path)); err == nil && compact(*slot) != compact(want) {
+		slot.Value = want.Value
+	}
+	return err
+}
+
+func compact(v hujson.Value) string {
+	v = v.Clone()
+	v.Minimize()
+	return v.String()
+}
+
+// remove takes a key out, and then each object above it that is left with nothing in it.
+func (d *document) remove(path ...string) {
+	parent := d.at(path[:len(path)-1]...)
+	if d.at(path...) == nil {
+		return
+	}
+	o := parent.Value.(*hujson.Object)
+	i, next := memberAt(o, path[len(path)-1]), &o.AfterExtra
+	if i+1 < len(o.Members) {
+		next = &o.Members[i+1].Name.BeforeExtra
+	}
+	handOn(o.Members[i].Name.BeforeExtra, next, len(o.Members) == 1)
+	if o.Members = slices.Delete(o.Members, i, i+1); len(o.Members) == 0 && o.AfterExtra == nil && len(path) > 1 {
+		d.remove(path[:len(path)-1]...)
+	}
+}
+
+// setItem makes v the one item of a list for which ours is true. A nil v takes them all out.
+func (d *document) setItem(v any, ours func(compact string) bool, path ...string) error {
+	slot, err := d.at(path...), error(nil)
+	if v != nil {
+		slot, err = d.ensure([]string{}, path...)
+	}
+	if slot == nil {
+		return err
+	}
+	list, ok := slot.Value.(*hujson.Array)
+	if !ok && v == nil {
+		return nil
+	} else if !ok {
+		return fmt.Errorf("its %q is not a list", strings.Join(path, "."))
+	}
+	want, had := d.value(v, len(path)+1), len(list.Elements)
+	kept := slices.IndexFunc(list.Elements, func(item hujson.Value) bool { return v != nil && compact(item) == compact(want) })
+	for i := had - 1; i >= 0; i-- {
+		if next := &list.AfterExtra; i != kept && ours(compact(list.Elements[i])) {
+			if i+1 < len(list.Elements) {
+				next = &list.Elements[i+1].BeforeExtra
+			}
+			handOn(list.Elements[i].BeforeExtra, next, len(list.Elements) == 1)
+			list.Elements = slices.Delete(list.Elements, i, i+1)
+		}
+	}
+	if v != nil && kept < 0 {
+		want.BeforeExtra = d.opening(&list.AfterExtra, len(path)+1, len(list.Elements) == 0)
+		list.Elements = append(list.Elements, want)
+	} else if had > 0 && len(list.Elements) == 0 && list.AfterExtra == nil {
+		d.remove(path...)
+	}
+	return nil
+}
