@@ -52,6 +52,10 @@ func (a *App) ServeMCP(ctx context.Context, name, cli string, session *harness.S
 			Tools:     tools.NewDirect(a.teamTools(a.Threads, a.Claims(), name, nil), a.Threads, a.Desk(), name),
 			Resources: &harness.Resources{Agent: live, Notes: a.Notes},
 		}
+		// This makes its name known, also before its first hook.
+		if _, err := live.Letters(ctx); err != nil {
+			return err
+		}
 		leave, err := a.Attend(ctx, name, cli, func() (open, busy bool) { return session == nil || session.Open(), live.Busy() })
 		if err != nil {
 			return err

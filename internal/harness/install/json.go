@@ -97,6 +97,13 @@ func handOn(before hujson.Extra, next *hujson.Extra, emptied bool) {
 	}
 }
 
+// keepComma gives an object's new last value the trailing comma of the old, if that had one.
+func keepComma(old hujson.Value, last *hujson.Value) {
+	if old.AfterExtra != nil && last.AfterExtra == nil {
+		last.AfterExtra = hujson.Extra{}
+	}
+}
+
 // ensure returns the value under these keys. If there is none it adds missing, with objects above it.
 func (d *document) ensure(missing any, path ...string) (*hujson.Value, error) {
 	if v := d.at(path...); v != nil {
@@ -116,6 +123,9 @@ func (d *document) ensure(missing any, path ...string) (*hujson.Value, error) {
 	}
 	member := hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(path[depth-1])}, Value: d.value(missing, depth)}
 	member.Name.BeforeExtra, member.Value.BeforeExtra = d.opening(&o.AfterExtra, depth, len(o.Members) == 0), hujson.Extra(" ")
+	if n := len(o.Members); n > 0 {
+		keepComma(o.Members[n-1].Value, &member.Value)
+	}
 	o.Members = append(o.Members, member)
 	return d.at(path...), nil
 }
@@ -145,6 +155,9 @@ func (d *document) remove(path ...string) {
 	i, next := memberAt(o, path[len(path)-1]), &o.AfterExtra
 	if i+1 < len(o.Members) {
 		next = &o.Members[i+1].Name.BeforeExtra
+	}
+	if i > 0 && i == len(o.Members)-1 {
+		keepComma(o.Members[i].Value, &o.Members[i-1].Value)
 	}
 	handOn(o.Members[i].Name.BeforeExtra, next, len(o.Members) == 1)
 	if o.Members = slices.Delete(o.Members, i, i+1); len(o.Members) == 0 && o.AfterExtra == nil && len(path) > 1 {

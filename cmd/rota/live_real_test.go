@@ -1,0 +1,222 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/rota-agents/rota/internal/fakemodel"
+	"github.com/rota-agents/rota/internal/testenv"
+)
+
+// A desk is a person's terminals with a real CLI in them. Its model answers each ping-N once, with pong-N.
+type desk struct {
+	*world
+	vendor testenv.Vendor
+	model  *fakemodel.Server
+	socket string
+	thread string
+}
+
+var (
+	ping       = regexp.MustCompile(`(?s)rota thread (\w+),.*?ping-(\d+)`)
+	writeOrder = regexp.MustCompile(`write-(\w+\.txt)`)
+)
+
+func newDesk(t *testing.T, cli string) *desk {
+	testenv.RequireReal(t, cli, "tmux")
+	d := &desk{world: newWorld(t, nil), vendor: testenv.Vendors[slices.IndexFunc(testenv.Vendors, func(v testenv.Vendor) bool { return v.Name == cli })]}
+	var done sync.Map
+	d.model = testenv.Model(t, func(r fakemodel.Request) fakemodel.Reply {
+		if len(r.Tools) == 0 {
+			return fakemodel.Reply{Text: "an aside"}
+		}
+		text := r.System + r.Text()
+		for _, m := range ping.FindAllStringSubmatch(text, -1) {
+			if _, answered := done.LoadOrStore(m[2], true); !answered {
+				return fakemodel.Reply{Calls: []fakemodel.Call{d.vendor.Team(r, "thread_post", fmt.Sprintf(`{"thread":%q,"text":"pong-%s"}`, m[1], m[2]))}}
+			}
+		}
+		if m := writeOrder.FindStringSubmatch(text); m != nil {
+			if _, tried := done.LoadOrStore(m[1], true); !tried {
+				return fakemodel.Reply{Calls: []fakemodel.Call{d.vendor.Write(r, filepath.Join(d.root, m[1]), "mine\n")}}
+			}
+		}
+		return fakemodel.Reply{Text: "all-done"}
+	})
+	for _, pair := range d.vendor.Setup(t, filepath.Join(d.dir, "home"), d.model.URL()) {
+		// With a key, Claude Code's first start needs the network.
+		d.env = append(d.env, strings.Replace(pair, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", 1))
+	}
+	d.env = append(d.env, "SHELL=/bin/bash")
+	sockets, err := os.MkdirTemp("/tmp", "tmux")
+	d.check(err)
+	d.socket = filepath.Join(sockets, "socket")
+	t.Cleanup(func() {
+		d.endAll()
+		d.check(os.RemoveAll(sockets))
+	})
+	d.rota("connect", cli, "--as", "alice")
+	return d
+}
+
+// endAll ends what the terminals have started, which Codex's daemon outlasts.
+func (d *desk) endAll() {
+	d.until("the desk's processes are gone", func() bool {
+		entries, _ := filepath.Glob("/proc/[0-9]*/environ")
+		entries = slices.DeleteFunc(entries, func(path string) bool {
+			env, _ := os.ReadFile(path)
+			return !strings.Contains("\x00"+string(env), "\x00HOME="+filepath.Join(d.dir, "home")+"\x00")
+		})
+		for _, path := range entries {
+			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+		return len(entries) == 0
+	})
+}
+
+func (d *desk) tmux(args ...string) string {
+	d.Helper()
+	cmd := exec.Command("tmux", append([]string{"-S", d.socket}, args...)...)
+	cmd.Dir, cmd.Env = d.root, d.env
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		d.Fatalf("tmux %q: %v: %s", args, err, out)
+	}
+	return string(out)
+}
+
+// open starts an agent in a terminal of that name, and answers each dialog with its keys until the screen shows ready.
+func (d *desk) open(terminal, command, ready string, dialogs map[string][]string) {
+	d.Helper()
+	d.tmux("new-session", "-d", "-s", terminal, "-x", "160", "-y", "50", command+"; echo has-quit; sleep 600")
+	d.Cleanup(func() {
+		if d.Failed() {
+			d.Log(d.tmux("capture-pane", "-p", "-t", terminal))
+		}
+	})
+	settled := 0
+	d.until(terminal+" is ready", func() bool {
+		time.Sleep(300 * time.Millisecond)
+		screen := d.tmux("capture-pane", "-p", "-t", terminal)
+		for text, keys := range dialogs {
+			if strings.Contains(screen, text) {
+				time.Sleep(500 * time.Millisecond)
+				d.press(terminal, keys...)
+				settled = 0
+				return false
+			}
+		}
+		if strings.Contains(screen, ready) && d.is(terminal, "waiting") {
+			settled++
+		}
+		return settled > 3
+	})
+}
+
+// press pauses after each key, or a CLI would take them for pasted text.
+func (d *desk) press(terminal string, keys ...string) {
+	for _, key := range keys {
+		d.tmux("send-keys", "-t", terminal, key)
+		time.Sleep(500 * time.Millisecond)
+	}
+}
+
+func (w *world) is(name, state string) bool {
+	return group(`("name":"`+name+`"[^}]*"state":"`+state+`")`, w.rota("status", "--json")) != ""
+}
+
+func (d *desk) untilState(name, state string) {
+	d.Helper()
+	d.until(name+" is "+state, func() bool {
+		time.Sleep(100 * time.Millisecond)
+		return d.is(name, state)
+	})
+}
+
+func (d *desk) untilAnswered(name string, n int) {
+	d.Helper()
+	d.until(fmt.Sprintf("%s has answered ping %d", name, n), func() bool {
+		time.Sleep(100 * time.Millisecond)
+		return slices.Contains(said(d.world.thread(d.rota("thread", "show", d.thread, "--json"))), fmt.Sprintf("%s: pong-%d", name, n))
+	})
+}
+
+func (d *desk) isWoken(times int) {
+	d.Helper()
+	d.thread = d.rota("thread", "new", "--as", "alice", "Ready")
+	for n := 1; n <= times; n++ {
+		d.untilState("alice", "waiting")
+		d.rota("post", d.thread, "--as", "user", fmt.Sprint("ping-", n))
+		d.untilAnswered("alice", n)
+	}
+	d.untilState("alice", "waiting")
+}
+
+func (d *desk) keepsOffAClaim(terminal string) {
+	d.Helper()
+	d.rota("claim", "held.txt", "--as", "dave")
+	d.press(terminal, "write-held.txt", "Enter")
+	d.until("the model is told of the claim", func() bool {
+		return slices.ContainsFunc(d.model.Requests(), func(r fakemodel.Request) bool { return strings.Contains(r.Text(), "is claimed by dave") })
+	})
+	if d.read("shop/held.txt") != "" {
+		d.Error("the claimed file was written")
+	}
+}
+
+func TestIdleClaudeIsWokenAndAnswers(t *testing.T) {
+	d := newDesk(t, "claude")
+	d.open("alice", "claude", "1 monitor", map[string][]string{"Choose the text style": {"Enter"}, "Security notes": {"Enter"}, "trust this folder": {"Down", "Enter"}})
+	d.isWoken(15)
+	d.keepsOffAClaim("alice")
+
+	headless := exec.CommandContext(t.Context(), "claude", "-p", "hello")
+	headless.Dir, headless.Env = d.root, d.env
+	if out, err := headless.Output(); err != nil || !strings.Contains(string(out), "all-done") {
+		t.Errorf("claude -p printed %q: %v", out, err)
+	}
+}
+
+func TestIdleCodexIsWokenUnderItsOwnNameUntilItQuits(t *testing.T) {
+	d := newDesk(t, "codex")
+	dialogs := map[string][]string{"Trust this folder?": {"Enter"}, "Hooks need review": {"Down", "Enter"}}
+	d.open("alice", "codex", "Ask Codex", dialogs)
+	d.isWoken(15)
+	for _, r := range d.model.Requests() {
+		if slices.ContainsFunc(r.Messages, func(m fakemodel.Message) bool { return m.Role == "user" && strings.Contains(m.Text, "ping-") }) {
+			t.Fatalf("a turn came as the user's own words: %q", r.Text())
+		}
+	}
+	d.keepsOffAClaim("alice")
+
+	d.open("carol", "ROTA_AGENT=carol codex", "Ask Codex", dialogs)
+	d.press("alice", "/quit", "Enter")
+	d.untilState("alice", "away")
+	d.rota("post", d.thread, "--as", "user", "ping-16")
+	d.untilAnswered("carol", 16)
+	d.untilState("carol", "waiting")
+	if status := d.rota("status", "--json"); group(`"name":"alice"[^}]*"unseen":(\d+)`, status) != "2" {
+		t.Errorf("the session that has quit was given turns: %s", status)
+	}
+}
+
+func TestGeminiGetsTurnsThroughItsHooks(t *testing.T) {
+	d := newDesk(t, "gemini")
+	d.open("alice", "gemini -m "+d.vendor.Model, "Type your message", map[string][]string{"Do you trust": {"Enter"}})
+	d.thread = d.rota("thread", "new", "-a", "alice", "--as", "user", "--rounds", "1", "ping-1")
+	d.press("alice", "hello", "Enter")
+	d.untilAnswered("alice", 1)
+	d.untilState("alice", "waiting")
+	d.keepsOffAClaim("alice")
+}
