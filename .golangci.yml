@@ -26,7 +26,7 @@ linters:
     depguard:
       rules:
         only-bus-speaks-nats:
-          files: ["$all", "!**/bus/*.go", "!$test"]
+          files: ["$all", "!**/bus/*.go", "!**/internal/bustest/*.go", "!$test"]
           deny:
             - {pkg: github.com/nats-io, desc: only bus spells subjects and stream names}
         sdks-stay-in-their-drivers:

@@ -77,6 +77,10 @@ func (s *shift) assign(floor *threads.Floor, session string) Assignment {
 
 func (s *shift) answer(ctx context.Context, floor *threads.Floor) (reply threads.Reply, _ error) {
 	sess, err := openSession(ctx, s.conn, floor)
+	if err == nil {
+		// A worker that was frozen until now must not take up the session of the one that replaced it.
+		err = floor.Check(ctx)
+	}
 	if err != nil {
 		return threads.Reply{}, err
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// commitHeader is unique to one Append, and tells its own earlier try from a rival's write.
+// commitHeader is unique to one write, and tells its own earlier try from a rival's write.
 const commitHeader = "Rota-Commit"
 
 // Append stores v if the last record behind the topic's fence has the sequence after, which is
@@ -22,32 +22,11 @@ func (c *Conn) Append(ctx context.Context, t Topic, after uint64, v any) (uint64
 	if err != nil {
 		return 0, err
 	}
-	commit, fence := rand.Text(), cmp.Or(t.fence, t.subject)
-	msg.Header.Set(commitHeader, commit)
-
+	fence := cmp.Or(t.fence, t.subject)
 	var seq uint64
-	err = c.withStream(ctx, t, func(ctx context.Context, s jetstream.Stream) error {
-		ack, err := c.js.PublishMsg(ctx, msg, jetstream.WithExpectLastSequenceForSubject(after, fence))
-		if err == nil {
-			seq = ack.Sequence
-			return nil
-		}
-		code := apiCode(err)
-		rivalInFlight := code == jetstream.JSErrCodeStreamWrongLastSequenceConstant
-		if code != jetstream.JSErrCodeStreamWrongLastSequence && !rivalInFlight {
-			return err
-		}
-		winner, err := s.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(fence))
-		switch {
-		case err == nil && winner.Header.Get(commitHeader) == commit:
-			seq = winner.Sequence
-			return nil
-		case err != nil && !errors.Is(err, jetstream.ErrMsgNotFound):
-			return err
-		case err != nil && rivalInFlight:
-			return ErrUnavailable
-		}
-		return ErrConflict
+	err = c.withStream(ctx, t, func(ctx context.Context, s jetstream.Stream) (err error) {
+		seq, err = c.publishAfter(ctx, s, msg, fence, after)
+		return err
 	})
 	if errors.Is(err, ErrConflict) {
 		c.discard(ctx, recordBucket, msg.Header)
@@ -55,15 +34,56 @@ func (c *Conn) Append(ctx context.Context, t Topic, after uint64, v any) (uint64
 	return seq, err
 }
 
-// Put stores v without a fence, and may store it twice. It is for topics that keep only their latest record.
+func (c *Conn) publishAfter(ctx context.Context, s jetstream.Stream, msg *nats.Msg, fence string, after uint64) (uint64, error) {
+	ack, err := c.js.PublishMsg(ctx, msg, jetstream.WithExpectLastSequenceForSubject(after, fence))
+	if err == nil {
+		return ack.Sequence, nil
+	}
+	if code := apiCode(err); code != jetstream.JSErrCodeStreamWrongLastSequence && code != jetstream.JSErrCodeStreamWrongLastSequenceConstant {
+		return 0, err
+	}
+	switch winner, err := nextOf(fence, after).certain(ctx, s); {
+	case err == nil && winner.Header.Get(commitHeader) == msg.Header.Get(commitHeader):
+		return winner.Sequence, nil
+	case err == nil:
+		return 0, ErrConflict
+	case !errors.Is(err, jetstream.ErrMsgNotFound):
+		return 0, err
+	}
+	// Nothing follows. Unless the expected record is gone, the refusal was for a write that came to
+	// nothing, or from a leader that has been replaced.
+	switch last, err := lastSequence(ctx, s, fence); {
+	case err != nil:
+		return 0, err
+	case last < after:
+		return 0, ErrConflict
+	}
+	return 0, errUndecided
+}
+
+var errUndecided = ErrUnavailable.With("other writes were under way")
+
+// Put stores v whatever was there, and may store it twice. It is for topics that keep only their latest record.
 func (c *Conn) Put(ctx context.Context, t Topic, v any) error {
 	msg, err := c.record(ctx, t, v)
 	if err != nil {
 		return err
 	}
-	return c.withStream(ctx, t, func(ctx context.Context, _ jetstream.Stream) error {
-		_, err := c.js.PublishMsg(ctx, msg)
-		return err
+	return c.withStream(ctx, t, func(ctx context.Context, s jetstream.Stream) error {
+		if !replicated(s) {
+			_, err := c.js.PublishMsg(ctx, msg)
+			return err
+		}
+		// A node that was frozen passes on what it was sent before, which must not undo a later Put.
+		for {
+			last, err := lastSequence(ctx, s, t.subject)
+			if err == nil {
+				_, err = c.publishAfter(ctx, s, msg, t.subject, last)
+			}
+			if !errors.Is(err, ErrConflict) {
+				return err
+			}
+		}
 	})
 }
 
@@ -73,6 +93,7 @@ func (c *Conn) record(ctx context.Context, t Topic, v any) (*nats.Msg, error) {
 		return nil, err
 	}
 	msg.Header.Set(formatHeader, strconv.Itoa(format))
+	msg.Header.Set(commitHeader, rand.Text())
 	if t.ttl > 0 {
 		msg.Header.Set(jetstream.MsgTTLHeader, t.ttl.String())
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/bustest"
@@ -191,10 +190,8 @@ func TestNewerRecordsAreRefused(t *testing.T) {
 	conn := server.Connect()
 	must(conn.Append(t.Context(), bus.Thread("a", "a"), 0, "now"))
 
-	nc := must(nats.Connect(server.Addr(), nats.Token(bustest.Token)))
-	defer nc.Close()
 	future := &nats.Msg{Subject: "rota.log.thread.a.a", Header: nats.Header{"Rota-Format": {"2"}}, Data: []byte(`"later"`)}
-	must(must(jetstream.New(nc)).PublishMsg(t.Context(), future))
+	must(server.JetStream().PublishMsg(t.Context(), future))
 
 	if _, err := conn.Last(t.Context(), bus.Thread("a", "a")); !errors.Is(err, bus.ErrNewerFormat) {
 		t.Errorf("got %v", err)

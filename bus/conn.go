@@ -7,9 +7,8 @@ package bus
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
-	"regexp"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,8 +19,16 @@ import (
 // Options says where the bus is.
 type Options struct {
 	// URL names one server, or several separated by commas. It may hold credentials.
-	URL   string
-	Token string
+	URL string
+	// A client proves itself with at most one of Token, User with Password, CredsFile and NKeyFile.
+	Token, User, Password string
+	// CredsFile holds a user's JWT and seed, and NKeyFile a seed alone.
+	CredsFile, NKeyFile string
+	// CAFile replaces the system's authorities, and CertFile with KeyFile is the client's certificate.
+	// Either demands TLS, as a tls:// address does.
+	CAFile, CertFile, KeyFile string
+	// Replicas applies to streams that are yet to be made. The default is 3 on a cluster, and else 1.
+	Replicas int
 	// Dial, if set, replaces URL. It is called again for each reconnection and should do its own
 	// waiting: an error from it closes the connection for good.
 	Dial func(context.Context) (net.Conn, error)
@@ -33,6 +40,9 @@ type Conn struct {
 	nc      *nats.Conn
 	js      jetstream.JetStream
 	streams sync.Map
+	// opened has every stream that this connection has found, also after streams has dropped it.
+	opened   sync.Map
+	replicas int
 	// storage is where streams that do not say are kept. Its zero value is files.
 	storage jetstream.StorageType
 
@@ -53,14 +63,17 @@ func Connect(ctx context.Context, opts Options) (*Conn, error) {
 }
 
 func connect(ctx context.Context, opts Options, extra ...nats.Option) (*Conn, error) {
-	c := &Conn{}
+	access, err := opts.access()
+	if err != nil {
+		return nil, err
+	}
+	c := &Conn{replicas: opts.Replicas}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	c.link, c.endLink = context.WithCancel(c.life)
 	defer context.AfterFunc(ctx, func() { c.end(context.Cause(ctx)) })()
 
-	options := append([]nats.Option{
+	options := slices.Concat(access, []nats.Option{
 		nats.Name("rota"),
-		nats.Token(opts.Token),
 		nats.Timeout(attemptTimeout),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(50 * time.Millisecond),
@@ -71,30 +84,26 @@ func connect(ctx context.Context, opts Options, extra ...nats.Option) (*Conn, er
 		nats.ClosedHandler(func(nc *nats.Conn) { c.end(errors.Join(errClosed, nc.LastError())) }),
 		// The default handler prints dropped feed messages to stderr.
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
-	}, extra...)
+	}, extra)
 	if opts.Dial != nil {
 		options = append(options, nats.SetCustomDialer(dialer{c, opts.Dial}))
+	} else if opts.URL != "" {
+		options = append(options, failover...)
 	}
 
-	var err error
 	if c.nc, err = nats.Connect(opts.URL, options...); err == nil {
 		context.AfterFunc(c.life, c.nc.Close)
 		c.js, err = jetstream.New(c.nc)
 	}
 	if err != nil {
-		where := "the hub"
-		if opts.URL != "" {
-			where = "the bus at " + opts.URL
-		}
-		c.end(ErrUnavailable.With("%s", hideCredentials(fmt.Sprintf("cannot connect to %s: %v", where, err))))
+		c.end(opts.connectError(err))
 		return nil, c.Err()
+	}
+	if c.replicas == 0 && c.nc.ConnectedClusterName() != "" {
+		c.replicas = clusterReplicas
 	}
 	return c, nil
 }
-
-var urlCredentials = regexp.MustCompile(`[^\s/,"]*@`)
-
-func hideCredentials(text string) string { return urlCredentials.ReplaceAllString(text, "") }
 
 type dialer struct {
 	conn *Conn

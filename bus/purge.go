@@ -11,10 +11,11 @@ import (
 // Purge deletes the topic's records with a sequence below before, or all if that is zero.
 // A fence starts again from nothing once its last record is gone.
 func (c *Conn) Purge(ctx context.Context, t Topic, before uint64) error {
+	var bodies []nats.Header
+	var at uint64
 	return c.withStream(ctx, t, func(ctx context.Context, s jetstream.Stream) error {
-		var bodies []nats.Header
-		for at := uint64(0); ; {
-			msg, err := s.GetMsg(ctx, at+1, jetstream.WithGetMsgSubject(t.subject))
+		for {
+			msg, err := nextOf(t.subject, at).certain(ctx, s)
 			if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && before > 0 && msg.Sequence >= before {
 				break
 			}
@@ -25,7 +26,11 @@ func (c *Conn) Purge(ctx context.Context, t Topic, before uint64) error {
 				bodies = append(bodies, msg.Header)
 			}
 		}
-		if err := s.Purge(ctx, jetstream.WithPurgeSubject(t.subject), jetstream.WithPurgeSequence(before)); err != nil {
+		if at == 0 {
+			return nil
+		}
+		// The bound keeps a request that arrives late from deleting what has been written since.
+		if err := s.Purge(ctx, jetstream.WithPurgeSubject(t.subject), jetstream.WithPurgeSequence(at+1)); err != nil {
 			return err
 		}
 		for _, header := range bodies {

@@ -30,9 +30,7 @@ func (e Entry) Decode(v any) error {
 
 // Last returns the topic's latest record, or [ErrNotFound].
 func (c *Conn) Last(ctx context.Context, t Topic) (Entry, error) {
-	return c.read(ctx, t, func(ctx context.Context, s jetstream.Stream) (*jetstream.RawStreamMsg, error) {
-		return s.GetLastMsgForSubject(ctx, t.subject)
-	})
+	return c.read(ctx, t, lastOf(t.subject).current)
 }
 
 // Load reads the topic's latest record into v. If there is none it leaves v alone and reports false.
@@ -49,19 +47,17 @@ func (c *Conn) Load(ctx context.Context, t Topic, v any) (found bool, err error)
 
 // Next returns the topic's first record with a sequence above after, or [ErrNotFound].
 func (c *Conn) Next(ctx context.Context, t Topic, after uint64) (Entry, error) {
-	return c.read(ctx, t, func(ctx context.Context, s jetstream.Stream) (*jetstream.RawStreamMsg, error) {
-		return s.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(t.subject))
-	})
+	return c.read(ctx, t, nextOf(t.subject, after).certain)
 }
 
 // Get returns the record with this sequence in the topic's stream, or [ErrNotFound].
 func (c *Conn) Get(ctx context.Context, t Topic, seq uint64) (Entry, error) {
-	return c.read(ctx, t, func(ctx context.Context, s jetstream.Stream) (*jetstream.RawStreamMsg, error) {
+	return c.read(ctx, t, lookup(func(ctx context.Context, s jetstream.Stream) (*jetstream.RawStreamMsg, error) {
 		return s.GetMsg(ctx, seq)
-	})
+	}).certain)
 }
 
-func (c *Conn) read(ctx context.Context, t Topic, get func(context.Context, jetstream.Stream) (*jetstream.RawStreamMsg, error)) (Entry, error) {
+func (c *Conn) read(ctx context.Context, t Topic, get lookup) (Entry, error) {
 	var msg *jetstream.RawStreamMsg
 	err := c.withStream(ctx, t, func(ctx context.Context, s jetstream.Stream) (err error) {
 		msg, err = get(ctx, s)
@@ -98,7 +94,7 @@ func (c *Conn) Born(ctx context.Context, t Topic) (born time.Time, err error) {
 func (c *Conn) state(ctx context.Context, t Topic, opts ...jetstream.StreamInfoOpt) (jetstream.StreamState, error) {
 	var state jetstream.StreamState
 	err := c.withStream(ctx, t, func(ctx context.Context, s jetstream.Stream) error {
-		info, err := s.Info(ctx, opts...)
+		info, err := currentInfo(ctx, s, opts...)
 		if err == nil {
 			state = info.State
 		}
@@ -116,7 +112,8 @@ func (c *Conn) Heads(ctx context.Context, t Topic) iter.Seq2[Entry, error] {
 			return
 		}
 		for subject := range state.Subjects {
-			entry, err := c.Last(ctx, Topic{stream: t.stream, subject: subject})
+			// The listing has settled the stream.
+			entry, err := c.read(ctx, t, lastOf(subject))
 			if errors.Is(err, ErrNotFound) {
 				continue
 			}
@@ -129,9 +126,13 @@ func (c *Conn) Heads(ctx context.Context, t Topic) iter.Seq2[Entry, error] {
 
 // Scan yields the topic's records above after, in order, up to the latest. An error is its last item.
 func (c *Conn) Scan(ctx context.Context, t Topic, after uint64) iter.Seq2[Entry, error] {
+	return scan(after, func(at uint64) (Entry, error) { return c.Next(ctx, t, at) })
+}
+
+func scan(after uint64, next func(after uint64) (Entry, error)) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		for at := after; ; {
-			entry, err := c.Next(ctx, t, at)
+			entry, err := next(at)
 			if errors.Is(err, ErrNotFound) || !yield(entry, err) || err != nil {
 				return
 			}
@@ -160,9 +161,11 @@ func (c *Conn) Follow(ctx context.Context, t Topic, after uint64) iter.Seq2[Entr
 		}
 		defer func() { _ = sub.Unsubscribe() }()
 
+		// An end that comes too early does no harm here.
+		next := func(at uint64) (Entry, error) { return c.read(ctx, t, nextOf(t.subject, at)) }
 		for at := after; ; {
 			link := c.currentLink()
-			for entry, err := range c.Scan(ctx, t, at) {
+			for entry, err := range scan(at, next) {
 				if !yield(entry, err) || err != nil {
 					return
 				}

@@ -20,7 +20,7 @@ func (c *Conn) Request(ctx context.Context, e Endpoint, in, out any) error {
 	defer c.discard(ctx, transitBucket, msg.Header)
 
 	var reply *nats.Msg
-	err = c.retry(ctx, e.absent, func(ctx context.Context) (err error) {
+	err = c.retryFrom(ctx, requestWait, e.absent, func(ctx context.Context) (err error) {
 		if reply, err = c.nc.RequestMsgWithContext(ctx, msg); err != nil {
 			return err
 		}
@@ -59,5 +59,7 @@ func (c *Conn) Answers(ctx context.Context, e Endpoint, timeout time.Duration) b
 	return err == nil
 }
 
-// Connected reports whether the server can be reached right now.
-func (c *Conn) Connected() bool { return c.nc.IsConnected() }
+// Reachable reports whether the server answers right now. It asks once.
+func (c *Conn) Reachable(ctx context.Context, timeout time.Duration) bool {
+	return c.attemptFor(ctx, timeout, c.nc.FlushWithContext) == nil
+}

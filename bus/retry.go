@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -17,15 +19,39 @@ const (
 	// absencePatience applies when the server says that nobody serves a request. It outlasts a
 	// lease, so that a standby coordinator can take over.
 	absencePatience = leaseLife + 3*time.Second
+	// electionTime is what a cluster may need on top of that.
+	electionTime = 12 * time.Second
+	// clusterWait is the first wait for a stream's answer on a cluster, where none comes during an election.
+	clusterWait = time.Second
+	// requestWait is the first wait for a service's answer. It outlasts the heartbeat of a tool call.
+	requestWait = 6 * time.Second
 )
+
+func (c *Conn) storeWait() time.Duration {
+	if c.replicas > 1 {
+		return clusterWait
+	}
+	return attemptTimeout
+}
 
 // retry repeats op, which must be safe to repeat, while it fails for want of a connection or an
 // answer. absent is the message for a request that nobody serves.
 func (c *Conn) retry(ctx context.Context, absent string, op func(context.Context) error) error {
-	start := time.Now()
+	return c.retryFrom(ctx, c.storeWait(), absent, op)
+}
+
+// retryFrom gives the first attempt the time wait, and half as much again after each that ran out.
+func (c *Conn) retryFrom(ctx context.Context, wait time.Duration, absent string, op func(context.Context) error) error {
+	// Time is added up by attempts, so that a process that was frozen has not used up its patience.
+	var waited, unserved time.Duration
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
-		err := c.attempt(ctx, op)
-		switch waited := time.Since(start); {
+		began := time.Now()
+		err := c.attemptFor(ctx, wait, op)
+		spent := min(time.Since(began), wait) + pause
+		if waited, unserved = waited+spent, unserved+spent; !errors.Is(err, nats.ErrNoResponders) {
+			unserved = 0
+		}
+		switch {
 		case err == nil:
 			return nil
 		case ctx.Err() != nil:
@@ -34,10 +60,12 @@ func (c *Conn) retry(ctx context.Context, absent string, op func(context.Context
 			return c.Err()
 		case !transient(err):
 			return err
-		case absent != "" && errors.Is(err, nats.ErrNoResponders) && waited > absencePatience:
+		case absent != "" && unserved > c.tolerance(absencePatience):
 			return ErrUnavailable.With("%s", absent)
-		case waited > patience:
-			return ErrUnavailable.With("the bus has not answered for %s (%v): check that the server is running and that its disk is not full", patience, err)
+		case waited > c.tolerance(patience):
+			return c.silence(ctx, absent, err)
+		case errors.Is(err, context.DeadlineExceeded):
+			wait = min(wait+wait/2, attemptTimeout)
 		}
 		select {
 		case <-time.After(pause):
@@ -47,9 +75,28 @@ func (c *Conn) retry(ctx context.Context, absent string, op func(context.Context
 	}
 }
 
-// attempt runs op once, and cuts it short if the socket is lost.
-func (c *Conn) attempt(ctx context.Context, op func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+func (c *Conn) tolerance(onOneServer time.Duration) time.Duration {
+	if c.replicas > 1 {
+		return onOneServer + electionTime
+	}
+	return onOneServer
+}
+
+// silence says what has not answered.
+func (c *Conn) silence(ctx context.Context, absent string, last error) error {
+	check := "the server is running with JetStream, and that its disk is not full"
+	if c.replicas > 1 {
+		check = "most of the cluster's nodes are running with JetStream, and that their disks are not full"
+	}
+	if absent != "" && !errors.Is(last, ErrUnavailable) && c.Reachable(ctx, time.Second) {
+		return ErrUnavailable.With("%s; if it is running, check that it is not frozen, and that %s", absent, check)
+	}
+	return ErrUnavailable.With("the bus has not answered for %s (%v): check that %s", c.tolerance(patience), last, check)
+}
+
+// attemptFor runs op once, and cuts it short if the socket is lost.
+func (c *Conn) attemptFor(ctx context.Context, wait time.Duration, op func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	defer context.AfterFunc(c.currentLink(), cancel)()
 	return op(ctx)
@@ -58,11 +105,12 @@ func (c *Conn) attempt(ctx context.Context, op func(context.Context) error) erro
 var transientErrors = []error{
 	context.Canceled, context.DeadlineExceeded, ErrUnavailable,
 	nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded, nats.ErrConnectionReconnecting,
-	nats.ErrDisconnected, nats.ErrConnectionClosed,
+	nats.ErrDisconnected, nats.ErrStaleConnection, nats.ErrConnectionClosed,
 	jetstream.ErrNoStreamResponse, jetstream.ErrStreamNotFound, jetstream.ErrStreamNameAlreadyInUse,
 }
 
-const codeTemporarilyUnavailable jetstream.ErrorCode = 10008
+// These say that a cluster has too few nodes or no leader, or that a stream is offline or overloaded.
+var transientCodes = []jetstream.ErrorCode{10004, 10005, 10008, 10009, 10118, 10167}
 
 func transient(err error) bool {
 	for _, target := range transientErrors {
@@ -73,7 +121,11 @@ func transient(err error) bool {
 	if _, ok := errors.AsType[*net.OpError](err); ok {
 		return true
 	}
-	return apiCode(err) == codeTemporarilyUnavailable
+	// A leader that steps down in mid-write gives no code of its own.
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == 0 {
+		return api.Code == http.StatusServiceUnavailable
+	}
+	return slices.Contains(transientCodes, apiCode(err))
 }
 
 func apiCode(err error) jetstream.ErrorCode {

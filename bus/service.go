@@ -47,7 +47,9 @@ func (c *Conn) Serve(ctx context.Context, name string, routes ...Route) (*Servic
 	var err error
 	s.micro, err = micro.AddService(c.nc, micro.Config{
 		Name: name, Version: "1.0.0",
-		DoneHandler: func(micro.Service) { s.cancel() },
+		// In a queue group, a frozen process would swallow its share of the requests.
+		QueueGroupDisabled: true,
+		DoneHandler:        func(micro.Service) { s.cancel() },
 	})
 	if err != nil {
 		s.cancel()

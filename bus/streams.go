@@ -1,11 +1,10 @@
 package bus
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strconv"
-	"time"
+	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -32,7 +31,7 @@ var (
 		Name: "ROTA_STATE", Subjects: []string{"rota.state.>"}, Discard: jetstream.DiscardNew,
 		MaxMsgsPerSubject: 1, AllowMsgTTL: true, RePublish: echo(askPrefix + ">"),
 	}
-	// Leases are in memory, so that a restarted hub need not wait for its own old lease to expire.
+	// On one server leases are in memory, so that a restarted hub need not wait for its own old lease to expire.
 	leaseStream = &streamSpec{
 		Name: "ROTA_LEASES", Subjects: []string{"rota.lease.>"}, Storage: jetstream.MemoryStorage,
 		MaxMsgsPerSubject: 1, MaxAge: leaseLife,
@@ -49,22 +48,18 @@ func (c *Conn) stream(ctx context.Context, spec *streamSpec) (jetstream.Stream, 
 	if s, ok := c.streams.Load(spec); ok {
 		return s.(jetstream.Stream), nil
 	}
-	s, err := c.js.Stream(ctx, spec.Name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		config := *spec
-		config.Storage = cmp.Or(config.Storage, c.storage)
-		config.Metadata = map[string]string{formatMetadata: strconv.Itoa(format)}
-		// Every start rereads this window, and fences make it unnecessary.
-		config.Duplicates = 100 * time.Millisecond
-		s, err = c.js.CreateStream(ctx, config)
-	}
+	s, err := c.open(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkFormat(s.CachedInfo().Config.Metadata[formatMetadata]); err != nil {
-		return nil, err
+	// What a bucket holds is covered by the format of the records that name it.
+	if !strings.HasPrefix(spec.Name, bucketPrefix) {
+		if err := checkFormat(s.CachedInfo().Config.Metadata[formatMetadata]); err != nil {
+			return nil, err
+		}
 	}
 	c.streams.Store(spec, s)
+	c.opened.Store(spec, true)
 	return s, nil
 }
 

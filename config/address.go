@@ -125,5 +125,8 @@ func unknownAddress(at *node, typed string, known []string) error {
 	if strings.HasSuffix(fold(typed), "apikey") {
 		return at.errorf(apiKeyAdvice)
 	}
+	if isBusSecret(typed) {
+		return at.errorf(busSecretAdvice)
+	}
 	return at.errorf("unknown key: %s", names.Hint(typed, known))
 }

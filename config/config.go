@@ -58,12 +58,6 @@ type Config struct {
 	declared                          map[string]values // each configured agent's own keys
 }
 
-// Bus says where the bus is.
-type Bus struct {
-	// URL names an external NATS server, or several with commas between. Empty means the hub.
-	URL string
-}
-
 // A Team is the flags of a run, under a name. What is unset is zero.
 type Team struct {
 	// Agents and Judge are as -a takes them.

@@ -46,6 +46,7 @@ func Load(opts Options) (*Config, error) {
 	if err := cmp.Or(projectSettings.apply(c, settings), agentSettings.apply(&Agent{}, variables)); err != nil {
 		return nil, err
 	}
+	c.Bus.locateFiles(root)
 	c.Name = cmp.Or(c.Name, projects.DefaultName(root))
 	c.Threads.Dir = cmp.Or(c.Threads.Dir, filepath.Join(projects.Dir, "threads"))
 	maps.Copy(c.MCPServers, user.servers)

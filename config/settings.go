@@ -15,6 +15,13 @@ import (
 var projectSettings = table[Config]{
 	field("name", func(c *Config) *string { return &c.Name }, asProjectName, 0),
 	field("bus.url", func(c *Config) *string { return &c.Bus.URL }, asBusURL, 0),
+	field("bus.replicas", func(c *Config) *int { return &c.Bus.Replicas }, asReplicas, 0),
+	field("bus.user", func(c *Config) *string { return &c.Bus.User }, asLine, 0),
+	field("bus.creds", func(c *Config) *string { return &c.Bus.Creds }, asSecretFile, 0),
+	field("bus.nkey", func(c *Config) *string { return &c.Bus.NKey }, asSecretFile, 0),
+	field("bus.ca", func(c *Config) *string { return &c.Bus.CA }, asLine, 0),
+	field("bus.cert", func(c *Config) *string { return &c.Bus.Cert }, asLine, 0),
+	field("bus.key", func(c *Config) *string { return &c.Bus.Key }, asSecretFile, 0),
 	field("threads.policy", func(c *Config) *string { return &c.Threads.Policy }, asPolicy, 0),
 	field("threads.rounds", func(c *Config) *int { return &c.Threads.Rounds }, asCount, 0),
 	field("threads.dir", func(c *Config) *string { return &c.Threads.Dir }, asLine, 0),
@@ -182,6 +189,8 @@ func (set values) collect(n *node, section string, known []string) error {
 		case i >= 0:
 		case entry.name != "" && len(keysUnder(typed, known)) > 0:
 			err = set.collect(entry, typed, known)
+		case isBusSecret(typed):
+			err = entry.errorf(busSecretAdvice)
 		case n.path == "" && strings.HasPrefix(strings.ToLower(entry.name), "x-"):
 			// A place to define YAML anchors.
 		default:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/grace"
@@ -70,6 +71,7 @@ type Floor struct {
 
 	client *Client
 	ticket ticket
+	waits  atomic.Int32
 	// metering keeps reports in the order of their steps.
 	metering sync.Mutex
 	step     int
@@ -114,13 +116,13 @@ func (f *Floor) Check(ctx context.Context) error {
 // Suspend stops the turn's deadline and the thread's clock while wait runs. It is for waiting on a
 // person or the checkout. Calls must not overlap.
 func (f *Floor) Suspend(ctx context.Context, wait func() error) error {
-	if _, err := f.client.send(ctx, verbSuspend, suspendCommand{f.ticket, true}); err != nil {
+	if _, err := f.client.send(ctx, verbSuspend, suspendCommand{f.ticket, int(f.waits.Add(1)), true}); err != nil {
 		return err
 	}
 	waitErr := wait()
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
-	_, err := f.client.send(ctx, verbSuspend, suspendCommand{f.ticket, false})
+	_, err := f.client.send(ctx, verbSuspend, suspendCommand{f.ticket, int(f.waits.Add(1)), false})
 	return errors.Join(waitErr, err)
 }
 

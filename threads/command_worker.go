@@ -249,6 +249,7 @@ func (cmd spendCommand) apply(c *change) error {
 // suspendCommand stops a turn's clocks while it waits, or starts them again.
 type suspendCommand struct {
 	ticket
+	Step    int  `json:"step"`
 	Waiting bool `json:"waiting"`
 }
 
@@ -257,8 +258,12 @@ func (cmd suspendCommand) apply(c *change) error {
 	switch {
 	case err != nil:
 		return err
-	case cmd.Waiting != g.WaitingSince.IsZero():
+	case cmd.Step <= g.Waits:
 		return errUnchanged
+	}
+	switch g.Waits = cmd.Step; {
+	case cmd.Waiting != g.WaitingSince.IsZero():
+		return nil
 	case cmd.Waiting:
 		g.WaitingSince = c.Time
 		return nil

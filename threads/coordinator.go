@@ -39,6 +39,8 @@ func Coordinated(ctx context.Context, conn *bus.Conn) bool {
 type coordinator struct {
 	conn *bus.Conn
 	opts CoordinatorOptions
+	// written has the sequences of its own records, until the patrol of records has passed them.
+	written sync.Map
 
 	mu sync.Mutex
 	// ledgers has the families that are in use or have a concern, by root.
@@ -93,7 +95,7 @@ func (co *coordinator) lead(ctx context.Context) error {
 	var patrols sync.WaitGroup
 	defer patrols.Wait()
 	defer stopPatrols()
-	patrols.Go(func() { co.recoverConcerns(patrolCtx) })
+	patrols.Go(func() { co.patrolRecords(patrolCtx) })
 	patrols.Go(func() { co.patrolDeadlines(patrolCtx) })
 	patrols.Go(func() { co.patrolWorkers(patrolCtx) })
 
@@ -145,7 +147,11 @@ func (co *coordinator) submit(ctx context.Context, cmd command) (outcome, error)
 	}
 	l := co.acquire(root)
 	defer co.release(l)
-	return l.submit(ctx, cmd)
+	out, err := l.submit(ctx, cmd)
+	if err == nil && !out.Repeat {
+		co.written.Store(out.Seq, true)
+	}
+	return out, err
 }
 
 func (co *coordinator) rootOf(ctx context.Context, cmd command) (string, error) {

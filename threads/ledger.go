@@ -28,6 +28,7 @@ type ledger struct {
 // submit decides a command and stores the record. The caller holds the mutex.
 func (l *ledger) submit(ctx context.Context, cmd command) (outcome, error) {
 	for {
+		remembered := l.loaded
 		if err := l.load(ctx); err != nil {
 			return outcome{}, err
 		}
@@ -35,6 +36,11 @@ func (l *ledger) submit(ctx context.Context, cmd command) (outcome, error) {
 			return outcome{earlier.withoutText(), true}, err
 		}
 		record, err := l.family.decide(cmd, l.now().UTC())
+		if err != nil && remembered {
+			// No fence guards an answer that stores nothing, and another coordinator may have written.
+			l.loaded = false
+			continue
+		}
 		if errors.Is(err, errUnchanged) {
 			return outcome{l.family.heads[cmd.thread()], true}, nil
 		}

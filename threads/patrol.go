@@ -40,25 +40,76 @@ const (
 )
 
 // recoverConcerns finds what earlier coordinators left pending. It reads only heads.
-func (co *coordinator) recoverConcerns(ctx context.Context) {
-	for ctx.Err() == nil {
-		var failed error
-		for entry, err := range co.conn.Heads(ctx, bus.Threads()) {
-			if failed = err; failed != nil {
-				break
-			}
-			if head, err := decode(entry, nil); err != nil {
-				co.opts.Logger.Error("cannot read a thread", "error", err)
-			} else if len(head.State.Grants) > 0 || head.State.Holder.Worker != "" {
-				co.act(ctx, noticeCommand{tickCommand{head.State.ID}})
-			}
-		}
-		if failed == nil || ctx.Err() != nil {
-			return
-		}
-		co.opts.Logger.Error("cannot list the threads", "error", failed)
-		sleep(ctx, co.opts.Lease)
+func (co *coordinator) recoverConcerns(ctx context.Context) (through uint64, _ error) {
+	end, err := co.conn.End(ctx, bus.Threads())
+	if err != nil {
+		return 0, err
 	}
+	for entry, err := range co.conn.Heads(ctx, bus.Threads()) {
+		if err := co.notice(ctx, entry, err); err != nil {
+			return 0, err
+		}
+	}
+	return end, nil
+}
+
+// patrolRecords finds what this coordinator has not seen stored: the work of those before it, of one
+// that does not know yet that it has been replaced, and its own writes whose answers were lost.
+func (co *coordinator) patrolRecords(ctx context.Context) {
+	at, err := co.recoverConcerns(ctx)
+	for recovered := err == nil; sleep(ctx, co.opts.Lease/pingsPerLease); {
+		if err != nil {
+			co.opts.Logger.Error("cannot list the threads", "error", err)
+		}
+		if recovered {
+			at, err = co.noticeAfter(ctx, at)
+		} else {
+			at, err = co.recoverConcerns(ctx)
+			recovered = err == nil
+		}
+	}
+}
+
+// noticeAfter returns the sequence up to which it has got.
+func (co *coordinator) noticeAfter(ctx context.Context, at uint64) (uint64, error) {
+	defer co.written.Range(func(seq, _ any) bool {
+		if seq.(uint64) <= at {
+			co.written.Delete(seq)
+		}
+		return true
+	})
+	own := func(seq uint64) bool { _, ok := co.written.Load(seq); return ok }
+	for {
+		for own(at + 1) {
+			at++
+		}
+		entry, err := co.conn.Next(ctx, bus.Threads(), at)
+		if errors.Is(err, bus.ErrNotFound) {
+			return at, nil
+		}
+		if err != nil || !own(entry.Seq) {
+			if err := co.notice(ctx, entry, err); err != nil {
+				return at, err
+			}
+		}
+		at = entry.Seq
+	}
+}
+
+// notice looks after the thread of a record. It returns an error only if another try may help.
+func (co *coordinator) notice(ctx context.Context, entry bus.Entry, err error) error {
+	if err != nil {
+		return err
+	}
+	switch head, err := decode(entry, nil); {
+	case err != nil:
+		co.opts.Logger.Error("cannot read a thread", "error", err)
+	case len(head.State.Grants) > 0 || head.State.Holder.Worker != "":
+		if err := co.act(ctx, noticeCommand{tickCommand{head.State.ID}}); errors.Is(err, bus.ErrUnavailable) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (co *coordinator) patrolDeadlines(ctx context.Context) {
@@ -69,7 +120,7 @@ func (co *coordinator) patrolDeadlines(ctx context.Context) {
 			}
 			// A worker that has vanished did not use the time up. It is the other patrol's to deal with.
 			if len(co.silentAmong(ctx, c.workers, co.opts.Lease/pingsPerLease)) == 0 {
-				co.act(ctx, tickCommand{id})
+				_ = co.act(ctx, tickCommand{id})
 			}
 		}
 	}
@@ -88,7 +139,7 @@ func (co *coordinator) patrolWorkers(ctx context.Context) {
 		}
 		silent := co.silentAmong(ctx, slices.Collect(maps.Keys(threadsOf)), period)
 		co.forgetAllBut(threadsOf)
-		if !co.conn.Connected() {
+		if len(silent) > 0 && !co.conn.Reachable(ctx, period) {
 			clear(silent)
 		}
 		maps.DeleteFunc(missed, func(worker string, _ int) bool { return !silent[worker] })
@@ -97,7 +148,7 @@ func (co *coordinator) patrolWorkers(ctx context.Context) {
 				continue
 			}
 			for _, id := range threadsOf[worker] {
-				co.act(ctx, leaveCommand{Thread: id, Worker: worker, Lost: true, heard: co.lastHeard(worker)})
+				_ = co.act(ctx, leaveCommand{Thread: id, Worker: worker, Lost: true, heard: co.lastHeard(worker)})
 			}
 		}
 	}
@@ -141,13 +192,13 @@ func (co *coordinator) currentConcerns() map[string]concern {
 }
 
 // act submits a command of the coordinator's own. If it fails, a later patrol repeats it.
-func (co *coordinator) act(ctx context.Context, cmd command) {
+func (co *coordinator) act(ctx context.Context, cmd command) error {
 	if ctx.Err() != nil {
-		return
+		return context.Cause(ctx)
 	}
 	_, err := co.submit(ctx, cmd)
 	if err == nil || ctx.Err() != nil {
-		return
+		return err
 	}
 	co.opts.Logger.Error("cannot update a thread", "thread", cmd.thread(), "error", err)
 	if errors.Is(err, bus.ErrNotFound) {
@@ -155,6 +206,7 @@ func (co *coordinator) act(ctx context.Context, cmd command) {
 		defer co.mu.Unlock()
 		delete(co.concerns, cmd.thread())
 	}
+	return err
 }
 
 // sleep reports whether d passed before ctx ended.

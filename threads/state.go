@@ -160,6 +160,8 @@ type Grant struct {
 	Deadline time.Time `json:"deadline,omitzero"`
 	// WaitingSince is set while the turn waits for a person or the checkout, which stops its clocks.
 	WaitingSince time.Time `json:"waiting_since,omitzero"`
+	// Waits numbers the starts and ends of waiting, so that a late copy of one changes nothing.
+	Waits int `json:"waits,omitempty"`
 	// Resolution, if set, resolves the thread when the turn is committed.
 	Resolution *string `json:"resolution,omitempty"`
 }

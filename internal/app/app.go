@@ -103,14 +103,6 @@ func open(opts Options, linked bool) (*App, error) {
 	return a, nil
 }
 
-// Dial connects to the project's bus, and starts the hub if that is needed and allowed.
-func (a *App) Dial(ctx context.Context) (*bus.Conn, error) {
-	if url := a.Config.Bus.URL; url != "" {
-		return bus.Connect(ctx, bus.Options{URL: url})
-	}
-	return a.Home.Connect(ctx, a.Grant == "")
-}
-
 // Connect makes what is on the bus usable, unless it is already. Close undoes it.
 func (a *App) Connect(ctx context.Context) error {
 	if a.Conn != nil {
@@ -179,12 +171,4 @@ func (a *App) environment(own map[string]string) []string {
 		env = append(env, name+"="+value)
 	}
 	return env
-}
-
-func (a *App) busVariables() []string {
-	variables := []string{"ROTA_HOME=" + string(a.Home)}
-	if url := a.Config.Bus.URL; url != "" {
-		variables = append(variables, "ROTA_BUS_URL="+url)
-	}
-	return variables
 }

@@ -50,6 +50,7 @@ type HubStatus struct {
 	Home     string    `json:"home"`
 	PID      int       `json:"pid,omitempty"`
 	URL      string    `json:"url,omitempty"`
+	Shared   string    `json:"shared,omitempty"`
 	Started  time.Time `json:"started,omitzero"`
 }
 
@@ -59,6 +60,8 @@ func (s HubStatus) String() string {
 		return "A coordinator answers on the external bus."
 	case s.External:
 		return "No coordinator answers on the external bus: start one with `rota hub run`."
+	case s.Shared != "":
+		return fmt.Sprintf("The hub is running: pid %d, shared at %s, since %s, in %s.", s.PID, s.Shared, s.Started.Local().Format(time.DateTime), s.Home)
 	case s.Running:
 		return fmt.Sprintf("The hub is running: pid %d, at %s, since %s, in %s.", s.PID, s.URL, s.Started.Local().Format(time.DateTime), s.Home)
 	}
@@ -72,6 +75,7 @@ func (a *App) HubStatus(ctx context.Context) (HubStatus, error) {
 		address, err := a.Home.Find()
 		if address != nil {
 			status.Running, status.PID, status.URL, status.Started = true, address.PID, address.URL, address.Started
+			status.Shared = address.Shared
 		}
 		return status, err
 	}

@@ -29,8 +29,9 @@ func (a *App) newRunner(agent config.Agent, pool *runners.Pool) (runners.Runner,
 
 func (a *App) bareRunner(agent config.Agent, pool *runners.Pool) (runners.Runner, error) {
 	env := a.environment(agent.Env)
+	// A CLI hands its environment to the model's shell. Its `rota mcp` gets the credentials by itself.
 	cli := runners.CLIOptions{
-		Command: agent.Command, Dir: a.Root, Env: env, Model: agent.Model, Effort: agent.Effort,
+		Command: agent.Command, Dir: a.Root, Env: withoutBusCredentials(env), Model: agent.Model, Effort: agent.Effort,
 		Approval: agent.Approval, IdleTimeout: agent.IdleTimeout, MaxTurns: agent.MaxTurns, Pool: pool,
 	}
 	switch agent.Runner {

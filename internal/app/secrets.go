@@ -49,6 +49,7 @@ func (a *App) keyVariables() []string {
 }
 
 func (a *App) configuredSecrets() (values []string) {
+	values = a.busSecrets()
 	for _, variable := range a.keyVariables() {
 		values = append(values, strings.TrimSpace(os.Getenv(variable)))
 		for _, agent := range a.Config.Agents {
@@ -76,8 +77,8 @@ func namesASecret(name string) bool {
 // withoutKeys is env as a model's commands get it.
 func (a *App) withoutKeys(env []string) []string {
 	variables := a.keyVariables()
-	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
-		name, value, _ := strings.Cut(pair, "=")
-		return slices.Contains(variables, name) || name == "ROTA_BUS_URL" && strings.Contains(value, "@")
+	return slices.DeleteFunc(withoutBusCredentials(env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(variables, name)
 	})
 }

@@ -22,7 +22,7 @@ type bench struct {
 }
 
 func (a *App) openBench(ctx context.Context, servers []mcp.Server) (*bench, error) {
-	firewall := workspace.Options{Root: a.Root, Hidden: []string{string(a.Home)}, Env: a.withoutKeys(os.Environ()), UserIgnoreFile: userIgnoreFile()}
+	firewall := workspace.Options{Root: a.Root, Hidden: append(a.busSecretFiles(), string(a.Home)), Env: a.withoutKeys(os.Environ()), UserIgnoreFile: userIgnoreFile()}
 	ws, err := workspace.Open(firewall)
 	if err != nil {
 		return nil, err

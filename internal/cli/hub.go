@@ -25,12 +25,19 @@ func (c *cli) hubRunCommand() *cobra.Command {
 		Use:   "run",
 		Short: "Run the hub in the foreground",
 		Long: `Run the hub in the foreground. Other commands start one when they need it, so this is for
-service managers. With bus.url set, it runs only the coordinator, on that bus.`,
-		Example: "  rota hub run\n  ROTA_BUS_URL=nats://127.0.0.1:4222 rota hub run",
+service managers. With bus.url set, it runs only the coordinator, on that bus.
+
+--listen shares the hub with other machines. They set bus.url, and ROTA_BUS_TOKEN to what
+the file hub.token in ROTA_HOME holds.`,
+		Example: "  rota hub run\n  rota hub run --listen 0.0.0.0:4222 --tls-cert hub.pem --tls-key hub.key\n  ROTA_BUS_URL=nats://127.0.0.1:4222 rota hub run",
 		Args:    takes(0, 0),
 	}
 	var opts hub.Options
 	addDuration(cmd, &opts.IdleExit, "idle-exit", "exit after this long without a client (default: never)")
+	cmd.Flags().StringVar(&opts.Listen, "listen", "", "also serve other machines, on this `host:port`")
+	cmd.Flags().StringVar(&opts.CertFile, "tls-cert", "", "the certificate for --listen, as a PEM `file`")
+	cmd.Flags().StringVar(&opts.KeyFile, "tls-key", "", "that certificate's key, as a PEM `file`")
+	cmd.Flags().BoolVar(&opts.Unencrypted, "allow-unencrypted", false, "let --listen carry the credential and all threads without TLS")
 	embedded := cmd.Flags().Bool("embedded", false, "run the embedded bus whatever the settings say")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
@@ -39,10 +46,14 @@ service managers. With bus.url set, it runs only the coordinator, on that bus.`,
 		}
 		opts.Logger = slog.New(slog.NewTextHandler(redact.New().Writer(os.Stderr), nil))
 		if !*embedded {
-			if a, err := c.open(); err != nil {
+			switch a, err := c.open(); {
+			case err != nil:
 				return err
-			} else if a.Config.Bus.URL != "" {
-				return unlessStopped(ctx, coordinate(ctx, a, opts.Logger))
+			case a.Config.Bus.URL == "":
+			case opts.Sharing != hub.Sharing{} || opts.IdleExit != 0:
+				return app.Usagef("with bus.url set, this runs only a coordinator, which neither listens nor exits when idle: add --embedded to run a hub")
+			default:
+				return unlessStopped(ctx, coordinate(ctx, a, slog.New(slog.NewTextHandler(a.Redactor().Writer(os.Stderr), nil))))
 			}
 		}
 		home, err := config.Home()

@@ -46,9 +46,11 @@ func (h Home) Log() string { return h.path(logFile) }
 // An Address describes a hub that is ready for clients.
 type Address struct {
 	// Instance differs from one start to the next.
-	Instance string    `json:"instance"`
-	PID      int       `json:"pid"`
-	URL      string    `json:"url"`
+	Instance string `json:"instance"`
+	PID      int    `json:"pid"`
+	URL      string `json:"url"`
+	// Shared is where other machines reach it, if they can.
+	Shared   string    `json:"shared,omitempty"`
 	Protocol int       `json:"protocol"`
 	Started  time.Time `json:"started"`
 }

@@ -25,7 +25,8 @@ import (
 type Options struct {
 	// IdleExit is how long the hub stays without a client. Zero is for ever.
 	IdleExit time.Duration
-	Logger   *slog.Logger
+	Sharing
+	Logger *slog.Logger
 	// Ready, if set, is called when clients can connect.
 	Ready func(Address)
 }
@@ -44,11 +45,20 @@ type stopRequest struct {
 // Run is the hub. It returns nil when it is idle or told to stop, which the end of ctx counts as.
 func (h Home) Run(ctx context.Context, opts Options) error {
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	door, err := opts.open(ctx)
+	if err != nil {
+		return err
+	}
+	takeLock := h.lock
+	if door != nil {
+		defer door.Close()
+		takeLock = h.lockInPlace
+	}
 	token, err := h.token()
 	if err != nil {
 		return err
 	}
-	lock, err := h.lock(ctx)
+	lock, err := takeLock(ctx)
 	if err != nil {
 		return err
 	}
@@ -67,8 +77,8 @@ func (h Home) Run(ctx context.Context, opts Options) error {
 	}
 	defer conn.Close()
 
-	p := &process{home: h, opts: opts, server: server, conn: conn, address: Address{
-		Instance: names.NewID(16), PID: os.Getpid(), URL: "nats://" + server.Addr(), Protocol: protocol, Started: time.Now().UTC(),
+	p := &process{home: h, opts: opts, server: server, conn: conn, door: door, address: Address{
+		Instance: names.NewID(16), PID: os.Getpid(), URL: "nats://" + server.Addr(), Shared: door.url(), Protocol: protocol, Started: time.Now().UTC(),
 	}}
 	return errors.Join(p.serve(ctx), h.withdraw())
 }
@@ -99,6 +109,7 @@ type process struct {
 	opts    Options
 	server  *bus.Server
 	conn    *bus.Conn
+	door    *door
 	address Address
 }
 
@@ -129,6 +140,10 @@ func (p *process) serve(ctx context.Context) error {
 		return threads.Coordinate(life, p.conn, threads.CoordinatorOptions{Logger: p.opts.Logger, Leading: publish})
 	})
 	add(func() error { return p.awaitIdle(life) })
+	if p.door != nil {
+		p.opts.Logger.Info("shared", "url", p.address.Shared, "token_file", p.home.path(tokenFile))
+		add(func() error { return p.server.Share(life, p.door, p.door.tls) })
+	}
 	add(func() error {
 		var stop stopRequest
 		select {
