@@ -91,7 +91,11 @@ func (c *Conn) silence(ctx context.Context, absent string, last error) error {
 	if absent != "" && !errors.Is(last, ErrUnavailable) && c.Reachable(ctx, time.Second) {
 		return ErrUnavailable.With("%s; if it is running, check that it is not frozen, and that %s", absent, check)
 	}
-	return ErrUnavailable.With("the bus has not answered for %s (%v): check that %s", c.tolerance(patience), last, check)
+	cause := ""
+	if api, ok := errors.AsType[*jetstream.APIError](last); ok {
+		cause = " (" + api.Description + ")"
+	}
+	return ErrUnavailable.With("the bus has not answered for %s%s: check that %s", c.tolerance(patience), cause, check)
 }
 
 // attemptFor runs op once, and cuts it short if the socket is lost.

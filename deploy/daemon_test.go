@@ -23,9 +23,10 @@ func (s signalled) strike(signal syscall.Signal) func() {
 
 // A daemon is started again whenever it ends, as a service manager would do.
 type daemon struct {
-	mu     sync.Mutex
-	all    []*process
-	struck bool
+	mu      sync.Mutex
+	all     []*process
+	struck  bool
+	changed time.Time
 }
 
 func supervise(t *testing.T, first *process, again func() *process) *daemon {
@@ -58,7 +59,13 @@ func (d *daemon) current() *process {
 func (d *daemon) setStruck(struck bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.struck = struck
+	d.struck, d.changed = struck, time.Now()
+}
+
+func (d *daemon) healedAfter(t time.Time) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.changed.After(t)
 }
 
 func (d *daemon) strike(signal syscall.Signal) func() {

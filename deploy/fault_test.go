@@ -225,10 +225,11 @@ func (a *arena) coordinator(offset int) func(int) []victim {
 	}
 }
 
-// node picks by its offset from the leader of the threads' stream, once the last fault of a node is over.
+// node picks by its offset from the leader of the threads' stream. It waits until the cluster has
+// got over the last fault of a node, since faults that strike a dead bus prove little.
 func (a *arena) node(offset int) func(int) []victim {
 	return func(int) (victims []victim) {
-		if well(a.nodes...) == nil {
+		if posted := a.posted.Load(); well(a.nodes...) == nil || posted == nil || slices.ContainsFunc(a.nodes, func(d *daemon) bool { return d.healedAfter(*posted) }) {
 			return nil
 		}
 		_ = a.withEvents(time.Second, func(_ context.Context, events jetstream.Stream) error {

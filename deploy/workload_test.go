@@ -94,6 +94,8 @@ type workload struct {
 	plan     []job
 	launched int
 	starting sync.WaitGroup
+	// posted is when the latest post was acknowledged.
+	posted atomic.Pointer[time.Time]
 
 	mu    sync.Mutex
 	facts evidence
@@ -168,6 +170,9 @@ func (w *workload) launchUpTo(n int) {
 // create gives each try a label of its own, since one that fails may have made a thread all the same.
 func (w *workload) create(j job) (id string) {
 	eventually(func() bool {
+		if w.Context().Err() != nil {
+			return true
+		}
 		w.mu.Lock()
 		label := fmt.Sprint("job-", len(w.facts.jobs)+1)
 		w.facts.jobs[label] = j
@@ -175,6 +180,7 @@ func (w *workload) create(j job) (id string) {
 		p := w.start(slices.Concat([]string{"thread", "new", "--as", "user"}, j.flags(label), []string{label})...)
 		if code := p.wait(); code != 0 {
 			w.Logf("thread new exited with %d: %s", code, lastLine(p.err.String()))
+			time.Sleep(time.Second)
 			return false
 		}
 		id = strings.TrimSpace(p.out.String())
@@ -222,12 +228,12 @@ func (w *workload) drive() (finish func()) {
 		posting.Go(func() {
 			for n := 1; !faultsOver.Load() && w.Context().Err() == nil; n++ {
 				eventually(func() bool { return w.Context().Err() != nil || w.post(board, name, fmt.Sprint("post ", name, " ", n)) })
-				time.Sleep(time.Second)
+				time.Sleep(2 * time.Second)
 			}
 		})
 	}
 	resuming.Go(func() {
-		for ; !over.Load() && w.Context().Err() == nil; time.Sleep(2 * time.Second) {
+		for ; !over.Load() && w.Context().Err() == nil; time.Sleep(4 * time.Second) {
 			w.resume()
 		}
 	})
@@ -251,6 +257,7 @@ func (w *workload) post(thread, as, text string) bool {
 	p := w.start("post", thread, "--as", as, "--id", text, "--json", text)
 	if code := p.wait(); code != 0 {
 		w.Logf("post exited with %d: %s", code, lastLine(p.err.String()))
+		time.Sleep(time.Second)
 		return false
 	}
 	acknowledged := sighting{Thread: thread, Text: text}
@@ -258,6 +265,7 @@ func (w *workload) post(thread, as, text string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.facts.posts = append(w.facts.posts, acknowledged)
+	w.posted.Store(new(time.Now()))
 	return true
 }
 
