@@ -43,7 +43,11 @@ type (
 		Turn    *turn
 		Failure *struct{}
 		State   state
-		Budget  struct{ Elapsed time.Duration }
+		Budget  budget
+	}
+	budget struct {
+		Elapsed time.Duration
+		Tokens  int
 	}
 	turn struct {
 		N      int
@@ -205,6 +209,10 @@ func (c *checker) ending(records []record) {
 	due := map[string]bool{
 		"rounds": true, "budget": j.calls > 0, "timeout": j.timeout > 0, "check": j.until, "approved": j.verdict, "resolved": len(j.members) == 0,
 	}
+	// A thread that a fault has cut off cannot be resumed if it has nothing left to spend.
+	spent := records[len(records)-1].Budget
+	due["interrupted"] = j.timeout > 0 && spent.Elapsed >= j.timeout || j.calls > 0 && spent.Tokens >= j.calls*tokensPerCall
+	due["failed"] = due["interrupted"]
 	c.expect(due[head.Reason] && len(head.Grants) == 0, "orphan: %s is left %s (%s) with the grants %v", head.ID, head.Status, head.Reason, head.Grants)
 	if head.Status != "resolved" {
 		return

@@ -99,7 +99,7 @@ type workload struct {
 
 	mu    sync.Mutex
 	facts evidence
-	// open has the threads that are not known to have ended, and runs the latest run of each.
+	// open has the threads that are not known to have ended, and runs the latest command to resume each.
 	open   map[string]job
 	runs   map[string]*process
 	struck map[*process]bool
@@ -205,7 +205,7 @@ func (w *workload) create(j job) (id string) {
 func (w *workload) takeRun() *process {
 	w.mu.Lock()
 	for _, p := range w.runs {
-		if p.running() && !w.struck[p] {
+		if p.cmd.Args[1] == "run" && p.running() && !w.struck[p] {
 			w.struck[p] = true
 			w.mu.Unlock()
 			return p
@@ -280,14 +280,15 @@ func (w *workload) resume() {
 	for _, thread := range listed {
 		j, run := w.facts.jobs[thread.Subject], w.runs[thread.ID]
 		switch {
-		case thread.Status != "open" && thread.Reason != "interrupted" && thread.Reason != "failed":
+		case thread.Status != "open" && thread.Reason != "interrupted" && thread.Reason != "failed",
+			run != nil && !run.running() && strings.Contains(run.err.String(), "cannot go on"):
 			delete(w.open, thread.ID)
 			continue
 		case thread.Status == "open", run != nil && run.running():
 		case j.held:
 			w.runs[thread.ID] = w.start("run", "--resume", thread.ID)
 		default:
-			w.start("thread", "resume", thread.ID, "--as", "user")
+			w.runs[thread.ID] = w.start("thread", "resume", thread.ID, "--as", "user")
 		}
 		w.open[thread.ID] = j
 	}
