@@ -60,6 +60,7 @@ func TestKillingInMidThreadLosesAndRepeatsNothing(t *testing.T) {
 const blockingAgent = `agents:
   slow:
     runner: script
+    approval: read_only # or a frozen run would keep its hold on the checkout
     command: [sh, -c, 'if [ ! -e $OUT/child ]; then sleep 600 & echo $! > $OUT/child; wait; fi; echo "attempt $ROTA_ATTEMPT"']
 `
 
@@ -120,7 +121,7 @@ func TestAFrozenRunIsReplacedAndItsLateReplyRefused(t *testing.T) {
 
 func TestTwoRunsWithTheSameNamesKeepTheirOwnTurns(t *testing.T) {
 	// Each turn waits until the other run has reached it too.
-	const agent = `{runner: script, command: [sh, -c, 'touch $OUT/$ME$ROTA_TURN; until [ -e $OUT/x$ROTA_TURN -a -e $OUT/y$ROTA_TURN ]; do sleep 0.02; done; echo $ME']}`
+	const agent = `{runner: script, approval: read_only, command: [sh, -c, 'touch $OUT/$ME$ROTA_TURN; until [ -e $OUT/x$ROTA_TURN -a -e $OUT/y$ROTA_TURN ]; do sleep 0.02; done; echo $ME']}`
 	w := newWorld(t, map[string]string{".rota/config.yaml": "agents: {a: " + agent + ", b: " + agent + "}"})
 	runs := map[string]*process{}
 	for _, me := range []string{"x", "y"} {
