@@ -17,8 +17,6 @@ var lastingStreams = []*streamSpec{eventStream, sessionStream, stateStream, buck
 
 const setMetadata = "rota.set"
 
-var errLost = &Error{"damaged", "a stream has been lost"}
-
 // open returns a stream, and creates it if there has never been one.
 func (c *Conn) open(ctx context.Context, spec *streamSpec) (jetstream.Stream, error) {
 	s, err := c.js.Stream(ctx, spec.Name)
@@ -38,7 +36,7 @@ func (c *Conn) open(ctx context.Context, spec *streamSpec) (jetstream.Stream, er
 	case err != nil:
 		return nil, err
 	case !slices.Contains(names, spec.Name):
-		return nil, errLost.With("the store has lost its stream %s, and rota will not start an empty one in its place: bring it back, or run `rota restore` on an empty store", spec.Name)
+		return nil, ErrDamaged.With("the store has lost its stream %s, and rota will not start an empty one in its place: bring it back, or run `rota restore` on an empty store", spec.Name)
 	}
 	return c.js.Stream(ctx, spec.Name)
 }

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -29,6 +30,9 @@ func (c *Conn) Purge(ctx context.Context, t Topic, before uint64) error {
 		if at == 0 {
 			return nil
 		}
+		if err := c.announcePurge(ctx, t, before); err != nil {
+			return err
+		}
 		// The bound keeps a request that arrives late from deleting what has been written since.
 		if err := s.Purge(ctx, jetstream.WithPurgeSubject(t.subject), jetstream.WithPurgeSequence(at+1)); err != nil {
 			return err
@@ -38,4 +42,23 @@ func (c *Conn) Purge(ctx context.Context, t Topic, before uint64) error {
 		}
 		return nil
 	})
+}
+
+// announcePurge tells a purge from a loss. One that leaves no record needs no note of its own.
+func (c *Conn) announcePurge(ctx context.Context, t Topic, before uint64) error {
+	if t.stream == stateStream {
+		return nil
+	}
+	if before == 0 {
+		// A full bus must be able to make room.
+		if err := c.Put(ctx, purged("all"), before); !errors.Is(err, ErrFull) {
+			return err
+		}
+		return nil
+	}
+	topic, earlier := purged(cmp.Or(t.fence, t.subject)), uint64(0)
+	if _, err := c.Load(ctx, topic, &earlier); err != nil {
+		return err
+	}
+	return c.Put(ctx, topic, max(earlier, before))
 }

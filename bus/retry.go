@@ -59,7 +59,7 @@ func (c *Conn) retryFrom(ctx context.Context, wait time.Duration, absent string,
 		case c.Err() != nil:
 			return c.Err()
 		case !transient(err):
-			return err
+			return explainFull(err)
 		case absent != "" && unserved > c.tolerance(absencePatience):
 			return ErrUnavailable.With("%s", absent)
 		case waited > c.tolerance(patience):

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -35,9 +36,16 @@ type Server struct {
 	nats *server.Server
 	lock *flock.Flock
 	opts ServerOptions
+
+	// guard is nil for a server that stores nothing.
+	guard    *guard
+	health   context.Context
+	fail     context.CancelCauseFunc
+	shutdown sync.Once
 }
 
-// StartServer locks the store and starts a server on it, or returns [ErrStoreLocked].
+// StartServer locks the store and starts a server on it, or returns [ErrStoreLocked]. It refuses
+// a store with [ErrNewerFormat] or [ErrDamaged].
 func StartServer(opts ServerOptions) (*Server, error) {
 	if opts.Dir == "" || opts.Token == "" {
 		return nil, ErrInvalid.With("a server needs a directory and a token")
@@ -53,15 +61,27 @@ func StartServer(opts ServerOptions) (*Server, error) {
 		return nil, ErrStoreLocked.With("another process has the store in %s open", opts.Dir)
 	}
 
+	marked, err := readMarks(opts.Dir)
+	scrubbed := false
+	if err == nil {
+		scrubbed, err = marked.inspect(opts.Dir)
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Unlock())
+	}
+
 	ns, err := server.NewServer(&server.Options{
 		Host: "127.0.0.1", Port: server.RANDOM_PORT, Authorization: opts.Token, AuthTimeout: attemptTimeout.Seconds(),
 		JetStream: true, StoreDir: opts.Dir, SyncAlways: true, NoSigs: true, DontListen: opts.Private,
+		// The default is a share of the space that is free at the start, and would not see more being freed.
+		JetStreamMaxStore: 1 << 60, JetStreamMaxMemory: 1 << 60,
 	})
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
 	s := &Server{nats: ns, lock: lock, opts: opts}
-	log := &serverLog{to: opts.Logger}
+	s.health, s.fail = context.WithCancelCause(context.Background())
+	log := &serverLog{to: opts.Logger, fail: s.fail}
 	if log.to == nil {
 		log.to = slog.New(slog.DiscardHandler)
 	}
@@ -71,8 +91,21 @@ func StartServer(opts ServerOptions) (*Server, error) {
 		s.Shutdown()
 		return nil, errors.Join(errors.New("the NATS server did not start"), log.fatalError())
 	}
+	if !opts.Private {
+		if err := s.startGuard(marked, scrubbed); err != nil {
+			s.Shutdown()
+			return nil, err
+		}
+	}
 	return s, nil
 }
+
+// Failed closes when the store turns out to be damaged, or can no longer be written. The server
+// must then be shut down. After a failed write, a new one works if there is space again.
+func (s *Server) Failed() <-chan struct{} { return s.health.Done() }
+
+// Err says why the server has failed, and is nil until it has.
+func (s *Server) Err() error { return context.Cause(s.health) }
 
 // Addr is the host and port that the server listens on.
 func (s *Server) Addr() string { return s.nats.Addr().String() }
@@ -88,33 +121,51 @@ func (s *Server) Connect(ctx context.Context) (*Conn, error) {
 
 // Connections counts the connections that are open, and all that there have been.
 func (s *Server) Connections() (open int, total uint64) {
+	if s.guard != nil {
+		open--
+	}
 	stats, err := s.nats.Varz(nil)
 	if err != nil {
-		return s.nats.NumClients(), 0
+		return open + s.nats.NumClients(), 0
 	}
-	return stats.Connections, stats.TotalConnections
+	return open + stats.Connections, stats.TotalConnections
 }
 
 // Shutdown stops the server, writes its indexes and unlocks the store. It may be repeated.
 func (s *Server) Shutdown() {
-	s.nats.Shutdown()
-	s.nats.WaitForShutdown()
-	_ = s.lock.Unlock()
+	s.shutdown.Do(func() {
+		defer s.lock.Close()
+		if s.guard != nil {
+			s.guard.stop()
+			defer s.guard.close()
+		}
+		s.nats.Shutdown()
+		s.nats.WaitForShutdown()
+	})
 }
 
 // serverLog adapts slog to the server, which reports a failed start only by logging it.
 type serverLog struct {
-	to *slog.Logger
+	to   *slog.Logger
+	fail func(error)
 
 	mu    sync.Mutex
 	fatal error
 }
 
-func (l *serverLog) Noticef(string, ...any)         {}
-func (l *serverLog) Debugf(string, ...any)          {}
-func (l *serverLog) Tracef(string, ...any)          {}
-func (l *serverLog) Warnf(format string, v ...any)  { l.to.Warn(fmt.Sprintf(format, v...)) }
-func (l *serverLog) Errorf(format string, v ...any) { l.to.Error(fmt.Sprintf(format, v...)) }
+func (l *serverLog) Noticef(string, ...any)        {}
+func (l *serverLog) Debugf(string, ...any)         {}
+func (l *serverLog) Tracef(string, ...any)         {}
+func (l *serverLog) Warnf(format string, v ...any) { l.to.Warn(fmt.Sprintf(format, v...)) }
+
+// Errorf is the only sign of a failed write. The stream then answers no other until a restart.
+func (l *serverLog) Errorf(format string, v ...any) {
+	message := fmt.Sprintf(format, v...)
+	l.to.Error(message)
+	if _, cause, found := strings.Cut(message, "ritical write error: "); found {
+		l.fail(ErrFull.With("the store cannot be written (%s), and all that it acknowledged is kept: make room on its disk", cause))
+	}
+}
 
 func (l *serverLog) Fatalf(format string, v ...any) {
 	l.Errorf(format, v...)

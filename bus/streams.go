@@ -79,6 +79,8 @@ func (c *Conn) withStream(ctx context.Context, t Topic, op func(context.Context,
 
 func checkFormat(stored string) error {
 	switch version, err := strconv.Atoi(stored); {
+	case stored == restoring:
+		return errRestoring
 	case err != nil:
 		return errors.New("the store holds data without a rota format version: something else writes to rota's streams")
 	case version > format:

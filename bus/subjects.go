@@ -109,6 +109,11 @@ func Cursor(scope, name string) Topic {
 	return Topic{stream: stateStream, subject: "rota.state.cursor." + tokens(scope, name)}
 }
 
+// Cursors is [Cursor] for every name in scope.
+func Cursors(scope string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.cursor." + tokens(scope) + ".*"}
+}
+
 // Inbox is how far a live agent has looked through a project's threads. Only its latest record is kept.
 func Inbox(project, agent string) Topic {
 	return Topic{stream: stateStream, subject: "rota.state.inbox." + tokens(project, agent)}
@@ -143,6 +148,11 @@ func Asks(project string) Topic {
 // CommandKey remembers that a command was applied to a thread: for ttl, or for ever if that is zero.
 func CommandKey(thread, key string, ttl time.Duration) Topic {
 	return Topic{stream: stateStream, subject: "rota.state.key." + tokens(thread, key), ttl: ttl}
+}
+
+// CommandKeys is all of a thread's.
+func CommandKeys(thread string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.key." + tokens(thread) + ".*"}
 }
 
 // Project describes a project to the others. Only its latest record is kept.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -21,6 +20,8 @@ func (c *Client) Find(ctx context.Context, prefix string) (Record, error) {
 	case err == nil && head.State.Project(c.project.ID) == nil:
 		return Record{}, bus.ErrNotFound.With("thread %s belongs to the project %s: run the command in its folder, or pass --root",
 			prefix, head.State.Projects[0].Name)
+	case err == nil && head.State.Erased && !head.State.Solo:
+		return Record{}, bus.ErrNotFound.With("thread %s was removed by `rota prune`", prefix)
 	case err == nil && head.State.Solo:
 		return Record{}, bus.ErrNotFound.With("%s is a session of one agent, not a thread: see `rota sessions`", prefix)
 	case !errors.Is(err, bus.ErrNotFound):
@@ -79,7 +80,15 @@ func (c *Client) turnRecords(ctx context.Context, head Record, after int) iter.S
 		for n := head.State.Turns; n > after; n-- {
 			r, err := decode(c.conn.Get(ctx, bus.Threads(), seq))
 			if errors.Is(err, bus.ErrNotFound) || err == nil && (r.Turn == nil || r.Turn.N != n || r.State.ID != head.State.ID && n > inherited) {
-				err = fmt.Errorf("turn %d of thread %s is missing: the store is damaged", n, head.State.ID)
+				r, err = c.beforeGap(ctx, head, n)
+				for ; err == nil && (r.Turn == nil || r.Turn.N < n) && n > after; n-- {
+					if !yield(lostTurn(head, n), nil) {
+						return
+					}
+				}
+				if n == after {
+					return
+				}
 			}
 			if seq = r.PrevTurn; !yield(r, err) || err != nil {
 				return

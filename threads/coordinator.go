@@ -80,7 +80,7 @@ func (co *coordinator) lead(ctx context.Context) error {
 		takeoverRoute[resumeCommand](co, verbResume), takeoverRoute[promptCommand](co, verbPrompt), takeoverRoute[eraseCommand](co, verbErase),
 		route[claimCommand](co, verbClaim), route[replyCommand](co, verbReply), route[failCommand](co, verbFail),
 		route[admitCommand](co, verbAdmit), route[spendCommand](co, verbSpend), route[suspendCommand](co, verbSuspend),
-		route[checkedCommand](co, verbChecked), route[leaveCommand](co, verbLeave),
+		route[checkedCommand](co, verbChecked), route[leaveCommand](co, verbLeave), route[pruneCommand](co, verbPrune),
 		bus.Handle(bus.Command(verbPing), func(context.Context, struct{}) (bool, error) { return true, nil }),
 	)
 	if err != nil {
@@ -142,6 +142,9 @@ func takeoverRoute[C command, P interface {
 
 func (co *coordinator) submit(ctx context.Context, cmd command) (outcome, error) {
 	root, err := co.rootOf(ctx, cmd)
+	if err == nil {
+		err = co.checkSource(ctx, cmd)
+	}
 	if err != nil {
 		return outcome{}, err
 	}

@@ -31,7 +31,7 @@ var errUnchanged = errors.New("nothing to change")
 // decide is the state machine: it turns a command into the one record to append, or a refusal.
 func (f *family) decide(cmd command, now time.Time) (Record, error) {
 	head, exists := f.heads[cmd.thread()]
-	if _, creates := cmd.(createCommand); !exists && !creates {
+	if _, creates := cmd.(createCommand); !exists && !creates || refusedByErased(&head.State, cmd) {
 		return Record{}, errNoThread(cmd.thread())
 	}
 	c := &change{family: f, counted: shareOf(&head.State), Record: Record{

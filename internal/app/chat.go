@@ -2,9 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"os"
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/internal/grace"
@@ -69,8 +66,5 @@ func (a *App) DeleteSession(ctx context.Context, s agents.Session, as string) er
 	if err := a.Sessions().Delete(ctx, s, as); err != nil {
 		return err
 	}
-	if err := os.Remove(a.LogFile(s.ID)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return a.removeLog(s.ID)
 }

@@ -1,15 +1,22 @@
 package app
 
 import (
+	"errors"
 	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
+
+	"github.com/rota-agents/rota/internal/logfile"
 )
 
 // LogFile is the path of a session's diagnostic log.
 func (a *App) LogFile(session string) string {
 	return filepath.Join(string(a.Home), "logs", filepath.Base(session)+".jsonl")
+}
+
+func (a *App) removeLog(session string) error {
+	return errors.Join(os.RemoveAll(a.LogFile(session)), os.RemoveAll(logfile.Earlier(a.LogFile(session))))
 }
 
 // openLog returns a session's logger, which also writes to verbose if that is set.
@@ -26,7 +33,7 @@ func (a *App) openLog(session string, verbose io.Writer) (_ *slog.Logger, closeL
 		if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 			a.Warn("this turn has no log: " + err.Error())
 		} else {
-			handlers = append(handlers, slog.NewJSONHandler(a.Redactor().Writer(file), nil))
+			handlers = append(handlers, slog.NewJSONHandler(a.Redactor().Writer(logfile.Writer{File: file, Path: path}), nil))
 			closeLog = func() { _ = file.Close() }
 		}
 	}

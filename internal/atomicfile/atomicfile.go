@@ -3,6 +3,7 @@ package atomicfile
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,23 +13,43 @@ import (
 // Write creates or replaces the file at path, whose folder must exist. The umask does not apply
 // to perm, and a symbolic link at path is replaced, not followed.
 func Write(path string, data []byte, perm fs.FileMode) error {
-	return pathError("write", path, publish(path, data, perm, os.Rename))
+	return pathError("write", path, publish(path, writing(data), perm, os.Rename))
 }
 
 // Create is like [Write] but never replaces anything: of several racing calls one wins, and the
 // others get an error that matches [fs.ErrExist].
 func Create(path string, data []byte, perm fs.FileMode) error {
-	return pathError("create", path, publish(path, data, perm, link))
+	return pathError("create", path, publish(path, writing(data), perm, link))
 }
 
-func publish(path string, data []byte, perm fs.FileMode, place func(temp, path string) error) error {
+// Stream is [Write], or without replace [Create], for what write produces. Its error is returned as it is.
+func Stream(path string, perm fs.FileMode, replace bool, write func(io.Writer) error) error {
+	place := link
+	if replace {
+		place = os.Rename
+	}
+	err := publish(path, write, perm, place)
+	if _, ofFile := errors.AsType[*fs.PathError](err); ofFile {
+		return pathError("write", path, err)
+	}
+	return err
+}
+
+func writing(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
+func publish(path string, write func(io.Writer) error, perm fs.FileMode, place func(temp, path string) error) error {
 	dir := filepath.Dir(path)
 	temp, err := os.CreateTemp(dir, ".rota-*.tmp")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(temp.Name())
-	if err := fill(temp, data, perm); err != nil {
+	if err := fill(temp, write, perm); err != nil {
 		return err
 	}
 	if err := place(temp.Name(), path); err != nil {
@@ -37,9 +58,9 @@ func publish(path string, data []byte, perm fs.FileMode, place func(temp, path s
 	return syncDir(dir)
 }
 
-func fill(f *os.File, data []byte, perm fs.FileMode) error {
+func fill(f *os.File, write func(io.Writer) error, perm fs.FileMode) error {
 	defer f.Close()
-	if _, err := f.Write(data); err != nil {
+	if err := write(f); err != nil {
 		return err
 	}
 	if err := f.Chmod(perm); err != nil && !unsupported(err) {

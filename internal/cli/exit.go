@@ -37,7 +37,7 @@ var exits = []struct {
 }{
 	{exitRefused, []error{threads.ErrOutOfTurn, threads.ErrNotOpen, threads.ErrHeld, threads.ErrInTurn, threads.ErrRevoked, config.ErrInTurn, asks.ErrSettled, keeper.ErrStale, claims.ErrClaimed}},
 	{exitLimit, []error{threads.ErrLimit}},
-	{exitUsage, []error{app.ErrUsage, config.ErrInvalid, bus.ErrInvalid, bus.ErrNotFound}},
+	{exitUsage, []error{app.ErrUsage, config.ErrInvalid, bus.ErrInvalid, bus.ErrNotFound, bus.ErrNotEmpty}},
 }
 
 // A coded error is still to be reported, and has an exit code of its own.

@@ -60,6 +60,7 @@ the file hub.token in ROTA_HOME holds.`,
 		if err != nil {
 			return err
 		}
+		opts.Logger = slog.New(slog.NewTextHandler(redact.New().Writer(hub.Home(home).LogTo(os.Stderr)), nil))
 		return hub.Home(home).Run(ctx, opts)
 	}
 	return cmd

@@ -84,6 +84,7 @@ func (c *cli) rootCommand() *cobra.Command {
 		c.syncCommand("sync", "Bring the files under .rota/ and the shared context up to date", app.SyncOptions{}),
 		c.syncCommand("sync-full", "Sync, and read every file afresh", app.SyncOptions{Full: true}),
 		c.doctorCommand(), c.mcpCommand(), c.hookCommand(), c.connectCommand(), c.disconnectCommand(), c.configCommand(), c.approvalsCommand(), c.approveCommand(), c.denyCommand(), c.answerCommand(),
+		c.backupCommand(), c.restoreCommand(), c.verifyCommand(), c.pruneCommand(),
 		c.initCommand(), c.trustCommand(), c.hubCommand(), c.versionCommand(),
 	)
 	root.Example = `  rota demo

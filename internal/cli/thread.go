@@ -16,7 +16,7 @@ import (
 func (c *cli) threadCommand() *cobra.Command {
 	cmd := group("thread", "Start, read and steer threads",
 		c.threadNewCommand(), c.threadListCommand(), c.threadShowCommand(), c.threadResolveCommand(),
-		c.threadForkCommand(), c.threadMergeCommand(), c.threadDiscardCommand(),
+		c.threadForkCommand(), c.threadMergeCommand(), c.threadDiscardCommand(), c.threadExportCommand(),
 		c.threadResumeCommand("resume", "Open a paused or stopped thread again", false),
 		c.threadResumeCommand("reopen", "Open a thread again, even a resolved one", true),
 		c.steerCommand("pause THREAD", "Cancel the turn under way, and start no other until resumed", 1,

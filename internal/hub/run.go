@@ -66,6 +66,9 @@ func (h Home) Run(ctx context.Context, opts Options) error {
 	if err := h.withdraw(); err != nil {
 		return err
 	}
+	if _, err := h.finishSwap(); err != nil {
+		return err
+	}
 	server, err := bus.StartServer(bus.ServerOptions{Dir: h.path(storeDir), Token: token, Logger: opts.Logger})
 	if err != nil {
 		return err
@@ -136,6 +139,7 @@ func (p *process) serve(ctx context.Context) error {
 	})
 	var group run.Group
 	add := func(work func() error) { group.Add(work, end) }
+	add(func() error { return p.awaitFailure(life) })
 	add(func() error {
 		return threads.Coordinate(life, p.conn, threads.CoordinatorOptions{Logger: p.opts.Logger, Leading: publish})
 	})

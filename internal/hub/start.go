@@ -13,6 +13,9 @@ import (
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/logfile"
 )
 
 const detachedIdleExit = time.Minute
@@ -28,6 +31,10 @@ func (h Home) start(ctx context.Context) error {
 	if alive, err := h.alive(); alive || err != nil {
 		return err
 	}
+	if err := h.checkRoom(); err != nil {
+		return err
+	}
+	logfile.Rotate(h.Log())
 	log, err := os.OpenFile(h.Log(), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
@@ -55,12 +62,20 @@ func (h Home) start(ctx context.Context) error {
 				return err
 			}
 			said, _ := io.ReadAll(io.NewSectionReader(log, logStart, 4<<10))
-			return fmt.Errorf("the hub did not start (see %s): %s", h.Log(), strings.TrimSpace(string(said)))
+			return h.startFailure(strings.TrimSpace(string(said)))
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-time.After(pollPeriod):
 		}
 	}
+}
+
+// startFailure gives damage its identity back, which the log does not carry.
+func (h Home) startFailure(said string) error {
+	if at := strings.Index(said, bus.ErrDamaged.Message); at >= 0 {
+		return bus.ErrDamaged.With("%s", strings.ReplaceAll(said[at:], "\n  ", "\n"))
+	}
+	return fmt.Errorf("the hub did not start (see %s): %s", h.Log(), said)
 }
 
 // spawn returns a channel for the hub's exit code, which is -1 after a signal.

@@ -94,6 +94,9 @@ func (t *threadsPass) adopt(ctx context.Context, name string, missing []string) 
 	if err != nil {
 		return err
 	}
+	if pruned, err := t.ofPruned(ctx, name, file); pruned || err != nil {
+		return err
+	}
 	id, err := t.threadOf(ctx, name, file, missing)
 	switch {
 	case err != nil:

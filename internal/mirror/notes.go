@@ -151,10 +151,10 @@ func (n notesPass) isOutdated(ctx context.Context, latest keeper.Change, text st
 	switch {
 	case entry != nil && entry.Mirror.Hash != events.Hash(text), entry == nil && !latest.Exists() && !n.index.lost:
 		return false, nil
-	case entry != nil && latest.Exists() && entry.Created.Equal(latest.Note.Created):
+	case entry != nil && latest.Exists() && entry.Created.Equal(latest.Note.Created) && !latest.Note.Updated.Before(entry.Updated):
 		return true, nil
 	}
-	// The index may be of another bus, so a file is given up only if this one has its text.
+	// The index may be of another bus, or newer than a restored one, so a file is given up only if this one has its text.
 	for change, err := range n.store.History(ctx, latest.Note.Tag) {
 		if err != nil || change.Exists() && plain(change.Note.Content) == text {
 			return err == nil, err

@@ -12,16 +12,31 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
+// Markdown is a thread's file, made afresh from all its turns.
+func Markdown(s *threads.State, turns []threads.Turn, redact func(string) string) string {
+	head := threadfile.Head{
+		Subject: s.Subject, ID: s.ID, From: threadfile.Name(s.Projects[0].Name), To: recipientsOf(s),
+		Started: headingOf(s, turns[0]).Stamp, Status: string(s.Status),
+	}
+	if turns[0].Filed != nil {
+		head.FrontMatter = turns[0].Filed.FrontMatter
+	}
+	return head.Render() + render(s, turns, redact) + footer(s)
+}
+
 func (f *fileSync) render(turns []threads.Turn) string {
+	return render(&f.head.State, f.ticks.Apply(turns), f.Threads.Redact)
+}
+
+func render(s *threads.State, turns []threads.Turn, redact func(string) string) string {
 	var b strings.Builder
-	for _, turn := range f.ticks.Apply(turns) {
-		b.WriteString(threadfile.Turn(headingOf(&f.head.State, turn), f.Threads.Redact(turn.Text)))
+	for _, turn := range turns {
+		b.WriteString(threadfile.Turn(headingOf(s, turn), redact(turn.Text)))
 	}
 	return b.String()
 }
 
-func (f *fileSync) footer() string {
-	s := &f.head.State
+func footer(s *threads.State) string {
 	if s.Status != threads.Resolved {
 		return ""
 	}
@@ -55,14 +70,7 @@ func (f *fileSync) build(ctx context.Context) error {
 		return err
 	}
 	s := &f.head.State
-	head := threadfile.Head{
-		Subject: s.Subject, ID: s.ID, From: threadfile.Name(s.Projects[0].Name), To: recipientsOf(s),
-		Started: headingOf(s, turns[0]).Stamp, Status: string(s.Status),
-	}
-	if turns[0].Filed != nil {
-		head.FrontMatter = turns[0].Filed.FrontMatter
-	}
-	written, err := f.dir.create(f.Name, []byte(head.Render()+f.render(turns)+f.footer()))
+	written, err := f.dir.create(f.Name, []byte(Markdown(s, f.ticks.Apply(turns), f.Threads.Redact)))
 	if err == nil {
 		f.Boxes, f.Rough, f.Edited = checklist{}, false, nil
 		f.Boxes.count(f.ticks.Apply(turns))
@@ -124,7 +132,7 @@ func (f *fileSync) complete(ctx context.Context, data []byte, found stamp) error
 	file.Add(f.render(missing))
 	if file.Resolution == nil || len(missing) > 0 && s.Status == threads.Resolved || s.Status != threads.Resolved && f.Status == threads.Resolved {
 		file.DropFooter()
-		file.Add(f.footer())
+		file.Add(footer(s))
 	}
 
 	text := file.String()

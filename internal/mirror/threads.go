@@ -240,6 +240,9 @@ func (m *Mirror) threadNews(entry bus.Entry) (id string, news []events.Event, er
 	if id == "" {
 		id, err = m.Threads.TickedIn(entry)
 	}
+	if id == "" && len(found) == 0 {
+		id = m.prunedIn(entry)
+	}
 	return id, news, err
 }
 
@@ -254,11 +257,8 @@ func (t *threadsPass) sync(ctx context.Context, id string) error {
 	}
 	t.seen[id] = true
 	head, err := t.Threads.Head(ctx, id)
-	if errors.Is(err, bus.ErrNotFound) && t.state.Threads[id] != nil {
-		// Its file, if it has one, is from now on like any other that is new.
-		delete(t.state.Threads, id)
-		t.changed, t.reindex = true, true
-		return nil
+	if errors.Is(err, bus.ErrNotFound) {
+		return t.forget(ctx, id)
 	} else if err != nil {
 		return err
 	}

@@ -1,0 +1,130 @@
+package bus
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/minio/highwayhash"
+)
+
+// NATS cuts a block off at its first bad record, and says nothing. So its files are read here
+// first. This file is all that knows their layout.
+
+// guardedStreams are those whose files hold something worth keeping.
+var guardedStreams = []string{eventStream.Name, sessionStream.Name, stateStream.Name, bucketStream(recordBucket).Name}
+
+func streamDir(store, stream string) string {
+	return filepath.Join(store, "jetstream", "$G", "streams", stream)
+}
+
+// A block is one file of a stream's records.
+type block struct {
+	Stream   string `json:"stream"`
+	Index    int    `json:"index"`
+	Size     int64  `json:"size"`
+	Modified int64  `json:"modified"`
+}
+
+func (b block) path(store string) string {
+	return filepath.Join(streamDir(store, b.Stream), "msgs", fmt.Sprintf("%d.blk", b.Index))
+}
+
+// listBlocks returns a stream's blocks, the latest first.
+func listBlocks(store, stream string) (blocks []block, err error) {
+	entries, err := os.ReadDir(filepath.Join(streamDir(store, stream), "msgs"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		b := block{Stream: stream}
+		if _, _ = fmt.Sscanf(entry.Name(), "%d", &b.Index); filepath.Base(b.path(store)) != entry.Name() {
+			continue
+		}
+		if info, err := entry.Info(); err == nil {
+			b.Size, b.Modified = info.Size(), info.ModTime().UnixNano()
+			blocks = append(blocks, b)
+		}
+	}
+	slices.SortFunc(blocks, func(a, b block) int { return b.Index - a.Index })
+	return blocks, err
+}
+
+// A record starts with its length, sequence, time and the length of its subject, and ends with a checksum.
+const (
+	recordStart = 4 + 8 + 8 + 2
+	recordSum   = 8
+	hasHeader   = 1 << 31
+	seqFlags    = 3 << 62
+)
+
+func (b block) hasher() hash.Hash {
+	key := sha256.Sum256(fmt.Appendf(nil, "%s-%d", b.Stream, b.Index))
+	h, _ := highwayhash.New64(key[:])
+	return h
+}
+
+// firstRecord returns the size and sequence of the record that data starts with, or zeros if it is bad.
+func firstRecord(data []byte, h hash.Hash) (size int, seq uint64) {
+	if len(data) < recordStart {
+		return 0, 0
+	}
+	order := binary.LittleEndian
+	size, subjectEnd := int(order.Uint32(data)&^hasHeader), recordStart+int(order.Uint16(data[20:]))
+	if size > len(data) || subjectEnd+recordSum > size {
+		return 0, 0
+	}
+	rest := data[subjectEnd : size-recordSum]
+	if order.Uint32(data)&hasHeader != 0 {
+		// The checksum leaves out the header's length.
+		if len(rest) < 4 || bytes.Index(rest[4:], []byte("\r\n\r\n"))+4 != int(order.Uint32(rest)) {
+			return 0, 0
+		}
+		rest = rest[4:]
+	}
+	h.Reset()
+	h.Write(data[4:20])
+	h.Write(data[recordStart:subjectEnd])
+	h.Write(rest)
+	if !bytes.Equal(h.Sum(nil), data[size-recordSum:size]) {
+		return 0, 0
+	}
+	return size, order.Uint64(data[4:]) &^ seqFlags
+}
+
+// check returns the highest sequence before the first bad record, and where that is, or -1.
+func (b block) check(store string) (last uint64, bad int, err error) {
+	data, err := os.ReadFile(b.path(store))
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, -1, nil
+	}
+	for at, h := 0, b.hasher(); at < len(data); {
+		size, seq := firstRecord(data[at:], h)
+		if size == 0 {
+			return last, at, err
+		}
+		at, last = at+size, max(last, seq)
+	}
+	return last, -1, err
+}
+
+// mend copies a block to another store without its bad records, but with the good ones after them.
+func (b block) mend(store, to string) error {
+	data, err := os.ReadFile(b.path(store))
+	if err != nil {
+		return err
+	}
+	good := make([]byte, 0, len(data))
+	for at, h := 0, b.hasher(); at < len(data); {
+		size, _ := firstRecord(data[at:], h)
+		good, at = append(good, data[at:at+size]...), at+max(size, 1)
+	}
+	return os.WriteFile(b.path(to), good, 0o600)
+}

@@ -1,0 +1,127 @@
+package bus
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+// These files stand beside the server's own, and tell what those must hold.
+const (
+	// marksFile follows the streams. It is never ahead of them, and so need not be synced.
+	marksFile = "marks.json"
+	// closedFile lists the blocks as a clean stop left them, and is there only until the next start.
+	closedFile = "closed.json"
+	// damagedFile holds what was found while the server ran, which the blocks may no longer show.
+	damagedFile = "damaged.txt"
+)
+
+type marks struct {
+	Format   int             `json:"format"`
+	Time     time.Time       `json:"time"`
+	Scrubbed time.Time       `json:"scrubbed"`
+	Streams  map[string]mark `json:"streams"`
+}
+
+// A mark is a stream's last sequence, and how many up to that have no record.
+type mark struct {
+	Born int64  `json:"born"`
+	Last uint64 `json:"last"`
+	Gone uint64 `json:"gone"`
+}
+
+// readJSON reports whether the file was there and whole. A power cut can leave marks that are not.
+func readJSON(path string, v any) bool {
+	data, err := os.ReadFile(path)
+	return err == nil && json.Unmarshal(data, v) == nil
+}
+
+// readMarks refuses a store that a later release has written to. It changes nothing.
+func readMarks(store string) (m marks, err error) {
+	if readJSON(filepath.Join(store, marksFile), &m); m.Format > format {
+		return m, ErrNewerFormat.With("the store has format %d, and this rota reads up to %d: upgrade rota", m.Format, format)
+	}
+	for _, spec := range recordStreams {
+		var config streamSpec
+		readJSON(filepath.Join(streamDir(store, spec.Name), "meta.inf"), &config)
+		if err := checkFormat(config.Metadata[formatMetadata]); errors.Is(err, ErrNewerFormat) {
+			return m, err
+		}
+	}
+	return m, nil
+}
+
+// alwaysChecked is how many bytes of each stream are checked at a start although they seem unchanged.
+const alwaysChecked = 1 << 20
+
+// inspect looks for damage before a server opens the store. After a clean stop it reads little,
+// and otherwise all, as the server is about to. It reports whether it did read all.
+func (m marks) inspect(store string) (all bool, err error) {
+	if found, err := os.ReadFile(filepath.Join(store, damagedFile)); err == nil {
+		return false, ErrDamaged.With("%s", found)
+	}
+	var closed []block
+	if !readJSON(filepath.Join(store, closedFile), &closed) {
+		return true, m.scrub(store)
+	}
+	present := map[string]int64{}
+	all = true
+	for _, stream := range guardedStreams {
+		blocks, err := listBlocks(store, stream)
+		if err != nil {
+			return false, err
+		}
+		budget := int64(alwaysChecked)
+		for _, b := range blocks {
+			present[b.path(store)] = b.Size
+			if budget -= b.Size; budget < 0 && slices.Contains(closed, b) {
+				all = false
+			} else if _, bad, err := b.check(store); err != nil || bad >= 0 {
+				return false, badBlock(b.path(store), bad, err)
+			}
+		}
+	}
+	for _, b := range closed {
+		if size := present[b.path(store)]; size < b.Size {
+			return false, damagef("%s had %d bytes, and now has %d", b.path(store), b.Size, size)
+		}
+	}
+	return all, nil
+}
+
+// scrub checks every record, also while a server runs. A write that is under way, or was cut off,
+// leaves a bad end on the latest block. That is no damage if all that is marked comes before it.
+func (m marks) scrub(store string) error {
+	for _, stream := range guardedStreams {
+		blocks, err := listBlocks(store, stream)
+		if err != nil {
+			return err
+		}
+		highest := uint64(0)
+		for i, b := range slices.Backward(blocks) {
+			last, bad, err := b.check(store)
+			if highest = max(highest, last); err != nil || bad >= 0 && (i > 0 || highest < m.Streams[stream].Last) {
+				return badBlock(b.path(store), bad, err)
+			}
+		}
+	}
+	return nil
+}
+
+func badBlock(path string, at int, err error) error {
+	if err != nil {
+		return err
+	}
+	return damagef("%s has a bad record at byte %d", path, at)
+}
+
+func removeIfThere(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package bus
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Verify reads every record, and describes those that are missing or garbled. Each append names the
+// record before it, which shows gaps. An embedded server checks its files too, and its finding is
+// [ErrDamaged]. Like [Conn.Backup], it returns [ErrConflict] if records are deleted meanwhile.
+func (c *Conn) Verify(ctx context.Context) (records int, findings []string, err error) {
+	if err := c.askForScrub(ctx); err != nil {
+		return 0, nil, err
+	}
+	s, err := c.snapshot(ctx)
+	if err != nil {
+		return 0, nil, err
+	}
+	v := &verifier{last: map[string]uint64{}, purged: map[string]uint64{}, keyed: map[string]uint64{}}
+	if err := s.each(ctx, v.visit); err != nil {
+		return 0, nil, err
+	}
+	for _, thread := range slices.Sorted(maps.Keys(v.keyed)) {
+		v.findings = append(v.findings, fmt.Sprintf("thread %s has lost its latest records: it had reached record %d", thread, v.keyed[thread]))
+	}
+	if end := s.ends[eventStream].LastSeq; v.watched > end {
+		v.findings = append(v.findings, fmt.Sprintf("the latest events are lost: a watcher had reached record %d", v.watched))
+	}
+	return v.records, v.findings, nil
+}
+
+func (c *Conn) askForScrub(ctx context.Context) error {
+	reply, err := c.nc.RequestWithContext(ctx, scrubEndpoint.subject, nil)
+	switch {
+	case errors.Is(err, nats.ErrNoResponders):
+		return nil
+	case err != nil:
+		return c.explain(err)
+	case len(reply.Data) > 0:
+		return ErrDamaged.With("%s", reply.Data)
+	}
+	return nil
+}
+
+type verifier struct {
+	records  int
+	findings []string
+	// last has the latest record behind each fence, and purged how far its records were deleted on purpose.
+	last, purged map[string]uint64
+	// keyed has the latest record that a command's key names, for each thread that has not come to it.
+	keyed map[string]uint64
+	// watched is the latest event that a watcher has had.
+	watched uint64
+}
+
+func (v *verifier) visit(spec *streamSpec, msg *jetstream.RawStreamMsg, body []byte, unreadable error) error {
+	v.records++
+	if unreadable != nil || !json.Valid(body) {
+		v.findings = append(v.findings, fmt.Sprintf("%s: record %d cannot be read", describe(msg.Subject), msg.Sequence))
+	}
+	parts := strings.Split(msg.Subject, ".")
+	if spec == stateStream {
+		switch seq, _ := strconv.ParseUint(strings.TrimSpace(string(msg.Data)), 10, 64); {
+		case strings.HasPrefix(msg.Subject, purgedPrefix):
+			v.purged[msg.Subject] = seq
+		case strings.HasPrefix(msg.Subject, "rota.state.key."):
+			v.keyed[parts[3]] = max(v.keyed[parts[3]], seq)
+		case strings.HasPrefix(msg.Subject, "rota.state.cursor.watch-"):
+			v.watched = max(v.watched, seq)
+		}
+		return nil
+	}
+	if thread := parts[len(parts)-1]; strings.HasPrefix(msg.Subject, threadPrefix) && msg.Sequence >= v.keyed[thread] {
+		delete(v.keyed, thread)
+	}
+	fence := cmp.Or(msg.Header.Get(jetstream.ExpectedLastSubjSeqSubjHeader), msg.Subject)
+	before, _ := strconv.ParseUint(msg.Header.Get(jetstream.ExpectedLastSubjSeqHeader), 10, 64)
+	if before > v.last[fence] && before >= v.purged[purged(fence).subject] {
+		v.findings = append(v.findings, fmt.Sprintf("%s has a gap: record %d is missing", describe(msg.Subject), before))
+	}
+	v.last[fence] = msg.Sequence
+	return nil
+}

@@ -1,0 +1,209 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/checkpoint"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/worktree"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A PrunePlan is what a project can do without.
+type PrunePlan struct {
+	view.Pruning
+	app    *App
+	before time.Time
+	// heads has a fork before its source.
+	heads []threads.Record
+	trees []worktree.Tree
+}
+
+// PlanPrune finds what this project started, and has been left alone since before. It removes nothing.
+func (a *App) PlanPrune(ctx context.Context, before time.Time) (*PrunePlan, error) {
+	// Text that waits in a file may be what keeps a thread in use.
+	if _, err := a.Mirror.Sync(ctx, false); err != nil {
+		return nil, err
+	}
+	heads, err := allHeads(ctx, a.Conn)
+	if err != nil {
+		return nil, err
+	}
+	p := &PrunePlan{app: a, before: before, Pruning: view.Pruning{Threads: []view.Pruned{}, Sessions: []view.Pruned{}, Kept: []view.Pruned{}, WorkTrees: []string{}}}
+	doomed := map[string]bool{}
+	for _, head := range heads {
+		if doomed[head.State.ID], err = p.isOld(ctx, head); err != nil {
+			return nil, err
+		}
+	}
+	reasons, err := p.spareWork(ctx, doomed)
+	if err != nil {
+		return nil, err
+	}
+	spareRelatives(heads, doomed, reasons)
+	slices.SortStableFunc(heads, func(a, b threads.Record) int { return b.State.Created.Compare(a.State.Created) })
+	for _, head := range heads {
+		s := &head.State
+		item := view.Pruned{ID: s.ID, Subject: s.Subject, Updated: head.Time, Reason: reasons[s.ID]}
+		switch {
+		case item.Reason != "" && !s.Erased:
+			p.Kept = append(p.Kept, item)
+		case doomed[s.ID] && s.Solo:
+			p.Sessions, p.heads = append(p.Sessions, item), append(p.heads, head)
+		case doomed[s.ID]:
+			p.Threads, p.heads = append(p.Threads, item), append(p.heads, head)
+		}
+	}
+	p.trees = slices.DeleteFunc(p.trees, func(tree worktree.Tree) bool { return !doomed[tree.Thread] })
+	for _, tree := range p.trees {
+		p.WorkTrees = append(p.WorkTrees, tree.Branch())
+	}
+	if store, err := checkpoint.Open(a.Root); err == nil {
+		p.Checkpoints, err = store.Old(before)
+		return p, err
+	} else if !errors.Is(err, checkpoint.ErrNoGit) {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *PrunePlan) isOld(ctx context.Context, head threads.Record) (bool, error) {
+	switch s := &head.State; {
+	case s.Projects[0].ID != p.app.Threads.Project().ID:
+		return false, nil
+	case s.Erased:
+		// An earlier prune may have been cut short.
+		first, err := p.app.Conn.Next(ctx, bus.Thread(s.Root, s.ID), 0)
+		return first.Seq < head.Seq && !s.Solo, err
+	case s.Solo:
+		return head.Time.Before(p.before) && s.Status != threads.Open && (s.Holder.Worker == "" || !p.app.Conn.Answers(ctx, bus.WorkerPing(s.Holder.Worker), 3*time.Second)), nil
+	default:
+		return head.Time.Before(p.before) && s.Closed(), nil
+	}
+}
+
+// spareWork keeps the threads with unmerged work, and notes the work trees of the others.
+func (p *PrunePlan) spareWork(ctx context.Context, doomed map[string]bool) (reasons map[string]string, err error) {
+	reasons = map[string]string{}
+	repo, err := worktree.Open(ctx, p.app.Root)
+	if errors.Is(err, worktree.ErrNoGit) {
+		return reasons, ctx.Err()
+	}
+	if err == nil {
+		p.trees, err = repo.Trees(ctx, "")
+	}
+	for i := 0; i < len(p.trees) && err == nil; i++ {
+		var files []string
+		if tree := p.trees[i]; doomed[tree.Thread] {
+			if files, err = p.app.sweep(ctx, tree, false); len(files) > 0 {
+				doomed[tree.Thread], reasons[tree.Thread] = false, tree.Agent+" has unmerged work in it: `rota thread merge` or `discard` settles that"
+			}
+		}
+	}
+	return reasons, err
+}
+
+// spareRelatives keeps what a thread that stays depends on: the source of its first turns, and the
+// threads with which it shares a budget.
+func spareRelatives(heads []threads.Record, doomed map[string]bool, reasons map[string]string) {
+	families := map[string][]string{}
+	byID := map[string]*threads.State{}
+	var staying []string
+	for i := range heads {
+		s := &heads[i].State
+		byID[s.ID], families[s.Root] = s, append(families[s.Root], s.ID)
+		if !doomed[s.ID] && !s.Erased {
+			staying = append(staying, s.ID)
+		}
+	}
+	spare := func(id, why string) {
+		if doomed[id] {
+			doomed[id], reasons[id], staying = false, why, append(staying, id)
+		}
+	}
+	for i := 0; i < len(staying); i++ {
+		s := byID[staying[i]]
+		if s.Fork != nil {
+			spare(s.Fork.Thread, "its fork "+s.ID+" has its first turns from it")
+		}
+		for _, id := range families[s.Root] {
+			spare(id, "it shares a budget with "+s.ID)
+		}
+	}
+}
+
+// Apply removes what the plan names, unless that has been used since, and returns what it removed.
+func (p *PrunePlan) Apply(ctx context.Context, as string) (view.Pruning, error) {
+	now, err := p.app.PlanPrune(ctx, p.before)
+	if err != nil {
+		return view.Pruning{}, err
+	}
+	for _, head := range now.heads {
+		if !slices.ContainsFunc(p.heads, func(shown threads.Record) bool { return shown.Seq == head.Seq }) {
+			return view.Pruning{}, threads.ErrHeld.With("the threads have changed since the list was made, so nothing was removed: run `rota prune` again")
+		}
+	}
+	return now.Pruning, now.remove(ctx, as)
+}
+
+func (p *PrunePlan) remove(ctx context.Context, as string) error {
+	a := p.app
+	for _, tree := range p.trees {
+		if files, err := a.sweep(ctx, tree, true); err != nil || len(files) > 0 {
+			return errors.Join(err, threads.ErrHeld.With("the work tree %s is in use, so its thread was not removed: run `rota prune` again", tree.Branch()))
+		}
+	}
+	if err := p.removeSessions(ctx, as); err != nil {
+		return err
+	}
+	for _, head := range p.heads {
+		if !head.State.Solo {
+			if err := a.Threads.Prune(ctx, head, as); err != nil {
+				return err
+			}
+		}
+	}
+	if err := a.Mirror.CatchUp(ctx); err != nil || p.Checkpoints == 0 {
+		return err
+	}
+	store, err := checkpoint.Open(a.Root)
+	if err == nil {
+		_, err = store.Prune(ctx, p.before)
+	}
+	if errors.Is(err, checkpoint.ErrBusy) {
+		err = threads.ErrHeld.With("the checkpoints were not removed, as %v: run `rota prune` again after its turn", err)
+	}
+	return err
+}
+
+// removeSessions deletes the transcripts of the plan's threads, in every project that they reached.
+func (p *PrunePlan) removeSessions(ctx context.Context, as string) error {
+	doomed, projects := map[uint64]bool{}, map[string]threads.Project{}
+	for _, head := range p.heads {
+		doomed[head.Seq] = true
+		for _, project := range head.State.Projects {
+			projects[project.ID] = project
+		}
+	}
+	for _, project := range projects {
+		sessions := agents.Sessions{Conn: p.app.Conn, Client: threads.NewClient(p.app.Conn, project)}
+		all, err := sessions.List(ctx)
+		if err != nil {
+			return err
+		}
+		for _, s := range all {
+			if !doomed[s.Thread.Seq] {
+				continue
+			}
+			if err := errors.Join(sessions.Delete(ctx, s, as), p.app.removeLog(s.ID)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/view"
+)
+
+type backupResult struct {
+	File    string `json:"file"`
+	Records int    `json:"records"`
+	Kept    string `json:"kept,omitempty"`
+}
+
+// openForPeople is open for a command that an agent may not run.
+func (c *cli) openForPeople(action string) (*app.App, error) {
+	if err := onlyForPeople(action); err != nil {
+		return nil, err
+	}
+	return c.open()
+}
+
+func (c *cli) backupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "backup FILE", Short: "Write the threads, sessions and notes of all projects to one file",
+		Example: "  rota backup ~/rota.backup", Args: takes(1, 1),
+	}
+	force, asJSON := cmd.Flags().Bool("force", false, "replace FILE if it exists"), addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		a, err := c.openForPeople("make a backup")
+		if err != nil {
+			return err
+		}
+		if args[0] == "-" {
+			return app.Usagef("a backup is written to a file, so that it is whole or absent: name one")
+		}
+		switch records, err := a.Backup(cmd.Context(), args[0], *force); {
+		case err != nil:
+			return err
+		case *asJSON:
+			return c.printJSON(backupResult{File: args[0], Records: records})
+		default:
+			return c.println(fmt.Sprintf("Wrote %s to %s.", view.Plural(records, "record"), args[0]))
+		}
+	}
+	return cmd
+}
+
+func (c *cli) restoreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "restore FILE", Short: "Fill an empty hub or cluster from a backup",
+		Example: "  rota restore ~/rota.backup\n  ROTA_BUS_URL=nats://127.0.0.1:4222 rota restore ~/rota.backup", Args: takes(1, 1),
+	}
+	replace, asJSON := cmd.Flags().Bool("replace", false, "stop the hub and put its store aside, if that is not empty"), addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		a, err := c.openForPeople("restore a backup")
+		if err != nil {
+			return err
+		}
+		switch records, kept, err := a.Restore(cmd.Context(), args[0], *replace); {
+		case err != nil:
+			return err
+		case *asJSON:
+			return c.printJSON(backupResult{args[0], records, kept})
+		default:
+			return c.println(fmt.Sprintf("Restored %s from %s.%s", view.Plural(records, "record"), args[0], whereKept(kept)))
+		}
+	}
+	return cmd
+}
+
+func whereKept(dir string) string {
+	if dir == "" {
+		return ""
+	}
+	return "\nThe earlier store is in " + dir + ": delete it when you no longer want it."
+}
+
+func (c *cli) verifyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "verify", Short: "Read the whole store, and exit 1 if anything is lost or damaged",
+		Example: "  rota verify\n  rota verify --accept-loss", Args: takes(0, 0),
+	}
+	accept, asJSON := cmd.Flags().Bool("accept-loss", false, "go on for good without what is lost"), addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		a, err := c.open()
+		if err != nil {
+			return err
+		}
+		verify := a.Verify
+		if *accept {
+			if verify = a.AcceptLoss; a.Grant != "" {
+				return onlyForPeople("accept a loss")
+			}
+		}
+		v, err := verify(cmd.Context())
+		switch {
+		case err != nil:
+		case *asJSON:
+			err = c.printJSON(v)
+		default:
+			err = c.println(describeVerification(v))
+		}
+		if err == nil && len(v.Problems) > 0 {
+			return exitFailed
+		}
+		return err
+	}
+	return cmd
+}
+
+func describeVerification(v app.Verification) string {
+	var b strings.Builder
+	for _, loss := range v.Accepted {
+		b.WriteString("accepted: " + loss + "\n")
+	}
+	for _, problem := range v.Problems {
+		b.WriteString(problem + "\n")
+	}
+	switch read := fmt.Sprintf("Read %s and %s: ", view.Plural(v.Records, "record"), view.Plural(v.Threads, "thread")); {
+	case len(v.Problems) > 0 && v.Records > 0:
+		b.WriteString(read + view.Plural(len(v.Problems), "problem") + ". Restore a backup, or keep what is left with `rota verify --accept-loss`.")
+	case len(v.Problems) > 0:
+	case len(v.Accepted) > 0 || v.Kept != "":
+		b.WriteString(read + "what is left can be used.")
+	default:
+		b.WriteString(read + "nothing is missing.")
+	}
+	return strings.TrimSpace(b.String()) + whereKept(v.Kept)
+}

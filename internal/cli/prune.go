@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/view"
+)
+
+const day = 24 * time.Hour
+
+type pruneFlags struct {
+	age                 time.Duration
+	yes, dryRun, asJSON bool
+}
+
+func (c *cli) pruneCommand() *cobra.Command {
+	f := pruneFlags{age: 30 * day}
+	cmd := &cobra.Command{
+		Use:   "prune",
+		Short: "Remove this project's old sessions, closed threads, work trees and checkpoints",
+		Long: `Remove this project's old sessions, closed threads, work trees and checkpoints, for good.
+It lists them and asks first. Notes, unmerged work and the turns that a fork needs are kept.`,
+		Example: "  rota prune\n  rota prune --older-than 7d --yes",
+		Args:    takes(0, 0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return c.prune(cmd.Context(), f) },
+	}
+	cmd.Flags().Var(&parsed{kind: "age", parse: func(text string) (err error) {
+		f.age, err = parseAge(text)
+		return err
+	}}, "older-than", "how long a thing must have been left alone, such as 90d or 12h (default 30d)")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "only show what would be removed")
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func parseAge(text string) (time.Duration, error) {
+	text = strings.ToLower(strings.TrimSpace(text))
+	age, err := time.ParseDuration(text)
+	if number, inDays := strings.CutSuffix(text, "d"); inDays {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		age = time.Duration(days) * day
+	}
+	if err != nil || age < 0 {
+		return 0, errors.New("give an age with a unit, such as 90d or 12h, or 0 for any age")
+	}
+	return age, nil
+}
+
+func (c *cli) prune(ctx context.Context, f pruneFlags) error {
+	if err := onlyForPeople("prune"); err != nil {
+		return err
+	}
+	a, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	plan, err := a.PlanPrune(ctx, time.Now().Add(-f.age))
+	if err != nil {
+		return err
+	}
+	result := plan.Pruning
+	if !f.asJSON {
+		if err := c.println(result.String()); err != nil {
+			return err
+		}
+	}
+	if !f.dryRun && !plan.Empty() {
+		if err := c.confirmPrune(ctx, f, result); err != nil {
+			return err
+		}
+		if result, err = plan.Apply(ctx, names.User); err != nil {
+			return err
+		}
+		result.Removed = true
+	}
+	switch {
+	case f.asJSON:
+		return c.printJSON(result)
+	case result.Removed:
+		return c.println("Removed " + result.Summary() + ".")
+	}
+	return nil
+}
+
+func (c *cli) confirmPrune(ctx context.Context, f pruneFlags, plan view.Pruning) error {
+	if f.yes {
+		return nil
+	}
+	var keyboard *terminal.Keyboard
+	if terminal.Is(c.stdin) && c.screen.IsTerminal() && !f.asJSON {
+		keyboard = terminal.OpenKeyboard()
+	}
+	if keyboard == nil {
+		return app.Usagef("nothing was removed, as there is nobody to ask: add --yes to remove %s", plan.Summary())
+	}
+	defer keyboard.Close()
+	keyboard.Forget()
+	answer, _ := c.screen.Prompt("Remove "+plan.Summary()+" for good? [y/N] ", func() (string, error) { return keyboard.ReadLine(ctx) })
+	if strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes") {
+		return nil
+	}
+	return errors.New("nothing was removed")
+}

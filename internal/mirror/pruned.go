@@ -1,0 +1,73 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/mirror/threadfile"
+	"github.com/rota-agents/rota/threads"
+)
+
+// prunedIn returns the id of the project's thread that an entry says is pruned, or "".
+func (m *Mirror) prunedIn(entry bus.Entry) string {
+	var r threads.Record
+	if s := &r.State; bus.Threads().Holds(entry) && entry.Decode(&r) == nil && s.Erased && !s.Solo && s.Project(m.Threads.Project().ID) != nil {
+		return s.ID
+	}
+	return ""
+}
+
+func (t *threadsPass) isPruned(ctx context.Context, id string) (bool, error) {
+	entry, err := t.Conn.Last(ctx, bus.ThreadOfAnyRoot(id))
+	if errors.Is(err, bus.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil && t.prunedIn(entry) != "", err
+}
+
+// ofPruned reports whether a file is that of a pruned thread, which must not become a new one.
+func (t *threadsPass) ofPruned(ctx context.Context, name string, file *threadfile.File) (bool, error) {
+	ids := []string{file.ID}
+	if len(file.Blocks) > 0 {
+		ids = append(ids, t.idOf(name, file))
+	}
+	for _, id := range ids {
+		if pruned, err := t.isPruned(ctx, id); err != nil {
+			return false, err
+		} else if pruned {
+			t.warnf("%s is of a thread that was pruned, and is not taken in: delete it, or move it away", t.dir.show(name))
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// forget drops a thread that the bus does not have. A pruned one's file goes too, unless it has
+// text that the thread never had. Any other file is from now on like one that is new.
+func (t *threadsPass) forget(ctx context.Context, id string) error {
+	pruned, err := t.isPruned(ctx, id)
+	known := t.state.Threads[id]
+	if err != nil || known == nil {
+		return err
+	}
+	delete(t.state.Threads, id)
+	t.changed, t.reindex = true, true
+	if _, err := t.dir.Lstat(known.Name); err != nil || !pruned {
+		return nil //nolint:nilerr // there is no file to remove
+	}
+	data, found, err := t.dir.read(known.Name)
+	if err != nil {
+		return err
+	}
+	file, err := t.parse(ctx, data, nil)
+	if err != nil {
+		return err
+	}
+	if found != known.Stamp || len(known.unpack().Edited) > 0 || slices.ContainsFunc(file.Blocks, func(b threadfile.Block) bool { return b.Refused }) {
+		t.warnf("%s is kept although its thread was pruned, since it has been edited", t.dir.show(known.Name))
+		return nil
+	}
+	return t.dir.Remove(known.Name)
+}

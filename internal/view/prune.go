@@ -1,0 +1,63 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/terminal"
+)
+
+// A Pruning is what a prune removes, and what it keeps although that is old enough.
+type Pruning struct {
+	Threads     []Pruned `json:"threads"`
+	Sessions    []Pruned `json:"sessions"`
+	WorkTrees   []string `json:"work_trees"`
+	Checkpoints int      `json:"checkpoints"`
+	Kept        []Pruned `json:"kept"`
+	Removed     bool     `json:"removed"`
+}
+
+// Pruned is a thread or a session. Reason says why it is kept, if it is.
+type Pruned struct {
+	ID      string    `json:"id"`
+	Subject string    `json:"subject"`
+	Updated time.Time `json:"updated"`
+	Reason  string    `json:"reason,omitempty"`
+}
+
+// Empty reports whether there is nothing to remove.
+func (p Pruning) Empty() bool {
+	return len(p.Threads)+len(p.Sessions)+len(p.WorkTrees)+p.Checkpoints == 0
+}
+
+// Summary counts what is removed.
+func (p Pruning) Summary() string {
+	return fmt.Sprintf("%s, %s, %s and %s", Plural(len(p.Threads), "thread"), Plural(len(p.Sessions), "session"),
+		Plural(len(p.WorkTrees), "work tree"), Plural(p.Checkpoints, "checkpoint"))
+}
+
+func (p Pruning) String() string {
+	var b strings.Builder
+	list := func(verb string, items []Pruned) {
+		for _, item := range items {
+			fmt.Fprintf(&b, "%s %s  %s  %s\n", verb, item.ID, Minute(item.Updated), terminal.Line(item.Subject, 60))
+			if item.Reason != "" {
+				fmt.Fprintf(&b, "  because %s\n", item.Reason)
+			}
+		}
+	}
+	list("remove thread", p.Threads)
+	list("remove session", p.Sessions)
+	for _, tree := range p.WorkTrees {
+		fmt.Fprintf(&b, "remove work tree %s\n", tree)
+	}
+	if p.Checkpoints > 0 {
+		fmt.Fprintf(&b, "remove %s, which undo then cannot take back\n", Plural(p.Checkpoints, "checkpoint"))
+	}
+	list("keep", p.Kept)
+	if p.Empty() {
+		b.WriteString("There is nothing to remove.")
+	}
+	return strings.TrimSpace(b.String())
+}

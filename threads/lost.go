@@ -1,0 +1,50 @@
+package threads
+
+import (
+	"context"
+	"errors"
+
+	"github.com/rota-agents/rota/bus"
+)
+
+// lostText stands in a turn whose loss the user has accepted.
+const lostText = "[This turn was lost when the store was damaged.]"
+
+// beforeGap returns the record of the latest turn below n, which is missing, or a zero one if none
+// is left. It fails unless the user has accepted the loss.
+func (c *Client) beforeGap(ctx context.Context, head Record, n int) (found Record, err error) {
+	damage := bus.ErrDamaged.With("turn %d of thread %s is missing: the store is damaged", n, head.State.ID)
+	if _, err := c.conn.Last(ctx, bus.Loss(damage.Error())); errors.Is(err, bus.ErrNotFound) {
+		return Record{}, damage
+	} else if err != nil {
+		return Record{}, err
+	}
+	for seen := map[string]bool{}; !seen[head.State.ID]; {
+		seen[head.State.ID] = true
+		for entry, err := range c.conn.Scan(ctx, head.topic(), 0) {
+			r, err := decode(entry, err)
+			if err != nil {
+				return Record{}, err
+			}
+			if r.Turn != nil && r.Turn.N < n {
+				found = r
+			}
+		}
+		fork := head.State.Fork
+		if found.Turn != nil || fork == nil {
+			break
+		}
+		n = min(n, fork.Turn+1)
+		if head, err = readHead(ctx, c.conn, fork.Thread); errors.Is(err, bus.ErrNotFound) {
+			break
+		} else if err != nil {
+			return Record{}, err
+		}
+	}
+	return found, nil
+}
+
+func lostTurn(head Record, n int) Record {
+	s := &head.State
+	return Record{Turn: &Turn{N: n, Author: Speaker{s.Projects[0].ID, "rota"}, Time: s.Created, Text: lostText}}
+}

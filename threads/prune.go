@@ -1,0 +1,105 @@
+package threads
+
+import (
+	"context"
+	"errors"
+
+	"github.com/rota-agents/rota/bus"
+)
+
+const verbPrune = "prune"
+
+// pruneCommand is eraseCommand for a closed thread that has not changed since the record At.
+type pruneCommand struct {
+	envelope
+	At uint64 `json:"at"`
+}
+
+func (cmd pruneCommand) apply(c *change) error {
+	s := &c.State
+	switch err := cmd.admit(c); {
+	case err != nil:
+		return err
+	case cmd.Under != "":
+		return ErrInTurn.With("an agent cannot prune threads: ask the user to do it")
+	case s.Erased:
+		return errUnchanged
+	case !s.Closed() || c.family.heads[s.ID].Seq != cmd.At:
+		return ErrHeld.With("thread %s is in use, and is kept", s.ID)
+	}
+	s.Erased, s.Holder, s.Subject, s.File, s.Detail, s.Until, s.Checks, s.Breaches = true, Holder{}, "", "", "", "", nil, nil
+	for i := range s.Members {
+		s.Members[i].Role, s.Members[i].Fallback = "", nil
+	}
+	return nil
+}
+
+// refusedByErased is every command that could bring an erased thread back. A session's say so themselves.
+func refusedByErased(s *State, cmd command) bool {
+	switch cmd.(type) {
+	case pruneCommand, createCommand, tickCommand, noticeCommand:
+		return false
+	}
+	return s.Erased && !s.Solo
+}
+
+// Prune deletes a closed thread for good, or returns [ErrHeld] if it has changed since head. A head
+// without text stays, so that neither its fence nor its id is used again. Its records stay too for
+// as long as a fork needs them, and another call then deletes them.
+func (c *Client) Prune(ctx context.Context, head Record, as string) error {
+	id := head.State.ID
+	cmd := pruneCommand{c.envelope(id, as), head.Seq}
+	cmd.Key = commandKey{}
+	last, err := c.send(ctx, verbPrune, cmd)
+	if err != nil {
+		return err
+	}
+	// No fork can start from now on.
+	if needed, err := c.forked(ctx, id); needed || err != nil {
+		return err
+	}
+	for _, topic := range []bus.Topic{bus.Ticks(id), bus.CommandKeys(id), bus.Cursors("wait-" + id)} {
+		if err := c.conn.Purge(ctx, topic, 0); err != nil {
+			return err
+		}
+	}
+	return c.conn.Purge(ctx, last.topic(), last.Seq)
+}
+
+// forked reports whether a thread that is not erased has its first turns from this one.
+func (c *Client) forked(ctx context.Context, id string) (bool, error) {
+	var alive []string
+	source := map[string]string{}
+	for entry, err := range c.conn.Heads(ctx, bus.Threads()) {
+		head, err := decode(entry, err)
+		if err != nil {
+			return false, err
+		}
+		if s := &head.State; s.Fork != nil {
+			if source[s.ID] = s.Fork.Thread; !s.Erased {
+				alive = append(alive, s.ID)
+			}
+		}
+	}
+	for _, at := range alive {
+		for steps := len(source); at != "" && steps > 0; steps-- {
+			if at = source[at]; at == id {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
+}
+
+// checkSource refuses a fork of a thread that has been pruned since the client read it.
+func (co *coordinator) checkSource(ctx context.Context, cmd command) error {
+	create, ok := cmd.(createCommand)
+	if !ok || create.From == nil {
+		return nil
+	}
+	source, err := readHead(ctx, co.conn, create.From.Thread)
+	if errors.Is(err, bus.ErrNotFound) || err == nil && source.State.Erased {
+		return errNoThread(create.From.Thread)
+	}
+	return err
+}
