@@ -34,10 +34,10 @@ func (w *world) mustHave(text string, patterns ...string) {
 
 func (w *world) editBlock(stream string, change func([]byte) []byte) {
 	w.Helper()
-	path := filepath.Join(w.home(), "store", "jetstream", "$G", "streams", stream, "msgs", "1.blk")
-	data, err := os.ReadFile(path)
+	blocks, _ := filepath.Glob(filepath.Join(w.home(), "store", "jetstream", "$G", "streams", stream, "msgs", "*.blk"))
+	data, err := os.ReadFile(blocks[0])
 	w.check(err)
-	w.check(os.WriteFile(path, change(data), 0o600))
+	w.check(os.WriteFile(blocks[0], change(data), 0o600))
 }
 
 func flipAt(text string) func([]byte) []byte {
@@ -51,7 +51,9 @@ func TestALostTailStopsEveryCommandUntilItIsAccepted(t *testing.T) {
 	w := newWorld(t, nil)
 	id := w.rota("thread", "new", "--as", "alice", "--subject", "s", "one")
 	w.rota("post", id, "--as", "bob", "two")
-	w.until("the marks follow", func() bool { return regexp.MustCompile(`"ROTA_EVENTS":\{[^}]*"last":2`).MatchString(w.read("state/store/marks.json")) })
+	w.until("the marks follow", func() bool {
+		return regexp.MustCompile(`"ROTA_EVENTS":\{[^}]*"last":2`).MatchString(w.read("state/store/marks.json"))
+	})
 	w.killHub()
 	w.editBlock("ROTA_EVENTS", func(data []byte) []byte { return data[:len(data)-20] })
 	for _, command := range [][]string{{"thread", "show", id}, {"post", id, "three"}, {"backup", "b"}, {"verify"}} {
@@ -117,7 +119,7 @@ func TestANewerStoreIsRefusedByEveryCommand(t *testing.T) {
 }
 
 func TestAFullDiskIsNamedAndLosesNothing(t *testing.T) {
-	testenv.RequireReal(t)
+	testenv.RequireReal(t, "unshare")
 	w := newWorld(t, map[string]string{"fill.sh": `
 mkdir -p "$ROTA_HOME" && mount -t tmpfs -o size=8m none "$ROTA_HOME" || exit 9
 trap 'rota hub stop' EXIT
@@ -153,7 +155,7 @@ func TestLogsRotate(t *testing.T) {
 	for _, log := range logs {
 		w.check(os.Truncate(filepath.Join(w.dir, log), logfile.Limit))
 	}
-	w.rota("resume", result.Session, "again")
+	w.rota("--resume="+result.Session, "again")
 	w.rota("hub", "stop")
 	for _, log := range logs {
 		if now, earlier := w.read(log), w.read(logfile.Earlier(log)); now == "" || strings.Contains(now, "\x00") || len(earlier) != logfile.Limit {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/creack/pty"
@@ -21,6 +22,8 @@ type console struct {
 	tty *os.File
 	// read is how much of the output has been matched.
 	read int
+	// drained is set once the terminal has closed, and all of the output is there.
+	drained atomic.Bool
 }
 
 func (w *world) onTerminal(args ...string) *console {
@@ -32,7 +35,10 @@ func (w *world) onTerminal(args ...string) *console {
 	// A copy that Go polls, so that closing it ends the read below and hangs up.
 	c.tty = pollable(w, tty)
 	var reader sync.WaitGroup
-	reader.Go(func() { _, _ = io.Copy(&c.out, c.tty) })
+	reader.Go(func() {
+		_, _ = io.Copy(&c.out, c.tty)
+		c.drained.Store(true)
+	})
 	w.Cleanup(func() {
 		_ = c.wait()
 		_ = c.tty.Close()
