@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/bustest"
 	"github.com/rota-agents/rota/internal/claims"
 	"github.com/rota-agents/rota/internal/hub"
 	"github.com/rota-agents/rota/internal/projects"
@@ -205,4 +206,36 @@ func TestMakeFixture(t *testing.T) {
 	w.check(archive.AddFS(store))
 	w.check(archive.Close())
 	testenv.WriteFile(t, filepath.Join(dir, "store.zip"), packed.String())
+}
+
+func TestABackupMovesTheHubToAClusterByteForByte(t *testing.T) {
+	w := fixtureWorld(t, fixtureAgents)
+	open := w.fillFixture()
+	before, backup := w.everything(), filepath.Join(w.dir, "backup")
+	w.rota("backup", backup)
+	w.rota("restore", "--replace", backup)
+	if diff := cmp.Diff(before, w.everything()); diff != "" {
+		t.Errorf("the restored hub differs:\n%s", diff)
+	}
+	w.rota("hub", "stop")
+
+	cluster := bustest.StartCluster(t)
+	w.env = append(w.env, "ROTA_BUS_URL=nats://"+cluster.Addr(), "ROTA_BUS_TOKEN="+bustest.Token)
+	// The coordinator is there first, as it is after `docker compose up`.
+	coordinator := w.start("hub", "run")
+	w.untilShown(&coordinator.err, "leading")
+	w.rota("restore", backup)
+	if diff := cmp.Diff(before, w.everything()); diff != "" {
+		t.Errorf("the cluster differs:\n%s", diff)
+	}
+	for _, name := range []string{"ROTA_EVENTS", "ROTA_SESSIONS", "ROTA_STATE", "OBJ_ROTA_RECORDS"} {
+		stream, err := cluster.JetStream().Stream(w.Context(), name)
+		if w.check(err); stream.CachedInfo().Config.Replicas != 3 {
+			t.Errorf("%s is not on three nodes", name)
+		}
+	}
+	w.mustHave(w.rota("post", open, "--as", "bob", "--json", "On the cluster"), `"n":3\b`)
+	w.mustHave(w.fails(2, "restore", backup), "not empty")
+	w.mustHave(w.rota("prune", "--older-than", "0", "--yes"), "Removed 2 threads, 1 session")
+	w.rota("verify")
 }

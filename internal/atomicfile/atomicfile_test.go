@@ -56,7 +56,7 @@ func TestCreateHasOneWinnerWhoseFileIsWhole(t *testing.T) {
 	for name, create := range map[string]func(string, []byte, fs.FileMode) error{
 		"with hard links": Create,
 		"without": func(path string, data []byte, perm fs.FileMode) error {
-			return publish(path, data, perm, renameIfAbsent)
+			return publish(path, writing(data), perm, renameIfAbsent)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

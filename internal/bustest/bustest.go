@@ -31,8 +31,19 @@ type backEnd interface {
 // Start starts a server on an empty store.
 func Start(t testing.TB) *Server {
 	t.Helper()
+	return start(t, os.Getenv("ROTA_TEST_BUS"))
+}
+
+// StartCluster starts three nodes, whatever ROTA_TEST_BUS says.
+func StartCluster(t testing.TB) *Server {
+	t.Helper()
+	return start(t, "cluster")
+}
+
+func start(t testing.TB, kind string) *Server {
+	t.Helper()
 	s := &Server{t: t}
-	switch kind := os.Getenv("ROTA_TEST_BUS"); kind {
+	switch kind {
 	case "":
 		hub := &embedded{t: t, dir: t.TempDir()}
 		hub.start()

@@ -44,7 +44,6 @@ the file hub.token in ROTA_HOME holds.`,
 		if err := onlyForPeople("start a hub"); err != nil {
 			return err
 		}
-		opts.Logger = slog.New(slog.NewTextHandler(redact.New().Writer(os.Stderr), nil))
 		if !*embedded {
 			switch a, err := c.open(); {
 			case err != nil:
