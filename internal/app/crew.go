@@ -18,6 +18,8 @@ import (
 type CrewOptions struct {
 	// Attended is true if a person can be asked. Otherwise whatever needs one is denied at once.
 	Attended bool
+	// Watched, if set, makes a crew attended for as long as it reports true.
+	Watched func() bool
 	// MaxTurns and MaxToolCalls, if set, replace the agents' own.
 	MaxTurns, MaxToolCalls int
 	// MCPConfigs are files or JSON texts that name more MCP servers. NoMCP leaves out all servers.
@@ -52,7 +54,7 @@ func (a *App) NewCrew(ctx context.Context, team Team, opts CrewOptions) (*Crew, 
 	}
 	crew := &Crew{worker, roster}
 	if roster.servers = servers; roster.widestReach() > noService {
-		if err := crew.openTools(ctx, opts.Attended); err != nil {
+		if err := crew.openTools(ctx, opts); err != nil {
 			crew.Close()
 			return nil, err
 		}
@@ -60,14 +62,16 @@ func (a *App) NewCrew(ctx context.Context, team Team, opts CrewOptions) (*Crew, 
 	return crew, nil
 }
 
-func (c *Crew) openTools(ctx context.Context, attended bool) (err error) {
+func (c *Crew) openTools(ctx context.Context, opts CrewOptions) (err error) {
 	r := c.roster
 	if r.home.bench, err = r.app.openBench(ctx, r.servers); err != nil {
 		return err
 	}
 	options := tools.Options{Worker: c.ID(), Redactor: r.app.Redactor()}
-	if attended {
+	if opts.Attended {
 		options.Desk = new(r.app.Desk())
+	} else if opts.Watched != nil {
+		options.Desk, options.Present = new(r.app.Desk()), opts.Watched
 	}
 	service, err := tools.Start(ctx, r.app.Conn, options)
 	if err == nil {

@@ -51,20 +51,10 @@ func (c *cli) approveCommand() *cobra.Command {
 	glob := cmd.Flags().String("pattern", "", "also allow its later calls that fit this `glob`, in which * is any text")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.settle(cmd.Context(), args[0], func(r asks.Request) (asks.Answer, error) {
-			answer := asks.Answer{Decision: asks.Approve}
-			switch patterned := cmd.Flags().Changed("pattern"); {
-			case *session && patterned, patterned && strings.TrimSpace(*glob) == "":
-				return answer, app.Usagef("give either --session, or --pattern with a glob")
-			case (*session || patterned) && r.Why != "":
-				return answer, app.Usagef("this needs a person every time (%s): leave out --session and --pattern", r.Why)
-			case patterned && !r.Matchable:
-				return answer, app.Usagef("a call of %s has nothing for a pattern to match: use --session", r.Tool)
-			case *session:
-				answer.Allow = r.Tool
-			case patterned:
-				answer.Allow = r.Pattern(strings.TrimSpace(*glob))
+			if !cmd.Flags().Changed("pattern") {
+				glob = nil
 			}
-			return answer, nil
+			return app.Approval(r, *session, glob)
 		})
 	}
 	return cmd

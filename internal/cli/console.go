@@ -2,16 +2,20 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/grace"
 	"github.com/rota-agents/rota/internal/web"
 	"github.com/rota-agents/rota/keeper"
+	"github.com/rota-agents/rota/threads"
 )
 
-func (c *cli) openConsole(listen string) (*web.Server, error) {
+func (c *cli) openConsole(listen string, host app.Host) (*web.Server, error) {
 	a := c.app
 	return web.Listen(web.Options{
-		Listen: listen, Notes: a.Notes, Changed: a.WriteNotes,
+		Listen: listen, Notes: a.Notes, Changed: a.WriteNotes, Host: &host,
 		Model: func(ctx context.Context, agent string) (keeper.Model, error) {
 			if _, configured := a.Config.Configured(agent); !configured {
 				agent = ""
@@ -19,4 +23,58 @@ func (c *cli) openConsole(listen string) (*web.Server, error) {
 			return a.Writer(ctx, app.AgentFlags{Agent: agent})
 		},
 	})
+}
+
+// A holding serves a thread from a record until it is no longer open.
+type holding func(from threads.Record) (last threads.Record, err error)
+
+// inConsole serves the console around hold, and holds the thread again whenever it is resumed there.
+func (r *runCommand) inConsole(ctx context.Context, crew *attendedCrew, hold holding) holding {
+	return func(from threads.Record) (last threads.Record, err error) {
+		id := from.State.ID
+		server, err := r.openConsole("", app.Host{App: r.app, Held: id, Worker: crew.ID()})
+		if err != nil {
+			return from, err
+		}
+		serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+		served := make(chan error, 1)
+		go func() { served <- server.Serve(serving) }()
+		defer func() {
+			stop()
+			err = errors.Join(err, <-served)
+		}()
+
+		r.screen.Notef("Console: %s", server.URL())
+		var awaited time.Time
+		if r.screen.IsTerminal() && web.Launch(server.Ticket()) {
+			awaited = time.Now().Add(browserTime)
+		}
+		wanted := func() bool { return server.Watched() || !server.Visited() && time.Now().Before(awaited) }
+		for {
+			if last, err = hold(from); err != nil || ctx.Err() != nil || !wanted() {
+				return last, err
+			}
+			r.screen.Notef("The thread is %s. The console stays until you close it, or press Ctrl-C.", last.State.Standing())
+			if from, err = r.awaitResumption(ctx, crew, id, wanted); err != nil || from.State.Holder.Worker != crew.ID() || from.State.Status != threads.Open {
+				return from, err
+			}
+		}
+	}
+}
+
+// browserTime is how long a short run waits for the browser that it has launched.
+const browserTime = 20 * time.Second
+
+// awaitResumption returns the thread's head once the run has it again, or nobody is looking.
+func (r *runCommand) awaitResumption(ctx context.Context, crew *attendedCrew, id string, wanted func() bool) (threads.Record, error) {
+	reading, cancel := grace.After(ctx)
+	defer cancel()
+	for {
+		over := ctx.Err() != nil || !wanted()
+		head, err := r.app.Threads.Head(reading, id)
+		if over || err != nil || head.State.Status == threads.Open && head.State.Holder.Worker == crew.ID() {
+			return head, err
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
 }

@@ -12,25 +12,29 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/demo"
+	"github.com/rota-agents/rota/internal/grace"
 	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/web"
 )
 
 func (c *cli) demoCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "demo",
 		Short:   "Watch two agents fix a failing test, with no key and no network",
-		Example: "  rota demo",
+		Example: "  rota demo\n  rota demo --web",
 		Args:    takes(0, 0),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return c.demo(cmd.Context()) },
 	}
+	inBrowser := cmd.Flags().Bool("web", false, "watch it in the browser, and approve the edit there")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return c.demo(cmd.Context(), *inBrowser) }
+	return cmd
 }
 
-func (c *cli) demo(ctx context.Context) (err error) {
+func (c *cli) demo(ctx context.Context, inBrowser bool) (err error) {
 	var pace time.Duration
-	if c.screen.IsTerminal() {
+	if c.screen.IsTerminal() || inBrowser {
 		pace = 25 * time.Millisecond
 	}
-	stage, err := demo.Set(ctx, pace)
+	stage, err := demo.Set(ctx, demo.Options{Pace: pace, InBrowser: inBrowser})
 	if err != nil {
 		return err
 	}
@@ -43,9 +47,12 @@ func (c *cli) demo(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := c.runOnStage(ctx, stage); err != nil {
+	if err := c.runOnStage(ctx, stage, inBrowser); err != nil {
 		return err
 	}
+	// Ctrl-C is one way to leave the console.
+	ctx, cancel := grace.After(ctx)
+	defer cancel()
 	diff, err := stage.Diff(ctx)
 	if err != nil {
 		return err
@@ -62,7 +69,7 @@ func (c *cli) demo(ctx context.Context) (err error) {
 }
 
 // runOnStage runs rota again, so that none of the user's settings, keys or threads are involved.
-func (c *cli) runOnStage(ctx context.Context, stage *demo.Stage) error {
+func (c *cli) runOnStage(ctx context.Context, stage *demo.Stage, inBrowser bool) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -70,7 +77,12 @@ func (c *cli) runOnStage(ctx context.Context, stage *demo.Stage) error {
 	run := exec.CommandContext(ctx, self, "run", "--rounds", "2", demo.Task)
 	run.Dir, run.Env, run.Stdout, run.Stderr = stage.Repository, stage.Env, c.stdout, os.Stderr
 	run.Cancel = func() error { return run.Process.Signal(syscall.SIGTERM) }
-	if err := run.Run(); err != nil {
+	if inBrowser {
+		run.Args = append(run.Args, "--web", "--approval", "coder=ask", "--until", demo.TestCommand, "--max-tokens", "2000")
+		stop := stage.ForwardBrowser(func(address string) { web.Launch(address) })
+		defer stop()
+	}
+	if err := run.Run(); err != nil && (run.ProcessState == nil || !run.ProcessState.Success()) {
 		return fmt.Errorf("the demo's run did not finish: %w", err)
 	}
 	return nil

@@ -149,10 +149,7 @@ func quotePiped(text string) string {
 }
 
 // subject is the start of the task's first line. It is redacted first, as a cut key would not be recognised.
-func (t task) subject(a *app.App) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(a.Redact(t.words)), "\n")
-	return terminal.Line(first, 72)
-}
+func (t task) subject(a *app.App) string { return a.Subject(t.words) }
 
 // warnOfKeys tells the user that what is stored differs from what they gave.
 func (c *cli) warnOfKeys(text string) {

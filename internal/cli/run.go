@@ -22,6 +22,7 @@ type runCommand struct {
 	flags  app.ThreadFlags
 	crew   app.CrewOptions
 	resume bool
+	web    bool
 	format func() string
 }
 
@@ -39,7 +40,10 @@ and adds any limits given.`,
   rota run -a coder=claude -a reviewer=codex --until "go test ./..." --verdict --max-cost 5 "Add refunds"
   rota run --resume --rounds 1`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if r.resume {
+			if err := onlyForPeople("open the console"); r.web && err != nil {
+				return err
+			}
+			if r.crew.Attended = r.crew.Attended || r.web; r.resume {
 				return r.carryOn(cmd.Context(), args)
 			}
 			return r.start(cmd.Context(), args)
@@ -49,6 +53,7 @@ and adds any limits given.`,
 	c.addCrewFlags(cmd, &r.crew)
 	r.format = addFormatFlags(cmd)
 	cmd.Flags().BoolVar(&r.resume, "resume", false, "continue THREAD (default: the latest that is not resolved)")
+	cmd.Flags().BoolVar(&r.web, "web", false, "show the run in the browser, and take approvals there")
 	return cmd
 }
 
@@ -220,7 +225,14 @@ func (r *runCommand) serve(ctx context.Context, crew *attendedCrew, head threads
 		person.Turns = r.stdout
 	}
 	r.screen.Notef("Thread %s: %s", id, head.State.Subject)
-	last, err := r.hold(ctx, crew, head, audience, append(parts, r.app.Mirroring(), r.app.MindGuests(&head.State, as))...)
+	hold := func(from threads.Record) (threads.Record, error) {
+		defer func() { parts = nil }()
+		return r.hold(ctx, crew, from, audience, append(parts, r.app.Mirroring(), r.app.MindGuests(&from.State, as))...)
+	}
+	if r.web {
+		hold = r.inConsole(ctx, crew, hold)
+	}
+	last, err := hold(head)
 	if err == nil {
 		return r.conclude(ctx, person, last)
 	}
@@ -239,7 +251,9 @@ func (r *runCommand) resumeLine(id string) string {
 	for _, servers := range r.crew.MCPConfigs {
 		words = append(words, "--mcp-config", r.app.Redact(servers))
 	}
-	if r.crew.Attended {
+	if r.web {
+		words = append(words, "--web")
+	} else if r.crew.Attended {
 		words = append(words, "--wait-approval")
 	}
 	return r.commandLine(words...)

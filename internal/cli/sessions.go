@@ -80,13 +80,9 @@ func (c *cli) sessionCommand(verb, short string, do func(*cobra.Command, agents.
 }
 
 func (c *cli) showSession(cmd *cobra.Command, s agents.Session) error {
-	shown := view.SessionOf(s)
-	shown.Steps = []view.Step{}
-	for step, err := range c.app.Sessions().Steps(cmd.Context(), s.ID) {
-		if err != nil {
-			return err
-		}
-		shown.Steps = append(shown.Steps, view.StepOf(s.ID, step, c.app.Redact))
+	shown, err := c.app.Transcript(cmd.Context(), s)
+	if err != nil {
+		return err
 	}
 	if wantsJSON(cmd) {
 		return c.printJSON(shown)

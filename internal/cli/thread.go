@@ -196,12 +196,7 @@ func (c *cli) threadResolveCommand() *cobra.Command {
 func (c *cli) threadResumeCommand(verb, short string, reopen bool) *cobra.Command {
 	resumption := threads.Resumption{Reopen: reopen}
 	cmd := c.steerCommand(verb+" THREAD", short, 1, func(ctx context.Context, id, as string, _ []string) (threads.Record, error) {
-		if before, err := c.app.Threads.Head(ctx, id); err == nil {
-			// If the team cannot be made, what is stored of it stands.
-			team, _ := c.app.TeamOf(&before.State)
-			resumption.Priced = team.Priced()
-		}
-		head, err := c.app.Threads.Resume(ctx, id, as, resumption)
+		head, err := c.app.Resume(ctx, id, as, resumption)
 		c.mentionServing(head)
 		return head, err
 	})

@@ -60,16 +60,9 @@ Only the paths that the step changed are restored, and git's index and commits a
 
 // undo returns what was or would be done, if it got as far as a plan.
 func (c *cli) undo(ctx context.Context, f undoFlags) (*view.Undo, error) {
-	plan, err := c.app.PlanUndo(ctx, f.target)
-	if err != nil {
-		return nil, err
-	}
-	if !f.dryRun {
-		err = plan.Apply(ctx, f.yes)
-	}
-	result := view.UndoOf(plan, !f.dryRun && (err == nil || errors.Is(err, checkpoint.ErrIncomplete)))
+	result, err := c.app.Undo(ctx, f.target, app.UndoOptions{DryRun: f.dryRun, Overwrite: f.yes})
 	if errors.Is(err, checkpoint.ErrConflict) {
 		err = fmt.Errorf("%w\nNothing was changed: --yes overwrites them, and keeps a copy", err)
 	}
-	return &result, err
+	return result, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/mirror"
 	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/web"
 )
 
 type upCommand struct {
@@ -79,6 +80,8 @@ func (u *upCommand) run(ctx context.Context) error {
 	}
 	a := u.app
 	served := slices.DeleteFunc(slices.Clone(team), func(r app.Recruit) bool { return r.Runner == config.RunnerExternal })
+	var server *web.Server
+	u.crew.Watched = func() bool { return server != nil && server.Watched() }
 	crew, err := u.newCrew(ctx, served, u.crew)
 	if err != nil {
 		return err
@@ -97,8 +100,7 @@ func (u *upCommand) run(ctx context.Context) error {
 		parts := []app.Part{crew.approver, log, a.KeepShared}
 		// The token would let an agent act as the user.
 		if !u.noWeb && a.Grant == "" {
-			server, err := u.openConsole(u.listen)
-			if err != nil {
+			if server, err = u.openConsole(u.listen, app.Host{App: a, Served: team, Specs: u.team.Agents}); err != nil {
 				return err
 			}
 			defer server.Close()

@@ -63,7 +63,7 @@ func (g *gate) consent(ctx context.Context, t tool.Tool, action tool.Action) (st
 		return "pattern", nil
 	}
 
-	if g.opts.Desk == nil {
+	if g.opts.unattended() {
 		return "", g.nobodyToApprove(action)
 	}
 	answer, err := g.ask(ctx, asks.Request{
@@ -122,15 +122,18 @@ type questionArgs struct {
 	Question string `json:"question"`
 }
 
-// askHuman takes nil if there is nobody to ask.
+func (g *gate) question(ctx context.Context, r asks.Request) (asks.Answer, error) {
+	if g.opts.unattended() {
+		return asks.Answer{}, errors.New("nobody is there to ask. Use your best judgement, and state the question and your assumption in your reply")
+	}
+	return g.ask(ctx, r)
+}
+
 func askHuman(ask func(context.Context, asks.Request) (asks.Answer, error)) tool.Tool {
 	const description = "Ask the user what you cannot find out or decide yourself."
 	t := tool.Define(askHumanName, description, tool.Reads, func(_ context.Context, _ tool.Caller, args questionArgs) (tool.Action, error) {
-		switch {
-		case strings.TrimSpace(args.Question) == "":
+		if strings.TrimSpace(args.Question) == "" {
 			return tool.Action{}, errors.New("the question is empty")
-		case ask == nil:
-			return tool.Action{}, errors.New("nobody is there to ask. Use your best judgement, and state the question and your assumption in your reply")
 		}
 		return tool.Action{Run: func(ctx context.Context) (string, error) {
 			answer, err := ask(ctx, asks.Request{Kind: asks.Question, Tool: askHumanName, Preview: args.Question})

@@ -24,9 +24,13 @@ type Options struct {
 	// Worker is the id of the worker whose turns the service is for.
 	Worker string
 	// Desk is where a person is asked. If it is nil there is nobody, and whatever would ask is denied.
-	Desk     *asks.Desk
+	Desk *asks.Desk
+	// Present, if set, says whether anybody is at the desk right now.
+	Present  func() bool
 	Redactor *redact.Redactor
 }
+
+func (o Options) unattended() bool { return o.Desk == nil || o.Present != nil && !o.Present() }
 
 // A Bench is the means to work on one checkout.
 type Bench struct {
@@ -124,11 +128,7 @@ func (s *Service) Open(ctx context.Context, scope Scope) (_ Client, shut func())
 	if scope.Shared {
 		g.tools = scope.Bench.Tools
 	}
-	ask := g.ask
-	if s.opts.Desk == nil {
-		ask = nil
-	}
-	g.tools = slices.Concat(g.tools, scope.Own, []tool.Tool{askHuman(ask)})
+	g.tools = slices.Concat(g.tools, scope.Own, []tool.Tool{askHuman(g.question)})
 	own := scope.Floor.Grant
 	own.Worker = s.opts.Worker
 

@@ -33,15 +33,23 @@ func (e eventSocket) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	// Accept replies to a handshake that it refuses.
-	if socket, err := websocket.Accept(&jsonErrors{ResponseWriter: w}, r, nil); err == nil {
-		stream(ctx, leave, socket, changes)
-	}
+	serveSocket(w, r, func(connected, open context.Context, socket *websocket.Conn) {
+		defer context.AfterFunc(connected, leave)()
+		send(open, socket, changes)
+	})
 	return nil
 }
 
-// stream returns when the socket is closed. It calls leave, which ends ctx, if the client goes first.
-func stream(ctx context.Context, leave func(), socket *websocket.Conn, changes iter.Seq2[keeper.Change, error]) {
+// serveSocket returns when the socket is closed. feed is to return once ctx ends, which it does if
+// the client goes first, and to write with open.
+func serveSocket(w http.ResponseWriter, r *http.Request, feed func(ctx, open context.Context, socket *websocket.Conn)) {
+	socket, err := websocket.Accept(&jsonErrors{ResponseWriter: w}, r, nil)
+	if err != nil {
+		// Accept replies to a handshake that it refuses.
+		return
+	}
+	ctx, leave := context.WithCancel(r.Context())
+	defer leave()
 	// The library cuts a socket whose context ends, so it gets one that leaves time to say goodbye.
 	open, cut := context.WithCancel(context.WithoutCancel(ctx))
 	var helpers sync.WaitGroup
@@ -61,7 +69,7 @@ func stream(ctx context.Context, leave func(), socket *websocket.Conn, changes i
 	})
 
 	status, reason := websocket.StatusTryAgainLater, "the events were interrupted: connect again"
-	send(open, socket, changes)
+	feed(ctx, open, socket)
 	if ctx.Err() != nil {
 		status, reason = websocket.StatusGoingAway, errStopping.Error()
 	}

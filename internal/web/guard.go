@@ -20,7 +20,11 @@ func (s *Server) guard(w http.ResponseWriter, r *http.Request) {
 	if err := s.check(r); err != nil {
 		// Otherwise the reply would wait for the body.
 		header.Set("Connection", "close")
-		replyError(w, err)
+		replyErrorTo(w, r, err)
+		return
+	}
+	if isEntrance(r) {
+		s.admit(w, r)
 		return
 	}
 	http.MaxBytesHandler(s.router, s.limits.bodySize).ServeHTTP(w, r)
@@ -32,7 +36,7 @@ func (s *Server) check(r *http.Request) error {
 		return refuse(http.StatusForbidden, "the Host %.80q is not a loopback name: use the address that `rota up` printed", r.Host)
 	case hasForeignOrigin(r):
 		return refuse(http.StatusForbidden, "pages of another origin may not use this server: open the address that `rota up` printed")
-	case !s.hasToken(r):
+	case !s.hasToken(r) && !s.hasCookie(r) && !s.redeemsTicket(r):
 		return refuse(http.StatusUnauthorized, "the token is missing or wrong: send the one that `rota up` printed, as `Authorization: Bearer TOKEN` or `?token=TOKEN`")
 	case !isPlain(r.URL.Path):
 		return refuse(http.StatusBadRequest, "a path starts with /, and has no empty, . or .. segment")
@@ -55,9 +59,12 @@ func hasForeignOrigin(r *http.Request) bool {
 }
 
 func (s *Server) hasToken(r *http.Request) bool {
-	matches := func(token string) bool { return subtle.ConstantTimeCompare([]byte(token), []byte(s.token)) == 1 }
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return strings.EqualFold(scheme, "Bearer") && matches(strings.TrimSpace(token)) || matches(r.URL.Query().Get("token"))
+	return strings.EqualFold(scheme, "Bearer") && same(strings.TrimSpace(token), s.token) || same(r.URL.Query().Get("token"), s.token)
+}
+
+func same(given, secret string) bool {
+	return subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
 }
 
 // isPlain is false of the paths that [http.ServeMux] would redirect to another note.

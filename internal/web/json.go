@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/textfile"
 	"github.com/rota-agents/rota/keeper"
 )
@@ -51,6 +52,10 @@ func jsonKind(t reflect.Type) string {
 		return "an array"
 	case reflect.Struct:
 		return "an object"
+	case reflect.Int, reflect.Int64, reflect.Uint64:
+		return "a whole number"
+	case reflect.Float64:
+		return "a number"
 	}
 	return "a " + t.Kind().String()
 }
@@ -95,12 +100,14 @@ func statusOf(err error) int {
 	switch refused, ok := errors.AsType[*refusal](err); {
 	case ok:
 		return refused.status
-	case errors.Is(err, bus.ErrInvalid):
+	case errors.Is(err, bus.ErrInvalid), app.IsUsage(err):
 		return http.StatusBadRequest
 	case errors.Is(err, bus.ErrNotFound):
 		return http.StatusNotFound
 	case errors.Is(err, keeper.ErrStale):
 		return http.StatusPreconditionFailed
+	case app.IsRefusal(err):
+		return http.StatusConflict
 	case errors.Is(err, keeper.ErrModel):
 		return http.StatusBadGateway
 	case errors.Is(err, bus.ErrUnavailable):

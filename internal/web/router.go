@@ -25,7 +25,7 @@ func (t *router) add(pattern string, h handler) {
 func (t *router) alias(pattern string, h handler) {
 	t.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		if err := h(w, r); err != nil {
-			replyError(w, err)
+			replyErrorTo(w, r, err)
 		}
 	})
 }

@@ -1,4 +1,4 @@
-// Package web is the HTTP server of `rota up`: Keeper's API, and its events on a WebSocket.
+// Package web is the HTTP server of `rota up`: the console, its API and Keeper's.
 //
 // Every request passes the guard before it is routed, so a route needs no checks of its own.
 package web
@@ -10,9 +10,11 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/keeper"
 )
 
@@ -28,6 +30,8 @@ type Options struct {
 	// Changed, if set, is called with the canonical tags of each change, before the reply.
 	// Calls may overlap.
 	Changed func(ctx context.Context, tags ...string)
+	// Host, if set, adds the console.
+	Host *app.Host
 }
 
 // A Server is bound to a loopback address, and answers those who have its token.
@@ -36,6 +40,11 @@ type Server struct {
 	token    string
 	limits   limits
 	router   *router
+	// ticket is the one that has been issued and not used.
+	ticket atomic.Pointer[string]
+	tabs   *tabs
+	// held is the thread that the address leads to, if any.
+	held string
 }
 
 // Listen binds the address. One that is malformed, not loopback, or taken is [bus.ErrInvalid].
@@ -51,21 +60,43 @@ func newServer(listener net.Listener, opts Options) *Server {
 	routes := &router{}
 	notes := opts.Notes.As(keeper.Author{Name: "user", Via: "http"})
 	events := eventSocket{notes}
+	pages := &console{Host: opts.Host, notes: notes, tabs: &tabs{}}
 	routes.add("GET /{$}", func(w http.ResponseWriter, r *http.Request) error {
 		if wantsSocket(r) {
 			return events.serve(w, r)
+		}
+		if opts.Host != nil && wantsPage(r) {
+			return pages.threadsPage(w, r)
 		}
 		return reply(w, http.StatusOK, about{Name: "rota", Routes: routes.names()})
 	})
 	routes.add("GET /ws", events.serve)
 	keeperAPI{notes: notes, model: opts.Model, onChange: opts.Changed}.addTo(routes)
-	return &Server{listener: listener, token: rand.Text(), limits: defaultLimits, router: routes}
+	s := &Server{listener: listener, token: rand.Text(), limits: defaultLimits, router: routes, tabs: pages.tabs}
+	if opts.Host != nil {
+		pages.addTo(routes)
+		s.held = opts.Host.Held
+	}
+	return s
 }
 
 // URL is the address to open. It holds the token.
 func (s *Server) URL() string {
 	return "http://" + s.listener.Addr().String() + "/?token=" + s.token
 }
+
+// Ticket is an address that lets one browser in, once. Unlike the token, it is safe on a command line.
+func (s *Server) Ticket() string {
+	ticket := rand.Text()
+	s.ticket.Store(&ticket)
+	return "http://" + s.listener.Addr().String() + "/?token=" + ticket
+}
+
+// Watched reports whether the console is open in a browser.
+func (s *Server) Watched() bool { return s.tabs.watched() }
+
+// Visited reports whether it has ever been.
+func (s *Server) Visited() bool { return s.Watched() || s.tabs.left.Load() != nil }
 
 // farewell is how long a client has to take its last reply, or to answer the closing of its WebSocket.
 const farewell = time.Second

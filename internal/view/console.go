@@ -1,0 +1,82 @@
+package view
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/projects/shared"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A Listed thread has what the console's list adds.
+type Listed struct {
+	Thread
+	LastSpeaker string `json:"last_speaker"`
+	Unread      int    `json:"unread"`
+}
+
+// A Call is the JSON form of a tool call with its result.
+type Call struct {
+	// Said is what the agent wrote before it.
+	Said      string `json:"said,omitempty"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+	// Output is nil if no result is stored.
+	Output  *string `json:"output"`
+	IsError bool    `json:"is_error,omitempty"`
+
+	id string
+}
+
+// CallsIn pairs a turn's calls with their results. Text is passed through redact, and then shortened.
+func CallsIn(messages []runners.Message, redact func(string) string) []Call {
+	shown := func(text string) string { return clip.Middle(redact(text), clip.ToolOutput) }
+	calls := []Call{}
+	for _, m := range messages {
+		for _, call := range m.Calls {
+			calls = append(calls, Call{Said: shown(m.Text), Name: call.Name, Arguments: shown(call.Arguments), id: call.ID})
+			m.Text = ""
+		}
+		if m.Result == nil {
+			continue
+		}
+		// Some providers use an id again.
+		if i := slices.IndexFunc(calls, func(c Call) bool { return c.id == m.Result.ID && c.Output == nil }); i >= 0 {
+			calls[i].Output, calls[i].IsError = new(shown(m.Result.Output)), m.Result.IsError
+		}
+	}
+	return calls
+}
+
+// A Failure is the JSON form of an attempt that ended without a turn.
+type Failure struct {
+	Time    time.Time `json:"time"`
+	Thread  string    `json:"thread"`
+	Subject string    `json:"subject"`
+	Agent   string    `json:"agent"`
+	Attempt int       `json:"attempt"`
+	Kind    string    `json:"kind"`
+	Message string    `json:"message"`
+}
+
+// FailureIn describes the failure that a record holds.
+func FailureIn(r threads.Record) Failure {
+	f := r.Failure
+	return Failure{r.Time, r.State.ID, r.State.Subject, r.State.Label(f.Member), f.Attempt, f.Kind, f.Message}
+}
+
+// A Sharer is a project with what it shares.
+type Sharer struct {
+	Link
+	Own     bool           `json:"own"`
+	Context shared.Context `json:"context"`
+}
+
+// An Offering is the JSON form of what a new thread can be given.
+type Offering struct {
+	Agents   []Member `json:"agents"`
+	Teams    []string `json:"teams"`
+	Projects []string `json:"projects"`
+}

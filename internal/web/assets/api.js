@@ -1,0 +1,45 @@
+/**
+ * @typedef {{tag: string, content?: string, revision: number}} Note
+ * @typedef {{thread?: {id: string}, notice?: string, show?: string, note?: Note}} Outcome
+ */
+
+export class Refusal extends Error {
+  /**
+   * @param {number} status zero if the server did not answer
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/**
+ * @param {string} path
+ * @param {RequestInit} [options]
+ */
+export async function request(path, options) {
+  const response = await fetch(path, options).catch(() => {
+    throw new Refusal(0, "The server does not answer. Is rota still running?");
+  });
+  if (response.ok) return response;
+  const reply = await response.json().catch(() => ({ error: response.statusText }));
+  throw new Refusal(response.status, reply.error);
+}
+
+/**
+ * @param {string} path
+ * @param {object} body
+ */
+export async function send(path, body, method = "POST") {
+  return (await request(path, { method, body: JSON.stringify(body) })).json();
+}
+
+/**
+ * Fetches a page, or a part of one, that the server has rendered.
+ * @param {string} path
+ */
+export async function rendered(path) {
+  const headers = { Accept: path.match(/^\/(\?|$)/) ? "text/html" : "*/*" };
+  return new DOMParser().parseFromString(await (await request(path, { headers })).text(), "text/html");
+}

@@ -1,0 +1,28 @@
+import { setUpForms } from "./forms.js";
+import { setUpHighlighting } from "./highlight.js";
+import { setUpKeeper } from "./keeper.js";
+import { keepLive, threadId } from "./live.js";
+import { refresh, setUpFilters } from "./refresh.js";
+import { setUpShell } from "./shell.js";
+
+const page = document.body.dataset.page;
+
+setUpShell();
+setUpForms();
+setUpFilters();
+setUpKeeper();
+setUpHighlighting();
+if (page === "thread") {
+  (await import("./composer.js")).setUpComposer();
+  (await import("./thread.js")).setUpThread();
+}
+if (page === "threads") new BroadcastChannel("read").onmessage = refresh;
+
+/** @param {import("./live.js").Frame} frame */
+function matters(frame) {
+  if (page === "memory") return frame.type === "note";
+  if (threadId) return frame.type === "thread" && frame.thread === threadId;
+  return frame.type === "thread" && ["threads", "agents", "sessions", "session"].includes(page ?? "");
+}
+
+keepLive(matters, page === "agents" || page === "timeline" ? 2000 : 20000);

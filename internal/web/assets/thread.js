@@ -1,0 +1,164 @@
+import { rendered, send } from "./api.js";
+import { all, complain, make, on, one } from "./dom.js";
+import { openDialog } from "./forms.js";
+import { highlight } from "./highlight.js";
+import { listen, threadId } from "./live.js";
+import { hooks } from "./refresh.js";
+import { placeStreams, takeProgress } from "./stream.js";
+
+const turns = one("#turns", HTMLElement);
+const scroller = one("#scroller", HTMLElement);
+const api = `/api/threads/${threadId}`;
+
+/** @param {Element | null | undefined} turn */
+const numberOf = (turn) => Number(turn?.getAttribute("data-n"));
+const latest = () => numberOf(turns.lastElementChild);
+
+/** @type {NonNullable<import("./live.js").Frame["ticks"]>} */
+let ticks = {};
+
+const inView = new IntersectionObserver((entries) => {
+  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+    inView.unobserve(target);
+    rendered(target.getAttribute("data-in-view") ?? "").then(
+      (part) => target.replaceWith(...part.body.children),
+      () => setTimeout(() => inView.observe(target), 2000),
+    );
+  }
+}, { root: scroller, rootMargin: "400px" });
+
+/** @param {Element[]} added */
+function prepare(added) {
+  for (const turn of added) {
+    all(".prose", turn).forEach(highlight);
+    for (const later of all("[data-in-view]", turn)) inView.observe(later);
+  }
+  showTicks();
+}
+
+function showTicks() {
+  for (const [turn, boxes] of Object.entries(ticks)) {
+    for (const [box, done] of Object.entries(boxes)) {
+      const input = turns.querySelector(`#turn-${turn} [data-box="${box}"]`);
+      if (input instanceof HTMLInputElement) input.checked = done;
+    }
+  }
+}
+
+/** @param {Document} page */
+function addTurns(page) {
+  const fresh = all("#turns > .turn", page).filter((turn) => numberOf(turn) > latest());
+  // After a long absence the server sends only the end, from which the rest is paged as usual.
+  if (numberOf(fresh[0]) > latest() + 1) turns.replaceChildren(...all("#turns > .earlier", page));
+  turns.append(...fresh);
+  prepare(fresh);
+  placeStreams();
+  markRead();
+}
+
+async function addEarlier() {
+  const [button] = all("[data-earlier]", turns);
+  if (!button) return false;
+  const earlier = [...(await rendered(button.dataset.earlier ?? "")).body.children];
+  const first = button.nextElementSibling;
+  if (!first) return true;
+  const top = first.getBoundingClientRect().top;
+  const hadFocus = button === document.activeElement;
+  following = false;
+  button.replaceWith(...earlier);
+  prepare(earlier);
+  scroller.scrollTop += first.getBoundingClientRect().top - top;
+  if (hadFocus) first.previousElementSibling?.querySelector("a")?.focus({ preventScroll: true });
+  return true;
+}
+
+/** Goes to #turn-N or #turn-N-section:ID, however far back that is, or to the latest #section:ID. */
+async function followAnchor() {
+  const id = decodeURIComponent(location.hash.slice(1));
+  const n = Number(id.match(/^turn-(\d+)/)?.[1]);
+  while (n < numberOf(turns.querySelector(".turn")) && (await addEarlier()));
+  const target = document.getElementById(id) ?? all(".section", turns).findLast((section) => section.id.endsWith(`-${id}`));
+  if (!id || !target) return;
+  following = false;
+  target.scrollIntoView();
+}
+
+let read = 0;
+const otherTabs = new BroadcastChannel("read");
+
+function markRead() {
+  if (document.hidden || latest() <= read) return;
+  read = latest();
+  send(`${api}/read`, { turn: read }).then(() => otherTabs.postMessage(threadId), () => (read = 0));
+}
+
+/** Whether the view stays at the end as the thread grows. */
+let following = true;
+
+function followTheEnd() {
+  let before = scroller.scrollTop;
+  scroller.addEventListener("scroll", () => {
+    const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8;
+    if (atEnd || scroller.scrollTop < before) following = atEnd;
+    before = scroller.scrollTop;
+  });
+  on("click", "#turns summary", () => (following = false));
+  one("#composer", HTMLElement).addEventListener("sent", () => (following = true));
+  const sizes = new ResizeObserver(() => following && (scroller.scrollTop = scroller.scrollHeight));
+  sizes.observe(scroller);
+  sizes.observe(one(".column", HTMLElement));
+}
+
+/** @param {HTMLElement} field */
+async function tick(field) {
+  const input = /** @type {HTMLInputElement} */ (field);
+  const done = input.checked;
+  try {
+    await send(`${api}/tick`, { seq: Number(input.closest(".turn")?.getAttribute("data-seq")), box: Number(input.dataset.box), done });
+  } catch (error) {
+    input.checked = !done;
+    complain(error);
+  }
+}
+
+/** @param {HTMLElement} button */
+async function offerUndo({ dataset: { undo: turn } }) {
+  /** @type {{changes: {path: string, action: string, conflict?: boolean, reason?: string}[]}} */
+  const { changes } = await send(`${api}/undo`, { turn: Number(turn), dry_run: true });
+  one("#undo .plan", HTMLElement).replaceChildren(...changes.map(({ path, action, conflict, reason }) =>
+    make("li", "", make("span", "pill", action), make("code", "", path), make("span", "warn", conflict ? "changed since" : reason ?? ""))));
+  one("#overwrite", HTMLElement).hidden = !changes.some((change) => change.conflict);
+  openDialog("undo", { turn });
+}
+
+/** @param {HTMLElement} fold */
+async function loadFold(fold) {
+  const address = fold.dataset.unfolds ?? "";
+  delete fold.dataset.unfolds;
+  try {
+    fold.append(...(await rendered(address)).body.children);
+  } catch (error) {
+    fold.removeAttribute("open");
+    fold.dataset.unfolds = address;
+    complain(error);
+  }
+}
+
+export function setUpThread() {
+  hooks.address = () => `${location.pathname}?after=${latest()}`;
+  hooks.arrived = addTurns;
+  listen((frame) => {
+    if (frame.type !== "ticks") return takeProgress(frame);
+    if (frame.thread === threadId) ticks = frame.ticks ?? {};
+    showTicks();
+  });
+  on("click", "[data-earlier]", addEarlier);
+  on("change", "[data-box]", tick);
+  on("click", "[data-undo]", offerUndo);
+  on("toggle", "[data-unfolds][open]", loadFold);
+  addEventListener("hashchange", () => followAnchor().catch(complain));
+  prepare([...turns.children]);
+  followTheEnd();
+  followAnchor().catch(complain);
+  markRead();
+}

@@ -1,0 +1,102 @@
+package web
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/keeper"
+)
+
+// A console is the pages, and the API for what they do. It acts as the user.
+type console struct {
+	*app.Host
+	notes    *keeper.Store
+	tabs     *tabs
+	failures app.FailureLog
+}
+
+func (c *console) addTo(routes *router) {
+	c.failures.App = c.App
+
+	routes.alias("GET /assets/{name}", serveAsset)
+	routes.alias("GET /new", showing(c, "new", "New thread", c.offering))
+	routes.alias("GET /threads/{id}", c.threadPage)
+	routes.alias("GET /threads/{id}/turns", part("turns", c.earlierTurns))
+	routes.alias("GET /threads/{id}/calls", part("calls", c.calls))
+	routes.alias("GET /threads/{id}/diff", part("patch", c.diff))
+	routes.alias("GET /threads/{id}/timeline", c.timelinePage)
+	routes.alias("GET /inbox", showing(c, "inbox", "Inbox", c.requests))
+	routes.alias("GET /agents", showing(c, "agents", "Agents", c.agents))
+	routes.alias("GET /sessions", showing(c, "sessions", "Sessions", c.sessions))
+	routes.alias("GET /sessions/{id}", showing(c, "session", "Session", c.transcriptPage))
+	routes.alias("GET /projects", showing(c, "projects", "Projects", c.projects))
+	routes.alias("GET /memory", showing(c, "memory", "Memory", c.memory))
+
+	routes.add("GET /api/threads", reading(c.listThreads))
+	routes.add("POST /api/threads", changing(c.start))
+	routes.add("GET /api/threads/{id}", reading(c.thread))
+	routes.add("GET /api/threads/{id}/calls", reading(c.calls))
+	routes.add("GET /api/threads/{id}/diff", reading(c.diff))
+	routes.add("POST /api/threads/{id}/post", steering(c, c.post))
+	routes.add("POST /api/threads/{id}/pause", steering(c, c.pause))
+	routes.add("POST /api/threads/{id}/resume", steering(c, c.resume))
+	routes.add("POST /api/threads/{id}/stop", steering(c, c.stop))
+	routes.add("POST /api/threads/{id}/resolve", steering(c, c.resolve))
+	routes.add("POST /api/threads/{id}/fork", steering(c, c.fork))
+	routes.add("POST /api/threads/{id}/undo", steering(c, c.undo))
+	routes.add("POST /api/threads/{id}/merge", steering(c, c.merge))
+	routes.add("POST /api/threads/{id}/tick", steering(c, c.tick))
+	routes.add("POST /api/threads/{id}/read", steering(c, c.markRead))
+	routes.add("GET /api/offering", reading(c.offering))
+	routes.add("GET /api/requests", reading(c.requests))
+	routes.add("POST /api/requests/{id}", changing(c.answer))
+	routes.add("GET /api/agents", reading(c.agents))
+	routes.add("GET /api/sessions", reading(c.sessions))
+	routes.add("GET /api/sessions/{id}", reading(c.session))
+	routes.add("GET /api/projects", reading(c.projects))
+	routes.add("POST /api/commands", changing(c.command))
+	routes.add("PUT /api/notes/{tag...}", changing(c.putNote))
+	routes.add("POST /api/documents", answering(c.document))
+	routes.add("GET /api/events", c.serveEvents)
+	routes.add("GET /healthz", c.health)
+	routes.add("GET /metrics", c.metrics)
+}
+
+func (c *console) formatter() view.Formatter { return view.Formatter{Path: c.Mirror.ThreadPath} }
+
+func reading[Out any](read func(*http.Request) (Out, error)) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		out, err := read(r)
+		if err != nil {
+			return err
+		}
+		return reply(w, http.StatusOK, out)
+	}
+}
+
+func answering[In, Out any](act func(*http.Request, In) (Out, error)) handler {
+	return reading(func(r *http.Request) (none Out, err error) {
+		var in In
+		if err := readJSON(r, &in); err != nil {
+			return none, err
+		}
+		return act(r, in)
+	})
+}
+
+func changing[In, Out any](act func(*http.Request, In) (Out, error)) handler {
+	return finishing(answering(act))
+}
+
+// number reads a query's parameter, which is zero if it is not there.
+func number(r *http.Request, name string) (uint64, error) {
+	text := r.URL.Query().Get(name)
+	n, err := strconv.ParseUint(text, 10, 53)
+	if text != "" && err != nil {
+		return 0, bus.ErrInvalid.With("%s must be a whole number, not %.40q", name, text)
+	}
+	return n, nil
+}

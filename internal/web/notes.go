@@ -1,0 +1,75 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/keeper"
+	"github.com/rota-agents/rota/threads"
+)
+
+type editForm struct {
+	Content  string `json:"content"`
+	Revision uint64 `json:"revision"`
+}
+
+// putNote never replaces a text that its client has not seen, even if it takes the note for a new one.
+func (c *console) putNote(r *http.Request, f editForm) (view.Note, error) {
+	tag, err := parseTag(r.PathValue("tag"))
+	if err := cmp.Or(err, checkContent(f.Content)); err != nil {
+		return view.Note{}, err
+	}
+	note, err := c.notes.Update(r.Context(), tag, f.Content, f.Revision)
+	if err == nil {
+		c.WriteNotes(r.Context(), tag)
+	}
+	return view.WholeNote(note), err
+}
+
+func (c *console) document(r *http.Request, f struct{ Tag, Thread string }) (out outcome, err error) {
+	ctx := r.Context()
+	tag, err := parseTag(f.Tag)
+	if err != nil {
+		return out, err
+	}
+	var head threads.Record
+	if f.Thread == "" {
+		head, err = c.LatestConversation(ctx)
+	} else {
+		head, err = c.Threads.Find(ctx, f.Thread)
+	}
+	if err != nil {
+		return out, err
+	}
+	conversation, readErr := c.Conversation(ctx, head)
+	model, modelErr := c.Writer(ctx, app.AgentFlags{})
+	if err := cmp.Or(readErr, modelErr); err != nil {
+		return out, err
+	}
+	note, err := c.notes.Document(ctx, tag, conversation, model)
+	if err != nil {
+		return out, err
+	}
+	if c.WriteNotes(ctx, tag); model == nil {
+		out.Notice = "No model is available, so the transcript is stored as it is."
+	}
+	out.Show, out.Note = keeper.VerbUpdate, new(view.WholeNote(note))
+	return out, nil
+}
+
+type memoryPage struct {
+	Query   string
+	AsTree  bool
+	Matches []keeper.Match
+	Tree    []keeper.Branch
+}
+
+func (c *console) memory(r *http.Request) (p memoryPage, err error) {
+	p.Query, p.AsTree = r.URL.Query().Get("q"), r.URL.Query().Get("as") == "tree"
+	p.Matches, err = c.notes.Search(r.Context(), strings.TrimPrefix(strings.TrimSpace(p.Query), "#"))
+	p.Tree = keeper.Tree(formsOf(p.Matches, func(m keeper.Match) keeper.Note { return m.Note }))
+	return p, err
+}

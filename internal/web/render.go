@@ -1,0 +1,96 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"html/template"
+	"net/http"
+	"sync"
+
+	"github.com/rota-agents/rota/bus"
+)
+
+//go:embed pages assets
+var files embed.FS
+
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(templateFuncs()).ParseFS(files, "pages/*.html"))
+})
+
+const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// render sends nothing unless all of it can be made.
+func render(w http.ResponseWriter, status int, name string, data any) error {
+	var page bytes.Buffer
+	if err := templates().ExecuteTemplate(&page, name, data); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", pagePolicy)
+	w.WriteHeader(status)
+	_, _ = page.WriteTo(w)
+	return nil
+}
+
+// A shell is what surrounds every page.
+type shell struct {
+	Name, Title, Project, Theme string
+	// Seq is from before the page was read, so the events after it leave no gap.
+	Seq     uint64
+	Pending int
+	Body    template.HTML
+}
+
+// show renders the page with this name. read returns its title and data.
+func (c *console) show(w http.ResponseWriter, r *http.Request, name string, read func() (string, any, error)) error {
+	seq, err := c.Conn.End(r.Context(), bus.Events())
+	if err != nil {
+		return err
+	}
+	title, data, readErr := read()
+	pending, pendingErr := c.Desk().Pending(r.Context())
+	if err := cmp.Or(readErr, pendingErr); err != nil {
+		return err
+	}
+	var body bytes.Buffer
+	if err := templates().ExecuteTemplate(&body, name, data); err != nil {
+		return err
+	}
+	return render(w, http.StatusOK, "shell", shell{name, title, c.Config.Name, themeOf(r), seq, len(pending), template.HTML(body.String())})
+}
+
+func showing[Data any](c *console, name, title string, read func(*http.Request) (Data, error)) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		return c.show(w, r, name, func() (string, any, error) {
+			data, err := read(r)
+			return title, data, err
+		})
+	}
+}
+
+func themeOf(r *http.Request) string {
+	if cookie, err := r.Cookie("rota-theme"); err == nil {
+		return cookie.Value
+	}
+	return ""
+}
+
+type errorPage struct {
+	Title, Text, Theme string
+	// Styled is false for a browser that may not load the stylesheet.
+	Styled bool
+}
+
+// replyErrorTo is [replyError], or a page if a browser is opening one.
+func replyErrorTo(w http.ResponseWriter, r *http.Request, err error) {
+	status := statusOf(err)
+	page := errorPage{http.StatusText(status), err.Error(), themeOf(r), status != http.StatusUnauthorized && status != http.StatusForbidden}
+	if status == http.StatusUnauthorized {
+		page.Text = "Open the address that rota printed. Its token is new at each start."
+	}
+	if !wantsPage(r) || render(w, status, "error", page) != nil {
+		replyError(w, err)
+	}
+}

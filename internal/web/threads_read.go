@@ -1,0 +1,157 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A page of turns has usualTurns unless more are asked for.
+const (
+	usualTurns = 40
+	mostTurns  = 500
+)
+
+type threadList struct {
+	Threads []view.Listed `json:"threads"`
+}
+
+func (c *console) listThreads(r *http.Request) (threadList, error) {
+	query := r.URL.Query()
+	status, project := strings.ToLower(query.Get("status")), query.Get("project")
+	if !slices.Contains([]string{"", "unread", string(threads.Open), string(threads.Paused), string(threads.Resolved), string(threads.Stopped)}, status) {
+		return threadList{}, bus.ErrInvalid.With("status must be open, paused, resolved, stopped or unread, not %.40q", status)
+	}
+	heads, err := c.Threads.List(r.Context())
+	list := threadList{[]view.Listed{}}
+	for i := 0; i < len(heads) && err == nil; i++ {
+		s := &heads[i].State
+		t := view.Listed{Thread: c.formatter().Thread(heads[i], nil), LastSpeaker: s.Label(s.LastSpeaker)}
+		if !mentions(t, query.Get("q")) || project != "" && !slices.ContainsFunc(t.Projects, func(p string) bool { return strings.EqualFold(p, project) }) {
+			continue
+		}
+		if t.Unread, err = c.Unread(r.Context(), s); status == "" || status == string(t.Status) || status == "unread" && t.Unread > 0 {
+			list.Threads = append(list.Threads, t)
+		}
+	}
+	return list, err
+}
+
+func mentions(t view.Listed, words string) bool {
+	about := append([]string{t.ID, t.Subject, t.LastSpeaker}, t.Projects...)
+	for _, m := range t.Members {
+		about = append(about, m.Name)
+	}
+	text := strings.ToLower(strings.Join(about, " "))
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(words)), func(word string) bool { return !strings.Contains(text, word) })
+}
+
+func (c *console) head(r *http.Request) (threads.Record, error) {
+	return c.Threads.Find(r.Context(), r.PathValue("id"))
+}
+
+// page reads the turns that the query asks for: limit of them up to seq, or those after a number.
+func (c *console) page(r *http.Request, head threads.Record, usual uint64) (threads.Page, error) {
+	seq, seqErr := number(r, "seq")
+	limit, limitErr := number(r, "limit")
+	after, afterErr := number(r, "after")
+	if err := cmp.Or(seqErr, limitErr, afterErr); err != nil {
+		return threads.Page{}, err
+	}
+	most := int(cmp.Or(limit, usual))
+	if r.URL.Query().Has("after") {
+		if most = max(0, head.State.Turns-int(after)); seq != 0 || limit != 0 {
+			return threads.Page{}, bus.ErrInvalid.With("give either after, or seq and limit")
+		}
+	}
+	page, err := c.Threads.Page(r.Context(), head, seq, min(most, mostTurns))
+	if err != nil {
+		return page, err
+	}
+	ticks, err := c.Threads.Ticks(r.Context(), head.State.ID)
+	page.Turns = ticks.Apply(page.Turns)
+	return page, err
+}
+
+type pagedTurn struct {
+	view.Turn
+	Seq uint64 `json:"seq"`
+}
+
+type pagedThread struct {
+	view.Thread
+	Turns   []pagedTurn `json:"turns"`
+	Earlier uint64      `json:"earlier,omitempty"`
+}
+
+func (c *console) thread(r *http.Request) (pagedThread, error) {
+	head, err := c.head(r)
+	if err != nil {
+		return pagedThread{}, err
+	}
+	page, err := c.page(r, head, usualTurns)
+	if err != nil {
+		return pagedThread{}, err
+	}
+	return c.describe(r.Context(), head, page)
+}
+
+func (c *console) describe(ctx context.Context, head threads.Record, page threads.Page) (pagedThread, error) {
+	details, err := c.Details(ctx, head, nil)
+	t := pagedThread{c.formatter().Detailed(head, page.Turns, details), []pagedTurn{}, page.Earlier}
+	for i, turn := range t.Thread.Turns {
+		t.Turns = append(t.Turns, pagedTurn{turn, page.Seqs[i]})
+	}
+	return t, err
+}
+
+// turn returns the one whose seq the query gives.
+func (c *console) turn(r *http.Request) (threads.Turn, error) {
+	head, headErr := c.head(r)
+	seq, seqErr := number(r, "seq")
+	if err := cmp.Or(headErr, seqErr); err != nil {
+		return threads.Turn{}, err
+	}
+	return c.turnAt(r.Context(), head, seq)
+}
+
+func (c *console) turnAt(ctx context.Context, head threads.Record, seq uint64) (threads.Turn, error) {
+	if seq == 0 {
+		return threads.Turn{}, bus.ErrInvalid.With("seq is missing: give that of a turn")
+	}
+	page, err := c.Threads.Page(ctx, head, seq, 1)
+	if err != nil {
+		return threads.Turn{}, err
+	}
+	return page.Turns[0], nil
+}
+
+type callList struct {
+	Calls []view.Call `json:"calls"`
+}
+
+func (c *console) calls(r *http.Request) (list callList, err error) {
+	turn, err := c.turn(r)
+	if err == nil {
+		list.Calls, err = c.Calls(r.Context(), turn)
+	}
+	return list, err
+}
+
+type patchForm struct {
+	Diff string `json:"diff"`
+}
+
+func (c *console) diff(r *http.Request) (patch patchForm, err error) {
+	turn, err := c.turn(r)
+	if err == nil {
+		patch.Diff, err = c.Patch(r.Context(), turn)
+	}
+	return patch, err
+}

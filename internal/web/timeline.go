@@ -1,0 +1,121 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/rota-agents/rota/threads"
+)
+
+const timelineTurns = 200
+
+// A bar is a turn, a turn under way if N is zero, or a post if it took no time.
+type bar struct {
+	N          int
+	Start, End time.Time
+	Usage      threads.Usage
+	// X and Width are percentages.
+	X, Width string
+}
+
+func (b *bar) Took() time.Duration { return b.End.Sub(b.Start) }
+
+type lane struct {
+	Label  string
+	Bars   []*bar
+	Turns  int
+	Worked time.Duration
+	Usage  threads.Usage
+}
+
+type timelinePage struct {
+	threadFrame
+	Lanes      []*lane
+	From, To   time.Time
+	Breaks     []string
+	First, End int
+	Earlier    uint64
+}
+
+func (c *console) timelinePage(w http.ResponseWriter, r *http.Request) error {
+	return c.show(w, r, "timeline", func() (string, any, error) {
+		head, err := c.head(r)
+		if err != nil {
+			return "", nil, err
+		}
+		frame, frameErr := c.frame(r, head, "timeline")
+		page, pageErr := c.page(r, head, timelineTurns)
+		t := timelineOf(&head.State, page.Turns, time.Now())
+		t.threadFrame, t.Earlier = frame, page.Earlier
+		return head.State.Subject, t, cmp.Or(frameErr, pageErr)
+	})
+}
+
+func timelineOf(s *threads.State, turns []threads.Turn, now time.Time) (t timelinePage) {
+	if len(turns) == 0 {
+		return t
+	}
+	laneOf := func(who threads.Speaker) *lane {
+		i := slices.IndexFunc(t.Lanes, func(l *lane) bool { return l.Label == s.Label(who) })
+		if i < 0 {
+			i, t.Lanes = len(t.Lanes), append(t.Lanes, &lane{Label: s.Label(who)})
+		}
+		return t.Lanes[i]
+	}
+	var bars []*bar
+	add := func(l *lane, b *bar) { l.Bars, bars = append(l.Bars, b), append(bars, b) }
+	for _, turn := range turns {
+		l := laneOf(turn.Author)
+		l.Turns, l.Worked, l.Usage = l.Turns+1, l.Worked+turn.Duration, l.Usage.Add(turn.Usage)
+		add(l, &bar{N: turn.N, Start: turn.Time.Add(-turn.Duration), End: turn.Time, Usage: turn.Usage})
+	}
+	for _, m := range s.Members {
+		laneOf(m.Speaker)
+	}
+	t.First, t.End = turns[0].N, turns[len(turns)-1].N
+	for _, g := range s.Grants {
+		if g.Kind == threads.GrantTurn && g.Worker != "" && !g.Began.IsZero() && t.End == s.Turns {
+			add(laneOf(g.Member), &bar{Start: g.Began, End: cmp.Or(g.WaitingSince, now)})
+		}
+	}
+	t.place(bars)
+	return t
+}
+
+// place lays the bars out along the time in which anyone worked. Long stretches between are shortened.
+func (t *timelinePage) place(bars []*bar) {
+	slices.SortStableFunc(bars, func(a, b *bar) int { return a.Start.Compare(b.Start) })
+	var worked time.Duration
+	for _, b := range bars {
+		worked += b.Took()
+	}
+	longestIdle := max(worked/20, 100*time.Millisecond)
+
+	var cut time.Duration
+	var breaks []time.Duration
+	offsets := make([]time.Duration, len(bars))
+	t.From, t.To = bars[0].Start, bars[0].Start
+	for i, b := range bars {
+		if idle := b.Start.Sub(t.To); idle > longestIdle {
+			breaks = append(breaks, t.To.Sub(t.From)-cut+longestIdle/2)
+			cut += idle - longestIdle
+		}
+		if offsets[i] = b.Start.Sub(t.From) - cut; b.End.After(t.To) {
+			t.To = b.End
+		}
+	}
+	// The margin keeps a mark at either end whole.
+	const margin = 1.5
+	share := func(d time.Duration) float64 {
+		return (100 - 2*margin) * float64(d) / float64(max(1, t.To.Sub(t.From)-cut))
+	}
+	for i, b := range bars {
+		b.X, b.Width = fmt.Sprintf("%.2f%%", margin+share(offsets[i])), fmt.Sprintf("%.2f%%", max(share(b.Took()), 0.4))
+	}
+	for _, at := range breaks {
+		t.Breaks = append(t.Breaks, fmt.Sprintf("%.2f%%", margin+share(at)))
+	}
+}

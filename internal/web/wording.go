@@ -1,0 +1,175 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"html/template"
+	"math"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/keeper"
+	"github.com/rota-agents/rota/threads"
+)
+
+func templateFuncs() template.FuncMap {
+	return template.FuncMap{
+		"ago": ago, "clock": clock, "count": count, "span": span, "dollars": dollars, "cost": cost, "why": why,
+		"hue": hue, "initial": initial, "preview": preview, "gist": gist, "arguments": arguments, "diff": diffLines, "isDiff": isDiff,
+		"plural": view.Plural, "stats": view.Stats, "reference": keeper.Reference, "join": strings.Join, "leaf": path.Base,
+		"clean":  terminal.Clean,
+		"clip":   func(text string) string { return clip.Middle(text, clip.ToolOutput) },
+		"stamp":  func(t time.Time) string { return t.Local().Format(time.DateTime) },
+		"millis": func(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond },
+		"int64":  func(n int) int64 { return int64(n) },
+		"isTrue": func(b *bool) bool { return b != nil && *b },
+	}
+}
+
+func ago(t time.Time) string {
+	switch age := time.Since(t); {
+	case age < time.Minute:
+		return "just now"
+	case age < time.Hour:
+		return fmt.Sprintf("%dm ago", age/time.Minute)
+	case age < 24*time.Hour:
+		return fmt.Sprintf("%dh ago", age/time.Hour)
+	case age < 30*24*time.Hour:
+		return fmt.Sprintf("%dd ago", age/(24*time.Hour))
+	}
+	return t.Local().Format("2 Jan 2006")
+}
+
+func clock(t time.Time) string {
+	if t = t.Local(); t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+		return t.Format("15:04")
+	}
+	return t.Format("2 Jan 15:04")
+}
+
+func count(n int64) string {
+	switch {
+	case n >= 999_950:
+		return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(n)/1e6), ".0") + "M"
+	case n >= 1000:
+		return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(n)/1e3), ".0") + "k"
+	}
+	return fmt.Sprint(n)
+}
+
+func span(d time.Duration) string {
+	switch {
+	case d < time.Second:
+		return d.Round(time.Millisecond).String()
+	case d < time.Minute:
+		return d.Round(100 * time.Millisecond).String()
+	}
+	return d.Round(time.Second).String()
+}
+
+func dollars(amount float64) string {
+	if amount < 0.1 && math.Round(amount*1e4) != math.Round(amount*100)*100 {
+		return fmt.Sprintf("$%.4f", amount)
+	}
+	return fmt.Sprintf("$%.2f", amount)
+}
+
+func cost(u threads.Usage) string {
+	switch {
+	case u.CostUSD != nil:
+		return dollars(*u.CostUSD)
+	case u.IsZero():
+		return "–"
+	}
+	return "unknown"
+}
+
+func why(reason threads.Reason) string {
+	words, known := map[threads.Reason]string{
+		threads.ReasonUser: "by request", threads.ReasonInterrupted: "its run was interrupted", threads.ReasonQuota: "out of quota",
+		threads.ReasonNeedsUser: "it needs you", threads.ReasonResolved: "", threads.ReasonPassed: "everyone passed",
+		threads.ReasonCheck: "the check passes", threads.ReasonApproved: "approved", threads.ReasonRounds: "its rounds are over",
+		threads.ReasonBudget: "its budget is spent", threads.ReasonTimeout: "its time is up", threads.ReasonFailed: "an agent failed",
+		threads.ReasonCancelled: "by request",
+	}[reason]
+	if !known {
+		return string(reason)
+	}
+	return words
+}
+
+// hue is the class that gives a name the same colour on every page.
+func hue(name string) string {
+	if name == names.User {
+		return "hue-user"
+	}
+	if i := slices.Index([]string{"coder", "reviewer", "judge"}, name); i >= 0 {
+		return fmt.Sprint("hue-", i)
+	}
+	sum := fnv.New32a()
+	sum.Write([]byte(name))
+	return fmt.Sprint("hue-", sum.Sum32()%7)
+}
+
+func initial(name string) string { return strings.ToUpper(fmt.Sprintf("%.1s", path.Base(name))) }
+
+// preview is the first three lines that say something.
+func preview(text string) string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && line != "---" {
+			if lines = append(lines, terminal.Line(line, 240)); len(lines) == 3 {
+				break
+			}
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// gist is what a call is about, such as its command or its file.
+func gist(text string) string {
+	var fields struct {
+		Command, Pattern, Path, Question string
+		File                             string `json:"file_path"`
+	}
+	// Whatever cannot be read leaves the text as it is.
+	_ = json.Unmarshal([]byte(text), &fields)
+	return terminal.Line(cmp.Or(fields.Command, fields.Pattern, fields.Path, fields.File, fields.Question, text), 160)
+}
+
+func arguments(text string) string {
+	var indented bytes.Buffer
+	if json.Indent(&indented, []byte(text), "", "  ") != nil {
+		return text
+	}
+	return indented.String()
+}
+
+type diffLine struct{ Class, Text string }
+
+func isDiff(text string) bool { return strings.Contains(text, "\n@@") }
+
+// diffLines drops no line, since a person may be about to approve them.
+func diffLines(patch string) (lines []diffLine) {
+	all := strings.Split(strings.TrimSuffix(terminal.Clean(patch), "\n"), "\n")
+	opens := func(i int) bool {
+		return i >= 0 && i+2 < len(all) && strings.HasPrefix(all[i], "--- ") && strings.HasPrefix(all[i+1], "+++ ") && strings.HasPrefix(all[i+2], "@@")
+	}
+	for i, text := range all {
+		class := map[string]string{"+": "added", "-": "removed", "@": "hunk", " ": "same", "": "same"}[text[:min(1, len(text))]]
+		if class == "" || opens(i) || opens(i-1) {
+			class = "file"
+		}
+		lines = append(lines, diffLine{class, text})
+	}
+	return lines
+}
