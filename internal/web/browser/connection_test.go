@@ -124,6 +124,7 @@ func TestCatchingUpAfterALostConnection(t *testing.T) {
 	b.click("#composer button")
 	direct.sees("#turn-4", "Said while away")
 
+	b.close()
 	direct.allow("net::ERR_", "WebSocket connection", "status of 401")
 	p.must(up.Process.Signal(syscall.SIGTERM))
 	up.wait()

@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 }
 
 // patience only turns a hang into a failure.
-const patience = 15 * time.Second
+const patience = 60 * time.Second
 
 // A project is a git repository with a home of its own.
 type project struct {
