@@ -13,9 +13,11 @@ import (
 	"github.com/rota-agents/rota/internal/names"
 )
 
+// MaxMembers is the most members that a thread may have.
+const MaxMembers = 64
+
 const (
 	defaultRounds    = 3
-	maxMembers       = 64
 	maxDepth         = 4
 	maxSubjectLength = 200
 	maxRoleSize      = 16 << 10
@@ -180,8 +182,8 @@ func (cmd createCommand) validate() error {
 	switch {
 	case !threadID.MatchString(cmd.Thread):
 		return bus.ErrInvalid.With("a thread's id is 8 to 32 lower-case letters and digits")
-	case len(cmd.Projects) == 0 || len(cmd.Projects) > maxMembers || cmd.Projects[0].ID != cmd.By.Project || slices.ContainsFunc(cmd.Projects, badProject):
-		return bus.ErrInvalid.With("a thread lists up to %d projects, each with an id, and the sender's first", maxMembers)
+	case len(cmd.Projects) == 0 || len(cmd.Projects) > MaxMembers || cmd.Projects[0].ID != cmd.By.Project || slices.ContainsFunc(cmd.Projects, badProject):
+		return bus.ErrInvalid.With("a thread lists up to %d projects, each with an id, and the sender's first", MaxMembers)
 	case strings.TrimSpace(cmd.Subject) == "" || strings.ContainsFunc(cmd.Subject, unicode.IsControl) || utf8.RuneCountInString(cmd.Subject) > maxSubjectLength:
 		return bus.ErrInvalid.With("the subject must be one line of 1 to %d characters", maxSubjectLength)
 	case cmd.From != nil && (cmd.From.Turn < 1 || cmd.From.Seq == 0 || !threadID.MatchString(cmd.From.Thread) || cmd.Solo):
@@ -190,8 +192,8 @@ func (cmd createCommand) validate() error {
 		return bus.ErrInvalid.With("a check is a shell command of at most %d KiB", maxDetailSize>>10)
 	case len(cmd.File) > maxLabelSize:
 		return bus.ErrInvalid.With("a file's name may have at most %d bytes", maxLabelSize)
-	case len(cmd.Agents) > maxMembers:
-		return bus.ErrInvalid.With("%d members are over the limit of %d for a thread", len(cmd.Agents), maxMembers)
+	case len(cmd.Agents) > MaxMembers:
+		return bus.ErrInvalid.With("%d members are over the limit of %d for a thread", len(cmd.Agents), MaxMembers)
 	case cmd.Solo && (len(cmd.Agents) != 1 || cmd.Agents[0].Runner == External || cmd.Worker == "" || cmd.policy() != RoundRobin):
 		return bus.ErrInvalid.With("a session is one agent that rota runs, and its worker")
 	case len(cmd.Agents) == 0 && !policies[cmd.policy()].takesAnyPost():

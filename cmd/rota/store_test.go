@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rota-agents/rota/internal/bustest"
 	"github.com/rota-agents/rota/internal/logfile"
 	"github.com/rota-agents/rota/internal/testenv"
 )
@@ -175,4 +176,35 @@ func TestPruneAsksOnATerminal(t *testing.T) {
 		c.exits(code)
 		w.start("thread", "show", id).exits(2 * answer)
 	}
+}
+
+func TestVerifyFindsLostTailsOnACluster(t *testing.T) {
+	w := newWorld(t, map[string]string{".rota/config.yaml": "agents: {a: {runner: script, command: [echo, reply]}}"})
+	cluster := bustest.StartCluster(t)
+	w.env = append(w.env, "ROTA_BUS_URL=nats://"+cluster.Addr(), "ROTA_BUS_TOKEN="+bustest.Token)
+	w.untilShown(&w.start("hub", "run").err, "leading")
+	lose := func(name string, keep uint64) {
+		stream, err := cluster.JetStream().Stream(w.Context(), name)
+		w.check(err)
+		for seq := stream.CachedInfo().State.LastSeq; seq > keep; seq-- {
+			w.check(stream.DeleteMsg(w.Context(), seq))
+		}
+	}
+	id := w.thread(w.rota("run", "-a", "a", "--rounds", "3", "--json", "task")).ID
+	w.rota("verify")
+	lose("ROTA_SESSIONS", 2)
+	w.mustHave(w.fails(1, "verify"), `session \w+ has lost its latest steps: it had written turn 4 of thread `+id)
+	lose("ROTA_EVENTS", 1)
+	w.mustHave(w.fails(1, "verify"), "thread "+id+` has lost its latest turns: session \w+ was shown turn 2`)
+	w.rota("verify", "--accept-loss")
+	w.mustHave(w.rota("verify"), "^accepted: thread "+id)
+}
+
+func TestARestoreThatWasCutOffInItsLastStepIsFinished(t *testing.T) {
+	w := newWorld(t, nil)
+	w.rota("keeper", "save", "note", "restored")
+	w.rota("hub", "stop")
+	w.check(os.Rename(filepath.Join(w.home(), "store"), filepath.Join(w.home(), "store.ready")))
+	w.check(os.RemoveAll(filepath.Join(w.root, ".rota")))
+	w.mustHave(w.rota("keeper", "view", "note"), "restored")
 }

@@ -175,8 +175,8 @@ func (p *PrunePlan) remove(ctx context.Context, as string) error {
 	if err == nil {
 		_, err = store.Prune(ctx, p.before)
 	}
-	if errors.Is(err, checkpoint.ErrBusy) {
-		err = threads.ErrHeld.With("the checkpoints were not removed, as %v: run `rota prune` again after its turn", err)
+	if errors.Is(err, checkpoint.ErrRunning) {
+		err = threads.ErrHeld.With("the checkpoints were not removed, as %v: run `rota prune` again after that turn", err)
 	}
 	return err
 }

@@ -51,6 +51,9 @@ type Team []Recruit
 
 // Team resolves the flags against the settings.
 func (a *App) Team(ctx context.Context, flags TeamFlags) (Team, error) {
+	if len(flags.Agents) > threads.MaxMembers {
+		return nil, Usagef("%d members are over the limit of %d for a thread", len(flags.Agents), threads.MaxMembers)
+	}
 	var team Team
 	for _, spec := range flags.Agents {
 		r, err := a.recruitBy(ctx, spec, flags.OwnOnly)

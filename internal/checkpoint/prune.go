@@ -46,9 +46,6 @@ func (s *Store) old(before time.Time) (paths []string, err error) {
 	return paths, nil
 }
 
-// ErrBusy means that a step is running.
-var ErrBusy = errors.New("an agent is changing files in this checkout")
-
 // Prune deletes what [Store.Old] counts, and the contents that nothing else needs.
 func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
 	lock, running, err := s.enter(ctx)
@@ -57,7 +54,7 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
 	}
 	defer lock.Close()
 	if len(running) > 0 {
-		return 0, ErrBusy
+		return 0, ErrRunning
 	}
 	paths, err := s.old(before)
 	if err != nil {

@@ -30,6 +30,7 @@ func (l *lines) add(data []byte, limit int, take func([]byte)) (fits bool) {
 			l.partial, l.overlong, fits = nil, true, false
 		}
 		if !l.overlong {
+			l.grow(len(piece), limit)
 			l.partial = append(l.partial, piece...)
 		}
 		if whole {
@@ -37,6 +38,13 @@ func (l *lines) add(data []byte, limit int, take func([]byte)) (fits bool) {
 		}
 	}
 	return fits
+}
+
+// grow takes large steps, since append's small ones leave five times a long line behind as garbage.
+func (l *lines) grow(by, limit int) {
+	if need := len(l.partial) + by; need > cap(l.partial) {
+		l.partial = append(make([]byte, 0, min(max(need, 4*cap(l.partial)), limit)), l.partial...)
+	}
 }
 
 func (l *lines) flush(take func([]byte)) {
