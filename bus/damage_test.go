@@ -81,6 +81,18 @@ func twoStores(t *testing.T) (crashed, stopped string) {
 	return crashed, stopped
 }
 
+func staysRefused(t *testing.T, dir string) {
+	t.Helper()
+	for range 2 {
+		if s, err := bus.StartServer(bus.ServerOptions{Dir: dir, Token: "token"}); err == nil {
+			s.Shutdown()
+			t.Fatal("it was opened")
+		} else if !errors.Is(err, bus.ErrDamaged) {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestDamageIsReportedWhenTheStoreIsOpened(t *testing.T) {
 	t.Parallel()
 	crashed, stopped := twoStores(t)
@@ -109,14 +121,7 @@ func TestDamageIsReportedWhenTheStoreIsOpened(t *testing.T) {
 				if edit(path, c.change); must(os.Stat(path)).Size() == 0 {
 					check(os.Remove(path))
 				}
-				for range 2 {
-					if s, err := bus.StartServer(bus.ServerOptions{Dir: dir, Token: "token"}); err == nil {
-						s.Shutdown()
-						t.Fatal("it was opened")
-					} else if !errors.Is(err, bus.ErrDamaged) {
-						t.Fatal(err)
-					}
-				}
+				staysRefused(t, dir)
 				if c.lost < 0 || how == "stop" {
 					return
 				}

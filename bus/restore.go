@@ -157,7 +157,7 @@ func withFormat(config streamSpec, version string) streamSpec {
 }
 
 func (r *restore) configure(ctx context.Context, config streamSpec) (state jetstream.StreamState, err error) {
-	err = r.conn.retry(ctx, "", func(ctx context.Context) error {
+	err = r.conn.retryFrom(ctx, requestWait, "", func(ctx context.Context) error {
 		s, err := r.conn.js.UpdateStream(ctx, config)
 		if err == nil {
 			state = s.CachedInfo().State
@@ -205,7 +205,7 @@ func (r *restore) replace(ctx context.Context, spec *streamSpec) error {
 // awaitReplicas returns once every copy of a stream has all of it. An upload goes to one node.
 func (c *Conn) awaitReplicas(ctx context.Context, name string, last uint64) error {
 	behind := func(peer *jetstream.PeerInfo) bool { return !peer.Current || peer.Lag > 0 }
-	return c.retry(ctx, "", func(ctx context.Context) error {
+	return c.retryFrom(ctx, requestWait, "", func(ctx context.Context) error {
 		s, err := c.js.Stream(ctx, name)
 		if err != nil {
 			return err

@@ -41,7 +41,8 @@ func TestAPrunedThreadStaysGoneAndItsForkWhole(t *testing.T) {
 		t.Fatal(err)
 	}
 	left := 0
-	for range team.Conn.Scan(ctx, bus.Threads(), 0) {
+	for entry, err := range team.Conn.Scan(ctx, bus.Threads(), 0) {
+		threadtest.Must(entry, err)
 		left++
 	}
 	if _, findings, err := team.Conn.Verify(ctx); left != 2 || len(findings) > 0 || err != nil {

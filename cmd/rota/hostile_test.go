@@ -34,13 +34,12 @@ func (c *console) shown() string {
 }
 
 // echoes runs a command that must show the hostile text, spelled out.
-func (w *world) echoes(args ...string) string {
+func (w *world) echoes(args ...string) {
 	w.Helper()
 	text := w.onTerminal(args...).shown()
 	if !strings.Contains(text, "EVIL") {
 		w.Errorf("%q does not show the text, so it proves nothing: %s", args, text)
 	}
-	return text
 }
 
 func TestNoTextSteersTheTerminal(t *testing.T) {

@@ -33,9 +33,9 @@ func (w *world) mustHave(text string, patterns ...string) {
 	}
 }
 
-func (w *world) editBlock(stream string, change func([]byte) []byte) {
+func (w *world) editEvents(change func([]byte) []byte) {
 	w.Helper()
-	blocks, _ := filepath.Glob(filepath.Join(w.home(), "store", "jetstream", "$G", "streams", stream, "msgs", "*.blk"))
+	blocks, _ := filepath.Glob(filepath.Join(w.home(), "store", "jetstream", "$G", "streams", "ROTA_EVENTS", "msgs", "*.blk"))
 	data, err := os.ReadFile(blocks[0])
 	w.check(err)
 	w.check(os.WriteFile(blocks[0], change(data), 0o600))
@@ -56,7 +56,7 @@ func TestALostTailStopsEveryCommandUntilItIsAccepted(t *testing.T) {
 		return regexp.MustCompile(`"ROTA_EVENTS":\{[^}]*"last":2`).MatchString(w.read("state/store/marks.json"))
 	})
 	w.killHub()
-	w.editBlock("ROTA_EVENTS", func(data []byte) []byte { return data[:len(data)-20] })
+	w.editEvents(func(data []byte) []byte { return data[:len(data)-20] })
 	for _, command := range [][]string{{"thread", "show", id}, {"post", id, "three"}, {"backup", "b"}, {"verify"}} {
 		w.mustHave(w.fails(1, command...), "store is damaged", "restore --replace", "--accept-loss")
 	}
@@ -82,8 +82,8 @@ func TestALostTurnIsShownAsLostAndABackupBringsItBack(t *testing.T) {
 	whole := w.rota("thread", "show", id)
 	w.rota("backup", filepath.Join(w.dir, "backup"))
 	w.rota("hub", "stop")
-	w.editBlock("ROTA_EVENTS", flipAt("turn-two"))
-	w.editBlock("ROTA_EVENTS", func(data []byte) []byte {
+	w.editEvents(flipAt("turn-two"))
+	w.editEvents(func(data []byte) []byte {
 		data[bytes.Index(data, []byte("turn-four"))] ^= 1
 		return data
 	})
@@ -96,7 +96,7 @@ func TestALostTurnIsShownAsLostAndABackupBringsItBack(t *testing.T) {
 		}
 	}
 	w.rota("hub", "stop")
-	w.editBlock("ROTA_EVENTS", flipAt("turn-five"))
+	w.editEvents(flipAt("turn-five"))
 	w.mustHave(w.fails(1, "restore", filepath.Join(w.dir, "backup")), "restore --replace")
 	w.rota("restore", "--replace", filepath.Join(w.dir, "backup"))
 	if got := w.rota("thread", "show", id); got != whole {
