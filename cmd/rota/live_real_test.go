@@ -203,7 +203,8 @@ func TestIdleCodexIsWokenUnderItsOwnNameUntilItQuits(t *testing.T) {
 	d.open("carol", "ROTA_AGENT=carol codex", "Ask Codex", dialogs)
 	d.press("alice", "/quit", "Enter")
 	d.untilState("alice", "away")
-	d.rota("post", d.thread, "--as", "user", "ping-16")
+	d.rota("thread", "resolve", d.thread)
+	d.thread = d.rota("thread", "new", "--as", "user", "--subject", "More", "ping-16")
 	d.untilAnswered("carol", 16)
 	d.untilState("carol", "waiting")
 	if status := d.rota("status", "--json"); group(`"name":"alice"[^}]*"unseen":(\d+)`, status) != "2" {

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"io"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -41,36 +42,73 @@ func (a *App) Hook(name string, dialect harness.Dialect) harness.Hook {
 	}}
 }
 
-// ServeMCP is `rota mcp`. Inside a turn it offers the tools of that turn's gate. Otherwise it
-// speaks for a live agent, and keeps its session awake if that can be done.
-func (a *App) ServeMCP(ctx context.Context, name, cli string, session *harness.Session, in io.ReadCloser, out io.WriteCloser) error {
-	server := harness.Server{Tools: tools.Reach(a.Conn, a.Threads)}
-	parts := []Part{a.whileConnected}
-	if a.Grant == "" {
-		live := a.Live(name)
-		server = harness.Server{
-			Tools:     tools.NewDirect(a.teamTools(a.Threads, a.Claims(), name, nil), a.Threads, a.Desk(), name),
-			Resources: &harness.Resources{Agent: live, Notes: a.Notes},
+// ServeMCP is `rota mcp`. Inside a turn it offers the tools of that turn's gate. Otherwise it speaks
+// for a live agent, whose name nameFor gives from the session's ROTA_AGENT.
+func (a *App) ServeMCP(ctx context.Context, cli string, nameFor func(variable string) (string, error), in io.ReadCloser, out io.WriteCloser) error {
+	name, err := nameFor(os.Getenv("ROTA_AGENT"))
+	if err == nil {
+		err = a.Connect(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	server, parts := a.liveServer(name), []Part{a.whileConnected}
+	switch {
+	case a.Grant != "":
+		server = harness.Server{Tools: tools.Reach(a.Conn, a.Threads)}
+	case cli == harness.Codex:
+		server.ForThread = func(thread string) (harness.Server, error) {
+			if session, ok := a.CodexSessions().Find(a.Root, thread); ok {
+				own, err := nameFor(session.Name)
+				return a.liveServer(own), err
+			}
+			return server, nil
 		}
-		// This makes its name known, also before its first hook.
-		if _, err := live.Letters(ctx); err != nil {
-			return err
-		}
-		leave, err := a.Attend(ctx, name, cli, func() (open, busy bool) { return session == nil || session.Open(), live.Busy() })
+		parts = append(parts, func(ctx context.Context) error {
+			a.CodexSessions().Host(ctx, a.Root, func(ctx context.Context, session harness.CodexSession) {
+				if err := a.hostCodex(ctx, session, nameFor); err != nil && ctx.Err() == nil {
+					a.Warn("a session will not be woken: " + err.Error())
+				}
+			})
+			return nil
+		})
+	default:
+		leave, err := a.attendLive(ctx, name, cli)
 		if err != nil {
 			return err
 		}
 		defer leave()
-		if session != nil {
-			parts = append(parts, func(ctx context.Context) error {
-				if err := a.KeepAwake(ctx, name, *session); err != nil && ctx.Err() == nil {
-					a.Warn("this session will not be woken: " + err.Error())
-				}
-				return nil
-			})
-		}
 	}
 	return together(ctx, func(ctx context.Context) error { return server.Serve(ctx, in, out) }, parts)
+}
+
+func (a *App) liveServer(name string) harness.Server {
+	return harness.Server{
+		Tools:     tools.NewDirect(a.teamTools(a.Threads, a.Claims(), name, nil), a.Threads, a.Desk(), name),
+		Resources: &harness.Resources{Agent: a.Live(name), Notes: a.Notes},
+	}
+}
+
+func (a *App) attendLive(ctx context.Context, name, cli string) (leave func(), err error) {
+	live := a.Live(name)
+	// This makes its name known, also before its first hook.
+	if _, err := live.Letters(ctx); err != nil {
+		return nil, err
+	}
+	return a.Attend(ctx, name, cli, live.Busy)
+}
+
+func (a *App) hostCodex(ctx context.Context, session harness.CodexSession, nameFor func(string) (string, error)) error {
+	name, err := nameFor(session.Name)
+	if err != nil {
+		return err
+	}
+	leave, err := a.attendLive(ctx, name, harness.Codex)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	return a.KeepAwake(ctx, name, a.CodexSessions().Waker(session))
 }
 
 // KeepAwake wakes a session for its news, until it has quit or ctx or the connection ends.

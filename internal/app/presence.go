@@ -22,14 +22,9 @@ type attendance struct {
 }
 
 // Attend shows that an agent which posts by hand is there, until leave is called.
-func (a *App) Attend(ctx context.Context, name, cli string, state func() (open, busy bool)) (leave func(), err error) {
+func (a *App) Attend(ctx context.Context, name, cli string, busy func() bool) (leave func(), err error) {
 	service, err := a.Conn.Serve(ctx, "rota-agent", bus.Handle(bus.Presence(a.Threads.Project().ID, name), func(context.Context, struct{}) (attendance, error) {
-		switch open, busy := state(); {
-		case !open:
-			// A session of the same name that is open answers first.
-			time.Sleep(100 * time.Millisecond)
-			return attendance{view.Away, cli}, nil
-		case busy:
+		if busy() {
 			return attendance{view.Working, cli}, nil
 		}
 		return attendance{view.Waiting, cli}, nil

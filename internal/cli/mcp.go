@@ -2,12 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/harness"
 	"github.com/rota-agents/rota/internal/names"
 )
 
@@ -34,21 +33,8 @@ func (c *cli) mcpCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var session *harness.Session
-		variable := os.Getenv("ROTA_AGENT")
-		if *client == harness.Codex && a.Grant == "" {
-			if found, ok := a.CodexSessions().Find(a.Root, ""); ok {
-				variable, session = found.Name, new(a.CodexSessions().Waker(found))
-			}
-		}
-		name, err := c.liveName(variable, *as)
-		if err == nil {
-			err = a.Connect(cmd.Context())
-		}
-		if err != nil {
-			return err
-		}
-		return a.ServeMCP(cmd.Context(), name, *client, session, c.stdin, c.stdout)
+		nameFor := func(variable string) (string, error) { return c.liveName(variable, *as) }
+		return a.ServeMCP(cmd.Context(), strings.ToLower(*client), nameFor, c.stdin, c.stdout)
 	}
 	return cmd
 }

@@ -44,7 +44,7 @@ there is such a turn. Exits 3 at the timeout, and 4 when the thread is closed.`,
 			ctx, cancel = context.WithTimeoutCause(ctx, timeout, threads.ErrLimit.With("nothing came for %s in thread %s within %s", as, head.State.ID, timeout))
 			defer cancel()
 		}
-		leave, err := c.app.Attend(cmd.Context(), as, "", func() (open, busy bool) { return true, false })
+		leave, err := c.app.Attend(cmd.Context(), as, "", func() bool { return false })
 		if err != nil {
 			return err
 		}

@@ -11,20 +11,21 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rota-agents/rota/internal/clip"
 	"github.com/rota-agents/rota/internal/proc"
 )
 
-// Codex runs hooks and MCP servers in a daemon that all its sessions share. That has the first one's
+// Codex runs hooks, and one MCP server, in a daemon that all its sessions share. That has the first one's
 // environment, and goes on for a minute after a session has quit. So the process that the person
 // has in their terminal must be found: it has the session's own name, and says whether it is still open.
 
 // A CodexSession ties one of Codex's threads to the process in the terminal.
 type CodexSession struct {
-	// Thread is empty until it is known.
 	Thread string `json:"thread"`
+	Root   string `json:"root"`
 	PID    int    `json:"pid"`
 	// Started tells that process from a later one with the same id.
 	Started int64 `json:"started"`
@@ -40,12 +41,16 @@ type CodexSessions string
 var codexThread = regexp.MustCompile(`^[0-9a-f-]{36}$`)
 
 func (dir CodexSessions) file(s CodexSession) string {
-	return filepath.Join(string(dir), "codex-"+cmp.Or(s.Thread, fmt.Sprint(s.PID))+".json")
+	return filepath.Join(string(dir), "codex-"+s.Thread+".json")
+}
+
+func (s CodexSession) isIn(terminal process) bool {
+	return s.PID == terminal.pid && s.Started == terminal.started
 }
 
 func (s CodexSession) open() bool {
 	p, ok := inspect(s.PID)
-	return ok && p.started == s.Started
+	return ok && s.isIn(p)
 }
 
 // all returns the latest to be active first. It forgets those that have long quit.
@@ -76,50 +81,101 @@ func (dir CodexSessions) save(s CodexSession) {
 	}
 }
 
-// Find returns the session of a thread, and notes that it is active. An empty thread is for a
-// process that starts with its session, before any hook has named that.
+// Find returns the session of a thread, and notes that it is active.
 func (dir CodexSessions) Find(root, thread string) (CodexSession, bool) {
-	if thread != "" && !codexThread.MatchString(thread) {
+	if !codexThread.MatchString(thread) {
 		return CodexSession{}, false
 	}
 	known := dir.all()
-	if i := slices.IndexFunc(known, func(s CodexSession) bool { return s.Thread == thread && thread != "" && s.open() }); i >= 0 {
+	if i := slices.IndexFunc(known, func(s CodexSession) bool { return s.Thread == thread && s.Root == root && s.open() }); i >= 0 {
 		now := time.Now()
 		_ = os.Chtimes(dir.file(known[i]), now, now)
 		return known[i], true
 	}
-	terminal, ok := findCodexTerminal(root, known, thread != "")
-	if !ok {
+	terminals := codexTerminals(root)
+	if len(terminals) == 0 {
 		return CodexSession{}, false
 	}
-	s := CodexSession{Thread: cmp.Or(thread, newThreadOf(terminal, known)), PID: terminal.pid, Started: terminal.started, Name: terminal.getenv("ROTA_AGENT")}
+	// It is the one that has no thread yet, and among equals the one that was last typed in.
+	rank := func(p process) int { return min(0, p.indexIn(known)) }
+	s := sessionIn(slices.MaxFunc(terminals, func(a, b process) int {
+		return cmp.Or(rank(b)-rank(a), a.typedIn().Compare(b.typedIn()), cmp.Compare(a.started, b.started))
+	}))
+	s.Thread, s.Root = thread, root
 	dir.save(s)
 	return s, true
 }
 
-// findCodexTerminal takes an ancestor, as without the daemon. Otherwise it takes the one in the project
-// that has nothing like this tied to it yet, and among equals the one that was last typed in.
-func findCodexTerminal(root string, known []CodexSession, withThread bool) (process, bool) {
-	inDaemon := false
-	for p, ok := inspect(os.Getppid()); ok && p.pid > 1 && !inDaemon; p, ok = inspect(p.parent) {
-		if inDaemon = p.isCodex() && slices.Contains(p.args, "app-server"); p.isCodex() && !inDaemon {
-			return p, p.isCodexTerminal()
+func sessionIn(terminal process) CodexSession {
+	return CodexSession{PID: terminal.pid, Started: terminal.started, Name: terminal.getenv("ROTA_AGENT")}
+}
+
+func (p process) indexIn(sessions []CodexSession) int {
+	return slices.IndexFunc(sessions, func(s CodexSession) bool { return s.isIn(p) })
+}
+
+// Host runs serve for each session that this process serves, from when it opens until it quits or
+// ctx ends. Codex tells its MCP server of neither.
+func (dir CodexSessions) Host(ctx context.Context, root string, serve func(context.Context, CodexSession)) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	type guest struct {
+		CodexSession
+		dismiss func()
+	}
+	var guests []guest
+	parent, _ := inspect(os.Getppid())
+	for first := true; ctx.Err() == nil; first = false {
+		guests = slices.DeleteFunc(guests, func(g guest) bool {
+			quit := !g.open()
+			if quit {
+				g.dismiss()
+			}
+			return quit
+		})
+		// Looking through all processes costs too much to do every time.
+		if first || changedLately(parent.codexLocks()) || changedLately(string(dir)) {
+			for _, terminal := range codexTerminals(root) {
+				if known := dir.all(); terminal.indexIn(known) < 0 {
+					dir.Find(root, newThreadOf(terminal, known))
+				}
+				if !slices.ContainsFunc(guests, func(g guest) bool { return g.isIn(terminal) }) {
+					session := sessionIn(terminal)
+					ctx, dismiss := context.WithCancel(ctx)
+					guests = append(guests, guest{session, dismiss})
+					running.Go(func() { serve(ctx, session) })
+				}
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second / 2):
 		}
 	}
-	found := slices.DeleteFunc(processes(), func(p process) bool {
-		return !inDaemon || !p.isCodexTerminal() || !strings.HasPrefix(p.codexDir()+"/", root+"/")
-	})
-	tied := func(p process) int {
-		return slices.IndexFunc(known, func(s CodexSession) bool {
-			return s.PID == p.pid && s.Started == p.started && (s.Thread != "" || !withThread)
-		})
+}
+
+func changedLately(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && time.Since(info.ModTime()) < 10*time.Second
+}
+
+// codexTerminals returns those that this process may be working for: an ancestor, or under the
+// daemon all in the project.
+func codexTerminals(root string) []process {
+	for p, ok := inspect(os.Getppid()); ok && p.pid > 1; p, ok = inspect(p.parent) {
+		switch {
+		case !p.isCodex():
+		case slices.Contains(p.args, "app-server"):
+			return slices.DeleteFunc(processes(), func(p process) bool {
+				return !p.isCodexTerminal() || !strings.HasPrefix(p.codexDir()+"/", root+"/")
+			})
+		case p.isCodexTerminal():
+			return []process{p}
+		default:
+			return nil
+		}
 	}
-	if len(found) == 0 {
-		return process{}, false
-	}
-	return slices.MaxFunc(found, func(a, b process) int {
-		return cmp.Or(min(tied(b), 0)-min(tied(a), 0), a.typedIn().Compare(b.typedIn()), cmp.Compare(a.started, b.started))
-	}), true
+	return nil
 }
 
 func (p process) isCodex() bool { return len(p.args) > 0 && filepath.Base(p.args[0]) == "codex" }
@@ -147,16 +203,19 @@ func (p process) getenv(name string) string {
 	return value
 }
 
+// codexLocks is the folder in which Codex takes a lock for each thread that it has open.
+func (p process) codexLocks() string {
+	return filepath.Join(cmp.Or(p.getenv("CODEX_HOME"), filepath.Join(p.getenv("HOME"), ".codex")), "thread-writer-locks")
+}
+
 // newThreadOf tells a session's thread by the lock that Codex has just taken for it, if there is only one such.
 func newThreadOf(terminal process, known []CodexSession) string {
-	const just = 3 * time.Second
-	home := cmp.Or(terminal.getenv("CODEX_HOME"), filepath.Join(terminal.getenv("HOME"), ".codex"))
-	entries, _ := os.ReadDir(filepath.Join(home, "thread-writer-locks"))
+	entries, _ := os.ReadDir(terminal.codexLocks())
 	var fresh []string
 	for _, entry := range entries {
 		thread := strings.TrimSuffix(entry.Name(), ".lock")
 		taken := slices.ContainsFunc(known, func(s CodexSession) bool { return s.Thread == thread && s.open() })
-		if info, err := entry.Info(); err == nil && codexThread.MatchString(thread) && !taken && time.Since(info.ModTime()) < just {
+		if codexThread.MatchString(thread) && !taken && changedLately(filepath.Join(terminal.codexLocks(), entry.Name())) {
 			fresh = append(fresh, thread)
 		}
 	}
@@ -170,11 +229,9 @@ func newThreadOf(terminal process, known []CodexSession) string {
 func (dir CodexSessions) Waker(s CodexSession) Session {
 	return Session{Open: s.open, Wake: func(ctx context.Context) error {
 		all := dir.all()
-		i := slices.IndexFunc(all, func(other CodexSession) bool {
-			return other.PID == s.PID && other.Started == s.Started && other.Thread != ""
-		})
 		terminal, open := inspect(s.PID)
-		if i < 0 || !open || terminal.started != s.Started {
+		i := terminal.indexIn(all)
+		if i < 0 || !open || !s.isIn(terminal) {
 			return errors.New("it is not known which of Codex's threads to wake: that changes with your first prompt")
 		}
 		var env []string

@@ -28,15 +28,15 @@ type Resources struct {
 	Notes *keeper.Store
 }
 
-func (r Resources) addTo(server *mcp.Server) {
-	server.AddResourceTemplate(&mcp.ResourceTemplate{Name: "thread", URITemplate: threadURI + "{id}", MIMEType: "text/plain"}, r.reader("text/plain", r.thread))
-	server.AddResourceTemplate(&mcp.ResourceTemplate{Name: "note", URITemplate: noteURI + "{+tag}", MIMEType: "text/markdown"}, r.reader("text/markdown", r.note))
+func (s Server) addResources(server *mcp.Server) {
+	server.AddResourceTemplate(&mcp.ResourceTemplate{Name: "thread", URITemplate: threadURI + "{id}", MIMEType: "text/plain"}, s.reader("text/plain", (*Resources).thread))
+	server.AddResourceTemplate(&mcp.ResourceTemplate{Name: "note", URITemplate: noteURI + "{+tag}", MIMEType: "text/markdown"}, s.reader("text/markdown", (*Resources).note))
 	// They change all the time, so they are listed when asked for.
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 			result, err := next(ctx, method, request)
 			if listed, ok := result.(*mcp.ListResourcesResult); ok && err == nil {
-				listed.Resources, err = r.list(ctx)
+				listed.Resources, err = s.Resources.list(ctx)
 			}
 			return result, err
 		}
@@ -57,10 +57,14 @@ func (r Resources) list(ctx context.Context) ([]*mcp.Resource, error) {
 	return all, errors.Join(err, notesErr)
 }
 
-func (Resources) reader(mimeType string, read func(context.Context, string) (string, error)) mcp.ResourceHandler {
+func (s Server) reader(mimeType string, read func(*Resources, context.Context, string) (string, error)) mcp.ResourceHandler {
 	return func(ctx context.Context, request *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 		uri := request.Params.URI
-		text, err := read(ctx, uri)
+		own, err := s.forCaller(request.Params.Meta)
+		if err != nil {
+			return nil, err
+		}
+		text, err := read(own.Resources, ctx, uri)
 		if errors.Is(err, bus.ErrNotFound) {
 			return nil, mcp.ResourceNotFoundError(uri)
 		} else if err != nil {

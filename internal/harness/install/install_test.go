@@ -61,6 +61,20 @@ const commented = `{
 }
 `
 
+// settingsOf fills each of a harness's files with one of the texts, unless that is empty.
+func settingsOf(name, json, toml string) map[string]string {
+	files := map[string]string{}
+	for _, f := range targets[name].files(Setup{}) {
+		if files[f.name] = json; strings.HasSuffix(f.name, ".toml") {
+			files[f.name] = toml
+		}
+	}
+	if json == "" {
+		clear(files)
+	}
+	return files
+}
+
 func TestDisconnectingGivesBackEveryByte(t *testing.T) {
 	windows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
 	const toml = "# mine\nmodel = \"x\"\n\n[mcp_servers.files]\ncommand = \"f\"\n"
@@ -70,15 +84,7 @@ func TestDisconnectingGivesBackEveryByte(t *testing.T) {
 	} {
 		for _, name := range Harnesses() {
 			t.Run(style+"/"+name, func(t *testing.T) {
-				before := map[string]string{}
-				for _, f := range targets[name].files(Setup{}) {
-					if before[f.name] = texts[0]; strings.HasSuffix(f.name, ".toml") {
-						before[f.name] = texts[1]
-					}
-				}
-				if texts[0] == "" {
-					clear(before)
-				}
+				before := settingsOf(name, texts[0], texts[1])
 				s := Setup{Harness: name, Root: project(t, before), Program: `/opt/my "tools"/rota`, Name: "bob"}
 				apply(t, s)
 				if s.Name = "alice"; apply(t, s) == 0 || apply(t, s) != 0 || Find(name, s.Root) != s {

@@ -1,0 +1,26 @@
+package bench
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+// BenchmarkHookWithoutNews has the hub running, and threads whose turns have all been delivered.
+func BenchmarkHookWithoutNews(b *testing.B) {
+	shop := newLab(b).repository("shop")
+	shop.run("rota", "connect", "claude", "--as", "alice")
+	for range 20 {
+		shop.run("rota", "thread", "new", "--as", "alice", "opening")
+	}
+	hook := func() time.Duration {
+		cmd := shop.command(b.Context(), "rota", []string{"hook", "claude", "--as", "alice"})
+		cmd.Stdin = strings.NewReader(`{"hook_event_name": "UserPromptSubmit"}`)
+		began := time.Now()
+		if output, err := cmd.CombinedOutput(); err != nil || len(output) > 0 {
+			b.Fatalf("the hook said %q: %v", output, err)
+		}
+		return time.Since(began)
+	}
+	compare(b, contender{"version", func() time.Duration { return shop.timed("rota", "version") }}, contender{"hook", hook})
+}
