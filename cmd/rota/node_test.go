@@ -64,7 +64,7 @@ func TestTheTypeScriptMCPClientCallsEveryTool(t *testing.T) {
 		var id string
 		w.until("the agent asks", func() bool {
 			id = group(`"id":"(\w+)"`, w.rota("approvals", "--json"))
-			return id != "" || client.err.String() != ""
+			return id != "" || strings.Contains(client.err.String(), "Error")
 		})
 		if id != "" {
 			w.rota(append([]string{answer[0], id}, answer[1:]...)...)
