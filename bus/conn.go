@@ -2,6 +2,11 @@
 // fenced logs, requests and leases. No other package spells a subject or a stream name.
 //
 // Values cross the bus as JSON, and may be of any size up to 256 MiB.
+//
+// The stable API is what it takes to embed or reach a bus: [StartServer], [Server] and
+// [ServerOptions]; [Connect] and [Options]; [Conn.Close], [Conn.Done] and [Conn.Err]; and [Error]
+// with the Err values. Hand the [Conn] to threads, agents and keeper. All else here, such as topics,
+// endpoints, leases and backups, is exported for rota's own packages and may change in any release.
 package bus
 
 import (

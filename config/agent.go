@@ -37,6 +37,10 @@ var runnerNames = []string{
 	RunnerOpenCode, RunnerQwen, RunnerACP, RunnerScript, RunnerExternal,
 }
 
+// Approval says how much an agent may do without asking. It is the same type as runners.Approval,
+// which has the constants.
+type Approval = approval.Mode
+
 // An Agent is one agent's settings, with the defaults applied.
 type Agent struct {
 	// Name is in lower case.
@@ -51,7 +55,7 @@ type Agent struct {
 	APIKeyEnv string
 	// Effort is in lower case. Its values are the runner's.
 	Effort   string
-	Approval approval.Mode
+	Approval Approval
 	Allow    []string
 	// Command is the program and its leading arguments, exactly as written.
 	Command []string

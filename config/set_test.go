@@ -144,7 +144,7 @@ func TestSetTrustsOnlyWhatItWrote(t *testing.T) {
 		p.write("shop/"+existing, "{}")
 		_, err := p.set(true, "name", "x")
 		p.must(err)
-		p.equal(Trusted(p.home, p.root), want)
+		p.equal(wasTrusted(p.home, p.root), want)
 	}
 }
 

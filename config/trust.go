@@ -55,8 +55,8 @@ func Trust(home, root string) error {
 	return nil
 }
 
-// Trusted reports whether [Trust] was called for root. It does not look at ROTA_TRUST.
-func Trusted(home, root string) bool {
+// wasTrusted reports whether [Trust] was called for root. It does not look at ROTA_TRUST.
+func wasTrusted(home, root string) bool {
 	record, root, err := trustRecord(home, root)
 	if err != nil {
 		return false
@@ -83,7 +83,7 @@ func mayRead(home, root string) (bool, error) {
 			return trusted, err
 		}
 	}
-	return Trusted(home, root), nil
+	return wasTrusted(home, root), nil
 }
 
 // Init writes a commented .rota/config.yaml, unless the project has a configuration, and trusts

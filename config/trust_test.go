@@ -23,7 +23,7 @@ func TestUntrustedFileIsNotParsed(t *testing.T) {
 	t.Setenv("ROTA_TRUST", "1")
 	_, err := p.try("")
 	p.invalid(err, "not valid YAML")
-	p.equal(Trusted(p.home, p.root), false)
+	p.equal(wasTrusted(p.home, p.root), false)
 }
 
 func TestTrustCoversOneResolvedPath(t *testing.T) {
@@ -31,13 +31,13 @@ func TestTrustCoversOneResolvedPath(t *testing.T) {
 	link, clone := filepath.Join(p.userHome, "link"), filepath.Join(p.root, "clone")
 	p.must(errors.Join(os.Symlink(p.root, link), os.Mkdir(clone, 0o755), Trust(p.home, link)))
 	for dir, want := range map[string]bool{p.root: true, link: true, clone + "/..": true, clone: false, p.userHome: false} {
-		if Trusted(p.home, dir) != want {
-			t.Errorf("Trusted(%s) is %v", dir, !want)
+		if wasTrusted(p.home, dir) != want {
+			t.Errorf("wasTrusted(%s) is %v", dir, !want)
 		}
 	}
 	p.must(errors.Join(os.Remove(link), os.Symlink(clone, link)))
-	p.equal(Trusted(p.home, link), false)
-	p.equal(Trusted(t.TempDir(), p.root), false)
+	p.equal(wasTrusted(p.home, link), false)
+	p.equal(wasTrusted(t.TempDir(), p.root), false)
 	if err := Trust(p.home, clone+"/missing"); err == nil {
 		t.Error("trusted a folder that does not exist")
 	}
@@ -60,7 +60,7 @@ func TestRacingCallsLoseNothing(t *testing.T) {
 	racers.Wait()
 	p.equal(strings.Count(fmt.Sprint(created), "true"), 1)
 	for _, dir := range dirs {
-		p.equal(Trusted(p.home, dir), true)
+		p.equal(wasTrusted(p.home, dir), true)
 	}
 }
 
@@ -69,7 +69,7 @@ func TestInitWritesAFileThatChangesNothing(t *testing.T) {
 	before := p.load()
 	created, err := Init(p.home, p.root)
 	p.must(err)
-	p.equal([]bool{created, Trusted(p.home, p.root)}, []bool{true, true})
+	p.equal([]bool{created, wasTrusted(p.home, p.root)}, []bool{true, true})
 	before.Trusted = true
 	p.equal(p.load(), before)
 
@@ -99,7 +99,7 @@ func TestAgentsCannotTrust(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
-	if written, _ := os.ReadDir(p.root); len(written) > 0 || Trusted(p.home, p.root) {
+	if written, _ := os.ReadDir(p.root); len(written) > 0 || wasTrusted(p.home, p.root) {
 		t.Errorf("a refusal trusted the folder or wrote %v", written)
 	}
 }

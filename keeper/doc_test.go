@@ -39,8 +39,8 @@ func TestDocumentIsWrittenByTheModel(t *testing.T) {
 }
 
 func TestTheModelSeesBothEndsOfALongConversationAndNoKeys(t *testing.T) {
-	prompt := open(t).promptFor([]keeper.Message{{Text: "opening sk-123" + strings.Repeat("x", 2*keeper.MaxDocSource) + "ending"}})
-	if len(prompt) > keeper.MaxDocSource+1000 || !strings.Contains(prompt, "opening [key]") || !strings.Contains(prompt, "xending") {
+	prompt := open(t).promptFor([]keeper.Message{{Text: "opening sk-123" + strings.Repeat("x", 400_000) + "ending"}})
+	if len(prompt) > 201_000 || !strings.Contains(prompt, "opening [key]") || !strings.Contains(prompt, "xending") {
 		t.Errorf("a prompt of %d bytes: %.800s", len(prompt), prompt)
 	}
 }

@@ -9,7 +9,13 @@ import (
 	"github.com/rota-agents/rota/internal/usage"
 )
 
-// Usage is what model calls consumed.
+// Usage is what model calls consumed. A runner fills in these fields:
+//
+//	InputTokens, OutputTokens      int64    // the input includes the next two
+//	CachedTokens, CacheWriteTokens int64
+//	CostUSD                        *float64 // nil where no price is known
+//
+// Its method Tokens is the figure that limits are compared with, and Add sums two usages.
 type Usage = usage.Usage
 
 // Approval says how much an agent may do without asking.

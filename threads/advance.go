@@ -127,7 +127,7 @@ func (c *change) grant(g Grant) bool {
 	if s.usesTurn(g) {
 		s.Round = s.taken()/s.seats() + 1
 	}
-	g.ID, g.Sees = s.ID+"."+strconv.Itoa(s.Granted), s.Visible()
+	g.ID, g.Sees = s.ID+"."+strconv.Itoa(s.Granted), s.visible()
 	if s.byHand(g) {
 		c.startClock(&g)
 	} else if s.Holder.Project == g.Member.Project {
@@ -146,8 +146,8 @@ func (c *change) regrant(g Grant) {
 }
 
 func (c *change) assign(g *Grant, worker string) {
-	g.Worker, g.Sees = worker, c.State.Visible()
-	if c.State.Actor(*g).Writes() {
+	g.Worker, g.Sees = worker, c.State.visible()
+	if c.State.Actor(*g).writes() {
 		// A turn that is cut off has changed files too.
 		c.State.outdateChecks()
 	}

@@ -8,11 +8,14 @@ import (
 	"github.com/rota-agents/rota/internal/usage"
 )
 
+// A Bill takes the report of what admitted work consumed. It is the same type as runners.Bill.
+type Bill = usage.Bill
+
 // Admit must succeed before a model call starts. The estimate is charged until the bill replaces
 // it, which still works when the grant or the bill's context has ended.
 //
 // An estimate of zero only asks whether work that has just been billed may go on.
-func (f *Floor) Admit(ctx context.Context, estimate int64) (usage.Bill, error) {
+func (f *Floor) Admit(ctx context.Context, estimate int64) (Bill, error) {
 	f.metering.Lock()
 	defer f.metering.Unlock()
 	t := &tab{Floor: f, estimate: estimate}

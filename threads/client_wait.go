@@ -138,7 +138,7 @@ func (c *Client) CallFor(ctx context.Context, head Record, as string) (call Call
 		// Someone who never took part has no use for its end.
 		return call, p.Turn < s.Turns && (m != nil || p.Turn > 0), err
 	}
-	return call, call.Floor || p.Turn < s.Visible(), err
+	return call, call.Floor || p.Turn < s.visible(), err
 }
 
 // MarkSeen records that as has been shown the thread of the record head up to a turn, and if that
@@ -149,10 +149,10 @@ func (c *Client) MarkSeen(ctx context.Context, head Record, as string, through i
 	defer cancel()
 	s, who := &head.State, c.speaker(as)
 	if !s.freeFor(who) && !s.Closed() {
-		through = min(through, s.Visible())
+		through = min(through, s.visible())
 	}
 	p, g := place{Turn: through}, s.grantTo(who)
-	if g != nil && through >= s.Visible() {
+	if g != nil && through >= s.visible() {
 		p.Grant = g.ID
 	}
 	if err := c.conn.Put(ctx, c.placeOf(s.ID, as), p); err != nil || g == nil || g.Sees >= through {

@@ -173,7 +173,7 @@ func (cmd seenCommand) apply(c *change) error {
 		return err
 	}
 	g := c.State.grantTo(cmd.By)
-	through := min(cmd.Through, c.State.Visible())
+	through := min(cmd.Through, c.State.visible())
 	if g == nil || g.Worker != "" || through <= g.Sees {
 		return errUnchanged
 	}

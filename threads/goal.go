@@ -111,7 +111,7 @@ func (s *State) outdateChecks() {
 // Candidates lists the members who have a work tree of their own.
 func (s *State) Candidates() (members []Member) {
 	for _, m := range s.Members {
-		if s.Isolated && m.Writes() && !m.Judge {
+		if s.Isolated && m.writes() && !m.Judge {
 			members = append(members, m)
 		}
 	}

@@ -85,7 +85,7 @@ type Record struct {
 	// Seq is the record's place among all events on the bus.
 	Seq  uint64    `json:"seq,omitempty"`
 	Time time.Time `json:"time"`
-	// Key identifies the client's command, so that it is applied once.
+	// Key identifies the client's command, so that it is applied once. Only the coordinator reads it.
 	Key commandKey `json:"key,omitzero"`
 
 	Turn     *Turn        `json:"turn,omitempty"`

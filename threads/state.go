@@ -55,8 +55,12 @@ const (
 // External is the runner of a member that no worker serves: a person or a live harness.
 const External = "external"
 
-// Usage is what model calls consumed.
+// Usage is what model calls consumed. It is the same type as runners.Usage, which lists its fields.
 type Usage = usage.Usage
+
+// Approval says how much an agent may do without asking. It is the same type as runners.Approval,
+// which has the constants.
+type Approval = approval.Mode
 
 // A Project is identified by its ID. The name is a label.
 type Project struct {
@@ -77,10 +81,10 @@ func (s Speaker) IsUser() bool { return s.Name == names.User }
 // part of it: they come from the configuration of the project that serves the member.
 type Agent struct {
 	Speaker
-	Runner   string        `json:"runner"`
-	Model    string        `json:"model,omitempty"`
-	Role     string        `json:"role,omitempty"`
-	Approval approval.Mode `json:"approval"`
+	Runner   string   `json:"runner"`
+	Model    string   `json:"model,omitempty"`
+	Role     string   `json:"role,omitempty"`
+	Approval Approval `json:"approval"`
 	// ApprovalChosen is set when Approval was picked for this thread, not taken from configuration.
 	ApprovalChosen bool `json:"approval_chosen,omitempty"`
 	// Timeout bounds one attempt at a turn. Zero is no bound.
@@ -96,8 +100,8 @@ type Agent struct {
 	Unpriced string `json:"unpriced,omitempty"`
 }
 
-// Writes reports whether rota runs the agent with the right to change files.
-func (a Agent) Writes() bool { return a.Runner != External && a.Approval != approval.ReadOnly }
+// writes reports whether rota runs the agent with the right to change files.
+func (a Agent) writes() bool { return a.Runner != External && a.Approval != approval.ReadOnly }
 
 // A Member is an agent and how far it has got.
 type Member struct {
@@ -329,11 +333,11 @@ func (s *State) drawsTurn(g Grant) bool {
 	return s.usesTurn(g) || g.Kind != GrantCheck && s.ID != s.Root
 }
 
-// Visible is the last turn that the members may be shown.
-func (s *State) Visible() int { return cmp.Or(s.Sealed, s.Turns+1) - 1 }
+// visible is the last turn that the members may be shown.
+func (s *State) visible() int { return cmp.Or(s.Sealed, s.Turns+1) - 1 }
 
 // Hidden reports whether a turn is an answer to a panel's round that is not over.
-func (s *State) Hidden(t Turn) bool { return t.N > s.Visible() && s.Member(t.Author) != nil }
+func (s *State) Hidden(t Turn) bool { return t.N > s.visible() && s.Member(t.Author) != nil }
 
 // Project returns the thread's project with this id, or nil.
 func (s *State) Project(id string) *Project {
