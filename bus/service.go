@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nats.go/micro"
 )
 
@@ -72,6 +73,10 @@ func (c *Conn) Serve(ctx context.Context, name string, routes ...Route) (*Servic
 }
 
 func (s *Service) dispatch(route Route, request micro.Request) {
+	// Its sender could not learn what became of it.
+	if request.Reply() == "" {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ctx.Err() != nil {
@@ -92,6 +97,9 @@ func (s *Service) dispatch(route Route, request micro.Request) {
 
 func (s *Service) answer(route Route, reply string, header nats.Header, inline []byte) (*nats.Msg, error) {
 	body, err := s.conn.unpack(s.ctx, transitBucket, header, inline)
+	if errors.Is(err, jetstream.ErrObjectNotFound) {
+		return nil, ErrInvalid.With("the request's body is not there: %v", err)
+	}
 	if err != nil {
 		return nil, err
 	}

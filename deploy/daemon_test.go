@@ -1,8 +1,10 @@
 package deploy_test
 
 import (
+	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -19,6 +21,12 @@ type signalled struct{ *os.Process }
 func (s signalled) strike(signal syscall.Signal) func() {
 	_ = s.Signal(signal)
 	return func() { _ = s.Signal(syscall.SIGCONT) }
+}
+
+// frozen is also true where /proc does not tell.
+func frozen(pid int) bool {
+	stat := readFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return stat == "" || strings.Contains(stat, ") T ")
 }
 
 // A daemon is started again whenever it ends, as a service manager would do.

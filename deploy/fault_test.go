@@ -208,7 +208,7 @@ func (a *arena) someRun(int) []victim {
 
 func (a *arena) theHub(int) []victim {
 	address, _ := a.home().Find()
-	if address == nil || strings.Contains(readFile(fmt.Sprintf("/proc/%d/stat", address.PID)), ") T ") {
+	if address == nil || frozen(address.PID) {
 		return nil
 	}
 	return []victim{signalled{must(os.FindProcess(address.PID))}}
