@@ -174,6 +174,29 @@ agents:
 	}
 }
 
+func TestAVendorCLIGetsCredentialsOnlyForItsTeamTools(t *testing.T) {
+	testenv.RequireReal(t, "claude")
+	t.Parallel()
+	model := testenv.Model(t, func(r fakemodel.Request) fakemodel.Reply {
+		if len(r.Tools) == 0 || strings.Contains(r.Text(), "ROTA_BUS_URL=") {
+			return fakemodel.Reply{Text: "done"}
+		}
+		return fakemodel.Reply{Calls: []fakemodel.Call{
+			{Name: "mcp__rota__keeper_save", Arguments: `{"tag": "left", "content": "through the bus"}`}, testenv.ShellCall(r, "env"),
+		}}
+	})
+	address := serve(t, `authorization {token: "right-secret"}`)
+	m := newMachine(t, "shop", "", append(testenv.Claude(model.URL()), "ROTA_BUS_URL=nats://right-secret@"+address)...)
+	m.start("hub", "run").await(t, "msg=leading")
+	m.says(0, "done", "run", "-a", "claude", "--approval", "full_auto", "--rounds", "1", "task")
+	m.says(0, "through the bus", "keeper", "view", "left")
+	for _, r := range model.Requests() {
+		if strings.Contains(r.Text(), "right-secret") {
+			t.Fatalf("the model was told %s", r.Last().Text)
+		}
+	}
+}
+
 func TestASharedHub(t *testing.T) {
 	t.Parallel()
 	cert, key := certificate(t)
