@@ -182,18 +182,20 @@ func TestAVendorCLIGetsCredentialsOnlyForItsTeamTools(t *testing.T) {
 			return fakemodel.Reply{Text: "done"}
 		}
 		return fakemodel.Reply{Calls: []fakemodel.Call{
-			{Name: "mcp__rota__keeper_save", Arguments: `{"tag": "left", "content": "through the bus"}`}, testenv.ShellCall(r, "env"),
+			{Name: "mcp__rota__thread_list", Arguments: "{}"}, testenv.ShellCall(r, "env"),
 		}}
 	})
 	address := serve(t, `authorization {token: "right-secret"}`)
 	m := newMachine(t, "shop", "", append(testenv.Claude(model.URL()), "ROTA_BUS_URL=nats://right-secret@"+address)...)
 	m.start("hub", "run").await(t, "msg=leading")
+	m.exits(0, "thread", "new", "known only to the bus")
 	m.says(0, "done", "run", "-a", "claude", "--approval", "full_auto", "--rounds", "1", "task")
-	m.says(0, "through the bus", "keeper", "view", "left")
+	var told strings.Builder
 	for _, r := range model.Requests() {
-		if strings.Contains(r.Text(), "right-secret") {
-			t.Fatalf("the model was told %s", r.Last().Text)
-		}
+		told.WriteString(r.Text())
+	}
+	if !strings.Contains(told.String(), "known only to the bus") || strings.Contains(told.String(), "right-secret") {
+		t.Errorf("the model was told %s", &told)
 	}
 }
 
