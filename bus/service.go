@@ -38,12 +38,15 @@ type Service struct {
 
 	mu       sync.Mutex
 	handlers sync.WaitGroup
+	// large has the latest copy of each large request that is being handled, by its object. To
+	// start on every copy would slow them all down, until none is answered in time.
+	large map[string]micro.Request
 }
 
 // Serve starts a service, which any NATS client can discover under name.
 // When it returns, requests reach the routes.
 func (c *Conn) Serve(ctx context.Context, name string, routes ...Route) (*Service, error) {
-	s := &Service{conn: c}
+	s := &Service{conn: c, large: map[string]micro.Request{}}
 	s.ctx, s.cancel = context.WithCancel(c.life)
 	var err error
 	s.micro, err = micro.AddService(c.nc, micro.Config{
@@ -84,12 +87,26 @@ func (s *Service) dispatch(route Route, request micro.Request) {
 		return
 	}
 	reply, header, body := request.Reply(), nats.Header(request.Headers()), request.Data()
+	object := header.Get(objectHeader)
+	if object != "" {
+		_, underWay := s.large[object]
+		if s.large[object] = request; underWay {
+			return
+		}
+	}
 	s.handlers.Go(func() {
 		answer, err := s.answer(route, reply, header, body)
+		if object != "" {
+			s.mu.Lock()
+			request = s.large[object]
+			delete(s.large, object)
+			s.mu.Unlock()
+		}
 		if err != nil {
 			s.refuse(request, err)
 			return
 		}
+		answer.Subject = request.Reply()
 		// If this is lost, the sender asks again.
 		_ = s.conn.nc.PublishMsg(answer)
 	})

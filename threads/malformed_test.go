@@ -36,7 +36,7 @@ func wellFormed() map[string]command {
 		verbReply:   replyCommand{turn, Reply{"text", 1, "s", Effects{[]string{"f"}, []Breach{{Path: "f"}}}}},
 		verbChecked: checkedCommand{ticket{rootID + ".2", "w"}, CheckResult{Command: "true"}}, verbFail: failCommand{turn, "crash", "why", Retry, []Breach{{Path: "f"}}},
 		verbAdmit: admitCommand{turn, 2, 10, 1}, verbSpend: spendCommand{ticket: turn, Step: 2, Used: Usage{InputTokens: 1, CostUSD: new(1.0)}, Replaces: 1},
-		verbSuspend: suspendCommand{turn, 1, true}, verbLeave: leaveCommand{Thread: rootID, Worker: "w", Lost: true},
+		verbSuspend: suspendCommand{turn, 1, true}, verbLeave: leaveCommand{Thread: rootID, Worker: "w", Lost: true}, verbPrune: pruneCommand{user, 2},
 	}
 }
 
