@@ -19,7 +19,7 @@ func (s *Server) hasCookie(r *http.Request) bool {
 	if !reads && r.Header.Get("Origin") == "" {
 		return false
 	}
-	if site := r.Header.Get("Sec-Fetch-Site"); site != "" && site != "same-origin" && r.Header.Get("Sec-Fetch-Dest") != "document" {
+	if site := r.Header.Get("Sec-Fetch-Site"); (site == "same-site" || site == "cross-site") && r.Header.Get("Sec-Fetch-Dest") != "document" {
 		return false
 	}
 	for _, cookie := range r.CookiesNamed(s.cookieName()) {

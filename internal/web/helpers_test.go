@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -24,7 +25,14 @@ import (
 	"github.com/rota-agents/rota/keeper"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// rota starts a hub by running itself again. Here that would run the tests again, without end.
+	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
+		fmt.Fprintln(os.Stderr, "a test ran its own binary as rota:", os.Args[1:])
+		os.Exit(2)
+	}
+	goleak.VerifyTestMain(m)
+}
 
 // patience bounds a wait for something that must happen.
 const patience = 30 * time.Second
@@ -46,6 +54,12 @@ func start(t *testing.T, opts Options, adjust ...func(*Server)) *site {
 	hub := bustest.Start(t)
 	s := &site{t: t, conn: hub.Connect(), notes: keeper.NewStore(hub.Connect(), "shop")}
 	opts.Notes = keeper.NewStore(s.conn, "shop")
+	s.serve(opts, adjust...)
+	return s
+}
+
+func (s *site) serve(opts Options, adjust ...func(*Server)) {
+	t := s.t
 	var err error
 	s.Server, err = Listen(opts)
 	s.must(err)
@@ -60,7 +74,6 @@ func start(t *testing.T, opts Options, adjust ...func(*Server)) *site {
 		return await(t, served)
 	})
 	t.Cleanup(func() { s.must(s.stop()) })
-	return s
 }
 
 func await[T any](t *testing.T, c <-chan T) T {

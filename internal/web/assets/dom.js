@@ -54,6 +54,7 @@ export function make(tag, className, ...children) {
  */
 export function toast(text, kind = "") {
   const line = make("p", `toast ${kind}`, text);
+  for (const earlier of all(".toast:not(.busy, .bad)")) earlier.remove();
   one("#toasts", HTMLElement).append(line);
   if (kind !== "busy") setTimeout(() => line.remove(), kind ? 10000 : 5000);
   return line;

@@ -1,6 +1,7 @@
 import { send } from "./api.js";
 import { all, complain, messageOf, on, one, toast } from "./dom.js";
 import { showNote } from "./keeper.js";
+import { refresh } from "./refresh.js";
 
 /**
  * Returns a form's fields as JSON, without those that are empty.
@@ -54,6 +55,8 @@ async function submit(form, button) {
       return;
     }
     if (notice) toast(notice);
+    // Not all changes make an event: a merge touches only files.
+    refresh();
     showNote(outcome).catch(complain);
   } catch (error) {
     if (form.dispatchEvent(new CustomEvent("refused", { detail: error, cancelable: true }))) showProblem(form, error);
@@ -93,6 +96,12 @@ export function setUpForms() {
     if (event.key !== "Enter" || event.isComposing || !(isOneLine || event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
     form?.requestSubmit(form.querySelector("button.primary"));
+  });
+  on("input", "[data-post]", (form) => showProblem(/** @type {HTMLFormElement} */ (form), null));
+  // By its second click, the next request may have moved under the pointer.
+  on("click", ".request button", (_, event) => event.detail > 1 && event.preventDefault());
+  on("input", "#start [name=team]", (team) => {
+    for (const agent of all(".choice input")) /** @type {HTMLInputElement} */ (agent).checked = !(/** @type {HTMLSelectElement} */ (team).value);
   });
   on("click", "[data-opens]", (button) => openDialog(button.dataset.opens ?? "", button.dataset));
   on("click", "[data-closes]", (button) => button.closest("dialog")?.close());

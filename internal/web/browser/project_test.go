@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/creack/pty"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/rota-agents/rota/internal/cli"
@@ -41,6 +43,7 @@ type project struct {
 	testing.TB
 	root, home string
 	env        []string
+	onTerminal bool
 }
 
 const settings = `
@@ -60,8 +63,8 @@ func newProject(t testing.TB, script fakemodel.Script, files map[string]string) 
 		test.Parallel()
 	}
 	dir, env := testenv.Home(t)
-	p := &project{TB: t, home: filepath.Join(dir, "state")}
-	p.env = append(env, "ROTA_HOME="+p.home, "ROTA_TRUST=1", "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0")
+	p := &project{TB: t, home: filepath.Join(dir, "state"), env: env}
+	p.env = append(p.env, "ROTA_HOME="+p.home, "ROTA_TRUST=1", "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0")
 	if script != nil {
 		p.env = append(p.env, "OPENAI_BASE_URL="+testenv.Model(t, script).URL()+"/v1", "OPENAI_API_KEY="+testenv.Key)
 	}
@@ -135,14 +138,21 @@ type server struct {
 func (p *project) serve(args ...string) *server {
 	p.Helper()
 	s := &server{Cmd: p.command(args...)}
-	pipe, err := s.StdoutPipe()
+	open := os.Pipe
+	if p.onTerminal {
+		open = pty.Open
+	}
+	pipe, far, err := open()
 	p.must(err)
-	s.Stderr = s.Stdout
-	p.must(s.Start())
+	s.Stdout, s.Stderr = far, far
+	// A session of its own keeps it from the keyboard of whoever runs the tests.
+	s.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	p.must(errors.Join(s.Start(), far.Close()))
 	var output strings.Builder
 	addresses, ended := make(chan string, 1), make(chan struct{})
 	go func() {
 		defer close(ended)
+		defer pipe.Close()
 		defer close(addresses)
 		for lines, sent := bufio.NewReader(pipe), false; ; {
 			line, err := lines.ReadString('\n')

@@ -1,9 +1,12 @@
 package browser
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rota-agents/rota/internal/fakemodel"
 )
@@ -37,14 +40,25 @@ func TestARunIsResumedFromItsConsoleAndEndsWithIt(t *testing.T) {
 
 func TestTheDemo(t *testing.T) {
 	p := newProject(t, nil, nil)
+	opener := filepath.Join(p.root, "opener")
+	p.must(os.WriteFile(opener, []byte("#!/bin/sh\nln -s \"$1\" \"$HOME/opened\"\n"), 0o700))
+	p.env, p.onTerminal = append(p.env, "BROWSER="+opener), true
 	demo := p.serve("demo", "--web")
-	b := p.open(demo.address)
+	var ticket string
+	for began := time.Now(); ticket == "" && time.Since(began) < patience; time.Sleep(20 * time.Millisecond) {
+		ticket, _ = os.Readlink(filepath.Join(p.home, "..", "opened"))
+	}
+	if ticket == "" || strings.HasPrefix(demo.address, ticket) {
+		t.Fatalf("the user's browser was given %q, and the address is %q", ticket, demo.address)
+	}
+	b := p.open(ticket)
 	b.sees(".request .added", "price * quantity")
 	b.click("button", "Approve")
 	b.sees("#ending", "the check passes")
 	b.click("#turn-2 .changes summary")
 	b.sees("#turn-2 .added", "price * quantity")
 	b.sees("#turn-3 .calls", "read_file")
+	b.until(`(document.activeElement.blur(), true)`)
 	b.hover("#message")
 	b.audit("demo")
 
@@ -53,4 +67,18 @@ func TestTheDemo(t *testing.T) {
 	if code, said := demo.wait(); code != 0 || !strings.Contains(said, "ok    three of one") {
 		t.Errorf("the demo exited with %d: %s", code, said)
 	}
+}
+
+func TestMergingIsolatedWork(t *testing.T) {
+	p := newProject(t, nil, map[string]string{".rota/config.yaml": "agents:\n  writer: {runner: script, command: [sh, -c, 'echo new > made.txt; echo done']}\n"})
+	b := p.open(p.serve("up").address)
+	b.visit("/new")
+	b.write("#task", "Make a file save #task")
+	b.write("[name=rounds]", "1")
+	b.click("[name=isolate]")
+	b.click("button", "Start the thread")
+	b.sees("#toasts", "Saved to #task.")
+	b.click("#candidates button", "Merge")
+	b.counts("#candidates", 0)
+	p.holds(p.file("made.txt"), "new")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 var stopChromium = func() {}
@@ -46,16 +47,16 @@ func (p *project) open(address string) *tab {
 	p.Helper()
 	browser, err := chromium()
 	p.must(err)
-	return newTab(p.TB, browser, address, chromedp.WithNewBrowserContext())
+	return newTab(browser, p.TB, address, chromedp.WithNewBrowserContext())
 }
 
 // another opens a path in the same profile.
 func (b *tab) another(path string) *tab {
 	b.Helper()
-	return newTab(b.TB, b.ctx, b.origin+path, chromedp.WithNewWindow(true))
+	return newTab(b.ctx, b.TB, b.origin+path, chromedp.WithNewWindow(true))
 }
 
-func newTab(t testing.TB, parent context.Context, address string, option chromedp.ContextOption) *tab {
+func newTab(parent context.Context, t testing.TB, address string, option chromedp.ContextOption) *tab {
 	t.Helper()
 	ctx, cancel := chromedp.NewContext(parent, option)
 	b := &tab{TB: t, ctx: ctx, origin: strings.Join(strings.Split(address, "/")[:3], "/")}
@@ -165,7 +166,7 @@ func (b *tab) point(selector, words string) (x, y float64) {
 	b.Helper()
 	b.until(`(async () => {
 		const e = `+visible+`.find((e) => e.textContent.includes(%s));
-		if (!e) return false;
+		if (!(window.aim = e)) return false;
 		e.scrollIntoView({block: "nearest"});
 		const middle = () => { const r = e.getClientRects()[0]; return [r.x + r.width / 2, r.y + r.height / 2]; };
 		const before = middle();
@@ -177,9 +178,19 @@ func (b *tab) point(selector, words string) (x, y float64) {
 	return at[0], at[1]
 }
 
+// click tries again if the page moved between aiming and clicking, and swallows the stray click.
 func (b *tab) click(selector string, words ...string) {
 	b.Helper()
-	b.do(chromedp.MouseClickXY(b.point(selector, strings.Join(words, ""))))
+	for missed := true; missed; {
+		x, y := b.point(selector, strings.Join(words, ""))
+		value[bool](b, `window.missed = true; addEventListener("click", (event) => {
+			missed = !aim.contains(event.target);
+			if (missed) event.preventDefault(), event.stopImmediatePropagation();
+		}, {capture: true, once: true}); true`)
+		b.do(chromedp.MouseClickXY(x, y))
+		// An error means that the click has led to another page.
+		missed, _ = evaluate[bool](b, "window.missed === true")
+	}
 }
 
 func (b *tab) hover(selector string) {
@@ -188,9 +199,21 @@ func (b *tab) hover(selector string) {
 	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, x, y))
 }
 
+// press sends a key's text with its keydown, as a keyboard does. chromedp would type it even if the page prevents that.
 func (b *tab) press(keys string, modifiers ...chromedp.Modifier) {
 	b.Helper()
-	b.do(chromedp.KeyEvent(keys, chromedp.KeyModifiers(modifiers...)))
+	for _, key := range keys {
+		events := kb.Encode(key)
+		if len(events) == 3 {
+			events[0].Text = events[1].Text
+			events = slices.Delete(events, 1, 2)
+		}
+		for _, event := range events {
+			chromedp.KeyModifiers(modifiers...)(event)
+			_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, *event)
+			b.must(err)
+		}
+	}
 }
 
 // write replaces the text of a field, as pasting does.

@@ -12,10 +12,12 @@ import (
 	"github.com/yuin/goldmark/v2/renderer/html"
 	"github.com/yuin/goldmark/v2/util"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/rota-agents/rota/internal/clip"
 )
 
-// MostRendered is the size of the largest text that is taken for Markdown.
-const MostRendered = 256 << 10
+// Of a text larger than mostRendered, only the two ends are shown, and not as Markdown.
+const mostRendered = 256 << 10
 
 // A Text is rendered Markdown.
 type Text struct {
@@ -26,8 +28,8 @@ type Text struct {
 
 // Render gives each section an id that starts with anchor.
 func Render(source, anchor string) (Text, error) {
-	if len(source) > MostRendered {
-		return Text{HTML: plain("plain", source)}, nil
+	if len(source) > mostRendered {
+		return Text{HTML: plain("plain", clip.Middle(source, mostRendered))}, nil
 	}
 	front, body := splitFrontMatter(source)
 	text := Text{Kind: KindIn(front)}
@@ -42,7 +44,7 @@ func Render(source, anchor string) (Text, error) {
 	tree := markdownParser().Parse(data, parser.WithContext(context))
 	var out strings.Builder
 	table := extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
-	renderer := html.New(html.WithHardWraps(), html.WithExtensions(table, extension.StrikethroughHTMLRenderer, ownNodes{anchor}))
+	renderer := html.New(html.WithHardWraps(), html.WithExtensions(table, extension.NewStrikethroughHTMLRenderer(), ownNodes{anchor}))
 	if err := renderer.Render(&out, data, tree); err != nil {
 		return Text{}, fmt.Errorf("render Markdown: %w", err)
 	}
@@ -68,7 +70,7 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 			parser.NewCodeSpanParser(), parser.InlineParser(boxParser{}), parser.NewLinkParser(), parser.NewAutoLinkParser(), parser.NewEmphasisParser(),
 		)...),
 		parser.WithParagraphTransformers(inOrder(parser.LinkReferenceParagraphTransformer)...),
-		parser.WithExtensions(extension.LinkifyParser, extension.TableParser, extension.StrikethroughParser),
+		parser.WithExtensions(extension.NewLinkifyParser(), extension.NewTableParser(), extension.NewStrikethroughParser()),
 	)
 })
 
