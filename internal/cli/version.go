@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"runtime"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -9,16 +9,18 @@ import (
 )
 
 func (c *cli) versionCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "version", Short: "Print the version", Example: "  rota version", Args: takes(0, 0)}
+	cmd := &cobra.Command{Use: "version", Short: "Print the version, and what it was built from", Example: "  rota version", Args: takes(0, 0)}
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
+		build := version.Current()
 		if *asJSON {
-			return c.printJSON(struct {
-				Version string `json:"version"`
-				Go      string `json:"go"`
-			}{version.String(), runtime.Version()})
+			return c.printJSON(build)
 		}
-		return c.println("rota " + version.String())
+		text := "rota " + build.Version
+		if build.Commit != "" {
+			text += fmt.Sprintf("\ncommit %s of %s", build.Commit, build.Date)
+		}
+		return c.println(fmt.Sprintf("%s\nbuilt with %s for %s", text, build.Go, build.Platform))
 	}
 	return cmd
 }
