@@ -35,7 +35,7 @@ linters:
             - {pkg: github.com/anthropics, desc: use the driver}
             - {pkg: github.com/openai, desc: use the driver}
         nothing-imports-the-front-ends:
-          files: ["$all", "!**/cmd/rota/*.go", "!$test"]
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/manual/*.go", "!$test"]
           deny:
             - {pkg: github.com/rota-agents/rota/internal/cli$, desc: cli is the top layer}
         only-cli-starts-the-web:

@@ -1,0 +1,17 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/terminal"
+)
+
+// Tree returns all commands, to be described and not run.
+func Tree() *cobra.Command {
+	c := &cli{stdin: os.Stdin, stdout: os.Stdout, screen: terminal.NewScreen(os.Stderr)}
+	root := c.rootCommand()
+	root.InitDefaultCompletionCmd()
+	return root
+}
