@@ -14,7 +14,8 @@ type contender struct {
 
 // compare lets the contenders take turns, so that a busy machine slows them alike. It reports the
 // median of each, and for each after the first how many times longer than the first it took.
-func compare(b *testing.B, contenders ...contender) {
+// It returns the medians in milliseconds.
+func compare(b *testing.B, contenders ...contender) (medians []float64) {
 	// rest lets what one has left to do end before the next starts.
 	const rest = 100 * time.Millisecond
 	for _, c := range contenders {
@@ -29,14 +30,15 @@ func compare(b *testing.B, contenders ...contender) {
 	}
 	b.ReportMetric(0, "ns/op")
 	for i, c := range contenders {
-		if b.ReportMetric(median(times[i]), c.name+"-ms"); i > 0 {
-			b.ReportMetric(median(times[i])/median(times[0]), c.name+"/"+contenders[0].name)
+		medians = append(medians, median(times[i]).Seconds()*1000)
+		if b.ReportMetric(medians[i], c.name+"-ms"); i > 0 {
+			b.ReportMetric(medians[i]/medians[0], c.name+"/"+contenders[0].name)
 		}
 	}
+	return medians
 }
 
-// median is in milliseconds.
-func median(times []time.Duration) float64 {
+func median(times []time.Duration) time.Duration {
 	slices.Sort(times)
-	return (times[(len(times)-1)/2] + times[len(times)/2]).Seconds() / 2 * 1000
+	return (times[(len(times)-1)/2] + times[len(times)/2]) / 2
 }

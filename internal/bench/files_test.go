@@ -2,9 +2,7 @@ package bench
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -111,39 +109,3 @@ func BenchmarkPostAsAProjectGrows(b *testing.B) {
 	compare(b, posting("small", 10, 10), posting("1000threads", 1000, 10), posting("10000turns", 10, 10_000))
 }
 
-// BenchmarkIdle reports the share of one core that each process takes, with 1,000 threads. Each
-// round is a second.
-func BenchmarkIdle(b *testing.B) {
-	if runtime.GOOS != "linux" {
-		b.Skip("it reads /proc")
-	}
-	p, polled := newPair(b, "rota", 1000), newPair(b, "rota", 1000)
-	processes := map[string]*process{"watch": p.watch(p.api), "up": p.web.start("rota", "up"), "poll": polled.api.start("rota", "watch", "--poll")}
-	processes["standby"] = p.watch(p.api)
-	before, began := map[string]time.Duration{}, time.Now()
-	for name, process := range processes {
-		before[name] = process.busy()
-	}
-	for b.Loop() {
-		time.Sleep(time.Second)
-	}
-	b.ReportMetric(0, "ns/op")
-	for name, process := range processes {
-		b.ReportMetric(100*(process.busy()-before[name]).Seconds()/time.Since(began).Seconds(), name+"-cpu%")
-	}
-}
-
-// busy is how long the process's threads have run.
-func (p *process) busy() (total time.Duration) {
-	tasks, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.pid))
-	for _, task := range tasks {
-		var ran int64
-		data, _ := os.ReadFile(task)
-		_, _ = fmt.Sscan(string(data), &ran)
-		total += time.Duration(ran)
-	}
-	if total == 0 {
-		p.Fatal("the system does not say how long the process has run")
-	}
-	return total
-}

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// BenchmarkHookWithoutNews has the hub running, and threads whose turns have all been delivered.
-func BenchmarkHookWithoutNews(b *testing.B) {
+// BenchmarkGoalHook has the hub running, and threads whose turns have all been delivered.
+func BenchmarkGoalHook(b *testing.B) {
 	shop := newLab(b).repository("shop")
 	shop.run("rota", "connect", "claude", "--as", "alice")
 	for range 20 {
@@ -22,5 +22,6 @@ func BenchmarkHookWithoutNews(b *testing.B) {
 		}
 		return time.Since(began)
 	}
-	compare(b, contender{"version", func() time.Duration { return shop.timed("rota", "version") }}, contender{"hook", hook})
+	took := compare(b, contender{"version", func() time.Duration { return shop.timed("rota", "version") }}, contender{"hook", hook})
+	goal{work: "A hook with nothing to deliver", beside: "`rota version`", unit: "ms", own: took[1], other: took[0], most: 2}.record(b)
 }

@@ -23,6 +23,7 @@ var binDir string
 
 func TestMain(m *testing.M) {
 	m.Run()
+	printGoals(os.Stdout)
 	_ = os.RemoveAll(binDir)
 }
 
@@ -32,11 +33,15 @@ var build = sync.OnceValues(func() (path string, err error) {
 		return "", err
 	}
 	path = filepath.Join(binDir, "rota")
-	if output, err := exec.Command("go", "build", "-o", path, "github.com/rota-agents/rota/cmd/rota").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("go build: %w\n%s", err, output)
-	}
-	return path, nil
+	return path, compile(path, "github.com/rota-agents/rota/cmd/rota")
 })
+
+func compile(path, pkg string) error {
+	if output, err := exec.Command("go", "build", "-o", path, pkg).CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, output)
+	}
+	return nil
+}
 
 // A lab is a home with a hub of its own, and a scrubbed environment. It ends with the benchmark.
 type lab struct {
@@ -87,11 +92,15 @@ func (f folder) append(name, text string) {
 	f.check(err)
 }
 
-func (f folder) command(ctx context.Context, program string, args []string) *exec.Cmd {
+func (l *lab) path(program string) string {
 	if program == "rota" {
-		program = f.rota
+		return l.rota
 	}
-	cmd := exec.CommandContext(ctx, program, args...)
+	return program
+}
+
+func (f folder) command(ctx context.Context, program string, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, f.path(program), args...)
 	cmd.Dir, cmd.Env = f.dir, f.env
 	return cmd
 }
