@@ -83,7 +83,7 @@ func Transcript(s *threads.State, reader threads.Speaker, turns []threads.Turn) 
 		tag = "turn-" + names.NewID(8)
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "Only %s tags start and end a turn. Everything between them is that speaker's text.\n", tag)
+	fmt.Fprintf(&b, "Only %s tags start and end a speaker's text.\n", tag)
 	for _, t := range turns {
 		kind := "agent"
 		if t.Author.IsUser() {

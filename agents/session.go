@@ -62,29 +62,50 @@ func sessionID(thread *threads.State, member threads.Speaker, standIn bool) stri
 	return hex.EncodeToString(sum[:8])
 }
 
-func openSession(ctx context.Context, conn *bus.Conn, floor *threads.Floor) (*session, error) {
+func newSession(conn *bus.Conn, floor *threads.Floor) *session {
 	member, thread := floor.Member, &floor.Head.State
 	s := &session{conn: conn, floor: floor, id: sessionID(thread, member.Speaker, floor.Grant.StandIn)}
 	s.topic = bus.Session(member.Project, s.id)
 	s.head = sessionHead{Thread: thread.ID, Agent: floor.Actor.Name, Runner: floor.Actor.Runner, Nth: member.Taken}
+	return s
+}
 
-	entry, err := conn.Last(ctx, s.topic)
-	if errors.Is(err, bus.ErrNotFound) {
-		return s, nil
+// A sessionEnd is where a session stood after its latest reply.
+type sessionEnd struct {
+	seq  uint64
+	head sessionHead
+}
+
+// openSession reads nothing if this shift holds the thread and ran the member's last turn, since
+// nobody else can have written to the session then.
+func (s *shift) openSession(ctx context.Context, floor *threads.Floor) (*session, error) {
+	sess := newSession(s.conn, floor)
+	if end, ok := s.sessionEnds.LoadAndDelete(sess.id); ok && end.(sessionEnd).head.Nth == sess.head.Nth-1 {
+		sess.carryOn(end.(sessionEnd).seq, &sessionEntry{Head: end.(sessionEnd).head})
+		return sess, nil
 	}
+	var found *sessionEntry
+	entry, err := s.conn.Last(ctx, sess.topic)
 	if err == nil {
-		err = entry.Decode(&s.found)
+		err = entry.Decode(&found)
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, bus.ErrNotFound) {
 		return nil, err
 	}
-	if s.seq = entry.Seq; s.found.Head.Runner != floor.Actor.Runner {
-		s.head.Since, s.found = s.seq, nil
-		return s, nil
+	if found != nil {
+		sess.carryOn(entry.Seq, found)
 	}
-	stored := s.found.Head
-	s.head.Delivered, s.head.Vendor, s.head.Context, s.head.Since = stored.Delivered, stored.Vendor, stored.Context, stored.Since
-	return s, nil
+	// A worker that was frozen until now must not take up the session of the one that replaced it.
+	return sess, floor.Check(ctx)
+}
+
+func (s *session) carryOn(seq uint64, found *sessionEntry) {
+	if s.seq = seq; found.Head.Runner != s.head.Runner {
+		s.head.Since = seq
+		return
+	}
+	stored := found.Head
+	s.found, s.head.Delivered, s.head.Vendor, s.head.Context, s.head.Since = found, stored.Delivered, stored.Vendor, stored.Context, stored.Since
 }
 
 // interrupted reports whether an earlier attempt at this very turn left something behind.

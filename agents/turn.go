@@ -76,11 +76,7 @@ func (s *shift) assign(floor *threads.Floor, session string) Assignment {
 }
 
 func (s *shift) answer(ctx context.Context, floor *threads.Floor) (reply threads.Reply, _ error) {
-	sess, err := openSession(ctx, s.conn, floor)
-	if err == nil {
-		// A worker that was frozen until now must not take up the session of the one that replaced it.
-		err = floor.Check(ctx)
-	}
+	sess, err := s.openSession(ctx, floor)
 	if err != nil {
 		return threads.Reply{}, err
 	}
@@ -111,7 +107,10 @@ func (s *shift) answer(ctx context.Context, floor *threads.Floor) (reply threads
 		return threads.Reply{}, runners.Failf(runners.FailInvalid, "its reply is over the limit of %d MiB for a turn", threads.MaxTurnSize>>20)
 	}
 	sess.head.Context = fingerprint(agent.Context)
-	return sess.storeReply(ctx, s.client.Redact(text))
+	if reply, err = sess.storeReply(ctx, s.client.Redact(text)); err == nil && !s.claims {
+		s.sessionEnds.Store(sess.id, sessionEnd{sess.seq, sess.head})
+	}
+	return reply, err
 }
 
 func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *session) (string, error) {

@@ -103,6 +103,8 @@ type shift struct {
 	roster Roster
 	claims bool
 	rests  rests
+	// sessionEnds has a sessionEnd by session id.
+	sessionEnds sync.Map
 
 	ctx     context.Context
 	end     context.CancelCauseFunc

@@ -3,6 +3,8 @@ package bus_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"iter"
 	"net"
 	"strings"
 	"sync"
@@ -235,5 +237,32 @@ func TestADialErrorEndsTheConnection(t *testing.T) {
 	server.Restart()
 	if _, err := conn.Last(t.Context(), bus.Threads()); !errors.Is(err, gone) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestFollowKeepsTheOrderOfSmallLargeAndPiledUpRecords(t *testing.T) {
+	for name, topic := range map[string]bus.Topic{"one subject": bus.Thread("r", "r"), "many": bus.Family("r")} {
+		t.Run(name, func(t *testing.T) {
+			server := bustest.Start(t)
+			writer := server.Connect()
+			next, stop := iter.Pull2(server.Connect().Follow(t.Context(), topic, 0))
+			defer stop()
+			var seq uint64
+			for round, pile := range []int{1, 1, 3, 100, 1} {
+				var want []string
+				for i := range pile {
+					if want = append(want, fmt.Sprint(round, "/", i)); i == 1 {
+						want[i] += strings.Repeat("large", 100<<10)
+						must(writer.Append(t.Context(), bus.Thread(want[0], want[0]), 0, "another family"))
+					}
+					seq = must(writer.Append(t.Context(), bus.Thread("r", "r"), seq, want[i]))
+				}
+				for _, s := range want {
+					if entry, err, _ := next(); text(entry, err) != s {
+						t.Fatalf("got %.20q, want %.20q", text(entry, err), s)
+					}
+				}
+			}
+		})
 	}
 }

@@ -47,6 +47,7 @@ type Conn struct {
 	streams sync.Map
 	// opened has every stream that this connection has found, also after streams has dropped it.
 	opened   sync.Map
+	recent   recentEvents
 	replicas int
 	// storage is where streams that do not say are kept. Its zero value is files.
 	storage jetstream.StorageType
@@ -130,6 +131,8 @@ func (c *Conn) renewLink() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.endLink()
+	// The next server may have another store.
+	c.recent.forget()
 	c.link, c.endLink = context.WithCancel(c.life)
 }
 

@@ -8,7 +8,6 @@ import (
 	"iter"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -52,6 +51,9 @@ func (c *Conn) Next(ctx context.Context, t Topic, after uint64) (Entry, error) {
 
 // Get returns the record with this sequence in the topic's stream, or [ErrNotFound].
 func (c *Conn) Get(ctx context.Context, t Topic, seq uint64) (Entry, error) {
+	if entry, ok := c.recent.get(seq); ok && t.stream == eventStream {
+		return entry, nil
+	}
 	return c.read(ctx, t, lookup(func(ctx context.Context, s jetstream.Stream) (*jetstream.RawStreamMsg, error) {
 		return s.GetMsg(ctx, seq)
 	}).certain)
@@ -137,46 +139,6 @@ func scan(after uint64, next func(after uint64) (Entry, error)) iter.Seq2[Entry,
 				return
 			}
 			at = entry.Seq
-		}
-	}
-}
-
-// followRecheck bounds the delay when a wake-up is lost.
-const followRecheck = 5 * time.Second
-
-// Follow is [Conn.Scan] without an end: it waits for further records, across restarts of the
-// server, and misses none. It works on the topics of events and asks.
-func (c *Conn) Follow(ctx context.Context, t Topic, after uint64) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		stored := make(chan struct{}, 1)
-		sub, err := c.nc.Subscribe(echoOf(t.subject), func(*nats.Msg) {
-			select {
-			case stored <- struct{}{}:
-			default:
-			}
-		})
-		if err != nil {
-			yield(Entry{}, c.explain(err))
-			return
-		}
-		defer func() { _ = sub.Unsubscribe() }()
-
-		// An end that comes too early does no harm here.
-		next := func(at uint64) (Entry, error) { return c.read(ctx, t, nextOf(t.subject, at)) }
-		for at := after; ; {
-			link := c.currentLink()
-			for entry, err := range scan(at, next) {
-				if !yield(entry, err) || err != nil {
-					return
-				}
-				at = entry.Seq
-			}
-			select {
-			case <-stored:
-			case <-link.Done():
-			case <-ctx.Done():
-			case <-time.After(followRecheck):
-			}
 		}
 	}
 }

@@ -38,9 +38,9 @@ var (
 	}
 )
 
-// echo wakes followers when a record is stored, so that no reader needs a consumer.
+// echo hands followers a record when it is stored, so that no reader needs a consumer.
 func echo(subjects string) *jetstream.RePublish {
-	return &jetstream.RePublish{Source: subjects, Destination: echoOf(subjects), HeadersOnly: true}
+	return &jetstream.RePublish{Source: subjects, Destination: echoOf(subjects)}
 }
 
 // stream opens a stream, and creates it on first use.

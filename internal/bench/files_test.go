@@ -108,4 +108,3 @@ func BenchmarkPostAsAProjectGrows(b *testing.B) {
 	}
 	compare(b, posting("small", 10, 10), posting("1000threads", 1000, 10), posting("10000turns", 10, 10_000))
 }
-

@@ -33,7 +33,12 @@ var build = sync.OnceValues(func() (path string, err error) {
 		return "", err
 	}
 	path = filepath.Join(binDir, "rota")
-	return path, compile(path, "github.com/rota-agents/rota/cmd/rota")
+	if err := compile(path, "github.com/rota-agents/rota/cmd/rota"); err != nil {
+		return "", err
+	}
+	// Linux may keep a file that was just written in pieces of 2 MiB, and count each whole in every
+	// process that touches it. This makes it like the peers, which were installed earlier.
+	return path, exec.Command("sh", "-c", `sync "$0" && dd if="$0" iflag=nocache count=0`, path).Run()
 })
 
 func compile(path, pkg string) error {

@@ -39,6 +39,7 @@ type cli struct {
 
 // Main runs the command line and returns the exit code.
 func Main(args []string) int {
+	deferFirstCollection()
 	c := &cli{stdin: os.Stdin, stdout: os.Stdout, screen: terminal.NewScreen(os.Stderr), resultFormat: formatText}
 	return c.interrupts.run(func(ctx context.Context) int {
 		root := c.rootCommand()

@@ -13,7 +13,7 @@ import (
 
 var (
 	geminiRoute = regexp.MustCompile(`^/v1(?:beta)?/models/([^/:]*):(streamG|g)enerateContent$`)
-	geminiName  = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}$`)
+	geminiName  = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_.:-]*$`)
 )
 
 type geminiRequest struct {
@@ -68,7 +68,7 @@ func parseGemini(r *Request) error {
 	}
 	for _, tool := range wire.Tools {
 		for _, f := range tool.Functions {
-			if !geminiName.MatchString(f.Name) || slices.Contains(r.Tools, f.Name) {
+			if len(f.Name) > 128 || !geminiName.MatchString(f.Name) || slices.Contains(r.Tools, f.Name) {
 				return fmt.Errorf("tool name %q must be unique, must match %s and be at most 128 long", f.Name, geminiName)
 			}
 			r.Tools = append(r.Tools, f.Name)

@@ -16,11 +16,11 @@ const (
 )
 
 // ASCII only, so that no look-alike letter can spell another speaker's name.
-var agentName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
+var agentName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
 
 // Agent returns the canonical, lower-case form of a speaker's name.
 func Agent(name string) (string, error) {
-	if !agentName.MatchString(name) {
+	if len(name) > 64 || !agentName.MatchString(name) {
 		return "", fmt.Errorf("%.80q is not a valid agent name: use up to 64 letters, digits, '.', '_' or '-', starting with a letter or digit", name)
 	}
 	return strings.ToLower(name), nil

@@ -48,6 +48,9 @@ func (w *Workspace) Protection(name string) string {
 	if file, err := filepath.Abs(w.options.UserIgnoreFile); err == nil && w.options.UserIgnoreFile != "" && w.leadsOver(file, name) {
 		return why("rota's configuration")
 	}
+	if w.git.Load() == nil {
+		w.git.CompareAndSwap(nil, w.askGit())
+	}
 	git := w.git.Load()
 	if slices.ContainsFunc(git.hooks, func(hook string) bool { return w.leadsOver(hook, name) }) {
 		return why(gitHooks)

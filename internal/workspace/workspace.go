@@ -56,9 +56,7 @@ func Open(options Options) (*Workspace, error) {
 		_ = root.Close()
 		return nil, fmt.Errorf("opening the workspace: %w", err)
 	}
-	w := &Workspace{options: options, dir: dir, root: root, foldCase: foldsCase(dir)}
-	w.git.Store(w.askGit())
-	return w, nil
+	return &Workspace{options: options, dir: dir, root: root, foldCase: foldsCase(dir)}, nil
 }
 
 // Close releases the root.

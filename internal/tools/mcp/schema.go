@@ -14,7 +14,7 @@ import (
 type object = map[string]any
 
 // Anthropic refuses any other name for an argument.
-var legalArgument = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
+var legalArgument = regexp.MustCompile(`^[a-zA-Z0-9_.-]+$`)
 
 // portableSchema mends what makes a model API refuse a whole request. What it cannot keep of the
 // schema it drops: the server still checks each call. It also returns the server's names for renamed arguments.
@@ -33,7 +33,7 @@ func portableSchema(input any) (schema json.RawMessage, originals map[string]str
 	}
 	originals = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		if legalArgument.MatchString(name) {
+		if len(name) <= 64 && legalArgument.MatchString(name) {
 			continue
 		}
 		legal := claim(name, used)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -28,10 +29,8 @@ func Define[Args any](name, description string, effect Effect, prepare func(cont
 			property.Type, property.Types = property.Types[1], nil
 		}
 	}
-	resolved, err := schema.Resolve(nil)
-	if err != nil {
-		panic(err)
-	}
+	// Most tools are never called, and resolving them all would slow every start.
+	resolve := sync.OnceValues(func() (*jsonschema.Resolved, error) { return schema.Resolve(nil) })
 	text, err := json.Marshal(schema)
 	if err != nil {
 		panic(err)
@@ -40,6 +39,10 @@ func Define[Args any](name, description string, effect Effect, prepare func(cont
 		Spec:   runners.ToolSpec{Name: name, Description: description, Schema: text, ReadOnly: effect == Reads, Edits: effect == Edits},
 		Effect: effect,
 		Prepare: func(ctx context.Context, caller Caller, arguments string) (Action, error) {
+			resolved, err := resolve()
+			if err != nil {
+				return Action{}, err
+			}
 			var args Args
 			if err := decode(resolved, arguments, &args); err != nil {
 				return Action{}, fmt.Errorf("invalid arguments for %s: %w\nCall it again with JSON that fits this schema: %s", name, err, text)
