@@ -111,7 +111,10 @@ func (s *stack) expectHealth(t *testing.T) {
 				SyncAlways bool `json:"sync_always"`
 			}
 		}
-		response := must(http.Get(s.local[name].Replace("http://" + name + ":8222/jsz")))
+		response, err := http.Get(s.local[name].Replace("http://" + name + ":8222/jsz"))
+		if err != nil {
+			t.Fatal(err)
+		}
 		if must(0, errors.Join(json.NewDecoder(response.Body).Decode(&report), response.Body.Close())); !report.Config.SyncAlways {
 			t.Errorf("%s does not sync every write", name)
 		}
