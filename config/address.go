@@ -32,7 +32,7 @@ func (a address) canonical(part int) func(string) string {
 	case isName, isItem:
 		return exact
 	}
-	return fold
+	return names.Fold
 }
 
 // zeros maps the keys that may stand at the address's level to the zero values of their types.
@@ -82,14 +82,14 @@ func parseAddress(typed string, whole bool) (address, error) {
 		return sectionAddress(at, section, parts[1:], whole)
 	}
 	known, first := topLevelKeys(0), strings.ToLower(parts[0])
-	if len(parts) == 2 && fold(parts[1]) == "model" && len(keysUnder(first, known)) == 0 {
+	if len(parts) == 2 && names.Fold(parts[1]) == "model" && len(keysUnder(first, known)) == 0 {
 		if presets[first].role != "" {
 			return address{}, at.errorf("%[1]s is an agent, not a provider: write agents.%[1]s.model", first)
 		}
 		return address{section: "providers", name: first, key: "model"}, nil
 	}
 	for _, key := range known {
-		if strings.HasSuffix(fold(key), "."+fold(typed)) {
+		if strings.HasSuffix(names.Fold(key), "."+names.Fold(typed)) {
 			return address{}, at.errorf("unknown key: did you mean %s?", key)
 		}
 	}
@@ -122,7 +122,7 @@ func sectionAddress(at *node, section string, parts []string, whole bool) (addre
 }
 
 func unknownAddress(at *node, typed string, known []string) error {
-	if strings.HasSuffix(fold(typed), "apikey") {
+	if strings.HasSuffix(names.Fold(typed), "apikey") {
 		return at.errorf(apiKeyAdvice)
 	}
 	if isBusSecret(typed) {

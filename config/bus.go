@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/rota-agents/rota/internal/names"
 )
 
 // Bus says where the bus is, and how to get in.
@@ -19,7 +21,9 @@ type Bus struct {
 
 const busSecretAdvice = "secrets do not belong in this file: set ROTA_BUS_TOKEN, or bus.user and ROTA_BUS_PASSWORD"
 
-func isBusSecret(key string) bool { return fold(key) == "bus.token" || fold(key) == "bus.password" }
+func isBusSecret(key string) bool {
+	return names.Fold(key) == "bus.token" || names.Fold(key) == "bus.password"
+}
 
 func asReplicas(n *node) (int, error) {
 	count, err := asCount(n)

@@ -11,6 +11,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/textfile"
 )
 
@@ -76,7 +77,7 @@ func (ch change) apply(path string, old []byte, before *node) ([]byte, *node, er
 	want := leaves{}
 	want.add("", before)
 	want.replace(keys, ch.value)
-	for _, edit := range edits(lineEnds.Replace(raw), keys, ch.value) {
+	for _, edit := range edits(textfile.WithLF(raw), keys, ch.value) {
 		data := encodeLike(old, edit.on(raw))
 		if len(data) > maxFileSize {
 			return nil, nil, invalid("%s would be over the limit of 1 MiB: use a shorter value", path)
@@ -94,7 +95,7 @@ func (ch change) apply(path string, old []byte, before *node) ([]byte, *node, er
 // spelledIn returns the keys that lead to the address, spelled and nested as the file has them.
 func (a address) spelledIn(n *node) []string {
 	keys := a.parts()
-	if flat := find(n.children, a.key, fold); flat != nil && a.section == "" && a.item == "" {
+	if flat := find(n.children, a.key, names.Fold); flat != nil && a.section == "" && a.item == "" {
 		return []string{flat.name}
 	}
 	for i := range keys {

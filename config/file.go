@@ -3,13 +3,12 @@ package config
 import (
 	"cmp"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 const fileName = "config.yaml"
@@ -38,7 +37,7 @@ func filesIn(dir string) ([]string, error) {
 		switch _, err := os.Lstat(path); {
 		case err == nil:
 			found = append(found, path)
-		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR):
+		case !paths.IsAbsent(err):
 			return nil, invalid("cannot look for a configuration in %s: %w: make the folder readable", dir, errors.Unwrap(err))
 		}
 	}

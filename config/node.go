@@ -133,11 +133,6 @@ func join(path, key string) string {
 	return path + "." + key
 }
 
-var separators = strings.NewReplacer("_", "", "-", "", " ", "")
-
-// fold makes base_url, Base-URL and baseUrl the same word.
-func fold(word string) string { return strings.ToLower(separators.Replace(word)) }
-
 func exact(word string) string { return word }
 
 func unprintable(r rune) bool { return !unicode.IsPrint(r) }

@@ -1,9 +1,10 @@
 package config
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/rota-agents/rota/internal/encode"
 )
 
 var (
@@ -22,7 +23,7 @@ type notation struct {
 
 var (
 	yamlNotation = notation{yamlText, yamlText, ": "}
-	tomlNotation = notation{tomlKey, quote, " = "}
+	tomlNotation = notation{tomlKey, encode.Quoted, " = "}
 )
 
 func (w notation) value(n *node) string {
@@ -61,32 +62,12 @@ func yamlText(text string) string {
 	if yamlWord.MatchString(text) && !yamlReserved.MatchString(text) {
 		return text
 	}
-	return quote(text)
+	return encode.Quoted(text)
 }
 
 func tomlKey(name string) string {
 	if tomlWord.MatchString(name) {
 		return name
 	}
-	return quote(name)
-}
-
-// quote uses only the escapes that YAML and TOML share.
-func quote(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '"' || r == '\\':
-			b.WriteString(`\` + string(r))
-		case r == '\n':
-			b.WriteString(`\n`)
-		case unprintable(r) && r > 0xffff:
-			fmt.Fprintf(&b, `\U%08X`, r)
-		case unprintable(r):
-			fmt.Fprintf(&b, `\u%04X`, r)
-		default:
-			b.WriteRune(r)
-		}
-	}
-	return `"` + b.String() + `"`
+	return encode.Quoted(name)
 }

@@ -174,13 +174,13 @@ func collect(n *node, known []string) (values, error) {
 }
 
 func (set values) collect(n *node, section string, known []string) error {
-	entries, err := n.entries(`keys and values, such as "`+keysUnder(section, known)[0]+`: ..."`, fold)
+	entries, err := n.entries(`keys and values, such as "`+keysUnder(section, known)[0]+`: ..."`, names.Fold)
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
 		typed := join(section, entry.name)
-		i := slices.IndexFunc(known, func(key string) bool { return fold(key) == fold(typed) })
+		i := slices.IndexFunc(known, func(key string) bool { return names.Fold(key) == names.Fold(typed) })
 		switch {
 		case i >= 0 && set[known[i]] != nil:
 			err = entry.duplicateOf(set[known[i]])
@@ -210,7 +210,7 @@ func keysUnder(section string, known []string) []string {
 	}
 	var keys []string
 	for _, key := range known {
-		if first, rest, ok := strings.Cut(key, "."); ok && fold(first) == fold(section) {
+		if first, rest, ok := strings.Cut(key, "."); ok && names.Fold(first) == names.Fold(section) {
 			keys = append(keys, rest)
 		}
 	}
@@ -220,13 +220,13 @@ func keysUnder(section string, known []string) []string {
 const apiKeyAdvice = "keys do not belong in this file: put the key in an environment variable, and name that with api_key_env"
 
 func unknownKey(entry *node, known []string) error {
-	if strings.HasSuffix(fold(entry.name), "apikey") {
+	if strings.HasSuffix(names.Fold(entry.name), "apikey") {
 		return entry.errorf(apiKeyAdvice)
 	}
 	var choices []string
 	for _, key := range known {
 		first, rest, nested := strings.Cut(key, ".")
-		if nested && fold(rest) == fold(entry.name) {
+		if nested && names.Fold(rest) == names.Fold(entry.name) {
 			return entry.errorf("unknown key here: move it under %s", first)
 		}
 		if strings.Contains(entry.name, ".") {
@@ -244,6 +244,6 @@ func unknownKey(entry *node, known []string) error {
 
 func hasAgentKey(n *node) bool {
 	return slices.ContainsFunc(n.children, func(c *node) bool {
-		return slices.Contains([]string{"runner", "role", "model"}, fold(c.name))
+		return slices.Contains([]string{"runner", "role", "model"}, names.Fold(c.name))
 	})
 }

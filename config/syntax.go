@@ -20,8 +20,6 @@ const (
 	smartQuoteAdvice = `smart quotes do not quote: replace them with straight ones (")`
 )
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
 func parseFile(path string) (*node, error) {
 	data, err := readData(path)
 	if err != nil {
@@ -52,7 +50,7 @@ func parseData(path string, data []byte) (*node, error) {
 	if strings.Contains(text, "\x00") {
 		return nil, invalid("%s: the file has NUL bytes, as UTF-16 without a byte-order mark does: save it as UTF-8", path)
 	}
-	text = lineEnds.Replace(text)
+	text = textfile.WithLF(text)
 	if isTOML(path) {
 		return parseTOML(path, text)
 	}

@@ -69,7 +69,7 @@ func oneOf(choices ...string) func(*node) (string, error) {
 }
 
 func choose(typed string, choices []string) (string, bool) {
-	i := slices.IndexFunc(choices, func(choice string) bool { return fold(choice) == fold(typed) })
+	i := slices.IndexFunc(choices, func(choice string) bool { return names.Fold(choice) == names.Fold(typed) })
 	if i < 0 {
 		return "", false
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/pause"
 )
 
 // A Store is one project's notes. It is safe for concurrent use, and any number of processes may
@@ -96,7 +97,7 @@ var errUnchanged = errors.New("nothing to change")
 // change stores what edit makes of a tag's latest change. If another writer gets there first,
 // edit is called again with that writer's.
 func (s *Store) change(ctx context.Context, tag string, edit func(latest Change, next *Change) error) (Note, error) {
-	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+	for backoff := time.Millisecond; ; backoff = min(2*backoff, 100*time.Millisecond) {
 		latest, err := s.Latest(ctx, tag)
 		if err != nil {
 			return Note{}, err
@@ -119,9 +120,8 @@ func (s *Store) change(ctx context.Context, tag string, edit func(latest Change,
 		} else if !errors.Is(err, bus.ErrConflict) {
 			return Note{}, err
 		}
-		select {
-		case <-time.After(rand.N(pause)):
-		case <-ctx.Done():
+		if err := pause.For(ctx, rand.N(backoff)); err != nil {
+			return Note{}, err
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/rota-agents/rota/internal/clip"
 )
 
 const (
@@ -118,7 +120,7 @@ func fit(files []*file) {
 
 func (f *file) cut(limit int, note string) {
 	if len(f.text) > limit {
-		f.text, f.note = strings.ToValidUTF8(f.text[:limit], ""), note
+		f.text, f.note = clip.Head(f.text, limit), note
 	}
 }
 

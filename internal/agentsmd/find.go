@@ -115,5 +115,5 @@ func read(path string) (string, error) {
 	if len(data) == readLimit {
 		damage = nil // the read may have ended inside a character
 	}
-	return strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)), damage
+	return strings.TrimSpace(textfile.WithLF(text)), damage
 }

@@ -4,7 +4,8 @@ package approval
 import (
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/rota-agents/rota/internal/names"
 )
 
 // Mode is one of the four approval modes.
@@ -22,9 +23,8 @@ var strictestFirst = []Mode{ReadOnly, Ask, AutoEdit, FullAuto}
 
 // Parse reads a mode as people spell it: "Read-Only", "read only" and "readOnly" are all ReadOnly.
 func Parse(text string) (Mode, error) {
-	squeeze := strings.NewReplacer("_", "", "-", "", " ", "")
 	for _, m := range strictestFirst {
-		if strings.EqualFold(squeeze.Replace(text), squeeze.Replace(string(m))) {
+		if names.Fold(text) == names.Fold(string(m)) {
 			return m, nil
 		}
 	}
@@ -34,14 +34,9 @@ func Parse(text string) (Mode, error) {
 // Valid reports whether m is one of the four modes.
 func (m Mode) Valid() bool { return slices.Contains(strictestFirst, m) }
 
-// Exceeds reports whether m allows more than limit does.
-func (m Mode) Exceeds(limit Mode) bool {
-	return slices.Index(strictestFirst, m) > slices.Index(strictestFirst, limit)
-}
-
 // AtMost returns the stricter of m and limit.
 func (m Mode) AtMost(limit Mode) Mode {
-	if m.Exceeds(limit) {
+	if slices.Index(strictestFirst, m) > slices.Index(strictestFirst, limit) {
 		return limit
 	}
 	return m

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // Write creates or replaces the file at path, whose folder must exist. The umask does not apply
@@ -90,7 +92,7 @@ func renameIfAbsent(temp, path string) error {
 	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil {
 		return err
 	}
-	if _, err := os.Lstat(path); err == nil {
+	if paths.Exists(path) {
 		return fs.ErrExist
 	}
 	return os.Rename(temp, path)
@@ -118,8 +120,5 @@ func pathError(op, path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		err = errno
-	}
-	return &fs.PathError{Op: op, Path: path, Err: err}
+	return &fs.PathError{Op: op, Path: path, Err: paths.Cause(err)}
 }

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/rota-agents/rota/internal/pause"
 )
 
 // A Holder is a turn.
@@ -83,10 +85,8 @@ func (l *Lock) Wait(ctx context.Context, h Holder) (release func(), err error) {
 		if release, _, err = l.try(h); release != nil || err != nil {
 			return release, err
 		}
-		select {
-		case <-time.After(pollPeriod):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := pause.For(ctx, pollPeriod); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
+
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 var (
@@ -36,7 +38,7 @@ func (p *Plan) Apply(ctx context.Context, force bool) error {
 	if err := p.markUndone(); err != nil {
 		return err
 	}
-	if !exists(p.Saved) {
+	if !paths.Exists(p.Saved) {
 		p.Saved = ""
 	}
 	if len(p.Skipped) > 0 {

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // Changes are what all the steps of one turn came to.
@@ -22,7 +24,7 @@ type Changes struct {
 func (s *Store) Changes(session string, nth int, since time.Time) (*Changes, error) {
 	c := &Changes{s, snapshot{}, snapshot{}}
 	listed, err := s.ended()
-	if err != nil && exists(s.path("steps")) {
+	if err != nil && paths.Exists(s.path("steps")) {
 		return nil, err
 	}
 	var outer header

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // There is no copy of what git ignores, so when a step moves it, the new name is all there is.
@@ -12,11 +14,9 @@ import (
 // A Move takes an ignored file or folder back to where it was before the steps.
 type Move struct{ From, To string }
 
-func within(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
-
 // ignoredState has no identity for git's and rota's own files, which come and go during any step.
 func ignoredState(path string, e entry) state {
-	if path == ".git" || within(path, ".rota") {
+	if path == ".git" || paths.Within(path, ".rota") {
 		return state{kind: other, skip: ignored}
 	}
 	return state{kind: other, skip: ignored, stamp: e.identity}
@@ -73,15 +73,15 @@ func (t *Step) markMovedIn(from, to snapshot) {
 // trace looks for the ignored entries that the steps took away, among the paths that they changed.
 // It returns those that can go back, and those that are lost.
 func (s *Store) trace(history map[string][]edit, now snapshot) (moves []Move, lost []string) {
-	paths := sorted(history)
+	changed := sorted(history)
 	origin := func(path string) state { return history[path][len(history[path])-1].before }
-	vanished := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !origin(path).traceable() })
+	vanished := slices.DeleteFunc(slices.Clone(changed), func(path string) bool { return !origin(path).traceable() })
 	if len(vanished) == 0 {
 		return nil, nil
 	}
 	identity := func(path string) stamp { return stat(unix.AT_FDCWD, s.root+"/"+path).identity }
 	holders := map[stamp]string{}
-	for _, path := range paths {
+	for _, path := range changed {
 		if now[path].kind != absent && origin(path).skip == 0 {
 			holders[identity(path)] = path
 		}
@@ -90,7 +90,7 @@ func (s *Store) trace(history map[string][]edit, now snapshot) (moves []Move, lo
 		id := origin(path).stamp
 		switch holder, found := holders[id]; {
 		case !found && now[path].kind != absent && identity(path) == id: // it is back already
-		case found && isFree(path, now) && !within(path, holder):
+		case found && isFree(path, now) && !paths.Within(path, holder):
 			moves = append(moves, Move{holder, path})
 			delete(holders, id)
 		default:

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/atomicfile"
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // A Label says whose step it is. It is stored as given, so redact What first.
@@ -121,7 +122,7 @@ func (s *Store) load(listed header) (header, error) {
 func (s *Store) lastNumber() (int, error) {
 	hint, _ := os.ReadFile(s.path("last"))
 	number, err := strconv.Atoi(string(hint))
-	if err == nil && !exists(s.stepPath(number+1, false)) && !exists(s.stepPath(number+1, true)) {
+	if err == nil && !paths.Exists(s.stepPath(number+1, false)) && !paths.Exists(s.stepPath(number+1, true)) {
 		return number, nil
 	}
 	steps, err := s.ended()
@@ -149,9 +150,4 @@ func (s *Store) recorded(id string) bool {
 	last, _ := s.lastNumber()
 	h, err := s.load(header{number: last})
 	return err == nil && h.ID == id
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

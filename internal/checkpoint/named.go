@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // named scans just these paths and the folders above them, ignored or not. It follows no link:
@@ -62,23 +64,19 @@ func (s *Store) resolve(paths []string) ([]string, error) {
 
 // landings resolves an absolute path that need not exist. It returns each link that the last
 // element leads through, and then the end.
-func landings(name string) []string {
-	var found []string
+func landings(name string) (found []string) {
 	const maxLinks = 40
-	at, rest := "/", strings.Split(name, "/")
-	for links := 0; len(rest) > 0; {
-		at, rest = filepath.Join(at, rest[0]), rest[1:]
+	for range maxLinks + 1 {
+		dir, base := filepath.Split(name)
+		at := filepath.Join(paths.Real("/", dir), base)
+		found = append(found, at)
 		target, err := os.Readlink(at)
-		if err != nil || links == maxLinks {
-			continue
+		if err != nil {
+			break
 		}
-		if links++; len(rest) == 0 {
-			found = append(found, at)
+		if name = target; !filepath.IsAbs(target) {
+			name = filepath.Dir(at) + "/" + target
 		}
-		if at = filepath.Dir(at); filepath.IsAbs(target) {
-			at = "/"
-		}
-		rest = append(strings.Split(target, "/"), rest...)
 	}
-	return append(found, at)
+	return found
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/atomicfile"
 	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // An open step is a file in open/. One that covers the whole tree also has a link to the index.
@@ -126,7 +127,7 @@ func (t *Step) End(ctx context.Context) error {
 		return err
 	}
 	defer lock.Close()
-	if !exists(t.file(stepSuffix)) {
+	if !paths.Exists(t.file(stepSuffix)) {
 		return errors.New("the step cannot be undone: its checkpoint was deleted while it ran")
 	}
 	return t.finish(ctx)
@@ -194,7 +195,7 @@ func (s *Store) openSteps() (running []header, abandoned []*Step, err error) {
 	for _, entry := range entries {
 		id, _, _ := strings.Cut(entry.Name(), ".")
 		step := &Step{store: s, header: header{ID: id}}
-		if !exists(step.file(stepSuffix)) {
+		if !paths.Exists(step.file(stepSuffix)) {
 			os.Remove(s.path("open", entry.Name()))
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/pause"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -122,7 +123,9 @@ func (b Board) change(ctx context.Context, edit func(List) (List, error)) error 
 		if !errors.Is(err, bus.ErrConflict) {
 			return err
 		}
-		time.Sleep(rand.N(5 * time.Millisecond))
+		if err := pause.For(ctx, rand.N(5*time.Millisecond)); err != nil {
+			return err
+		}
 	}
 }
 

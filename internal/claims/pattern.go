@@ -9,6 +9,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 const (
@@ -22,22 +23,7 @@ func Pattern(root, dir, typed string) (string, error) {
 	if typed == "" || len(typed) > mostPatternSize || strings.ContainsFunc(typed, unicode.IsControl) {
 		return "", bus.ErrInvalid.With("%.80q is not a path or a glob", typed)
 	}
-	full := filepath.Clean(typed)
-	if !filepath.IsAbs(full) {
-		full = filepath.Join(dir, full)
-	}
-	rest := ""
-	for {
-		if resolved, err := filepath.EvalSymlinks(full); err == nil {
-			full = filepath.Join(resolved, rest)
-			break
-		}
-		if full, rest = filepath.Dir(full), filepath.Join(filepath.Base(full), rest); full == "/" {
-			full += rest
-			break
-		}
-	}
-	pattern, err := filepath.Rel(root, full)
+	pattern, err := filepath.Rel(root, paths.Real("/", paths.From(dir, typed)))
 	switch {
 	case err != nil || !filepath.IsLocal(pattern):
 		return "", bus.ErrInvalid.With("%.200q is outside the project", typed)

@@ -79,7 +79,7 @@ func readPromptFile(path string) (string, error) {
 		return "", fmt.Errorf("the file is over the limit of %d MiB for a prompt", threads.MaxTurnSize>>20)
 	}
 	text, err := textfile.Decode(data)
-	if text = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)); text == "" {
+	if text = strings.TrimSpace(textfile.WithLF(text)); text == "" {
 		return "", errors.New(`the file is empty: for no system prompt, pass --system-prompt ""`)
 	}
 	return text, err

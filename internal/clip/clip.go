@@ -1,4 +1,4 @@
-// Package clip shortens long text, keeping its head and its tail.
+// Package clip shortens long text without cutting a character in two.
 package clip
 
 import (
@@ -12,9 +12,20 @@ const ToolOutput = 30_000
 // Middle returns text if it has at most limit bytes. Otherwise it keeps that many, half from each
 // end, and says between them how much is left out.
 func Middle(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
 	b := NewBuffer(limit)
 	b.WriteString(text)
 	return b.String()
+}
+
+// Head returns the whole characters in the first limit bytes of text.
+func Head(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:max(limit, 0)], "")
 }
 
 // A Buffer is [Middle] for a stream, in bounded memory. It is not safe for concurrent use.

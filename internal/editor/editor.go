@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/rota-agents/rota/internal/clip"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/internal/textfile"
 )
@@ -29,7 +30,7 @@ func Edit(ctx context.Context, name, text string, save func(string) error) (chan
 	if !Available() {
 		return false, ErrNone
 	}
-	file, err := os.CreateTemp("", "rota-"+strings.ReplaceAll(name[:min(len(name), 100)], "/", "-")+"-*.md")
+	file, err := os.CreateTemp("", "rota-"+strings.ReplaceAll(clip.Head(name, 100), "/", "-")+"-*.md")
 	if err != nil {
 		return false, err
 	}

@@ -21,10 +21,24 @@ type Command struct {
 func New(ctx context.Context, dir string, args ...string) *Command {
 	c := &Command{Cmd: exec.CommandContext(ctx, "git", args...)}
 	c.Dir, c.Stderr, c.WaitDelay = dir, &c.stderr, time.Minute
-	c.Env = slices.DeleteFunc(c.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG_") && !strings.HasPrefix(v, "GIT_CEILING_DIRECTORIES=")
-	})
+	c.Env = slices.DeleteFunc(c.Environ(), misleads)
 	return c
+}
+
+// misleads reports whether a variable could point git at another repository.
+func misleads(pair string) bool {
+	return strings.HasPrefix(pair, "GIT_") && !strings.HasPrefix(pair, "GIT_CONFIG_") && !strings.HasPrefix(pair, "GIT_CEILING_DIRECTORIES=")
+}
+
+// Ask puts a quick question to git, with the user's settings as env has them. It reports false if
+// there is no answer: git is missing, say, or there is no repository.
+func Ask(dir string, env []string, args ...string) (string, bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	c := New(ctx, dir, args...)
+	c.Env = slices.DeleteFunc(append([]string{}, env...), misleads)
+	out, err := c.Output()
+	return strings.TrimSuffix(string(out), "\n"), err == nil
 }
 
 // Quiet is [New] for a work tree. It starts no hook and no file monitor, which are the user's programs.

@@ -1,13 +1,12 @@
 package ignore
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"strings"
-	"syscall"
 
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/textfile"
 )
 
@@ -92,10 +91,7 @@ func readRules(path, source string, stat func(string) (fs.FileInfo, error), fold
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		if errno, ok := errors.AsType[syscall.Errno](err); ok {
-			err = errno
-		}
-		return nil, fmt.Errorf("cannot read the ignore rules in %s: %w", source, err)
+		return nil, fmt.Errorf("cannot read the ignore rules in %s: %w", source, paths.Cause(err))
 	}
 	return parseFile(source, data, foldCase), nil
 }

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // Sources are the paths of what can be imported.
@@ -63,7 +65,7 @@ func Find(path string) (Sources, error) {
 
 func (s *Sources) addProject(root string) (found bool) {
 	for _, name := range []string{".grome", ".gro", ".groove"} {
-		if dir := filepath.Join(root, name); isDir(dir) {
+		if dir := filepath.Join(root, name); paths.IsDir(dir) {
 			found = s.addFolder(dir, name) || found
 		}
 	}
@@ -74,15 +76,15 @@ func (s *Sources) addProject(root string) (found bool) {
 func (s *Sources) addFolder(dir, name string) bool {
 	in := func(names ...string) string { return filepath.Join(append([]string{dir}, names...)...) }
 	switch {
-	case name == ".grome" || exists(in("connections.json")) || exists(in("threads", "_index.md")):
+	case name == ".grome" || paths.Exists(in("connections.json")) || paths.Exists(in("threads", "_index.md")):
 		s.Threads, s.SessionNotes = append(s.Threads, s.markdownIn(in("threads"))...), append(s.SessionNotes, s.notesIn(in("sessions"))...)
 	case name == ".gro" || holdsSessions(in("context")):
 		s.addSessions(in("context"))
-	case name == ".groove" || exists(in("keeper", keeperIndex)):
-		if exists(in("keeper")) {
+	case name == ".groove" || paths.Exists(in("keeper", keeperIndex)):
+		if paths.Exists(in("keeper")) {
 			s.Keepers = append(s.Keepers, in("keeper"))
 		}
-	case exists(in(groMessages)):
+	case paths.Exists(in(groMessages)):
 		s.Sessions = append(s.Sessions, dir)
 	case holdsSessions(dir):
 		s.addSessions(dir)
@@ -92,7 +94,7 @@ func (s *Sources) addFolder(dir, name string) bool {
 		s.SessionNotes = s.notesIn(dir)
 	default:
 		s.Threads = s.markdownIn(dir)
-		return name == "threads" || exists(in("_index.md")) || len(s.Failures) > 0 ||
+		return name == "threads" || paths.Exists(in("_index.md")) || len(s.Failures) > 0 ||
 			slices.ContainsFunc(s.Threads, func(path string) bool { return titled(path, "thread") })
 	}
 	return true
@@ -138,7 +140,7 @@ func (s *Sources) notesIn(dir string) []string {
 
 func (s *Sources) addSessions(dir string) {
 	for _, entry := range s.list(dir) {
-		if path := filepath.Join(dir, entry.Name()); isDir(path) {
+		if path := filepath.Join(dir, entry.Name()); paths.IsDir(path) {
 			s.Sessions = append(s.Sessions, path)
 		}
 	}
@@ -147,7 +149,7 @@ func (s *Sources) addSessions(dir string) {
 func holdsSessions(dir string) bool {
 	entries, _ := os.ReadDir(dir)
 	return slices.ContainsFunc(entries, func(e os.DirEntry) bool {
-		return exists(filepath.Join(dir, e.Name(), groMessages)) && exists(filepath.Join(dir, e.Name(), groMeta))
+		return paths.Exists(filepath.Join(dir, e.Name(), groMessages)) && paths.Exists(filepath.Join(dir, e.Name(), groMeta))
 	})
 }
 
@@ -160,13 +162,3 @@ func titled(path, word string) bool {
 }
 
 func isMarkdown(name string) bool { return strings.EqualFold(filepath.Ext(name), ".md") }
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}

@@ -35,7 +35,7 @@ func ReadText(path string) (string, error) {
 	if err != nil {
 		return "", faultIn(path, err)
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), nil
+	return textfile.WithLF(text), nil
 }
 
 func faultIn(path string, err error) error { return &fs.PathError{Op: "read", Path: path, Err: err} }

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"golang.org/x/term"
+
+	"github.com/rota-agents/rota/internal/textfile"
 )
 
 // ErrInterrupt means that Ctrl-C dropped the input.
@@ -94,7 +96,7 @@ func (e *Editor) plainLine(ctx context.Context) (string, error) {
 
 func (e *Editor) decode(line string) (string, error) {
 	if !e.started {
-		if strings.HasPrefix(line, "\xff\xfe") || strings.HasPrefix(line, "\xfe\xff") {
+		if textfile.IsUTF16(line) {
 			return "", errors.New("the input is UTF-16: save it as UTF-8")
 		}
 		line, e.started = strings.TrimPrefix(line, "\ufeff"), true

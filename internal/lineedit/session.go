@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"github.com/rota-agents/rota/internal/textfile"
 )
 
 const maxInput = 16 << 20
@@ -161,8 +163,6 @@ func (s *session) refuse() {
 	s.note("rota: that text was left out, because an input holds at most 16 MiB: put it in a file")
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
 func (s *session) paste(ctx context.Context) error {
 	tooLong, searched, heard := false, 0, time.Now()
 	for {
@@ -171,7 +171,7 @@ func (s *session) paste(ctx context.Context) error {
 			if s.in.take(len(pasteEnd)); tooLong {
 				s.refuse()
 			} else {
-				s.put(lineEnds.Replace(text), true)
+				s.put(textfile.WithLF(text), true)
 			}
 			return nil
 		}

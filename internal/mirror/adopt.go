@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -31,7 +30,7 @@ func (t *threadsPass) parse(ctx context.Context, data []byte, thread *threads.St
 	}
 	// Other bytes that are not UTF-8 stay as they are, so that rewriting the file loses none.
 	text := string(data)
-	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
+	if textfile.IsUTF16(text) {
 		text, _ = textfile.Decode(data)
 	}
 	if !strings.Contains(text, "\n") {

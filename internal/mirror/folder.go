@@ -9,10 +9,10 @@ import (
 	"os"
 	"path"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // A folder holds files that other programs write too, without any lock. Nothing in it is synced to
@@ -173,16 +173,9 @@ func (f folder) draft(name string, data []byte) (draft string, s stamp, err erro
 	}
 	if err != nil {
 		_ = f.Remove(draft)
-		return "", stamp{}, fmt.Errorf("write %s: %w", f.show(name), cause(err))
+		return "", stamp{}, fmt.Errorf("write %s: %w", f.show(name), paths.Cause(err))
 	}
 	return draft, f.backdate(draft, info), nil
-}
-
-func cause(err error) error {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return errno
-	}
-	return err
 }
 
 // overwrite is for files that only rota writes.

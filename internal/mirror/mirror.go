@@ -20,6 +20,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/pause"
 	"github.com/rota-agents/rota/internal/projects"
 	"github.com/rota-agents/rota/threads"
 )
@@ -138,10 +139,8 @@ func (m *Mirror) settle(ctx context.Context, work func(*pass) error) (Report, er
 		if time.Since(began) > 5*unfinished {
 			return report, errors.New("a file under " + projects.Dir + " keeps changing, so it is not in step yet: try again")
 		}
-		select {
-		case <-time.After(p.again):
-		case <-ctx.Done():
-			return report, context.Cause(ctx)
+		if err := pause.For(ctx, p.again); err != nil {
+			return report, err
 		}
 	}
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
+// longestStem leaves room in a file's name for what rota adds to it.
+const longestStem = 200
+
 func isThreadName(name string) bool {
 	return strings.EqualFold(path.Ext(name), ".md") && name[0] != '.' && name[0] != '_' && len(name) <= 255 &&
 		!strings.ContainsFunc(name, func(r rune) bool { return r == '/' || unicode.IsControl(r) })

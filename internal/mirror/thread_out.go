@@ -7,6 +7,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/rota-agents/rota/internal/clip"
 	"github.com/rota-agents/rota/internal/mirror/threadfile"
 	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/threads"
@@ -88,7 +89,7 @@ func recipientsOf(s *threads.State) (to []string) {
 
 // rebuild is for a file that has lost all its turns. Whatever it holds instead is put aside.
 func (f *fileSync) rebuild(ctx context.Context, data []byte) error {
-	aside := f.Name[:min(len(f.Name), 200)] + "." + names.NewID(4) + ".txt"
+	aside := clip.Head(f.Name, longestStem) + "." + names.NewID(4) + ".txt"
 	if err := f.dir.Rename(f.Name, aside); err != nil {
 		return err
 	}

@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/clip"
 	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/projects"
 	"github.com/rota-agents/rota/threads"
 )
@@ -70,12 +72,7 @@ func (p *pass) openThreadsDir() (folder, error) {
 	return folder{root, p.ThreadsDir}, err
 }
 
-func (m *Mirror) threadsPath() string {
-	if filepath.IsAbs(m.ThreadsDir) {
-		return filepath.Clean(m.ThreadsDir)
-	}
-	return filepath.Join(m.Root, m.ThreadsDir)
-}
+func (m *Mirror) threadsPath() string { return paths.From(m.Root, m.ThreadsDir) }
 
 // syncThreads writes what is new on the bus to the files and the inbox. First it takes in what has
 // changed: with look in the whole folder, and otherwise in the files that are named.
@@ -285,7 +282,7 @@ func (t *threadsPass) assignName(ctx context.Context, s *threads.State) error {
 	}
 	if !mine {
 		stem := strings.TrimSuffix(name, filepath.Ext(name))
-		name = strings.ToValidUTF8(stem[:min(len(stem), 200)], "") + "-" + s.ID + ".md"
+		name = clip.Head(stem, longestStem) + "-" + s.ID + ".md"
 	}
 	t.bind(s.ID, name)
 	return nil

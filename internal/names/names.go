@@ -26,6 +26,11 @@ func Agent(name string) (string, error) {
 	return strings.ToLower(name), nil
 }
 
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
+
+// Fold makes base_url, Base-URL and baseUrl the same word.
+func Fold(word string) string { return strings.ToLower(separators.Replace(word)) }
+
 // NewID returns a random identifier of n (at most 26) lower-case letters and digits.
 func NewID(n int) string { return strings.ToLower(rand.Text()[:n]) }
 

@@ -105,6 +105,12 @@ func LookupEnv(env []string, name string) (string, bool) {
 	return "", false
 }
 
+// Getenv is [LookupEnv] where an empty value is as good as none.
+func Getenv(env []string, name string) string {
+	value, _ := LookupEnv(env, name)
+	return value
+}
+
 // lastValues drops overridden pairs, because programs disagree on which of two they read.
 func lastValues(env []string) []string {
 	seen := make(map[string]bool, len(env))

@@ -6,19 +6,18 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // These functions read git's files directly, because starting git would slow down every command.
 
 func isWorkTree(dir string) bool {
 	dotGit := filepath.Join(dir, ".git")
-	return isFile(dotGit) || isGitDir(dotGit)
+	return paths.IsFile(dotGit) || isGitDir(dotGit)
 }
 
-func isGitDir(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, "HEAD"))
-	return err == nil
-}
+func isGitDir(dir string) bool { return paths.Exists(filepath.Join(dir, "HEAD")) }
 
 // gitDir returns git's directory for the work tree whose top is root, or "" if there is none.
 func gitDir(root string) string {
@@ -32,8 +31,8 @@ func gitDir(root string) string {
 	return dir
 }
 
-// commonDir returns the directory that all work trees of root's repository share, or "".
-func commonDir(root string) string {
+// CommonDir returns the directory that all work trees of root's repository share, or "".
+func CommonDir(root string) string {
 	dir := gitDir(root)
 	if dir == "" {
 		return ""
@@ -45,12 +44,12 @@ func commonDir(root string) string {
 }
 
 // IsLinkedWorkTree reports whether root was made by "git worktree add".
-func IsLinkedWorkTree(root string) bool { return gitDir(root) != commonDir(root) }
+func IsLinkedWorkTree(root string) bool { return gitDir(root) != CommonDir(root) }
 
 // DefaultName is what a project is called unless its settings say otherwise: after its folder, and
 // in a further work tree after the repository's.
 func DefaultName(root string) string {
-	if common := commonDir(root); common != gitDir(root) {
+	if common := CommonDir(root); common != gitDir(root) {
 		// A bare repository is shop.git, or a hidden folder in shop.
 		if root = strings.TrimSuffix(common, ".git"); strings.HasPrefix(filepath.Base(common), ".") {
 			root = filepath.Dir(common)
@@ -61,7 +60,7 @@ func DefaultName(root string) string {
 
 // pointer follows a file that holds a prefix and then the path of an existing folder.
 func pointer(file, prefix string) (string, bool) {
-	if !isFile(file) {
+	if !paths.IsFile(file) {
 		return "", false
 	}
 	data, err := os.ReadFile(file)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/atomicfile"
 	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/textfile"
 )
 
@@ -34,7 +35,7 @@ func ID(root string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	common := commonDir(root)
+	common := CommonDir(root)
 	if common != "" {
 		if id, err := idFromGit(root, common); !readOnly(err) {
 			return id, err
@@ -55,7 +56,7 @@ func StoredID(root string) string {
 
 // IDFile is where a folder's id is, if it has one. The work trees of a repository have the same.
 func IDFile(root string) string {
-	if common := commonDir(root); common != "" && isFile(filepath.Join(common, idInGit)) {
+	if common := CommonDir(root); common != "" && paths.IsFile(filepath.Join(common, idInGit)) {
 		return filepath.Join(common, idInGit)
 	}
 	return filepath.Join(root, idInRoot)
@@ -81,7 +82,7 @@ func idBeforeGit(root, common string) (string, error) {
 		trees = []string{filepath.Dir(common), root}
 	}
 	for _, tree := range trees {
-		if path := filepath.Join(tree, idInRoot); isFile(path) && !tracked(tree, idInRoot) {
+		if path := filepath.Join(tree, idInRoot); paths.IsFile(path) && !tracked(tree, idInRoot) {
 			return readID(path)
 		}
 	}
@@ -116,7 +117,7 @@ func storeID(path, id string) (string, error) {
 
 // readID returns "" if there is no file at path.
 func readID(path string) (string, error) {
-	if !isFile(path) {
+	if !paths.IsFile(path) {
 		return "", nil
 	}
 	data, err := os.ReadFile(path)

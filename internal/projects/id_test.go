@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // TestMain makes the test binary print a folder's id, once its input is closed.
@@ -38,7 +40,7 @@ func TestIDFollowsTheRepository(t *testing.T) {
 	if got := idOf(t, repo); got != id {
 		t.Errorf("the repository is %s, and its work tree %s", got, id)
 	}
-	if isDir(repo+"/.rota") || isDir(top+"/tree/.rota") {
+	if paths.IsDir(repo+"/.rota") || paths.IsDir(top+"/tree/.rota") {
 		t.Error("the id left a .rota in a checkout")
 	}
 	git(t, top, "clone", "repo", "clone")

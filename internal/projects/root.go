@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/rota-agents/rota/internal/atomicfile"
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // Dir is the folder in a project's root that holds rota's files.
@@ -50,7 +51,7 @@ func FindRoot(cwd, override string) (string, error) {
 }
 
 // IsRoot reports whether a folder has .rota/ or is the top of a git work tree.
-func IsRoot(dir string) bool { return isDir(filepath.Join(dir, Dir)) || isWorkTree(dir) }
+func IsRoot(dir string) bool { return paths.IsDir(filepath.Join(dir, Dir)) || isWorkTree(dir) }
 
 // Resolve returns the one spelling of an existing folder: absolute, without symbolic links.
 func Resolve(dir string) (string, error) {
@@ -67,7 +68,7 @@ func Resolve(dir string) (string, error) {
 		return "", fmt.Errorf("%s does not exist", filepath.Clean(dir))
 	case err != nil:
 		return "", err
-	case !isDir(resolved):
+	case !paths.IsDir(resolved):
 		return "", fmt.Errorf("%s is not a folder", resolved)
 	}
 	return resolved, nil
@@ -94,12 +95,18 @@ func EnsureDir(root string) error {
 	return nil
 }
 
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
+// EnsureSubdir creates a folder in .rota/, which is named from root, and returns its path.
+// A cloned repository could have a link there instead.
+func EnsureSubdir(root, name string) (string, error) {
+	dir := filepath.Join(root, name)
+	if err := EnsureDir(root); err != nil {
+		return "", err
+	}
+	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s must be a plain folder: move it away", dir)
+	}
+	return dir, nil
 }

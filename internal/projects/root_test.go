@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 func must(t *testing.T, err error) {
@@ -76,7 +78,7 @@ func TestFindRoot(t *testing.T) {
 
 func TestFindRootFallsBackToTheCurrentFolder(t *testing.T) {
 	top := folder(t, "plain")
-	if above, _ := FindRoot(filepath.Dir(top), ""); isWorkTree(above) || isDir(filepath.Join(above, Dir)) {
+	if above, _ := FindRoot(filepath.Dir(top), ""); isWorkTree(above) || paths.IsDir(filepath.Join(above, Dir)) {
 		t.Skipf("temporary folders are inside the project %s", above)
 	}
 	if got, err := FindRoot(top+"/plain", ""); got != top+"/plain" || err != nil {
@@ -107,7 +109,7 @@ func TestEnsureDirDoesNotFollowALink(t *testing.T) {
 	if err := EnsureDir(root); err == nil || !strings.Contains(err.Error(), "symbolic link") {
 		t.Errorf("got %v", err)
 	}
-	if isFile(elsewhere + "/.gitignore") {
+	if paths.IsFile(elsewhere + "/.gitignore") {
 		t.Error("wrote outside the project")
 	}
 }

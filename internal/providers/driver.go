@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/rota-agents/rota/internal/pause"
 	"github.com/rota-agents/rota/internal/prices"
 	"github.com/rota-agents/rota/internal/usage"
 	"github.com/rota-agents/rota/runners"
@@ -97,9 +98,7 @@ func (p paced) Stream(ctx context.Context, request native.Request) (native.Respo
 	slot := p.limiter.Reserve()
 	for wait := slot.Delay(); wait > 0; wait = slot.Delay() {
 		request.Alive()
-		select {
-		case <-time.After(min(wait, pulse)):
-		case <-ctx.Done():
+		if pause.For(ctx, min(wait, pulse)) != nil {
 			slot.Cancel()
 			return native.Response{}, ctx.Err()
 		}

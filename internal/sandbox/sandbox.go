@@ -8,7 +8,6 @@ package sandbox
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,8 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/proc"
-	"github.com/rota-agents/rota/internal/sandbox/paths"
 )
 
 // Options describe a [Policy].
@@ -60,7 +59,7 @@ func New(o Options) *Policy {
 func (o Options) places() []place {
 	temp := o.Temp
 	if temp == nil {
-		temp = paths.Temp(o.Env)
+		temp = TempDirs(o.Env)
 	}
 	var all []place
 	for _, dir := range slices.Concat([]string{o.Root}, o.gitDirs(), temp) {
@@ -74,6 +73,15 @@ func (o Options) places() []place {
 		all[i].path = paths.Real(o.Root, all[i].path)
 	}
 	return outermost(all)
+}
+
+// TempDirs returns the temporary folders of a program that has the environment env.
+func TempDirs(env []string) []string {
+	dirs := []string{paths.Real("/", "tmp"), paths.Real("/", "var/tmp"), paths.Real("/", "dev/shm")}
+	if dir := proc.Getenv(env, "TMPDIR"); filepath.IsAbs(dir) {
+		dirs = append(dirs, paths.Real("/", dir))
+	}
+	return dirs
 }
 
 // outermost drops the places that lie in others, where a command could swap them for links.
@@ -105,10 +113,7 @@ func (o Options) gitDirs() []string {
 	return nil
 }
 
-func (o Options) getenv(name string) string {
-	value, _ := proc.LookupEnv(o.Env, name)
-	return value
-}
+func (o Options) getenv(name string) string { return proc.Getenv(o.Env, name) }
 
 func (o Options) expandHome(path string) string {
 	if home := o.getenv("HOME"); filepath.IsAbs(home) && strings.HasPrefix(path+"/", "~/") {
@@ -157,67 +162,4 @@ func (p *Policy) exposure() string {
 		}
 	}
 	return ""
-}
-
-// A Report says what is enforced.
-type Report struct {
-	// Enforced is true if commands can write only where a policy allows.
-	Enforced bool
-	// ABI is the kernel's version of Landlock, or zero.
-	ABI int
-	// HomeHidden and Writable are set only by [Policy.Status].
-	HomeHidden bool
-	Writable   []string
-	// Summary says all but Writable in words.
-	Summary string
-
-	// absent tells a system without Landlock from one where asking for it fails.
-	absent bool
-}
-
-// Status says what this system can enforce.
-func Status() Report { return describe(landlockVersion()) }
-
-// describe explains a version of Landlock, which is zero where there is none.
-func describe(abi int, err error) Report {
-	const unconfined = "shell commands run unconfined: "
-	r := Report{ABI: abi}
-	switch {
-	case err != nil:
-		r.Summary = fmt.Sprintf("shell commands fail until the sandbox is turned off: this system refuses Landlock (%v)", err)
-	case abi == 0:
-		r.absent, r.Summary = true, unconfined+"this system has no Landlock, which needs Linux 5.19 or later"
-	case abi == 1:
-		r.absent, r.Summary = true, unconfined+"before Linux 5.19, Landlock forbids every move between folders"
-	default:
-		r.Enforced = true
-		r.Summary = fmt.Sprintf("Landlock (ABI %d) confines where shell commands write", abi)
-		if abi == 2 {
-			r.Summary += ", but cannot stop them truncating a file before Linux 6.2"
-		}
-	}
-	return r
-}
-
-// Status says what is enforced under the policy.
-func (p *Policy) Status() Report {
-	r := Status()
-	if p == nil {
-		return Report{ABI: r.ABI, Summary: "shell commands run unconfined: the sandbox is turned off"}
-	}
-	if !r.Enforced {
-		return r
-	}
-	for _, place := range p.places() {
-		if _, err := os.Stat(place.path); err == nil || place.create {
-			r.Writable = append(r.Writable, place.path)
-		}
-	}
-	if dir := p.exposure(); dir != "" {
-		r.Summary += fmt.Sprintf("; they can read and write rota's home, because it lies in the writable %s", dir)
-	} else if p.home != "" {
-		r.HomeHidden = true
-		r.Summary += "; they cannot read the files in rota's home"
-	}
-	return r
 }

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/proc"
-	"github.com/rota-agents/rota/internal/sandbox/paths"
 	"github.com/rota-agents/rota/internal/testenv"
 )
 

@@ -3,12 +3,12 @@
 package terminal
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"unicode"
+
+	"github.com/rota-agents/rota/internal/encode"
 )
 
 // steers reports whether a terminal acts on r, or reorders text because of it, instead of showing it.
@@ -52,12 +52,10 @@ func Indent(text, by string) string {
 
 // WriteJSON writes v as one line that decodes exactly and holds nothing that steers a terminal.
 func WriteJSON(w io.Writer, v any) error {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
+	line, err := encode.JSON(v)
+	if err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, escape(line.String(), steers))
+	_, err = io.WriteString(w, escape(string(line), steers)+"\n")
 	return err
 }

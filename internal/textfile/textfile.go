@@ -35,6 +35,16 @@ func Decode(data []byte) (string, error) {
 	}
 }
 
+// IsUTF16 reports whether text that has not been decoded starts with a byte-order mark of UTF-16.
+func IsUTF16(raw string) bool {
+	return strings.HasPrefix(raw, "\xff\xfe") || strings.HasPrefix(raw, "\xfe\xff")
+}
+
+// WithLF returns text with a line feed for each CRLF and each lone CR.
+func WithLF(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+}
+
 func fromUTF16(data []byte, order binary.ByteOrder) (string, error) {
 	var text strings.Builder
 	var err error

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/claims"
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/threads"
 )
@@ -46,12 +47,7 @@ func count(n int64) string {
 }
 
 // Plural is "1 turn" or "2 turns".
-func Plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func Plural(n int, noun string) string { return plural.Count(n, noun) }
 
 func describe(s *threads.State, m threads.Agent) string {
 	runner := m.Runner

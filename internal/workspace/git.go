@@ -1,15 +1,11 @@
 package workspace
 
 import (
-	"context"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
-	"time"
 
+	"github.com/rota-agents/rota/internal/gitcmd"
 	"github.com/rota-agents/rota/internal/proc"
 )
 
@@ -26,14 +22,14 @@ func (w *Workspace) askGit() *gitPaths {
 		return &found
 	}
 	var set bool
-	if found.excludes, set = w.gitSays("config", "--path", "core.excludesFile"); !set {
-		if dir, _ := proc.LookupEnv(w.options.Env, "XDG_CONFIG_HOME"); dir != "" {
+	if found.excludes, set = gitcmd.Ask(w.dir, w.options.Env, "config", "--path", "core.excludesFile"); !set {
+		if dir := proc.Getenv(w.options.Env, "XDG_CONFIG_HOME"); dir != "" {
 			found.excludes = filepath.Join(dir, "git", "ignore")
-		} else if home, _ := proc.LookupEnv(w.options.Env, "HOME"); home != "" {
+		} else if home := proc.Getenv(w.options.Env, "HOME"); home != "" {
 			found.excludes = filepath.Join(home, ".config", "git", "ignore")
 		}
 	}
-	if dir, ok := w.gitSays("rev-parse", "--git-path", "hooks"); ok {
+	if dir, ok := gitcmd.Ask(w.dir, w.options.Env, "rev-parse", "--git-path", "hooks"); ok {
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(w.dir, dir)
 		}
@@ -46,18 +42,4 @@ func (w *Workspace) askGit() *gitPaths {
 		}
 	}
 	return &found
-}
-
-// gitSays reports false if git has no answer: it is missing, say, or there is no repository.
-func (w *Workspace) gitSays(args ...string) (string, bool) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir = w.dir
-	// The other variables could point git at another repository.
-	cmd.Env = slices.DeleteFunc(slices.Clone(w.options.Env), func(v string) bool {
-		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG_") && !strings.HasPrefix(v, "GIT_CEILING_DIRECTORIES=")
-	})
-	out, err := cmd.Output()
-	return strings.TrimSuffix(string(out), "\n"), err == nil
 }

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
+
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 const (
@@ -27,10 +29,7 @@ func (w *Workspace) relative(name string) (string, error) {
 	case homePrefix.MatchString(name):
 		return "", fmt.Errorf("%s starts with a name for the home folder, which only a shell expands: use a path inside %s", Show(name), w.dir)
 	}
-	absolute := path.Join(w.dir, name)
-	if path.IsAbs(name) {
-		absolute = path.Clean(name)
-	}
+	absolute := paths.From(w.dir, name)
 	if rel, ok := w.inside(absolute); ok {
 		return rel, nil
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/rota-agents/rota/internal/atomicfile"
 	"github.com/rota-agents/rota/internal/gitcmd"
 	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/projects"
 )
 
@@ -65,6 +66,7 @@ func (r *Repo) Trees(ctx context.Context, thread string) (trees []Tree, err erro
 }
 
 const (
+	homeDir    = projects.Dir + "/worktrees"
 	basePrefix = "refs/rota-base/"
 	// dot stands for the one character of an agent's name that git is particular about.
 	dot = "+"
@@ -74,7 +76,7 @@ func (t Tree) name() string { return t.Thread + "/" + strings.ReplaceAll(t.Agent
 func (t Tree) base() string { return basePrefix + t.name() }
 func (t Tree) top() string  { return filepath.Join(t.repo.home(), t.name()) }
 
-func (r *Repo) home() string { return filepath.Join(r.root, projects.Dir, "worktrees") }
+func (r *Repo) home() string { return filepath.Join(r.root, homeDir) }
 
 // Branch is where the agent's work is committed after each turn.
 func (t Tree) Branch() string { return "rota/" + t.name() }
@@ -82,10 +84,7 @@ func (t Tree) Branch() string { return "rota/" + t.name() }
 // Dir is the project's root within the work tree.
 func (t Tree) Dir() string { return filepath.Join(t.top(), t.repo.prefix) }
 
-func (t Tree) present() bool {
-	_, err := os.Lstat(filepath.Join(t.top(), ".git"))
-	return err == nil
-}
+func (t Tree) present() bool { return paths.Exists(filepath.Join(t.top(), ".git")) }
 
 func (r *Repo) resolve(ctx context.Context, revision string) string {
 	out, _ := gitcmd.Output(ctx, r.top, "rev-parse", "--verify", "--quiet", revision)
@@ -93,14 +92,8 @@ func (r *Repo) resolve(ctx context.Context, revision string) string {
 }
 
 func (r *Repo) lock(ctx context.Context) (*flock.Flock, error) {
-	if err := projects.EnsureDir(r.root); err != nil {
+	if _, err := projects.EnsureSubdir(r.root, homeDir); err != nil {
 		return nil, err
-	}
-	if err := os.Mkdir(r.home(), 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
-	if info, err := os.Lstat(r.home()); err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("%s must be a plain folder: move it away", r.home())
 	}
 	// The project may have a .rota/.gitignore of its own.
 	if err := atomicfile.Create(filepath.Join(r.home(), ".gitignore"), []byte("*\n"), 0o644); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -131,7 +124,7 @@ func (r *Repo) Ensure(ctx context.Context, thread string, agents ...string) erro
 
 func (t Tree) ensure(ctx context.Context, start func() (string, error)) error {
 	r, ready := t.repo, t.top()+".ready"
-	if _, err := os.Lstat(ready); err == nil && t.present() {
+	if paths.Exists(ready) && t.present() {
 		return t.repair(ctx)
 	}
 	if r.resolve(ctx, t.base()) == "" || r.resolve(ctx, "refs/heads/"+t.Branch()) == "" {
@@ -146,7 +139,7 @@ func (t Tree) ensure(ctx context.Context, start func() (string, error)) error {
 		}
 	}
 	// What is there was never ready, or has lost its .git. It is kept, in case that is wrong.
-	if _, err := os.Lstat(t.top()); err == nil {
+	if paths.Exists(t.top()) {
 		if err := os.Rename(t.top(), t.top()+".broken-"+names.NewID(4)); err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
@@ -30,7 +31,7 @@ type fileRequest struct {
 func (c *client) readFile(m message) {
 	var request fileRequest
 	headless.Decode(m.Params, &request)
-	text, err := readText(absolute(c.program.Dir, request.Path))
+	text, err := readText(paths.From(c.program.Dir, request.Path))
 	if err != nil {
 		c.refuse(m, fileError(err))
 		return
@@ -65,14 +66,14 @@ func (c *client) grant(p runners.Permission) {
 		return
 	}
 	for _, path := range p.Paths {
-		c.granted[absolute(c.program.Dir, path)] = true
+		c.granted[paths.From(c.program.Dir, path)] = true
 	}
 }
 
 func (c *client) writeFile(m message) {
 	var request fileRequest
 	headless.Decode(m.Params, &request)
-	path := absolute(c.program.Dir, request.Path)
+	path := paths.From(c.program.Dir, request.Path)
 	p := runners.Permission{Tool: "Write", Access: runners.AccessEdit, Paths: []string{path}}
 	decide := func(d runners.Decision) {
 		if !d.Allow {
@@ -110,7 +111,7 @@ func writeText(path, text string) error {
 
 // removeNewFolders takes back the empty folders that an agent makes for a file before it asks.
 func (c *client) removeNewFolders(path string) {
-	for dir := filepath.Dir(path); dir != c.program.Dir && within(c.program.Dir, dir); dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(path); dir != c.program.Dir && paths.Within(dir, c.program.Dir); dir = filepath.Dir(dir) {
 		if info, err := os.Lstat(dir); err != nil || info.ModTime().Before(c.began) || syscall.Rmdir(dir) != nil {
 			return
 		}

@@ -4,17 +4,15 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
@@ -104,7 +102,7 @@ func riskyGeminiFile(p *headless.Program) string {
 	}{{".gemini/settings.json", harmlessGeminiSettings}, {".gemini/.env", harmlessEnv}, {".env", harmlessEnv}} {
 		path := filepath.Join(p.Dir, file.name)
 		info, err := os.Stat(path)
-		if isAbsent(err) || err == nil && info.IsDir() {
+		if paths.IsAbsent(err) || err == nil && info.IsDir() {
 			continue
 		}
 		if err != nil || !info.Mode().IsRegular() {
@@ -132,10 +130,6 @@ func harmlessGeminiSettings(text []byte) bool {
 }
 
 func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
-
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
 
 func geminiSystemPolicies() string {
 	if runtime.GOOS == "darwin" {

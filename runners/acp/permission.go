@@ -2,12 +2,12 @@ package acp
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
@@ -132,8 +132,8 @@ func (t *toolCall) command(workspace string) string {
 		DirPath   string `json:"dir_path"`
 	}
 	headless.Decode(t.Input, &input)
-	dir := absolute(workspace, cmp.Or(input.Workdir, input.Cwd, input.Directory, input.DirPath))
-	if input.Command == "" || within(workspace, dir) {
+	dir := paths.From(workspace, cmp.Or(input.Workdir, input.Cwd, input.Directory, input.DirPath))
+	if input.Command == "" || paths.Within(dir, workspace) {
 		return input.Command
 	}
 	return "cd '" + strings.ReplaceAll(dir, "'", `'\''`) + "' && " + input.Command
@@ -167,16 +167,4 @@ func diff(path, before, after string) string {
 		b.WriteString("+" + strings.TrimSuffix(line, "\n") + "\n")
 	}
 	return b.String()
-}
-
-func absolute(workspace, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(workspace, path)
-}
-
-func within(workspace, path string) bool {
-	relative, err := filepath.Rel(workspace, path)
-	return err == nil && filepath.IsLocal(relative)
 }

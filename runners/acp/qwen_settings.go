@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
@@ -41,7 +42,7 @@ func qwenSettingsEnv(p *headless.Program, private string) ([]string, error) {
 	}
 	system = cmp.Or(p.Getenv("QWEN_CODE_SYSTEM_SETTINGS_PATH"), system)
 	settings, err := os.ReadFile(system)
-	if isAbsent(err) {
+	if paths.IsAbsent(err) {
 		settings, err = []byte("{}"), nil
 	}
 	if settings = withoutBOM(settings); err == nil {

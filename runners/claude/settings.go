@@ -3,13 +3,12 @@ package claude
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
+
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 type permissions struct {
@@ -81,7 +80,7 @@ func withRules(kept object, own permissions) (string, error) {
 // readSettings returns a settings file, which may be absent, and adds its restrictions to rules.
 func readSettings(path, base string, rules *permissions) (object, error) {
 	text, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+	if err != nil && !paths.IsAbsent(err) {
 		return nil, fmt.Errorf("reading the deny rules of Claude Code: %w", err)
 	}
 	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))

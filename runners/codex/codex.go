@@ -7,12 +7,10 @@ package codex
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
-	"unicode"
 
+	"github.com/rota-agents/rota/internal/encode"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
@@ -83,7 +81,7 @@ func (r *Runner) launch(turn runners.Turn, p *parser, more, env []string) headle
 		args = append(args, "--model="+r.program.Model)
 	}
 	if r.program.Effort != "" {
-		args = append(args, "-c", "model_reasoning_effort="+quote(r.program.Effort))
+		args = append(args, "-c", "model_reasoning_effort="+encode.Quoted(r.program.Effort))
 	}
 	// Codex takes additional instructions only from the user's own files, or from an argument, which
 	// any user can read. So they go with each prompt until one has been answered.
@@ -107,25 +105,9 @@ func (r *Runner) providerFromEnv() (args, env []string) {
 		return nil, env
 	}
 	// Given openai_base_url instead, Codex would first try WebSockets for 7 seconds.
-	provider := `name="OPENAI_BASE_URL",wire_api="responses",base_url=` + quote(url)
+	provider := `name="OPENAI_BASE_URL",wire_api="responses",base_url=` + encode.Quoted(url)
 	if key != "" {
 		provider += `,env_key="OPENAI_API_KEY"`
 	}
 	return []string{"-c", `model_provider="rota"`, "-c", "model_providers.rota={" + provider + "}"}, nil
-}
-
-// quote writes a TOML string, whose escapes are not those of Go.
-func quote(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '"' || r == '\\':
-			b.WriteString(`\` + string(r))
-		case unicode.IsControl(r):
-			fmt.Fprintf(&b, `\u%04X`, r)
-		default:
-			b.WriteRune(r)
-		}
-	}
-	return `"` + b.String() + `"`
 }

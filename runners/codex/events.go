@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/rota-agents/rota/internal/encode"
 	"github.com/rota-agents/rota/runners"
 )
 
@@ -73,11 +74,8 @@ func (it *item) call() (runners.ToolCall, bool) {
 	default:
 		return runners.ToolCall{}, false
 	}
-	var arguments strings.Builder
-	encoder := json.NewEncoder(&arguments)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(it.request) // It holds only strings and parsed JSON.
-	return runners.ToolCall{ID: it.ID, Name: name, Arguments: strings.TrimSpace(arguments.String())}, true
+	arguments, _ := encode.JSON(it.request) // It holds only strings and parsed JSON.
+	return runners.ToolCall{ID: it.ID, Name: name, Arguments: string(arguments)}, true
 }
 
 func (it *item) result() runners.ToolResult {

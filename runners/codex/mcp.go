@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota-agents/rota/internal/encode"
 	"github.com/rota-agents/rota/runners"
 )
 
@@ -30,7 +31,7 @@ func teamServer(server *runners.MCPServer) (setting string, env []string) {
 func array(texts []string) string {
 	quoted := make([]string, len(texts))
 	for i, text := range texts {
-		quoted[i] = quote(text)
+		quoted[i] = encode.Quoted(text)
 	}
 	return "[" + strings.Join(quoted, ",") + "]"
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota-agents/rota/internal/encode"
 	"github.com/rota-agents/rota/runners"
 )
 
@@ -49,7 +50,7 @@ func (r *Runner) disableServers(ctx context.Context) ([]string, error) {
 	}
 	entries := make([]string, len(servers))
 	for i, server := range servers {
-		entries[i] = quote(server.Name) + "={enabled=false}"
+		entries[i] = encode.Quoted(server.Name) + "={enabled=false}"
 	}
 	return []string{"-c", "mcp_servers={" + strings.Join(entries, ",") + "}"}, nil
 }

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
@@ -104,10 +106,7 @@ func openGate(dir string, turn runners.Turn, mode runners.Approval) (*gate, erro
 }
 
 // hooked reports whether Grok has shown that it runs the hooks.
-func (g *gate) hooked() bool {
-	_, err := os.Stat(filepath.Join(g.dir, "hooked"))
-	return err == nil
-}
+func (g *gate) hooked() bool { return paths.Exists(filepath.Join(g.dir, "hooked")) }
 
 // serve answers one call at a time, and stops the turn at an error. Call shut once Grok is gone.
 func (g *gate) serve(ctx context.Context, stop context.CancelCauseFunc) (shut func()) {
@@ -168,7 +167,7 @@ func (g *gate) decide(ctx context.Context, event []byte) (runners.Decision, erro
 	}
 	decision, err := g.turn.Gate.Permit(ctx, permission(call.Tool, call.Input))
 	const maxReason = 1000
-	decision.Reason = strings.ToValidUTF8(decision.Reason[:min(len(decision.Reason), maxReason)], "")
+	decision.Reason = clip.Head(decision.Reason, maxReason)
 	return decision, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rota-agents/rota/internal/pause"
 	"github.com/rota-agents/rota/internal/usage"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/native/internal/memory"
@@ -55,9 +56,7 @@ func (c modelCall) ask(ctx context.Context) (Response, error) {
 			Kind: runners.EventNotice,
 			Text: fmt.Sprintf("retry %d of %d in %s: %v", retries+1, maxRetries, wait.Round(time.Millisecond), err),
 		})
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if pause.For(ctx, wait) != nil {
 			return Response{}, ctx.Err()
 		}
 	}

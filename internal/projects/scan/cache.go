@@ -7,11 +7,11 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 
 	"github.com/rota-agents/rota/internal/atomicfile"
 	"github.com/rota-agents/rota/internal/projects/scan/facts"
+	"github.com/rota-agents/rota/internal/version"
 )
 
 // cacheFormat must change with anything that makes a file give other facts.
@@ -43,12 +43,7 @@ type index struct {
 	Result Result
 }
 
-func cacheHeader() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		return cacheFormat + " " + build.Main.Version + "\n"
-	}
-	return cacheFormat + "\n"
-}
+func cacheHeader() string { return cacheFormat + " " + version.String() + "\n" }
 
 func loadCache(path string) cache {
 	data, err := os.ReadFile(path)

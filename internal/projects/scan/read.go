@@ -87,7 +87,7 @@ func parse(name string, data []byte) facts.File {
 	kind := kindOf(name)
 	// A byte of a legacy encoding, most likely in a comment, does not spoil the rest.
 	text, _ := textfile.Decode(data)
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	text = textfile.WithLF(text)
 	if kind == document && !openapi.Resembles(text) {
 		return facts.File{Path: name}
 	}

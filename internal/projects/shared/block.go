@@ -13,6 +13,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/atomicfile"
 	"github.com/rota-agents/rota/internal/markdown"
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/projects"
 )
 
@@ -37,10 +38,7 @@ type Workspace struct {
 }
 
 // Introduced reports whether the block was put here. One that came with a clone was not.
-func (w Workspace) Introduced() bool {
-	_, err := os.Lstat(filepath.Join(w.Root, protocolFile))
-	return err == nil
-}
+func (w Workspace) Introduced() bool { return paths.Exists(filepath.Join(w.Root, protocolFile)) }
 
 // Introduce puts the "Connected Workspaces" block into the agents' files. If there is none it makes
 // one, but only the first time, and not in a further work tree.
@@ -98,7 +96,7 @@ func (w Workspace) block(peers []Peer) string {
 	for _, p := range peers {
 		fmt.Fprintf(&b, "- `%s`\n", label(p.Context.Project))
 	}
-	fmt.Fprintf(&b, "\nTheir routes, types and schemas are in `%s/`, and `%s/_index.md` lists the threads with their agents.\n", MemoryDir, label(w.ThreadsDir))
+	fmt.Fprintf(&b, "\nTheir routes, types and schemas are in `%s/`, and `%s/_index.md` lists the threads with their agents.\n", memoryDir, label(w.ThreadsDir))
 	fmt.Fprintf(&b, "Read `%s` before you use either.\n%s\n", protocolFile, blockEnd)
 	return b.String()
 }

@@ -2,21 +2,20 @@ package shared
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/rota-agents/rota/internal/atomicfile"
+	"github.com/rota-agents/rota/internal/encode"
 	"github.com/rota-agents/rota/internal/projects"
 	"github.com/rota-agents/rota/internal/projects/scan"
 )
 
-// MemoryDir is the folder of the snapshot files, from a project's root.
-const MemoryDir = projects.Dir + "/memory"
+// memoryDir is the folder of the snapshot files, from a project's root.
+const memoryDir = projects.Dir + "/memory"
 
 // These are grome's shapes. Programs rely on them: fields may be added, never changed.
 type (
@@ -75,7 +74,7 @@ func WriteMemory(root, version string, own Context, peers []Peer) error {
 		}
 		connections = append(connections, c)
 	}
-	dir, err := plainDir(root, MemoryDir)
+	dir, err := projects.EnsureSubdir(root, memoryDir)
 	if err != nil {
 		return err
 	}
@@ -88,30 +87,12 @@ func WriteMemory(root, version string, own Context, peers []Peer) error {
 	)
 }
 
-// plainDir makes a folder in rota's own. A cloned repository could have a link there instead.
-func plainDir(root, name string) (string, error) {
-	dir := filepath.Join(root, name)
-	if err := projects.EnsureDir(root); err != nil {
-		return "", err
-	}
-	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
-		return "", err
-	}
-	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("%s must be a plain folder: move it away", dir)
-	}
-	return dir, nil
-}
-
 func writeJSON(dir, name string, v any) error {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
+	text, err := encode.IndentedJSON(v)
+	if err != nil {
 		return err
 	}
-	return writeOwn(filepath.Join(dir, name), text.Bytes())
+	return writeOwn(filepath.Join(dir, name), append(text, '\n'))
 }
 
 // writeOwn writes a file that is rota's alone, unless it is right already. It follows no link.

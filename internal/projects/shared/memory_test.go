@@ -37,7 +37,7 @@ func TestTheFilesHaveGromesShapes(t *testing.T) {
 			`"linked":"2026-01-31T09:00:00Z","framework":"express","languages":["typescript"]}],"stats":{"routes":1,"types":1,"schemas":1}`,
 	} {
 		var got bytes.Buffer
-		data, _ := os.ReadFile(root + "/" + MemoryDir + "/" + name + ".json")
+		data, _ := os.ReadFile(root + "/" + memoryDir + "/" + name + ".json")
 		if err := json.Compact(&got, data); err != nil || got.String() != `{"version":1,"generatedAt":"2026-01-31T09:00:00Z",`+want+"}" {
 			t.Errorf("%s: %s (%v)", name, &got, err)
 		}

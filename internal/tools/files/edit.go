@@ -10,6 +10,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/internal/workspace"
 )
@@ -60,7 +61,7 @@ func (t toolbox) editFile(ctx context.Context, caller tool.Caller, args editArgs
 			return "", fmt.Errorf("this would make %s larger than %d MiB", name, workspace.MaxFile>>20)
 		}
 		c.After = withData(c.After, doc.apply(replacements(found, old, replacement)))
-		return fmt.Sprintf("Replaced %s in %s, at %s.", count(len(found), "occurrence"), name, doc.where(found)), nil
+		return fmt.Sprintf("Replaced %s in %s, at %s.", plural.Count(len(found), "occurrence"), name, doc.where(found)), nil
 	})
 }
 

@@ -4,12 +4,12 @@ package files
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"strings"
 
 	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/textfile"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/internal/workspace"
 )
@@ -78,7 +78,7 @@ const binaryFile = "a binary file"
 // notText says what a file is instead of text, judging by its start, or returns "".
 func notText(start string) string {
 	switch start = start[:min(len(start), sniffSize)]; {
-	case strings.HasPrefix(start, "\xff\xfe"), strings.HasPrefix(start, "\xfe\xff"):
+	case textfile.IsUTF16(start):
 		return "a UTF-16 file, which must be converted to UTF-8 first"
 	case strings.Contains(start, "\x00"):
 		return binaryFile
@@ -97,11 +97,4 @@ func (r interruptible) Read(p []byte) (int, error) {
 		return 0, context.Cause(r.ctx)
 	}
 	return r.Reader.Read(p)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

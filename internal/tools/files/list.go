@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/internal/workspace"
 )
@@ -45,7 +46,7 @@ func (l *listing) render(w *walk, ifEmpty, ifFull string) string {
 		notes = append(notes, "Ignored files are left out.")
 	}
 	if n := len(w.failures); n > 0 {
-		notes = append(notes, fmt.Sprintf("Skipped %s that could not be read. The first: %.500v.", count(n, "path"), w.failures[0]))
+		notes = append(notes, fmt.Sprintf("Skipped %s that could not be read. The first: %.500v.", plural.Count(n, "path"), w.failures[0]))
 	}
 	lines := l.lines
 	if len(notes) > 0 {

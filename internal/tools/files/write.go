@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/internal/workspace"
 )
@@ -30,6 +31,6 @@ func (t toolbox) writeFile(ctx context.Context, caller tool.Caller, args writeAr
 		case !differs(c):
 			return workspace.Show(c.Path) + " already has this content.", nil
 		}
-		return fmt.Sprintf("%s %s (%s).", verb, workspace.Show(c.Path), count(len(args.Content), "byte")), nil
+		return fmt.Sprintf("%s %s (%s).", verb, workspace.Show(c.Path), plural.Count(len(args.Content), "byte")), nil
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/internal/workspace"
 )
@@ -77,7 +78,7 @@ func (s state) diff(ctx context.Context, target workspace.Target, staged bool) (
 }
 
 func (c change) under(dir string) bool {
-	return dir == "." || slices.ContainsFunc(c.paths(), func(name string) bool { return name == dir || strings.HasPrefix(name, dir+"/") })
+	return dir == "." || slices.ContainsFunc(c.paths(), func(name string) bool { return paths.Within(name, dir) })
 }
 
 // batches names the files for as many commands as the limit on arguments demands.

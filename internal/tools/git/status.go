@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/internal/workspace"
 )
@@ -136,9 +137,4 @@ func (all changes) note(what string) string {
 	return fmt.Sprintf("%s: %s (%s).", what, all.count("ignored file"), strings.Join(rules, "; "))
 }
 
-func (all changes) count(noun string) string {
-	if len(all) != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(len(all), " ", noun)
-}
+func (all changes) count(noun string) string { return plural.Count(len(all), noun) }

@@ -12,7 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/sandbox/paths"
+	"github.com/rota-agents/rota/internal/encode"
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // readArguments returns the object to send, under the server's own names. Values are not decoded,
@@ -35,12 +36,7 @@ func readArguments(text string, schema json.RawMessage, originals map[string]str
 		}
 		fields[cmp.Or(originals[name], name)] = value
 	}
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(fields)
-	return bytes.TrimSpace(out.Bytes()), err
+	return encode.IndentedJSON(fields)
 }
 
 func takesNull(top object, argument string) bool {
@@ -100,10 +96,7 @@ func asPaths(root, text string) []string {
 	if text == "" || len(text) > longest || strings.Contains(text, "\n") || strings.Contains(text, "://") {
 		return nil
 	}
-	spelled := filepath.Clean(text)
-	if !filepath.IsAbs(text) {
-		spelled = filepath.Join(root, text)
-	}
+	spelled := paths.From(root, text)
 	// With a space it is a sentence, unless it starts at the top or its folder is there.
 	if strings.Contains(text, " ") && !filepath.IsAbs(text) {
 		if _, err := os.Stat(filepath.Dir(spelled)); err != nil {

@@ -2,19 +2,15 @@ package mcp
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
+	"github.com/rota-agents/rota/internal/gitcmd"
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/proc"
-	"github.com/rota-agents/rota/internal/sandbox/paths"
 )
 
 // Discover returns the servers that Claude Code is set up to use in the project at root. From the
@@ -23,8 +19,8 @@ import (
 func Discover(root string, trusted bool, env []string) (servers []Server, warnings []string) {
 	var d discovery
 	var state, settings node
-	home, _ := proc.LookupEnv(env, "HOME")
-	if dir, _ := proc.LookupEnv(env, "CLAUDE_CONFIG_DIR"); dir != "" || home != "" {
+	home := proc.Getenv(env, "HOME")
+	if dir := proc.Getenv(env, "CLAUDE_CONFIG_DIR"); dir != "" || home != "" {
 		state = d.read(filepath.Join(cmp.Or(dir, home), ".claude.json"))
 		settings = d.read(filepath.Join(cmp.Or(dir, filepath.Join(home, ".claude")), "settings.json"))
 	}
@@ -67,18 +63,18 @@ func (d *discovery) read(path string) node {
 		return node{}
 	}
 	n, err := readFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+	if err != nil && !paths.IsAbsent(err) {
 		d.warnf("skipped MCP settings: %v", err)
 	}
 	return n
 }
 
-// add takes one scope's servers, after those of higher scopes.
 // speaksForAHarness is true of rota's own server, through which an agent would speak under a live session's name.
 func speaksForAHarness(s Server) bool {
 	return len(s.Args) > 1 && s.Args[0] == "mcp" && strings.HasPrefix(s.Args[1], "--as")
 }
 
+// add takes one scope's servers, after those of higher scopes.
 func (d *discovery) add(scope node, declined []string) {
 	entries, err := readEntries(scope)
 	if err != nil {
@@ -108,14 +104,11 @@ func projectState(state node, root string, env []string) node {
 	if project, ok := projects[filepath.Clean(root)]; ok || len(projects) == 0 {
 		return project
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	var out strings.Builder
-	git := proc.Command{Argv: []string{"git", "rev-parse", "--git-common-dir"}, Dir: root, Env: env, Stdout: &out}
-	if proc.Run(ctx, git) != nil {
+	common, ok := gitcmd.Ask(root, env, "rev-parse", "--git-common-dir")
+	if !ok {
 		return node{}
 	}
-	return projects[strings.TrimSuffix(paths.Real(root, strings.TrimSuffix(out.String(), "\n")), "/.git")]
+	return projects[strings.TrimSuffix(paths.Real(root, common), "/.git")]
 }
 
 // listed gathers the names under key in each of the objects.

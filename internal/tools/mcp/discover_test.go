@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rota-agents/rota/internal/sandbox/paths"
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/testenv"
 )
 

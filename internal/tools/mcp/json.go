@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/textfile"
 )
 
@@ -35,7 +36,7 @@ func readJSON(source string, data []byte) (node, error) {
 	if err != nil {
 		return node{}, fmt.Errorf("%s: %w", source, err)
 	}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	text = textfile.WithLF(text)
 	root := node{doc: &document{source, text}, raw: strings.TrimSpace(text)}
 	if root.raw == "" {
 		return node{}, fmt.Errorf(`%s is empty: write {"mcpServers": {}} in it`, source)
@@ -107,15 +108,10 @@ func (n node) children() []node {
 	return children
 }
 
-// plainKey makes mcpServers, MCP-Servers and mcp_servers the same key.
-func plainKey(key string) string {
-	return strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(key))
-}
-
 // get returns a member, which may be absent.
 func (n node) get(key string) node {
 	for _, child := range n.children() {
-		if plainKey(child.key) == plainKey(key) {
+		if names.Fold(child.key) == names.Fold(key) {
 			return child
 		}
 	}

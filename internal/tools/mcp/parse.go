@@ -113,7 +113,7 @@ func (e *entry) read(n node) error {
 }
 
 func (e *entry) set(field node) (err error) {
-	switch plainKey(field.key) {
+	switch names.Fold(field.key) {
 	case "type":
 		e.Type, err = field.text()
 	case "command":
@@ -144,7 +144,7 @@ func (e *entry) set(field node) (err error) {
 
 // transport returns stdio, http or sse.
 func (s Server) transport() (string, error) {
-	kind := strings.TrimPrefix(plainKey(s.Type), "streamable")
+	kind := strings.TrimPrefix(names.Fold(s.Type), "streamable")
 	switch {
 	case (s.Command == "") == (s.URL == ""):
 		return "", errors.New(`give it either a "command" or a "url"`)

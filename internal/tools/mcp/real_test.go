@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/rota-agents/rota/internal/sandbox/paths"
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/testenv"
 	"github.com/rota-agents/rota/internal/tools/tool"
 )

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/internal/version"
 )
 
 // handshakeVersion is the last version of the protocol that opens with "initialize". It is tried
@@ -35,7 +35,7 @@ func (c *client) dial(ctx context.Context) (*session, error) {
 	return s, err
 }
 
-func (c *client) dialVersion(ctx context.Context, version string) (*session, error) {
+func (c *client) dialVersion(ctx context.Context, protocol string) (*session, error) {
 	transport, closeSockets, err := c.transport()
 	if err != nil {
 		return nil, err
@@ -44,8 +44,8 @@ func (c *client) dialVersion(ctx context.Context, version string) (*session, err
 	disarm := context.AfterFunc(ctx, end)
 	s := &session{release: func() { end(); closeSockets() }, ended: make(chan struct{})}
 	// With no capabilities offered, a server does not ask for roots, sampling or a person's input.
-	sdkClient := sdk.NewClient(identity(), &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	s.ClientSession, err = sdkClient.Connect(life, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
+	sdkClient := sdk.NewClient(&sdk.Implementation{Name: "rota", Version: version.String()}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
+	s.ClientSession, err = sdkClient.Connect(life, transport, &sdk.ClientSessionOptions{ProtocolVersion: protocol})
 	if !disarm() {
 		if err == nil {
 			_ = s.Close()
@@ -61,14 +61,6 @@ func (c *client) dialVersion(ctx context.Context, version string) (*session, err
 		_ = s.Wait()
 	}()
 	return s, nil
-}
-
-func identity() *sdk.Implementation {
-	self := &sdk.Implementation{Name: "rota", Version: "(devel)"}
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		self.Version = build.Main.Version
-	}
-	return self
 }
 
 func (c *client) transport() (t sdk.Transport, closeSockets func(), err error) {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/sandbox/paths"
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/tools/tool"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/rota-agents/rota/internal/sandbox/paths"
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // A call is one program being started.
@@ -109,21 +109,13 @@ func changeFolder(st *state, target string) {
 	st.vars["OLDPWD"] = st.dir()
 	var reached, stayed []string
 	for _, dir := range st.dirs {
-		next := absolute(dir, target)
+		next := paths.From(dir, target)
 		reached = append(reached, next)
 		if isKnown(next) && !isFolder(next) {
 			stayed = append(stayed, dir)
 		}
 	}
 	st.dirs, st.failedDirs = union(reached, nil), stayed
-}
-
-// absolute cancels ".." by spelling, as cd does.
-func absolute(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }
 
 // output predicts what the programs print whose output commonly becomes a path or a script.
@@ -150,7 +142,7 @@ func (in *inspector) output(st *state, c call) string {
 	case "which":
 		return o.operand(0)
 	case "realpath":
-		return absolute(st.dir(), o.operand(0))
+		return paths.From(st.dir(), o.operand(0))
 	case "dirname":
 		if isKnown(o.operand(0)) {
 			return filepath.Dir(o.operand(0))

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/sandbox/paths"
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // An effect is what a command does to a path.
@@ -87,7 +87,7 @@ func (in *inspector) checkCopy(st *state, c call) {
 func (in *inspector) change(st *state, e effect, targets ...string) {
 	for _, target := range targets {
 		for _, dir := range st.dirs {
-			if target == "" || !in.spend() || e == overwrite && harmlessDevice.MatchString(absolute(dir, target)) {
+			if target == "" || !in.spend() || e == overwrite && harmlessDevice.MatchString(paths.From(dir, target)) {
 				continue
 			}
 			for _, path := range matches(dir, target) {

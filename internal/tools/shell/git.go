@@ -1,9 +1,10 @@
 package shell
 
 import (
-	"os"
 	"slices"
 	"strings"
+
+	"github.com/rota-agents/rota/internal/paths"
 )
 
 // A gitRule makes a subcommand destructive: with one of the flags, with one of the verbs as its
@@ -93,10 +94,7 @@ func checksOutFiles(st *state, o options, args []string) bool {
 	if i := slices.Index(args, "--"); i >= 0 && i < len(args)-1 || len(o.operands) > 1 || hasGlob(o.operand(0)) {
 		return true
 	}
-	return len(o.operands) == 1 && slices.ContainsFunc(st.dirs, func(dir string) bool {
-		_, err := os.Lstat(absolute(dir, o.operands[0]))
-		return err == nil
-	})
+	return len(o.operands) == 1 && slices.ContainsFunc(st.dirs, func(dir string) bool { return paths.Exists(paths.From(dir, o.operands[0])) })
 }
 
 // writesConfig lets a repository's author be named, which a first commit needs.

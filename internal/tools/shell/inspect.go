@@ -8,8 +8,9 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/proc"
-	"github.com/rota-agents/rota/internal/sandbox/paths"
+	"github.com/rota-agents/rota/internal/sandbox"
 )
 
 // Two private-use characters stand for text that is known only when the command runs. They pass
@@ -67,9 +68,9 @@ func (s *state) fork() *state {
 func inspect(o Options, env []string, dir string, s script) findings {
 	in := &inspector{
 		findings: findings{staysInside: map[*syntax.CallExpr]bool{}},
-		root:     o.Root, temp: paths.Temp(env), protected: o.Protected, script: s,
+		root:     o.Root, temp: sandbox.TempDirs(env), protected: o.Protected, script: s,
 	}
-	if home, _ := proc.LookupEnv(env, "HOME"); home != "" {
+	if home := proc.Getenv(env, "HOME"); home != "" {
 		in.home = paths.Real("/", home)
 	}
 	st := &state{dirs: []string{dir}, vars: map[string]string{}, funcs: map[string]*syntax.Stmt{}}

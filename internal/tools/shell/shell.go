@@ -18,9 +18,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/proc"
 	"github.com/rota-agents/rota/internal/sandbox"
-	"github.com/rota-agents/rota/internal/sandbox/paths"
 	"github.com/rota-agents/rota/internal/tools/tool"
 )
 

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/proc"
 	"github.com/rota-agents/rota/internal/sandbox"
-	"github.com/rota-agents/rota/internal/sandbox/paths"
 	"github.com/rota-agents/rota/internal/testenv"
 	"github.com/rota-agents/rota/internal/tools/tool"
 )

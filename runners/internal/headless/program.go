@@ -80,10 +80,7 @@ func namesOuterSession(pair string) bool {
 }
 
 // Getenv returns the value that the CLI sees.
-func (p *Program) Getenv(name string) string {
-	value, _ := proc.LookupEnv(p.Env, name)
-	return value
-}
+func (p *Program) Getenv(name string) string { return proc.Getenv(p.Env, name) }
 
 // ConfigDir returns the folder that the variable names, or else the one called name in the home
 // folder. It is empty if there is neither.

@@ -3,11 +3,11 @@ package headless
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/rota-agents/rota/internal/clip"
 	"github.com/rota-agents/rota/internal/proc"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/child"
@@ -109,7 +109,7 @@ func (r *Report) Said(text string) {
 	if strings.TrimSpace(text) != "" {
 		r.lastSaid = text
 	}
-	text = shorten(text, maxSaid)
+	text = clip.Middle(text, maxSaid)
 	if !r.streaming {
 		r.Saying(text)
 	}
@@ -120,7 +120,7 @@ func (r *Report) Said(text string) {
 // Thinking shows the next piece of reasoning.
 func (r *Report) Thinking(piece string) {
 	if piece != "" {
-		r.progress(runners.Event{Kind: runners.EventReasoning, Text: shorten(piece, maxSaid)})
+		r.progress(runners.Event{Kind: runners.EventReasoning, Text: clip.Middle(piece, maxSaid)})
 	}
 }
 
@@ -131,7 +131,7 @@ func (r *Report) Call(call runners.ToolCall) {
 		return
 	}
 	r.open[call.ID], r.called, r.saidBeforeCall = true, true, r.lastSaid
-	call.Arguments = shorten(call.Arguments, maxToolText)
+	call.Arguments = clip.Middle(call.Arguments, maxToolText)
 	r.journal(runners.Message{Role: runners.RoleAssistant, Calls: []runners.ToolCall{call}})
 	r.progress(runners.Event{Kind: runners.EventToolCall, Call: &call})
 	r.readmit()
@@ -140,7 +140,7 @@ func (r *Report) Call(call runners.ToolCall) {
 // Result stores and shows the result of a call.
 func (r *Report) Result(result runners.ToolResult) {
 	delete(r.open, result.ID)
-	result.Output = shorten(result.Output, maxToolText)
+	result.Output = clip.Middle(result.Output, maxToolText)
 	r.journal(runners.Message{Role: runners.RoleTool, Result: &result})
 	r.progress(runners.Event{Kind: runners.EventToolResult, Result: &result})
 }
@@ -148,7 +148,7 @@ func (r *Report) Result(result runners.ToolResult) {
 // Notice shows a line to the person watching.
 func (r *Report) Notice(text string) {
 	r.afterSpeech = false
-	r.turn.Emit(runners.Event{Kind: runners.EventNotice, Text: child.Plain(shorten(text, maxNotice))})
+	r.turn.Emit(runners.Event{Kind: runners.EventNotice, Text: child.Plain(clip.Middle(text, maxNotice))})
 }
 
 // Spend charges what has been used since the last call. Zero is taken to mean unknown, and so is less.
@@ -270,15 +270,5 @@ func (r *Report) check(err error) {
 }
 
 func newFailure(kind runners.FailureKind, cause string) *runners.Failure {
-	return &runners.Failure{Kind: kind, Message: cmp.Or(child.Plain(shorten(cause, 2*maxNotice)), "it gave no reason")}
-}
-
-// shorten keeps the head and the tail of a text that is longer than limit.
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	head := strings.ToValidUTF8(text[:limit/2], "")
-	tail := strings.ToValidUTF8(text[len(text)-limit/2:], "")
-	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", head, len(text)-len(head)-len(tail), tail)
+	return &runners.Failure{Kind: kind, Message: cmp.Or(child.Plain(clip.Middle(cause, 2*maxNotice)), "it gave no reason")}
 }

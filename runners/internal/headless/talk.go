@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rota-agents/rota/internal/pause"
 	"github.com/rota-agents/rota/internal/proc"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/child"
@@ -49,11 +50,7 @@ func (r *Report) Permit(p runners.Permission, answer func(runners.Decision)) {
 // Every calls look at intervals until the turn ends, without overlapping the parser's calls.
 func (r *Report) Every(interval time.Duration, look func()) {
 	r.asking.Go(func() {
-		for r.running.Err() == nil {
-			select {
-			case <-r.running.Done():
-			case <-time.After(interval):
-			}
+		for pause.For(r.running, interval) == nil {
 			r.mu.Lock()
 			if r.running.Err() == nil && !r.hasEnded() {
 				look()

@@ -77,7 +77,7 @@ func (r record) line(limit int) string {
 	}
 	for text, keep := r.Text, limit; ; keep = keep * 3 / 4 {
 		r.Text = shorten(text, keep)
-		if line := encode(r) + "\n"; len(line) <= limit || keep == 0 {
+		if line := asJSON(r) + "\n"; len(line) <= limit || keep == 0 {
 			return line
 		}
 	}
@@ -136,7 +136,7 @@ func (s Summarizer) Lanes(ctx context.Context, p Plan) (runners.Notes, error) {
 // verbatim spares a model call for a lane that still has room.
 func verbatim(summary string, news []record, limit int) (text string, fits bool) {
 	for _, r := range news {
-		if summary += "\n" + encode(r); len(summary) > limit {
+		if summary += "\n" + asJSON(r); len(summary) > limit {
 			return "", false
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/encode"
 	"github.com/rota-agents/rota/runners"
 )
 
@@ -124,14 +125,14 @@ func shortenArguments(arguments string, limit int) string {
 			if len(value) > limit {
 				text := string(value)
 				_ = json.Unmarshal(value, &text) // any other value is shortened as it was written
-				fields[key] = json.RawMessage(encode(middle(text, limit)))
+				fields[key] = json.RawMessage(asJSON(middle(text, limit)))
 			}
 		}
-		if short := encode(fields); len(short) <= 4*limit {
+		if short := asJSON(fields); len(short) <= 4*limit {
 			return short
 		}
 	}
-	return encode(map[string]string{"shortened": middle(arguments, limit)})
+	return asJSON(map[string]string{"shortened": middle(arguments, limit)})
 }
 
 // middle is clip.Middle with the mark counted in the limit, so that it can be repeated.
@@ -149,13 +150,10 @@ func head(text string, limit int) string {
 	if len(text) <= max(limit, len(mark)) {
 		return text
 	}
-	return strings.ToValidUTF8(text[:max(limit-len(mark), 0)], "") + mark
+	return clip.Head(text, limit-len(mark)) + mark
 }
 
-func encode(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it is given only strings and valid JSON
-	return strings.TrimSuffix(text.String(), "\n")
+func asJSON(value any) string {
+	text, _ := encode.JSON(value) // it is given only strings and valid JSON
+	return string(text)
 }

@@ -1,12 +1,10 @@
-// Package paths tells where a path leads, also one that does not exist yet.
+// Package paths tells where a path leads, also one that does not exist yet, and what is there.
 package paths
 
 import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/rota-agents/rota/internal/proc"
 )
 
 // Real returns path, which is relative to the absolute dir unless it is absolute itself, with the
@@ -35,16 +33,15 @@ func Real(dir, path string) string {
 	return done
 }
 
-// Within reports whether path is dir or lies under it. Both must be absolute and clean.
+// Within reports whether path is dir or lies under it. Both must be clean, and start from the same folder.
 func Within(path, dir string) bool {
 	return dir != "" && (path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/"))
 }
 
-// Temp returns the temporary folders of a program that has the environment env.
-func Temp(env []string) []string {
-	dirs := []string{Real("/", "tmp"), Real("/", "var/tmp"), Real("/", "dev/shm")}
-	if dir, _ := proc.LookupEnv(env, "TMPDIR"); filepath.IsAbs(dir) {
-		dirs = append(dirs, Real("/", dir))
+// From returns path, made clean and joined to dir unless it is absolute. Unlike [Real], it goes by spelling alone.
+func From(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
 	}
-	return dirs
+	return filepath.Join(dir, path)
 }

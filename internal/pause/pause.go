@@ -1,0 +1,16 @@
+// Package pause sleeps without keeping a cancelled caller waiting.
+package pause
+
+import (
+	"context"
+	"time"
+)
+
+// For returns when d has passed or ctx has ended, with the cause of that end if there is one.
+func For(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}
