@@ -89,3 +89,13 @@ func TestPatternsThatCoverOneFileOverlap(t *testing.T) {
 		}
 	})
 }
+
+func TestAClaimFollowsALinkToAFileThatIsNotThereYet(t *testing.T) {
+	root := threadtest.Must(filepath.EvalSymlinks(t.TempDir()))
+	if err := os.Symlink("src/new.go", filepath.Join(root, "link.go")); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := Pattern(root, root, "link.go"); got != "src/new.go" || err != nil {
+		t.Errorf("got %q, %v, but a write lands in src/new.go", got, err)
+	}
+}

@@ -30,3 +30,11 @@ func TestPiecesGiveTheSameAsTheWhole(t *testing.T) {
 		}
 	})
 }
+
+func TestHeadEndsBetweenCharacters(t *testing.T) {
+	for limit, want := range map[int]string{-1: "", 1: "a", 3: "a", 4: "a日", 7: "a日本", 8: "a日本"} {
+		if got := clip.Head("a日本", limit); got != want {
+			t.Errorf("within %d bytes: got %q, want %q", limit, got, want)
+		}
+	}
+}

@@ -485,6 +485,17 @@ func TestALostFileIsRebuilt(t *testing.T) {
 	api.equal(kept, []string{"something else\n"})
 }
 
+// macOS refuses a file name that is not UTF-8.
+func TestALongNameIsCutBetweenCharacters(t *testing.T) {
+	api, _ := linked(t)
+	file := "threads/" + strings.Repeat("日", 80) + ".md"
+	api.write(file, byHand)
+	api.sync()
+	api.write(file, "something else\n")
+	api.sync()
+	api.warned("what it held is in .rota/threads/" + strings.Repeat("日", 66) + ".")
+}
+
 func TestARenamedFileStaysItsThreads(t *testing.T) {
 	for name, start := range map[string]func(*side) string{
 		"with an id": func(s *side) string { _, file := s.start("opening"); return file },

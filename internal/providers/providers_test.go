@@ -11,6 +11,7 @@ import (
 	system "github.com/zalando/go-keyring"
 
 	"github.com/rota-agents/rota/internal/prices"
+	"github.com/rota-agents/rota/internal/redact"
 )
 
 func TestMain(m *testing.M) {
@@ -188,5 +189,13 @@ func TestAvailable(t *testing.T) {
 	}
 	if got := c.Available(); !slices.Equal(got, []string{"anthropic/claude-sonnet-5-5", "openai/gpt-4o", "xai/grok-4.7", "box/m"}) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestEveryKeyVariableIsKnownToTheRedactor(t *testing.T) {
+	for _, name := range KeyVariables() {
+		if got := redact.New().String(name + "=3f9a1c77b2e04d58"); got != name+"="+redact.Marker {
+			t.Errorf("the key shows in %s", got)
+		}
 	}
 }
