@@ -136,3 +136,12 @@ func join(path, key string) string {
 func exact(word string) string { return word }
 
 func unprintable(r rune) bool { return !unicode.IsPrint(r) }
+
+func find(entries []*node, name string, canonical func(string) string) *node {
+	for _, entry := range entries {
+		if canonical(entry.name) == canonical(name) {
+			return entry
+		}
+	}
+	return nil
+}

@@ -2,11 +2,9 @@ package config
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/names"
 )
 
 // The tables below are the only list of keys. A row gives a key its parsing, its ROTA_* variable,
@@ -101,149 +99,7 @@ var teamSettings = table[Team]{
 // sections are the top-level keys that hold entries by name.
 var sections = []string{"agents", "teams", "providers", "models", "mcp_servers"}
 
-type traits uint
-
-const (
-	fileOnly   traits = 1 << iota // has no variable
-	ofRunner                      // does not carry over to another runner
-	ofProvider                    // does not carry over to another provider
-	ofServer                      // does not carry over to another base_url
-)
-
-type setting[T any] struct {
-	key    string
-	traits traits
-	apply  func(*T, *node) error
-	get    func(*T) any
-}
-
-func field[T, V any](key string, in func(*T) *V, parse func(*node) (V, error), traits traits) setting[T] {
-	return setting[T]{key, traits, func(target *T, n *node) (err error) {
-		*in(target), err = parse(n)
-		return err
-	}, func(from *T) any { return *in(from) }}
-}
-
-// values maps the keys that are set to what was written for them, and so to their sources.
-type values map[string]*node
-
-type table[T any] []setting[T]
-
-// keys lists the keys that have all of the traits.
-func (t table[T]) keys(with traits) []string {
-	var keys []string
-	for _, s := range t {
-		if s.traits&with == with {
-			keys = append(keys, s.key)
-		}
-	}
-	return keys
-}
-
-// apply stores those of the values that are the table's in target.
-func (t table[T]) apply(target *T, set values) error {
-	for _, s := range t {
-		if n := set[s.key]; n != nil {
-			if err := s.apply(target, n); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// zeros maps each key to the zero value of its type.
-func (t table[T]) zeros() map[string]any {
-	zeros := map[string]any{}
-	for _, s := range t {
-		zeros[s.key] = s.get(new(T))
-	}
-	return zeros
-}
-
 // topLevelKeys lists the top-level settings that have all of the traits.
 func topLevelKeys(with traits) []string {
 	return slices.Concat(projectSettings.keys(with), agentSettings.keys(with))
-}
-
-// collect files the entries of a mapping under the known keys that they spell. A dotted key may be
-// written nested or flat. A key without a value counts as unset.
-func collect(n *node, known []string) (values, error) {
-	set := values{}
-	return set, set.collect(n, "", known)
-}
-
-func (set values) collect(n *node, section string, known []string) error {
-	entries, err := n.entries(`keys and values, such as "`+keysUnder(section, known)[0]+`: ..."`, names.Fold)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		typed := join(section, entry.name)
-		i := slices.IndexFunc(known, func(key string) bool { return names.Fold(key) == names.Fold(typed) })
-		switch {
-		case i >= 0 && set[known[i]] != nil:
-			err = entry.duplicateOf(set[known[i]])
-		case i >= 0 && entry.kind != null:
-			set[known[i]] = entry
-		case i >= 0:
-		case entry.name != "" && len(keysUnder(typed, known)) > 0:
-			err = set.collect(entry, typed, known)
-		case isBusSecret(typed):
-			err = entry.errorf(busSecretAdvice)
-		case n.path == "" && strings.HasPrefix(strings.ToLower(entry.name), "x-"):
-			// A place to define YAML anchors.
-		default:
-			err = unknownKey(entry, keysUnder(section, known))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// keysUnder lists the keys of a section, without the section's name.
-func keysUnder(section string, known []string) []string {
-	if section == "" {
-		return known
-	}
-	var keys []string
-	for _, key := range known {
-		if first, rest, ok := strings.Cut(key, "."); ok && names.Fold(first) == names.Fold(section) {
-			keys = append(keys, rest)
-		}
-	}
-	return keys
-}
-
-const apiKeyAdvice = "keys do not belong in this file: put the key in an environment variable, and name that with api_key_env"
-
-func unknownKey(entry *node, known []string) error {
-	if strings.HasSuffix(names.Fold(entry.name), "apikey") {
-		return entry.errorf(apiKeyAdvice)
-	}
-	var choices []string
-	for _, key := range known {
-		first, rest, nested := strings.Cut(key, ".")
-		if nested && names.Fold(rest) == names.Fold(entry.name) {
-			return entry.errorf("unknown key here: move it under %s", first)
-		}
-		if strings.Contains(entry.name, ".") {
-			first = key
-		}
-		if !slices.Contains(choices, first) {
-			choices = append(choices, first)
-		}
-	}
-	if entry.kind == mapping && len(names.Near(entry.name, choices)) == 0 && hasAgentKey(entry) {
-		return entry.errorf("unknown key: if this is an agent, indent it one level under agents")
-	}
-	return entry.errorf("unknown key: %s", names.Hint(entry.name, choices))
-}
-
-func hasAgentKey(n *node) bool {
-	return slices.ContainsFunc(n.children, func(c *node) bool {
-		return slices.Contains([]string{"runner", "role", "model"}, names.Fold(c.name))
-	})
 }

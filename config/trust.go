@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -15,26 +14,6 @@ import (
 
 // ErrInTurn is matched by the errors of [Trust], [Init] and [Set] in a process that an agent started.
 var ErrInTurn = errors.New("an agent cannot trust a folder or change settings (ROTA_GRANT is set): ask the user to run this in their own terminal")
-
-const template = `# Settings for rota in this project. All are optional: remove a # to use one.
-# ROTA_* variables override this file, and it overrides ~/.config/rota/config.yaml.
-
-#agents:                    # they speak in this order
-#  coder:
-#    runner: claude         # native, claude, codex, script or external
-#    approval: auto_edit    # read_only, ask, auto_edit or full_auto
-#    allow: ["run_shell go test *"]
-#  reviewer:
-#    runner: codex
-#    role: Review the change for bugs and missing tests.
-#  judge:
-#    model: gpt-4o
-#    api_key_env: OPENAI_API_KEY    # the variable's name, never the key
-
-#threads:
-#  policy: round-robin
-#  rounds: 3
-`
 
 // Trust records under home that the configuration of the folder root may be used. It covers that
 // one path, and no folder below it.
@@ -84,28 +63,4 @@ func mayRead(home, root string) (bool, error) {
 		}
 	}
 	return wasTrusted(home, root), nil
-}
-
-// Init writes a commented .rota/config.yaml, unless the project has a configuration, and trusts
-// the folder either way.
-func Init(home, root string) (created bool, err error) {
-	if inTurn() {
-		return false, ErrInTurn
-	}
-	if err := projects.EnsureDir(root); err != nil {
-		return false, err
-	}
-	dir := filepath.Join(root, projects.Dir)
-	existing, err := filesIn(dir)
-	if err != nil {
-		return false, err
-	}
-	if len(existing) == 0 {
-		err := atomicfile.Create(filepath.Join(dir, fileName), []byte(template), 0o644)
-		if err != nil && !errors.Is(err, fs.ErrExist) {
-			return false, err
-		}
-		created = err == nil
-	}
-	return created, Trust(home, root)
 }

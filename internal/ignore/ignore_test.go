@@ -88,6 +88,7 @@ func TestRootBelowTheTopOfTheRepository(t *testing.T) {
 func TestLinkedWorkTreeUsesTheSharedExcludeFile(t *testing.T) {
 	top := writeTree(t, map[string]string{
 		"main/.git/info/exclude": "x\n", "main/.git/worktrees/w/commondir": "../..\n", "w/.git": "gitdir: ../main/.git/worktrees/w\n",
+		"main/.git/worktrees/w/HEAD": "ref: refs/heads/w\n",
 	})
 	expect(t, Options{Root: filepath.Join(top, "w")}, map[string]string{"x": "main/.git/info/exclude:1"})
 }

@@ -16,9 +16,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
-	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/events"
 	"github.com/rota-agents/rota/internal/pause"
 	"github.com/rota-agents/rota/internal/projects"
@@ -145,54 +142,6 @@ func (m *Mirror) settle(ctx context.Context, work func(*pass) error) (Report, er
 	}
 }
 
-// A pass holds the lock.
-type pass struct {
-	*Mirror
-	home, runtime folder
-	report        *Report
-	thorough      bool
-	// impatient takes a file's end although it may still be growing.
-	impatient bool
-	// again is how soon another pass is needed, if one is.
-	again time.Duration
-	// reached has the areas that it went on to look at unasked.
-	reached area
-	// failures are those of single files, which hold up no other.
-	failures []error
-}
-
-func (p *pass) run(ctx context.Context, work func(*pass) error) (err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.home, err = p.openHome(); err != nil {
-		return err
-	}
-	defer p.home.Close()
-	if p.runtime, err = p.home.sub(runtimeDir); err != nil {
-		return err
-	}
-	defer p.runtime.Close()
-	// Opening it here first refuses a link in its place.
-	const lockFile = "mirror.lock"
-	file, _, err := p.runtime.open(lockFile, os.O_RDONLY|os.O_CREATE)
-	if err != nil {
-		return err
-	}
-	_ = file.Close()
-
-	lock := flock.New(filepath.Join(p.runtime.Name(), lockFile))
-	waitCtx, cancel := context.WithTimeout(ctx, lockWait)
-	defer cancel()
-	if _, err := lock.TryLockContext(waitCtx, time.Millisecond); ctx.Err() != nil {
-		return errors.Join(context.Cause(ctx), lock.Close())
-	} else if err != nil {
-		return fmt.Errorf("another rota holds %s, and may be suspended: %w", p.runtime.show(lockFile), err)
-	}
-	defer lock.Close()
-	err = work(p)
-	return errors.Join(append(p.failures, err)...)
-}
-
 func (m *Mirror) openHome() (folder, error) {
 	if err := projects.EnsureDir(m.Root); err != nil {
 		return folder{}, err
@@ -216,41 +165,6 @@ func (m *Mirror) peek(name string) (folder, error) {
 	return folder{dir, name}, err
 }
 
-// settled reports whether a file's writer can be taken to have finished. If not, it asks for another pass.
-func (p *pass) settled(file stamp, ended bool) bool {
-	wait := file.quietFor(unfinished, p.now())
-	if ended {
-		wait = file.quietFor(quiet, p.now())
-	}
-	if wait == 0 || p.impatient {
-		return true
-	}
-	p.retry(min(wait, quiet))
-	return false
-}
-
-func (p *pass) retry(after time.Duration) {
-	if p.again == 0 || after < p.again {
-		p.again = after
-	}
-}
-
-// tolerate returns only an error that would fail the other files too.
-func (p *pass) tolerate(err error) error {
-	_, ofFile := errors.AsType[*fs.PathError](err)
-	switch {
-	case errors.Is(err, errChanged):
-		p.retry(quiet / 5)
-	case err != nil && !ofFile && (p.Conn.Err() != nil || errors.Is(err, bus.ErrUnavailable)):
-		return err
-	case err != nil && len(p.failures) > 10:
-		return err
-	case err != nil:
-		p.failures = append(p.failures, err)
-	}
-	return nil
-}
-
 // warnf says a thing once in the life of the mirror. The caller holds the mutex.
 func (m *Mirror) warnf(format string, args ...any) (message string, fresh bool) {
 	message = fmt.Sprintf(format, args...)
@@ -259,10 +173,4 @@ func (m *Mirror) warnf(format string, args ...any) (message string, fresh bool) 
 		m.Warn(message)
 	}
 	return message, fresh
-}
-
-func (p *pass) refusef(format string, args ...any) {
-	if message, fresh := p.warnf(format, args...); fresh {
-		p.report.Refused = append(p.report.Refused, message)
-	}
 }

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/events"
 )
 
 // RunOptions says how to watch the files.
@@ -21,60 +19,6 @@ type RunOptions struct {
 
 	// sweep replaces sweepPeriod.
 	sweep time.Duration
-}
-
-// An area is a set of the things that a pass can look at.
-type area uint32
-
-const (
-	onBus area = 1 << iota
-	inThreads
-	// inNamed is the threads' files that the system has named, which spares a look at all the others.
-	inNamed
-	inNotes
-	inSessions
-	everywhere = onBus | inThreads | inNotes | inSessions
-)
-
-// A todo collects the areas in which something has changed.
-type todo struct {
-	wake chan struct{}
-
-	mu    sync.Mutex
-	areas area
-	names []string
-}
-
-// mostNamed is where looking at the whole folder becomes cheaper.
-const mostNamed = 32
-
-func (t *todo) take() (areas area, names []string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	areas, names, t.areas, t.names = t.areas, t.names, 0, nil
-	return areas, names
-}
-
-func (t *todo) addFile(name string) {
-	t.mu.Lock()
-	a := inNamed
-	if len(t.names) == mostNamed {
-		a = inThreads
-	} else if !slices.Contains(t.names, name) {
-		t.names = append(t.names, name)
-	}
-	t.mu.Unlock()
-	t.add(a)
-}
-
-func (t *todo) add(a area) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.areas |= a
-	select {
-	case t.wake <- struct{}{}:
-	default:
-	}
 }
 
 const (
@@ -201,51 +145,4 @@ func (m *Mirror) followBus(ctx context.Context, after uint64, changed *todo) err
 		}
 	}
 	return nil
-}
-
-// Deliver returns the project's events in an entry of [bus.Events], once their files are up to date.
-// Trouble with those is only a warning.
-func (m *Mirror) Deliver(ctx context.Context, entry bus.Entry, wanted func(events.Event) bool) ([]events.Event, error) {
-	found, err := m.In(entry)
-	var delivered []events.Event
-	for _, e := range found {
-		if !wanted(e) {
-			continue
-		}
-		m.complain(ctx, m.writeOut(ctx, e))
-		if e.File != "" {
-			// It may be another work tree's, or gone again.
-			note, _ := m.SessionNote(e.File)
-			e.Text = note.Text
-		}
-		m.mu.Lock()
-		m.locate(m.loadState(), &e)
-		m.mu.Unlock()
-		delivered = append(delivered, e)
-	}
-	return delivered, err
-}
-
-func (m *Mirror) writeOut(ctx context.Context, e events.Event) error {
-	if e.Tag != "" {
-		return m.SyncNotes(ctx, e.Tag)
-	}
-	reflects := func() bool {
-		s := m.loadState()
-		file := s.Threads[e.Thread]
-		return s.Cursor != nil && *s.Cursor >= e.Seq && (file == nil || !file.Behind)
-	}
-	m.mu.Lock()
-	done := reflects()
-	m.mu.Unlock()
-	if done {
-		return nil
-	}
-	// A file that somebody is writing to holds up no event.
-	return (&pass{Mirror: m, report: &Report{}}).run(ctx, func(p *pass) error {
-		if reflects() {
-			return nil
-		}
-		return p.syncThreads(ctx, false)
-	})
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/rota-agents/rota/internal/usage"
 )
 
-// Date is that of the newest source of the table.
-const Date = "2026-10-15"
-
 //go:embed table.txt
 var table string
 

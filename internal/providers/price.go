@@ -2,16 +2,14 @@ package providers
 
 import (
 	"cmp"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
 
 	"github.com/rota-agents/rota/internal/prices"
 	"github.com/rota-agents/rota/internal/usage"
 )
-
-// Look is [Catalog.Resolve] without the search for a key.
-func (c *Catalog) Look(choice Choice) (Route, error) {
-	route, _, err := c.plan(choice)
-	return route, err
-}
 
 // Cost returns the dollars for one call on the route, or nil if they are not known.
 func (r Route) Cost(used usage.Usage) *float64 { return r.listing.Cost(used) }
@@ -27,4 +25,59 @@ func (c *Catalog) ListCost(model string, used usage.Usage) *float64 {
 	r.owner = accountOf(r.Provider)
 	c.price(&r, true)
 	return prices.Listing{Model: r.listing.Model}.Cost(used)
+}
+
+// The context windows that are assumed for models which nothing lists.
+const (
+	hostedWindow = 128_000
+	localWindow  = 32_768
+	// Ollama drops the start of a prompt that is too long, where other servers say so.
+	ollamaWindow = 8_192
+)
+
+// price fills in the prices and window. The table applies only if the route leads to its owner's service.
+func (c *Catalog) price(r *Route, hosted bool) {
+	if hosted {
+		r.listing = listed(r.owner, r.Model)
+	}
+	spellings := slices.Sorted(maps.Keys(c.Models))
+	for _, name := range []string{prices.Family(r.Model), r.Model, accountOf(r.Provider) + "/" + r.Model, r.Name()} {
+		for _, spelling := range spellings {
+			if strings.EqualFold(spelling, name) {
+				r.listing = r.listing.With(c.Models[spelling])
+			}
+		}
+	}
+	assumed := hostedWindow
+	switch p, _ := c.find(r.owner); {
+	case hosted:
+	case p.name == ollamaName || strings.Contains(r.BaseURL, ":11434"):
+		assumed = ollamaWindow
+	case p.local || isNearby(hostOf(r.BaseURL)):
+		assumed = localWindow
+	}
+	r.ContextTokens, r.Priced = cmp.Or(max(r.listing.ContextWindow, 0), assumed), r.listing.Priced()
+}
+
+func listed(owner, model string) prices.Listing {
+	if owner != openRouterName {
+		return prices.Find(owner, model)
+	}
+	// OpenRouter resells closed models at their makers' prices. Those of open ones vary by host.
+	maker, model, _ := strings.Cut(model, "/")
+	switch maker = Canonical(maker); maker {
+	case anthropicName:
+		return prices.Find(maker, strings.ReplaceAll(model, ".", "-"))
+	case openAIName, "gemini", "xai":
+		return prices.Find(maker, model)
+	}
+	return prices.Listing{}
+}
+
+// isNearby reports whether a host is this machine, or looks like one on its network.
+func isNearby(host string) bool {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.IsLoopback() || address.IsPrivate() || address.IsUnspecified()
+	}
+	return !strings.Contains(host, ".") || strings.HasSuffix(host, ".local")
 }

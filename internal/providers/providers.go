@@ -161,3 +161,9 @@ func (c *Catalog) urlFromEnvironment(p provider) string {
 	}
 	return (&url.URL{Scheme: "http", Host: net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), Path: "/v1"}).String()
 }
+
+// Look is [Catalog.Resolve] without the search for a key.
+func (c *Catalog) Look(choice Choice) (Route, error) {
+	route, _, err := c.plan(choice)
+	return route, err
+}

@@ -80,11 +80,3 @@ func (d *Direct) ask(ctx context.Context, r asks.Request) (asks.Answer, error) {
 func (*Direct) Recall(context.Context, runners.ToolCall) (runners.ToolResult, error) {
 	return resultOf("", errInterrupted, nil), nil
 }
-
-func run(ctx context.Context, t tool.Tool, caller tool.Caller, call runners.ToolCall) (string, error) {
-	action, err := t.Prepare(ctx, caller, call.Arguments)
-	if err != nil {
-		return "", err
-	}
-	return action.Run(ctx)
-}

@@ -183,3 +183,11 @@ func resultOf(output string, err error, redactor *redact.Redactor) runners.ToolR
 	output = strings.ToValidUTF8(clip.Middle(output, clip.ToolOutput), "\uFFFD")
 	return runners.ToolResult{Output: output, IsError: err != nil}
 }
+
+func run(ctx context.Context, t tool.Tool, caller tool.Caller, call runners.ToolCall) (string, error) {
+	action, err := t.Prepare(ctx, caller, call.Arguments)
+	if err != nil {
+		return "", err
+	}
+	return action.Run(ctx)
+}

@@ -25,7 +25,7 @@ type Options = runners.CLIOptions
 // A Runner keeps one session of an ACP agent for each of its own.
 type Runner struct {
 	program *headless.Program
-	start   starter
+	preset  preset
 	// noticed holds the notices that have been shown.
 	noticed sync.Map
 }
@@ -44,14 +44,13 @@ func New(preset string, opts Options) (*Runner, error) {
 		known.product.Name = filepath.Base(opts.Command[0])
 	}
 	program, err := headless.New(known.product, opts)
+	if err == nil && known.check != nil {
+		err = known.check(program)
+	}
 	if err != nil {
 		return nil, err
 	}
-	start, err := known.prepare(program)
-	if err != nil {
-		return nil, err
-	}
-	return &Runner{program: program, start: start}, nil
+	return &Runner{program: program, preset: known}, nil
 }
 
 // Memory is [runners.VendorMemory].
@@ -65,7 +64,7 @@ func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 			return headless.Launch{}, fmt.Errorf("the agent needs a temporary folder: %w", err)
 		}
 		cleanup := func() { _ = os.RemoveAll(private) }
-		d, err := r.start(turn, private)
+		d, err := r.preset.start(r.program, turn, private)
 		if err != nil {
 			cleanup()
 			return headless.Launch{}, err

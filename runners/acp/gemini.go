@@ -2,7 +2,6 @@ package acp
 
 import (
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,18 +12,14 @@ import (
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
 
-func init() {
-	register(preset{
-		product: headless.Product{
-			Name:    "gemini",
-			Install: "install Gemini CLI with `npm install -g @google/gemini-cli`",
-			Login:   "set GEMINI_API_KEY, or run `gemini` and choose a way to sign in",
-		},
-		prepare: func(p *headless.Program) (starter, error) {
-			start := func(turn runners.Turn, private string) (dialect, error) { return startGemini(p, turn, private) }
-			return start, checkGeminiSystemPolicies(p.Approval, geminiSystemPolicies())
-		},
-	})
+var geminiPreset = preset{
+	product: headless.Product{
+		Name:    "gemini",
+		Install: "install Gemini CLI with `npm install -g @google/gemini-cli`",
+		Login:   "set GEMINI_API_KEY, or run `gemini` and choose a way to sign in",
+	},
+	check: func(p *headless.Program) error { return checkGeminiSystemPolicies(p.Approval, geminiSystemPolicies()) },
+	start: startGemini,
 }
 
 // gemini is what has been learnt of the current turn beyond the protocol.
@@ -77,15 +72,6 @@ func (g *gemini) update(c *client, u update) {
 			// Its throttling is also worded as a quota, and one that is used up it does not retry.
 			c.report.Retrying(headless.Classify(httpStatus(0, cause), ""), cause)
 		}
-	}
-}
-
-// stopAtLimit ends a turn whose tools have all answered, if it may not call the model again.
-// The CLI does not wait for leave, so one more call may have begun by the time that it has stopped.
-func stopAtLimit(c *client, modelCalls int) {
-	limit := c.program.MaxTurns
-	if limit > 0 && modelCalls >= limit && !slices.ContainsFunc(c.calls, func(call *toolCall) bool { return !call.finished }) {
-		c.report.Abort(runners.FailLimit, fmt.Sprintf("it reached the limit of %d model calls for one turn", limit))
 	}
 }
 

@@ -1,95 +1,36 @@
 package acp
 
 import (
-	"encoding/json"
 	"time"
-
-	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
 
-// A preset is what rota knows about one CLI. Its own file registers it in init.
+// A preset is what rota knows about one CLI.
 type preset struct {
 	product headless.Product
-	// prepare is called once, by [New]. It may refuse the options.
-	prepare func(p *headless.Program) (starter, error)
-}
-
-// A starter describes one process. Private is an empty folder that lasts as long as the process.
-type starter func(turn runners.Turn, private string) (dialect, error)
-
-// A dialect is how to start one process, and where it departs from the protocol. Every field is
-// optional. Calls to its functions do not overlap.
-type dialect struct {
-	args, env []string
-	// linger is how long it has to exit after the end of its input, before it is signalled.
-	linger time.Duration
-	// unproven is set for a program that may not speak ACP at all, so that starting it again will not help.
-	unproven bool
-	// briefed is set if args and env carry the system prompt. Otherwise the first prompt does.
-	briefed bool
-	// limited is set if the dialect enforces MaxTurns. Otherwise a notice says that nothing does.
-	limited bool
-	// literal is set for a CLI that inlines no file for an @path in a prompt.
-	literal bool
-	// halts is set for a CLI that ends its turn at a refusal. It is told the reason, and to go on.
-	halts bool
-	// delegatesFiles has the CLI read and write files through rota, which puts each write to the gate.
-	delegatesFiles bool
-
-	// mode, model and effort are chosen over the protocol after a session is made or loaded.
-	mode, model, effort string
-
-	// prompting is called just before each prompt is sent.
-	prompting func(c *client)
-	// update sees each update of the turn after the client has, and none of a replayed history.
-	update func(c *client, u update)
-	// stderr sees each line of standard error.
-	stderr func(c *client, line string)
-	// describe corrects what is known of a call, after each update and before it is judged.
-	describe func(call *toolCall)
-	// team reports whether a call is of one of the server's tools. The default goes by its Name.
-	team func(call toolCall, server *runners.MCPServer) bool
-	// permission corrects what the gate is asked about a call.
-	permission func(call toolCall, p *runners.Permission)
-	// allowed is called when the gate has allowed a call, before the CLI is told.
-	allowed func(call toolCall) error
-	// settle sees the answer to a prompt before it is judged. It charges the usage, and may correct
-	// the answer or call fail. The default charges the answer's usage as that of the turn.
-	settle func(c *client, a *answer)
-	// failure judges an error in answer to method. An empty kind leaves it to the default.
-	failure func(method string, e *sdk.RequestError) (runners.FailureKind, string)
-	// end sees the end of standard error after a turn has failed and the process is gone.
-	end func(c *client, stderr string)
-}
-
-// An answer is how a prompt ended.
-type answer struct {
-	StopReason sdk.StopReason  `json:"stopReason"`
-	Usage      *sdk.Usage      `json:"usage"`
-	Meta       json.RawMessage `json:"_meta"`
-	// Error is set in place of the rest.
-	Error *sdk.RequestError `json:"-"`
-	// Reply is the agent's last message.
-	Reply string `json:"-"`
+	// check, if set, may refuse the options.
+	check func(p *headless.Program) error
+	// start describes one process. Private is an empty folder that lasts as long as the process.
+	start func(p *headless.Program, turn runners.Turn, private string) (dialect, error)
 }
 
 const anyAgent = "acp"
 
-var presets = map[string]preset{anyAgent: {
+var presets = map[string]preset{"gemini": geminiPreset, "kimi": kimiPreset, "opencode": openCodePreset, "qwen": qwenPreset, anyAgent: anyPreset}
+
+var anyPreset = preset{
 	product: headless.Product{Name: anyAgent, Install: "install the agent", Login: "start the agent's program by hand"},
-	prepare: func(p *headless.Program) (starter, error) {
+	check: func(p *headless.Program) error {
 		if p.Approval == runners.ReadOnly {
-			return nil, runners.Failf(runners.FailPermission,
+			return runners.Failf(runners.FailPermission,
 				"%s cannot be read_only, because rota cannot know that it asks before it writes: "+
 					"use another approval mode, or one of the runners gemini, kimi, opencode and qwen", p.Command[0])
 		}
-		return func(runners.Turn, string) (dialect, error) {
-			return dialect{model: p.Model, effort: p.Effort, linger: time.Second, unproven: true}, nil
-		}, nil
+		return nil
 	},
-}}
-
-func register(p preset) { presets[p.product.Name] = p }
+	start: func(p *headless.Program, _ runners.Turn, _ string) (dialect, error) {
+		return dialect{model: p.Model, effort: p.Effort, linger: time.Second, unproven: true}, nil
+	},
+}

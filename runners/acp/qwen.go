@@ -13,17 +13,13 @@ import (
 
 const qwenPollInterval = 250 * time.Millisecond
 
-func init() {
-	register(preset{
-		product: headless.Product{
-			Name:    "qwen",
-			Install: "install Qwen Code with `npm install -g @qwen-code/qwen-code`, under Node 22 or later",
-			Login:   "run `qwen` and then /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL",
-		},
-		prepare: func(p *headless.Program) (starter, error) {
-			return func(turn runners.Turn, private string) (dialect, error) { return startQwen(p, turn, private) }, nil
-		},
-	})
+var qwenPreset = preset{
+	product: headless.Product{
+		Name:    "qwen",
+		Install: "install Qwen Code with `npm install -g @qwen-code/qwen-code`, under Node 22 or later",
+		Login:   "run `qwen` and then /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL",
+	},
+	start: startQwen,
 }
 
 // qwen is what has been learnt of the current turn beyond the protocol.

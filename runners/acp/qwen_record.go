@@ -1,9 +1,8 @@
 package acp
 
 import (
-	"bufio"
+	"bytes"
 	"cmp"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,7 +17,7 @@ import (
 // Over ACP it tells nothing of a retry: it streams every attempt's text, and the last one's usage.
 type qwenRecord struct {
 	path string
-	seen int64
+	seen follower
 
 	used runners.Usage
 	// answers are those that the model has given since it was last told anything.
@@ -57,10 +56,8 @@ type qwenEntry struct {
 
 // followQwenRecord passes over earlier turns.
 func followQwenRecord(c *client) *qwenRecord {
-	r := new(qwenRecord)
-	if info, err := os.Stat(r.find(c)); err == nil {
-		r.seen = info.Size()
-	}
+	r := &qwenRecord{seen: follower{}}
+	r.seen.skip(r.find(c))
 	return r
 }
 
@@ -81,24 +78,12 @@ func (r *qwenRecord) find(c *client) string {
 
 // read takes the whole lines that are new, and returns the failed model calls among them.
 func (r *qwenRecord) read(c *client) (failures []runners.Failure) {
-	file, err := os.Open(r.find(c))
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	if _, err := file.Seek(r.seen, io.SeekStart); err != nil {
-		return nil
-	}
-	for lines := bufio.NewReader(file); ; {
-		line, err := lines.ReadBytes('\n')
-		if err != nil {
-			return failures
-		}
-		r.seen += int64(len(line))
+	for line := range bytes.Lines(r.seen.news(r.find(c))) {
 		if failure := r.take(line); failure != nil {
 			failures = append(failures, *failure)
 		}
 	}
+	return failures
 }
 
 func (r *qwenRecord) take(line []byte) *runners.Failure {

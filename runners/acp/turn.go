@@ -3,6 +3,7 @@ package acp
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -181,4 +182,13 @@ func count(n *int64) int64 {
 		return 0
 	}
 	return max(0, *n)
+}
+
+// stopAtLimit ends a turn whose tools have all answered, if it may not call the model again.
+// The CLI does not wait for leave, so one more call may have begun by the time that it has stopped.
+func stopAtLimit(c *client, modelCalls int) {
+	limit := c.program.MaxTurns
+	if limit > 0 && modelCalls >= limit && !slices.ContainsFunc(c.calls, func(call *toolCall) bool { return !call.finished }) {
+		c.report.Abort(runners.FailLimit, fmt.Sprintf("it reached the limit of %d model calls for one turn", limit))
+	}
 }

@@ -24,10 +24,8 @@ func (a *account) stream(r *headless.Report, s stream) {
 	case "message_start":
 		a.broken, a.streaming = a.unpaid(), s.Message
 	case "message_delta":
-		*so = tokens{
-			cmp.Or(s.Usage.Input, so.Input), cmp.Or(s.Usage.Output, so.Output),
-			cmp.Or(s.Usage.CacheRead, so.CacheRead), cmp.Or(s.Usage.CacheWrite, so.CacheWrite),
-		}
+		so.Input, so.Output = cmp.Or(s.Usage.Input, so.Input), cmp.Or(s.Usage.Output, so.Output)
+		so.CacheRead, so.CacheWrite = cmp.Or(s.Usage.CacheRead, so.CacheRead), cmp.Or(s.Usage.CacheWrite, so.CacheWrite)
 	case "message_stop":
 		a.charge(r, a.streaming)
 		a.streaming = message{}
@@ -46,7 +44,7 @@ func (a *account) charge(r *headless.Report, m message) {
 	if a.byMessage == nil {
 		a.byMessage = map[string]runners.Usage{}
 	}
-	due := m.Usage.used().Balance(a.byMessage[m.ID]).Instalment()
+	due := m.Usage.Used().Balance(a.byMessage[m.ID]).Instalment()
 	a.paid, a.byMessage[m.ID] = a.paid.Add(due), a.byMessage[m.ID].Add(due)
 	r.SpendOn(m.Model, due)
 }
@@ -60,7 +58,7 @@ func (a *account) settle(r *headless.Report, total runners.Usage) {
 }
 
 // unpaid is what was streamed of messages that have not ended.
-func (a *account) unpaid() runners.Usage { return a.broken.Add(a.streaming.Usage.used()) }
+func (a *account) unpaid() runners.Usage { return a.broken.Add(a.streaming.Usage.Used()) }
 
 // close charges that too, at the end of a turn. It may be repeated.
 func (a *account) close(r *headless.Report) {

@@ -9,7 +9,6 @@ package claude
 import (
 	"context"
 	"slices"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -92,14 +91,7 @@ func (r *Runner) launch(turn runners.Turn) (headless.Launch, error) {
 	if turn.MCP != nil {
 		args = append(args, "--allowedTools="+teamTools)
 	}
-	if r.program.MaxTurns > 0 {
-		args = append(args, "--max-turns="+strconv.Itoa(r.program.MaxTurns))
-	}
-	for _, flag := range [][2]string{{"model", r.program.Model}, {"effort", r.program.Effort}, {"resume", turn.Session.ID}} {
-		if flag[1] != "" {
-			args = append(args, "--"+flag[0]+"="+flag[1])
-		}
-	}
+	args = append(args, r.program.Flags(turn.Session)...)
 	return headless.Launch{
 		Args: args, Env: slices.Concat(variables, r.rights.env), Parser: &parser{defuse: r.program.Defuse},
 		Linger:  5 * time.Second, // It finishes writing its session before it exits.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/headless"
 )
 
 // An event is a line of stream-json. Its type decides which fields are set.
@@ -34,10 +35,10 @@ type event struct {
 }
 
 type message struct {
-	ID      string  `json:"id"`
-	Model   string  `json:"model"`
-	Content []block `json:"content"`
-	Usage   tokens  `json:"usage"`
+	ID      string          `json:"id"`
+	Model   string          `json:"model"`
+	Content []block         `json:"content"`
+	Usage   headless.Tokens `json:"usage"`
 	// StopReason is set only on a message that was not streamed.
 	StopReason string `json:"stop_reason"`
 }
@@ -73,9 +74,9 @@ func (o *toolOutput) UnmarshalJSON(data []byte) error {
 
 // A stream is an event of the Messages API, passed through.
 type stream struct {
-	Type    string  `json:"type"`
-	Message message `json:"message"`
-	Usage   tokens  `json:"usage"`
+	Type    string          `json:"type"`
+	Message message         `json:"message"`
+	Usage   headless.Tokens `json:"usage"`
 	Delta   struct {
 		Text       string `json:"text"`
 		Thinking   string `json:"thinking"`
@@ -93,16 +94,16 @@ type result struct {
 		Tool string `json:"tool_name"`
 	} `json:"permission_denials"`
 	// Usage leaves out subagents and has no cost. The other totals run over the whole session.
-	Usage   tokens                `json:"usage"`
+	Usage   headless.Tokens       `json:"usage"`
 	ByModel map[string]modelUsage `json:"model_usage_since_last_result"`
 }
 
 func (r result) used() (sum runners.Usage) {
 	if r.ByModel == nil {
-		return r.Usage.used()
+		return r.Usage.Used()
 	}
 	for _, m := range r.ByModel {
-		used := tokens{m.Input, m.Output, m.CacheRead, m.CacheWrite}.used()
+		used := headless.Tokens{Input: m.Input, Output: m.Output, CacheRead: m.CacheRead, CacheWrite: m.CacheWrite}.Used()
 		// For a model that it does not know, Claude Code quotes the price of another.
 		if m.CostBasis != "unknown" {
 			used.CostUSD = m.Cost
@@ -119,18 +120,4 @@ type modelUsage struct {
 	CacheWrite int64    `json:"cacheCreationInputTokens"`
 	Cost       *float64 `json:"costUSD"`
 	CostBasis  string   `json:"costBasis"`
-}
-
-type tokens struct {
-	Input      int64 `json:"input_tokens"`
-	Output     int64 `json:"output_tokens"`
-	CacheRead  int64 `json:"cache_read_input_tokens"`
-	CacheWrite int64 `json:"cache_creation_input_tokens"`
-}
-
-func (t tokens) used() runners.Usage {
-	return runners.Usage{
-		InputTokens: t.Input + t.CacheRead + t.CacheWrite, OutputTokens: t.Output,
-		CachedTokens: t.CacheRead, CacheWriteTokens: t.CacheWrite,
-	}
 }

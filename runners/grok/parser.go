@@ -18,16 +18,16 @@ type event struct {
 	Parent    string `json:"parent_tool_use_id"`
 	Stream    stream `json:"event"`
 	Message   struct {
-		Content []block `json:"content"`
-		Usage   tokens  `json:"usage"`
+		Content []block         `json:"content"`
+		Usage   headless.Tokens `json:"usage"`
 	} `json:"message"`
 
-	IsError    bool     `json:"is_error"`
-	Result     string   `json:"result"`
-	StopReason string   `json:"stop_reason"`
-	Errors     []string `json:"errors"`
-	Usage      tokens   `json:"usage"`
-	Cost       float64  `json:"total_cost_usd"`
+	IsError    bool            `json:"is_error"`
+	Result     string          `json:"result"`
+	StopReason string          `json:"stop_reason"`
+	Errors     []string        `json:"errors"`
+	Usage      headless.Tokens `json:"usage"`
+	Cost       float64         `json:"total_cost_usd"`
 }
 
 type stream struct {
@@ -49,17 +49,6 @@ type block struct {
 	CallID  string          `json:"tool_use_id"`
 	Content string          `json:"content"`
 	IsError bool            `json:"is_error"`
-}
-
-type tokens struct {
-	Input      int64 `json:"input_tokens"`
-	Output     int64 `json:"output_tokens"`
-	CacheRead  int64 `json:"cache_read_input_tokens"`
-	CacheWrite int64 `json:"cache_creation_input_tokens"`
-}
-
-func (t tokens) used() runners.Usage {
-	return runners.Usage{InputTokens: t.Input + t.CacheRead + t.CacheWrite, OutputTokens: t.Output, CachedTokens: t.CacheRead, CacheWriteTokens: t.CacheWrite}
 }
 
 type parser struct {
@@ -144,7 +133,7 @@ func (p *parser) message(r *headless.Report, e *event) {
 		}
 	}
 	if e.Type == "assistant" {
-		due := e.Message.Usage.used().Instalment()
+		due := e.Message.Usage.Used().Instalment()
 		p.paid, p.streamed = p.paid.Add(due), false
 		r.Spend(due)
 	}
@@ -165,7 +154,7 @@ func readable(content string) string {
 }
 
 func (p *parser) result(r *headless.Report, e *event) {
-	total := e.Usage.used()
+	total := e.Usage.Used()
 	if e.Cost > 0 { // Zero means that it knows no price.
 		total.CostUSD = &e.Cost
 	}

@@ -82,28 +82,6 @@ func included(globs []string, fromRoot, fromStart string) bool {
 	})
 }
 
-// readings returns a glob, and its parts if it is a list such as "*.go, *.ts". The whole stays
-// among them because a name may hold a comma or a space.
-func readings(glob string) []string {
-	all, start, depth := []string{glob}, 0, 0
-	for i := 0; i <= len(glob); i++ {
-		switch {
-		case i == len(glob), depth == 0 && (glob[i] == ',' || strings.HasPrefix(glob[i:], " *")):
-			if part := strings.TrimSpace(glob[start:i]); part != "" && part != glob && doublestar.ValidatePattern(part) {
-				all = append(all, part)
-			}
-			start = i + 1
-		case glob[i] == '\\' && i+1 < len(glob):
-			i++
-		case glob[i] == '{' || glob[i] == '[':
-			depth++
-		case depth > 0 && (glob[i] == '}' || glob[i] == ']'):
-			depth--
-		}
-	}
-	return all
-}
-
 type fileMatches struct {
 	lines []string
 	err   error

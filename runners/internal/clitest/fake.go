@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,7 +16,6 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/testenv"
-	"github.com/rota-agents/rota/runners"
 )
 
 const fakeArg = "fake-cli"
@@ -148,46 +146,4 @@ func readJSON(path string, into any) error {
 		return err
 	}
 	return json.Unmarshal(text, into)
-}
-
-// Transcript puts each message on one line.
-func Transcript(messages []runners.Message) (lines []string) {
-	for _, m := range messages {
-		switch {
-		case m.Result != nil && m.Result.IsError:
-			lines = append(lines, "error: "+m.Result.Output)
-		case m.Result != nil:
-			lines = append(lines, "result: "+m.Result.Output)
-		case len(m.Calls) > 0:
-			lines = append(lines, "call: "+m.Calls[0].Name+" "+m.Calls[0].Arguments)
-		default:
-			lines = append(lines, string(m.Role)+": "+m.Text)
-		}
-	}
-	return lines
-}
-
-// Shown joins the text of the events of one kind.
-func Shown(events []runners.Event, kind runners.EventKind) string {
-	var text strings.Builder
-	for _, e := range events {
-		if e.Kind == kind {
-			text.WriteString(e.Text)
-		}
-	}
-	return text.String()
-}
-
-// ExpectFailure checks that a turn ended with no reply, and with a failure of kind that says something.
-func ExpectFailure(t *testing.T, reply string, err error, kind runners.FailureKind, says string) {
-	t.Helper()
-	if f, ok := errors.AsType[*runners.Failure](err); !ok || f.Kind != kind || !strings.Contains(f.Message, says) || reply != "" {
-		t.Errorf("got %.100q and %s %q, want %s %q", reply, runners.KindOf(err), fmt.Sprint(err), kind, says)
-	}
-}
-
-// Exists reports whether there is a file at the joined path.
-func Exists(path ...string) bool {
-	_, err := os.Lstat(filepath.Join(path...))
-	return !errors.Is(err, fs.ErrNotExist)
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -95,6 +96,20 @@ func (p *Program) ConfigDir(variable, name string) string {
 		return filepath.Join(p.Getenv("HOME"), name)
 	}
 	return ""
+}
+
+// Flags returns the model, the effort, the session and the limit of turns, for a CLI that spells
+// them as Claude Code does.
+func (p *Program) Flags(session runners.Session) (args []string) {
+	for _, flag := range [][2]string{{"model", p.Model}, {"effort", p.Effort}, {"resume", session.ID}} {
+		if flag[1] != "" {
+			args = append(args, "--"+flag[0]+"="+flag[1])
+		}
+	}
+	if p.MaxTurns > 0 {
+		args = append(args, "--max-turns="+strconv.Itoa(p.MaxTurns))
+	}
+	return args
 }
 
 // Query runs a subcommand that calls no model, and returns what it printed.

@@ -1,10 +1,7 @@
 package headless
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/rota-agents/rota/internal/usage"
@@ -39,8 +36,6 @@ type Launch struct {
 	// Cleanup, if set, is called once the process is gone.
 	Cleanup func()
 }
-
-var errNoResult = errors.New("it ended without a result")
 
 // Run takes a turn with a process of its own, as [runners.Runner] describes.
 func (p *Program) Run(ctx context.Context, turn runners.Turn, launch Launch) (string, error) {
@@ -94,64 +89,3 @@ func await(cli *process, o *output, ended <-chan struct{}) error {
 	}
 	return cli.exit
 }
-
-func (p *Program) outcome(ctx context.Context, o *output, exit error) (string, error) {
-	r := o.report
-	err := p.verdict(ctx, r, exit, o.lastWords())
-	if !r.spent && !r.billable && (!o.spoke || refused(err)) {
-		r.settle(runners.Usage{})
-	}
-	if err = cmp.Or(r.hostErr, err); err != nil {
-		return "", err
-	}
-	return r.reply, nil
-}
-
-// verdict weighs what the CLI said against how it ended. It is nil only for a finished turn.
-func (p *Program) verdict(ctx context.Context, r *Report, exit error, said string) error {
-	name := p.product.Name
-	idle := errors.Is(exit, child.ErrIdle)
-	stuck, _ := errors.AsType[*runners.Failure](r.interrupted)
-	switch {
-	case ctx.Err() != nil:
-		return child.Stopped(ctx, name)
-	case r.aborted != nil:
-		return p.advise(r.aborted)
-	case stuck != nil:
-		return p.advise(stuck)
-	case idle && !r.replied:
-		return p.advise(p.idleFailure(r.retrying, said))
-	case r.failure != nil:
-		return p.advise(r.failure)
-	case exit != nil && !idle && !r.excused:
-		return child.Failure(ctx, name, exit, said)
-	case !r.replied:
-		return child.Failure(ctx, name, errNoResult, said)
-	case len(r.reply) > child.MaxReply:
-		return child.ReplyTooLong(name)
-	case idle:
-		r.Notice(name + " did not exit after its reply, and was stopped")
-	}
-	return nil
-}
-
-func (p *Program) idleFailure(retrying *runners.Failure, said string) *runners.Failure {
-	if retrying != nil {
-		return newFailure(retrying.Kind, fmt.Sprintf("still failing after %v: %s", p.IdleTimeout, retrying.Message))
-	}
-	return newFailure(runners.FailCrash, child.Silence(p.IdleTimeout, said))
-}
-
-func (p *Program) advise(f *runners.Failure) error {
-	advice := ""
-	switch f.Kind {
-	case runners.FailAuth:
-		advice = "\nTo log in, " + p.product.Login + "."
-	case runners.FailQuota:
-		advice = "\nAdd credit or wait for the limit to reset. To use another account, " + p.product.Login + "."
-	}
-	return runners.Failf(f.Kind, "%s: %s%s", p.product.Name, f.Message, advice)
-}
-
-// refused reports whether err is a provider's refusal to start work, for which it bills nothing.
-func refused(err error) bool { return runners.KindOf(err) != runners.FailCrash }

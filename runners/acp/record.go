@@ -1,0 +1,39 @@
+package acp
+
+import (
+	"bytes"
+	"io"
+	"math"
+	"os"
+	"regexp"
+	"time"
+)
+
+// recordPatience bounds the wait for a CLI's own record of a turn.
+const recordPatience = 30 * time.Second
+
+// isPlainID reports whether a session's id is safe in a query and in a path.
+func isPlainID(id string) bool { return regexp.MustCompile(`^[\w-]+$`).MatchString(id) }
+
+// A follower reads a file of lines to which a CLI goes on adding. It holds how much of each it has seen.
+type follower map[string]int64
+
+// skip passes over what is there now.
+func (f follower) skip(path string) {
+	if info, err := os.Stat(path); err == nil {
+		f[path] = info.Size()
+	}
+}
+
+// news returns the whole lines that have been added. A file that is not there yet has none.
+func (f follower) news(path string) []byte {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.NewSectionReader(file, f[path], math.MaxInt64))
+	text = text[:bytes.LastIndexByte(text, '\n')+1]
+	f[path] += int64(len(text))
+	return text
+}
