@@ -98,7 +98,7 @@ func (s *Store) readBlobs(ctx context.Context, ids []string, use func(i int, dat
 
 func nextBlob(answers *bufio.Reader) ([]byte, bool) {
 	var size uint
-	if _, err := fmt.Fscanln(answers, &size); err != nil || size > MaxTracked {
+	if _, err := fmt.Fscanln(answers, &size); err != nil || size > maxTracked {
 		return nil, false
 	}
 	data := make([]byte, size+1) // a newline follows

@@ -108,16 +108,16 @@ func (sc *scan) read(ctx context.Context, path string, at state) (state, error) 
 }
 
 func (sc *scan) limit(ctx context.Context, path string, size int64) (_ int64, err error) {
-	if sc.blobs == nil || size <= MaxUntracked || size > MaxTracked {
-		return MaxTracked, nil
+	if sc.blobs == nil || size <= maxUntracked || size > maxTracked {
+		return maxTracked, nil
 	}
 	if sc.tracked == nil {
 		sc.tracked, err = sc.store.listFiles(ctx)
 	}
 	if sc.tracked[path] {
-		return MaxTracked, nil
+		return maxTracked, nil
 	}
-	return MaxUntracked, err
+	return maxUntracked, err
 }
 
 // failed tells a path that is gone or closed to us from a fault that must stop the checkpoint.

@@ -11,8 +11,8 @@ import (
 
 // Larger files are skipped.
 const (
-	MaxUntracked = 32 << 20
-	MaxTracked   = 256 << 20
+	maxUntracked = 32 << 20
+	maxTracked   = 256 << 20
 )
 
 // A Reason says why a checkpoint has no copy of a path, or why undo leaves it.
@@ -32,7 +32,7 @@ const (
 func (r Reason) String() string {
 	switch r {
 	case TooLarge:
-		return fmt.Sprintf("over %d MiB, or %d MiB if tracked", MaxUntracked>>20, MaxTracked>>20)
+		return fmt.Sprintf("over %d MiB, or %d MiB if tracked", maxUntracked>>20, maxTracked>>20)
 	case Unreadable:
 		return "not readable"
 	case NestedRepository:

@@ -119,7 +119,7 @@ func TestAFileIsReadAgainUntilItsStampHasSettled(t *testing.T) {
 func TestWhatHasNoCopyIsReported(t *testing.T) {
 	f := newFixture(t, project+"git init -q inner; : >big; : >tracked; git add tracked")
 	for _, name := range []string{"big", "tracked"} {
-		f.must(os.Truncate(filepath.Join(f.root, name), MaxUntracked+1))
+		f.must(os.Truncate(filepath.Join(f.root, name), maxUntracked+1))
 	}
 	f.equal(f.step("cat a").Skipped(), []Skipped{{"big", TooLarge}, {"inner", NestedRepository}})
 	f.refuses(Selector{}, ErrNothingToUndo)

@@ -33,7 +33,7 @@ func resumes(t *testing.T, b *Bench) {
 	if strings.Count(last.Text(), "First prompt.") != 1 || strings.Count(last.Text(), "Second prompt.") != 1 || first == "" || b.Session.ID != first {
 		t.Errorf("session %q became %q, or a prompt did not arrive once", first, b.Session.ID)
 	}
-	if last.Model != b.Model || !strings.Contains(string(last.Body), `"effort":"low"`) || strings.Count(last.System+last.Text(), System) != 1 {
+	if last.Model != b.Model || !strings.Contains(string(last.Body), `"effort":"low"`) || strings.Count(last.System+last.Text(), briefing) != 1 {
 		t.Errorf("the model %q, the effort or the briefing is wrong", last.Model)
 	}
 	if who, _ := os.ReadFile(filepath.Join(b.Dir, "who")); string(who) != "coder\n" {

@@ -36,8 +36,8 @@ type Bench struct {
 	steps  []fakemodel.Script
 }
 
-// System is the briefing of every turn on a Bench. It holds what is hard to quote.
-const System = "Be \"brief\".\n\t'a\\b' $HOME é😀\x7f"
+// briefing is that of every turn on a Bench. It holds what is hard to quote.
+const briefing = "Be \"brief\".\n\t'a\\b' $HOME é😀\x7f"
 
 // NewBench skips the test unless real programs are wanted.
 func NewBench(t *testing.T, v Vendor) *Bench {
@@ -71,7 +71,7 @@ func (b *Bench) Run(ctx context.Context, prompt string, steps ...fakemodel.Scrip
 	if err != nil {
 		b.t.Fatal(err)
 	}
-	turn := b.Turn(System, prompt)
+	turn := b.Turn(briefing, prompt)
 	turn.Env, turn.LastingEnv = []string{"ROTA_AGENT=coder"}, []string{"ROTA_AGENT=coder"}
 	if b.Gate == nil && b.Approval == runners.FullAuto {
 		turn.Gate = new(Gate)
