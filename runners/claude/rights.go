@@ -1,10 +1,10 @@
 package claude
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 
+	"github.com/rota-agents/rota/internal/agentsmd"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
@@ -64,12 +64,8 @@ func droppedInstructions(userDir, workspace string) (text string) {
 	if _, err := os.Stat(filepath.Join(workspace, "CLAUDE.md")); err == nil {
 		return text
 	}
-	// A link must not lead out of the workspace.
-	if file, err := os.OpenInRoot(workspace, "AGENTS.md"); err == nil {
-		defer file.Close()
-		if shared, err := io.ReadAll(io.LimitReader(file, 64<<10)); err == nil {
-			text += "\n\n# The repository's AGENTS.md\n\n" + string(shared)
-		}
+	if shared, _ := agentsmd.Load(agentsmd.Options{Root: workspace}); shared != "" {
+		text += "\n\n" + shared
 	}
 	return text
 }
