@@ -34,10 +34,10 @@ func addAgentFlags(cmd *cobra.Command, f *app.AgentFlags) {
 	flags.Var(&parsed{kind: "mode", parse: func(text string) (err error) {
 		f.Approval, err = approval.Parse(text)
 		return err
-	}}, "approval", "read_only, ask, auto_edit or full_auto")
+	}}, "approval", "what the agent may do unasked: read_only, ask, auto_edit or full_auto")
 
-	addPromptFlags(cmd, "system-prompt", "replace the system prompt with", func(text string) { f.System = &text })
-	addPromptFlags(cmd, "append-system-prompt", "add to the system prompt", func(text string) {
+	addPromptFlags(cmd, "system-prompt", "replace the system prompt with %s", func(text string) { f.System = &text })
+	addPromptFlags(cmd, "append-system-prompt", "add %s to the system prompt", func(text string) {
 		f.Append = strings.TrimLeft(f.Append+"\n\n"+text, "\n")
 	})
 
@@ -54,11 +54,11 @@ func addAgentFlags(cmd *cobra.Command, f *app.AgentFlags) {
 }
 
 func addPromptFlags(cmd *cobra.Command, name, usage string, set func(string)) {
-	cmd.Flags().Func(name, usage+" this `text`", func(text string) error {
+	cmd.Flags().Func(name, fmt.Sprintf(usage, "this `text`"), func(text string) error {
 		set(text)
 		return nil
 	})
-	cmd.Flags().Func(name+"-file", usage+" this `file`'s text", func(path string) error {
+	cmd.Flags().Func(name+"-file", fmt.Sprintf(usage, "this `file`'s text"), func(path string) error {
 		text, err := readPromptFile(path)
 		set(text)
 		return err

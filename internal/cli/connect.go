@@ -42,7 +42,7 @@ func (c *cli) connectCommand() *cobra.Command {
 }
 
 func (c *cli) disconnectCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "disconnect HARNESS", Short: "Undo rota connect", Args: takes(1, 1), Example: "  rota disconnect claude"}
+	cmd := &cobra.Command{Use: "disconnect HARNESS", Short: "Take rota out of an interactive CLI's settings again", Args: takes(1, 1), Example: "  rota disconnect claude"}
 	dryRun := cmd.Flags().Bool("dry-run", false, "only show what would change")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		setup, changed, err := c.reconnect(args[0], "", *dryRun)

@@ -42,7 +42,7 @@ func addThreadFlags(cmd *cobra.Command, f *app.ThreadFlags) {
 }
 
 func addApprovalFlag(cmd *cobra.Command, team *app.TeamFlags) {
-	cmd.Flags().StringArrayVar(&team.Approvals, "approval", nil, "`[NAME=]MODE`: read_only, ask, auto_edit or full_auto")
+	cmd.Flags().StringArrayVar(&team.Approvals, "approval", nil, "what agents may do unasked: a `mode` of read_only, ask, auto_edit or full_auto, or NAME=MODE for one agent")
 }
 
 func addLimitFlags(cmd *cobra.Command, limits *threads.Limits) {

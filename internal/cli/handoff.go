@@ -47,8 +47,8 @@ The next agent is shown the note, and told to ask before acting on it.`
 	flags := cmd.Flags()
 	flags.StringVar(&note.Subject, "subject", "", "the note's `title`")
 	flags.StringArrayVar(&note.Shipped, "shipped", nil, "an `item` that was finished")
-	flags.StringArrayVar(&note.Open, "open", nil, "an `item` that was not")
+	flags.StringArrayVar(&note.Open, "open", nil, "an `item` that is not finished")
 	flags.StringArrayVar(&note.First, "first", nil, "an `item` to do first")
-	flags.BoolVar(&autoAct, "auto-act", false, "let the next session do those without asking")
+	flags.BoolVar(&autoAct, "auto-act", false, "let the next session do the --first items without asking")
 	return cmd
 }

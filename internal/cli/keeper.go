@@ -22,12 +22,14 @@ func (c *cli) keeperCommand() *cobra.Command {
 	cmd := defaultingTo(list, group("keeper", "Keep tagged notes for you and the agents",
 		c.textCommand("save", "Store a text under a tag, in place of what was there", "Saved to", (*keeper.Store).Save),
 		c.textCommand("append", "Add a text to a note, or start it", "Appended to", (*keeper.Store).Append),
+		c.keeperUpdateCommand(), c.keeperDocCommand(),
+		c.keeperViewCommand(), c.keeperReadCommand(), list, c.keeperTreeCommand(), c.keeperSearchCommand(), c.keeperLogCommand(),
 		c.noteCommand("link TAG DOCUMENT", "Relate a note to a document", "design docs/plan.md", 2, 2,
 			func(ctx context.Context, notes *keeper.Store, args []string) (keeper.Note, string, error) {
 				note, err := notes.Link(ctx, args[0], args[1])
 				return note, "Linked", err
 			}),
-		c.noteCommand("unlink TAG DOCUMENT", "Undo a link", "design docs/plan.md", 2, 2,
+		c.noteCommand("unlink TAG DOCUMENT", "Remove a note's link to a document", "design docs/plan.md", 2, 2,
 			func(ctx context.Context, notes *keeper.Store, args []string) (keeper.Note, string, error) {
 				note, err := notes.Unlink(ctx, args[0], args[1])
 				return note, "Unlinked", err
@@ -40,8 +42,7 @@ func (c *cli) keeperCommand() *cobra.Command {
 				}
 				return note, "Deleted", err
 			}),
-		c.keeperUpdateCommand(), c.keeperDocCommand(), c.keeperMoveCommand(),
-		c.keeperViewCommand(), c.keeperReadCommand(), list, c.keeperTreeCommand(), c.keeperSearchCommand(), c.keeperLogCommand(),
+		c.keeperMoveCommand(),
 	))
 	cmd.Long = cmd.Short + ". Leave out a tag's #, which the shell takes for a comment.\n\nIn the REPL, a prompt, rota run and rota post, you can also write:\n\n" + view.KeeperReference()
 	cmd.Example = `  rota keeper save design/api "REST, because the team knows it"

@@ -19,7 +19,7 @@ type posted struct {
 
 func (c *cli) postCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "post [flags] THREAD TEXT",
+		Use:   "post THREAD TEXT",
 		Short: "Add a turn to a thread",
 		Long: `Add a turn to a thread. A TEXT of - is stdin, and PASS passes a member's turn.
 Without --as or ROTA_AGENT, you speak as "user" on a terminal and as "script" otherwise.`,

@@ -49,7 +49,7 @@ func (c *cli) makeRootPrompt(root *cobra.Command) {
 	p := c.addPromptCommand(root)
 	flags := root.Flags()
 	flags.BoolVarP(&p.continues, "continue", "c", false, "continue this project's latest session")
-	flags.StringVarP(&p.session, "resume", "r", "", "continue this `session`")
+	flags.StringVarP(&p.session, "resume", "r", "", "continue this `session`, or the latest")
 	flags.Lookup("resume").NoOptDefVal = latestSession
 	flags.BoolVar(&p.private, "no-session-persistence", false, "store nothing of the session")
 	root.RunE = func(cmd *cobra.Command, args []string) error {
@@ -69,7 +69,7 @@ func (c *cli) makeRootPrompt(root *cobra.Command) {
 }
 
 // commandsOfOthers are words that people who know similar tools type as commands.
-var commandsOfOthers = strings.Fields("list login logout export backup restore verify prune")
+var commandsOfOthers = strings.Fields("list login logout export")
 
 // refuseMistypedCommand keeps a slip of the finger from a paid model.
 func refuseMistypedCommand(root *cobra.Command, args []string) error {

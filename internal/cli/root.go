@@ -61,9 +61,7 @@ func Main(args []string) int {
 
 // prepare rewrites the arguments if they are those of a prompt.
 func (c *cli) prepare(root *cobra.Command, args []string) []string {
-	root.InitDefaultHelpCmd()
 	root.InitDefaultHelpFlag()
-	root.InitDefaultCompletionCmd(args...)
 	info, err := c.stdin.Stat()
 	r := rewriter{own: root.LocalFlags(), elsewhere: terminal.Is(c.stdin) || err == nil && info.Mode()&os.ModeCharDevice == 0, args: []string{}}
 	r.rewrite(args)
@@ -78,20 +76,23 @@ func (c *cli) prepare(root *cobra.Command, args []string) []string {
 }
 
 func (c *cli) rootCommand() *cobra.Command {
-	root := group("rota [flags] [PROMPT]", "Run AI agents: several in a turn-taking thread, or one on a prompt",
-		c.runCommand(), c.upCommand(), c.demoCommand(), c.threadCommand(), c.postCommand(), c.waitCommand(), c.watchCommand(),
-		c.resumeCommand(), c.sessionsCommand(), c.undoCommand(), c.keeperCommand(), c.claimCommand(), c.releaseCommand(),
-		c.linkCommand(), c.unlinkCommand(), c.statusCommand(), c.handoffCommand(), c.importCommand(),
+	root := group("rota [flags] [PROMPT]", "Run AI agents: several in a turn-taking thread, or one on a prompt")
+	addSection(root, "Run agents", c.demoCommand(), c.runCommand(), c.upCommand(), c.resumeCommand(), c.sessionsCommand(), c.undoCommand())
+	addSection(root, "Take part in threads", c.threadCommand(), c.postCommand(), c.waitCommand(), c.watchCommand(), c.claimCommand(), c.releaseCommand())
+	addSection(root, "Answer agents", c.statusCommand(), c.approvalsCommand(), c.approveCommand(), c.denyCommand(), c.answerCommand())
+	addSection(root, "Connect interactive CLIs", c.connectCommand(), c.disconnectCommand(), c.mcpCommand(), c.hookCommand())
+	addSection(root, "Share notes and projects", c.keeperCommand(), c.handoffCommand(), c.linkCommand(), c.unlinkCommand(),
 		c.syncCommand("sync", "Bring the files under .rota/ and the shared context up to date", app.SyncOptions{}),
-		c.syncCommand("sync-full", "Sync, and read every file afresh", app.SyncOptions{Full: true}),
-		c.doctorCommand(), c.mcpCommand(), c.hookCommand(), c.connectCommand(), c.disconnectCommand(), c.configCommand(), c.approvalsCommand(), c.approveCommand(), c.denyCommand(), c.answerCommand(),
-		c.backupCommand(), c.restoreCommand(), c.verifyCommand(), c.pruneCommand(),
-		c.initCommand(), c.trustCommand(), c.hubCommand(), c.versionCommand(),
-	)
+		c.syncCommand("sync-full", "Sync, and read every file afresh", app.SyncOptions{Full: true}), c.importCommand())
+	addSection(root, "Look after the store", c.hubCommand(), c.backupCommand(), c.restoreCommand(), c.verifyCommand(), c.pruneCommand())
+	addSection(root, "Set up", c.initCommand(), c.trustCommand(), c.configCommand(), c.doctorCommand(), c.versionCommand())
 	root.Example = `  rota demo
   rota run -a coder=claude -a reviewer=codex "Fix the failing test"
   git diff | rota "Review this change"`
-	root.Long = root.Short + ".\n\nWith a PROMPT or piped input, one agent answers it. With neither, rota opens a REPL."
+	root.Long = root.Short + `.
+
+With a PROMPT or piped input, one agent answers it. With neither, rota opens a REPL.
+The flags below are for those two, apart from --root and --config, which every command takes.`
 	c.makeRootPrompt(root)
 	root.Version = version.String()
 	root.SetVersionTemplate("rota {{.Version}}\n")
@@ -101,29 +102,36 @@ func (c *cli) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&c.root, "root", "", "the project's `folder` (default: the nearest with .rota/ or .git)")
 	root.PersistentFlags().StringVar(&c.configFile, "config", "", "read this `file` instead of the workspace's settings")
 	root.SetOut(c.stdout)
+	addCobrasCommands(root)
 	return root
 }
 
 // group is a command that only holds others.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs, RunE: func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		}
-		return app.Usagef("%.40q is not a command of `%s`; %s", args[0], cmd.CommandPath(), names.Hint(args[0], subcommands(cmd)))
-	}}
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs, RunE: runGroup}
 	cmd.AddCommand(commands...)
 	return cmd
 }
 
-// defaultingTo makes a group run one of its commands when none is named.
+func runGroup(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return cmd.Help()
+	}
+	return unknownCommand(cmd, args[0])
+}
+
+func unknownCommand(group *cobra.Command, word string) error {
+	return app.Usagef("%.40q is not a command of `%s`; %s", word, group.CommandPath(), names.Hint(word, subcommands(group)))
+}
+
+// defaultingTo makes a group run one of its commands, with its flags, when none is named.
 func defaultingTo(usual, group *cobra.Command) *cobra.Command {
-	unknown := group.RunE
+	group.Flags().AddFlagSet(usual.Flags())
 	group.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return usual.RunE(cmd, args)
 		}
-		return unknown(cmd, args)
+		return unknownCommand(cmd, args[0])
 	}
 	return group
 }

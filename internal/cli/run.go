@@ -29,7 +29,7 @@ type runCommand struct {
 func (c *cli) runCommand() *cobra.Command {
 	r := &runCommand{cli: c}
 	cmd := &cobra.Command{
-		Use:   "run [flags] TASK",
+		Use:   "run TASK",
 		Short: "Have agents take turns on a task",
 		Long: `Have agents take turns on a task. Piped input is added to TASK as context.
 Without -a, the configured agents take part, or else a coder and a reviewer are picked.

@@ -15,10 +15,7 @@ import (
 
 func (c *cli) threadCommand() *cobra.Command {
 	cmd := group("thread", "Start, read and steer threads",
-		c.threadNewCommand(), c.threadListCommand(), c.threadShowCommand(), c.threadResolveCommand(),
-		c.threadForkCommand(), c.threadMergeCommand(), c.threadDiscardCommand(), c.threadExportCommand(),
-		c.threadResumeCommand("resume", "Open a paused or stopped thread again", false),
-		c.threadResumeCommand("reopen", "Open a thread again, even a resolved one", true),
+		c.threadNewCommand(), c.threadListCommand(), c.threadShowCommand(), c.threadExportCommand(), c.threadResolveCommand(),
 		c.steerCommand("pause THREAD", "Cancel the turn under way, and start no other until resumed", 1,
 			func(ctx context.Context, id, as string, _ []string) (threads.Record, error) {
 				return c.app.Threads.Pause(ctx, id, as)
@@ -27,7 +24,11 @@ func (c *cli) threadCommand() *cobra.Command {
 			func(ctx context.Context, id, as string, _ []string) (threads.Record, error) {
 				return c.app.Threads.Stop(ctx, id, as)
 			}),
+		c.threadResumeCommand("resume", "Open a paused or stopped thread again", false),
+		c.threadResumeCommand("reopen", "Open a thread again, even a resolved one", true),
+		c.threadForkCommand(), c.threadMergeCommand(), c.threadDiscardCommand(),
 	)
+	cmd.Long = cmd.Short + ". THREAD is an id, the start of one, or the thread's file."
 	cmd.Example = "  rota thread list\n  rota thread show k3f9"
 	return cmd
 }
@@ -44,9 +45,10 @@ func (c *cli) findThread(ctx context.Context, prefix string) (threads.Record, er
 func (c *cli) threadNewCommand() *cobra.Command {
 	var flags app.ThreadFlags
 	cmd := &cobra.Command{
-		Use:   "new [flags] --subject SUBJECT TEXT",
+		Use:   "new TEXT",
 		Short: "Start a thread and print its id",
-		Long:  "Start a thread and print its id. Without -a, anyone may post to it at any time.",
+		Long: `Start a thread and print its id. Without -a, anyone may post to it at any time.
+This runs no agent: their turns are taken by rota up, or by rota run --resume THREAD.`,
 		Example: `  rota thread new --subject "Totals in cents" "Totals become integers."
   rota thread new -a alice=external -a bob=external --subject "Pairing" "Alice goes first."`,
 		Args: takes(1, 1),

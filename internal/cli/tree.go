@@ -11,7 +11,5 @@ import (
 // Tree returns all commands, to be described and not run.
 func Tree() *cobra.Command {
 	c := &cli{stdin: os.Stdin, stdout: os.Stdout, screen: terminal.NewScreen(os.Stderr)}
-	root := c.rootCommand()
-	root.InitDefaultCompletionCmd()
-	return root
+	return c.rootCommand()
 }

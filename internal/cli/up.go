@@ -31,8 +31,8 @@ func (c *cli) upCommand() *cobra.Command {
 		Short: "Serve this project's agents, files and console until stopped",
 		Long: `Serve this project's agents, files and console until stopped, and print the console's address.
 The agents take their turns in every thread that no rota run holds. Without -a, all configured ones are served.`,
-		Example: `  rota up -a coder=claude &
-  rota thread new -a coder=claude --subject "Flaky test" "Find the race in cart_test.go"`,
+		Example: `  rota up -a coder=claude
+  rota thread new -a coder=claude "Find the race in cart_test.go"   # in another terminal`,
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return u.run(cmd.Context()) },
 	}

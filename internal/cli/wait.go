@@ -16,7 +16,7 @@ import (
 
 func (c *cli) waitCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "wait [flags] THREAD --as NAME",
+		Use:   "wait THREAD --as NAME",
 		Short: "Block until NAME may speak, and print the turns it has not seen",
 		Long: `Block until NAME may speak, and print the turns it has not seen. In an open thread, block until
 there is such a turn. Exits 3 at the timeout, and 4 when the thread is closed.`,
