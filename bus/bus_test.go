@@ -240,6 +240,33 @@ func TestADialErrorEndsTheConnection(t *testing.T) {
 	}
 }
 
+func TestProbesKeepTheirTimeoutWhileADialWaits(t *testing.T) {
+	server := bustest.Start(t)
+	dialling := make(chan struct{})
+	var dials atomic.Int32
+	conn := must(bus.Connect(t.Context(), bus.Options{Token: bustest.Token, Dial: func(ctx context.Context) (net.Conn, error) {
+		if dials.Add(1) == 1 {
+			return net.Dial("tcp", server.Addr())
+		}
+		close(dialling)
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Minute):
+			t.Error("a probe waited for the dial")
+		}
+		return nil, errors.New("no server came")
+	}}))
+	defer conn.Close()
+	if !conn.Reachable(t.Context(), time.Minute) {
+		t.Error("a running server is not reachable")
+	}
+	server.Restart()
+	<-dialling
+	if conn.Reachable(t.Context(), time.Millisecond) || conn.Answers(t.Context(), bus.WorkerPing("w"), time.Millisecond) {
+		t.Error("a probe was answered without a connection")
+	}
+}
+
 func TestFollowKeepsTheOrderOfSmallLargeAndPiledUpRecords(t *testing.T) {
 	for name, topic := range map[string]bus.Topic{"one subject": bus.Thread("r", "r"), "many": bus.Family("r")} {
 		t.Run(name, func(t *testing.T) {

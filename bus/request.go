@@ -53,13 +53,28 @@ func refusal(reply *nats.Msg) error {
 
 // Answers reports whether anything serves the endpoint right now. It asks once.
 func (c *Conn) Answers(ctx context.Context, e Endpoint, timeout time.Duration) bool {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	_, err := c.nc.RequestWithContext(ctx, e.subject, []byte("{}"))
-	return err == nil
+	return succeedsWithin(ctx, timeout, func(ctx context.Context) error {
+		_, err := c.nc.RequestWithContext(ctx, e.subject, []byte("{}"))
+		return err
+	})
 }
 
 // Reachable reports whether the server answers right now. It asks once.
 func (c *Conn) Reachable(ctx context.Context, timeout time.Duration) bool {
-	return c.attemptFor(ctx, timeout, c.nc.FlushWithContext) == nil
+	return succeedsWithin(ctx, timeout, func(ctx context.Context) error { return c.attemptFor(ctx, timeout, c.nc.FlushWithContext) })
+}
+
+// succeedsWithin may leave probe behind: the client holds its lock for as long as [Options.Dial]
+// waits, and no context frees a call from that. It ends when the dial does.
+func succeedsWithin(ctx context.Context, timeout time.Duration, probe func(context.Context) error) bool {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	answer := make(chan error, 1)
+	go func() { answer <- probe(ctx) }()
+	select {
+	case err := <-answer:
+		return err == nil
+	case <-ctx.Done():
+		return false
+	}
 }

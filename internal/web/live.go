@@ -141,7 +141,7 @@ func (c *console) sendProgress(ctx context.Context, out line, head threads.Recor
 
 func (c *console) sendBusState(ctx context.Context, out line) error {
 	for told := (*bool)(nil); ; {
-		if now := c.reachable(ctx); ctx.Err() == nil && (told == nil || now != *told) {
+		if now := c.Conn.Reachable(ctx, answerTime); ctx.Err() == nil && (told == nil || now != *told) {
 			told = &now
 			if err := out.send(frame{Type: "bus", Connected: told}); err != nil {
 				return err

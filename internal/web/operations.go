@@ -16,20 +16,8 @@ import (
 // answerTime is how long the bus may be silent before it counts as away.
 const answerTime = 2 * time.Second
 
-// reachable does not wait for the connection, whose calls outlast their deadlines while it dials.
-func (c *console) reachable(ctx context.Context) bool {
-	answer := make(chan bool, 1)
-	go func() { answer <- c.Conn.Reachable(ctx, answerTime) }()
-	select {
-	case reached := <-answer:
-		return reached
-	case <-time.After(answerTime):
-		return false
-	}
-}
-
 func (c *console) healthy(ctx context.Context) bool {
-	return c.reachable(ctx) && threads.Coordinated(ctx, c.Conn)
+	return c.Conn.Reachable(ctx, answerTime) && threads.Coordinated(ctx, c.Conn)
 }
 
 func (c *console) health(w http.ResponseWriter, r *http.Request) error {
