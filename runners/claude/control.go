@@ -51,6 +51,7 @@ func (p *parser) control(r *headless.Report, id string, q request) {
 		v := verdict{Behavior: "allow", Input: q.Input}
 		if !d.Allow {
 			v = verdict{Behavior: "deny", Message: cmp.Or(d.Reason, "This was not approved.")}
+			p.refused[q.Tool] = v.Message
 		}
 		respond(response{Subtype: "success", Verdict: &v})
 	}

@@ -20,10 +20,12 @@ type parser struct {
 	apiError string
 	account  account
 	cutOff   continuation
+	// refused has the gate's latest reason, by tool.
+	refused map[string]string
 }
 
 func (p *parser) Begin(r *headless.Report, turn runners.Turn) {
-	*p = parser{defuse: p.defuse, team: turn.MCP, session: turn.Session}
+	*p = parser{defuse: p.defuse, team: turn.MCP, session: turn.Session, refused: map[string]string{}}
 	r.Send(outgoing{Type: "user", Message: &prompt{Role: "user", Content: p.defuse(turn.Prompt)}})
 }
 
@@ -120,18 +122,22 @@ func (p *parser) message(r *headless.Report, e *event) {
 	}
 }
 
+// explainDenials advises only where the gate has not spoken: no approval mode lifts a claim, say.
+func (p *parser) explainDenials(r *headless.Report, e *event) {
+	var tools []string
+	for _, denial := range e.Denials {
+		tools = append(tools, denial.Tool)
+	}
+	slices.Sort(tools)
+	for _, tool := range slices.Compact(tools) {
+		r.Notice("claude was denied the use of " + tool + ": " + cmp.Or(p.refused[tool], "to permit more, add to the agent's `allow` or raise its `approval`"))
+	}
+}
+
 func (p *parser) result(r *headless.Report, e *event) {
 	p.finished = true
 	p.account.settle(r, e.used())
-	if len(e.Denials) > 0 {
-		var tools []string
-		for _, denial := range e.Denials {
-			tools = append(tools, denial.Tool)
-		}
-		slices.Sort(tools)
-		r.Notice("claude was denied the use of " + strings.Join(slices.Compact(tools), ", ") +
-			": to permit more, add to the agent's `allow` or raise its `approval`")
-	}
+	p.explainDenials(r, e)
 	if e.Subtype == "success" && !e.IsError && p.apiError == "" {
 		p.account.close(r)
 		// The total tells a warm process whether the session has gone on without it.

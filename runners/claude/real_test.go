@@ -84,7 +84,7 @@ func TestRealApprovalModesHoldAgainstPermissiveSettings(t *testing.T) {
 				t.Errorf("reading gave %q", told[5:])
 			}
 			notices := clitest.Shown(b.Events, runners.EventNotice)
-			if mode != runners.ReadOnly && (len(gate.Asked()) != 5 || !strings.Contains(told[4], clitest.Refusal) || !strings.Contains(notices, "denied the use of Bash")) {
+			if mode != runners.ReadOnly && (len(gate.Asked()) != 5 || !strings.Contains(told[4], clitest.Refusal) || !strings.Contains(notices, "denied the use of Bash: "+clitest.Refusal)) {
 				t.Errorf("the gate was asked %+v, the model was told %q, and the notices are %q", gate.Asked(), told, notices)
 			}
 		})
