@@ -221,3 +221,41 @@ func TestGeminiGetsTurnsThroughItsHooks(t *testing.T) {
 	d.untilState("alice", "waiting")
 	d.keepsOffAClaim("alice")
 }
+
+func TestAWorkerInAConnectedProjectKeepsItsOwnName(t *testing.T) {
+	for _, vendor := range testenv.Vendors {
+		if !slices.Contains([]string{"claude", "codex", "gemini"}, vendor.Name) {
+			continue
+		}
+		t.Run(vendor.Name, func(t *testing.T) {
+			s := newSubject(t, vendor, nil)
+			s.rota("connect", vendor.Name, "--as", "alice")
+			// In GitHub Actions, Gemini keeps nearly all variables from its hooks.
+			s.env = append(s.env, "GITHUB_SHA=0")
+			// Codex reads a project's settings only once the user has trusted it.
+			if own := "home/.codex/config.toml"; vendor.Name == "codex" {
+				testenv.WriteFile(t, filepath.Join(s.dir, own), s.read(own)+fmt.Sprintf("\n[projects.%q]\ntrust_level = \"trusted\"\n", s.root))
+			}
+			mailbox := s.rota("thread", "new", "--as", "user", "--subject", "Mailbox", "news-for-alice")
+			for _, mode := range []string{"auto_edit", "full_auto"} {
+				s.play(s.team("thread_post", fmt.Sprintf(`{"thread": %q, "text": %q}`, mailbox, mode)), says("done"))
+				run := s.run(mode, "task").start()
+				run.exits(0)
+				if turns := said(s.thread(s.rota("thread", "show", "--json", mailbox))); turns[len(turns)-1] != "cli: "+mode {
+					t.Errorf("%s: the mailbox has %q\n%s", mode, turns, &run.err)
+				}
+				for _, r := range s.requests() {
+					if text := r.System + r.Text(); strings.Contains(text, "news-for-alice") || strings.Contains(text, "the agent alice") || strings.Contains(text, "You are alice") {
+						t.Errorf("%s: the worker was taken for alice", mode)
+					}
+				}
+			}
+			if s.read("home/.local/state/rota/hub.token") != "" {
+				t.Error("a hook that lacked ROTA_HOME has spoken", stopHub(filepath.Join(s.dir, "home/.local/state/rota")))
+			}
+			if !s.is("alice", "away") || group(`"name":"alice"[^}]*"unseen":(\d+)`, s.rota("status", "--json")) != "3" {
+				t.Errorf("alice's turns were taken: %s", s.rota("status"))
+			}
+		})
+	}
+}

@@ -37,7 +37,7 @@ func (c *cli) hookCommand() *cobra.Command {
 		switch {
 		case !slices.Contains(known, client):
 			return app.Usagef("%.40q has no hooks that rota knows; %s", client, names.Hint(client, known))
-		case os.Getenv("ROTA_GRANT") != "":
+		case os.Getenv("ROTA_GRANT")+os.Getenv(names.GeminiWorker) != "":
 			// It is one of rota's own workers, which gets its turns in its prompt.
 			return nil
 		case *wake:

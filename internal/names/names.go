@@ -15,6 +15,10 @@ const (
 	Script = "script"
 )
 
+// GeminiWorker is the variable that tells rota's hooks of a Gemini CLI which rota has started. In
+// GitHub Actions, or with its redaction on, it hands them only variables with this prefix for sure.
+const GeminiWorker = "GEMINI_CLI_ROTA_WORKER"
+
 // ASCII only, so that no look-alike letter can spell another speaker's name.
 var agentName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
 

@@ -8,6 +8,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
@@ -42,8 +43,8 @@ func startGemini(p *headless.Program, turn runners.Turn, private string) (dialec
 		d.args = append(d.args, "--model="+p.Model)
 	}
 	rights, err := geminiRights(p, turn, private)
-	// Without the variable it starts twice, to give itself a larger heap.
-	d.args, d.env = append(d.args, rights.args...), append([]string{"GEMINI_CLI_NO_RELAUNCH=true"}, rights.env...)
+	// Without the first variable it starts twice, to give itself a larger heap.
+	d.args, d.env = append(d.args, rights.args...), append([]string{"GEMINI_CLI_NO_RELAUNCH=true", names.GeminiWorker + "=1"}, rights.env...)
 	d.prompting = func(c *client) {
 		if *g = (gemini{}); rights.notice != "" {
 			c.noticeOnce(rights.notice)

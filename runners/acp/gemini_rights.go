@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/internal/paths"
+	"github.com/rota-agents/rota/internal/proc"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
@@ -67,7 +69,7 @@ func geminiRights(p *headless.Program, turn runners.Turn, private string) (gemin
 		return geminiStart{}, fmt.Errorf("gemini needs a temporary file: %w", err)
 	}
 	s := geminiStart{args: []string{"--approval-mode=default", "--admin-policy=" + file, onlyTeamServer(turn)}, env: trusted}
-	if risky := riskyGeminiFile(p); risky != "" {
+	if risky := riskyGeminiFile(p, turn.MCP); risky != "" {
 		s.env = []string{"GEMINI_CLI_TRUST_WORKSPACE=false"}
 		s.notice = risky + " could make gemini run commands unasked, so it is told not to trust this folder. " +
 			"It then reads no GEMINI.md here and has no MCP tools: set `tools: fence` to give it the team's"
@@ -86,12 +88,15 @@ func onlyTeamServer(turn runners.Turn) string {
 
 // riskyGeminiFile returns a file of the workspace's that must not be trusted, if there is one.
 // No flag turns off a repository's hooks and commands and leaves MCP on.
-func riskyGeminiFile(p *headless.Program) string {
+func riskyGeminiFile(p *headless.Program, team *runners.MCPServer) string {
 	own := regexp.MustCompile(`(?m)^\W*(?:export\s+)?((?:GOOGLE_)?GEMINI_\w+|SANDBOX\w*|NODE_OPTIONS|BASH_ENV|LD_\w+|DYLD_\w+|GIT_\w+)\s*[=:]`)
 	harmlessEnv := func(text []byte) bool {
 		return !slices.ContainsFunc(own.FindAllSubmatch(text, -1), func(found [][]byte) bool {
 			return string(found[1]) != "GEMINI_API_KEY" && string(found[1]) != "GEMINI_MODEL"
 		})
+	}
+	harmlessSettings := func(text []byte) bool {
+		return harmlessGeminiSettings(text, func(command string) bool { return isOwnHook(p, team, command) })
 	}
 	if p.Dir == p.Getenv("HOME") {
 		return "" // The files are the user's own.
@@ -99,7 +104,7 @@ func riskyGeminiFile(p *headless.Program) string {
 	for _, file := range []struct {
 		name     string
 		harmless func([]byte) bool
-	}{{".gemini/settings.json", harmlessGeminiSettings}, {".gemini/.env", harmlessEnv}, {".env", harmlessEnv}} {
+	}{{".gemini/settings.json", harmlessSettings}, {".gemini/.env", harmlessEnv}, {".env", harmlessEnv}} {
 		path := filepath.Join(p.Dir, file.name)
 		info, err := os.Stat(path)
 		if paths.IsAbsent(err) || err == nil && info.IsDir() {
@@ -115,10 +120,13 @@ func riskyGeminiFile(p *headless.Program) string {
 	return ""
 }
 
-func harmlessGeminiSettings(text []byte) bool {
+func harmlessGeminiSettings(text []byte, harmlessHook func(command string) bool) bool {
 	var settings map[string]json.RawMessage
 	if json.Unmarshal(withoutBOM(text), &settings) != nil {
 		return false
+	}
+	if onlyGeminiHooks(settings["hooks"], harmlessHook) {
+		delete(settings, "hooks")
 	}
 	for _, key := range []string{"$schema", "general", "ui", "output", "model", "privacy", "context", "mcpServers"} {
 		delete(settings, key)
@@ -127,6 +135,46 @@ func harmlessGeminiSettings(text []byte) bool {
 		Context struct{ IncludeDirectories []string }
 	}
 	return len(settings) == 0 && json.Unmarshal(withoutBOM(text), &context) == nil && len(context.Context.IncludeDirectories) == 0
+}
+
+// onlyGeminiHooks reads maps, since a struct would also take a key in another letter case, which Gemini does not.
+func onlyGeminiHooks(text json.RawMessage, allowed func(command string) bool) bool {
+	type object map[string]json.RawMessage
+	var events map[string][]object
+	if json.Unmarshal(text, &events) != nil || len(events) == 0 {
+		return false
+	}
+	for _, group := range slices.Concat(slices.Collect(maps.Values(events))...) {
+		var hooks []object
+		if json.Unmarshal(group["hooks"], &hooks) != nil {
+			return false
+		}
+		for _, hook := range hooks {
+			var command string
+			_ = json.Unmarshal(hook["command"], &command)
+			delete(hook, "timeout")
+			// A further key could set its environment.
+			if len(hook) != 2 || string(hook["type"]) != `"command"` || !allowed(command) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// connectedHook is what `rota connect gemini` installs, with the program bare or in single quotes.
+var connectedHook = regexp.MustCompile(`^(rota|/[\w./@+-]+|'/[^']+') hook gemini --as [\w.-]+$`)
+
+// isOwnHook recognises a hook of the very program that serves the team's tools. Inside a turn it does nothing.
+func isOwnHook(p *headless.Program, team *runners.MCPServer, command string) bool {
+	found := connectedHook.FindStringSubmatch(command)
+	if found == nil || team == nil {
+		return false
+	}
+	program, _ := proc.Look(strings.Trim(found[1], "'"), p.Dir, p.Env)
+	hook, hookErr := os.Stat(program)
+	server, serverErr := os.Stat(team.Command[0])
+	return hookErr == nil && serverErr == nil && os.SameFile(hook, server)
 }
 
 func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }

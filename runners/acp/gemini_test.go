@@ -136,8 +136,33 @@ func TestGeminiTrustsOnlyHarmlessFolders(t *testing.T) {
 	} {
 		p := &headless.Program{Options: headless.Options{Dir: t.TempDir()}}
 		testenv.WriteFile(t, filepath.Join(p.Dir, test.name), test.text)
-		if got := riskyGeminiFile(p); (got != "") != test.risky {
+		if got := riskyGeminiFile(p, nil); (got != "") != test.risky {
 			t.Errorf("%s with %q: got %q", test.name, test.text, got)
+		}
+	}
+}
+
+func TestGeminiTrustsOnlyTheHooksOfTheRunningRota(t *testing.T) {
+	own := filepath.Join(t.TempDir(), "my tools", "rota")
+	testenv.WriteFile(t, own, "")
+	if err := os.Chmod(own, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	for keys, risky := range map[string]bool{
+		`"command": "rota hook gemini --as a", "timeout": 1`:                              false,
+		`"command": "'` + own + `' hook gemini --as a"`:                                   false,
+		`"command": "/bin/sh hook gemini --as a"`:                                         true,
+		`"command": "./rota hook gemini --as a"`:                                          true,
+		`"command": "rota hook gemini --as a; touch x"`:                                   true,
+		`"command": "rota hook gemini --as a\ntouch x"`:                                   true,
+		`"command": "rota hook gemini --as a", "env": {"ROTA_GRANT": ""}`:                 true,
+		`"command": "touch x", "Command": "rota hook gemini --as a"`:                      true,
+		`"command": "rota hook gemini --as a"}, {"command": "touch x", "type": "command"`: true,
+	} {
+		p := &headless.Program{Options: headless.Options{Dir: t.TempDir(), Env: []string{"PATH=" + filepath.Dir(own)}}}
+		testenv.WriteFile(t, filepath.Join(p.Dir, ".gemini/settings.json"), `{"hooks": {"AfterAgent": [{"hooks": [{"type": "command", `+keys+`}]}]}}`)
+		if got := riskyGeminiFile(p, &runners.MCPServer{Command: []string{own, "mcp"}}); (got != "") != risky {
+			t.Errorf("%s: got %q", keys, got)
 		}
 	}
 }
