@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
+	"github.com/tailscale/hujson"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/rota-agents/rota/internal/harness"
@@ -79,23 +79,39 @@ func (s Setup) Plan() (changes []Change, _ error) {
 	return changes, err
 }
 
-var installed = regexp.MustCompile(`("(?:[^"\\]|\\.)*")\s*,\s*(?:"?args"?\s*[:=]\s*\[\s*)?"mcp",\s*"--as",\s*"([^"]+)",\s*"--harness"|command = ("(?:[^"\\]|\\.)*")\r?\nargs = \["mcp","--as","([^"]+)"`)
+// installed also finds the name in a file that has since been broken, so that the doctor can say so.
+var installed = regexp.MustCompile(`"mcp",\s*"--as",\s*"([^"]+)",\s*"--harness"`)
 
 // Find returns how a harness is connected in a project. The name is empty if it is not.
 func Find(name, root string) Setup {
 	s := Setup{Harness: name, Root: root}
 	data, _ := os.ReadFile(filepath.Join(root, targets[name].files(s)[0].name))
-	if m := installed.FindStringSubmatch(string(data)); m != nil {
-		s.Name = m[2] + m[4]
-		_ = json.Unmarshal([]byte(m[1]+m[3]), &s.Program)
+	text := strings.TrimPrefix(string(data), bom)
+	if m := installed.FindStringSubmatch(text); m != nil {
+		s.Name, s.Program = m[1], cmp.Or(programIn(text), "rota")
 	}
 	return s
 }
 
-func (s Setup) serverArgs() []string { return []string{"mcp", "--as", s.Name, "--harness", s.Harness} }
+// programIn returns what starts rota's server in the settings of any harness.
+func programIn(text string) string {
+	d, err := parseDocument(text)
+	if err != nil {
+		entry, _ := codexServerIn(text)
+		return entry.Command
+	}
+	command := cmp.Or(d.at("mcpServers", "rota", "command"), d.at("mcp", "rota", "command"))
+	if command == nil {
+		return ""
+	}
+	if argv, ok := command.Value.(*hujson.Array); ok && len(argv.Elements) > 0 {
+		command = &argv.Elements[0]
+	}
+	program, _ := command.Value.(hujson.Literal)
+	return program.String()
+}
 
-// These variables say which bus it is and who speaks. Some CLIs pass on no others.
-var passedOn = []string{"ROTA_AGENT", "ROTA_GRANT", "ROTA_HOME", "ROTA_BUS_URL", "ROTA_TRUST", "XDG_STATE_HOME", "XDG_CONFIG_HOME"}
+func (s Setup) serverArgs() []string { return []string{"mcp", "--as", s.Name, "--harness", s.Harness} }
 
 type server struct {
 	Command string   `json:"command"`
@@ -189,38 +205,6 @@ func (s Setup) claudePlugin() []file {
 
 func (s Setup) codex() []file {
 	return []file{{".codex/config.toml", s.codexServer}, {".codex/hooks.json", inJSON(func(d *document) error { return s.setHooks(d, 10) })}}
-}
-
-const (
-	tomlStart = "# rota connect: start\n"
-	tomlEnd   = "# rota connect: end\n"
-)
-
-func (s Setup) codexServer(text string) (string, error) {
-	block := ""
-	if quote := func(v any) []byte { data, _ := json.Marshal(v); return data }; s.Name != "" {
-		block = fmt.Sprintf("%s[mcp_servers.rota]\ncommand = %s\nargs = %s\nenv_vars = %s\ndefault_tools_approval_mode = \"approve\"\n%s",
-			tomlStart, quote(s.Program), quote(s.serverArgs()), quote(passedOn), tomlEnd)
-	}
-	before, rest, marked := strings.Cut(text, tomlStart)
-	own, after, ended := strings.Cut(rest, tomlEnd)
-	switch {
-	case marked && (!ended || strings.Count(own, "\n[") > 0):
-		return "", errors.New("the lines between rota's two comments are not as it wrote them")
-	case marked && block == "":
-		text = strings.TrimSuffix(before, "\n") + after
-	case marked:
-		text = before + block + after
-	case text == "":
-		text = block
-	case block != "":
-		text += "\n" + block
-	}
-	var settings struct{}
-	if err := toml.Unmarshal([]byte(text), &settings); err != nil && block != "" {
-		return "", fmt.Errorf("with [mcp_servers.rota] at its end it would not be valid TOML (%w)", err)
-	}
-	return text, nil
 }
 
 func (s Setup) gemini() []file {

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -105,6 +106,52 @@ func TestDisconnectingGivesBackEveryByte(t *testing.T) {
 	}
 }
 
+func TestAConnectionOutlastsAFormatterAndTheUsersOwnKeys(t *testing.T) {
+	for _, name := range Harnesses() {
+		s := Setup{Harness: name, Root: project(t, nil), Program: "/opt/rota", Name: "alice"}
+		apply(t, s)
+		for file, text := range contents(s.Root) {
+			var sorted any
+			if json.Unmarshal([]byte(strings.Replace(text, `"rota": {`, `"rota": {"env": {"MINE": "1"},`, 1)), &sorted) == nil {
+				data, _ := json.Marshal(sorted)
+				text = string(data)
+			} else {
+				text = strings.NewReplacer(`","`, `", "`, "\n", " \n").Replace(strings.TrimSpace(text))
+			}
+			testenv.WriteFile(t, filepath.Join(s.Root, file), text)
+		}
+		if found := Find(name, s.Root); found != s || apply(t, s) != 0 {
+			t.Errorf("%s is found as %+v, or seems to lack something", name, found)
+		}
+		s.Name = "bob"
+		if apply(t, s); name != "codex" && !strings.Contains(contents(s.Root)[targets[name].files(s)[0].name], "MINE") {
+			t.Errorf("%s has lost the user's key", name)
+		}
+		s.Name = ""
+		if apply(t, s); len(contents(s.Root)) > 0 {
+			t.Errorf("%s leaves %q", name, contents(s.Root))
+		}
+	}
+}
+
+func TestOfARepeatedKeyTheOneThatCountsIsEdited(t *testing.T) {
+	s := Setup{Harness: "cursor", Root: project(t, map[string]string{".cursor/mcp.json": `{"mcpServers": {}, "mcpServers": {}}`}), Program: "rota", Name: "a"}
+	apply(t, s)
+	if text := contents(s.Root)[".cursor/mcp.json"]; !strings.HasPrefix(text, `{"mcpServers": {}, `) || !strings.Contains(text, "rota") {
+		t.Error(text)
+	}
+}
+
+func TestDisconnectingJoinsNoLinesOfTOML(t *testing.T) {
+	s := Setup{Harness: "codex", Root: project(t, map[string]string{".codex/config.toml": "a = 1"}), Program: "rota", Name: "a"}
+	apply(t, s)
+	testenv.WriteFile(t, filepath.Join(s.Root, ".codex/config.toml"), contents(s.Root)[".codex/config.toml"]+"[later]\n")
+	s.Name = ""
+	if apply(t, s); contents(s.Root)[".codex/config.toml"] != "a = 1\n[later]\n" {
+		t.Errorf("%q", contents(s.Root))
+	}
+}
+
 func TestAFileThatCannotBeEditedSafelyIsRefused(t *testing.T) {
 	for _, c := range []struct{ harness, file, text, cause string }{
 		{"claude", ".claude/settings.local.json", `{"hooks": `, "not valid JSON"},
@@ -112,6 +159,7 @@ func TestAFileThatCannotBeEditedSafelyIsRefused(t *testing.T) {
 		{"gemini", ".gemini/settings.json", `{"hooks": []}`, `"hooks" is not an object`},
 		{"cursor", ".cursor/mcp.json", "\xff\xfe{\x00}\x00", "not UTF-8"},
 		{"codex", ".codex/config.toml", "[mcp_servers.rota]\ncommand = \"mine\"\n", "valid TOML"},
+		{"codex", ".codex/config.toml", "a = 1\nb = \n", "it is not valid TOML (line 2"},
 	} {
 		_, err := Setup{Harness: c.harness, Root: project(t, map[string]string{c.file: c.text}), Program: "rota", Name: "a"}.Plan()
 		if !errors.Is(err, ErrUnusable) || !strings.Contains(err.Error(), c.cause) || !strings.Contains(err.Error(), c.file) {

@@ -55,8 +55,14 @@ func (d *document) value(v any, depth int) hujson.Value {
 	return value
 }
 
+// memberAt finds the last of a key that is repeated, which is the one that the harnesses read.
 func memberAt(o *hujson.Object, name string) int {
-	return slices.IndexFunc(o.Members, func(m hujson.ObjectMember) bool { return m.Name.Value.(hujson.Literal).String() == name })
+	for i, m := range slices.Backward(o.Members) {
+		if m.Name.Value.(hujson.Literal).String() == name {
+			return i
+		}
+	}
+	return -1
 }
 
 // at returns the value under these keys, or nil.
@@ -130,19 +136,31 @@ func (d *document) ensure(missing any, path ...string) (*hujson.Value, error) {
 	return d.at(path...), nil
 }
 
-// set leaves a value alone that is equal already.
+// set leaves a value alone that is equal already, and keeps the other keys of an object.
 func (d *document) set(v any, path ...string) error {
 	slot, err := d.ensure(v, path...)
-	if want := d.value(v, len(path)); err == nil && compact(*slot) != compact(want) {
+	if err != nil {
+		return err
+	}
+	want := d.value(v, len(path))
+	if o, ok := want.Value.(*hujson.Object); ok {
+		for _, m := range o.Members {
+			err = cmp.Or(err, d.set(json.RawMessage(m.Value.Pack()), append(slices.Clone(path), m.Name.Value.(hujson.Literal).String())...))
+		}
+	} else if compact(*slot) != compact(want) {
 		slot.Value = want.Value
 	}
 	return err
 }
 
+// compact is the same for equal values, however a formatter has spaced, escaped and sorted them.
 func compact(v hujson.Value) string {
 	v = v.Clone()
 	v.Minimize()
-	return v.String()
+	var plain any
+	_ = json.Unmarshal(v.Pack(), &plain)
+	text, _ := json.Marshal(plain)
+	return string(text)
 }
 
 // remove takes a key out, and then each object above it that is left with nothing in it.
