@@ -42,6 +42,42 @@ func (w *world) echoes(args ...string) {
 	}
 }
 
+func TestNoTextSteersTheTerminalOfALiveHarness(t *testing.T) {
+	quoted, _ := json.Marshal(steering)
+	w := newWorld(t, map[string]string{
+		".mcp.json":        `{"mcpServers": {"rota": {"command": ` + string(quoted) + `, "args": ["mcp", "--as", ` + string(quoted) + `, "--harness", "claude"]}}}`,
+		".cursor/mcp.json": "{/* " + steering + " */}", "opencode.json": steering,
+		".rota/config.yaml": "agents:\n  failer: {runner: script, command: [sh, -c, 'cat opencode.json >&2; exit 1']}",
+	})
+	for _, command := range [][]string{{"status"}, {"status", "--json"}, {"doctor"}, {"connect", "claude", "--as", "alice", "--dry-run"}, {"connect", "cursor", "--as", "alice"}, {"disconnect", "cursor"}, {"disconnect", "claude"}} {
+		w.echoes(command...)
+	}
+	w.onTerminal("connect", "opencode", "--as", "alice").shown()
+	w.onTerminal("connect", steering, "--as", "alice").shown()
+
+	w.start("run", "-a", "failer", steering).exits(1)
+	w.echoes("status")
+	w.echoes("status", "--json")
+	w.rota("handoff", steering)
+	w.rota("claim", "EVIL\u202e", "--as", "bob")
+	id := w.rota("thread", "new", "--as", "bob", steering)
+	for _, event := range []string{`"SessionStart"`, `"UserPromptSubmit"`, `"Stop"`, `"PreToolUse", "tool_name": "Write", "tool_input": {"file_path": "EVIL\u202e"}`} {
+		w.rota("post", id, "--as", "bob", steering)
+		hook := w.command("hook", "claude", "--as", "alice")
+		hook.Stdin = strings.NewReader(`{"hook_event_name": ` + event + `}`)
+		// The harness shows the text that it has decoded.
+		var reply struct {
+			Reason   string
+			Specific struct{ AdditionalContext, PermissionDecisionReason string } `json:"hookSpecificOutput"`
+		}
+		w.check(json.Unmarshal([]byte(hook.start().exits(0)), &reply))
+		text := reply.Reason + reply.Specific.AdditionalContext + reply.Specific.PermissionDecisionReason
+		if !strings.Contains(text, "EVIL") || controls.MatchString(text+hook.out.String()+hook.err.String()) {
+			t.Errorf("%s gives %q", event, text)
+		}
+	}
+}
+
 func TestNoTextSteersTheTerminal(t *testing.T) {
 	quoted, _ := json.Marshal(steering)
 	w := newWorld(t, map[string]string{"evil": steering + "\x9b", ".rota/config.yaml": `runner: script

@@ -100,6 +100,7 @@ func TestLongNewsComesInPiecesThatFit(t *testing.T) {
 	f := start(t)
 	id := f.openThread()
 	f.post(id, "bob", strings.Repeat("é", 20_000))
+	f.post(id, "ci", strings.Repeat("\x1b[31mFAIL\x1b[0m\n", 550))
 	for i := range 20 {
 		f.post(id, "bob", fmt.Sprintf("piece-%02d %s", i, strings.Repeat("x", 1000)))
 	}

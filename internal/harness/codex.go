@@ -73,14 +73,6 @@ func (dir CodexSessions) all() (sessions []CodexSession) {
 	return sessions
 }
 
-func (dir CodexSessions) save(s CodexSession) {
-	data, _ := json.Marshal(s)
-	_ = os.MkdirAll(string(dir), 0o700)
-	if draft := fmt.Sprintf("%s.%d.tmp", dir.file(s), os.Getpid()); os.WriteFile(draft, data, 0o600) == nil {
-		_ = os.Rename(draft, dir.file(s))
-	}
-}
-
 // Find returns the session of a thread, and notes that it is active.
 func (dir CodexSessions) Find(root, thread string) (CodexSession, bool) {
 	if !codexThread.MatchString(thread) {
@@ -102,7 +94,7 @@ func (dir CodexSessions) Find(root, thread string) (CodexSession, bool) {
 		return cmp.Or(rank(b)-rank(a), a.typedIn().Compare(b.typedIn()), cmp.Compare(a.started, b.started))
 	}))
 	s.Thread, s.Root = thread, root
-	dir.save(s)
+	writeHint(dir.file(s), s)
 	return s, true
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/claims"
 	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -103,5 +104,5 @@ func (h Hook) greet(ctx context.Context, e Event, say func(string) error) error 
 	if err != nil {
 		return err
 	}
-	return say(strings.TrimSpace(b.String() + "\n" + clip.Middle(standing, hookRoom-b.Len()-100)))
+	return say(strings.TrimSpace(b.String() + "\n" + clip.Middle(terminal.Clean(standing), hookRoom-b.Len()-100)))
 }
