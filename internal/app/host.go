@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/view"
@@ -81,10 +82,18 @@ func onlyNamed(approvals []string) []string {
 	return slices.DeleteFunc(slices.Clone(approvals), func(flag string) bool { return !strings.Contains(flag, "=") })
 }
 
-// Unserved reports whether a grant waits for a command that the user has yet to start, as far as the host knows.
-func (h Host) Unserved(s *threads.State, g threads.Grant) bool {
-	actor := s.Actor(g)
-	return g.Worker == "" && g.Kind == threads.GrantTurn && s.Holder.Worker == "" && g.Member.Project == h.Threads.Project().ID && !h.serves(actor.Name, actor.Runner)
+// Missing returns the command that a grant waits for the user to start, if the host knows of one.
+// That of another project's member is to be run in that project.
+func (h Host) Missing(ctx context.Context, s *threads.State, g threads.Grant) string {
+	actor, own := s.Actor(g), g.Member.Project == h.Threads.Project().ID
+	switch {
+	case g.Worker != "" || g.Kind != threads.GrantTurn || actor.Runner == threads.External:
+	case own && s.Holder.Worker == "" && !h.serves(actor.Name, actor.Runner):
+		return "rota run --resume " + s.ID
+	case !own && s.Holder.Project != g.Member.Project && !h.Conn.Answers(ctx, bus.Offer(g.Member.Project, g.Member.Name), answerTime):
+		return "rota up -a " + g.Member.Name + " --expose"
+	}
+	return ""
 }
 
 // Reopen is [App.Resume] as the user, for a thread of any status. A run gets its own thread back.

@@ -27,8 +27,8 @@ func (a *App) repo(ctx context.Context) (*worktree.Repo, error) {
 	return repo, err
 }
 
-// EnsureTrees makes the work trees that an isolated thread lacks.
-func (a *App) EnsureTrees(ctx context.Context, thread *threads.State) (*worktree.Repo, error) {
+// ensureTrees makes the work trees that an isolated thread lacks.
+func (a *App) ensureTrees(ctx context.Context, thread *threads.State) (*worktree.Repo, error) {
 	repo, err := a.repo(ctx)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ const mostShownWork = 120_000
 
 // showCandidates is the work of each, for those who judge it.
 func (a *App) showCandidates(ctx context.Context, thread *threads.State) (string, error) {
-	repo, err := a.EnsureTrees(ctx, thread)
+	repo, err := a.ensureTrees(ctx, thread)
 	if err != nil {
 		return "", err
 	}

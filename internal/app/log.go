@@ -10,13 +10,13 @@ import (
 	"github.com/rota-agents/rota/internal/logfile"
 )
 
-// LogFile is the path of a session's diagnostic log.
-func (a *App) LogFile(session string) string {
+// logFile is the path of a session's diagnostic log.
+func (a *App) logFile(session string) string {
 	return filepath.Join(string(a.Home), "logs", filepath.Base(session)+".jsonl")
 }
 
 func (a *App) removeLog(session string) error {
-	return errors.Join(os.RemoveAll(a.LogFile(session)), os.RemoveAll(logfile.Earlier(a.LogFile(session))))
+	return errors.Join(os.RemoveAll(a.logFile(session)), os.RemoveAll(logfile.Earlier(a.logFile(session))))
 }
 
 // openLog returns a session's logger, which also writes to verbose if that is set.
@@ -28,7 +28,7 @@ func (a *App) openLog(session string, verbose io.Writer) (_ *slog.Logger, closeL
 	}
 	closeLog = func() {}
 	if !a.Private {
-		path := a.LogFile(session)
+		path := a.logFile(session)
 		_ = os.MkdirAll(filepath.Dir(path), 0o700)
 		if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 			a.Warn("this turn has no log: " + err.Error())

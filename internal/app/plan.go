@@ -107,7 +107,7 @@ func (a *App) StartThread(ctx context.Context, as string, spec threads.Spec) (th
 // prepareTrees takes the user's files as they are now. If it fails, the first turn tries again and reports that.
 func (a *App) prepareTrees(ctx context.Context, thread *threads.State) {
 	if thread.Isolated {
-		_, _ = a.EnsureTrees(ctx, thread)
+		_, _ = a.ensureTrees(ctx, thread)
 	}
 }
 

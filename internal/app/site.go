@@ -61,7 +61,7 @@ func (r *roster) openSite(ctx context.Context, thread *threads.State, name strin
 	if owner == "" {
 		return r.home, func() {}, nil
 	}
-	repo, err := r.app.EnsureTrees(ctx, thread)
+	repo, err := r.app.ensureTrees(ctx, thread)
 	if err != nil {
 		return nil, nil, err
 	}

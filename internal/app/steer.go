@@ -2,13 +2,10 @@ package app
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/rota-agents/rota/internal/asks"
-	"github.com/rota-agents/rota/internal/checkpoint"
 	"github.com/rota-agents/rota/internal/terminal"
-	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -26,25 +23,6 @@ func (a *App) Resume(ctx context.Context, id, as string, r threads.Resumption) (
 		r.Priced = team.Priced()
 	}
 	return a.Threads.Resume(ctx, id, as, r)
-}
-
-// UndoOptions says how far an undo goes.
-type UndoOptions struct {
-	DryRun bool
-	// Overwrite includes the files that have changed since.
-	Overwrite bool
-}
-
-// Undo returns what was or would be done, if it got as far as a plan.
-func (a *App) Undo(ctx context.Context, target UndoTarget, opts UndoOptions) (*view.Undo, error) {
-	plan, err := a.PlanUndo(ctx, target)
-	if err != nil {
-		return nil, err
-	}
-	if !opts.DryRun {
-		err = plan.Apply(ctx, opts.Overwrite)
-	}
-	return new(view.UndoOf(plan, !opts.DryRun && (err == nil || errors.Is(err, checkpoint.ErrIncomplete)))), err
 }
 
 // Approval approves a request, and with session or a glob the like calls that follow it.

@@ -4,82 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/rota-agents/rota/internal/checkpoint"
-	"github.com/rota-agents/rota/internal/grace"
+	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
-
-// checkpoints records agents' steps, and tells the user once of each thing that undo will not cover.
-type checkpoints struct {
-	app *App
-	// store is nil where there can be no checkpoints.
-	store  func() *checkpoint.Store
-	warned sync.Map
-
-	// sharers counts the turns within the step that endShared ends.
-	sharing   sync.Mutex
-	sharers   int
-	endShared func()
-}
-
-func (a *App) newCheckpoints() *checkpoints {
-	return &checkpoints{app: a, store: sync.OnceValue(func() *checkpoint.Store {
-		if !a.Config.Checkpoints {
-			return nil
-		}
-		store, err := checkpoint.Open(a.Root)
-		if err != nil {
-			a.Warn(fmt.Sprintf("the agents' changes cannot be undone: %v", err))
-			return nil
-		}
-		return store
-	})}
-}
-
-func (c *checkpoints) begin(ctx context.Context, label checkpoint.Label, what string, paths []string) (end func(), err error) {
-	store := c.store()
-	if store == nil {
-		return func() {}, nil
-	}
-	label.What = what
-	step, err := store.Begin(ctx, label, paths)
-	if err != nil {
-		return nil, fmt.Errorf("cannot take the checkpoint for undo (the setting `checkpoints: false` goes without): %w", err)
-	}
-	for _, skipped := range step.Skipped() {
-		if _, told := c.warned.LoadOrStore(skipped.Reason, true); !told && skipped.Reason == checkpoint.TooLarge {
-			c.app.Warn(fmt.Sprintf("undo keeps no copy of very large files, such as %q", skipped.Path))
-		}
-	}
-	return func() {
-		ctx, cancel := grace.After(ctx)
-		defer cancel()
-		if err := step.End(ctx); err != nil {
-			c.app.Warn(fmt.Sprintf("the checkpoint after %s failed, so undoing it will need --yes: %v", label.What, err))
-		}
-	}, nil
-}
-
-// beginShared is begin for turns that run at once and are not to write. One step covers them all.
-func (c *checkpoints) beginShared(ctx context.Context, label checkpoint.Label, what string, paths []string) (end func(), err error) {
-	c.sharing.Lock()
-	defer c.sharing.Unlock()
-	if c.sharers == 0 {
-		if c.endShared, err = c.begin(ctx, label, what, paths); err != nil {
-			return nil, err
-		}
-	}
-	c.sharers++
-	return func() {
-		c.sharing.Lock()
-		defer c.sharing.Unlock()
-		if c.sharers--; c.sharers == 0 {
-			c.endShared()
-		}
-	}, nil
-}
 
 // An UndoTarget says what to undo. If it is empty, that is the latest step in the project.
 type UndoTarget struct {
@@ -90,8 +19,27 @@ type UndoTarget struct {
 	Turn   int
 }
 
-// PlanUndo works out an undo, and changes nothing.
-func (a *App) PlanUndo(ctx context.Context, target UndoTarget) (*checkpoint.Plan, error) {
+// UndoOptions says how far an undo goes.
+type UndoOptions struct {
+	DryRun bool
+	// Overwrite includes the files that have changed since.
+	Overwrite bool
+}
+
+// Undo returns what was or would be done, if it got as far as a plan.
+func (a *App) Undo(ctx context.Context, target UndoTarget, opts UndoOptions) (*view.Undo, error) {
+	plan, err := a.planUndo(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	if !opts.DryRun {
+		err = plan.Apply(ctx, opts.Overwrite)
+	}
+	return new(view.UndoOf(plan, !opts.DryRun && (err == nil || errors.Is(err, checkpoint.ErrIncomplete)))), err
+}
+
+// planUndo works out an undo, and changes nothing.
+func (a *App) planUndo(ctx context.Context, target UndoTarget) (*checkpoint.Plan, error) {
 	switch {
 	case target.Session != "" && target.Thread != "":
 		return nil, Usagef("give either --session or --thread")

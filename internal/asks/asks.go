@@ -123,6 +123,8 @@ func (d Desk) Answer(ctx context.Context, id string, a Answer) error {
 		return bus.ErrInvalid.With("%s is a question: reply with `rota answer %s TEXT`", id, id)
 	case r.Kind == Approval && a.Decision == Reply:
 		return bus.ErrInvalid.With("%s asks for approval: use `rota approve %s` or `rota deny %s`", id, id, id)
+	case a.Decision == Reply && strings.TrimSpace(a.Text) == "":
+		return bus.ErrInvalid.With("the answer is empty: write one, or decline (`rota deny %s`)", id)
 	}
 	r.Answer = &a
 	if _, err = d.Conn.Append(ctx, topic, entry.Seq, r); errors.Is(err, bus.ErrConflict) {

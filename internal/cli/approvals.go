@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -81,9 +80,6 @@ func (c *cli) settleWithText(decision asks.Decision) func(*cobra.Command, []stri
 		text, err := c.text(cmd.Context(), append(args, "")[1])
 		if err != nil {
 			return err
-		}
-		if decision == asks.Reply && strings.TrimSpace(text) == "" {
-			return app.Usagef("the answer is empty: `rota deny %s` declines to answer", args[0])
 		}
 		return c.settle(cmd.Context(), args[0], func(asks.Request) (asks.Answer, error) {
 			return asks.Answer{Decision: decision, Text: text}, nil

@@ -7,13 +7,9 @@ import (
 	"syscall"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/asks"
-	"github.com/rota-agents/rota/internal/claims"
 	"github.com/rota-agents/rota/internal/redact"
 	"github.com/rota-agents/rota/internal/terminal"
-	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -30,15 +26,6 @@ const (
 )
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
-
-var exits = []struct {
-	code   exit
-	causes []error
-}{
-	{exitRefused, []error{threads.ErrOutOfTurn, threads.ErrNotOpen, threads.ErrHeld, threads.ErrInTurn, threads.ErrRevoked, config.ErrInTurn, asks.ErrSettled, keeper.ErrStale, claims.ErrClaimed}},
-	{exitLimit, []error{threads.ErrLimit}},
-	{exitUsage, []error{app.ErrUsage, config.ErrInvalid, bus.ErrInvalid, bus.ErrNotFound, bus.ErrNotEmpty}},
-}
 
 // A coded error is still to be reported, and has an exit code of its own.
 type coded struct {
@@ -62,15 +49,15 @@ func exitOf(ctx context.Context, err error) exit {
 	if c, ok := errors.AsType[coded](err); ok {
 		return c.code
 	}
-	if ctx.Err() != nil {
+	switch {
+	case ctx.Err() != nil:
 		return exitInterrupted
-	}
-	for _, e := range exits {
-		for _, cause := range e.causes {
-			if errors.Is(err, cause) {
-				return e.code
-			}
-		}
+	case app.IsRefusal(err):
+		return exitRefused
+	case errors.Is(err, threads.ErrLimit):
+		return exitLimit
+	case app.IsUsage(err), errors.Is(err, bus.ErrNotFound), errors.Is(err, bus.ErrNotEmpty):
+		return exitUsage
 	}
 	return exitFailed
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -84,7 +85,7 @@ func (p *Person) Progress(s *threads.State, g threads.Grant, e runners.Event) er
 	case e.Kind == runners.EventNotice:
 		p.Screen.Println(p.Screen.Paint(terminal.Yellow, terminal.Indent(who+"! "+e.Text, "  ")))
 	case e.Call != nil:
-		p.aside(terminal.Faint, who+"→ "+e.Call.Name+" "+gist(e.Call.Arguments))
+		p.aside(terminal.Faint, who+"→ "+e.Call.Name+" "+Gist(e.Call.Arguments))
 	case e.Result != nil && e.Result.IsError:
 		output := strings.TrimSpace(e.Result.Output)
 		p.aside(terminal.Red, who+"✗ "+output[strings.LastIndexByte(output, '\n')+1:])
@@ -92,19 +93,14 @@ func (p *Person) Progress(s *threads.State, g threads.Grant, e runners.Event) er
 	return nil
 }
 
-// gist picks the argument that says most about a call.
-func gist(arguments string) string {
+// Gist picks the argument that says most about a call.
+func Gist(arguments string) string {
 	var known struct {
 		Command, Pattern, Path, Question, Message string
 		FilePath                                  string `json:"file_path"`
 	}
 	_ = json.Unmarshal([]byte(arguments), &known)
-	for _, text := range []string{known.Command, known.Pattern, known.Path, known.FilePath, known.Question, known.Message} {
-		if text != "" {
-			return text
-		}
-	}
-	return strings.TrimPrefix(arguments, "{}")
+	return cmp.Or(known.Command, known.Pattern, known.Path, known.FilePath, known.Question, known.Message, strings.TrimPrefix(arguments, "{}"))
 }
 
 func (p *Person) aside(style terminal.Style, text string) {

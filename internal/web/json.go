@@ -100,13 +100,13 @@ func statusOf(err error) int {
 	switch refused, ok := errors.AsType[*refusal](err); {
 	case ok:
 		return refused.status
-	case errors.Is(err, bus.ErrInvalid), app.IsUsage(err):
+	case app.IsUsage(err):
 		return http.StatusBadRequest
 	case errors.Is(err, bus.ErrNotFound):
 		return http.StatusNotFound
 	case errors.Is(err, keeper.ErrStale):
 		return http.StatusPreconditionFailed
-	case app.IsRefusal(err):
+	case app.IsConflict(err):
 		return http.StatusConflict
 	case errors.Is(err, keeper.ErrModel):
 		return http.StatusBadGateway

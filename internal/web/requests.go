@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
@@ -32,8 +31,6 @@ func (c *console) answer(r *http.Request, f answerForm) (okForm, error) {
 	case err != nil:
 	case f.Decision == asks.Approve:
 		answer, err = app.Approval(request, f.Session, f.Pattern)
-	case f.Decision == asks.Reply && strings.TrimSpace(f.Text) == "":
-		err = bus.ErrInvalid.With("the answer is empty: write one, or decline")
 	case f.Decision != asks.Reply && f.Decision != asks.Deny:
 		err = bus.ErrInvalid.With("decision must be approve, deny or reply, not %.40q", f.Decision)
 	}

@@ -39,8 +39,10 @@ type seat struct {
 // A speaker holds the floor.
 type speaker struct {
 	threads.Grant
-	Label                     string
-	Check, External, Unserved bool
+	Label           string
+	Check, External bool
+	// Missing is the command that would serve it, if nobody does.
+	Missing string
 }
 
 // A threadFrame is what a thread's conversation and its timeline have in common.
@@ -62,7 +64,7 @@ func (c *console) frame(r *http.Request, head threads.Record, tab string) (threa
 		f.Seats = append(f.Seats, seat{m, s.Label(m.Speaker), slices.Contains(f.Floor, s.Label(m.Speaker))})
 	}
 	for i, g := range s.Grants {
-		f.Speakers = append(f.Speakers, speaker{g, f.Floor[i], g.Kind == threads.GrantCheck, s.Actor(g).Runner == threads.External, c.Unserved(s, g)})
+		f.Speakers = append(f.Speakers, speaker{g, f.Floor[i], g.Kind == threads.GrantCheck, s.Actor(g).Runner == threads.External, c.Missing(r.Context(), s, g)})
 	}
 	return f, cmp.Or(detailsErr, pendingErr)
 }

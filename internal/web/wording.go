@@ -2,7 +2,6 @@ package web
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"hash/fnv"
@@ -17,6 +16,7 @@ import (
 	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/web/prose"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )
@@ -25,7 +25,7 @@ func templateFuncs() template.FuncMap {
 	return template.FuncMap{
 		"ago": ago, "clock": clock, "count": count, "span": span, "dollars": dollars, "cost": cost, "why": why,
 		"hue": hue, "initial": initial, "preview": preview, "gist": gist, "arguments": arguments, "diff": diffLines, "isDiff": isDiff,
-		"plural": view.Plural, "stats": view.Stats, "reference": keeper.Reference, "join": strings.Join, "leaf": path.Base,
+		"plural": view.Plural, "reference": keeper.Reference, "join": strings.Join, "leaf": path.Base, "prose": readOnlyProse,
 		"clean":  terminal.Clean,
 		"clip":   func(text string) string { return clip.Middle(text, clip.ToolOutput) },
 		"stamp":  func(t time.Time) string { return t.Local().Format(time.DateTime) },
@@ -33,6 +33,12 @@ func templateFuncs() template.FuncMap {
 		"int64":  func(n int) int64 { return int64(n) },
 		"isTrue": func(b *bool) bool { return b != nil && *b },
 	}
+}
+
+// readOnlyProse has boxes that cannot be ticked. Any such tag is the renderer's, as the text's own are escaped.
+func readOnlyProse(source, anchor string) (template.HTML, error) {
+	text, err := prose.Render(source, anchor)
+	return template.HTML(strings.ReplaceAll(string(text.HTML), "<input ", "<input disabled ")), err
 }
 
 func ago(t time.Time) string {
@@ -135,16 +141,7 @@ func preview(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-// gist is what a call is about, such as its command or its file.
-func gist(text string) string {
-	var fields struct {
-		Command, Pattern, Path, Question string
-		File                             string `json:"file_path"`
-	}
-	// Whatever cannot be read leaves the text as it is.
-	_ = json.Unmarshal([]byte(text), &fields)
-	return terminal.Line(cmp.Or(fields.Command, fields.Pattern, fields.Path, fields.File, fields.Question, text), 160)
-}
+func gist(arguments string) string { return terminal.Line(view.Gist(arguments), 160) }
 
 func arguments(text string) string {
 	var indented bytes.Buffer

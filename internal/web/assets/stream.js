@@ -45,7 +45,7 @@ export function takeProgress(frame) {
 /** @param {import("./live.js").Frame} frame */
 function callOf({ id, name, input }) {
   const fields = Object(input);
-  const gist = fields.command ?? fields.pattern ?? fields.path ?? fields.file_path ?? fields.question ?? "";
+  const gist = fields.command ?? fields.pattern ?? fields.path ?? fields.file_path ?? fields.question ?? fields.message ?? "";
   const summary = make("summary", "", make("b", "", name ?? ""), make("span", "gist", String(gist)));
   const call = make("details", "call", summary, make("pre", "", JSON.stringify(input, null, 2)));
   call.dataset.awaits = id ?? "";

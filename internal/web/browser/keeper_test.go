@@ -144,7 +144,8 @@ func TestKeepersCommandsInAThread(t *testing.T) {
 }
 
 func TestTheMemoryView(t *testing.T) {
-	p := newProject(t, nil, nil)
+	// With a model that has no key, doc stores the transcript. With none, it would pick an installed CLI.
+	p := newProject(t, nil, map[string]string{".rota/config.yaml": "model: gpt-4o"})
 	p.rota("thread", "new", "--as", "user", "Something to write up")
 	b := p.open(p.serve("up").address)
 	b.click("nav a", "Memory")

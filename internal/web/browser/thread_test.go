@@ -2,6 +2,7 @@ package browser
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -126,6 +127,8 @@ func TestALiveThreadWithAnApproval(t *testing.T) {
 	b.audit("sessions")
 	b.click("#list a", "coder")
 	b.sees(".step", "It counts in dollars.")
+	b.sees(".step strong", "cents")
+	b.counts(".step input:disabled", 2)
 	b.audit("session")
 
 	other.allow("status of 409")
@@ -240,6 +243,38 @@ func TestTheListWithALinkedProject(t *testing.T) {
 	b.sees("#failures", "no such rule")
 	b.sees("#claims", "src/cart")
 	b.audit("agents")
+}
+
+func TestAThreadWithAnAgentOfALinkedProject(t *testing.T) {
+	p := newProject(t, nil, map[string]string{".rota/config.yaml": "agents:\n  coder: {runner: script, command: [echo, from the shop]}\n"})
+	web := p.sibling("shop-web", map[string]string{".rota/config.yaml": "agents:\n  frontend: {runner: script, command: [sh, -c, 'basename $(pwd)']}\n"})
+	p.rota("link", web.root)
+	b := p.open(p.serve("up").address)
+	b.visit("/new")
+	b.write("#task", "Totals become cents")
+	b.write("#start input[name=agents]:not([type])", "shop-web/frontend")
+	b.write("#start [name=rounds]", "1")
+	b.allow("status of 400")
+	b.click("#start button.primary")
+	b.sees("#start .problem", "nobody serves shop-web/frontend")
+
+	guest := web.serve("up", "--expose")
+	b.click("#start button.primary")
+	b.sees("#turn-2 .prose", "from the shop")
+	b.sees("#turn-3 h2", "shop-web/frontend")
+	b.sees("#turn-3 .prose", "shop-web")
+	b.sees("#ending", "its rounds are over")
+
+	p.must(guest.Process.Signal(os.Interrupt))
+	guest.wait()
+	b.untilLive()
+	b.click("#thread-head button", "Reopen")
+	b.write("#resume [name=rounds]", "1")
+	b.click("#resume button", "Resume")
+	b.sees("#floor", "rota up -a frontend --expose")
+	b.shoot("guest")
+	web.serve("up", "--expose")
+	b.sees("#turn-5 .prose", "shop-web")
 }
 
 func TestPagingBackwards(t *testing.T) {
