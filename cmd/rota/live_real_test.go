@@ -251,7 +251,7 @@ func TestAWorkerInAConnectedProjectKeepsItsOwnName(t *testing.T) {
 				}
 			}
 			if s.read("home/.local/state/rota/hub.token") != "" {
-				t.Error("a hook that lacked ROTA_HOME has spoken", stopHub(filepath.Join(s.dir, "home/.local/state/rota")))
+				t.Error("a hook or server that lacked the grant has started a hub", stopHub(filepath.Join(s.dir, "home/.local/state/rota")))
 			}
 			if !s.is("alice", "away") || group(`"name":"alice"[^}]*"unseen":(\d+)`, s.rota("status", "--json")) != "3" {
 				t.Errorf("alice's turns were taken: %s", s.rota("status"))

@@ -11,7 +11,9 @@ import (
 	"github.com/rota-agents/rota/internal/clip"
 	"github.com/rota-agents/rota/internal/handoff"
 	"github.com/rota-agents/rota/internal/harness"
+	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/tools"
+	"github.com/rota-agents/rota/runners"
 )
 
 func (a *App) liveDir() string { return filepath.Join(string(a.Home), "live") }
@@ -45,6 +47,10 @@ func (a *App) Hook(name string, dialect harness.Dialect) harness.Hook {
 // ServeMCP is `rota mcp`. Inside a turn it offers the tools of that turn's gate. Otherwise it speaks
 // for a live agent, whose name nameFor gives from the session's ROTA_AGENT.
 func (a *App) ServeMCP(ctx context.Context, cli string, nameFor func(variable string) (string, error), in io.ReadCloser, out io.WriteCloser) error {
+	if a.Grant == "" && os.Getenv(names.GeminiWorker) != "" {
+		// Gemini starts the connected server beside the turn's own, and has kept the grant from it.
+		return harness.Server{Tools: runners.NoTools{}}.Serve(ctx, in, out)
+	}
 	name, err := nameFor(os.Getenv("ROTA_AGENT"))
 	if err == nil {
 		err = a.Connect(ctx)

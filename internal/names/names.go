@@ -15,8 +15,8 @@ const (
 	Script = "script"
 )
 
-// GeminiWorker is the variable that tells rota's hooks of a Gemini CLI which rota has started. In
-// GitHub Actions, or with its redaction on, it hands them only variables with this prefix for sure.
+// GeminiWorker is the variable that tells rota's hooks and MCP server that rota has started this
+// Gemini CLI. In GitHub Actions it keeps ROTA_GRANT from them, but never a variable with this prefix.
 const GeminiWorker = "GEMINI_CLI_ROTA_WORKER"
 
 // ASCII only, so that no look-alike letter can spell another speaker's name.

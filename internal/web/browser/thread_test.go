@@ -256,7 +256,7 @@ func TestAThreadWithAnAgentOfALinkedProject(t *testing.T) {
 	b.write("#start [name=rounds]", "1")
 	b.allow("status of 400")
 	b.click("#start button.primary")
-	b.sees("#start .problem", "nobody serves shop-web/frontend")
+	b.sees("#start .problem", "Nobody serves shop-web/frontend")
 
 	guest := web.serve("up", "--expose")
 	b.click("#start button.primary")
