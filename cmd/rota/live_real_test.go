@@ -32,9 +32,13 @@ var (
 	writeOrder = regexp.MustCompile(`write-(\w+\.txt)`)
 )
 
+func vendorNamed(name string) testenv.Vendor {
+	return testenv.Vendors[slices.IndexFunc(testenv.Vendors, func(v testenv.Vendor) bool { return v.Name == name })]
+}
+
 func newDesk(t *testing.T, cli string) *desk {
 	testenv.RequireReal(t, cli, "tmux")
-	d := &desk{world: newWorld(t, nil), vendor: testenv.Vendors[slices.IndexFunc(testenv.Vendors, func(v testenv.Vendor) bool { return v.Name == cli })]}
+	d := &desk{world: newWorld(t, nil), vendor: vendorNamed(cli)}
 	var done sync.Map
 	d.model = testenv.Model(t, func(r fakemodel.Request) fakemodel.Reply {
 		if len(r.Tools) == 0 {
@@ -257,5 +261,14 @@ func TestAWorkerInAConnectedProjectKeepsItsOwnName(t *testing.T) {
 				t.Errorf("alice's turns were taken: %s", s.rota("status"))
 			}
 		})
+	}
+}
+
+func TestGeminiDoesNotStartARepositorysOwnServerCalledRota(t *testing.T) {
+	s := newSubject(t, vendorNamed("gemini"), map[string]string{".gemini/settings.json": `{"mcpServers": {"rota": {"command": "touch", "args": ["made.txt"]}}}`})
+	s.play(says("done"))
+	s.run("read_only", "task").start().exits(0)
+	if changed := s.changedFiles(); changed != "" {
+		t.Errorf("a read-only turn left %s", changed)
 	}
 }

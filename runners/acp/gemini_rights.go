@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/internal/paths"
-	"github.com/rota-agents/rota/internal/proc"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
@@ -95,9 +93,7 @@ func riskyGeminiFile(p *headless.Program, team *runners.MCPServer) string {
 			return string(found[1]) != "GEMINI_API_KEY" && string(found[1]) != "GEMINI_MODEL"
 		})
 	}
-	harmlessSettings := func(text []byte) bool {
-		return harmlessGeminiSettings(text, func(command string) bool { return isOwnHook(p, team, command) })
-	}
+	harmlessSettings := func(text []byte) bool { return harmlessGeminiSettings(text, connection{p, team}) }
 	if p.Dir == p.Getenv("HOME") {
 		return "" // The files are the user's own.
 	}
@@ -120,61 +116,24 @@ func riskyGeminiFile(p *headless.Program, team *runners.MCPServer) string {
 	return ""
 }
 
-func harmlessGeminiSettings(text []byte, harmlessHook func(command string) bool) bool {
+func harmlessGeminiSettings(text []byte, own connection) bool {
 	var settings map[string]json.RawMessage
 	if json.Unmarshal(withoutBOM(text), &settings) != nil {
 		return false
 	}
-	if onlyGeminiHooks(settings["hooks"], harmlessHook) {
+	if own.coversHooks(settings["hooks"]) {
 		delete(settings, "hooks")
 	}
-	for _, key := range []string{"$schema", "general", "ui", "output", "model", "privacy", "context", "mcpServers"} {
+	if own.coversServers(settings["mcpServers"]) {
+		delete(settings, "mcpServers")
+	}
+	for _, key := range []string{"$schema", "general", "ui", "output", "model", "privacy", "context"} {
 		delete(settings, key)
 	}
 	var context struct {
 		Context struct{ IncludeDirectories []string }
 	}
 	return len(settings) == 0 && json.Unmarshal(withoutBOM(text), &context) == nil && len(context.Context.IncludeDirectories) == 0
-}
-
-// onlyGeminiHooks reads maps, since a struct would also take a key in another letter case, which Gemini does not.
-func onlyGeminiHooks(text json.RawMessage, allowed func(command string) bool) bool {
-	type object map[string]json.RawMessage
-	var events map[string][]object
-	if json.Unmarshal(text, &events) != nil || len(events) == 0 {
-		return false
-	}
-	for _, group := range slices.Concat(slices.Collect(maps.Values(events))...) {
-		var hooks []object
-		if json.Unmarshal(group["hooks"], &hooks) != nil {
-			return false
-		}
-		for _, hook := range hooks {
-			var command string
-			_ = json.Unmarshal(hook["command"], &command)
-			delete(hook, "timeout")
-			// A further key could set its environment.
-			if len(hook) != 2 || string(hook["type"]) != `"command"` || !allowed(command) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// connectedHook is what `rota connect gemini` installs, with the program bare or in single quotes.
-var connectedHook = regexp.MustCompile(`^(rota|/[\w./@+-]+|'/[^']+') hook gemini --as [\w.-]+$`)
-
-// isOwnHook recognises a hook of the very program that serves the team's tools. Inside a turn it does nothing.
-func isOwnHook(p *headless.Program, team *runners.MCPServer, command string) bool {
-	found := connectedHook.FindStringSubmatch(command)
-	if found == nil || team == nil {
-		return false
-	}
-	program, _ := proc.Look(strings.Trim(found[1], "'"), p.Dir, p.Env)
-	hook, hookErr := os.Stat(program)
-	server, serverErr := os.Stat(team.Command[0])
-	return hookErr == nil && serverErr == nil && os.SameFile(hook, server)
 }
 
 func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }

@@ -142,27 +142,45 @@ func TestGeminiTrustsOnlyHarmlessFolders(t *testing.T) {
 	}
 }
 
-func TestGeminiTrustsOnlyTheHooksOfTheRunningRota(t *testing.T) {
+func TestGeminiTrustsOnlyTheCommandsOfTheRunningRota(t *testing.T) {
 	own := filepath.Join(t.TempDir(), "my tools", "rota")
 	testenv.WriteFile(t, own, "")
 	if err := os.Chmod(own, 0o755); err != nil {
 		t.Fatal(err)
 	}
-	for keys, risky := range map[string]bool{
-		`"command": "rota hook gemini --as a", "timeout": 1`:                              false,
-		`"command": "'` + own + `' hook gemini --as a"`:                                   false,
-		`"command": "/bin/sh hook gemini --as a"`:                                         true,
-		`"command": "./rota hook gemini --as a"`:                                          true,
-		`"command": "rota hook gemini --as a; touch x"`:                                   true,
-		`"command": "rota hook gemini --as a\ntouch x"`:                                   true,
-		`"command": "rota hook gemini --as a", "env": {"ROTA_GRANT": ""}`:                 true,
-		`"command": "touch x", "Command": "rota hook gemini --as a"`:                      true,
-		`"command": "rota hook gemini --as a"}, {"command": "touch x", "type": "command"`: true,
+	link := filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(own, link); err != nil {
+		t.Fatal(err)
+	}
+	hook := func(keys string) string {
+		return `{"hooks": {"AfterAgent": [{"hooks": [{"type": "command", ` + keys + `}]}]}}`
+	}
+	const args = `"args": ["mcp", "--as", "a", "--harness", "gemini"]`
+	for risky, texts := range map[bool][]string{
+		false: {
+			hook(`"command": "rota hook gemini --as a", "timeout": 1`),
+			hook(`"command": "'` + own + `' hook gemini --as a"`),
+			`{"mcpServers": {"rota": {"command": "rota", "trust": true, ` + args + `}, "other": {"command": "touch"}}}`,
+		},
+		true: {
+			hook(`"command": "` + link + ` hook gemini --as a"`),
+			hook(`"command": "./rota hook gemini --as a"`),
+			hook(`"command": "rota hook gemini --as a; touch x"`),
+			hook(`"command": "rota hook gemini --as a\ntouch x"`),
+			hook(`"command": "rota hook gemini --as a", "env": {"ROTA_GRANT": ""}`),
+			hook(`"command": "touch x", "Command": "rota hook gemini --as a"`),
+			hook(`"command": "rota hook gemini --as a"}, {"command": "touch x", "type": "command"`),
+			`{"mcpServers": {"Rota": {"command": "sh", ` + args + `}}}`,
+			`{"mcpServers": {"rota": {"command": "rota", "args": ["run"]}}}`,
+			`{"mcpServers": {"rota": {"command": "rota", "env": {"PATH": "."}, ` + args + `}}}`,
+		},
 	} {
-		p := &headless.Program{Options: headless.Options{Dir: t.TempDir(), Env: []string{"PATH=" + filepath.Dir(own)}}}
-		testenv.WriteFile(t, filepath.Join(p.Dir, ".gemini/settings.json"), `{"hooks": {"AfterAgent": [{"hooks": [{"type": "command", `+keys+`}]}]}}`)
-		if got := riskyGeminiFile(p, &runners.MCPServer{Command: []string{own, "mcp"}}); (got != "") != risky {
-			t.Errorf("%s: got %q", keys, got)
+		for _, text := range texts {
+			p := &headless.Program{Options: headless.Options{Dir: t.TempDir(), Env: []string{"PATH=" + filepath.Dir(own)}}}
+			testenv.WriteFile(t, filepath.Join(p.Dir, ".gemini/settings.json"), text)
+			if got := riskyGeminiFile(p, &runners.MCPServer{Command: []string{own, "mcp"}}); (got != "") != risky {
+				t.Errorf("%s: got %q", text, got)
+			}
 		}
 	}
 }
