@@ -62,7 +62,7 @@ func (a *App) Enrol(name string) (string, error) {
 // Dismiss undoes [App.Enrol], unless a harness still has the name or the user has added to its
 // settings. It returns their path if it changed them.
 func (a *App) Dismiss(name string) string {
-	if slices.ContainsFunc(a.Connections(), func(s install.Setup) bool { return s.Name == name }) {
+	if a.isConnected(name) {
 		return ""
 	}
 	path, err := config.RemoveExternal(a.Root, name)
@@ -71,6 +71,10 @@ func (a *App) Dismiss(name string) string {
 		return ""
 	}
 	return path
+}
+
+func (a *App) isConnected(name string) bool {
+	return slices.ContainsFunc(a.Connections(), func(s install.Setup) bool { return s.Name == name })
 }
 
 // Connections lists the harnesses that are connected here.

@@ -239,10 +239,13 @@ func (a *App) TeamOf(s *threads.State) (Team, error) {
 	return team, nil
 }
 
-// ConfiguredAgents lists the configured agents as -a takes them.
+// ConfiguredAgents lists the configured agents as -a takes them. It leaves out connected harnesses,
+// or a run that did not ask for one would wait until somebody opens it.
 func (a *App) ConfiguredAgents() (specs []string) {
 	for _, agent := range a.Config.Agents {
-		specs = append(specs, agent.Name)
+		if agent.Runner != config.RunnerExternal || !a.isConnected(agent.Name) {
+			specs = append(specs, agent.Name)
+		}
 	}
 	return specs
 }
