@@ -10,14 +10,15 @@ import (
 
 // Backup writes all that the bus has stored, as it stood at one moment, and returns the number of
 // records. Others may write meanwhile. If they delete, it returns [ErrConflict] and can be tried again.
+// After any error, what was written must be thrown away.
 func (c *Conn) Backup(ctx context.Context, w io.Writer) (records int, err error) {
-	s, err := c.snapshot(ctx)
-	if err != nil {
-		return 0, err
-	}
-	return s.write(ctx, w, nil, func(msg *jetstream.RawStreamMsg, cause error) error {
-		return damagef("the text of a record of %s cannot be read (%v)", describe(msg.Subject), cause)
+	err = c.readScrubbed(ctx, func(s *snapshot) (err error) {
+		records, err = s.write(ctx, w, nil, func(msg *jetstream.RawStreamMsg, cause error) error {
+			return damagef("the text of a record of %s cannot be read (%v)", describe(msg.Subject), cause)
+		})
+		return err
 	})
+	return records, err
 }
 
 // write leaves out a record whose body is lost, if onLoss allows it. No stream ends below its mark.

@@ -189,11 +189,12 @@ func TestABadBackupIsRefusedAndNothingStored(t *testing.T) {
 type failing struct {
 	*bytes.Reader
 	passes int
+	err    error
 }
 
 func (f *failing) Seek(offset int64, whence int) (int64, error) {
 	if f.passes--; f.passes < 0 {
-		return 0, io.ErrClosedPipe
+		return 0, f.err
 	}
 	return f.Reader.Seek(offset, whence)
 }
@@ -204,7 +205,7 @@ func TestHalfARestoreIsNotServedAndCanBeRepeated(t *testing.T) {
 	fill(ctx, from)
 	file := backup(ctx, from)
 	for passes := 1; passes < 5; passes++ {
-		if _, err := target.Connect().Restore(ctx, &failing{bytes.NewReader(file), passes}); !errors.Is(err, io.ErrClosedPipe) {
+		if _, err := target.Connect().Restore(ctx, &failing{bytes.NewReader(file), passes, io.ErrClosedPipe}); !errors.Is(err, io.ErrClosedPipe) {
 			t.Fatalf("after %d passes: %v", passes, err)
 		}
 		for _, topic := range []bus.Topic{bus.Events(), bus.Session("p", "s"), bus.Projects()} {
@@ -216,6 +217,24 @@ func TestHalfARestoreIsNotServedAndCanBeRepeated(t *testing.T) {
 	target.Restart()
 	must(target.Connect().Restore(ctx, bytes.NewReader(file)))
 	if diff := cmp.Diff(contents(file), contents(backup(ctx, target.Connect()))); diff != "" {
+		t.Errorf("the restored bus differs:\n%.2000s", diff)
+	}
+}
+
+func TestARestoreKeepsNothingOfOneThatWasCutOff(t *testing.T) {
+	t.Parallel()
+	ctx, full, small, to := t.Context(), bustest.Start(t).Connect(), bustest.Start(t).Connect(), bustest.Start(t).Connect()
+	fill(ctx, full)
+	must(small.Append(ctx, bus.Thread("b", "b"), 0, "alone"))
+	// It must also give up when the bus is away, and not try for ever.
+	patient, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if _, err := to.Restore(patient, &failing{bytes.NewReader(backup(ctx, full)), 4, bus.ErrUnavailable}); !errors.Is(err, bus.ErrUnavailable) {
+		t.Errorf("got %v", err)
+	}
+	file := backup(ctx, small)
+	must(to.Restore(ctx, bytes.NewReader(file)))
+	if diff := cmp.Diff(contents(file), contents(backup(ctx, to))); diff != "" {
 		t.Errorf("the restored bus differs:\n%.2000s", diff)
 	}
 }

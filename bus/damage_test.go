@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/nats-io/nats-server/v2/server"
@@ -131,6 +134,11 @@ func TestDamageIsReportedWhenTheStoreIsOpened(t *testing.T) {
 				if got := strings.Count(plain, `"turn-`); got != storedTurns-c.lost || !strings.Contains(plain, fmt.Sprintf(`"ROTA_EVENTS":%d`, storedTurns)) {
 					t.Errorf("%d turns were saved, with the head %.200s", got, plain)
 				}
+				for text, stream := range map[string]string{"linked": "ROTA_STATE", "body body": "OBJ_ROTA_RECORDS"} {
+					if saved := strings.Contains(plain, text); saved == strings.HasPrefix(c.file, stream) {
+						t.Errorf("%q was saved: %t", text, saved)
+					}
+				}
 			})
 		}
 	}
@@ -151,6 +159,49 @@ func TestDamageIsReportedWhenTheStoreIsOpened(t *testing.T) {
 		}
 		if <-s.Failed(); !errors.Is(s.Err(), bus.ErrDamaged) {
 			t.Errorf("it failed with %v", s.Err())
+		}
+	})
+	for name, spoil := range map[string]func(dir string){
+		"a lost block":    func(dir string) { check(os.Remove(streamFile(dir, first, ""))) },
+		"a cut block":     func(dir string) { check(os.Truncate(streamFile(dir, first, ""), 3<<20)) },
+		"a bit in a link": func(dir string) { edit(streamFile(dir, "ROTA_STATE", "msgs/1.blk"), flip("linked")) },
+	} {
+		t.Run(name+" under a running server gives no backup, however often that is tried", func(t *testing.T) {
+			dir := copyOf(t, stopped)
+			_, conn := openStore(t, dir)
+			spoil(dir)
+			for try := range 3 {
+				records, err := conn.Backup(t.Context(), io.Discard)
+				if !errors.Is(err, bus.ErrDamaged) && (try > 0 || !errors.Is(err, bus.ErrConflict)) {
+					t.Errorf("try %d: %d records, %v", try, records, err)
+				}
+			}
+		})
+	}
+	t.Run("a server that runs for a day finds it unasked", func(t *testing.T) {
+		dir := copyOf(t, stopped)
+		// The blocks must seem unchanged, or the start reads them all.
+		for _, file := range []string{first, last} {
+			check(os.Chtimes(streamFile(dir, file, ""), time.Time{}, must(os.Stat(streamFile(stopped, file, ""))).ModTime()))
+		}
+		edit(filepath.Join(dir, "marks.json"), func(b []byte) []byte {
+			almostDue := time.Now().Add(3*time.Second - 24*time.Hour).Format(time.RFC3339)
+			return regexp.MustCompile(`"scrubbed":"[^"]*"`).ReplaceAll(b, []byte(`"scrubbed":"`+almostDue+`"`))
+		})
+		s, _ := openStore(t, dir)
+		edit(streamFile(dir, first, ""), flip("turn-2-"))
+		eventually(t, "it fails", func() bool { return errors.Is(s.Err(), bus.ErrDamaged) })
+	})
+	t.Run("a start that was cut short leaves no list of blocks", func(t *testing.T) {
+		dir := copyOf(t, stopped)
+		marks := filepath.Join(dir, "marks.json")
+		check(errors.Join(os.Remove(marks), os.Mkdir(marks, 0o700)))
+		if _, err := bus.StartServer(bus.ServerOptions{Dir: dir, Token: "token"}); err == nil {
+			t.Fatal("it started without its marks")
+		}
+		// The server has run, and may have dropped a block of expired records.
+		if _, err := os.Stat(filepath.Join(dir, "closed.json")); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("the list is still there: %v", err)
 		}
 	})
 }

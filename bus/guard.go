@@ -25,11 +25,7 @@ const (
 	markPeriod = 200 * time.Millisecond
 	// purgeSpan is how long after it was announced a purge may still delete.
 	purgeSpan = 2 * patience
-	// scrubPeriod is how often all blocks are read, for damage that leaves a file's size and time alone.
-	scrubPeriod = 24 * time.Hour
 )
-
-var scrubEndpoint = Hub("scrub")
 
 // A guard keeps the marks of a running server, and fails it if the store falls behind them.
 type guard struct {
@@ -46,7 +42,7 @@ type guard struct {
 func (s *Server) startGuard(m marks, scrubbed bool) (err error) {
 	g := &guard{server: s, marks: m}
 	if scrubbed {
-		g.marks.Scrubbed = time.Now()
+		g.marks.Scrubbed = time.Now().UTC()
 	}
 	if g.conn, err = s.Connect(context.Background()); err != nil {
 		return err
@@ -64,7 +60,7 @@ func (s *Server) startGuard(m marks, scrubbed bool) (err error) {
 			}
 		})
 		_, scrubErr := g.conn.nc.Subscribe(scrubEndpoint.subject, g.answerScrub)
-		err = errors.Join(echoErr, scrubErr, g.write(now), removeIfThere(g.path(closedFile)), g.conn.nc.Flush())
+		err = errors.Join(echoErr, scrubErr, g.write(now), g.conn.nc.Flush())
 	}
 	if err != nil {
 		g.conn.Close()
@@ -72,9 +68,7 @@ func (s *Server) startGuard(m marks, scrubbed bool) (err error) {
 		return err
 	}
 	s.guard = g
-	if time.Since(g.marks.Scrubbed) > scrubPeriod {
-		g.tasks.Go(g.scrubSoon)
-	}
+	g.tasks.Go(g.scrubDaily)
 	g.tasks.Go(func() { g.follow(stored) })
 	return nil
 }
@@ -83,9 +77,7 @@ func (g *guard) path(name string) string { return filepath.Join(g.server.opts.Di
 
 func (g *guard) follow(stored <-chan *nats.Msg) {
 	// A power cut must not bring back the list of blocks, which will soon be out of date.
-	if dir, err := os.Open(g.server.opts.Dir); err == nil {
-		_, _ = dir.Sync(), dir.Close()
-	}
+	_ = atomicfile.SyncDir(g.server.opts.Dir)
 	ticker := time.NewTicker(markPeriod)
 	defer ticker.Stop()
 	for {
@@ -164,38 +156,6 @@ func (g *guard) purging() bool {
 		return !errors.Is(err, jetstream.ErrMsgNotFound) && !errors.Is(err, jetstream.ErrStreamNotFound)
 	}
 	return latest.Sequence > g.marks.Streams[stateStream.Name].Last || latest.Time.After(g.marks.Time.Add(-purgeSpan))
-}
-
-// scrubSoon lets a hub that was started for one command answer that first.
-func (g *guard) scrubSoon() {
-	select {
-	case <-g.conn.Done():
-	case <-time.After(time.Second):
-		_ = g.report(g.scrub())
-	}
-}
-
-func (g *guard) scrub() error {
-	g.mu.Lock()
-	m := g.marks
-	g.mu.Unlock()
-	if err := m.scrub(g.server.opts.Dir); err != nil {
-		return err
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.marks.Scrubbed = time.Now()
-	return nil
-}
-
-func (g *guard) answerScrub(request *nats.Msg) {
-	err := g.scrub()
-	var answer []byte
-	if err != nil {
-		answer = []byte(err.Error())
-	}
-	_, _ = request.Respond(answer), g.conn.nc.Flush()
-	_ = g.report(err)
 }
 
 // report fails the server. Damage is noted first, so that the next one does not start.

@@ -11,6 +11,7 @@ import (
 const (
 	leaseLife    = 5 * time.Second
 	leaseRenewal = leaseLife / 4
+	leasePoll    = leaseRenewal / 4
 )
 
 // Lead waits for the lease called name, and runs work while it holds it. If the lease is lost,
@@ -18,18 +19,25 @@ const (
 //
 // Two leaders can overlap for a moment, so their writes must still be fenced.
 func (c *Conn) Lead(ctx context.Context, name string, work func(context.Context) error) error {
-	topic := lease(name)
 	for {
-		seq, err := c.Append(ctx, topic, 0, name)
-		if err == nil {
-			err = c.hold(ctx, topic, seq, work)
-		}
-		if !errors.Is(err, ErrConflict) && !errors.Is(err, ErrUnavailable) {
+		if err := c.leadOnce(ctx, name, work); !errors.Is(err, ErrConflict) && !errors.Is(err, ErrUnavailable) {
 			return err
 		}
-		select {
-		case <-time.After(leaseRenewal / 4):
-		case <-ctx.Done():
+		if !sleep(ctx, leasePoll) {
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// leadOnce waits for as long as another has the lease, but neither for a bus that is away nor for a second go.
+func (c *Conn) leadOnce(ctx context.Context, name string, work func(context.Context) error) error {
+	for topic := lease(name); ; {
+		switch seq, err := c.Append(ctx, topic, 0, name); {
+		case err == nil:
+			return c.hold(ctx, topic, seq, work)
+		case !errors.Is(err, ErrConflict):
+			return err
+		case !sleep(ctx, leasePoll):
 			return context.Cause(ctx)
 		}
 	}

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -43,7 +44,7 @@ func readJSON(path string, v any) bool {
 // readMarks refuses a store that a later release has written to. It changes nothing.
 func readMarks(store string) (m marks, err error) {
 	if readJSON(filepath.Join(store, marksFile), &m); m.Format > format {
-		return m, ErrNewerFormat.With("the store has format %d, and this rota reads up to %d: upgrade rota", m.Format, format)
+		return m, errNewerFormat(m.Format)
 	}
 	for _, spec := range recordStreams {
 		var config streamSpec
@@ -58,6 +59,21 @@ func readMarks(store string) (m marks, err error) {
 // alwaysChecked is how many bytes of each stream are checked at a start although they seem unchanged.
 const alwaysChecked = 1 << 20
 
+// admit checks a store that a server is about to open, and reports whether it read every block.
+func admit(store string) (m marks, scrubbed bool, err error) {
+	if m, err = readMarks(store); err == nil {
+		scrubbed, err = m.inspect(store)
+	}
+	if err != nil {
+		return m, false, err
+	}
+	// The server may drop blocks of expired records as it starts, and so the list must go before that.
+	if err := os.Remove(filepath.Join(store, closedFile)); !errors.Is(err, fs.ErrNotExist) {
+		return m, scrubbed, err
+	}
+	return m, scrubbed, nil
+}
+
 // inspect looks for damage before a server opens the store. After a clean stop it reads little,
 // and otherwise all, as the server is about to. It reports whether it did read all.
 func (m marks) inspect(store string) (all bool, err error) {
@@ -66,7 +82,7 @@ func (m marks) inspect(store string) (all bool, err error) {
 	}
 	var closed []block
 	if !readJSON(filepath.Join(store, closedFile), &closed) {
-		return true, m.scrub(store)
+		return true, m.scrub(context.Background(), store)
 	}
 	present := map[string]int64{}
 	all = true
@@ -95,7 +111,7 @@ func (m marks) inspect(store string) (all bool, err error) {
 
 // scrub checks every record, also while a server runs. A write that is under way, or was cut off,
 // leaves a bad end on the latest block. That is no damage if all that is marked comes before it.
-func (m marks) scrub(store string) error {
+func (m marks) scrub(ctx context.Context, store string) error {
 	for _, stream := range guardedStreams {
 		blocks, err := listBlocks(store, stream)
 		if err != nil {
@@ -103,6 +119,9 @@ func (m marks) scrub(store string) error {
 		}
 		highest := uint64(0)
 		for i, b := range slices.Backward(blocks) {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
 			last, bad, err := b.check(store)
 			if highest = max(highest, last); err != nil || bad >= 0 && (i > 0 || highest < m.Streams[stream].Last) {
 				return badBlock(b.path(store), bad, err)
@@ -117,11 +136,4 @@ func badBlock(path string, at int, err error) error {
 		return err
 	}
 	return damagef("%s has a bad record at byte %d", path, at)
-}
-
-func removeIfThere(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }

@@ -22,7 +22,7 @@ func (c *Conn) Restore(ctx context.Context, file io.ReadSeeker) (records int, er
 	if err := r.survey(); err != nil {
 		return 0, err
 	}
-	return r.records, c.Lead(ctx, "restore", r.run)
+	return r.records, c.leadOnce(ctx, "restore", r.run)
 }
 
 type restore struct {
@@ -32,6 +32,8 @@ type restore struct {
 	states  map[string]*jetstream.StreamState
 	// configs are those of the streams as this bus makes them, with its number of replicas.
 	configs map[*streamSpec]streamSpec
+	// unfinished is set if an earlier restore, perhaps of another file, was cut off.
+	unfinished bool
 }
 
 // survey checks the whole file before anything is written.
@@ -69,9 +71,9 @@ var errNotEmpty = ErrNotEmpty.With("the bus holds records already, and a restore
 
 // closeStreams makes sure that the streams are empty or left by another restore, and that they stay so.
 func (r *restore) closeStreams(ctx context.Context) error {
-	var unfinished, used bool
+	var used bool
 	err := r.conn.retryFrom(ctx, attemptTimeout, "", func(ctx context.Context) (err error) {
-		if unfinished, used, err = r.inspectStreams(ctx); err != nil || used && !unfinished {
+		if r.unfinished, used, err = r.inspectStreams(ctx); err != nil || used && !r.unfinished {
 			return cmp.Or(err, errNotEmpty)
 		}
 		for _, spec := range lastingStreams {
@@ -94,7 +96,7 @@ func (r *restore) closeStreams(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if state.Msgs > 0 && !unfinished {
+		if state.Msgs > 0 && !r.unfinished {
 			return cmp.Or(r.openStreams(ctx), errNotEmpty)
 		}
 	}
@@ -186,7 +188,7 @@ func (r *restore) storeBodies(ctx context.Context) error {
 
 func (r *restore) replace(ctx context.Context, spec *streamSpec) error {
 	want := r.states[spec.Name]
-	if want.LastSeq == 0 {
+	if want.LastSeq == 0 && !r.unfinished {
 		return nil
 	}
 	backup, err := openBackup(r.file)
@@ -195,6 +197,12 @@ func (r *restore) replace(ctx context.Context, spec *streamSpec) error {
 	}
 	if err := r.conn.attemptFor(ctx, attemptTimeout, func(ctx context.Context) error { return r.conn.js.DeleteStream(ctx, spec.Name) }); err != nil {
 		return err
+	}
+	if want.LastSeq == 0 {
+		return r.conn.retryFrom(ctx, attemptTimeout, "", func(ctx context.Context) error {
+			_, err := r.conn.js.CreateStream(ctx, r.closed(spec))
+			return err
+		})
 	}
 	if err := r.conn.upload(ctx, r.closed(spec), *want, backup); err != nil {
 		return err

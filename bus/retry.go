@@ -138,3 +138,13 @@ func apiCode(err error) jetstream.ErrorCode {
 	}
 	return 0
 }
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

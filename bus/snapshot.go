@@ -29,6 +29,22 @@ var errOutrun = ErrConflict.With("records were deleted while the store was being
 // each stream a little later than those which refer to it, so that every reference holds.
 const stillnessPatience = 3 * time.Second
 
+// readScrubbed reads a snapshot between two scrubs. NATS drops a damaged part when it first reads
+// it, and what is left would pass for whole: the first scrub sees the bad file, and the second the loss.
+func (c *Conn) readScrubbed(ctx context.Context, read func(*snapshot) error) error {
+	if err := c.scrub(ctx); err != nil {
+		return err
+	}
+	s, err := c.snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	if err := read(s); err != nil {
+		return err
+	}
+	return c.scrub(ctx)
+}
+
 func (c *Conn) snapshot(ctx context.Context) (*snapshot, error) {
 	s := &snapshot{conn: c, ends: map[*streamSpec]jetstream.StreamState{}}
 	latest, through := map[string]*jetstream.RawStreamMsg{}, uint64(0)
@@ -110,7 +126,7 @@ func (s *snapshot) open(ctx context.Context, spec *streamSpec, msg *jetstream.Ra
 	if err == nil {
 		return visit(spec, msg, body, nil)
 	}
-	if ctx.Err() != nil || s.conn.Err() != nil {
+	if ctx.Err() != nil || s.conn.Err() != nil || errors.Is(err, ErrUnavailable) {
 		return err
 	}
 	// The bus answers if this works, so the fault is with the body.

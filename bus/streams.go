@@ -84,7 +84,11 @@ func checkFormat(stored string) error {
 	case err != nil:
 		return errors.New("the store holds data without a rota format version: something else writes to rota's streams")
 	case version > format:
-		return ErrNewerFormat.With("the store has format %d, and this rota reads up to %d: upgrade rota", version, format)
+		return errNewerFormat(version)
 	}
 	return nil
+}
+
+func errNewerFormat(version int) error {
+	return ErrNewerFormat.With("the store has format %d, and this rota reads up to %d: upgrade rota", version, format)
 }

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -19,37 +17,22 @@ import (
 // record before it, which shows gaps. An embedded server checks its files too, and its finding is
 // [ErrDamaged]. Like [Conn.Backup], it returns [ErrConflict] if records are deleted meanwhile.
 func (c *Conn) Verify(ctx context.Context) (records int, findings []string, err error) {
-	if err := c.askForScrub(ctx); err != nil {
-		return 0, nil, err
-	}
-	s, err := c.snapshot(ctx)
-	if err != nil {
-		return 0, nil, err
-	}
 	v := &verifier{last: map[string]uint64{}, purged: map[string]uint64{}, keyed: map[string]uint64{}}
-	if err := s.each(ctx, v.visit); err != nil {
+	var end uint64
+	err = c.readScrubbed(ctx, func(s *snapshot) error {
+		end = s.ends[eventStream].LastSeq
+		return s.each(ctx, v.visit)
+	})
+	if err != nil {
 		return 0, nil, err
 	}
 	for _, thread := range slices.Sorted(maps.Keys(v.keyed)) {
 		v.findings = append(v.findings, fmt.Sprintf("thread %s has lost its latest records: it had reached record %d", thread, v.keyed[thread]))
 	}
-	if end := s.ends[eventStream].LastSeq; v.watched > end {
+	if v.watched > end {
 		v.findings = append(v.findings, fmt.Sprintf("the latest events are lost: a watcher had reached record %d", v.watched))
 	}
 	return v.records, v.findings, nil
-}
-
-func (c *Conn) askForScrub(ctx context.Context) error {
-	reply, err := c.nc.RequestWithContext(ctx, scrubEndpoint.subject, nil)
-	switch {
-	case errors.Is(err, nats.ErrNoResponders):
-		return nil
-	case err != nil:
-		return c.explain(err)
-	case len(reply.Data) > 0:
-		return ErrDamaged.With("%s", reply.Data)
-	}
-	return nil
 }
 
 type verifier struct {

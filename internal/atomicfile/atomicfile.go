@@ -57,7 +57,7 @@ func publish(path string, write func(io.Writer) error, perm fs.FileMode, place f
 	if err := place(temp.Name(), path); err != nil {
 		return err
 	}
-	return syncDir(dir)
+	return SyncDir(dir)
 }
 
 func fill(f *os.File, write func(io.Writer) error, perm fs.FileMode) error {
@@ -98,7 +98,8 @@ func renameIfAbsent(temp, path string) error {
 	return os.Rename(temp, path)
 }
 
-func syncDir(path string) error {
+// SyncDir makes the names in a folder durable, where the file system can.
+func SyncDir(path string) error {
 	dir, err := os.Open(path)
 	if err != nil {
 		return err

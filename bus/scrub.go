@@ -1,0 +1,82 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+const (
+	// scrubPeriod is how often all blocks are read, for damage that leaves a file's size and time alone.
+	scrubPeriod = 24 * time.Hour
+	// scrubPatience is how long that may take.
+	scrubPatience = time.Hour
+)
+
+var scrubEndpoint = Hub("scrub")
+
+// scrub has an embedded server check its store. Any other does not answer, and passes.
+func (c *Conn) scrub(ctx context.Context) error {
+	return c.retryFrom(ctx, scrubPatience, "", func(ctx context.Context) error {
+		switch reply, err := c.nc.RequestWithContext(ctx, scrubEndpoint.subject, nil); {
+		case errors.Is(err, nats.ErrNoResponders):
+			return nil
+		case err != nil:
+			return err
+		case len(reply.Data) > 0:
+			return ErrDamaged.With("%s", reply.Data)
+		}
+		return nil
+	})
+}
+
+func (g *guard) answerScrub(request *nats.Msg) {
+	err := g.scrub()
+	if g.conn.Err() != nil {
+		return
+	}
+	var answer []byte
+	if err != nil {
+		answer = []byte(err.Error())
+	}
+	_, _ = request.Respond(answer), g.conn.nc.Flush()
+	_ = g.report(err)
+}
+
+func (g *guard) scrubDaily() {
+	// The second lets a hub that was started for one command answer that first. The hour is for a
+	// machine that sleeps, since timers then stand still.
+	for sleep(g.conn.life, min(max(g.untilScrub(), time.Second), time.Hour)) {
+		if g.untilScrub() > 0 {
+			continue
+		}
+		if err := g.scrub(); g.conn.Err() != nil || g.report(err) != nil {
+			return
+		}
+	}
+}
+
+func (g *guard) untilScrub() time.Duration {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return time.Until(g.marks.Scrubbed.Add(scrubPeriod))
+}
+
+// scrub checks the marks and every block. It gives up when the guard stops.
+func (g *guard) scrub() error {
+	if err := g.update(); err != nil {
+		return err
+	}
+	g.mu.Lock()
+	m := g.marks
+	g.mu.Unlock()
+	if err := m.scrub(g.conn.life, g.server.opts.Dir); err != nil {
+		return err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.marks.Scrubbed = time.Now().UTC()
+	return nil
+}
