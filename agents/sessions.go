@@ -138,8 +138,9 @@ func (ss Sessions) Delete(ctx context.Context, s Session, as string) error {
 	} else if state.Status == threads.Open {
 		return threads.ErrHeld.With("session %s belongs to the open thread %s: pause or stop that first", s.ID, state.ID)
 	}
-	for _, s := range doomed {
-		for _, topic := range []bus.Topic{ss.topic(s.ID), bus.ToolCalls(s.ID), bus.SessionFacts(s.ID)} {
+	// The transcript with the thread's id goes last, so that it shows a deletion that was cut short.
+	for _, s := range slices.Backward(doomed) {
+		for _, topic := range []bus.Topic{bus.ToolCalls(s.ID), bus.SessionFacts(s.ID), ss.topic(s.ID)} {
 			if err := ss.Conn.Purge(ctx, topic, 0); err != nil {
 				return err
 			}

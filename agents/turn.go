@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rota-agents/rota/internal/delay"
 	"github.com/rota-agents/rota/internal/grace"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
@@ -22,14 +23,8 @@ func (s *shift) take(ctx context.Context, from threads.Record, g threads.Grant) 
 	if g.Worker == "" && g.Kind == threads.GrantTurn && actor.Fallback == nil {
 		wait = max(wait, s.rests.remaining(actor.Name))
 	}
-	if wait > 0 {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
-	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	if err := delay.For(ctx, wait); err != nil {
+		return err
 	}
 	floor, err := s.presence.Take(ctx, from, g.ID)
 	if err != nil {

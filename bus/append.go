@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"strconv"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -92,7 +91,7 @@ func (c *Conn) record(ctx context.Context, t Topic, v any) (*nats.Msg, error) {
 	if err != nil {
 		return nil, err
 	}
-	msg.Header.Set(formatHeader, strconv.Itoa(format))
+	msg.Header.Set(formatHeader, formatText)
 	msg.Header.Set(commitHeader, rand.Text())
 	if t.ttl > 0 {
 		msg.Header.Set(jetstream.MsgTTLHeader, t.ttl.String())

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -90,7 +89,7 @@ func (c *Conn) create(ctx context.Context, spec *streamSpec) (jetstream.Stream, 
 		// Replicas in memory forget their votes when they restart.
 		config.Storage = jetstream.FileStorage
 	}
-	config.Metadata = map[string]string{formatMetadata: strconv.Itoa(format)}
+	config.Metadata = map[string]string{formatMetadata: formatText}
 	for _, other := range lastingStreams {
 		config.Metadata[setMetadata] += other.Name + " "
 	}

@@ -1,6 +1,12 @@
 package bus
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
 
 // An Error keeps its identity across the bus: errors.Is compares codes, not text.
 type Error struct {
@@ -35,6 +41,29 @@ var (
 	ErrNewerFormat = &Error{"newer_format", "the store was written by a newer rota"}
 	// ErrStoreLocked means that another server has the store open.
 	ErrStoreLocked = &Error{"store_locked", "the store is in use"}
+	// ErrDamaged is a store that has lost or garbled something which it had acknowledged.
+	ErrDamaged = &Error{"damaged", "the store is damaged"}
+	// ErrFull is a write for which the store has no room. What was acknowledged before it stands.
+	ErrFull = &Error{"full", "the store is full"}
+	// ErrNotEmpty is a restore to a bus that holds records.
+	ErrNotEmpty = &Error{"not_empty", "the bus is not empty"}
 
 	errInternal = &Error{"internal", "internal error"}
 )
+
+func damagef(format string, args ...any) error {
+	return ErrDamaged.With("the store is damaged: %s\nGo back to a backup with `rota restore --replace FILE`, or keep what is left with `rota verify --accept-loss`.",
+		fmt.Sprintf(format, args...))
+}
+
+// The codes for the limits of an account, of a server's memory and of its files.
+var limitCodes = []jetstream.ErrorCode{10002, 10023, 10028, 10047}
+
+const codeStoreFailed jetstream.ErrorCode = 10077
+
+func explainFull(err error) error {
+	if code := apiCode(err); slices.Contains(limitCodes, code) || code == codeStoreFailed && strings.Contains(err.Error(), "maximum") {
+		return ErrFull.With("the bus has reached a storage limit (%v), and all that it acknowledged is kept: raise the limit on the NATS server, or make room with `rota prune`", err)
+	}
+	return err
+}

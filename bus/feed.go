@@ -6,6 +6,12 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
+// A Feed carries messages that are not stored and may be lost.
+type Feed struct{ subject string }
+
+// Progress is what the agents of a thread are saying and doing right now.
+func Progress(thread string) Feed { return Feed{"rota.progress." + tokens(thread)} }
+
 // Announce sends v to whoever listens to the feed now. It is lost if it is too large for one
 // message or the server is away.
 func (c *Conn) Announce(f Feed, v any) {

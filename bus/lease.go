@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/rota-agents/rota/internal/delay"
 )
 
 const (
@@ -23,8 +25,8 @@ func (c *Conn) Lead(ctx context.Context, name string, work func(context.Context)
 		if err := c.leadOnce(ctx, name, work); !errors.Is(err, ErrConflict) && !errors.Is(err, ErrUnavailable) {
 			return err
 		}
-		if !sleep(ctx, leasePoll) {
-			return context.Cause(ctx)
+		if err := delay.For(ctx, leasePoll); err != nil {
+			return err
 		}
 	}
 }
@@ -37,8 +39,9 @@ func (c *Conn) leadOnce(ctx context.Context, name string, work func(context.Cont
 			return c.hold(ctx, topic, seq, work)
 		case !errors.Is(err, ErrConflict):
 			return err
-		case !sleep(ctx, leasePoll):
-			return context.Cause(ctx)
+		}
+		if err := delay.For(ctx, leasePoll); err != nil {
+			return err
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/rota-agents/rota/internal/grace"
 )
 
+const watchScope = "watch-"
+
 // A Reader is one subscriber's place among [Events].
 type Reader struct {
 	conn *Conn
@@ -19,7 +21,7 @@ type Reader struct {
 func (c *Conn) Reader(ctx context.Context, project, name string, since *uint64) (*Reader, error) {
 	r := &Reader{conn: c}
 	if name != "" {
-		r.cursor = Cursor("watch-"+project, name)
+		r.cursor = Cursor(watchScope+project, name)
 	}
 	if name != "" && since == nil {
 		if found, err := c.Load(ctx, r.cursor, &r.after); found || err != nil {

@@ -34,13 +34,13 @@ func (c *Conn) storeWait() time.Duration {
 	return attemptTimeout
 }
 
-// retry repeats op, which must be safe to repeat, while it fails for want of a connection or an
-// answer. absent is the message for a request that nobody serves.
-func (c *Conn) retry(ctx context.Context, absent string, op func(context.Context) error) error {
-	return c.retryFrom(ctx, c.storeWait(), absent, op)
+// retry repeats op, which must be safe to repeat, while it fails for want of a connection or an answer.
+func (c *Conn) retry(ctx context.Context, op func(context.Context) error) error {
+	return c.retryFrom(ctx, c.storeWait(), "", op)
 }
 
 // retryFrom gives the first attempt the time wait, and half as much again after each that ran out.
+// absent is the message for a request that nobody serves.
 func (c *Conn) retryFrom(ctx context.Context, wait time.Duration, absent string, op func(context.Context) error) error {
 	// Time is added up by attempts, so that a process that was frozen has not used up its patience.
 	var waited, unserved time.Duration
@@ -137,14 +137,4 @@ func apiCode(err error) jetstream.ErrorCode {
 		return api.ErrorCode
 	}
 	return 0
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -66,7 +66,7 @@ func (c *Conn) Serve(ctx context.Context, name string, routes ...Route) (*Servic
 		err = errors.Join(err, s.micro.AddEndpoint(verb, handler, micro.WithEndpointSubject(subject)))
 	}
 	if err == nil {
-		err = c.retry(ctx, "", c.nc.FlushWithContext)
+		err = c.retry(ctx, c.nc.FlushWithContext)
 	}
 	if err != nil {
 		s.Stop()

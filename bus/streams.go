@@ -16,6 +16,8 @@ const (
 	formatMetadata = "rota.format"
 )
 
+var formatText = strconv.Itoa(format)
+
 type streamSpec = jetstream.StreamConfig
 
 // None of these allows direct gets, which a lagging replica may answer.
@@ -25,7 +27,7 @@ var (
 		RePublish: echo(logPrefix + ">"),
 	}
 	sessionStream = &streamSpec{
-		Name: "ROTA_SESSIONS", Subjects: []string{"rota.session.>", "rota.call.>", "rota.context.>"}, Discard: jetstream.DiscardNew,
+		Name: "ROTA_SESSIONS", Subjects: []string{sessionPrefix + ">", callPrefix + ">", "rota.context.>"}, Discard: jetstream.DiscardNew,
 	}
 	stateStream = &streamSpec{
 		Name: "ROTA_STATE", Subjects: []string{"rota.state.>"}, Discard: jetstream.DiscardNew,
@@ -65,7 +67,7 @@ func (c *Conn) stream(ctx context.Context, spec *streamSpec) (jetstream.Stream, 
 
 // withStream runs op until it succeeds or fails for good.
 func (c *Conn) withStream(ctx context.Context, t Topic, op func(context.Context, jetstream.Stream) error) error {
-	return c.retry(ctx, "", func(ctx context.Context) error {
+	return c.retry(ctx, func(ctx context.Context) error {
 		s, err := c.stream(ctx, t.stream)
 		if err != nil {
 			return err

@@ -22,7 +22,12 @@ const (
 	notePrefix    = logPrefix + "note."
 	tickPrefix    = logPrefix + "tick."
 	handoffPrefix = logPrefix + "handoff."
+	sessionPrefix = "rota.session."
+	callPrefix    = "rota.call."
 	askPrefix     = "rota.state.ask."
+	cursorPrefix  = "rota.state.cursor."
+	keyPrefix     = "rota.state.key."
+	purgedPrefix  = "rota.state.purged."
 )
 
 // echoOf is the subject on which the server announces that it has stored a record.
@@ -91,27 +96,27 @@ func Notes(project string, levels ...string) Topic {
 
 // Session is the transcript of one agent's session.
 func Session(project, id string) Topic {
-	return Topic{stream: sessionStream, subject: "rota.session." + tokens(project, id)}
+	return Topic{stream: sessionStream, subject: sessionPrefix + tokens(project, id)}
 }
 
 // ToolCall is the journal of one tool call that has effects.
 func ToolCall(session, key string) Topic {
-	return Topic{stream: sessionStream, subject: "rota.call." + tokens(session, key)}
+	return Topic{stream: sessionStream, subject: callPrefix + tokens(session, key)}
 }
 
 // ToolCalls is the journals of all of a session's tool calls.
 func ToolCalls(session string) Topic {
-	return Topic{stream: sessionStream, subject: "rota.call." + tokens(session) + ".*"}
+	return Topic{stream: sessionStream, subject: callPrefix + tokens(session) + ".*"}
 }
 
 // Cursor is how far the reader with this name has got in scope. Only its latest record is kept.
 func Cursor(scope, name string) Topic {
-	return Topic{stream: stateStream, subject: "rota.state.cursor." + tokens(scope, name)}
+	return Topic{stream: stateStream, subject: cursorPrefix + tokens(scope, name)}
 }
 
 // Cursors is [Cursor] for every name in scope.
 func Cursors(scope string) Topic {
-	return Topic{stream: stateStream, subject: "rota.state.cursor." + tokens(scope) + ".*"}
+	return Topic{stream: stateStream, subject: cursorPrefix + tokens(scope) + ".*"}
 }
 
 // Inbox is how far a live agent has looked through a project's threads. Only its latest record is kept.
@@ -147,12 +152,12 @@ func Asks(project string) Topic {
 
 // CommandKey remembers that a command was applied to a thread: for ttl, or for ever if that is zero.
 func CommandKey(thread, key string, ttl time.Duration) Topic {
-	return Topic{stream: stateStream, subject: "rota.state.key." + tokens(thread, key), ttl: ttl}
+	return Topic{stream: stateStream, subject: keyPrefix + tokens(thread, key), ttl: ttl}
 }
 
 // CommandKeys is all of a thread's.
 func CommandKeys(thread string) Topic {
-	return Topic{stream: stateStream, subject: "rota.state.key." + tokens(thread) + ".*"}
+	return Topic{stream: stateStream, subject: keyPrefix + tokens(thread) + ".*"}
 }
 
 // Project describes a project to the others. Only its latest record is kept.
@@ -183,57 +188,19 @@ func Claims(project, checkout string) Topic {
 	return Topic{stream: stateStream, subject: "rota.state.claims." + tokens(project, checkout)}
 }
 
+// Loss is the user's acceptance of one finding of damage. Only its latest record is kept.
+func Loss(finding string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.loss." + tokens(finding)}
+}
+
+// purged holds the sequence below which records behind a fence were deleted on purpose.
+func purged(fence string) Topic {
+	return Topic{stream: stateStream, subject: purgedPrefix + tokens(fence)}
+}
+
 func lease(name string) Topic {
 	return Topic{stream: leaseStream, subject: "rota.lease." + tokens(name)}
 }
-
-// An Endpoint answers requests.
-type Endpoint struct {
-	subject string
-	// absent is the message for when nobody serves the endpoint.
-	absent string
-}
-
-// Command is the coordinator's endpoint for a verb.
-func Command(verb string) Endpoint {
-	return Endpoint{"rota.cmd." + tokens(verb), "no coordinator answers on the bus: start one with `rota hub run`"}
-}
-
-// WorkerPing is where a worker shows that it is alive.
-func WorkerPing(id string) Endpoint {
-	return Endpoint{"rota.worker." + tokens(id, "ping"), "worker " + id + " does not answer"}
-}
-
-// Tools is an endpoint of the tool service in one worker process.
-func Tools(worker, verb string) Endpoint {
-	return Endpoint{"rota.tools." + tokens(worker, verb), "the tool service does not answer"}
-}
-
-// Listening is where whatever keeps a project's files and watchers up to date shows that it is there.
-func Listening(project string) Endpoint {
-	return Endpoint{"rota.project." + tokens(project, "ping"), "nobody is listening in that project"}
-}
-
-// Offer is where a project's `rota up` describes one of its agents to a linked project.
-func Offer(project, agent string) Endpoint {
-	return Endpoint{"rota.project." + tokens(project, "agent", agent, "offer"), "nobody serves " + agent}
-}
-
-// Presence is where an agent that posts by hand shows that it is there.
-func Presence(project, agent string) Endpoint {
-	return Endpoint{"rota.project." + tokens(project, "agent", agent, "presence"), agent + " is away"}
-}
-
-// Hub is an endpoint of the process that embeds the server.
-func Hub(verb string) Endpoint {
-	return Endpoint{"rota.hub." + tokens(verb), "the hub does not answer"}
-}
-
-// A Feed carries messages that are not stored and may be lost.
-type Feed struct{ subject string }
-
-// Progress is what the agents of a thread are saying and doing right now.
-func Progress(thread string) Feed { return Feed{"rota.progress." + tokens(thread)} }
 
 // tokens joins names into subject tokens. A name that is not plainly safe is hashed, since NATS
 // would take its dots, spaces and wildcards as syntax.

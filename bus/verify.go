@@ -56,9 +56,9 @@ func (v *verifier) visit(spec *streamSpec, msg *jetstream.RawStreamMsg, body []b
 		switch seq, _ := strconv.ParseUint(strings.TrimSpace(string(msg.Data)), 10, 64); {
 		case strings.HasPrefix(msg.Subject, purgedPrefix):
 			v.purged[msg.Subject] = seq
-		case strings.HasPrefix(msg.Subject, "rota.state.key."):
+		case strings.HasPrefix(msg.Subject, keyPrefix):
 			v.keyed[parts[3]] = max(v.keyed[parts[3]], seq)
-		case strings.HasPrefix(msg.Subject, "rota.state.cursor.watch-"):
+		case strings.HasPrefix(msg.Subject, cursorPrefix+watchScope):
 			v.watched = max(v.watched, seq)
 		}
 		return nil
@@ -73,4 +73,20 @@ func (v *verifier) visit(spec *streamSpec, msg *jetstream.RawStreamMsg, body []b
 	}
 	v.last[fence] = msg.Sequence
 	return nil
+}
+
+// describe says whose records a subject holds.
+func describe(subject string) string {
+	parts := strings.Split(subject, ".")
+	switch last := parts[len(parts)-1]; {
+	case strings.HasPrefix(subject, threadPrefix), strings.HasPrefix(subject, tickPrefix):
+		return "thread " + last
+	case strings.HasPrefix(subject, notePrefix) && len(parts) > 4:
+		return "note #" + strings.Join(parts[4:], "/")
+	case strings.HasPrefix(subject, sessionPrefix):
+		return "session " + last
+	case strings.HasPrefix(subject, callPrefix) && len(parts) > 2:
+		return "a tool call of session " + parts[2]
+	}
+	return subject
 }

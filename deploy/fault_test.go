@@ -45,6 +45,10 @@ func TestFaults(t *testing.T) {
 				for _, finding := range check(e) {
 					t.Error(finding)
 				}
+				// No crash may pass for damage.
+				if verify := a.start("verify"); verify.wait() != 0 {
+					t.Errorf("verify: %s%s", &verify.out, &verify.err)
+				}
 				if t.Failed() {
 					a.keepLogs(e)
 				}

@@ -86,8 +86,10 @@ type place struct {
 	Grant string `json:"grant,omitempty"`
 }
 
+const waitScope = "wait-"
+
 func (c *Client) placeOf(thread, as string) bus.Topic {
-	return bus.Cursor("wait-"+thread, c.project.ID+"/"+as)
+	return bus.Cursor(waitScope+thread, c.project.ID+"/"+as)
 }
 
 func (c *Client) place(ctx context.Context, s *State, as string) (p place, err error) {

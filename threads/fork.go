@@ -33,6 +33,9 @@ func (c *Client) Fork(ctx context.Context, as string, of Record, at int, spec Sp
 		}
 		point.Seq, point.Last = r.Seq, *r.Turn
 	}
+	if point.Seq == 0 {
+		return Record{}, bus.ErrInvalid.With("turn %d of thread %s was lost when the store was damaged: fork at another", at, of.State.ID)
+	}
 	return c.create(ctx, as, spec, point)
 }
 

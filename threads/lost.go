@@ -13,10 +13,7 @@ const lostText = "[This turn was lost when the store was damaged.]"
 // beforeGap returns the record of the latest turn below n, which is missing, or a zero one if none
 // is left. It fails unless the user has accepted the loss.
 func (c *Client) beforeGap(ctx context.Context, head Record, n int) (found Record, err error) {
-	damage := bus.ErrDamaged.With("turn %d of thread %s is missing: the store is damaged", n, head.State.ID)
-	if _, err := c.conn.Last(ctx, bus.Loss(damage.Error())); errors.Is(err, bus.ErrNotFound) {
-		return Record{}, damage
-	} else if err != nil {
+	if err := c.checkAccepted(ctx, head, n); err != nil {
 		return Record{}, err
 	}
 	for seen := map[string]bool{}; !seen[head.State.ID]; {
@@ -42,6 +39,34 @@ func (c *Client) beforeGap(ctx context.Context, head Record, n int) (found Recor
 		}
 	}
 	return found, nil
+}
+
+// checkAccepted returns the damage unless the user has accepted the loss of turn n, in this thread
+// or in one from which it has that turn.
+func (c *Client) checkAccepted(ctx context.Context, head Record, n int) error {
+	damage := errMissingTurn(head.State.ID, n)
+	for seen := map[string]bool{}; !seen[head.State.ID]; {
+		seen[head.State.ID] = true
+		_, err := c.conn.Last(ctx, bus.Loss(errMissingTurn(head.State.ID, n).Error()))
+		if !errors.Is(err, bus.ErrNotFound) {
+			return err
+		}
+		fork := head.State.Fork
+		if fork == nil || n > fork.Turn {
+			break
+		}
+		if head, err = readHead(ctx, c.conn, fork.Thread); errors.Is(err, bus.ErrNotFound) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return damage
+}
+
+// errMissingTurn must keep its wording, under which accepted losses are stored.
+func errMissingTurn(thread string, n int) error {
+	return bus.ErrDamaged.With("turn %d of thread %s is missing: the store is damaged", n, thread)
 }
 
 func lostTurn(head Record, n int) Record {

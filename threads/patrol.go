@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/delay"
 )
 
 // A concern is how a thread can change without a command: time passes, or a worker goes away.
@@ -57,7 +58,7 @@ func (co *coordinator) recoverConcerns(ctx context.Context) (through uint64, _ e
 // that does not know yet that it has been replaced, and its own writes whose answers were lost.
 func (co *coordinator) patrolRecords(ctx context.Context) {
 	at, err := co.recoverConcerns(ctx)
-	for recovered := err == nil; sleep(ctx, co.opts.Lease/pingsPerLease); {
+	for recovered := err == nil; delay.For(ctx, co.opts.Lease/pingsPerLease) == nil; {
 		if err != nil {
 			co.opts.Logger.Error("cannot list the threads", "error", err)
 		}
@@ -113,7 +114,7 @@ func (co *coordinator) notice(ctx context.Context, entry bus.Entry, err error) e
 }
 
 func (co *coordinator) patrolDeadlines(ctx context.Context) {
-	for sleep(ctx, patrolPeriod) {
+	for delay.For(ctx, patrolPeriod) == nil {
 		for id, c := range co.currentConcerns() {
 			if c.due.IsZero() || time.Now().Before(c.due) {
 				continue
@@ -129,7 +130,7 @@ func (co *coordinator) patrolDeadlines(ctx context.Context) {
 func (co *coordinator) patrolWorkers(ctx context.Context) {
 	period := co.opts.Lease / pingsPerLease
 	missed := map[string]int{}
-	for next := time.Now().Add(period); sleep(ctx, time.Until(next)); {
+	for next := time.Now().Add(period); delay.For(ctx, time.Until(next)) == nil; {
 		next = time.Now().Add(period)
 		threadsOf := map[string][]string{}
 		for id, c := range co.currentConcerns() {
@@ -207,14 +208,4 @@ func (co *coordinator) act(ctx context.Context, cmd command) error {
 		delete(co.concerns, cmd.thread())
 	}
 	return err
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

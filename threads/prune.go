@@ -43,37 +43,58 @@ func refusedByErased(s *State, cmd command) bool {
 	return s.Erased && !s.Solo
 }
 
-// Prune deletes a closed thread for good, or returns [ErrHeld] if it has changed since head. A head
-// without text stays, so that neither its fence nor its id is used again. Its records stay too for
-// as long as a fork needs them, and another call then deletes them.
-func (c *Client) Prune(ctx context.Context, head Record, as string) error {
-	id := head.State.ID
-	cmd := pruneCommand{c.envelope(id, as), head.Seq}
-	cmd.Key = commandKey{}
-	last, err := c.send(ctx, verbPrune, cmd)
+// Prune deletes closed threads for good. It stops with [ErrHeld] at one that has changed since its
+// head. A head without text stays, so that neither the fence nor the id is used again. A thread's
+// records stay too for as long as a fork needs them, and another call then deletes them.
+func (c *Client) Prune(ctx context.Context, as string, heads ...Record) error {
+	var erased []Record
+	var refusal error
+	for _, head := range heads {
+		cmd := pruneCommand{c.envelope(head.State.ID, as), head.Seq}
+		cmd.Key = commandKey{}
+		last, err := c.send(ctx, verbPrune, cmd)
+		if refusal = err; err != nil {
+			break
+		}
+		erased = append(erased, last)
+	}
+	if len(erased) == 0 {
+		return refusal
+	}
+	// No fork of these can start from now on.
+	return errors.Join(refusal, c.purgeUnforked(ctx, erased))
+}
+
+func (c *Client) purgeUnforked(ctx context.Context, erased []Record) error {
+	needed, err := c.forkSources(ctx)
 	if err != nil {
 		return err
 	}
-	// No fork can start from now on.
-	if needed, err := c.forked(ctx, id); needed || err != nil {
-		return err
-	}
-	for _, topic := range []bus.Topic{bus.Ticks(id), bus.CommandKeys(id), bus.Cursors("wait-" + id)} {
-		if err := c.conn.Purge(ctx, topic, 0); err != nil {
+	for _, last := range erased {
+		id := last.State.ID
+		if needed[id] {
+			continue
+		}
+		for _, topic := range []bus.Topic{bus.Ticks(id), bus.CommandKeys(id), bus.Cursors(waitScope + id)} {
+			if err := c.conn.Purge(ctx, topic, 0); err != nil {
+				return err
+			}
+		}
+		if err := c.conn.Purge(ctx, last.topic(), last.Seq); err != nil {
 			return err
 		}
 	}
-	return c.conn.Purge(ctx, last.topic(), last.Seq)
+	return nil
 }
 
-// forked reports whether a thread that is not erased has its first turns from this one.
-func (c *Client) forked(ctx context.Context, id string) (bool, error) {
+// forkSources has the threads from which one that is not erased has its first turns.
+func (c *Client) forkSources(ctx context.Context) (map[string]bool, error) {
 	var alive []string
 	source := map[string]string{}
 	for entry, err := range c.conn.Heads(ctx, bus.Threads()) {
 		head, err := decode(entry, err)
 		if err != nil {
-			return false, err
+			return nil, err
 		}
 		if s := &head.State; s.Fork != nil {
 			if source[s.ID] = s.Fork.Thread; !s.Erased {
@@ -81,14 +102,13 @@ func (c *Client) forked(ctx context.Context, id string) (bool, error) {
 			}
 		}
 	}
-	for _, at := range alive {
-		for steps := len(source); at != "" && steps > 0; steps-- {
-			if at = source[at]; at == id {
-				return true, nil
-			}
+	needed := map[string]bool{}
+	for _, fork := range alive {
+		for at := source[fork]; at != "" && !needed[at]; at = source[at] {
+			needed[at] = true
 		}
 	}
-	return false, nil
+	return needed, nil
 }
 
 // checkSource refuses a fork of a thread that has been pruned since the client read it.

@@ -17,13 +17,13 @@ func TestAPrunedThreadStaysGoneAndItsForkWhole(t *testing.T) {
 	id := open.State.ID
 	fork := threadtest.Must(client.Fork(ctx, "user", open, 1, threads.Spec{Subject: "fork", Text: "on"}))
 	closed := threadtest.Must(client.Stop(ctx, id, "user"))
-	if err := client.Prune(ctx, open, "user"); !errors.Is(err, threads.ErrHeld) {
+	if err := client.Prune(ctx, "user", open); !errors.Is(err, threads.ErrHeld) {
 		t.Errorf("a thread that has changed since: %v", err)
 	}
-	if err := client.Prune(ctx, fork, "user"); !errors.Is(err, threads.ErrHeld) {
+	if err := client.Prune(ctx, "user", fork); !errors.Is(err, threads.ErrHeld) {
 		t.Errorf("an open thread: %v", err)
 	}
-	if err := client.Prune(ctx, closed, "user"); err != nil {
+	if err := client.Prune(ctx, "user", closed); err != nil {
 		t.Fatal(err)
 	}
 	team.Restart()
@@ -37,15 +37,15 @@ func TestAPrunedThreadStaysGoneAndItsForkWhole(t *testing.T) {
 		t.Errorf("reopen: %v; fork: %v; create: %v", reopenErr, forkErr, createErr)
 	}
 
-	if err := errors.Join(client.Prune(ctx, threadtest.Must(client.Stop(ctx, fork.State.ID, "user")), "user"), client.Prune(ctx, closed, "user")); err != nil {
-		t.Fatal(err)
+	if err := client.Prune(ctx, "user", closed, threadtest.Must(client.Stop(ctx, fork.State.ID, "user")), team.Create(threads.Spec{})); !errors.Is(err, threads.ErrHeld) {
+		t.Fatalf("two closed threads, and then an open one: %v", err)
 	}
 	left := 0
 	for entry, err := range team.Conn.Scan(ctx, bus.Threads(), 0) {
 		threadtest.Must(entry, err)
 		left++
 	}
-	if _, findings, err := team.Conn.Verify(ctx); left != 2 || len(findings) > 0 || err != nil {
+	if _, findings, err := team.Conn.Verify(ctx); left != 3 || len(findings) > 0 || err != nil {
 		t.Errorf("%d records are left; verify: %q, %v", left, findings, err)
 	}
 }

@@ -95,6 +95,10 @@ func TestALostTurnIsShownAsLostAndABackupBringsItBack(t *testing.T) {
 			t.Errorf("got %q", got)
 		}
 	}
+	// A later fork has the same gaps, and they need not be accepted again.
+	w.mustHave(w.rota("thread", "show", w.rota("thread", "fork", fork, "--at", "3")), "turn-one", "was lost", "turn-three")
+	w.mustHave(w.fails(2, "thread", "fork", id, "--at", "2"), "turn 2 .* was lost")
+	w.rota("verify")
 	w.rota("hub", "stop")
 	w.editEvents(flipAt("turn-five"))
 	w.mustHave(w.fails(1, "restore", filepath.Join(w.dir, "backup")), "restore --replace")

@@ -102,10 +102,13 @@ func (a *App) sweep(ctx context.Context, tree worktree.Tree, remove bool) ([]str
 	}
 	defer release()
 	files, err := tree.Files(ctx)
-	if err == nil && len(files) == 0 && remove {
-		err = a.retire(ctx, tree)
+	if err != nil || len(files) > 0 || !remove {
+		return files, err
 	}
-	return files, err
+	if dir, err := tree.Elsewhere(ctx); dir != "" || err != nil {
+		return nil, err
+	}
+	return nil, a.retire(ctx, tree)
 }
 
 // retire removes a work tree whose branch is no longer needed, and keeps what that does not hold.

@@ -19,9 +19,8 @@ type PrunePlan struct {
 	view.Pruning
 	app    *App
 	before time.Time
-	// heads has a fork before its source.
-	heads []threads.Record
-	trees []worktree.Tree
+	heads  []threads.Record
+	trees  []worktree.Tree
 }
 
 // PlanPrune finds what this project started, and has been left alone since before. It removes nothing.
@@ -77,14 +76,21 @@ func (p *PrunePlan) isOld(ctx context.Context, head threads.Record) (bool, error
 	case s.Projects[0].ID != p.app.Threads.Project().ID:
 		return false, nil
 	case s.Erased:
-		// An earlier prune may have been cut short.
-		first, err := p.app.Conn.Next(ctx, bus.Thread(s.Root, s.ID), 0)
-		return first.Seq < head.Seq && !s.Solo, err
+		return p.hasRemains(ctx, head)
 	case s.Solo:
 		return head.Time.Before(p.before) && s.Status != threads.Open && (s.Holder.Worker == "" || !p.app.Conn.Answers(ctx, bus.WorkerPing(s.Holder.Worker), 3*time.Second)), nil
 	default:
 		return head.Time.Before(p.before) && s.Closed(), nil
 	}
+}
+
+// hasRemains reports whether the removal of an erased thread or session was cut short.
+func (p *PrunePlan) hasRemains(ctx context.Context, head threads.Record) (bool, error) {
+	s := &head.State
+	if first, err := p.app.Conn.Next(ctx, bus.Thread(s.Root, s.ID), 0); err != nil || first.Seq < head.Seq || !s.Solo {
+		return first.Seq < head.Seq, err
+	}
+	return p.app.Conn.Load(ctx, bus.Session(s.Projects[0].ID, s.ID), new(struct{}))
 }
 
 // spareWork keeps the threads with unmerged work, and notes the work trees of the others.
@@ -98,14 +104,25 @@ func (p *PrunePlan) spareWork(ctx context.Context, doomed map[string]bool) (reas
 		p.trees, err = repo.Trees(ctx, "")
 	}
 	for i := 0; i < len(p.trees) && err == nil; i++ {
-		var files []string
 		if tree := p.trees[i]; doomed[tree.Thread] {
-			if files, err = p.app.sweep(ctx, tree, false); len(files) > 0 {
-				doomed[tree.Thread], reasons[tree.Thread] = false, tree.Agent+" has unmerged work in it: `rota thread merge` or `discard` settles that"
-			}
+			reasons[tree.Thread], err = p.reasonToKeep(ctx, tree)
+			doomed[tree.Thread] = reasons[tree.Thread] == ""
 		}
 	}
 	return reasons, err
+}
+
+func (p *PrunePlan) reasonToKeep(ctx context.Context, tree worktree.Tree) (string, error) {
+	switch dir, err := tree.Elsewhere(ctx); {
+	case err != nil:
+		return "", err
+	case dir != "":
+		return tree.Agent + " has a work tree in another checkout, " + dir + ": prune there", nil
+	}
+	if files, err := p.app.sweep(ctx, tree, false); len(files) == 0 {
+		return "", err
+	}
+	return tree.Agent + " has unmerged work in it: `rota thread merge` or `discard` settles that", nil
 }
 
 // spareRelatives keeps what a thread that stays depends on: the source of its first turns, and the
@@ -161,12 +178,8 @@ func (p *PrunePlan) remove(ctx context.Context, as string) error {
 	if err := p.removeSessions(ctx, as); err != nil {
 		return err
 	}
-	for _, head := range p.heads {
-		if !head.State.Solo {
-			if err := a.Threads.Prune(ctx, head, as); err != nil {
-				return err
-			}
-		}
+	if err := a.Threads.Prune(ctx, as, slices.DeleteFunc(slices.Clone(p.heads), func(r threads.Record) bool { return r.State.Solo })...); err != nil {
+		return err
 	}
 	if err := a.Mirror.CatchUp(ctx); err != nil || p.Checkpoints == 0 {
 		return err
@@ -183,27 +196,59 @@ func (p *PrunePlan) remove(ctx context.Context, as string) error {
 
 // removeSessions deletes the transcripts of the plan's threads, in every project that they reached.
 func (p *PrunePlan) removeSessions(ctx context.Context, as string) error {
-	doomed, projects := map[uint64]bool{}, map[string]threads.Project{}
-	for _, head := range p.heads {
-		doomed[head.Seq] = true
-		for _, project := range head.State.Projects {
-			projects[project.ID] = project
-		}
+	byThread, err := p.sessionsByThread(ctx)
+	if err != nil {
+		return err
 	}
-	for _, project := range projects {
-		sessions := agents.Sessions{Conn: p.app.Conn, Client: threads.NewClient(p.app.Conn, project)}
-		all, err := sessions.List(ctx)
-		if err != nil {
+	for _, head := range p.heads {
+		s := &head.State
+		// A long prune leaves time to take a thread up again.
+		if now, err := p.app.Conn.Last(ctx, bus.Thread(s.Root, s.ID)); err != nil {
 			return err
+		} else if now.Seq != head.Seq {
+			return threads.ErrHeld.With("%s has been used since the list was made, and is kept: run `rota prune` again for the rest", s.ID)
 		}
-		for _, s := range all {
-			if !doomed[s.Thread.Seq] {
-				continue
+		if s.Solo && s.Erased {
+			// No list has a session whose removal was cut short.
+			byThread[s.ID] = []ownedSession{{agents.Session{ID: s.ID, Thread: head}, p.sessionsOf(s.Projects[0])}}
+		}
+		for _, session := range byThread[s.ID] {
+			if err := session.owner.Delete(ctx, session.Session, as); err != nil {
+				return err
 			}
-			if err := errors.Join(sessions.Delete(ctx, s, as), p.app.removeLog(s.ID)); err != nil {
+			if err := p.app.removeLog(session.ID); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+type ownedSession struct {
+	agents.Session
+	owner agents.Sessions
+}
+
+func (p *PrunePlan) sessionsOf(project threads.Project) agents.Sessions {
+	return agents.Sessions{Conn: p.app.Conn, Client: threads.NewClient(p.app.Conn, project)}
+}
+
+func (p *PrunePlan) sessionsByThread(ctx context.Context) (map[string][]ownedSession, error) {
+	owners := map[string]agents.Sessions{}
+	for _, head := range p.heads {
+		for _, project := range head.State.Projects {
+			owners[project.ID] = p.sessionsOf(project)
+		}
+	}
+	byThread := map[string][]ownedSession{}
+	for _, owner := range owners {
+		all, err := owner.List(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range all {
+			byThread[s.Thread.State.ID] = append(byThread[s.Thread.State.ID], ownedSession{s, owner})
+		}
+	}
+	return byThread, nil
 }

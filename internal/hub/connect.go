@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/delay"
 )
 
 // ErrStopped ends the connections of a hub that was told to stop.
@@ -76,7 +77,7 @@ func (f *finder) dial(ctx context.Context) (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := delay.For(ctx, pause); err != nil {
 			return nil, err
 		}
 	}
@@ -98,7 +99,7 @@ func (h Home) Stop(ctx context.Context) (bool, error) {
 		if alive, aliveErr := h.alive(); err != nil || !alive {
 			return false, errors.Join(err, aliveErr)
 		}
-		if err := sleep(ctx, pollPeriod); err != nil {
+		if err := delay.For(ctx, pollPeriod); err != nil {
 			return true, err
 		}
 	}
@@ -127,17 +128,8 @@ func (h Home) stop(ctx context.Context, address *Address, request stopRequest) e
 		case askErr != nil && current != nil && time.Since(began) > absencePatience:
 			return fmt.Errorf("the hub does not answer (%w): end it with `kill -9 %d`, which loses nothing", askErr, address.PID)
 		}
-		if err := sleep(ctx, pollPeriod); err != nil {
+		if err := delay.For(ctx, pollPeriod); err != nil {
 			return err
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }

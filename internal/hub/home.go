@@ -3,10 +3,12 @@
 package hub
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/rota-agents/rota/internal/atomicfile"
+	"github.com/rota-agents/rota/internal/logfile"
 )
 
 // protocol rises when a hub would misread a newer client's commands. Clients replace an older hub.
@@ -42,6 +45,15 @@ func (h Home) path(name string) string { return filepath.Join(string(h), name) }
 
 // Log is the path of the detached hub's log.
 func (h Home) Log() string { return h.path(logFile) }
+
+// LogTo returns where the hub logs: stderr, rotated if that is the home's log.
+func (h Home) LogTo(stderr *os.File) io.Writer {
+	own, err := stderr.Stat()
+	if named, namedErr := os.Stat(h.Log()); err != nil || namedErr != nil || !os.SameFile(own, named) {
+		return stderr
+	}
+	return logfile.Writer{File: stderr, Path: h.Log()}
+}
 
 // An Address describes a hub that is ready for clients.
 type Address struct {
@@ -83,6 +95,14 @@ func (h Home) alive() (bool, error) {
 		return false, nil
 	}
 	return err == nil && !free, err
+}
+
+func (h Home) awaitLock(ctx context.Context, name string) (*flock.Flock, error) {
+	lock := flock.New(h.path(name))
+	if _, err := lock.TryLockContext(ctx, pollPeriod); err != nil {
+		return nil, err
+	}
+	return lock, nil
 }
 
 func (h Home) wasStopped(instance string) bool {

@@ -87,11 +87,10 @@ func (h Home) Run(ctx context.Context, opts Options) error {
 }
 
 func (h Home) lock(ctx context.Context) (*flock.Flock, error) {
-	lock := flock.New(h.path(lockFile))
 	// Clients hold the lock for an instant to see whether it is free.
 	waitCtx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	_, err := lock.TryLockContext(waitCtx, 2*time.Millisecond)
+	lock, err := h.awaitLock(waitCtx, lockFile)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("%w for %s: `rota hub stop` ends it", ErrRunning, h)
 	}
@@ -181,6 +180,16 @@ func (p *process) publish() error {
 		p.opts.Ready(p.address)
 	}
 	return nil
+}
+
+// awaitFailure ends a hub whose store takes no more writes, or is damaged. Its clients try to start another, and learn why.
+func (p *process) awaitFailure(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-p.server.Failed():
+		return p.server.Err()
+	}
 }
 
 // awaitIdle returns nil once no client has been connected for IdleExit.

@@ -67,11 +67,11 @@ func (d *door) url() string {
 // lockInPlace is lock for a shared hub. Whenever that is down, any command starts one that is not
 // shared, and so this takes that one's place and its clients.
 func (h Home) lockInPlace(ctx context.Context) (*flock.Flock, error) {
-	starting := flock.New(h.path(startLockFile))
-	defer starting.Close()
-	if _, err := starting.TryLockContext(ctx, pollPeriod); err != nil {
+	starting, err := h.awaitLock(ctx, startLockFile)
+	if err != nil {
 		return nil, err
 	}
+	defer starting.Close()
 	address, err := h.Find()
 	if address != nil && address.Shared == "" && address.Protocol <= protocol {
 		err = h.stop(ctx, address, stopRequest{Replace: true})

@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -111,4 +112,27 @@ func keepInheritedFilesFromChildren() {
 			unix.CloseOnExec(fd)
 		}
 	}
+}
+
+// leastRoom is more than the server writes at once.
+const leastRoom = 1 << 20
+
+// checkRoom writes to find out, since a quota does not show in the free space. The hub could not
+// say that the disk is full: its log is there too.
+func (h Home) checkRoom() error {
+	probe, err := os.CreateTemp(string(h), ".room-")
+	if err == nil {
+		_ = os.Remove(probe.Name())
+		_, err = probe.Write(make([]byte, leastRoom))
+		_ = probe.Close()
+	}
+	for _, full := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG} {
+		if errors.Is(err, full) {
+			return bus.ErrFull.With("the disk of %s is full (%v), and all that was acknowledged is kept: make room there, and try again", h, full)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write in %s: %w", h, err)
+	}
+	return nil
 }

@@ -86,6 +86,20 @@ func (t Tree) Dir() string { return filepath.Join(t.top(), t.repo.prefix) }
 
 func (t Tree) present() bool { return paths.Exists(filepath.Join(t.top(), ".git")) }
 
+// Elsewhere returns the work tree's folder if that is in another checkout of the repository, from
+// where alone its uncommitted files can be seen.
+func (t Tree) Elsewhere(ctx context.Context) (string, error) {
+	if t.present() {
+		return "", nil
+	}
+	out, err := gitcmd.Output(ctx, t.repo.top, "for-each-ref", "--format=%(worktreepath)", "refs/heads/"+t.Branch())
+	dir := strings.TrimSuffix(out, "\n")
+	if _, absent := os.Lstat(filepath.Join(dir, ".git")); dir == "" || absent != nil {
+		dir = ""
+	}
+	return dir, err
+}
+
 func (r *Repo) resolve(ctx context.Context, revision string) string {
 	out, _ := gitcmd.Output(ctx, r.top, "rev-parse", "--verify", "--quiet", revision)
 	return strings.TrimSpace(out)

@@ -4,17 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"syscall"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/logfile"
+	"github.com/rota-agents/rota/internal/atomicfile"
 )
 
 const (
@@ -85,22 +81,22 @@ func (h Home) Salvage(ctx context.Context) (kept string, err error) {
 
 // exclusively runs one restore at a time, and then removes any store that it left unfinished.
 func (h Home) exclusively(ctx context.Context, work func() error) error {
-	lock := flock.New(h.path(restoreLockFile))
-	defer lock.Close()
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	lock, err := h.awaitLock(ctx, restoreLockFile)
+	if err != nil {
 		return err
 	}
+	defer lock.Close()
 	defer os.RemoveAll(h.path(nextStoreDir))
 	return work()
 }
 
 // whileStopped runs work with the hub stopped. Clients that come meanwhile wait for it.
 func (h Home) whileStopped(ctx context.Context, work func() error) error {
-	starting := flock.New(h.path(startLockFile))
-	defer starting.Close()
-	if _, err := starting.TryLockContext(ctx, pollPeriod); err != nil {
+	starting, err := h.awaitLock(ctx, startLockFile)
+	if err != nil {
 		return err
 	}
+	defer starting.Close()
 	if _, err := h.Stop(ctx); err != nil {
 		return err
 	}
@@ -150,10 +146,7 @@ func (h Home) finishSwap() (kept string, err error) {
 	if err := os.Rename(h.path(readyStoreDir), h.path(storeDir)); err != nil {
 		return "", err
 	}
-	if dir, err := os.Open(string(h)); err == nil {
-		_, _ = dir.Sync(), dir.Close()
-	}
-	return kept, nil
+	return kept, atomicfile.SyncDir(string(h))
 }
 
 func withStore(ctx context.Context, dir string, work func(*bus.Conn) error) error {
@@ -186,46 +179,4 @@ func requireEmpty(ctx context.Context, conn *bus.Conn) error {
 		return bus.ErrNotEmpty
 	}
 	return err
-}
-
-// awaitFailure ends a hub whose store takes no more writes, or is damaged. Its clients try to start another, and learn why.
-func (p *process) awaitFailure(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-p.server.Failed():
-		return p.server.Err()
-	}
-}
-
-// leastRoom is more than the server writes at once.
-const leastRoom = 1 << 20
-
-// checkRoom writes to find out, since a quota does not show in the free space. The hub could not
-// say that the disk is full: its log is there too.
-func (h Home) checkRoom() error {
-	probe, err := os.CreateTemp(string(h), ".room-")
-	if err == nil {
-		_ = os.Remove(probe.Name())
-		_, err = probe.Write(make([]byte, leastRoom))
-		_ = probe.Close()
-	}
-	for _, full := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG} {
-		if errors.Is(err, full) {
-			return bus.ErrFull.With("the disk of %s is full (%v), and all that was acknowledged is kept: make room there, and try again", h, full)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write in %s: %w", h, err)
-	}
-	return nil
-}
-
-// LogTo returns where the hub logs: stderr, rotated if that is the home's log.
-func (h Home) LogTo(stderr *os.File) io.Writer {
-	own, err := stderr.Stat()
-	if named, namedErr := os.Stat(h.Log()); err != nil || namedErr != nil || !os.SameFile(own, named) {
-		return stderr
-	}
-	return logfile.Writer{File: stderr, Path: h.Log()}
 }
