@@ -65,7 +65,11 @@ func flip(near string) func([]byte) []byte {
 	}
 }
 
-const storedTurns = 45
+const (
+	storedTurns = 45
+	// first and last are the blocks that hold them.
+	first, last = "ROTA_EVENTS/msgs/1.blk", "ROTA_EVENTS/msgs/2.blk"
+)
 
 // twoStores returns a store of two blocks as a crash leaves it, and as a clean stop does.
 func twoStores(t *testing.T) (crashed, stopped string) {
@@ -96,10 +100,24 @@ func staysRefused(t *testing.T, dir string) {
 	}
 }
 
+func salvagesAllBut(t *testing.T, dir, damagedFile string, lostTurns int) {
+	t.Helper()
+	var rescued bytes.Buffer
+	check(bus.Salvage(t.Context(), dir, &rescued))
+	plain := unzip(rescued.Bytes())
+	if got := strings.Count(plain, `"turn-`); got != storedTurns-lostTurns || !strings.Contains(plain, fmt.Sprintf(`"ROTA_EVENTS":%d`, storedTurns)) {
+		t.Errorf("%d turns were saved, with the head %.200s", got, plain)
+	}
+	for text, stream := range map[string]string{"linked": "ROTA_STATE", "body body": "OBJ_ROTA_RECORDS"} {
+		if saved := strings.Contains(plain, text); saved == strings.HasPrefix(damagedFile, stream) {
+			t.Errorf("%q was saved: %t", text, saved)
+		}
+	}
+}
+
 func TestDamageIsReportedWhenTheStoreIsOpened(t *testing.T) {
 	t.Parallel()
 	crashed, stopped := twoStores(t)
-	first, last := filepath.Join("ROTA_EVENTS", "msgs", "1.blk"), filepath.Join("ROTA_EVENTS", "msgs", "2.blk")
 	remove := func([]byte) []byte { return nil }
 	for name, c := range map[string]struct {
 		file   string
@@ -125,19 +143,8 @@ func TestDamageIsReportedWhenTheStoreIsOpened(t *testing.T) {
 					check(os.Remove(path))
 				}
 				staysRefused(t, dir)
-				if c.lost < 0 || how == "stop" {
-					return
-				}
-				var rescued bytes.Buffer
-				check(bus.Salvage(t.Context(), dir, &rescued))
-				plain := unzip(rescued.Bytes())
-				if got := strings.Count(plain, `"turn-`); got != storedTurns-c.lost || !strings.Contains(plain, fmt.Sprintf(`"ROTA_EVENTS":%d`, storedTurns)) {
-					t.Errorf("%d turns were saved, with the head %.200s", got, plain)
-				}
-				for text, stream := range map[string]string{"linked": "ROTA_STATE", "body body": "OBJ_ROTA_RECORDS"} {
-					if saved := strings.Contains(plain, text); saved == strings.HasPrefix(c.file, stream) {
-						t.Errorf("%q was saved: %t", text, saved)
-					}
+				if c.lost >= 0 && how == "crash" {
+					salvagesAllBut(t, dir, c.file, c.lost)
 				}
 			})
 		}
@@ -150,6 +157,11 @@ func TestDamageIsReportedWhenTheStoreIsOpened(t *testing.T) {
 			t.Errorf("%q, %v", findings, err)
 		}
 	})
+}
+
+func TestDamageIsFoundWhileTheServerRuns(t *testing.T) {
+	t.Parallel()
+	_, stopped := twoStores(t)
 	t.Run("damage under a running server ends it", func(t *testing.T) {
 		dir := copyOf(t, stopped)
 		s, conn := openStore(t, dir)
@@ -180,6 +192,7 @@ func TestDamageIsReportedWhenTheStoreIsOpened(t *testing.T) {
 	}
 	t.Run("a server that runs for a day finds it unasked", func(t *testing.T) {
 		dir := copyOf(t, stopped)
+		edit(streamFile(dir, first, ""), flip("turn-2-"))
 		// The blocks must seem unchanged, or the start reads them all.
 		for _, file := range []string{first, last} {
 			check(os.Chtimes(streamFile(dir, file, ""), time.Time{}, must(os.Stat(streamFile(stopped, file, ""))).ModTime()))
@@ -189,21 +202,25 @@ func TestDamageIsReportedWhenTheStoreIsOpened(t *testing.T) {
 			return regexp.MustCompile(`"scrubbed":"[^"]*"`).ReplaceAll(b, []byte(`"scrubbed":"`+almostDue+`"`))
 		})
 		s, _ := openStore(t, dir)
-		edit(streamFile(dir, first, ""), flip("turn-2-"))
 		eventually(t, "it fails", func() bool { return errors.Is(s.Err(), bus.ErrDamaged) })
 	})
-	t.Run("a start that was cut short leaves no list of blocks", func(t *testing.T) {
-		dir := copyOf(t, stopped)
-		marks := filepath.Join(dir, "marks.json")
-		check(errors.Join(os.Remove(marks), os.Mkdir(marks, 0o700)))
-		if _, err := bus.StartServer(bus.ServerOptions{Dir: dir, Token: "token"}); err == nil {
-			t.Fatal("it started without its marks")
-		}
-		// The server has run, and may have dropped a block of expired records.
-		if _, err := os.Stat(filepath.Join(dir, "closed.json")); !errors.Is(err, fs.ErrNotExist) {
-			t.Errorf("the list is still there: %v", err)
-		}
-	})
+}
+
+func TestAStartThatWasCutShortLeavesNoListOfBlocks(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	s, _ := openStore(t, dir)
+	s.Shutdown()
+	marks, list := filepath.Join(dir, "marks.json"), filepath.Join(dir, "closed.json")
+	must(os.Stat(list))
+	check(errors.Join(os.Remove(marks), os.Mkdir(marks, 0o700)))
+	if _, err := bus.StartServer(bus.ServerOptions{Dir: dir, Token: "token"}); err == nil {
+		t.Fatal("it started without its marks")
+	}
+	// The server has run, and may have dropped a block of expired records.
+	if _, err := os.Stat(list); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the list is still there: %v", err)
+	}
 }
 
 func TestACrashJustAfterAPurgeIsNoDamage(t *testing.T) {
