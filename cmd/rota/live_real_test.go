@@ -114,7 +114,8 @@ func (d *desk) open(terminal, command, ready string, dialogs map[string][]string
 		time.Sleep(300 * time.Millisecond)
 		screen := d.tmux("capture-pane", "-p", "-t", terminal)
 		for text, keys := range dialogs {
-			if strings.Contains(screen, text) {
+			// One that is answered may stay on the screen, above the prompt.
+			if at := strings.LastIndex(screen, text); at >= 0 && !strings.Contains(screen[at:], ready) {
 				time.Sleep(500 * time.Millisecond)
 				d.press(terminal, keys...)
 				settled = 0

@@ -104,7 +104,8 @@ func (w *waker) step(ctx context.Context) (time.Duration, error) {
 	if !w.waiting {
 		return lifeCheck, nil
 	}
-	if w.isDue(w.activity()) {
+	// A hook that has run since the look may have delivered the news.
+	if w.isDue(now) && w.activity().At.Equal(now.At) && w.session.Open() {
 		pause := w.Again
 		for range w.wakes {
 			pause *= 3
