@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/rota-agents/rota/internal/delay"
 	"github.com/rota-agents/rota/internal/grace"
+	"github.com/rota-agents/rota/internal/pause"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -23,7 +23,7 @@ func (s *shift) take(ctx context.Context, from threads.Record, g threads.Grant) 
 	if g.Worker == "" && g.Kind == threads.GrantTurn && actor.Fallback == nil {
 		wait = max(wait, s.rests.remaining(actor.Name))
 	}
-	if err := delay.For(ctx, wait); err != nil {
+	if err := pause.For(ctx, wait); err != nil {
 		return err
 	}
 	floor, err := s.presence.Take(ctx, from, g.ID)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/rota-agents/rota/internal/delay"
+	"github.com/rota-agents/rota/internal/pause"
 )
 
 const (
@@ -25,7 +25,7 @@ func (c *Conn) Lead(ctx context.Context, name string, work func(context.Context)
 		if err := c.leadOnce(ctx, name, work); !errors.Is(err, ErrConflict) && !errors.Is(err, ErrUnavailable) {
 			return err
 		}
-		if err := delay.For(ctx, leasePoll); err != nil {
+		if err := pause.For(ctx, leasePoll); err != nil {
 			return err
 		}
 	}
@@ -40,7 +40,7 @@ func (c *Conn) leadOnce(ctx context.Context, name string, work func(context.Cont
 		case !errors.Is(err, ErrConflict):
 			return err
 		}
-		if err := delay.For(ctx, leasePoll); err != nil {
+		if err := pause.For(ctx, leasePoll); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/rota-agents/rota/internal/delay"
+	"github.com/rota-agents/rota/internal/pause"
 )
 
 const (
@@ -50,7 +50,7 @@ func (g *guard) answerScrub(request *nats.Msg) {
 func (g *guard) scrubDaily() {
 	// The second lets a hub that was started for one command answer that first. The hour is for a
 	// machine that sleeps, since timers then stand still.
-	for delay.For(g.conn.life, min(max(g.untilScrub(), time.Second), time.Hour)) == nil {
+	for pause.For(g.conn.life, min(max(g.untilScrub(), time.Second), time.Hour)) == nil {
 		if g.untilScrub() > 0 {
 			continue
 		}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/delay"
+	"github.com/rota-agents/rota/internal/pause"
 )
 
 // A concern is how a thread can change without a command: time passes, or a worker goes away.
@@ -58,7 +58,7 @@ func (co *coordinator) recoverConcerns(ctx context.Context) (through uint64, _ e
 // that does not know yet that it has been replaced, and its own writes whose answers were lost.
 func (co *coordinator) patrolRecords(ctx context.Context) {
 	at, err := co.recoverConcerns(ctx)
-	for recovered := err == nil; delay.For(ctx, co.opts.Lease/pingsPerLease) == nil; {
+	for recovered := err == nil; pause.For(ctx, co.opts.Lease/pingsPerLease) == nil; {
 		if err != nil {
 			co.opts.Logger.Error("cannot list the threads", "error", err)
 		}
@@ -114,7 +114,7 @@ func (co *coordinator) notice(ctx context.Context, entry bus.Entry, err error) e
 }
 
 func (co *coordinator) patrolDeadlines(ctx context.Context) {
-	for delay.For(ctx, patrolPeriod) == nil {
+	for pause.For(ctx, patrolPeriod) == nil {
 		for id, c := range co.currentConcerns() {
 			if c.due.IsZero() || time.Now().Before(c.due) {
 				continue
@@ -130,7 +130,7 @@ func (co *coordinator) patrolDeadlines(ctx context.Context) {
 func (co *coordinator) patrolWorkers(ctx context.Context) {
 	period := co.opts.Lease / pingsPerLease
 	missed := map[string]int{}
-	for next := time.Now().Add(period); delay.For(ctx, time.Until(next)) == nil; {
+	for next := time.Now().Add(period); pause.For(ctx, time.Until(next)) == nil; {
 		next = time.Now().Add(period)
 		threadsOf := map[string][]string{}
 		for id, c := range co.currentConcerns() {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/internal/clip"
 	"github.com/rota-agents/rota/keeper"
 )
 
@@ -79,7 +80,7 @@ func keeperSection(notes []keeper.Note) (text string, cut []string) {
 	if len(named) > 300 {
 		named = named[:strings.LastIndex(named[:300], ", ")] + fmt.Sprintf(" and others, %d in all", len(cut))
 	}
-	return strings.ToValidUTF8(text[:room], "") + "\n\n[Cut here, at the limit of 5 KB. Missing in whole or in part: " + named + ". keeper_read has the full text.]", cut
+	return clip.Head(text, room) + "\n\n[Cut here, at the limit of 5 KB. Missing in whole or in part: " + named + ". keeper_read has the full text.]", cut
 }
 
 func (a *App) warnOnce(message string) {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/plural"
 )
 
 type backupResult struct {
@@ -44,7 +44,7 @@ func (c *cli) backupCommand() *cobra.Command {
 		case *asJSON:
 			return c.printJSON(backupResult{File: args[0], Records: records})
 		default:
-			return c.println(fmt.Sprintf("Wrote %s to %s.", view.Plural(records, "record"), args[0]))
+			return c.println(fmt.Sprintf("Wrote %s to %s.", plural.Count(records, "record"), args[0]))
 		}
 	}
 	return cmd
@@ -67,7 +67,7 @@ func (c *cli) restoreCommand() *cobra.Command {
 		case *asJSON:
 			return c.printJSON(backupResult{args[0], records, kept})
 		default:
-			return c.println(fmt.Sprintf("Restored %s from %s.%s", view.Plural(records, "record"), args[0], whereKept(kept)))
+			return c.println(fmt.Sprintf("Restored %s from %s.%s", plural.Count(records, "record"), args[0], whereKept(kept)))
 		}
 	}
 	return cmd
@@ -121,9 +121,9 @@ func describeVerification(v app.Verification) string {
 	for _, problem := range v.Problems {
 		b.WriteString(problem + "\n")
 	}
-	switch read := fmt.Sprintf("Read %s and %s: ", view.Plural(v.Records, "record"), view.Plural(v.Threads, "thread")); {
+	switch read := fmt.Sprintf("Read %s and %s: ", plural.Count(v.Records, "record"), plural.Count(v.Threads, "thread")); {
 	case len(v.Problems) > 0 && v.Records > 0:
-		b.WriteString(read + view.Plural(len(v.Problems), "problem") + ". Restore a backup, or keep what is left with `rota verify --accept-loss`.")
+		b.WriteString(read + plural.Count(len(v.Problems), "problem") + ". Restore a backup, or keep what is left with `rota verify --accept-loss`.")
 	case len(v.Problems) > 0:
 	case len(v.Accepted) > 0 || v.Kept != "":
 		b.WriteString(read + "what is left can be used.")

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/terminal"
-	"github.com/rota-agents/rota/internal/view"
 )
 
 func (c *cli) importCommand() *cobra.Command {
@@ -26,8 +26,8 @@ func (c *cli) importCommand() *cobra.Command {
 			case asJSON:
 				err = c.printJSON(report)
 			default:
-				err = c.println(fmt.Sprintf("Added %s, %s, %s, %s and %s.", view.Plural(report.Threads, "thread"), view.Plural(report.Turns, "turn"),
-					view.Plural(report.SessionNotes, "session note"), view.Plural(len(report.Sessions), "session"), view.Plural(report.Notes, "Keeper note")))
+				err = c.println(fmt.Sprintf("Added %s, %s, %s, %s and %s.", plural.Count(report.Threads, "thread"), plural.Count(report.Turns, "turn"),
+					plural.Count(report.SessionNotes, "session note"), plural.Count(len(report.Sessions), "session"), plural.Count(report.Notes, "Keeper note")))
 			}
 			if err == nil && len(report.Failures) > 0 {
 				return exitFailed

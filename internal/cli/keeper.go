@@ -11,6 +11,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/editor"
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
@@ -234,6 +235,6 @@ func (c *cli) keeperMoveCommand() *cobra.Command {
 				return keeper.Note{}, "", err
 			}
 			c.app.WriteNotes(ctx)
-			return moved[0], "Moved " + view.Plural(len(moved), "note") + ", starting with", nil
+			return moved[0], "Moved " + plural.Count(len(moved), "note") + ", starting with", nil
 		})
 }

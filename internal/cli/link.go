@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/view"
 )
 
@@ -60,8 +61,8 @@ func (c *cli) syncCommand(use, short string, opts app.SyncOptions) *cobra.Comman
 		case asJSON:
 			err = c.printJSON(report)
 		default:
-			c.screen.Notef("Took in %s, %s and %s. %s shares %s.", view.Plural(report.Threads, "thread"), view.Plural(report.Turns, "turn"),
-				view.Plural(report.Notes, "note"), c.app.Config.Name, view.Stats(report.Shared))
+			c.screen.Notef("Took in %s, %s and %s. %s shares %s.", plural.Count(report.Threads, "thread"), plural.Count(report.Turns, "turn"),
+				plural.Count(report.Notes, "note"), c.app.Config.Name, view.Stats(report.Shared))
 		}
 		if err == nil && len(report.Refused) > 0 {
 			return exitRefused

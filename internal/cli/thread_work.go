@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
@@ -68,7 +69,7 @@ func (c *cli) threadMergeCommand() *cobra.Command {
 		if merged.Passed != nil && !*merged.Passed {
 			c.screen.Warn("the check failed on this work")
 		}
-		c.screen.Notef("Merged the work of %s: %s, not committed. `rota undo` takes it back.", merged.Agent, view.Plural(len(merged.Files), "file"))
+		c.screen.Notef("Merged the work of %s: %s, not committed. `rota undo` takes it back.", merged.Agent, plural.Count(len(merged.Files), "file"))
 		if len(left) > 0 {
 			c.screen.Notef("This is kept until `%s`:\n%s", c.commandLine("thread", "discard", thread.ID), view.Candidates(left))
 		}

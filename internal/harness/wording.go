@@ -56,7 +56,7 @@ func fitting(turns []threads.Turn, room int, mayCut bool, thread string) []threa
 		if i > 0 || !mayCut {
 			return turns[:i]
 		}
-		kept := strings.ToValidUTF8(text[:max(0, len(text)+room)], "")
+		kept := clip.Head(text, len(text)+room)
 		turns[0].Text = fmt.Sprintf("%s\n[Cut here. The rest: thread_read with after=%d, or `rota thread show %s`.]", kept, t.N-1, thread)
 		return turns[:1]
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/delay"
+	"github.com/rota-agents/rota/internal/pause"
 )
 
 // ErrStopped ends the connections of a hub that was told to stop.
@@ -49,7 +49,7 @@ type finder struct {
 
 func (f *finder) dial(ctx context.Context) (net.Conn, error) {
 	began := time.Now()
-	for pause := pollPeriod; ; pause = min(pause+pollPeriod, 50*time.Millisecond) {
+	for wait := pollPeriod; ; wait = min(wait+pollPeriod, 50*time.Millisecond) {
 		if f.home.wasStopped(f.instance) {
 			return nil, ErrStopped
 		}
@@ -77,7 +77,7 @@ func (f *finder) dial(ctx context.Context) (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := delay.For(ctx, pause); err != nil {
+		if err := pause.For(ctx, wait); err != nil {
 			return nil, err
 		}
 	}
@@ -99,7 +99,7 @@ func (h Home) Stop(ctx context.Context) (bool, error) {
 		if alive, aliveErr := h.alive(); err != nil || !alive {
 			return false, errors.Join(err, aliveErr)
 		}
-		if err := delay.For(ctx, pollPeriod); err != nil {
+		if err := pause.For(ctx, pollPeriod); err != nil {
 			return true, err
 		}
 	}
@@ -128,7 +128,7 @@ func (h Home) stop(ctx context.Context, address *Address, request stopRequest) e
 		case askErr != nil && current != nil && time.Since(began) > absencePatience:
 			return fmt.Errorf("the hub does not answer (%w): end it with `kill -9 %d`, which loses nothing", askErr, address.PID)
 		}
-		if err := delay.For(ctx, pollPeriod); err != nil {
+		if err := pause.For(ctx, pollPeriod); err != nil {
 			return err
 		}
 	}

@@ -8,9 +8,11 @@ import (
 
 // For returns when d has passed or ctx has ended, with the cause of that end if there is one.
 func For(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
+		}
 	}
 	return context.Cause(ctx)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
@@ -174,10 +175,10 @@ func (p *Person) Tick(s *threads.State) {
 // Summary says how a run ended.
 func (p *Person) Summary(s *threads.State) {
 	p.Screen.Status("")
-	line := fmt.Sprintf("Thread %s is %s · %s · %s · %s", s.ID, s.Standing(), Plural(s.Turns, "turn"),
+	line := fmt.Sprintf("Thread %s is %s · %s · %s · %s", s.ID, s.Standing(), plural.Count(s.Turns, "turn"),
 		time.Since(p.Began).Round(100*time.Millisecond), Usage(s.Usage()))
 	if s.Reason == threads.ReasonRounds {
-		line = strings.Replace(line, "is "+s.Standing(), "ran its "+Plural(s.Rounds, "round"), 1)
+		line = strings.Replace(line, "is "+s.Standing(), "ran its "+plural.Count(s.Rounds, "round"), 1)
 	}
 	if p.Screen.IsTerminal() {
 		line = "\n" + p.Screen.Paint(terminal.Bold, line)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/terminal"
 )
 
@@ -33,8 +34,8 @@ func (p Pruning) Empty() bool {
 
 // Summary counts what is removed.
 func (p Pruning) Summary() string {
-	return fmt.Sprintf("%s, %s, %s and %s", Plural(len(p.Threads), "thread"), Plural(len(p.Sessions), "session"),
-		Plural(len(p.WorkTrees), "work tree"), Plural(p.Checkpoints, "checkpoint"))
+	return fmt.Sprintf("%s, %s, %s and %s", plural.Count(len(p.Threads), "thread"), plural.Count(len(p.Sessions), "session"),
+		plural.Count(len(p.WorkTrees), "work tree"), plural.Count(p.Checkpoints, "checkpoint"))
 }
 
 func (p Pruning) String() string {
@@ -53,7 +54,7 @@ func (p Pruning) String() string {
 		fmt.Fprintf(&b, "remove work tree %s\n", tree)
 	}
 	if p.Checkpoints > 0 {
-		fmt.Fprintf(&b, "remove %s, which undo then cannot take back\n", Plural(p.Checkpoints, "checkpoint"))
+		fmt.Fprintf(&b, "remove %s, which undo then cannot take back\n", plural.Count(p.Checkpoints, "checkpoint"))
 	}
 	list("keep", p.Kept)
 	if p.Empty() {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
@@ -100,7 +101,7 @@ func WriteSteps(w io.Writer, s Session) error {
 			fmt.Fprintln(&b, "→ "+terminal.Line(call.Name+" "+call.Arguments, 400))
 		}
 		if c := step.Compaction; c != nil {
-			fmt.Fprintf(&b, "  From here on, the model is shown notes in place of the first %s.\n", Plural(c.From, "message"))
+			fmt.Fprintf(&b, "  From here on, the model is shown notes in place of the first %s.\n", plural.Count(c.From, "message"))
 		}
 		if step.Result != nil {
 			fmt.Fprintln(&b, terminal.Indent(clip.Middle(step.Result.Output, shownResult), "  "))

@@ -5,6 +5,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/projects/links"
 	"github.com/rota-agents/rota/internal/projects/shared"
 	"github.com/rota-agents/rota/internal/terminal"
@@ -66,7 +67,7 @@ func CountThreads(heads []threads.Record) ThreadCounts {
 
 // Stats words what a project shares.
 func Stats(s shared.Stats) string {
-	return Plural(s.Routes, "route") + ", " + Plural(s.Types, "type") + " and " + Plural(s.Schemas, "schema")
+	return plural.Count(s.Routes, "route") + ", " + plural.Count(s.Types, "type") + " and " + plural.Count(s.Schemas, "schema")
 }
 
 // WriteStatus writes a status for people.

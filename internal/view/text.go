@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/claims"
-	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/threads"
 )
@@ -45,9 +44,6 @@ func count(n int64) string {
 	}
 	return fmt.Sprint(n)
 }
-
-// Plural is "1 turn" or "2 turns".
-func Plural(n int, noun string) string { return plural.Count(n, noun) }
 
 func describe(s *threads.State, m threads.Agent) string {
 	runner := m.Runner

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/threads"
 )
@@ -24,7 +25,7 @@ type Candidate struct {
 func Candidates(all []Candidate) string {
 	lines := make([]string, len(all))
 	for i, c := range all {
-		lines[i] = fmt.Sprintf("%s: %s on the branch %s", c.Agent, Plural(len(c.Files), "file"), c.Branch)
+		lines[i] = fmt.Sprintf("%s: %s on the branch %s", c.Agent, plural.Count(len(c.Files), "file"), c.Branch)
 		if c.Passed != nil && *c.Passed {
 			lines[i] += ", check passes"
 		} else if c.Passed != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/clip"
 	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/plural"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/web/prose"
@@ -25,7 +26,7 @@ func templateFuncs() template.FuncMap {
 	return template.FuncMap{
 		"ago": ago, "clock": clock, "count": count, "span": span, "dollars": dollars, "cost": cost, "why": why,
 		"hue": hue, "initial": initial, "preview": preview, "gist": gist, "arguments": arguments, "diff": diffLines, "isDiff": isDiff,
-		"plural": view.Plural, "reference": keeper.Reference, "join": strings.Join, "leaf": path.Base, "prose": readOnlyProse,
+		"plural": plural.Count, "reference": keeper.Reference, "join": strings.Join, "leaf": path.Base, "prose": readOnlyProse,
 		"clean":  terminal.Clean,
 		"clip":   func(text string) string { return clip.Middle(text, clip.ToolOutput) },
 		"stamp":  func(t time.Time) string { return t.Local().Format(time.DateTime) },
