@@ -72,16 +72,22 @@ func newSession(conn *bus.Conn, floor *threads.Floor) *session {
 
 // A sessionEnd is where a session stood after its latest reply.
 type sessionEnd struct {
-	seq  uint64
-	head sessionHead
+	seq   uint64
+	head  sessionHead
+	grant string
 }
 
 // openSession reads nothing if this shift holds the thread and ran the member's last turn, since
 // nobody else can have written to the session then.
 func (s *shift) openSession(ctx context.Context, floor *threads.Floor) (*session, error) {
 	sess := newSession(s.conn, floor)
-	if end, ok := s.sessionEnds.LoadAndDelete(sess.id); ok && end.(sessionEnd).head.Nth == sess.head.Nth-1 {
-		sess.carryOn(end.(sessionEnd).seq, &sessionEntry{Head: end.(sessionEnd).head})
+	kept, _ := s.sessionEnds.LoadAndDelete(sess.id)
+	if end, ok := kept.(sessionEnd); ok && end.grant == floor.Member.Answered {
+		if floor.Member.Latest == end.head.Delivered+1 {
+			// That is its own reply.
+			end.head.Delivered++
+		}
+		sess.carryOn(end.seq, &sessionEntry{Head: end.head})
 		return sess, nil
 	}
 	var found *sessionEntry

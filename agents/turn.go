@@ -103,7 +103,7 @@ func (s *shift) answer(ctx context.Context, floor *threads.Floor) (reply threads
 	}
 	sess.head.Context = fingerprint(agent.Context)
 	if reply, err = sess.storeReply(ctx, s.client.Redact(text)); err == nil && !s.claims {
-		s.sessionEnds.Store(sess.id, sessionEnd{sess.seq, sess.head})
+		s.sessionEnds.Store(sess.id, sessionEnd{sess.seq, sess.head, floor.Grant.ID})
 	}
 	return reply, err
 }

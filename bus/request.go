@@ -26,10 +26,13 @@ func (c *Conn) Request(ctx context.Context, e Endpoint, in, out any) error {
 		}
 		return refusal(reply)
 	})
-	if err != nil || out == nil {
+	if err != nil {
 		return err
 	}
 	defer c.discard(ctx, transitBucket, reply.Header)
+	if out == nil {
+		return nil
+	}
 	body, err := c.unpack(ctx, transitBucket, reply.Header, reply.Data)
 	if err != nil {
 		return err

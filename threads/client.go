@@ -75,6 +75,11 @@ func (c *Client) send(ctx context.Context, verb string, cmd command) (Record, er
 	return out.Record, err
 }
 
+// tell is send for a caller that has no use for the record.
+func (c *Client) tell(ctx context.Context, verb string, cmd command) error {
+	return c.conn.Request(ctx, bus.Command(verb), cmd, nil)
+}
+
 // Create starts a thread.
 func (c *Client) Create(ctx context.Context, as string, spec Spec) (Record, error) {
 	return c.create(ctx, as, spec, nil)

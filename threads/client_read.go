@@ -78,7 +78,7 @@ func (c *Client) turnRecords(ctx context.Context, head Record, after int) iter.S
 	return func(yield func(Record, error) bool) {
 		seq, inherited := head.lastTurn(), cmp.Or(head.State.Fork, &Fork{}).Turn
 		for n := head.State.Turns; n > after; n-- {
-			r, err := decode(c.conn.Get(ctx, bus.Threads(), seq))
+			r, err := c.recordAt(ctx, seq, &head)
 			if errors.Is(err, bus.ErrNotFound) || err == nil && (r.Turn == nil || r.Turn.N != n || r.State.ID != head.State.ID && n > inherited) {
 				r, err = c.beforeGap(ctx, head, n)
 				for ; err == nil && (r.Turn == nil || r.Turn.N < n) && n > after; n-- {
@@ -95,6 +95,14 @@ func (c *Client) turnRecords(ctx context.Context, head Record, after int) iter.S
 			}
 		}
 	}
+}
+
+// recordAt spares a read if the head is that record, and still has its text.
+func (c *Client) recordAt(ctx context.Context, seq uint64, head *Record) (Record, error) {
+	if head.Seq == seq && head.Turn != nil && head.Turn.Text != "" {
+		return *head, nil
+	}
+	return decode(c.conn.Get(ctx, bus.Threads(), seq))
 }
 
 // Follow yields every record of a thread that comes after from, as it is stored.

@@ -129,19 +129,16 @@ func (f *Floor) Suspend(ctx context.Context, wait func() error) error {
 // Reply commits the turn.
 func (f *Floor) Reply(ctx context.Context, reply Reply) error {
 	reply.Text = f.client.redact(reply.Text)
-	_, err := f.client.send(ctx, verbReply, replyCommand{f.ticket, reply})
-	return err
+	return f.client.tell(ctx, verbReply, replyCommand{f.ticket, reply})
 }
 
 // Checked commits the result of a check.
 func (f *Floor) Checked(ctx context.Context, result CheckResult) error {
 	result.Command, result.Output = f.client.redact(result.Command), f.client.redact(result.Output)
-	_, err := f.client.send(ctx, verbChecked, checkedCommand{f.ticket, result})
-	return err
+	return f.client.tell(ctx, verbChecked, checkedCommand{f.ticket, result})
 }
 
 // Fail ends the attempt without a turn.
 func (f *Floor) Fail(ctx context.Context, kind, message string, remedy Remedy, breaches ...Breach) error {
-	_, err := f.client.send(ctx, verbFail, failCommand{f.ticket, kind, clip(f.client.redact(message), maxDetailSize), remedy, breaches})
-	return err
+	return f.client.tell(ctx, verbFail, failCommand{f.ticket, kind, clip(f.client.redact(message), maxDetailSize), remedy, breaches})
 }

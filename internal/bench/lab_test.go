@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 	_ = os.RemoveAll(binDir)
 }
 
-// build makes the binary as a user would, once, and only if a benchmark runs.
+// build makes the binary as a release does, once, and only if a benchmark runs.
 var build = sync.OnceValues(func() (path string, err error) {
 	if binDir, err = os.MkdirTemp("", "rota-bench"); err != nil {
 		return "", err
@@ -42,7 +42,9 @@ var build = sync.OnceValues(func() (path string, err error) {
 })
 
 func compile(path, pkg string) error {
-	if output, err := exec.Command("go", "build", "-o", path, pkg).CombinedOutput(); err != nil {
+	cmd := exec.Command("go", "build", "-trimpath", "-o", path, pkg)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, output)
 	}
 	return nil

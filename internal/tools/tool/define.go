@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
 	"sync"
 
@@ -15,6 +16,36 @@ import (
 // Define makes a tool whose schema is derived from the struct Args. A field is optional if its json
 // tag has omitempty, and its jsonschema tag describes it. It panics if Args has no schema.
 func Define[Args any](name, description string, effect Effect, prepare func(context.Context, Caller, Args) (Action, error)) Tool {
+	schema := schemaOf[Args]()
+	return Tool{
+		Spec:   runners.ToolSpec{Name: name, Description: description, Schema: schema.text, ReadOnly: effect == Reads, Edits: effect == Edits},
+		Effect: effect,
+		Prepare: func(ctx context.Context, caller Caller, arguments string) (Action, error) {
+			resolved, err := schema.resolve()
+			if err != nil {
+				return Action{}, err
+			}
+			var args Args
+			if err := decode(resolved, arguments, &args); err != nil {
+				return Action{}, fmt.Errorf("invalid arguments for %s: %w\nCall it again with JSON that fits this schema: %s", name, err, schema.text)
+			}
+			return prepare(ctx, caller, args)
+		},
+	}
+}
+
+type derived struct {
+	text    json.RawMessage
+	resolve func() (*jsonschema.Resolved, error)
+}
+
+// schemas has a derived by type, since the team tools are defined anew for each turn.
+var schemas sync.Map
+
+func schemaOf[Args any]() derived {
+	if known, ok := schemas.Load(reflect.TypeFor[Args]()); ok {
+		return known.(derived)
+	}
 	schema, err := jsonschema.For[Args](nil)
 	if err != nil {
 		panic(err)
@@ -35,21 +66,8 @@ func Define[Args any](name, description string, effect Effect, prepare func(cont
 	if err != nil {
 		panic(err)
 	}
-	return Tool{
-		Spec:   runners.ToolSpec{Name: name, Description: description, Schema: text, ReadOnly: effect == Reads, Edits: effect == Edits},
-		Effect: effect,
-		Prepare: func(ctx context.Context, caller Caller, arguments string) (Action, error) {
-			resolved, err := resolve()
-			if err != nil {
-				return Action{}, err
-			}
-			var args Args
-			if err := decode(resolved, arguments, &args); err != nil {
-				return Action{}, fmt.Errorf("invalid arguments for %s: %w\nCall it again with JSON that fits this schema: %s", name, err, text)
-			}
-			return prepare(ctx, caller, args)
-		},
-	}
+	schemas.Store(reflect.TypeFor[Args](), derived{text, resolve})
+	return derived{text, resolve}
 }
 
 func decode(schema *jsonschema.Resolved, arguments string, args any) error {
