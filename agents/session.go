@@ -77,7 +77,11 @@ type sessionEnd struct {
 	grant string
 }
 
-// openSession reads nothing if this shift holds the thread and ran the member's last turn, since
+// briskPace is how soon after its own reply a worker may trust a grant unchecked. After longer it
+// may have been frozen, with the news of a stop still unread.
+const briskPace = time.Second
+
+// openSession does not read it if this shift holds the thread and ran the member's last turn, since
 // nobody else can have written to the session then.
 func (s *shift) openSession(ctx context.Context, floor *threads.Floor) (*session, error) {
 	sess := newSession(s.conn, floor)
@@ -88,7 +92,10 @@ func (s *shift) openSession(ctx context.Context, floor *threads.Floor) (*session
 			end.head.Delivered++
 		}
 		sess.carryOn(end.seq, &sessionEntry{Head: end.head})
-		return sess, nil
+		if time.Since(*s.replied.Load()) < briskPace {
+			return sess, nil
+		}
+		return sess, floor.Check(ctx)
 	}
 	var found *sessionEntry
 	entry, err := s.conn.Last(ctx, sess.topic)

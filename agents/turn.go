@@ -103,6 +103,7 @@ func (s *shift) answer(ctx context.Context, floor *threads.Floor) (reply threads
 	}
 	sess.head.Context = fingerprint(agent.Context)
 	if reply, err = sess.storeReply(ctx, s.client.Redact(text)); err == nil && !s.claims {
+		s.replied.Store(new(time.Now()))
 		s.sessionEnds.Store(sess.id, sessionEnd{sess.seq, sess.head, floor.Grant.ID})
 	}
 	return reply, err

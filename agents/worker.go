@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"iter"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/grace"
@@ -105,6 +107,7 @@ type shift struct {
 	rests  rests
 	// sessionEnds has a sessionEnd by session id.
 	sessionEnds sync.Map
+	replied     atomic.Pointer[time.Time]
 
 	ctx     context.Context
 	end     context.CancelCauseFunc

@@ -111,6 +111,25 @@ func TestANewCoordinatorFindsLostHoldersAndDeadlines(t *testing.T) {
 	}
 }
 
+func TestASessionWhoseHolderHasGoneIsLeftAsItWasAndCanBeTaken(t *testing.T) {
+	team := threadtest.Start(t, threads.CoordinatorOptions{Lease: 200 * time.Millisecond})
+	first := team.Attend()
+	head := team.Create(threads.Spec{Agents: threadtest.Agents("script", "a"), Worker: first.ID, Solo: true})
+	if err := must(first.Take(t.Context(), head, head.State.Grants[0].ID)).Reply(t.Context(), threads.Reply{Text: "done", Saw: 1}); err != nil {
+		t.Fatal(err)
+	}
+	first.Close()
+	before, _, _ := team.Client.Solo(t.Context(), head.State.ID)
+	// Two other holders, lost one after the other, show that its own has had time to be missed.
+	for range 2 {
+		team.Ended(team.Create(threads.Spec{Agents: threadtest.Agents("script", "a"), Worker: "gone"}).State.ID)
+	}
+	if after, _, _ := team.Client.Solo(t.Context(), head.State.ID); after.Seq != before.Seq {
+		t.Errorf("it was changed at %v", after.Time)
+	}
+	must(team.Client.Prompt(t.Context(), head.State.ID, "user", threads.Prompt{Worker: team.Attend().ID, Text: "more"}))
+}
+
 func TestWaitShowsEachUnseenTurnUntilItIsDelivered(t *testing.T) {
 	team := threadtest.Start(t, threads.CoordinatorOptions{})
 	for _, spec := range []threads.Spec{{}, {Agents: threadtest.Agents(threads.External, "alice")}} {

@@ -23,7 +23,8 @@ func (c concern) empty() bool { return c.due.IsZero() && len(c.workers) == 0 }
 
 func concernOf(s *State, b Budget) concern {
 	c := concern{root: s.Root, due: s.due(b)}
-	if s.Holder.Worker != "" {
+	// Nothing waits for the holder of a session between prompts. Whoever wants it next asks whether it is there.
+	if s.Holder.Worker != "" && s.Status == Open {
 		c.workers = append(c.workers, s.Holder.Worker)
 	}
 	for _, g := range s.Grants {
@@ -105,7 +106,7 @@ func (co *coordinator) notice(ctx context.Context, entry bus.Entry, err error) e
 	switch head, err := decode(entry, nil); {
 	case err != nil:
 		co.opts.Logger.Error("cannot read a thread", "error", err)
-	case len(head.State.Grants) > 0 || head.State.Holder.Worker != "":
+	case len(head.State.Grants) > 0 || head.State.Holder.Worker != "" && head.State.Status == Open:
 		if err := co.act(ctx, noticeCommand{tickCommand{head.State.ID}}); errors.Is(err, bus.ErrUnavailable) {
 			return err
 		}
