@@ -115,7 +115,7 @@ func TestASessionWhoseHolderHasGoneIsLeftAsItWasAndCanBeTaken(t *testing.T) {
 	team := threadtest.Start(t, threads.CoordinatorOptions{Lease: 200 * time.Millisecond})
 	first := team.Attend()
 	head := team.Create(threads.Spec{Agents: threadtest.Agents("script", "a"), Worker: first.ID, Solo: true})
-	if err := must(first.Take(t.Context(), head, head.State.Grants[0].ID)).Reply(t.Context(), threads.Reply{Text: "done", Saw: 1}); err != nil {
+	if err := threadtest.Must(first.Take(t.Context(), head, head.State.Grants[0].ID)).Reply(t.Context(), threads.Reply{Text: "done", Saw: 1}); err != nil {
 		t.Fatal(err)
 	}
 	first.Close()
