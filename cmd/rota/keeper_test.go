@@ -85,3 +85,15 @@ func TestCtrlCInTheEditorIsTheEditors(t *testing.T) {
 		})
 	}
 }
+
+func TestCtrlCAsTheEditorEndsIsStillTheEditors(t *testing.T) {
+	w := newWorld(t, map[string]string{"edit.sh": `echo "take $$" > "$1"; kill -INT $PPID`})
+	w.env = append(w.env, "EDITOR=sh edit.sh")
+	// The signal races with the save.
+	for range 10 {
+		w.onTerminal("keeper", "update", "idea").exits(0)
+	}
+	if got := w.rota("keeper", "view", "idea"); !strings.HasPrefix(got, "take ") {
+		t.Errorf("the note is %q", got)
+	}
+}

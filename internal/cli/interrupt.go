@@ -3,8 +3,10 @@ package cli
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"os/signal"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -20,8 +22,8 @@ const cleanUpTime = 15 * time.Second
 type interrupts struct {
 	// inner, if set, takes the next Ctrl-C instead.
 	inner atomic.Pointer[context.CancelCauseFunc]
-	// ceded is set while Ctrl-C is for another program on the terminal.
-	ceded atomic.Bool
+	// cededUntil, if set, is how long Ctrl-C is for another program on the terminal.
+	cededUntil atomic.Pointer[time.Time]
 }
 
 // run returns what command does, or gives up on it some time after an interrupt.
@@ -46,7 +48,7 @@ func (i *interrupts) run(command func(context.Context) int) int {
 		case <-overdue:
 			return int(exitInterrupted)
 		case sig := <-signals:
-			if sig == os.Interrupt && i.ceded.Load() {
+			if until := i.cededUntil.Load(); sig == os.Interrupt && until != nil && time.Now().Before(*until) {
 				continue
 			}
 			if inner := i.inner.Swap(nil); inner != nil && sig == os.Interrupt {
@@ -61,10 +63,18 @@ func (i *interrupts) run(command func(context.Context) int) int {
 	}
 }
 
+// cede leaves Ctrl-C to another program, until a second after the first call of reclaim.
+// The delay is for a signal that was sent to both, and is seen here only after that program has ended.
+func (i *interrupts) cede() (reclaim func()) {
+	i.cededUntil.Store(new(time.Now().Add(math.MaxInt64)))
+	return sync.OnceFunc(func() { i.cededUntil.Store(new(time.Now().Add(time.Second))) })
+}
+
 // within returns a context that one Ctrl-C ends, leaving ctx alone.
 func (i *interrupts) within(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	i.inner.Store(&cancel)
+	i.cededUntil.Store(nil)
 	return ctx, func() {
 		i.inner.Store(nil)
 		cancel(nil)

@@ -148,11 +148,14 @@ func (c *cli) editNote(ctx context.Context, notes *keeper.Store, tag string) (ke
 	if latest.Exists() {
 		revision = note.Revision
 	}
-	// Editors have their own uses for it: in Emacs, C-g sends the same signal.
-	c.interrupts.ceded.Store(terminal.Is(c.stdin))
-	defer c.interrupts.ceded.Store(false)
+	reclaim := func() {}
+	if terminal.Is(c.stdin) {
+		// Editors have their own uses for Ctrl-C: in Emacs, C-g sends the same signal.
+		reclaim = c.interrupts.cede()
+	}
+	defer reclaim()
 	changed, err := editor.Edit(ctx, note.Tag, note.Content, func(text string) (err error) {
-		c.interrupts.ceded.Store(false)
+		reclaim()
 		c.warnOfKeys(text)
 		note, err = notes.Update(ctx, tag, text, revision)
 		return err
