@@ -22,7 +22,7 @@ import (
 const (
 	// Marks follow an event at once, but no more often than markPause, and anything else within markPeriod.
 	markPause  = 10 * time.Millisecond
-	markPeriod = 200 * time.Millisecond
+	markPeriod = time.Second
 	// purgeSpan is how long after it was announced a purge may still delete.
 	purgeSpan = 2 * patience
 )

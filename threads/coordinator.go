@@ -26,7 +26,10 @@ func Coordinate(ctx context.Context, conn *bus.Conn, opts CoordinatorOptions) er
 	opts.Lease = cmp.Or(opts.Lease, 10*time.Second)
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	return conn.Lead(ctx, "coordinator", func(ctx context.Context) error {
-		co := &coordinator{conn: conn, opts: opts, ledgers: map[string]*ledger{}, concerns: map[string]concern{}, heard: map[string]time.Time{}}
+		co := &coordinator{
+			conn: conn, opts: opts, deadlineSet: make(chan struct{}, 1),
+			ledgers: map[string]*ledger{}, concerns: map[string]concern{}, heard: map[string]time.Time{},
+		}
 		return co.lead(ctx)
 	})
 }
@@ -41,6 +44,8 @@ type coordinator struct {
 	opts CoordinatorOptions
 	// written has the sequences of its own records, until the patrol of records has passed them.
 	written sync.Map
+	// deadlineSet wakes the patrol of deadlines, which sleeps while there are none.
+	deadlineSet chan struct{}
 
 	mu sync.Mutex
 	// ledgers has the families that are in use or have a concern, by root.
@@ -208,7 +213,9 @@ func (co *coordinator) release(l *ledger) {
 			delete(co.concerns, id)
 			continue
 		}
-		co.concerns[id], active = c, true
+		if co.concerns[id], active = c, true; !c.due.IsZero() {
+			co.wakeDeadlinePatrol()
+		}
 	}
 	if l.users--; l.users == 0 && !active {
 		delete(co.ledgers, l.root)

@@ -115,9 +115,12 @@ func (co *coordinator) notice(ctx context.Context, entry bus.Entry, err error) e
 }
 
 func (co *coordinator) patrolDeadlines(ctx context.Context) {
-	for pause.For(ctx, patrolPeriod) == nil {
+	for co.awaitDeadline(ctx) && pause.For(ctx, patrolPeriod) == nil {
 		for id, c := range co.currentConcerns() {
-			if c.due.IsZero() || time.Now().Before(c.due) {
+			if c.due.IsZero() {
+				continue
+			}
+			if co.wakeDeadlinePatrol(); time.Now().Before(c.due) {
 				continue
 			}
 			// A worker that has vanished did not use the time up. It is the other patrol's to deal with.
@@ -125,6 +128,22 @@ func (co *coordinator) patrolDeadlines(ctx context.Context) {
 				_ = co.act(ctx, tickCommand{id})
 			}
 		}
+	}
+}
+
+func (co *coordinator) awaitDeadline(ctx context.Context) bool {
+	select {
+	case <-co.deadlineSet:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (co *coordinator) wakeDeadlinePatrol() {
+	select {
+	case co.deadlineSet <- struct{}{}:
+	default:
 	}
 }
 

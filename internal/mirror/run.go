@@ -24,6 +24,8 @@ type RunOptions struct {
 const (
 	// patrolPeriod is that of polling, and of a standby's tries to take over.
 	patrolPeriod = 200 * time.Millisecond
+	// restingPeriod is that of a leader with nothing to poll.
+	restingPeriod = time.Second
 	// sweepPeriod bounds the delay when a change goes unreported or a pass has failed.
 	sweepPeriod = 10 * time.Second
 )
@@ -70,8 +72,14 @@ func (m *Mirror) lead(ctx context.Context, post *post, opts RunOptions) error {
 	helpers.Go(func() { cancel(m.followBus(ctx, end, changed)) })
 	files := m.watchFiles(ctx, &helpers, changed, opts.Poll)
 
-	patrol, again := time.NewTicker(patrolPeriod), time.NewTimer(0)
+	period, patrol, again := patrolPeriod, time.NewTicker(patrolPeriod), time.NewTimer(0)
 	defer patrol.Stop()
+	pace := func(to time.Duration) {
+		if to != period {
+			period = to
+			patrol.Reset(to)
+		}
+	}
 	// unsettled is since when passes have been asking for another, and pending what they looked at.
 	unsettled, pending, swept := time.Now(), everywhere, time.Now()
 	for {
@@ -93,8 +101,10 @@ func (m *Mirror) lead(ctx context.Context, post *post, opts RunOptions) error {
 			}
 		}
 		if areas == 0 {
+			pace(restingPeriod)
 			continue
 		}
+		pace(patrolPeriod)
 		p := &pass{Mirror: m, report: &Report{}, impatient: pending != 0 && time.Since(unsettled) > 2*unfinished}
 		m.complain(ctx, p.run(ctx, func(p *pass) error { return p.syncAreas(ctx, areas, names, files) }))
 		if pending == 0 || p.impatient {
