@@ -6,6 +6,7 @@ var notRunHere = []excuse{
 	{page: "CONTRIBUTING.md", starts: []string{"go build ./cmd/rota", "go test ./...", "go test ./cmd/rota -run", ".ci/run"}, coveredBy: ".ci/run"},
 	{page: "docs/install.md", starts: []string{"go install ./cmd/rota"}, coveredBy: ".ci/release"},
 	{page: "docs/console.md", starts: []string{"rota demo --web"}, coveredBy: "TestTheDemo", reason: "it waits for a click in a browser"},
+	{page: "docs/performance.md", starts: []string{".ci/bench"}, reason: "it needs an idle machine for minutes"},
 	{page: "docs/providers.md", starts: []string{"secret-tool store", "security add-generic-password"}, reason: "they need a desktop's keyring"},
 	{
 		page: "docs/operations.md", coveredBy: "TestTheComposedCluster", reason: "there is no Docker engine, so that test runs the containers' commands itself",
