@@ -40,7 +40,7 @@ func (l Limits) validate() error {
 	case l.MaxTokens < 0 || l.MaxTokens > mostTokens:
 		return bus.ErrInvalid.With("the token limit must be between 1 and %d", mostTokens)
 	case !(l.MaxCost >= 0 && l.MaxCost <= mostCost):
-		return bus.ErrInvalid.With("the cost limit must be a positive number of dollars")
+		return bus.ErrInvalid.With("the cost limit must be above zero and at most %.0f dollars", float64(mostCost))
 	case l.Timeout < 0 || l.Timeout > mostTimeout:
 		return bus.ErrInvalid.With("the timeout must be positive and at most a year")
 	}

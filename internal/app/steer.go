@@ -9,7 +9,8 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-// Subject is the one that a thread gets from its opening message.
+// Subject is the one that a thread gets from its opening message. That is redacted first, as a cut key
+// would not be recognised.
 func (a *App) Subject(text string) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(a.Redact(text)), "\n")
 	return terminal.Line(first, 72)

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -11,22 +10,15 @@ import (
 	"github.com/rota-agents/rota/internal/asks"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/internal/view"
-	"github.com/rota-agents/rota/threads"
 )
 
 func (c *cli) approvalsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "approvals", Short: "List what agents are waiting for a person to answer", Example: "  rota approvals --json", Args: takes(0, 0)}
-	asJSON := addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		a, err := c.connect(cmd.Context())
-		if err != nil {
-			return err
-		}
-		pending, err := a.Desk().Pending(cmd.Context())
+	return c.readCommand("approvals", "List what agents are waiting for a person to answer", "rota approvals --json", 0, 0, func(ctx context.Context, _ []string, asJSON bool) error {
+		pending, err := c.app.Desk().Pending(ctx)
 		switch {
 		case err != nil:
 			return err
-		case *asJSON:
+		case asJSON:
 			return c.printJSON(pending)
 		case len(pending) == 0:
 			c.screen.Notef("No agent is waiting for an answer.")
@@ -37,8 +29,7 @@ func (c *cli) approvalsCommand() *cobra.Command {
 			}
 		}
 		return nil
-	}
-	return cmd
+	})
 }
 
 func (c *cli) approveCommand() *cobra.Command {
@@ -85,14 +76,6 @@ func (c *cli) settleWithText(decision asks.Decision) func(*cobra.Command, []stri
 			return asks.Answer{Decision: decision, Text: text}, nil
 		})
 	}
-}
-
-// onlyForPeople is a guard rail: an agent that unsets the variable gets past it.
-func onlyForPeople(action string) error {
-	if os.Getenv("ROTA_GRANT") != "" {
-		return threads.ErrInTurn.With("an agent cannot %s: ask the user to do it", action)
-	}
-	return nil
 }
 
 func (c *cli) settle(ctx context.Context, id string, decide func(asks.Request) (asks.Answer, error)) error {

@@ -16,14 +16,6 @@ type backupResult struct {
 	Kept    string `json:"kept,omitempty"`
 }
 
-// openForPeople is open for a command that an agent may not run.
-func (c *cli) openForPeople(action string) (*app.App, error) {
-	if err := onlyForPeople(action); err != nil {
-		return nil, err
-	}
-	return c.open()
-}
-
 func (c *cli) backupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "backup FILE", Short: "Write the threads, sessions and notes of all projects to one file",

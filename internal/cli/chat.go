@@ -67,7 +67,7 @@ func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
 	if err := p.keep(ctx, t); err != nil {
 		return err
 	}
-	if err := c.Prompt(ctx, t.subject(p.app), t.said()); err != nil {
+	if err := c.Prompt(ctx, p.app.Subject(t.words), t.said()); err != nil {
 		return err
 	}
 	p.result.SessionID = c.ID()
@@ -117,9 +117,4 @@ func failureOf(s *threads.State) error {
 		code = exitLimit
 	}
 	return coded{errors.New(strings.TrimPrefix(s.Detail, s.Members[0].Name+": ")), code}
-}
-
-func (c *cli) printResult(text string, isError bool) error {
-	c.result.Type, c.result.Result, c.result.IsError = "result", text, isError
-	return c.printJSON(c.result)
 }

@@ -1,20 +1,17 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
-	"os"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -53,7 +50,7 @@ func addLimitFlags(cmd *cobra.Command, limits *threads.Limits) {
 func addBudgetFlags(cmd *cobra.Command, limits *threads.Limits) {
 	addCount(cmd, &limits.MaxTokens, "max-tokens", "start no model call once this many tokens are spent")
 	cmd.Flags().Var(&parsed{kind: "USD", parse: func(text string) (err error) {
-		if limits.MaxCost, err = strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64); err != nil || !(limits.MaxCost > 0) {
+		if limits.MaxCost, err = strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64); err != nil || !(limits.MaxCost > 0) || math.IsInf(limits.MaxCost, 1) {
 			return errors.New("give an amount of dollars above zero, such as 2.50")
 		}
 		return nil
@@ -132,61 +129,4 @@ func addFormatFlags(cmd *cobra.Command) func() string {
 		}
 		return format
 	}
-}
-
-func addAsFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("as", "", "act under this `name` (default: $ROTA_AGENT)")
-}
-
-// speaker returns the canonical form of --as, or else of ROTA_AGENT, or else fallback.
-func (c *cli) speaker(as, fallback string) (string, error) {
-	name := cmp.Or(as, os.Getenv("ROTA_AGENT"), fallback)
-	if name == "" {
-		return "", nil
-	}
-	a, err := c.open()
-	if err != nil {
-		return "", err
-	}
-	if name, err = names.Agent(a.Unqualified(name)); err != nil {
-		return "", app.Usagef("--as: %w", err)
-	}
-	return name, nil
-}
-
-// poster is who speaks without --as. An agent's shell has no terminal, so it never becomes the
-// user by accident.
-func (c *cli) poster(as string) (string, error) {
-	if os.Getenv("ROTA_GRANT") == "" && (terminal.Is(c.stdin) || c.screen.IsTerminal()) {
-		return c.speaker(as, names.User)
-	}
-	return c.speaker(as, names.Script)
-}
-
-// runner is who starts or steers a run: the user, unless an agent is known to be at work.
-func (c *cli) runner() (string, error) {
-	if os.Getenv("ROTA_GRANT") == "" {
-		return c.speaker("", names.User)
-	}
-	return c.speaker("", names.Script)
-}
-
-// commandLine spells a command for the user to paste, with the global flags that this one had.
-func (c *cli) commandLine(words ...string) string {
-	if c.root != "" {
-		words = append(words, "--root", c.root)
-	}
-	if c.configFile != "" {
-		words = append(words, "--config", c.configFile)
-	}
-	return "rota " + quoted(words...)
-}
-
-func quoted(words ...string) string {
-	for i, word := range words {
-		if safe, err := syntax.Quote(word, syntax.LangBash); err == nil {
-			words[i] = safe
-		}
-	}
-	return strings.Join(words, " ")
 }

@@ -29,7 +29,7 @@ func (c *cli) handoffCommand() *cobra.Command {
 				return err
 			}
 			if note.Subject == "" && len(note.Shipped) > 0 {
-				note.Subject = task{words: note.Shipped[0]}.subject(c.app)
+				note.Subject = c.app.Subject(note.Shipped[0])
 			}
 			written, err := c.app.Handoff(ctx, note, autoAct)
 			switch {

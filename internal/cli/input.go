@@ -148,9 +148,6 @@ func quotePiped(text string) string {
 	return "Piped input:\n" + fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
 }
 
-// subject is the start of the task's first line. It is redacted first, as a cut key would not be recognised.
-func (t task) subject(a *app.App) string { return a.Subject(t.words) }
-
 // warnOfKeys tells the user that what is stored differs from what they gave.
 func (c *cli) warnOfKeys(text string) {
 	if c.app.Redact(text) != text {

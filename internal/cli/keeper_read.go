@@ -8,32 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
 )
-
-// readCommand makes a command that connects, and prints data as text or JSON.
-func (c *cli) readCommand(use, short, example string, least, most int, show func(ctx context.Context, args []string, asJSON bool) error) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Example: "  " + example, Args: takes(least, most)}
-	asJSON := addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if _, err := c.connect(cmd.Context()); err != nil {
-			return err
-		}
-		return show(cmd.Context(), args, *asJSON)
-	}
-	return cmd
-}
-
-// printText prints someone's text: cleaned for a terminal, and exactly for a file or a pipe.
-func (c *cli) printText(text string) error {
-	if terminal.Is(c.stdout) {
-		return c.println(text)
-	}
-	_, err := io.WriteString(c.stdout, text+"\n")
-	return err
-}
 
 func (c *cli) keeperViewCommand() *cobra.Command {
 	return c.readCommand("view TAG", "Print a note", "rota keeper view design/api", 1, 1, func(ctx context.Context, args []string, asJSON bool) error {

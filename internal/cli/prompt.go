@@ -32,6 +32,13 @@ type promptCommand struct {
 
 const latestSession = "latest"
 
+func findChat(ctx context.Context, a *app.App, prefix string) (*agents.Session, error) {
+	if prefix == latestSession {
+		prefix = ""
+	}
+	return a.FindChat(ctx, prefix)
+}
+
 func (c *cli) addPromptCommand(cmd *cobra.Command) *promptCommand {
 	p := &promptCommand{cli: c}
 	addAgentFlags(cmd, &p.agent)
@@ -100,7 +107,7 @@ func (c *cli) resumeCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *list {
 			c.resultFormat = formatText
-			return c.listSessions(cmd.Context(), p.format() != formatText, 0)
+			return c.listSessions(cmd.Context(), p.format() != formatText)
 		}
 		p.session = append(args, latestSession)[0]
 		return p.run(cmd.Context(), nil)
@@ -174,7 +181,7 @@ func (p *promptCommand) docSource(ctx context.Context) (head threads.Record, mod
 	var session *agents.Session
 	if p.session == "" {
 		head, err = p.app.LatestConversation(ctx)
-	} else if session, err = p.app.FindChat(ctx, strings.TrimPrefix(p.session, latestSession)); err == nil {
+	} else if session, err = findChat(ctx, p.app, p.session); err == nil {
 		head = session.Thread
 	}
 	if err != nil {
@@ -201,7 +208,7 @@ func (p *promptCommand) plan(ctx context.Context, a *app.App, prefix string) (ap
 	if prefix != "" {
 		err := a.Connect(ctx)
 		if err == nil {
-			session, err = a.FindChat(ctx, strings.TrimPrefix(prefix, latestSession))
+			session, err = findChat(ctx, a, prefix)
 		}
 		if err != nil {
 			return app.ChatPlan{}, err

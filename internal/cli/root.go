@@ -6,7 +6,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/internal/version"
 	"github.com/rota-agents/rota/internal/view"
@@ -106,58 +104,6 @@ The flags below are for those two, apart from --root and --config, which every c
 	return root
 }
 
-// group is a command that only holds others.
-func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs, RunE: runGroup}
-	cmd.AddCommand(commands...)
-	return cmd
-}
-
-func runGroup(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return cmd.Help()
-	}
-	return unknownCommand(cmd, args[0])
-}
-
-func unknownCommand(group *cobra.Command, word string) error {
-	return app.Usagef("%.40q is not a command of `%s`; %s", word, group.CommandPath(), names.Hint(word, subcommands(group)))
-}
-
-// defaultingTo makes a group run one of its commands, with its flags, when none is named.
-func defaultingTo(usual, group *cobra.Command) *cobra.Command {
-	group.Flags().AddFlagSet(usual.Flags())
-	group.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return usual.RunE(cmd, args)
-		}
-		return unknownCommand(cmd, args[0])
-	}
-	return group
-}
-
-func subcommands(cmd *cobra.Command) (all []string) {
-	for _, sub := range cmd.Commands() {
-		if !sub.Hidden {
-			all = append(all, sub.Name())
-		}
-	}
-	return all
-}
-
-// takes checks the number of arguments, and shows the usage line if it is wrong.
-func takes(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return app.Usagef("an argument is missing: %s", cmd.UseLine())
-		case len(args) > most:
-			return app.Usagef("unexpected argument %.40q (text with spaces needs quotes): %s", args[most], cmd.UseLine())
-		}
-		return nil
-	}
-}
-
 // open reads the project's settings, once.
 func (c *cli) open() (*app.App, error) {
 	if c.app != nil {
@@ -178,14 +124,4 @@ func (c *cli) connect(ctx context.Context) (*app.App, error) {
 		return nil, err
 	}
 	return a, a.Connect(ctx)
-}
-
-func (c *cli) formatter() view.Formatter { return view.Formatter{Path: c.app.Mirror.ThreadPath} }
-
-func (c *cli) printJSON(v any) error { return terminal.WriteJSON(c.stdout, v) }
-
-// println prints a result, cleaned.
-func (c *cli) println(text string) error {
-	_, err := fmt.Fprintln(c.stdout, terminal.Clean(text))
-	return err
 }

@@ -89,7 +89,7 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 	}
 	defer crew.Close()
 
-	spec.Subject, spec.Text, spec.Context, spec.Worker = task.subject(a), task.text(), task.heard.Context, crew.ID()
+	spec.Subject, spec.Text, spec.Context, spec.Worker = a.Subject(task.words), task.text(), task.heard.Context, crew.ID()
 	r.warnOfKeys(spec.Text)
 	if err := r.keep(ctx, task); err != nil {
 		return err

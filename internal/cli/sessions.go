@@ -12,7 +12,7 @@ import (
 
 func (c *cli) sessionsCommand() *cobra.Command {
 	list := &cobra.Command{Use: "list", Short: "List this project's sessions, the latest first", Example: "  rota sessions list --json", Args: takes(0, 0)}
-	list.RunE = func(cmd *cobra.Command, _ []string) error { return c.listSessions(cmd.Context(), wantsJSON(cmd), 0) }
+	list.RunE = func(cmd *cobra.Command, _ []string) error { return c.listSessions(cmd.Context(), wantsJSON(cmd)) }
 	cmd := group("sessions", "List, read, export and delete agents' transcripts", list,
 		c.sessionCommand("show", "Print a session", c.showSession),
 		c.sessionCommand("export", "Print a session as JSON lines, with all of its tool results", c.exportSession),
@@ -28,13 +28,13 @@ func wantsJSON(cmd *cobra.Command) bool {
 	return asJSON
 }
 
-func (c *cli) listSessions(ctx context.Context, asJSON bool, most int) error {
+func (c *cli) listSessions(ctx context.Context, asJSON bool) error {
 	a, err := c.connect(ctx)
 	if err != nil {
 		return err
 	}
 	if !asJSON {
-		return c.writeSessions(ctx, c.stdout, most)
+		return c.writeSessions(ctx, c.stdout, 0)
 	}
 	sessions, err := a.Sessions().List(ctx)
 	if err != nil {

@@ -82,7 +82,7 @@ func (c *cli) newThread(ctx context.Context, as string, flags app.ThreadFlags, t
 		return none, err
 	}
 	if c.warnOfKeys(flags.Text); flags.Subject == "" {
-		flags.Subject = task{words: flags.Text}.subject(a)
+		flags.Subject = a.Subject(flags.Text)
 	}
 	_, spec, err := a.PlanThread(ctx, flags)
 	if err != nil {
@@ -117,30 +117,23 @@ func (c *cli) mentionServing(head threads.Record) {
 }
 
 func (c *cli) threadListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List this project's threads, the latest first", Example: "  rota thread list --json", Args: takes(0, 0)}
-	asJSON := addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		a, err := c.connect(cmd.Context())
-		if err != nil {
-			return err
-		}
-		heads, err := a.Threads.List(cmd.Context())
+	return c.readCommand("list", "List this project's threads, the latest first", "rota thread list --json", 0, 0, func(ctx context.Context, _ []string, asJSON bool) error {
+		heads, err := c.app.Threads.List(ctx)
 		switch {
 		case err != nil:
 			return err
-		case *asJSON:
+		case asJSON:
 			list := make([]view.Thread, len(heads))
 			for i, head := range heads {
 				list[i] = c.formatter().Thread(head, nil)
 			}
 			return c.printJSON(list)
 		case len(heads) == 0:
-			c.screen.Notef("%s has no threads. `rota run TASK` starts one.", a.Config.Name)
+			c.screen.Notef("%s has no threads. `rota run TASK` starts one.", c.app.Config.Name)
 			return nil
 		}
 		return view.WriteList(c.stdout, heads)
-	}
-	return cmd
+	})
 }
 
 func (c *cli) threadShowCommand() *cobra.Command {

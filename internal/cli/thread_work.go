@@ -30,6 +30,7 @@ func (c *cli) threadForkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			c.warnOfKeys(flags.Text)
 			head, err := c.app.Fork(ctx, as, of, cmp.Or(at, of.State.Turns), flags)
 			if err != nil {
 				return err

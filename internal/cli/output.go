@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/view"
+)
+
+func (c *cli) formatter() view.Formatter { return view.Formatter{Path: c.app.Mirror.ThreadPath} }
+
+func (c *cli) printJSON(v any) error { return terminal.WriteJSON(c.stdout, v) }
+
+// println prints a result, cleaned.
+func (c *cli) println(text string) error {
+	_, err := fmt.Fprintln(c.stdout, terminal.Clean(text))
+	return err
+}
+
+// printText prints someone's text: cleaned for a terminal, and exactly for a file or a pipe.
+func (c *cli) printText(text string) error {
+	if terminal.Is(c.stdout) {
+		return c.println(text)
+	}
+	_, err := io.WriteString(c.stdout, text+"\n")
+	return err
+}
+
+func (c *cli) printResult(text string, isError bool) error {
+	c.result.Type, c.result.Result, c.result.IsError = "result", text, isError
+	return c.printJSON(c.result)
+}
+
+// commandLine spells a command for the user to paste, with the global flags that this one had.
+func (c *cli) commandLine(words ...string) string {
+	if c.root != "" {
+		words = append(words, "--root", c.root)
+	}
+	if c.configFile != "" {
+		words = append(words, "--config", c.configFile)
+	}
+	return "rota " + quoted(words...)
+}
+
+func quoted(words ...string) string {
+	for i, word := range words {
+		if safe, err := syntax.Quote(word, syntax.LangBash); err == nil {
+			words[i] = safe
+		}
+	}
+	return strings.Join(words, " ")
+}
