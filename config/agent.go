@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -112,6 +113,8 @@ func (c *Config) Agent(spec string) (Agent, error) {
 	configured, isConfigured := c.Configured(name)
 	named, isRunner := choose(name, runnerNames)
 	switch {
+	case strings.Contains(head, ",") || furtherAgent.MatchString(model):
+		return Agent{}, invalid("%.80q is more than one agent: repeat -a for each", spec)
 	case hasModel && model == "":
 		return Agent{}, invalid("agent %.80q has no model after the colon: name one, or leave the colon out", spec)
 	case hasName && runner == "":
@@ -129,6 +132,8 @@ func (c *Config) Agent(spec string) (Agent, error) {
 	}
 	return Agent{}, c.unknownAgent(name)
 }
+
+var furtherAgent = regexp.MustCompile(`,\s*[\w-]+=`)
 
 func (c *Config) unknownAgent(name string) error {
 	if lower := strings.ToLower(name); presets[lower].role != "" {
@@ -151,7 +156,7 @@ func (c *Config) Resolve(name, runner, model string) (Agent, error) {
 	if runner != "" {
 		known, ok := choose(runner, runnerNames)
 		if !ok {
-			return Agent{}, spec.errorf("unknown runner %.80q: %s", runner, names.Hint(runner, runnerNames))
+			return Agent{}, spec.errorf("unknown runner %.80q: %s (a model follows its runner, as in %s=native:gpt-4o)", runner, names.Hint(runner, runnerNames), name)
 		}
 		runner, chosen["runner"] = known, &node{source: spec.source, kind: scalar, text: known}
 	}

@@ -14,7 +14,7 @@ const template = `# Settings for rota in this project. All are optional: remove 
 
 #agents:                    # they speak in this order
 #  coder:
-#    runner: claude         # native, claude, codex, script or external
+#    runner: claude         # or native, script, external, or another vendor CLI such as codex
 #    approval: auto_edit    # read_only, ask, auto_edit or full_auto
 #    allow: ["run_shell go test *"]
 #  reviewer:

@@ -67,6 +67,7 @@ func (c *Crew) openTools(ctx context.Context, opts CrewOptions) (err error) {
 	if r.home.bench, err = r.app.openBench(ctx, r.servers); err != nil {
 		return err
 	}
+	r.warnOfUselessPatterns()
 	options := tools.Options{Worker: c.ID(), Redactor: r.app.Redactor()}
 	if opts.Attended {
 		options.Desk = new(r.app.Desk())

@@ -97,7 +97,7 @@ func (a *App) checkServed(ctx context.Context, p threads.Project, name string) e
 	if profile, err := a.registry().Profile(ctx, p.ID); err == nil && profile.Root != "" {
 		where += " (" + profile.Root + ")"
 	}
-	return Usagef("nobody serves %s/%s: in %s, run `rota up -a %[2]s --expose`", p.Name, name, where)
+	return Usagef("nobody serves %s/%s: in %s, run `rota up -a %[2]s --expose`, or `rota status` to see its agents' names", p.Name, name, where)
 }
 
 // CheckGuests returns an error if a member of another project is not being served.

@@ -152,6 +152,16 @@ func (r *roster) widestReach() (widest reach) {
 	return widest
 }
 
+func (r *roster) warnOfUselessPatterns() {
+	for _, recruit := range r.team {
+		for _, pattern := range recruit.Allow {
+			if tools.NamesNoTool(pattern, tools.Names(r.home.bench.Tools)) {
+				r.app.warnOnce(fmt.Sprintf("the `allow` pattern %.80q allows nothing: start it with a tool's name, as in `run_shell go test *`", pattern))
+			}
+		}
+	}
+}
+
 func (r *roster) Serves(a threads.Agent) bool { return r.team[a.Name].Runner == a.Runner }
 
 func (a *App) agentsMD() string {

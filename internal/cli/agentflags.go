@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -29,7 +30,13 @@ func addAgentFlags(cmd *cobra.Command, f *app.AgentFlags) {
 	}}, "agent", "a", "a configured name, RUNNER, or NAME=RUNNER[:MODEL]")
 	flags.StringVarP(&f.Provider, "provider", "P", "", "the model's `provider` (default: inferred from the model)")
 	flags.StringVarP(&f.Model, "model", "m", "", "the `model`, or PROVIDER/MODEL")
-	flags.StringVar(&f.BaseURL, "base-url", "", "the `address` of the model's API")
+	flags.Var(&parsed{kind: "address", parse: func(text string) error {
+		f.BaseURL = text
+		if u, err := url.Parse(text); text != "" && (err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https") {
+			return errors.New("write it like https://host/v1 or http://127.0.0.1:11434/v1")
+		}
+		return nil
+	}}, "base-url", "the address of the model's API")
 	flags.StringVar(&f.Effort, "effort", "", "how hard the model reasons: a `level` such as low or high")
 	flags.Var(&parsed{kind: "mode", parse: func(text string) (err error) {
 		f.Approval, err = approval.Parse(text)

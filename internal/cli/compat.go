@@ -38,6 +38,8 @@ type rewriter struct {
 
 	args, warnings []string
 	words          int
+	// printsFirst is set if -p came before the first word.
+	printsFirst bool
 	// spare is the last values of an ignored flag that do not look like its own, and so may be the prompt.
 	spare []string
 }
@@ -104,6 +106,7 @@ func (r *rewriter) mayBePrompt(flag string, values []string) bool {
 
 func (r *rewriter) keep(arg string, following, values []string) int {
 	r.args = append(r.args, arg)
+	r.printsFirst = r.printsFirst || r.words == 0 && (arg == "-p" || arg == "--print")
 	var flag *pflag.Flag
 	switch {
 	case !strings.HasPrefix(arg, "-") || arg == "-":

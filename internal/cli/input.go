@@ -113,7 +113,10 @@ func (c *cli) readTask(ctx context.Context, args []string) (t task, err error) {
 		}
 		c.screen.Notef("Waiting for the end of stdin.")
 	}
-	t.piped, err = r.wait(ctx)
+	if t.piped, err = r.wait(ctx); err == nil && awaited && strings.TrimSpace(t.piped) == "" {
+		// Or else a review could approve a diff that git failed to make.
+		err = app.Usagef("the final - asks for piped input, and that is empty: see to the command before the pipe, or leave the - out")
+	}
 	return t, err
 }
 

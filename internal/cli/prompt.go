@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
@@ -73,28 +71,6 @@ func (c *cli) makeRootPrompt(root *cobra.Command) {
 		}
 		return p.run(cmd.Context(), args)
 	}
-}
-
-// commandsOfOthers are words that people who know similar tools type as commands.
-var commandsOfOthers = strings.Fields("list login logout export")
-
-// refuseMistypedCommand keeps a slip of the finger from a paid model.
-func refuseMistypedCommand(root *cobra.Command, args []string) error {
-	if len(args) == 0 || hasSpace(args[0]) {
-		return nil
-	}
-	word, known := strings.ToLower(args[0]), subcommands(root)
-	// A short word is near anything, and the first word of a sentence may be the start of a command by chance.
-	near := slices.DeleteFunc(names.Near(word, known), func(name string) bool {
-		return name != word && (len(word) < 3 || len(args) > 1 && len(word) < len(name)-1)
-	})
-	switch {
-	case len(near) > 0:
-		return app.Usagef("%q is not a command; did you mean %s?\nTo send it as a prompt, add -p", args[0], strings.Join(near, " or "))
-	case len(args) == 1 && slices.Contains(commandsOfOthers, word):
-		return app.Usagef("%q is not a command; `rota --help` lists them.\nTo send it as a prompt, add -p", args[0])
-	}
-	return nil
 }
 
 func (c *cli) resumeCommand() *cobra.Command {

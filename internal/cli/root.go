@@ -63,7 +63,13 @@ func (c *cli) prepare(root *cobra.Command, args []string) []string {
 	info, err := c.stdin.Stat()
 	r := rewriter{own: root.LocalFlags(), elsewhere: terminal.Is(c.stdin) || err == nil && info.Mode()&os.ModeCharDevice == 0, args: []string{}}
 	r.rewrite(args)
-	if cmd, _, _ := root.Find(r.args); cmd != root && cmd.Name() != "resume" || len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+	cmd, _, _ := root.Find(r.args)
+	if r.printsFirst && cmd.Name() != "resume" {
+		// After -p even the name of a command is a prompt.
+		root.ResetCommands()
+		cmd = root
+	}
+	if cmd != root && cmd.Name() != "resume" || len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
 		return args
 	}
 	for _, warning := range r.warnings {
@@ -100,6 +106,7 @@ The flags below are for those two, apart from --root and --config, which every c
 	root.PersistentFlags().StringVar(&c.root, "root", "", "the project's `folder` (default: the nearest with .rota/ or .git)")
 	root.PersistentFlags().StringVar(&c.configFile, "config", "", "read this `file` instead of the workspace's settings")
 	root.SetOut(c.stdout)
+	root.SetFlagErrorFunc(explainFlag)
 	addCobrasCommands(root)
 	return root
 }

@@ -66,6 +66,9 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := refuseStrayAgent(a, args); err != nil {
+		return err
+	}
 	task, err := r.readTask(ctx, args)
 	if err != nil {
 		return err
@@ -102,6 +105,16 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 		return err
 	}
 	return r.serve(ctx, crew, head, as, r.postLate(task.late, head.State.ID, as))
+}
+
+// refuseStrayAgent keeps a run from starting without the member whose -a was forgotten.
+func refuseStrayAgent(a *app.App, args []string) error {
+	for _, arg := range args {
+		if _, err := a.Config.Agent(arg); err == nil && strings.Contains(arg, "=") && !hasSpace(arg) {
+			return app.Usagef("%q would be part of the task: repeat -a for each agent, or put the whole task in quotes", arg)
+		}
+	}
+	return nil
 }
 
 func (r *runCommand) plan(ctx context.Context, a *app.App) (_ app.Team, _ threads.Spec, err error) {
@@ -193,6 +206,9 @@ func (r *runCommand) resumeWith(ctx context.Context, head threads.Record, as str
 }
 
 func findResumable(ctx context.Context, a *app.App, args []string) (threads.Record, error) {
+	if len(args) > 0 && hasSpace(args[0]) {
+		return threads.Record{}, app.Usagef("the thread comes before the text: write rota run --resume THREAD TEXT, with an id from `rota thread list`")
+	}
 	if len(args) > 0 {
 		head, err := a.Threads.Find(ctx, args[0])
 		if err == nil && len(head.State.Members) == 0 {

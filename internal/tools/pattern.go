@@ -26,6 +26,14 @@ func allows(patterns []string, tool string, subjects []string) bool {
 	return len(subjects) > 0 && !slices.ContainsFunc(subjects, uncovered)
 }
 
+// NamesNoTool reports whether a pattern is a bare command, or is spelled as Claude Code's Bash(...) is.
+// A name that may be that of a vendor CLI's own tool is given the benefit of the doubt.
+func NamesNoTool(pattern string, tools []string) bool {
+	name, _, hasGlob := strings.Cut(strings.TrimSpace(pattern), " ")
+	vendors := name != strings.ToLower(name) || strings.HasPrefix(name, "mcp_")
+	return strings.Contains(name, "(") || hasGlob && !vendors && !slices.ContainsFunc(tools, func(tool string) bool { return fits(name, tool) })
+}
+
 // fits matches a glob in which * stands for any text, slashes and spaces included.
 func fits(glob, text string) bool {
 	parts := strings.Split(glob, "*")
