@@ -123,12 +123,12 @@ func (c *Client) Post(ctx context.Context, thread, as string, post Post) (r Reco
 	}
 	cmd := postCommand{c.envelope(thread, as), c.redact(post.Text), c.redact(post.Context), post.Continues, post.Filed}
 	if post.Key != "" {
-		cmd.Key = commandKey{ID: post.Key, Lasting: true}
+		cmd.Key = commandKey{ID: post.Key, Lasting: true, Use: cmd.Key.ID}
 	} else if post.Retry != "" {
 		cmd.Key = commandKey{ID: post.Retry}
 	}
 	out, err := c.ask(ctx, verbPost, cmd)
-	return out.Record, out.Repeat && post.Key != "", err
+	return out.Record, out.Repeat && post.Key != "" && out.Key.Use != cmd.Key.Use, err
 }
 
 // Resolve closes a thread as done. From inside one of its turns, that happens when the turn is committed.

@@ -14,6 +14,8 @@ type commandKey struct {
 	ID string `json:"id"`
 	// Lasting keys were chosen by the user and never expire. Others only cover retries.
 	Lasting bool `json:"lasting,omitempty"`
+	// Use differs for each use of a lasting key, so that a sender knows a record made by its own earlier try.
+	Use string `json:"use,omitempty"`
 }
 
 const retryKeyLife = 24 * time.Hour
@@ -41,7 +43,7 @@ func (e envelope) key() commandKey {
 	if e.Key.ID == "" {
 		return commandKey{}
 	}
-	return commandKey{e.By.Project + "/" + e.By.Name + "/" + e.Key.ID, e.Key.Lasting}
+	return commandKey{e.By.Project + "/" + e.By.Name + "/" + e.Key.ID, e.Key.Lasting, e.Key.Use}
 }
 
 const (
@@ -60,7 +62,7 @@ func (e envelope) admit(c *change) error {
 		return errNoThread(e.Thread)
 	case e.Under != "" && e.By.IsUser():
 		return ErrInTurn.With("an agent cannot speak as the user: leave out --as")
-	case len(e.Key.ID) > maxKeySize:
+	case max(len(e.Key.ID), len(e.Key.Use)) > maxKeySize:
 		return bus.ErrInvalid.With("a key may have at most %d bytes", maxKeySize)
 	}
 	c.Key = e.key()

@@ -2,6 +2,7 @@ package threads_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/bustest"
 	"github.com/rota-agents/rota/internal/threadtest"
 	"github.com/rota-agents/rota/threads"
 )
@@ -72,6 +74,25 @@ func TestAKeyPostsOnceForEachSender(t *testing.T) {
 			t.Errorf("post %d: turn %+v, repeat %v, error %v", i, r.Turn, repeat, err)
 		}
 		team.Restart()
+	}
+}
+
+func TestAPostThatWasSentAgainIsNoRepeatOfItself(t *testing.T) {
+	team := threadtest.Start(t, threads.CoordinatorOptions{})
+	id, post := team.Create(threads.Spec{}).State.ID, bus.Command("post")
+	// This way to the coordinator loses the first answer to each request.
+	lossy := bustest.Start(t).Connect()
+	defer threadtest.Must(lossy.Serve(t.Context(), "lossy", bus.Handle(post, func(ctx context.Context, request json.RawMessage) (answer json.RawMessage, err error) {
+		if err = team.Conn.Request(ctx, post, request, nil); err == nil {
+			err = team.Conn.Request(ctx, post, request, &answer)
+		}
+		return answer, err
+	}))).Stop()
+	for _, want := range []bool{false, true} {
+		r, repeat, err := threads.NewClient(lossy, team.Client.Project()).Post(t.Context(), id, "a", threads.Post{Text: "hello", Key: "build"})
+		if err != nil || repeat != want || r.State.Turns != 2 {
+			t.Errorf("%d turns, repeat %v, want %v; error %v", r.State.Turns, repeat, want, err)
+		}
 	}
 }
 
