@@ -17,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/rota-agents/rota/internal/atomicfile"
+	"github.com/rota-agents/rota/internal/pause"
 )
 
 const (
@@ -90,10 +91,7 @@ func (g *guard) follow(stored <-chan *nats.Msg) {
 		if g.report(g.update()) != nil {
 			return
 		}
-		select {
-		case <-g.conn.Done():
-		case <-time.After(markPause):
-		}
+		_ = pause.For(g.conn.life, markPause)
 	}
 }
 

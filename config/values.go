@@ -1,7 +1,6 @@
 package config
 
 import (
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/approval"
 	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/urls"
 )
 
 // Each function here reads one type of value. Those whose value may hold a secret do not repeat it.
@@ -201,14 +201,9 @@ func asVariableName(n *node) (string, error) {
 	return text, err
 }
 
-func isURL(text string, schemes ...string) bool {
-	u, err := url.Parse(text)
-	return err == nil && u.Hostname() != "" && slices.Contains(schemes, u.Scheme)
-}
-
 func asHTTPURL(n *node) (string, error) {
 	text, err := asLine(n)
-	if text != "" && !isURL(text, "http", "https") {
+	if text != "" && !urls.Is(text, "http", "https") {
 		return "", n.errorf("not an HTTP address: write it like https://host/v1 or http://127.0.0.1:11434/v1")
 	}
 	return text, err
@@ -231,7 +226,7 @@ func asBusURL(n *node) (string, error) {
 		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
 			server = "nats://" + server
 		}
-		if !isURL(server, "nats", "tls", "ws", "wss") {
+		if !urls.Is(server, "nats", "tls", "ws", "wss") {
 			return "", n.errorf("not a NATS address: write it like nats://host:4222, with commas between several")
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/paths"
 	"github.com/rota-agents/rota/internal/providers"
 )
 
@@ -21,7 +22,7 @@ func findAdapter(agent config.Agent, fallback string) string {
 	}
 	for _, extension := range []string{".sh", ".py", ""} {
 		path := filepath.Join(config.UserDir(), "providers", name+extension)
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if paths.IsFile(path) {
 			return path
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/pause"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -126,10 +127,8 @@ func (a *App) MindGuests(thread *threads.State, as string) Part {
 			return nil
 		}
 		for missed := 0; ; {
-			select {
-			case <-time.After(guestPeriod):
-			case <-ctx.Done():
-				return nil
+			if pause.For(ctx, guestPeriod) != nil {
+				return nil //nolint:nilerr // Being told to stop is no failure.
 			}
 			problem := a.unservedFloor(ctx, thread.ID)
 			if missed++; problem == nil {

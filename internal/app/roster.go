@@ -153,9 +153,10 @@ func (r *roster) widestReach() (widest reach) {
 }
 
 func (r *roster) warnOfUselessPatterns() {
+	known := tools.Names(r.home.bench.Tools)
 	for _, recruit := range r.team {
 		for _, pattern := range recruit.Allow {
-			if tools.NamesNoTool(pattern, tools.Names(r.home.bench.Tools)) {
+			if tools.NamesNoTool(pattern, known) {
 				r.app.warnOnce(fmt.Sprintf("the `allow` pattern %.80q allows nothing: start it with a tool's name, as in `run_shell go test *`", pattern))
 			}
 		}

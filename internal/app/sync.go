@@ -11,6 +11,7 @@ import (
 	"github.com/rota-agents/rota/internal/events"
 	"github.com/rota-agents/rota/internal/ignore"
 	"github.com/rota-agents/rota/internal/mirror"
+	"github.com/rota-agents/rota/internal/pause"
 	"github.com/rota-agents/rota/internal/projects/scan"
 	"github.com/rota-agents/rota/internal/projects/shared"
 	"github.com/rota-agents/rota/internal/version"
@@ -68,10 +69,8 @@ func (a *App) KeepShared(ctx context.Context) error {
 		if err := a.refreshShared(ctx); err != nil && ctx.Err() == nil {
 			a.warnOnce("the shared context is not up to date: " + err.Error())
 		}
-		select {
-		case <-time.After(sharePeriod):
-		case <-ctx.Done():
-			return nil
+		if pause.For(ctx, sharePeriod) != nil {
+			return nil //nolint:nilerr // Being told to stop is no failure.
 		}
 	}
 }

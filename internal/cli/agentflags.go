@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/rota-agents/rota/internal/approval"
 	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/textfile"
+	"github.com/rota-agents/rota/internal/urls"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -31,8 +31,7 @@ func addAgentFlags(cmd *cobra.Command, f *app.AgentFlags) {
 	flags.StringVarP(&f.Provider, "provider", "P", "", "the model's `provider` (default: inferred from the model)")
 	flags.StringVarP(&f.Model, "model", "m", "", "the `model`, or PROVIDER/MODEL")
 	flags.Var(&parsed{kind: "address", parse: func(text string) error {
-		f.BaseURL = text
-		if u, err := url.Parse(text); text != "" && (err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https") {
+		if f.BaseURL = text; text != "" && !urls.Is(text, "http", "https") {
 			return errors.New("write it like https://host/v1 or http://127.0.0.1:11434/v1")
 		}
 		return nil

@@ -20,6 +20,7 @@ import (
 	"github.com/rota-agents/rota/internal/harness"
 	"github.com/rota-agents/rota/internal/harness/install"
 	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/pause"
 )
 
 // hookTime is how long a harness is kept waiting by a hub that does not answer.
@@ -114,10 +115,7 @@ func (c *cli) monitor(ctx context.Context, client, as string) error {
 			c.keepAwake(ctx, cmp.Or(as, install.Find(client, a.Root).Name), session, first)
 			a.Close()
 		}
-		select {
-		case <-time.After(2 * time.Second):
-		case <-ctx.Done():
-		}
+		_ = pause.For(ctx, 2*time.Second)
 	}
 	c.app = nil
 	return nil

@@ -110,7 +110,10 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 // refuseStrayAgent keeps a run from starting without the member whose -a was forgotten.
 func refuseStrayAgent(a *app.App, args []string) error {
 	for _, arg := range args {
-		if _, err := a.Config.Agent(arg); err == nil && strings.Contains(arg, "=") && !hasSpace(arg) {
+		if !strings.Contains(arg, "=") || hasSpace(arg) {
+			continue
+		}
+		if _, err := a.Config.Agent(arg); err == nil {
 			return app.Usagef("%q would be part of the task: repeat -a for each agent, or put the whole task in quotes", arg)
 		}
 	}

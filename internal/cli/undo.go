@@ -28,10 +28,7 @@ Only the paths that the step changed are restored, and git's index and commits a
 		Example: "  rota undo\n  rota undo --thread k3f9 --turn 2",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := onlyForPeople("undo changes"); err != nil {
-				return err
-			}
-			if _, err := c.open(); err != nil {
+			if _, err := c.openForPeople("undo changes"); err != nil {
 				return err
 			}
 			switch result, err := c.undo(cmd.Context(), f); {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/pause"
 	"github.com/rota-agents/rota/internal/proc"
 )
 
@@ -139,10 +140,7 @@ func (dir CodexSessions) Host(ctx context.Context, root string, serve func(conte
 				}
 			}
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second / 2):
-		}
+		_ = pause.For(ctx, time.Second/2)
 	}
 }
 

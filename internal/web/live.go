@@ -15,6 +15,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/asks"
+	"github.com/rota-agents/rota/internal/pause"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
@@ -147,10 +148,8 @@ func (c *console) sendBusState(ctx context.Context, out line) error {
 				return err
 			}
 		}
-		select {
-		case <-time.After(500 * time.Millisecond):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := pause.For(ctx, 500*time.Millisecond); err != nil {
+			return err
 		}
 	}
 }

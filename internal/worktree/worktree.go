@@ -94,7 +94,7 @@ func (t Tree) Elsewhere(ctx context.Context) (string, error) {
 	}
 	out, err := gitcmd.Output(ctx, t.repo.top, "for-each-ref", "--format=%(worktreepath)", "refs/heads/"+t.Branch())
 	dir := strings.TrimSuffix(out, "\n")
-	if _, absent := os.Lstat(filepath.Join(dir, ".git")); dir == "" || absent != nil {
+	if !paths.Exists(filepath.Join(dir, ".git")) {
 		dir = ""
 	}
 	return dir, err

@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/rota-agents/rota/internal/urls"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/native"
 )
@@ -48,7 +49,7 @@ func New(baseURL, key string) *Endpoint {
 	}}
 	base, err := url.Parse(strings.TrimSpace(baseURL))
 	switch {
-	case err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https":
+	case err != nil || !urls.Is(strings.TrimSpace(baseURL), "http", "https"):
 		// A URL that cannot be parsed cannot be cleared of secrets either, so it is not quoted.
 		e.invalid = runners.Failf(runners.FailInvalid,
 			"the base URL is not an http or https address: set base_url to one like http://127.0.0.1:11434/v1")
