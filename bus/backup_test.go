@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -80,6 +82,37 @@ func TestRestoreKeepsSequencesTimesAndBodies(t *testing.T) {
 	}
 	if _, err := to.Restore(ctx, bytes.NewReader(file)); !errors.Is(err, bus.ErrNotEmpty) || text(to.Last(ctx, bus.Threads())) != "next" {
 		t.Errorf("a second restore: %v", err)
+	}
+}
+
+// misdirector sends the first chunk of a restore to a subject that nobody serves.
+type misdirector struct {
+	net.Conn
+	done *atomic.Bool
+}
+
+func (m misdirector) Write(p []byte) (int, error) {
+	if chunk := []byte("PUB $JS.SNAPSHOT.RESTORE."); bytes.Contains(p, chunk) && m.done.CompareAndSwap(false, true) {
+		p = bytes.Replace(p, chunk, []byte("PUB $JS.SNAPSHOT.UNHEARD."), 1)
+	}
+	return m.Conn.Write(p)
+}
+
+func TestARestoreWaitsForItsNodeToHearOfTheUpload(t *testing.T) {
+	t.Parallel()
+	ctx, from, target := t.Context(), bustest.Start(t).Connect(), bustest.Start(t)
+	must(from.Append(ctx, bus.Thread("a", "a"), 0, "kept"))
+	var misdirected atomic.Bool
+	to := must(bus.Connect(ctx, bus.Options{Token: bustest.Token, Dial: func(context.Context) (net.Conn, error) {
+		socket, err := net.Dial("tcp", target.Addr())
+		return misdirector{socket, &misdirected}, err
+	}}))
+	defer to.Close()
+	if _, err := to.Restore(ctx, bytes.NewReader(backup(ctx, from))); err != nil || !misdirected.Load() {
+		t.Fatalf("misdirected %v, error %v", misdirected.Load(), err)
+	}
+	if got := text(to.Last(ctx, bus.Threads())); got != "kept" {
+		t.Errorf("restored %q", got)
 	}
 }
 

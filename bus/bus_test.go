@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/bustest"
@@ -193,7 +194,8 @@ func TestNewerRecordsAreRefused(t *testing.T) {
 	must(conn.Append(t.Context(), bus.Thread("a", "a"), 0, "now"))
 
 	future := &nats.Msg{Subject: "rota.log.thread.a.a", Header: nats.Header{"Rota-Format": {"2"}}, Data: []byte(`"later"`)}
-	must(server.JetStream().PublishMsg(t.Context(), future))
+	js := server.JetStream()
+	must(bustest.OnceServed(func() (*jetstream.PubAck, error) { return js.PublishMsg(t.Context(), future) }))
 
 	if _, err := conn.Last(t.Context(), bus.Thread("a", "a")); !errors.Is(err, bus.ErrNewerFormat) {
 		t.Errorf("got %v", err)

@@ -29,15 +29,12 @@ func TestCopiesOfALargeRequestShareOneAnswer(t *testing.T) {
 		return true, nil
 	})
 	defer must(server.Connect().Serve(t.Context(), "test", slow)).Stop()
-	must(must(js.CreateObjectStore(t.Context(), jetstream.ObjectStoreConfig{Bucket: "ROTA_TRANSIT"})).PutString(t.Context(), "body", "true"))
+	transit := must(js.CreateObjectStore(t.Context(), jetstream.ObjectStoreConfig{Bucket: "ROTA_TRANSIT"}))
+	must(bustest.OnceServed(func() (*jetstream.ObjectInfo, error) { return transit.PutString(t.Context(), "body", "true") }))
 	nc := js.Conn()
 	// Requests from one sender are taken up in order.
 	catchUp := func() {
-		for t.Context().Err() == nil {
-			if _, err := nc.Request("rota.cmd.slow", []byte("false"), time.Minute); err == nil {
-				return
-			}
-		}
+		must(bustest.OnceServed(func() (*nats.Msg, error) { return nc.Request("rota.cmd.slow", []byte("false"), time.Minute) }))
 	}
 	latest := must(nc.SubscribeSync("latest"))
 	catchUp()

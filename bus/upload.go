@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats-server/v2/server/archive"
@@ -105,6 +107,12 @@ func (u uploader) send(data []byte) (next string, err error) {
 	}
 	err = u.conn.attemptFor(u.ctx, attemptTimeout, func(ctx context.Context) error {
 		reply, err := u.conn.nc.RequestWithContext(ctx, u.subject, data)
+		// On a cluster, the answer that names a subject can arrive before this node knows who serves
+		// it. What reached nobody is safe to send again.
+		for errors.Is(err, nats.ErrNoResponders) && ctx.Err() == nil {
+			time.Sleep(20 * time.Millisecond)
+			reply, err = u.conn.nc.RequestWithContext(ctx, u.subject, data)
+		}
 		if err != nil || len(reply.Data) == 0 {
 			return err
 		}

@@ -138,14 +138,13 @@ func TestEveryEndpointRefusesWhatIsNoCommand(t *testing.T) {
 	head, err := client.send(ctx, verbCreate, creation(rootID, "user", Spec{Worker: "w"}, "a"))
 	nc := server.JetStream().Conn()
 	ask := func(subject, body string, header nats.Header) *nats.Msg {
-		for {
-			// On a cluster, this node may not have heard of the endpoint yet.
-			if reply, err := nc.RequestMsgWithContext(ctx, &nats.Msg{Subject: subject, Data: []byte(body), Header: header}); err == nil {
-				return reply
-			} else if !errors.Is(err, nats.ErrNoResponders) {
-				t.Fatalf("%s %.100q: %v", subject, body, err)
-			}
+		reply, err := bustest.OnceServed(func() (*nats.Msg, error) {
+			return nc.RequestMsgWithContext(ctx, &nats.Msg{Subject: subject, Data: []byte(body), Header: header})
+		})
+		if err != nil {
+			t.Fatalf("%s %.100q: %v", subject, body, err)
 		}
+		return reply
 	}
 	var service micro.Info
 	if err := errors.Join(err, json.Unmarshal(ask("$SRV.INFO.rota-coordinator", "", nil).Data, &service)); err != nil || len(service.Endpoints) != len(wellFormed())+1 {

@@ -1,6 +1,7 @@
 package bustest
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -118,4 +119,16 @@ func (s *Server) JetStream() jetstream.JetStream {
 		s.t.Fatal(err)
 	}
 	return js
+}
+
+// OnceServed repeats a call that goes round rota while nobody serves it. On a cluster, a node
+// hears of a new stream or endpoint a moment after it is made.
+func OnceServed[T any](call func() (T, error)) (T, error) {
+	for began := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		v, err := call()
+		unserved := errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
+		if !unserved || time.Since(began) > time.Minute {
+			return v, err
+		}
+	}
 }
