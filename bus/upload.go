@@ -15,6 +15,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server/archive"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/rota-agents/rota/internal/pause"
 )
 
 // upload makes a stream of its records in a backup. Only the server's own restore can set
@@ -108,9 +110,8 @@ func (u uploader) send(data []byte) (next string, err error) {
 	err = u.conn.attemptFor(u.ctx, attemptTimeout, func(ctx context.Context) error {
 		reply, err := u.conn.nc.RequestWithContext(ctx, u.subject, data)
 		// On a cluster, the answer that names a subject can arrive before this node knows who serves
-		// it. What reached nobody is safe to send again.
-		for errors.Is(err, nats.ErrNoResponders) && ctx.Err() == nil {
-			time.Sleep(20 * time.Millisecond)
+		// it. Only what reached nobody is safe to send again, so retry will not do.
+		for errors.Is(err, nats.ErrNoResponders) && pause.For(ctx, 20*time.Millisecond) == nil {
 			reply, err = u.conn.nc.RequestWithContext(ctx, u.subject, data)
 		}
 		if err != nil || len(reply.Data) == 0 {
