@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -12,6 +11,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/rota-agents/rota/internal/paths"
+	snapshots "github.com/rota-agents/rota/internal/snapshot"
 )
 
 // Changes are what all the steps of one turn came to.
@@ -102,9 +102,7 @@ func (c *Changes) Patch(ctx context.Context, limit int, hide func(path string) b
 
 func (c *Changes) filePatch(path string, texts map[string]string, shown bool) string {
 	side := func(prefix string, s state) (label, text string) {
-		if label = prefix + path; strconv.Quote(label) != `"`+label+`"` {
-			label = strconv.Quote(label)
-		}
+		label = snapshots.Label(prefix+path, s.kind == file || s.kind == symlink)
 		switch s.kind {
 		case file:
 			text, known := texts[s.content]
@@ -113,7 +111,7 @@ func (c *Changes) filePatch(path string, texts map[string]string, shown bool) st
 		case symlink:
 			return label, s.content
 		}
-		return "/dev/null", ""
+		return label, ""
 	}
 	oldLabel, oldText := side("a/", c.from[path])
 	newLabel, newText := side("b/", c.to[path])

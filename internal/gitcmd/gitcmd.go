@@ -6,9 +6,12 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/rota-agents/rota/internal/proc"
 )
 
 // A Command is a run of git that keeps what it says on stderr.
@@ -39,6 +42,20 @@ func Ask(dir string, env []string, args ...string) (string, bool) {
 	c.Env = slices.DeleteFunc(append([]string{}, env...), misleads)
 	out, err := c.Output()
 	return strings.TrimSuffix(string(out), "\n"), err == nil
+}
+
+// ExcludesFile returns the path of the user's own ignore rules, which need not exist.
+func ExcludesFile(dir string, env []string) string {
+	if file, set := Ask(dir, env, "config", "--path", "core.excludesFile"); set {
+		return file
+	}
+	if config := proc.Getenv(env, "XDG_CONFIG_HOME"); config != "" {
+		return filepath.Join(config, "git", "ignore")
+	}
+	if home := proc.Getenv(env, "HOME"); home != "" {
+		return filepath.Join(home, ".config", "git", "ignore")
+	}
+	return ""
 }
 
 // Quiet is [New] for a work tree. It starts no hook and no file monitor, which are the user's programs.

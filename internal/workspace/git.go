@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 
 	"github.com/rota-agents/rota/internal/gitcmd"
-	"github.com/rota-agents/rota/internal/proc"
 )
 
 // gitPaths are the files that git's settings give a meaning.
@@ -21,14 +20,7 @@ func (w *Workspace) askGit() *gitPaths {
 	if w.options.Env == nil {
 		return &found
 	}
-	var set bool
-	if found.excludes, set = gitcmd.Ask(w.dir, w.options.Env, "config", "--path", "core.excludesFile"); !set {
-		if dir := proc.Getenv(w.options.Env, "XDG_CONFIG_HOME"); dir != "" {
-			found.excludes = filepath.Join(dir, "git", "ignore")
-		} else if home := proc.Getenv(w.options.Env, "HOME"); home != "" {
-			found.excludes = filepath.Join(home, ".config", "git", "ignore")
-		}
-	}
+	found.excludes = gitcmd.ExcludesFile(w.dir, w.options.Env)
 	if dir, ok := gitcmd.Ask(w.dir, w.options.Env, "rev-parse", "--git-path", "hooks"); ok {
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(w.dir, dir)
