@@ -9,7 +9,8 @@ const killInterval = 10 * time.Millisecond
 
 // A process is a row of the system's process table.
 type process struct {
-	pid, parent, session int
+	pid, parent, group, session int
+	name                        string
 	// started tells a process from a later one with the same id.
 	started         int64
 	zombie, stopped bool

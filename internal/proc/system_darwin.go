@@ -12,6 +12,8 @@ const (
 	// Orphans go to launchd, so a shim has to note its descendants while they still have parents.
 	adoptsOrphans = false
 	watchInterval = 200 * time.Millisecond
+	// startUnit is the unit of a process's start time.
+	startUnit = time.Nanosecond
 )
 
 func executable() (string, error) { return os.Executable() }
@@ -51,7 +53,8 @@ func processTable() []process {
 		}
 		session, _ := unix.Getsid(pid)
 		table = append(table, process{
-			pid: pid, parent: int(row.Eproc.Ppid), session: session,
+			pid: pid, parent: int(row.Eproc.Ppid), group: int(row.Eproc.Pgid), session: session,
+			name:    unix.ByteSliceToString(row.Proc.P_comm[:]),
 			started: row.Proc.P_starttime.Nano(), zombie: row.Proc.P_stat == zombie, stopped: row.Proc.P_stat == stopped,
 		})
 	}

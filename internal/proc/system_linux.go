@@ -6,12 +6,15 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 )
 
 const (
 	// A shim with no children therefore has no descendants, and need not watch the process table.
 	adoptsOrphans = true
 	watchInterval = 0
+	// startUnit is the clock tick in which /proc gives start times, whatever the kernel's own is.
+	startUnit = 10 * time.Millisecond
 )
 
 // executable names the running program even after its file has been replaced or removed.
@@ -61,14 +64,17 @@ func processTable() []process {
 
 func readProcess(pid int) (process, bool) {
 	// These count from the end of the name, which may itself hold spaces and brackets.
-	const state, parent, session, started = 0, 1, 3, 19
+	const state, parent, group, session, started = 0, 1, 2, 3, 19
 	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	nameEnd := bytes.LastIndexByte(stat, ')')
+	fields := strings.Fields(string(stat[nameEnd+1:]))
 	if err != nil || len(fields) <= started {
 		return process{}, false
 	}
 	p := process{pid: pid, zombie: fields[state] == "Z", stopped: fields[state] == "T"}
 	p.parent, _ = strconv.Atoi(fields[parent])
+	_, p.name, _ = strings.Cut(string(stat[:nameEnd]), "(")
+	p.group, _ = strconv.Atoi(fields[group])
 	p.session, _ = strconv.Atoi(fields[session])
 	p.started, _ = strconv.ParseInt(fields[started], 10, 64)
 	return p, true
