@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/pipeline"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/internal/textfile"
 	"github.com/rota-agents/rota/threads"
@@ -74,8 +75,12 @@ func (c *cli) textTask(ctx context.Context, arg, as string) (t task, err error) 
 	return t, err
 }
 
-// stdinPatience is how long a pipe may stay silent before it is taken for one that was merely inherited.
-const stdinPatience = 3 * time.Second
+const (
+	// stdinPatience is how long stdin may stay silent before rota asks whether it was merely inherited.
+	stdinPatience = 3 * time.Second
+	// unseenPatience is how long in all a pipe may stay silent if its writer cannot be seen.
+	unseenPatience = 10 * time.Second
+)
 
 // A task is what the user asked for, with what was piped in beside it.
 type task struct {
@@ -102,22 +107,57 @@ func (c *cli) readTask(ctx context.Context, args []string) (t task, err error) {
 		return t, nil
 	}
 	r := c.readStdin()
-	select {
-	case <-r.done:
-	case <-ctx.Done():
-	case <-time.After(stdinPatience):
-		if !awaited && !isClosed(r.began) {
-			c.screen.Warn(fmt.Sprintf("stdin has been silent for %s, so rota starts without it; add - after the text to wait for it, or </dev/null to start at once", stdinPatience))
-			t.late = r
-			return t, nil
-		}
-		c.screen.Notef("Waiting for the end of stdin.")
+	if !c.worthWaiting(ctx, r, awaited) {
+		t.late = r
+		return t, nil
 	}
 	if t.piped, err = r.wait(ctx); err == nil && awaited && strings.TrimSpace(t.piped) == "" {
 		// Or else a review could approve a diff that git failed to make.
 		err = app.Usagef("the final - asks for piped input, and that is empty: see to the command before the pipe, or leave the - out")
 	}
 	return t, err
+}
+
+// worthWaiting decides whether stdin is to be read to its end before the start, and tells the user
+// if that takes a while. It is false for a silent stdin that seems merely to have been left open.
+func (c *cli) worthWaiting(ctx context.Context, r *reading, awaited bool) bool {
+	if !outlasts(ctx, r.done, stdinPatience) {
+		return true
+	}
+	if awaited || isClosed(r.began) {
+		c.screen.Notef("Waiting for the end of stdin.")
+		return true
+	}
+	silence := stdinPatience
+	writer := pipeline.StdinWriter()
+	switch writer.Kind {
+	case pipeline.SameCommand:
+		c.screen.Notef("Waiting for piped input from %s; with </dev/null, rota starts at once.", writer.Program)
+		return true
+	case pipeline.Unseen:
+		silence = unseenPatience
+	}
+	if outlasts(ctx, r.began, silence-stdinPatience) {
+		c.screen.Warn(fmt.Sprintf("stdin has been silent for %s, so rota starts without it; add - after the text to wait for it, or </dev/null to start at once", silence))
+		return false
+	}
+	if outlasts(ctx, r.done, time.Second) {
+		c.screen.Notef("Waiting for the end of stdin.")
+	}
+	return true
+}
+
+// outlasts waits for event to close, and reports whether it is still open after limit.
+// It is false once ctx has ended.
+func outlasts(ctx context.Context, event <-chan struct{}, limit time.Duration) bool {
+	select {
+	case <-event:
+		return false
+	case <-ctx.Done():
+		return false
+	case <-time.After(limit):
+		return !isClosed(event)
+	}
 }
 
 func isClosed(c <-chan struct{}) bool {
