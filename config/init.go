@@ -6,12 +6,16 @@ import (
 	"path/filepath"
 
 	"github.com/rota-agents/rota/internal/atomicfile"
+	"github.com/rota-agents/rota/internal/checks"
 	"github.com/rota-agents/rota/internal/projects"
 )
 
-const template = `# Settings for rota in this project. All are optional: remove a # to use one.
+const templateHead = `# Settings for rota in this project. All are optional: remove a # to use one.
 # ROTA_* variables override this file, and it overrides ~/.config/rota/config.yaml.
 
+`
+
+const templateTail = `
 #agents:                    # they speak in this order
 #  coder:
 #    runner: claude         # or native, script, external, or another vendor CLI such as codex
@@ -29,8 +33,19 @@ const template = `# Settings for rota in this project. All are optional: remove 
 #  rounds: 3
 `
 
+// template returns a new project's settings, in which only the check is active, if there is one.
+func template(check string) string {
+	const meaning = "# The shell command that verifies the agents' work. It passes by exiting with 0.\n"
+	if check == "" {
+		return templateHead + meaning + "#check: make test\n" + templateTail
+	}
+	const origin = "# rota init chose it from the project's files, and has not run it.\n"
+	return templateHead + meaning + origin + "check: " + yamlText(check) + "\n" + templateTail
+}
+
 // Init writes a commented .rota/config.yaml, unless the project has a configuration, and trusts
-// the folder either way.
+// the folder either way. If the project's files show how its tests are run, the new file sets
+// that command as the check.
 func Init(home, root string) (created bool, err error) {
 	if inTurn() {
 		return false, ErrInTurn
@@ -44,7 +59,8 @@ func Init(home, root string) (created bool, err error) {
 		return false, err
 	}
 	if len(existing) == 0 {
-		err := atomicfile.Create(filepath.Join(dir, fileName), []byte(template), 0o644)
+		text := template(checks.Propose(root))
+		err := atomicfile.Create(filepath.Join(dir, fileName), []byte(text), 0o644)
 		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return false, err
 		}

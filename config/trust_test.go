@@ -80,6 +80,14 @@ func TestInitWritesAFileThatChangesNothing(t *testing.T) {
 	p.equal([]any{c.agentNames(), c.Threads.Rounds, len(c.Warnings)}, []any{[]string{"coder", "reviewer", "judge"}, 3, 0})
 }
 
+func TestInitSetsTheProposedCheck(t *testing.T) {
+	p := newPlace(t)
+	p.write(`shop/a: "b" #c.sln`, "")
+	_, err := Init(p.home, p.root)
+	p.must(err)
+	p.equal(p.load().Check, `dotnet test './a: "b" #c.sln'`)
+}
+
 func TestInitKeepsAnExistingFile(t *testing.T) {
 	for _, name := range []string{"config.yaml", "config.yml"} {
 		p := newPlace(t)
