@@ -20,9 +20,10 @@ const (
 )
 
 const (
-	brokeOffEachTime = "the model's answer broke off each time that it was asked for"
-	notAnAgent       = "it did not answer as an ACP agent"
-	checkCommand     = ": check that the agent's `command` has the arguments that make it speak ACP"
+	brokeOffEachTime  = "the model's answer broke off each time that it was asked for"
+	reachedTokenLimit = "it reached the model's token limit before it had finished"
+	notAnAgent        = "it did not answer as an ACP agent"
+	checkCommand      = ": check that the agent's `command` has the arguments that make it speak ACP"
 )
 
 // judge names the failure behind an error in answer to method.

@@ -168,6 +168,8 @@ func (k *kimiLog) failure() (runners.FailureKind, string) {
 		return "", ""
 	case e.Code == "loop.max_steps_exceeded":
 		return runners.FailLimit, "it reached its limit of model calls for one turn"
+	case e.Name == "APIEmptyResponseError" && e.Details.Finish == "truncated":
+		return runners.FailInvalid, reachedTokenLimit
 	case e.Name == "APIProviderQuotaExhaustedError":
 		return runners.FailQuota, e.Message
 	default:

@@ -58,6 +58,14 @@ func TestKimiAfterAnAnswerThatIsCutOrEmpty(t *testing.T) {
 	a.replies("task", "hi")
 }
 
+func TestKimiAtTheOutputLimitBeforeAnyText(t *testing.T) {
+	record := strings.Join(kimiRecords(t, "s1", 0), "\n")
+	record = strings.ReplaceAll(record, `"reason":"completed"`,
+		`"reason":"failed","error":{"name":"APIEmptyResponseError","message":"empty","details":{"finishReason":"truncated"}}`)
+	a := newFakeAgent(t, "kimi", Options{}, []string{greets, creates, agrees, callsATool, record, endsTurn})
+	a.fails(runners.FailInvalid, "token limit")
+}
+
 func TestKimiWithoutARecordHasNotSucceeded(t *testing.T) {
 	var log kimiLog
 	log.take([]byte(`{"type":"turn.ended","reason":"completed"}`), true)

@@ -152,7 +152,7 @@ func (c *client) verdict(a answer) (runners.FailureKind, string) {
 		return runners.FailLimit, "it reached its limit of model calls for one turn"
 	case sdk.StopReasonMaxTokens:
 		c.report.Billable()
-		return runners.FailInvalid, "it reached the model's token limit before it had finished"
+		return runners.FailInvalid, reachedTokenLimit
 	case sdk.StopReasonRefusal:
 		c.report.Billable()
 		return runners.FailInvalid, "the model refused to go on"

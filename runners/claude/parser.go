@@ -184,7 +184,7 @@ func classify(name string, status int, cause string) runners.FailureKind {
 		return runners.FailQuota
 	case name == "rate_limit" && kind != runners.FailQuota:
 		return runners.FailRateLimit
-	case name == "invalid_request" && kind == runners.FailCrash, name == "model_not_found":
+	case name == "invalid_request" && kind == runners.FailCrash, name == "model_not_found", name == "max_output_tokens":
 		return runners.FailInvalid
 	}
 	return kind
