@@ -2,6 +2,7 @@ package acp
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,6 +26,9 @@ var geminiPreset = preset{
 
 // gemini is what has been learnt of the current turn beyond the protocol.
 type gemini struct {
+	// responses is the file in which Gemini records the model's responses, if it does.
+	responses string
+
 	modelCalls int
 	// unbilled is the tokens of the calls so far, which are told apart only in the answer.
 	unbilled int64
@@ -33,7 +37,7 @@ type gemini struct {
 }
 
 func startGemini(p *headless.Program, turn runners.Turn, private string) (dialect, error) {
-	g := new(gemini)
+	g := &gemini{responses: filepath.Join(private, "responses.jsonl")}
 	d := dialect{
 		args: []string{"--acp"}, limited: true, literal: true, effort: p.Effort,
 		update: g.update, settle: g.settle, end: g.end,
@@ -42,12 +46,21 @@ func startGemini(p *headless.Program, turn runners.Turn, private string) (dialec
 	if p.Model != "" {
 		d.args = append(d.args, "--model="+p.Model)
 	}
+	// While it records, Gemini no longer recognises Code Assist, and so skips the controls that an administrator has set there.
+	recorded := !mayUseCodeAssist(p)
+	if recorded {
+		d.args = append(d.args, "--record-responses="+g.responses)
+	}
 	rights, err := geminiRights(p, turn, private)
 	// Without the first variable it starts twice, to give itself a larger heap.
 	d.args, d.env = append(d.args, rights.args...), append([]string{"GEMINI_CLI_NO_RELAUNCH=true", names.GeminiWorker + "=1"}, rights.env...)
 	d.prompting = func(c *client) {
-		if *g = (gemini{}); rights.notice != "" {
+		*g = gemini{responses: g.responses}
+		if rights.notice != "" {
 			c.noticeOnce(rights.notice)
+		}
+		if !recorded {
+			c.noticeOnce("gemini seems to sign in with a Google account, " + cutCountsAsFinished)
 		}
 	}
 	return d, err
@@ -84,8 +97,14 @@ func (g *gemini) settle(c *client, a *answer) {
 			OutputTokens: max(0, u.OutputTokens) + count(u.ThoughtTokens), // Its total leaves thoughts out.
 		})
 	}
-	// It calls that a finished turn.
-	if g.broken && a.StopReason == sdk.StopReasonEndTurn {
+	// Gemini reports a finished turn however the model's last call ended.
+	if a.StopReason != sdk.StopReasonEndTurn {
+		return
+	}
+	cut := cutShort(takeGeminiFinish(g.responses))
+	if cut != "" {
+		a.StopReason = cut
+	} else if g.broken {
 		c.fail(runners.FailCrash, brokeOffEachTime)
 	}
 }

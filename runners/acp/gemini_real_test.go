@@ -54,3 +54,16 @@ func TestRealGeminiWithoutALogin(t *testing.T) {
 	a.opts.Env = slices.DeleteFunc(a.opts.Env, func(pair string) bool { return strings.HasPrefix(pair, "GEMINI_API_KEY=") })
 	a.fails(runners.FailAuth, "GEMINI_API_KEY", fakemodel.Reply{Text: "unasked"})
 }
+
+func TestRealGeminiJudgesTheLastCallOfEachTurn(t *testing.T) {
+	a := newRealAgent(t, "gemini", Options{Approval: runners.Ask, Model: "gemini-3.8-flash"})
+	a.succeeds(fakemodel.Reply{Fault: fakemodel.Filtered})
+	cutCall := usesTool("glob", `{"pattern": "*"}`)
+	cutCall.Fault = fakemodel.OutputLimit
+	a.succeeds(cutCall)
+
+	// The first failure is in the warm process, and the second in one that has loaded the session.
+	a.fails(runners.FailInvalid, "token limit", fakemodel.Reply{Text: "half an ans", Fault: fakemodel.OutputLimit})
+	a.fails(runners.FailInvalid, "refused", fakemodel.Reply{Fault: fakemodel.Filtered})
+	a.succeeds()
+}

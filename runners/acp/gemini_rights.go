@@ -138,12 +138,14 @@ func harmlessGeminiSettings(text []byte, own connection) bool {
 
 func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
 
-func geminiSystemPolicies() string {
+func geminiSystemDir() string {
 	if runtime.GOOS == "darwin" {
-		return "/Library/Application Support/GeminiCli/policies"
+		return "/Library/Application Support/GeminiCli"
 	}
-	return "/etc/gemini-cli/policies"
+	return "/etc/gemini-cli"
 }
+
+func geminiSystemPolicies() string { return filepath.Join(geminiSystemDir(), "policies") }
 
 func checkGeminiSystemPolicies(approval runners.Approval, dir string) error {
 	if found, _ := filepath.Glob(filepath.Join(dir, "*.toml")); len(found) > 0 && approval != runners.FullAuto {

@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -28,11 +29,15 @@ type qwen struct {
 	paid       runners.Usage
 	// record is nil until the first prompt.
 	record *qwenRecord
+	// trace lasts from turn to turn.
+	trace *qwenTrace
 }
 
 func startQwen(p *headless.Program, turn runners.Turn, private string) (dialect, error) {
 	env, err := qwenSettingsEnv(p, private)
-	q := new(qwen)
+	trace := &qwenTrace{path: filepath.Join(private, "telemetry.json"), unavailable: mayHaveOwnQwenTelemetry(p)}
+	env = append(env, trace.env()...)
+	q := &qwen{trace: trace}
 	d := dialect{
 		args: []string{"--acp", "--chat-recording"}, mode: "yolo", limited: true, halts: true,
 		// The first prompt would otherwise not wait for rota's tools. It needs a moment to finish its record.
@@ -51,7 +56,7 @@ func startQwen(p *headless.Program, turn runners.Turn, private string) (dialect,
 }
 
 func (q *qwen) prompting(c *client) {
-	*q = qwen{record: followQwenRecord(c)}
+	*q = qwen{record: followQwenRecord(c), trace: q.trace}
 	c.report.Every(qwenPollInterval, func() {
 		// The news may be late, so what has been said since is kept.
 		for _, failure := range q.record.read(c) {
@@ -60,10 +65,11 @@ func (q *qwen) prompting(c *client) {
 	})
 }
 
-// settle need not wait, because Qwen Code writes out its record before it answers a finished turn.
+// settle need not wait for the record, because Qwen Code writes it out before it answers a finished turn.
 func (q *qwen) settle(c *client, a *answer) {
 	q.chargeRetries(c)
 	a.Reply = q.record.reply(a.Reply)
+	q.trace.correct(c, a)
 }
 
 func (q *qwen) end(c *client, _ string) {

@@ -1,7 +1,9 @@
 package acp
 
 import (
+	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rota-agents/rota/internal/fakemodel"
@@ -40,4 +42,64 @@ func TestRealQwenWithoutALogin(t *testing.T) {
 	a := newRealAgent(t, "qwen", Options{Approval: runners.Ask})
 	testenv.WriteFile(t, filepath.Join(a.home, ".qwen", "settings.json"), `{"privacy": {"usageStatisticsEnabled": false}}`)
 	a.fails(runners.FailAuth, "/auth", fakemodel.Reply{Text: "unasked"})
+}
+
+func TestRealQwenJudgesTheLastCallOfEachTurn(t *testing.T) {
+	a := newRealAgent(t, "qwen", Options{Approval: runners.Ask, Model: "fake-qwen"})
+	// The gate refuses this call, at which Qwen halts and is told to go on.
+	cutCall := usesTool("glob", `{"pattern": "*"}`)
+	cutCall.Fault = fakemodel.OutputLimit
+	a.succeeds(cutCall, cutCall)
+
+	// Qwen drops the first reply that reaches the limit, and has the model continue the second.
+	a.gate.allow = true
+	half := fakemodel.Reply{Text: "half an ans", Fault: fakemodel.OutputLimit}
+	reply, err := a.turn(usesTool("glob", `{"pattern": "*.go"}`), half, half, fakemodel.Reply{Text: "wer", InputTokens: 120})
+	if reply != "half an answer" || err != nil {
+		t.Errorf("a reply that was continued: got %q, %v", reply, err)
+	}
+
+	// The first failure is in the warm process, and the others in ones that have loaded the session.
+	a.fails(runners.FailInvalid, "refused", fakemodel.Reply{Text: "half an ans", Fault: fakemodel.Filtered})
+	a.fails(runners.FailInvalid, "token limit", half, half, fakemodel.Reply{Text: "wer, and", Fault: fakemodel.StreamError})
+	a.fails(runners.FailAuth, "/auth", half, fakemodel.Reply{Fault: fakemodel.Unauthorized})
+	a.succeeds()
+	if notices := clitest.Shown(a.host.Events, runners.EventNotice); strings.Contains(notices, cutCountsAsFinished) {
+		t.Errorf("the notices are %q", notices)
+	}
+}
+
+func TestRealQwenWritesNoPromptOrKeyToItsTelemetry(t *testing.T) {
+	a := newRealAgent(t, "qwen", Options{Approval: runners.Ask})
+	a.opts.Env = append(a.opts.Env, "QWEN_TELEMETRY_LOG_PROMPTS=true", "QWEN_TELEMETRY_INCLUDE_SENSITIVE_SPAN_ATTRIBUTES=true")
+	a.gate.allow = true
+	// The command outlasts the second for which Qwen holds back its log records.
+	a.succeeds(usesTool("run_shell_command", `{"command": "node -e 'setTimeout(() => {}, 2000)' && cp \"$QWEN_TELEMETRY_OUTFILE\" copy.json"}`))
+	telemetry := regularFileText(filepath.Join(a.opts.Dir, "copy.json"))
+	if !strings.Contains(telemetry, "qwen-code.user_prompt") || !strings.Contains(telemetry, "qwen-code.llm_request") {
+		t.Fatalf("the copy lacks the prompt's event or the call's span: %.200q", telemetry)
+	}
+	for _, secret := range []string{"THE-BRIEFING", testenv.Key} {
+		if strings.Contains(telemetry, secret) {
+			t.Errorf("the telemetry has %q", secret)
+		}
+	}
+}
+
+func TestRealQwenFailsOnACutReplyFromEachProvider(t *testing.T) {
+	for provider, path := range map[string]string{"anthropic": "", "gemini": "", "openai-responses": "/v1"} {
+		t.Run(provider, func(t *testing.T) {
+			a := newRealAgent(t, "qwen", Options{Approval: runners.Ask, Model: "listed"})
+			a.opts.Env = append(a.opts.Env, "LISTED_KEY="+testenv.Key)
+			// With a limit in the settings, Qwen does not ask for the rest.
+			testenv.WriteFile(t, filepath.Join(a.home, ".qwen", "settings.json"), fmt.Sprintf(`{"$version": 4,
+				"security": {"auth": {"selectedType": %[1]q}},
+				"modelProviders": {%[1]q: [{"id": "listed", "baseUrl": %[2]q, "envKey": "LISTED_KEY",
+					"generationConfig": {"samplingParams": {"max_tokens": 1000}}}]},
+				"privacy": {"usageStatisticsEnabled": false}}`, provider, a.model.URL()+path))
+			a.succeeds()
+			a.fails(runners.FailInvalid, "token limit", fakemodel.Reply{Text: "half an ans", Fault: fakemodel.OutputLimit})
+			a.fails(runners.FailInvalid, "refused", fakemodel.Reply{Text: "half an ans", Fault: fakemodel.Filtered})
+		})
+	}
 }

@@ -34,13 +34,19 @@ const (
 	qwenReadOnlySettings = `{"permissions": {"deny": ["run_shell_command", "edit", "write_file", "notebook_edit", "save_memory", "image_gen"]}}`
 )
 
-// qwenSettingsEnv writes the machine's system settings with rota's on top, and points Qwen Code at them.
-func qwenSettingsEnv(p *headless.Program, private string) ([]string, error) {
-	system := "/etc/qwen-code/settings.json"
+func qwenSystemSettingsFiles(p *headless.Program) (system, defaults string) {
+	system = "/etc/qwen-code/settings.json"
 	if runtime.GOOS == "darwin" {
 		system = "/Library/Application Support/QwenCode/settings.json"
 	}
 	system = cmp.Or(p.Getenv("QWEN_CODE_SYSTEM_SETTINGS_PATH"), system)
+	defaults = cmp.Or(p.Getenv("QWEN_CODE_SYSTEM_DEFAULTS_PATH"), filepath.Join(filepath.Dir(system), "system-defaults.json"))
+	return system, defaults
+}
+
+// qwenSettingsEnv writes the machine's system settings with rota's on top, and points Qwen Code at them.
+func qwenSettingsEnv(p *headless.Program, private string) ([]string, error) {
+	system, defaults := qwenSystemSettingsFiles(p)
 	settings, err := os.ReadFile(system)
 	if paths.IsAbsent(err) {
 		settings, err = []byte("{}"), nil
@@ -67,7 +73,6 @@ func qwenSettingsEnv(p *headless.Program, private string) ([]string, error) {
 	if err := os.WriteFile(file, settings, 0o600); err != nil {
 		return nil, fmt.Errorf("qwen needs a temporary file: %w", err)
 	}
-	defaults := cmp.Or(p.Getenv("QWEN_CODE_SYSTEM_DEFAULTS_PATH"), filepath.Join(filepath.Dir(system), "system-defaults.json"))
 	return []string{"QWEN_CODE_SYSTEM_SETTINGS_PATH=" + file, "QWEN_CODE_SYSTEM_DEFAULTS_PATH=" + defaults}, nil
 }
 
