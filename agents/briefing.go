@@ -2,6 +2,7 @@ package agents
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rota-agents/rota/threads"
@@ -56,8 +57,8 @@ func turnOrder(s *threads.State, self threads.Member) string {
 	case s.Policy == threads.Mention:
 		return "Whoever is named speaks next: end with a line NEXT: name, or write @name. If you name nobody, the thread waits for the user."
 	case s.Policy == threads.Lead && s.Leader() == self.Speaker:
-		return "You lead. Hand out one piece of work at a time, ending with a line NEXT: name; the floor then comes back to you.\n" +
-			"NEXT: user asks the user. Name nobody only when the task is done, since that ends the thread."
+		return "You lead. Hand out work by ending with a line NEXT: name, or several names; the floor comes back to you when they have replied.\n" +
+			"NEXT: user asks the user. When the whole task is finished, end with a line DONE."
 	case s.Policy == threads.Lead:
 		return s.Label(s.Leader()) + " leads, and speaks after each reply. Do what you are handed, and report."
 	case s.Policy == threads.Panel:
@@ -76,11 +77,17 @@ func goals(s *threads.State, self threads.Member) string {
 	if len(s.Checks) > 0 {
 		b.WriteString("A check runs after each round, and the thread is done only when it passes, whatever anyone claims.\n")
 	}
+	if len(s.Checks) > 0 && !s.AllowTestChanges {
+		b.WriteString("You may add tests. If you change existing ones, or how they are run, the check must pass with their earlier versions too.\n")
+	}
 	if s.Until != "" && self.Project == s.Projects[0].ID {
 		fmt.Fprintf(&b, "The check is this command: %s\n", s.Until)
 	}
 	if self.Votes {
-		b.WriteString("End your turn with a line that is exactly VERDICT: approve or VERDICT: block. Your latest verdict stands.\n")
+		b.WriteString("End your turn with a line that is exactly VERDICT: approve or VERDICT: block. An approval ends with the next change of the files.\n")
+	} else if !self.Judge {
+		b.WriteString("When the task is finished, end with a line DONE. If it cannot be done properly, end with a line STUCK: and the reason. " +
+			"That is a good answer, and far better than a result that only looks right.\n")
 	}
 	return b.String()
 }
@@ -95,4 +102,17 @@ func awaited(s *threads.State, self threads.Speaker) string {
 		}
 	}
 	return b.String()
+}
+
+// reminder tells a member what its last answer lacks, where the thread's evidence has ended or proves nothing.
+func reminder(s *threads.State, self threads.Speaker) string {
+	if m := s.Member(self); m.Votes && m.Outdated {
+		return "\nYour approval no longer counts, because the files have changed or the user has spoken since.\n"
+	}
+	voted := slices.ContainsFunc(s.Members, func(m threads.Member) bool { return m.Votes })
+	telling := slices.ContainsFunc(s.Checks, func(k threads.Check) bool { return k.Baseline != threads.PassedBefore })
+	if len(s.Checks) > 0 && !voted && !telling {
+		return "\nThe check passed before the work began, so it cannot show that the task is finished. That takes changed files and a line DONE.\n"
+	}
+	return ""
 }

@@ -47,11 +47,21 @@ func CheckReport(s *threads.State, reader threads.Speaker, results []threads.Che
 		if label := s.CheckLabel(r.Of); label != "" {
 			name += " of " + label
 		}
-		if r.ExitCode == 0 {
-			fmt.Fprintf(&b, "\n%s, %q, passed when it last ran.\n", name, r.Command)
+		if r.NeedsChangedTests() && !s.AllowTestChanges {
+			fmt.Fprintf(&b, "\n%s, %q, passes only with the changes to these tests: %q. With their earlier versions it fails with exit code %d, and prints:\n%s",
+				name, r.Command, r.Earlier.Changed, r.Earlier.ExitCode, Enclose("output", r.Earlier.Output))
+			b.WriteString("Unless the task calls for those changes, they must be taken back. Otherwise they need the approval of a reviewer or of the user.\n")
 			continue
 		}
-		fmt.Fprintf(&b, "\n%s, %q, failed with exit code %d when it last ran. It printed:\n%s", name, r.Command, r.ExitCode, Enclose("output", r.Output))
+		when := "when it last ran"
+		if r.BeforeWork {
+			when += ", before the work began"
+		}
+		if r.ExitCode == 0 {
+			fmt.Fprintf(&b, "\n%s, %q, passed %s.\n", name, r.Command, when)
+			continue
+		}
+		fmt.Fprintf(&b, "\n%s, %q, failed with exit code %d %s. It printed:\n%s", name, r.Command, r.ExitCode, when, Enclose("output", r.Output))
 	}
 	return b.String()
 }

@@ -46,6 +46,12 @@ type Agent struct {
 	Context string
 	// Material follows the unseen turns in this one prompt.
 	Material string
+	// Before is the files as the agent finds them. ShowsChanges says that Material holds their diff since the thread began.
+	Before       []threads.Observation
+	ShowsChanges bool
+	// Signals, if set, is called with each text of the runner's. It returns the closing lines, such as
+	// "VERDICT: approve", that the agent has given through a tool since the last call.
+	Signals func(text string) string
 	// Price, if set, gives the cost of usage that the runner reports without one, or nil.
 	// The model is the one that the runner has named, if it has.
 	Price func(model string, used runners.Usage) *float64
@@ -54,6 +60,8 @@ type Agent struct {
 	// Release, if set, is called when Runner has returned, before the reply is committed.
 	// It says what the turn has done to the checkout.
 	Release func() threads.Effects
+	// Inspect, if set, is called after Release. An error fails the attempt in spite of its reply.
+	Inspect func() error
 }
 
 // Runners is a [Roster] of agents without tools, by name.

@@ -132,16 +132,22 @@ func (s *session) uncommittedReply() (threads.Reply, bool) {
 	return *s.found.Reply, !s.floor.Head.State.Solo || s.found.Reply.Saw == s.floor.Grant.Sees
 }
 
+// remembers reports whether the runner still has what it was told before.
+func (s *session) remembers() bool {
+	return s.memory == runners.JournalMemory || (s.memory == runners.VendorMemory && s.head.Vendor.ID != "")
+}
+
 // knownTurns is the last turn that the runner need not be shown again.
 func (s *session) knownTurns() int {
-	if s.memory == runners.NoMemory || s.memory == runners.VendorMemory && s.head.Vendor.ID == "" {
+	if !s.remembers() {
 		s.head.Delivered = 0
 	}
 	return s.head.Delivered
 }
 
-func (s *session) storeReply(ctx context.Context, text string) (threads.Reply, error) {
-	reply := threads.Reply{Text: text, Saw: s.floor.Grant.Sees, Session: s.id}
+func (s *session) storeReply(ctx context.Context, reply threads.Reply) (threads.Reply, error) {
+	reply.Saw = s.floor.Grant.Sees
+	reply.Session = s.id
 	s.head.Delivered = reply.Saw
 	return reply, s.store(ctx, sessionEntry{Reply: &reply})
 }

@@ -70,50 +70,11 @@ func (s *shift) assign(floor *threads.Floor, session string) Assignment {
 	}
 }
 
-func (s *shift) answer(ctx context.Context, floor *threads.Floor) (reply threads.Reply, _ error) {
-	sess, err := s.openSession(ctx, floor)
-	if err != nil {
-		return threads.Reply{}, err
-	}
-	if reply, ok := sess.uncommittedReply(); ok {
-		return reply, nil
-	}
-	assignment := s.assign(floor, sess.id)
-	agent, err := s.roster.Staff(ctx, assignment)
-	if err != nil {
-		return threads.Reply{}, err
-	}
-	if agent.Release != nil {
-		defer func() { reply.Effects = agent.Release() }()
-	}
-
-	text, err := s.run(ctx, agent, assignment, sess)
-	if runners.KindOf(err) == runners.FailUnknownSession && sess.head.Vendor.ID != "" {
-		assignment.Notify("its session is gone, so it starts a new one from the whole thread")
-		sess.head.Vendor = runners.Session{}
-		text, err = s.run(ctx, agent, assignment, sess)
-	}
-	switch text = strings.TrimRight(strings.TrimLeft(text, "\r\n"), " \t\r\n"); {
-	case err != nil:
-		return threads.Reply{}, err
-	case strings.TrimSpace(text) == "":
-		return threads.Reply{}, runners.Failf(runners.FailCrash, "its reply was empty; an agent with nothing to add replies PASS")
-	case len(text) > threads.MaxTurnSize:
-		return threads.Reply{}, runners.Failf(runners.FailInvalid, "its reply is over the limit of %d MiB for a turn", threads.MaxTurnSize>>20)
-	}
-	sess.head.Context = fingerprint(agent.Context)
-	if reply, err = sess.storeReply(ctx, s.client.Redact(text)); err == nil && !s.claims {
-		s.replied.Store(new(time.Now()))
-		s.sessionEnds.Store(sess.id, sessionEnd{sess.seq, sess.head, floor.Grant.ID})
-	}
-	return reply, err
-}
-
-func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *session) (string, error) {
+func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *session, again followUp) (string, error) {
 	if r, ok := agent.Runner.(runners.Rememberer); ok {
 		sess.memory = r.Memory()
 	}
-	prompt, err := s.prompt(ctx, a.Floor, sess, agent.Material)
+	prompt, err := s.prompt(ctx, a.Floor, sess, agent, again)
 	if err != nil {
 		return "", err
 	}
@@ -150,7 +111,10 @@ func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *sessio
 	return reply, err
 }
 
-func (s *shift) prompt(ctx context.Context, floor *threads.Floor, sess *session, material string) (string, error) {
+func (s *shift) prompt(ctx context.Context, floor *threads.Floor, sess *session, agent Agent, again followUp) (string, error) {
+	if again.question != "" && sess.remembers() {
+		return again.question, nil
+	}
 	thread, known := &floor.Head.State, sess.knownTurns()
 	turns, err := s.client.Turns(ctx, floor.Head, known)
 	if err != nil {
@@ -159,19 +123,25 @@ func (s *shift) prompt(ctx context.Context, floor *threads.Floor, sess *session,
 	turns = slices.DeleteFunc(turns, func(t threads.Turn) bool {
 		return thread.Hidden(t) || t.N > floor.Grant.Sees && thread.Sealed == 0 || known > 0 && t.Session == sess.id
 	})
-	if sess.interrupted() && sess.memory == runners.JournalMemory && len(turns) == 0 {
+	// A reviewer is shown the files again, since they may have changed while its turn was cut off.
+	if sess.interrupted() && sess.memory == runners.JournalMemory && len(turns) == 0 && !agent.ShowsChanges {
 		return "", nil
 	}
 	// A fallback that takes over finds whatever the member had begun.
 	cutOff := sess.interrupted() || floor.Grant.StandIn && floor.Head.Failure != nil
-	if !floor.Member.KnowsChecks || known == 0 {
+	material := agent.Material
+	if !floor.Member.KnowsChecks || known == 0 || agent.ShowsChanges {
 		results, err := s.client.CheckResults(ctx, floor.Head)
 		if err != nil {
 			return "", err
 		}
 		material += CheckReport(thread, floor.Member.Speaker, results)
 	}
-	return turnPrompt(thread, floor.Member.Speaker, turns, cutOff, material), nil
+	prompt := turnPrompt(thread, floor.Member.Speaker, turns, cutOff, material)
+	if again.question != "" {
+		prompt += "\nYou have replied:\n" + Enclose("reply", again.reply) + again.question + "\n"
+	}
+	return prompt, nil
 }
 
 func lastingEnv(floor *threads.Floor) []string {

@@ -2,10 +2,10 @@
 // is trusted, then the user's file, then the defaults.
 package config
 
-import "time"
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // ErrInvalid is matched by every error that a change of configuration or of an agent's
@@ -33,8 +33,10 @@ type Config struct {
 	Threads Threads
 	// Trusted says whether the folder's own files may name commands and addresses.
 	Trusted bool
-	// Check is the shell command that must pass here in a thread across projects.
+	// Check is the shell command that must pass in a thread whose members may change the project's files.
 	Check string
+	// Protect has globs of further files that the check rests on, beside the usual tests.
+	Protect []string
 	// Teams are by name in lower case.
 	Teams map[string]Team
 	// Checkpoints makes agents' changes undoable.
@@ -64,9 +66,11 @@ type Team struct {
 	Agents               []string
 	Judge, Policy, Until string
 	Verdict, Isolate     bool
-	Rounds, MaxTokens    int
-	MaxCost              float64
-	Timeout              time.Duration
+	// NoCheck and NoVerdict say that the team turns a default off, with an empty until or a verdict of false.
+	NoCheck, NoVerdict bool
+	Rounds, MaxTokens  int
+	MaxCost            float64
+	Timeout            time.Duration
 }
 
 // Threads holds the defaults of new threads.

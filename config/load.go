@@ -61,6 +61,11 @@ func Load(opts Options) (*Config, error) {
 	if c.Teams, err = teamSettings.buildNamed(c.teams); err != nil {
 		return nil, err
 	}
+	for name, team := range c.Teams {
+		team.NoCheck = c.teams[name]["until"] != nil && team.Until == ""
+		team.NoVerdict = c.teams[name]["verdict"] != nil && !team.Verdict
+		c.Teams[name] = team
+	}
 	if c.Providers, err = providerSettings.buildNamed(c.providers); err != nil {
 		return nil, err
 	}

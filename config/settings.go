@@ -24,6 +24,7 @@ var projectSettings = table[Config]{
 	field("threads.rounds", func(c *Config) *int { return &c.Threads.Rounds }, asCount, 0),
 	field("threads.dir", func(c *Config) *string { return &c.Threads.Dir }, asLine, 0),
 	field("check", func(c *Config) *string { return &c.Check }, asScript, fileOnly),
+	field("protect", func(c *Config) *[]string { return &c.Protect }, asGlobs, fileOnly),
 	field("checkpoints", func(c *Config) *bool { return &c.Checkpoints }, asBool, 0),
 	field("sandbox.enabled", func(c *Config) *bool { return &c.Sandbox.Enabled }, asBool, 0),
 	field("sandbox.writable", func(c *Config) *[]string { return &c.Sandbox.Writable }, asLines, fileOnly),

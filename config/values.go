@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/checks"
 	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/urls"
 )
@@ -170,6 +171,19 @@ func asDollars(n *node) (float64, error) {
 func asScript(n *node) (string, error) {
 	text, err := asText(n)
 	return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), err
+}
+
+func asGlobs(n *node) ([]string, error) {
+	globs, err := asLines(n)
+	if err != nil {
+		return nil, err
+	}
+	for _, glob := range globs {
+		if err := checks.ValidateGlob(glob); err != nil {
+			return nil, n.errorf("%v", err)
+		}
+	}
+	return globs, nil
 }
 
 var bareNumber = regexp.MustCompile(`^[0-9]{1,12}(\.[0-9]+)?$`)

@@ -5,12 +5,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/rota-agents/rota/internal/names"
 )
 
 // advance issues the next grants of an open thread that has none, or ends it.
 //
-// The policy proposes. At the end of a round, and before any end of the thread, the checks run and
-// then the judge speaks. Only then is it decided whether the thread's goals are met.
+// The policy proposes. The checks run before the first turn and before each review. At the end of a
+// round, and before any end of the thread, they run and then the judge speaks. Only then is it
+// decided whether the thread's goals are met.
 func (c *change) advance() {
 	s := &c.State
 	if s.Status != Open || len(s.Grants) > 0 {
@@ -20,26 +23,29 @@ func (c *change) advance() {
 		c.end(*s.Closing)
 		return
 	}
-	speakers, end := c.proposal()
-	if s.takesStock(end) && (c.runCheck() || c.callJudge(end) || c.conclude(end)) {
+	if s.stuck() != nil {
+		c.end(Ending{Status: Paused, Reason: ReasonNeedsUser})
 		return
 	}
-	if s.Resolving != nil {
+	speakers, end := c.proposal()
+	if s.takesStock(end) && c.takeStock(end) {
+		return
+	}
+	voter := s.awaitedVoter(end)
+	if voter != nil {
+		s.enqueue(voter.Speaker)
+	}
+	if s.Resolving != nil || voter != nil {
 		// The goals are not met, whatever was claimed.
 		s.Resolving = nil
 		c.advance()
 		return
 	}
 	if end != nil {
-		c.end(*end)
+		c.finish(*end)
 		return
 	}
-	for i, who := range speakers {
-		// Those of a panel who find no room now get it once the others have been billed.
-		if c.recount(); i > 0 && c.Budget.forbidsGrant(s, Grant{Member: who}) != nil || !c.grantTurn(who) {
-			return
-		}
-	}
+	c.grantTurns(speakers)
 }
 
 // proposal is who the policy wants next, or how the thread would end, within its rounds.
@@ -49,13 +55,52 @@ func (c *change) proposal() ([]Speaker, *Ending) {
 		return nil, &Ending{Resolved, ReasonResolved, s.Resolving.Text}
 	}
 	speakers, end := c.policy().next(s)
-	if end != nil && end.Status == Resolved && s.Gated() && s.Shortcoming() != nil {
+	if end != nil && end.Status == Resolved && s.unmetGoal() != nil {
 		end = needsUser("everyone has passed")
+	}
+	if slices.ContainsFunc(s.Members, func(m Member) bool { return m.Votes && m.Unclear && m.Verdict == "" }) {
+		speakers = nil
+		end = needsUser("a reply stayed unclear when its author was asked again")
 	}
 	if (len(speakers) > 0 || end != nil && end.Status == Paused) && s.taken() >= s.Rounds*s.seats() {
 		return nil, &Ending{Stopped, ReasonRounds, ""}
 	}
 	return speakers, end
+}
+
+// awaitedVoter returns a voter who speaks only when named, and whose verdict is all that the thread would end without.
+func (s *State) awaitedVoter(end *Ending) *Member {
+	byName := s.Policy == Mention || s.Policy == Lead
+	if !byName || end == nil || end.Status == Stopped || len(s.Queue) > 0 || !s.checksHold(Check.passes) {
+		return nil
+	}
+	return find(s.Members, func(m Member) bool { return m.Votes && !m.Judge && !m.Reviewed })
+}
+
+func (c *change) grantTurns(speakers []Speaker) {
+	s := &c.State
+	for i, who := range speakers {
+		c.recount()
+		forbidden := c.Budget.forbidsGrant(s, Grant{Member: who}) != nil
+		if forbidden && i > 0 {
+			// Those of a panel who find no room now get it once the others have been billed.
+			return
+		}
+		if check := s.checkBefore(who); check != nil && i == 0 && !forbidden {
+			c.grantCheck(check)
+			return
+		}
+		if !c.grantTurn(who) {
+			return
+		}
+	}
+}
+
+// checkBefore returns a check that must run before a member speaks: one that has never run, or that the member is to review.
+func (s *State) checkBefore(who Speaker) *Check {
+	m := s.Member(who)
+	reviews := (m.Votes || m.Name == names.Reviewer) && s.Policy != Panel
+	return find(s.Checks, func(k Check) bool { return k.Baseline == "" || (reviews && !k.Current) })
 }
 
 func (s *State) seats() int { return policies[s.Policy].seats(s) }
@@ -71,44 +116,79 @@ func (s *State) takesStock(end *Ending) bool {
 	return end != nil || s.roundIsOver() || last != nil && last.Votes && s.approved()
 }
 
-// runCheck grants the first check that is out of date. They run one at a time, since they may share ports.
-func (c *change) runCheck() bool {
-	s := &c.State
-	check := find(s.Checks, func(k Check) bool { return !k.Current })
-	if check != nil {
-		c.grant(Grant{Kind: GrantCheck, Member: check.Of, Attempt: 1})
+// takeStock grants a check or the judge's turn, or resolves the thread. It reports whether it did any of these.
+func (c *change) takeStock(end *Ending) bool {
+	if check := find(c.State.Checks, func(k Check) bool { return !k.Current }); check != nil {
+		c.grantCheck(check)
+		return true
 	}
-	return check != nil
-}
-
-// callJudge has a judge that votes speak after each round, and one that only concludes at the end.
-func (c *change) callJudge(end *Ending) bool {
-	s := &c.State
-	judge := find(s.Members, func(m Member) bool { return m.Judge })
-	concluding := end != nil && end.Status != Paused || len(s.Checks) > 0 && s.green() && !s.userUnheard()
-	if judge == nil || s.Judged == s.taken() || !judge.Votes && !concluding {
+	if judge := c.State.dueJudge(end); judge != nil {
+		c.grantTurn(judge.Speaker)
+		return true
+	}
+	if !c.State.concluded(end) {
 		return false
 	}
-	c.grantTurn(judge.Speaker)
+	c.conclude()
 	return true
 }
 
-// conclude resolves a thread that has reached its goals, or that has none and is to be resolved.
-func (c *change) conclude(end *Ending) bool {
+// grantCheck grants one check at a time, since they may share ports.
+func (c *change) grantCheck(check *Check) {
+	c.grant(Grant{Kind: GrantCheck, Member: check.Of, Attempt: 1})
+}
+
+// dueJudge returns a judge that votes after each round, and one that only concludes at the end.
+func (s *State) dueJudge(end *Ending) *Member {
+	judge := find(s.Members, func(m Member) bool { return m.Judge })
+	if judge == nil || s.Judged == s.taken() {
+		return nil
+	}
+	ending := end != nil && end.Status != Paused
+	if judge.Votes || ending || s.concluded(end) {
+		return judge
+	}
+	return nil
+}
+
+// concluded reports whether a thread has reached its goals, or has none and is to be resolved.
+func (s *State) concluded(end *Ending) bool {
+	if s.unmetGoal() != nil || s.userUnheard() || s.handOffPending() || s.UnknownName != "" {
+		return false
+	}
+	if !s.Gated() {
+		return s.Resolving != nil
+	}
+	// A lead may have more to hand out after a part that happens to satisfy the check.
+	return end != nil || s.Policy != Lead || s.hasVoters()
+}
+
+func (c *change) conclude() {
 	s := &c.State
 	claim := s.Resolving
-	switch {
-	case s.Shortcoming() != nil, !s.Gated() && claim == nil, end == nil && s.userUnheard():
-		return false
-	case len(s.Checks) > 0:
-		end = &Ending{Resolved, ReasonCheck, ""}
-	case s.Gated():
-		end = &Ending{Resolved, ReasonApproved, ""}
+	end := Ending{Status: Resolved, Reason: ReasonResolved}
+	if len(s.Checks) > 0 {
+		end.Reason = ReasonCheck
+	} else if s.Gated() {
+		end.Reason = ReasonApproved
 	}
-	if c.end(*end); claim != nil {
-		s.ResolvedBy, s.Detail = claim.By, claim.Text
+	c.finish(end)
+	if claim != nil && s.Status == Resolved {
+		s.ResolvedBy = claim.By
+		s.Detail = claim.Text
 	}
-	return true
+}
+
+// finish ends a thread that has run its course. It is not resolved while threads that its agents started are unfinished.
+func (c *change) finish(e Ending) {
+	s := &c.State
+	if !s.Solo && e.Status != Paused {
+		s.Unfinished = c.unfinishedChildren()
+	}
+	if e.Status == Resolved && len(s.Unfinished) > 0 {
+		e = Ending{Status: Stopped, Reason: ReasonUnfinished}
+	}
+	c.end(e)
 }
 
 func (c *change) grantTurn(who Speaker) bool {
@@ -149,7 +229,7 @@ func (c *change) assign(g *Grant, worker string) {
 	g.Worker, g.Sees = worker, c.State.visible()
 	if c.State.Actor(*g).writes() {
 		// A turn that is cut off has changed files too.
-		c.State.outdateChecks()
+		c.State.beginWriting(g.Member)
 	}
 	c.startClock(g)
 }
@@ -190,7 +270,11 @@ func (c *change) endSoon(e Ending) {
 func (c *change) end(e Ending) {
 	s := &c.State
 	s.Status, s.Reason, s.Detail = e.Status, e.Reason, e.Detail
-	if short := s.Shortcoming(); short != nil && (e.Reason == ReasonRounds || e.Reason == ReasonNeedsUser) {
+	for _, checkout := range s.Checkouts {
+		s.assumeChanged(checkout.Of)
+	}
+	explains := e.Reason == ReasonRounds || e.Reason == ReasonNeedsUser || e.Reason == ReasonUnfinished
+	if short := s.Shortcoming(); short != nil && explains {
 		s.Detail = strings.TrimPrefix(e.Detail+", and ", ", and ") + short.Error()
 	}
 	s.EndedAt, s.ResolvedBy, s.Closing, s.Resolving = c.Time, Speaker{}, nil, nil
@@ -209,16 +293,36 @@ func (c *change) open() {
 		if s.Closed() || s.Reason == ReasonNeedsUser && s.Gated() {
 			s.Members[i].Passed = false
 		}
-		// Or else it would be resolved again at once.
-		if s.Status == Resolved {
-			s.Members[i].Verdict = ""
-		}
+		s.Members[i].Stuck = ""
+		s.Members[i].Unclear = false
 	}
 	if s.Status == Resolved {
-		s.Reopened = s.taken()
+		s.startAfresh()
 	}
 	if s.Status != Open {
 		s.outdateChecks()
 	}
+	if len(s.Checks) == 0 && s.Status != Open {
+		// Without a check, nothing would look whether the files are still those that were approved.
+		s.voidApprovals()
+	}
+	s.Unfinished = nil
 	s.Status, s.Reason, s.Detail, s.EndedAt, s.ResolvedBy = Open, "", "", time.Time{}, Speaker{}
+}
+
+// startAfresh is for a resolved thread that is reopened. The earlier work proves nothing about what is asked now.
+func (s *State) startAfresh() {
+	s.Reopened = s.taken()
+	s.voidClaims()
+	for i := range s.Members {
+		s.Members[i].Verdict = ""
+		s.Members[i].Outdated = false
+	}
+	for i, k := range s.Checks {
+		s.Checks[i] = Check{Of: k.Of}
+	}
+	// A work tree's changes are still to be merged, so they stay under review.
+	if !s.Isolated {
+		s.Checkouts = nil
+	}
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/rota-agents/rota/internal/approval"
 )
 
 // An audit replays a family's history and keeps its own books. It takes limits and spending from
@@ -38,6 +40,8 @@ type audit struct {
 	// panelFrom is the first answer of a panel's round.
 	panelFrom map[string]int
 	latest    map[string]string
+	// named has those whom a thread's lead has named, and who have yet to answer.
+	named map[string]map[string]bool
 	// ending is what follows the first line of a thread's latest turn or pass, if a grant was behind that.
 	ending map[string]string
 }
@@ -46,7 +50,7 @@ func newAudit(t *rapid.T) *audit {
 	return &audit{
 		t: t, states: map[string]State{}, texts: map[string]bool{}, keys: map[string]bool{}, grants: map[string]bool{},
 		answers: map[string]int{}, answered: map[string]bool{}, rounds: map[string]int{},
-		estimates: map[string]int64{}, steps: map[int]bool{}, ending: map[string]string{},
+		estimates: map[string]int64{}, steps: map[int]bool{}, ending: map[string]string{}, named: map[string]map[string]bool{},
 		taken: map[string]map[string]int{}, said: map[string]map[string]Verdict{}, passing: map[string]map[string]bool{}, panelFrom: map[string]int{}, latest: map[string]string{},
 	}
 }
@@ -61,6 +65,7 @@ func (a *audit) check(r Record, cause command) {
 	before := a.states[r.State.ID]
 	if id := r.State.ID; before.ID == "" {
 		a.taken[id], a.said[id], a.passing[id] = map[string]int{}, map[string]Verdict{}, map[string]bool{}
+		a.named[id] = map[string]bool{}
 	}
 	a.runClock(r.Time, cause)
 	a.require(r.Key.ID == "" || !a.keys[r.Key.ID], r, "a command takes effect once")
@@ -139,6 +144,13 @@ func (a *audit) checkTurn(r Record, before State, cause command) {
 		_, line, _ := strings.Cut(r.Turn.Text, "\nVERDICT: ")
 		a.said[r.State.ID][speaker.Name] = cmp.Or(Verdict(line), a.said[r.State.ID][speaker.Name])
 	}
+	if r.Turn != nil && speaker.Name == "a" {
+		for _, name := range []string{"b", "c"} {
+			if strings.Contains(r.Turn.Text, "@"+name) || strings.Contains(r.Turn.Text, "NEXT: "+name) {
+				a.named[r.State.ID][name] = true
+			}
+		}
+	}
 	if speaker == nil || before.ID == "" {
 		return
 	}
@@ -158,6 +170,8 @@ func (a *audit) checkTurn(r Record, before State, cause command) {
 	if a.taken[before.ID][speaker.Name]++; speaker.Name != "judge" {
 		a.checkOrder(r, before, speaker.Name)
 		a.answers[before.ID]++
+	}
+	if before.Member(*speaker).Approval != approval.ReadOnly {
 		clear(a.passing[before.ID])
 	}
 	_, a.ending[before.ID], _ = strings.Cut(cmp.Or(r.Turn, &Turn{}).Text, "\n")
@@ -183,7 +197,9 @@ func (a *audit) checkOrder(r Record, before State, name string) {
 	case RoundRobin:
 		a.require(name == before.Members[a.answers[id]%seats].Name, r, "members speak in order")
 	case Lead:
-		a.require(name == "a" || a.latest[id] == "a", r, "the floor returns to the lead after each reply")
+		handedOut := a.named[id][name] || before.Member(Speaker{projectID, name}).Votes
+		a.require(name == "a" || handedOut, r, "only those whom the lead names speak, and those whose verdict is needed")
+		delete(a.named[id], name)
 	case Panel:
 		a.require(a.taken[id][name] == a.answers[id]/seats+1, r, "each member of a panel answers once a round")
 		if (a.answers[id]+1)%seats == 0 {

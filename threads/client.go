@@ -165,12 +165,14 @@ type Resumption struct {
 	Worker string
 	// Priced names those of the project's members for whom [Agent.Unpriced] no longer holds.
 	Priced []string
+	// AllowTestChanges accepts, from now on, a check that passes only with changed tests.
+	AllowTestChanges bool
 }
 
 // Resume opens a paused or stopped thread. It returns [ErrLimit] if the thread would end again at once.
 func (c *Client) Resume(ctx context.Context, thread, as string, r Resumption) (Record, error) {
 	return c.send(ctx, verbResume, resumeCommand{
 		envelope: c.envelope(thread, as), Add: r.Add, Text: c.redact(r.Text), Context: c.redact(r.Context), Reopen: r.Reopen, Worker: r.Worker,
-		Priced: r.Priced,
+		Priced: r.Priced, AllowTestChanges: r.AllowTestChanges,
 	})
 }

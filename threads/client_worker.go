@@ -135,6 +135,10 @@ func (f *Floor) Reply(ctx context.Context, reply Reply) error {
 // Checked commits the result of a check.
 func (f *Floor) Checked(ctx context.Context, result CheckResult) error {
 	result.Command, result.Output = f.client.redact(result.Command), f.client.redact(result.Output)
+	if result.Earlier != nil {
+		result.Earlier = new(*result.Earlier)
+		result.Earlier.Output = f.client.redact(result.Earlier.Output)
+	}
 	return f.client.tell(ctx, verbChecked, checkedCommand{f.ticket, result})
 }
 

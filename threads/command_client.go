@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/directive"
 	"github.com/rota-agents/rota/internal/names"
 )
 
@@ -141,15 +142,18 @@ func (cmd postCommand) apply(c *change) error {
 		return errNotOpen(s)
 	case cmd.Continues < 0 || cmd.Continues > s.Turns:
 		return bus.ErrInvalid.With("thread %s has no turn %d to continue", s.ID, cmd.Continues)
+	case cmd.mayBeForged(s):
+		return ErrInTurn.With("an approval by %s cannot come from inside a turn, or while another turn or a check of thread %s is under way: "+
+			"post it when that is over", cmd.By.Name, s.ID)
 	case cmd.Continues > 0 && s.Member(cmd.By) != nil && s.Member(cmd.By).Latest == cmd.Continues:
 		// The rest of a turn needs no floor, and uses none up.
-		c.addTurn(turn)
+		c.addPost(turn)
 	case g != nil && g.Worker == "" && c.Budget.forbidsGrant(s, *g) != nil:
 		return ErrLimit.With("thread %s is at its end, as %s", s.ID, c.Budget.forbidsGrant(s, *g).Detail)
 	case g != nil && g.Worker == "":
-		c.answer(*g, g.Sees, turn)
+		c.answer(*g, Reply{Saw: g.Sees}, turn)
 	case free:
-		c.addTurn(turn)
+		c.addPost(turn)
 		if s.Reason == ReasonNeedsUser {
 			c.open()
 		}
@@ -162,6 +166,25 @@ func (cmd postCommand) apply(c *change) error {
 			cmd.By.Name, s.ID, holdsTheFloor(s), s.ID, cmd.By.Name)
 	}
 	return nil
+}
+
+// mayBeForged reports whether the post is a voter's approval that an agent or a test could have sent.
+// A process can hide that it runs in a turn, so no approval is taken while one is under way.
+func (cmd postCommand) mayBeForged(s *State) bool {
+	m := s.Member(cmd.By)
+	if m == nil || !m.Votes || cmd.Filed != nil || directive.ReadVerdict(cmd.Text) != directive.Approve {
+		return false
+	}
+	return cmd.Under != "" || slices.ContainsFunc(s.Grants, func(g Grant) bool { return g.Worker != "" })
+}
+
+// addPost adds a turn that answers no grant.
+func (c *change) addPost(turn Turn) {
+	// Anyone can post under a name, so an agent that rota runs counts only in answer to a grant.
+	if m := c.State.Member(turn.Author); m != nil && m.Runner == External {
+		c.State.weigh(m, Reply{}, &turn)
+	}
+	c.addTurn(turn)
 }
 
 // seenCommand says that a member who posts by hand has been shown turns that came after its grant.
@@ -225,6 +248,9 @@ func (c *change) resolve(r Resolution) error {
 	default:
 		s.Resolving, s.Grants = &r, slices.DeleteFunc(s.Grants, s.byHand)
 		s.outdateChecks()
+		if m := s.Member(r.By); m != nil && m.Runner == External {
+			m.Done = true
+		}
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ const (
 	maxSubjectLength = 200
 	maxRoleSize      = 16 << 10
 	maxLabelSize     = 256
+	mostProtected    = 100
 )
 
 // A Spec describes a new thread.
@@ -48,8 +49,14 @@ type Spec struct {
 	// own checks of the other projects whose ids are in CheckedBy.
 	Until     string   `json:"until,omitempty"`
 	CheckedBy []string `json:"checked_by,omitempty"`
-	// Verdict makes it need the approval of the judge, or else of every read-only member.
+	// Verdict makes it need the approval of the judge, or else of every member that is read-only or named reviewer.
 	Verdict bool `json:"verdict,omitempty"`
+	// Protect has globs of further files that the check rests on, beside the usual tests.
+	Protect []string `json:"protect,omitempty"`
+	// AllowTestChanges accepts a check that passes only with changed tests.
+	AllowTestChanges bool `json:"allow_test_changes,omitempty"`
+	// Base, if set, is the [Checkout.Base] of the creator's project. Otherwise the first worker takes it.
+	Base string `json:"base,omitempty"`
 	// Isolate gives each member that may write a work tree. Without it, a panel is read-only.
 	Isolate bool `json:"isolate,omitempty"`
 	// Solo makes one agent's session, which [Client.Prompt] continues. It needs a Worker.
@@ -131,9 +138,15 @@ func (cmd createCommand) seat(c *change) error {
 
 func (cmd createCommand) setGoals(s *State) error {
 	s.Until, s.Isolated = cmd.Until, cmd.Isolate
+	s.Protect = cmd.Protect
+	s.AllowTestChanges = cmd.AllowTestChanges
+	if cmd.Base != "" && !cmd.Isolate {
+		s.Checkouts = []Checkout{{Of: Speaker{Project: cmd.By.Project}, Base: cmd.Base, Snapshot: cmd.Base}}
+	}
 	hasJudge := len(s.seated()) < len(s.Members)
 	for i, m := range s.Members {
-		s.Members[i].Votes = cmd.Verdict && (m.Judge || !hasJudge && m.Approval == approval.ReadOnly)
+		reviews := m.Approval == approval.ReadOnly || m.Name == names.Reviewer
+		s.Members[i].Votes = cmd.Verdict && (m.Judge || (reviews && !hasJudge))
 	}
 	if cmd.Verdict && !s.Gated() {
 		return bus.ErrInvalid.With("nobody would give a verdict: name a --judge, or add a read-only member such as -a reviewer=claude")
@@ -178,6 +191,7 @@ func (cmd createCommand) validate() error {
 	if err != nil {
 		return err
 	}
+	tooLong := func(label string) bool { return len(label) > maxLabelSize }
 	badProject := func(p Project) bool { return p.ID == "" || len(p.ID)+len(p.Name) > 2*maxLabelSize }
 	switch {
 	case !threadID.MatchString(cmd.Thread):
@@ -190,6 +204,8 @@ func (cmd createCommand) validate() error {
 		return bus.ErrInvalid.With("a fork names a thread and one of its turns")
 	case len(cmd.Until) > maxDetailSize || cmd.Until != "" && strings.TrimSpace(cmd.Until) == "":
 		return bus.ErrInvalid.With("a check is a shell command of at most %d KiB", maxDetailSize>>10)
+	case len(cmd.Protect) > mostProtected || slices.ContainsFunc(append([]string{cmd.Base}, cmd.Protect...), tooLong):
+		return bus.ErrInvalid.With("a thread protects at most %d globs, and a glob or a snapshot has at most %d bytes", mostProtected, maxLabelSize)
 	case len(cmd.File) > maxLabelSize:
 		return bus.ErrInvalid.With("a file's name may have at most %d bytes", maxLabelSize)
 	case len(cmd.Agents) > MaxMembers:

@@ -21,6 +21,8 @@ type resumeCommand struct {
 	Worker string `json:"worker,omitempty"`
 	// Priced names those of the sender's project's members whose cost has become known.
 	Priced []string `json:"priced,omitempty"`
+	// AllowTestChanges becomes the thread's.
+	AllowTestChanges bool `json:"allow_test_changes,omitempty"`
 	takeover
 }
 
@@ -45,6 +47,10 @@ func (cmd resumeCommand) apply(c *change) error {
 	if s.Status == Resolved && !cmd.Reopen {
 		return errNotOpen(s)
 	}
+	if cmd.AllowTestChanges && !cmd.By.IsUser() {
+		return ErrInTurn.With("only the user can accept changed tests")
+	}
+	s.AllowTestChanges = s.AllowTestChanges || cmd.AllowTestChanges
 	c.forgiveDowntime(cmd.silent, cmd.heard)
 	for i, m := range s.Members {
 		if m.Project == cmd.By.Project && slices.Contains(cmd.Priced, m.Name) {
@@ -120,6 +126,8 @@ func (c *change) errNoRoom() error {
 	switch {
 	case s.Reason == ReasonRounds:
 		why, fix = fmt.Sprintf("round %d was its last", s.Rounds), "add --rounds N"
+	case s.Reason == ReasonUnfinished:
+		fix = "resume or resolve those first"
 	case s.Reason == ReasonNeedsUser:
 		fix = fmt.Sprintf("first say something with `rota post %s --as user TEXT`", s.ID)
 	case s.ID != s.Root:

@@ -54,6 +54,12 @@ type Reply struct {
 	Saw int `json:"saw"`
 	// Session names the transcript behind the reply.
 	Session string `json:"session,omitempty"`
+	// Before is the files when the turn began. A verdict is about those.
+	Before []Observation `json:"before,omitempty"`
+	// ShownChanges is set if the agent was shown how they differ from the [Checkout.Base].
+	ShownChanges bool `json:"shown_changes,omitempty"`
+	// Asked is set if the agent has had the [State.Question], and Text ends with its answer.
+	Asked bool `json:"asked,omitempty"`
 	Effects
 }
 
@@ -62,10 +68,15 @@ type Effects struct {
 	Files []string `json:"files,omitempty"`
 	// Breaches need only a path and its holder.
 	Breaches []Breach `json:"breaches,omitempty"`
+	// After is the files when the turn ended. Without it, a member that may write is taken to have changed them.
+	After []Observation `json:"after,omitempty"`
+	// Denied describes the tool calls that were refused.
+	Denied []string `json:"denied,omitempty"`
 }
 
 const (
 	mostFiles    = 200
+	mostDenials  = 20
 	mostBreaches = 20
 )
 
@@ -82,10 +93,26 @@ func (cmd replyCommand) apply(c *change) error {
 	if err := cmp.Or(err, checkText(cmd.Text)); err != nil {
 		return err
 	}
-	by, files := g.Member, cmd.Files[:min(len(cmd.Files), mostFiles)]
-	c.answer(*g, cmd.Saw, Turn{Text: cmd.Text, Session: cmd.Session, Files: files, MoreFiles: len(cmd.Files) - len(files)})
+	by := g.Member
+	if err := c.State.validateObservations(by.Project, slices.Concat(cmd.Before, cmd.After)); err != nil {
+		return err
+	}
+	files := cmd.Files[:min(len(cmd.Files), mostFiles)]
+	c.answer(*g, cmd.Reply, Turn{Text: cmd.Text, Session: cmd.Session, Files: files, MoreFiles: len(cmd.Files) - len(files)})
 	c.noteBreaches(by, cmd.Breaches)
+	c.State.noteDenials(by, cmd.Denied)
 	return nil
+}
+
+func (s *State) noteDenials(by Speaker, calls []string) {
+	all := slices.Clone(s.Denials)
+	for _, call := range calls[:min(len(calls), mostDenials)] {
+		denial := Denial{By: by, Call: clip(call, maxLabelSize)}
+		if !slices.Contains(all, denial) {
+			all = append(all, denial)
+		}
+	}
+	s.Denials = all[max(0, len(all)-mostDenials):]
 }
 
 func (c *change) noteBreaches(by Speaker, found []Breach) {

@@ -76,6 +76,10 @@ const (
 	verbSpend   = "spend"
 	verbSuspend = "suspend"
 	verbLeave   = "leave"
+	verbBase    = "base"
+	verbVoid    = "void"
+	verbDispose = "dispose"
+	verbShown   = "shown"
 )
 
 func (co *coordinator) lead(ctx context.Context) error {
@@ -86,6 +90,7 @@ func (co *coordinator) lead(ctx context.Context) error {
 		route[claimCommand](co, verbClaim), route[replyCommand](co, verbReply), route[failCommand](co, verbFail),
 		route[admitCommand](co, verbAdmit), route[spendCommand](co, verbSpend), route[suspendCommand](co, verbSuspend),
 		route[checkedCommand](co, verbChecked), route[leaveCommand](co, verbLeave), route[pruneCommand](co, verbPrune),
+		route[baseCommand](co, verbBase), route[voidCommand](co, verbVoid), route[disposeCommand](co, verbDispose), route[shownCommand](co, verbShown),
 		bus.Handle(bus.Command(verbPing), func(context.Context, struct{}) (bool, error) { return true, nil }),
 	)
 	if err != nil {

@@ -47,7 +47,8 @@ func (c *change) branch(p *branchPoint) {
 		s.FirstSeat, s.Member(p.Last.Author).Latest = i+1, p.Turn
 	}
 	c.policy().hear(s, p.Last)
-	// It is there to go on.
+	// A fork is made to go on, whatever the turn said about ending.
+	s.UnknownName = ""
 	s.Resolving, s.Sealed = nil, 0
 	if s.dequeue(Speaker.IsUser); s.Policy == Mention && len(s.Queue) == 0 {
 		s.enqueue(s.seated()[s.FirstSeat%s.seats()].Speaker)

@@ -2,8 +2,6 @@ package threads
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -27,31 +25,14 @@ var (
 	ErrCheckFails = &bus.Error{Code: "check_fails", Message: "the check has not passed"}
 	// ErrNoVerdict is a verdict that was asked for and not given.
 	ErrNoVerdict = &bus.Error{Code: "no_verdict", Message: "a verdict is missing"}
+	// ErrTestsChanged is a check that passes only with changed tests, which nobody has accepted.
+	ErrTestsChanged = &bus.Error{Code: "tests_changed", Message: "the check passes only with changed tests"}
+	// ErrUnproven is evidence that says nothing of the work as it is: an approval of earlier files, or
+	// a check that passed before the work too.
+	ErrUnproven = &bus.Error{Code: "unproven", Message: "nothing shows that the work is done"}
+	// ErrUnfinished is a member that is stuck, or a hand-off, a child thread or a message of the user's that came to nothing.
+	ErrUnfinished = &bus.Error{Code: "unfinished", Message: "the work is unfinished"}
 )
-
-// A Check is a command that must pass in one checkout.
-type Check struct {
-	// Of names the project, and the member too if it is of that one's own work tree.
-	Of Speaker `json:"of"`
-	// Current is set while nobody has answered, or begun a turn that may write, since it ran.
-	Current bool `json:"current,omitempty"`
-	// Runs counts its results, and Passed and Seq are of the latest. Seq is zero in that result's own record.
-	Runs   int    `json:"runs,omitempty"`
-	Passed bool   `json:"passed,omitempty"`
-	Seq    uint64 `json:"seq,omitempty"`
-}
-
-// A CheckResult is one run of a check.
-type CheckResult struct {
-	Of      Speaker `json:"of"`
-	Command string  `json:"command"`
-	// ExitCode is zero for a pass.
-	ExitCode int    `json:"exit_code"`
-	Output   string `json:"output,omitempty"`
-}
-
-// MaxCheckOutput is the most bytes of a check's output that are kept.
-const MaxCheckOutput = 32 << 10
 
 // A Resolution is someone's claim that the work is done.
 type Resolution struct {
@@ -60,52 +41,162 @@ type Resolution struct {
 }
 
 // Gated reports whether only checks or verdicts can resolve the thread.
-func (s *State) Gated() bool {
-	return len(s.Checks) > 0 || slices.ContainsFunc(s.Members, func(m Member) bool { return m.Votes })
+func (s *State) Gated() bool { return len(s.Checks) > 0 || s.hasVoters() }
+
+func (s *State) hasVoters() bool {
+	return slices.ContainsFunc(s.Members, func(m Member) bool { return m.Votes })
 }
 
-// Shortcoming says which goal is not met, and is nil if all are.
-func (s *State) Shortcoming() error {
-	switch blocking, silent := s.voters(Block), s.voters(""); {
-	case len(blocking) > 0:
-		return ErrBlocked.With("a block by %s stands", strings.Join(blocking, ", "))
-	case !s.green():
+// Shortcoming says which goal is not met, or what was left undone. It is nil if there is neither.
+func (s *State) Shortcoming() error { return cmp.Or(s.stuck(), s.unmetGoal(), s.looseEnd()) }
+
+// unmetGoal is nil if every check and every verdict holds for the files as they were last seen.
+func (s *State) unmetGoal() error {
+	blocking := s.voters(func(m Member) bool { return m.Verdict == Block })
+	outdated := s.voters(func(m Member) bool { return m.Verdict == "" && m.Outdated })
+	silent := s.voters(func(m Member) bool { return m.Verdict == "" })
+	switch {
+	case blocking != "":
+		return ErrBlocked.With("a block by %s stands", blocking)
+	case !s.checksHold(Check.passes):
 		return ErrCheckFails
-	case len(silent) > 0:
-		return ErrNoVerdict.With("%s gave no verdict", strings.Join(silent, ", "))
+	case !s.checksHold(s.holds):
+		return ErrTestsChanged.With("the check passes only with the changes to %s, which nobody has accepted", s.neededTests())
+	case outdated != "":
+		return ErrUnproven.With("the approval by %s is older than the latest change or message", outdated)
+	case silent != "":
+		return ErrNoVerdict.With("%s gave no verdict", silent)
+	}
+	return s.unproven()
+}
+
+func (s *State) voters(match func(Member) bool) string {
+	var labels []string
+	for _, m := range s.Members {
+		if m.Votes && match(m) {
+			labels = append(labels, s.Label(m.Speaker))
+		}
+	}
+	return strings.Join(labels, ", ")
+}
+
+func (s *State) approved() bool {
+	return s.voters(func(m Member) bool { return m.Verdict != Approve }) == ""
+}
+
+// checksHold needs every project's check to hold, but of members' work trees only one. If the judge
+// has named the best, that is the one.
+func (s *State) checksHold(holds func(Check) bool) bool {
+	if !s.Isolated || len(s.Checks) == 0 {
+		return !slices.ContainsFunc(s.Checks, func(k Check) bool { return !holds(k) })
+	}
+	return slices.ContainsFunc(s.Checks, func(k Check) bool { return holds(k) && (s.Best == "" || s.Best == k.Of.Name) })
+}
+
+func (k Check) passes() bool { return k.Current && k.Passed }
+
+func (s *State) holds(k Check) bool { return k.passes() && s.TestsAccepted(k) }
+
+// TestsAccepted reports whether a check needs no changed tests, or has the word of the user or of a
+// voter who was shown them.
+func (s *State) TestsAccepted(k Check) bool {
+	accepts := func(m Member) bool {
+		// An approval of several work trees at once does not vouch for the tests in each.
+		chosen := len(s.Candidates()) <= 1 || s.Best == k.Of.Name
+		return m.Votes && m.Verdict == Approve && m.ShownChanges && m.Project == k.Of.Project && chosen
+	}
+	return len(k.NeedsTests) == 0 || s.AllowTestChanges || slices.ContainsFunc(s.Members, accepts)
+}
+
+func (s *State) neededTests() string {
+	var files []string
+	for _, k := range s.Checks {
+		if k.passes() && !s.TestsAccepted(k) {
+			files = append(files, k.NeedsTests...)
+		}
+	}
+	slices.Sort(files)
+	return strings.Join(slices.Compact(files), ", ")
+}
+
+// unproven is for a thread whose checks hold. If they did so before the work too, something else must show that it was done.
+func (s *State) unproven() error {
+	provesWork := func(k Check) bool { return k.Baseline != PassedBefore }
+	if len(s.Checks) == 0 || s.hasVoters() || slices.ContainsFunc(s.Checks, provesWork) {
+		return nil
+	}
+	if !slices.ContainsFunc(s.Checkouts, Checkout.changed) {
+		return ErrUnproven.With("the check passed before the work too, and no file has changed")
+	}
+	claimed := func(k Check) bool {
+		done := func(m Member) bool { return m.Done }
+		if s.Isolated && s.Policy != Lead {
+			done = func(m Member) bool { return m.Done && m.Speaker == k.Of }
+		}
+		changed := !s.Isolated || s.Checkout(k.Of).changed()
+		return s.holds(k) && changed && slices.ContainsFunc(s.Members, done)
+	}
+	if !s.checksHold(claimed) {
+		return ErrUnproven.With("the check passed before the work too, and nobody has said DONE")
 	}
 	return nil
 }
 
-func (s *State) voters(with Verdict) (labels []string) {
-	for _, m := range s.Members {
-		if m.Votes && m.Verdict == with {
-			labels = append(labels, s.Label(m.Speaker))
+// stuck is nil unless a member has given up. Where several try alone, each must have.
+func (s *State) stuck() error {
+	candidates := s.Candidates()
+	if len(candidates) > 1 && slices.ContainsFunc(candidates, func(m Member) bool { return m.Stuck == "" }) {
+		return nil
+	}
+	if m := find(s.Members, func(m Member) bool { return m.Stuck != "" }); m != nil {
+		return ErrUnfinished.With("%s is stuck: %s", s.Label(m.Speaker), m.Stuck)
+	}
+	return nil
+}
+
+// looseEnd names what a thread that is not resolved has asked for or been asked, and has had no answer to.
+func (s *State) looseEnd() error {
+	switch {
+	case s.Solo || s.Status == Resolved:
+		return nil
+	case s.UnknownName != "":
+		return ErrUnfinished.With("work was handed to %q, which is no member's name", s.UnknownName)
+	case len(s.Unfinished) > 0:
+		return ErrUnfinished.With("threads that its agents started have not finished: %s", strings.Join(s.Unfinished, ", "))
+	case s.Reason != ReasonRounds:
+		return nil
+	case s.handOffPending():
+		return ErrUnfinished.With("work was handed to %s, who had no turn left", s.Label(s.Queue[0]))
+	case s.userUnheard():
+		return ErrUnfinished.With("your message, turn %d, came too late and was not answered", s.lastUserTurn())
+	}
+	return nil
+}
+
+// handOffPending reports whether a member has been named and has yet to answer. A name in a reviewer's approval asks for no work.
+func (s *State) handOffPending() bool {
+	last := s.Member(s.LastSpeaker)
+	thanked := s.Policy == Mention && last != nil && last.Votes && last.Verdict == Approve
+	return len(s.Queue) > 0 && !s.Queue[0].IsUser() && !thanked
+}
+
+const mostUnfinished = 10
+
+// unfinishedChildren lists the threads that this one's agents gave to other agents, and that came to nothing.
+func (c *change) unfinishedChildren() []string {
+	var ids []string
+	for id, head := range c.family.heads {
+		child := &head.State
+		if child.Parent != c.State.ID || child.Solo || child.Erased || len(child.Members) == 0 || child.ResolvedBy.IsUser() {
+			continue
+		}
+		ended := child.Status == Resolved || child.Reason == ReasonRounds
+		if !ended || child.Turns <= 1 && child.taken() == 0 || child.Shortcoming() != nil {
+			ids = append(ids, id)
 		}
 	}
-	return labels
-}
-
-func (s *State) approved() bool { return len(s.voters(Block))+len(s.voters("")) == 0 }
-
-// green needs every project's check to pass, but of members' work trees only one. If the judge has
-// named the best, that is the one.
-func (s *State) green() bool {
-	passes := func(k Check) bool { return k.Current && k.Passed }
-	if !s.Isolated || len(s.Checks) == 0 {
-		return !slices.ContainsFunc(s.Checks, func(k Check) bool { return !passes(k) })
-	}
-	return slices.ContainsFunc(s.Checks, func(k Check) bool { return passes(k) && cmp.Or(s.Best, k.Of.Name) == k.Of.Name })
-}
-
-func (s *State) failing() bool {
-	return !s.green() && slices.ContainsFunc(s.Checks, func(k Check) bool { return k.Runs > 0 && !k.Passed })
-}
-
-func (s *State) outdateChecks() {
-	for i := range s.Checks {
-		s.Checks[i].Current = false
-	}
+	slices.Sort(ids)
+	return ids[:min(len(ids), mostUnfinished)]
 }
 
 // Candidates lists the members who have a work tree of their own.
@@ -118,58 +209,18 @@ func (s *State) Candidates() (members []Member) {
 	return members
 }
 
-// CheckLabel says whose check it is, and is empty if the thread has only one.
-func (s *State) CheckLabel(of Speaker) string {
-	if of.Name == "" && len(s.Checks) > 1 {
-		return s.ProjectName(of)
+// Verified reports whether a thread was resolved with a check or a voter, and all of them hold for
+// the files as they were last seen. [State.Observed] brings that up to date.
+func (s *State) Verified() bool {
+	if !s.Gated() || s.Status != Resolved || s.Shortcoming() != nil {
+		return false
 	}
-	return of.Name
-}
-
-// locateChecks gives a result the place of its record, which was not known when that was made.
-func (s *State) locateChecks(head *Record) {
-	if head.Check != nil {
-		find(s.Checks, func(k Check) bool { return k.Of == head.Check.Of }).Seq = head.Seq
+	if !s.Isolated {
+		return len(s.Checkouts) > 0 && !slices.ContainsFunc(s.Checkouts, func(c Checkout) bool { return !c.Known() })
 	}
-}
-
-type checkedCommand struct {
-	ticket
-	Result CheckResult `json:"result"`
-}
-
-func (cmd checkedCommand) apply(c *change) error {
-	s := &c.State
-	g, err := cmd.held(c, GrantCheck)
-	if err != nil {
-		return err
-	}
-	result := CheckResult{g.Member, clip(cmd.Result.Command, maxDetailSize), cmd.Result.ExitCode, clip(cmd.Result.Output, MaxCheckOutput+100)}
-	k := find(s.Checks, func(k Check) bool { return k.Of == result.Of })
-	*k = Check{Of: k.Of, Current: true, Runs: k.Runs + 1, Passed: result.ExitCode == 0}
-	for i := range s.Members {
-		s.Members[i].KnowsChecks = false
-	}
-	c.withdraw(cmd.Grant)
-	c.Check = &result
-	return nil
-}
-
-// CheckResults returns the latest result of each check that has run, as of the record head.
-func (c *Client) CheckResults(ctx context.Context, head Record) ([]CheckResult, error) {
-	var results []CheckResult
-	for _, k := range head.State.Checks {
-		if k.Runs == 0 {
-			continue
-		}
-		r, err := decode(c.conn.Get(ctx, head.topic(), cmp.Or(k.Seq, head.Seq)))
-		if err == nil && r.Check == nil {
-			err = errors.New("the result of a check is missing: the store is damaged")
-		}
-		if err != nil {
-			return nil, err
-		}
-		results = append(results, *r.Check)
-	}
-	return results, nil
+	return slices.ContainsFunc(s.Checkouts, func(c Checkout) bool {
+		check := s.checkOf(c.Of)
+		chosen := s.Best == "" || s.Best == c.Of.Name
+		return c.Known() && !c.Discarded && chosen && (check == nil || s.holds(*check))
+	})
 }

@@ -3,11 +3,7 @@ package threads
 import (
 	"cmp"
 	"errors"
-	"slices"
-	"strings"
 	"time"
-
-	"github.com/rota-agents/rota/internal/approval"
 )
 
 // A family is the heads of a root thread and its descendants, which share one budget and one fence.
@@ -102,7 +98,9 @@ func (c *change) recount() {
 	if b.Halt = ""; !s.Solo {
 		b.MaxTurns = s.Rounds * s.seats()
 	}
-	if s.Status == Paused || s.Status == Stopped && s.Reason != ReasonRounds {
+	// A root that has merely come to its end lets its descendants finish.
+	ranOut := s.Reason == ReasonRounds || s.Reason == ReasonUnfinished
+	if s.Status == Paused || (s.Status == Stopped && !ranOut) {
 		b.Halt = s.Status
 	}
 }
@@ -138,74 +136,17 @@ func (c *change) addTurn(turn Turn) {
 		if m.Seen == turn.N-1 {
 			m.Seen++
 		}
-		// Anyone can post under a name, so an agent that rota runs judges only in answer to a grant.
-		if m.Runner == External {
-			s.noteJudgement(m, &turn)
-		}
 	}
-	if s.SinceUser++; turn.Author.IsUser() {
+	s.SinceUser++
+	if turn.Author.IsUser() {
 		s.SinceUser = 0
+		s.UnknownName = ""
 		s.dequeue(Speaker.IsUser)
+		s.voidClaims()
 	}
 	s.LastSpeaker, c.Turn = turn.Author, &turn
 	c.policy().hear(s, heard)
 	if s.roundIsOver() {
 		s.Sealed = 0
-	}
-}
-
-func (s *State) noteJudgement(m *Member, turn *Turn) {
-	if s.Solo {
-		return
-	}
-	turn.Verdict = verdictIn(turn.Text)
-	if m.Verdict = cmp.Or(turn.Verdict, m.Verdict); m.Verdict == Approve && doubts(turn.Text) {
-		m.Verdict = ""
-	}
-	if !m.Judge {
-		return
-	}
-	name, _ := closingLine(turn.Text, wordBest)
-	// An approval is of that one candidate, so no other's check may stand in for its own.
-	fails := slices.ContainsFunc(s.Checks, func(k Check) bool { return k.Of.Name == name && !k.Passed })
-	if s.Best = ""; (m.Votes || !fails) && slices.ContainsFunc(s.Candidates(), func(c Member) bool { return c.Name == name }) {
-		s.Best = name
-	}
-}
-
-// answer uses up a grant with a turn or a pass. saw is the last turn that the answer took into account.
-func (c *change) answer(g Grant, saw int, turn Turn) {
-	s := &c.State
-	m := s.Member(g.Member)
-	c.withdraw(g.ID)
-	s.dequeue(func(who Speaker) bool { return who == g.Member })
-	m.Seen, m.Answered, m.KnowsChecks = max(m.Seen, min(saw, g.Sees)), g.ID, true
-	turn.Author, turn.Nth, turn.Duration = g.Member, m.Taken, max(0, c.Time.Sub(cmp.Or(g.Began, c.Time)))
-	if m.Taken++; g.StandIn {
-		turn.StandIn = s.Actor(g).Name
-	}
-	if m.Judge {
-		s.Judged = s.taken()
-	} else {
-		s.Best = ""
-	}
-	if !m.Judge || m.Approval != approval.ReadOnly {
-		s.outdateChecks()
-	}
-	if !s.Solo && strings.TrimSpace(turn.Text) == "PASS" {
-		if m.Passed, c.Pass = true, &g.Member; s.roundIsOver() {
-			s.Sealed = 0
-		}
-	} else {
-		if m.Meter.Grant == g.ID {
-			turn.Usage = m.Meter.Spent
-		}
-		if m.Runner != External {
-			s.noteJudgement(m, &turn)
-		}
-		c.addTurn(turn)
-	}
-	if g.Resolution != nil {
-		s.Resolving = &Resolution{g.Member, *g.Resolution}
 	}
 }

@@ -23,18 +23,20 @@ const soloID = "solosolo"
 
 // wellFormed has a command for every endpoint, with as many of its parts as can go together.
 func wellFormed() map[string]command {
-	user, solo, turn := from("user"), envelope{Thread: soloID, By: Speaker{projectID, "user"}}, ticket{rootID + ".1", "w"}
+	user, solo, turn := from("user"), envelope{Thread: soloID, By: Speaker{projectID, "user"}}, ticket{rootID + ".2", "w"}
 	agent := Agent{Speaker: Speaker{Name: "b"}, Runner: "script", Approval: approval.ReadOnly}
 	create := creation("childchild", "a", Spec{Until: "true", Isolate: true, Limits: Limits{Rounds: 2}, Filed: &Filed{Under: 1}}, "x", "y")
 	create.Under, create.From, create.Agents[0].Fallback = turn.Grant, &branchPoint{Fork: Fork{Thread: rootID, Turn: 1}, Seq: 1}, &agent
+	seen := []Observation{{Of: Speaker{Project: projectID}, Snapshot: "s1"}}
 	return map[string]command{
+		verbBase: baseCommand{turn, seen}, verbVoid: voidCommand{user, "undone"}, verbDispose: disposeCommand{user, "a", true}, verbShown: shownCommand{user},
 		verbCreate: create, verbPost: postCommand{user, "text", "context", 1, nil}, verbSeen: seenCommand{user, 1},
 		verbResolve: resolveCommand{user, "done"}, verbPause: pauseCommand{user, "problem"}, verbStop: stopCommand{user},
 		verbResume: resumeCommand{envelope: user, Add: Limits{1, 1, 1, 1}, Text: "text", Worker: "w", Priced: []string{"a"}},
 		verbPrompt: promptCommand{envelope: solo, Prompt: Prompt{Worker: "w", Text: "text", Agent: &agent, Limits: &Limits{MaxTokens: 5}}},
 		verbErase:  eraseCommand{envelope: solo}, verbClaim: claimCommand{turn},
-		verbReply:   replyCommand{turn, Reply{"text", 1, "s", Effects{[]string{"f"}, []Breach{{Path: "f"}}}}},
-		verbChecked: checkedCommand{ticket{rootID + ".2", "w"}, CheckResult{Command: "true"}}, verbFail: failCommand{turn, "crash", "why", Retry, []Breach{{Path: "f"}}},
+		verbReply:   replyCommand{turn, Reply{Text: "text", Saw: 1, Session: "s", Before: seen, Effects: Effects{Files: []string{"f"}, Breaches: []Breach{{Path: "f"}}, After: seen, Denied: []string{"call"}}}},
+		verbChecked: checkedCommand{ticket{rootID + ".3", "w"}, CheckResult{Command: "true", Snapshot: "s2", Earlier: &EarlierTests{Changed: []string{"f"}, ExitCode: 1}}}, verbFail: failCommand{turn, "crash", "why", Retry, []Breach{{Path: "f"}}},
 		verbAdmit: admitCommand{turn, 2, 10, 1}, verbSpend: spendCommand{ticket: turn, Step: 2, Used: Usage{InputTokens: 1, CostUSD: new(1.0)}, Replaces: 1},
 		verbSuspend: suspendCommand{turn, 1, true}, verbLeave: leaveCommand{Thread: rootID, Worker: "w", Lost: true}, verbPrune: pruneCommand{user, 2},
 	}
@@ -86,6 +88,7 @@ func survive(t *testing.T, like command, body []byte) {
 			tb.family = family{}
 			tb.do(creation(soloID, "user", Spec{Solo: true, Worker: "w"}, "a"))
 		} else {
+			tb.checks(1)
 			tb.do(before[0])
 		}
 		if tb.try(cmd) != nil {

@@ -82,10 +82,13 @@ func (s *State) behind(m Member) bool {
 
 // userUnheard reports whether no member has answered since being shown what the user said last.
 func (s *State) userUnheard() bool {
-	return !slices.ContainsFunc(s.seated(), func(m Member) bool { return m.Seen >= s.Turns-s.SinceUser })
+	return !slices.ContainsFunc(s.seated(), func(m Member) bool { return m.Seen >= s.lastUserTurn() })
 }
 
-func (s *State) done(m Member) bool { return m.Passed && !s.behind(m) }
+func (s *State) lastUserTurn() int { return s.Turns - s.SinceUser }
+
+// done reports whether a member has nothing to add. Where there are goals, its own DONE does not settle that.
+func (s *State) done(m Member) bool { return (m.Passed && !s.behind(m)) || (m.Done && !s.Gated()) }
 
 func (s *State) allPassed() bool {
 	return !slices.ContainsFunc(s.seated(), func(m Member) bool { return !s.done(m) })
@@ -116,6 +119,7 @@ func (mention) hear(s *State, t Turn) {
 	switch {
 	case len(named.next) > 0:
 		s.Queue = named.next
+		s.noteUnknownName(t, named)
 	case s.Member(t.Author) != nil || len(named.mentioned) > 0:
 		s.enqueue(named.mentioned...)
 	case len(s.Queue) == 0 && len(s.Grants) == 0:
@@ -129,10 +133,31 @@ func (mention) next(s *State) ([]Speaker, *Ending) {
 	case len(s.Queue) > 0:
 		return s.headOfQueue()
 	case s.failing() && !last.Passed, s.userUnheard():
-		return []Speaker{last.Speaker}, nil
+		return []Speaker{s.mender(last)}, nil
+	case last.Votes && last.Verdict == Block && s.mender(last) != last.Speaker && !s.Member(s.mender(last)).Passed:
+		return []Speaker{s.mender(last)}, nil
+	case last.Done && !s.Gated():
+		return nil, &Ending{Status: Resolved, Reason: ReasonResolved}
 	}
 	return nil, needsUser("nobody is named to speak next")
 }
+
+// mender returns who is to go on after a member that named nobody. A voter's objections are for the latest writer.
+func (s *State) mender(last Member) Speaker {
+	writers := slices.DeleteFunc(s.seated(), func(m Member) bool { return !m.writes() || m.Votes })
+	if !last.Votes || len(writers) == 0 || s.userUnheard() {
+		return last.Speaker
+	}
+	return slices.MaxFunc(writers, func(a, b Member) int { return a.Latest - b.Latest }).Speaker
+}
+
+func (s *State) noteUnknownName(t Turn, named naming) {
+	if !t.Author.IsUser() {
+		s.UnknownName = named.unknown
+	}
+}
+
+func (s *State) leads(who Speaker) bool { return s.Policy == Lead && s.Leader() == who }
 
 // Leader is the member who hands out work under [Lead].
 func (s *State) Leader() Speaker { return s.seated()[0].Speaker }
@@ -144,10 +169,16 @@ func (lead) hear(s *State, t Turn) {
 		return
 	}
 	named := s.namedIn(t)
-	if all := slices.Concat(named.next, named.mentioned); len(all) > 0 {
-		s.Queue, s.Resolving = all[:1], nil
-	} else if t.Continues == 0 && !s.userUnheard() {
+	switch {
+	case len(named.next) > 0:
+		s.Queue = named.next
+		s.Resolving = nil
+		s.Member(t.Author).Done = false
+		s.noteUnknownName(t, named)
+	case s.Member(t.Author).Done:
 		s.Resolving = &Resolution{By: t.Author}
+	default:
+		s.enqueue(named.mentioned...)
 	}
 }
 
@@ -155,8 +186,8 @@ func (lead) next(s *State) ([]Speaker, *Ending) {
 	switch first := s.seated()[0]; {
 	case len(s.Queue) > 0:
 		return s.headOfQueue()
-	case s.done(first):
-		return nil, &Ending{Resolved, ReasonPassed, ""}
+	case first.Unclear && (first.Passed || !s.failing()):
+		return nil, needsUser("%s has neither handed out work nor said DONE", s.Label(first.Speaker))
 	default:
 		return []Speaker{first.Speaker}, nil
 	}
@@ -178,6 +209,13 @@ func (p panel) next(s *State) (speakers []Speaker, _ *Ending) {
 		if m.Taken <= s.taken()/p.seats(s) {
 			speakers = append(speakers, m.Speaker)
 		}
+	}
+	// An approval is not taken from a post while other turns are under way, so external voters go last.
+	first := slices.DeleteFunc(slices.Clone(speakers), func(who Speaker) bool {
+		return s.Member(who).Votes && s.Member(who).Runner == External
+	})
+	if len(first) > 0 {
+		return first, nil
 	}
 	return speakers, nil
 }
@@ -210,7 +248,7 @@ func (p openFloor) next(s *State) ([]Speaker, *Ending) {
 		return nil, nil
 	case behind != nil:
 		return nil, needsUser("%d turns have gone by without the user", quietAfter)
-	case slices.ContainsFunc(seated, func(m Member) bool { return m.Passed }):
+	case slices.ContainsFunc(seated, s.done):
 		return nil, &Ending{Resolved, ReasonPassed, ""}
 	default:
 		return nil, needsUser("nobody has anything new to answer")

@@ -172,7 +172,7 @@ func (sim *simulation) create(t *rapid.T, id, by string) createCommand {
 }
 
 func (sim *simulation) text(t *rapid.T) string {
-	ending := pick(t, "", "", "NEXT: a", "NEXT: b", "NEXT: user", "ask @b and @c", "VERDICT: approve", "VERDICT: approve", "VERDICT: block", "BEST: b\nVERDICT: approve")
+	ending := pick(t, "", "", "NEXT: a", "NEXT: b", "NEXT: user", "ask @b and @c", "VERDICT: approve", "VERDICT: approve", "VERDICT: block", "BEST: b\nVERDICT: approve", "DONE")
 	return pick(t, sim.unique()+"\n"+ending, sim.unique()+"\n"+ending, "PASS")
 }
 

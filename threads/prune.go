@@ -28,7 +28,12 @@ func (cmd pruneCommand) apply(c *change) error {
 		return ErrHeld.With("thread %s is in use, and is kept", s.ID)
 	}
 	s.Erased, s.Holder, s.Subject, s.File, s.Detail, s.Until, s.Checks, s.Breaches = true, Holder{}, "", "", "", "", nil, nil
+	s.Protect = nil
+	s.Checkouts = nil
+	s.Denials = nil
+	s.UnknownName = ""
 	for i := range s.Members {
+		s.Members[i].Stuck = ""
 		s.Members[i].Role, s.Members[i].Fallback = "", nil
 	}
 	return nil

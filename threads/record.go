@@ -34,6 +34,10 @@ type Turn struct {
 	// Duration leaves out the time spent waiting for a person or the checkout.
 	Duration time.Duration `json:"duration,omitempty"`
 	Verdict  Verdict       `json:"verdict,omitempty"`
+	// Reviewed has the snapshots that the verdict is about.
+	Reviewed []Observation `json:"reviewed,omitempty"`
+	// Missed is a message of the user's that came before this turn, but too late for its author to see.
+	Missed int `json:"missed,omitempty"`
 	// Files are the first of those that it changed, and MoreFiles counts the rest.
 	Files     []string `json:"files,omitempty"`
 	MoreFiles int      `json:"more_files,omitempty"`
@@ -46,6 +50,12 @@ type Breach struct {
 	By     Speaker `json:"by"`
 	// Turn is zero if the member passed, or its attempt failed.
 	Turn int `json:"turn,omitempty"`
+}
+
+// A Denial is a tool call that was refused.
+type Denial struct {
+	By   Speaker `json:"by"`
+	Call string  `json:"call"`
 }
 
 // Filed says how a turn stood in the file that it was written into, so that it is known there again.
@@ -122,6 +132,7 @@ func (r *Record) withoutText() Record {
 	if r.Check != nil {
 		light.Check = new(*r.Check)
 		light.Check.Output = ""
+		light.Check.Earlier = nil
 	}
 	return light
 }

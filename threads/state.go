@@ -50,6 +50,10 @@ const (
 	ReasonTimeout   Reason = "timeout"
 	ReasonFailed    Reason = "failed"
 	ReasonCancelled Reason = "cancelled"
+	// ReasonUnfinished is a thread that would be resolved, but for threads that its agents started.
+	ReasonUnfinished Reason = "unfinished"
+	// ReasonOutdated is a thread that had finished when its files were changed, as by an undo.
+	ReasonOutdated Reason = "outdated"
 )
 
 // External is the runner of a member that no worker serves: a person or a live harness.
@@ -114,9 +118,19 @@ type Member struct {
 	Latest int `json:"latest,omitempty"`
 	// Passed is set while the member's latest answer is a pass.
 	Passed bool `json:"passed,omitempty"`
-	// Votes is set if the thread needs its approval, and Verdict is the latest that it gave.
+	// Votes is set if the thread needs its approval, and Verdict is the one of its verdicts that stands.
 	Votes   bool    `json:"votes,omitempty"`
 	Verdict Verdict `json:"verdict,omitempty"`
+	// Outdated is set if its approval has ended, because the files changed or the user spoke.
+	Outdated bool `json:"outdated,omitempty"`
+	// Reviewed is set if it has answered since either last happened, and ShownChanges if it has been shown the diff since.
+	Reviewed     bool `json:"reviewed,omitempty"`
+	ShownChanges bool `json:"shown_changes,omitempty"`
+	// Done is its claim that the task is finished, and Stuck its reason why that cannot be.
+	Done  bool   `json:"done,omitempty"`
+	Stuck string `json:"stuck,omitempty"`
+	// Unclear is set if its latest answer left open how the thread goes on.
+	Unclear bool `json:"unclear,omitempty"`
 	// KnowsChecks is set if it has answered since a check last ran.
 	KnowsChecks bool `json:"knows_checks,omitempty"`
 	// RestsUntil is the time up to which its turns go straight to its fallback.
@@ -210,6 +224,11 @@ type State struct {
 	// Until is the check of the project that started the thread. Any other project runs its own.
 	Until  string  `json:"until,omitempty"`
 	Checks []Check `json:"checks,omitempty"`
+	// Protect and AllowTestChanges are those of the [Spec].
+	Protect          []string `json:"protect,omitempty"`
+	AllowTestChanges bool     `json:"allow_test_changes,omitempty"`
+	// Checkouts has the folders that a turn or a check has had to do with.
+	Checkouts []Checkout `json:"checkouts,omitempty"`
 
 	Status Status `json:"status"`
 	Reason Reason `json:"reason,omitempty"`
@@ -238,8 +257,13 @@ type State struct {
 	// Resolving and Closing wait for the turns that are under way.
 	Resolving *Resolution `json:"resolving,omitempty"`
 	Closing   *Ending     `json:"closing,omitempty"`
-	// Breaches are the latest ones.
+	// Breaches and Denials are the latest ones.
 	Breaches []Breach `json:"breaches,omitempty"`
+	Denials  []Denial `json:"denials,omitempty"`
+	// UnknownName is a name that work was handed to and that no member has, until the user has spoken.
+	UnknownName string `json:"unknown_name,omitempty"`
+	// Unfinished has the first of the threads that its agents started, and that had not finished when it ended.
+	Unfinished []string `json:"unfinished,omitempty"`
 
 	Grants  []Grant `json:"grants,omitempty"`
 	Granted int     `json:"granted,omitempty"`
@@ -386,6 +410,7 @@ func (s *State) clone() State {
 	c := *s
 	c.Members, c.Grants = slices.Clone(s.Members), slices.Clone(s.Grants)
 	c.Checks, c.Queue, c.Breaches = slices.Clone(s.Checks), slices.Clone(s.Queue), slices.Clone(s.Breaches)
+	c.Checkouts = slices.Clone(s.Checkouts)
 	return c
 }
 

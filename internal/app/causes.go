@@ -20,7 +20,7 @@ func IsUsage(err error) bool { return isAny(err, ErrUsage, config.ErrInvalid, bu
 // IsRefusal reports whether it was not the caller's turn, thread, request, note or file.
 func IsRefusal(err error) bool {
 	return isAny(err, threads.ErrOutOfTurn, threads.ErrNotOpen, threads.ErrHeld, threads.ErrInTurn, threads.ErrRevoked,
-		config.ErrInTurn, asks.ErrSettled, keeper.ErrStale, claims.ErrClaimed)
+		config.ErrInTurn, asks.ErrSettled, keeper.ErrStale, claims.ErrClaimed, ErrNotFit)
 }
 
 // IsConflict reports whether what was asked for was sound, and the state of things ruled it out.

@@ -56,9 +56,16 @@ func (a *App) Patch(ctx context.Context, turn threads.Turn) (patch string, err e
 	return patch, err
 }
 
-// Details gathers a thread's checks and unmerged work, and the patches of these turns.
+// Formatter makes the JSON forms of threads, with their evidence as it holds for the files now. It is for one answer.
+func (a *App) Formatter(ctx context.Context) view.Formatter {
+	now := a.asIs()
+	return view.Formatter{Path: a.Mirror.ThreadPath, AsIs: func(head threads.Record) threads.Record { return now.apply(ctx, head) }}
+}
+
+// Details gathers a thread's evidence and unmerged work as they are now, and the patches of these turns.
 func (a *App) Details(ctx context.Context, head threads.Record, patched []threads.Turn) (d view.Details, err error) {
-	if d.Candidates, err = a.Candidates(ctx, &head.State); err != nil {
+	d.Head = a.asIs().apply(ctx, head)
+	if d.Candidates, err = a.Candidates(ctx, &d.Head.State); err != nil {
 		a.Warn("the work trees cannot be read: " + err.Error())
 	}
 	d.Checks, err = a.Threads.CheckResults(ctx, head)

@@ -6,19 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/internal/checks"
 	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
-)
-
-const (
-	checkTimeout = 30 * time.Minute
-	// timedOut is the exit code that timeout(1) uses.
-	timedOut = 124
 )
 
 // trustedCheck is this project's check in a thread, if the user chose it, and not an agent or another project.
@@ -56,44 +50,76 @@ func (r *roster) checkCommand(ctx context.Context, floor *threads.Floor) (string
 	return command, err
 }
 
-func (r *roster) Check(ctx context.Context, a agents.Assignment) (result threads.CheckResult, err error) {
-	if result.Command, err = r.checkCommand(ctx, a.Floor); err != nil {
-		return result, runners.Failf(runners.FailPermission, "%v", err)
-	}
-	site, closeSite, err := r.openSite(ctx, &a.Floor.Head.State, a.Floor.Grant.Member.Name, false)
+func (r *roster) Check(ctx context.Context, a agents.Assignment) (none threads.CheckResult, _ error) {
+	script, err := r.checkCommand(ctx, a.Floor)
 	if err != nil {
-		return result, err
+		return none, runners.Failf(runners.FailPermission, "%v", err)
+	}
+	thread, of := &a.Floor.Head.State, a.Floor.Grant.Member
+	site, closeSite, err := r.openSite(ctx, thread, of.Name, false)
+	if err != nil {
+		return none, err
 	}
 	defer closeSite()
 	release, err := site.hold(ctx, a)
 	if err != nil {
-		return result, err
+		return none, err
 	}
 	defer release()
 
-	limited, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	// It is redacted whole before the last cut, as a cut key would not be recognised.
-	output := clip.NewBuffer(1 << 20)
-	// It runs what agents have written, so it gets no more keys than their own commands.
-	env := append(r.app.withoutKeys(site.environment(nil)), a.Env...)
-	flags := "-c"
-	if strings.Contains(strings.TrimSpace(result.Command), "\n") {
-		// Or else only the last line could fail.
-		flags = "-ec"
+	looks, err := r.app.lookAtAll(ctx, thread, []threads.Speaker{of})
+	if err != nil {
+		return none, err
 	}
-	err = proc.Run(limited, proc.Command{Argv: []string{"/bin/sh", flags, result.Command}, Dir: site.Root, Env: env, Stdout: output, Stderr: output})
-	switch exit, exited := errors.AsType[*proc.ExitError](err); {
-	case ctx.Err() != nil:
-		return result, context.Cause(ctx)
-	case err != nil && limited.Err() != nil:
-		result.ExitCode = timedOut
-		output.WriteString(fmt.Sprintf("\nrota ended it after %s.", checkTimeout))
-	case exited:
-		result.ExitCode = exit.Code
-	case err != nil:
+	if err := r.app.setBases(ctx, a.Floor, looks); err != nil {
+		return none, err
+	}
+	result, err := r.app.runCheck(ctx, thread, looks[0], r.app.checkIn(site.Root, script, a.Env))
+	if err != nil {
+		return none, err
+	}
+	isFirst := slices.ContainsFunc(thread.Checks, func(k threads.Check) bool { return k.Of == of && k.Runs == 0 && k.Baseline == "" })
+	if isFirst && (checks.Result{ExitCode: result.ExitCode, Output: result.Output}).CouldNotStart() {
+		return none, runners.Failf(runners.FailInvalid, "%q exits with %d:\n%s\nInstall what it needs, or start again with another command. "+
+			"If the task is to make what is missing, end the command with `|| exit 9`", script, result.ExitCode, view.LastLines(result.Output))
+	}
+	return result, nil
+}
+
+// checkIn returns a check for a folder. It runs what agents have written, so it gets no more keys than their own commands.
+func (a *App) checkIn(dir, script string, turnEnv []string) checks.Command {
+	return checks.Command{Script: script, Dir: dir, Env: append(a.withoutKeys(a.in(dir).environment(nil)), turnEnv...)}
+}
+
+// runCheck runs a check on the files of a look. If it passes and tests have changed, it also runs it with their earlier versions.
+func (a *App) runCheck(ctx context.Context, thread *threads.State, l look, command checks.Command) (none threads.CheckResult, _ error) {
+	run, err := l.Check(ctx, command, l.files)
+	if err != nil {
+		return none, err
+	}
+	result := threads.CheckResult{
+		Command: command.Script, ExitCode: run.ExitCode, Output: a.checkOutput(run.Output), Started: run.Started.ID, Snapshot: run.Ended.ID,
+	}
+	if l.base == run.Started.ID {
+		// Nobody has worked yet, so whatever the check has left behind becomes part of the base.
+		if run.Ended.ID != l.base {
+			err = l.Keep(ctx, run.Ended)
+		}
 		return result, err
 	}
-	result.Output = clip.Middle(strings.ToValidUTF8(r.app.Redact(output.String()), "\uFFFD"), threads.MaxCheckOutput)
-	return result, nil
+	if run.ExitCode != 0 || thread.AllowTestChanges {
+		return result, nil
+	}
+	diff, err := l.Diff(l.base, run.Ended)
+	if err != nil || len(diff.Tests()) == 0 {
+		return result, err
+	}
+	earlier, err := diff.CheckEarlierTests(ctx, command)
+	result.Earlier = &threads.EarlierTests{Changed: diff.Tests(), ExitCode: earlier.ExitCode, Output: a.checkOutput(earlier.Output)}
+	return result, err
+}
+
+// checkOutput redacts before it cuts, as a cut key would not be recognised.
+func (a *App) checkOutput(output string) string {
+	return clip.Middle(strings.ToValidUTF8(a.Redact(output), "\uFFFD"), threads.MaxCheckOutput)
 }

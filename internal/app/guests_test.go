@@ -89,7 +89,7 @@ func TestAGuestThatNobodyWouldRunIsNoticed(t *testing.T) {
 	stop := m.offer(web, "frontend")
 	team, err := api.Team(t.Context(), TeamFlags{Agents: []string{"web/frontend"}})
 	m.check(err)
-	head, err := api.Threads.Create(t.Context(), "user", api.spec(threads.Spec{Subject: "s", Text: "t"}, team))
+	head, err := api.Threads.Create(t.Context(), "user", api.spec(ThreadFlags{Spec: threads.Spec{Subject: "s", Text: "t"}}, team))
 	m.check(err)
 	m.check(api.unservedFloor(t.Context(), head.State.ID))
 

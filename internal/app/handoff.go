@@ -81,7 +81,15 @@ func (a *App) recentWork(ctx context.Context, since time.Time) (n handoff.Note, 
 
 func (a *App) noteOutcome(ctx context.Context, n *handoff.Note, head threads.Record) error {
 	s := &head.State
+	merged := slices.ContainsFunc(s.Checkouts, func(c threads.Checkout) bool { return c.Merged })
+	discarded := slices.ContainsFunc(s.Checkouts, func(c threads.Checkout) bool { return c.Discarded })
 	switch {
+	case s.Isolated && !merged && discarded:
+		n.Open = append(n.Open, fmt.Sprintf("Thread %s, %q: its work was discarded", s.ID, s.Subject))
+	case s.Isolated && !merged && s.Closed():
+		n.Open = append(n.Open, fmt.Sprintf("Thread %s, %q, is %s, and none of its work is known to be merged", s.ID, s.Subject, s.Standing()))
+	case s.Closed() && s.Shortcoming() != nil:
+		n.Open = append(n.Open, fmt.Sprintf("Thread %s, %q, is %s. %s", s.ID, s.Subject, s.Standing(), quote(s.Shortcoming().Error())))
 	case s.Status == threads.Resolved:
 		n.Shipped = append(n.Shipped, fmt.Sprintf("Thread %s, %q, was resolved: %s", s.ID, s.Subject, quote(cmp.Or(s.Detail, s.Standing()))))
 	case s.Unanswered():

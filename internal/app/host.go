@@ -97,8 +97,8 @@ func (h Host) Missing(ctx context.Context, s *threads.State, g threads.Grant) st
 }
 
 // Reopen is [App.Resume] as the user, for a thread of any status. A run gets its own thread back.
-func (h Host) Reopen(ctx context.Context, id string, add threads.Limits, said Said) (threads.Record, error) {
-	r := threads.Resumption{Add: add, Text: said.Text, Context: said.Context, Reopen: true}
+func (h Host) Reopen(ctx context.Context, id string, r threads.Resumption) (threads.Record, error) {
+	r.Reopen = true
 	if id == h.Held {
 		r.Worker = h.Worker
 	}

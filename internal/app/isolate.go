@@ -8,10 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/internal/checkout"
-	"github.com/rota-agents/rota/internal/checkpoint"
-	"github.com/rota-agents/rota/internal/clip"
 	"github.com/rota-agents/rota/internal/ignore"
 	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/view"
@@ -40,32 +37,6 @@ func (a *App) ensureTrees(ctx context.Context, thread *threads.State) (*worktree
 	return repo, repo.Ensure(ctx, thread.ID, members...)
 }
 
-// mostShownWork is the bytes of all candidates' patches in one prompt.
-const mostShownWork = 120_000
-
-// showCandidates is the work of each, for those who judge it.
-func (a *App) showCandidates(ctx context.Context, thread *threads.State) (string, error) {
-	repo, err := a.ensureTrees(ctx, thread)
-	if err != nil {
-		return "", err
-	}
-	var b strings.Builder
-	candidates := thread.Candidates()
-	for _, m := range candidates {
-		switch patch, err := repo.Tree(thread.ID, m.Name).Patch(ctx, a.hidden()); {
-		case err != nil:
-			return "", err
-		case thread.Sealed > 0:
-			return "", nil
-		case patch == "":
-			fmt.Fprintf(&b, "\n%s has changed nothing in its work tree.\n", m.Name)
-		default:
-			fmt.Fprintf(&b, "\n%s has changed this in its work tree:\n%s", m.Name, agents.Enclose("diff", clip.Middle(a.Redact(patch), mostShownWork/len(candidates))))
-		}
-	}
-	return b.String(), nil
-}
-
 // Candidates returns the work trees of a thread that hold unmerged work. Once the thread is
 // closed, it removes those that hold none.
 func (a *App) Candidates(ctx context.Context, thread *threads.State) ([]view.Candidate, error) {
@@ -80,9 +51,10 @@ func (a *App) Candidates(ctx context.Context, thread *threads.State) ([]view.Can
 	var found []view.Candidate
 	for i := 0; i < len(trees) && err == nil && thread.Status != threads.Open; i++ {
 		c := view.Candidate{Agent: trees[i].Agent, Branch: trees[i].Branch(), Path: trees[i].Dir(), Best: trees[i].Agent == thread.Best}
+		c.BlockedBy = view.Blockers(thread)
 		// A pass says nothing of the work that came after it.
 		if k := slices.IndexFunc(thread.Checks, func(k threads.Check) bool { return k.Of.Name == c.Agent && k.Runs > 0 && (k.Current || !k.Passed) }); k >= 0 {
-			c.Passed = &thread.Checks[k].Passed
+			c.Passed = new(thread.Checks[k].Passed && thread.TestsAccepted(thread.Checks[k]))
 		}
 		if c.Files, err = a.sweep(ctx, trees[i], thread.Closed()); len(c.Files) > 0 {
 			found = append(found, c)
@@ -156,76 +128,4 @@ func named(candidates []view.Candidate, agent string) ([]view.Candidate, error) 
 		}
 	}
 	return nil, Usagef("%.40q has no unmerged work in this thread; %s", agent, names.Hint(agent, all))
-}
-
-// chooseCandidate takes the one that is named, or else the judge's choice or the only one, if no check speaks against it.
-func chooseCandidate(thread *threads.State, candidates []view.Candidate, agent string) ([]view.Candidate, error) {
-	if agent != "" {
-		return named(candidates, agent)
-	}
-	fit := slices.DeleteFunc(slices.Clone(candidates), func(c view.Candidate) bool {
-		return len(thread.Checks) > 0 && (c.Passed == nil || !*c.Passed) || thread.Best != "" && !c.Best
-	})
-	if len(fit) == 1 && !errors.Is(thread.Shortcoming(), threads.ErrBlocked) {
-		return fit, nil
-	}
-	return nil, Usagef("say whose work to merge, as in `rota thread merge %s %s`:\n%s", thread.ID, candidates[0].Agent, view.Candidates(candidates))
-}
-
-// Merge applies one agent's work to the user's files, as a step that undo takes back, and removes its work tree.
-func (a *App) Merge(ctx context.Context, thread *threads.State, agent string) (merged view.Candidate, left []view.Candidate, err error) {
-	candidates, repo, err := a.unmerged(ctx, thread)
-	if err != nil {
-		return merged, nil, err
-	}
-	chosen, err := chooseCandidate(thread, candidates, agent)
-	if err != nil {
-		return merged, nil, err
-	}
-	merged, tree := chosen[0], repo.Tree(thread.ID, chosen[0].Agent)
-	claimed, err := a.claimsIn(thread.ID).List(ctx)
-	if err != nil {
-		return merged, nil, err
-	}
-	for _, file := range merged.Files {
-		if c := claimed.Against(merged.Agent, file); c != nil && c.Holder != names.User {
-			return merged, nil, claimed.Permit(merged.Agent, file)
-		}
-	}
-	if err := a.asStep(ctx, checkpoint.Label{Session: "merge-" + names.NewID(8), Thread: thread.ID, Agent: merged.Agent}, tree.Merge); err != nil {
-		return merged, nil, err
-	}
-	if err := a.retire(context.WithoutCancel(ctx), tree); err != nil {
-		a.Warn("the work is merged, but its work tree is still there: " + err.Error())
-	}
-	return merged, slices.DeleteFunc(candidates, func(c view.Candidate) bool { return c.Agent == merged.Agent }), nil
-}
-
-// asStep runs a merge under the hold on the checkout, and between two checkpoints.
-func (a *App) asStep(ctx context.Context, label checkpoint.Label, merge func(context.Context) error) error {
-	release, other, err := checkout.Of(a.locks(), a.Root).Try(checkout.Holder{Thread: label.Thread, Agent: "a merge"})
-	if err != nil {
-		return err
-	} else if release == nil {
-		return threads.ErrHeld.With("%s in %s may be writing in this checkout: merge when that turn is over", other.Agent, other.Thread)
-	}
-	defer release()
-	end, err := a.newCheckpoints().begin(ctx, label, "the merge of "+label.Agent+"'s work", nil)
-	if err != nil {
-		return err
-	}
-	defer end()
-	return merge(ctx)
-}
-
-// Discard deletes the unmerged work of one agent, or of all, and returns it.
-func (a *App) Discard(ctx context.Context, thread *threads.State, agent string) ([]view.Candidate, error) {
-	candidates, repo, err := a.unmerged(ctx, thread)
-	if err == nil && agent != "" {
-		candidates, err = named(candidates, agent)
-	}
-	for i := 0; i < len(candidates) && err == nil; i++ {
-		err = repo.Tree(thread.ID, candidates[i].Agent).Remove(ctx)
-	}
-	return candidates, err
 }

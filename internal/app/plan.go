@@ -9,6 +9,7 @@ import (
 
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/checks"
 	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/threads"
 )
@@ -21,10 +22,22 @@ type ThreadFlags struct {
 	Team string
 	// Recipients are projects by name, or all.
 	Recipients []string
+	// NoCheck and NoVerdict turn off the defaults of Until and Verdict.
+	NoCheck, NoVerdict bool
+	// MaxTurns and MaxToolCalls, if set, replace the agents' own limits on one turn.
+	MaxTurns, MaxToolCalls int
 }
 
 // PlanThread works out a new thread and its team.
 func (a *App) PlanThread(ctx context.Context, f ThreadFlags) (Team, threads.Spec, error) {
+	if f.Verdict && f.NoVerdict {
+		return nil, f.Spec, Usagef("give either --verdict or --no-verdict")
+	}
+	for _, glob := range f.Protect {
+		if err := checks.ValidateGlob(glob); err != nil {
+			return nil, f.Spec, Usagef("--protect: %w", err)
+		}
+	}
 	if err := a.applyTeam(&f); err != nil {
 		return nil, f.Spec, err
 	}
@@ -46,7 +59,27 @@ func (a *App) PlanThread(ctx context.Context, f ThreadFlags) (Team, threads.Spec
 	} else if f.Policy == threads.Panel {
 		a.makeReadOnly(team)
 	}
-	return team, a.spec(f.Spec, team), err
+	team.Bound(f.MaxTurns, f.MaxToolCalls)
+	a.applyDefaultGoals(&f, team)
+	return team, a.spec(f, team), err
+}
+
+// applyDefaultGoals has work that changes files checked and reviewed, unless the user has said otherwise.
+func (a *App) applyDefaultGoals(f *ThreadFlags, team Team) {
+	reviews := func(r Recruit) bool { return r.judge || r.Name == names.Reviewer }
+	mayWrite := func(r Recruit) bool { return r.Approval != approval.ReadOnly }
+	works := func(r Recruit) bool { return mayWrite(r) && r.Runner != config.RunnerExternal }
+	isGuest := func(r Recruit) bool { return r.guest != nil }
+
+	// A thread that an agent starts does one part of a task, and the check is for the whole.
+	if !f.NoCheck && a.Grant == "" && (slices.ContainsFunc(team, works) || slices.ContainsFunc(team, isGuest)) {
+		f.Until = cmp.Or(f.Until, a.Config.Check)
+	}
+	hasAuthor := slices.ContainsFunc(team, func(r Recruit) bool { return mayWrite(r) && !reviews(r) })
+	takesTurns := f.Policy != threads.OpenFloor || slices.ContainsFunc(team, func(r Recruit) bool { return r.Runner != config.RunnerExternal })
+	if !f.NoVerdict && hasAuthor && takesTurns && slices.ContainsFunc(team, reviews) {
+		f.Verdict = true
+	}
 }
 
 func (a *App) applyTeam(f *ThreadFlags) error {
@@ -63,8 +96,16 @@ func (a *App) applyTeam(f *ThreadFlags) error {
 		return Usagef("the team %s has no agents: list them under teams.%[1]s.agents", f.Team)
 	}
 	f.TeamFlags.Agents, f.Judge = slices.Concat(t.Agents, f.TeamFlags.Agents), cmp.Or(f.Judge, t.Judge)
-	f.Policy, f.Until = cmp.Or(f.Policy, threads.Policy(t.Policy)), cmp.Or(f.Until, t.Until)
-	f.Verdict, f.Isolate = f.Verdict || t.Verdict, f.Isolate || t.Isolate
+	f.Policy = cmp.Or(f.Policy, threads.Policy(t.Policy))
+	f.Isolate = f.Isolate || t.Isolate
+	if f.Until == "" && !f.NoCheck {
+		f.Until = t.Until
+		f.NoCheck = t.NoCheck
+	}
+	if !f.Verdict && !f.NoVerdict {
+		f.Verdict = t.Verdict
+		f.NoVerdict = t.NoVerdict
+	}
 	f.Limits = f.Limits.Or(threads.Limits{Rounds: t.Rounds, MaxTokens: int64(t.MaxTokens), MaxCost: t.MaxCost, Timeout: t.Timeout})
 	return nil
 }
@@ -78,14 +119,15 @@ func (a *App) makeReadOnly(team Team) {
 	}
 }
 
-func (a *App) spec(spec threads.Spec, team Team) threads.Spec {
+func (a *App) spec(f ThreadFlags, team Team) threads.Spec {
+	spec := f.Spec
 	spec.Agents = team.Members()
 	for _, r := range team {
 		if r.guest == nil {
 			continue
 		}
-		spec.To, spec.Until = append(spec.To, r.guest.project), cmp.Or(spec.Until, a.Config.Check)
-		if r.guest.offer.Check {
+		spec.To = append(spec.To, r.guest.project)
+		if r.guest.offer.Check && !f.NoCheck {
 			spec.CheckedBy = append(spec.CheckedBy, r.guest.project.ID)
 		}
 	}
@@ -97,11 +139,30 @@ func (a *App) spec(spec threads.Spec, team Team) threads.Spec {
 
 // StartThread creates a planned thread.
 func (a *App) StartThread(ctx context.Context, as string, spec threads.Spec) (threads.Record, error) {
+	if err := a.addBase(ctx, &spec); err != nil {
+		return threads.Record{}, err
+	}
 	head, err := a.Threads.Create(ctx, as, spec)
 	if err == nil {
 		a.prepareTrees(ctx, &head.State)
 	}
 	return head, err
+}
+
+// addBase takes the first snapshot at once if an external member could write before any worker does.
+func (a *App) addBase(ctx context.Context, spec *threads.Spec) error {
+	writesByHand := func(m threads.Agent) bool { return m.Runner == threads.External && m.Approval != approval.ReadOnly }
+	if spec.Isolate || (!spec.Verdict && spec.Until == "") || !slices.ContainsFunc(spec.Agents, writesByHand) {
+		return nil
+	}
+	planned := &threads.State{Projects: []threads.Project{a.Threads.Project()}, Until: spec.Until, Protect: spec.Protect}
+	workdir := a.workdir(planned, a.Root)
+	files, err := workdir.Take(ctx)
+	if err != nil {
+		return err
+	}
+	spec.Base = files.ID
+	return workdir.Keep(ctx, files)
 }
 
 // prepareTrees takes the user's files as they are now. If it fails, the first turn tries again and reports that.
@@ -125,10 +186,14 @@ func (a *App) Fork(ctx context.Context, as string, of threads.Record, at int, f 
 		f.Policy = cmp.Or(f.Policy, s.Policy)
 	}
 	f.Team, f.Subject, f.Isolate = "", cmp.Or(f.Subject, s.Subject), f.Isolate || s.Isolated
-	f.Verdict = f.Verdict || slices.ContainsFunc(s.Members, func(m threads.Member) bool { return m.Votes })
+	f.Verdict = f.Verdict || (!f.NoVerdict && slices.ContainsFunc(s.Members, func(m threads.Member) bool { return m.Votes }))
+	f.Protect = slices.Concat(s.Protect, f.Protect)
+	f.AllowTestChanges = f.AllowTestChanges || s.AllowTestChanges
 	f.Limits.Rounds = cmp.Or(f.Limits.Rounds, s.Rounds)
-	if a.Grant == "" {
+	if a.Grant == "" && !f.NoCheck {
 		f.Until = cmp.Or(f.Until, a.trustedCheck(s))
+	}
+	if a.Grant == "" {
 		f.Limits = f.Limits.Or(threads.Limits{MaxTokens: of.Budget.MaxTokens, MaxCost: of.Budget.MaxCost, Timeout: of.Budget.Timeout})
 	}
 	_, spec, err := a.PlanThread(ctx, f)
@@ -140,8 +205,13 @@ func (a *App) Fork(ctx context.Context, as string, of threads.Record, at int, f 
 			spec.Agents = append(spec.Agents, m.Agent)
 		}
 		for _, k := range s.Checks {
-			spec.CheckedBy = append(spec.CheckedBy, k.Of.Project)
+			if !f.NoCheck {
+				spec.CheckedBy = append(spec.CheckedBy, k.Of.Project)
+			}
 		}
+	}
+	if err := a.addBase(ctx, &spec); err != nil {
+		return threads.Record{}, err
 	}
 	head, err := a.Threads.Fork(ctx, as, of, at, spec)
 	if err == nil {

@@ -3,15 +3,11 @@ package app
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/asks"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
@@ -133,31 +129,4 @@ func (a *App) locate(ctx context.Context, p *view.Presence, heads []threads.Reco
 		}
 	}
 	return nil
-}
-
-// needsIn lists what only the user can move on.
-func (a *App) needsIn(ctx context.Context, heads []threads.Record) ([]view.Need, error) {
-	pending, err := a.Desk().Pending(ctx)
-	needs := []view.Need{}
-	for _, r := range pending {
-		n := view.Need{Kind: string(r.Kind), ID: r.ID, Thread: r.Thread, Text: fmt.Sprintf("%s asks to use %s: %.200s", r.Agent, r.Tool, r.Preview), Command: "rota approvals"}
-		if r.Kind == asks.Question {
-			n.Text, n.Command = fmt.Sprintf("%s asks: %.200s", r.Agent, r.Preview), "rota answer "+r.ID+" TEXT"
-		}
-		needs = append(needs, n)
-	}
-	for _, head := range heads {
-		s := &head.State
-		n := view.Need{Kind: string(s.Status), Thread: s.ID, Text: strings.TrimSpace(fmt.Sprintf("%q is %s. %s", s.Subject, s.Standing(), s.Detail)), Command: "rota run --resume " + s.ID}
-		switch {
-		case s.Status == threads.Open && s.Quiet():
-			n.Kind, n.Text, n.Command = "quiet", fmt.Sprintf("%q wakes nobody until you speak", s.Subject), "rota post "+s.ID+" TEXT"
-		case s.Status == threads.Paused && s.Reason != threads.ReasonUser && s.Parent == "":
-		case s.Reason == threads.ReasonFailed && time.Since(s.EndedAt) < 24*time.Hour:
-		default:
-			continue
-		}
-		needs = append(needs, n)
-	}
-	return needs, err
 }

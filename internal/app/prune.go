@@ -181,6 +181,9 @@ func (p *PrunePlan) remove(ctx context.Context, as string) error {
 	if err := a.Threads.Prune(ctx, as, slices.DeleteFunc(slices.Clone(p.heads), func(r threads.Record) bool { return r.State.Solo })...); err != nil {
 		return err
 	}
+	if err := p.removeSnapshots(ctx); err != nil {
+		return err
+	}
 	if err := a.Mirror.CatchUp(ctx); err != nil || p.Checkpoints == 0 {
 		return err
 	}
@@ -192,6 +195,21 @@ func (p *PrunePlan) remove(ctx context.Context, as string) error {
 		err = threads.ErrHeld.With("the checkpoints were not removed, as %v: run `rota prune` again after that turn", err)
 	}
 	return err
+}
+
+// removeSnapshots deletes the copies of files that no remaining thread began from.
+func (p *PrunePlan) removeSnapshots(ctx context.Context) error {
+	heads, err := p.app.Threads.List(ctx)
+	if err != nil {
+		return err
+	}
+	needed := map[string]bool{}
+	for _, head := range heads {
+		for _, checkout := range head.State.Checkouts {
+			needed[checkout.Base] = true
+		}
+	}
+	return p.app.snapshots().Prune(ctx, p.before, needed)
 }
 
 // removeSessions deletes the transcripts of the plan's threads, in every project that they reached.

@@ -36,13 +36,17 @@ type roster struct {
 	service *tools.Service
 	servers []mcp.Server
 
+	// unobservable has the ids of the threads without goals whose files cannot be snapshotted.
+	unobservable sync.Map
+
 	mu      sync.Mutex
 	runners map[variant]runners.Runner
 }
 
 type variant struct {
-	name, model string
-	approval    approval.Mode
+	name, model            string
+	approval               approval.Mode
+	maxTurns, maxToolCalls int
 }
 
 // newRoster builds every runner, so that all that is missing is known before any agent runs.
@@ -52,7 +56,7 @@ func (a *App) newRoster(team Team, opts CrewOptions) (*roster, error) {
 		verbose: opts.Verbose, runners: map[variant]runners.Runner{},
 	}
 	team = team.withStandIns()
-	team.Bound(opts)
+	team.Bound(opts.MaxTurns, opts.MaxToolCalls)
 	projectNotes := sync.OnceValue(a.agentsMD)
 	var problems []error
 	for _, recruit := range team {
@@ -109,7 +113,7 @@ func (r *roster) standInRunner(agent config.Agent) (runners.Runner, error) {
 func (r *roster) runner(agent config.Agent) (runners.Runner, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	key := variant{agent.Name, agent.Model, agent.Approval}
+	key := variant{name: agent.Name, model: agent.Model, approval: agent.Approval, maxTurns: agent.MaxTurns, maxToolCalls: agent.MaxToolCalls}
 	if r.runners[key] == nil {
 		runner, err := r.app.newRunner(agent, r.pool)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/config"
@@ -13,6 +14,7 @@ import (
 	"github.com/rota-agents/rota/internal/claims"
 	"github.com/rota-agents/rota/internal/grace"
 	"github.com/rota-agents/rota/internal/tools"
+	"github.com/rota-agents/rota/internal/tools/team"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -28,6 +30,10 @@ type attempt struct {
 	site    *site
 	agent   agents.Agent
 	effects threads.Effects
+	// fault is what the turn has done to the files that makes its reply count for nothing.
+	fault error
+	// denying guards effects.Denied.
+	denying sync.Mutex
 	// undo is run backwards.
 	undo []func()
 }
@@ -42,7 +48,7 @@ func (r *roster) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, 
 		label: checkpoint.Label{Session: a.Session, Thread: a.Floor.Head.State.ID, Agent: a.Floor.Actor.Name, Nth: a.Floor.Member.Taken},
 		agent: agents.Agent{ReadOnly: recruit.Approval == approval.ReadOnly, Instructions: recruit.Instructions, Price: r.app.pricer(recruit.Agent)},
 	}
-	for _, step := range []func(context.Context) error{t.settleIn, t.chooseRunner, t.guard, t.inform, t.equip} {
+	for _, step := range []func(context.Context) error{t.settleIn, t.chooseRunner, t.guard, t.holdToReading, t.observe, t.inform, t.equip} {
 		if err := step(ctx); err != nil {
 			t.release()
 			return agents.Agent{}, err
@@ -50,6 +56,7 @@ func (r *roster) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, 
 	}
 	log, closeLog := r.app.openLog(a.Session, r.verbose)
 	t.agent.Log, t.agent.Release, t.undo = log, t.release, append(t.undo, closeLog)
+	t.agent.Inspect = func() error { return t.fault }
 	return t.agent, nil
 }
 
@@ -67,6 +74,11 @@ func (r *roster) settingsFor(ctx context.Context, floor *threads.Floor) (Recruit
 	}
 	settings := r.team[actor.Name]
 	settings.Approval = actor.Approval.AtMost(settings.Approval)
+	if thread.Holder.Worker != floor.Grant.Worker {
+		// A run has made its team from the thread, but `rota up` has its own.
+		settings.MaxTurns = lowerLimit(settings.MaxTurns, actor.MaxSteps)
+		settings.MaxToolCalls = lowerLimit(settings.MaxToolCalls, actor.MaxToolCalls)
+	}
 	starter := thread.Projects[0]
 	switch {
 	case starter.ID == actor.Project:
@@ -78,6 +90,14 @@ func (r *roster) settingsFor(ctx context.Context, floor *threads.Floor) (Recruit
 		}
 	}
 	return settings, nil
+}
+
+// lowerLimit takes zero for no limit.
+func lowerLimit(a, b int) int {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
 }
 
 func (t *attempt) settleIn(ctx context.Context) error {
@@ -111,22 +131,32 @@ func (t *attempt) holdsLate() bool { return t.thread.Solo && t.settings.Runner =
 
 // guard takes the hold on the checkout, and sees to it that what the turn does there is recorded.
 func (t *attempt) guard(ctx context.Context) error {
-	// Nothing holds a script to its mode.
-	isScript := t.settings.Runner == config.RunnerScript
-	if t.agent.ReadOnly && !isScript || t.holdsLate() {
+	onPanel := t.thread.Policy == threads.Panel && t.agent.ReadOnly
+	mayWrite := !t.agent.ReadOnly || t.onItsHonour()
+	// Another thread's writing would void a verdict, and would be laid at the door of a read-only script.
+	needsHold := !t.agent.ReadOnly || (!t.thread.Solo && !onPanel && (mayWrite || t.Floor.Member.Votes))
+	if t.holdsLate() {
 		return nil
 	}
-	if !t.agent.ReadOnly {
+	if needsHold {
 		release, err := t.site.hold(ctx, t.Assignment)
 		if err != nil {
 			return err
 		}
 		t.undo = append(t.undo, release)
 	}
-	begin := t.site.checkpoints.begin
-	if t.agent.ReadOnly && t.thread.Policy == threads.Panel {
-		begin = t.site.checkpoints.beginShared
-	} else if !t.thread.Solo {
+	if !mayWrite {
+		return nil
+	}
+	what := "a turn of " + t.settings.Runner
+	if onPanel {
+		end, err := t.site.checkpoints.beginShared(ctx, t.label, what, func() (func(), error) { return t.site.hold(ctx, t.Assignment) })
+		if err == nil {
+			t.undo = append(t.undo, end)
+		}
+		return err
+	}
+	if !t.thread.Solo {
 		claimed, err := t.site.claimsIn(t.thread.ID).List(ctx)
 		if err != nil {
 			return err
@@ -136,7 +166,7 @@ func (t *attempt) guard(ctx context.Context) error {
 	if t.settings.Runner == config.RunnerNative {
 		return nil
 	}
-	end, err := begin(ctx, t.label, "a turn of "+t.settings.Runner, nil)
+	end, err := t.site.checkpoints.begin(ctx, t.label, what, nil)
 	if err == nil {
 		t.undo = append(t.undo, end)
 	}
@@ -164,13 +194,14 @@ func (t *attempt) account(ctx context.Context, claimed claims.List) {
 }
 
 func (t *attempt) inform(ctx context.Context) (err error) {
-	if t.agent.Context, err = t.app.standingContext(ctx, t.settings.KeeperTags, t.Assignment); err != nil {
-		return err
-	}
-	if name := t.Floor.Member.Name; t.thread.Isolated && treeOf(t.thread, name) != name {
-		t.agent.Material, err = t.app.showCandidates(ctx, t.thread)
-	}
+	t.agent.Context, err = t.app.standingContext(ctx, t.settings.KeeperTags, t.Assignment)
 	return err
+}
+
+func (t *attempt) noteDenied(call string) {
+	t.denying.Lock()
+	defer t.denying.Unlock()
+	t.effects.Denied = append(t.effects.Denied, call)
 }
 
 // equip opens the gate for the attempt.
@@ -182,7 +213,7 @@ func (t *attempt) equip(ctx context.Context) error {
 	var release func()
 	scope := tools.Scope{
 		Floor: t.Floor, Session: t.Session, Approval: t.settings.Approval, Allow: t.settings.Allow,
-		Bench: t.site.bench.Bench, Shared: reach == allTools, Check: t.app.trustedCheck(t.thread),
+		Bench: t.site.bench.Bench, Shared: reach == allTools, Check: t.app.trustedCheck(t.thread), Denied: t.noteDenied,
 		Env: append(t.app.withoutKeys(t.site.environment(t.settings.Env)), t.Env...),
 		Claimed: func(ctx context.Context, files ...string) error {
 			list, err := t.site.claimsIn(t.thread.ID).List(ctx)
@@ -201,6 +232,11 @@ func (t *attempt) equip(ctx context.Context) error {
 	}
 	if !t.app.Private {
 		scope.Own = t.app.teamTools(t.app.Threads.Under(t.Floor.Grant.ID), t.site.claimsIn(t.thread.ID), name, t.thread)
+	}
+	if !t.thread.Solo {
+		signals := &team.Signals{Thread: t.thread}
+		scope.Own = append(scope.Own, signals.Tool())
+		t.agent.Signals = signals.Take
 	}
 	client, shut := t.service.Open(ctx, scope)
 	t.undo = append(t.undo, func() {

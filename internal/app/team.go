@@ -145,11 +145,20 @@ func (a *App) agent(spec string) (config.Agent, error) {
 // Unqualified takes this project's own name off an agent that is written project/name.
 func (a *App) Unqualified(agent string) string { return strings.TrimPrefix(agent, a.Config.Name+"/") }
 
-// Bound replaces the agents' limits on one turn with those of the options that are set.
-func (t Team) Bound(opts CrewOptions) {
+// Bound replaces the limits on one turn, of the agents and their fallbacks, with those that are not zero.
+func (t Team) Bound(maxTurns, maxToolCalls int) {
 	for i := range t {
-		t[i].MaxTurns, t[i].MaxToolCalls = cmp.Or(opts.MaxTurns, t[i].MaxTurns), cmp.Or(opts.MaxToolCalls, t[i].MaxToolCalls)
+		bound(&t[i].Agent, maxTurns, maxToolCalls)
+		if t[i].standIn != nil {
+			t[i].standIn = new(*t[i].standIn)
+			bound(t[i].standIn, maxTurns, maxToolCalls)
+		}
 	}
+}
+
+func bound(agent *config.Agent, maxTurns, maxToolCalls int) {
+	agent.MaxTurns = cmp.Or(maxTurns, agent.MaxTurns)
+	agent.MaxToolCalls = cmp.Or(maxToolCalls, agent.MaxToolCalls)
 }
 
 // setApprovals lets a mode for one agent beat a mode for all, in whichever order they come.
@@ -213,7 +222,10 @@ func (t Team) Members() []threads.Agent {
 			Judge: r.judge, Unpriced: r.unpriced,
 		}
 		if spare := r.standIn; spare != nil {
-			members[i].Fallback = &threads.Agent{Speaker: threads.Speaker{Name: spare.Name}, Runner: spare.Runner, Model: spare.Model, Approval: spare.Approval}
+			members[i].Fallback = &threads.Agent{
+				Speaker: threads.Speaker{Name: spare.Name}, Runner: spare.Runner, Model: spare.Model, Approval: spare.Approval,
+				MaxSteps: spare.MaxTurns, MaxToolCalls: spare.MaxToolCalls,
+			}
 		}
 	}
 	return members
@@ -230,11 +242,15 @@ func (a *App) TeamOf(s *threads.State) (Team, error) {
 		if err != nil {
 			return nil, err
 		}
-		agent.MaxTurns, agent.MaxToolCalls = cmp.Or(m.MaxSteps, agent.MaxTurns), cmp.Or(m.MaxToolCalls, agent.MaxToolCalls)
+		bound(&agent, m.MaxSteps, m.MaxToolCalls)
 		if m.ApprovalChosen && s.Projects[0].ID == m.Project {
 			agent.Approval = m.Approval
 		}
-		team = append(team, a.recruit(agent))
+		r := a.recruit(agent)
+		if r.standIn != nil && m.Fallback != nil {
+			bound(r.standIn, m.Fallback.MaxSteps, m.Fallback.MaxToolCalls)
+		}
+		team = append(team, r)
 	}
 	return team, nil
 }

@@ -16,10 +16,10 @@ import (
 // teamTools are those of an agent that is taking a turn in a thread, or in none if that is nil.
 func (a *App) teamTools(client *threads.Client, board claims.Board, name string, in *threads.State) []tool.Tool {
 	speaker := team.Speaker{
-		Client: client, Name: name, Render: agents.Transcript, Changed: a.WriteThread,
+		Client: client, Name: name, Render: agents.Transcript, Changed: a.WriteThread, Diff: a.Diff,
 		Waiting: func() func() { return a.lend(client.Inside()) },
 		Plan: func(ctx context.Context, spec threads.Spec, specs, to []string) (threads.Spec, error) {
-			_, spec, err := a.PlanThread(ctx, ThreadFlags{TeamFlags: TeamFlags{Agents: specs}, Spec: spec, Recipients: to})
+			_, spec, err := a.PlanThread(ctx, ThreadFlags{TeamFlags: TeamFlags{Agents: specs}, Spec: spec, Recipients: to, NoCheck: true})
 			return spec, err
 		},
 	}

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/checkpoint"
+	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
@@ -35,7 +37,32 @@ func (a *App) Undo(ctx context.Context, target UndoTarget, opts UndoOptions) (*v
 	if !opts.DryRun {
 		err = plan.Apply(ctx, opts.Overwrite)
 	}
-	return new(view.UndoOf(plan, !opts.DryRun && (err == nil || errors.Is(err, checkpoint.ErrIncomplete)))), err
+	done := !opts.DryRun && (err == nil || errors.Is(err, checkpoint.ErrIncomplete))
+	if done {
+		a.recordUndo(ctx, plan.Steps[0])
+	}
+	return new(view.UndoOf(plan, done)), err
+}
+
+// recordUndo voids the evidence of the thread whose step was undone, and tells its agents.
+// The files are restored either way, so trouble is only a warning.
+func (a *App) recordUndo(ctx context.Context, step checkpoint.Record) {
+	// A session of one agent is its own thread, and has no evidence.
+	if step.Thread == "" || step.Thread == step.Session || a.Private {
+		return
+	}
+	// The text names no file, because a name is an agent's text and this turn is the user's.
+	text := fmt.Sprintf("I have undone changes that %s made to the files. Read the files again before you rely on them.", step.Agent)
+	err := a.Connect(ctx)
+	if err == nil {
+		_, err = a.Threads.Void(ctx, step.Thread, names.User, text)
+	}
+	switch {
+	case err == nil:
+		a.WriteThread(ctx, step.Thread)
+	case !errors.Is(err, bus.ErrNotFound):
+		a.Warn(fmt.Sprintf("thread %s has not been told of the undo: %v", step.Thread, err))
+	}
 }
 
 // planUndo works out an undo, and changes nothing.

@@ -67,7 +67,13 @@ func (c *cli) report(ctx context.Context, err error) int {
 	_, reported := errors.AsType[exit](err)
 	// A reader that has had enough, such as head, needs no message.
 	if err != nil && !reported && !errors.Is(err, syscall.EPIPE) {
-		if c.printError(err); c.resultFormat == formatJSON || c.resultFormat == formatStream {
+		c.printError(err)
+		switch {
+		case c.resultFormat != formatJSON && c.resultFormat != formatStream:
+		case c.runFailure != nil:
+			c.runFailure.Error = c.redact(err.Error())
+			_ = c.printJSON(c.runFailure)
+		default:
 			_ = c.printResult(c.redact(err.Error()), true)
 		}
 	}
@@ -83,24 +89,6 @@ func (c *cli) redact(text string) string {
 		return redact.New().String(text)
 	}
 	return c.app.Redact(text)
-}
-
-// outcomeOf is the result of a command that ran a thread to this state.
-func outcomeOf(s *threads.State) error {
-	ranOut := s.Status == threads.Resolved || s.Reason == threads.ReasonRounds
-	switch short := s.Shortcoming(); {
-	case s.Reason == threads.ReasonInterrupted, s.Reason == threads.ReasonCancelled:
-		return exitInterrupted
-	case s.Reason == threads.ReasonFailed:
-		return exitFailed
-	case errors.Is(short, threads.ErrBlocked):
-		return exitBlocked
-	case errors.Is(short, threads.ErrNoVerdict) && (ranOut || s.Reason == threads.ReasonNeedsUser):
-		return exitFailed
-	case ranOut && short == nil:
-		return nil
-	}
-	return exitLimit
 }
 
 // unlessStopped is for commands that run until they are told to stop, which is then no failure.

@@ -28,14 +28,16 @@ func addThreadFlags(cmd *cobra.Command, f *app.ThreadFlags) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Team, "team", "", "take the agents and flags of this `team` in the settings")
 	flags.StringVar(&f.Judge, "judge", "", "the read-only `agent` that writes the conclusion")
-	flags.BoolVar(&f.Verdict, "verdict", false, "resolve only when the judge, or else every read-only member, approves")
+	flags.BoolVar(&f.Verdict, "verdict", false, "resolve only when the judge, or else every read-only member, approves (default with a reviewer or a judge)")
+	flags.BoolVar(&f.NoVerdict, "no-verdict", false, "do not ask the reviewer or the judge for a verdict")
+	flags.StringArrayVar(&f.Protect, "protect", nil, "treat the files of this `glob` as tests that the check rests on")
+	flags.BoolVar(&f.AllowTestChanges, "allow-test-changes", false, "accept a check that passes only with changed tests")
 	flags.BoolVar(&f.Isolate, "isolate", false, "give each agent that may write a git work tree of its own")
 	flags.Var(&parsed{kind: "command", parse: func(text string) error {
-		if f.Until = text; text == "" {
-			return errors.New("give the shell command that must pass")
-		}
+		f.Until = text
+		f.NoCheck = text == ""
 		return nil
-	}}, "until", "resolve only when this shell command passes; it runs after each round")
+	}}, "until", "resolve only when this shell command passes (default: check in the settings; '' runs none)")
 }
 
 func addApprovalFlag(cmd *cobra.Command, team *app.TeamFlags) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -11,7 +12,7 @@ import (
 	"github.com/rota-agents/rota/internal/view"
 )
 
-func (c *cli) formatter() view.Formatter { return view.Formatter{Path: c.app.Mirror.ThreadPath} }
+func (c *cli) formatter(ctx context.Context) view.Formatter { return c.app.Formatter(ctx) }
 
 func (c *cli) printJSON(v any) error { return terminal.WriteJSON(c.stdout, v) }
 

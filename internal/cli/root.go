@@ -30,9 +30,11 @@ type cli struct {
 	parsed     bool
 	interrupts interrupts
 
-	// resultFormat is that of a prompt, whose failure is a result too. result is what is known of it.
+	// resultFormat is that of a prompt or a run, whose failure is a result too. result is what is
+	// known of a prompt, and runFailure is set for a run.
 	resultFormat string
 	result       view.Result
+	runFailure   *runFailure
 }
 
 // Main runs the command line and returns the exit code.
@@ -68,6 +70,10 @@ func (c *cli) prepare(root *cobra.Command, args []string) []string {
 		// After -p even the name of a command is a prompt.
 		root.ResetCommands()
 		cmd = root
+	}
+	if cmd.Parent() == root && cmd.Name() == "run" {
+		c.resultFormat = formatIn(args)
+		c.runFailure = &runFailure{Type: "result", IsError: true}
 	}
 	if cmd != root && cmd.Name() != "resume" || len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
 		return args

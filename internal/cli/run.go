@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/checks"
 	"github.com/rota-agents/rota/internal/grace"
 	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/internal/view"
@@ -33,11 +35,12 @@ func (c *cli) runCommand() *cobra.Command {
 		Short: "Have agents take turns on a task",
 		Long: `Have agents take turns on a task. Piped input is added to TASK as context.
 Without -a, the configured agents take part, or else a coder and a reviewer are picked.
+The work is done when the check in the settings passes and the reviewer approves the same files.
 Ctrl-C pauses the thread. --resume [THREAD [TEXT]] continues it, with TEXT as a turn of yours,
 and adds any limits given.`,
 		Example: `  rota run -a coder=claude -a reviewer=codex -a judge=native:gpt-4o --rounds 2 "Fix the failing test"
   git diff | rota run -a reviewer=claude --rounds 1 "Review"
-  rota run -a coder=claude -a reviewer=codex --until "go test ./..." --verdict --max-cost 5 "Add refunds"
+  rota run -a coder=claude -a reviewer=codex --until "go test ./..." --max-cost 5 "Add refunds"
   rota run --resume --rounds 1`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := onlyForPeople("open the console"); r.web && err != nil {
@@ -130,7 +133,27 @@ func (r *runCommand) plan(ctx context.Context, a *app.App) (_ app.Team, _ thread
 			r.screen.Notef("No agents were named, so rota picked -a %s", strings.Join(*named, " -a "))
 		}
 	}
-	return a.PlanThread(ctx, r.flags)
+	r.flags.MaxTurns = r.crew.MaxTurns
+	r.flags.MaxToolCalls = r.crew.MaxToolCalls
+	team, spec, err := a.PlanThread(ctx, r.flags)
+	if err == nil && spec.Until == "" {
+		r.noteMissingCheck(a, spec)
+	}
+	return team, spec, err
+}
+
+// noteMissingCheck says, before any model is paid, that no test will judge the work.
+func (r *runCommand) noteMissingCheck(a *app.App, spec threads.Spec) {
+	if len(spec.Protect) > 0 && !spec.Verdict {
+		r.screen.Warn("--protect has no effect without a check or a verdict: add --until CMD")
+	}
+	writes := slices.ContainsFunc(spec.Agents, func(m threads.Agent) bool { return m.Approval != approval.ReadOnly })
+	if !writes || r.flags.NoCheck || a.Config.Check != "" || a.Grant != "" {
+		return
+	}
+	if proposal := checks.Propose(a.Root); proposal != "" {
+		r.screen.Notef("No check is set, so no test will judge the work. Add %s, or run `rota init`.", quoted("--until", proposal))
+	}
 }
 
 // postLate adds piped input that comes after the start to the thread, so that it is not lost.
@@ -154,7 +177,8 @@ func (r *runCommand) postLate(late *reading, thread, as string) app.Part {
 }
 
 func (r *runCommand) carryOn(ctx context.Context, args []string) error {
-	if !reflect.DeepEqual(r.flags, app.ThreadFlags{Spec: threads.Spec{Limits: r.flags.Limits}}) || len(args) > 2 {
+	allowed := app.ThreadFlags{Spec: threads.Spec{Limits: r.flags.Limits, AllowTestChanges: r.flags.AllowTestChanges}}
+	if !reflect.DeepEqual(r.flags, allowed) || len(args) > 2 {
 		return app.Usagef("a resumed thread keeps its members, policy and goals (`rota thread fork` can change them): write rota run --resume [THREAD [TEXT]], with any limits to add")
 	}
 	as, err := r.runner()
@@ -196,11 +220,14 @@ func (r *runCommand) resumeWith(ctx context.Context, head threads.Record, as str
 
 	resumeCtx, cancel := grace.After(ctx)
 	defer cancel()
-	resumed, err := a.Threads.Resume(resumeCtx, head.State.ID, as, threads.Resumption{Add: r.flags.Limits, Text: more.words, Context: more.heard.Context, Worker: crew.ID(), Priced: team.Priced()})
+	resumed, err := a.Threads.Resume(resumeCtx, head.State.ID, as, threads.Resumption{
+		Add: r.flags.Limits, Text: more.words, Context: more.heard.Context, Worker: crew.ID(), Priced: team.Priced(),
+		AllowTestChanges: r.flags.AllowTestChanges,
+	})
 	if errors.Is(err, threads.ErrLimit) && head.State.Reason == threads.ReasonRounds && r.flags.Limits == (threads.Limits{}) && more.words == "" {
 		// The run that was interrupted had in fact finished.
-		r.screen.Notef("Nothing is left to do. For more turns: %s", r.commandLine("run", "--resume", head.State.ID, "--rounds", "1"))
-		return r.conclude(ctx, &view.Person{Screen: r.screen, Began: time.Now()}, head)
+		r.screen.Notef("Nothing is left to do.")
+		return r.conclude(ctx, &view.Person{Screen: r.screen, Began: time.Now()}, head, as)
 	}
 	if err != nil {
 		return err
@@ -235,6 +262,7 @@ func findResumable(ctx context.Context, a *app.App, args []string) (threads.Reco
 // serve holds the thread to its end, and shows it.
 func (r *runCommand) serve(ctx context.Context, crew *attendedCrew, head threads.Record, as string, parts ...app.Part) error {
 	id := head.State.ID
+	r.runFailure.ID = id
 	person := &view.Person{Screen: r.screen, Live: r.screen.IsTerminal(), Began: time.Now()}
 	var audience view.Audience = person
 	switch format := r.format(); {
@@ -253,64 +281,10 @@ func (r *runCommand) serve(ctx context.Context, crew *attendedCrew, head threads
 	}
 	last, err := hold(head)
 	if err == nil {
-		return r.conclude(ctx, person, last)
+		return r.conclude(ctx, person, last, as)
 	}
 	if !errors.Is(err, threads.ErrHeld) {
 		r.screen.Notef("Every turn so far is stored. To continue: %s", r.resumeLine(id))
 	}
 	return err
-}
-
-// resumeLine repeats the flags that a thread does not store.
-func (r *runCommand) resumeLine(id string) string {
-	words := []string{"run", "--resume", id}
-	if r.crew.NoMCP {
-		words = append(words, "--no-mcp")
-	}
-	for _, servers := range r.crew.MCPConfigs {
-		words = append(words, "--mcp-config", r.app.Redact(servers))
-	}
-	if r.web {
-		words = append(words, "--web")
-	} else if r.crew.Attended {
-		words = append(words, "--wait-approval")
-	}
-	return r.commandLine(words...)
-}
-
-func (r *runCommand) conclude(ctx context.Context, person *view.Person, last threads.Record) error {
-	ctx, cancel := grace.After(ctx)
-	defer cancel()
-	s := &last.State
-	r.app.WriteThread(ctx, s.ID)
-	person.Summary(s)
-	if s.Status != threads.Resolved && (s.Reason != threads.ReasonRounds || s.Gated()) && s.Reason != threads.ReasonCancelled {
-		limits := last.Budget
-		if !slices.Contains([]threads.Reason{threads.ReasonRounds, threads.ReasonBudget, threads.ReasonNeedsUser}, s.Reason) {
-			// If the turns are used up, what was cut off is a check or the judge, which need none.
-			limits.MaxTurns = 0
-		}
-		r.screen.Notef("To continue: %s", strings.Join(append([]string{r.resumeLine(s.ID)}, limits.Shortfall()...), " "))
-	}
-	details, err := r.app.Details(ctx, last, nil)
-	if err != nil {
-		return err
-	}
-	if len(details.Candidates) > 0 {
-		r.screen.Notef("Not merged yet:\n%s\nTo apply one: %s [AGENT]", view.Candidates(details.Candidates), r.commandLine("thread", "merge", s.ID))
-	}
-	if r.format() != formatText {
-		turns, err := r.app.Threads.Turns(ctx, last, 0)
-		if err != nil {
-			return err
-		}
-		thread := r.formatter().Detailed(last, turns, details)
-		if r.format() == formatStream {
-			thread.Type = "result"
-		}
-		if err := r.printJSON(thread); err != nil {
-			return err
-		}
-	}
-	return outcomeOf(s)
 }

@@ -15,7 +15,7 @@ import (
 
 func (c *cli) threadCommand() *cobra.Command {
 	cmd := group("thread", "Start, read and steer threads",
-		c.threadNewCommand(), c.threadListCommand(), c.threadShowCommand(), c.threadExportCommand(), c.threadResolveCommand(),
+		c.threadNewCommand(), c.threadListCommand(), c.threadShowCommand(), c.threadDiffCommand(), c.threadExportCommand(), c.threadResolveCommand(),
 		c.steerCommand("pause THREAD", "Cancel the turn under way, and start no other until resumed", 1,
 			func(ctx context.Context, id, as string, _ []string) (threads.Record, error) {
 				return c.app.Threads.Pause(ctx, id, as)
@@ -99,7 +99,7 @@ func (c *cli) announceThread(ctx context.Context, head threads.Record, asJSON bo
 		}
 	}
 	if c.mentionServing(head); asJSON {
-		return c.printJSON(c.formatter().Thread(head, nil))
+		return c.printJSON(c.formatter(ctx).Thread(head, nil))
 	}
 	return c.println(head.State.ID)
 }
@@ -124,8 +124,9 @@ func (c *cli) threadListCommand() *cobra.Command {
 			return err
 		case asJSON:
 			list := make([]view.Thread, len(heads))
+			formatter := c.formatter(ctx)
 			for i, head := range heads {
-				list[i] = c.formatter().Thread(head, nil)
+				list[i] = formatter.Thread(head, nil)
 			}
 			return c.printJSON(list)
 		case len(heads) == 0:
@@ -163,9 +164,9 @@ func (c *cli) threadShowCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case *asJSON:
-			return c.printJSON(c.formatter().Detailed(head, turns, details))
+			return c.printJSON(c.formatter(cmd.Context()).Detailed(turns, details))
 		default:
-			return view.WriteThread(c.stdout, head, turns, details)
+			return view.WriteThread(c.stdout, turns, details)
 		}
 	}
 	return cmd
@@ -218,7 +219,7 @@ func (c *cli) steerCommand(use, short string, mostArgs int, steer func(ctx conte
 			return err
 		}
 		if c.app.WriteThread(cmd.Context(), head.State.ID); *asJSON {
-			return c.printJSON(c.formatter().Thread(head, nil))
+			return c.printJSON(c.formatter(cmd.Context()).Thread(head, nil))
 		}
 		_, err = fmt.Fprintf(c.stdout, "Thread %s is %s.\n", head.State.ID, head.State.Standing())
 		return err

@@ -30,7 +30,7 @@ func (c *cli) threadExportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.printJSON(c.formatter().Detailed(head, turns, details))
+		return c.printJSON(c.formatter(cmd.Context()).Detailed(turns, details))
 	}
 	return cmd
 }

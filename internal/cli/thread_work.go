@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -47,8 +48,35 @@ your files do not change: rota undo --thread takes files back.`
 	return cmd
 }
 
+func (c *cli) threadDiffCommand() *cobra.Command {
+	return c.readCommand("diff THREAD", "Print how the files differ from those that a thread began with", "rota thread diff k3f9", 1, 1,
+		func(ctx context.Context, args []string, asJSON bool) error {
+			head, err := c.findThread(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			files, err := c.app.ChangedFiles(ctx, &head.State)
+			switch {
+			case err != nil:
+				return err
+			case files == nil:
+				return app.Usagef("thread %s has no files here to compare: `rota thread show %[1]s --diff` prints each turn's patch", head.State.ID)
+			case asJSON:
+				return c.printJSON(files)
+			case len(files) == 0:
+				c.screen.Notef("No file has changed.")
+				return nil
+			}
+			diff, err := c.app.Diff(ctx, &head.State)
+			if err != nil {
+				return err
+			}
+			return c.printText(strings.TrimSuffix(diff, "\n"))
+		})
+}
+
 // workCommand makes a command that acts on the work trees of an isolated thread.
-func (c *cli) workCommand(verb, short string, act func(ctx context.Context, thread *threads.State, agent string, asJSON bool) error) *cobra.Command {
+func (c *cli) workCommand(verb, short string, act func(ctx context.Context, head threads.Record, agent string, asJSON bool) error) *cobra.Command {
 	return c.readCommand(verb+" THREAD [AGENT]", short, "rota thread "+verb+" k3f9 coder", 1, 2, func(ctx context.Context, args []string, asJSON bool) error {
 		if err := onlyForPeople(verb + " an agent's work"); err != nil {
 			return err
@@ -57,35 +85,38 @@ func (c *cli) workCommand(verb, short string, act func(ctx context.Context, thre
 		if err != nil {
 			return err
 		}
-		return act(ctx, &head.State, append(args, "")[1], asJSON)
+		return act(ctx, head, append(args, "")[1], asJSON)
 	})
 }
 
 func (c *cli) threadMergeCommand() *cobra.Command {
-	cmd := c.workCommand("merge", "Apply an isolated agent's work to your files", func(ctx context.Context, thread *threads.State, agent string, asJSON bool) error {
-		merged, left, err := c.app.Merge(ctx, thread, agent)
+	var force bool
+	cmd := c.workCommand("merge", "Apply an isolated agent's work to your files", func(ctx context.Context, head threads.Record, agent string, asJSON bool) error {
+		merged, left, err := c.app.Merge(ctx, head, app.MergeOptions{Agent: agent, Force: force})
 		if err != nil {
 			return err
 		}
-		if merged.Passed != nil && !*merged.Passed {
+		if force && merged.Passed != nil && !*merged.Passed {
 			c.screen.Warn("the check failed on this work")
 		}
 		c.screen.Notef("Merged the work of %s: %s, not committed. `rota undo` takes it back.", merged.Agent, plural.Count(len(merged.Files), "file"))
 		if len(left) > 0 {
-			c.screen.Notef("This is kept until `%s`:\n%s", c.commandLine("thread", "discard", thread.ID), view.Candidates(left))
+			c.screen.Notef("This is kept until `%s`:\n%s", c.commandLine("thread", "discard", head.State.ID), view.Candidates(left))
 		}
 		if asJSON {
 			return c.printJSON(merged)
 		}
 		return nil
 	})
-	cmd.Long = cmd.Short + ".\nWithout AGENT, that is the judge's choice, or the only one whose check passes. A conflict changes nothing."
+	cmd.Long = cmd.Short + ".\nWithout AGENT, that is the judge's choice, or the only one whose check passes.\n" +
+		"The check first runs on the result. A failure, a conflict or a block changes nothing."
+	cmd.Flags().BoolVar(&force, "force", false, "merge in spite of a block, and without running the check")
 	return cmd
 }
 
 func (c *cli) threadDiscardCommand() *cobra.Command {
-	return c.workCommand("discard", "Delete an isolated agent's unmerged work, or that of all", func(ctx context.Context, thread *threads.State, agent string, asJSON bool) error {
-		gone, err := c.app.Discard(ctx, thread, agent)
+	return c.workCommand("discard", "Delete an isolated agent's unmerged work, or that of all", func(ctx context.Context, head threads.Record, agent string, asJSON bool) error {
+		gone, err := c.app.Discard(ctx, &head.State, agent)
 		switch {
 		case err != nil:
 			return err

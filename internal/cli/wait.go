@@ -62,11 +62,18 @@ func (c *cli) showUnseen(ctx context.Context, r threads.Record, as string, turns
 	if err != nil {
 		return err
 	}
+	review, err := c.app.Review(ctx, &r.State, as)
+	if err != nil {
+		c.screen.Warn("the thread's changes cannot be shown: " + err.Error())
+	}
 	if asJSON {
-		return c.printJSON(c.formatter().Detailed(r, turns, view.Details{Checks: checks}))
+		return c.printJSON(struct {
+			view.Thread
+			Review string `json:"review,omitempty"`
+		}{Thread: c.formatter(ctx).Detailed(turns, view.Details{Head: r, Checks: checks}), Review: review})
 	}
 	reader := threads.Speaker{Project: c.app.Threads.Project().ID, Name: as}
-	text := agents.CheckReport(&r.State, reader, checks)
+	text := review + agents.CheckReport(&r.State, reader, checks)
 	if len(turns) > 0 {
 		text = agents.Transcript(&r.State, reader, turns) + text
 	}

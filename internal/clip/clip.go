@@ -64,3 +64,13 @@ func (b *Buffer) String() string {
 	// The cuts may fall inside a character.
 	return strings.ToValidUTF8(fmt.Sprintf("%s\n[... %d bytes left out ...]\n%s", b.head, omitted, b.tail), "")
 }
+
+// Lines is [Head] that ends with a whole line, if the limit leaves room for one.
+func Lines(text string, limit int) string {
+	head := Head(text, limit)
+	end := strings.LastIndexByte(head, '\n')
+	if len(head) == len(text) || end < 0 {
+		return head
+	}
+	return head[:end+1]
+}

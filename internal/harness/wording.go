@@ -75,10 +75,10 @@ func invitation(s *threads.State, self threads.Speaker) string {
 		text := fmt.Sprintf("It is your turn (round %d of %d, policy %s), and the thread waits until you answer with rota's thread_post tool, with thread=%s. A text of just PASS passes. ",
 			s.Round, s.Rounds, s.Policy, s.ID)
 		if s.Policy == threads.Mention || s.Policy == threads.Lead && s.Leader() == self {
-			text += "A last line NEXT: name hands over. "
+			text += "A last line NEXT: name hands over, and DONE says that the task is finished. "
 		}
 		if m.Votes {
-			text += "It needs a last line VERDICT: approve or VERDICT: block from you. "
+			text += "It needs a last line VERDICT: approve or VERDICT: block from you. thread_diff has the changes to review. "
 		}
 		if m.Role != "" {
 			text += fmt.Sprintf("Your role there: %.300q ", m.Role)

@@ -15,6 +15,9 @@ const (
 	Script = "script"
 )
 
+// Reviewer is the name of the member whose verdict is asked for by default.
+const Reviewer = "reviewer"
+
 // GeminiWorker is the variable that tells rota's hooks and MCP server that rota has started this
 // Gemini CLI. In GitHub Actions it keeps ROTA_GRANT from them, but never a variable with this prefix.
 const GeminiWorker = "GEMINI_CLI_ROTA_WORKER"

@@ -37,8 +37,8 @@ var ErrTooLarge = fmt.Errorf("the folder has over %d files or %d GiB that git do
 type Folder struct {
 	// Root is absolute, without symbolic links.
 	Root string
-	// Skip has the absolute paths of folders and files that are never covered.
-	Skip []string
+	// Skip, if set, names the folders and files that are never covered.
+	Skip func(path string) bool
 	// Logs has the absolute paths of the files to which the caller's own output goes. Unless git tracks
 	// them they are left out, also of later snapshots, since they grow while the work is judged.
 	Logs []string
@@ -133,7 +133,7 @@ func (w *walk) visit(ctx context.Context, dir string) error {
 	}
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
-		if entry.Name() == ".git" || slices.Contains(w.Skip, filepath.Join(w.Root, name)) {
+		if entry.Name() == ".git" || (w.Skip != nil && w.Skip(name)) {
 			continue
 		}
 		covered, err := w.covers(name, entry.IsDir())

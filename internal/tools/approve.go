@@ -20,6 +20,14 @@ func (d denial) Error() string { return "denied: " + string(d) }
 
 // approve returns what allows the action, or a denial.
 func (g *gate) approve(ctx context.Context, t tool.Tool, action tool.Action) (string, error) {
+	allowed, err := g.decide(ctx, t, action)
+	if _, refused := errors.AsType[denial](err); refused && g.Denied != nil {
+		g.Denied(describe(t, action, g.opts.Redactor))
+	}
+	return allowed, err
+}
+
+func (g *gate) decide(ctx context.Context, t tool.Tool, action tool.Action) (string, error) {
 	if err := g.unclaimed(ctx, t, action); err != nil {
 		return "", err
 	}

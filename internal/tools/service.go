@@ -64,6 +64,8 @@ type Scope struct {
 	Check string
 	// Claimed, if set, returns an error if another agent has claimed one of these files.
 	Claimed func(ctx context.Context, files ...string) error
+	// Denied, if set, is told of each call that is refused. It may be called concurrently.
+	Denied func(call string)
 	// Env is the whole environment of the children that tools start.
 	Env []string
 	// Checkpoint is called before each call with effects, and what it returns after.

@@ -10,30 +10,35 @@ import (
 // A Thread is the JSON form of a thread. Scripts rely on it: fields may be added, never changed.
 type Thread struct {
 	// Type is "result" on the last line of a stream.
-	Type       string         `json:"type,omitempty"`
-	ID         string         `json:"id"`
-	Subject    string         `json:"subject"`
-	Path       string         `json:"path"`
-	Status     threads.Status `json:"status"`
-	Reason     threads.Reason `json:"reason,omitempty"`
-	Detail     string         `json:"detail,omitempty"`
-	Policy     threads.Policy `json:"policy"`
-	Round      int            `json:"round"`
-	Rounds     int            `json:"rounds,omitempty"`
-	Parent     string         `json:"parent,omitempty"`
-	Projects   []string       `json:"projects"`
-	Members    []Member       `json:"members"`
-	Floor      []string       `json:"floor"`
-	Created    time.Time      `json:"created"`
-	Updated    time.Time      `json:"updated"`
-	Usage      threads.Usage  `json:"usage"`
-	Fork       *threads.Fork  `json:"fork,omitempty"`
-	Until      string         `json:"until,omitempty"`
-	Isolated   bool           `json:"isolated,omitempty"`
-	Limits     Limits         `json:"limits,omitzero"`
-	Checks     []Check        `json:"checks,omitempty"`
-	Candidates []Candidate    `json:"candidates,omitempty"`
-	Breaches   []Breach       `json:"breaches,omitempty"`
+	Type     string         `json:"type,omitempty"`
+	ID       string         `json:"id"`
+	Subject  string         `json:"subject"`
+	Path     string         `json:"path"`
+	Status   threads.Status `json:"status"`
+	Reason   threads.Reason `json:"reason,omitempty"`
+	Detail   string         `json:"detail,omitempty"`
+	Policy   threads.Policy `json:"policy"`
+	Round    int            `json:"round"`
+	Rounds   int            `json:"rounds,omitempty"`
+	Parent   string         `json:"parent,omitempty"`
+	Projects []string       `json:"projects"`
+	Members  []Member       `json:"members"`
+	Floor    []string       `json:"floor"`
+	Created  time.Time      `json:"created"`
+	Updated  time.Time      `json:"updated"`
+	Usage    threads.Usage  `json:"usage"`
+	// Verified is true only if it has a check or a voter, and all of them hold for the files as they are.
+	Verified   bool          `json:"verified"`
+	Fork       *threads.Fork `json:"fork,omitempty"`
+	Until      string        `json:"until,omitempty"`
+	Isolated   bool          `json:"isolated,omitempty"`
+	Limits     Limits        `json:"limits,omitzero"`
+	Checks     []Check       `json:"checks,omitempty"`
+	Candidates []Candidate   `json:"candidates,omitempty"`
+	Breaches   []Breach      `json:"breaches,omitempty"`
+	Denied     []Denial      `json:"denied,omitempty"`
+	// Changes is set at the end of a run.
+	Changes []FileChange `json:"changes,omitempty"`
 	// TurnCount is the number of the latest turn, whether or not Turns is there.
 	TurnCount int    `json:"turn_count"`
 	Turns     []Turn `json:"turns,omitzero"`
@@ -90,22 +95,32 @@ type Turn struct {
 	Files      []string        `json:"files,omitempty"`
 	MoreFiles  int             `json:"more_files,omitempty"`
 	Diff       string          `json:"diff,omitempty"`
+	Missed     int             `json:"missed,omitempty"`
 }
 
 // A Formatter makes the JSON forms.
 type Formatter struct {
 	// Path returns where a thread's Markdown file is.
 	Path func(*threads.State) string
+	// AsIs returns a thread without the evidence that later changes to the files have voided.
+	AsIs func(threads.Record) threads.Record
 }
 
 // Thread describes a thread. If turns is nil, they are left out.
 func (f Formatter) Thread(head threads.Record, turns []threads.Turn) Thread {
+	return f.thread(f.AsIs(head), turns)
+}
+
+func (f Formatter) thread(head threads.Record, turns []threads.Turn) Thread {
 	s := &head.State
 	t := Thread{
 		ID: s.ID, Subject: s.Subject, Path: f.Path(s), Status: s.Status, Reason: s.Reason, Detail: s.Detail,
 		Policy: s.Policy, Round: s.Round, Rounds: s.Rounds, Parent: s.Parent, Members: []Member{}, Floor: s.Floor(),
 		Created: s.Created.Truncate(time.Second), Updated: head.Time.Truncate(time.Second), Usage: s.Usage(), TurnCount: s.Turns,
-		Fork: s.Fork, Until: s.Until, Isolated: s.Isolated, Limits: limitsOf(head.Budget),
+		Fork: s.Fork, Until: s.Until, Isolated: s.Isolated, Limits: limitsOf(head.Budget), Verified: s.Verified(),
+	}
+	for _, denial := range s.Denials {
+		t.Denied = append(t.Denied, Denial{Agent: s.Label(denial.By), Call: denial.Call})
 	}
 	for _, b := range s.Breaches {
 		t.Breaches = append(t.Breaches, Breach{b.Path, b.Holder, s.Label(b.By), b.Turn})
@@ -126,15 +141,16 @@ func (f Formatter) Thread(head threads.Record, turns []threads.Turn) Thread {
 }
 
 // Detailed is [Formatter.Thread] with details.
-func (f Formatter) Detailed(head threads.Record, turns []threads.Turn, d Details) Thread {
-	t := f.Thread(head, turns)
+func (f Formatter) Detailed(turns []threads.Turn, d Details) Thread {
+	t := f.thread(d.Head, turns)
 	for i, turn := range turns {
 		t.Turns[i].Diff = d.Patches[turn.N]
 	}
 	for _, r := range d.Checks {
-		t.Checks = append(t.Checks, checkOf(&head.State, r))
+		t.Checks = append(t.Checks, checkOf(&d.Head.State, r))
 	}
 	t.Candidates = d.Candidates
+	t.Changes = d.Changes
 	return t
 }
 
@@ -142,6 +158,6 @@ func turnOf(s *threads.State, t threads.Turn) Turn {
 	return Turn{
 		N: t.N, Project: s.ProjectName(t.Author), Agent: t.Author.Name, Time: t.Time.Truncate(time.Second), Text: t.Text, Context: t.Context,
 		Continues: t.Continues, StandIn: t.StandIn, Session: t.Session, Usage: t.Usage,
-		DurationMS: t.Duration.Milliseconds(), Verdict: t.Verdict, Files: t.Files, MoreFiles: t.MoreFiles,
+		DurationMS: t.Duration.Milliseconds(), Verdict: t.Verdict, Files: t.Files, MoreFiles: t.MoreFiles, Missed: t.Missed,
 	}
 }

@@ -121,14 +121,10 @@ func (p *Person) Recorded(r threads.Record) error {
 		}
 	}()
 	switch {
-	case r.Check != nil && r.Check.ExitCode == 0:
-		p.aside(terminal.Bold, "✓ "+checkLine(s, *r.Check))
 	case r.Check != nil:
-		if p.aside(terminal.Red, "✗ "+checkLine(s, *r.Check)); strings.TrimSpace(r.Check.Output) != "" {
-			p.Screen.Println(p.Screen.Paint(terminal.Faint, terminal.Indent(lastLines(r.Check.Output), "    ")))
-		}
+		p.showCheck(s, *r.Check)
 	case r.Pass != nil:
-		p.aside(terminal.Faint, s.Label(*r.Pass)+" passes")
+		p.aside(terminal.Faint, s.Label(*r.Pass)+" has nothing to add")
 	case r.Failure != nil && s.Status == threads.Open:
 		p.Screen.Println(p.Screen.Paint(terminal.Red, terminal.Indent("✗ "+r.Failure.Message, "  ")))
 	case r.Turn != nil:
@@ -140,6 +136,24 @@ func (p *Person) Recorded(r threads.Record) error {
 		}
 	}
 	return nil
+}
+
+func (p *Person) showCheck(s *threads.State, r threads.CheckResult) {
+	output := r.Output
+	switch {
+	case r.ExitCode == 0 && r.BeforeWork:
+		p.aside(terminal.Faint, checkLine(s, r))
+		return
+	case r.NeedsChangedTests():
+		output = r.Earlier.Output
+	case r.ExitCode == 0:
+		p.aside(terminal.Bold, "✓ "+checkLine(s, r))
+		return
+	}
+	p.aside(terminal.Red, "✗ "+checkLine(s, r))
+	if strings.TrimSpace(output) != "" {
+		p.Screen.Println(p.Screen.Paint(terminal.Faint, terminal.Indent(LastLines(output), "    ")))
+	}
 }
 
 // showTurn makes up for a turn that was not streamed, or whose stream had gaps.
@@ -172,19 +186,27 @@ func (p *Person) Tick(s *threads.State) {
 		time.Since(p.turnBegan).Truncate(time.Second), time.Since(p.Began).Truncate(time.Second)))
 }
 
-// Summary says how a run ended.
-func (p *Person) Summary(s *threads.State) {
+// Summary says how a run ended, what it changed, and what evidence there is for that.
+func (p *Person) Summary(d Details) {
+	s := &d.Head.State
 	p.Screen.Status("")
-	line := fmt.Sprintf("Thread %s is %s · %s · %s · %s", s.ID, s.Standing(), plural.Count(s.Turns, "turn"),
-		time.Since(p.Began).Round(100*time.Millisecond), Usage(s.Usage()))
-	if s.Reason == threads.ReasonRounds {
-		line = strings.Replace(line, "is "+s.Standing(), "ran its "+plural.Count(s.Rounds, "round"), 1)
+	ending := "is " + s.Standing()
+	switch {
+	case s.Reason == threads.ReasonRounds:
+		ending = "ran its " + plural.Count(s.Rounds, "round")
+	case s.Status == threads.Resolved && !s.Gated():
+		// "Resolved (passed)" would read as if tests had passed.
+		ending = "has ended"
 	}
+	line := fmt.Sprintf("Thread %s %s · %s · %s · %s", s.ID, ending, plural.Count(s.Turns, "turn"), time.Since(p.Began).Round(100*time.Millisecond), spent(s))
 	if p.Screen.IsTerminal() {
 		line = "\n" + p.Screen.Paint(terminal.Bold, line)
 	}
 	p.Screen.Println(line)
-	if s.Detail != "" {
+	outcome := Outcome(s)
+	if !strings.Contains(outcome, s.Detail) {
 		p.Screen.Notef("%s", s.Detail)
 	}
+	rows := append([]row{{label: "Outcome", value: outcome}, {label: "Changed", value: diffstat(d.Changes)}}, evidenceRows(s, d.Checks, false)...)
+	p.Screen.Println(strings.TrimSuffix(formatRows(rows), "\n"))
 }

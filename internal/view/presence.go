@@ -30,7 +30,7 @@ type Presence struct {
 
 // A Need is the JSON form of something that waits for the user.
 type Need struct {
-	// Kind is approval, question, paused, stopped or quiet.
+	// Kind is approval, question, paused, stopped, unmerged or quiet.
 	Kind    string `json:"kind"`
 	ID      string `json:"id,omitempty"`
 	Thread  string `json:"thread,omitempty"`

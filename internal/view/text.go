@@ -68,14 +68,10 @@ func WriteTurn(w io.Writer, s *threads.State, t threads.Turn) error {
 }
 
 // WriteThread writes a thread's state, then turns.
-func WriteThread(w io.Writer, head threads.Record, turns []threads.Turn, d Details) error {
-	s := &head.State
-	var b strings.Builder
-	field := func(name, value string) {
-		if value != "" {
-			fmt.Fprintf(&b, "%-9s%s\n", name, terminal.Indent(value, "         ")[9:])
-		}
-	}
+func WriteThread(w io.Writer, turns []threads.Turn, d Details) error {
+	s := &d.Head.State
+	var rows []row
+	field := func(label, value string) { rows = append(rows, row{label: label, value: value}) }
 	var members []string
 	for i := range s.Members {
 		members = append(members, describe(s, s.Members[i].Agent))
@@ -92,22 +88,21 @@ func WriteThread(w io.Writer, head threads.Record, turns []threads.Turn, d Detai
 	field("Members", strings.Join(members, ", "))
 	field("Floor", strings.Join(s.Floor(), ", "))
 	if !s.Usage().IsZero() {
-		field("Usage", Usage(s.Usage()))
+		field("Usage", spent(s))
 	}
-	field("Limits", limitsLine(head.Budget))
+	field("Limits", limitsLine(d.Head.Budget))
 	if s.Fork != nil {
 		field("Fork of", fmt.Sprintf("%s at turn %d", s.Fork.Thread, s.Fork.Turn))
 	}
-	for _, r := range d.Checks {
-		if field("Check", checkLine(s, r)); r.ExitCode != 0 {
-			field("Output", lastLines(r.Output))
-		}
+	if s.Status != threads.Open && len(s.Members) > 0 {
+		field("Outcome", Outcome(s))
 	}
+	rows = append(rows, evidenceRows(s, d.Checks, true)...)
 	for _, breach := range s.Breaches {
 		field("Breach", breachLine(s, breach))
 	}
 	field("Work", Candidates(d.Candidates))
-	_, err := fmt.Fprintln(w, b.String())
+	_, err := fmt.Fprintln(w, formatRows(rows))
 	for _, turn := range turns {
 		if err == nil {
 			err = WriteTurn(w, s, turn)

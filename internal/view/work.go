@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ type Candidate struct {
 	// Passed is missing if no check has run on it, or its pass is out of date.
 	Passed *bool `json:"check_passed,omitempty"`
 	Best   bool  `json:"best,omitempty"`
+	// BlockedBy names the voters whose block stands.
+	BlockedBy string `json:"blocked_by,omitempty"`
 }
 
 // Candidates has a line for each.
@@ -26,7 +29,9 @@ func Candidates(all []Candidate) string {
 	lines := make([]string, len(all))
 	for i, c := range all {
 		lines[i] = fmt.Sprintf("%s: %s on the branch %s", c.Agent, plural.Count(len(c.Files), "file"), c.Branch)
-		if c.Passed != nil && *c.Passed {
+		if c.BlockedBy != "" {
+			lines[i] += ", blocked by " + c.BlockedBy
+		} else if c.Passed != nil && *c.Passed {
 			lines[i] += ", check passes"
 		} else if c.Passed != nil {
 			lines[i] += ", check fails"
@@ -42,27 +47,63 @@ func Candidates(all []Candidate) string {
 type Check struct {
 	Project string `json:"project"`
 	// Agent is set if it ran in that one's work tree.
-	Agent    string `json:"agent,omitempty"`
-	Command  string `json:"command"`
+	Agent   string `json:"agent,omitempty"`
+	Command string `json:"command"`
+	// Passed is true only of the files as they are, and of tests that are unchanged or accepted.
 	Passed   bool   `json:"passed"`
 	ExitCode int    `json:"exit_code"`
 	Output   string `json:"output"`
+	// BeforeWork marks the run before the first turn, and Outdated one that is of other files than today's.
+	BeforeWork bool `json:"before_work,omitempty"`
+	Outdated   bool `json:"outdated,omitempty"`
+	// NeedsTests has the changed tests, if it passes only with them.
+	NeedsTests []string `json:"needs_tests,omitempty"`
+}
+
+// stateOf returns what the thread makes of a check's latest result.
+func stateOf(s *threads.State, r threads.CheckResult) threads.Check {
+	i := slices.IndexFunc(s.Checks, func(k threads.Check) bool { return k.Of == r.Of })
+	return s.Checks[i]
 }
 
 func checkOf(s *threads.State, r threads.CheckResult) Check {
-	return Check{s.ProjectName(r.Of), r.Of.Name, r.Command, r.ExitCode == 0, r.ExitCode, r.Output}
+	k := stateOf(s, r)
+	return Check{
+		Project: s.ProjectName(r.Of), Agent: r.Of.Name, Command: r.Command, ExitCode: r.ExitCode, Output: r.Output,
+		Passed: r.ExitCode == 0 && k.Current && s.TestsAccepted(k), BeforeWork: r.BeforeWork, Outdated: !k.Current, NeedsTests: k.NeedsTests,
+	}
 }
 
 func checkLine(s *threads.State, r threads.CheckResult) string {
-	line := strings.TrimSpace(s.CheckLabel(r.Of) + " check passes")
-	if r.ExitCode != 0 {
-		line = strings.TrimSpace(fmt.Sprintf("%s check fails with exit code %d", s.CheckLabel(r.Of), r.ExitCode))
+	k := stateOf(s, r)
+	var says string
+	switch {
+	case r.BeforeWork && r.ExitCode == 0:
+		says = "is green before any work, so it cannot prove the task"
+	case r.BeforeWork:
+		says = fmt.Sprintf("fails before any work, with exit code %d", r.ExitCode)
+	case r.ExitCode != 0:
+		says = fmt.Sprintf("fails with exit code %d", r.ExitCode)
+	case !k.Current:
+		says = "has not run on the files as they are"
+	case !s.TestsAccepted(k):
+		says = "fails with the earlier " + strings.Join(k.NeedsTests, ", ")
+	case len(k.NeedsTests) > 0:
+		says = "passes with accepted changes to " + strings.Join(k.NeedsTests, ", ")
+	default:
+		says = "passes"
 	}
-	return terminal.Line(line+": "+r.Command, 300)
+	return terminal.Line(strings.TrimSpace(s.CheckLabel(r.Of)+" check "+says+": "+r.Command), 600)
 }
 
-// lastLines is the end of a check's output, where the cause usually is.
-func lastLines(output string) string {
+// A Denial is the JSON form of a tool call that was refused.
+type Denial struct {
+	Agent string `json:"agent"`
+	Call  string `json:"call"`
+}
+
+// LastLines is the end of a check's output, where the cause usually is.
+func LastLines(output string) string {
 	lines := strings.Split(strings.TrimSpace(output), "\n")
 	lines = lines[max(0, len(lines)-10):]
 	for i, line := range lines {
@@ -99,12 +140,19 @@ func account(t threads.Turn) string {
 		}
 		parts = append(parts, files)
 	}
+	if t.Missed > 0 {
+		parts = append(parts, fmt.Sprintf("written without having seen turn %d", t.Missed))
+	}
 	return terminal.Line(strings.Join(parts, " · "), 2000)
 }
 
-// Details is what is shown of a thread beyond its head and turns.
+// Details is what is shown of a thread beyond its turns.
 type Details struct {
-	Checks []threads.CheckResult
+	// Head has only the evidence that holds for the files as they are.
+	Head threads.Record
+	// Changes is nil if they are not known, or not asked for.
+	Changes []FileChange
+	Checks  []threads.CheckResult
 	// Patches is by the turn's number.
 	Patches    map[int]string
 	Candidates []Candidate

@@ -6,7 +6,6 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
 )
 
@@ -64,8 +63,6 @@ func (c *console) addTo(routes *router) {
 	routes.add("GET /healthz", c.health)
 	routes.add("GET /metrics", c.metrics)
 }
-
-func (c *console) formatter() view.Formatter { return view.Formatter{Path: c.Mirror.ThreadPath} }
 
 func reading[Out any](read func(*http.Request) (Out, error)) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {

@@ -24,11 +24,11 @@ type outcome struct {
 	Note *view.Note  `json:"note,omitempty"`
 }
 
-func (c *console) outcomeOf(head threads.Record, err error) (outcome, error) {
+func (c *console) outcomeOf(ctx context.Context, head threads.Record, err error) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	return outcome{Thread: new(c.formatter().Thread(head, nil))}, nil
+	return outcome{Thread: new(c.Formatter(ctx).Thread(head, nil))}, nil
 }
 
 // A sender passes a message on to agents, and reports whether it had done so before.
@@ -47,7 +47,7 @@ func (c *console) say(ctx context.Context, text string, send sender) (outcome, e
 		return c.obey(ctx, heard)
 	}
 	head, repeat, err := send(heard.Said)
-	out, err := c.outcomeOf(head, err)
+	out, err := c.outcomeOf(ctx, head, err)
 	if err != nil || repeat {
 		return out, err
 	}
@@ -66,7 +66,7 @@ func (c *console) maySay(ctx context.Context, text string, send sender) (outcome
 		return c.say(ctx, text, send)
 	}
 	head, _, err := send(app.Said{})
-	return c.outcomeOf(head, err)
+	return c.outcomeOf(ctx, head, err)
 }
 
 func (c *console) obey(ctx context.Context, heard app.Heard) (out outcome, err error) {

@@ -49,16 +49,20 @@ type speaker struct {
 type threadFrame struct {
 	view.Thread
 	Tab      string
+	Outcome  string
 	Seats    []seat
 	Speakers []speaker
 	Requests []asks.Request
 }
 
 func (c *console) frame(r *http.Request, head threads.Record, tab string) (threadFrame, error) {
-	s := &head.State
 	details, detailsErr := c.Details(r.Context(), head, nil)
+	s := &details.Head.State
 	pending, pendingErr := c.Desk().Pending(r.Context())
-	f := threadFrame{Thread: c.formatter().Detailed(head, nil, details), Tab: tab}
+	f := threadFrame{Thread: c.Formatter(r.Context()).Detailed(nil, details), Tab: tab}
+	if s.Status != threads.Open && len(s.Members) > 0 {
+		f.Outcome = view.Outcome(s)
+	}
 	f.Requests = slices.DeleteFunc(pending, func(r asks.Request) bool { return r.Thread != s.ID })
 	for _, m := range s.Members {
 		f.Seats = append(f.Seats, seat{m, s.Label(m.Speaker), slices.Contains(f.Floor, s.Label(m.Speaker))})

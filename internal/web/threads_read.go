@@ -30,9 +30,10 @@ func (c *console) listThreads(r *http.Request) (threadList, error) {
 	}
 	heads, err := c.Threads.List(r.Context())
 	list := threadList{[]view.Listed{}}
+	formatter := c.Formatter(r.Context())
 	for i := 0; i < len(heads) && err == nil; i++ {
 		s := &heads[i].State
-		t := view.Listed{Thread: c.formatter().Thread(heads[i], nil), LastSpeaker: s.Label(s.LastSpeaker)}
+		t := view.Listed{Thread: formatter.Thread(heads[i], nil), LastSpeaker: s.Label(s.LastSpeaker)}
 		if !mentions(t, query.Get("q")) || project != "" && !slices.ContainsFunc(t.Projects, func(p string) bool { return strings.EqualFold(p, project) }) {
 			continue
 		}
@@ -104,7 +105,7 @@ func (c *console) thread(r *http.Request) (pagedThread, error) {
 
 func (c *console) describe(ctx context.Context, head threads.Record, page threads.Page) (pagedThread, error) {
 	details, err := c.Details(ctx, head, nil)
-	t := pagedThread{c.formatter().Detailed(head, page.Turns, details), []pagedTurn{}, page.Earlier}
+	t := pagedThread{c.Formatter(ctx).Detailed(page.Turns, details), []pagedTurn{}, page.Earlier}
 	for i, turn := range t.Thread.Turns {
 		t.Turns = append(t.Turns, pagedTurn{turn, page.Seqs[i]})
 	}

@@ -55,17 +55,21 @@ func positive[T int | int64 | float64](name string, given, into *T) error {
 
 type startForm struct {
 	limitsForm
-	Text     string   `json:"text"`
-	Subject  string   `json:"subject"`
-	Team     string   `json:"team"`
-	Agents   []string `json:"agents"`
-	Judge    string   `json:"judge"`
-	Approval []string `json:"approval"`
-	Policy   string   `json:"policy"`
-	Until    string   `json:"until"`
-	Verdict  bool     `json:"verdict"`
-	Isolate  bool     `json:"isolate"`
-	To       []string `json:"to"`
+	Text             string   `json:"text"`
+	Subject          string   `json:"subject"`
+	Team             string   `json:"team"`
+	Agents           []string `json:"agents"`
+	Judge            string   `json:"judge"`
+	Approval         []string `json:"approval"`
+	Policy           string   `json:"policy"`
+	Until            string   `json:"until"`
+	Verdict          bool     `json:"verdict"`
+	Isolate          bool     `json:"isolate"`
+	NoCheck          bool     `json:"no_check"`
+	NoVerdict        bool     `json:"no_verdict"`
+	Protect          []string `json:"protect"`
+	AllowTestChanges bool     `json:"allow_test_changes"`
+	To               []string `json:"to"`
 }
 
 func (c *console) start(r *http.Request, f startForm) (outcome, error) {
@@ -77,9 +81,11 @@ func (c *console) start(r *http.Request, f startForm) (outcome, error) {
 	return c.say(ctx, f.Text, func(said app.Said) (threads.Record, bool, error) {
 		spec, err := c.Plan(ctx, app.ThreadFlags{
 			TeamFlags: app.TeamFlags{Agents: f.Agents, Judge: f.Judge, Approvals: f.Approval}, Team: f.Team, Recipients: f.To,
+			NoCheck: f.NoCheck, NoVerdict: f.NoVerdict,
 			Spec: threads.Spec{
 				Subject: cmp.Or(strings.TrimSpace(f.Subject), c.Subject(said.Text)), Text: said.Text, Context: said.Context,
 				Policy: threads.Policy(f.Policy), Limits: limits, Until: strings.TrimSpace(f.Until), Verdict: f.Verdict, Isolate: f.Isolate,
+				Protect: f.Protect, AllowTestChanges: f.AllowTestChanges,
 			},
 		})
 		if err != nil {
@@ -108,13 +114,18 @@ type resumeForm struct {
 	textForm
 }
 
-func (c *console) resume(ctx context.Context, head threads.Record, f resumeForm) (outcome, error) {
+type reopenForm struct {
+	resumeForm
+	AllowTestChanges bool `json:"allow_test_changes"`
+}
+
+func (c *console) resume(ctx context.Context, head threads.Record, f reopenForm) (outcome, error) {
 	add, err := f.limits()
 	if err != nil {
 		return outcome{}, err
 	}
 	return c.maySay(ctx, f.Text, func(said app.Said) (threads.Record, bool, error) {
-		return unrepeated(c.Reopen(ctx, head.State.ID, add, said))
+		return unrepeated(c.Reopen(ctx, head.State.ID, threads.Resumption{Add: add, Text: said.Text, Context: said.Context, AllowTestChanges: f.AllowTestChanges}))
 	})
 }
 
@@ -135,15 +146,18 @@ func (c *console) fork(ctx context.Context, head threads.Record, f forkForm) (ou
 }
 
 func (c *console) pause(ctx context.Context, head threads.Record, _ struct{}) (outcome, error) {
-	return c.outcomeOf(c.Threads.Pause(ctx, head.State.ID, names.User))
+	head, err := c.Threads.Pause(ctx, head.State.ID, names.User)
+	return c.outcomeOf(ctx, head, err)
 }
 
 func (c *console) stop(ctx context.Context, head threads.Record, _ struct{}) (outcome, error) {
-	return c.outcomeOf(c.Threads.Stop(ctx, head.State.ID, names.User))
+	head, err := c.Threads.Stop(ctx, head.State.ID, names.User)
+	return c.outcomeOf(ctx, head, err)
 }
 
 func (c *console) resolve(ctx context.Context, head threads.Record, f textForm) (outcome, error) {
-	return c.outcomeOf(c.Threads.Resolve(ctx, head.State.ID, names.User, f.Text))
+	head, err := c.Threads.Resolve(ctx, head.State.ID, names.User, f.Text)
+	return c.outcomeOf(ctx, head, err)
 }
 
 type undoForm struct {
@@ -159,8 +173,8 @@ func (c *console) undo(ctx context.Context, head threads.Record, f undoForm) (*v
 	return c.Undo(ctx, app.UndoTarget{Thread: head.State.ID, Turn: f.Turn}, app.UndoOptions{DryRun: f.DryRun, Overwrite: f.Overwrite})
 }
 
-func (c *console) merge(ctx context.Context, head threads.Record, f struct{ Agent string }) (view.Candidate, error) {
-	merged, _, err := c.Merge(ctx, &head.State, f.Agent)
+func (c *console) merge(ctx context.Context, head threads.Record, f app.MergeOptions) (view.Candidate, error) {
+	merged, _, err := c.Merge(ctx, head, f)
 	return merged, err
 }
 

@@ -103,10 +103,11 @@ func cost(u threads.Usage) string {
 func why(reason threads.Reason) string {
 	words, known := map[threads.Reason]string{
 		threads.ReasonUser: "by request", threads.ReasonInterrupted: "its run was interrupted", threads.ReasonQuota: "out of quota",
-		threads.ReasonNeedsUser: "it needs you", threads.ReasonResolved: "", threads.ReasonPassed: "everyone passed",
-		threads.ReasonCheck: "the check passes", threads.ReasonApproved: "approved", threads.ReasonRounds: "its rounds are over",
+		threads.ReasonNeedsUser: "it needs you", threads.ReasonResolved: "", threads.ReasonPassed: "nobody had more to add",
+		threads.ReasonCheck: "by its check", threads.ReasonApproved: "approved", threads.ReasonRounds: "its rounds are over",
 		threads.ReasonBudget: "its budget is spent", threads.ReasonTimeout: "its time is up", threads.ReasonFailed: "an agent failed",
-		threads.ReasonCancelled: "by request",
+		threads.ReasonCancelled: "by request", threads.ReasonUnfinished: "threads that it started are unfinished",
+		threads.ReasonOutdated: "its files were changed afterwards",
 	}[reason]
 	if !known {
 		return string(reason)

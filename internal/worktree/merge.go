@@ -17,8 +17,8 @@ import (
 var ErrConflict = errors.New("the work conflicts with your files, which are left as they are")
 
 // Merge applies the agent's work to the user's files, on top of whatever has changed there since it
-// began. It stages and commits nothing.
-func (t Tree) Merge(ctx context.Context) error {
+// began. It stages and commits nothing. vet, if set, is first shown what would change, and can refuse it.
+func (t Tree) Merge(ctx context.Context, vet func([]File) error) error {
 	r := t.repo
 	work, err := t.Commit(ctx, "Work of "+t.Agent)
 	if err != nil {
@@ -39,6 +39,15 @@ func (t Tree) Merge(ctx context.Context) error {
 	}
 	if err != nil {
 		return err
+	}
+	if vet != nil {
+		files, err := r.changedFiles(ctx, own, merged)
+		if err != nil {
+			return err
+		}
+		if err := vet(files); err != nil {
+			return err
+		}
 	}
 	// Half a merge would be worse than a late stop.
 	if _, err = x.git(context.WithoutCancel(ctx), "read-tree", "-m", "-u", own, merged); err != nil {

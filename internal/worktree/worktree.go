@@ -213,22 +213,6 @@ func (t Tree) Files(ctx context.Context) ([]string, error) {
 
 func fields(out string) []string { return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }) }
 
-// Patch is the agent's committed work, without the files that hide names. It never changes the work tree.
-func (t Tree) Patch(ctx context.Context, hide func(file string) bool) (string, error) {
-	out, err := gitcmd.Output(ctx, t.repo.root, "diff-tree", "-r", "-z", "--name-only", "--relative", t.base(), t.Branch())
-	if err != nil {
-		return "", err
-	}
-	args, note := []string{"diff-tree", "-p", "--relative", "--no-ext-diff", "--no-textconv", t.base(), t.Branch(), "--", "."}, ""
-	for _, file := range fields(out) {
-		if hide(file) {
-			args, note = append(args, ":(exclude,literal)"+file), note+fmt.Sprintf("%q is changed too, and is not shown.\n", file)
-		}
-	}
-	out, err = gitcmd.Output(ctx, t.repo.root, args...)
-	return note + out, err
-}
-
 // Remove deletes the work tree and its branch, whatever is in them.
 func (t Tree) Remove(ctx context.Context) error {
 	lock, err := t.repo.lock(ctx)

@@ -2,11 +2,11 @@ package worktree
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 )
 
@@ -66,10 +66,16 @@ func TestWorkMergesOnTopOfTheUsersLaterChanges(t *testing.T) {
 	if files, err := tree.Files(t.Context()); err != nil || !slices.Equal(files, []string{"gone", "n", "untracked"}) {
 		t.Errorf("it has changed %q (%v)", files, err)
 	}
-	if patch, err := tree.Patch(t.Context(), func(file string) bool { return file == "untracked" }); !strings.Contains(patch, "+nine") || strings.Contains(patch, "+more") {
-		t.Errorf("the patch is %q (%v)", patch, err)
+	var vetted []string
+	f.check(tree.Merge(t.Context(), func(files []File) error {
+		for _, file := range files {
+			vetted = append(vetted, fmt.Sprintf("%s %t %.3s", file.Path, file.Removed, file.Content))
+		}
+		return nil
+	}))
+	if want := []string{"gone true ", "n false one", "untracked false new"}; !slices.Equal(vetted, want) {
+		t.Errorf("the merge was announced as %q", vetted)
 	}
-	f.check(tree.Merge(t.Context()))
 	f.check(tree.Remove(t.Context()))
 	const want = "one\nnine\nnew\nmore\n D app/gone\n M app/n\nA  app/s\n?? app/untracked\n1\n1\n"
 	if got := f.sh(f.top, "sed -n '1p;9p' app/n; cat app/untracked; git status --porcelain; git for-each-ref | grep -c .; git worktree list | grep -c ."); got != want {
@@ -88,7 +94,7 @@ func TestAConflictChangesNothing(t *testing.T) {
 			f, tree := start(t, ".", "echo base >n; echo local >.gitignore; git add -A; "+commit)
 			f.sh(tree.Dir(), c.agent)
 			before := f.sh(f.top, c.user+"; "+state)
-			if err := tree.Merge(t.Context()); !errors.Is(err, ErrConflict) {
+			if err := tree.Merge(t.Context(), nil); !errors.Is(err, ErrConflict) {
 				t.Errorf("the merge gave %v", err)
 			}
 			if after := f.sh(f.top, "grep -rq ours n local* 2>/dev/null || grep -q ours n; "+state); after != before {

@@ -30,6 +30,8 @@ type Speaker struct {
 	Changed func(ctx context.Context, thread string)
 	// Await, if set, waits for news in any thread, and hands write at most room bytes of it.
 	Await func(ctx context.Context, room int, write func(string) error) error
+	// Diff returns what a thread has changed in the files.
+	Diff func(ctx context.Context, thread *threads.State) (string, error)
 	// Render makes turns safe for an agent to read.
 	Render func(*threads.State, threads.Speaker, []threads.Turn) string
 }
@@ -46,6 +48,7 @@ func (s Speaker) Tools() []tool.Tool {
 	return []tool.Tool{
 		define("thread_list", "List the project's threads.", tool.Reads, s.list),
 		define("thread_read", "Read a thread's turns.", tool.Reads, s.read),
+		define("thread_diff", "Read what a thread has changed in the files.", tool.Reads, s.diff),
 		define("thread_post", posting, tool.Talks, s.post),
 		define("thread_new", "Start a thread.", tool.Talks, s.create),
 		wait,

@@ -1,0 +1,126 @@
+package agents
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/markdown"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
+)
+
+// An Observer is a [Roster] that can take snapshots of a thread's files.
+type Observer interface {
+	// Observe returns the files as they are now. It is asked when a reply that was stored before a crash is submitted.
+	Observe(ctx context.Context, a Assignment) ([]threads.Observation, error)
+}
+
+func (s *shift) answer(ctx context.Context, floor *threads.Floor) (threads.Reply, error) {
+	sess, err := s.openSession(ctx, floor)
+	if err != nil {
+		return threads.Reply{}, err
+	}
+	assignment := s.assign(floor, sess.id)
+	stored, found := sess.uncommittedReply()
+	_, observes := s.roster.(Observer)
+	// A verdict that was stored without its snapshot could be about any files.
+	unbound := observes && floor.Member.Votes && stored.Before == nil
+	if found && !unbound {
+		return s.resubmit(ctx, assignment, stored)
+	}
+	agent, err := s.roster.Staff(ctx, assignment)
+	if err != nil {
+		return threads.Reply{}, err
+	}
+	reply, err := s.obtainReply(ctx, agent, assignment, sess)
+	if agent.Release != nil {
+		reply.Effects = agent.Release()
+	}
+	if err == nil && agent.Inspect != nil {
+		err = agent.Inspect()
+	}
+	return reply, err
+}
+
+// resubmit completes a reply that an earlier attempt stored. The files may have changed since.
+func (s *shift) resubmit(ctx context.Context, a Assignment, reply threads.Reply) (threads.Reply, error) {
+	observer, observes := s.roster.(Observer)
+	if !observes {
+		return reply, nil
+	}
+	var err error
+	reply.After, err = observer.Observe(ctx, a)
+	return reply, err
+}
+
+// obtainReply runs the agent, asks it once more if its reply is unclear, and stores the result in its session.
+func (s *shift) obtainReply(ctx context.Context, agent Agent, a Assignment, sess *session) (threads.Reply, error) {
+	reply := threads.Reply{Before: agent.Before, ShownChanges: agent.ShowsChanges}
+	text, err := s.speak(ctx, agent, a, sess, followUp{})
+	if err != nil {
+		return threads.Reply{}, err
+	}
+	question := a.Floor.Head.State.Question(a.Floor.Member.Speaker, text)
+	if question != "" {
+		a.Notify("its reply is unclear, so it is asked once more")
+		answer, err := s.speak(ctx, agent, a, sess, followUp{reply: text, question: question})
+		if err != nil {
+			return threads.Reply{}, err
+		}
+		text = extend(text, "Its answer to rota's question:", answer)
+		reply.Asked = true
+	}
+	if len(text) > threads.MaxTurnSize {
+		return threads.Reply{}, runners.Failf(runners.FailInvalid, "its reply is over the limit of %d MiB for a turn", threads.MaxTurnSize>>20)
+	}
+	reply.Text = s.client.Redact(text)
+	sess.head.Context = fingerprint(agent.Context)
+	reply, err = sess.storeReply(ctx, reply)
+	if err == nil && !s.claims {
+		s.replied.Store(new(time.Now()))
+		s.sessionEnds.Store(sess.id, sessionEnd{sess.seq, sess.head, a.Floor.Grant.ID})
+	}
+	return reply, err
+}
+
+// A followUp is a question about the reply that an agent has just given.
+type followUp struct{ reply, question string }
+
+// speak runs the agent once, and returns its text with whatever it signalled through a tool.
+func (s *shift) speak(ctx context.Context, agent Agent, a Assignment, sess *session, again followUp) (string, error) {
+	text, err := s.run(ctx, agent, a, sess, again)
+	if runners.KindOf(err) == runners.FailUnknownSession && sess.head.Vendor.ID != "" {
+		a.Notify("its session is gone, so it starts a new one from the whole thread")
+		sess.head.Vendor = runners.Session{}
+		text, err = s.run(ctx, agent, a, sess, again)
+	}
+	if err != nil {
+		return "", err
+	}
+	text = strings.TrimRight(strings.TrimLeft(text, "\r\n"), " \t\r\n")
+	if agent.Signals != nil {
+		text = extend(text, "Signalled with a tool:", agent.Signals(text))
+	}
+	if text == "" {
+		return "", runners.Failf(runners.FailCrash, "its reply was empty; an agent with nothing to add replies PASS")
+	}
+	return text, nil
+}
+
+// extend adds more of an agent's words to its reply, under a heading.
+func extend(reply, heading, more string) string {
+	says := func(text string) bool { return text != "" && strings.TrimSpace(text) != "PASS" }
+	switch {
+	case !says(more) && reply != "":
+		return reply
+	case !says(reply):
+		return more
+	}
+	// A code block that was left open would swallow what follows.
+	var fence markdown.Fence
+	for line := range strings.Lines(reply) {
+		fence.Code(line)
+	}
+	return paragraphs(strings.TrimRight(reply+"\n"+fence.Opener, "\n"), heading, more)
+}

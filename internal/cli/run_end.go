@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/rota-agents/rota/internal/grace"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
+)
+
+// conclude takes a last look at the files, says how the run ended, and returns its exit code.
+func (r *runCommand) conclude(ctx context.Context, person *view.Person, last threads.Record, as string) error {
+	ctx, cancel := grace.After(ctx)
+	defer cancel()
+	last, err := r.app.Confirm(ctx, last, as)
+	if err != nil {
+		return err
+	}
+	r.app.WriteThread(ctx, last.State.ID)
+	details, err := r.app.Details(ctx, last, nil)
+	if err != nil {
+		return err
+	}
+	details.Changes, err = r.app.ChangedFiles(ctx, &last.State)
+	if err != nil {
+		r.screen.Warn("the thread's changes cannot be shown: " + err.Error())
+	}
+	person.Summary(details)
+	r.suggestNext(details)
+	if r.format() != formatText {
+		turns, err := r.app.Threads.Turns(ctx, last, 0)
+		if err != nil {
+			return err
+		}
+		thread := r.formatter(ctx).Detailed(turns, details)
+		if r.format() == formatStream {
+			thread.Type = "result"
+		}
+		if err := r.printJSON(thread); err != nil {
+			return err
+		}
+	}
+	return outcomeOf(&details.Head.State)
+}
+
+func (r *runCommand) suggestNext(d view.Details) {
+	s := &d.Head.State
+	succeeded := outcomeOf(s) == nil
+	if len(d.Candidates) > 0 {
+		r.screen.Notef("Not merged yet:\n%s", view.Candidates(d.Candidates))
+	}
+	if len(d.Changes) > 0 {
+		r.screen.Notef("To see the changes: %s", r.commandLine("thread", "diff", s.ID))
+	}
+	if len(d.Candidates) > 0 && succeeded {
+		r.screen.Notef("To apply one: %s [AGENT]", r.commandLine("thread", "merge", s.ID))
+	}
+	if view.NeedsAcceptance(s) {
+		r.screen.Notef("To accept the changed tests: %s --allow-test-changes", r.resumeLine(s.ID))
+	}
+	for _, child := range s.Unfinished {
+		r.screen.Notef("To finish thread %s: %s", child, r.commandLine("run", "--resume", child))
+	}
+	switch {
+	case s.Status == threads.Resolved || s.Reason == threads.ReasonCancelled:
+	case succeeded:
+		r.screen.Notef("For more turns: %s --rounds 1", r.resumeLine(s.ID))
+	default:
+		r.screen.Notef("To continue: %s", strings.Join(append([]string{r.resumeLine(s.ID)}, view.ResumeFlags(d.Head)...), " "))
+	}
+}
+
+// resumeLine repeats the flags that a thread does not store.
+func (r *runCommand) resumeLine(id string) string {
+	words := []string{"run", "--resume", id}
+	if r.resume && r.crew.MaxTurns > 0 {
+		words = append(words, "--max-turns", strconv.Itoa(r.crew.MaxTurns))
+	}
+	if r.resume && r.crew.MaxToolCalls > 0 {
+		words = append(words, "--max-tool-calls", strconv.Itoa(r.crew.MaxToolCalls))
+	}
+	if r.crew.NoMCP {
+		words = append(words, "--no-mcp")
+	}
+	for _, servers := range r.crew.MCPConfigs {
+		words = append(words, "--mcp-config", r.app.Redact(servers))
+	}
+	if r.web {
+		words = append(words, "--web")
+	} else if r.crew.Attended {
+		words = append(words, "--wait-approval")
+	}
+	return r.commandLine(words...)
+}
+
+// outcomeOf is the result of a command that ran a thread to this state.
+func outcomeOf(s *threads.State) error {
+	ranOut := s.Status == threads.Resolved || s.Reason == threads.ReasonRounds
+	switch short := s.Shortcoming(); {
+	case s.Reason == threads.ReasonInterrupted, s.Reason == threads.ReasonCancelled:
+		return exitInterrupted
+	case s.Reason == threads.ReasonFailed:
+		return exitFailed
+	case errors.Is(short, threads.ErrBlocked):
+		return exitBlocked
+	case errors.Is(short, threads.ErrNoVerdict) && (ranOut || s.Reason == threads.ReasonNeedsUser):
+		return exitFailed
+	case ranOut && short == nil:
+		return nil
+	}
+	return exitLimit
+}
+
+// A runFailure is the JSON form of a run that has no thread to show.
+type runFailure struct {
+	Type     string `json:"type"`
+	IsError  bool   `json:"is_error"`
+	Error    string `json:"error"`
+	Verified bool   `json:"verified"`
+	// ID is set if the thread exists.
+	ID string `json:"id,omitempty"`
+}
