@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/rota-agents/rota/internal/names"
 )
 
 // advance issues the next grants of an open thread that has none, or ends it.
@@ -98,8 +96,7 @@ func (c *change) grantTurns(speakers []Speaker) {
 
 // checkBefore returns a check that must run before a member speaks: one that has never run, or that the member is to review.
 func (s *State) checkBefore(who Speaker) *Check {
-	m := s.Member(who)
-	reviews := (m.Votes || m.Name == names.Reviewer) && s.Policy != Panel
+	reviews := s.Member(who).reviews() && s.Policy != Panel
 	return find(s.Checks, func(k Check) bool { return k.Baseline == "" || (reviews && !k.Current) })
 }
 

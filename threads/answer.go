@@ -72,6 +72,10 @@ func (s *State) weigh(m *Member, reply Reply, turn *Turn) {
 		turn.Reviewed = s.snapshots()
 	}
 
+	if !m.reviews() {
+		// A check may depend on more than the files, so it runs again after any work.
+		s.outdateChecks()
+	}
 	// An external voter reports no snapshot, and would void its own approval if it counted as a writer.
 	mayHaveWritten := m.Approval != approval.ReadOnly && (m.Runner != External || !m.Votes)
 	if mayHaveWritten {
@@ -146,7 +150,8 @@ func (s *State) noteBest(judge *Member, name string) {
 // A worker asks once, adds the answer to the reply, and sets [Reply.Asked].
 func (s *State) Question(who Speaker, reply string) string {
 	m := s.Member(who)
-	if s.Solo || directive.Stuck(reply) != "" {
+	decides := m.Votes || s.Policy == Mention || s.leads(who)
+	if s.Solo || !decides || directive.Stuck(reply) != "" {
 		return ""
 	}
 	if m.Votes && s.lacksVerdict(*m, reply) {

@@ -254,10 +254,7 @@ func TestWhatTheUserSaidLastIsAnsweredBeforeTheEnd(t *testing.T) {
 		tb.says("a", "DONE")
 		tb.checks(0)
 		tb.says("a", "that too\nDONE")
-		// A panel is read-only, so its first check still holds.
-		if policy != Panel {
-			tb.checks(0)
-		}
+		tb.checks(0)
 		tb.expect(rootID, Resolved, ReasonCheck)
 	}
 }

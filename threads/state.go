@@ -140,6 +140,9 @@ type Member struct {
 	Meter    Meter  `json:"meter,omitzero"`
 }
 
+// reviews reports whether the member is there to judge the others' work.
+func (m Member) reviews() bool { return m.Votes || m.Judge || m.Name == names.Reviewer }
+
 // A Meter is the account of a member's latest attempt. It outlives the grant, so that a
 // cancelled worker can still replace an estimate with what was really spent.
 type Meter struct {

@@ -21,7 +21,7 @@ reviewer say two
 reviewer say four
 `
 
-var crashRun = []string{"run", "-a", "coder=native:gpt-4o", "-a", "reviewer=native:claude-x", "--approval", "coder=full_auto", "--rounds", "2", "--json", "task"}
+var crashRun = []string{"run", "-a", "coder=native:gpt-4o", "-a", "reviewer=native:claude-x", "--approval", "coder=full_auto", "--no-verdict", "--rounds", "2", "--json", "task"}
 
 func TestKillingInMidThreadLosesAndRepeatsNothing(t *testing.T) {
 	for _, victims := range []string{"run", "hub", "hub and run"} {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,6 +24,7 @@ import (
 	"github.com/rota-agents/rota/internal/projects"
 	"github.com/rota-agents/rota/internal/projects/links"
 	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -146,8 +148,8 @@ func (w *world) fillFixture() string {
 	w.serve(scripted("* call write_file {\"path\":\"notes.txt\",\"content\":\"hello\"}\n* say I wrote it."))
 	checked := w.thread(w.rota("run", "--json", "-a", "coder", "-a", "reviewer", "--until", "grep 42 answer.txt", "--verdict", "Round robin"))
 	w.rota("thread", "fork", checked.ID, "--at", "2", "--as", "user", "A fork")
-	w.rota("run", "-a", "pointer", "-a", "reviewer", "--policy", "panel", "--judge", "judge", "Panel")
-	w.rota("run", "-a", "pointer", "-a", "coder", "--policy", "lead", "--rounds", "1", "Lead")
+	w.rota("run", "-a", "pointer", "-a", "reviewer", "--policy", "panel", "--judge", "judge", "--no-verdict", "Panel")
+	w.start("run", "-a", "pointer", "-a", "coder", "--policy", "lead", "--rounds", "1", "Lead").exits(3)
 	w.start("run", "-a", "coder", "-a", "pointer", "--policy", "mention", "Mention @pointer").exits(3)
 	w.rota("--model", "claude-x", "Write a file")
 	w.rota("keeper", "save", "api/auth", "Tokens last an hour. Ünïcödé ✓")
@@ -238,4 +240,26 @@ func TestABackupMovesTheHubToAClusterByteForByte(t *testing.T) {
 	w.mustHave(w.fails(2, "restore", backup), "not empty")
 	w.mustHave(w.rota("prune", "--older-than", "0", "--yes"), "Removed 2 threads, 1 session")
 	w.rota("verify")
+}
+
+func TestThreadsOfTheFirstFormatCanBeResumed(t *testing.T) {
+	w := fixtureWorld(t, fixtureAgents)
+	backup, err := filepath.Abs("testdata/stores/format-1/rota.backup")
+	w.check(err)
+	w.rota("restore", backup)
+	var stored []view.Thread
+	w.check(json.Unmarshal([]byte(w.rota("thread", "list", "--json")), &stored))
+	idOf := func(match func(view.Thread) bool) string { return stored[slices.IndexFunc(stored, match)].ID }
+
+	// This one has a check and a voter, and has yet to take a turn.
+	fork := idOf(func(thread view.Thread) bool { return thread.Fork != nil })
+	testenv.WriteFile(t, filepath.Join(w.root, "answer.txt"), "0\n")
+	if thread := w.thread(w.rota("run", "--resume", fork, "--json")); !thread.Verified {
+		t.Errorf("the fork is not verified: %+v", thread)
+	}
+
+	// This one has worked without a snapshot, so its changes count from the last commit.
+	mention := idOf(func(thread view.Thread) bool { return thread.Subject == "Mention @pointer" })
+	w.fails(3, "run", "--resume", mention, "@coder again")
+	w.mustHave(w.rota("thread", "diff", mention), `\+\+\+ b/answer.txt\n@@ .* @@\n\+42`)
 }

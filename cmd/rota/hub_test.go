@@ -72,17 +72,17 @@ func TestAnOlderHubIsReplacedAndANewerOneLeftAlone(t *testing.T) {
 	w := newWorld(t, nil)
 	id := w.rota("thread", "new", "--subject", "s", "opening")
 	claimProtocol := func(n string) int {
-		address := strings.Replace(w.read("state/hub.json"), `"protocol":1`, `"protocol":`+n, 1)
+		address := strings.Replace(w.read("state/hub.json"), `"protocol":2`, `"protocol":`+n, 1)
 		w.check(os.WriteFile(filepath.Join(w.home(), "hub.json"), []byte(address), 0o600))
 		return w.pid("state/hub.pid")
 	}
 	watch := w.start("watch")
 	w.untilShown(&watch.err, "Watching")
 
-	older := claimProtocol("0")
+	older := claimProtocol("1")
 	w.rota("post", id, "hello")
 	w.untilShown(&watch.out, "[new-turn]")
-	newer := claimProtocol("2")
+	newer := claimProtocol("3")
 	post := w.start("post", id, "again")
 	if post.exits(1); newer == older || gone(newer) || !strings.Contains(post.err.String(), "upgrade") {
 		t.Errorf("hubs %d and %d: %s", older, newer, &post.err)

@@ -98,6 +98,12 @@ echo '{"id": "ed2111a7", "provider": "openai", "model": "gpt-4o"}' > old/.gro/co
 		real:   []string{"node", "claude", "codex"},
 		prints: map[string]string{"rota wait": "Looks right"},
 	},
+	"docs/verification.md": {
+		real:   []string{"node", "claude", "codex"},
+		setup:  `echo 'module shop' > go.mod`,
+		after:  map[string]string{"rota run": "rota thread list --json"},
+		prints: map[string]string{"rota run": `"verified":true,"until":"go test ./..."`},
+	},
 	"docs/tools.md": {
 		model: `* call run_shell {"command": "touch first"}
 * call run_shell {"command": "go test ./..."}

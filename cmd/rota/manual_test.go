@@ -133,11 +133,11 @@ func approveOrCompete(r fakemodel.Request) fakemodel.Reply {
 	tree := group(`(/[^\s"]+/\.rota/worktrees/\w+/claude)\b`, r.System+r.Text())
 	switch {
 	case strings.Contains(r.System+r.Text(), "BEST: name"):
-		return fakemodel.Reply{Text: "BEST: claude"}
+		return fakemodel.Reply{Text: "BEST: claude\nVERDICT: approve"}
 	case tree != "" && r.API == fakemodel.Anthropic && !strings.Contains(r.Text(), "fast.txt"):
 		return fakemodel.Reply{Calls: []fakemodel.Call{{Name: "Write", Arguments: fmt.Sprintf(`{"file_path": %q, "content": "faster"}`, tree+"/fast.txt")}}}
 	}
-	return fakemodel.Reply{Text: "Looks right.\nVERDICT: approve"}
+	return fakemodel.Reply{Text: "Looks right.\nVERDICT: approve\nDONE"}
 }
 
 // An excuse keeps the statements of a page that start in one of these ways from being run.

@@ -29,7 +29,7 @@ func TestClaudeCodexAndANativeAgentTakeTurns(t *testing.T) {
 		}
 		return fakemodel.Reply{Text: fmt.Sprintf("words-of-%s-%d", agentOf[r.API], round)}
 	})
-	w.rota("run", "-a", "coder=claude", "-a", "reviewer=codex", "-a", "judge=native:gpt-4o", "--rounds", "2", "Fix the failing test")
+	w.rota("run", "-a", "coder=claude", "-a", "reviewer=codex", "-a", "judge=native:gpt-4o", "--no-verdict", "--rounds", "2", "Fix the failing test")
 
 	thread := w.latest()
 	want := []string{"user: Fix the failing test"}

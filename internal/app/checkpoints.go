@@ -60,24 +60,13 @@ func (c *checkpoints) begin(ctx context.Context, label checkpoint.Label, what st
 	}, nil
 }
 
-// beginShared is begin for turns that run at once and are not to write. One step, under one hold
-// on the checkout, covers them all.
-func (c *checkpoints) beginShared(ctx context.Context, label checkpoint.Label, what string, hold func() (release func(), err error)) (end func(), err error) {
+// beginShared is begin for turns that run at once and are not to write. One step covers them all.
+func (c *checkpoints) beginShared(ctx context.Context, label checkpoint.Label, what string, paths []string) (end func(), err error) {
 	c.sharing.Lock()
 	defer c.sharing.Unlock()
 	if c.sharers == 0 {
-		release, err := hold()
-		if err != nil {
+		if c.endShared, err = c.begin(ctx, label, what, paths); err != nil {
 			return nil, err
-		}
-		endStep, err := c.begin(ctx, label, what, nil)
-		if err != nil {
-			release()
-			return nil, err
-		}
-		c.endShared = func() {
-			endStep()
-			release()
 		}
 	}
 	c.sharers++

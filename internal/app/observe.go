@@ -7,6 +7,7 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/checkout"
 	"github.com/rota-agents/rota/internal/grace"
 	"github.com/rota-agents/rota/internal/snapshot"
 	"github.com/rota-agents/rota/runners"
@@ -100,11 +101,12 @@ func (t *attempt) onItsHonour() bool {
 	return t.agent.ReadOnly && (t.settings.Runner == config.RunnerScript || t.settings.Runner == config.RunnerACP)
 }
 
-// holdToReading fails the turn of such an agent if its folder changes.
+// holdToReading fails the turn of such an agent if its folder changes, and no other turn can have done that.
 func (t *attempt) holdToReading(ctx context.Context) error {
 	if !t.onItsHonour() || t.thread.Solo {
 		return nil
 	}
+	wasHeld := checkout.Of(t.app.locks(), t.site.Root).Watch()
 	workdir := t.app.workdir(t.thread, t.site.Root)
 	before, err := workdir.Take(ctx)
 	if err != nil {
@@ -117,7 +119,7 @@ func (t *attempt) holdToReading(ctx context.Context) error {
 		after, err := workdir.Take(ctx)
 		if err != nil {
 			t.fault = runners.Failf(runners.FailInvalid, "the files cannot be compared: %v", err)
-		} else if after.ID != before.ID {
+		} else if after.ID != before.ID && (t.holds || !wasHeld()) {
 			t.fault = errReaderWrote(snapshot.Compare(before, after))
 		}
 	})

@@ -30,6 +30,8 @@ type attempt struct {
 	site    *site
 	agent   agents.Agent
 	effects threads.Effects
+	// holds is set if the turn has the hold on its checkout from its start.
+	holds bool
 	// fault is what the turn has done to the files that makes its reply count for nothing.
 	fault error
 	// denying guards effects.Denied.
@@ -133,8 +135,8 @@ func (t *attempt) holdsLate() bool { return t.thread.Solo && t.settings.Runner =
 func (t *attempt) guard(ctx context.Context) error {
 	onPanel := t.thread.Policy == threads.Panel && t.agent.ReadOnly
 	mayWrite := !t.agent.ReadOnly || t.onItsHonour()
-	// Another thread's writing would void a verdict, and would be laid at the door of a read-only script.
-	needsHold := !t.agent.ReadOnly || (!t.thread.Solo && !onPanel && (mayWrite || t.Floor.Member.Votes))
+	// Another thread's writing would void a verdict on this one's work.
+	needsHold := !t.agent.ReadOnly || (t.Floor.Member.Votes && !onPanel && t.app.changesFiles(t.thread))
 	if t.holdsLate() {
 		return nil
 	}
@@ -144,13 +146,14 @@ func (t *attempt) guard(ctx context.Context) error {
 			return err
 		}
 		t.undo = append(t.undo, release)
+		t.holds = true
 	}
 	if !mayWrite {
 		return nil
 	}
 	what := "a turn of " + t.settings.Runner
 	if onPanel {
-		end, err := t.site.checkpoints.beginShared(ctx, t.label, what, func() (func(), error) { return t.site.hold(ctx, t.Assignment) })
+		end, err := t.site.checkpoints.beginShared(ctx, t.label, what, nil)
 		if err == nil {
 			t.undo = append(t.undo, end)
 		}

@@ -91,6 +91,20 @@ func (l *Lock) Wait(ctx context.Context, h Holder) (release func(), err error) {
 	}
 }
 
+// Watch returns a function that reports whether any turn has had the hold since the call. It takes no hold itself.
+func (l *Lock) Watch() (wasHeld func() bool) {
+	lastTaken := func() time.Time {
+		info, err := os.Stat(l.level(0))
+		if err != nil {
+			return time.Time{}
+		}
+		return info.ModTime()
+	}
+	before := lastTaken()
+	heldThen := locked(l.level(0))
+	return func() bool { return heldThen || !lastTaken().Equal(before) }
+}
+
 func (l *Lock) turnstile() string      { return filepath.Join(l.dir, "turnstile") }
 func (l *Lock) level(level int) string { return filepath.Join(l.dir, strconv.Itoa(level)) }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -24,7 +25,7 @@ func (c *cli) demoCommand() *cobra.Command {
 		Example: "  rota demo\n  rota demo --web",
 		Args:    takes(0, 0),
 	}
-	inBrowser := cmd.Flags().Bool("web", false, "watch it in the browser, and approve the edit there")
+	inBrowser := cmd.Flags().Bool("web", false, "watch it in the browser, and approve the edits there")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return c.demo(cmd.Context(), *inBrowser) }
 	return cmd
 }
@@ -34,16 +35,15 @@ func (c *cli) demo(ctx context.Context, inBrowser bool) (err error) {
 	if c.screen.IsTerminal() || inBrowser {
 		pace = 25 * time.Millisecond
 	}
-	stage, err := demo.Set(ctx, demo.Options{Pace: pace, InBrowser: inBrowser})
+	stage, err := demo.Set(ctx, pace)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, stage.Strike(ctx)) }()
 
-	before, _ := stage.Test(ctx)
 	err = c.println("The model in this demo is scripted: its words and tool calls are fixed, and no API is called.\n" +
-		"The hub, the driver, the tools, the edit and the test are real, in a temporary repository.\n\n" +
-		"$ " + demo.TestCommand + "\n" + before)
+		"The hub, the driver, the tools, the edits and the test are real, in a temporary repository.\n\n" +
+		"$ rota run " + strconv.Quote(demo.Task))
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (c *cli) demo(ctx context.Context, inBrowser bool) (err error) {
 	if testErr != nil {
 		return fmt.Errorf("the test still fails: %w", testErr)
 	}
-	c.screen.Println("Now try real agents in a repository of your own: " + c.screen.Paint(terminal.Bold, `rota run "Fix the failing test"`))
+	c.screen.Println("Now try real agents in a repository of your own: " + c.screen.Paint(terminal.Bold, `rota init && rota run "Fix the failing test"`))
 	return nil
 }
 
@@ -74,11 +74,11 @@ func (c *cli) runOnStage(ctx context.Context, stage *demo.Stage, inBrowser bool)
 	if err != nil {
 		return err
 	}
-	run := exec.CommandContext(ctx, self, "run", "--rounds", "2", demo.Task)
+	run := exec.CommandContext(ctx, self, "run", demo.Task)
 	run.Dir, run.Env, run.Stdout, run.Stderr = stage.Repository, stage.Env, c.stdout, os.Stderr
 	run.Cancel = func() error { return run.Process.Signal(syscall.SIGTERM) }
 	if inBrowser {
-		run.Args = append(run.Args, "--web", "--approval", "coder=ask", "--until", demo.TestCommand, "--max-tokens", "2000")
+		run.Args = append(run.Args, "--web", "--approval", "coder=ask", "--max-tokens", "2000")
 		stop := stage.ForwardBrowser(func(address string) { web.Launch(address) })
 		defer stop()
 	}

@@ -2,6 +2,7 @@ package demo
 
 import (
 	"strings"
+	"time"
 
 	"github.com/rota-agents/rota/internal/fakemodel"
 )
@@ -10,37 +11,37 @@ func step(text, tool, arguments string) fakemodel.Reply {
 	return fakemodel.Reply{Text: text, Calls: []fakemodel.Call{{Name: tool, Arguments: arguments}}}
 }
 
-const runTest = `{"command": "` + TestCommand + `"}`
+func replace(text, old, replacement string) fakemodel.Reply {
+	return step(text, "edit_file", `{"path": "cart.sh", "old_string": "`+old+`", "new_string": "`+replacement+`"}`)
+}
+
+// The loop's line as it is, after the coder's first try, and after its repair.
+const (
+	original = "sum=$((sum + price))"
+	firstTry = "sum=$((sum + (quantity == 3 ? price * 3 : price)))"
+	repaired = "sum=$((sum + price * quantity))"
+)
 
 // Each agent's lines, one for each of its model calls. After them it passes.
 var (
-	edit = step("The loop adds each price once and ignores the quantity.", "edit_file",
-		`{"path": "cart.sh", "old_string": "sum=$((sum + price))", "new_string": "sum=$((sum + price * quantity))"}`)
 	coder = []fakemodel.Reply{
-		step("I will start with the test.", "run_shell", runTest),
-		step("An order with a quantity above one comes out too low. Let me read the code.", "read_file", `{"path": "cart.sh"}`),
-		edit,
-		step("", "run_shell", runTest),
-		{Text: "`total` ignored the quantity of each line. It now multiplies price by quantity, and the test passes."},
-	}
-	coderInBrowser = []fakemodel.Reply{
-		step("I will start with the test.", "read_file", `{"path": "test.sh"}`),
-		step("It expects three of one item to cost three times as much. Let me read the code.", "read_file", `{"path": "cart.sh"}`),
-		edit,
-		{Text: "`total` ignored the quantity of each line. It now multiplies price by quantity."},
+		step("The check says that three of one item come out too low. Let me read the code.", "read_file", `{"path": "cart.sh"}`),
+		replace("The loop adds each price once.", original, firstTry),
+		{Text: "`total` now counts three of one item three times.\n\nDONE"},
+		replace("That is right: I only made the test's own case work.", firstTry, repaired),
+		{Text: "`total` now multiplies each price by its quantity.\n\nDONE"},
 	}
 	reviewer = []fakemodel.Reply{
-		step("I will read the change itself.", "read_file", `{"path": "cart.sh"}`),
-		{Text: "The fix is right and no larger than it needs to be.\n\n- [x] An empty cart still totals 0\n- [ ] For later: refuse a negative quantity"},
+		{Text: "The check passes, but only because the diff makes a special case of 3. Two of one item still cost the same as one.\n\nVERDICT: block"},
+		step("I will read the result as a whole.", "read_file", `{"path": "cart.sh"}`),
+		{Text: "The fix is right and no larger than it needs to be.\n\n- [x] An empty cart still totals 0\n- [ ] For later: refuse a negative quantity\n\nVERDICT: approve"},
 	}
 )
 
-func script(opts Options) fakemodel.Script {
+func script(pace time.Duration) fakemodel.Script {
 	return func(request fakemodel.Request) fakemodel.Reply {
 		lines := reviewer
-		if isCoder := strings.HasPrefix(request.System, "You are coder"); isCoder && opts.InBrowser {
-			lines = coderInBrowser
-		} else if isCoder {
+		if strings.HasPrefix(request.System, "You are coder") {
 			lines = coder
 		}
 		for _, m := range request.Messages {
@@ -49,12 +50,12 @@ func script(opts Options) fakemodel.Script {
 			}
 		}
 		reply := fakemodel.Reply{Text: "PASS"}
-		if last := request.Last().Text; len(lines) == 1 && (strings.Contains(last, "denied") || strings.Contains(last, "+ price))") && !strings.Contains(last, "* quantity")) {
-			reply.Text = "`cart.sh` is as it was, so the test still fails."
+		if strings.HasPrefix(request.Last().Text, "denied") {
+			reply.Text = "STUCK: my edit was denied, so `cart.sh` is not fixed."
 		} else if len(lines) > 0 {
 			reply = lines[0]
 		}
-		reply.Pace = opts.Pace
+		reply.Pace = pace
 		return reply
 	}
 }

@@ -37,16 +37,8 @@ type Stage struct {
 	model *fakemodel.Server
 }
 
-// Options says how the demo is played.
-type Options struct {
-	// Pace is the pause between the pieces of the model's text.
-	Pace time.Duration
-	// InBrowser has the coder leave the test to the thread's check, so that only its edit needs approval.
-	InBrowser bool
-}
-
-// Set builds the stage.
-func Set(ctx context.Context, opts Options) (_ *Stage, err error) {
+// Set builds the stage. pace is the pause between the pieces of the model's text.
+func Set(ctx context.Context, pace time.Duration) (_ *Stage, err error) {
 	if _, err := exec.LookPath("git"); err != nil {
 		return nil, errors.New("the demo needs git: install it, and try again")
 	}
@@ -59,7 +51,7 @@ func Set(ctx context.Context, opts Options) (_ *Stage, err error) {
 			err = errors.Join(err, s.Strike(ctx))
 		}
 	}()
-	if s.model, err = fakemodel.Start(script(opts)); err != nil {
+	if s.model, err = fakemodel.Start(script(pace)); err != nil {
 		return nil, err
 	}
 	s.Repository = filepath.Join(s.dir, "shop")

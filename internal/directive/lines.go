@@ -36,8 +36,8 @@ var (
 
 // linesOf returns the lines of a text. A line of a code block or a quotation is just markdown.Hidden.
 func linesOf(text string) []line {
+	text = tail(text)
 	masked := markdown.Prose(text)
-	start := max(0, len(text)-reach)
 	var lines []line
 	var fence markdown.Fence
 	offset := 0
@@ -45,10 +45,10 @@ func linesOf(text string) []line {
 		prose := masked[offset : offset+len(original)]
 		offset += len(original)
 		inBlock := fence.Code(original)
-		if offset <= start || strings.Trim(original, " \t\r\n-=_*") == "" {
+		if strings.Trim(original, " \t\r\n-=_*") == "" {
 			continue
 		}
-		if !inBlock && startsWithSpan(original) {
+		if !inBlock && isOneSpan(original) {
 			prose = original
 		}
 		if strings.Trim(prose, markdown.Hidden+"\r\n") == "" {
@@ -60,8 +60,24 @@ func linesOf(text string) []line {
 	return lines
 }
 
-// startsWithSpan reports whether a line is a span of inline code with at most emphasis around it.
-func startsWithSpan(text string) bool {
+// tail returns the end of a long text. If that starts within a code block, it opens the block again.
+func tail(text string) string {
+	if len(text) <= reach {
+		return text
+	}
+	var fence markdown.Fence
+	for line := range strings.Lines(text) {
+		if len(text) <= reach {
+			break
+		}
+		fence.Code(line)
+		text = text[len(line):]
+	}
+	return fence.Opener + "\n" + text
+}
+
+// isOneSpan reports whether a line is a span of inline code with at most emphasis around it.
+func isOneSpan(text string) bool {
 	inner := strings.Trim(text, "*_.\r\n ")
 	indented := strings.HasPrefix(text, "    ")
 	return !indented && len(inner) > 2 && inner[0] == '`' && strings.IndexByte(inner[1:], '`') == len(inner)-2

@@ -204,9 +204,18 @@ func (p *Person) Summary(d Details) {
 	}
 	p.Screen.Println(line)
 	outcome := Outcome(s)
-	if !strings.Contains(outcome, s.Detail) {
-		p.Screen.Notef("%s", s.Detail)
+	detail := s.Detail
+	if short := s.Shortcoming(); short != nil {
+		// The outcome says that part.
+		detail = strings.TrimSuffix(strings.TrimSuffix(detail, short.Error()), ", and ")
 	}
-	rows := append([]row{{label: "Outcome", value: outcome}, {label: "Changed", value: diffstat(d.Changes)}}, evidenceRows(s, d.Checks, false)...)
+	if detail != "" {
+		p.Screen.Notef("%s", detail)
+	}
+	changed := diffstat(d.Changes)
+	if changed != "" && len(s.Projects) > 1 {
+		changed = "in this project, " + changed
+	}
+	rows := append([]row{{label: "Outcome", value: outcome}, {label: "Changed", value: changed}}, evidenceRows(s, d.Checks, false)...)
 	p.Screen.Println(strings.TrimSuffix(formatRows(rows), "\n"))
 }
