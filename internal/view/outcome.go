@@ -29,6 +29,8 @@ func Outcome(s *threads.State) string {
 		return "Verified by review alone: no check ran."
 	case s.Verified():
 		return "Verified."
+	case !s.Gated() && short == nil && s.Status != threads.Resolved && s.Reason != threads.ReasonRounds:
+		return "Not done, and nothing was verified."
 	case !s.Gated() && short == nil:
 		return "Nothing was verified: the thread has no check, and asks for no verdict."
 	case !s.Gated():
