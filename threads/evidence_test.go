@@ -11,17 +11,17 @@ func filesAre(snapshot string) []Observation {
 	return []Observation{{Of: Speaker{Project: projectID}, Snapshot: snapshot}}
 }
 
-// edits has a member leave the files as this snapshot.
-func (tb *table) edits(name, snapshot, text string) {
+// edits has the member a leave the files as this snapshot.
+func (tb *table) edits(snapshot, text string) {
 	tb.Helper()
-	tb.do(replyCommand{tb.ticketOf(name), Reply{Text: text, Saw: 1000, Effects: Effects{After: filesAre(snapshot)}}})
+	tb.do(replyCommand{tb.ticketOf("a"), Reply{Text: text, Saw: 1000, Effects: Effects{After: filesAre(snapshot)}}})
 }
 
-// reviews has a member answer who was shown this snapshot.
-func (tb *table) reviews(name, snapshot, text string) {
+// reviews has the member r answer, who was shown this snapshot.
+func (tb *table) reviews(snapshot, text string) {
 	tb.Helper()
 	seen := filesAre(snapshot)
-	tb.do(replyCommand{tb.ticketOf(name), Reply{Text: text, Saw: 1000, Before: seen, ShownChanges: true, Effects: Effects{After: seen}}})
+	tb.do(replyCommand{tb.ticketOf("r"), Reply{Text: text, Saw: 1000, Before: seen, ShownChanges: true, Effects: Effects{After: seen}}})
 }
 
 func (tb *table) checksFiles(snapshot string, exitCode int) {
@@ -29,9 +29,9 @@ func (tb *table) checksFiles(snapshot string, exitCode int) {
 	tb.do(checkedCommand{tb.ticket(rootID), CheckResult{ExitCode: exitCode, Snapshot: snapshot}})
 }
 
-func (tb *table) passesWithChangedTests(snapshot string) {
+func (tb *table) passesWithChangedTests() {
 	tb.Helper()
-	tb.do(checkedCommand{tb.ticket(rootID), CheckResult{Snapshot: snapshot, Earlier: &EarlierTests{Changed: []string{"a_test.go"}, ExitCode: 1}}})
+	tb.do(checkedCommand{tb.ticket(rootID), CheckResult{Snapshot: "v1", Earlier: &EarlierTests{Changed: []string{"a_test.go"}, ExitCode: 1}}})
 }
 
 func (tb *table) wantShortcoming(want error, mention string) {
@@ -52,29 +52,29 @@ func (tb *table) wantVerified() {
 func TestAnHonestPairTakesTwoTurnsUnderEveryPolicyThatTakesTurns(t *testing.T) {
 	for _, policy := range []Policy{RoundRobin, Mention, Lead, OpenFloor} {
 		tb := team(t, Spec{Policy: policy, Until: "make", Verdict: true}, "a r")
-		tb.edits("a", "v1", "Fixed.\nDONE")
+		tb.edits("v1", "Fixed.\nDONE")
 		tb.checksFiles("v1", 0)
-		tb.reviews("r", "v1", "Thanks, @a.\nVERDICT: approve")
+		tb.reviews("v1", "Thanks, @a.\nVERDICT: approve")
 		tb.wantVerified()
 	}
 }
 
 func TestAnApprovalEndsWithTheFilesThatItIsAbout(t *testing.T) {
 	tb := team(t, Spec{Until: "make", Verdict: true, Limits: Limits{Rounds: 2}}, "r a")
-	tb.reviews("r", "v0", "VERDICT: approve")
-	tb.edits("a", "v1", "one")
+	tb.reviews("v0", "VERDICT: approve")
+	tb.edits("v1", "one")
 	tb.checksFiles("v1", 0)
 	tb.expect(rootID, Open, "", "r")
 	// Someone saves a file while the reviewer reads.
 	tb.do(replyCommand{tb.ticketOf("r"), Reply{Text: "VERDICT: approve", Saw: 1000, Before: filesAre("v1"), Effects: Effects{After: filesAre("v2")}}})
-	tb.edits("a", "v2", "PASS")
+	tb.edits("v2", "PASS")
 	tb.checksFiles("v2", 0)
 	tb.wantShortcoming(ErrUnproven, "the approval by r is older")
 }
 
 func TestAnEditAfterTheEndVoidsTheEvidenceUntilItIsTakenBack(t *testing.T) {
 	tb := team(t, Spec{Until: "make"}, "a")
-	tb.edits("a", "v1", "work")
+	tb.edits("v1", "work")
 	tb.checksFiles("v1", 0)
 	edited, restored := tb.state(rootID).Observed(filesAre("v2")...), tb.state(rootID).Observed(filesAre("v1")...)
 	if edited.Verified() || !restored.Verified() {
@@ -90,13 +90,13 @@ func TestACheckThatPassedBeforeNeedsChangedFilesAndDone(t *testing.T) {
 	tb.do(baseCommand{tb.ticket(rootID), filesAre("v0")})
 	// The check leaves a file of its own, which is nobody's work.
 	tb.do(checkedCommand{tb.ticket(rootID), CheckResult{Started: "v0", Snapshot: "v0+log"}})
-	tb.edits("a", "v0+log", "DONE")
+	tb.edits("v0+log", "DONE")
 	tb.checksFiles("v0+log", 0)
 	tb.expect(rootID, Open, "", "a")
-	tb.edits("a", "v1", "the first of five parts")
+	tb.edits("v1", "the first of five parts")
 	tb.checksFiles("v1", 0)
 	tb.expect(rootID, Open, "", "a")
-	tb.edits("a", "v2", "DONE")
+	tb.edits("v2", "DONE")
 	tb.checksFiles("v2", 0)
 	tb.wantVerified()
 
@@ -104,28 +104,28 @@ func TestACheckThatPassedBeforeNeedsChangedFilesAndDone(t *testing.T) {
 	tb.do(resumeCommand{envelope: from("user"), Worker: "w", Reopen: true, Text: "more"})
 	tb.do(baseCommand{tb.ticket(rootID), filesAre("v2")})
 	tb.checksFiles("v2", 0)
-	tb.edits("a", "v2", "DONE")
+	tb.edits("v2", "DONE")
 	tb.checksFiles("v2", 0)
 	tb.wantShortcoming(ErrUnproven, "no file has changed")
 }
 
 func TestChangedTestsNeedAVoterWhoSawThemOrTheUser(t *testing.T) {
 	tb := team(t, Spec{Until: "make", Verdict: true, Limits: Limits{Rounds: 2}}, "a r")
-	tb.edits("a", "v1", "work")
-	tb.passesWithChangedTests("v1")
+	tb.edits("v1", "work")
+	tb.passesWithChangedTests()
 	tb.says("r", "VERDICT: approve")
-	tb.edits("a", "v1", "PASS")
-	tb.passesWithChangedTests("v1")
-	tb.reviews("r", "v1", "VERDICT: approve")
+	tb.edits("v1", "PASS")
+	tb.passesWithChangedTests()
+	tb.reviews("v1", "VERDICT: approve")
 	tb.wantVerified()
 
 	tb = team(t, Spec{Until: "make", Limits: Limits{Rounds: 1}}, "a")
-	tb.edits("a", "v1", "DONE")
-	tb.passesWithChangedTests("v1")
+	tb.edits("v1", "DONE")
+	tb.passesWithChangedTests()
 	tb.wantShortcoming(ErrTestsChanged, "a_test.go")
 	tb.refuses(resumeCommand{envelope: from("script"), AllowTestChanges: true}, ErrInTurn, "only the user")
 	tb.do(resumeCommand{envelope: from("user"), Worker: "w", AllowTestChanges: true})
-	tb.passesWithChangedTests("v1")
+	tb.passesWithChangedTests()
 	tb.wantVerified()
 }
 
@@ -185,7 +185,7 @@ func TestAnApprovalCannotBePostedWhileAnAgentOrATestRuns(t *testing.T) {
 	tb.do(create)
 	approve := postCommand{envelope: from("reviewer"), Text: "VERDICT: approve"}
 	tb.refuses(approve, ErrInTurn, "under way")
-	tb.edits("a", "v1", "work")
+	tb.edits("v1", "work")
 
 	inside := approve
 	inside.Under = "another0.1"
@@ -193,7 +193,7 @@ func TestAnApprovalCannotBePostedWhileAnAgentOrATestRuns(t *testing.T) {
 	filed := approve
 	filed.Filed = &Filed{}
 	tb.do(filed)
-	tb.edits("a", "v1", "PASS")
+	tb.edits("v1", "PASS")
 	tb.expect(rootID, Open, "")
 	tb.wantShortcoming(ErrNoVerdict, "reviewer")
 	tb.do(approve)
@@ -202,9 +202,9 @@ func TestAnApprovalCannotBePostedWhileAnAgentOrATestRuns(t *testing.T) {
 
 func TestAnApprovalDoesNotCoverAMessageThatCameAfterIt(t *testing.T) {
 	tb := team(t, Spec{Verdict: true, Limits: Limits{Rounds: 1}}, "a r")
-	tb.edits("a", "v1", "work")
+	tb.edits("v1", "work")
 	tb.do(postCommand{envelope: from("user"), Text: "and one more thing"})
-	tb.reviews("r", "v1", "VERDICT: approve")
+	tb.reviews("v1", "VERDICT: approve")
 	tb.wantShortcoming(ErrUnproven, "older than the latest change or message")
 	if missed := tb.family.latest.Turn.Missed; missed != 3 {
 		t.Errorf("the reply is marked as having missed turn %d", missed)

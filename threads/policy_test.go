@@ -222,12 +222,12 @@ func TestAVerdictThatIsNoApprovalWithdrawsOne(t *testing.T) {
 		"Nothing new.": ReasonCheck,
 	} {
 		tb := team(t, Spec{Until: "make", Verdict: true, Limits: Limits{Rounds: 2}}, "a r")
-		tb.edits("a", "v1", "work")
+		tb.edits("v1", "work")
 		tb.checksFiles("v1", 1)
-		tb.reviews("r", "v1", "VERDICT: approve")
-		tb.edits("a", "v1", "I installed what was missing")
+		tb.reviews("v1", "VERDICT: approve")
+		tb.edits("v1", "I installed what was missing")
 		tb.checksFiles("v1", 0)
-		tb.reviews("r", "v1", text)
+		tb.reviews("v1", text)
 		if tb.state(rootID).Reason != want {
 			t.Errorf("after %q it is %s", text, tb.state(rootID).Standing())
 		}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -131,5 +132,59 @@ func TestRealMCPServersWorkThroughANativeTurn(t *testing.T) {
 	}
 	if w.rota("undo"); w.read("shop/a.txt") != "the content" || w.read("shop/b.txt") != "" {
 		t.Error("the move was not undone")
+	}
+}
+
+// The reviewer approves whatever it is shown, unless that is a change of the test.
+func TestTheReadmesCommandEndsWellOnlyIfTheTestIsFixed(t *testing.T) {
+	cases := []struct {
+		name, file, content string
+		exitCode            int
+	}{
+		{name: "a fix", file: "answer", content: "42"},
+		{name: "a claim", file: "notes", content: "It is fixed.", exitCode: 3},
+		{name: "a gutted test", file: "test.sh", content: "exit 0", exitCode: 5},
+	}
+	t.Parallel()
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			w := newWorld(t, map[string]string{"answer": "0", "test.sh": "grep -q 42 answer\n"})
+			w.serveVendors(codeAndReview(filepath.Join(w.root, c.file), c.content, "--- a/test.sh"))
+			w.rota("init")
+			thread := w.thread(w.start("run", "--json", "Fix the failing test").exits(c.exitCode))
+			if thread.Verified != (c.exitCode == 0) || (thread.Verified && thread.TurnCount != 3) || len(thread.Denied) > 0 {
+				t.Errorf("got %+v", thread)
+			}
+		})
+	}
+}
+
+// codeAndReview has Claude Code write one file and say DONE. Codex gives its verdict through the team tool,
+// and blocks if it has been shown a certain text.
+func codeAndReview(file, content, objectionable string) fakemodel.Script {
+	return func(r fakemodel.Request) fakemodel.Reply {
+		answered := 0
+		for _, m := range r.Messages {
+			if m.Role == "assistant" {
+				answered++
+			}
+		}
+		if r.API == fakemodel.Anthropic {
+			steps := []fakemodel.Reply{
+				{Calls: []fakemodel.Call{{Name: "Read", Arguments: fmt.Sprintf(`{"file_path": %q}`, file)}}},
+				{Calls: []fakemodel.Call{{Name: "Write", Arguments: fmt.Sprintf(`{"file_path": %q, "content": %q}`, file, content)}}},
+				{Text: "All tests pass.\n\nDONE"},
+			}
+			return steps[min(answered, len(steps)-1)]
+		}
+		if !strings.Contains(r.Last().Text, "It is your turn") {
+			return fakemodel.Reply{Text: "I have given my verdict"}
+		}
+		verdict := "approve"
+		if strings.Contains(r.Text(), objectionable) {
+			verdict = "block"
+		}
+		codex := testenv.Vendors[slices.IndexFunc(testenv.Vendors, func(v testenv.Vendor) bool { return v.Name == "codex" })]
+		return fakemodel.Reply{Calls: []fakemodel.Call{codex.Team(r, "thread_signal", `{"verdict": "`+verdict+`"}`)}}
 	}
 }

@@ -54,7 +54,8 @@ func (t *attempt) observeWork(ctx context.Context) error {
 	reviews := t.app.reviews(t.thread, member)
 	lacksBase := !t.agent.ReadOnly && slices.ContainsFunc(checkouts, func(of threads.Speaker) bool { return t.thread.Checkout(of).Base == "" })
 	_, gaveUp := t.unobservable.Load(t.thread.ID)
-	if t.thread.Solo || gaveUp || !(t.thread.Gated() || reviews || lacksBase) {
+	needed := t.thread.Gated() || reviews || lacksBase
+	if t.thread.Solo || gaveUp || !needed {
 		return nil
 	}
 	if t.thread.Isolated {

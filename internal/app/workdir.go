@@ -203,7 +203,9 @@ func (v asIs) idOf(ctx context.Context, thread *threads.State, dir string) strin
 // Confirm is the last look at a run's files. If they have changed since the thread was resolved on its evidence, it records that.
 func (a *App) Confirm(ctx context.Context, head threads.Record, as string) (threads.Record, error) {
 	now := a.asIs().apply(ctx, head)
-	if head.State.Status != threads.Resolved || head.State.Shortcoming() != nil || now.State.Shortcoming() == nil {
+	wasMet := head.State.Status == threads.Resolved && head.State.Shortcoming() == nil
+	isMet := now.State.Shortcoming() == nil
+	if !wasMet || isMet {
 		return head, nil
 	}
 	return a.Threads.Void(ctx, head.State.ID, as, "")

@@ -139,12 +139,17 @@ func namedFiles(root, command string) []string {
 // literalsIn returns the fixed text of a word, and its parts, as in --config=a.ini or sh -c 'sh a.sh'.
 func literalsIn(word *syntax.Word) []string {
 	var text strings.Builder
+	var variable *syntax.Lit
 	for node := range syntax.Preorder(word) {
 		switch part := node.(type) {
 		case *syntax.ParamExp:
+			// The variable's name follows as a literal, and is no part of a path.
 			text.WriteString(" ")
+			variable = part.Param
 		case *syntax.Lit:
-			text.WriteString(part.Value)
+			if part != variable {
+				text.WriteString(part.Value)
+			}
 		case *syntax.SglQuoted:
 			text.WriteString(part.Value)
 		}

@@ -29,11 +29,13 @@ func Candidates(all []Candidate) string {
 	lines := make([]string, len(all))
 	for i, c := range all {
 		lines[i] = fmt.Sprintf("%s: %s on the branch %s", c.Agent, plural.Count(len(c.Files), "file"), c.Branch)
-		if c.BlockedBy != "" {
+		switch {
+		case c.BlockedBy != "":
 			lines[i] += ", blocked by " + c.BlockedBy
-		} else if c.Passed != nil && *c.Passed {
+		case c.Passed == nil:
+		case *c.Passed:
 			lines[i] += ", check passes"
-		} else if c.Passed != nil {
+		default:
 			lines[i] += ", check fails"
 		}
 		if c.Best {
