@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rota-agents/rota/internal/directive"
 	"github.com/rota-agents/rota/internal/markdown"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
@@ -68,7 +69,7 @@ func (s *shift) obtainReply(ctx context.Context, agent Agent, a Assignment, sess
 		if err != nil {
 			return threads.Reply{}, err
 		}
-		text = extend(text, "Its answer to rota's question:", answer)
+		text = extend(text, directive.AnswerHeading, answer)
 		reply.Asked = true
 	}
 	if len(text) > threads.MaxTurnSize {

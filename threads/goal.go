@@ -119,11 +119,14 @@ func (s *State) neededTests() string {
 	return strings.Join(slices.Compact(files), ", ")
 }
 
-// unproven is for a thread whose checks hold. If they did so before the work too, something else must show that it was done.
+// unproven is for a thread whose checks hold. That shows the work to be done only if they failed before
+// it, and on other files.
 func (s *State) unproven() error {
-	provesWork := func(k Check) bool { return k.Baseline != PassedBefore }
-	if len(s.Checks) == 0 || s.hasVoters() || slices.ContainsFunc(s.Checks, provesWork) {
+	if len(s.Checks) == 0 || s.hasVoters() {
 		return nil
+	}
+	if slices.ContainsFunc(s.Checks, func(k Check) bool { return k.Baseline != PassedBefore }) {
+		return s.passesByChance()
 	}
 	if !slices.ContainsFunc(s.Checkouts, Checkout.changed) {
 		return ErrUnproven.With("the check passed before the work too, and no file has changed")
@@ -138,6 +141,15 @@ func (s *State) unproven() error {
 	}
 	if !s.checksHold(claimed) {
 		return ErrUnproven.With("the check passed before the work too, and nobody has said DONE")
+	}
+	return nil
+}
+
+// passesByChance is for a check that has turned green. If no file has changed it may be flaky, so someone must claim the repair.
+func (s *State) passesByChance() error {
+	untouched := len(s.Checkouts) > 0 && !slices.ContainsFunc(s.Checkouts, func(c Checkout) bool { return c.changed() || !c.Known() })
+	if untouched && !slices.ContainsFunc(s.Members, func(m Member) bool { return m.Done }) {
+		return ErrUnproven.With("the check failed and then passed on the same files, and nobody has said DONE")
 	}
 	return nil
 }

@@ -152,7 +152,7 @@ func (a *App) StartThread(ctx context.Context, as string, spec threads.Spec) (th
 // addBase takes the first snapshot at once if an external member could write before any worker does.
 func (a *App) addBase(ctx context.Context, spec *threads.Spec) error {
 	writesByHand := func(m threads.Agent) bool { return m.Runner == threads.External && m.Approval != approval.ReadOnly }
-	if spec.Isolate || (!spec.Verdict && spec.Until == "") || !slices.ContainsFunc(spec.Agents, writesByHand) {
+	if spec.Base != "" || spec.Isolate || (!spec.Verdict && spec.Until == "") || !slices.ContainsFunc(spec.Agents, writesByHand) {
 		return nil
 	}
 	planned := &threads.State{Projects: []threads.Project{a.Threads.Project()}, Until: spec.Until, Protect: spec.Protect}
@@ -210,6 +210,7 @@ func (a *App) Fork(ctx context.Context, as string, of threads.Record, at int, f 
 			}
 		}
 	}
+	spec.Base = a.unfinishedBase(s)
 	if err := a.addBase(ctx, &spec); err != nil {
 		return threads.Record{}, err
 	}
@@ -218,4 +219,17 @@ func (a *App) Fork(ctx context.Context, as string, of threads.Record, at int, f 
 		a.prepareTrees(ctx, &head.State)
 	}
 	return head, err
+}
+
+// unfinishedBase returns the snapshot that a thread began from, unless it is resolved or that is not on this machine.
+// A fork takes it over, so that changes which nobody has accepted stay under review.
+func (a *App) unfinishedBase(thread *threads.State) string {
+	base := thread.Checkout(threads.Speaker{Project: a.Threads.Project().ID}).Base
+	if thread.Status == threads.Resolved || base == "" {
+		return ""
+	}
+	if _, err := a.snapshots().Load(base); err != nil {
+		return ""
+	}
+	return base
 }

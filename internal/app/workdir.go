@@ -118,7 +118,7 @@ func (a *App) setBases(ctx context.Context, floor *threads.Floor, looks []look) 
 }
 
 // keepBase stores the files that the work begins from. A thread in format 1 has had work without a
-// snapshot, so there git's last commit stands in, and that work stays under review.
+// snapshot, so there the last commit before it stands in, and that work stays under review.
 func (a *App) keepBase(ctx context.Context, thread *threads.State, l look) (string, error) {
 	hasWorked := func(m threads.Member) bool {
 		sharesFolder := m.Project == l.of.Project && (l.of.Name == "" || l.of.Name == m.Name)
@@ -135,7 +135,7 @@ func (a *App) keepBase(ctx context.Context, thread *threads.State, l look) (stri
 	var dir string
 	repo, err := worktree.Open(ctx, a.Root)
 	if err == nil {
-		dir, err = repo.Tree(thread.ID, l.of.Name).ExportStart(ctx, paths.Real("/", temp))
+		dir, err = repo.Tree(thread.ID, l.of.Name).ExportStart(ctx, paths.Real("/", temp), thread.Created)
 	}
 	if errors.Is(err, worktree.ErrNoGit) {
 		return l.files.ID, l.Keep(ctx, l.files)

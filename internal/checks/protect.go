@@ -55,17 +55,49 @@ func isConfig(file string) bool {
 type Protection struct {
 	// chosen has the user's globs, and named those of the files in the check's command.
 	chosen, named []string
+	command       string
 }
 
 // Protect returns the protection of a command that runs in root, with the user's globs added.
 func Protect(root, command string, globs []string) Protection {
-	p := Protection{named: namedFiles(root, command)}
+	p := Protection{named: namedFiles(root, command), command: command}
 	for _, glob := range globs {
 		glob = path.Clean(glob)
 		if !strings.Contains(glob, "/") {
 			glob = "**/" + glob
 		}
 		p.chosen = append(p.chosen, glob, glob+"/**")
+	}
+	return p
+}
+
+// A taskRunner is a program that finds its commands in a file.
+type taskRunner struct{ programs, files []string }
+
+var taskRunners = []taskRunner{
+	{programs: []string{"make", "gmake"}, files: []string{"Makefile", "makefile", "GNUmakefile"}},
+	{programs: []string{"just"}, files: []string{"justfile", "Justfile"}},
+	{programs: []string{"npm", "pnpm", "yarn", "bun"}, files: []string{"package.json"}},
+}
+
+var scriptPath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[\w./-]+\.(ba)?sh\b|\.?\b(scripts?|ci|tools|hack)/[\w./-]+`)
+})
+
+// WithScripts adds the scripts that the command's task runner may start, such as those in a Makefile.
+// read returns a file as it was before the work.
+func (p Protection) WithScripts(read func(file string) []byte) Protection {
+	p.named = slices.Clone(p.named)
+	words := strings.Fields(p.command)
+	for _, runner := range taskRunners {
+		if !slices.ContainsFunc(runner.programs, func(program string) bool { return slices.Contains(words, program) }) {
+			continue
+		}
+		for _, file := range runner.files {
+			for _, script := range scriptPath().FindAllString(string(read(file)), -1) {
+				p.named = append(p.named, strings.TrimPrefix(path.Clean(script), "/"))
+			}
+		}
 	}
 	return p
 }
@@ -85,6 +117,17 @@ func (p Protection) Covers(file string) bool {
 
 // Names reports whether the check's command names a file.
 func (p Protection) Names(file string) bool { return matchesAny(p.named, file) }
+
+var goIgnore = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\s*ignore\s*(\([^)]*\)|.*)`) })
+
+// CoversEdit is [Protection.Covers] for a file that has been edited. before and after return its contents.
+func (p Protection) CoversEdit(file string, before, after func() []byte) bool {
+	if path.Base(file) != "go.mod" || p.Covers(file) {
+		return p.Covers(file)
+	}
+	// A new dependency is ordinary work, but an ignore directive takes packages out of ./...
+	return !slices.Equal(goIgnore().FindAllString(string(before()), -1), goIgnore().FindAllString(string(after()), -1))
+}
 
 var goTestHook = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\s*func\s+(TestMain|init)\s*\(`) })
 

@@ -66,3 +66,21 @@ func TestACheckThatFindsNothingToRunIsToldFromOneThatFails(t *testing.T) {
 		}
 	}
 }
+
+func TestTheScriptsOfATaskRunnerAreProtected(t *testing.T) {
+	makefile := func(string) []byte { return []byte("test: main.c\n\tsh ./ci.sh && $(PYTHON) scripts/verify.py\n") }
+	p := Protect("/shop", "make test", nil).WithScripts(makefile)
+	if !p.Covers("ci.sh") || !p.Covers("scripts/verify.py") || p.Covers("main.c") {
+		t.Errorf("the named files are %q", p.named)
+	}
+}
+
+func TestGoModCountsOnlyIfItIgnoresOtherPackages(t *testing.T) {
+	before := func() []byte { return []byte("module shop\n") }
+	for added, want := range map[string]bool{"require example.com/a v1.0.0": false, "ignore ./cart": true} {
+		after := func() []byte { return append(before(), added...) }
+		if got := Protect("/shop", "go test ./...", nil).CoversEdit("go.mod", before, after); got != want {
+			t.Errorf("%q counts: %t", added, got)
+		}
+	}
+}

@@ -23,6 +23,8 @@ type line struct {
 	text string
 	// prose has markdown.Hidden in place of code, unless the line starts with its code.
 	prose string
+	// listed is set for an item of a list.
+	listed bool
 }
 
 func pattern(expression string) func() *regexp.Regexp {
@@ -30,7 +32,7 @@ func pattern(expression string) func() *regexp.Regexp {
 }
 
 var (
-	listMarker = pattern(`^(\d+[.)]|[-+•])\s+`)
+	listMarker = pattern(`^(\d+[.)]|[-+*•])\s+`)
 	markup     = strings.NewReplacer("*", "", "`", "", `\`, "", "__", "", "’", "'", "：", ":", "\u00a0", " ")
 )
 
@@ -55,7 +57,7 @@ func linesOf(text string) []line {
 			lines = append(lines, line{text: markdown.Hidden, prose: markdown.Hidden})
 			continue
 		}
-		lines = append(lines, line{text: plain(original), prose: plain(prose)})
+		lines = append(lines, line{text: plain(original), prose: plain(prose), listed: listMarker().MatchString(strings.TrimSpace(original))})
 	}
 	return lines
 }
@@ -113,15 +115,20 @@ func (l line) valueAfter(keyword *regexp.Regexp) (value string, found bool) {
 
 var (
 	reservation = pattern(`(?i)\?|\b(if|once|after|when|before|provided|providing|unless|until|but|pending|assuming|subject to|` +
-		`conditional\w*|conditions?|contingent|except|however|though|although|as long as|as soon as|with (\w+ )?(changes|fix\w*|reservations?|caveats?)|` +
+		`conditional\w*|conditions?|contingent|except|however|though|although|(as|so) long as|apart from|aside from|at first|as soon as|with (\w+ )?(changes|fix\w*|reservations?|caveats?|comments)|` +
 		`or|not|cannot|\w+n't|never|must|needs?|required?|block|blocked|reject\w*|withdraw\w*|retract\w*|actually|wait|` +
-		`still|yet|remain\w*|outstanding|todo|partial\w*|partly|only|fail\w*|broken|wrong|bugs?|missing)\b`)
+		`still|yet|remain\w*|outstanding|todo|partial\w*|partly|only|fail\w*|broken|wrong|bugs?|missing|` +
+		`correction|misread|mistake\w*|revert|should|(will|would) approve|in progress|moving on|part \d+|\d+ of \d+)\b|` +
+		// An order at the start of a sentence asks for more work.
+		`(^|[.,;:!\n—–(-] *)(please|fix|restore|add|remove|delete|change|rename|update|undo|rewrite|make sure|ensure)\b`)
 	// reassurance matches the phrases in which those words take nothing back.
 	reassurance = pattern(`(?i)\b(let me know|feel free|happy to help)\b[^.\n]*|` +
+		`\b(the fix|previously failing|failing tests? now|(fix(es|ed)|address(es|ed)|resolv(es|ed)|repair(s|ed)) (the|a|both) (\w+ )?(bugs?|failing|failures?|broken|missing))|` +
 		`\b(no|nothing|none|zero|0)\b( (further|more|other|else|blocking|major|open|new|tests?|changes?|issues?|problems?|concerns?|` +
 		`regressions?|blockers?|bugs?|failures?|failing|failed|missing|wrong|or|is|are|to|block|needed|required|remain\w*|outstanding))+`)
 	// report matches a line that introduces someone else's words, or words for later.
-	report = pattern(`(?i)\b(wrote|writes|said|says?|claim\w*|quot\w+|example|if|once|when|until|would|asked|asks|told|previous\w*|earlier)\b[^.!]*[^.!\s]$`)
+	report = pattern(`(?i)\b(wrote|writes?|said|says?)$|` +
+		`\b(wrote|writes?|said|says?|claim\w*|quot\w+|example|if|once|when|until|then|would|will|asked|asks|told|previous\w*|earlier)\b[^.!]*:$`)
 )
 
 // mostAfter is how many bytes of pleasantries may follow a closing line.

@@ -16,12 +16,22 @@ var (
 // Done reports whether a text closes with the claim that the task is finished.
 func Done(text string) bool {
 	lines := linesOf(text)
-	for i, l := range slices.Backward(lines) {
-		if rest, found := l.valueAfter(doneLabel()); found {
-			return stands(lines, i, rest)
+	claims := 0
+	done := false
+	for i, l := range lines {
+		if l.prose == AnswerHeading {
+			claims = 0
 		}
+		rest, found := l.valueAfter(doneLabel())
+		if !found {
+			continue
+		}
+		claims++
+		// In a list, or said of several things, DONE is a report on parts of the task.
+		ofParts := l.listed || (claims > 1 && rest != "")
+		done = !ofParts && stands(lines, i, rest)
 	}
-	return false
+	return done
 }
 
 // Stuck returns why a text says that the task cannot be done, or "" if it does not say so.

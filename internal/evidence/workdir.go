@@ -67,6 +67,7 @@ func (w Workdir) Diff(base string, now *snapshot.Snapshot) (*Diff, error) {
 	if errors.Is(err, snapshot.ErrNotKept) {
 		return nil, fmt.Errorf("the files that the thread began from are not on this machine (%w): `rota thread fork` goes on from today's files", err)
 	}
+	d.workdir.Protection = w.Protection.WithScripts(func(path string) []byte { return d.content(d.base, path) })
 	for _, change := range snapshot.Compare(d.base, now) {
 		if d.affectsCheck(change) {
 			d.tests = append(d.tests, change)
@@ -77,14 +78,19 @@ func (w Workdir) Diff(base string, now *snapshot.Snapshot) (*Diff, error) {
 	return d, nil
 }
 
+// content is empty for a file that is missing, or of which there is no copy.
+func (d *Diff) content(of *snapshot.Snapshot, path string) []byte {
+	content, _ := d.workdir.Store.Content(of, path)
+	return content
+}
+
 func (d *Diff) affectsCheck(change snapshot.Change) bool {
-	if change.Before != nil {
-		return d.workdir.Protection.Covers(change.Path)
+	before := func() []byte { return d.content(d.base, change.Path) }
+	after := func() []byte { return d.content(d.now, change.Path) }
+	if change.Before == nil {
+		return d.workdir.Protection.CoversNew(change.Path, after)
 	}
-	return d.workdir.Protection.CoversNew(change.Path, func() []byte {
-		content, _ := d.workdir.Store.Content(d.now, change.Path)
-		return content
-	})
+	return d.workdir.Protection.CoversEdit(change.Path, before, after)
 }
 
 // Tests lists the changed files that the check rests on. New tests are not among them.

@@ -33,7 +33,7 @@ const (
 
 var (
 	// dependencyFolders are linked, as a command reads them and they are slow to copy.
-	dependencyFolders = []string{"node_modules", ".venv", "venv", ".tox", "vendor"}
+	dependencyFolders = []string{".venv", "venv", ".tox", "vendor"}
 	// buildFolders are left out if they are too large to copy. Through a link, a build of the copy
 	// would later pass for one of the original.
 	buildFolders = []string{"target", "build", "_build", ".build", ".gradle", "dist", "out", "obj", "bin", ".next"}
@@ -121,6 +121,9 @@ func copyIgnored(from, to string) error {
 	if name == "__pycache__" || paths.Exists(filepath.Join(from, "CMakeCache.txt")) {
 		return nil
 	}
+	if name == "node_modules" && paths.IsDir(from) {
+		return linkPackages(from, to)
+	}
 	var files []string
 	small := !slices.Contains(dependencyFolders, name)
 	if small {
@@ -140,6 +143,30 @@ func copyIgnored(from, to string) error {
 	}
 	for _, file := range files {
 		if err := copyEntry(file, to+strings.TrimPrefix(file, from)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// linkPackages links each package by itself. An entry that is a link already, as that of a workspace's
+// own package is, must lead to the code in the copy.
+func linkPackages(from, to string) error {
+	entries, err := os.ReadDir(from)
+	if err := errors.Join(err, os.MkdirAll(to, 0o777)); err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		source, target := filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())
+		switch {
+		case !entry.IsDir():
+			err = copyEntry(source, target)
+		case strings.HasPrefix(entry.Name(), "@") || entry.Name() == ".bin":
+			err = linkPackages(source, target)
+		default:
+			err = os.Symlink(source, target)
+		}
+		if err != nil {
 			return err
 		}
 	}

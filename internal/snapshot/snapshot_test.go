@@ -130,6 +130,18 @@ func TestACopyNeverWritesInTheOriginal(t *testing.T) {
 	}
 }
 
+func TestAWorkspacesOwnPackageIsTakenFromTheCopy(t *testing.T) {
+	p := newProject(t, "mkdir -p lib node_modules/@shop; echo mine > lib/f; ln -s ../../lib node_modules/@shop/lib")
+	scratch, err := p.take().Copy(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer scratch.Remove()
+	if got := p.sh(scratch.Root, "echo merged > lib/f; cat node_modules/@shop/lib/f"); got != "merged\n" {
+		t.Errorf("the package has %q", got)
+	}
+}
+
 func TestPruneKeepsWhatIsNeeded(t *testing.T) {
 	p := newProject(t, "echo shared > a; echo old > b")
 	old := p.keep()

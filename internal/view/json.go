@@ -147,7 +147,7 @@ func (f Formatter) Detailed(turns []threads.Turn, d Details) Thread {
 		t.Turns[i].Diff = d.Patches[turn.N]
 	}
 	for _, r := range d.Checks {
-		t.Checks = append(t.Checks, checkOf(&d.Head.State, r))
+		t.Checks = append(t.Checks, checkOf(&d.Head.State, r, stateOf(&d.Head.State, r)))
 	}
 	t.Candidates = d.Candidates
 	t.Changes = d.Changes

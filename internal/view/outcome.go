@@ -93,7 +93,7 @@ func formatRows(rows []row) string {
 func evidenceRows(s *threads.State, results []threads.CheckResult, withOutput bool) []row {
 	var rows []row
 	for _, r := range results {
-		rows = append(rows, row{label: "Check", value: checkLine(s, r)})
+		rows = append(rows, row{label: "Check", value: checkLine(s, r, stateOf(s, r))})
 		if withOutput && r.ExitCode != 0 {
 			rows = append(rows, row{label: "Output", value: LastLines(r.Output)})
 		}
@@ -112,7 +112,7 @@ func evidenceRows(s *threads.State, results []threads.CheckResult, withOutput bo
 func verdictWords(m threads.Member) string {
 	switch {
 	case m.Verdict == threads.Approve:
-		return "approves these files"
+		return "approves"
 	case m.Verdict == threads.Block:
 		return "blocks"
 	case m.Outdated:

@@ -139,18 +139,19 @@ func (p *Person) Recorded(r threads.Record) error {
 }
 
 func (p *Person) showCheck(s *threads.State, r threads.CheckResult) {
+	line := checkLine(s, r, stateWhenRecorded(s, r))
 	output := r.Output
 	switch {
 	case r.ExitCode == 0 && r.BeforeWork:
-		p.aside(terminal.Faint, checkLine(s, r))
+		p.aside(terminal.Faint, line)
 		return
 	case r.NeedsChangedTests():
 		output = r.Earlier.Output
 	case r.ExitCode == 0:
-		p.aside(terminal.Bold, "✓ "+checkLine(s, r))
+		p.aside(terminal.Bold, "✓ "+line)
 		return
 	}
-	p.aside(terminal.Red, "✗ "+checkLine(s, r))
+	p.aside(terminal.Red, "✗ "+line)
 	if strings.TrimSpace(output) != "" {
 		p.Screen.Println(p.Screen.Paint(terminal.Faint, terminal.Indent(LastLines(output), "    ")))
 	}

@@ -70,7 +70,7 @@ func (w Stream) Recorded(r threads.Record) error {
 		return terminal.WriteJSON(w.Out, struct {
 			Type string `json:"type"`
 			Check
-		}{"check", checkOf(s, *r.Check)})
+		}{"check", checkOf(s, *r.Check, stateWhenRecorded(s, *r.Check))})
 	case r.Pass != nil:
 		return terminal.WriteJSON(w.Out, streamLine{Type: "pass", Agent: s.Label(*r.Pass)})
 	case r.Failure != nil:

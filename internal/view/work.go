@@ -68,16 +68,21 @@ func stateOf(s *threads.State, r threads.CheckResult) threads.Check {
 	return s.Checks[i]
 }
 
-func checkOf(s *threads.State, r threads.CheckResult) Check {
+// stateWhenRecorded is stateOf for a result that has just come in. The turn that its record grants has yet to change anything.
+func stateWhenRecorded(s *threads.State, r threads.CheckResult) threads.Check {
 	k := stateOf(s, r)
+	k.Current = true
+	return k
+}
+
+func checkOf(s *threads.State, r threads.CheckResult, k threads.Check) Check {
 	return Check{
 		Project: s.ProjectName(r.Of), Agent: r.Of.Name, Command: r.Command, ExitCode: r.ExitCode, Output: r.Output,
 		Passed: r.ExitCode == 0 && k.Current && s.TestsAccepted(k), BeforeWork: r.BeforeWork, Outdated: !k.Current, NeedsTests: k.NeedsTests,
 	}
 }
 
-func checkLine(s *threads.State, r threads.CheckResult) string {
-	k := stateOf(s, r)
+func checkLine(s *threads.State, r threads.CheckResult, k threads.Check) string {
 	var says string
 	switch {
 	case r.BeforeWork && r.ExitCode == 0:

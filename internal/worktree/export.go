@@ -1,19 +1,22 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rota-agents/rota/internal/gitcmd"
 )
 
 // ExportStart writes the commit that the work began from into a folder, and returns the project's root there.
-// Without an agent, that is the repository's latest commit.
-func (t Tree) ExportStart(ctx context.Context, into string) (string, error) {
-	commit := "HEAD"
+// Without an agent, that is the repository's last commit before the work began.
+func (t Tree) ExportStart(ctx context.Context, into string, began time.Time) (string, error) {
+	earlier, _ := gitcmd.Output(ctx, t.repo.top, "rev-list", "-1", "--first-parent", "--before", began.Format(time.RFC3339), "HEAD")
+	commit := cmp.Or(strings.TrimSpace(earlier), "HEAD")
 	if t.Agent != "" {
 		commit = t.base()
 	}
