@@ -79,6 +79,7 @@ func (j job) flags(label string) []string {
 		{j.timeout > 0, []string{"--timeout", j.timeout.String()}},
 		{j.judge, []string{"--judge", "judge"}},
 		{j.verdict, []string{"--verdict"}},
+		{!j.verdict, []string{"--no-verdict"}},
 		{j.until, []string{"--until", fmt.Sprintf(`[ "$(grep -c '^%s ' effects)" -ge 2 ] && echo %[1]s >> passed`, label)}},
 	} {
 		if option.set {
@@ -109,6 +110,8 @@ func newWorkload(t *testing.T, random *rand.Rand, env []string) *workload {
 	w := &workload{facts: evidence{jobs: map[string]job{}}, open: map[string]job{}, runs: map[string]*process{}, struck: map[*process]bool{}}
 	model := testenv.Model(t, w.answer)
 	w.machine = newMachine(t, "arena", arenaSettings, append(env, "OPENAI_BASE_URL="+model.URL()+"/v1", "OPENAI_API_KEY="+testenv.Key)...)
+	// All threads write to these books, and would void each other's evidence if they counted as work.
+	testenv.WriteFile(t, filepath.Join(w.root, ".gitignore"), "said\neffects\npassed\n")
 	for i := range threadsPerArena {
 		w.plan = append(w.plan, jobs[i%len(jobs)])
 		w.plan[i].held = random.IntN(5) == 0
@@ -153,7 +156,7 @@ func closingLine(agent string, satisfied bool) string {
 	case agent == "planner":
 		return "NEXT: coder"
 	case agent == "coder":
-		return "NEXT: planner"
+		return "NEXT: planner\nDONE"
 	case satisfied:
 		return "VERDICT: approve"
 	}

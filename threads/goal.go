@@ -185,11 +185,13 @@ func (s *State) looseEnd() error {
 	return nil
 }
 
-// handOffPending reports whether a member has been named and has yet to answer. A name in a reviewer's approval asks for no work.
+// handOffPending reports whether a member has been handed work and has yet to answer. Under [Mention] every
+// turn names someone, so there the goals decide, if there are any.
 func (s *State) handOffPending() bool {
-	last := s.Member(s.LastSpeaker)
-	thanked := s.Policy == Mention && last != nil && last.Votes && last.Verdict == Approve
-	return len(s.Queue) > 0 && !s.Queue[0].IsUser() && !thanked
+	if s.Policy == Mention && s.Gated() {
+		return false
+	}
+	return len(s.Queue) > 0 && !s.Queue[0].IsUser()
 }
 
 const mostUnfinished = 10

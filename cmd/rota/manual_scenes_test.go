@@ -48,7 +48,6 @@ var scenes = map[string]scene{
 	},
 	"docs/console.md": {
 		real:   []string{"node", "claude", "codex"},
-		model:  "* say PASS",
 		after:  map[string]string{"rota up": `cat "$OUT/served"`},
 		prints: map[string]string{"rota up": `^http://127\.0\.0\.1:\d+/\?token=`},
 	},

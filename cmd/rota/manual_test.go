@@ -134,10 +134,12 @@ func approveOrCompete(r fakemodel.Request) fakemodel.Reply {
 	switch {
 	case strings.Contains(r.System+r.Text(), "BEST: name"):
 		return fakemodel.Reply{Text: "BEST: claude\nVERDICT: approve"}
+	case strings.Contains(r.System+r.Text(), "You lead."):
+		return fakemodel.Reply{Text: "DONE"}
 	case tree != "" && r.API == fakemodel.Anthropic && !strings.Contains(r.Text(), "fast.txt"):
 		return fakemodel.Reply{Calls: []fakemodel.Call{{Name: "Write", Arguments: fmt.Sprintf(`{"file_path": %q, "content": "faster"}`, tree+"/fast.txt")}}}
 	}
-	return fakemodel.Reply{Text: "Looks right.\nVERDICT: approve\nDONE"}
+	return fakemodel.Reply{Text: "Looks right.\nVERDICT: approve"}
 }
 
 // An excuse keeps the statements of a page that start in one of these ways from being run.
