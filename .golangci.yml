@@ -26,7 +26,7 @@ linters:
     depguard:
       rules:
         only-bus-speaks-nats:
-          files: ["$all", "!**/bus/*.go", "!**/internal/bustest/*.go", "!$test"]
+          files: ["$all", "!**/bus/*.go", "!**/internal/testutil/bustest/*.go", "!$test"]
           deny:
             - {pkg: github.com/nats-io, desc: only bus spells subjects and stream names}
         sdks-stay-in-their-drivers:
@@ -35,7 +35,7 @@ linters:
             - {pkg: github.com/anthropics, desc: use the driver}
             - {pkg: github.com/openai, desc: use the driver}
         nothing-imports-the-front-ends:
-          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/manual/*.go", "!$test"]
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/manpages/*.go", "!$test"]
           deny:
             - {pkg: github.com/rota-agents/rota/internal/cli$, desc: cli is the top layer}
         only-cli-starts-the-web:
@@ -43,11 +43,11 @@ linters:
           deny:
             - {pkg: github.com/rota-agents/rota/internal/web$, desc: web is a front end}
         below-app:
-          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/demo/*.go", "!**/internal/web/*.go", "!$test"]
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/web/*.go", "!$test"]
           deny:
             - {pkg: github.com/rota-agents/rota/internal/app$, desc: only front ends use app}
         below-the-services:
-          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/demo/*.go", "!**/internal/view/*.go", "!**/internal/app/*.go", "!$test"]
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/view/*.go", "!**/internal/app/*.go", "!$test"]
           deny:
             - {pkg: github.com/rota-agents/rota/agents, desc: app wires the services together}
             - {pkg: github.com/rota-agents/rota/internal/hub, desc: app wires the services together}

@@ -5,7 +5,7 @@ project_name: rota
 before:
   hooks:
     - rm -rf .generated
-    - go run ./internal/manual -version v{{ .Version }} -date {{ .CommitDate }} .generated
+    - go run ./internal/cli/manpages -version v{{ .Version }} -date {{ .CommitDate }} .generated
 
 builds:
   - main: ./cmd/rota
@@ -16,9 +16,9 @@ builds:
     mod_timestamp: "{{ .CommitTimestamp }}"
     ldflags:
       - -s -w
-      - -X {{ .ModulePath }}/internal/version.release=v{{ .Version }}
-      - -X {{ .ModulePath }}/internal/version.commit={{ .FullCommit }}
-      - -X {{ .ModulePath }}/internal/version.date={{ .CommitDate }}
+      - -X {{ .ModulePath }}/internal/base/version.release=v{{ .Version }}
+      - -X {{ .ModulePath }}/internal/base/version.commit={{ .FullCommit }}
+      - -X {{ .ModulePath }}/internal/base/version.date={{ .CommitDate }}
 
 archives:
   - formats: [tar.gz]

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/directive"
-	"github.com/rota-agents/rota/internal/markdown"
+	"github.com/rota-agents/rota/internal/base/markdown"
+	"github.com/rota-agents/rota/internal/domain/directive"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/grace"
+	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )

@@ -2,7 +2,7 @@ package agents
 
 import (
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/rota-agents/rota/internal/bustest"
+	"github.com/rota-agents/rota/internal/testutil/bustest"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )

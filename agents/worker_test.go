@@ -13,7 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/internal/threadtest"
+	"github.com/rota-agents/rota/internal/testutil/threadtest"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/bustest"
+	"github.com/rota-agents/rota/internal/testutil/bustest"
 )
 
 func TestALostStreamIsNeitherEmptyNorMadeAgain(t *testing.T) {

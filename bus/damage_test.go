@@ -20,7 +20,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/bustest"
+	"github.com/rota-agents/rota/internal/testutil/bustest"
 )
 
 func openStore(t *testing.T, dir string) (*bus.Server, *bus.Conn) {

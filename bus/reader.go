@@ -3,7 +3,7 @@ package bus
 import (
 	"context"
 
-	"github.com/rota-agents/rota/internal/grace"
+	"github.com/rota-agents/rota/internal/base/grace"
 )
 
 const watchScope = "watch-"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/rota-agents/rota/internal/pause"
+	"github.com/rota-agents/rota/internal/base/pause"
 )
 
 const (

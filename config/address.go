@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // An address is a dotted key taken apart. In agents.coder.env.HOME, all four parts are there.

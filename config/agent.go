@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // The runners that an agent may name.

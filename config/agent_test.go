@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/domain/approval"
 )
 
 // route is where an agent's requests go.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/textfile"
+	"github.com/rota-agents/rota/internal/base/textfile"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // A change is a value for an address.

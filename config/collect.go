@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // values maps the keys that are set to what was written for them, and so to their sources.

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/tags"
+	"github.com/rota-agents/rota/internal/domain/tags"
 )
 
 const maxTags = 20

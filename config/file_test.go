@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/domain/approval"
 )
 
 var full = &Config{

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 const defaultTimeout = 30 * time.Minute

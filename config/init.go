@@ -5,9 +5,9 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/rota-agents/rota/internal/atomicfile"
-	"github.com/rota-agents/rota/internal/checks"
-	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/internal/base/atomicfile"
+	"github.com/rota-agents/rota/internal/workspace/checks"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 )
 
 const templateHead = `# Settings for rota in this project. All are optional: remove a # to use one.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/viper"
 
-	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 )
 
 // turnVariables are given to an agent's children. They describe that agent, and are no settings

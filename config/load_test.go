@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/domain/approval"
 )
 
 func TestNoFileIsRequired(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/rota-agents/rota/internal/atomicfile"
-	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/internal/base/atomicfile"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 )
 
 // RemoveExternal takes an agent out of the project's file if all that it has there is

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/encode"
+	"github.com/rota-agents/rota/internal/base/encode"
 )
 
 var (

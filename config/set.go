@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/rota-agents/rota/internal/atomicfile"
-	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/internal/base/atomicfile"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 )
 
 // SetOptions says which file [Set] writes.

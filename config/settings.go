@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/domain/approval"
 )
 
 // The tables below are the only list of keys. A row gives a key its parsing, its ROTA_* variable,

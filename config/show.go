@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/redact"
+	"github.com/rota-agents/rota/internal/base/redact"
 )
 
 func show(value any) string {

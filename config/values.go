@@ -8,10 +8,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/checks"
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/urls"
+	"github.com/rota-agents/rota/internal/base/urls"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/workspace/checks"
 )
 
 // Each function here reads one type of value. Those whose value may hold a secret do not repeat it.

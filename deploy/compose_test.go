@@ -20,7 +20,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 func TestComposeReadsTheFileAsTheseTestsDo(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/cli"
 	"github.com/rota-agents/rota/internal/hub"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 func TestMain(m *testing.M) {

@@ -14,8 +14,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/rota-agents/rota/internal/bustest"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/testutil/bustest"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 // passwords start with digits, which NATS would take for a number if they were not quoted.

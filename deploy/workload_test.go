@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/fakemodel"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 // Every call is billed these tokens, which is less than any estimate, at a dollar for a thousand.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/rota-agents/rota/internal/markdown"
+	"github.com/rota-agents/rota/internal/base/markdown"
 )
 
 // A Verb is the word of a chat command.

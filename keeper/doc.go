@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // A Message is one turn of a conversation.

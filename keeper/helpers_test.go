@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.uber.org/goleak"
 
-	"github.com/rota-agents/rota/internal/bustest"
+	"github.com/rota-agents/rota/internal/testutil/bustest"
 	"github.com/rota-agents/rota/keeper"
 )
 

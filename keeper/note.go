@@ -11,7 +11,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/tags"
+	"github.com/rota-agents/rota/internal/domain/tags"
 )
 
 // MaxSize is the most bytes that a note may have.

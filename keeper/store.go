@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/pause"
+	"github.com/rota-agents/rota/internal/base/pause"
 )
 
 // A Store is one project's notes. It is safe for concurrent use, and any number of processes may

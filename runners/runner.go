@@ -5,8 +5,8 @@ package runners
 import (
 	"context"
 
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/usage"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/usage"
 )
 
 // Usage is what model calls consumed. A runner fills in these fields:

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/directive"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/directive"
 )
 
 func isPass(text string) bool { return strings.TrimSpace(text) == "PASS" }

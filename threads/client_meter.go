@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/rota-agents/rota/internal/grace"
-	"github.com/rota-agents/rota/internal/usage"
+	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/domain/usage"
 )
 
 // A Bill takes the report of what admitted work consumed. It is the same type as runners.Bill.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // Find returns the head of the project's thread with this id, or with an id that starts so.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/grace"
+	"github.com/rota-agents/rota/internal/base/grace"
 )
 
 // Wait blocks until as may speak in the thread of the record head, and hands show the turns of

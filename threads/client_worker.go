@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/grace"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // A Presence is a worker as the coordinator knows it. It answers pings until it is closed;

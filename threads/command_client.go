@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/directive"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/directive"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // A commandKey makes a client's command take effect once, however often it is sent.

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // MaxMembers is the most members that a thread may have.

@@ -14,8 +14,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/bustest"
-	"github.com/rota-agents/rota/internal/threadtest"
+	"github.com/rota-agents/rota/internal/testutil/bustest"
+	"github.com/rota-agents/rota/internal/testutil/threadtest"
 	"github.com/rota-agents/rota/threads"
 )
 

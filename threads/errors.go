@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // Refusals of the coordinator. Unknown names are [bus.ErrNotFound], and bad input is [bus.ErrInvalid].

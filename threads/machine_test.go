@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/domain/approval"
 )
 
 // A table plays commands against the state machine of one family.

@@ -15,8 +15,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/bustest"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/testutil/bustest"
 )
 
 const soloID = "solosolo"

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/directive"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/directive"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // A naming is who a turn names.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // Policy names a rule for who speaks next.

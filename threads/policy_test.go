@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/domain/approval"
 )
 
 // team seats a, b, a read-only r, and a judge j, as far as they are listed. Its check has failed before the work.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/threadtest"
+	"github.com/rota-agents/rota/internal/testutil/threadtest"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // Recipients turns names into [Spec.To]. A name is "all", or the name or id of a linked project or

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/bustest"
+	"github.com/rota-agents/rota/internal/testutil/bustest"
 )
 
 func TestAReplacedCoordinatorRefusesNothingFromMemory(t *testing.T) {

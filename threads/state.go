@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/usage"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/usage"
 )
 
 // Status says whether a thread takes turns.

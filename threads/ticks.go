@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/markdown"
+	"github.com/rota-agents/rota/internal/base/markdown"
 )
 
 // Ticks holds the checkboxes that were ticked or cleared after their turn was posted: by the

@@ -18,13 +18,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/bustest"
-	"github.com/rota-agents/rota/internal/claims"
 	"github.com/rota-agents/rota/internal/hub"
-	"github.com/rota-agents/rota/internal/projects"
-	"github.com/rota-agents/rota/internal/projects/links"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/linking/links"
+	"github.com/rota-agents/rota/internal/testutil/bustest"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/workspace/claims"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 	"github.com/rota-agents/rota/threads"
 )
 

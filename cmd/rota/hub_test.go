@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/rota-agents/rota/internal/bustest"
+	"github.com/rota-agents/rota/internal/testutil/bustest"
 )
 
 func TestAWatcherOutlivesAKilledHubButNotAStoppedOne(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/threads"
 )
 

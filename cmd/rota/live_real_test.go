@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/fakemodel"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 // A desk is a person's terminals with a real CLI in them. Its model answers each ping-N once, with pong-N.

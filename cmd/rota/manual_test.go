@@ -13,9 +13,9 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/rota-agents/rota/internal/bustest"
-	"github.com/rota-agents/rota/internal/fakemodel"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
+	"github.com/rota-agents/rota/internal/testutil/bustest"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 // TestManual types each page's sh blocks, in order, into a shell in a repository of its own.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 // nodeWorld has the programs of docs/protocol.md and testdata/node beside the repository, with the npm packages in reach.

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 func TestARunPausesWhenItsGuestsServerGoesAway(t *testing.T) {

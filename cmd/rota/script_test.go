@@ -14,7 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/rota-agents/rota/internal/fakemodel"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rota": main}) }

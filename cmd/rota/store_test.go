@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rota-agents/rota/internal/bustest"
-	"github.com/rota-agents/rota/internal/logfile"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/base/logfile"
+	"github.com/rota-agents/rota/internal/testutil/bustest"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 // fails runs rota, and returns all that it said.

@@ -17,9 +17,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/fakemodel"
 	"github.com/rota-agents/rota/internal/hub"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/internal/view"
 )
 

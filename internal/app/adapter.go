@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/paths"
+	"github.com/rota-agents/rota/internal/base/paths"
 	"github.com/rota-agents/rota/internal/providers"
 )
 

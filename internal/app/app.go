@@ -11,11 +11,11 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/asks"
-	"github.com/rota-agents/rota/internal/events"
 	"github.com/rota-agents/rota/internal/hub"
 	"github.com/rota-agents/rota/internal/mirror"
-	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/internal/mirror/events"
+	"github.com/rota-agents/rota/internal/tools/asks"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )

@@ -9,7 +9,7 @@ import (
 	"os"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/atomicfile"
+	"github.com/rota-agents/rota/internal/base/atomicfile"
 )
 
 // despitePurges repeats a reading of the whole store that a deletion has overtaken.

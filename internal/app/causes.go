@@ -6,10 +6,10 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/asks"
-	"github.com/rota-agents/rota/internal/checkpoint"
-	"github.com/rota-agents/rota/internal/claims"
-	"github.com/rota-agents/rota/internal/worktree"
+	"github.com/rota-agents/rota/internal/tools/asks"
+	"github.com/rota-agents/rota/internal/workspace/checkpoint"
+	"github.com/rota-agents/rota/internal/workspace/claims"
+	"github.com/rota-agents/rota/internal/workspace/worktree"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )

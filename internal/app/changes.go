@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/checkpoint"
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/ignore"
+	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/workspace/checkpoint"
+	"github.com/rota-agents/rota/internal/workspace/ignore"
 	"github.com/rota-agents/rota/threads"
 )
 

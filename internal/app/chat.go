@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/internal/grace"
+	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/providers"
 )
 

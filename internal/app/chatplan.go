@@ -11,7 +11,7 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/providers"
 	"github.com/rota-agents/rota/threads"
 )

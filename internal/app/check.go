@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/internal/checks"
-	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/workspace/checks"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )

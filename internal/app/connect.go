@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/harness/install"
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/internal/base/proc"
+	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/live/install"
 )
 
 // program is how a harness is to start rota: by name if that finds this one, since a path ties the settings to one machine.

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/prices"
 	"github.com/rota-agents/rota/internal/providers"
+	"github.com/rota-agents/rota/internal/providers/prices"
 	"github.com/rota-agents/rota/runners"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/internal/tools"
-	"github.com/rota-agents/rota/internal/tools/mcp"
+	"github.com/rota-agents/rota/internal/tools/mcpclient"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -38,7 +38,7 @@ type Crew struct {
 // NewCrew checks that the team can run, and only then connects, if that is still to be done.
 func (a *App) NewCrew(ctx context.Context, team Team, opts CrewOptions) (*Crew, error) {
 	roster, err := a.newRoster(team, opts)
-	var servers []mcp.Server
+	var servers []mcpclient.Server
 	if err == nil && (roster.widestReach() == allTools || len(opts.MCPConfigs) > 0) {
 		servers, err = a.mcpServers(opts)
 	}

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/internal/providers"
-	"github.com/rota-agents/rota/internal/tools/mcp"
+	"github.com/rota-agents/rota/internal/tools/mcpclient"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -195,7 +195,7 @@ func (a *App) mcpFindings(ctx context.Context, opts CrewOptions) (findings []Fin
 	for i, server := range servers {
 		starting.Go(func() {
 			f := &findings[i]
-			set := a.connectMCP(ctx, nil, []mcp.Server{server}, nil, func(problem string) {
+			set := a.connectMCP(ctx, nil, []mcpclient.Server{server}, nil, func(problem string) {
 				*f = Finding{section, server.Name, Weak, problem, "correct or remove its entry in " + server.Source}
 			})
 			defer set.Close()

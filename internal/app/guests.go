@@ -8,8 +8,8 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/pause"
+	"github.com/rota-agents/rota/internal/base/pause"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -3,7 +3,7 @@ package app
 import (
 	"testing"
 
-	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -13,13 +13,13 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/events"
-	"github.com/rota-agents/rota/internal/handoff"
-	"github.com/rota-agents/rota/internal/markdown"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/markdown"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/mirror"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/mirror/events"
+	"github.com/rota-agents/rota/internal/mirror/handoff"
 	"github.com/rota-agents/rota/threads"
 )
 

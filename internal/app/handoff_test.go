@@ -11,9 +11,9 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/handoff"
+	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/mirror"
+	"github.com/rota-agents/rota/internal/mirror/handoff"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/keeper"
 )
 

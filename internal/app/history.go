@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/internal/projects/shared"
+	"github.com/rota-agents/rota/internal/linking/shared"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/threadtest"
+	"github.com/rota-agents/rota/internal/testutil/threadtest"
 	"github.com/rota-agents/rota/threads"
 )
 

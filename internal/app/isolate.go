@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/checkout"
-	"github.com/rota-agents/rota/internal/ignore"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/view"
-	"github.com/rota-agents/rota/internal/worktree"
+	"github.com/rota-agents/rota/internal/workspace/ignore"
+	"github.com/rota-agents/rota/internal/workspace/worktree"
+	"github.com/rota-agents/rota/internal/workspace/writelock"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -68,7 +68,7 @@ func (a *App) sweep(ctx context.Context, tree worktree.Tree, remove bool) ([]str
 	// A turn that has been cancelled takes a moment to stop.
 	patient, cancel := context.WithTimeoutCause(ctx, 10*time.Second, threads.ErrHeld.With("%s is still writing in its work tree", tree.Agent))
 	defer cancel()
-	release, err := checkout.Of(a.locks(), tree.Dir()).Wait(patient, checkout.Holder{Thread: tree.Thread, Agent: "rota"})
+	release, err := writelock.Of(a.locks(), tree.Dir()).Wait(patient, writelock.Holder{Thread: tree.Thread, Agent: "rota"})
 	if err != nil {
 		return nil, err
 	}

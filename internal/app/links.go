@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/projects"
-	"github.com/rota-agents/rota/internal/projects/links"
-	"github.com/rota-agents/rota/internal/projects/shared"
+	"github.com/rota-agents/rota/internal/linking/links"
+	"github.com/rota-agents/rota/internal/linking/shared"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 	"github.com/rota-agents/rota/threads"
 )
 

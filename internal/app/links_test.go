@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/projects"
-	"github.com/rota-agents/rota/internal/projects/shared"
+	"github.com/rota-agents/rota/internal/linking/shared"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 )
 
 func serverWith(route string) string {

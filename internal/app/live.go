@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/handoff"
-	"github.com/rota-agents/rota/internal/harness"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/live"
+	"github.com/rota-agents/rota/internal/mirror/handoff"
 	"github.com/rota-agents/rota/internal/tools"
 	"github.com/rota-agents/rota/runners"
 )
@@ -19,19 +19,19 @@ import (
 func (a *App) liveDir() string { return filepath.Join(string(a.Home), "live") }
 
 // CodexSessions is where the sessions of interactive Codex are told apart.
-func (a *App) CodexSessions() harness.CodexSessions { return harness.CodexSessions(a.liveDir()) }
+func (a *App) CodexSessions() live.CodexSessions { return live.CodexSessions(a.liveDir()) }
 
 // Live returns the agent that an interactive CLI speaks as.
-func (a *App) Live(name string) harness.Agent {
-	return harness.Agent{
-		Inbox: harness.Inbox{Conn: a.Conn, Threads: a.Threads, Name: name}, Dir: a.liveDir(),
+func (a *App) Live(name string) live.Agent {
+	return live.Agent{
+		Inbox: live.Inbox{Conn: a.Conn, Threads: a.Threads, Name: name}, Dir: a.liveDir(),
 		Render: agents.Transcript, Checks: agents.CheckReport,
 	}
 }
 
 // Hook answers a harness's events.
-func (a *App) Hook(name string, dialect harness.Dialect) harness.Hook {
-	return harness.Hook{Agent: a.Live(name), Dialect: dialect, Claims: a.Claims(), Standing: func(ctx context.Context, session string) (string, error) {
+func (a *App) Hook(name string, dialect live.Dialect) live.Hook {
+	return live.Hook{Agent: a.Live(name), Dialect: dialect, Claims: a.Claims(), Standing: func(ctx context.Context, session string) (string, error) {
 		agent, _ := a.Config.Configured(name)
 		notes, err := a.KeeperContext(ctx, agent.KeeperTags)
 		note, found := a.noteBefore(time.Now())
@@ -49,7 +49,7 @@ func (a *App) Hook(name string, dialect harness.Dialect) harness.Hook {
 func (a *App) ServeMCP(ctx context.Context, cli string, nameFor func(variable string) (string, error), in io.ReadCloser, out io.WriteCloser) error {
 	if a.Grant == "" && os.Getenv(names.GeminiWorker) != "" {
 		// Gemini starts the connected server beside the turn's own, and has kept the grant from it.
-		return harness.Server{Tools: runners.NoTools{}}.Serve(ctx, in, out)
+		return live.Server{Tools: runners.NoTools{}}.Serve(ctx, in, out)
 	}
 	name, err := nameFor(os.Getenv("ROTA_AGENT"))
 	if err == nil {
@@ -61,9 +61,9 @@ func (a *App) ServeMCP(ctx context.Context, cli string, nameFor func(variable st
 	server, parts := a.liveServer(name), []Part{a.whileConnected}
 	switch {
 	case a.Grant != "":
-		server = harness.Server{Tools: tools.Reach(a.Conn, a.Threads)}
-	case cli == harness.Codex:
-		server.ForThread = func(thread string) (harness.Server, error) {
+		server = live.Server{Tools: tools.Reach(a.Conn, a.Threads)}
+	case cli == live.Codex:
+		server.ForThread = func(thread string) (live.Server, error) {
 			if session, ok := a.CodexSessions().Find(a.Root, thread); ok {
 				own, err := nameFor(session.Name)
 				return a.liveServer(own), err
@@ -71,7 +71,7 @@ func (a *App) ServeMCP(ctx context.Context, cli string, nameFor func(variable st
 			return server, nil
 		}
 		parts = append(parts, func(ctx context.Context) error {
-			a.CodexSessions().Host(ctx, a.Root, func(ctx context.Context, session harness.CodexSession) {
+			a.CodexSessions().Host(ctx, a.Root, func(ctx context.Context, session live.CodexSession) {
 				if err := a.hostCodex(ctx, session, nameFor); err != nil && ctx.Err() == nil {
 					a.Warn("a session will not be woken: " + err.Error())
 				}
@@ -88,10 +88,10 @@ func (a *App) ServeMCP(ctx context.Context, cli string, nameFor func(variable st
 	return together(ctx, func(ctx context.Context) error { return server.Serve(ctx, in, out) }, parts)
 }
 
-func (a *App) liveServer(name string) harness.Server {
-	return harness.Server{
+func (a *App) liveServer(name string) live.Server {
+	return live.Server{
 		Tools:     tools.NewDirect(a.teamTools(a.Threads, a.Claims(), name, nil), a.Threads, a.Desk(), name),
-		Resources: &harness.Resources{Agent: a.Live(name), Notes: a.Notes},
+		Resources: &live.Resources{Agent: a.Live(name), Notes: a.Notes},
 	}
 }
 
@@ -104,12 +104,12 @@ func (a *App) attendLive(ctx context.Context, name, cli string) (leave func(), e
 	return a.Attend(ctx, name, cli, live.Busy)
 }
 
-func (a *App) hostCodex(ctx context.Context, session harness.CodexSession, nameFor func(string) (string, error)) error {
+func (a *App) hostCodex(ctx context.Context, session live.CodexSession, nameFor func(string) (string, error)) error {
 	name, err := nameFor(session.Name)
 	if err != nil {
 		return err
 	}
-	leave, err := a.attendLive(ctx, name, harness.Codex)
+	leave, err := a.attendLive(ctx, name, live.Codex)
 	if err != nil {
 		return err
 	}
@@ -118,8 +118,8 @@ func (a *App) hostCodex(ctx context.Context, session harness.CodexSession, nameF
 }
 
 // KeepAwake wakes a session for its news, until it has quit or ctx or the connection ends.
-func (a *App) KeepAwake(ctx context.Context, name string, session harness.Session) error {
-	return a.Live(name).KeepAwake(ctx, session, harness.UsualSchedule, func(err error) { a.Warn("a wake failed: " + err.Error()) })
+func (a *App) KeepAwake(ctx context.Context, name string, session live.Session) error {
+	return a.Live(name).KeepAwake(ctx, session, live.UsualSchedule, func(err error) { a.Warn("a wake failed: " + err.Error()) })
 }
 
 func (a *App) whileConnected(ctx context.Context) error {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/rota-agents/rota/internal/logfile"
+	"github.com/rota-agents/rota/internal/base/logfile"
 )
 
 // logFile is the path of a session's diagnostic log.

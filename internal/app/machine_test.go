@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/rota-agents/rota/internal/bustest"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/testutil/bustest"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/threads"
 )
 

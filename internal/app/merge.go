@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/checkout"
-	"github.com/rota-agents/rota/internal/checkpoint"
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/snapshot"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/view"
-	"github.com/rota-agents/rota/internal/worktree"
+	"github.com/rota-agents/rota/internal/workspace/checkpoint"
+	"github.com/rota-agents/rota/internal/workspace/snapshot"
+	"github.com/rota-agents/rota/internal/workspace/worktree"
+	"github.com/rota-agents/rota/internal/workspace/writelock"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -146,7 +146,7 @@ func snapshotFile(file worktree.File) *snapshot.File {
 
 // asStep runs a merge under the hold on the checkout, and between two checkpoints.
 func (a *App) asStep(ctx context.Context, label checkpoint.Label, merge func() error) error {
-	release, other, err := checkout.Of(a.locks(), a.Root).Try(checkout.Holder{Thread: label.Thread, Agent: "a merge"})
+	release, other, err := writelock.Of(a.locks(), a.Root).Try(writelock.Holder{Thread: label.Thread, Agent: "a merge"})
 	if err != nil {
 		return err
 	} else if release == nil {

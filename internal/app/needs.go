@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/asks"
-	"github.com/rota-agents/rota/internal/plural"
+	"github.com/rota-agents/rota/internal/base/plural"
+	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/view"
-	"github.com/rota-agents/rota/internal/worktree"
+	"github.com/rota-agents/rota/internal/workspace/worktree"
 	"github.com/rota-agents/rota/threads"
 )
 

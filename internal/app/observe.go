@@ -7,9 +7,9 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/checkout"
-	"github.com/rota-agents/rota/internal/grace"
-	"github.com/rota-agents/rota/internal/snapshot"
+	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/workspace/snapshot"
+	"github.com/rota-agents/rota/internal/workspace/writelock"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -107,7 +107,7 @@ func (t *attempt) holdToReading(ctx context.Context) error {
 	if !t.onItsHonour() || t.thread.Solo {
 		return nil
 	}
-	wasHeld := checkout.Of(t.app.locks(), t.site.Root).Watch()
+	wasHeld := writelock.Of(t.app.locks(), t.site.Root).Watch()
 	workdir := t.app.workdir(t.thread, t.site.Root)
 	before, err := workdir.Take(ctx)
 	if err != nil {

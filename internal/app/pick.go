@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/internal/base/proc"
 )
 
 // ErrNoAgent means that nothing is configured, installed or given a key.

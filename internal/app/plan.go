@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/checks"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/workspace/checks"
 	"github.com/rota-agents/rota/threads"
 )
 

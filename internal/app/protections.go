@@ -3,7 +3,7 @@ package app
 import (
 	"strings"
 
-	"github.com/rota-agents/rota/internal/checkpoint"
+	"github.com/rota-agents/rota/internal/workspace/checkpoint"
 )
 
 // Health is the verdict of one finding.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/checkpoint"
 	"github.com/rota-agents/rota/internal/view"
-	"github.com/rota-agents/rota/internal/worktree"
+	"github.com/rota-agents/rota/internal/workspace/checkpoint"
+	"github.com/rota-agents/rota/internal/workspace/worktree"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/paths"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/agentsmd"
-	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/tools"
-	"github.com/rota-agents/rota/internal/tools/mcp"
+	"github.com/rota-agents/rota/internal/tools/mcpclient"
+	"github.com/rota-agents/rota/internal/workspace/agentsmd"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -34,7 +34,7 @@ type roster struct {
 	// first turn, if any agent has tools.
 	home    *site
 	service *tools.Service
-	servers []mcp.Server
+	servers []mcpclient.Server
 
 	// unobservable has the ids of the threads without goals whose files cannot be snapshotted.
 	unobservable sync.Map

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -6,9 +6,9 @@ import (
 	"os"
 
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/fence"
-	"github.com/rota-agents/rota/internal/prices"
 	"github.com/rota-agents/rota/internal/providers"
+	"github.com/rota-agents/rota/internal/providers/prices"
+	"github.com/rota-agents/rota/internal/vendors/texttools"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/acp"
 	"github.com/rota-agents/rota/runners/claude"
@@ -22,7 +22,7 @@ import (
 func (a *App) newRunner(agent config.Agent, pool *runners.Pool) (runners.Runner, error) {
 	runner, err := a.bareRunner(agent, pool)
 	if err == nil && agent.Tools == config.ToolsFence {
-		runner = fence.Wrap(runner, agent.MaxTurns)
+		runner = texttools.Wrap(runner, agent.MaxTurns)
 	}
 	return runner, err
 }

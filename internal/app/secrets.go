@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rota-agents/rota/internal/base/redact"
 	"github.com/rota-agents/rota/internal/providers"
-	"github.com/rota-agents/rota/internal/redact"
 )
 
 // secrets are the values that are kept out of what is stored and shown.

@@ -11,9 +11,9 @@ import (
 	"sync"
 
 	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/internal/checkout"
-	"github.com/rota-agents/rota/internal/claims"
-	"github.com/rota-agents/rota/internal/worktree"
+	"github.com/rota-agents/rota/internal/workspace/claims"
+	"github.com/rota-agents/rota/internal/workspace/worktree"
+	"github.com/rota-agents/rota/internal/workspace/writelock"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -85,8 +85,8 @@ func (a *App) hold(ctx context.Context, turn agents.Assignment) (release func(),
 		return func() {}, nil
 	}
 	thread := &turn.Floor.Head.State
-	self := checkout.Holder{Thread: thread.ID, Root: thread.Root, Depth: thread.Depth, Agent: cmp.Or(turn.Floor.Member.Name, "the check")}
-	lock := checkout.Of(a.locks(), a.Root)
+	self := writelock.Holder{Thread: thread.ID, Root: thread.Root, Depth: thread.Depth, Agent: cmp.Or(turn.Floor.Member.Name, "the check")}
+	lock := writelock.Of(a.locks(), a.Root)
 	release, other, err := lock.Try(self)
 	if release != nil || err != nil {
 		return release, err
@@ -112,6 +112,6 @@ func (a *App) lend(thread string) (done func()) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var loan sync.WaitGroup
-	loan.Go(func() { checkout.Lend(ctx, a.locks(), thread) })
+	loan.Go(func() { writelock.Lend(ctx, a.locks(), thread) })
 	return func() { cancel(); loan.Wait() }
 }

@@ -9,12 +9,12 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/checkpoint"
-	"github.com/rota-agents/rota/internal/claims"
-	"github.com/rota-agents/rota/internal/grace"
+	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/tools"
 	"github.com/rota-agents/rota/internal/tools/team"
+	"github.com/rota-agents/rota/internal/workspace/checkpoint"
+	"github.com/rota-agents/rota/internal/workspace/claims"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )

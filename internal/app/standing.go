@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/keeper"
 )
 

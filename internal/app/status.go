@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/rota-agents/rota/internal/projects/links"
-	"github.com/rota-agents/rota/internal/projects/shared"
+	"github.com/rota-agents/rota/internal/linking/links"
+	"github.com/rota-agents/rota/internal/linking/shared"
 	"github.com/rota-agents/rota/internal/view"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/asks"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/threads"
 )
 

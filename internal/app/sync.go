@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/events"
-	"github.com/rota-agents/rota/internal/ignore"
+	"github.com/rota-agents/rota/internal/base/pause"
+	"github.com/rota-agents/rota/internal/base/version"
+	"github.com/rota-agents/rota/internal/linking/shared"
 	"github.com/rota-agents/rota/internal/mirror"
-	"github.com/rota-agents/rota/internal/pause"
-	"github.com/rota-agents/rota/internal/projects/scan"
-	"github.com/rota-agents/rota/internal/projects/shared"
-	"github.com/rota-agents/rota/internal/version"
+	"github.com/rota-agents/rota/internal/mirror/events"
+	"github.com/rota-agents/rota/internal/scan"
+	"github.com/rota-agents/rota/internal/workspace/ignore"
 )
 
 // SyncOptions says how much a sync does.

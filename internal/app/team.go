@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/threads"
 )
 

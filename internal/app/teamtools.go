@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/internal/claims"
 	"github.com/rota-agents/rota/internal/tools/team"
 	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/internal/workspace/claims"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )

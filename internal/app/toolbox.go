@@ -5,25 +5,25 @@ import (
 	"os"
 	"slices"
 
-	"github.com/rota-agents/rota/internal/sandbox"
 	"github.com/rota-agents/rota/internal/tools"
 	"github.com/rota-agents/rota/internal/tools/files"
 	"github.com/rota-agents/rota/internal/tools/git"
-	"github.com/rota-agents/rota/internal/tools/mcp"
+	"github.com/rota-agents/rota/internal/tools/mcpclient"
 	"github.com/rota-agents/rota/internal/tools/shell"
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
+	"github.com/rota-agents/rota/internal/workspace/sandbox"
 )
 
 // A bench is the tools that work on one folder, with the MCP servers among them.
 type bench struct {
 	tools.Bench
-	servers *mcp.Set
+	servers *mcpclient.Set
 }
 
-func (a *App) openBench(ctx context.Context, servers []mcp.Server) (*bench, error) {
-	firewall := workspace.Options{Root: a.Root, Hidden: append(a.busSecretFiles(), string(a.Home)), Env: a.withoutKeys(os.Environ()), UserIgnoreFile: userIgnoreFile()}
-	ws, err := workspace.Open(firewall)
+func (a *App) openBench(ctx context.Context, servers []mcpclient.Server) (*bench, error) {
+	rules := firewall.Options{Root: a.Root, Hidden: append(a.busSecretFiles(), string(a.Home)), Env: a.withoutKeys(os.Environ()), UserIgnoreFile: userIgnoreFile()}
+	ws, err := firewall.Open(rules)
 	if err != nil {
 		return nil, err
 	}
@@ -50,32 +50,32 @@ func (a *App) sandbox() *sandbox.Policy {
 }
 
 // mcpServers joins Claude Code's servers, the configured ones and the flags', each beating the one before.
-func (a *App) mcpServers(opts CrewOptions) ([]mcp.Server, error) {
+func (a *App) mcpServers(opts CrewOptions) ([]mcpclient.Server, error) {
 	if opts.NoMCP {
 		return nil, nil
 	}
-	servers, warnings := mcp.Discover(a.Root, a.Config.Trusted, os.Environ())
+	servers, warnings := mcpclient.Discover(a.Root, a.Config.Trusted, os.Environ())
 	for name, s := range a.Config.MCPServers {
-		servers = append(servers, mcp.Server{
+		servers = append(servers, mcpclient.Server{
 			Name: name, Source: "mcp_servers", Type: s.Type, Command: s.Command, Args: s.Args, Env: s.Env, URL: s.URL, Headers: s.Headers,
 		})
 	}
 	for _, fileOrJSON := range opts.MCPConfigs {
-		more, err := mcp.Parse(fileOrJSON)
+		more, err := mcpclient.Parse(fileOrJSON)
 		if err != nil {
 			return nil, usageError{err}
 		}
 		servers = append(servers, more...)
 	}
-	servers, unset := mcp.Expand(mcp.Merge(servers), os.Environ())
+	servers, unset := mcpclient.Expand(mcpclient.Merge(servers), os.Environ())
 	for _, warning := range append(warnings, unset...) {
 		a.Warn(warning)
 	}
 	return servers, nil
 }
 
-func (a *App) connectMCP(ctx context.Context, protected func(string) string, servers []mcp.Server, taken []string, warn func(string)) *mcp.Set {
-	return mcp.Connect(ctx, mcp.Options{
+func (a *App) connectMCP(ctx context.Context, protected func(string) string, servers []mcpclient.Server, taken []string, warn func(string)) *mcpclient.Set {
+	return mcpclient.Connect(ctx, mcpclient.Options{
 		Servers: servers, Dir: a.Root, Env: a.withoutKeys(a.environment(nil)), Taken: taken, Protected: protected, Warn: warn,
 	})
 }

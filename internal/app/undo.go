@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/checkpoint"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/workspace/checkpoint"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -9,14 +9,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/checks"
-	"github.com/rota-agents/rota/internal/evidence"
-	"github.com/rota-agents/rota/internal/paths"
-	"github.com/rota-agents/rota/internal/pipeline"
-	"github.com/rota-agents/rota/internal/projects"
-	"github.com/rota-agents/rota/internal/snapshot"
-	"github.com/rota-agents/rota/internal/worktree"
+	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/base/pipeline"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/workspace/checks"
+	"github.com/rota-agents/rota/internal/workspace/evidence"
+	"github.com/rota-agents/rota/internal/workspace/projects"
+	"github.com/rota-agents/rota/internal/workspace/snapshot"
+	"github.com/rota-agents/rota/internal/workspace/worktree"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/providers"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/runners"

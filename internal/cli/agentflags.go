@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/textfile"
-	"github.com/rota-agents/rota/internal/urls"
+	"github.com/rota-agents/rota/internal/base/textfile"
+	"github.com/rota-agents/rota/internal/base/urls"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/threads"
 )
 

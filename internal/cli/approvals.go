@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/asks"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/view"
 )
 

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/grace"
-	"github.com/rota-agents/rota/internal/redact"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/base/redact"
+	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/claims"
-	"github.com/rota-agents/rota/internal/projects"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/workspace/claims"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 )
 
 // patterns spells paths as the claims do. They are given from the current folder, if that is in the project.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/harness/install"
+	"github.com/rota-agents/rota/internal/live/install"
 )
 
 func (c *cli) connectCommand() *cobra.Command {

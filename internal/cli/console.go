@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/grace"
+	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/web"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/demo"
-	"github.com/rota-agents/rota/internal/grace"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/cli/demo"
 	"github.com/rota-agents/rota/internal/web"
 )
 

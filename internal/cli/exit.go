@@ -8,8 +8,8 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/redact"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/redact"
+	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/threads"
 )
 

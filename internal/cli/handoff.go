@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/handoff"
+	"github.com/rota-agents/rota/internal/mirror/handoff"
 )
 
 func (c *cli) handoffCommand() *cobra.Command {

@@ -17,10 +17,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/harness"
-	"github.com/rota-agents/rota/internal/harness/install"
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/pause"
+	"github.com/rota-agents/rota/internal/base/pause"
+	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/live"
+	"github.com/rota-agents/rota/internal/live/install"
 )
 
 // hookTime is how long a harness is kept waiting by a hub that does not answer.
@@ -34,7 +34,7 @@ func (c *cli) hookCommand() *cobra.Command {
 	as := cmd.Flags().String("as", "", "speak under this `name`, unless ROTA_AGENT gives another")
 	wake := cmd.Flags().Bool("wake", false, "stay, and print a line whenever the idle session has news")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		client, known := strings.ToLower(args[0]), slices.Sorted(maps.Keys(harness.Dialects))
+		client, known := strings.ToLower(args[0]), slices.Sorted(maps.Keys(live.Dialects))
 		switch {
 		case !slices.Contains(known, client):
 			return app.Usagef("%.40q has no hooks that rota knows; %s", client, names.Hint(client, known))
@@ -60,12 +60,12 @@ func (c *cli) hook(ctx context.Context, client, as string) error {
 	if err != nil {
 		return err
 	}
-	var event harness.Event
+	var event live.Event
 	if err := json.Unmarshal([]byte(input), &event); event.Name == "" {
 		return fmt.Errorf("a hook's input is JSON with a hook_event_name: %w", cmp.Or(err, io.ErrUnexpectedEOF))
 	}
-	dialect := harness.Dialects[client]
-	if dialect.Moment(event) == harness.Other {
+	dialect := live.Dialects[client]
+	if dialect.Moment(event) == live.Other {
 		return nil
 	}
 	// The session may have changed folder since it started.
@@ -77,9 +77,9 @@ func (c *cli) hook(ctx context.Context, client, as string) error {
 		return err
 	}
 	event.Dir = cmp.Or(event.Dir, a.Root)
-	variable, attended := os.Getenv("ROTA_AGENT"), !strings.HasPrefix(os.Getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk") || client != harness.Claude
-	if client == harness.Codex {
-		var session harness.CodexSession
+	variable, attended := os.Getenv("ROTA_AGENT"), !strings.HasPrefix(os.Getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk") || client != live.Claude
+	if client == live.Codex {
+		var session live.CodexSession
 		if session, attended = a.CodexSessions().Find(a.Root, event.Session); attended {
 			variable = session.Name
 		}
@@ -109,7 +109,7 @@ func (c *cli) openQuietly() (*app.App, error) {
 // monitor ends only with its session: Claude Code would have its model look into any earlier end.
 func (c *cli) monitor(ctx context.Context, client, as string) error {
 	pid, _ := strconv.Atoi(os.Getenv("CLAUDE_PID"))
-	session := harness.ProcessSession(cmp.Or(pid, os.Getppid()), func(context.Context) error { return c.println(harness.Nudge) })
+	session := live.ProcessSession(cmp.Or(pid, os.Getppid()), func(context.Context) error { return c.println(live.Nudge) })
 	for first := true; session.Open() && ctx.Err() == nil; first = false {
 		if a, err := c.openQuietly(); err == nil {
 			c.keepAwake(ctx, cmp.Or(as, install.Find(client, a.Root).Name), session, first)
@@ -122,7 +122,7 @@ func (c *cli) monitor(ctx context.Context, client, as string) error {
 }
 
 // keepAwake starts a hub only the first time, since one that has ended was most likely told to.
-func (c *cli) keepAwake(ctx context.Context, as string, session harness.Session, mayStart bool) {
+func (c *cli) keepAwake(ctx context.Context, as string, session live.Session, mayStart bool) {
 	name, err := c.liveName(os.Getenv("ROTA_AGENT"), as)
 	if status, _ := c.app.HubStatus(ctx); err == nil && (status.Running || mayStart) && c.app.Connect(ctx) == nil {
 		_ = c.app.KeepAwake(ctx, name, session)

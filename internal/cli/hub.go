@@ -9,8 +9,8 @@ import (
 
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/base/redact"
 	"github.com/rota-agents/rota/internal/hub"
-	"github.com/rota-agents/rota/internal/redact"
 	"github.com/rota-agents/rota/threads"
 )
 

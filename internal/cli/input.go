@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/pipeline"
-	"github.com/rota-agents/rota/internal/terminal"
-	"github.com/rota-agents/rota/internal/textfile"
+	"github.com/rota-agents/rota/internal/base/pipeline"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/base/textfile"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/editor"
-	"github.com/rota-agents/rota/internal/plural"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/plural"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/cli/editor"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"

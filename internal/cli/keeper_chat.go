@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )

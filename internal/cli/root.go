@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/terminal"
-	"github.com/rota-agents/rota/internal/version"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/base/version"
 	"github.com/rota-agents/rota/internal/view"
 )
 

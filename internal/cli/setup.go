@@ -7,8 +7,8 @@ import (
 
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/checks"
-	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/internal/workspace/checks"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 )
 
 func (c *cli) initCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/checkpoint"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/workspace/checkpoint"
 )
 
 type undoFlags struct {

@@ -10,8 +10,8 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/mirror"
-	"github.com/rota-agents/rota/internal/terminal"
 	"github.com/rota-agents/rota/internal/web"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/version"
+	"github.com/rota-agents/rota/internal/base/version"
 )
 
 func (c *cli) versionCommand() *cobra.Command {

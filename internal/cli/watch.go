@@ -14,11 +14,11 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/base/proc"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/mirror"
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/proc"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/mirror/events"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/pause"
+	"github.com/rota-agents/rota/internal/base/pause"
 )
 
 // ErrStopped ends the connections of a hub that was told to stop.

@@ -17,8 +17,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/rota-agents/rota/internal/atomicfile"
-	"github.com/rota-agents/rota/internal/logfile"
+	"github.com/rota-agents/rota/internal/base/atomicfile"
+	"github.com/rota-agents/rota/internal/base/logfile"
 )
 
 // protocol rises when a hub would misread a newer client's commands. Clients replace an older hub.

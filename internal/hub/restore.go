@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/atomicfile"
+	"github.com/rota-agents/rota/internal/base/atomicfile"
 )
 
 const (

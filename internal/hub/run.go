@@ -16,8 +16,8 @@ import (
 	"github.com/oklog/run"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/atomicfile"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/base/atomicfile"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/logfile"
+	"github.com/rota-agents/rota/internal/base/logfile"
 )
 
 const detachedIdleExit = time.Minute

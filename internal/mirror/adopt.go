@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/base/textfile"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/mirror/threadfile"
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/terminal"
-	"github.com/rota-agents/rota/internal/textfile"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/mirror/events"
 )
 
 // Deliver returns the project's events in an entry of [bus.Events], once their files are up to date.

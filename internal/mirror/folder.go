@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/paths"
+	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // A folder holds files that other programs write too, without any lock. Nothing in it is synced to

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/mirror/events"
 	"github.com/rota-agents/rota/internal/mirror/threadfile"
 	"github.com/rota-agents/rota/threads"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rota-agents/rota/internal/events"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/mirror/events"
 )
 
 const (

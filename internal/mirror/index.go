@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/markdown"
+	"github.com/rota-agents/rota/internal/base/markdown"
 	"github.com/rota-agents/rota/internal/mirror/threadfile"
 	"github.com/rota-agents/rota/threads"
 )

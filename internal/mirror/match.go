@@ -6,10 +6,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/rota-agents/rota/internal/events"
-	"github.com/rota-agents/rota/internal/markdown"
+	"github.com/rota-agents/rota/internal/base/markdown"
+	"github.com/rota-agents/rota/internal/base/redact"
+	"github.com/rota-agents/rota/internal/mirror/events"
 	"github.com/rota-agents/rota/internal/mirror/threadfile"
-	"github.com/rota-agents/rota/internal/redact"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -16,9 +16,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rota-agents/rota/internal/events"
-	"github.com/rota-agents/rota/internal/pause"
-	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/internal/base/pause"
+	"github.com/rota-agents/rota/internal/mirror/events"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/rota-agents/rota/internal/events"
-	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/internal/mirror/events"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 	"github.com/rota-agents/rota/threads"
 )
 

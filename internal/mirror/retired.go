@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/mirror/events"
 )
 
 // A retired file is one that rota has replaced. What a writer who still has it open appends

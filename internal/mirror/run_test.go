@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/mirror/events"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/events"
-	"github.com/rota-agents/rota/internal/textfile"
+	"github.com/rota-agents/rota/internal/base/textfile"
+	"github.com/rota-agents/rota/internal/mirror/events"
 )
 
 const sessionsDir = "sessions"

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/rota-agents/rota/internal/events"
+	"github.com/rota-agents/rota/internal/mirror/events"
 	"github.com/rota-agents/rota/internal/mirror/threadfile"
 	"github.com/rota-agents/rota/threads"
 )

@@ -7,9 +7,9 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/mirror/threadfile"
-	"github.com/rota-agents/rota/internal/names"
 	"github.com/rota-agents/rota/threads"
 )
 

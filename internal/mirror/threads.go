@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/events"
-	"github.com/rota-agents/rota/internal/paths"
-	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/mirror/events"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/threadtest"
+	"github.com/rota-agents/rota/internal/testutil/threadtest"
 	"github.com/rota-agents/rota/threads"
 )
 

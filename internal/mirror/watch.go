@@ -10,7 +10,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
-	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 )
 
 // A fileWatch learns from the system which areas have changed. Without a watcher it polls.

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/rota-agents/rota/internal/pause"
-	"github.com/rota-agents/rota/internal/prices"
-	"github.com/rota-agents/rota/internal/usage"
+	"github.com/rota-agents/rota/internal/base/pause"
+	"github.com/rota-agents/rota/internal/domain/usage"
+	"github.com/rota-agents/rota/internal/providers/prices"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/native"
 	"github.com/rota-agents/rota/runners/native/anthropic"

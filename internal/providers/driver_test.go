@@ -8,8 +8,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/rota-agents/rota/internal/fakemodel"
-	"github.com/rota-agents/rota/internal/prices"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
+	"github.com/rota-agents/rota/internal/providers/prices"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/native"
 )

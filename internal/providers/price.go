@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/prices"
-	"github.com/rota-agents/rota/internal/usage"
+	"github.com/rota-agents/rota/internal/domain/usage"
+	"github.com/rota-agents/rota/internal/providers/prices"
 )
 
 // Cost returns the dollars for one call on the route, or nil if they are not known.

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/prices"
+	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/providers/prices"
 )
 
 // A Catalog is the presets with the user's additions. Its methods may be called concurrently.

@@ -10,8 +10,8 @@ import (
 
 	system "github.com/zalando/go-keyring"
 
-	"github.com/rota-agents/rota/internal/prices"
-	"github.com/rota-agents/rota/internal/redact"
+	"github.com/rota-agents/rota/internal/base/redact"
+	"github.com/rota-agents/rota/internal/providers/prices"
 )
 
 func TestMain(m *testing.M) {

@@ -1,7 +1,7 @@
 package providers
 
 import (
-	"github.com/rota-agents/rota/internal/prices"
+	"github.com/rota-agents/rota/internal/providers/prices"
 )
 
 // A Route is a way to a model.

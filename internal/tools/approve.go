@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/asks"
-	"github.com/rota-agents/rota/internal/claims"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/internal/workspace/claims"
 )
 
 // A denial is a refusal that the model is told about.

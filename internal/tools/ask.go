@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/asks"
+	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/tools/tool"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/rota-agents/rota/internal/asks"
+	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"

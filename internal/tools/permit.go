@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/approval"
+	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/runners"
 )

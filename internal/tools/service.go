@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/asks"
-	"github.com/rota-agents/rota/internal/redact"
+	"github.com/rota-agents/rota/internal/base/redact"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -36,7 +36,7 @@ func (o Options) unattended() bool { return o.Desk == nil || o.Present != nil &&
 type Bench struct {
 	Tools []tool.Tool
 	// Workspace and Shell judge what vendor CLIs ask to do with their own tools.
-	Workspace *workspace.Workspace
+	Workspace *firewall.Workspace
 	Shell     tool.Tool
 }
 

@@ -9,14 +9,14 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/rota-agents/rota/internal/approval"
-	"github.com/rota-agents/rota/internal/asks"
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/threadtest"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/testutil/threadtest"
 	"github.com/rota-agents/rota/internal/tools"
+	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/tools/shell"
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -138,7 +138,7 @@ func TestAnAnswerForTheSessionOutlastsTheProcess(t *testing.T) {
 
 func TestAVendorsRequestIsJudgedLikeACall(t *testing.T) {
 	root := t.TempDir()
-	ws := threadtest.Must(workspace.Open(workspace.Options{Root: root}))
+	ws := threadtest.Must(firewall.Open(firewall.Options{Root: root}))
 	defer ws.Close()
 	edit := func(path string) runners.Permission {
 		return runners.Permission{Access: runners.AccessEdit, Paths: []string{path}}

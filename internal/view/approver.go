@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/rota-agents/rota/internal/asks"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/tools/asks"
 )
 
 // An Approver shows one worker's requests. With a keyboard it also takes the answers.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/projects/shared"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/linking/shared"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )

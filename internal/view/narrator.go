@@ -6,7 +6,7 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/redact"
+	"github.com/rota-agents/rota/internal/base/redact"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/keeper"
 )
 

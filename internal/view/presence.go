@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/terminal"
 )
 
 // What an agent is doing.

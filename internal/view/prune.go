@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/plural"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/plural"
+	"github.com/rota-agents/rota/internal/base/terminal"
 )
 
 // A Pruning is what a prune removes, and what it keeps although that is old enough.

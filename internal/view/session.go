@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/plural"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/plural"
+	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )

@@ -5,10 +5,10 @@ import (
 	"io"
 	"time"
 
-	"github.com/rota-agents/rota/internal/plural"
-	"github.com/rota-agents/rota/internal/projects/links"
-	"github.com/rota-agents/rota/internal/projects/shared"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/plural"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/linking/links"
+	"github.com/rota-agents/rota/internal/linking/shared"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -7,8 +7,8 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/rota-agents/rota/internal/claims"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/workspace/claims"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/checkpoint"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/workspace/checkpoint"
 )
 
 // An Undo is the JSON form of an undo.

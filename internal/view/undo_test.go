@@ -3,7 +3,7 @@ package view
 import (
 	"testing"
 
-	"github.com/rota-agents/rota/internal/checkpoint"
+	"github.com/rota-agents/rota/internal/workspace/checkpoint"
 )
 
 func TestUndoNamesMovesAndTheSavedFolder(t *testing.T) {

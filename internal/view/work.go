@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/plural"
-	"github.com/rota-agents/rota/internal/terminal"
+	"github.com/rota-agents/rota/internal/base/plural"
+	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -21,7 +21,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/bustest"
+	"github.com/rota-agents/rota/internal/testutil/bustest"
 	"github.com/rota-agents/rota/keeper"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/textfile"
+	"github.com/rota-agents/rota/internal/base/textfile"
 	"github.com/rota-agents/rota/keeper"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/grace"
+	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/keeper"
 )
 

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/asks"
-	"github.com/rota-agents/rota/internal/pause"
+	"github.com/rota-agents/rota/internal/base/pause"
+	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/version"
+	"github.com/rota-agents/rota/internal/base/version"
 	"github.com/rota-agents/rota/threads"
 )
 

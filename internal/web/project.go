@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/claims"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/workspace/claims"
 )
 
 func (c *console) offering(r *http.Request) (view.Offering, error) { return c.Offering(r.Context()) }

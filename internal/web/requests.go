@@ -5,7 +5,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/asks"
+	"github.com/rota-agents/rota/internal/tools/asks"
 )
 
 type requestList struct {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/rota-agents/rota/internal/asks"
+	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/web/prose"
 	"github.com/rota-agents/rota/threads"

@@ -9,8 +9,8 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/markdown"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/base/markdown"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )

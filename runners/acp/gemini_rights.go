@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/paths"
+	"github.com/rota-agents/rota/internal/base/paths"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/clitest"
 	"github.com/rota-agents/rota/runners/internal/headless"

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/fakemodel"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/clitest"
 )

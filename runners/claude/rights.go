@@ -4,7 +4,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/rota-agents/rota/internal/agentsmd"
+	"github.com/rota-agents/rota/internal/workspace/agentsmd"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 func TestInstructionsAreNotReadThroughALinkToASecret(t *testing.T) {

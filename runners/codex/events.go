@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/encode"
+	"github.com/rota-agents/rota/internal/base/encode"
 	"github.com/rota-agents/rota/runners"
 )
 

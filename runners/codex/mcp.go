@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/encode"
+	"github.com/rota-agents/rota/internal/base/encode"
 	"github.com/rota-agents/rota/runners"
 )
 

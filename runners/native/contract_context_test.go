@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rota-agents/rota/internal/fakemodel"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/native"
 )

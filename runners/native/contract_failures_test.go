@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/fakemodel"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/runnertest"
 )

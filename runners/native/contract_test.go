@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/rota-agents/rota/internal/fakemodel"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/runnertest"
 	"github.com/rota-agents/rota/runners/native"

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rota-agents/rota/internal/pause"
-	"github.com/rota-agents/rota/internal/usage"
+	"github.com/rota-agents/rota/internal/base/pause"
+	"github.com/rota-agents/rota/internal/domain/usage"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/native/internal/memory"
 )

@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/child"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/markdown"
+	"github.com/rota-agents/rota/internal/base/markdown"
 )
 
 // A Head is what stands before the first turn.

@@ -3,7 +3,7 @@ package threadfile
 import (
 	"strings"
 
-	"github.com/rota-agents/rota/internal/markdown"
+	"github.com/rota-agents/rota/internal/base/markdown"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 const byteOrderMark = "\ufeff"
@@ -34,9 +34,9 @@ func newDocument(data string) document {
 
 func toLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
-func requireText(c *workspace.Change) error {
+func requireText(c *firewall.Change) error {
 	if kind := notText(c.After.Data); kind != "" {
-		return fmt.Errorf("%s cannot be edited: it is %s", workspace.Show(c.Path), kind)
+		return fmt.Errorf("%s cannot be edited: it is %s", firewall.Show(c.Path), kind)
 	}
 	return nil
 }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/rota-agents/rota/internal/plural"
+	"github.com/rota-agents/rota/internal/base/plural"
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 const editDescription = "Replace a piece of text in a file. old_string must match exactly, indentation included, " +
@@ -45,7 +45,7 @@ func (t toolbox) editFile(ctx context.Context, caller tool.Caller, args editArgs
 		if err := requireText(c); err != nil {
 			return "", err
 		}
-		name, doc := workspace.Show(c.Path), newDocument(c.After.Data)
+		name, doc := firewall.Show(c.Path), newDocument(c.After.Data)
 		step := 1 // Matches that overlap are not unique either.
 		if args.ReplaceAll {
 			step = len(old)
@@ -57,8 +57,8 @@ func (t toolbox) editFile(ctx context.Context, caller tool.Caller, args editArgs
 		case len(found) > 1 && !args.ReplaceAll:
 			return "", fmt.Errorf("old_string occurs %d times in %s, at %s: add neighbouring lines to make it unique, or set replace_all",
 				len(found), name, doc.where(found))
-		case len(doc.text)+len(found)*(len(replacement)-len(old)) > workspace.MaxFile:
-			return "", fmt.Errorf("this would make %s larger than %d MiB", name, workspace.MaxFile>>20)
+		case len(doc.text)+len(found)*(len(replacement)-len(old)) > firewall.MaxFile:
+			return "", fmt.Errorf("this would make %s larger than %d MiB", name, firewall.MaxFile>>20)
 		}
 		c.After = withData(c.After, doc.apply(replacements(found, old, replacement)))
 		return fmt.Sprintf("Replaced %s in %s, at %s.", plural.Count(len(found), "occurrence"), name, doc.where(found)), nil

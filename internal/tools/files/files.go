@@ -8,17 +8,17 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/textfile"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/textfile"
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 // pageSize leaves room in a result for notes, and for text that grows when it is redacted.
 const pageSize = clip.ToolOutput - 2000
 
 // Tools returns the file tools of a workspace.
-func Tools(ws *workspace.Workspace) []tool.Tool {
+func Tools(ws *firewall.Workspace) []tool.Tool {
 	t := toolbox{ws}
 	return []tool.Tool{
 		tool.Define("read_file", readDescription, tool.Reads, t.readFile),
@@ -31,12 +31,12 @@ func Tools(ws *workspace.Workspace) []tool.Tool {
 	}
 }
 
-type toolbox struct{ ws *workspace.Workspace }
+type toolbox struct{ ws *firewall.Workspace }
 
 // A place is a path that may be read, with the rules that admitted it.
 type place struct {
-	workspace.Target
-	view *workspace.View
+	firewall.Target
+	view *firewall.View
 }
 
 func (t toolbox) find(name string) (p place, err error) {
@@ -54,7 +54,7 @@ func (t toolbox) reading(verb, name string, run func(context.Context, place) (st
 		return tool.Action{}, err
 	}
 	return tool.Action{
-		Preview:  verb + " " + workspace.Show(p.Path),
+		Preview:  verb + " " + firewall.Show(p.Path),
 		Subjects: []string{p.Path},
 		Run: func(ctx context.Context) (string, error) {
 			p, err := t.find(name)

@@ -10,7 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 const globDescription = "Find files and folders by a pattern such as **/*.go or src/*.{js,ts}, without ignored files. " +
@@ -31,12 +31,12 @@ func (t toolbox) glob(_ context.Context, _ tool.Caller, args globArgs) (tool.Act
 		start = path.Join(args.Path, start)
 	}
 	onlyFolders, anyDepth := strings.HasSuffix(args.Pattern, "/"), strings.Contains(pattern, "**")
-	return t.reading("glob "+workspace.Show(pattern)+" in", start, func(ctx context.Context, p place) (string, error) {
+	return t.reading("glob "+firewall.Show(pattern)+" in", start, func(ctx context.Context, p place) (string, error) {
 		if err := t.requireFolder(p.Path); err != nil {
 			return "", err
 		}
 		var found listing
-		w := walk{view: p.view, visit: func(entry workspace.Entry, rel string) error {
+		w := walk{view: p.view, visit: func(entry firewall.Entry, rel string) error {
 			matches := doublestar.MatchUnvalidated(pattern, rel) && (entry.Type.IsDir() || !onlyFolders)
 			switch {
 			case matches && !found.add(label(entry)):

@@ -15,7 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 const grepDescription = "Search files line by line for a regular expression (RE2: no look-around or back-references). " +
@@ -57,7 +57,7 @@ func (t toolbox) grep(_ context.Context, _ tool.Caller, args grepArgs) (tool.Act
 func (t toolbox) grepFolder(ctx context.Context, s *searcher, p place, include string) (string, error) {
 	var files []string
 	globs := readings(include)
-	w := walk{view: p.view, visit: func(entry workspace.Entry, rel string) error {
+	w := walk{view: p.view, visit: func(entry firewall.Entry, rel string) error {
 		if entry.Type.IsRegular() && (include == "" || included(globs, entry.Path, rel)) {
 			files = append(files, entry.Path)
 		}
@@ -117,11 +117,11 @@ func (t toolbox) searchFile(ctx context.Context, s *searcher, name string, buffe
 	}
 	defer f.Close()
 	err = s.search(interruptible{ctx, f}, buffer, func(number int, text string) bool {
-		result.lines = append(result.lines, fmt.Sprintf("%s:%d:%s", workspace.Show(name), number, text))
+		result.lines = append(result.lines, fmt.Sprintf("%s:%d:%s", firewall.Show(name), number, text))
 		return len(result.lines) <= maxResults
 	})
 	if err != nil {
-		result.err = fmt.Errorf("%s: %w", workspace.Show(name), err)
+		result.err = fmt.Errorf("%s: %w", firewall.Show(name), err)
 	}
 	return result
 }

@@ -11,9 +11,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 // tree maps paths to contents. A content of "-> x" is a symbolic link.
@@ -40,7 +40,7 @@ func newAgent(t testing.TB, files tree) *agent {
 	t.Helper()
 	a := &agent{TB: t, root: t.TempDir(), tools: map[string]tool.Tool{}, caller: tool.Caller{Stamps: stampMap{}}}
 	a.put(files)
-	ws, err := workspace.Open(workspace.Options{Root: a.root})
+	ws, err := firewall.Open(firewall.Options{Root: a.root})
 	a.must(err)
 	t.Cleanup(func() { a.must(ws.Close()) })
 	for _, each := range Tools(ws) {

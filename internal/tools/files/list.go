@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/plural"
+	"github.com/rota-agents/rota/internal/base/plural"
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 const maxResults = 500
@@ -56,20 +56,20 @@ func (l *listing) render(w *walk, ifEmpty, ifFull string) string {
 func (t toolbox) requireFolder(name string) error {
 	info, err := t.ws.Stat(name)
 	if err == nil && !info.IsDir() {
-		return fmt.Errorf("%s is not a folder: read it with read_file", workspace.Show(name))
+		return fmt.Errorf("%s is not a folder: read it with read_file", firewall.Show(name))
 	}
 	return err
 }
 
 // label marks folders and links as ls -F does.
-func label(entry workspace.Entry) string {
+func label(entry firewall.Entry) string {
 	switch {
 	case entry.Type.IsDir():
-		return workspace.Show(entry.Path + "/")
+		return firewall.Show(entry.Path + "/")
 	case entry.Type == fs.ModeSymlink:
-		return workspace.Show(entry.Path) + "@"
+		return firewall.Show(entry.Path) + "@"
 	}
-	return workspace.Show(entry.Path)
+	return firewall.Show(entry.Path)
 }
 
 const listDescription = "List a folder, without ignored files. Folders end in / and symbolic links in @."
@@ -88,7 +88,7 @@ func (t toolbox) listDir(_ context.Context, _ tool.Caller, args listArgs) (tool.
 			return "", err
 		}
 		var found listing
-		w := walk{view: p.view, visit: func(entry workspace.Entry, rel string) error {
+		w := walk{view: p.view, visit: func(entry firewall.Entry, rel string) error {
 			switch {
 			case !found.add(label(entry)):
 				return fs.SkipAll

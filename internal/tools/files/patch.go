@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 const patchDescription = "Apply a unified diff to one or more files, all or nothing. Start each file with `--- a/path` and " +
@@ -57,7 +57,7 @@ func (p *plan) patch(ctx context.Context, file filePatch) (string, error) {
 		}
 		return "", missing(ctx, p.view, source.Path)
 	}
-	name := workspace.Show(source.Path)
+	name := firewall.Show(source.Path)
 	result := withMode(source.After, file.mode)
 	if len(file.hunks) > 0 {
 		if err := requireText(source); err != nil {
@@ -88,14 +88,14 @@ func (p *plan) patch(ctx context.Context, file filePatch) (string, error) {
 		return "", err
 	}
 	target.After = result
-	return "Renamed " + name + " to " + workspace.Show(target.Path) + ".", nil
+	return "Renamed " + name + " to " + firewall.Show(target.Path) + ".", nil
 }
 
 // remove takes away the file that was opened last. Through a link it would be the wrong file that goes.
-func (p *plan) remove(c *workspace.Change) error {
+func (p *plan) remove(c *firewall.Change) error {
 	name := p.targets[len(p.targets)-1].Name
 	if p.ws.IsLink(name) {
-		return fmt.Errorf("%s is a symbolic link, which a patch cannot delete or rename: use a shell command", workspace.Show(name))
+		return fmt.Errorf("%s is a symbolic link, which a patch cannot delete or rename: use a shell command", firewall.Show(name))
 	}
 	c.After = nil
 	return nil
@@ -108,22 +108,22 @@ func (p *plan) create(ctx context.Context, file filePatch) (string, error) {
 	}
 	content, ok := newContent(file.hunks)
 	if !ok {
-		return "", fmt.Errorf("%s is a new file, so each of its lines must start with +", workspace.Show(c.Path))
+		return "", fmt.Errorf("%s is a new file, so each of its lines must start with +", firewall.Show(c.Path))
 	}
 	c.After = withMode(withData(c.Before, content), file.mode)
-	return "Created " + workspace.Show(c.Path) + ".", nil
+	return "Created " + firewall.Show(c.Path) + ".", nil
 }
 
-func (p *plan) openNew(ctx context.Context, name string) (*workspace.Change, error) {
+func (p *plan) openNew(ctx context.Context, name string) (*firewall.Change, error) {
 	c, err := p.open(ctx, name)
 	if err == nil && c.After != nil {
-		return nil, fmt.Errorf("%s already exists: change it with hunks, or delete it first", workspace.Show(c.Path))
+		return nil, fmt.Errorf("%s already exists: change it with hunks, or delete it first", firewall.Show(c.Path))
 	}
 	return c, err
 }
 
 // withMode returns a copy of file. Like git, it only says whether those who may read it may run it.
-func withMode(file *workspace.File, mode string) *workspace.File {
+func withMode(file *firewall.File, mode string) *firewall.File {
 	changed := *file
 	switch mode {
 	case modeExecutable:

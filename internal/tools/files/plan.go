@@ -7,16 +7,16 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 // A plan collects the changes of one call in memory.
 type plan struct {
-	ws      *workspace.Workspace
-	view    *workspace.View
+	ws      *firewall.Workspace
+	view    *firewall.View
 	stamps  tool.Stamps
-	targets []workspace.Target
-	changes []*workspace.Change
+	targets []firewall.Target
+	changes []*firewall.Change
 	// unhiding says why the changes to ignore files need a person, or is empty.
 	unhiding string
 }
@@ -36,7 +36,7 @@ func (t toolbox) changing(caller tool.Caller, build func(*plan) (string, error))
 	if err == nil {
 		return p.action(p.preview(), func(ctx context.Context) (string, error) { return p.run(ctx, report) }), nil
 	}
-	if slices.ContainsFunc(p.targets, func(t workspace.Target) bool { return t.Unreadable }) {
+	if slices.ContainsFunc(p.targets, func(t firewall.Target) bool { return t.Unreadable }) {
 		// Whether an edit fits tells what a file holds, so even a failure waits for the person.
 		return p.action("This change cannot be made, and the agent would be told: "+err.Error(),
 			func(context.Context) (string, error) { return "", err }), nil
@@ -45,7 +45,7 @@ func (t toolbox) changing(caller tool.Caller, build func(*plan) (string, error))
 }
 
 // open adds a file to the plan. The change's After is what the file holds so far, for the caller to replace.
-func (p *plan) open(ctx context.Context, name string) (*workspace.Change, error) {
+func (p *plan) open(ctx context.Context, name string) (*firewall.Change, error) {
 	target, err := p.view.ForWriting(name)
 	if err != nil {
 		return nil, err
@@ -69,13 +69,13 @@ func (p *plan) open(ctx context.Context, name string) (*workspace.Change, error)
 			return nil, err
 		}
 	}
-	c := &workspace.Change{Path: target.Path, Before: file, After: file}
+	c := &firewall.Change{Path: target.Path, Before: file, After: file}
 	p.changes = append(p.changes, c)
 	return c, nil
 }
 
 // openExisting is open for a file that must be there.
-func (p *plan) openExisting(ctx context.Context, name string) (*workspace.Change, error) {
+func (p *plan) openExisting(ctx context.Context, name string) (*firewall.Change, error) {
 	c, err := p.open(ctx, name)
 	if err == nil && c.After == nil {
 		return nil, missing(ctx, p.view, c.Path)
@@ -84,8 +84,8 @@ func (p *plan) openExisting(ctx context.Context, name string) (*workspace.Change
 }
 
 // withData returns file, which may be nil, with other contents.
-func withData(file *workspace.File, data string) *workspace.File {
-	changed := workspace.File{Mode: 0o666}
+func withData(file *firewall.File, data string) *firewall.File {
+	changed := firewall.File{Mode: 0o666}
 	if file != nil {
 		changed = *file
 	}
@@ -93,7 +93,7 @@ func withData(file *workspace.File, data string) *workspace.File {
 	return &changed
 }
 
-func differs(c *workspace.Change) bool {
+func differs(c *firewall.Change) bool {
 	if c.Before == nil || c.After == nil {
 		return c.Before != c.After
 	}
@@ -120,14 +120,14 @@ func (p *plan) run(ctx context.Context, report string) (string, error) {
 	if err := p.recheck(); err != nil {
 		return "", err
 	}
-	var changes []workspace.Change
+	var changes []firewall.Change
 	for _, c := range p.changes {
 		if differs(c) {
 			changes = append(changes, *c)
 		} else if now, err := p.ws.Load(c.Path); err != nil {
 			return "", err
 		} else if stampOf(now) != stampOf(c.Before) {
-			return "", &workspace.StaleError{Path: c.Path}
+			return "", &firewall.StaleError{Path: c.Path}
 		}
 	}
 	if ctx.Err() != nil {
@@ -156,7 +156,7 @@ func (p *plan) recheck() error {
 			return err
 		}
 		if now != approved {
-			return &workspace.StaleError{Path: approved.Name}
+			return &firewall.StaleError{Path: approved.Name}
 		}
 	}
 	why, err := view.Unhiding(p.changes)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 func (p *plan) preview() string {
@@ -17,8 +17,8 @@ func (p *plan) preview() string {
 	return text.String()
 }
 
-func unified(c *workspace.Change) string {
-	a, b := workspace.Show("a/"+c.Path), workspace.Show("b/"+c.Path)
+func unified(c *firewall.Change) string {
+	a, b := firewall.Show("a/"+c.Path), firewall.Show("b/"+c.Path)
 	header := fmt.Sprintf("diff --git %s %s\n", a, b)
 	var before, after string
 	switch {
@@ -52,7 +52,7 @@ const (
 	modeExecutable = "100755"
 )
 
-func gitMode(file *workspace.File) string {
+func gitMode(file *firewall.File) string {
 	if file.Mode&0o100 != 0 {
 		return modeExecutable
 	}

@@ -15,7 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 const readDescription = "Read a text file, exactly as it is and without line numbers. " +
@@ -54,11 +54,11 @@ func (t toolbox) readPage(ctx context.Context, name string, args readArgs) (outp
 	}
 	defer f.Close()
 	// The stamp comes from the very bytes that the page does. A file too large to change needs none.
-	whole := info.Size() <= workspace.MaxFile
+	whole := info.Size() <= firewall.MaxFile
 	seen := &tally{hash: sha256.New()}
 	var source io.Reader = interruptible{ctx, f}
 	if whole {
-		source = io.TeeReader(io.LimitReader(source, workspace.MaxFile+1), seen)
+		source = io.TeeReader(io.LimitReader(source, firewall.MaxFile+1), seen)
 	}
 	r := bufio.NewReaderSize(source, 64<<10)
 
@@ -67,18 +67,18 @@ func (t toolbox) readPage(ctx context.Context, name string, args readArgs) (outp
 	kind := notText(string(start))
 	if kind == "" {
 		if p, err = nextPage(r, args); err != nil {
-			return "", "", fmt.Errorf("%s: %w", workspace.Show(name), err)
+			return "", "", fmt.Errorf("%s: %w", firewall.Show(name), err)
 		}
 	}
 	stamp, total := stampTooLarge, fmt.Sprintf("a file of %d MiB", info.Size()>>20)
 	if whole {
 		if _, err := io.Copy(io.Discard, r); err != nil {
-			return "", "", fmt.Errorf("%s: %w", workspace.Show(name), err)
+			return "", "", fmt.Errorf("%s: %w", firewall.Show(name), err)
 		}
 		stamp, total = hex.EncodeToString(seen.hash.Sum(nil)), fmt.Sprint(seen.lines)
 	}
 	if kind != "" {
-		return fmt.Sprintf("[%s (%d bytes) cannot be shown: it is %s.]", workspace.Show(name), info.Size(), kind), stamp, nil
+		return fmt.Sprintf("[%s (%d bytes) cannot be shown: it is %s.]", firewall.Show(name), info.Size(), kind), stamp, nil
 	}
 	return p.render(args, total), stamp, nil
 }

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 func TestReadReturnsTextAsItIs(t *testing.T) {
@@ -79,7 +79,7 @@ func TestAVeryLargeFileIsReadInLittleMemory(t *testing.T) {
 	a := newAgent(t, tree{"f": strings.Repeat("text", sniffSize)})
 	f, err := os.OpenFile(a.path("f"), os.O_WRONLY, 0)
 	a.must(err)
-	_, err = f.WriteAt([]byte("\nsecond\nthird\n"), 2*workspace.MaxFile)
+	_, err = f.WriteAt([]byte("\nsecond\nthird\n"), 2*firewall.MaxFile)
 	a.must(errors.Join(err, f.Close()))
 
 	var before, after runtime.MemStats

@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/base/clip"
 )
 
 func project(t *testing.T) *agent {

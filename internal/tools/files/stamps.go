@@ -6,7 +6,7 @@ import (
 	"encoding/hex"
 
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 // A stamp is the SHA-256 of a file, or one of these.
@@ -15,7 +15,7 @@ const (
 	stampTooLarge = "too-large"
 )
 
-func stampOf(file *workspace.File) string {
+func stampOf(file *firewall.File) string {
 	if file == nil {
 		return stampAbsent
 	}
@@ -24,10 +24,10 @@ func stampOf(file *workspace.File) string {
 }
 
 // checkStamp refuses a file that is not as the agent last saw it.
-func checkStamp(ctx context.Context, stamps tool.Stamps, name string, file *workspace.File) error {
+func checkStamp(ctx context.Context, stamps tool.Stamps, name string, file *firewall.File) error {
 	seen, err := stamps.Stamp(ctx, name)
 	if err == nil && seen != "" && seen != stampOf(file) {
-		return &workspace.StaleError{Path: name}
+		return &firewall.StaleError{Path: name}
 	}
 	return err
 }

@@ -9,29 +9,29 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 // A walk visits what the rules show of a tree, in the order of names. It follows no links.
 type walk struct {
-	view *workspace.View
+	view *firewall.View
 	// visit gets each entry with its path from the start. It may return fs.SkipDir or fs.SkipAll.
-	visit func(entry workspace.Entry, rel string) error
+	visit func(entry firewall.Entry, rel string) error
 
 	hidden int
 	// failures are about folders below the start.
 	failures []error
 }
 
-func (w *walk) run(ctx context.Context, start workspace.Target) error {
+func (w *walk) run(ctx context.Context, start firewall.Target) error {
 	if err := w.folder(ctx, start, ""); !errors.Is(err, fs.SkipAll) {
 		return err
 	}
 	return nil
 }
 
-func (w *walk) folder(ctx context.Context, dir workspace.Target, rel string) error {
+func (w *walk) folder(ctx context.Context, dir firewall.Target, rel string) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -57,17 +57,17 @@ func (w *walk) folder(ctx context.Context, dir workspace.Target, rel string) err
 }
 
 // missing is the error for a path that does not exist. It suggests similar names, nearest folder first.
-func missing(ctx context.Context, view *workspace.View, name string) error {
+func missing(ctx context.Context, view *firewall.View, name string) error {
 	const mostVisited, mostShown = 20_000, 5
 	var beside, elsewhere []string
 	visited, base := 0, []string{path.Base(name)}
-	search := walk{view: view, visit: func(entry workspace.Entry, _ string) error {
+	search := walk{view: view, visit: func(entry firewall.Entry, _ string) error {
 		found, sameFolder := path.Base(entry.Path), path.Dir(entry.Path) == path.Dir(name)
 		switch {
 		case sameFolder && (len(names.Near(found, base)) > 0 || strings.EqualFold(stem(found), stem(base[0]))):
-			beside = append(beside, workspace.Show(entry.Path))
+			beside = append(beside, firewall.Show(entry.Path))
 		case strings.EqualFold(found, base[0]):
-			elsewhere = append(elsewhere, workspace.Show(entry.Path))
+			elsewhere = append(elsewhere, firewall.Show(entry.Path))
 		}
 		if visited++; visited > mostVisited {
 			return fs.SkipAll
@@ -83,9 +83,9 @@ func missing(ctx context.Context, view *workspace.View, name string) error {
 	}
 	near := slices.Concat(beside, elsewhere)
 	if len(near) == 0 {
-		return fmt.Errorf("%s does not exist: look for it with glob or list_dir", workspace.Show(name))
+		return fmt.Errorf("%s does not exist: look for it with glob or list_dir", firewall.Show(name))
 	}
-	return fmt.Errorf("%s does not exist: did you mean %s?", workspace.Show(name), strings.Join(near[:min(len(near), mostShown)], " or "))
+	return fmt.Errorf("%s does not exist: did you mean %s?", firewall.Show(name), strings.Join(near[:min(len(near), mostShown)], " or "))
 }
 
 // stem is a name without its extension, unless that leaves nothing.

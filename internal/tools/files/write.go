@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/rota-agents/rota/internal/plural"
+	"github.com/rota-agents/rota/internal/base/plural"
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 const writeDescription = "Create a file, with any missing folders, or replace all that it holds. " +
@@ -29,8 +29,8 @@ func (t toolbox) writeFile(ctx context.Context, caller tool.Caller, args writeAr
 		case c.Before == nil:
 			verb = "Created"
 		case !differs(c):
-			return workspace.Show(c.Path) + " already has this content.", nil
+			return firewall.Show(c.Path) + " already has this content.", nil
 		}
-		return fmt.Sprintf("%s %s (%s).", verb, workspace.Show(c.Path), plural.Count(len(args.Content), "byte")), nil
+		return fmt.Sprintf("%s %s (%s).", verb, firewall.Show(c.Path), plural.Count(len(args.Content), "byte")), nil
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/sandbox"
+	"github.com/rota-agents/rota/internal/workspace/sandbox"
 )
 
 func TestCommitMessageIsRedactedText(t *testing.T) {

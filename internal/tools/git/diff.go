@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/paths"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/paths"
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 const diffDescription = "Show the unstaged changes to tracked files as a unified diff, or the staged ones. Ignored files are left out."
@@ -29,7 +29,7 @@ func (t toolbox) diff(_ context.Context, caller tool.Caller, args diffArgs) (too
 		return tool.Action{}, err
 	}
 	return tool.Action{
-		Preview:  "git diff " + workspace.Show(target.Path),
+		Preview:  "git diff " + firewall.Show(target.Path),
 		Subjects: []string{target.Path},
 		Run: func(ctx context.Context) (string, error) {
 			s, err := t.survey(ctx, caller)
@@ -41,7 +41,7 @@ func (t toolbox) diff(_ context.Context, caller tool.Caller, args diffArgs) (too
 	}, nil
 }
 
-func (s state) diff(ctx context.Context, target workspace.Target, staged bool) (string, error) {
+func (s state) diff(ctx context.Context, target firewall.Target, staged bool) (string, error) {
 	here := s.changes.where(func(c change) bool { return c.under(target.Name) || c.under(target.Path) })
 	if _, err := s.ws.Stat(target.Path); err != nil && len(here) == 0 {
 		return "", fmt.Errorf("%w: path must name a file or folder, and is not a pattern", err)

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/proc"
-	"github.com/rota-agents/rota/internal/sandbox"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
+	"github.com/rota-agents/rota/internal/workspace/sandbox"
 )
 
 // maxOutput only bounds memory. It is far above what a model is shown, so that results are
@@ -33,7 +33,7 @@ type Options struct {
 }
 
 // Tools returns the git tools of a workspace.
-func Tools(ws *workspace.Workspace, o Options) []tool.Tool {
+func Tools(ws *firewall.Workspace, o Options) []tool.Tool {
 	o.Timeout = cmp.Or(o.Timeout, 10*time.Minute)
 	t := toolbox{ws, o}
 	return []tool.Tool{
@@ -44,13 +44,13 @@ func Tools(ws *workspace.Workspace, o Options) []tool.Tool {
 }
 
 type toolbox struct {
-	ws *workspace.Workspace
+	ws *firewall.Workspace
 	Options
 }
 
 // A repository runs git in the workspace's root.
 type repository struct {
-	ws      *workspace.Workspace
+	ws      *firewall.Workspace
 	env     []string
 	sandbox *sandbox.Policy
 	// prefix leads from the top of the work tree to the root. It is empty or ends in a slash.

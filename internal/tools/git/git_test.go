@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 type tree map[string]string
@@ -82,7 +82,7 @@ func (f *fixture) git(args ...string) string {
 }
 
 func (f *fixture) prepare(name string, args any) (tool.Action, error) {
-	ws, err := workspace.Open(workspace.Options{Root: f.root})
+	ws, err := firewall.Open(firewall.Options{Root: f.root})
 	f.must(err)
 	f.Cleanup(func() { f.must(ws.Close()) })
 	f.options.Redact = strings.NewReplacer("sk-key", "[redacted]").Replace

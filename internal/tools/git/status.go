@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/plural"
+	"github.com/rota-agents/rota/internal/base/plural"
 	"github.com/rota-agents/rota/internal/tools/tool"
-	"github.com/rota-agents/rota/internal/workspace"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
 )
 
 const statusDescription = "Show the branch and the changed files, as `git status --short` does: " +
@@ -32,7 +32,7 @@ func (t toolbox) status(_ context.Context, caller tool.Caller, _ struct{}) (tool
 // A state is what git status says about the root.
 type state struct {
 	repository
-	view    *workspace.View
+	view    *firewall.View
 	branch  string
 	changes changes
 }
@@ -87,10 +87,10 @@ func (t toolbox) survey(ctx context.Context, caller tool.Caller) (s state, err e
 	return s, nil
 }
 
-func hidingRule(view *workspace.View, c change) (string, error) {
+func hidingRule(view *firewall.View, c change) (string, error) {
 	for _, name := range c.paths() {
 		err := view.Check(strings.TrimSuffix(name, "/"))
-		if hidden, ok := errors.AsType[*workspace.HiddenError](err); ok {
+		if hidden, ok := errors.AsType[*firewall.HiddenError](err); ok {
 			return hidden.Rule, nil
 		}
 		if err != nil {
@@ -115,9 +115,9 @@ func (all changes) String() string {
 	for _, c := range all {
 		fmt.Fprintf(&text, "%c%c ", c.index, c.tree)
 		if c.from != "" {
-			text.WriteString(workspace.Show(c.from) + " -> ")
+			text.WriteString(firewall.Show(c.from) + " -> ")
 		}
-		text.WriteString(workspace.Show(c.path) + "\n")
+		text.WriteString(firewall.Show(c.path) + "\n")
 	}
 	return text.String()
 }

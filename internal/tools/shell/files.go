@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/paths"
+	"github.com/rota-agents/rota/internal/base/paths"
 )
 
 // An effect is what a command does to a path.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/paths"
+	"github.com/rota-agents/rota/internal/base/paths"
 )
 
 // A gitRule makes a subcommand destructive: with one of the flags, with one of the verbs as its

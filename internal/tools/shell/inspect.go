@@ -8,9 +8,9 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/rota-agents/rota/internal/paths"
-	"github.com/rota-agents/rota/internal/proc"
-	"github.com/rota-agents/rota/internal/sandbox"
+	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/base/proc"
+	"github.com/rota-agents/rota/internal/workspace/sandbox"
 )
 
 // Two private-use characters stand for text that is known only when the command runs. They pass

@@ -17,11 +17,11 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/paths"
-	"github.com/rota-agents/rota/internal/proc"
-	"github.com/rota-agents/rota/internal/sandbox"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/internal/workspace/sandbox"
 )
 
 const (

@@ -12,12 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/paths"
-	"github.com/rota-agents/rota/internal/proc"
-	"github.com/rota-agents/rota/internal/sandbox"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/base/proc"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/internal/workspace/sandbox"
 )
 
 // A fixture is a workspace with a few folders, and links that lead out of it and into .git.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/claims"
 	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/internal/workspace/claims"
 )
 
 type claimArgs struct {

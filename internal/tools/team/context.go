@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/names"
-	"github.com/rota-agents/rota/internal/projects/shared"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/linking/shared"
 	"github.com/rota-agents/rota/internal/tools/tool"
 )
 

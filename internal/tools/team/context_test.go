@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/projects/scan"
-	"github.com/rota-agents/rota/internal/projects/shared"
+	"github.com/rota-agents/rota/internal/linking/shared"
+	"github.com/rota-agents/rota/internal/scan"
 	"github.com/rota-agents/rota/internal/tools/tool"
 )
 

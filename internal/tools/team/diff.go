@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/rota-agents/rota/internal/directive"
-	"github.com/rota-agents/rota/internal/names"
+	"github.com/rota-agents/rota/internal/domain/directive"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/threads"
 )

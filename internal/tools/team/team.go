@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/threads"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/rota-agents/rota/internal/fakemodel"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
 )
 
 func (p *project) note(tag string) string { return p.rota("keeper", "view", tag) }

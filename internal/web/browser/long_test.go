@@ -9,7 +9,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/rota-agents/rota/internal/hub"
-	"github.com/rota-agents/rota/internal/projects"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 	"github.com/rota-agents/rota/threads"
 )
 

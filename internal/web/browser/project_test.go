@@ -18,9 +18,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/rota-agents/rota/internal/cli"
-	"github.com/rota-agents/rota/internal/fakemodel"
 	"github.com/rota-agents/rota/internal/hub"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/internal/view"
 )
 

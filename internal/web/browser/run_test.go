@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/fakemodel"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
 )
 
 func TestARunIsResumedFromItsConsoleAndEndsWithIt(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/rota-agents/rota/internal/fakemodel"
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 const board = `---

@@ -7,7 +7,7 @@ import (
 	"github.com/yuin/goldmark/v2/parser"
 	"github.com/yuin/goldmark/v2/text"
 
-	"github.com/rota-agents/rota/internal/markdown"
+	"github.com/rota-agents/rota/internal/base/markdown"
 )
 
 var (

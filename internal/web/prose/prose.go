@@ -13,7 +13,7 @@ import (
 	"github.com/yuin/goldmark/v2/util"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/rota-agents/rota/internal/clip"
+	"github.com/rota-agents/rota/internal/base/clip"
 )
 
 // Of a text larger than mostRendered, only the two ends are shown, and not as Markdown.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rota-agents/rota/internal/fakemodel"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
 	"github.com/rota-agents/rota/runners"
 )
 

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 const fakeArg = "fake-cli"

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rota-agents/rota/internal/testenv"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 func TestDefuse(t *testing.T) {

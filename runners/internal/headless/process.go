@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/internal/base/proc"
 )
 
 var errClosed = errors.New("it is no longer needed")

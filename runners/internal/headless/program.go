@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/child"
 )

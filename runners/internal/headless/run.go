@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/rota-agents/rota/internal/usage"
+	"github.com/rota-agents/rota/internal/domain/usage"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/child"
 )

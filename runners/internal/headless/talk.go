@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rota-agents/rota/internal/pause"
-	"github.com/rota-agents/rota/internal/proc"
+	"github.com/rota-agents/rota/internal/base/pause"
+	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/child"
 )

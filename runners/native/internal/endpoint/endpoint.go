@@ -13,7 +13,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/rota-agents/rota/internal/urls"
+	"github.com/rota-agents/rota/internal/base/urls"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/native"
 )

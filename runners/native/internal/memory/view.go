@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/clip"
-	"github.com/rota-agents/rota/internal/encode"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/encode"
 	"github.com/rota-agents/rota/runners"
 )
 

@@ -1,0 +1,109 @@
+// Package demo sets the stage for `rota demo`: a repository with a failing test, a home of its own,
+// and a scripted model.
+package demo
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/hub"
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
+)
+
+// What the agents are asked, and how their work is checked.
+const (
+	Task        = "Fix the failing test"
+	TestCommand = "sh test.sh"
+)
+
+//go:embed all:shop
+var files embed.FS
+
+// A Stage is all that the demo makes. Strike removes it.
+type Stage struct {
+	Repository string
+	// Env is the whole environment for a rota that is to run on the stage.
+	Env []string
+
+	dir   string
+	model *fakemodel.Server
+}
+
+// Set builds the stage. pace is the pause between the pieces of the model's text.
+func Set(ctx context.Context, pace time.Duration) (_ *Stage, err error) {
+	if _, err := exec.LookPath("git"); err != nil {
+		return nil, errors.New("the demo needs git: install it, and try again")
+	}
+	s := &Stage{}
+	if s.dir, err = os.MkdirTemp("", "rota-demo-"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.Strike(ctx))
+		}
+	}()
+	if s.model, err = fakemodel.Start(script(pace)); err != nil {
+		return nil, err
+	}
+	s.Repository = filepath.Join(s.dir, "shop")
+	s.Env = []string{
+		"HOME=" + s.dir, "ROTA_HOME=" + string(s.home()), "ROTA_TRUST=1", "ROTA_BASE_URL=" + s.model.URL(),
+		"ROTA_DEMO_KEY=not-a-real-key", "GIT_CONFIG_NOSYSTEM=1",
+	}
+	for _, name := range []string{"PATH", "TERM", "NO_COLOR", "TZ", "TMPDIR"} {
+		if value, set := os.LookupEnv(name); set {
+			s.Env = append(s.Env, name+"="+value)
+		}
+	}
+	return s, errors.Join(s.commitFiles(ctx), s.addBrowser())
+}
+
+func (s *Stage) home() hub.Home { return hub.Home(filepath.Join(s.dir, "state")) }
+
+func (s *Stage) commitFiles(ctx context.Context) error {
+	shop, err := fs.Sub(files, "shop")
+	if err != nil {
+		return err
+	}
+	if err := os.CopyFS(s.Repository, shop); err != nil {
+		return err
+	}
+	output, err := s.shell(ctx, "git init -q && git add . && git -c user.name=demo -c user.email=demo@example.invalid commit -qm 'Add the cart'")
+	if err != nil {
+		return fmt.Errorf("make the demo's repository: %w: %s", err, output)
+	}
+	return nil
+}
+
+func (s *Stage) shell(ctx context.Context, command string) (string, error) {
+	cmd := exec.CommandContext(ctx, "sh", "-c", command)
+	cmd.Dir, cmd.Env = s.Repository, s.Env
+	output, err := cmd.CombinedOutput()
+	return string(output), err
+}
+
+// Test runs the repository's test. It returns the output, and an error if the test fails.
+func (s *Stage) Test(ctx context.Context) (string, error) { return s.shell(ctx, TestCommand) }
+
+// Diff returns what has changed in the repository.
+func (s *Stage) Diff(ctx context.Context) (string, error) { return s.shell(ctx, "git diff") }
+
+// Strike stops the stage's hub and model, and removes its files.
+func (s *Stage) Strike(ctx context.Context) error {
+	ctx, cancel := grace.After(ctx)
+	defer cancel()
+	if s.model != nil {
+		s.model.Close()
+	}
+	_, err := s.home().Stop(ctx)
+	return errors.Join(err, os.RemoveAll(s.dir))
+}

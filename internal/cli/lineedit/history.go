@@ -1,0 +1,118 @@
+package lineedit
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/rota-agents/rota/internal/base/atomicfile"
+)
+
+const (
+	maxEntries = 1000
+	// maxSavedEntry keeps one large paste from pushing everything else out of the file.
+	maxSavedEntry  = 64 << 10
+	maxHistoryFile = 1 << 20
+	lockTimeout    = 10 * time.Second
+)
+
+// A history is kept as one JSON string a line, so that entries may have several lines.
+type history struct {
+	path    string
+	redact  func(string) string
+	entries []string
+	loaded  bool
+	warned  bool
+}
+
+// recall returns a copy of the entries, oldest first.
+func (h *history) recall() []string {
+	if !h.loaded && h.path != "" {
+		h.entries, _ = readHistory(h.path) // saving will report the cause
+	}
+	h.loaded = true
+	return slices.Clone(h.entries)
+}
+
+// add records an input. Only the first failure to save is returned.
+func (h *history) add(ctx context.Context, text string) error {
+	if strings.TrimSpace(text) == "" {
+		return nil
+	}
+	h.entries = appendEntry(h.entries, text, 2*maxInput)
+	if h.path == "" || len(text) > maxSavedEntry {
+		return nil
+	}
+	if h.redact != nil {
+		text = h.redact(text)
+	}
+	if err := h.save(ctx, text); err != nil && !h.warned {
+		h.warned = true
+		return err
+	}
+	return nil
+}
+
+func (h *history) save(ctx context.Context, text string) error {
+	if err := os.MkdirAll(filepath.Dir(h.path), 0o700); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
+	defer cancel()
+	lock := flock.New(h.path + ".lock")
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
+	}
+	defer lock.Close()
+	entries, err := readHistory(h.path)
+	if err != nil {
+		return err
+	}
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false)
+	for _, entry := range appendEntry(entries, text, maxHistoryFile) {
+		if err := encoder.Encode(entry); err != nil {
+			return err
+		}
+	}
+	return atomicfile.Write(h.path, data.Bytes(), 0o600)
+}
+
+// appendEntry adds text unless it repeats the last entry, and drops the oldest that do not fit.
+func appendEntry(entries []string, text string, maxBytes int) []string {
+	if len(entries) == 0 || entries[len(entries)-1] != text {
+		entries = append(entries, text)
+	}
+	for i, entry := range slices.Backward(entries) {
+		if maxBytes -= len(entry); maxBytes < 0 || len(entries)-i > maxEntries {
+			return slices.Delete(entries, 0, i+1)
+		}
+	}
+	return entries
+}
+
+// readHistory skips damaged lines.
+func readHistory(path string) (entries []string, err error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte("\ufeff"))) {
+		var entry string
+		if json.Unmarshal(line, &entry) == nil && entry != "" {
+			entries = append(entries, entry)
+		}
+	}
+	return entries, err
+}

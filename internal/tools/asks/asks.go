@@ -1,0 +1,193 @@
+// Package asks carries agents' requests to a person, and the answers back, over the bus.
+// Any process of the project may answer, and the first answer stands.
+package asks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/domain/names"
+)
+
+// Kind says what a request wants.
+type Kind string
+
+// An Approval is answered with Approve or Deny, and a Question with Reply or Deny.
+const (
+	Approval Kind = "approval"
+	Question Kind = "question"
+)
+
+// A Request waits for a person.
+type Request struct {
+	ID      string    `json:"id"`
+	Kind    Kind      `json:"kind"`
+	Time    time.Time `json:"time"`
+	Worker  string    `json:"worker"`
+	Thread  string    `json:"thread"`
+	Session string    `json:"session"`
+	Agent   string    `json:"agent"`
+	Tool    string    `json:"tool"`
+	// Preview is the command, the diff or the question. It is never redacted, since a person must
+	// see exactly what they approve.
+	Preview string `json:"preview"`
+	// Why is set for an action that needs a person every time.
+	Why string `json:"why,omitempty"`
+	// Matchable is set if the call has paths or commands that a glob can match.
+	Matchable bool `json:"matchable,omitempty"`
+	// Answer is nil while the request is pending.
+	Answer *Answer `json:"answer,omitempty"`
+}
+
+// Pattern makes an allow pattern for the request's tool from a glob, which may name the tool already.
+func (r Request) Pattern(glob string) string {
+	if glob == r.Tool {
+		return glob
+	}
+	return r.Tool + " " + strings.TrimPrefix(glob, r.Tool+" ")
+}
+
+// Decision is the gist of an answer.
+type Decision string
+
+// The decisions. Withdrawn is nobody's: the turn ended first.
+const (
+	Approve   Decision = "approve"
+	Deny      Decision = "deny"
+	Reply     Decision = "reply"
+	Withdrawn Decision = "withdrawn"
+)
+
+// An Answer settles a request.
+type Answer struct {
+	Decision Decision `json:"decision"`
+	// Allow, with Approve, is a pattern for calls that need no approval for the rest of the session.
+	Allow string `json:"allow,omitempty"`
+	// Text is the reply, or the reason for a denial.
+	Text string `json:"text,omitempty"`
+}
+
+// ErrSettled is an answer that came too late.
+var ErrSettled = &bus.Error{Code: "settled", Message: "the request is no longer open"}
+
+// answeredLife keeps an answer long enough for a slow asker, and for a second answerer to be told.
+const answeredLife = 24 * time.Hour
+
+// A Desk is where one project's requests are put and answered.
+type Desk struct {
+	Conn    *bus.Conn
+	Project string
+}
+
+// Ask puts a request and waits for its answer. If ctx ends first, the request is withdrawn.
+func (d Desk) Ask(ctx context.Context, r Request) (Answer, error) {
+	r.ID, r.Time = names.NewID(6), time.Now().UTC()
+	topic := bus.Ask(d.Project, r.ID, 0)
+	seq, err := d.Conn.Append(ctx, topic, 0, r)
+	if err != nil {
+		return Answer{}, err
+	}
+	for answered, err := range decodeAll(d.Conn.Follow(ctx, topic, seq)) {
+		if err != nil {
+			ctx, cancel := grace.After(ctx)
+			defer cancel()
+			// If this fails, Pending notices later that the worker has gone.
+			_ = d.Answer(ctx, r.ID, Answer{Decision: Withdrawn})
+			return Answer{}, err
+		}
+		if answered.Answer != nil {
+			return *answered.Answer, nil
+		}
+	}
+	return Answer{}, context.Cause(ctx)
+}
+
+// Answer settles the request with exactly this id, or returns [ErrSettled].
+func (d Desk) Answer(ctx context.Context, id string, a Answer) error {
+	topic := bus.Ask(d.Project, id, answeredLife)
+	entry, err := d.Conn.Last(ctx, topic)
+	r, err := decode(entry, err)
+	switch {
+	case err != nil:
+		return err
+	case r.Answer != nil:
+		return ErrSettled.With("request %s is no longer open (%s)", id, r.Answer.Decision)
+	case r.Kind == Question && a.Decision == Approve:
+		return bus.ErrInvalid.With("%s is a question: reply with `rota answer %s TEXT`", id, id)
+	case r.Kind == Approval && a.Decision == Reply:
+		return bus.ErrInvalid.With("%s asks for approval: use `rota approve %s` or `rota deny %s`", id, id, id)
+	case a.Decision == Reply && strings.TrimSpace(a.Text) == "":
+		return bus.ErrInvalid.With("the answer is empty: write one, or decline (`rota deny %s`)", id)
+	}
+	r.Answer = &a
+	if _, err = d.Conn.Append(ctx, topic, entry.Seq, r); errors.Is(err, bus.ErrConflict) {
+		return ErrSettled.With("request %s has just been answered elsewhere", id)
+	}
+	return err
+}
+
+// Pending returns the requests that a live worker is waiting on, oldest first.
+func (d Desk) Pending(ctx context.Context) ([]Request, error) {
+	pending := []Request{}
+	for r, err := range decodeAll(d.Conn.Heads(ctx, bus.Asks(d.Project))) {
+		if err != nil {
+			return nil, err
+		}
+		if r.Answer == nil && d.Conn.Answers(ctx, bus.WorkerPing(r.Worker), 3*time.Second) {
+			pending = append(pending, r)
+		}
+	}
+	slices.SortFunc(pending, func(a, b Request) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
+	return pending, nil
+}
+
+// Find returns the pending request whose id starts with prefix.
+func (d Desk) Find(ctx context.Context, prefix string) (Request, error) {
+	prefix = strings.ToLower(prefix)
+	pending, err := d.Pending(ctx)
+	if err != nil {
+		return Request{}, err
+	}
+	var ids []string
+	for _, r := range pending {
+		ids = append(ids, r.ID)
+	}
+	id, unknown := names.ByPrefix("open request", prefix, ids)
+	if unknown == nil {
+		return pending[slices.Index(ids, id)], nil
+	}
+	if _, err := d.Conn.Last(ctx, bus.Ask(d.Project, prefix, 0)); err == nil {
+		return Request{}, ErrSettled.With("request %s is no longer open: it was answered, or its turn has ended", prefix)
+	}
+	return Request{}, bus.ErrNotFound.With("%v", unknown)
+}
+
+// Follow yields each request of the project that is stored now or later, and again when it is
+// answered. It ends only with an error, which is its last item.
+func (d Desk) Follow(ctx context.Context) iter.Seq2[Request, error] {
+	return decodeAll(d.Conn.Follow(ctx, bus.Asks(d.Project), 0))
+}
+
+func decode(entry bus.Entry, err error) (r Request, _ error) {
+	if err == nil {
+		err = entry.Decode(&r)
+	}
+	return r, err
+}
+
+func decodeAll(entries iter.Seq2[bus.Entry, error]) iter.Seq2[Request, error] {
+	return func(yield func(Request, error) bool) {
+		for entry, err := range entries {
+			if r, err := decode(entry, err); !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
+}

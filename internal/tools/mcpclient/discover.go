@@ -1,0 +1,124 @@
+package mcpclient
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/base/proc"
+	"github.com/rota-agents/rota/internal/workspace/gitcmd"
+)
+
+// Discover returns the servers that Claude Code is set up to use in the project at root. From the
+// highest precedence down, they are its local, project and user scopes, then its settings.json.
+// The project's own files are read only if it is trusted. What cannot be used gives a warning.
+func Discover(root string, trusted bool, env []string) (servers []Server, warnings []string) {
+	var d discovery
+	var state, settings node
+	home := proc.Getenv(env, "HOME")
+	if dir := proc.Getenv(env, "CLAUDE_CONFIG_DIR"); dir != "" || home != "" {
+		state = d.read(filepath.Join(cmp.Or(dir, home), ".claude.json"))
+		settings = d.read(filepath.Join(cmp.Or(dir, filepath.Join(home, ".claude")), "settings.json"))
+	}
+	local := projectState(state, root, env)
+
+	var shared node
+	var declined []string
+	sharedPath := filepath.Join(root, ".mcp.json")
+	if trusted {
+		shared = d.read(sharedPath)
+		declined = listed("disabledMcpjsonServers", local, settings,
+			d.read(filepath.Join(root, ".claude", "settings.json")), d.read(filepath.Join(root, ".claude", "settings.local.json")))
+	} else if _, err := os.Lstat(sharedPath); err == nil {
+		d.warnf("%s is ignored, because this folder is not trusted: read it, then run `rota trust`", sharedPath)
+	}
+
+	d.taken = listed("disabledMcpServers", local)
+	d.add(local.get("mcpServers"), nil)
+	d.add(serversOf(shared), declined)
+	d.add(state.get("mcpServers"), nil)
+	d.add(settings.get("mcpServers"), nil)
+	return Merge(d.servers), d.warnings
+}
+
+type discovery struct {
+	servers  []Server
+	warnings []string
+	// taken are the names that are settled, whether or not their servers are used.
+	taken []string
+}
+
+func (d *discovery) warnf(format string, args ...any) {
+	d.warnings = append(d.warnings, fmt.Sprintf(format, args...))
+}
+
+func (d *discovery) read(path string) node {
+	// A link in a repository could lead to a pipe or a device, which would never end.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		d.warnf("skipped MCP settings: %s is not an ordinary file", path)
+		return node{}
+	}
+	n, err := readFile(path)
+	if err != nil && !paths.IsAbsent(err) {
+		d.warnf("skipped MCP settings: %v", err)
+	}
+	return n
+}
+
+// speaksForAHarness is true of rota's own server, through which an agent would speak under a live session's name.
+func speaksForAHarness(s Server) bool {
+	return len(s.Args) > 1 && s.Args[0] == "mcp" && strings.HasPrefix(s.Args[1], "--as")
+}
+
+// add takes one scope's servers, after those of higher scopes.
+func (d *discovery) add(scope node, declined []string) {
+	entries, err := readEntries(scope)
+	if err != nil {
+		d.warnf("skipped MCP settings: %v", err)
+	}
+	settled := slices.Concat(d.taken, declined)
+	for _, e := range entries {
+		if slices.Contains(settled, e.Name) {
+			continue
+		}
+		d.taken = append(d.taken, e.Name)
+		if e.err != nil {
+			d.warnf("skipped MCP server %q: %v", e.Name, e.err)
+		} else if !e.disabled && !speaksForAHarness(e.Server) {
+			d.servers = append(d.servers, e.Server)
+		}
+	}
+}
+
+// projectState returns what .claude.json holds for root. Claude Code files a subfolder or a linked
+// worktree under the repository's main work tree.
+func projectState(state node, root string, env []string) node {
+	projects := map[string]node{}
+	for _, project := range state.get("projects").children() {
+		projects[filepath.Clean(project.key)] = project
+	}
+	if project, ok := projects[filepath.Clean(root)]; ok || len(projects) == 0 {
+		return project
+	}
+	common, ok := gitcmd.Ask(root, env, "rev-parse", "--git-common-dir")
+	if !ok {
+		return node{}
+	}
+	return projects[strings.TrimSuffix(paths.Real(root, common), "/.git")]
+}
+
+// listed gathers the names under key in each of the objects.
+func listed(key string, objects ...node) []string {
+	var all []string
+	for _, object := range objects {
+		for _, item := range object.get(key).children() {
+			name, _ := item.text()
+			all = append(all, name)
+		}
+	}
+	return all
+}

@@ -1,0 +1,254 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/rota-agents/rota/internal/domain/names"
+)
+
+// An Action is what undo does to a path.
+type Action string
+
+// The actions.
+const (
+	Restore  Action = "restore"
+	Recreate Action = "recreate"
+	Remove   Action = "remove"
+)
+
+// A Change is one path that undo will touch. Paths are relative to the root and may hold any byte.
+type Change struct {
+	Path   string
+	Action Action
+	Folder bool
+}
+
+// A Plan says what an undo will do.
+type Plan struct {
+	Steps   []Record // latest first
+	Changes []Change
+	Moves   []Move
+	// Conflicts are the paths whose undoing would also take back a change that came after a step,
+	// or may have: every path of an interrupted step is one.
+	Conflicts []string
+	// Skipped are paths that the steps changed, but that undo has to leave as they are.
+	Skipped []Skipped
+	// Saved is the folder where Apply first puts each file that it replaces or removes, under the
+	// same relative path. Copying one from there gets it back. Apply clears it if there was no such file.
+	Saved string
+
+	store *Store
+	steps []header
+}
+
+// An edit is what one step did to one path.
+type edit struct {
+	step          header
+	before, after state
+}
+
+// A task is the undoing of one path.
+type task struct {
+	path            string
+	current, target state
+	conflict        bool
+}
+
+func (t *task) done() bool { return t.current.same(t.target) }
+
+// Plan works out an undo. It changes nothing in the work tree.
+func (s *Store) Plan(ctx context.Context, sel Selector) (*Plan, error) {
+	lock, running, err := s.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	p := &Plan{store: s, Saved: s.path("saved", time.Now().UTC().Format("20060102-150405-")+names.NewID(6))}
+	if p.steps, err = s.choose(sel, running); err != nil {
+		return nil, err
+	}
+	for _, h := range p.steps {
+		p.Steps = append(p.Steps, h.Record)
+	}
+	if _, err := p.assess(ctx); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// history returns the edits of each path, latest first.
+func (p *Plan) history() (map[string][]edit, error) {
+	history := map[string][]edit{}
+	for _, h := range p.steps {
+		_, states, err := readStep(p.store.stepPath(h.number, false), 2)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%w: the step has been undone in the meantime", ErrNothingToUndo)
+		} else if err != nil {
+			return nil, err
+		}
+		for path, before := range states[0] {
+			if edits := history[path]; len(edits) == 0 || !edits[len(edits)-1].step.encloses(h) {
+				history[path] = append(edits, edit{h, before, states[1][path]})
+			}
+		}
+	}
+	return history, nil
+}
+
+// assess compares the steps with the tree as it is now, and fills in the plan.
+func (p *Plan) assess(ctx context.Context) ([]*task, error) {
+	history, err := p.history()
+	if err != nil {
+		return nil, err
+	}
+	now, err := p.store.newScan(nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := now.named(ctx, sorted(history)); err != nil {
+		return nil, err
+	}
+	var lost []string
+	p.Moves, lost = p.store.trace(history, now.found)
+	p.Skipped = nil
+	for _, path := range lost {
+		p.Skipped = append(p.Skipped, Skipped{path, ignored})
+	}
+	tasks := p.tasks(history, now.found, afterMoves(now.found, p.Moves))
+	if len(lost) > 0 {
+		p.keepNewFiles(tasks)
+	}
+	for _, path := range sorted(tasks) {
+		if target := tasks[path].target; target.kind != absent {
+			addParents(tasks, now.found, path, target.stamp)
+		}
+	}
+	for _, m := range p.Moves {
+		addParents(tasks, now.found, m.To, stamp{uid: uint32(os.Getuid()), gid: uint32(os.Getgid())})
+	}
+	p.store.keepFullFolders(tasks)
+	list := p.describe(tasks)
+	for _, m := range p.Moves {
+		if interrupted(history[m.To]) {
+			p.Conflicts = append(p.Conflicts, m.To)
+		}
+	}
+	return list, nil
+}
+
+// tasks has one for each path that can be undone, and adds the others to Skipped.
+func (p *Plan) tasks(history map[string][]edit, now snapshot, leaving map[string]bool) map[string]*task {
+	tasks := map[string]*task{}
+	for _, path := range sorted(history) {
+		edits := history[path]
+		t, left := &task{path: path, current: now[path], target: edits[len(edits)-1].before}, edits[0].after
+		if left.kind == file && slices.ContainsFunc(edits, func(e edit) bool { return e.after.skip == movedIn }) {
+			left.skip = movedIn
+		}
+		switch {
+		case t.target.traceable(): // moved back, or lost
+		case leaving[path] && t.target.skip == 0:
+			tasks[path] = t
+		case t.target.same(left): // the steps cancel out
+		case t.target.skip != 0 || t.target.kind == absent && left.skip != 0:
+			// What is new but has no copy may be the only one, moved here from somewhere else.
+			if !t.done() {
+				p.Skipped = append(p.Skipped, Skipped{path, cmp.Or(t.target.skip, left.skip)})
+			}
+		default:
+			t.conflict = !t.done() && changedSince(t, edits)
+			tasks[path] = t
+		}
+	}
+	return tasks
+}
+
+func interrupted(edits []edit) bool {
+	return slices.ContainsFunc(edits, func(e edit) bool { return e.step.Interrupted })
+}
+
+// changedSince reports whether anything but the edits lies between the path's state and its target.
+func changedSince(t *task, edits []edit) bool {
+	at, left := t.current, edits[0].after
+	if interrupted(edits) {
+		return true
+	}
+	// These states lose nothing, and an undo that was cut short leaves them.
+	switch {
+	case at.kind == absent && left.kind != absent && t.target.kind != absent:
+		return (left.kind == folder) == (t.target.kind == folder)
+	case at.kind == folder && left.kind == folder:
+		return t.target.kind == folder && at.perm|ownerAll != left.perm|ownerAll && at.perm|ownerAll != t.target.perm|ownerAll
+	case at.kind == folder && t.target.kind == folder:
+		return false
+	}
+	for _, e := range edits {
+		if !at.same(e.after) && !at.same(e.before) {
+			return true
+		}
+		at = e.before
+	}
+	return false
+}
+
+// addParents makes sure that whatever comes back has real folders above it.
+func addParents(tasks map[string]*task, now snapshot, path string, owner stamp) {
+	for dir := range ancestors(path) {
+		t, at := tasks[dir], now[dir]
+		switch {
+		case t != nil && t.target.kind == folder:
+		case at.kind == folder:
+			tasks[dir] = &task{path: dir, current: at, target: at}
+		default:
+			target := state{kind: folder, perm: 0o755, stamp: stamp{uid: owner.uid, gid: owner.gid}}
+			tasks[dir] = &task{path: dir, current: at, target: target, conflict: at.kind != absent}
+		}
+	}
+}
+
+// keepFullFolders spares a new folder that holds more than the steps put there. If a file has to
+// take its place, that is a conflict.
+func (s *Store) keepFullFolders(tasks map[string]*task) {
+	for _, path := range slices.Backward(sorted(tasks)) {
+		t := tasks[path]
+		if t.current.kind != folder || t.target.kind == folder {
+			continue
+		}
+		entries, err := os.ReadDir(s.root + "/" + path)
+		full := err != nil || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return tasks[path+"/"+e.Name()] == nil })
+		if full && t.target.kind == absent {
+			delete(tasks, path)
+		} else if full {
+			t.conflict = true
+		}
+	}
+}
+
+func (p *Plan) describe(tasks map[string]*task) []*task {
+	p.Changes, p.Conflicts = nil, nil
+	var list []*task
+	for _, path := range sorted(tasks) {
+		t := tasks[path]
+		list = append(list, t)
+		if t.conflict {
+			p.Conflicts = append(p.Conflicts, path)
+		}
+		switch {
+		case t.done():
+		case t.target.kind == absent:
+			p.Changes = append(p.Changes, Change{path, Remove, t.current.kind == folder})
+		case t.current.kind == absent:
+			p.Changes = append(p.Changes, Change{path, Recreate, t.target.kind == folder})
+		default:
+			p.Changes = append(p.Changes, Change{path, Restore, t.target.kind == folder})
+		}
+	}
+	return list
+}

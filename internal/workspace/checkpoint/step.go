@@ -1,0 +1,168 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/rota-agents/rota/internal/base/atomicfile"
+	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/domain/names"
+)
+
+// An open step is a file in open/. One that covers the whole tree also has a link to the index.
+const (
+	stepSuffix = ".step"
+	treeSuffix = ".tree"
+)
+
+// A Step is the time between two checkpoints. It is not safe for concurrent use.
+type Step struct {
+	store   *Store
+	header  header
+	before  snapshot
+	skipped []Skipped
+	alive   *flock.Flock // the system drops it when the process dies
+}
+
+// Begin takes the checkpoint before a step. With nil paths it covers all that git does not ignore.
+// Otherwise it covers just those files, ignored or not, given relative to the root or absolute.
+func (s *Store) Begin(ctx context.Context, label Label, paths []string) (*Step, error) {
+	named, err := s.resolve(paths)
+	if err != nil {
+		return nil, err
+	}
+	lock, _, err := s.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	step := &Step{store: s, header: header{Record: Record{Label: label, Began: time.Now()}, ID: names.NewID(16), Whole: paths == nil}}
+	if step.header.Since, err = s.lastNumber(); err != nil {
+		return nil, err
+	}
+	if err := step.open(ctx, named); err != nil {
+		step.remove()
+		return nil, err
+	}
+	step.skipped = step.before.skipped()
+	return step, nil
+}
+
+func (t *Step) file(suffix string) string { return t.store.path("open", t.header.ID+suffix) }
+
+func (t *Step) open(ctx context.Context, paths []string) (err error) {
+	var named snapshot
+	if t.header.Whole {
+		err = t.pinTree(ctx)
+	} else {
+		named, err = t.store.captureNamed(ctx, nil, paths)
+		t.before = named
+	}
+	if err != nil {
+		return err
+	}
+	if err := writeStep(t.file(stepSuffix), t.header, named); err != nil {
+		return err
+	}
+	t.alive = flock.New(t.file(stepSuffix))
+	return t.alive.Lock()
+}
+
+// pinTree brings the index up to date and links to it. The index is only ever replaced, so the link
+// goes on showing this moment.
+func (t *Step) pinTree(ctx context.Context) (err error) {
+	if t.header.Clock, err = t.store.clock(); err != nil {
+		return err
+	}
+	index, _ := readTree(t.store.path("index")) // without one, every file is read
+	if t.before, err = t.store.captureTree(ctx, index, nil); err != nil {
+		return err
+	}
+	if index == nil || !maps.Equal(index, t.before) {
+		if err := writeTree(t.store.path("index"), t.before); err != nil {
+			return err
+		}
+	}
+	if os.Link(t.store.path("index"), t.file(treeSuffix)) != nil {
+		return writeTree(t.file(treeSuffix), t.before)
+	}
+	return nil
+}
+
+func writeTree(path string, tree snapshot) error { return atomicfile.Write(path, encode(tree), 0o600) }
+
+func readTree(path string) (snapshot, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	trees, err := decode(data, 1)
+	if err != nil {
+		return nil, err
+	}
+	return trees[0], nil
+}
+
+// Skipped lists the paths of which the latest checkpoint, by Begin or End, has no copy.
+func (t *Step) Skipped() []Skipped { return t.skipped }
+
+// End takes the checkpoint after the step. If it fails, the step counts as interrupted, so give it a
+// context that outlives a cancelled turn. A second call does nothing.
+func (t *Step) End(ctx context.Context) error {
+	if t.alive == nil {
+		return nil
+	}
+	defer func() {
+		t.alive.Close()
+		t.alive, t.before = nil, nil
+	}()
+	lock, _, err := t.store.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if !paths.Exists(t.file(stepSuffix)) {
+		return errors.New("the step cannot be undone: its checkpoint was deleted while it ran")
+	}
+	return t.finish(ctx)
+}
+
+func (t *Step) finish(ctx context.Context) (err error) {
+	var after snapshot
+	if t.header.Whole {
+		after, err = t.store.captureTree(ctx, t.before, t.before)
+	} else {
+		after, err = t.store.captureNamed(ctx, t.before, sorted(t.before))
+	}
+	if err != nil {
+		return err
+	}
+	t.skipped = after.skipped()
+	from, to := diff(t.before, after)
+	if t.header.Whole {
+		t.markMovedIn(from, to)
+		addVanished(t.before, after, from, to)
+	}
+	if len(from) > 0 {
+		t.header.Ended = time.Now()
+		if err := t.store.record(t.header, from, to); err != nil {
+			return err
+		}
+		if t.header.Whole {
+			_ = writeTree(t.store.path("index"), after) // it only saves the next checkpoint some reading
+		}
+	}
+	t.remove()
+	return nil
+}
+
+// remove may fail or be cut short, since the next checkpoint clears up what is left.
+func (t *Step) remove() {
+	os.Remove(t.file(stepSuffix))
+	os.Remove(t.file(treeSuffix))
+}

@@ -1,0 +1,88 @@
+// Package gitcmd runs git for rota's own purposes, unaffected by the variables of a hook that rota may run in.
+package gitcmd
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/base/proc"
+)
+
+// A Command is a run of git that keeps what it says on stderr.
+type Command struct {
+	*exec.Cmd
+	stderr bytes.Buffer
+}
+
+// New inherits only those of git's variables that say where its settings are.
+func New(ctx context.Context, dir string, args ...string) *Command {
+	c := &Command{Cmd: exec.CommandContext(ctx, "git", args...)}
+	c.Dir, c.Stderr, c.WaitDelay = dir, &c.stderr, time.Minute
+	c.Env = slices.DeleteFunc(c.Environ(), misleads)
+	return c
+}
+
+// misleads reports whether a variable could point git at another repository.
+func misleads(pair string) bool {
+	return strings.HasPrefix(pair, "GIT_") && !strings.HasPrefix(pair, "GIT_CONFIG_") && !strings.HasPrefix(pair, "GIT_CEILING_DIRECTORIES=")
+}
+
+// Ask puts a quick question to git, with the user's settings as env has them. It reports false if
+// there is no answer: git is missing, say, or there is no repository.
+func Ask(dir string, env []string, args ...string) (string, bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	c := New(ctx, dir, args...)
+	c.Env = slices.DeleteFunc(append([]string{}, env...), misleads)
+	out, err := c.Output()
+	return strings.TrimSuffix(string(out), "\n"), err == nil
+}
+
+// ExcludesFile returns the path of the user's own ignore rules, which need not exist.
+func ExcludesFile(dir string, env []string) string {
+	if file, set := Ask(dir, env, "config", "--path", "core.excludesFile"); set {
+		return file
+	}
+	if config := proc.Getenv(env, "XDG_CONFIG_HOME"); config != "" {
+		return filepath.Join(config, "git", "ignore")
+	}
+	if home := proc.Getenv(env, "HOME"); home != "" {
+		return filepath.Join(home, ".config", "git", "ignore")
+	}
+	return ""
+}
+
+// Quiet is [New] for a work tree. It starts no hook and no file monitor, which are the user's programs.
+func Quiet(ctx context.Context, dir string, args ...string) *Command {
+	return New(ctx, dir, append([]string{"-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null", "-c", "core.precomposeUnicode=false"}, args...)...)
+}
+
+// Output runs a [Quiet] command and returns what it prints.
+func Output(ctx context.Context, dir string, args ...string) (string, error) {
+	return Quiet(ctx, dir, args...).Text(ctx)
+}
+
+// Text runs the command and returns what it prints.
+func (c *Command) Text(ctx context.Context) (string, error) {
+	out, err := c.Output()
+	return string(out), c.Explain(ctx, err)
+}
+
+// Explain turns the error of a run into what git said.
+func (c *Command) Explain(ctx context.Context, err error) error {
+	switch said := strings.TrimSpace(c.stderr.String()); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case said != "":
+		return fmt.Errorf("git: %s", said)
+	}
+	return fmt.Errorf("git: %w", err)
+}

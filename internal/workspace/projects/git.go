@@ -1,0 +1,88 @@
+package projects
+
+import (
+	"bytes"
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/rota-agents/rota/internal/base/paths"
+)
+
+// These functions read git's files directly, because starting git would slow down every command.
+
+func isWorkTree(dir string) bool {
+	dotGit := filepath.Join(dir, ".git")
+	return paths.IsFile(dotGit) || isGitDir(dotGit)
+}
+
+func isGitDir(dir string) bool { return paths.Exists(filepath.Join(dir, "HEAD")) }
+
+// gitDir returns git's directory for the work tree whose top is root, or "" if there is none.
+func gitDir(root string) string {
+	dir := filepath.Join(root, ".git")
+	if target, ok := pointer(dir, "gitdir: "); ok {
+		dir = target
+	}
+	if !isGitDir(dir) {
+		return ""
+	}
+	return dir
+}
+
+// CommonDir returns the directory that all work trees of root's repository share, or "".
+func CommonDir(root string) string {
+	dir := gitDir(root)
+	if dir == "" {
+		return ""
+	}
+	if common, ok := pointer(filepath.Join(dir, "commondir"), ""); ok {
+		return common
+	}
+	return dir
+}
+
+// IsLinkedWorkTree reports whether root was made by "git worktree add".
+func IsLinkedWorkTree(root string) bool { return gitDir(root) != CommonDir(root) }
+
+// DefaultName is what a project is called unless its settings say otherwise: after its folder, and
+// in a further work tree after the repository's.
+func DefaultName(root string) string {
+	if common := CommonDir(root); common != gitDir(root) {
+		// A bare repository is shop.git, or a hidden folder in shop.
+		if root = strings.TrimSuffix(common, ".git"); strings.HasPrefix(filepath.Base(common), ".") {
+			root = filepath.Dir(common)
+		}
+	}
+	return cmp.Or(strings.Trim(filepath.Base(root), "/"), "root")
+}
+
+// pointer follows a file that holds a prefix and then the path of an existing folder.
+func pointer(file, prefix string) (string, bool) {
+	if !paths.IsFile(file) {
+		return "", false
+	}
+	data, err := os.ReadFile(file)
+	target, ok := strings.CutPrefix(strings.TrimRight(string(data), "\r\n"), prefix)
+	if err != nil || !ok {
+		return "", false
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Dir(file) + string(filepath.Separator) + target
+	}
+	target, err = Resolve(target)
+	return target, err == nil
+}
+
+// tracked reports whether git's index for root lists path. In the index that a clone writes by
+// default, a path stands between its length and a NUL.
+func tracked(root, path string) bool {
+	dir := gitDir(root)
+	if dir == "" {
+		return false
+	}
+	index, err := os.ReadFile(filepath.Join(dir, "index"))
+	entry := append([]byte{0, byte(len(path))}, path+"\x00"...)
+	return err == nil && bytes.Contains(index, entry)
+}

@@ -1,0 +1,64 @@
+package sandbox
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/internal/base/proc"
+)
+
+// caches returns where build tools keep what they download and compile. Folders of installed
+// programs, such as ~/go/bin and ~/.cargo/bin, are left out: they would be a way out of the sandbox.
+func (o Options) caches() []place {
+	home := func(name string) string { return filepath.Join(o.getenv("HOME"), name) }
+	setting := func(name, fallback string) string { return cmp.Or(o.getenv(name), fallback) }
+	goFile := setting("GOENV", filepath.Join(setting("XDG_CONFIG_HOME", home(".config")), "go", "env"))
+	goSetting := func(name string) string { return setting(name, valueInFile(goFile, name)) }
+	goPath, _, _ := strings.Cut(cmp.Or(goSetting("GOPATH"), home("go")), ":")
+	npm := cmp.Or(o.getenv("npm_config_cache"), o.getenv("NPM_CONFIG_CACHE"), valueInFile(home(".npmrc"), "cache"), home(".npm"))
+	cargo := setting("CARGO_HOME", home(".cargo"))
+
+	var places []place
+	add := func(create bool, paths ...string) {
+		for _, path := range paths {
+			if path = o.expandHome(path); filepath.IsAbs(path) {
+				places = append(places, place{path, create})
+			}
+		}
+	}
+	add(true, setting("XDG_CACHE_HOME", home(".cache")), o.getenv("PIP_CACHE_DIR"), o.getenv("UV_CACHE_DIR"))
+	add(o.has("go"), goSetting("GOCACHE"), goSetting("GOMODCACHE"), goSetting("GOTMPDIR"), filepath.Join(goPath, "pkg"))
+	add(o.has("npm"), npm)
+	add(o.has("yarn"), setting("YARN_CACHE_FOLDER", home(".yarn/berry")))
+	add(o.has("pnpm"), filepath.Join(setting("PNPM_HOME", filepath.Join(setting("XDG_DATA_HOME", home(".local/share")), "pnpm")), "store"))
+	add(o.has("cargo"), filepath.Join(cargo, "registry"), filepath.Join(cargo, "git"), o.getenv("CARGO_TARGET_DIR"))
+	add(false, filepath.Join(cargo, ".package-cache"), filepath.Join(cargo, ".package-cache-mutate"))
+	add(o.has("gradle", "./gradlew"), setting("GRADLE_USER_HOME", home(".gradle")))
+	add(o.has("mvn", "./mvnw"), home(".m2/repository"), filepath.Join(setting("MAVEN_USER_HOME", home(".m2")), "wrapper"))
+	return places
+}
+
+// has keeps the caches of tools that are not installed from littering the home folder.
+func (o Options) has(programs ...string) bool {
+	return slices.ContainsFunc(programs, func(program string) bool {
+		_, err := proc.Look(program, o.Root, o.Env)
+		return err == nil
+	})
+}
+
+// valueInFile reads a file of name=value lines, as `go env -w` and `npm config set` write them.
+func valueInFile(path, name string) string {
+	if !filepath.IsAbs(path) {
+		return ""
+	}
+	data, _ := os.ReadFile(path)
+	for line := range strings.Lines(string(data)) {
+		if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) == name {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,2 @@
+// Package publicapi holds the tests of what rota's public packages export.
+package publicapi
