@@ -9,6 +9,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/vendors"
 )
 
 // The runners that an agent may name.
@@ -33,10 +34,7 @@ const (
 	ToolsNone  = "none"
 )
 
-var runnerNames = []string{
-	RunnerNative, RunnerClaude, RunnerCodex, RunnerGrok, RunnerGemini, RunnerKimi,
-	RunnerOpenCode, RunnerQwen, RunnerACP, RunnerScript, RunnerExternal,
-}
+var runnerNames = vendors.Names()
 
 // Approval says how much an agent may do without asking. It is the same type as runners.Approval,
 // which has the constants.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/vendors"
 )
 
 const defaultTimeout = 30 * time.Minute
@@ -88,7 +89,7 @@ func (c *Config) build(d declaration) (Agent, error) {
 	if d.own["fallback"] == nil && a.Fallback == a.Name {
 		a.Fallback = ""
 	}
-	if len(a.Command) == 0 && (a.Runner == RunnerScript || a.Runner == RunnerACP) {
+	if len(a.Command) == 0 && vendors.Named(a.Runner).AnyProgram {
 		if d.at == nil {
 			return Agent{}, set["runner"].errorf("the %s runner needs a program: set command, such as [./agent.sh]", a.Runner)
 		}

@@ -8,6 +8,8 @@ type CLIOptions struct {
 	Command []string
 	// Dir is the workspace.
 	Dir string
+	// SettingsDir has the project's settings for the CLI, if Dir is a copy in which an agent could have changed them.
+	SettingsDir string
 	// Env is the whole environment, before each turn's variables are added.
 	Env []string
 	// Model and Effort default to the CLI's own.

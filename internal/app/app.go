@@ -1,174 +1,131 @@
-// Package app wires a project's settings, bus, workers and tools together for the front ends.
+// Package app opens a project, connects it, and gives each service what it needs. It has no behaviour of its own.
 package app
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/hub"
-	"github.com/rota-agents/rota/internal/mirror"
-	"github.com/rota-agents/rota/internal/mirror/events"
-	"github.com/rota-agents/rota/internal/tools/asks"
+	"github.com/rota-agents/rota/internal/linking"
+	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/settings"
+	"github.com/rota-agents/rota/internal/team"
+	"github.com/rota-agents/rota/internal/worker"
 	"github.com/rota-agents/rota/internal/workspace/projects"
-	"github.com/rota-agents/rota/keeper"
-	"github.com/rota-agents/rota/threads"
 )
 
-// ErrUsage is matched by errors that a change of arguments, settings or environment would cure.
-var ErrUsage = errors.New("wrong usage")
-
-type usageError struct{ error }
-
-func (e usageError) Unwrap() []error { return []error{ErrUsage, e.error} }
-
-// Usagef returns an error that matches [ErrUsage].
-func Usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-// Options says which project to open.
-type Options struct {
-	// Root is the project's folder, as found by [FindRoot].
-	Root string
-	// ConfigFile, if set, replaces the workspace's.
-	ConfigFile string
-	Warn       func(string)
-}
-
-// An App is one project. What is on the bus is nil until Connect has succeeded.
+// An App is one project, before and after it has connected.
 type App struct {
-	Root   string
-	Home   hub.Home
-	Config *config.Config
-	// Grant is the turn that this process runs in, if any.
-	Grant string
-	Warn  func(string)
-	// Private makes Connect use a bus in memory, which no other process can reach.
-	Private bool
+	*settings.Project
+	Planner *team.Planner
 
-	Conn    *bus.Conn
-	Threads *threads.Client
-	Notes   *keeper.Store
-	Mirror  *mirror.Mirror
-
-	configFile string
-	secrets    *secrets
-	disconnect func()
-	warned     sync.Map
-	// twin is the project on its real bus, once a private App has needed that.
-	twin     *App
-	twinLock sync.Mutex
-}
-
-// FindRoot returns the folder of the project that a command means. override is --root.
-func FindRoot(override string) (string, error) {
-	cwd, err := os.Getwd()
-	if err != nil {
-		return "", Usagef("the current folder is gone (%w): change to one that exists", err)
-	}
-	root, err := projects.FindRoot(cwd, override)
-	if err != nil {
-		return "", usageError{err}
-	}
-	return root, nil
+	mu sync.Mutex
+	// shared is on the project's real bus, and private on one in memory. Each is made when first needed.
+	shared, private *Connection
 }
 
 // Open reads a project's settings. It starts and writes nothing.
-func Open(opts Options) (*App, error) { return open(opts, false) }
-
-func open(opts Options, linked bool) (*App, error) {
-	home, err := config.Home()
+func Open(opts settings.Options) (*App, error) {
+	project, err := settings.Open(opts)
 	if err != nil {
 		return nil, err
 	}
-	settings, err := config.Load(config.Options{Root: opts.Root, File: opts.ConfigFile, Home: home, Linked: linked})
-	if err != nil {
-		return nil, err
-	}
-	for _, warning := range settings.Warnings {
-		opts.Warn(warning)
-	}
-	a := &App{Root: opts.Root, Home: hub.Home(home), Config: settings, Grant: os.Getenv("ROTA_GRANT"), secrets: &secrets{}}
-	if opts.ConfigFile != "" {
-		if a.configFile, err = filepath.Abs(opts.ConfigFile); err != nil {
-			return nil, err
-		}
-	}
-	a.secrets.add(a.configuredSecrets()...)
-	a.Warn = func(message string) { opts.Warn(a.Redact(message)) }
+	a := &App{Project: project}
+	a.Planner = &team.Planner{Settings: project, Models: &team.Models{Settings: project}, Links: a.links}
 	return a, nil
 }
 
-// Connect makes what is on the bus usable, unless it is already. Close undoes it.
-func (a *App) Connect(ctx context.Context) error {
-	if a.Conn != nil {
-		return nil
+// Connect returns the project on its bus, or on one in memory if it is private. It connects only once, and Close undoes that.
+func (a *App) Connect(ctx context.Context) (*Connection, error) {
+	if !a.Private {
+		return a.connectShared(ctx)
 	}
-	if a.Private {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.private == nil {
 		conn, stop, err := hub.Private(ctx)
-		if err == nil {
-			a.disconnect = stop
-			a.use(conn, "private")
+		if err != nil {
+			return nil, err
 		}
-		return err
+		a.private = a.newConnection(conn, "private", stop)
+	}
+	return a.private, nil
+}
+
+func (a *App) connectShared(ctx context.Context) (*Connection, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.shared != nil {
+		return a.shared, nil
 	}
 	id, err := projects.ID(a.Root)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	conn, err := a.Dial(ctx)
-	if err == nil {
-		a.disconnect = conn.Close
-		a.use(conn, id)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	a.shared = a.newConnection(conn, id, conn.Close)
+	return a.shared, nil
 }
 
-func (a *App) use(conn *bus.Conn, id string) {
-	client := threads.NewClient(conn, threads.Project{ID: id, Name: a.Config.Name}).Redacting(a.Redact)
-	a.Conn, a.Threads, a.Notes = conn, client.Under(a.Grant), keeper.NewStore(conn, id).Redacting(a.Redact)
-	a.Mirror = mirror.New(mirror.Options{
-		Source: events.Source{Conn: conn, Threads: client, Notes: a.Notes},
-		Root:   a.Root, ThreadsDir: a.Config.Threads.Dir, Peers: a.Peers, Warn: a.Warn,
-	})
-}
-
-// Lasting returns the project connected to its real bus, where its notes are. Unless the App is
-// private, that is itself.
-func (a *App) Lasting(ctx context.Context) (*App, error) {
-	if !a.Private {
-		return a, a.Connect(ctx)
-	}
-	a.twinLock.Lock()
-	defer a.twinLock.Unlock()
-	if a.twin == nil {
-		a.twin = &App{Root: a.Root, Home: a.Home, Config: a.Config, Grant: a.Grant, Warn: a.Warn, secrets: a.secrets}
-	}
-	return a.twin, a.twin.Connect(ctx)
-}
-
-// Close ends the connection, if there is one.
+// Close ends the connections, if there are any.
 func (a *App) Close() {
-	if a.twin != nil {
-		a.twin.Close()
-	}
-	if a.disconnect != nil {
-		a.disconnect()
+	for _, connection := range []*Connection{a.shared, a.private} {
+		if connection != nil {
+			connection.disconnect()
+		}
 	}
 }
 
-// Desk is where the project's agents ask for a person.
-func (a *App) Desk() asks.Desk { return asks.Desk{Conn: a.Conn, Project: a.Threads.Project().ID} }
-
-// environment is that of an agent's processes: the user's, the way to this bus, and the agent's own.
-func (a *App) environment(own map[string]string) []string {
-	env := append(append(os.Environ(), "PWD="+a.Root), a.busVariables()...)
-	for name, value := range own {
-		env = append(env, name+"="+value)
+// OpenNotes connects to the user's notes. They are on the real bus, also for a private session.
+func (a *App) OpenNotes(ctx context.Context) (*ops.Notes, error) {
+	connection, err := a.connectShared(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return env
+	return connection.Notes, nil
+}
+
+func (a *App) links(ctx context.Context) (*linking.Service, error) {
+	if a.Private {
+		return nil, bus.ErrInvalid.With("an agent of another project needs the shared bus")
+	}
+	connection, err := a.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return connection.Links, nil
+}
+
+// Undoer returns the operation that takes changes back.
+func (a *App) Undoer() ops.Undoer {
+	return ops.Undoer{Settings: a.Project, Threads: func(ctx context.Context) (*ops.Threads, error) {
+		connection, err := a.Connect(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return connection.Threads, nil
+	}}
+}
+
+// LiveDir keeps what the processes of an interactive session share.
+func (a *App) LiveDir() string { return filepath.Join(string(a.Home), "live") }
+
+// NewWorker checks that a team can run, and only then connects.
+func (a *App) NewWorker(ctx context.Context, members team.Team, opts worker.Options) (*worker.Worker, error) {
+	plan, err := worker.Check(a.Planner.Models, members, opts)
+	if err != nil {
+		return nil, err
+	}
+	c, err := a.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Start(ctx, worker.Services{
+		Conn: c.Bus, Client: c.client, Checkouts: c.checkouts, Links: c.Links, Ops: c.Set, OpenNotes: a.OpenNotes,
+	})
 }

@@ -24,9 +24,9 @@ func despitePurges(read func() error) (err error) {
 
 // Backup writes the whole bus, with every project on it, to a file that only the user can read.
 func (a *App) Backup(ctx context.Context, path string, overwrite bool) (records int, err error) {
-	exists := Usagef("%s exists already: choose another name, or add --force to replace it", path)
+	exists := bus.ErrInvalid.With("%s exists already: choose another name, or add --force to replace it", path)
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return 0, Usagef("%s is not a plain file: name the file to write", path)
+		return 0, bus.ErrInvalid.With("%s is not a plain file: name the file to write", path)
 	} else if err == nil && !overwrite {
 		return 0, exists
 	}
@@ -53,9 +53,9 @@ func (a *App) Backup(ctx context.Context, path string, overwrite bool) (records 
 // Restore fills the bus from a backup. With replace, the hub's store is moved to the folder that is returned.
 func (a *App) Restore(ctx context.Context, path string, replace bool) (records int, kept string, err error) {
 	if info, err := os.Stat(path); err != nil {
-		return 0, "", usageError{err}
+		return 0, "", bus.ErrInvalid.With("%v", err)
 	} else if !info.Mode().IsRegular() {
-		return 0, "", Usagef("%s is not a plain file: a backup is read more than once", path)
+		return 0, "", bus.ErrInvalid.With("%s is not a plain file: a backup is read more than once", path)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -70,7 +70,7 @@ func (a *App) Restore(ctx context.Context, path string, replace bool) (records i
 	}
 	const fix = "use a new NATS account, or delete the streams whose names start with ROTA_ and OBJ_ROTA_"
 	if replace {
-		return 0, "", Usagef("--replace is for the embedded hub, and rota never empties a shared bus: %s", fix)
+		return 0, "", bus.ErrInvalid.With("--replace is for the embedded hub, and rota never empties a shared bus: %s", fix)
 	}
 	conn, err := a.Dial(ctx)
 	if err != nil {

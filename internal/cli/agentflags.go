@@ -10,16 +10,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/textfile"
 	"github.com/rota-agents/rota/internal/base/urls"
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/threads"
 )
 
 // addAgentFlags adds the flags that describe the one agent of a session.
-func addAgentFlags(cmd *cobra.Command, f *app.AgentFlags) {
+func addAgentFlags(cmd *cobra.Command, f *team.AgentFlags) {
 	flags := cmd.Flags()
 	flags.VarP(&parsed{kind: "agent", parse: func(text string) error {
 		if f.Agent != "" {

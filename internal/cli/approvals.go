@@ -6,15 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/view"
 )
 
 func (c *cli) approvalsCommand() *cobra.Command {
 	return c.readCommand("approvals", "List what agents are waiting for a person to answer", "rota approvals --json", 0, 0, func(ctx context.Context, _ []string, asJSON bool) error {
-		pending, err := c.app.Desk().Pending(ctx)
+		pending, err := c.conn.Approvals.Pending(ctx)
 		switch {
 		case err != nil:
 			return err
@@ -40,12 +40,11 @@ func (c *cli) approveCommand() *cobra.Command {
 	session := cmd.Flags().Bool("session", false, "also allow every later call of this tool in the agent's session")
 	glob := cmd.Flags().String("pattern", "", "also allow its later calls that fit this `glob`, in which * is any text")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return c.settle(cmd.Context(), args[0], func(r asks.Request) (asks.Answer, error) {
-			if !cmd.Flags().Changed("pattern") {
-				glob = nil
-			}
-			return app.Approval(r, *session, glob)
-		})
+		request := ops.AnswerRequest{ID: args[0], Decision: asks.Approve, Session: *session}
+		if cmd.Flags().Changed("pattern") {
+			request.Pattern = glob
+		}
+		return c.answer(cmd.Context(), request)
 	}
 	return cmd
 }
@@ -54,7 +53,7 @@ func (c *cli) denyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "deny ID [REASON]", Short: "Refuse a tool call or a question, and tell the agent why", Args: takes(1, 2),
 		Example: `  rota deny q7x2mc "Use the Makefile instead"`,
-		RunE:    c.settleWithText(asks.Deny),
+		RunE:    c.answerWithText(asks.Deny),
 	}
 }
 
@@ -62,40 +61,32 @@ func (c *cli) answerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "answer ID TEXT", Short: "Reply to an agent's question", Args: takes(2, 2),
 		Example: `  rota answer q7x2mc "Keep the old name"`,
-		RunE:    c.settleWithText(asks.Reply),
+		RunE:    c.answerWithText(asks.Reply),
 	}
 }
 
-func (c *cli) settleWithText(decision asks.Decision) func(*cobra.Command, []string) error {
+func (c *cli) answerWithText(decision asks.Decision) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		text, err := c.text(cmd.Context(), append(args, "")[1])
 		if err != nil {
 			return err
 		}
-		return c.settle(cmd.Context(), args[0], func(asks.Request) (asks.Answer, error) {
-			return asks.Answer{Decision: decision, Text: text}, nil
-		})
+		return c.answer(cmd.Context(), ops.AnswerRequest{ID: args[0], Decision: decision, Text: text})
 	}
 }
 
-func (c *cli) settle(ctx context.Context, id string, decide func(asks.Request) (asks.Answer, error)) error {
+func (c *cli) answer(ctx context.Context, request ops.AnswerRequest) error {
 	if err := onlyForPeople("answer a request to the user"); err != nil {
 		return err
 	}
-	a, err := c.connect(ctx)
+	conn, err := c.connect(ctx)
 	if err != nil {
 		return err
 	}
-	r, err := a.Desk().Find(ctx, id)
+	asked, err := conn.Approvals.Answer(ctx, request)
 	if err != nil {
 		return err
 	}
-	answer, err := decide(r)
-	if err == nil {
-		err = a.Desk().Answer(ctx, r.ID, answer)
-	}
-	if err == nil {
-		c.screen.Notef("%s has your answer to request %s.", r.Agent, r.ID)
-	}
-	return err
+	c.screen.Notef("%s has your answer to request %s.", asked.Agent, asked.ID)
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/plural"
 )
@@ -28,7 +29,7 @@ func (c *cli) backupCommand() *cobra.Command {
 			return err
 		}
 		if args[0] == "-" {
-			return app.Usagef("a backup is written to a file, so that it is whole or absent: name one")
+			return bus.ErrInvalid.With("a backup is written to a file, so that it is whole or absent: name one")
 		}
 		switch records, err := a.Backup(cmd.Context(), args[0], *force); {
 		case err != nil:

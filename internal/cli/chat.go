@@ -7,41 +7,43 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/base/redact"
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
 
-// A chat is a session with the crew that serves it.
+// A chat is a session with the worker that serves it.
 type chat struct {
-	*app.Chat
-	crew *attendedCrew
+	*ops.Chat
+	worker *attendedWorker
 }
 
-func (p *promptCommand) openChat(ctx context.Context, plan app.ChatPlan) (*chat, error) {
+func (p *promptCommand) openChat(ctx context.Context, plan team.ChatPlan) (*chat, error) {
 	as, err := p.runner()
 	if err != nil {
 		return nil, err
 	}
-	crew, err := p.newCrew(ctx, app.Team{plan.Agent}, p.crew)
+	w, err := p.newWorker(ctx, team.Team{plan.Agent}, p.options)
 	if err != nil {
 		return nil, err
 	}
-	session, err := p.app.OpenChat(ctx, plan, crew.ID(), as, p.limits)
+	session, err := p.conn.Sessions.OpenChat(ctx, plan, w.ID(), as, p.limits)
 	if err != nil {
-		crew.Close()
+		w.Close()
 		return nil, err
 	}
 	p.result.SessionID = session.ID()
-	return &chat{session, crew}, nil
+	return &chat{Chat: session, worker: w}, nil
 }
 
 func (p *promptCommand) once(ctx context.Context, c *chat, t task) error {
 	if t.words == "" && !c.Head.State.Unanswered() {
-		return app.Usagef("the prompt is empty: say how session %s should go on", c.ID())
+		return bus.ErrInvalid.With("the prompt is empty: say how session %s should go on", c.ID())
 	}
 	err := p.say(ctx, c, t)
 	if t.late != nil && t.late.hasText() {
@@ -64,10 +66,10 @@ func (p *promptCommand) account(c *chat) string {
 func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
 	p.result = view.Result{SessionID: c.ID()}
 	p.warnOfKeys(t.text())
-	if err := p.keep(ctx, t); err != nil {
+	if err := p.saveNote(ctx, t); err != nil {
 		return err
 	}
-	if err := c.Prompt(ctx, p.app.Subject(t.words), t.said()); err != nil {
+	if err := c.Prompt(ctx, p.conn.Threads.Subject(t.words), t.outgoing()); err != nil {
 		return err
 	}
 	p.result.SessionID = c.ID()
@@ -77,7 +79,7 @@ func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
 		audience = view.Stream{Out: p.stdout}
 	}
 	before := c.Head.State
-	last, err := p.hold(ctx, c.crew, c.Head, audience)
+	last, err := p.hold(ctx, c.worker, c.Head, audience)
 	p.screen.Status("")
 	p.result.Usage = last.State.UsageSince(&before)
 	if c.Head = last; err != nil {
@@ -88,7 +90,7 @@ func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
 	}
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
-	turns, err := p.app.Threads.Turns(ctx, last, last.State.Turns-1)
+	turns, err := p.conn.Threads.Turns(ctx, last, last.State.Turns-1)
 	if err != nil {
 		return err
 	}

@@ -5,28 +5,26 @@ import (
 	"math"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/workspace/claims"
 	"github.com/rota-agents/rota/internal/workspace/projects"
 )
 
-// patterns spells paths as the claims do. They are given from the current folder, if that is in the project.
-func (c *cli) patterns(args []string) (patterns []string, err error) {
+// currentFolder is where the paths of a claim start: the current folder if that is in the project, or else its root.
+func (c *cli) currentFolder() string {
 	dir, _ := projects.Resolve(".")
 	if !strings.HasPrefix(dir+"/", c.app.Root+"/") {
-		dir = c.app.Root
+		return c.app.Root
 	}
-	patterns = make([]string, len(args))
-	for i := 0; i < len(args) && err == nil; i++ {
-		patterns[i], err = claims.Pattern(c.app.Root, dir, args[i])
-	}
-	return patterns, err
+	return dir
 }
 
-func (c *cli) boardCommand(use, short, example string, act func(ctx context.Context, as string, patterns []string) (claims.List, error)) *cobra.Command {
+func (c *cli) claimsCommand(use, short, example string, act func(ctx context.Context, r ops.ClaimRequest) (claims.List, error)) *cobra.Command {
 	var asFlag *string
 	cmd := c.readCommand(use, short, example, 0, math.MaxInt, func(ctx context.Context, args []string, asJSON bool) error {
 		as, err := c.poster(*asFlag)
@@ -36,11 +34,7 @@ func (c *cli) boardCommand(use, short, example string, act func(ctx context.Cont
 		if c.app.Grant != "" && as != os.Getenv("ROTA_AGENT") {
 			return onlyForPeople("claim or release in another's name")
 		}
-		patterns, err := c.patterns(args)
-		if err != nil {
-			return err
-		}
-		switch list, err := act(ctx, as, patterns); {
+		switch list, err := act(ctx, ops.ClaimRequest{As: as, Paths: args, Dir: c.currentFolder()}); {
 		case err != nil:
 			return err
 		case asJSON:
@@ -57,21 +51,22 @@ func (c *cli) boardCommand(use, short, example string, act func(ctx context.Cont
 }
 
 func (c *cli) claimCommand() *cobra.Command {
-	life := claims.UsualLife
-	cmd := c.boardCommand("claim [PATH...]", "Keep other agents from editing these paths or globs, or list the claims", "rota claim src/cart 'docs/*.md' --as alice",
-		func(ctx context.Context, as string, patterns []string) (claims.List, error) {
-			if len(patterns) == 0 {
-				return c.app.Claims().List(ctx)
+	var life time.Duration
+	cmd := c.claimsCommand("claim [PATH...]", "Keep other agents from editing these paths or globs, or list the claims", "rota claim src/cart 'docs/*.md' --as alice",
+		func(ctx context.Context, r ops.ClaimRequest) (claims.List, error) {
+			if len(r.Paths) == 0 {
+				return c.conn.Claims.List(ctx)
 			}
-			return c.app.Claims().Take(ctx, as, c.app.Threads.Inside(), life, patterns...)
+			r.Life = life
+			return c.conn.Claims.Take(ctx, r)
 		})
 	addDuration(cmd, &life, "for", "how long the claim lasts unless it is made again (default 30m)")
 	return cmd
 }
 
 func (c *cli) releaseCommand() *cobra.Command {
-	return c.boardCommand("release [PATH...]", "End your claims on these paths, or all of them", "rota release src/cart --as alice",
-		func(ctx context.Context, as string, patterns []string) (claims.List, error) {
-			return c.app.Claims().Release(ctx, as, patterns...)
+	return c.claimsCommand("release [PATH...]", "End your claims on these paths, or all of them", "rota release src/cart --as alice",
+		func(ctx context.Context, r ops.ClaimRequest) (claims.List, error) {
+			return c.conn.Claims.Release(ctx, r)
 		})
 }

@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/names"
 )
 
-// group is a command that only holds others.
-func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+// commandGroup is a command that only holds others.
+func commandGroup(use, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs, RunE: runGroup}
 	cmd.AddCommand(commands...)
 	return cmd
@@ -23,20 +23,20 @@ func runGroup(cmd *cobra.Command, args []string) error {
 	return unknownCommand(cmd, args[0])
 }
 
-func unknownCommand(group *cobra.Command, word string) error {
-	return app.Usagef("%.40q is not a command of `%s`; %s", word, group.CommandPath(), names.Hint(word, subcommands(group)))
+func unknownCommand(parent *cobra.Command, word string) error {
+	return bus.ErrInvalid.With("%.40q is not a command of `%s`; %s", word, parent.CommandPath(), names.Hint(word, subcommands(parent)))
 }
 
 // defaultingTo makes a group run one of its commands, with its flags, when none is named.
-func defaultingTo(usual, group *cobra.Command) *cobra.Command {
-	group.Flags().AddFlagSet(usual.Flags())
-	group.RunE = func(cmd *cobra.Command, args []string) error {
+func defaultingTo(usual, parent *cobra.Command) *cobra.Command {
+	parent.Flags().AddFlagSet(usual.Flags())
+	parent.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return usual.RunE(cmd, args)
 		}
 		return unknownCommand(cmd, args[0])
 	}
-	return group
+	return parent
 }
 
 func subcommands(cmd *cobra.Command) (all []string) {
@@ -53,9 +53,9 @@ func takes(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
-			return app.Usagef("an argument is missing: %s", cmd.UseLine())
+			return bus.ErrInvalid.With("an argument is missing: %s", cmd.UseLine())
 		case len(args) > most:
-			return app.Usagef("unexpected argument %.40q (text with spaces needs quotes): %s", args[most], cmd.UseLine())
+			return bus.ErrInvalid.With("unexpected argument %.40q (text with spaces needs quotes): %s", args[most], cmd.UseLine())
 		}
 		return nil
 	}

@@ -3,14 +3,15 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/settings"
 	"github.com/rota-agents/rota/internal/view"
 )
 
 func (c *cli) configCommand() *cobra.Command {
 	get := c.configGetCommand()
-	cmd := defaultingTo(get, group("config", "Read and change settings", get, c.configSetCommand()))
+	cmd := defaultingTo(get, commandGroup("config", "Read and change settings", get, c.configSetCommand()))
 	cmd.Example = "  rota config set default-provider openai\n  rota config get"
 	return cmd
 }
@@ -58,9 +59,9 @@ func (c *cli) configSetCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&opts.Workspace, "workspace", false, "write .rota/config.yaml instead of your own file")
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
 		if c.configFile != "" {
-			return app.Usagef("`config set` writes your own file or, with --workspace, the project's: edit %s by hand", c.configFile)
+			return bus.ErrInvalid.With("`config set` writes your own file or, with --workspace, the project's: edit %s by hand", c.configFile)
 		}
-		if opts.Root, err = app.FindRoot(c.root); err != nil {
+		if opts.Root, err = settings.FindRoot(c.root); err != nil {
 			return err
 		}
 		path, err := config.Set(opts, args[0], args[1])

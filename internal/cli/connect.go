@@ -6,8 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/live/install"
+	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/settings"
 )
 
 func (c *cli) connectCommand() *cobra.Command {
@@ -20,7 +23,7 @@ func (c *cli) connectCommand() *cobra.Command {
 	dryRun := cmd.Flags().Bool("dry-run", false, "only show what would change")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if *as == "" {
-			return app.Usagef("give the session a name, as in `rota connect %.40s --as alice`", args[0])
+			return bus.ErrInvalid.With("give the session a name, as in `rota connect %.40s --as alice`", args[0])
 		}
 		name, err := c.speaker(*as, "")
 		if err != nil {
@@ -64,14 +67,15 @@ func (c *cli) reconnect(client, name string, dryRun bool) (setup install.Setup, 
 	if err := cmp.Or(onlyForPeople("change a harness's settings"), err); err != nil {
 		return setup, false, err
 	}
-	setup, changes, err := a.PlanConnection(client, name)
+	harnesses := ops.Harnesses{Settings: a.Project}
+	setup, changes, err := harnesses.Plan(client, name)
 	if err != nil {
 		return setup, false, err
 	}
 	former := install.Find(setup.Harness, a.Root).Name
 	// This comes first: settings that rota makes are trusted only while there is no .mcp.json.
 	if name != "" && !dryRun {
-		if err := c.enrol(name); err != nil {
+		if err := c.addAgent(name); err != nil {
 			return setup, false, err
 		}
 	}
@@ -87,20 +91,20 @@ func (c *cli) reconnect(client, name string, dryRun bool) (setup install.Setup, 
 		}
 	}
 	if former != "" && former != name && !dryRun {
-		if path := a.Dismiss(former); path != "" {
+		if path := harnesses.RemoveAgent(former); path != "" {
 			c.screen.Notef("Took the agent %s out of %s.", former, path)
 		}
 	}
 	return setup, len(changes) > 0, nil
 }
 
-func (c *cli) enrol(name string) error {
-	path, err := c.app.Enrol(name)
+func (c *cli) addAgent(name string) error {
+	path, err := ops.Harnesses{Settings: c.app.Project}.AddAgent(name)
 	if err != nil || path == "" {
 		return err
 	}
 	c.screen.Notef("Made %s an external agent in %s.", name, path)
-	// It says so if they are not trusted.
-	_, err = app.Open(app.Options{Root: c.app.Root, Warn: c.screen.Warn})
+	// Reading the settings again warns of a folder that is not trusted.
+	_, err = app.Open(settings.Options{Root: c.app.Root, Warn: c.screen.Warn})
 	return err
 }

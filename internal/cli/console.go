@@ -5,22 +5,23 @@ import (
 	"errors"
 	"time"
 
-	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/web"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )
 
-func (c *cli) openConsole(listen string, host app.Host) (*web.Server, error) {
-	a := c.app
+func (c *cli) openConsole(listen string, console ops.Console) (*web.Server, error) {
+	console.Threads = c.conn.Threads
 	return web.Listen(web.Options{
-		Listen: listen, Notes: a.Notes, Changed: a.WriteNotes, Host: &host,
-		Model: func(ctx context.Context, agent string) (keeper.Model, error) {
-			if _, configured := a.Config.Configured(agent); !configured {
+		Listen: listen, Notes: c.conn.Notes, Project: &web.Project{App: c.app, Connection: c.conn, Console: console},
+		Model: func(_ context.Context, agent string) (keeper.Model, error) {
+			if _, configured := c.app.Config.Configured(agent); !configured {
 				agent = ""
 			}
-			return a.Writer(ctx, app.AgentFlags{Agent: agent})
+			return c.app.Planner.Writer(team.AgentFlags{Agent: agent}, nil)
 		},
 	})
 }
@@ -29,10 +30,10 @@ func (c *cli) openConsole(listen string, host app.Host) (*web.Server, error) {
 type holding func(from threads.Record) (last threads.Record, err error)
 
 // inConsole serves the console around hold, and holds the thread again whenever it is resumed there.
-func (r *runCommand) inConsole(ctx context.Context, crew *attendedCrew, hold holding) holding {
+func (r *runCommand) inConsole(ctx context.Context, w *attendedWorker, hold holding) holding {
 	return func(from threads.Record) (last threads.Record, err error) {
 		id := from.State.ID
-		server, err := r.openConsole("", app.Host{App: r.app, Held: id, Worker: crew.ID()})
+		server, err := r.openConsole("", ops.Console{Held: id, Worker: w.ID()})
 		if err != nil {
 			return from, err
 		}
@@ -55,7 +56,7 @@ func (r *runCommand) inConsole(ctx context.Context, crew *attendedCrew, hold hol
 				return last, err
 			}
 			r.screen.Notef("The thread is %s. The console stays until you close it, or press Ctrl-C.", last.State.Standing())
-			if from, err = r.awaitResumption(ctx, crew, id, wanted); err != nil || from.State.Holder.Worker != crew.ID() || from.State.Status != threads.Open {
+			if from, err = r.awaitResumption(ctx, w, id, wanted); err != nil || from.State.Holder.Worker != w.ID() || from.State.Status != threads.Open {
 				return from, err
 			}
 		}
@@ -66,13 +67,13 @@ func (r *runCommand) inConsole(ctx context.Context, crew *attendedCrew, hold hol
 const browserTime = 20 * time.Second
 
 // awaitResumption returns the thread's head once the run has it again, or nobody is looking.
-func (r *runCommand) awaitResumption(ctx context.Context, crew *attendedCrew, id string, wanted func() bool) (threads.Record, error) {
+func (r *runCommand) awaitResumption(ctx context.Context, w *attendedWorker, id string, wanted func() bool) (threads.Record, error) {
 	reading, cancel := grace.After(ctx)
 	defer cancel()
 	for {
 		over := ctx.Err() != nil || !wanted()
-		head, err := r.app.Threads.Head(reading, id)
-		if over || err != nil || head.State.Status == threads.Open && head.State.Holder.Worker == crew.ID() {
+		head, err := r.conn.Threads.Head(reading, id)
+		if over || err != nil || head.State.Status == threads.Open && head.State.Holder.Worker == w.ID() {
 			return head, err
 		}
 		time.Sleep(100 * time.Millisecond)

@@ -7,29 +7,31 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/doctor"
+	"github.com/rota-agents/rota/internal/team"
+	"github.com/rota-agents/rota/internal/worker"
 )
 
 func (c *cli) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "doctor", Short: "Check settings, hub, keys, programs and MCP servers, and say what is enforced", Example: "  rota doctor", Args: takes(0, 0)}
 	asJSON := addJSONFlag(cmd)
-	var agent app.AgentFlags
-	var crew app.CrewOptions
+	var agent team.AgentFlags
+	var options worker.Options
 	addAgentFlags(cmd, &agent)
-	addMCPFlags(cmd, &crew)
+	addMCPFlags(cmd, &options)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		a, err := c.open()
 		if err != nil {
 			return err
 		}
-		findings := a.Diagnose(cmd.Context(), agent, crew)
+		findings := (&doctor.Doctor{Settings: a.Project, Planner: a.Planner}).Diagnose(cmd.Context(), agent, options)
 		if *asJSON {
 			err = c.printJSON(findings)
 		} else {
 			err = c.println(renderFindings(findings))
 		}
-		if err == nil && slices.ContainsFunc(findings, func(f app.Finding) bool { return f.Health == app.Broken }) {
+		if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Health == doctor.Broken }) {
 			return exitFailed
 		}
 		return err
@@ -37,7 +39,7 @@ func (c *cli) doctorCommand() *cobra.Command {
 	return cmd
 }
 
-func renderFindings(findings []app.Finding) string {
+func renderFindings(findings []doctor.Finding) string {
 	const margin = "              "
 	var b strings.Builder
 	for i, f := range findings {

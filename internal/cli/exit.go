@@ -7,9 +7,9 @@ import (
 	"syscall"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/redact"
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -52,11 +52,11 @@ func exitOf(ctx context.Context, err error) exit {
 	switch {
 	case ctx.Err() != nil:
 		return exitInterrupted
-	case app.IsRefusal(err):
+	case ops.IsRefusal(err):
 		return exitRefused
 	case errors.Is(err, threads.ErrLimit):
 		return exitLimit
-	case app.IsUsage(err), errors.Is(err, bus.ErrNotFound), errors.Is(err, bus.ErrNotEmpty):
+	case ops.IsUsage(err), errors.Is(err, bus.ErrNotFound), errors.Is(err, bus.ErrNotEmpty):
 		return exitUsage
 	}
 	return exitFailed

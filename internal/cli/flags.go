@@ -10,19 +10,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/threads"
 )
 
-func addTeamFlags(cmd *cobra.Command, team *app.TeamFlags) {
-	cmd.Flags().StringArrayVarP(&team.Agents, "agent", "a", nil, "add an `agent`: a configured name, RUNNER, NAME=RUNNER[:MODEL], or PROJECT/NAME")
-	cmd.Flags().StringArrayVar(&team.Roles, "role", nil, "set an agent's role, as `NAME=TEXT`")
-	addApprovalFlag(cmd, team)
+func addTeamFlags(cmd *cobra.Command, f *team.Flags) {
+	cmd.Flags().StringArrayVarP(&f.Agents, "agent", "a", nil, "add an `agent`: a configured name, RUNNER, NAME=RUNNER[:MODEL], or PROJECT/NAME")
+	cmd.Flags().StringArrayVar(&f.Roles, "role", nil, "set an agent's role, as `NAME=TEXT`")
+	addApprovalFlag(cmd, f)
 }
 
-func addThreadFlags(cmd *cobra.Command, f *app.ThreadFlags) {
-	addTeamFlags(cmd, &f.TeamFlags)
+func addThreadFlags(cmd *cobra.Command, f *team.ThreadFlags) {
+	addTeamFlags(cmd, &f.Flags)
 	addPolicyFlag(cmd, &f.Policy)
 	addLimitFlags(cmd, &f.Limits)
 	flags := cmd.Flags()
@@ -40,8 +40,8 @@ func addThreadFlags(cmd *cobra.Command, f *app.ThreadFlags) {
 	}}, "until", "resolve only when this shell command passes (default: check in the settings; '' runs none)")
 }
 
-func addApprovalFlag(cmd *cobra.Command, team *app.TeamFlags) {
-	cmd.Flags().StringArrayVar(&team.Approvals, "approval", nil, "what agents may do unasked: a `mode` of read_only, ask, auto_edit or full_auto, or NAME=MODE for one agent")
+func addApprovalFlag(cmd *cobra.Command, f *team.Flags) {
+	cmd.Flags().StringArrayVar(&f.Approvals, "approval", nil, "what agents may do unasked: a `mode` of read_only, ask, auto_edit or full_auto, or NAME=MODE for one agent")
 }
 
 func addLimitFlags(cmd *cobra.Command, limits *threads.Limits) {

@@ -29,9 +29,9 @@ func (c *cli) handoffCommand() *cobra.Command {
 				return err
 			}
 			if note.Subject == "" && len(note.Shipped) > 0 {
-				note.Subject = c.app.Subject(note.Shipped[0])
+				note.Subject = c.conn.Threads.Subject(note.Shipped[0])
 			}
-			written, err := c.app.Handoff(ctx, note, autoAct)
+			written, err := c.conn.Handoffs.Write(ctx, note, autoAct)
 			switch {
 			case err != nil:
 				return err

@@ -16,11 +16,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/pause"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/live"
 	"github.com/rota-agents/rota/internal/live/install"
+	"github.com/rota-agents/rota/internal/settings"
 )
 
 // hookTime is how long a harness is kept waiting by a hub that does not answer.
@@ -37,7 +39,7 @@ func (c *cli) hookCommand() *cobra.Command {
 		client, known := strings.ToLower(args[0]), slices.Sorted(maps.Keys(live.Dialects))
 		switch {
 		case !slices.Contains(known, client):
-			return app.Usagef("%.40q has no hooks that rota knows; %s", client, names.Hint(client, known))
+			return bus.ErrInvalid.With("%.40q has no hooks that rota knows; %s", client, names.Hint(client, known))
 		case os.Getenv("ROTA_GRANT")+os.Getenv(names.GeminiWorker) != "":
 			// It is one of rota's own workers, which gets its turns in its prompt.
 			return nil
@@ -80,18 +82,18 @@ func (c *cli) hook(ctx context.Context, client, as string) error {
 	variable, attended := os.Getenv("ROTA_AGENT"), !strings.HasPrefix(os.Getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk") || client != live.Claude
 	if client == live.Codex {
 		var session live.CodexSession
-		if session, attended = a.CodexSessions().Find(a.Root, event.Session); attended {
+		if session, attended = live.CodexSessions(a.LiveDir()).Find(a.Root, event.Session); attended {
 			variable = session.Name
 		}
 	}
 	name, err := c.liveName(variable, as)
 	if err == nil {
-		err = a.Connect(ctx)
+		_, err = c.connect(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	hook := a.Hook(name, dialect)
+	hook := c.conn.Hook(name, dialect)
 	// A headless run of the user's must not take the turns of the session that they have open.
 	hook.Passive = !attended && hook.HasWaker()
 	return hook.Answer(ctx, event, c.stdout)
@@ -99,9 +101,9 @@ func (c *cli) hook(ctx context.Context, client, as string) error {
 
 // openQuietly leaves warnings about the settings to commands whose output a person reads.
 func (c *cli) openQuietly() (*app.App, error) {
-	root, err := app.FindRoot(c.root)
+	root, err := settings.FindRoot(c.root)
 	if err == nil {
-		c.app, err = app.Open(app.Options{Root: root, ConfigFile: c.configFile, Warn: func(string) {}})
+		c.app, err = app.Open(settings.Options{Root: root, ConfigFile: c.configFile, Warn: func(string) {}})
 	}
 	return c.app, err
 }
@@ -124,7 +126,11 @@ func (c *cli) monitor(ctx context.Context, client, as string) error {
 // keepAwake starts a hub only the first time, since one that has ended was most likely told to.
 func (c *cli) keepAwake(ctx context.Context, as string, session live.Session, mayStart bool) {
 	name, err := c.liveName(os.Getenv("ROTA_AGENT"), as)
-	if status, _ := c.app.HubStatus(ctx); err == nil && (status.Running || mayStart) && c.app.Connect(ctx) == nil {
-		_ = c.app.KeepAwake(ctx, name, session)
+	status, _ := c.app.HubStatus(ctx)
+	if err != nil || (!status.Running && !mayStart) {
+		return
+	}
+	if conn, err := c.connect(ctx); err == nil {
+		_ = conn.Live.KeepAwake(ctx, name, session)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/redact"
@@ -15,7 +16,7 @@ import (
 )
 
 func (c *cli) hubCommand() *cobra.Command {
-	cmd := group("hub", "Run, inspect or stop the process that stores threads", c.hubRunCommand(), c.hubStatusCommand(), c.hubStopCommand())
+	cmd := commandGroup("hub", "Run, inspect or stop the process that stores threads", c.hubRunCommand(), c.hubStatusCommand(), c.hubStopCommand())
 	cmd.Example = "  rota hub status"
 	return cmd
 }
@@ -50,7 +51,7 @@ the file hub.token in ROTA_HOME holds.`,
 				return err
 			case a.Config.Bus.URL == "":
 			case opts.Sharing != hub.Sharing{} || opts.IdleExit != 0:
-				return app.Usagef("with bus.url set, this runs only a coordinator, which neither listens nor exits when idle: add --embedded to run a hub")
+				return bus.ErrInvalid.With("with bus.url set, this runs only a coordinator, which neither listens nor exits when idle: add --embedded to run a hub")
 			default:
 				return unlessStopped(ctx, coordinate(ctx, a, slog.New(slog.NewTextHandler(a.Redactor().Writer(os.Stderr), nil))))
 			}

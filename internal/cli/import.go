@@ -16,7 +16,7 @@ func (c *cli) importCommand() *cobra.Command {
 			if err := onlyForPeople("import"); err != nil {
 				return err
 			}
-			report, err := c.app.Import(ctx, args[0])
+			report, err := c.conn.Importer().Import(ctx, args[0])
 			for _, f := range report.Failures {
 				c.printError(fmt.Errorf("%s: %s", terminal.Line(f.Path, 1000), f.Cause))
 			}

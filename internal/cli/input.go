@@ -8,10 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/pipeline"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/base/textfile"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -35,7 +36,7 @@ func (c *cli) readStdin() *reading {
 		case err != nil:
 			r.err = fmt.Errorf("read stdin: %w", err)
 		case len(data) > threads.MaxTurnSize:
-			r.err = app.Usagef("stdin is over the limit of %d MiB for a turn: put it in a file and refer to that", threads.MaxTurnSize>>20)
+			r.err = bus.ErrInvalid.With("stdin is over the limit of %d MiB for a turn: put it in a file and refer to that", threads.MaxTurnSize>>20)
 		default:
 			if r.text, err = textfile.Decode(data); err != nil {
 				c.screen.Warn("stdin: " + err.Error() + "; such bytes are replaced with U+FFFD")
@@ -71,7 +72,7 @@ func (c *cli) textTask(ctx context.Context, arg, as string) (t task, err error) 
 		return t, err
 	}
 	t.fromStdin = arg == "-"
-	err = c.hear(ctx, &t, as)
+	err = c.parseMessage(ctx, &t, as)
 	return t, err
 }
 
@@ -87,7 +88,7 @@ type task struct {
 	words, piped string
 	// fromStdin is set if the words were piped too.
 	fromStdin bool
-	heard     app.Heard
+	message   ops.Message
 	// late is set if stdin was open but silent. It may yet deliver.
 	late *reading
 }
@@ -113,7 +114,7 @@ func (c *cli) readTask(ctx context.Context, args []string) (t task, err error) {
 	}
 	if t.piped, err = r.wait(ctx); err == nil && awaited && strings.TrimSpace(t.piped) == "" {
 		// Or else a review could approve a diff that git failed to make.
-		err = app.Usagef("the final - asks for piped input, and that is empty: see to the command before the pipe, or leave the - out")
+		err = bus.ErrInvalid.With("the final - asks for piped input, and that is empty: see to the command before the pipe, or leave the - out")
 	}
 	return t, err
 }
@@ -191,9 +192,10 @@ func quotePiped(text string) string {
 	return "Piped input:\n" + fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
 }
 
-// warnOfKeys tells the user that what is stored differs from what they gave.
+const keyWarning = "the text holds what looks like a key, which is replaced with [REDACTED]"
+
 func (c *cli) warnOfKeys(text string) {
 	if c.app.Redact(text) != text {
-		c.screen.Warn("the text holds what looks like a key, which is replaced with [REDACTED]")
+		c.screen.Warn(keyWarning)
 	}
 }

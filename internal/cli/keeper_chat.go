@@ -4,37 +4,47 @@ import (
 	"context"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )
 
-// hear finds the Keeper command in a task, if the user typed it. What came through a pipe has none.
-func (c *cli) hear(ctx context.Context, t *task, as string) (err error) {
-	t.heard = app.Heard{Said: app.Said{Text: t.words}}
+// parseMessage finds the Keeper command in a task, if the user typed it. What came through a pipe has none.
+func (c *cli) parseMessage(ctx context.Context, t *task, as string) (err error) {
+	t.message = ops.Message{Text: t.words}
 	if as != names.User || t.fromStdin || c.app.Grant != "" {
 		return nil
 	}
-	if t.heard, err = c.app.Hear(ctx, t.words); err != nil {
+	if t.message, err = ops.ParseMessage(ctx, t.words, c.app.OpenNotes); err != nil {
 		return err
 	}
-	if t.forKeeper() && strings.TrimSpace(t.piped) != "" {
+	c.warnOfMissingTags(t.message.MissingTags)
+	if t.message.ForKeeper() && strings.TrimSpace(t.piped) != "" {
 		c.screen.Warn("the piped input is not used, because nothing goes to an agent")
 	}
-	t.words = t.heard.Text
+	t.words = t.message.Text
 	return nil
 }
 
-func (t task) forKeeper() bool { return t.heard.Command.Verb != "" && t.heard.Text == "" }
+func (c *cli) warnOfMissingTags(tags []string) {
+	if len(tags) > 0 {
+		c.screen.Warn("no memories found under " + ops.Hashtags(tags))
+	}
+}
 
-// said is the task as agents get it.
-func (t task) said() app.Said { return app.Said{Text: t.text(), Context: t.heard.Context} }
+// outgoing is the task as agents get it.
+func (t task) outgoing() ops.Message {
+	message := t.message
+	message.Text = t.text()
+	return message
+}
 
-// keep carries out the part that Keeper has in a message which goes to agents too.
-func (c *cli) keep(ctx context.Context, t task) error {
-	confirmation, err := t.heard.Apply(ctx)
+// saveNote carries out the part that Keeper has in a prompt.
+func (c *cli) saveNote(ctx context.Context, t task) error {
+	confirmation, err := t.message.Apply(ctx)
 	if confirmation != "" {
 		c.screen.Notef("%s", confirmation)
 	}
@@ -44,54 +54,49 @@ func (c *cli) keep(ctx context.Context, t task) error {
 // A docSource says what `doc` writes up, and who does.
 type docSource func(context.Context) (threads.Record, keeper.Model, error)
 
-// byDefault has the default agent write up what find returns.
-func (c *cli) byDefault(find func(context.Context) (threads.Record, error)) docSource {
+// threadSource has the default agent write up a thread, or with no name the latest conversation.
+func (c *cli) threadSource(name string) docSource {
 	return func(ctx context.Context) (threads.Record, keeper.Model, error) {
-		head, err := find(ctx)
+		head, err := c.findConversation(ctx, name, "")
 		if err != nil {
 			return head, nil, err
 		}
-		model, err := c.app.Writer(ctx, app.AgentFlags{})
+		model, err := c.app.Planner.Writer(team.AgentFlags{}, nil)
 		return head, model, err
 	}
 }
 
-func known(head threads.Record) func(context.Context) (threads.Record, error) {
-	return func(context.Context) (threads.Record, error) { return head, nil }
-}
-
-// obey carries out a command that is for Keeper alone, and returns what to show.
-func (c *cli) obey(ctx context.Context, h app.Heard, source docSource) (string, error) {
-	if h.Command.Verb == keeper.VerbInstruct {
+// runKeeperCommand carries out a command that is for Keeper alone, and returns what to show.
+func (c *cli) runKeeperCommand(ctx context.Context, message ops.Message, source docSource) (string, error) {
+	if message.Command.Verb == keeper.VerbInstruct {
 		return view.KeeperReference(), nil
 	}
-	a, err := c.app.Lasting(ctx)
+	notes, err := c.app.OpenNotes(ctx)
 	if err != nil {
 		return "", err
 	}
-	var note keeper.Note
-	did, notes, tag := "Saved to", a.Notes.As(keeper.Author{Name: names.User, Via: "chat"}), h.Command.Tags[0]
-	switch h.Command.Verb {
+	request := ops.NoteRequest{By: ops.ChatAuthor, Tag: message.Command.Tags[0]}
+	switch message.Command.Verb {
 	case keeper.VerbView:
-		note, err = notes.Get(ctx, tag)
+		note, err := notes.Get(ctx, request.Tag)
 		return note.Content, err
 	case keeper.VerbUpdate:
-		_, did, err = c.editNote(ctx, notes, tag)
+		_, did, err := c.editNote(ctx, notes, request)
+		return did + " #" + request.Tag + ".", err
 	case keeper.VerbDoc:
-		head, model, sourceErr := source(ctx)
-		if err = sourceErr; err == nil {
-			_, err = c.document(ctx, notes, tag, head, model)
+		head, model, err := source(ctx)
+		if err != nil {
+			return "", err
 		}
-	default:
-		return h.Apply(ctx)
+		_, err = c.document(ctx, notes, request, head, model)
+		return "Saved to #" + request.Tag + ".", err
 	}
-	a.WriteNotes(ctx, tag)
-	return did + " #" + tag + ".", err
+	return message.Apply(ctx)
 }
 
-// obeyAndPrint is obey for a command that then ends.
-func (c *cli) obeyAndPrint(ctx context.Context, h app.Heard, source docSource, asJSON bool) error {
-	shown, err := c.obey(ctx, h, source)
+// runAndPrint is runKeeperCommand for a command that then ends.
+func (c *cli) runAndPrint(ctx context.Context, message ops.Message, source docSource, asJSON bool) error {
+	shown, err := c.runKeeperCommand(ctx, message, source)
 	switch {
 	case err != nil:
 		return err
@@ -99,4 +104,12 @@ func (c *cli) obeyAndPrint(ctx context.Context, h app.Heard, source docSource, a
 		return c.printResult(shown, false)
 	}
 	return c.printText(shown)
+}
+
+// runInThread is runAndPrint for a message that was meant for a thread, which must exist.
+func (c *cli) runInThread(ctx context.Context, message ops.Message, thread string, asJSON bool) error {
+	if _, err := c.findThread(ctx, thread); err != nil {
+		return err
+	}
+	return c.runAndPrint(ctx, message, c.threadSource(thread), asJSON)
 }

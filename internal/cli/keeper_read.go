@@ -14,7 +14,7 @@ import (
 
 func (c *cli) keeperViewCommand() *cobra.Command {
 	return c.readCommand("view TAG", "Print a note", "rota keeper view design/api", 1, 1, func(ctx context.Context, args []string, asJSON bool) error {
-		note, err := c.app.Notes.Get(ctx, args[0])
+		note, err := c.conn.Notes.Get(ctx, args[0])
 		switch {
 		case err != nil:
 			return err
@@ -30,10 +30,12 @@ func (c *cli) keeperViewCommand() *cobra.Command {
 func (c *cli) keeperReadCommand() *cobra.Command {
 	cmd := c.readCommand("read TAG...", "Print the notes under these tags, and all below them", "rota keeper read design style", 1, math.MaxInt,
 		func(ctx context.Context, tags []string, asJSON bool) error {
-			notes, _, err := c.app.PullNotes(ctx, tags)
+			read, err := c.conn.Notes.Read(ctx, tags)
 			if err != nil {
 				return err
 			}
+			c.warnOfMissingTags(read.Missing)
+			notes := read.Notes
 			if !asJSON {
 				return c.printText(keeper.Brief(notes))
 			}
@@ -56,7 +58,7 @@ func (c *cli) keeperSearchCommand() *cobra.Command {
 }
 
 func (c *cli) listNotes(ctx context.Context, query []string, asJSON bool) error {
-	matches, err := c.app.Notes.Search(ctx, strings.Join(query, ""))
+	matches, err := c.conn.Notes.Search(ctx, strings.Join(query, ""))
 	switch {
 	case err != nil:
 		return err
@@ -76,7 +78,7 @@ func (c *cli) listNotes(ctx context.Context, query []string, asJSON bool) error 
 
 func (c *cli) keeperTreeCommand() *cobra.Command {
 	return c.readCommand("tree", "Show the tags by their levels", "rota keeper tree", 0, 0, func(ctx context.Context, _ []string, asJSON bool) error {
-		notes, err := c.app.Notes.List(ctx)
+		notes, err := c.conn.Notes.List(ctx)
 		switch {
 		case err != nil:
 			return err
@@ -92,7 +94,7 @@ func (c *cli) keeperLogCommand() *cobra.Command {
 	return c.readCommand("log [TAG]", "Show who changed what; --json has the earlier texts", "rota keeper log design/api", 0, 1,
 		func(ctx context.Context, args []string, asJSON bool) error {
 			changes := []view.Change{}
-			for change, err := range c.app.Notes.History(ctx, strings.Join(args, "")) {
+			for change, err := range c.conn.Notes.History(ctx, strings.Join(args, "")) {
 				if err != nil {
 					return err
 				}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/plural"
+	"github.com/rota-agents/rota/internal/linking"
 	"github.com/rota-agents/rota/internal/view"
 )
 
@@ -16,7 +16,7 @@ func (c *cli) linkCommand() *cobra.Command {
 			if err := onlyForPeople("link projects"); err != nil {
 				return err
 			}
-			link, err := c.app.Link(ctx, args[0])
+			link, err := c.conn.Links.Link(ctx, args[0])
 			if err != nil {
 				return err
 			}
@@ -25,7 +25,7 @@ func (c *cli) linkCommand() *cobra.Command {
 			} else {
 				c.screen.Notef("Linked %s with %s.", c.app.Config.Name, link.Name)
 			}
-			if _, err = c.app.Sync(ctx, app.SyncOptions{}); err != nil || !asJSON {
+			if _, err = c.conn.Links.Sync(ctx, linking.SyncOptions{}); err != nil || !asJSON {
 				return err
 			}
 			return c.printJSON(view.LinkOf(link))
@@ -41,7 +41,7 @@ func (c *cli) unlinkCommand() *cobra.Command {
 			if err := onlyForPeople("unlink projects"); err != nil {
 				return err
 			}
-			link, err := c.app.Unlink(ctx, args[0])
+			link, err := c.conn.Links.Unlink(ctx, args[0])
 			if err != nil {
 				return err
 			}
@@ -52,9 +52,9 @@ func (c *cli) unlinkCommand() *cobra.Command {
 		})
 }
 
-func (c *cli) syncCommand(use, short string, opts app.SyncOptions) *cobra.Command {
+func (c *cli) syncCommand(use, short string, opts linking.SyncOptions) *cobra.Command {
 	cmd := c.readCommand(use, short, "rota "+use, 0, 0, func(ctx context.Context, _ []string, asJSON bool) error {
-		report, err := c.app.Sync(ctx, opts)
+		report, err := c.conn.Links.Sync(ctx, opts)
 		switch {
 		case err != nil:
 			return err

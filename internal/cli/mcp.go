@@ -2,12 +2,15 @@ package cli
 
 import (
 	"cmp"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/mcpserver"
+	"github.com/rota-agents/rota/runners"
 )
 
 // liveName is who a harness speaks as. ROTA_AGENT beats the --as that is installed, so that two
@@ -18,7 +21,7 @@ func (c *cli) liveName(variable, as string) (string, error) {
 			return name, err
 		}
 	}
-	return "", app.Usagef("say which agent the session is: pass --as NAME, with a name other than %s", names.User)
+	return "", bus.ErrInvalid.With("say which agent the session is: pass --as NAME, with a name other than %s", names.User)
 }
 
 func (c *cli) mcpCommand() *cobra.Command {
@@ -29,12 +32,25 @@ func (c *cli) mcpCommand() *cobra.Command {
 	as := cmd.Flags().String("as", "", "speak under this `name`, unless ROTA_AGENT gives another")
 	client := cmd.Flags().String("harness", "", "the `CLI` that is the client; codex is woken from here")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx := cmd.Context()
 		a, err := c.open()
 		if err != nil {
 			return err
 		}
+		if a.Grant == "" && os.Getenv(names.GeminiWorker) != "" {
+			// Gemini starts the connected server beside the turn's own, and has kept the grant from it.
+			return mcpserver.Server{Tools: runners.NoTools{}}.Serve(ctx, c.stdin, c.stdout)
+		}
 		nameFor := func(variable string) (string, error) { return c.liveName(variable, *as) }
-		return a.ServeMCP(cmd.Context(), strings.ToLower(*client), nameFor, c.stdin, c.stdout)
+		name, err := nameFor(os.Getenv("ROTA_AGENT"))
+		if err != nil {
+			return err
+		}
+		conn, err := c.connect(ctx)
+		if err != nil {
+			return err
+		}
+		return conn.MCPServer().Serve(ctx, mcpserver.Options{Name: name, NameFor: nameFor, Harness: strings.ToLower(*client), In: c.stdin, Out: c.stdout})
 	}
 	return cmd
 }

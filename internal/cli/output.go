@@ -9,10 +9,11 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/view"
 )
 
-func (c *cli) formatter(ctx context.Context) view.Formatter { return c.app.Formatter(ctx) }
+func (c *cli) formatter(ctx context.Context) view.Formatter { return c.conn.Threads.Formatter(ctx) }
 
 func (c *cli) printJSON(v any) error { return terminal.WriteJSON(c.stdout, v) }
 
@@ -54,4 +55,17 @@ func quoted(words ...string) string {
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+// reportChange tells the user what came with a change to a thread.
+func (c *cli) reportChange(result ops.Result) {
+	if result.Redacted {
+		c.screen.Warn(keyWarning)
+	}
+	if result.Confirmation != "" {
+		c.screen.Notef("%s", result.Confirmation)
+	}
+	for _, project := range result.NotListening {
+		c.screen.Warn("nobody is listening in " + project + ": the thread waits there for `rota watch`, `rota up` or `rota sync`")
+	}
 }

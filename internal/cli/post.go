@@ -1,10 +1,9 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -27,8 +26,8 @@ Without --as or ROTA_AGENT, you speak as "user" on a terminal and as "script" ot
   go test ./... | rota post k3f9 --as ci --id "$GIT_COMMIT" -`,
 		Args: takes(2, 2),
 	}
-	var post threads.Post
-	cmd.Flags().StringVar(&post.Key, "id", "", "post once, however often this `key` is repeated")
+	var request ops.PostRequest
+	cmd.Flags().StringVar(&request.Key, "id", "", "post once, however often this `key` is repeated")
 	asFlag, asJSON := addAsFlag(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
@@ -40,25 +39,22 @@ Without --as or ROTA_AGENT, you speak as "user" on a terminal and as "script" ot
 		if err != nil {
 			return err
 		}
-		head, err := c.findThread(ctx, args[0])
+		if t.message.ForKeeper() {
+			return c.runInThread(ctx, t.message, args[0], *asJSON)
+		}
+		conn, err := c.connect(ctx)
 		if err != nil {
 			return err
 		}
-		if t.forKeeper() {
-			return c.obeyAndPrint(ctx, t.heard, c.byDefault(known(head)), *asJSON)
-		}
-		post.Text, post.Context = t.words, t.heard.Context
-		c.warnOfKeys(post.Text)
-		r, repeat, err := c.app.Threads.Post(ctx, head.State.ID, as, post)
+		request.Thread = args[0]
+		request.As = as
+		request.Message = t.outgoing()
+		result, err := conn.Threads.Post(ctx, request)
 		if err != nil {
 			return err
 		}
-		if c.app.WriteThread(ctx, r.State.ID); !repeat {
-			if err := c.keep(ctx, t); err != nil {
-				return fmt.Errorf("the turn is posted, but the note is not saved: %w", err)
-			}
-		}
-		return c.reportPost(r, posted{Thread: r.State.ID, Seq: r.Seq, Agent: as, Repeat: repeat}, *asJSON)
+		c.reportChange(result)
+		return c.reportPost(result.Head, posted{Thread: result.Head.State.ID, Seq: result.Head.Seq, Agent: as, Repeat: result.Repeat}, *asJSON)
 	}
 	return cmd
 }

@@ -8,9 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/team"
+	"github.com/rota-agents/rota/internal/worker"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )
@@ -18,10 +20,10 @@ import (
 // A promptCommand is `rota PROMPT` or `rota resume`: one agent, for one prompt or in a REPL.
 type promptCommand struct {
 	*cli
-	agent  app.AgentFlags
-	crew   app.CrewOptions
-	limits threads.Limits
-	format func() string
+	agent   team.AgentFlags
+	options worker.Options
+	limits  threads.Limits
+	format  func() string
 
 	// session is the one to resume, or latestSession.
 	session                                        string
@@ -30,17 +32,25 @@ type promptCommand struct {
 
 const latestSession = "latest"
 
-func findChat(ctx context.Context, a *app.App, prefix string) (*agents.Session, error) {
+// findChat connects, and returns the session that is to be continued. With no prefix there is none.
+func (c *cli) findChat(ctx context.Context, prefix string) (*team.StoredSession, error) {
+	if prefix == "" {
+		return nil, nil
+	}
+	conn, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if prefix == latestSession {
 		prefix = ""
 	}
-	return a.FindChat(ctx, prefix)
+	return conn.Sessions.FindChat(ctx, prefix)
 }
 
 func (c *cli) addPromptCommand(cmd *cobra.Command) *promptCommand {
 	p := &promptCommand{cli: c}
 	addAgentFlags(cmd, &p.agent)
-	c.addCrewFlags(cmd, &p.crew)
+	c.addWorkerFlags(cmd, &p.options)
 	addBudgetFlags(cmd, &p.limits)
 	p.format = addFormatFlags(cmd)
 	flags := cmd.Flags()
@@ -59,7 +69,7 @@ func (c *cli) makeRootPrompt(root *cobra.Command) {
 	flags.BoolVar(&p.private, "no-session-persistence", false, "store nothing of the session")
 	root.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("resume") && p.session == "" {
-			return app.Usagef("--resume was given an empty id: `rota sessions` lists them")
+			return bus.ErrInvalid.With("--resume was given an empty id: `rota sessions` lists them")
 		}
 		if p.continues && p.session == "" {
 			p.session = latestSession
@@ -106,14 +116,14 @@ func (p *promptCommand) run(ctx context.Context, args []string) error {
 	}
 	a.Private = p.private
 	if !repl && !p.dryRun {
-		if err := p.hearPrompt(ctx, &t); err != nil {
+		if err := p.parsePrompt(ctx, &t); err != nil {
 			return err
 		}
-		if t.forKeeper() {
-			return p.obeyAndPrint(ctx, t.heard, p.docSource, p.format() != formatText)
+		if t.message.ForKeeper() {
+			return p.runAndPrint(ctx, t.message, p.docSource, p.format() != formatText)
 		}
 	}
-	plan, err := p.plan(ctx, a, p.session)
+	plan, err := p.plan(ctx, p.session)
 	if p.dryRun {
 		return p.showPlan(ctx, plan, t, err)
 	} else if err != nil {
@@ -126,7 +136,7 @@ func (p *promptCommand) run(ctx context.Context, args []string) error {
 	if repl {
 		return p.repl(ctx, chat, t)
 	}
-	defer chat.crew.Close()
+	defer chat.worker.Close()
 	return p.once(ctx, chat, t)
 }
 
@@ -136,61 +146,52 @@ func (p *promptCommand) readPrompt(ctx context.Context, args []string, repl bool
 	}
 	t, err := p.readTask(ctx, args)
 	if t.words = strings.TrimSpace(t.words); err == nil && t.words == "" && !p.dryRun && p.session == "" {
-		err = app.Usagef(`the prompt is empty: give one, as in rota "Explain main.go", or pipe it in`)
+		err = bus.ErrInvalid.With(`the prompt is empty: give one, as in rota "Explain main.go", or pipe it in`)
 	}
 	return t, err
 }
 
-func (p *promptCommand) hearPrompt(ctx context.Context, t *task) error {
+func (p *promptCommand) parsePrompt(ctx context.Context, t *task) error {
 	as, err := p.runner()
 	if err != nil {
 		return err
 	}
-	return p.hear(ctx, t, as)
+	return p.parseMessage(ctx, t, as)
 }
 
 // docSource is the session that is being continued, or else the latest conversation.
 func (p *promptCommand) docSource(ctx context.Context) (head threads.Record, model keeper.Model, err error) {
-	if err := p.app.Connect(ctx); err != nil {
-		return head, nil, err
-	}
-	var session *agents.Session
-	if p.session == "" {
-		head, err = p.app.LatestConversation(ctx)
-	} else if session, err = findChat(ctx, p.app, p.session); err == nil {
-		head = session.Thread
-	}
+	session, err := p.findChat(ctx, p.session)
 	if err != nil {
 		return head, nil, err
 	}
-	model, err = p.app.WriterOf(ctx, p.agent, session)
+	if session != nil {
+		head = session.Thread
+	} else if head, err = p.findConversation(ctx, "", ""); err != nil {
+		return head, nil, err
+	}
+	model, err = p.app.Planner.Writer(p.agent, session)
 	return head, model, err
 }
 
 func (p *promptCommand) checkFlags() error {
 	switch {
 	case p.print && p.interactive:
-		return app.Usagef("give either -p or -i")
-	case p.private && (p.session != "" || p.crew.Attended):
-		return app.Usagef("--no-session-persistence keeps the session from every other command, so it does not go with -c, -r or --wait-approval")
+		return bus.ErrInvalid.With("give either -p or -i")
+	case p.private && (p.session != "" || p.options.CanPrompt):
+		return bus.ErrInvalid.With("--no-session-persistence keeps the session from every other command, so it does not go with -c, -r or --wait-approval")
 	case p.private:
 		return onlyForPeople("run a session that its thread's limits cannot see")
 	}
 	return nil
 }
 
-func (p *promptCommand) plan(ctx context.Context, a *app.App, prefix string) (app.ChatPlan, error) {
-	var session *agents.Session
-	if prefix != "" {
-		err := a.Connect(ctx)
-		if err == nil {
-			session, err = findChat(ctx, a, prefix)
-		}
-		if err != nil {
-			return app.ChatPlan{}, err
-		}
+func (p *promptCommand) plan(ctx context.Context, prefix string) (team.ChatPlan, error) {
+	session, err := p.findChat(ctx, prefix)
+	if err != nil {
+		return team.ChatPlan{}, err
 	}
-	return a.PlanChat(ctx, p.agent, session)
+	return p.app.Planner.PlanChat(p.agent, session)
 }
 
 type dryRun struct {
@@ -206,23 +207,23 @@ type dryRun struct {
 	Prompt       string `json:"prompt"`
 }
 
-func (p *promptCommand) showPlan(ctx context.Context, plan app.ChatPlan, t task, err error) error {
-	if errors.Is(err, app.ErrNoAgent) {
+func (p *promptCommand) showPlan(ctx context.Context, plan team.ChatPlan, t task, err error) error {
+	if errors.Is(err, team.ErrNoAgent) {
 		p.screen.Warn("no key is set and no vendor CLI is installed, so this could not run")
 		p.agent.Provider = "anthropic"
-		plan, err = p.app.PlanChat(ctx, p.agent, nil)
+		plan, err = p.app.Planner.PlanChat(p.agent, nil)
 	}
 	if err != nil {
 		return err
 	}
 	agent := plan.Agent
-	notes, err := p.app.KeeperContext(ctx, agent.KeeperTags)
+	notes, err := ops.NotesContext(ctx, agent.KeeperTags, p.app.OpenNotes, p.app.WarnOnce)
 	if err != nil {
 		return err
 	}
 	shown := dryRun{
 		Type: "dry_run", Agent: agent.Name, Runner: agent.Runner, Provider: agent.Provider, Model: agent.Model,
-		Approval: string(agent.Approval), SystemPrompt: p.app.Redact(strings.TrimSpace(p.app.SystemPrompt(plan) + "\n\n" + notes)), Prompt: p.app.Redact(t.text()),
+		Approval: string(agent.Approval), SystemPrompt: p.app.Redact(strings.TrimSpace(p.app.Planner.SystemPrompt(plan) + "\n\n" + notes)), Prompt: p.app.Redact(t.text()),
 	}
 	if plan.Route != nil {
 		shown.BaseURL = p.app.Redact(plan.Route.BaseURL)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/view"
@@ -61,11 +61,11 @@ func (c *cli) prune(ctx context.Context, f pruneFlags) error {
 	if err := onlyForPeople("prune"); err != nil {
 		return err
 	}
-	a, err := c.connect(ctx)
+	conn, err := c.connect(ctx)
 	if err != nil {
 		return err
 	}
-	plan, err := a.PlanPrune(ctx, time.Now().Add(-f.age))
+	plan, err := conn.Pruner.Plan(ctx, time.Now().Add(-f.age))
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (c *cli) confirmPrune(ctx context.Context, f pruneFlags, plan view.Pruning)
 		keyboard = terminal.OpenKeyboard()
 	}
 	if keyboard == nil {
-		return app.Usagef("nothing was removed, as there is nobody to ask: add --yes to remove %s", plan.Summary())
+		return bus.ErrInvalid.With("nothing was removed, as there is nobody to ask: add --yes to remove %s", plan.Summary())
 	}
 	defer keyboard.Close()
 	keyboard.Forget()

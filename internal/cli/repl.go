@@ -12,11 +12,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/cli/lineedit"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
@@ -44,7 +45,7 @@ var replCommands = []struct{ name, usage, help string }{
 
 func (p *promptCommand) repl(ctx context.Context, c *chat, first task) error {
 	r := &repl{promptCommand: p, chat: c}
-	defer func() { r.chat.crew.Close() }()
+	defer func() { r.chat.worker.Close() }()
 	r.greet(ctx)
 	if first.words != "" {
 		r.turn(ctx, first)
@@ -93,7 +94,7 @@ func (r *repl) loop(ctx context.Context, editor *lineedit.Editor) error {
 		if err := r.handle(ctx, strings.TrimSpace(line)); err != nil {
 			return err
 		}
-		if err := r.app.Conn.Err(); err != nil {
+		if err := r.conn.Bus.Err(); err != nil {
 			return exitFailed
 		}
 	}
@@ -161,9 +162,9 @@ func (r *repl) command(ctx context.Context, name string, args []string) error {
 	case name == "resume" && len(args) == 1:
 		return r.switchTo(ctx, args[0])
 	case slices.Contains(replCommandNames(), name):
-		return app.Usagef("write :undo, :undo --yes or :resume SESSION")
+		return bus.ErrInvalid.With("write :undo, :undo --yes or :resume SESSION")
 	}
-	return app.Usagef("%q is not a command; %s", name, names.Hint(name, replCommandNames()))
+	return bus.ErrInvalid.With("%q is not a command; %s", name, names.Hint(name, replCommandNames()))
 }
 
 // show keeps stdout for JSON when that is the format.
@@ -179,7 +180,7 @@ func (r *repl) undoStep(ctx context.Context, yes bool) error {
 	if r.chat.ID() == "" {
 		return errors.New("nothing to undo: this session has not begun")
 	}
-	result, err := r.undo(ctx, undoFlags{target: app.UndoTarget{Session: r.chat.ID()}, yes: yes})
+	result, err := r.undo(ctx, ops.UndoRequest{Session: r.chat.ID(), Overwrite: yes})
 	if result == nil {
 		return err
 	}
@@ -192,7 +193,7 @@ func (r *repl) undoStep(ctx context.Context, yes bool) error {
 }
 
 func (r *repl) switchTo(ctx context.Context, prefix string) error {
-	plan, err := r.plan(ctx, r.app, prefix)
+	plan, err := r.plan(ctx, prefix)
 	if err != nil || plan.Session.ID == r.chat.ID() {
 		return err
 	}
@@ -200,7 +201,7 @@ func (r *repl) switchTo(ctx context.Context, prefix string) error {
 	if err != nil {
 		return err
 	}
-	r.chat.crew.Close()
+	r.chat.worker.Close()
 	r.chat, r.undone = next, nil
 	r.greet(ctx)
 	return nil
@@ -216,7 +217,7 @@ func (r *repl) greet(ctx context.Context) {
 		return
 	}
 	r.screen.Notef("Session %s: %s", r.chat.ID(), head.State.Subject)
-	turns, err := r.app.Threads.Turns(ctx, head, max(0, head.State.Turns-2))
+	turns, err := r.conn.Threads.Turns(ctx, head, max(0, head.State.Turns-2))
 	r.complain(err)
 	for _, turn := range turns {
 		r.screen.Println(r.screen.Paint(terminal.Faint, terminal.Indent(turn.Author.Name+": "+clip.Middle(turn.Text, 600), "  ")))
@@ -242,12 +243,12 @@ func (r *repl) turn(ctx context.Context, t task) {
 }
 
 func (r *repl) answer(ctx context.Context, t task) error {
-	if err := r.hearPrompt(ctx, &t); err != nil {
+	if err := r.parsePrompt(ctx, &t); err != nil {
 		return err
 	}
-	if t.forKeeper() {
-		return r.obeyAndPrint(ctx, t.heard, func(context.Context) (threads.Record, keeper.Model, error) {
-			model, err := r.app.WriterLike(r.chat.Agent.Agent)
+	if t.message.ForKeeper() {
+		return r.runAndPrint(ctx, t.message, func(context.Context) (threads.Record, keeper.Model, error) {
+			model, err := r.app.Planner.WriterLike(r.chat.Agent.Agent)
 			return r.chat.Head, model, err
 		}, r.format() != formatText)
 	}

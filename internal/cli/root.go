@@ -12,9 +12,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/base/version"
+	"github.com/rota-agents/rota/internal/linking"
+	"github.com/rota-agents/rota/internal/settings"
 	"github.com/rota-agents/rota/internal/view"
 )
 
@@ -26,6 +29,8 @@ type cli struct {
 	root, configFile string
 	// app is nil until a command opens it.
 	app *app.App
+	// conn is nil until a command connects.
+	conn *app.Connection
 	// parsed is set once cobra has accepted the arguments.
 	parsed     bool
 	interrupts interrupts
@@ -50,7 +55,7 @@ func Main(args []string) int {
 			if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "- ") || strings.HasPrefix(arg, "---") }) {
 				hint = "Put -- before a text that starts with a dash. "
 			}
-			err = app.Usagef("%w\n%sSee `%s --help`.", err, hint, cmd.CommandPath())
+			err = bus.ErrInvalid.With("%v\n%sSee `%s --help`.", err, hint, cmd.CommandPath())
 		}
 		if c.app != nil {
 			c.app.Close()
@@ -86,14 +91,14 @@ func (c *cli) prepare(root *cobra.Command, args []string) []string {
 }
 
 func (c *cli) rootCommand() *cobra.Command {
-	root := group("rota [flags] [PROMPT]", "Run AI agents: several in a turn-taking thread, or one on a prompt")
+	root := commandGroup("rota [flags] [PROMPT]", "Run AI agents: several in a turn-taking thread, or one on a prompt")
 	addSection(root, "Run agents", c.demoCommand(), c.runCommand(), c.upCommand(), c.resumeCommand(), c.sessionsCommand(), c.undoCommand())
 	addSection(root, "Take part in threads", c.threadCommand(), c.postCommand(), c.waitCommand(), c.watchCommand(), c.claimCommand(), c.releaseCommand())
 	addSection(root, "Answer agents", c.statusCommand(), c.approvalsCommand(), c.approveCommand(), c.denyCommand(), c.answerCommand())
 	addSection(root, "Connect interactive CLIs", c.connectCommand(), c.disconnectCommand(), c.mcpCommand(), c.hookCommand())
 	addSection(root, "Share notes and projects", c.keeperCommand(), c.handoffCommand(), c.linkCommand(), c.unlinkCommand(),
-		c.syncCommand("sync", "Bring the files under .rota/ and the shared context up to date", app.SyncOptions{}),
-		c.syncCommand("sync-full", "Sync, and read every file afresh", app.SyncOptions{Full: true}), c.importCommand())
+		c.syncCommand("sync", "Bring the files under .rota/ and the shared context up to date", linking.SyncOptions{}),
+		c.syncCommand("sync-full", "Sync, and read every file afresh", linking.SyncOptions{Full: true}), c.importCommand())
 	addSection(root, "Look after the store", c.hubCommand(), c.backupCommand(), c.restoreCommand(), c.verifyCommand(), c.pruneCommand())
 	addSection(root, "Set up", c.initCommand(), c.trustCommand(), c.configCommand(), c.doctorCommand(), c.versionCommand())
 	root.Example = `  rota demo
@@ -122,19 +127,20 @@ func (c *cli) open() (*app.App, error) {
 	if c.app != nil {
 		return c.app, nil
 	}
-	root, err := app.FindRoot(c.root)
+	root, err := settings.FindRoot(c.root)
 	if err != nil {
 		return nil, err
 	}
-	c.app, err = app.Open(app.Options{Root: root, ConfigFile: c.configFile, Warn: c.screen.Warn})
+	c.app, err = app.Open(settings.Options{Root: root, ConfigFile: c.configFile, Warn: c.screen.Warn})
 	return c.app, err
 }
 
-// connect opens the project and its bus.
-func (c *cli) connect(ctx context.Context) (*app.App, error) {
+// connect opens the project and its bus, once.
+func (c *cli) connect(ctx context.Context) (*app.Connection, error) {
 	a, err := c.open()
 	if err != nil {
 		return nil, err
 	}
-	return a, a.Connect(ctx)
+	c.conn, err = a.Connect(ctx)
+	return c.conn, err
 }

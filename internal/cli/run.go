@@ -10,22 +10,29 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/base/group"
+	"github.com/rota-agents/rota/internal/base/paths"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/mirror"
+	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/worker"
 	"github.com/rota-agents/rota/internal/workspace/checks"
 	"github.com/rota-agents/rota/threads"
 )
 
 type runCommand struct {
 	*cli
-	flags  app.ThreadFlags
-	crew   app.CrewOptions
-	resume bool
-	web    bool
-	format func() string
+	flags   team.ThreadFlags
+	options worker.Options
+	resume  bool
+	web     bool
+	format  func() string
 }
 
 func (c *cli) runCommand() *cobra.Command {
@@ -46,14 +53,14 @@ and adds any limits given.`,
 			if err := onlyForPeople("open the console"); r.web && err != nil {
 				return err
 			}
-			if r.crew.Attended = r.crew.Attended || r.web; r.resume {
+			if r.options.CanPrompt = r.options.CanPrompt || r.web; r.resume {
 				return r.carryOn(cmd.Context(), args)
 			}
 			return r.start(cmd.Context(), args)
 		},
 	}
 	addThreadFlags(cmd, &r.flags)
-	c.addCrewFlags(cmd, &r.crew)
+	c.addWorkerFlags(cmd, &r.options)
 	r.format = addFormatFlags(cmd)
 	cmd.Flags().BoolVar(&r.resume, "resume", false, "continue THREAD (default: the latest that is not resolved)")
 	cmd.Flags().BoolVar(&r.web, "web", false, "show the run in the browser, and take approvals there")
@@ -77,37 +84,36 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 		return err
 	}
 	if strings.TrimSpace(task.words) == "" {
-		return app.Usagef(`the task is missing: say what the agents should do, as in rota run "Fix the failing test"`)
+		return bus.ErrInvalid.With(`the task is missing: say what the agents should do, as in rota run "Fix the failing test"`)
 	}
-	if err := r.hear(ctx, &task, as); err != nil {
+	if err := r.parseMessage(ctx, &task, as); err != nil {
 		return err
 	}
-	if task.forKeeper() {
-		return r.obeyAndPrint(ctx, task.heard, r.byDefault(a.LatestConversation), r.format() != formatText)
+	if task.message.ForKeeper() {
+		return r.runAndPrint(ctx, task.message, r.threadSource(""), r.format() != formatText)
 	}
-	team, spec, err := r.plan(ctx, a)
+	members, spec, err := r.plan(ctx, a)
 	if err != nil {
 		return err
 	}
-	crew, err := r.newCrew(ctx, team, r.crew)
+	w, err := r.newWorker(ctx, members, r.options)
 	if err != nil {
 		return err
 	}
-	defer crew.Close()
+	defer w.Close()
 
-	spec.Subject, spec.Text, spec.Context, spec.Worker = a.Subject(task.words), task.text(), task.heard.Context, crew.ID()
-	r.warnOfKeys(spec.Text)
-	if err := r.keep(ctx, task); err != nil {
-		return err
-	}
+	// What was piped in is no part of the subject.
+	spec.Subject = r.conn.Threads.Subject(task.words)
+	spec.Worker = w.ID()
 	// Once asked for, the thread may exist, so an interrupt waits to learn its id and pause it.
 	createCtx, cancel := grace.After(ctx)
 	defer cancel()
-	head, err := a.StartThread(createCtx, as, spec)
+	result, err := r.conn.Threads.Start(createCtx, ops.StartRequest{As: as, Message: task.outgoing(), Spec: spec})
 	if err != nil {
 		return err
 	}
-	return r.serve(ctx, crew, head, as, r.postLate(task.late, head.State.ID, as))
+	r.reportChange(result)
+	return r.serve(ctx, w, result.Head, as, r.postLate(task.late, result.Head.State.ID, as))
 }
 
 // refuseStrayAgent keeps a run from starting without the member whose -a was forgotten.
@@ -117,29 +123,29 @@ func refuseStrayAgent(a *app.App, args []string) error {
 			continue
 		}
 		if _, err := a.Config.Agent(arg); err == nil {
-			return app.Usagef("%q would be part of the task: repeat -a for each agent, or put the whole task in quotes", arg)
+			return bus.ErrInvalid.With("%q would be part of the task: repeat -a for each agent, or put the whole task in quotes", arg)
 		}
 	}
 	return nil
 }
 
-func (r *runCommand) plan(ctx context.Context, a *app.App) (_ app.Team, _ threads.Spec, err error) {
-	named := &r.flags.TeamFlags.Agents
+func (r *runCommand) plan(ctx context.Context, a *app.App) (_ team.Team, _ threads.Spec, err error) {
+	named := &r.flags.Flags.Agents
 	if len(*named) == 0 && r.flags.Team == "" {
-		if *named = a.ConfiguredAgents(); len(*named) == 0 {
-			if *named, err = a.PickAgents("coder", "reviewer"); err != nil {
+		if *named = a.Planner.ConfiguredAgents(); len(*named) == 0 {
+			if *named, err = a.Planner.PickAgents("coder", "reviewer"); err != nil {
 				return nil, threads.Spec{}, err
 			}
 			r.screen.Notef("No agents were named, so rota picked -a %s", strings.Join(*named, " -a "))
 		}
 	}
-	r.flags.MaxTurns = r.crew.MaxTurns
-	r.flags.MaxToolCalls = r.crew.MaxToolCalls
-	team, spec, err := a.PlanThread(ctx, r.flags)
+	r.flags.MaxTurns = r.options.MaxTurns
+	r.flags.MaxToolCalls = r.options.MaxToolCalls
+	members, spec, err := a.Planner.PlanThread(ctx, r.flags)
 	if err == nil && spec.Until == "" {
 		r.noteMissingCheck(a, spec)
 	}
-	return team, spec, err
+	return members, spec, err
 }
 
 // noteMissingCheck says, before any model is paid, that no test will judge the work.
@@ -157,7 +163,7 @@ func (r *runCommand) noteMissingCheck(a *app.App, spec threads.Spec) {
 }
 
 // postLate adds piped input that comes after the start to the thread, so that it is not lost.
-func (r *runCommand) postLate(late *reading, thread, as string) app.Part {
+func (r *runCommand) postLate(late *reading, thread, as string) group.Task {
 	return func(ctx context.Context) error {
 		if late == nil {
 			return nil
@@ -165,7 +171,7 @@ func (r *runCommand) postLate(late *reading, thread, as string) app.Part {
 		text, err := late.wait(ctx)
 		unended := err != nil && ctx.Err() != nil
 		if err == nil && strings.TrimSpace(text) != "" {
-			_, _, err = r.app.Threads.Post(ctx, thread, as, threads.Post{Text: quotePiped(text)})
+			_, err = r.conn.Threads.Post(ctx, ops.PostRequest{Thread: thread, As: as, Message: ops.Message{Text: quotePiped(text)}})
 		}
 		if unended {
 			r.screen.Warn("stdin never ended, so the agents saw nothing of it")
@@ -177,15 +183,15 @@ func (r *runCommand) postLate(late *reading, thread, as string) app.Part {
 }
 
 func (r *runCommand) carryOn(ctx context.Context, args []string) error {
-	allowed := app.ThreadFlags{Spec: threads.Spec{Limits: r.flags.Limits, AllowTestChanges: r.flags.AllowTestChanges}}
+	allowed := team.ThreadFlags{Spec: threads.Spec{Limits: r.flags.Limits, AllowTestChanges: r.flags.AllowTestChanges}}
 	if !reflect.DeepEqual(r.flags, allowed) || len(args) > 2 {
-		return app.Usagef("a resumed thread keeps its members, policy and goals (`rota thread fork` can change them): write rota run --resume [THREAD [TEXT]], with any limits to add")
+		return bus.ErrInvalid.With("a resumed thread keeps its members, policy and goals (`rota thread fork` can change them): write rota run --resume [THREAD [TEXT]], with any limits to add")
 	}
 	as, err := r.runner()
 	if err != nil {
 		return err
 	}
-	a, err := r.connect(ctx)
+	conn, err := r.connect(ctx)
 	if err != nil {
 		return err
 	}
@@ -193,36 +199,42 @@ func (r *runCommand) carryOn(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	head, err := findResumable(ctx, a, args)
+	name := append(args, "")[0]
+	if hasSpace(name) && !paths.IsFile(name) {
+		return bus.ErrInvalid.With("the thread comes before the text: write rota run --resume THREAD TEXT, with an id from `rota thread list`")
+	}
+	if len(args) > 0 && name == "" {
+		return bus.ErrInvalid.With("the thread's id is empty: `rota thread list` shows them")
+	}
+	head, err := conn.Threads.FindResumable(ctx, name)
 	if err != nil {
 		return err
 	}
-	if more.forKeeper() {
-		return r.obeyAndPrint(ctx, more.heard, r.byDefault(known(head)), r.format() != formatText)
+	if more.message.ForKeeper() {
+		return r.runAndPrint(ctx, more.message, r.threadSource(head.State.ID), r.format() != formatText)
 	}
 	return r.resumeWith(ctx, head, as, more)
 }
 
 func (r *runCommand) resumeWith(ctx context.Context, head threads.Record, as string, more task) error {
-	a := r.app
-	team, err := a.TeamOf(&head.State)
+	members, err := r.app.Planner.TeamOf(&head.State, r.conn.Threads.Project().ID)
 	if err == nil {
-		err = a.CheckGuests(ctx, &head.State)
+		err = r.conn.Links.CheckGuests(ctx, &head.State)
 	}
 	if err != nil {
 		return err
 	}
-	crew, err := r.newCrew(ctx, team, r.crew)
+	w, err := r.newWorker(ctx, members, r.options)
 	if err != nil {
 		return err
 	}
-	defer crew.Close()
+	defer w.Close()
 
 	resumeCtx, cancel := grace.After(ctx)
 	defer cancel()
-	resumed, err := a.Threads.Resume(resumeCtx, head.State.ID, as, threads.Resumption{
-		Add: r.flags.Limits, Text: more.words, Context: more.heard.Context, Worker: crew.ID(), Priced: team.Priced(),
-		AllowTestChanges: r.flags.AllowTestChanges,
+	result, err := r.conn.Threads.Resume(resumeCtx, ops.ResumeRequest{
+		Thread: head.State.ID, As: as, Message: more.outgoing(), Add: r.flags.Limits,
+		Worker: w.ID(), AllowTestChanges: r.flags.AllowTestChanges,
 	})
 	if errors.Is(err, threads.ErrLimit) && head.State.Reason == threads.ReasonRounds && r.flags.Limits == (threads.Limits{}) && more.words == "" {
 		// The run that was interrupted had in fact finished.
@@ -232,35 +244,12 @@ func (r *runCommand) resumeWith(ctx context.Context, head threads.Record, as str
 	if err != nil {
 		return err
 	}
-	return r.serve(ctx, crew, resumed, as, func(ctx context.Context) error { return r.keep(context.WithoutCancel(ctx), more) })
-}
-
-func findResumable(ctx context.Context, a *app.App, args []string) (threads.Record, error) {
-	if len(args) > 0 && hasSpace(args[0]) {
-		return threads.Record{}, app.Usagef("the thread comes before the text: write rota run --resume THREAD TEXT, with an id from `rota thread list`")
-	}
-	if len(args) > 0 {
-		head, err := a.Threads.Find(ctx, args[0])
-		if err == nil && len(head.State.Members) == 0 {
-			err = app.Usagef("thread %s has no agents to run: `rota post` adds to it", head.State.ID)
-		}
-		return head, err
-	}
-	heads, err := a.Threads.List(ctx)
-	if err != nil {
-		return threads.Record{}, err
-	}
-	i := slices.IndexFunc(heads, func(h threads.Record) bool {
-		return h.State.Status != threads.Resolved && len(h.State.Members) > 0 && h.State.Parent == ""
-	})
-	if i < 0 {
-		return threads.Record{}, app.Usagef("%s has no thread to resume: start one with `rota run TASK`, or see `rota thread list`", a.Config.Name)
-	}
-	return heads[i], nil
+	r.reportChange(result)
+	return r.serve(ctx, w, result.Head, as)
 }
 
 // serve holds the thread to its end, and shows it.
-func (r *runCommand) serve(ctx context.Context, crew *attendedCrew, head threads.Record, as string, parts ...app.Part) error {
+func (r *runCommand) serve(ctx context.Context, w *attendedWorker, head threads.Record, as string, tasks ...group.Task) error {
 	id := head.State.ID
 	r.runFailure.ID = id
 	person := &view.Person{Screen: r.screen, Live: r.screen.IsTerminal(), Began: time.Now()}
@@ -273,11 +262,13 @@ func (r *runCommand) serve(ctx context.Context, crew *attendedCrew, head threads
 	}
 	r.screen.Notef("Thread %s: %s", id, head.State.Subject)
 	hold := func(from threads.Record) (threads.Record, error) {
-		defer func() { parts = nil }()
-		return r.hold(ctx, crew, from, audience, append(parts, r.app.Mirroring(), r.app.MindGuests(&from.State, as))...)
+		defer func() { tasks = nil }()
+		mirrorFiles := func(ctx context.Context) error { return r.conn.Mirror.Run(ctx, mirror.RunOptions{}) }
+		watchGuests := func(ctx context.Context) error { return r.conn.Links.PauseIfGuestGone(ctx, &from.State, as) }
+		return r.hold(ctx, w, from, audience, append(tasks, mirrorFiles, watchGuests)...)
 	}
 	if r.web {
-		hold = r.inConsole(ctx, crew, hold)
+		hold = r.inConsole(ctx, w, hold)
 	}
 	last, err := hold(head)
 	if err == nil {

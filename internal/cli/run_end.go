@@ -15,23 +15,14 @@ import (
 func (r *runCommand) conclude(ctx context.Context, person *view.Person, last threads.Record, as string) error {
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
-	last, err := r.app.Confirm(ctx, last, as)
+	details, err := r.conn.Threads.Conclude(ctx, last, as)
 	if err != nil {
 		return err
-	}
-	r.app.WriteThread(ctx, last.State.ID)
-	details, err := r.app.Details(ctx, last, nil)
-	if err != nil {
-		return err
-	}
-	details.Changes, err = r.app.ChangedFiles(ctx, &last.State)
-	if err != nil {
-		r.screen.Warn("the thread's changes cannot be shown: " + err.Error())
 	}
 	person.Summary(details)
 	r.suggestNext(details)
 	if r.format() != formatText {
-		turns, err := r.app.Threads.Turns(ctx, last, 0)
+		turns, err := r.conn.Threads.Turns(ctx, last, 0)
 		if err != nil {
 			return err
 		}
@@ -76,21 +67,21 @@ func (r *runCommand) suggestNext(d view.Details) {
 // resumeLine repeats the flags that a thread does not store.
 func (r *runCommand) resumeLine(id string) string {
 	words := []string{"run", "--resume", id}
-	if r.resume && r.crew.MaxTurns > 0 {
-		words = append(words, "--max-turns", strconv.Itoa(r.crew.MaxTurns))
+	if r.resume && r.options.MaxTurns > 0 {
+		words = append(words, "--max-turns", strconv.Itoa(r.options.MaxTurns))
 	}
-	if r.resume && r.crew.MaxToolCalls > 0 {
-		words = append(words, "--max-tool-calls", strconv.Itoa(r.crew.MaxToolCalls))
+	if r.resume && r.options.MaxToolCalls > 0 {
+		words = append(words, "--max-tool-calls", strconv.Itoa(r.options.MaxToolCalls))
 	}
-	if r.crew.NoMCP {
+	if r.options.NoMCP {
 		words = append(words, "--no-mcp")
 	}
-	for _, servers := range r.crew.MCPConfigs {
+	for _, servers := range r.options.MCPConfigs {
 		words = append(words, "--mcp-config", r.app.Redact(servers))
 	}
 	if r.web {
 		words = append(words, "--web")
-	} else if r.crew.Attended {
+	} else if r.options.CanPrompt {
 		words = append(words, "--wait-approval")
 	}
 	return r.commandLine(words...)

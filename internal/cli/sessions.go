@@ -13,7 +13,7 @@ import (
 func (c *cli) sessionsCommand() *cobra.Command {
 	list := &cobra.Command{Use: "list", Short: "List this project's sessions, the latest first", Example: "  rota sessions list --json", Args: takes(0, 0)}
 	list.RunE = func(cmd *cobra.Command, _ []string) error { return c.listSessions(cmd.Context(), wantsJSON(cmd)) }
-	cmd := group("sessions", "List, read, export and delete agents' transcripts", list,
+	cmd := commandGroup("sessions", "List, read, export and delete agents' transcripts", list,
 		c.sessionCommand("show", "Print a session", c.showSession),
 		c.sessionCommand("export", "Print a session as JSON lines, with all of its tool results", c.exportSession),
 		c.sessionCommand("delete", "Delete a session for good", c.deleteSession),
@@ -29,14 +29,14 @@ func wantsJSON(cmd *cobra.Command) bool {
 }
 
 func (c *cli) listSessions(ctx context.Context, asJSON bool) error {
-	a, err := c.connect(ctx)
+	conn, err := c.connect(ctx)
 	if err != nil {
 		return err
 	}
 	if !asJSON {
 		return c.writeSessions(ctx, c.stdout, 0)
 	}
-	sessions, err := a.Sessions().List(ctx)
+	sessions, err := conn.Sessions.List(ctx)
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (c *cli) listSessions(ctx context.Context, asJSON bool) error {
 
 // writeSessions lists the latest sessions, or all if most is zero.
 func (c *cli) writeSessions(ctx context.Context, w io.Writer, most int) error {
-	sessions, err := c.app.Sessions().List(ctx)
+	sessions, err := c.conn.Sessions.List(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -66,11 +66,11 @@ func (c *cli) sessionCommand(verb, short string, do func(*cobra.Command, agents.
 	return &cobra.Command{
 		Use: verb + " SESSION", Short: short, Example: "  rota sessions " + verb + " a3f2", Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			a, err := c.connect(cmd.Context())
+			conn, err := c.connect(cmd.Context())
 			if err != nil {
 				return err
 			}
-			session, err := a.Sessions().Find(cmd.Context(), args[0])
+			session, err := conn.Sessions.Find(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -80,7 +80,7 @@ func (c *cli) sessionCommand(verb, short string, do func(*cobra.Command, agents.
 }
 
 func (c *cli) showSession(cmd *cobra.Command, s agents.Session) error {
-	shown, err := c.app.Transcript(cmd.Context(), s)
+	shown, err := c.conn.Sessions.Transcript(cmd.Context(), s)
 	if err != nil {
 		return err
 	}
@@ -91,9 +91,9 @@ func (c *cli) showSession(cmd *cobra.Command, s agents.Session) error {
 }
 
 func (c *cli) exportSession(cmd *cobra.Command, s agents.Session) error {
-	for step, err := range c.app.Sessions().Steps(cmd.Context(), s.ID) {
+	for step, err := range c.conn.Sessions.Steps(cmd.Context(), s.ID) {
 		if err == nil {
-			err = c.printJSON(view.StepOf(s.ID, step, c.app.Redact))
+			err = c.printJSON(step)
 		}
 		if err != nil {
 			return err
@@ -108,7 +108,7 @@ func (c *cli) deleteSession(cmd *cobra.Command, s agents.Session) error {
 	}
 	as, err := c.runner()
 	if err == nil {
-		err = c.app.DeleteSession(cmd.Context(), s, as)
+		err = c.conn.Sessions.Delete(cmd.Context(), s, as)
 	}
 	if err == nil {
 		c.screen.Notef("Deleted session %s.", s.ID)

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/settings"
 	"github.com/rota-agents/rota/internal/workspace/checks"
 	"github.com/rota-agents/rota/internal/workspace/projects"
 )
@@ -73,7 +73,7 @@ func (c *cli) setupCommand(use, short string, do func(home, root string) error) 
 		if err != nil {
 			return err
 		}
-		root, err := app.FindRoot(c.root)
+		root, err := settings.FindRoot(c.root)
 		if err != nil {
 			return err
 		}

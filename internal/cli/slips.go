@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/names"
 )
 
@@ -31,9 +31,9 @@ func refuseMistypedCommand(root *cobra.Command, args []string) error {
 	}
 	switch {
 	case len(near) > 0:
-		return app.Usagef("%q is not a command; did you mean %s?\nTo send it as a prompt, add -p", args[0], strings.Join(near, " or "))
+		return bus.ErrInvalid.With("%q is not a command; did you mean %s?\nTo send it as a prompt, add -p", args[0], strings.Join(near, " or "))
 	case len(args) == 1 && slices.Contains(commandsOfOthers, word):
-		return app.Usagef("%q is not a command; `rota --help` lists them.\nTo send it as a prompt, add -p", args[0])
+		return bus.ErrInvalid.With("%q is not a command; `rota --help` lists them.\nTo send it as a prompt, add -p", args[0])
 	}
 	return nil
 }
@@ -42,8 +42,8 @@ func refuseMistypedCommand(root *cobra.Command, args []string) error {
 func commandsMeant(root *cobra.Command, args []string) (meant []string) {
 	for _, group := range root.Commands() {
 		named := len(args) == 1 || strings.EqualFold(strings.TrimSuffix(args[1], "s"), strings.TrimSuffix(group.Name(), "s"))
-		if verb := strings.ToLower(args[0]); named && group.Name() != "completion" && slices.Contains(subcommands(group), verb) {
-			meant = append(meant, fmt.Sprintf("`%s %s`", group.CommandPath(), verb))
+		if verb := strings.ToLower(args[0]); named && group.Name() != "completion" && slices.Contains(subcommands(parent), verb) {
+			meant = append(meant, fmt.Sprintf("`%s %s`", parent.CommandPath(), verb))
 		}
 	}
 	return meant

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/domain/names"
@@ -27,7 +28,7 @@ func (c *cli) speaker(as, fallback string) (string, error) {
 		return "", err
 	}
 	if name, err = names.Agent(a.Unqualified(name)); err != nil {
-		return "", app.Usagef("--as: %w", err)
+		return "", bus.ErrInvalid.With("--as: %v", err)
 	}
 	return name, nil
 }

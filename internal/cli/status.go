@@ -10,7 +10,7 @@ import (
 
 func (c *cli) statusCommand() *cobra.Command {
 	return c.readCommand("status", "Show what needs you, who is working, and this project's links", "rota status --json", 0, 0, func(ctx context.Context, _ []string, asJSON bool) error {
-		status, err := c.app.Status(ctx)
+		status, err := c.conn.Status.Overview(ctx)
 		switch {
 		case err != nil:
 			return err

@@ -8,22 +8,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
 
 func (c *cli) threadCommand() *cobra.Command {
-	cmd := group("thread", "Start, read and steer threads",
+	cmd := commandGroup("thread", "Start, read and steer threads",
 		c.threadNewCommand(), c.threadListCommand(), c.threadShowCommand(), c.threadDiffCommand(), c.threadExportCommand(), c.threadResolveCommand(),
-		c.steerCommand("pause THREAD", "Cancel the turn under way, and start no other until resumed", 1,
-			func(ctx context.Context, id, as string, _ []string) (threads.Record, error) {
-				return c.app.Threads.Pause(ctx, id, as)
-			}),
-		c.steerCommand("stop THREAD", "Cancel the turn under way and close the thread", 1,
-			func(ctx context.Context, id, as string, _ []string) (threads.Record, error) {
-				return c.app.Threads.Stop(ctx, id, as)
-			}),
+		c.steerCommand("pause THREAD", "Cancel the turn under way, and start no other until resumed", 1, (*ops.Threads).Pause),
+		c.steerCommand("stop THREAD", "Cancel the turn under way and close the thread", 1, (*ops.Threads).Stop),
 		c.threadResumeCommand("resume", "Open a paused or stopped thread again", false),
 		c.threadResumeCommand("reopen", "Open a thread again, even a resolved one", true),
 		c.threadForkCommand(), c.threadMergeCommand(), c.threadDiscardCommand(),
@@ -35,15 +30,15 @@ func (c *cli) threadCommand() *cobra.Command {
 
 // findThread connects, and returns the head of the thread that an argument names.
 func (c *cli) findThread(ctx context.Context, prefix string) (threads.Record, error) {
-	a, err := c.connect(ctx)
+	conn, err := c.connect(ctx)
 	if err != nil {
 		return threads.Record{}, err
 	}
-	return a.FindThread(ctx, prefix)
+	return conn.Threads.Find(ctx, prefix)
 }
 
 func (c *cli) threadNewCommand() *cobra.Command {
-	var flags app.ThreadFlags
+	var flags team.ThreadFlags
 	cmd := &cobra.Command{
 		Use:   "new TEXT",
 		Short: "Start a thread and print its id",
@@ -58,50 +53,45 @@ This runs no agent: their turns are taken by rota up, or by rota run --resume TH
 	cmd.Flags().StringSliceVar(&flags.Recipients, "to", nil, "the `projects` that it reaches, or all")
 	as, asJSON := addAsFlag(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		head, err := c.newThread(cmd.Context(), *as, flags, args[0])
-		if err != nil {
-			return err
-		}
-		if len(flags.Recipients) > 0 && len(head.State.Projects) == 1 && slices.ContainsFunc(flags.Recipients, func(to string) bool { return strings.EqualFold(to, "all") }) {
-			c.screen.Warn("no project is linked, so the thread stays in this one: `rota link PATH` links one")
-		}
-		return c.announceThread(cmd.Context(), head, *asJSON)
+		return c.newThread(cmd.Context(), *as, flags, args[0], *asJSON)
 	}
 	return cmd
 }
 
-func (c *cli) newThread(ctx context.Context, as string, flags app.ThreadFlags, text string) (none threads.Record, err error) {
-	if as, err = c.poster(as); err != nil {
-		return none, err
-	}
-	if flags.Text, err = c.text(ctx, text); err != nil {
-		return none, err
-	}
-	a, err := c.connect(ctx)
+func (c *cli) newThread(ctx context.Context, asFlag string, flags team.ThreadFlags, text string, asJSON bool) error {
+	as, err := c.poster(asFlag)
 	if err != nil {
-		return none, err
+		return err
 	}
-	if c.warnOfKeys(flags.Text); flags.Subject == "" {
-		flags.Subject = a.Subject(flags.Text)
-	}
-	_, spec, err := a.PlanThread(ctx, flags)
+	t, err := c.textTask(ctx, text, as)
 	if err != nil {
-		return none, err
+		return err
 	}
-	return a.StartThread(ctx, as, spec)
+	if t.message.ForKeeper() {
+		return c.runAndPrint(ctx, t.message, c.threadSource(""), asJSON)
+	}
+	conn, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	result, err := conn.Threads.New(ctx, ops.NewRequest{As: as, Message: t.outgoing(), Flags: flags})
+	if err != nil {
+		return err
+	}
+	toAll := slices.ContainsFunc(flags.Recipients, func(to string) bool { return strings.EqualFold(to, "all") })
+	if toAll && len(result.Head.State.Projects) == 1 {
+		c.screen.Warn("no project is linked, so the thread stays in this one: `rota link PATH` links one")
+	}
+	return c.announceThread(ctx, result, asJSON)
 }
 
-func (c *cli) announceThread(ctx context.Context, head threads.Record, asJSON bool) error {
-	c.app.WriteThread(ctx, head.State.ID)
-	for _, p := range head.State.Projects[1:] {
-		if !c.app.Listening(ctx, p.ID) {
-			c.screen.Warn("nobody is listening in " + p.Name + ": the thread waits there for `rota watch`, `rota up` or `rota sync`")
-		}
+func (c *cli) announceThread(ctx context.Context, result ops.Result, asJSON bool) error {
+	c.reportChange(result)
+	c.mentionServing(result.Head)
+	if asJSON {
+		return c.printJSON(c.formatter(ctx).Thread(result.Head, nil))
 	}
-	if c.mentionServing(head); asJSON {
-		return c.printJSON(c.formatter(ctx).Thread(head, nil))
-	}
-	return c.println(head.State.ID)
+	return c.println(result.Head.State.ID)
 }
 
 // mentionServing explains why an open thread may seem to do nothing.
@@ -118,7 +108,7 @@ func (c *cli) mentionServing(head threads.Record) {
 
 func (c *cli) threadListCommand() *cobra.Command {
 	return c.readCommand("list", "List this project's threads, the latest first", "rota thread list --json", 0, 0, func(ctx context.Context, _ []string, asJSON bool) error {
-		heads, err := c.app.Threads.List(ctx)
+		heads, err := c.conn.Threads.List(ctx)
 		switch {
 		case err != nil:
 			return err
@@ -152,7 +142,7 @@ func (c *cli) threadShowCommand() *cobra.Command {
 		if last > 0 {
 			after = max(0, head.State.Turns-last)
 		}
-		turns, err := c.app.Threads.Read(cmd.Context(), head, after)
+		turns, err := c.conn.Threads.Read(cmd.Context(), head, after)
 		if err != nil {
 			return err
 		}
@@ -160,7 +150,7 @@ func (c *cli) threadShowCommand() *cobra.Command {
 		if *withDiffs {
 			patched = turns
 		}
-		switch details, err := c.app.Details(cmd.Context(), head, patched); {
+		switch details, err := c.conn.Threads.Details(cmd.Context(), head, patched); {
 		case err != nil:
 			return err
 		case *asJSON:
@@ -174,54 +164,59 @@ func (c *cli) threadShowCommand() *cobra.Command {
 
 func (c *cli) threadResolveCommand() *cobra.Command {
 	return c.steerCommand("resolve THREAD [RESOLUTION]", "Close a thread as done", 2,
-		func(ctx context.Context, id, as string, rest []string) (threads.Record, error) {
-			resolution, err := c.text(ctx, append(rest, "")[0])
-			if err != nil {
-				return threads.Record{}, err
-			}
-			head, err := c.app.Threads.Resolve(ctx, id, as, resolution)
-			if err == nil && head.State.Status == threads.Open && head.State.Gated() {
+		func(t *ops.Threads, ctx context.Context, r ops.SteerRequest) (ops.Result, error) {
+			result, err := t.Resolve(ctx, r)
+			switch {
+			case err != nil || result.Head.State.Status != threads.Open:
+			case result.Head.State.Gated():
 				c.screen.Notef("The thread will be resolved only if its check passes and its verdicts approve.")
-			} else if err == nil && head.State.Status == threads.Open {
+			default:
 				c.screen.Notef("The thread will be resolved when this turn is committed.")
 			}
-			return head, err
+			return result, err
 		})
 }
 
 func (c *cli) threadResumeCommand(verb, short string, reopen bool) *cobra.Command {
-	resumption := threads.Resumption{Reopen: reopen}
-	cmd := c.steerCommand(verb+" THREAD", short, 1, func(ctx context.Context, id, as string, _ []string) (threads.Record, error) {
-		head, err := c.app.Resume(ctx, id, as, resumption)
-		c.mentionServing(head)
-		return head, err
+	var add threads.Limits
+	cmd := c.steerCommand(verb+" THREAD", short, 1, func(t *ops.Threads, ctx context.Context, r ops.SteerRequest) (ops.Result, error) {
+		result, err := t.Resume(ctx, ops.ResumeRequest{Thread: r.Thread, As: r.As, Add: add, Reopen: reopen})
+		c.mentionServing(result.Head)
+		return result, err
 	})
 	cmd.Long = short + ". Limits are added to those that it has."
-	addLimitFlags(cmd, &resumption.Add)
+	addLimitFlags(cmd, &add)
 	return cmd
 }
 
 // steerCommand makes a command that changes a thread's status, and prints the new one.
-func (c *cli) steerCommand(use, short string, mostArgs int, steer func(ctx context.Context, id, as string, rest []string) (threads.Record, error)) *cobra.Command {
+func (c *cli) steerCommand(use, short string, mostArgs int, steer func(*ops.Threads, context.Context, ops.SteerRequest) (ops.Result, error)) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: takes(1, mostArgs)}
 	cmd.Example = "  rota thread " + cmd.Name() + " k3f9"
 	asFlag, asJSON := addAsFlag(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
 		as, err := c.poster(*asFlag)
 		if err != nil {
 			return err
 		}
-		head, err := c.findThread(cmd.Context(), args[0])
+		text, err := c.text(ctx, append(args, "")[1])
 		if err != nil {
 			return err
 		}
-		if head, err = steer(cmd.Context(), head.State.ID, as, args[1:]); err != nil {
+		conn, err := c.connect(ctx)
+		if err != nil {
 			return err
 		}
-		if c.app.WriteThread(cmd.Context(), head.State.ID); *asJSON {
-			return c.printJSON(c.formatter(cmd.Context()).Thread(head, nil))
+		result, err := steer(conn.Threads, ctx, ops.SteerRequest{Thread: args[0], As: as, Text: text})
+		if err != nil {
+			return err
 		}
-		_, err = fmt.Fprintf(c.stdout, "Thread %s is %s.\n", head.State.ID, head.State.Standing())
+		c.reportChange(result)
+		if *asJSON {
+			return c.printJSON(c.formatter(ctx).Thread(result.Head, nil))
+		}
+		_, err = fmt.Fprintf(c.stdout, "Thread %s is %s.\n", result.Head.State.ID, result.Head.State.Standing())
 		return err
 	}
 	return cmd

@@ -19,14 +19,14 @@ func (c *cli) threadExportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		turns, err := c.app.Threads.Read(cmd.Context(), head, 0)
+		turns, err := c.conn.Threads.Read(cmd.Context(), head, 0)
 		if err != nil {
 			return err
 		}
 		if !*asJSON {
 			return c.println(strings.TrimSuffix(mirror.Markdown(&head.State, turns, c.app.Redact), "\n"))
 		}
-		details, err := c.app.Details(cmd.Context(), head, nil)
+		details, err := c.conn.Threads.Details(cmd.Context(), head, nil)
 		if err != nil {
 			return err
 		}

@@ -1,20 +1,20 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/plural"
+	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
-	"github.com/rota-agents/rota/threads"
 )
 
 func (c *cli) threadForkCommand() *cobra.Command {
-	var flags app.ThreadFlags
+	var flags team.ThreadFlags
 	var at int
 	var asFlag *string
 	const example = "rota run --resume $(rota thread fork k3f9 --at 3 -a coder=codex -a reviewer=claude)"
@@ -24,19 +24,22 @@ func (c *cli) threadForkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			of, err := c.findThread(ctx, args[0])
-			if err == nil {
-				flags.Text, err = c.text(ctx, append(args, "")[1])
-			}
+			t, err := c.textTask(ctx, append(args, "")[1], as)
 			if err != nil {
 				return err
 			}
-			c.warnOfKeys(flags.Text)
-			head, err := c.app.Fork(ctx, as, of, cmp.Or(at, of.State.Turns), flags)
+			if t.message.ForKeeper() {
+				return c.runInThread(ctx, t.message, args[0], asJSON)
+			}
+			request := ops.ForkRequest{Thread: args[0], As: as, Message: t.outgoing(), Flags: flags}
+			if at > 0 {
+				request.At = &at
+			}
+			result, err := c.conn.Threads.Fork(ctx, request)
 			if err != nil {
 				return err
 			}
-			return c.announceThread(ctx, head, asJSON)
+			return c.announceThread(ctx, result, asJSON)
 		})
 	cmd.Long = cmd.Short + `. TEXT, if given, is its next turn.
 It has the other's members, policy, goals and limits, unless you give others. The other thread and
@@ -55,19 +58,19 @@ func (c *cli) threadDiffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			files, err := c.app.ChangedFiles(ctx, &head.State)
+			files, err := c.conn.Threads.ChangedFiles(ctx, &head.State)
 			switch {
 			case err != nil:
 				return err
 			case files == nil:
-				return app.Usagef("thread %s has no files here to compare: `rota thread show %[1]s --diff` prints each turn's patch", head.State.ID)
+				return bus.ErrInvalid.With("thread %s has no files here to compare: `rota thread show %[1]s --diff` prints each turn's patch", head.State.ID)
 			case asJSON:
 				return c.printJSON(files)
 			case len(files) == 0:
 				c.screen.Notef("No file has changed.")
 				return nil
 			}
-			diff, err := c.app.Diff(ctx, &head.State)
+			diff, err := c.conn.Threads.Diff(ctx, &head.State)
 			if err != nil {
 				return err
 			}
@@ -76,32 +79,30 @@ func (c *cli) threadDiffCommand() *cobra.Command {
 }
 
 // workCommand makes a command that acts on the work trees of an isolated thread.
-func (c *cli) workCommand(verb, short string, act func(ctx context.Context, head threads.Record, agent string, asJSON bool) error) *cobra.Command {
+func (c *cli) workCommand(verb, short string, act func(ctx context.Context, request ops.WorkRequest, asJSON bool) error) *cobra.Command {
 	return c.readCommand(verb+" THREAD [AGENT]", short, "rota thread "+verb+" k3f9 coder", 1, 2, func(ctx context.Context, args []string, asJSON bool) error {
 		if err := onlyForPeople(verb + " an agent's work"); err != nil {
 			return err
 		}
-		head, err := c.findThread(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		return act(ctx, head, append(args, "")[1], asJSON)
+		return act(ctx, ops.WorkRequest{Thread: args[0], Agent: append(args, "")[1]}, asJSON)
 	})
 }
 
 func (c *cli) threadMergeCommand() *cobra.Command {
 	var force bool
-	cmd := c.workCommand("merge", "Apply an isolated agent's work to your files", func(ctx context.Context, head threads.Record, agent string, asJSON bool) error {
-		merged, left, err := c.app.Merge(ctx, head, app.MergeOptions{Agent: agent, Force: force})
+	cmd := c.workCommand("merge", "Apply an isolated agent's work to your files", func(ctx context.Context, request ops.WorkRequest, asJSON bool) error {
+		request.Force = force
+		result, err := c.conn.Threads.Merge(ctx, request)
 		if err != nil {
 			return err
 		}
+		merged := result.Merged
 		if force && merged.Passed != nil && !*merged.Passed {
 			c.screen.Warn("the check failed on this work")
 		}
 		c.screen.Notef("Merged the work of %s: %s, not committed. `rota undo` takes it back.", merged.Agent, plural.Count(len(merged.Files), "file"))
-		if len(left) > 0 {
-			c.screen.Notef("This is kept until `%s`:\n%s", c.commandLine("thread", "discard", head.State.ID), view.Candidates(left))
+		if len(result.Left) > 0 {
+			c.screen.Notef("This is kept until `%s`:\n%s", c.commandLine("thread", "discard", result.Thread), view.Candidates(result.Left))
 		}
 		if asJSON {
 			return c.printJSON(merged)
@@ -115,8 +116,8 @@ func (c *cli) threadMergeCommand() *cobra.Command {
 }
 
 func (c *cli) threadDiscardCommand() *cobra.Command {
-	return c.workCommand("discard", "Delete an isolated agent's unmerged work, or that of all", func(ctx context.Context, head threads.Record, agent string, asJSON bool) error {
-		gone, err := c.app.Discard(ctx, &head.State, agent)
+	return c.workCommand("discard", "Delete an isolated agent's unmerged work, or that of all", func(ctx context.Context, request ops.WorkRequest, asJSON bool) error {
+		gone, err := c.conn.Threads.Discard(ctx, request)
 		switch {
 		case err != nil:
 			return err

@@ -8,18 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/workspace/checkpoint"
 )
 
-type undoFlags struct {
-	target              app.UndoTarget
-	yes, dryRun, asJSON bool
-}
-
 func (c *cli) undoCommand() *cobra.Command {
-	var f undoFlags
+	var request ops.UndoRequest
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "undo",
 		Short: "Take back the latest change that an agent made to files",
@@ -31,22 +27,22 @@ Only the paths that the step changed are restored, and git's index and commits a
 			if _, err := c.openForPeople("undo changes"); err != nil {
 				return err
 			}
-			switch result, err := c.undo(cmd.Context(), f); {
+			switch result, err := c.undo(cmd.Context(), request); {
 			case result == nil:
 				return err
-			case f.asJSON:
+			case asJSON:
 				return cmp.Or(err, c.printJSON(result))
 			default:
 				return cmp.Or(err, c.println(result.String()))
 			}
 		},
 	}
-	cmd.Flags().StringVar(&f.target.Session, "session", "", "undo the latest step of this `session`")
-	cmd.Flags().StringVar(&f.target.Thread, "thread", "", "undo a whole turn of this `thread`: the latest that changed files")
-	addCount(cmd, &f.target.Turn, "turn", "with --thread, the number of the turn")
-	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "overwrite files that have changed since")
-	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "only show what would be undone")
-	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
+	cmd.Flags().StringVar(&request.Session, "session", "", "undo the latest step of this `session`")
+	cmd.Flags().StringVar(&request.Thread, "thread", "", "undo a whole turn of this `thread`: the latest that changed files")
+	addCount(cmd, &request.Turn, "turn", "with --thread, the number of the turn")
+	cmd.Flags().BoolVarP(&request.Overwrite, "yes", "y", false, "overwrite files that have changed since")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "only show what would be undone")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	// People who keep these in an alias for rota pass them to every command.
 	for _, name := range []string{"model", "approval"} {
 		cmd.Flags().String(name, "", "")
@@ -56,8 +52,8 @@ Only the paths that the step changed are restored, and git's index and commits a
 }
 
 // undo returns what was or would be done, if it got as far as a plan.
-func (c *cli) undo(ctx context.Context, f undoFlags) (*view.Undo, error) {
-	result, err := c.app.Undo(ctx, f.target, app.UndoOptions{DryRun: f.dryRun, Overwrite: f.yes})
+func (c *cli) undo(ctx context.Context, request ops.UndoRequest) (*view.Undo, error) {
+	result, err := c.app.Undoer().Undo(ctx, request)
 	if errors.Is(err, checkpoint.ErrConflict) {
 		err = fmt.Errorf("%w\nNothing was changed: --yes overwrites them, and keeps a copy", err)
 	}

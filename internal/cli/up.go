@@ -9,16 +9,19 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/base/group"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/mirror"
+	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/web"
+	"github.com/rota-agents/rota/internal/worker"
 )
 
 type upCommand struct {
 	*cli
-	team          app.TeamFlags
-	crew          app.CrewOptions
+	flags         team.Flags
+	options       worker.Options
 	files         mirror.RunOptions
 	listen        string
 	expose, noWeb bool
@@ -36,8 +39,8 @@ The agents take their turns in every thread that no rota run holds. Without -a, 
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return u.run(cmd.Context()) },
 	}
-	addTeamFlags(cmd, &u.team)
-	c.addCrewFlags(cmd, &u.crew)
+	addTeamFlags(cmd, &u.flags)
+	c.addWorkerFlags(cmd, &u.options)
 	flags := cmd.Flags()
 	// A member's role belongs to its thread.
 	flags.Lookup("role").Hidden = true
@@ -48,46 +51,46 @@ The agents take their turns in every thread that no rota run holds. Without -a, 
 	return cmd
 }
 
-func (u *upCommand) chooseTeam(ctx context.Context) (app.Team, error) {
+func (u *upCommand) chooseTeam(ctx context.Context) (team.Team, error) {
 	switch {
-	case len(u.team.Roles) > 0:
-		return nil, app.Usagef("a role belongs to a thread: give --role to `rota thread new`")
+	case len(u.flags.Roles) > 0:
+		return nil, bus.ErrInvalid.With("a role belongs to a thread: give --role to `rota thread new`")
 	case u.noWeb && u.listen != "":
-		return nil, app.Usagef("give either --listen or --no-web")
+		return nil, bus.ErrInvalid.With("give either --listen or --no-web")
 	}
 	a, err := u.open()
 	if err != nil {
 		return nil, err
 	}
-	if len(u.team.Agents) == 0 {
-		u.team.Agents = a.ConfiguredAgents()
+	if len(u.flags.Agents) == 0 {
+		u.flags.Agents = a.Planner.ConfiguredAgents()
 	}
-	u.team.OwnOnly = true
-	team, err := a.Team(ctx, u.team)
-	for i := range team {
-		team[i].Expose = team[i].Expose || u.expose
+	u.flags.OwnOnly = true
+	members, err := a.Planner.Team(ctx, u.flags)
+	for i := range members {
+		members[i].Expose = members[i].Expose || u.expose
 	}
 	if err == nil && u.expose {
 		err = onlyForPeople("expose agents to other projects")
 	}
-	return team, err
+	return members, err
 }
 
 func (u *upCommand) run(ctx context.Context) error {
-	team, err := u.chooseTeam(ctx)
+	members, err := u.chooseTeam(ctx)
 	if err != nil {
 		return err
 	}
 	a := u.app
-	served := slices.DeleteFunc(slices.Clone(team), func(r app.Recruit) bool { return r.Runner == config.RunnerExternal })
+	served := slices.DeleteFunc(slices.Clone(members), func(r team.Member) bool { return r.Runner == config.RunnerExternal })
 	var server *web.Server
-	u.crew.Watched = func() bool { return server != nil && server.Watched() }
-	crew, err := u.newCrew(ctx, served, u.crew)
+	u.options.ConsoleOpen = func() bool { return server != nil && server.Watched() }
+	w, err := u.newWorker(ctx, served, u.options)
 	if err != nil {
 		return err
 	}
-	defer crew.Close()
-	stopOffers, err := a.Offer(ctx, team)
+	defer w.Close()
+	stopOffers, err := u.conn.Links.Offer(ctx, members.Members(), members.Exposed())
 	if err != nil {
 		return err
 	}
@@ -96,33 +99,33 @@ func (u *upCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return a.Watch(ctx, u.files, func(ctx context.Context) error {
-		parts := []app.Part{crew.approver, log, a.KeepShared}
+	return u.conn.Watch(ctx, u.files, func(ctx context.Context) error {
+		tasks := []group.Task{w.approver, log, u.conn.Links.KeepShared}
 		// The token would let an agent act as the user.
 		if !u.noWeb && a.Grant == "" {
-			if server, err = u.openConsole(u.listen, app.Host{App: a, Served: team, Specs: u.team.Agents}); err != nil {
+			if server, err = u.openConsole(u.listen, ops.Console{Served: members, Specs: u.flags.Agents}); err != nil {
 				return err
 			}
 			defer server.Close()
 			if err := u.println(server.URL()); err != nil {
 				return err
 			}
-			parts = append(parts, server.Serve)
+			tasks = append(tasks, server.Serve)
 		}
 		if len(served) == 0 {
 			u.screen.Notef("Serving %s, with no agents: name some with -a, or configure them with `rota init`. Ctrl-C stops.", a.Config.Name)
 		} else {
 			u.screen.Notef("Serving %s for %s. Ctrl-C stops.", strings.Join(served.Names(), ", "), a.Config.Name)
 		}
-		return crew.Serve(ctx, parts...)
+		return w.Serve(ctx, tasks...)
 	})
 }
 
-func (u *upCommand) logEvents(ctx context.Context) (app.Part, error) {
-	reader, err := u.app.Conn.Reader(ctx, "", "", nil)
+func (u *upCommand) logEvents(ctx context.Context) (group.Task, error) {
+	reader, err := u.conn.Bus.Reader(ctx, "", "", nil)
 	return func(ctx context.Context) error {
 		return reader.Each(ctx, func(entry bus.Entry) (bus.Delivery, error) {
-			found, err := u.app.Mirror.In(entry)
+			found, err := u.conn.Mirror.In(entry)
 			for _, e := range found {
 				u.screen.Notef("%s", terminal.Line(e.Summary(), u.screen.Width()-1))
 			}

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
@@ -33,7 +33,7 @@ there is such a turn. Exits 3 at the timeout, and 4 when the thread is closed.`,
 			return err
 		}
 		if as == "" {
-			return app.Usagef("say who is waiting: pass --as NAME, or set ROTA_AGENT")
+			return bus.ErrInvalid.With("say who is waiting: pass --as NAME, or set ROTA_AGENT")
 		}
 		head, err := c.findThread(ctx, args[0])
 		if err != nil {
@@ -44,13 +44,12 @@ there is such a turn. Exits 3 at the timeout, and 4 when the thread is closed.`,
 			ctx, cancel = context.WithTimeoutCause(ctx, timeout, threads.ErrLimit.With("nothing came for %s in thread %s within %s", as, head.State.ID, timeout))
 			defer cancel()
 		}
-		leave, err := c.app.Attend(cmd.Context(), as, "", func() bool { return false })
+		stopAttending, err := c.conn.Status.Attend(cmd.Context(), as, "", func() bool { return false })
 		if err != nil {
 			return err
 		}
-		defer leave()
-		defer c.app.Lend()()
-		return c.app.Threads.Wait(ctx, head, as, func(r threads.Record, turns []threads.Turn) error {
+		defer stopAttending()
+		return c.conn.Threads.Wait(ctx, head, as, func(r threads.Record, turns []threads.Turn) error {
 			return c.showUnseen(cmd.Context(), r, as, turns, *asJSON)
 		})
 	}
@@ -58,11 +57,11 @@ there is such a turn. Exits 3 at the timeout, and 4 when the thread is closed.`,
 }
 
 func (c *cli) showUnseen(ctx context.Context, r threads.Record, as string, turns []threads.Turn, asJSON bool) error {
-	checks, err := c.app.Threads.CheckResults(ctx, r)
+	checks, err := c.conn.Threads.CheckResults(ctx, r)
 	if err != nil {
 		return err
 	}
-	review, err := c.app.Review(ctx, &r.State, as)
+	review, err := c.conn.Threads.Review(ctx, &r.State, as)
 	if err != nil {
 		c.screen.Warn("the thread's changes cannot be shown: " + err.Error())
 	}
@@ -72,7 +71,7 @@ func (c *cli) showUnseen(ctx context.Context, r threads.Record, as string, turns
 			Review string `json:"review,omitempty"`
 		}{Thread: c.formatter(ctx).Detailed(turns, view.Details{Head: r, Checks: checks}), Review: review})
 	}
-	reader := threads.Speaker{Project: c.app.Threads.Project().ID, Name: as}
+	reader := threads.Speaker{Project: c.conn.Threads.Project().ID, Name: as}
 	text := review + agents.CheckReport(&r.State, reader, checks)
 	if len(turns) > 0 {
 		text = agents.Transcript(&r.State, reader, turns) + text

@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/domain/names"
@@ -70,7 +69,7 @@ func (w *watchCommand) watch(ctx context.Context, since *uint64) error {
 	known := slices.Concat(w.kinds, events.Optional(), []string{"keeper"})
 	for _, kind := range w.extra {
 		if kind = strings.ToLower(strings.TrimSpace(kind)); !slices.Contains(known, kind) {
-			return app.Usagef("--kinds: %.40q is not a kind of event; %s", kind, names.Hint(kind, known))
+			return bus.ErrInvalid.With("--kinds: %.40q is not a kind of event; %s", kind, names.Hint(kind, known))
 		}
 		w.kinds = append(w.kinds, kind)
 	}
@@ -78,17 +77,17 @@ func (w *watchCommand) watch(ctx context.Context, since *uint64) error {
 	if err != nil {
 		return err
 	}
-	a, err := w.connect(ctx)
+	conn, err := w.connect(ctx)
 	if err != nil {
 		return err
 	}
-	w.self = threads.Speaker{Project: a.Threads.Project().ID, Name: name}
-	reader, err := a.Conn.Reader(ctx, w.self.Project, name, since)
+	w.self = threads.Speaker{Project: conn.Threads.Project().ID, Name: name}
+	reader, err := conn.Bus.Reader(ctx, w.self.Project, name, since)
 	if err != nil {
 		return err
 	}
-	return a.Watch(ctx, w.files, func(ctx context.Context) error {
-		w.screen.Notef("Watching %s for new threads and turns.", a.Config.Name)
+	return conn.Watch(ctx, w.files, func(ctx context.Context) error {
+		w.screen.Notef("Watching %s for new threads and turns.", w.app.Config.Name)
 		return reader.Each(ctx, func(entry bus.Entry) (bus.Delivery, error) { return w.deliver(ctx, entry) })
 	})
 }
@@ -99,7 +98,7 @@ func (w *watchCommand) wants(e events.Event) bool {
 }
 
 func (w *watchCommand) deliver(ctx context.Context, entry bus.Entry) (bus.Delivery, error) {
-	found, err := w.app.Mirror.Deliver(ctx, entry, w.wants)
+	found, err := w.conn.Mirror.Deliver(ctx, entry, w.wants)
 	for i := 0; i < len(found) && err == nil; i++ {
 		if err = w.print(found[i]); err == nil && w.exec != "" {
 			err = w.run(ctx, found[i])

@@ -6,20 +6,23 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/keeper"
+	"github.com/rota-agents/rota/internal/ops"
 )
+
+// A Project is what the console shows and steers.
+type Project struct {
+	App *app.App
+	*app.Connection
+	Console ops.Console
+}
 
 // A console is the pages, and the API for what they do. It acts as the user.
 type console struct {
-	*app.Host
-	notes    *keeper.Store
-	tabs     *tabs
-	failures app.FailureLog
+	*Project
+	tabs *tabs
 }
 
 func (c *console) addTo(routes *router) {
-	c.failures.App = c.App
-
 	routes.alias("GET /assets/{name}", serveAsset)
 	routes.alias("GET /new", showing(c, "new", "New thread", c.offering))
 	routes.alias("GET /threads/{id}", c.threadPage)
@@ -39,16 +42,17 @@ func (c *console) addTo(routes *router) {
 	routes.add("GET /api/threads/{id}", reading(c.thread))
 	routes.add("GET /api/threads/{id}/calls", reading(c.calls))
 	routes.add("GET /api/threads/{id}/diff", reading(c.diff))
-	routes.add("POST /api/threads/{id}/post", steering(c, c.post))
-	routes.add("POST /api/threads/{id}/pause", steering(c, c.pause))
-	routes.add("POST /api/threads/{id}/resume", steering(c, c.resume))
-	routes.add("POST /api/threads/{id}/stop", steering(c, c.stop))
-	routes.add("POST /api/threads/{id}/resolve", steering(c, c.resolve))
-	routes.add("POST /api/threads/{id}/fork", steering(c, c.fork))
-	routes.add("POST /api/threads/{id}/undo", steering(c, c.undo))
-	routes.add("POST /api/threads/{id}/merge", steering(c, c.merge))
-	routes.add("POST /api/threads/{id}/tick", steering(c, c.tick))
-	routes.add("POST /api/threads/{id}/read", steering(c, c.markRead))
+	routes.add("POST /api/threads/{id}/post", steering(c.post))
+	routes.add("POST /api/threads/{id}/pause", steering(c.pause))
+	routes.add("POST /api/threads/{id}/resume", steering(c.resume))
+	routes.add("POST /api/threads/{id}/stop", steering(c.stop))
+	routes.add("POST /api/threads/{id}/resolve", steering(c.resolve))
+	routes.add("POST /api/threads/{id}/fork", steering(c.fork))
+	routes.add("POST /api/threads/{id}/undo", steering(c.undo))
+	routes.add("POST /api/threads/{id}/merge", steering(c.merge))
+	routes.add("POST /api/threads/{id}/discard", steering(c.discard))
+	routes.add("POST /api/threads/{id}/tick", steering(c.tick))
+	routes.add("POST /api/threads/{id}/read", steering(c.markRead))
 	routes.add("GET /api/offering", reading(c.offering))
 	routes.add("GET /api/requests", reading(c.requests))
 	routes.add("POST /api/requests/{id}", changing(c.answer))

@@ -12,6 +12,8 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/settings"
+	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/view"
@@ -27,7 +29,7 @@ func startConsole(t *testing.T) (*site, *app.App) {
 	}
 	t.Setenv("ROTA_GRANT", "")
 	s := &site{t: t}
-	a, err := app.Open(app.Options{Root: t.TempDir(), Warn: func(warning string) { t.Log(warning) }})
+	a, err := app.Open(settings.Options{Root: t.TempDir(), Warn: func(warning string) { t.Log(warning) }})
 	s.must(err)
 	a.Private = true
 	s.must(a.Connect(t.Context()))
@@ -35,7 +37,7 @@ func startConsole(t *testing.T) (*site, *app.App) {
 	// A private App would start a real hub for its notes.
 	a.Private = false
 	specs := []string{"coder=claude"}
-	team, err := a.Team(t.Context(), app.TeamFlags{Agents: specs, Approvals: []string{"full_auto"}})
+	team, err := a.Team(t.Context(), team.Flags{Agents: specs, Approvals: []string{"full_auto"}})
 	s.must(err)
 	s.conn, s.notes = a.Conn, a.Notes
 	s.serve(Options{Notes: a.Notes, Host: &app.Host{App: a, Served: team, Specs: specs}})

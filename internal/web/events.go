@@ -12,13 +12,14 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/keeper"
 )
 
 // An eventSocket sends changes to WebSockets. Each follows the bus on its own, so there is no
 // queue, and a slow one holds up only itself until the limit on a write drops it.
 type eventSocket struct {
-	notes *keeper.Store
+	notes *ops.Notes
 }
 
 func wantsSocket(r *http.Request) bool {

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/textfile"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/keeper"
 )
 
@@ -100,13 +100,13 @@ func statusOf(err error) int {
 	switch refused, ok := errors.AsType[*refusal](err); {
 	case ok:
 		return refused.status
-	case app.IsUsage(err):
+	case ops.IsUsage(err):
 		return http.StatusBadRequest
 	case errors.Is(err, bus.ErrNotFound):
 		return http.StatusNotFound
 	case errors.Is(err, keeper.ErrStale):
 		return http.StatusPreconditionFailed
-	case app.IsConflict(err):
+	case ops.IsConflict(err):
 		return http.StatusConflict
 	case errors.Is(err, keeper.ErrModel):
 		return http.StatusBadGateway

@@ -9,15 +9,16 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/keeper"
 )
 
 // keeperAPI is the routes under /api/keeper. Errors that start with a capital have the words of
 // groove's API, which its clients may look for.
 type keeperAPI struct {
-	notes    *keeper.Store
-	model    func(ctx context.Context, agent string) (keeper.Model, error)
-	onChange func(ctx context.Context, tags ...string)
+	notes *ops.Notes
+	model func(ctx context.Context, agent string) (keeper.Model, error)
 }
 
 func (k keeperAPI) addTo(routes *router) {
@@ -67,13 +68,8 @@ func finishing(change handler) handler {
 	}
 }
 
-func (k keeperAPI) changed(ctx context.Context, tags ...string) {
-	if k.onChange != nil && len(tags) > 0 {
-		ctx, cancel := grace.After(ctx)
-		defer cancel()
-		k.onChange(ctx, tags...)
-	}
-}
+// httpAuthor is who changes a note through the API.
+var httpAuthor = keeper.Author{Name: names.User, Via: "http"}
 
 func replyMeta(w http.ResponseWriter, status int, note keeper.Note) error {
 	setETag(w, note)

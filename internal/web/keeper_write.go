@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/keeper"
 )
 
@@ -19,7 +20,7 @@ func (k keeperAPI) append(w http.ResponseWriter, r *http.Request) error {
 	return k.write(w, r, http.StatusOK, k.notes.Append)
 }
 
-func (k keeperAPI) write(w http.ResponseWriter, r *http.Request, status int, store func(ctx context.Context, tag, content string) (keeper.Note, error)) error {
+func (k keeperAPI) write(w http.ResponseWriter, r *http.Request, status int, store func(context.Context, ops.NoteRequest) (keeper.Note, error)) error {
 	var body struct {
 		Tag     string `json:"tag"`
 		Content string `json:"content"`
@@ -29,11 +30,10 @@ func (k keeperAPI) write(w http.ResponseWriter, r *http.Request, status int, sto
 	if err := cmp.Or(readErr, tagErr, checkContent(body.Content)); err != nil {
 		return err
 	}
-	note, err := store(r.Context(), tag, body.Content)
+	note, err := store(r.Context(), ops.NoteRequest{By: httpAuthor, Tag: tag, Text: body.Content})
 	if err != nil {
 		return err
 	}
-	k.changed(r.Context(), tag)
 	return replyMeta(w, status, note)
 }
 
@@ -52,10 +52,9 @@ func (k keeperAPI) update(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return reword(err, doesNotExist, tag)
 		}
-		note, err = k.notes.Update(r.Context(), tag, body.Content, cmp.Or(revision, note.Revision))
+		note, err = k.notes.Update(r.Context(), ops.NoteRequest{By: httpAuthor, Tag: tag, Text: body.Content, Revision: cmp.Or(revision, note.Revision)})
 		switch {
 		case err == nil:
-			k.changed(r.Context(), tag)
 			return replyMeta(w, http.StatusOK, note)
 		case revision != 0 || !errors.Is(err, keeper.ErrStale):
 			return err
@@ -68,10 +67,9 @@ func (k keeperAPI) delete(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := k.notes.Delete(r.Context(), tag); err != nil {
+	if _, err := k.notes.Delete(r.Context(), ops.NoteRequest{By: httpAuthor, Tag: tag}); err != nil {
 		return reword(err, notFound, tag)
 	}
-	k.changed(r.Context(), tag)
 	return reply(w, http.StatusOK, okForm{true})
 }
 
@@ -85,11 +83,10 @@ func (k keeperAPI) link(w http.ResponseWriter, r *http.Request) error {
 	if err := cmp.Or(readErr, tagErr, require("Document path", body.DocPath)); err != nil {
 		return err
 	}
-	note, err := k.notes.Link(r.Context(), tag, body.DocPath)
+	note, err := k.notes.Link(r.Context(), ops.NoteRequest{By: httpAuthor, Tag: tag, Text: body.DocPath})
 	if err != nil {
 		return err
 	}
-	k.changed(r.Context(), tag)
 	return replyMeta(w, http.StatusOK, note)
 }
 
@@ -114,9 +111,8 @@ func (k keeperAPI) unlink(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	// A link that is not there is as good as removed.
-	if _, err := k.notes.Unlink(r.Context(), tag, body.DocPath); err == nil {
-		k.changed(r.Context(), tag)
-	} else if !errors.Is(err, bus.ErrNotFound) {
+	_, err = k.notes.Unlink(r.Context(), ops.NoteRequest{By: httpAuthor, Tag: tag, Text: body.DocPath})
+	if err != nil && !errors.Is(err, bus.ErrNotFound) {
 		return err
 	}
 	return reply(w, http.StatusOK, okForm{true})
@@ -133,13 +129,7 @@ func (k keeperAPI) move(w http.ResponseWriter, r *http.Request) error {
 	if err := cmp.Or(readErr, require("oldTag", body.OldTag), require("newTag", body.NewTag), fromErr, toErr); err != nil {
 		return err
 	}
-	moved, err := k.notes.Move(r.Context(), from, to)
-	// A move that failed may have moved some.
-	var tags []string
-	for _, note := range moved {
-		tags = append(tags, from+strings.TrimPrefix(note.Tag, to), note.Tag)
-	}
-	k.changed(r.Context(), tags...)
+	moved, err := k.notes.Move(r.Context(), ops.NoteRequest{By: httpAuthor, Tag: from, Text: to})
 	switch {
 	case errors.Is(err, bus.ErrInvalid) && strings.HasPrefix(err.Error(), "#"+to+" already exists"):
 		return bus.ErrInvalid.With("Memory #%s already exists", to)
@@ -168,11 +158,10 @@ func (k keeperAPI) doc(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	note, err := k.notes.Document(r.Context(), tag, body.ChatHistory, model)
+	note, err := k.notes.Document(r.Context(), ops.DocumentRequest{By: httpAuthor, Tag: tag, Conversation: body.ChatHistory, Model: model})
 	if err != nil {
 		return err
 	}
-	k.changed(r.Context(), tag)
 	return replyNote(w, http.StatusCreated, note)
 }
 

@@ -76,7 +76,7 @@ func (c *console) serveEvents(w http.ResponseWriter, r *http.Request) error {
 	if !r.URL.Query().Has("since") {
 		from = nil
 	}
-	reader, err := c.Conn.Reader(r.Context(), "", "", from)
+	reader, err := c.Bus.Reader(r.Context(), "", "", from)
 	var followed threads.Record
 	if id := r.URL.Query().Get("thread"); id != "" && err == nil {
 		followed, err = c.Threads.Find(r.Context(), id)
@@ -115,7 +115,7 @@ func (c *console) frameOf(ctx context.Context, entry bus.Entry) (frame, error) {
 	if r, ok, err := c.Threads.RecordIn(entry); ok || err != nil {
 		return frame{Type: "thread", Thread: r.State.ID, N: r.State.Turns}, err
 	}
-	if change, ok, err := c.notes.ChangeIn(entry); ok || err != nil {
+	if change, ok, err := c.Notes.ChangeIn(entry); ok || err != nil {
 		return frame{Type: "note", Tag: change.Note.Tag, Gone: !change.Exists()}, err
 	}
 	thread, err := c.Threads.TickedIn(entry)
@@ -130,7 +130,7 @@ func (c *console) sendProgress(ctx context.Context, out line, head threads.Recor
 	if head.State.ID == "" {
 		return nil
 	}
-	narrator, err := view.NewNarrator(c.Conn, c.Threads, c.Redactor(), view.Stream{Out: out}, head)
+	narrator, err := c.Threads.Narrator(view.Stream{Out: out}, head)
 	if narrator != nil {
 		defer narrator.Close()
 	}
@@ -142,7 +142,7 @@ func (c *console) sendProgress(ctx context.Context, out line, head threads.Recor
 
 func (c *console) sendBusState(ctx context.Context, out line) error {
 	for told := (*bool)(nil); ; {
-		if now := c.Conn.Reachable(ctx, answerTime); ctx.Err() == nil && (told == nil || now != *told) {
+		if now := c.Bus.Reachable(ctx, answerTime); ctx.Err() == nil && (told == nil || now != *told) {
 			told = &now
 			if err := out.send(frame{Type: "bus", Connected: told}); err != nil {
 				return err
@@ -155,7 +155,7 @@ func (c *console) sendBusState(ctx context.Context, out line) error {
 }
 
 func (c *console) watchDesk(ctx context.Context, asked chan<- struct{}) error {
-	for _, err := range c.Desk().Follow(ctx) {
+	for _, err := range c.Approvals.Queue.Follow(ctx) {
 		if err != nil {
 			return err
 		}
@@ -171,7 +171,7 @@ func (c *console) watchDesk(ctx context.Context, asked chan<- struct{}) error {
 func (c *console) sendPending(ctx context.Context, out line, asked <-chan struct{}) error {
 	var told []string
 	for {
-		pending, err := c.Desk().Pending(ctx)
+		pending, err := c.Approvals.Pending(ctx)
 		if ids := formsOf(pending, func(r asks.Request) string { return r.ID }); err == nil && (told == nil || !slices.Equal(ids, told)) {
 			told, err = ids, out.send(frame{Type: "requests", Pending: new(len(ids))})
 		}

@@ -3,15 +3,13 @@ package web
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
-	"github.com/rota-agents/rota/threads"
 )
 
 // An outcome is what came of a message or an action.
@@ -24,40 +22,42 @@ type outcome struct {
 	Note *view.Note  `json:"note,omitempty"`
 }
 
-func (c *console) outcomeOf(ctx context.Context, head threads.Record, err error) (outcome, error) {
+func (c *console) outcomeOf(ctx context.Context, result ops.Result, err error) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	return outcome{Thread: new(c.Formatter(ctx).Thread(head, nil))}, nil
+	notice := result.Confirmation
+	if result.Redacted && !result.Repeat {
+		notice = strings.TrimSpace(notice + " What looked like a key was replaced with [REDACTED].")
+	}
+	return outcome{Thread: new(c.Threads.Formatter(ctx).Thread(result.Head, nil)), Notice: notice}, nil
 }
 
-// A sender passes a message on to agents, and reports whether it had done so before.
-type sender func(app.Said) (head threads.Record, repeat bool, err error)
+// A sender is the operation that passes a message on to agents.
+type sender func(ops.Message) (ops.Result, error)
 
-// say carries out the Keeper command in what the user typed, and sends the rest.
+func (c *console) parseMessage(ctx context.Context, text string) (ops.Message, error) {
+	return ops.ParseMessage(ctx, text, func(context.Context) (*ops.Notes, error) { return c.Notes, nil })
+}
+
+// say sends what the user typed, or carries it out if it is a command for Keeper alone.
 func (c *console) say(ctx context.Context, text string, send sender) (outcome, error) {
 	if strings.TrimSpace(text) == "" {
 		return outcome{}, bus.ErrInvalid.With("the message is empty")
 	}
-	heard, err := c.Hear(ctx, text)
+	message, err := c.parseMessage(ctx, text)
 	if err != nil {
 		return outcome{}, err
 	}
-	if heard.Text == "" {
-		return c.obey(ctx, heard)
+	if message.ForKeeper() {
+		return c.runCommand(ctx, message)
 	}
-	head, repeat, err := send(heard.Said)
-	out, err := c.outcomeOf(ctx, head, err)
-	if err != nil || repeat {
-		return out, err
+	result, err := send(message)
+	out, err := c.outcomeOf(ctx, result, err)
+	if len(message.MissingTags) > 0 {
+		out.Notice += " No memories were found under " + ops.Hashtags(message.MissingTags) + "."
 	}
-	if out.Notice, err = heard.Apply(ctx); err != nil {
-		return out, fmt.Errorf("the message is sent, but the note is not saved: %w", err)
-	}
-	if c.Redact(heard.Text) != heard.Text {
-		out.Notice = strings.TrimSpace(out.Notice + " What looked like a key was replaced with [REDACTED].")
-	}
-	return out, nil
+	return out, err
 }
 
 // maySay is say for an action whose message is optional.
@@ -65,31 +65,31 @@ func (c *console) maySay(ctx context.Context, text string, send sender) (outcome
 	if strings.TrimSpace(text) != "" {
 		return c.say(ctx, text, send)
 	}
-	head, _, err := send(app.Said{})
-	return c.outcomeOf(ctx, head, err)
+	result, err := send(ops.Message{})
+	return c.outcomeOf(ctx, result, err)
 }
 
-func (c *console) obey(ctx context.Context, heard app.Heard) (out outcome, err error) {
-	switch verb := heard.Command.Verb; verb {
+func (c *console) runCommand(ctx context.Context, message ops.Message) (out outcome, err error) {
+	switch verb := message.Command.Verb; verb {
 	case keeper.VerbInstruct:
 		out.Show = verb
 	case keeper.VerbView, keeper.VerbUpdate, keeper.VerbDoc:
-		tag := heard.Command.Tags[0]
-		note, getErr := c.notes.Get(ctx, tag)
+		tag := message.Command.Tags[0]
+		note, getErr := c.Notes.Get(ctx, tag)
 		if note.Tag = tag; verb == keeper.VerbView || !errors.Is(getErr, bus.ErrNotFound) {
 			err = reword(getErr, notFound, tag)
 		}
 		out.Show, out.Note = verb, new(view.WholeNote(note))
 	default:
-		out.Notice, err = heard.Apply(ctx)
+		out.Notice, err = message.Apply(ctx)
 	}
 	return out, err
 }
 
 // command takes a Keeper command where there is no agent to talk to.
 func (c *console) command(r *http.Request, f textForm) (outcome, error) {
-	heard, err := c.Hear(r.Context(), f.Text)
-	switch verb := heard.Command.Verb; {
+	message, err := c.parseMessage(r.Context(), f.Text)
+	switch verb := message.Command.Verb; {
 	case err != nil:
 		return outcome{}, err
 	case verb == "":
@@ -97,5 +97,5 @@ func (c *console) command(r *http.Request, f textForm) (outcome, error) {
 	case verb == keeper.VerbRead || verb == keeper.VerbPull:
 		return outcome{}, bus.ErrInvalid.With("%s hands notes to agents: write it in a thread", verb)
 	}
-	return c.obey(r.Context(), heard)
+	return c.runCommand(r.Context(), message)
 }

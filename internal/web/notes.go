@@ -5,7 +5,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
@@ -22,10 +23,7 @@ func (c *console) putNote(r *http.Request, f editForm) (view.Note, error) {
 	if err := cmp.Or(err, checkContent(f.Content)); err != nil {
 		return view.Note{}, err
 	}
-	note, err := c.notes.Update(r.Context(), tag, f.Content, f.Revision)
-	if err == nil {
-		c.WriteNotes(r.Context(), tag)
-	}
+	note, err := c.Notes.Update(r.Context(), ops.NoteRequest{By: httpAuthor, Tag: tag, Text: f.Content, Revision: f.Revision})
 	return view.WholeNote(note), err
 }
 
@@ -37,23 +35,23 @@ func (c *console) document(r *http.Request, f struct{ Tag, Thread string }) (out
 	}
 	var head threads.Record
 	if f.Thread == "" {
-		head, err = c.LatestConversation(ctx)
+		head, err = c.Threads.LatestConversation(ctx)
 	} else {
 		head, err = c.Threads.Find(ctx, f.Thread)
 	}
 	if err != nil {
 		return out, err
 	}
-	conversation, readErr := c.Conversation(ctx, head)
-	model, modelErr := c.Writer(ctx, app.AgentFlags{})
+	conversation, readErr := c.Threads.Conversation(ctx, head)
+	model, modelErr := c.App.Planner.Writer(team.AgentFlags{}, nil)
 	if err := cmp.Or(readErr, modelErr); err != nil {
 		return out, err
 	}
-	note, err := c.notes.Document(ctx, tag, conversation, model)
+	note, err := c.Notes.Document(ctx, ops.DocumentRequest{By: httpAuthor, Tag: tag, Conversation: conversation, Model: model})
 	if err != nil {
 		return out, err
 	}
-	if c.WriteNotes(ctx, tag); model == nil {
+	if model == nil {
 		out.Notice = "No model is available, so the transcript is stored as it is."
 	}
 	out.Show, out.Note = keeper.VerbUpdate, new(view.WholeNote(note))
@@ -69,7 +67,7 @@ type memoryPage struct {
 
 func (c *console) memory(r *http.Request) (p memoryPage, err error) {
 	p.Query, p.AsTree = r.URL.Query().Get("q"), r.URL.Query().Get("as") == "tree"
-	p.Matches, err = c.notes.Search(r.Context(), strings.TrimPrefix(strings.TrimSpace(p.Query), "#"))
+	p.Matches, err = c.Notes.Search(r.Context(), strings.TrimPrefix(strings.TrimSpace(p.Query), "#"))
 	p.Tree = keeper.Tree(formsOf(p.Matches, func(m keeper.Match) keeper.Note { return m.Note }))
 	return p, err
 }

@@ -17,7 +17,7 @@ import (
 const answerTime = 2 * time.Second
 
 func (c *console) healthy(ctx context.Context) bool {
-	return c.Conn.Reachable(ctx, answerTime) && threads.Coordinated(ctx, c.Conn)
+	return c.Bus.Reachable(ctx, answerTime) && threads.Coordinated(ctx, c.Bus)
 }
 
 func (c *console) health(w http.ResponseWriter, r *http.Request) error {
@@ -64,8 +64,8 @@ func (c *console) metrics(w http.ResponseWriter, r *http.Request) error {
 
 func (c *console) measure(ctx context.Context, g *gauges) error {
 	heads, headsErr := c.Threads.ListAll(ctx)
-	pending, pendingErr := c.Desk().Pending(ctx)
-	notes, notesErr := c.notes.List(ctx)
+	pending, pendingErr := c.Approvals.Pending(ctx)
+	notes, notesErr := c.Notes.List(ctx)
 	if err := cmp.Or(headsErr, pendingErr, notesErr); err != nil {
 		return err
 	}

@@ -9,7 +9,9 @@ import (
 	"github.com/rota-agents/rota/internal/workspace/claims"
 )
 
-func (c *console) offering(r *http.Request) (view.Offering, error) { return c.Offering(r.Context()) }
+func (c *console) offering(r *http.Request) (view.Offering, error) {
+	return c.Console.AvailableAgents(r.Context())
+}
 
 type agentList struct {
 	Agents   []view.Presence `json:"agents"`
@@ -18,9 +20,9 @@ type agentList struct {
 }
 
 func (c *console) agents(r *http.Request) (agentList, error) {
-	present, presenceErr := c.Presence(r.Context())
-	failures, failuresErr := c.failures.Latest(r.Context())
-	claimed, claimsErr := c.Claims().List(r.Context())
+	present, presenceErr := c.Status.Presence(r.Context())
+	failures, failuresErr := c.Status.Failures(r.Context())
+	claimed, claimsErr := c.Claims.List(r.Context())
 	return agentList{present, failures, append(claims.List{}, claimed...)}, cmp.Or(presenceErr, failuresErr, claimsErr)
 }
 
@@ -29,16 +31,16 @@ type sessionList struct {
 }
 
 func (c *console) sessions(r *http.Request) (sessionList, error) {
-	all, err := c.Sessions().List(r.Context())
+	all, err := c.Sessions.List(r.Context())
 	return sessionList{formsOf(all, view.SessionOf)}, err
 }
 
 func (c *console) session(r *http.Request) (view.Session, error) {
-	stored, err := c.Sessions().Find(r.Context(), r.PathValue("id"))
+	stored, err := c.Sessions.Find(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return view.Session{}, err
 	}
-	return c.Transcript(r.Context(), stored)
+	return c.Sessions.Transcript(r.Context(), stored)
 }
 
 const stepsShown = 200
@@ -69,6 +71,6 @@ type projectList struct {
 }
 
 func (c *console) projects(r *http.Request) (list projectList, err error) {
-	list.Projects, err = c.Sharers(r.Context())
+	list.Projects, err = c.Status.Sharers(r.Context())
 	return list, err
 }

@@ -45,12 +45,12 @@ type shell struct {
 
 // show renders the page with this name. read returns its title and data.
 func (c *console) show(w http.ResponseWriter, r *http.Request, name string, read func() (string, any, error)) error {
-	seq, err := c.Conn.End(r.Context(), bus.Events())
+	seq, err := c.Bus.End(r.Context(), bus.Events())
 	if err != nil {
 		return err
 	}
 	title, data, readErr := read()
-	pending, pendingErr := c.Desk().Pending(r.Context())
+	pending, pendingErr := c.Approvals.Pending(r.Context())
 	if err := cmp.Or(readErr, pendingErr); err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (c *console) show(w http.ResponseWriter, r *http.Request, name string, read
 	if err := templates().ExecuteTemplate(&body, name, data); err != nil {
 		return err
 	}
-	return render(w, http.StatusOK, "shell", shell{name, title, c.Config.Name, themeOf(r), seq, len(pending), template.HTML(body.String())})
+	return render(w, http.StatusOK, "shell", shell{name, title, c.App.Config.Name, themeOf(r), seq, len(pending), template.HTML(body.String())})
 }
 
 func showing[Data any](c *console, name, title string, read func(*http.Request) (Data, error)) handler {

@@ -3,8 +3,7 @@ package web
 import (
 	"net/http"
 
-	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/tools/asks"
 )
 
@@ -13,7 +12,7 @@ type requestList struct {
 }
 
 func (c *console) requests(r *http.Request) (list requestList, err error) {
-	list.Requests, err = c.Desk().Pending(r.Context())
+	list.Requests, err = c.Approvals.Pending(r.Context())
 	return list, err
 }
 
@@ -25,17 +24,8 @@ type answerForm struct {
 }
 
 func (c *console) answer(r *http.Request, f answerForm) (okForm, error) {
-	request, err := c.Desk().Find(r.Context(), r.PathValue("id"))
-	answer := asks.Answer{Decision: f.Decision, Text: f.Text}
-	switch {
-	case err != nil:
-	case f.Decision == asks.Approve:
-		answer, err = app.Approval(request, f.Session, f.Pattern)
-	case f.Decision != asks.Reply && f.Decision != asks.Deny:
-		err = bus.ErrInvalid.With("decision must be approve, deny or reply, not %.40q", f.Decision)
-	}
-	if err == nil {
-		err = c.Desk().Answer(r.Context(), request.ID, answer)
-	}
+	_, err := c.Approvals.Answer(r.Context(), ops.AnswerRequest{
+		ID: r.PathValue("id"), Decision: f.Decision, Text: f.Text, Session: f.Session, Pattern: f.Pattern,
+	})
 	return okForm{true}, err
 }

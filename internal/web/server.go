@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/keeper"
 )
 
@@ -23,15 +23,12 @@ type Options struct {
 	// Listen is host:port, :port or a bare port. The host defaults to 127.0.0.1, and "" takes a free port.
 	Listen string
 	// Notes are changed in the user's name.
-	Notes *keeper.Store
+	Notes *ops.Notes
 	// Model returns the model that writes a document for an agent, whose name may be empty.
 	// If it or its result is nil there is none, and the transcript is stored.
 	Model func(ctx context.Context, agent string) (keeper.Model, error)
-	// Changed, if set, is called with the canonical tags of each change, before the reply.
-	// Calls may overlap.
-	Changed func(ctx context.Context, tags ...string)
-	// Host, if set, adds the console.
-	Host *app.Host
+	// Project, if set, adds the console.
+	Project *Project
 }
 
 // A Server is bound to a loopback address, and answers those who have its token.
@@ -58,24 +55,23 @@ func Listen(opts Options) (*Server, error) {
 
 func newServer(listener net.Listener, opts Options) *Server {
 	routes := &router{}
-	notes := opts.Notes.As(keeper.Author{Name: "user", Via: "http"})
-	events := eventSocket{notes}
-	pages := &console{Host: opts.Host, notes: notes, tabs: &tabs{}}
+	events := eventSocket{notes: opts.Notes}
+	pages := &console{Project: opts.Project, tabs: &tabs{}}
 	routes.add("GET /{$}", func(w http.ResponseWriter, r *http.Request) error {
 		if wantsSocket(r) {
 			return events.serve(w, r)
 		}
-		if opts.Host != nil && wantsPage(r) {
+		if opts.Project != nil && wantsPage(r) {
 			return pages.threadsPage(w, r)
 		}
 		return reply(w, http.StatusOK, about{Name: "rota", Routes: routes.names()})
 	})
 	routes.add("GET /ws", events.serve)
-	keeperAPI{notes: notes, model: opts.Model, onChange: opts.Changed}.addTo(routes)
+	keeperAPI{notes: opts.Notes, model: opts.Model}.addTo(routes)
 	s := &Server{listener: listener, token: rand.Text(), limits: defaultLimits, router: routes, tabs: pages.tabs}
-	if opts.Host != nil {
+	if opts.Project != nil {
 		pages.addTo(routes)
-		s.held = opts.Host.Held
+		s.held = opts.Project.Console.Held
 	}
 	return s
 }

@@ -23,7 +23,7 @@ type threadsPage struct {
 func (c *console) threadsPage(w http.ResponseWriter, r *http.Request) error {
 	return c.show(w, r, "threads", func() (string, any, error) {
 		list, listErr := c.listThreads(r)
-		offering, offeringErr := c.Offering(r.Context())
+		offering, offeringErr := c.Console.AvailableAgents(r.Context())
 		query := r.URL.Query()
 		return "Threads", threadsPage{list, query, offering.Projects, query.Get("q")+query.Get("status")+query.Get("project") != ""}, cmp.Or(listErr, offeringErr)
 	})
@@ -56,10 +56,10 @@ type threadFrame struct {
 }
 
 func (c *console) frame(r *http.Request, head threads.Record, tab string) (threadFrame, error) {
-	details, detailsErr := c.Details(r.Context(), head, nil)
+	details, detailsErr := c.Threads.Details(r.Context(), head, nil)
 	s := &details.Head.State
-	pending, pendingErr := c.Desk().Pending(r.Context())
-	f := threadFrame{Thread: c.Formatter(r.Context()).Detailed(nil, details), Tab: tab}
+	pending, pendingErr := c.Approvals.Pending(r.Context())
+	f := threadFrame{Thread: c.Threads.Formatter(r.Context()).Detailed(nil, details), Tab: tab}
 	if s.Status != threads.Open && len(s.Members) > 0 {
 		f.Outcome = view.Outcome(s)
 	}
@@ -68,7 +68,7 @@ func (c *console) frame(r *http.Request, head threads.Record, tab string) (threa
 		f.Seats = append(f.Seats, seat{m, s.Label(m.Speaker), slices.Contains(f.Floor, s.Label(m.Speaker))})
 	}
 	for i, g := range s.Grants {
-		f.Speakers = append(f.Speakers, speaker{g, f.Floor[i], g.Kind == threads.GrantCheck, s.Actor(g).Runner == threads.External, c.Missing(r.Context(), s, g)})
+		f.Speakers = append(f.Speakers, speaker{g, f.Floor[i], g.Kind == threads.GrantCheck, s.Actor(g).Runner == threads.External, c.Console.CommandToUnblock(r.Context(), s, g)})
 	}
 	return f, cmp.Or(detailsErr, pendingErr)
 }

@@ -30,14 +30,14 @@ func (c *console) listThreads(r *http.Request) (threadList, error) {
 	}
 	heads, err := c.Threads.List(r.Context())
 	list := threadList{[]view.Listed{}}
-	formatter := c.Formatter(r.Context())
+	formatter := c.Threads.Formatter(r.Context())
 	for i := 0; i < len(heads) && err == nil; i++ {
 		s := &heads[i].State
 		t := view.Listed{Thread: formatter.Thread(heads[i], nil), LastSpeaker: s.Label(s.LastSpeaker)}
 		if !mentions(t, query.Get("q")) || project != "" && !slices.ContainsFunc(t.Projects, func(p string) bool { return strings.EqualFold(p, project) }) {
 			continue
 		}
-		if t.Unread, err = c.Unread(r.Context(), s); status == "" || status == string(t.Status) || status == "unread" && t.Unread > 0 {
+		if t.Unread, err = c.Threads.Unread(r.Context(), s); status == "" || status == string(t.Status) || status == "unread" && t.Unread > 0 {
 			list.Threads = append(list.Threads, t)
 		}
 	}
@@ -104,8 +104,8 @@ func (c *console) thread(r *http.Request) (pagedThread, error) {
 }
 
 func (c *console) describe(ctx context.Context, head threads.Record, page threads.Page) (pagedThread, error) {
-	details, err := c.Details(ctx, head, nil)
-	t := pagedThread{c.Formatter(ctx).Detailed(page.Turns, details), []pagedTurn{}, page.Earlier}
+	details, err := c.Threads.Details(ctx, head, nil)
+	t := pagedThread{c.Threads.Formatter(ctx).Detailed(page.Turns, details), []pagedTurn{}, page.Earlier}
 	for i, turn := range t.Thread.Turns {
 		t.Turns = append(t.Turns, pagedTurn{turn, page.Seqs[i]})
 	}
@@ -119,18 +119,7 @@ func (c *console) turn(r *http.Request) (threads.Turn, error) {
 	if err := cmp.Or(headErr, seqErr); err != nil {
 		return threads.Turn{}, err
 	}
-	return c.turnAt(r.Context(), head, seq)
-}
-
-func (c *console) turnAt(ctx context.Context, head threads.Record, seq uint64) (threads.Turn, error) {
-	if seq == 0 {
-		return threads.Turn{}, bus.ErrInvalid.With("seq is missing: give that of a turn")
-	}
-	page, err := c.Threads.Page(ctx, head, seq, 1)
-	if err != nil {
-		return threads.Turn{}, err
-	}
-	return page.Turns[0], nil
+	return c.Threads.TurnAt(r.Context(), head, seq)
 }
 
 type callList struct {
@@ -140,7 +129,7 @@ type callList struct {
 func (c *console) calls(r *http.Request) (list callList, err error) {
 	turn, err := c.turn(r)
 	if err == nil {
-		list.Calls, err = c.Calls(r.Context(), turn)
+		list.Calls, err = c.Sessions.Calls(r.Context(), turn)
 	}
 	return list, err
 }
@@ -152,7 +141,7 @@ type patchForm struct {
 func (c *console) diff(r *http.Request) (patch patchForm, err error) {
 	turn, err := c.turn(r)
 	if err == nil {
-		patch.Diff, err = c.Patch(r.Context(), turn)
+		patch.Diff, err = c.Threads.Patch(r.Context(), turn)
 	}
 	return patch, err
 }

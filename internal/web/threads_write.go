@@ -8,22 +8,16 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/app"
-	"github.com/rota-agents/rota/internal/base/markdown"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
 
 // steering makes a route that acts on the thread in its path.
-func steering[In, Out any](c *console, act func(context.Context, threads.Record, In) (Out, error)) handler {
-	return changing(func(r *http.Request, in In) (none Out, err error) {
-		head, err := c.FindThread(r.Context(), r.PathValue("id"))
-		if err != nil {
-			return none, err
-		}
-		return act(r.Context(), head, in)
-	})
+func steering[In, Out any](act func(ctx context.Context, thread string, in In) (Out, error)) handler {
+	return changing(func(r *http.Request, in In) (Out, error) { return act(r.Context(), r.PathValue("id"), in) })
 }
 
 // limitsForm tells a limit of zero, which the user could mean as "none at all", from one that is left out.
@@ -78,34 +72,26 @@ func (c *console) start(r *http.Request, f startForm) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	return c.say(ctx, f.Text, func(said app.Said) (threads.Record, bool, error) {
-		spec, err := c.Plan(ctx, app.ThreadFlags{
-			TeamFlags: app.TeamFlags{Agents: f.Agents, Judge: f.Judge, Approvals: f.Approval}, Team: f.Team, Recipients: f.To,
-			NoCheck: f.NoCheck, NoVerdict: f.NoVerdict,
-			Spec: threads.Spec{
-				Subject: cmp.Or(strings.TrimSpace(f.Subject), c.Subject(said.Text)), Text: said.Text, Context: said.Context,
-				Policy: threads.Policy(f.Policy), Limits: limits, Until: strings.TrimSpace(f.Until), Verdict: f.Verdict, Isolate: f.Isolate,
-				Protect: f.Protect, AllowTestChanges: f.AllowTestChanges,
-			},
-		})
-		if err != nil {
-			return threads.Record{}, false, err
-		}
-		return unrepeated(c.StartThread(ctx, names.User, spec))
+	flags := team.ThreadFlags{
+		Flags: team.Flags{Agents: f.Agents, Judge: f.Judge, Approvals: f.Approval},
+		Team:  f.Team, Recipients: f.To, NoCheck: f.NoCheck, NoVerdict: f.NoVerdict,
+		Spec: threads.Spec{
+			Subject: f.Subject, Policy: threads.Policy(f.Policy), Limits: limits, Until: strings.TrimSpace(f.Until),
+			Verdict: f.Verdict, Isolate: f.Isolate, Protect: f.Protect, AllowTestChanges: f.AllowTestChanges,
+		},
+	}
+	return c.say(ctx, f.Text, func(message ops.Message) (ops.Result, error) {
+		return c.Console.New(ctx, ops.NewRequest{As: names.User, Message: message, Flags: flags})
 	})
-}
-
-func unrepeated(head threads.Record, err error) (threads.Record, bool, error) {
-	return head, false, err
 }
 
 type textForm struct {
 	Text string `json:"text"`
 }
 
-func (c *console) post(ctx context.Context, head threads.Record, f struct{ Text, ID string }) (outcome, error) {
-	return c.say(ctx, f.Text, func(said app.Said) (threads.Record, bool, error) {
-		return c.Threads.Post(ctx, head.State.ID, names.User, threads.Post{Text: said.Text, Context: said.Context, Key: f.ID})
+func (c *console) post(ctx context.Context, thread string, f struct{ Text, ID string }) (outcome, error) {
+	return c.say(ctx, f.Text, func(message ops.Message) (ops.Result, error) {
+		return c.Threads.Post(ctx, ops.PostRequest{Thread: thread, As: names.User, Message: message, Key: f.ID})
 	})
 }
 
@@ -119,13 +105,13 @@ type reopenForm struct {
 	AllowTestChanges bool `json:"allow_test_changes"`
 }
 
-func (c *console) resume(ctx context.Context, head threads.Record, f reopenForm) (outcome, error) {
+func (c *console) resume(ctx context.Context, thread string, f reopenForm) (outcome, error) {
 	add, err := f.limits()
 	if err != nil {
 		return outcome{}, err
 	}
-	return c.maySay(ctx, f.Text, func(said app.Said) (threads.Record, bool, error) {
-		return unrepeated(c.Reopen(ctx, head.State.ID, threads.Resumption{Add: add, Text: said.Text, Context: said.Context, AllowTestChanges: f.AllowTestChanges}))
+	return c.maySay(ctx, f.Text, func(message ops.Message) (ops.Result, error) {
+		return c.Console.Reopen(ctx, ops.ResumeRequest{Thread: thread, As: names.User, Message: message, Add: add, AllowTestChanges: f.AllowTestChanges})
 	})
 }
 
@@ -134,30 +120,30 @@ type forkForm struct {
 	At *int `json:"at"`
 }
 
-func (c *console) fork(ctx context.Context, head threads.Record, f forkForm) (outcome, error) {
+func (c *console) fork(ctx context.Context, thread string, f forkForm) (outcome, error) {
 	limits, err := f.limits()
 	if err != nil {
 		return outcome{}, err
 	}
-	return c.maySay(ctx, f.Text, func(said app.Said) (threads.Record, bool, error) {
-		flags := app.ThreadFlags{Spec: threads.Spec{Text: said.Text, Context: said.Context, Limits: limits}}
-		return unrepeated(c.Fork(ctx, names.User, head, *cmp.Or(f.At, &head.State.Turns), flags))
+	return c.maySay(ctx, f.Text, func(message ops.Message) (ops.Result, error) {
+		flags := team.ThreadFlags{Spec: threads.Spec{Limits: limits}}
+		return c.Threads.Fork(ctx, ops.ForkRequest{Thread: thread, As: names.User, At: f.At, Message: message, Flags: flags})
 	})
 }
 
-func (c *console) pause(ctx context.Context, head threads.Record, _ struct{}) (outcome, error) {
-	head, err := c.Threads.Pause(ctx, head.State.ID, names.User)
-	return c.outcomeOf(ctx, head, err)
+func (c *console) pause(ctx context.Context, thread string, _ struct{}) (outcome, error) {
+	result, err := c.Threads.Pause(ctx, ops.SteerRequest{Thread: thread, As: names.User})
+	return c.outcomeOf(ctx, result, err)
 }
 
-func (c *console) stop(ctx context.Context, head threads.Record, _ struct{}) (outcome, error) {
-	head, err := c.Threads.Stop(ctx, head.State.ID, names.User)
-	return c.outcomeOf(ctx, head, err)
+func (c *console) stop(ctx context.Context, thread string, _ struct{}) (outcome, error) {
+	result, err := c.Threads.Stop(ctx, ops.SteerRequest{Thread: thread, As: names.User})
+	return c.outcomeOf(ctx, result, err)
 }
 
-func (c *console) resolve(ctx context.Context, head threads.Record, f textForm) (outcome, error) {
-	head, err := c.Threads.Resolve(ctx, head.State.ID, names.User, f.Text)
-	return c.outcomeOf(ctx, head, err)
+func (c *console) resolve(ctx context.Context, thread string, f textForm) (outcome, error) {
+	result, err := c.Threads.Resolve(ctx, ops.SteerRequest{Thread: thread, As: names.User, Text: f.Text})
+	return c.outcomeOf(ctx, result, err)
 }
 
 type undoForm struct {
@@ -166,16 +152,25 @@ type undoForm struct {
 	Overwrite bool `json:"overwrite"`
 }
 
-func (c *console) undo(ctx context.Context, head threads.Record, f undoForm) (*view.Undo, error) {
+func (c *console) undo(ctx context.Context, thread string, f undoForm) (*view.Undo, error) {
 	if f.Turn < 1 {
 		return nil, bus.ErrInvalid.With("turn is missing: give the number of the one to undo")
 	}
-	return c.Undo(ctx, app.UndoTarget{Thread: head.State.ID, Turn: f.Turn}, app.UndoOptions{DryRun: f.DryRun, Overwrite: f.Overwrite})
+	return c.App.Undoer().Undo(ctx, ops.UndoRequest{Thread: thread, Turn: f.Turn, DryRun: f.DryRun, Overwrite: f.Overwrite})
 }
 
-func (c *console) merge(ctx context.Context, head threads.Record, f app.MergeOptions) (view.Candidate, error) {
-	merged, _, err := c.Merge(ctx, head, f)
-	return merged, err
+type workForm struct {
+	Agent string `json:"agent"`
+	Force bool   `json:"force"`
+}
+
+func (c *console) merge(ctx context.Context, thread string, f workForm) (view.Candidate, error) {
+	result, err := c.Threads.Merge(ctx, ops.WorkRequest{Thread: thread, Agent: f.Agent, Force: f.Force})
+	return result.Merged, err
+}
+
+func (c *console) discard(ctx context.Context, thread string, f workForm) ([]view.Candidate, error) {
+	return c.Threads.Discard(ctx, ops.WorkRequest{Thread: thread, Agent: f.Agent})
 }
 
 type tickForm struct {
@@ -184,18 +179,15 @@ type tickForm struct {
 	Done bool   `json:"done"`
 }
 
-func (c *console) tick(ctx context.Context, head threads.Record, f tickForm) (okForm, error) {
-	turn, err := c.turnAt(ctx, head, f.Seq)
-	if err != nil {
-		return okForm{}, err
-	}
-	if boxes := len(markdown.Boxes(turn.Text)); f.Box < 0 || f.Box >= boxes {
-		return okForm{}, bus.ErrInvalid.With("turn %d has no box %d: it has %d, counted from 0", turn.N, f.Box, boxes)
-	}
-	_, err = c.Threads.Tick(ctx, &head.State, names.User, threads.Ticks{turn.N: {f.Box: f.Done}})
+func (c *console) tick(ctx context.Context, thread string, f tickForm) (okForm, error) {
+	err := c.Threads.Tick(ctx, ops.TickRequest{Thread: thread, As: names.User, Seq: f.Seq, Box: f.Box, Done: f.Done})
 	return okForm{true}, err
 }
 
-func (c *console) markRead(ctx context.Context, head threads.Record, f struct{ Turn int }) (okForm, error) {
-	return okForm{true}, c.MarkRead(ctx, &head.State, cmp.Or(f.Turn, head.State.Turns))
+func (c *console) markRead(ctx context.Context, thread string, f struct{ Turn int }) (okForm, error) {
+	head, err := c.Threads.Find(ctx, thread)
+	if err != nil {
+		return okForm{}, err
+	}
+	return okForm{true}, c.Threads.MarkRead(ctx, &head.State, cmp.Or(f.Turn, head.State.Turns))
 }

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 
@@ -42,7 +43,7 @@ func rightsFor(p *headless.Program) (rights, error) {
 		mode, tools = "dontAsk", readingTools
 	}
 	userDir := p.ConfigDir("CLAUDE_CONFIG_DIR", ".claude")
-	settings, err := narrowSettings(userDir, p.Dir, gated())
+	settings, err := narrowSettings(userDir, cmp.Or(p.SettingsDir, p.Dir), p.Dir, gated())
 	return rights{
 		// No flag takes back an allow rule, so no settings file is loaded but the narrowed one.
 		// That also drops the project's CLAUDE.md, which --add-dir and the variable bring back.
@@ -51,7 +52,7 @@ func rightsFor(p *headless.Program) (rights, error) {
 			"--setting-sources=", "--strict-mcp-config", "--add-dir=" + p.Dir,
 		},
 		env:      []string{"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1"},
-		settings: settings, instructions: droppedInstructions(userDir, p.Dir),
+		settings: settings, instructions: droppedInstructions(userDir, cmp.Or(p.SettingsDir, p.Dir)),
 	}, err
 }
 

@@ -40,7 +40,7 @@ func (o object) part(key string) (inner object) {
 // narrowSettings returns the user's settings without what grants rights or runs beside the tools,
 // and with rules made of own and the restrictions of every settings file. The rest of the user's
 // file is kept because it may hold the login.
-func narrowSettings(userDir, workspace string, own permissions) (string, error) {
+func narrowSettings(userDir, projectDir, workspace string, own permissions) (string, error) {
 	kept := object{}
 	if userDir != "" {
 		var err error
@@ -49,7 +49,7 @@ func narrowSettings(userDir, workspace string, own permissions) (string, error) 
 		}
 	}
 	for _, name := range []string{"settings.json", "settings.local.json"} {
-		if _, err := readSettings(filepath.Join(workspace, ".claude", name), workspace, &own); err != nil {
+		if _, err := readSettings(filepath.Join(projectDir, ".claude", name), workspace, &own); err != nil {
 			return "", err
 		}
 	}

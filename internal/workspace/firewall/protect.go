@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/rota-agents/rota/internal/vendors"
 )
 
 const gitHooks = "git's hooks"
@@ -21,13 +23,11 @@ var protected = []struct {
 		".rota/config.yaml", ".rota/config.yml", ".rota/config.toml", ".rotaignore", ".config/rota",
 	}},
 	{"the user's Keeper notes", []string{".rota/keeper"}},
-	{"a coding agent's configuration", []string{
-		".claude", ".claude.json", ".claude/settings.json", ".claude/settings.local.json", ".mcp.json",
-		".codex", ".codex/config.toml", ".gemini", ".gemini/settings.json", ".cursor", ".cursor/mcp.json",
-		".opencode", "opencode.json", "opencode.jsonc", ".qwen", ".kimi", ".grok", ".windsurf",
-		".continue", ".roo", ".kiro", ".crush.json", "crush.json", ".aider.conf.yml",
-		".vscode/mcp.json", ".github/hooks",
-	}},
+	{"a coding agent's configuration", append(vendors.SettingsPaths(),
+		// These belong to agents that rota does not run, but the user may.
+		".cursor", ".cursor/mcp.json", ".windsurf", ".continue", ".roo", ".kiro", ".crush.json", "crush.json",
+		".aider.conf.yml", ".vscode/mcp.json", ".github/hooks",
+	)},
 }
 
 // Protection says why writing a relative path needs a person, or returns "".

@@ -177,16 +177,7 @@ func (t Tree) repair(ctx context.Context) error {
 func (t Tree) Commit(ctx context.Context, message string) (string, error) {
 	r, branch := t.repo, "refs/heads/"+t.Branch()
 	tip := r.resolve(ctx, branch)
-	switch {
-	case tip == "" && !t.present():
-		return "", errors.Join(fs.ErrNotExist, ctx.Err())
-	case !t.present():
-		return tip, nil
-	}
-	if err := t.repair(ctx); err != nil {
-		return "", err
-	}
-	commit, err := r.snapshot(ctx, t.top(), message, cmp.Or(tip, r.resolve(ctx, t.base())))
+	commit, err := t.asCommit(ctx, tip, message)
 	if err != nil || commit == tip {
 		return commit, err
 	}
@@ -197,9 +188,24 @@ func (t Tree) Commit(ctx context.Context, message string) (string, error) {
 	return commit, err
 }
 
-// Files lists the paths that the agent has changed, from the project's root. It commits first.
+// asCommit returns a commit after tip that has the tree's files as they are now. It moves no branch.
+func (t Tree) asCommit(ctx context.Context, tip, message string) (string, error) {
+	switch {
+	case tip == "" && !t.present():
+		return "", errors.Join(fs.ErrNotExist, ctx.Err())
+	case !t.present():
+		return tip, nil
+	}
+	if err := t.repair(ctx); err != nil {
+		return "", err
+	}
+	return t.repo.snapshot(ctx, t.top(), message, cmp.Or(tip, t.repo.resolve(ctx, t.base())))
+}
+
+// Files lists the paths that the agent has changed, committed or not, from the project's root.
 func (t Tree) Files(ctx context.Context) ([]string, error) {
-	commit, err := t.Commit(ctx, "Work of "+t.Agent)
+	tip := t.repo.resolve(ctx, "refs/heads/"+t.Branch())
+	commit, err := t.asCommit(ctx, tip, "Work of "+t.Agent)
 	if err != nil {
 		return nil, err
 	}

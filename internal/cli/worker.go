@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/base/group"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/team"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/worker"
+	"github.com/rota-agents/rota/threads"
+)
+
+// addWorkerFlags adds the flags of every command that runs agents.
+func (c *cli) addWorkerFlags(cmd *cobra.Command, f *worker.Options) {
+	cmd.Flags().BoolVar(&f.CanPrompt, "wait-approval", false, "without a terminal, wait for rota approve, deny or answer instead of denying")
+	addCount(cmd, &f.MaxTurns, "max-turns", "the most model calls in one turn (default for a native agent: 100)")
+	addCount(cmd, &f.MaxToolCalls, "max-tool-calls", "the most tool calls in one turn of a native agent")
+	cmd.Flags().BoolFunc("verbose", "show the diagnostic log on stderr", func(on string) error {
+		if on == "true" {
+			f.Verbose = c.screen
+		}
+		return nil
+	})
+	addMCPFlags(cmd, f)
+}
+
+func addMCPFlags(cmd *cobra.Command, f *worker.Options) {
+	cmd.Flags().StringArrayVar(&f.MCPConfigs, "mcp-config", nil, "add the MCP servers in this `file` or JSON text")
+	cmd.Flags().BoolVar(&f.NoMCP, "no-mcp", false, "start no MCP server")
+}
+
+// An attendedWorker is a worker with the terminal, if there is one, that answers its requests.
+type attendedWorker struct {
+	*worker.Worker
+	keyboard *terminal.Keyboard
+	approver group.Task
+}
+
+// newWorker checks that the team can run, and only then connects.
+func (c *cli) newWorker(ctx context.Context, members team.Team, options worker.Options) (*attendedWorker, error) {
+	w := &attendedWorker{approver: func(context.Context) error { return nil }}
+	if c.screen.IsTerminal() && c.app.Grant == "" {
+		w.keyboard = terminal.OpenKeyboard()
+	}
+	options.CanPrompt = options.CanPrompt || w.keyboard != nil
+	var err error
+	if w.Worker, err = c.app.NewWorker(ctx, members, options); err == nil {
+		_, err = c.connect(ctx)
+	}
+	if err != nil {
+		w.Close()
+		return nil, err
+	}
+	if options.CanPrompt {
+		w.approver = view.Approver{Desk: c.conn.Approvals.Queue, Worker: w.ID(), Screen: c.screen, Keyboard: w.keyboard}.Run
+	}
+	return w, nil
+}
+
+func (w *attendedWorker) Close() {
+	if w.Worker != nil {
+		w.Worker.Close()
+	}
+	if w.keyboard != nil {
+		w.keyboard.Close()
+	}
+}
+
+// hold serves a thread to its end, and tells the audience all that happens.
+func (c *cli) hold(ctx context.Context, w *attendedWorker, head threads.Record, audience view.Audience, tasks ...group.Task) (threads.Record, error) {
+	narrator, err := c.conn.Threads.Narrator(audience, head)
+	if err != nil {
+		return head, err
+	}
+	defer narrator.Close()
+	narrate := func(ctx context.Context) error { return narrator.Narrate(ctx, math.MaxUint64) }
+	last, err := w.Hold(ctx, head, append(tasks, narrate, w.approver)...)
+	if err != nil {
+		return last, err
+	}
+	ctx, cancel := grace.After(ctx)
+	defer cancel()
+	return last, narrator.Narrate(ctx, last.Seq)
+}

@@ -1,0 +1,201 @@
+// Package doctor checks all that rota depends on, and says what to do about each problem.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/proc"
+	"github.com/rota-agents/rota/internal/providers"
+	"github.com/rota-agents/rota/internal/settings"
+	"github.com/rota-agents/rota/internal/team"
+	"github.com/rota-agents/rota/internal/tools/mcpclient"
+	"github.com/rota-agents/rota/internal/vendors"
+	"github.com/rota-agents/rota/internal/worker"
+)
+
+// A Doctor examines one project.
+type Doctor struct {
+	Settings *settings.Project
+	Planner  *team.Planner
+}
+
+// Health is the verdict of one finding.
+type Health string
+
+// Only Broken stops rota from doing what it is set up to do.
+const (
+	Fine   Health = "ok"
+	Absent Health = "absent"
+	Weak   Health = "warning"
+	Broken Health = "broken"
+	// Enforced and GuardRail say how far a protection can be relied on.
+	Enforced  Health = "enforced"
+	GuardRail Health = "guard rail"
+)
+
+// A Finding is one line of `rota doctor`.
+type Finding struct {
+	Section string `json:"section"`
+	Name    string `json:"name"`
+	Health  Health `json:"health"`
+	Detail  string `json:"detail"`
+	Fix     string `json:"fix,omitempty"`
+}
+
+// Diagnose checks all that rota depends on. It calls no model and starts no hub, but does start
+// MCP servers and ask the vendor CLIs for their versions.
+func (d *Doctor) Diagnose(ctx context.Context, flags team.AgentFlags, opts worker.Options) []Finding {
+	findings := slices.Concat(
+		d.settingFindings(), []Finding{d.hubFinding(ctx)}, d.keyFindings(), d.programFindings(ctx),
+		d.agentFindings(flags), d.mcpFindings(ctx, opts), d.connectionFindings(), d.protections())
+	for i := range findings {
+		findings[i].Detail = d.Settings.Redact(findings[i].Detail)
+	}
+	return findings
+}
+
+func (d *Doctor) settingFindings() []Finding {
+	const section = "Settings"
+	findings := []Finding{{section, "project", Fine, d.Settings.Root, ""}}
+	for _, warning := range d.Settings.Config.Warnings {
+		findings = append(findings, Finding{section, "files", Weak, warning, ""})
+	}
+	for _, s := range d.Settings.Config.Settings() {
+		findings = append(findings, Finding{section, s.Key, Fine, fmt.Sprintf("%s (%s)", cmp.Or(s.Value, "unset"), s.Source), ""})
+	}
+	return findings
+}
+
+func (d *Doctor) hubFinding(ctx context.Context) Finding {
+	status, err := d.Settings.HubStatus(ctx)
+	f := Finding{"Bus", "hub", Fine, status.String(), ""}
+	if err != nil {
+		f.Health, f.Detail, f.Fix = Broken, err.Error(), "check bus.url and ROTA_HOME"
+	} else if status.External && !status.Running {
+		f.Health = Broken
+	}
+	return f
+}
+
+func (d *Doctor) keyFindings() (findings []Finding) {
+	for _, key := range d.Planner.Models.Catalog(nil).Keys() {
+		f := Finding{"Keys", key.Provider, Fine, "in the keyring", ""}
+		switch {
+		case key.Source == providers.FromEnvironment:
+			f.Detail = key.Variable + " is set"
+		case key.Source == providers.FromNowhere && key.Required:
+			f.Health, f.Detail, f.Fix = Absent, key.Variable+" is not set", key.Fix
+		case key.Source == providers.FromNowhere:
+			continue
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func (d *Doctor) programFindings(ctx context.Context) []Finding {
+	const section = "Programs"
+	findings := []Finding{{section, "git", Absent, "not on PATH", "install git, which undo and the git tools need"}}
+	for _, cli := range vendors.CLIs() {
+		findings = append(findings, Finding{section, cli.Name, Absent, "not on PATH", "npm install -g " + cli.NPMPackage})
+	}
+	var asking sync.WaitGroup
+	for i := range findings {
+		f := &findings[i]
+		path, err := proc.Look(f.Name, d.Settings.Root, os.Environ())
+		if err != nil {
+			continue
+		}
+		asking.Go(func() {
+			if version, err := d.versionOf(ctx, path); err == nil {
+				f.Health, f.Detail, f.Fix = Fine, path+", "+version, ""
+			} else {
+				f.Health, f.Detail = Weak, fmt.Sprintf("%s --version failed: %v", path, err)
+			}
+		})
+	}
+	asking.Wait()
+	return findings
+}
+
+func (d *Doctor) versionOf(ctx context.Context, path string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	out := clip.NewBuffer(200)
+	err := proc.Run(ctx, proc.Command{Argv: []string{path, "--version"}, Dir: d.Settings.Root, Env: os.Environ(), Stdout: out})
+	first, _, _ := strings.Cut(out.String(), "\n")
+	return first, err
+}
+
+func (d *Doctor) agentFindings(flags team.AgentFlags) []Finding {
+	const name = "rota PROMPT"
+	first := Finding{"Agents", name, Broken, "", ""}
+	if plan, err := d.Planner.PlanChat(flags, nil); err == nil {
+		first = d.agentFinding(name, plan.Agent.Agent)
+	} else if first.Detail = err.Error(); errors.Is(err, team.ErrNoAgent) {
+		first.Health = Weak
+	}
+	findings := []Finding{first}
+	for _, agent := range d.Settings.Config.Agents {
+		findings = append(findings, d.agentFinding(agent.Name, agent))
+	}
+	return findings
+}
+
+func (d *Doctor) agentFinding(name string, agent config.Agent) Finding {
+	f := Finding{"Agents", name, Fine, fmt.Sprintf("%s, %s", agent.Runner, agent.Approval), ""}
+	if agent.Runner == config.RunnerExternal {
+		return f
+	}
+	if _, err := d.Planner.Models.NewRunner(agent, d.Settings.Root, nil); err != nil {
+		f.Health, f.Detail = Broken, err.Error()
+	} else if agent.Runner == config.RunnerNative {
+		route, _ := d.Planner.Models.Route(agent, agent.Model)
+		f.Detail += fmt.Sprintf(", %s, a window of %d tokens", route.Name(), cmp.Or(agent.ContextTokens, route.ContextTokens))
+		if !route.Priced {
+			f.Detail, f.Fix = f.Detail+", price unknown", "to see costs, give it prices under `models` in the settings"
+		}
+	}
+	return f
+}
+
+func (d *Doctor) mcpFindings(ctx context.Context, opts worker.Options) (findings []Finding) {
+	const section = "MCP servers"
+	servers, err := worker.MCPServers(d.Settings, opts)
+	if err != nil {
+		return []Finding{{section, "--mcp-config", Broken, err.Error(), ""}}
+	}
+	if len(servers) == 0 {
+		return []Finding{{section, "none", Absent, "no server is set up", "add one under `mcp_servers`, or in .mcp.json"}}
+	}
+	findings = make([]Finding, len(servers))
+	var starting sync.WaitGroup
+	for i, server := range servers {
+		starting.Go(func() {
+			f := &findings[i]
+			root := d.Settings.Root
+			warn := func(problem string) {
+				*f = Finding{section, server.Name, Weak, problem, "correct or remove its entry in " + server.Source}
+			}
+			set := mcpclient.Connect(ctx, mcpclient.Options{
+				Servers: []mcpclient.Server{server}, Dir: root, Env: d.Settings.WithoutKeys(d.Settings.Environment(root, nil)), Warn: warn,
+			})
+			defer set.Close()
+			if f.Health == "" {
+				*f = Finding{section, server.Name, Fine, fmt.Sprintf("tools: %d (%s)", len(set.Tools()), server.Source), ""}
+			}
+		})
+	}
+	starting.Wait()
+	return findings
+}

@@ -1,0 +1,128 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/keeper"
+)
+
+// A Message is what is sent to agents, with the Keeper command that the user typed in it.
+// Its zero Command means that there is none, so Message{Text: text} is a plain one.
+type Message struct {
+	// Text is empty if the message is for Keeper alone.
+	Text string
+	// Context holds the notes that the message asked for.
+	Context string
+	// Command has canonical tags.
+	Command keeper.Command
+	// MissingTags are those that the message asked for, and that have no note.
+	MissingTags []string
+
+	notes *Notes
+}
+
+// ForKeeper reports whether nothing of the message goes to an agent.
+func (m Message) ForKeeper() bool { return m.Command.Verb != "" && m.Text == "" }
+
+// ParseMessage looks for a Keeper command in the user's own words, and changes nothing.
+// It calls openNotes only if there is a command.
+func ParseMessage(ctx context.Context, text string, openNotes func(context.Context) (*Notes, error)) (Message, error) {
+	command, found := keeper.ParseCommand(text)
+	if !found {
+		return Message{Text: text}, nil
+	}
+	message, err := resolveCommand(ctx, command, openNotes)
+	namesNoNote := errors.Is(err, bus.ErrNotFound) || errors.Is(err, bus.ErrInvalid)
+	if command.Tentative && namesNoNote {
+		return Message{Text: text}, nil
+	}
+	if err != nil {
+		return Message{}, err
+	}
+	return message, checkCommand(message.Command)
+}
+
+func resolveCommand(ctx context.Context, command keeper.Command, openNotes func(context.Context) (*Notes, error)) (Message, error) {
+	var err error
+	for i := range command.Tags {
+		if command.Tags[i], err = keeper.ParseTag(command.Tags[i]); err != nil {
+			return Message{}, err
+		}
+	}
+	message := Message{Command: command}
+	if command.Verb == keeper.VerbInstruct {
+		return message, nil
+	}
+	if message.notes, err = openNotes(ctx); err != nil {
+		return Message{}, err
+	}
+	switch command.Verb {
+	case keeper.VerbSave, keeper.VerbAppend:
+		message.Text = command.Text
+	case keeper.VerbRead, keeper.VerbPull:
+		pulled, err := message.notes.Read(ctx, command.Tags)
+		if err != nil {
+			return Message{}, err
+		}
+		message.Command.Tags = pulled.Found
+		message.MissingTags = pulled.Missing
+		message.Text = cmp.Or(command.Text, "Take note of "+Hashtags(pulled.Found)+".")
+		message.Context = "My notes, from Keeper:\n\n" + keeper.Brief(pulled.Notes)
+	}
+	return message, nil
+}
+
+// checkCommand refuses a command that lacks its text, or that would lose some.
+func checkCommand(c keeper.Command) error {
+	switch c.Verb {
+	case keeper.VerbInstruct, keeper.VerbRead, keeper.VerbPull, keeper.VerbLink:
+	case keeper.VerbSave, keeper.VerbAppend:
+		if c.Text == "" {
+			return bus.ErrInvalid.With("there is nothing to %s: write the text in the same message, as in: the sky is blue %[1]s #%s", c.Verb, c.Tags[0])
+		}
+	default:
+		if c.Text != "" {
+			return bus.ErrInvalid.With("%s sends nothing to the agent, so the rest of the message would be lost: send [%[1]s] #%s by itself", c.Verb, c.Tags[0])
+		}
+	}
+	return nil
+}
+
+// ChatAuthor is who changes a note through a command in a message.
+var ChatAuthor = keeper.Author{Name: names.User, Via: "chat"}
+
+// Apply stores what save, append, link or delete asks for, and returns the confirmation.
+// The commands that show something are the front's to carry out, and have none.
+func (m Message) Apply(ctx context.Context) (confirmation string, err error) {
+	if m.notes == nil {
+		return "", nil
+	}
+	request := NoteRequest{By: ChatAuthor, Tag: m.Command.Tags[0], Text: m.Command.Text}
+	switch m.Command.Verb {
+	case keeper.VerbRead, keeper.VerbPull:
+		return "Sent " + Hashtags(m.Command.Tags) + " to agent.", nil
+	case keeper.VerbSave:
+		confirmation = "Saved to #%s."
+		_, err = m.notes.Save(ctx, request)
+	case keeper.VerbAppend:
+		confirmation = "Appended to #%s."
+		_, err = m.notes.Append(ctx, request)
+	case keeper.VerbLink:
+		confirmation = "Linked #%s."
+		_, err = m.notes.Link(ctx, request)
+	case keeper.VerbDelete:
+		confirmation = "Deleted #%s."
+		_, err = m.notes.Delete(ctx, request)
+	default:
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf(confirmation, request.Tag), nil
+}

@@ -1,0 +1,97 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/internal/base/plural"
+	"github.com/rota-agents/rota/internal/tools/asks"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/workspace/worktree"
+	"github.com/rota-agents/rota/threads"
+)
+
+// needsIn lists what only the user can move on.
+func (s *Status) needsIn(ctx context.Context, heads []threads.Record) ([]view.Need, error) {
+	pending, err := s.queue.Pending(ctx)
+	if err != nil {
+		return nil, err
+	}
+	needs := []view.Need{}
+	for _, r := range pending {
+		n := view.Need{Kind: string(r.Kind), ID: r.ID, Thread: r.Thread, Text: fmt.Sprintf("%s asks to use %s: %.200s", r.Agent, r.Tool, r.Preview), Command: "rota approvals"}
+		if r.Kind == asks.Question {
+			n.Text = fmt.Sprintf("%s asks: %.200s", r.Agent, r.Preview)
+			n.Command = "rota answer " + r.ID + " TEXT"
+		}
+		needs = append(needs, n)
+	}
+	for _, head := range heads {
+		thread := &head.State
+		switch {
+		case thread.Status == threads.Open && thread.Quiet():
+			needs = append(needs, view.Need{Kind: "quiet", Thread: thread.ID, Text: fmt.Sprintf("%q wakes nobody until you speak", thread.Subject), Command: "rota post " + thread.ID + " TEXT"})
+		case endedUnmet(thread):
+			needs = append(needs, view.Need{
+				Kind: string(thread.Status), Thread: thread.ID, Text: strings.TrimSpace(fmt.Sprintf("%q is %s. %s", thread.Subject, thread.Standing(), thread.Detail)),
+				Command: strings.Join(append([]string{"rota run --resume", thread.ID}, view.ResumeFlags(head)...), " "),
+			})
+		}
+	}
+	unmerged, err := s.unmergedIn(ctx, heads)
+	return append(needs, unmerged...), err
+}
+
+// endedUnmet reports whether a thread has ended short of what was asked, other than by the user's wish.
+func endedUnmet(thread *threads.State) bool {
+	switch thread.Reason {
+	case "", threads.ReasonUser, threads.ReasonCancelled:
+		return false
+	case threads.ReasonRounds:
+		return thread.Shortcoming() != nil && thread.Parent == ""
+	}
+	// A thread that an agent started shows in its parent's outcome, unless an agent has failed in it.
+	return thread.Status != threads.Resolved && (thread.Parent == "" || thread.Reason == threads.ReasonFailed)
+}
+
+func (s *Status) unmergedIn(ctx context.Context, heads []threads.Record) ([]view.Need, error) {
+	if !slices.ContainsFunc(heads, func(h threads.Record) bool { return h.State.Isolated }) {
+		return nil, nil
+	}
+	repo, err := worktree.Open(ctx, s.settings.Root)
+	if errors.Is(err, worktree.ErrNoGit) {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	trees, err := repo.Trees(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	var needs []view.Need
+	for _, head := range heads {
+		thread := &head.State
+		var agents []string
+		for _, tree := range trees {
+			if tree.Thread == thread.ID && thread.Status != threads.Open && tree.HasCommits(ctx) {
+				agents = append(agents, tree.Agent)
+			}
+		}
+		if len(agents) == 0 {
+			continue
+		}
+		verb := "merge"
+		if thread.Shortcoming() != nil || slices.ContainsFunc(thread.Checkouts, func(c threads.Checkout) bool { return c.Merged }) {
+			verb = "diff"
+		}
+		needs = append(needs, view.Need{
+			Kind: "unmerged", Thread: thread.ID, Command: "rota thread " + verb + " " + thread.ID,
+			Text: fmt.Sprintf("%q has unmerged work in %s (%s): merge or discard it", thread.Subject, plural.Count(len(agents), "work tree"), strings.Join(agents, ", ")),
+		})
+	}
+	return needs, nil
+}

@@ -1,0 +1,171 @@
+package ops
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/keeper"
+)
+
+// A NoteReader reads notes as they are stored.
+type NoteReader interface {
+	Get(ctx context.Context, tag string) (keeper.Note, error)
+	Latest(ctx context.Context, tag string) (keeper.Change, error)
+	Pull(ctx context.Context, tags ...string) ([]keeper.Note, error)
+	List(ctx context.Context) ([]keeper.Note, error)
+	Search(ctx context.Context, query string) ([]keeper.Match, error)
+	History(ctx context.Context, tag string) iter.Seq2[keeper.Change, error]
+	Changes(ctx context.Context) (iter.Seq2[keeper.Change, error], error)
+	ChangeIn(entry bus.Entry) (keeper.Change, bool, error)
+}
+
+// Notes are the operations on Keeper's notes.
+type Notes struct {
+	NoteReader
+
+	store    *keeper.Store
+	onChange func(ctx context.Context, tags ...string)
+}
+
+// NewNotes calls onChange with the canonical tags of each change, before the operation returns. Calls may overlap.
+func NewNotes(store *keeper.Store, onChange func(ctx context.Context, tags ...string)) *Notes {
+	return &Notes{NoteReader: store, store: store, onChange: onChange}
+}
+
+// changed finishes its work even if the caller has gone, because the note is stored.
+func (n *Notes) changed(ctx context.Context, tags ...string) {
+	if len(tags) == 0 {
+		return
+	}
+	ctx, cancel := grace.After(ctx)
+	defer cancel()
+	n.onChange(ctx, tags...)
+}
+
+// A NoteRequest changes one note.
+type NoteRequest struct {
+	By  keeper.Author
+	Tag string
+	// Text is the content, the document to link or unlink, or the tag to move to.
+	Text string
+	// Revision is the one that an update replaces. Zero means that the note must not exist yet.
+	Revision uint64
+}
+
+func (n *Notes) write(ctx context.Context, r NoteRequest, change func(*keeper.Store, context.Context, string, string) (keeper.Note, error)) (keeper.Note, error) {
+	note, err := change(n.store.As(r.By), ctx, r.Tag, r.Text)
+	if err == nil {
+		n.changed(ctx, note.Tag)
+	}
+	return note, err
+}
+
+// Save stores a text under a tag, in place of what was there.
+func (n *Notes) Save(ctx context.Context, r NoteRequest) (keeper.Note, error) {
+	return n.write(ctx, r, (*keeper.Store).Save)
+}
+
+// Append adds a text to a note, or starts it.
+func (n *Notes) Append(ctx context.Context, r NoteRequest) (keeper.Note, error) {
+	return n.write(ctx, r, (*keeper.Store).Append)
+}
+
+// Link relates a note to a document.
+func (n *Notes) Link(ctx context.Context, r NoteRequest) (keeper.Note, error) {
+	return n.write(ctx, r, (*keeper.Store).Link)
+}
+
+// Unlink removes a note's link to a document.
+func (n *Notes) Unlink(ctx context.Context, r NoteRequest) (keeper.Note, error) {
+	return n.write(ctx, r, (*keeper.Store).Unlink)
+}
+
+// Update replaces a note's text, unless it has changed since the request's revision.
+func (n *Notes) Update(ctx context.Context, r NoteRequest) (keeper.Note, error) {
+	note, err := n.store.As(r.By).Update(ctx, r.Tag, r.Text, r.Revision)
+	if err == nil {
+		n.changed(ctx, note.Tag)
+	}
+	return note, err
+}
+
+// Delete removes a note, and returns what it was.
+func (n *Notes) Delete(ctx context.Context, r NoteRequest) (keeper.Note, error) {
+	note, err := n.store.Get(ctx, r.Tag)
+	if err != nil {
+		return note, err
+	}
+	if err := n.store.As(r.By).Delete(ctx, r.Tag); err != nil {
+		return note, err
+	}
+	n.changed(ctx, note.Tag)
+	return note, nil
+}
+
+// Move renames a tag and all below it, and returns the notes under their new tags.
+func (n *Notes) Move(ctx context.Context, r NoteRequest) ([]keeper.Note, error) {
+	moved, err := n.store.As(r.By).Move(ctx, r.Tag, r.Text)
+	// A move that failed may have moved some, and then both tags are valid.
+	from, _ := keeper.ParseTag(r.Tag)
+	to, _ := keeper.ParseTag(r.Text)
+	var tags []string
+	for _, note := range moved {
+		tags = append(tags, from+strings.TrimPrefix(note.Tag, to), note.Tag)
+	}
+	n.changed(ctx, tags...)
+	return moved, err
+}
+
+// A DocumentRequest has a model write up a conversation.
+type DocumentRequest struct {
+	By           keeper.Author
+	Tag          string
+	Conversation []keeper.Message
+	// Model may be nil, and then the transcript is stored as it is.
+	Model keeper.Model
+}
+
+// Document stores the write-up of a conversation.
+func (n *Notes) Document(ctx context.Context, r DocumentRequest) (keeper.Note, error) {
+	note, err := n.store.As(r.By).Document(ctx, r.Tag, r.Conversation, r.Model)
+	if err == nil {
+		n.changed(ctx, note.Tag)
+	}
+	return note, err
+}
+
+// A ReadResult is the notes under some tags. Found and Missing are the tags that have some, and none.
+type ReadResult struct {
+	Notes          []keeper.Note
+	Found, Missing []string
+}
+
+// Read returns the notes under these tags and all below them. It is [bus.ErrNotFound] if there is none.
+func (n *Notes) Read(ctx context.Context, tags []string) (ReadResult, error) {
+	notes, err := n.store.Pull(ctx, tags...)
+	if err != nil {
+		return ReadResult{}, err
+	}
+	missing := missingTags(tags, notes)
+	if len(notes) == 0 {
+		return ReadResult{}, bus.ErrNotFound.With("no memories found under %s: `rota keeper list` shows the notes", Hashtags(missing))
+	}
+	found := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return slices.Contains(missing, tag) })
+	return ReadResult{Notes: notes, Found: found, Missing: missing}, nil
+}
+
+func missingTags(tags []string, notes []keeper.Note) []string {
+	return slices.DeleteFunc(slices.Clone(tags), func(tag string) bool {
+		tag, _ = keeper.ParseTag(tag)
+		return slices.ContainsFunc(notes, func(n keeper.Note) bool { return strings.HasPrefix(n.Tag+"/", tag+"/") })
+	})
+}
+
+// Hashtags writes tags as a list, each with its #.
+func Hashtags(tags []string) string {
+	return strings.ReplaceAll("#"+strings.Join(tags, ", #"), "##", "#")
+}

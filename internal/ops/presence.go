@@ -1,0 +1,134 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/linking"
+	"github.com/rota-agents/rota/internal/live/install"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
+)
+
+type attendance struct {
+	State   string `json:"state"`
+	Harness string `json:"harness,omitempty"`
+}
+
+// Attend shows that an agent which posts by hand is there, until stop is called.
+func (s *Status) Attend(ctx context.Context, name, cli string, busy func() bool) (stop func(), err error) {
+	service, err := s.conn.Serve(ctx, "rota-agent", bus.Handle(bus.Presence(s.client.Project().ID, name), func(context.Context, struct{}) (attendance, error) {
+		if busy() {
+			return attendance{view.Working, cli}, nil
+		}
+		return attendance{view.Waiting, cli}, nil
+	}))
+	if err != nil {
+		return nil, err
+	}
+	return service.Stop, nil
+}
+
+// Presence describes the project's agents: those in its settings, and the members of its threads that are not closed.
+func (s *Status) Presence(ctx context.Context) ([]view.Presence, error) {
+	heads, err := s.client.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.presenceIn(ctx, heads)
+}
+
+func (s *Status) presenceIn(ctx context.Context, heads []threads.Record) ([]view.Presence, error) {
+	all := map[string]*view.Presence{}
+	find := func(name, runner string) *view.Presence {
+		all[name] = cmp.Or(all[name], &view.Presence{Name: name, Runner: runner, State: view.Away})
+		return all[name]
+	}
+	for _, agent := range s.settings.Config.Agents {
+		find(agent.Name, agent.Runner)
+	}
+	for _, setup := range install.Connected(s.settings.Root) {
+		find(setup.Name, config.RunnerExternal).Harness = setup.Harness
+	}
+	for entry, err := range s.conn.Heads(ctx, bus.Inboxes(s.client.Project().ID)) {
+		var inbox struct{ Name string }
+		if err := cmp.Or(err, entry.Decode(&inbox)); err != nil {
+			return nil, err
+		}
+		find(inbox.Name, config.RunnerExternal)
+	}
+	for _, head := range heads {
+		for _, m := range head.State.Members {
+			if m.Project == s.client.Project().ID && !head.State.Closed() {
+				notePart(find(m.Name, m.Runner), &head.State, m)
+			}
+		}
+	}
+	list := []view.Presence{}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if err := s.locate(ctx, all[name], heads); err != nil {
+			return nil, err
+		}
+		list = append(list, *all[name])
+	}
+	return list, nil
+}
+
+// notePart adds what a thread's own state tells of a member that a worker serves.
+func notePart(p *view.Presence, thread *threads.State, m threads.Member) {
+	if m.Runner == threads.External {
+		return
+	}
+	p.Unseen += thread.Turns - m.Seen
+	if thread.Holder.Project == m.Project && p.State == view.Away {
+		p.State = view.Waiting
+	}
+	for _, g := range thread.Grants {
+		if g.Kind == threads.GrantTurn && g.Member == m.Speaker && g.Worker != "" && p.State != view.Working {
+			if p.State, p.Thread = view.Working, thread.ID; !g.WaitingSince.IsZero() {
+				p.State = view.Waiting
+			}
+		}
+	}
+}
+
+// locate asks whoever serves or is the agent.
+func (s *Status) locate(ctx context.Context, p *view.Presence, heads []threads.Record) error {
+	own := s.client.Project().ID
+	if p.Runner != config.RunnerExternal {
+		if p.State == view.Away && s.conn.Answers(ctx, bus.Offer(own, p.Name), linking.AnswerTime) {
+			p.State = view.Waiting
+		}
+		return nil
+	}
+	if s.conn.Answers(ctx, bus.Presence(own, p.Name), linking.AnswerTime) {
+		var here attendance
+		soon, cancel := context.WithTimeout(ctx, linking.AnswerTime)
+		defer cancel()
+		if s.conn.Request(soon, bus.Presence(own, p.Name), struct{}{}, &here) == nil {
+			p.State, p.Harness = here.State, cmp.Or(here.Harness, p.Harness)
+		}
+	}
+	for _, head := range heads {
+		thread := &head.State
+		m := thread.Member(threads.Speaker{Project: own, Name: p.Name})
+		if thread.Closed() || m == nil && thread.Policy != threads.OpenFloor || m != nil && m.Runner != threads.External {
+			continue
+		}
+		seen, err := s.client.Seen(ctx, head, p.Name)
+		if err != nil {
+			return err
+		}
+		// Only the latest are read, to stop out its own.
+		from := max(seen, thread.Turns-50)
+		turns, err := s.client.TurnsFor(ctx, head, p.Name, from)
+		if p.Unseen += from - seen + len(turns); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,305 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/mirror"
+	"github.com/rota-agents/rota/internal/settings"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/workspace/checkouts"
+	"github.com/rota-agents/rota/internal/workspace/checkpoint"
+	"github.com/rota-agents/rota/internal/workspace/worktree"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A Pruner removes what a project no longer needs.
+type Pruner struct {
+	settings  *settings.Project
+	conn      *bus.Conn
+	client    *threads.Client
+	mirror    *mirror.Mirror
+	checkouts *checkouts.Service
+}
+
+// A PrunePlan is what a project can do without.
+type PrunePlan struct {
+	view.Pruning
+	*Pruner
+	before time.Time
+	heads  []threads.Record
+	trees  []worktree.Tree
+}
+
+// Plan finds what this project started, and has been left alone since before. It removes nothing.
+func (pruner *Pruner) Plan(ctx context.Context, before time.Time) (*PrunePlan, error) {
+	// Text that waits in a file may be what keeps a thread in use.
+	if _, err := pruner.mirror.Sync(ctx, false); err != nil {
+		return nil, err
+	}
+	heads, err := allHeads(ctx, pruner.conn)
+	if err != nil {
+		return nil, err
+	}
+	p := &PrunePlan{Pruner: pruner, before: before, Pruning: view.Pruning{Threads: []view.Pruned{}, Sessions: []view.Pruned{}, Kept: []view.Pruned{}, WorkTrees: []string{}}}
+	doomed := map[string]bool{}
+	for _, head := range heads {
+		if doomed[head.State.ID], err = p.isOld(ctx, head); err != nil {
+			return nil, err
+		}
+	}
+	reasons, err := p.spareWork(ctx, doomed)
+	if err != nil {
+		return nil, err
+	}
+	spareRelatives(heads, doomed, reasons)
+	slices.SortStableFunc(heads, func(a, b threads.Record) int { return b.State.Created.Compare(a.State.Created) })
+	for _, head := range heads {
+		s := &head.State
+		item := view.Pruned{ID: s.ID, Subject: s.Subject, Updated: head.Time, Reason: reasons[s.ID]}
+		switch {
+		case item.Reason != "" && !s.Erased:
+			p.Kept = append(p.Kept, item)
+		case doomed[s.ID] && s.Solo:
+			p.Sessions, p.heads = append(p.Sessions, item), append(p.heads, head)
+		case doomed[s.ID]:
+			p.Threads, p.heads = append(p.Threads, item), append(p.heads, head)
+		}
+	}
+	p.trees = slices.DeleteFunc(p.trees, func(tree worktree.Tree) bool { return !doomed[tree.Thread] })
+	for _, tree := range p.trees {
+		p.WorkTrees = append(p.WorkTrees, tree.Branch())
+	}
+	if store, err := checkpoint.Open(p.settings.Root); err == nil {
+		p.Checkpoints, err = store.Old(before)
+		return p, err
+	} else if !errors.Is(err, checkpoint.ErrNoGit) {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *PrunePlan) isOld(ctx context.Context, head threads.Record) (bool, error) {
+	switch s := &head.State; {
+	case s.Projects[0].ID != p.client.Project().ID:
+		return false, nil
+	case s.Erased:
+		return p.hasRemains(ctx, head)
+	case s.Solo:
+		return head.Time.Before(p.before) && s.Status != threads.Open && (s.Holder.Worker == "" || !p.conn.Answers(ctx, bus.WorkerPing(s.Holder.Worker), 3*time.Second)), nil
+	default:
+		return head.Time.Before(p.before) && s.Closed(), nil
+	}
+}
+
+// hasRemains reports whether the removal of an erased thread or session was cut short.
+func (p *PrunePlan) hasRemains(ctx context.Context, head threads.Record) (bool, error) {
+	s := &head.State
+	if first, err := p.conn.Next(ctx, bus.Thread(s.Root, s.ID), 0); err != nil || first.Seq < head.Seq || !s.Solo {
+		return first.Seq < head.Seq, err
+	}
+	return p.conn.Load(ctx, bus.Session(s.Projects[0].ID, s.ID), new(struct{}))
+}
+
+// spareWork keeps the threads with unmerged work, and notes the work trees of the others.
+func (p *PrunePlan) spareWork(ctx context.Context, doomed map[string]bool) (reasons map[string]string, err error) {
+	reasons = map[string]string{}
+	repo, err := worktree.Open(ctx, p.settings.Root)
+	if errors.Is(err, worktree.ErrNoGit) {
+		return reasons, ctx.Err()
+	}
+	if err == nil {
+		p.trees, err = repo.Trees(ctx, "")
+	}
+	for i := 0; i < len(p.trees) && err == nil; i++ {
+		if tree := p.trees[i]; doomed[tree.Thread] {
+			reasons[tree.Thread], err = p.reasonToKeep(ctx, tree)
+			doomed[tree.Thread] = reasons[tree.Thread] == ""
+		}
+	}
+	return reasons, err
+}
+
+func (p *PrunePlan) reasonToKeep(ctx context.Context, tree worktree.Tree) (string, error) {
+	switch dir, err := tree.Elsewhere(ctx); {
+	case err != nil:
+		return "", err
+	case dir != "":
+		return tree.Agent + " has a work tree in another checkout, " + dir + ": prune there", nil
+	}
+	if files, err := tree.Files(ctx); len(files) == 0 {
+		return "", err
+	}
+	return tree.Agent + " has unmerged work in it: `rota thread merge` or `discard` settles that", nil
+}
+
+// spareRelatives keeps what a thread that stays depends on: the source of its first turns, and the
+// threads with which it shares a budget.
+func spareRelatives(heads []threads.Record, doomed map[string]bool, reasons map[string]string) {
+	families := map[string][]string{}
+	byID := map[string]*threads.State{}
+	var staying []string
+	for i := range heads {
+		s := &heads[i].State
+		byID[s.ID], families[s.Root] = s, append(families[s.Root], s.ID)
+		if !doomed[s.ID] && !s.Erased {
+			staying = append(staying, s.ID)
+		}
+	}
+	spare := func(id, why string) {
+		if doomed[id] {
+			doomed[id], reasons[id], staying = false, why, append(staying, id)
+		}
+	}
+	for i := 0; i < len(staying); i++ {
+		s := byID[staying[i]]
+		if s.Fork != nil {
+			spare(s.Fork.Thread, "its fork "+s.ID+" has its first turns from it")
+		}
+		for _, id := range families[s.Root] {
+			spare(id, "it shares a budget with "+s.ID)
+		}
+	}
+}
+
+// Apply removes what the plan names, unless that has been used since, and returns what it removed.
+func (p *PrunePlan) Apply(ctx context.Context, as string) (view.Pruning, error) {
+	now, err := p.Plan(ctx, p.before)
+	if err != nil {
+		return view.Pruning{}, err
+	}
+	for _, head := range now.heads {
+		if !slices.ContainsFunc(p.heads, func(shown threads.Record) bool { return shown.Seq == head.Seq }) {
+			return view.Pruning{}, threads.ErrHeld.With("the threads have changed since the list was made, so nothing was removed: run `rota prune` again")
+		}
+	}
+	return now.Pruning, now.remove(ctx, as)
+}
+
+func (p *PrunePlan) remove(ctx context.Context, as string) error {
+	for _, tree := range p.trees {
+		if files, err := p.checkouts.SettleTree(ctx, tree, true); err != nil || len(files) > 0 {
+			return errors.Join(err, threads.ErrHeld.With("the work tree %s is in use, so its thread was not removed: run `rota prune` again", tree.Branch()))
+		}
+	}
+	if err := p.removeSessions(ctx, as); err != nil {
+		return err
+	}
+	if err := p.client.Prune(ctx, as, slices.DeleteFunc(slices.Clone(p.heads), func(r threads.Record) bool { return r.State.Solo })...); err != nil {
+		return err
+	}
+	if err := p.removeSnapshots(ctx); err != nil {
+		return err
+	}
+	if err := p.mirror.CatchUp(ctx); err != nil || p.Checkpoints == 0 {
+		return err
+	}
+	store, err := checkpoint.Open(p.settings.Root)
+	if err == nil {
+		_, err = store.Prune(ctx, p.before)
+	}
+	if errors.Is(err, checkpoint.ErrRunning) {
+		err = threads.ErrHeld.With("the checkpoints were not removed, as %v: run `rota prune` again after that turn", err)
+	}
+	return err
+}
+
+// removeSnapshots deletes the copies of files that no remaining thread began from.
+func (p *PrunePlan) removeSnapshots(ctx context.Context) error {
+	heads, err := p.client.List(ctx)
+	if err != nil {
+		return err
+	}
+	needed := map[string]bool{}
+	for _, head := range heads {
+		for _, checkout := range head.State.Checkouts {
+			needed[checkout.Base] = true
+		}
+	}
+	return p.checkouts.Snapshots().Prune(ctx, p.before, needed)
+}
+
+// removeSessions deletes the transcripts of the plan's threads, in every project that they reached.
+func (p *PrunePlan) removeSessions(ctx context.Context, as string) error {
+	byThread, err := p.sessionsByThread(ctx)
+	if err != nil {
+		return err
+	}
+	for _, head := range p.heads {
+		s := &head.State
+		// A long prune leaves time to take a thread up again.
+		if now, err := p.conn.Last(ctx, bus.Thread(s.Root, s.ID)); err != nil {
+			return err
+		} else if now.Seq != head.Seq {
+			return threads.ErrHeld.With("%s has been used since the list was made, and is kept: run `rota prune` again for the rest", s.ID)
+		}
+		if s.Solo && s.Erased {
+			// No list has a session whose removal was cut short.
+			byThread[s.ID] = []ownedSession{{agents.Session{ID: s.ID, Thread: head}, p.sessionsOf(s.Projects[0])}}
+		}
+		for _, session := range byThread[s.ID] {
+			if err := session.owner.Delete(ctx, session.Session, as); err != nil {
+				return err
+			}
+			if err := p.settings.RemoveLog(session.ID); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+type ownedSession struct {
+	agents.Session
+	owner agents.Sessions
+}
+
+func (p *PrunePlan) sessionsOf(project threads.Project) agents.Sessions {
+	return agents.Sessions{Conn: p.conn, Client: threads.NewClient(p.conn, project)}
+}
+
+func (p *PrunePlan) sessionsByThread(ctx context.Context) (map[string][]ownedSession, error) {
+	owners := map[string]agents.Sessions{}
+	for _, head := range p.heads {
+		for _, project := range head.State.Projects {
+			owners[project.ID] = p.sessionsOf(project)
+		}
+	}
+	byThread := map[string][]ownedSession{}
+	for _, owner := range owners {
+		all, err := owner.List(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range all {
+			byThread[s.Thread.State.ID] = append(byThread[s.Thread.State.ID], ownedSession{s, owner})
+		}
+	}
+	return byThread, nil
+}
+
+// allHeads has the threads of every project, erased ones too, the one that changed longest ago first.
+func allHeads(ctx context.Context, conn *bus.Conn) (heads []threads.Record, err error) {
+	for entry, err := range conn.Heads(ctx, bus.Threads()) {
+		var head threads.Record
+		if err == nil {
+			err = entry.Decode(&head)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if head.Seq = entry.Seq; head.Turn != nil {
+			head.Turn.Text, head.Turn.Context = "", ""
+		}
+		if len(head.State.Projects) > 0 {
+			heads = append(heads, head)
+		}
+	}
+	slices.SortFunc(heads, func(a, b threads.Record) int { return cmp.Compare(a.Seq, b.Seq) })
+	return heads, nil
+}

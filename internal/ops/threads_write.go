@@ -1,0 +1,286 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/markdown"
+	"github.com/rota-agents/rota/internal/team"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A Result is what came of a change to a thread.
+type Result struct {
+	// Head is the record that the change made.
+	Head threads.Record
+	// Repeat is set if a post with this key was stored before, so that nothing was added.
+	Repeat bool
+	// Redacted is set if the text held what looks like a key.
+	Redacted bool
+	// Confirmation says what the message's Keeper command did.
+	Confirmation string
+	// NotListening names the linked projects in which a new thread waits until somebody syncs.
+	NotListening []string
+}
+
+// A NewRequest starts a thread from flags.
+type NewRequest struct {
+	As      string
+	Message Message
+	Flags   team.ThreadFlags
+}
+
+// New plans a thread and starts it.
+func (t *Threads) New(ctx context.Context, r NewRequest) (Result, error) {
+	_, spec, err := t.planner.PlanThread(ctx, r.Flags)
+	if err != nil {
+		return Result{}, err
+	}
+	return t.Start(ctx, StartRequest{As: r.As, Message: r.Message, Spec: spec})
+}
+
+// A StartRequest starts a thread that is planned already.
+type StartRequest struct {
+	As      string
+	Message Message
+	// Spec gets its text from the message, and also its subject if it has none.
+	Spec threads.Spec
+}
+
+// Start creates a thread. The message's note is saved first, so that no agent is paid if that fails.
+func (t *Threads) Start(ctx context.Context, r StartRequest) (Result, error) {
+	spec := r.Spec
+	spec.Text = r.Message.Text
+	spec.Context = r.Message.Context
+	spec.Subject = cmp.Or(strings.TrimSpace(spec.Subject), t.Subject(spec.Text))
+	if err := t.checkouts.AddBase(ctx, &spec); err != nil {
+		return Result{}, err
+	}
+	confirmation, err := r.Message.Apply(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	head, err := t.client.Create(ctx, r.As, spec)
+	if err != nil {
+		return Result{}, err
+	}
+	result := t.created(ctx, head, r.Message)
+	result.Confirmation = confirmation
+	return result, nil
+}
+
+// created prepares what a new thread needs beside its record.
+func (t *Threads) created(ctx context.Context, head threads.Record, message Message) Result {
+	if head.State.Isolated {
+		// The work trees take the user's files as they are now. If that fails, the first turn tries again and reports it.
+		_, _ = t.checkouts.EnsureTrees(ctx, &head.State)
+	}
+	result := t.changed(ctx, head, message.Text)
+	for _, project := range head.State.Projects[1:] {
+		if !t.links.Listening(ctx, project.ID) {
+			result.NotListening = append(result.NotListening, project.Name)
+		}
+	}
+	return result
+}
+
+// changed follows every change to a thread.
+func (t *Threads) changed(ctx context.Context, head threads.Record, text string) Result {
+	t.writeFile(ctx, head.State.ID)
+	return Result{Head: head, Redacted: t.settings.Redact(text) != text}
+}
+
+// withNote saves the note of a message that has been sent.
+func withNote(ctx context.Context, result Result, message Message) (Result, error) {
+	var err error
+	if result.Confirmation, err = message.Apply(ctx); err != nil {
+		return result, fmt.Errorf("the turn is posted, but the note is not saved: %w", err)
+	}
+	return result, nil
+}
+
+// A PostRequest adds a turn.
+type PostRequest struct {
+	Thread, As string
+	Message    Message
+	// Key, if set, makes a repeat of the request add nothing.
+	Key string
+}
+
+// Post adds a turn to a thread.
+func (t *Threads) Post(ctx context.Context, r PostRequest) (Result, error) {
+	head, err := t.Find(ctx, r.Thread)
+	if err != nil {
+		return Result{}, err
+	}
+	posted, repeat, err := t.client.Post(ctx, head.State.ID, r.As, threads.Post{Text: r.Message.Text, Context: r.Message.Context, Key: r.Key})
+	if err != nil {
+		return Result{}, err
+	}
+	result := t.changed(ctx, posted, r.Message.Text)
+	if repeat {
+		result.Repeat = true
+		return result, nil
+	}
+	return withNote(ctx, result, r.Message)
+}
+
+// A ForkRequest starts a thread from a turn of another.
+type ForkRequest struct {
+	Thread, As string
+	// At is the last turn to keep. Nil keeps all.
+	At *int
+	// Message, if it has a text, is the fork's next turn.
+	Message Message
+	// Flags replace the other thread's members, policy, goals and limits, as far as they are given.
+	Flags team.ThreadFlags
+}
+
+// Fork starts a thread from a turn of another.
+func (t *Threads) Fork(ctx context.Context, r ForkRequest) (Result, error) {
+	of, err := t.Find(ctx, r.Thread)
+	if err != nil {
+		return Result{}, err
+	}
+	spec, err := t.planner.PlanFork(ctx, of, t.checkouts.TrustedCheck(&of.State), r.Flags)
+	if err != nil {
+		return Result{}, err
+	}
+	spec.Text = r.Message.Text
+	spec.Context = r.Message.Context
+	spec.Base = t.checkouts.UnfinishedBase(&of.State)
+	if err := t.checkouts.AddBase(ctx, &spec); err != nil {
+		return Result{}, err
+	}
+	head, err := t.client.Fork(ctx, r.As, of, *cmp.Or(r.At, &of.State.Turns), spec)
+	if err != nil {
+		return Result{}, err
+	}
+	return withNote(ctx, t.created(ctx, head, r.Message), r.Message)
+}
+
+// A ResumeRequest opens a thread again.
+type ResumeRequest struct {
+	Thread, As string
+	// Message, if it has a text, is the next turn.
+	Message Message
+	// Add is added to the thread's limits.
+	Add threads.Limits
+	// Reopen includes a thread that is resolved.
+	Reopen           bool
+	AllowTestChanges bool
+	// Worker, if set, is to hold the thread.
+	Worker string
+}
+
+// Resume opens a thread again, with today's knowledge of its members' prices.
+func (t *Threads) Resume(ctx context.Context, r ResumeRequest) (Result, error) {
+	before, err := t.Find(ctx, r.Thread)
+	if err != nil {
+		return Result{}, err
+	}
+	// If the team cannot be made, what is stored of it stands.
+	members, _ := t.planner.TeamOf(&before.State, t.Project().ID)
+	head, err := t.client.Resume(ctx, before.State.ID, r.As, threads.Resumption{
+		Add: r.Add, Text: r.Message.Text, Context: r.Message.Context, Reopen: r.Reopen,
+		AllowTestChanges: r.AllowTestChanges, Worker: r.Worker, Priced: members.Priced(),
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	return withNote(ctx, t.changed(ctx, head, r.Message.Text), r.Message)
+}
+
+// A SteerRequest pauses, stops or resolves a thread.
+type SteerRequest struct {
+	Thread, As string
+	// Text is the resolution, for [Threads.Resolve].
+	Text string
+}
+
+// Pause cancels the turn under way, and starts no other until the thread is resumed.
+func (t *Threads) Pause(ctx context.Context, r SteerRequest) (Result, error) {
+	return t.steer(ctx, r, t.client.Pause)
+}
+
+// Stop cancels the turn under way, and closes the thread.
+func (t *Threads) Stop(ctx context.Context, r SteerRequest) (Result, error) {
+	return t.steer(ctx, r, t.client.Stop)
+}
+
+// Resolve closes a thread as done. If an agent asks during its turn, the thread stays open until that has ended.
+func (t *Threads) Resolve(ctx context.Context, r SteerRequest) (Result, error) {
+	return t.steer(ctx, r, func(ctx context.Context, id, as string) (threads.Record, error) {
+		return t.client.Resolve(ctx, id, as, r.Text)
+	})
+}
+
+func (t *Threads) steer(ctx context.Context, r SteerRequest, change func(ctx context.Context, id, as string) (threads.Record, error)) (Result, error) {
+	head, err := t.Find(ctx, r.Thread)
+	if err != nil {
+		return Result{}, err
+	}
+	if head, err = change(ctx, head.State.ID, r.As); err != nil {
+		return Result{}, err
+	}
+	if head.State.Closed() {
+		t.settle(ctx, &head.State)
+	}
+	return t.changed(ctx, head, r.Text), nil
+}
+
+// settle tidies a thread's work trees after its end. The thread has ended either way, so trouble is only a warning.
+func (t *Threads) settle(ctx context.Context, thread *threads.State) {
+	if err := t.checkouts.Settle(ctx, thread); err != nil {
+		t.settings.Warn("the work trees cannot be read: " + err.Error())
+	}
+}
+
+// Conclude ends a run. It takes a last look at the files, and returns all that the run's summary shows.
+func (t *Threads) Conclude(ctx context.Context, last threads.Record, as string) (view.Details, error) {
+	last, err := t.checkouts.Confirm(ctx, last, as)
+	if err != nil {
+		return view.Details{}, err
+	}
+	t.writeFile(ctx, last.State.ID)
+	t.settle(ctx, &last.State)
+	details, err := t.Details(ctx, last, nil)
+	if err != nil {
+		return details, err
+	}
+	if details.Changes, err = t.ChangedFiles(ctx, &last.State); err != nil {
+		t.settings.Warn("the thread's changes cannot be shown: " + err.Error())
+	}
+	return details, nil
+}
+
+// A TickRequest checks or clears a box in a turn's task list.
+type TickRequest struct {
+	Thread, As string
+	// Seq names the turn, and Box counts its boxes from 0.
+	Seq  uint64
+	Box  int
+	Done bool
+}
+
+// Tick checks or clears a box.
+func (t *Threads) Tick(ctx context.Context, r TickRequest) error {
+	head, err := t.Find(ctx, r.Thread)
+	if err != nil {
+		return err
+	}
+	turn, err := t.TurnAt(ctx, head, r.Seq)
+	if err != nil {
+		return err
+	}
+	boxes := len(markdown.Boxes(turn.Text))
+	if r.Box < 0 || r.Box >= boxes {
+		return bus.ErrInvalid.With("turn %d has no box %d: it has %d, counted from 0", turn.N, r.Box, boxes)
+	}
+	_, err = t.client.Tick(ctx, &head.State, r.As, threads.Ticks{turn.N: {r.Box: r.Done}})
+	return err
+}

@@ -1,0 +1,43 @@
+package ops
+
+import (
+	"context"
+
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/workspace/checkouts"
+)
+
+// A WorkRequest merges or discards work from an isolated thread.
+type WorkRequest struct {
+	Thread string
+	// Agent says whose work. If it is empty, a merge takes the one that the evidence leaves, and a discard takes all.
+	Agent string
+	// Force merges in spite of a block, and without running the check.
+	Force bool
+}
+
+// A MergeResult is the work that was merged, and what the other agents have left.
+type MergeResult struct {
+	Thread string
+	Merged view.Candidate
+	Left   []view.Candidate
+}
+
+// Merge applies one agent's work to the user's files, as a step that undo takes back.
+func (t *Threads) Merge(ctx context.Context, r WorkRequest) (MergeResult, error) {
+	head, err := t.Find(ctx, r.Thread)
+	if err != nil {
+		return MergeResult{}, err
+	}
+	merged, left, err := t.checkouts.Merge(ctx, head, checkouts.MergeOptions{Agent: r.Agent, Force: r.Force})
+	return MergeResult{Thread: head.State.ID, Merged: merged, Left: left}, err
+}
+
+// Discard deletes unmerged work, and returns it.
+func (t *Threads) Discard(ctx context.Context, r WorkRequest) ([]view.Candidate, error) {
+	head, err := t.Find(ctx, r.Thread)
+	if err != nil {
+		return nil, err
+	}
+	return t.checkouts.Discard(ctx, &head.State, r.Agent)
+}

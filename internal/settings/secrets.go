@@ -1,0 +1,85 @@
+package settings
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rota-agents/rota/internal/base/redact"
+	"github.com/rota-agents/rota/internal/providers"
+)
+
+// secrets are the values that are kept out of what is stored and shown.
+type secrets struct {
+	mu       sync.Mutex
+	values   []string
+	redactor *redact.Redactor
+}
+
+// Redactor removes the keys that are known so far. One from the keyring is known once its agent's runner is built.
+func (p *Project) Redactor() *redact.Redactor {
+	p.secrets.mu.Lock()
+	defer p.secrets.mu.Unlock()
+	return p.secrets.redactor
+}
+
+// Redact is Redactor().String.
+func (p *Project) Redact(text string) string { return p.Redactor().String(text) }
+
+func (p *Project) keyVariables() []string {
+	variables := providers.KeyVariables()
+	if unnamed, err := p.Config.Default(); err == nil {
+		variables = append(variables, unnamed.APIKeyEnv)
+	}
+	for _, agent := range p.Config.Agents {
+		variables = append(variables, agent.APIKeyEnv)
+	}
+	for _, provider := range p.Config.Providers {
+		variables = append(variables, provider.APIKeyEnv)
+	}
+	return variables
+}
+
+func (p *Project) configuredSecrets() (values []string) {
+	values = p.busSecrets()
+	for _, variable := range p.keyVariables() {
+		values = append(values, strings.TrimSpace(os.Getenv(variable)))
+		for _, agent := range p.Config.Agents {
+			values = append(values, agent.Env[variable])
+		}
+	}
+	for _, server := range p.Config.MCPServers {
+		for _, pairs := range []map[string]string{server.Env, server.Headers} {
+			for name, value := range pairs {
+				if namesASecret(name) && !strings.Contains(value, "${") {
+					values = append(values, strings.TrimPrefix(value, "Bearer "))
+				}
+			}
+		}
+	}
+	return values
+}
+
+func namesASecret(name string) bool {
+	return slices.ContainsFunc([]string{"key", "token", "secret", "password", "authorization"}, func(word string) bool {
+		return strings.HasSuffix(strings.ToLower(name), word)
+	})
+}
+
+// WithoutKeys is env as a model's commands get it.
+func (p *Project) WithoutKeys(env []string) []string {
+	variables := p.keyVariables()
+	return slices.DeleteFunc(WithoutBusCredentials(env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(variables, name)
+	})
+}
+
+// AddSecrets keeps these values out of all that is stored and shown from now on.
+func (p *Project) AddSecrets(values ...string) {
+	p.secrets.mu.Lock()
+	defer p.secrets.mu.Unlock()
+	p.secrets.values = append(p.secrets.values, values...)
+	p.secrets.redactor = redact.New(p.secrets.values...)
+}

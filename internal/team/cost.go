@@ -1,0 +1,68 @@
+package team
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/providers"
+	"github.com/rota-agents/rota/internal/providers/prices"
+	"github.com/rota-agents/rota/internal/vendors"
+	"github.com/rota-agents/rota/runners"
+)
+
+func choiceOf(agent config.Agent, model string) providers.Choice {
+	return providers.Choice{Provider: agent.Provider, Model: model, BaseURL: agent.BaseURL, KeyVariable: agent.APIKeyEnv}
+}
+
+// Pricer returns an agent's [agents.Agent.Price].
+func (m *Models) Pricer(agent config.Agent) func(string, runners.Usage) *float64 {
+	vendor := vendors.Named(agent.Runner)
+	catalog := sync.OnceValue(func() *providers.Catalog { return m.Catalog(agent.Env) })
+	return func(model string, used runners.Usage) *float64 {
+		switch {
+		case agent.Free:
+			return new(0.0)
+		case agent.Runner != config.RunnerNative:
+			cost := catalog().ListCost(cmp.Or(model, agent.Model), used)
+			if cost == nil && vendor.PricedLike != "" && used.AwaitingCost > 0 {
+				// Its own figure comes only at the end, and the turn must be stopped before that.
+				return prices.Like(vendor.PricedLike, model).Cost(used)
+			}
+			return cost
+		case used.OutputTokens > 0:
+			// Its driver has priced each response that can be. Only estimates are left.
+			return nil
+		}
+		route, _ := catalog().Look(choiceOf(agent, agent.Model))
+		return route.Cost(used)
+	}
+}
+
+// unpriced says why an agent's cost cannot be known and how to mend that, or is empty if it can.
+func (m *Models) unpriced(agent config.Agent) string {
+	noPrice := func(model string) string {
+		return fmt.Sprintf("the price of %s is not known: give it in dollars per million tokens, as in `rota config set models.%[1]s '{input: 2.5, output: 10}'`, or use --max-tokens", model)
+	}
+	catalog := m.Catalog(agent.Env)
+	vendor := vendors.Named(agent.Runner)
+	switch {
+	case agent.Free, agent.Runner == config.RunnerExternal, vendor.ReportsCost:
+	case !vendor.ReportsTokens:
+		return fmt.Sprintf("the usage of the %s runner is not known: if it costs nothing, add `free: true` beside its `runner` in the settings, or else use --rounds and --timeout", agent.Runner)
+	case agent.Runner == config.RunnerNative:
+		for _, model := range slices.Compact([]string{agent.Model, cmp.Or(agent.SummarizerModel, agent.Model)}) {
+			// A model that cannot be reached at all is reported when its runner is built.
+			if route, err := catalog.Look(choiceOf(agent, model)); err == nil && !route.CostIsKnown() {
+				return noPrice(route.Model)
+			}
+		}
+	case agent.Model == "":
+		return fmt.Sprintf("rota does not know which model %s will use, and so its price: name one, as in -a %s=%[1]s:MODEL, or use --max-tokens", agent.Runner, agent.Name)
+	case catalog.ListCost(agent.Model, runners.Usage{}) == nil:
+		return noPrice(agent.Model)
+	}
+	return ""
+}

@@ -1,0 +1,117 @@
+package team
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/providers"
+	"github.com/rota-agents/rota/internal/providers/prices"
+	"github.com/rota-agents/rota/internal/settings"
+	"github.com/rota-agents/rota/internal/vendors"
+	"github.com/rota-agents/rota/internal/vendors/texttools"
+	"github.com/rota-agents/rota/internal/workspace/agentsmd"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/native"
+)
+
+// Models reaches the models and programs that the settings describe.
+type Models struct {
+	Settings *settings.Project
+}
+
+// NewRunner builds an agent's runner for a folder. It reports a missing program or key at once, without starting anything.
+func (m *Models) NewRunner(agent config.Agent, dir string, pool *runners.Pool) (runners.Runner, error) {
+	runner, err := m.bareRunner(agent, dir, pool)
+	if err != nil {
+		return nil, err
+	}
+	if agent.Tools == config.ToolsFence {
+		runner = texttools.Wrap(runner, agent.MaxTurns)
+	}
+	return runner, nil
+}
+
+func (m *Models) bareRunner(agent config.Agent, dir string, pool *runners.Pool) (runners.Runner, error) {
+	if agent.Runner == config.RunnerNative {
+		return m.newNative(agent)
+	}
+	vendor := vendors.Named(agent.Runner)
+	if vendor.New == nil {
+		return nil, fmt.Errorf("rota starts nothing for the %s runner", agent.Runner)
+	}
+	env := m.Settings.Environment(dir, agent.Env)
+	if vendor.OwnTools {
+		// A CLI hands its environment to the model's shell. Its `rota mcp` gets the credentials by itself.
+		env = settings.WithoutBusCredentials(env)
+	}
+	return vendor.New(runners.CLIOptions{
+		Command: agent.Command, Dir: dir, SettingsDir: m.Settings.Root, Env: env, Model: agent.Model, Effort: agent.Effort,
+		Approval: agent.Approval, IdleTimeout: agent.IdleTimeout, MaxTurns: agent.MaxTurns, Pool: pool,
+	})
+}
+
+func (m *Models) newNative(agent config.Agent) (runners.Runner, error) {
+	route, err := m.Route(agent, agent.Model)
+	if err != nil {
+		return nil, err
+	}
+	options := native.Options{
+		Driver: route.Driver(), Model: route.Model, Effort: agent.Effort, IdleTimeout: agent.IdleTimeout,
+		MaxSteps: agent.MaxTurns, MaxToolCalls: agent.MaxToolCalls,
+		ContextTokens: cmp.Or(agent.ContextTokens, route.ContextTokens), TokenRatio: agent.TokenRatio,
+		Compress: native.Strategy(agent.Compress), SummaryWindow: agent.SummaryWindow,
+	}
+	if agent.SummarizerModel == "" {
+		return native.New(options), nil
+	}
+	// The summariser is at the agent's own server, unless both are makers' models at their makers'.
+	agent.Provider = route.Provider
+	if other := providers.Infer(agent.SummarizerModel); other != "" && other != route.Provider && agent.BaseURL == "" && isMaker(route.Provider) {
+		agent.Provider, agent.APIKeyEnv = "", ""
+	}
+	summarizer, err := m.Route(agent, agent.SummarizerModel)
+	if err != nil {
+		return nil, fmt.Errorf("its summarizer: %w", err)
+	}
+	options.Summarizer, options.SummarizerModel = summarizer.Driver(), summarizer.Model
+	options.SummarizerContextTokens = min(summarizer.ContextTokens, options.ContextTokens)
+	return native.New(options), nil
+}
+
+// Route finds the address and the key of a model, and makes that key a secret.
+func (m *Models) Route(agent config.Agent, model string) (providers.Route, error) {
+	route, err := m.Catalog(agent.Env).Resolve(choiceOf(agent, model))
+	if err == nil {
+		m.Settings.AddSecrets(route.Key())
+	}
+	return route, err
+}
+
+// Catalog is the providers as the settings extend them, with an agent's own variables first.
+func (m *Models) Catalog(own map[string]string) *providers.Catalog {
+	catalog := &providers.Catalog{
+		Getenv:  func(name string) string { return cmp.Or(own[name], os.Getenv(name)) },
+		Default: m.Settings.Config.DefaultProvider, Providers: map[string]providers.Settings{}, Models: map[string]prices.Model{},
+	}
+	for name, p := range m.Settings.Config.Providers {
+		catalog.Providers[name] = providers.Settings{Model: p.Model, BaseURL: p.BaseURL, KeyVariable: p.APIKeyEnv, RequestsPerMinute: p.RequestsPerMinute}
+	}
+	for name, price := range m.Settings.Config.Models {
+		catalog.Models[name] = prices.Model{
+			Input: price.Input, Output: price.Output, Cached: price.Cached, CacheWrite: price.CacheWrite, ContextWindow: price.ContextWindow,
+		}
+	}
+	return catalog
+}
+
+// ProjectInstructions returns the text of the AGENTS.md files that a native agent is given.
+func (m *Models) ProjectInstructions() string {
+	cwd, _ := os.Getwd()
+	text, warnings := agentsmd.Load(agentsmd.Options{UserDir: config.UserDir(), Root: m.Settings.Root, Cwd: cwd})
+	for _, warning := range warnings {
+		m.Settings.Warn(warning)
+	}
+	return text
+}

@@ -1,0 +1,191 @@
+package team
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/workspace/checks"
+	"github.com/rota-agents/rota/internal/workspace/worktree"
+	"github.com/rota-agents/rota/threads"
+)
+
+// ThreadFlags is a new thread as the command line describes it.
+type ThreadFlags struct {
+	Flags
+	threads.Spec
+	// Team names one of the settings' teams, which fills in what is not given.
+	Team string
+	// Recipients are projects by name, or all.
+	Recipients []string
+	// NoCheck and NoVerdict turn off the defaults of Until and Verdict.
+	NoCheck, NoVerdict bool
+	// MaxTurns and MaxToolCalls, if set, replace the agents' own limits on one turn.
+	MaxTurns, MaxToolCalls int
+}
+
+// PlanThread works out a new thread and its team.
+func (p *Planner) PlanThread(ctx context.Context, f ThreadFlags) (Team, threads.Spec, error) {
+	if f.Verdict && f.NoVerdict {
+		return nil, f.Spec, bus.ErrInvalid.With("give either --verdict or --no-verdict")
+	}
+	for _, glob := range f.Protect {
+		if err := checks.ValidateGlob(glob); err != nil {
+			return nil, f.Spec, bus.ErrInvalid.With("--protect: %v", err)
+		}
+	}
+	if err := p.applyTeam(&f); err != nil {
+		return nil, f.Spec, err
+	}
+	team, err := p.Team(ctx, f.Flags)
+	if err != nil {
+		return nil, f.Spec, err
+	}
+	if f.To, err = p.recipients(ctx, f.Recipients); err != nil {
+		return nil, f.Spec, err
+	}
+	if len(team) == 0 {
+		return nil, f.Spec, nil
+	}
+	f.Policy = cmp.Or(f.Policy, threads.Policy(p.Settings.Config.Threads.Policy), threads.RoundRobin)
+	if err := f.Policy.Validate(); err != nil {
+		return nil, f.Spec, err
+	}
+	if f.Isolate {
+		err = p.checkIsolable(ctx)
+	} else if f.Policy == threads.Panel {
+		p.makeReadOnly(team)
+	}
+	team.Bound(f.MaxTurns, f.MaxToolCalls)
+	p.applyDefaultGoals(&f, team)
+	return team, p.spec(f, team), err
+}
+
+// applyDefaultGoals has work that changes files checked and reviewed, unless the user has said otherwise.
+func (p *Planner) applyDefaultGoals(f *ThreadFlags, team Team) {
+	reviews := func(m Member) bool { return m.judge || m.Name == names.Reviewer }
+	mayWrite := func(m Member) bool { return m.Approval != approval.ReadOnly }
+	works := func(m Member) bool { return mayWrite(m) && m.Runner != config.RunnerExternal }
+	isGuest := func(m Member) bool { return m.guest != nil }
+
+	// A thread that an agent starts does one part of a task, and the check is for the whole.
+	if !f.NoCheck && p.Settings.Grant == "" && (slices.ContainsFunc(team, works) || slices.ContainsFunc(team, isGuest)) {
+		f.Until = cmp.Or(f.Until, p.Settings.Config.Check)
+	}
+	hasAuthor := slices.ContainsFunc(team, func(m Member) bool { return mayWrite(m) && !reviews(m) })
+	takesTurns := f.Policy != threads.OpenFloor || slices.ContainsFunc(team, func(m Member) bool { return m.Runner != config.RunnerExternal })
+	if !f.NoVerdict && hasAuthor && takesTurns && slices.ContainsFunc(team, reviews) {
+		f.Verdict = true
+	}
+}
+
+func (p *Planner) applyTeam(f *ThreadFlags) error {
+	if f.Team == "" {
+		return nil
+	}
+	t, ok := p.Settings.Config.Teams[strings.ToLower(f.Team)]
+	switch {
+	case !ok && len(p.Settings.Config.Teams) == 0:
+		return bus.ErrInvalid.With("--team: the settings have no teams; add one, as in `rota config set --workspace teams.review.agents '[coder, reviewer]'`")
+	case !ok:
+		return bus.ErrInvalid.With("--team: %.40q is not a team; %s", f.Team, names.Hint(f.Team, slices.Sorted(maps.Keys(p.Settings.Config.Teams))))
+	case len(t.Agents)+len(f.Flags.Agents) == 0:
+		return bus.ErrInvalid.With("the team %s has no agents: list them under teams.%[1]s.agents", f.Team)
+	}
+	f.Flags.Agents, f.Judge = slices.Concat(t.Agents, f.Flags.Agents), cmp.Or(f.Judge, t.Judge)
+	f.Policy = cmp.Or(f.Policy, threads.Policy(t.Policy))
+	f.Isolate = f.Isolate || t.Isolate
+	if f.Until == "" && !f.NoCheck {
+		f.Until = t.Until
+		f.NoCheck = t.NoCheck
+	}
+	if !f.Verdict && !f.NoVerdict {
+		f.Verdict = t.Verdict
+		f.NoVerdict = t.NoVerdict
+	}
+	f.Limits = f.Limits.Or(threads.Limits{Rounds: t.Rounds, MaxTokens: int64(t.MaxTokens), MaxCost: t.MaxCost, Timeout: t.Timeout})
+	return nil
+}
+
+// makeReadOnly does to a panel now what the coordinator would, so that a runner which cannot comply is refused at once.
+func (p *Planner) makeReadOnly(team Team) {
+	for i, m := range team {
+		if team[i].Approval = approval.ReadOnly; m.ApprovalChosen && m.Approval != approval.ReadOnly {
+			p.Settings.WarnOnce("a panel runs read-only, whatever --approval says: add --isolate to let each agent write in a work tree of its own")
+		}
+	}
+}
+
+func (p *Planner) spec(f ThreadFlags, team Team) threads.Spec {
+	spec := f.Spec
+	spec.Agents = team.Members()
+	for _, m := range team {
+		if m.guest == nil {
+			continue
+		}
+		spec.To = append(spec.To, m.guest.Project)
+		if m.guest.Offer.Check && !f.NoCheck {
+			spec.CheckedBy = append(spec.CheckedBy, m.guest.Project.ID)
+		}
+	}
+	if spec.Policy != threads.Panel && (spec.Policy != threads.OpenFloor || slices.ContainsFunc(team, func(m Member) bool { return m.Runner != config.RunnerExternal })) {
+		spec.Limits.Rounds = cmp.Or(spec.Limits.Rounds, p.Settings.Config.Threads.Rounds)
+	}
+	return spec
+}
+
+func (p *Planner) checkIsolable(ctx context.Context) error {
+	_, err := worktree.Open(ctx, p.Settings.Root)
+	if errors.Is(err, worktree.ErrNoGit) {
+		return bus.ErrInvalid.With("%v", err)
+	}
+	return err
+}
+
+// PlanFork works out a thread that continues another. What the flags leave out is as in the other, whose check is given.
+func (p *Planner) PlanFork(ctx context.Context, of threads.Record, check string, f ThreadFlags) (threads.Spec, error) {
+	s := &of.State
+	if err := p.applyTeam(&f); err != nil {
+		return threads.Spec{}, err
+	}
+	keepsMembers := len(f.Flags.Agents) == 0
+	if keepsMembers && (f.Judge != "" || len(f.Roles)+len(f.Approvals) > 0) {
+		return threads.Spec{}, bus.ErrInvalid.With("a fork keeps its members as they are, unless you name them anew with -a")
+	}
+	if keepsMembers || len(s.Members) > 0 {
+		f.Policy = cmp.Or(f.Policy, s.Policy)
+	}
+	f.Team, f.Subject, f.Isolate = "", cmp.Or(f.Subject, s.Subject), f.Isolate || s.Isolated
+	f.Verdict = f.Verdict || (!f.NoVerdict && slices.ContainsFunc(s.Members, func(m threads.Member) bool { return m.Votes }))
+	f.Protect = slices.Concat(s.Protect, f.Protect)
+	f.AllowTestChanges = f.AllowTestChanges || s.AllowTestChanges
+	f.Limits.Rounds = cmp.Or(f.Limits.Rounds, s.Rounds)
+	if p.Settings.Grant == "" && !f.NoCheck {
+		f.Until = cmp.Or(f.Until, check)
+	}
+	if p.Settings.Grant == "" {
+		f.Limits = f.Limits.Or(threads.Limits{MaxTokens: of.Budget.MaxTokens, MaxCost: of.Budget.MaxCost, Timeout: of.Budget.Timeout})
+	}
+	_, spec, err := p.PlanThread(ctx, f)
+	if err != nil {
+		return threads.Spec{}, err
+	}
+	if spec.To = append(spec.To, s.Projects...); keepsMembers {
+		for _, m := range s.Members {
+			spec.Agents = append(spec.Agents, m.Agent)
+		}
+		for _, k := range s.Checks {
+			if !f.NoCheck {
+				spec.CheckedBy = append(spec.CheckedBy, k.Of.Project)
+			}
+		}
+	}
+	return spec, nil
+}

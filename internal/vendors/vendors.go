@@ -1,0 +1,122 @@
+// Package vendors describes each runner, once. The settings, the doctor, the protection of files and
+// the choice of a default team all read this table.
+package vendors
+
+import (
+	"slices"
+
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/acp"
+	"github.com/rota-agents/rota/runners/claude"
+	"github.com/rota-agents/rota/runners/codex"
+	"github.com/rota-agents/rota/runners/grok"
+	"github.com/rota-agents/rota/runners/script"
+)
+
+// A Vendor is one kind of runner.
+type Vendor struct {
+	// Name is the runner's name in the settings and after -a.
+	Name string
+	// NPMPackage installs a vendor's CLI. rota looks for such a CLI on the PATH, under Name.
+	NPMPackage string
+	// New builds the runner. It is nil if no program is started: rota calls the model, or the agent posts by hand.
+	New func(runners.CLIOptions) (runners.Runner, error)
+	// SettingsPaths are the files and folders of a project that configure the CLI. Writing them needs a person.
+	SettingsPaths []string
+
+	// AnyProgram is set if the user names the program, so that rota cannot keep it from writing.
+	AnyProgram bool
+	// OwnTools is set if it brings its own tools for files and commands.
+	OwnTools bool
+	// ReportsTokens and ReportsCost say what rota learns of its usage.
+	ReportsTokens, ReportsCost bool
+	// PricedLike names the provider whose prices estimate a turn's cost until the CLI has reported it.
+	PricedLike string
+}
+
+// table has the vendors' CLIs in the order in which rota picks them.
+var table = []Vendor{
+	{Name: "native", ReportsTokens: true},
+	{
+		Name: "claude", NPMPackage: "@anthropic-ai/claude-code", New: builder(claude.New),
+		SettingsPaths: []string{".claude", ".claude.json", ".claude/settings.json", ".claude/settings.local.json", ".mcp.json"},
+		OwnTools:      true, ReportsTokens: true, ReportsCost: true, PricedLike: "anthropic",
+	},
+	{
+		Name: "codex", NPMPackage: "@openai/codex", New: builder(codex.New),
+		SettingsPaths: []string{".codex", ".codex/config.toml"},
+		OwnTools:      true, ReportsTokens: true,
+	},
+	{
+		Name: "gemini", NPMPackage: "@google/gemini-cli", New: overACP("gemini"),
+		SettingsPaths: []string{".gemini", ".gemini/settings.json"},
+		OwnTools:      true, ReportsTokens: true,
+	},
+	{
+		Name: "grok", NPMPackage: "@xai-official/grok", New: builder(grok.New),
+		SettingsPaths: []string{".grok", ".grok/config.toml"},
+		OwnTools:      true, ReportsTokens: true,
+	},
+	{
+		Name: "opencode", NPMPackage: "opencode-ai", New: overACP("opencode"),
+		SettingsPaths: []string{".opencode", "opencode.json", "opencode.jsonc"},
+		OwnTools:      true, ReportsTokens: true,
+	},
+	{
+		Name: "kimi", NPMPackage: "@moonshot-ai/kimi-code", New: overACP("kimi"),
+		SettingsPaths: []string{".kimi-code", ".kimi-code/mcp.json", ".kimi"},
+		OwnTools:      true, ReportsTokens: true,
+	},
+	{
+		Name: "qwen", NPMPackage: "@qwen-code/qwen-code", New: overACP("qwen"),
+		SettingsPaths: []string{".qwen", ".qwen/settings.json"},
+		OwnTools:      true, ReportsTokens: true,
+	},
+	{Name: "acp", New: overACP("acp"), AnyProgram: true, OwnTools: true},
+	{Name: "script", New: newScript, AnyProgram: true},
+	{Name: "external"},
+}
+
+// Names lists every runner.
+func Names() []string {
+	var names []string
+	for _, vendor := range table {
+		names = append(names, vendor.Name)
+	}
+	return names
+}
+
+// Named returns the runner of that name, or a zero Vendor.
+func Named(name string) Vendor {
+	i := slices.IndexFunc(table, func(vendor Vendor) bool { return vendor.Name == name })
+	if i < 0 {
+		return Vendor{}
+	}
+	return table[i]
+}
+
+// CLIs lists the vendors' own programs, in the order in which rota picks them.
+func CLIs() []Vendor {
+	return slices.DeleteFunc(slices.Clone(table), func(vendor Vendor) bool { return vendor.NPMPackage == "" })
+}
+
+// SettingsPaths lists those of all vendors.
+func SettingsPaths() []string {
+	var all []string
+	for _, vendor := range table {
+		all = append(all, vendor.SettingsPaths...)
+	}
+	return all
+}
+
+func builder[R runners.Runner](build func(runners.CLIOptions) (R, error)) func(runners.CLIOptions) (runners.Runner, error) {
+	return func(opts runners.CLIOptions) (runners.Runner, error) { return build(opts) }
+}
+
+func overACP(preset string) func(runners.CLIOptions) (runners.Runner, error) {
+	return func(opts runners.CLIOptions) (runners.Runner, error) { return acp.New(preset, opts) }
+}
+
+func newScript(opts runners.CLIOptions) (runners.Runner, error) {
+	return script.New(script.Options{Command: opts.Command, Dir: opts.Dir, Env: opts.Env, Model: opts.Model, IdleTimeout: opts.IdleTimeout})
+}

@@ -1,0 +1,165 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/base/markdown"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/team"
+	"github.com/rota-agents/rota/internal/workspace/checkpoint"
+	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A turn gathers what one attempt at a turn needs, and lets go of it afterwards.
+type turn struct {
+	*Worker
+	agents.Assignment
+	thread *threads.State
+	member config.Agent
+	label  checkpoint.Label
+
+	workdir *workdir
+	agent   agents.Agent
+	effects threads.Effects
+	// locked is set if the turn has the lock on its folder from its start.
+	locked bool
+	// fault is what the turn has done to the files that makes its reply count for nothing.
+	fault error
+	// denying guards effects.Denied.
+	denying sync.Mutex
+	// cleanUps run in reverse order when the turn ends.
+	cleanUps []func()
+}
+
+// Staff prepares a turn. Package agents then runs it: it opens the session, builds the prompt, calls the
+// runner and stores the reply. It calls the agent's Release before it commits the turn.
+//
+// The order of the steps matters, and their clean-ups run in reverse. So the tools are shut before the
+// last snapshot, and that is taken while the folder is still locked.
+func (w *Worker) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, error) {
+	member, err := w.memberFor(ctx, a.Floor)
+	if err != nil {
+		return agents.Agent{}, err
+	}
+	t := &turn{
+		Worker: w, Assignment: a, thread: &a.Floor.Head.State, member: member.Agent,
+		label: checkpoint.Label{Session: a.Session, Thread: a.Floor.Head.State.ID, Agent: a.Floor.Actor.Name, Nth: a.Floor.Member.Taken},
+		agent: agents.Agent{ReadOnly: member.Approval == approval.ReadOnly, Instructions: member.Instructions, Price: w.models.Pricer(member.Agent)},
+	}
+	steps := []func(context.Context) error{
+		t.openWorkdir,       // The project's folder, or the member's work tree.
+		t.chooseRunner,      // A runner belongs to a folder.
+		t.lockAndCheckpoint, // From here on, no other turn writes in the folder.
+		t.watchReader,       // A reader that rota cannot confine fails if files change.
+		t.takeSnapshots,     // Evidence is about these files, and a reviewer gets their diff.
+		t.addContext,        // The user's notes, and the latest hand-off.
+		t.openTools,         // Only now can a tool call come in.
+		t.openLog,
+	}
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			t.release()
+			return agents.Agent{}, err
+		}
+	}
+	t.agent.Release = t.release
+	t.agent.Inspect = func() error { return t.fault }
+	return t.agent, nil
+}
+
+func (t *turn) atEnd(cleanUp func()) { t.cleanUps = append(t.cleanUps, cleanUp) }
+
+func (t *turn) release() threads.Effects {
+	for _, cleanUp := range slices.Backward(t.cleanUps) {
+		cleanUp()
+	}
+	return t.effects
+}
+
+// memberFor returns a member as this turn has it: the team's settings, narrowed by the thread's.
+func (w *Worker) memberFor(ctx context.Context, floor *threads.Floor) (team.Member, error) {
+	actor, thread := floor.Actor, &floor.Head.State
+	if !w.Serves(actor) {
+		return team.Member{}, runners.Failf(runners.FailInvalid, "this worker does not run %s with %s", actor.Name, actor.Runner)
+	}
+	member := w.members[actor.Name]
+	member.Approval = actor.Approval.AtMost(member.Approval)
+	if thread.Holder.Worker != floor.Grant.Worker {
+		// A run has made its team from the thread, but `rota up` has its own.
+		member.MaxTurns = lowerLimit(member.MaxTurns, actor.MaxSteps)
+		member.MaxToolCalls = lowerLimit(member.MaxToolCalls, actor.MaxToolCalls)
+	}
+	starter := thread.Projects[0]
+	switch {
+	case starter.ID == actor.Project:
+		member.Model = cmp.Or(actor.Model, member.Model)
+	case thread.Holder.Worker != floor.Grant.Worker:
+		// A run is the user's own choice, and needs no exposure.
+		if err := w.mayServe(ctx, floor.Member.Name, starter); err != nil {
+			return team.Member{}, runners.Failf(runners.FailPermission, "%v", err)
+		}
+	}
+	return member, nil
+}
+
+// lowerLimit takes zero for no limit.
+func lowerLimit(a, b int) int {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
+}
+
+func (w *Worker) mayServe(ctx context.Context, name string, asker threads.Project) error {
+	return w.Links.MayServe(ctx, name, w.members[name].Expose, asker)
+}
+
+func (t *turn) openWorkdir(ctx context.Context) error {
+	workdir, closeWorkdir, err := t.workdirOf(ctx, t.thread, t.Floor.Member.Name, accessOf(t.member) != noGate)
+	if err != nil {
+		return runners.Failf(runners.FailInvalid, "%v", err)
+	}
+	t.workdir = workdir
+	t.atEnd(closeWorkdir)
+	return nil
+}
+
+func (t *turn) chooseRunner(context.Context) (err error) {
+	if t.Floor.Grant.StandIn {
+		t.agent.Runner, err = t.standInRunner(t.member)
+	} else {
+		t.agent.Runner, err = t.runner(t.member)
+	}
+	if err == nil && t.workdir.tree != nil {
+		// A runner in a work tree is not kept warm, since the folder may be removed between turns.
+		t.agent.Runner, err = t.models.NewRunner(t.member, t.workdir.dir, nil)
+	}
+	if err != nil {
+		return runners.Failf(runners.FailInvalid, "%v", err)
+	}
+	return nil
+}
+
+func (t *turn) addContext(ctx context.Context) error {
+	note, err := t.Ops.Handoffs.ForTurn(ctx, t.Assignment)
+	if err != nil {
+		return err
+	}
+	notes, err := ops.NotesContext(ctx, t.member.KeeperTags, t.OpenNotes, t.settings.WarnOnce)
+	t.agent.Context = markdown.Paragraphs(notes, note)
+	return err
+}
+
+func (t *turn) openLog(context.Context) error {
+	log, closeLog := t.settings.OpenLog(t.Session, t.verbose)
+	t.agent.Log = log
+	t.atEnd(closeLog)
+	return nil
+}

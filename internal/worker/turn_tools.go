@@ -1,0 +1,114 @@
+package worker
+
+import (
+	"context"
+	"os"
+
+	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/tools"
+	"github.com/rota-agents/rota/internal/tools/teamtools"
+	"github.com/rota-agents/rota/runners"
+)
+
+// openTools lets the turn's calls through the gate, until the turn ends.
+func (t *turn) openTools(ctx context.Context) error {
+	access := accessOf(t.member)
+	if access == noGate {
+		return nil
+	}
+	guard := &fileGuard{turn: t}
+	scope := tools.Scope{
+		Floor: t.Floor, Session: t.Session, Approval: t.member.Approval, Allow: t.member.Allow,
+		Bench: t.workdir.tools.Bench, Shared: access == allTools, Check: t.Checkouts.TrustedCheck(t.thread),
+		Env:    append(t.settings.WithoutKeys(t.settings.Environment(t.workdir.dir, t.member.Env)), t.Env...),
+		Denied: t.noteDenied, Claimed: guard.checkClaims, Checkpoint: guard.beginStep,
+	}
+	if !t.settings.Private {
+		scope.Own = t.speaker().Tools()
+	}
+	if !t.thread.Solo {
+		signals := &teamtools.Signals{Thread: t.thread}
+		scope.Own = append(scope.Own, signals.Tool())
+		t.agent.Signals = signals.Take
+	}
+	client, shut := t.gate.Open(ctx, scope)
+	t.atEnd(guard.unlock)
+	t.atEnd(shut)
+	t.agent.Gate = client
+	if access != permitsOnly {
+		t.agent.Tools = client
+	}
+	if access == teamTools && t.member.Tools != config.ToolsFence {
+		t.agent.MCP = t.mcpServer(t.LastingEnv, tools.Names(scope.Own))
+	}
+	return nil
+}
+
+func (t *turn) speaker() teamtools.Speaker {
+	speaker := teamtools.Speaker{
+		Name: t.Floor.Member.Name, Threads: t.Ops.Threads.Under(t.Floor.Grant.ID), Notes: t.Ops.Notes,
+		Claims: ops.ClaimsOn(t.claims()), Contexts: t.Links.Contexts,
+	}
+	if !t.thread.Solo {
+		speaker.Thread = t.thread.ID
+	}
+	return speaker
+}
+
+func (t *turn) noteDenied(call string) {
+	t.denying.Lock()
+	defer t.denying.Unlock()
+	t.effects.Denied = append(t.effects.Denied, call)
+}
+
+// A fileGuard is what the gate consults before a call that changes files. Such calls never overlap.
+type fileGuard struct {
+	*turn
+	// releaseLock is set once a turn that locks late has the lock.
+	releaseLock func()
+}
+
+func (g *fileGuard) checkClaims(ctx context.Context, files ...string) error {
+	list, err := g.claims().List(ctx)
+	if err != nil {
+		return err
+	}
+	return list.Permit(g.Floor.Member.Name, files...)
+}
+
+func (g *fileGuard) beginStep(ctx context.Context, what string, paths []string) (end func(), err error) {
+	if g.locksLate() && g.releaseLock == nil {
+		release, err := g.Checkouts.Lock(ctx, g.workdir.dir, g.Assignment)
+		if err != nil {
+			return nil, err
+		}
+		g.releaseLock = release
+	}
+	return g.workdir.checkpoints.Begin(ctx, g.label, what, paths)
+}
+
+func (g *fileGuard) unlock() {
+	if g.releaseLock != nil {
+		g.releaseLock()
+	}
+}
+
+// mcpServer is how a vendor CLI starts `rota mcp` for a session, or nil if no other process can reach the bus.
+func (w *Worker) mcpServer(lastingEnv, toolNames []string) *runners.MCPServer {
+	self, err := os.Executable()
+	if err != nil || w.settings.Private {
+		return nil
+	}
+	server := &runners.MCPServer{Command: []string{self, "mcp", "--root", w.settings.Root}, Env: append(w.settings.BusVariables(), lastingEnv...), Tools: toolNames}
+	if w.settings.ConfigFile != "" {
+		server.Command = append(server.Command, "--config", w.settings.ConfigFile)
+	}
+	// These decide which settings it reads, and some CLIs pass on nothing else.
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "ROTA_TRUST"} {
+		if value, set := os.LookupEnv(name); set {
+			server.Env = append(server.Env, name+"="+value)
+		}
+	}
+	return server
+}

@@ -1,0 +1,110 @@
+package worker
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/settings"
+	"github.com/rota-agents/rota/internal/tools"
+	"github.com/rota-agents/rota/internal/tools/files"
+	"github.com/rota-agents/rota/internal/tools/git"
+	"github.com/rota-agents/rota/internal/tools/mcpclient"
+	"github.com/rota-agents/rota/internal/tools/shell"
+	"github.com/rota-agents/rota/internal/tools/teamtools"
+	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/internal/workspace/checkouts"
+	"github.com/rota-agents/rota/internal/workspace/firewall"
+	"github.com/rota-agents/rota/internal/workspace/worktree"
+	"github.com/rota-agents/rota/threads"
+)
+
+// A workdir is a folder in which turns are taken: the project's own, or an agent's work tree.
+type workdir struct {
+	dir         string
+	checkpoints *checkouts.Checkpoints
+	// tools is nil if no agent has any.
+	tools *toolset
+	// tree is nil for the project's own folder.
+	tree *worktree.Tree
+}
+
+// workdirOf returns where a member works. A work tree's tools last for the one turn.
+func (w *Worker) workdirOf(ctx context.Context, thread *threads.State, name string, withTools bool) (_ *workdir, closeWorkdir func(), err error) {
+	owner := checkouts.TreeOf(thread, name)
+	if owner == "" {
+		return w.home, func() {}, nil
+	}
+	repo, err := w.Checkouts.EnsureTrees(ctx, thread)
+	if err != nil {
+		return nil, nil, err
+	}
+	tree := repo.Tree(thread.ID, owner)
+	opened := &workdir{dir: tree.Dir(), checkpoints: w.Checkouts.Checkpoints(tree.Dir()), tree: &tree}
+	if !withTools {
+		return opened, func() {}, nil
+	}
+	if opened.tools, err = w.openToolset(ctx, opened.dir); err != nil {
+		return nil, nil, err
+	}
+	return opened, opened.tools.close, nil
+}
+
+// A toolset is the tools that work on one folder, with the MCP servers among them.
+type toolset struct {
+	tools.Bench
+	servers *mcpclient.Set
+}
+
+func (w *Worker) openToolset(ctx context.Context, dir string) (*toolset, error) {
+	project := w.settings
+	ws, err := firewall.Open(firewall.Options{
+		Root: dir, Hidden: append(project.BusSecretFiles(), string(project.Home)),
+		Env: project.WithoutKeys(os.Environ()), UserIgnoreFile: settings.UserIgnoreFile(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	policy := project.Sandbox(dir)
+	set := &toolset{}
+	set.Workspace = ws
+	set.Shell = shell.Tool(shell.Options{Root: dir, Sandbox: policy, Protected: ws.Protection})
+	set.Tools = slices.Concat(files.Tools(ws), git.Tools(ws, git.Options{Redact: project.Redact, Sandbox: policy}), []tool.Tool{set.Shell})
+	set.servers = mcpclient.Connect(ctx, mcpclient.Options{
+		Servers: w.servers, Dir: dir, Env: project.WithoutKeys(project.Environment(dir, nil)),
+		Taken: tools.Names(slices.Concat(set.Tools, teamtools.Speaker{}.Tools())), Protected: ws.Protection, Warn: project.Warn,
+	})
+	set.Tools = append(set.Tools, set.servers.Tools()...)
+	return set, nil
+}
+
+func (t *toolset) close() {
+	t.servers.Close()
+	_ = t.Workspace.Close()
+}
+
+// MCPServers joins Claude Code's servers, the configured ones and the flags', each beating the one before.
+func MCPServers(project *settings.Project, opts Options) ([]mcpclient.Server, error) {
+	if opts.NoMCP {
+		return nil, nil
+	}
+	servers, warnings := mcpclient.Discover(project.Root, project.Config.Trusted, os.Environ())
+	for name, s := range project.Config.MCPServers {
+		servers = append(servers, mcpclient.Server{
+			Name: name, Source: "mcp_servers", Type: s.Type, Command: s.Command, Args: s.Args, Env: s.Env, URL: s.URL, Headers: s.Headers,
+		})
+	}
+	for _, fileOrJSON := range opts.MCPConfigs {
+		more, err := mcpclient.Parse(fileOrJSON)
+		if err != nil {
+			return nil, bus.ErrInvalid.With("%v", err)
+		}
+		servers = append(servers, more...)
+	}
+	servers, unset := mcpclient.Expand(mcpclient.Merge(servers), os.Environ())
+	for _, warning := range append(warnings, unset...) {
+		project.Warn(warning)
+	}
+	return servers, nil
+}

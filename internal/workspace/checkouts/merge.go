@@ -1,0 +1,188 @@
+package checkouts
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/workspace/checkpoint"
+	"github.com/rota-agents/rota/internal/workspace/snapshot"
+	"github.com/rota-agents/rota/internal/workspace/worktree"
+	"github.com/rota-agents/rota/internal/workspace/writelock"
+	"github.com/rota-agents/rota/threads"
+)
+
+// ErrNotFit is a merge that is refused because the evidence speaks against it.
+var ErrNotFit = &bus.Error{Code: "not_fit", Message: "the work is not fit to merge"}
+
+// MergeOptions says whose work to merge.
+type MergeOptions struct {
+	// Agent may be empty if the evidence leaves one choice.
+	Agent string
+	// Force merges in spite of a block, and without running the check.
+	Force bool
+}
+
+// chooseCandidate takes the one that is named, or else the judge's choice or the only one, if no check speaks against it.
+func chooseCandidate(thread *threads.State, candidates []view.Candidate, opts MergeOptions) ([]view.Candidate, error) {
+	if opts.Agent != "" {
+		return named(candidates, opts.Agent)
+	}
+	fit := slices.DeleteFunc(slices.Clone(candidates), func(c view.Candidate) bool {
+		fails := len(thread.Checks) > 0 && (c.Passed == nil || !*c.Passed)
+		return fails || (thread.Best != "" && !c.Best)
+	})
+	if len(fit) == 1 {
+		return fit, nil
+	}
+	if opts.Force && len(thread.Candidates()) == 1 {
+		return candidates, nil
+	}
+	return nil, bus.ErrInvalid.With("say whose work to merge, as in `rota thread merge %s %s`:\n%s", thread.ID, candidates[0].Agent, view.Candidates(candidates))
+}
+
+// Merge applies one agent's work to the user's files, as a step that undo takes back, and removes its work tree.
+func (s *Service) Merge(ctx context.Context, head threads.Record, opts MergeOptions) (merged view.Candidate, left []view.Candidate, err error) {
+	thread := new(s.asIs().apply(ctx, head).State)
+	candidates, repo, err := s.unmerged(ctx, thread)
+	if err != nil {
+		return merged, nil, err
+	}
+	if blockers := view.Blockers(thread); blockers != "" && !opts.Force {
+		return merged, nil, ErrNotFit.With("a block by %s stands, so nothing was merged: `rota run --resume %s --rounds 1` goes on, and --force merges anyway", blockers, thread.ID)
+	}
+	chosen, err := chooseCandidate(thread, candidates, opts)
+	if err != nil {
+		return merged, nil, err
+	}
+	merged = chosen[0]
+	if err := s.checkClaims(ctx, thread, merged); err != nil {
+		return merged, nil, err
+	}
+	var vet func([]worktree.File) error
+	if s.TrustedCheck(thread) != "" && !opts.Force {
+		vet = func(files []worktree.File) error { return s.checkMerged(ctx, thread, merged.Agent, files) }
+	}
+	tree := repo.Tree(thread.ID, merged.Agent)
+	label := checkpoint.Label{Session: "merge-" + names.NewID(8), Thread: thread.ID, Agent: merged.Agent}
+	if err := s.asStep(ctx, label, func() error { return tree.Merge(ctx, vet) }); err != nil {
+		return merged, nil, err
+	}
+	ctx = context.WithoutCancel(ctx)
+	s.dispose(ctx, thread, merged.Agent, true)
+	if err := s.retire(ctx, tree); err != nil {
+		s.Settings.Warn("the work is merged, but its work tree is still there: " + err.Error())
+	}
+	return merged, slices.DeleteFunc(candidates, func(c view.Candidate) bool { return c.Agent == merged.Agent }), nil
+}
+
+func (s *Service) checkClaims(ctx context.Context, thread *threads.State, work view.Candidate) error {
+	claimed, err := s.Claims(s.Settings.Root, thread.ID).List(ctx)
+	if err != nil {
+		return err
+	}
+	for _, file := range work.Files {
+		if c := claimed.Against(work.Agent, file); c != nil && c.Holder != names.User {
+			return claimed.Permit(work.Agent, file)
+		}
+	}
+	return nil
+}
+
+// checkMerged runs the thread's check on a copy of the user's files that has the merge's changes.
+func (s *Service) checkMerged(ctx context.Context, thread *threads.State, agent string, changed []worktree.File) error {
+	home := s.Workdir(thread, s.Settings.Root)
+	own, err := home.Take(ctx)
+	if err != nil {
+		return err
+	}
+	if err := home.Keep(ctx, own); err != nil {
+		return err
+	}
+	scratch, err := own.Copy(ctx)
+	if err != nil {
+		return err
+	}
+	defer scratch.Remove()
+	for _, file := range changed {
+		if err := scratch.Put(file.Path, snapshotFile(file), file.Content); err != nil {
+			return err
+		}
+	}
+	l := look{Workdir: s.Workdir(thread, scratch.Root), base: own.ID}
+	if l.files, err = l.Take(ctx); err != nil {
+		return err
+	}
+	result, err := s.runCheck(ctx, thread, l, s.checkIn(s.Settings.Root, s.TrustedCheck(thread), nil).In(scratch.Root))
+	if err != nil {
+		return err
+	}
+	const ways = "Nothing was merged: mend that, or merge anyway with --force"
+	if result.ExitCode != 0 {
+		return ErrNotFit.With("the check fails on your files with this work merged:\n%s\n%s", view.LastLines(result.Output), ways)
+	}
+	if !result.NeedsChangedTests() {
+		return nil
+	}
+	tree := threads.Speaker{Project: s.Threads.Project().ID, Name: agent}
+	if !thread.TestsAccepted(threads.Check{Of: tree, NeedsTests: result.Earlier.Changed}) {
+		return ErrNotFit.With("the check passes only with the changes to %.500q, which nobody has accepted.\n%s", result.Earlier.Changed, ways)
+	}
+	return nil
+}
+
+func snapshotFile(file worktree.File) *snapshot.File {
+	switch {
+	case file.Removed:
+		return nil
+	case file.Link:
+		return &snapshot.File{Link: string(file.Content)}
+	}
+	return &snapshot.File{Executable: file.Executable}
+}
+
+// asStep runs a merge under the lock on the checkout, and between two checkpoints.
+func (s *Service) asStep(ctx context.Context, label checkpoint.Label, merge func() error) error {
+	release, other, err := writelock.Of(s.locks(), s.Settings.Root).Try(writelock.Holder{Thread: label.Thread, Agent: "a merge"})
+	if err != nil {
+		return err
+	} else if release == nil {
+		return threads.ErrHeld.With("%s in %s may be writing in this checkout: merge when that turn is over", other.Agent, other.Thread)
+	}
+	defer release()
+	end, err := s.Checkpoints(s.Settings.Root).Begin(ctx, label, "the merge of "+label.Agent+"'s work", nil)
+	if err != nil {
+		return err
+	}
+	defer end()
+	return merge()
+}
+
+// Discard deletes the unmerged work of one agent, or of all, and returns it.
+func (s *Service) Discard(ctx context.Context, thread *threads.State, agent string) ([]view.Candidate, error) {
+	candidates, repo, err := s.unmerged(ctx, thread)
+	if err == nil && agent != "" {
+		candidates, err = named(candidates, agent)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range candidates {
+		if err := repo.Tree(thread.ID, c.Agent).Remove(ctx); err != nil {
+			return candidates, err
+		}
+		s.dispose(ctx, thread, c.Agent, false)
+	}
+	return candidates, nil
+}
+
+// dispose tells a thread what became of a work tree. The files are dealt with either way, so trouble is only a warning.
+func (s *Service) dispose(ctx context.Context, thread *threads.State, agent string, merged bool) {
+	_, err := s.Threads.Dispose(ctx, thread.ID, names.User, agent, merged)
+	if err != nil && !errors.Is(err, context.Canceled) {
+		s.Settings.Warn("the thread does not know what became of the work tree: " + err.Error())
+	}
+}
