@@ -28,11 +28,8 @@ func (t *threadsPass) parse(ctx context.Context, data []byte, thread *threads.St
 		}
 		t.peers = append([]threads.Project{}, peers...)
 	}
-	// Other bytes that are not UTF-8 stay as they are, so that rewriting the file loses none.
-	text := string(data)
-	if textfile.IsUTF16(text) {
-		text, _ = textfile.Decode(data)
-	}
+	// Bytes that are not UTF-8 stay as they are, so that rewriting the file loses none.
+	text := string(textfile.Transcode(data))
 	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}

@@ -134,7 +134,7 @@ func (n notesPass) sync(ctx context.Context, tag string) error {
 	case !n.settled(found, text != ""):
 		return nil
 	case decodeErr != nil:
-		n.refusef("%s is not taken in: %v; save it as UTF-8", n.dir.show(name), decodeErr)
+		n.refusef("%s is not taken in: %v", n.dir.show(name), decodeErr)
 		return nil
 	case text == "" && latest.Exists():
 		n.warnf("%s was empty, so its text is back; `rota keeper delete %s` removes a note", n.dir.show(name), tag)

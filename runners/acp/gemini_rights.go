@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/base/textfile"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
@@ -118,7 +118,7 @@ func riskyGeminiFile(p *headless.Program, team *runners.MCPServer) string {
 
 func harmlessGeminiSettings(text []byte, own connection) bool {
 	var settings map[string]json.RawMessage
-	if json.Unmarshal(withoutBOM(text), &settings) != nil {
+	if json.Unmarshal(textfile.Transcode(text), &settings) != nil {
 		return false
 	}
 	if own.coversHooks(settings["hooks"]) {
@@ -133,10 +133,8 @@ func harmlessGeminiSettings(text []byte, own connection) bool {
 	var context struct {
 		Context struct{ IncludeDirectories []string }
 	}
-	return len(settings) == 0 && json.Unmarshal(withoutBOM(text), &context) == nil && len(context.Context.IncludeDirectories) == 0
+	return len(settings) == 0 && json.Unmarshal(textfile.Transcode(text), &context) == nil && len(context.Context.IncludeDirectories) == 0
 }
-
-func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
 
 func geminiSystemDir() string {
 	if runtime.GOOS == "darwin" {

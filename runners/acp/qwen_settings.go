@@ -9,6 +9,7 @@ import (
 	"runtime"
 
 	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/base/textfile"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
@@ -51,7 +52,8 @@ func qwenSettingsEnv(p *headless.Program, private string) ([]string, error) {
 	if paths.IsAbsent(err) {
 		settings, err = []byte("{}"), nil
 	}
-	if settings = withoutBOM(settings); err == nil {
+	settings = textfile.Transcode(settings)
+	if err == nil {
 		err = json.Unmarshal(settings, new(map[string]json.RawMessage))
 	}
 	if err != nil {

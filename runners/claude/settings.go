@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/base/textfile"
 )
 
 type permissions struct {
@@ -83,7 +84,7 @@ func readSettings(path, base string, rules *permissions) (object, error) {
 	if err != nil && !paths.IsAbsent(err) {
 		return nil, fmt.Errorf("reading the deny rules of Claude Code: %w", err)
 	}
-	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
+	text = bytes.TrimSpace(textfile.Transcode(text))
 	if len(text) == 0 || string(text) == "null" {
 		return object{}, nil
 	}

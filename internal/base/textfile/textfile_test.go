@@ -12,12 +12,14 @@ func TestDecode(t *testing.T) {
 		{"UTF-8 mark", "\xef\xbb\xbfé\ufeff", "é\ufeff", ""},
 		{"a real U+FFFD", "\ufffd", "\ufffd", ""},
 		{"UTF-16LE", "\xff\xfe\xe9\x00\r\x00\n\x00\x3d\xd8\x00\xde", "é\r\n😀", ""},
-		{"UTF-16BE", "\xfe\xff\x00\xe9\xd8\x3d\xde\x00\xff\xfd", "é😀\ufffd", ""},
+		{"UTF-16BE", "\xfe\xff\x00\xe9\xd8\x3d\xde\x00", "é😀", ""},
+		{"U+FFFD in UTF-16 passes for damage", "\xfe\xff\xff\xfd", "\ufffd", "line 1 is not valid UTF-8"},
+		{"Latin-1 after a mark", "\ufeffcaf\xe9", "caf\ufffd", "line 1 is not valid UTF-8"},
 		{"only a mark", "\xff\xfe", "", ""},
-		{"Latin-1", "\ufffd\r\nb\rcaf\xe9\nna\xefve", "\ufffd\r\nb\rcaf\ufffd\nna\ufffdve", "line 3 is not valid UTF-8"},
-		{"UTF-16 cut short", "\xff\xfe\n\x00a", "\n\ufffd", "line 2 is not valid UTF-16"},
-		{"half a pair", "\xff\xfe\x3d\xd8a\x00\x3d\xd8", "\ufffda\ufffd", "line 1 is not valid UTF-16"},
-		{"UTF-32", "\xff\xfe\x00\x00a\x00\x00\x00", "\ufffd\x00\x00a\x00\x00\x00", "line 1 is not valid UTF-8"},
+		{"Latin-1", "a\r\nb\rcaf\xe9\nna\xefve", "a\r\nb\rcaf\ufffd\nna\ufffdve", "line 3 is not valid UTF-8"},
+		{"UTF-16 cut short", "\xff\xfe\n\x00a", "\n\ufffd", "line 2 is not valid UTF-8"},
+		{"half a pair", "\xff\xfe\x3d\xd8a\x00\x3d\xd8", "\ufffda\ufffd", "line 1 is not valid UTF-8"},
+		{"UTF-32", "\xff\xfe\x00\x00a\x00\x00\x00", "\x00a\x00", "line 1 is not valid UTF-8"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			got, err := Decode([]byte(tc.data))

@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/rota-agents/rota/internal/base/atomicfile"
+	"github.com/rota-agents/rota/internal/base/textfile"
 )
 
 const (
@@ -108,7 +109,7 @@ func readHistory(path string) (entries []string, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte("\ufeff"))) {
+	for line := range bytes.Lines(textfile.Transcode(data)) {
 		var entry string
 		if json.Unmarshal(line, &entry) == nil && entry != "" {
 			entries = append(entries, entry)

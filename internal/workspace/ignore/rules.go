@@ -97,10 +97,7 @@ func readRules(path, source string, stat func(string) (fs.FileInfo, error), fold
 }
 
 func parseFile(source string, data []byte, foldCase bool) []Rule {
-	text, err := textfile.Decode(data)
-	if err != nil && !strings.Contains(string(data), "\x00") {
-		// Names are bytes, so a rule in a legacy encoding still matches its file.
-		text = strings.TrimPrefix(string(data), "\ufeff")
-	}
+	// File names are bytes, so a rule in a legacy encoding must keep its bytes to match its file.
+	text := string(textfile.Transcode(data))
 	return parse(source, text, foldCase)
 }
