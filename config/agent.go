@@ -69,7 +69,7 @@ type Agent struct {
 	MaxTurns, MaxToolCalls int
 	// Compress is lanes, llm, algorithmic or none, or empty when unset.
 	Compress string
-	// ContextTokens takes the place of the model's context window. Zero leaves it.
+	// ContextTokens takes the place of the model's context window. Zero keeps the model's own.
 	ContextTokens int
 	// TokenRatio scales estimates of token counts. Zero leaves it to be calibrated.
 	TokenRatio float64
@@ -82,7 +82,7 @@ type Agent struct {
 	KeeperTags []string
 	Fallback   string
 	Expose     bool
-	// Free is the user's word that the agent costs nothing.
+	// Free is set if the user declares that the agent costs nothing.
 	Free bool
 }
 
@@ -111,7 +111,7 @@ func (c *Config) Agent(spec string) (Agent, error) {
 	name, runner, hasName := strings.Cut(head, "=")
 	name, runner, model = strings.TrimSpace(name), strings.TrimSpace(runner), strings.TrimSpace(model)
 	configured, isConfigured := c.Configured(name)
-	named, isRunner := choose(name, runnerNames)
+	named, isRunner := matchChoice(name, runnerNames)
 	switch {
 	case strings.Contains(head, ",") || furtherAgent.MatchString(model):
 		return Agent{}, invalid("%.80q is more than one agent: repeat -a for each", spec)
@@ -124,7 +124,7 @@ func (c *Config) Agent(spec string) (Agent, error) {
 	case isConfigured && !hasModel:
 		return configured, nil
 	case named == RunnerScript:
-		return Agent{}, invalid("a script agent needs a name and a command: declare it under agents in .rota/config.yaml")
+		return Agent{}, invalid("a script agent needs a name and a command: buildAgents it under agents in .rota/config.yaml")
 	case isRunner:
 		return c.Resolve(named, named, model)
 	case isConfigured:
@@ -154,7 +154,7 @@ func (c *Config) Resolve(name, runner, model string) (Agent, error) {
 	spec := &node{source: "agent " + name}
 	chosen := values{}
 	if runner != "" {
-		known, ok := choose(runner, runnerNames)
+		known, ok := matchChoice(runner, runnerNames)
 		if !ok {
 			return Agent{}, spec.errorf("unknown runner %.80q: %s (a model follows its runner, as in %s=native:gpt-4o)", runner, names.Hint(runner, runnerNames), name)
 		}

@@ -8,14 +8,14 @@ import (
 	"github.com/rota-agents/rota/internal/domain/names"
 )
 
-// Bus says where the bus is, and how to get in.
+// Bus holds the address of the message bus and the credentials for it.
 type Bus struct {
 	// URL names an external NATS server, or several with commas between. Empty means the hub.
 	URL string
 	// Replicas is zero when unset.
 	Replicas int
 	User     string
-	// The rest are absolute paths of files, or empty.
+	// Creds, NKey, CA, Cert and Key are absolute paths of files, or empty.
 	Creds, NKey, CA, Cert, Key string
 }
 
@@ -33,7 +33,8 @@ func asReplicas(n *node) (int, error) {
 	return count, err
 }
 
-// asSecretFile keeps a secret that was pasted in the place of its path out of later messages.
+// asSecretFile parses the path of a file that holds a secret. It refuses the secret itself, which
+// a later "no such file" error would print.
 func asSecretFile(n *node) (string, error) {
 	text, err := asText(n)
 	if text = strings.TrimSpace(text); strings.HasPrefix(text, "-----") || len(text) == 58 && strings.HasPrefix(text, "SU") && text == strings.ToUpper(text) {
@@ -44,7 +45,7 @@ func asSecretFile(n *node) (string, error) {
 	return asLine(n)
 }
 
-func (b *Bus) locateFiles(root string) {
+func (b *Bus) makePathsAbsolute(root string) {
 	for _, path := range []*string{&b.Creds, &b.NKey, &b.CA, &b.Cert, &b.Key} {
 		if rest, ok := strings.CutPrefix(*path, "~/"); ok {
 			*path = filepath.Join(os.Getenv("HOME"), rest)

@@ -7,19 +7,18 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/rota-agents/rota/internal/base/textfile"
 	"github.com/rota-agents/rota/internal/domain/names"
 )
 
-// A change is a value for an address.
+// A change is a new value for one key.
 type change struct {
-	at    address
+	at    keyPath
 	value *node
 }
 
 func parseChange(key, text string) (change, error) {
 	trimmed := strings.TrimSpace(text)
-	at, err := parseAddress(key, strings.HasPrefix(trimmed, "{"))
+	at, err := parseKeyPath(key, strings.HasPrefix(trimmed, "{"))
 	if err != nil {
 		return change{}, err
 	}
@@ -27,63 +26,74 @@ func parseChange(key, text string) (change, error) {
 	if !utf8.ValidString(key + text) {
 		return ch, ch.value.errorf("not valid UTF-8: check the terminal's encoding")
 	}
-	switch at.zeros()[at.key].(type) {
+	switch at.zeroValues()[at.key].(type) {
 	case bool, int, float64, *float64:
 		ch.value.quoted = false
 	case nil, []string, map[string]string:
 		if at.item == "" && (strings.HasPrefix(trimmed, "[") || strings.HasPrefix(trimmed, "{")) {
 			if ch.value, err = parseYAML(ch.value.source, trimmed); err == nil {
-				err = settle(ch.value)
+				err = normalizeFlow(ch.value)
 			}
 		}
 	}
 	return ch, err
 }
 
-// settle resolves the merges of a value in flow syntax, and makes text of its scalars.
-func settle(n *node) (err error) {
+// normalizeFlow resolves the merges of a value that was typed in flow syntax, and marks its scalars
+// as quoted, so that 1.10 is written back as text.
+func normalizeFlow(n *node) (err error) {
 	if n.kind == mapping {
 		n.children, err = n.entries("keys and values", exact)
 		n.merges = nil
 	}
 	n.quoted = true
 	for i := 0; err == nil && i < len(n.children); i++ {
-		err = settle(n.children[i])
+		err = normalizeFlow(n.children[i])
 	}
 	return err
 }
 
-// apply returns the changed file. It trusts no editor: an edit counts only if the result, read
-// again, differs from the original in that one value.
+// apply returns the changed file, as UTF-8 with line feeds, and its parsed form. An edit counts
+// only if the result, parsed again, differs from before in that one value. This catches a changed
+// anchor, which other keys share, and any fault of an editor.
 func (ch change) apply(path string, old []byte, before *node) ([]byte, *node, error) {
 	if before.kind != mapping && before.kind != null {
 		return nil, nil, before.expected("keys and values")
 	}
-	raw, _ := textfile.Decode(old) // it has been parsed
-	keys, edits := ch.at.spelledIn(before), yamlEdits
-	if isTOML(path) {
-		edits = tomlEdits
+	text, err := decodeText(path, old)
+	if err != nil {
+		return nil, nil, err
 	}
-	want := leaves{}
-	want.add("", before)
+	keys := ch.at.keysAsWritten(before)
+	var candidates []string
+	if isTOML(path) {
+		candidates = setTOML(text, keys, ch.value)
+	} else if edited, ok := setYAML(text, keys, ch.value); ok {
+		candidates = []string{edited}
+	}
+	want := leavesOf(before)
 	want.replace(keys, ch.value)
-	for _, edit := range edits(textfile.WithLF(raw), keys, ch.value) {
-		data := encodeLike(old, edit.on(raw))
-		if len(data) > maxFileSize {
+	for _, candidate := range candidates {
+		if len(candidate) > maxFileSize {
 			return nil, nil, invalid("%s would be over the limit of 1 MiB: use a shorter value", path)
 		}
-		if after, err := parseData(path, data); err == nil {
-			got := leaves{}
-			if got.add("", after); maps.Equal(got, want) {
-				return data, after, nil
-			}
+		after, err := parseData(path, []byte(candidate))
+		if err == nil && maps.Equal(leavesOf(after), want) {
+			return []byte(candidate), after, nil
 		}
 	}
-	return nil, nil, invalid("%s: cannot set %s without losing a comment, changing the layout, or changing what shares its value: edit that key by hand", path, ch.at)
+	return nil, nil, invalid("%s: cannot set %s without losing a comment or changing another value: edit that key by hand", path, ch.at)
 }
 
-// spelledIn returns the keys that lead to the address, spelled and nested as the file has them.
-func (a address) spelledIn(n *node) []string {
+func withFinalNewline(text string) string {
+	if text == "" || strings.HasSuffix(text, "\n") {
+		return text
+	}
+	return text + "\n"
+}
+
+// keysAsWritten returns the keys that lead to the value, spelled and nested as the file has them.
+func (a keyPath) keysAsWritten(n *node) []string {
 	keys := a.parts()
 	if flat := find(n.children, a.key, names.Fold); flat != nil && a.section == "" && a.item == "" {
 		return []string{flat.name}
@@ -99,6 +109,12 @@ func (a address) spelledIn(n *node) []string {
 
 // leaves maps the path of each value in a file to its text.
 type leaves map[string]string
+
+func leavesOf(root *node) leaves {
+	l := leaves{}
+	l.add("", root)
+	return l
+}
 
 func (l leaves) add(path string, n *node) {
 	if len(n.children)+len(n.merges) == 0 {

@@ -7,10 +7,10 @@ import (
 	"github.com/rota-agents/rota/internal/domain/names"
 )
 
-// values maps the keys that are set to what was written for them, and so to their sources.
+// values maps each key that is set to its node, which has the text and its source.
 type values map[string]*node
 
-// collect files the entries of a mapping under the known keys that they spell. A dotted key may be
+// collect returns the entries of a mapping by the known key that each spells. A dotted key may be
 // written nested or flat. A key without a value counts as unset.
 func collect(n *node, known []string) (values, error) {
 	set := values{}
@@ -36,7 +36,7 @@ func (set values) collect(n *node, section string, known []string) error {
 		case isBusSecret(typed):
 			err = entry.errorf(busSecretAdvice)
 		case n.path == "" && strings.HasPrefix(strings.ToLower(entry.name), "x-"):
-			// A place to define YAML anchors.
+			// Top-level x- keys are ignored, so that they can hold YAML anchors.
 		default:
 			err = unknownKey(entry, keysUnder(section, known))
 		}

@@ -9,7 +9,7 @@ import (
 
 const maxTags = 20
 
-// asList takes a single value for a list of one.
+// asList parses each item of a list. A single value counts as a list of one item.
 func asList(n *node, parse func(*node) (string, error)) ([]string, error) {
 	items := n.children
 	switch {

@@ -1,5 +1,3 @@
-// Package config reads rota's settings: ROTA_* variables, then the workspace's file if its folder
-// is trusted, then the user's file, then the defaults.
 package config
 
 import (
@@ -35,7 +33,7 @@ type Config struct {
 	Trusted bool
 	// Check is the shell command that must pass in a thread whose members may change the project's files.
 	Check string
-	// Protect has globs of further files that the check rests on, beside the usual tests.
+	// Protect has globs of further files that the check depends on, beside the usual tests.
 	Protect []string
 	// Teams are by name in lower case.
 	Teams map[string]Team
@@ -60,7 +58,7 @@ type Config struct {
 	declared                          map[string]values // each configured agent's own keys
 }
 
-// A Team is the flags of a run, under a name. What is unset is zero.
+// A Team is a named set of options for a run. Fields that are not set are zero.
 type Team struct {
 	// Agents and Judge are as -a takes them.
 	Agents               []string

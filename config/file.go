@@ -13,7 +13,7 @@ import (
 
 const fileName = "config.yaml"
 
-// A file is one configuration file, with every value checked, also those that another overrides.
+// A file is one parsed settings file. All its values are checked, even those that are overridden.
 type file struct {
 	top     values
 	agents  []declaration
@@ -29,7 +29,7 @@ type declaration struct {
 	own  values
 }
 
-// filesIn lists the configuration files in dir, under any of the names that people give them.
+// filesIn lists the configuration files in dir, under each name that rota accepts.
 func filesIn(dir string) ([]string, error) {
 	var found []string
 	for _, name := range []string{fileName, "config.yml", "config.toml"} {
@@ -98,7 +98,7 @@ func readAgents(n *node) ([]declaration, error) {
 		if err != nil {
 			return nil, entry.errorf("%w", err)
 		}
-		if key, ok := choose(name, agentSettings.keys(0)); ok && entry.kind != mapping && entry.kind != null {
+		if key, ok := matchChoice(name, agentSettings.keys(0)); ok && entry.kind != mapping && entry.kind != null {
 			return nil, entry.errorf("%s stands where an agent's name belongs: indent it under an agent", key)
 		}
 		own, err := collect(entry, agentSettings.keys(0))

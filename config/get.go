@@ -41,7 +41,7 @@ func (c *Config) Settings() []Setting {
 // Get returns one setting, under any spelling that [Set] accepts. A key that a configured agent
 // does not set has the value that it inherits.
 func (c *Config) Get(key string) (Setting, error) {
-	a, err := parseAddress(key, false)
+	a, err := parseKeyPath(key, false)
 	if err != nil {
 		return Setting{}, err
 	}
@@ -62,7 +62,7 @@ func (c *Config) Get(key string) (Setting, error) {
 
 func (c *Config) topLevel() []Setting {
 	a := newAgent("")
-	_ = agentSettings.apply(&a, c.defaults) // Load has checked them
+	_ = agentSettings.apply(&a, c.defaults) // Load has already checked these values.
 	return append(projectSettings.describe("", *c, c.project), agentSettings.describe("", a, c.defaults)...)
 }
 
@@ -116,10 +116,10 @@ func (t table[T]) describe(prefix string, from T, set values) []Setting {
 	return all
 }
 
-func describeItem(a address, in *node) Setting {
+func describeItem(a keyPath, in *node) Setting {
 	if in != nil {
 		canonical := a.canonical(len(a.parts()) - 1)
-		entries, _ := in.entries("", canonical) // Load has checked them
+		entries, _ := in.entries("", canonical) // Load has already checked these values.
 		if item := find(entries, a.item, canonical); item != nil {
 			return Setting{a.String(), masked, item.origin()}
 		}

@@ -13,7 +13,8 @@ import (
 
 const defaultTimeout = 30 * time.Minute
 
-// presets are what some names bring with them. They outrank the top-level keys.
+// presets give agents with these names a default role and approval mode. A preset overrides the
+// top-level keys, but not the agent's own.
 var presets = map[string]struct {
 	role     string
 	approval approval.Mode
@@ -37,8 +38,8 @@ var presets = map[string]struct {
 	},
 }
 
-// declare builds the configured agents. One that both files have is merged key by key.
-func (c *Config) declare(user, workspace *file, variables values) error {
+// buildAgents builds the configured agents. An agent that both files have is merged key by key.
+func (c *Config) buildAgents(user, workspace *file, variables values) error {
 	c.defaults = user.top.overlay(workspace.top, RunnerNative).overlay(variables, RunnerNative)
 	c.declared = map[string]values{}
 	for _, d := range slices.Concat(user.agents, workspace.agents) {
@@ -60,7 +61,7 @@ func (c *Config) declare(user, workspace *file, variables values) error {
 // inherit returns an agent's own keys together with the defaults that reach it.
 func (c *Config) inherit(own values) values {
 	inherited := c.defaults
-	if differ(inherited["base_url"], own["base_url"]) {
+	if bothSetAndDiffer(inherited["base_url"], own["base_url"]) {
 		inherited = inherited.without(ofServer)
 	}
 	return inherited.overlay(own, RunnerNative)
@@ -97,7 +98,8 @@ func (c *Config) build(d declaration) (Agent, error) {
 	return a, checkCommand(set)
 }
 
-// checkCommand catches a forgotten runner, which would quietly put a model in a program's place.
+// checkCommand refuses a command for a runner that starts no program. Otherwise a user who forgot
+// "runner: script" would get a model in place of their program.
 func checkCommand(set values) error {
 	command, runner := set["command"], set.runner(RunnerNative)
 	if command != nil && !command.empty() && (runner == RunnerNative || runner == RunnerExternal) {
@@ -119,25 +121,23 @@ func (c *Config) checkFallbacks() error {
 	return nil
 }
 
-// overlay returns set with the values of over in place of its own, and maps joined name by name.
-// What was meant for another runner or provider is left behind. If set names no runner, it was
-// meant for the implied one.
+// overlay returns the agent keys of over on top of those of set, with maps joined name by name.
+// If over changes the runner or the provider, the keys of set that belong to the old one are
+// dropped. If set names no runner, its runner is implied.
 func (set values) overlay(over values, implied string) values {
-	merged := values{}
-	maps.Copy(merged, set)
 	switch runner := set.runner(implied); {
 	case over.runner(runner) != runner:
-		merged = set.without(ofRunner)
-	case differ(set["provider"], over["provider"]):
-		merged = set.without(ofProvider)
+		set = set.without(ofRunner)
+	case bothSetAndDiffer(set["provider"], over["provider"]):
+		set = set.without(ofProvider)
 	}
+	merged := mergeLayers(set, over)
 	for key, n := range over {
-		if lower := merged[key]; lower != nil && n.kind == mapping {
+		if lower := set[key]; lower != nil && n.kind == mapping {
 			joined := *n
 			joined.merges = append(slices.Clone(n.merges), lower)
-			n = &joined
+			merged[key] = &joined
 		}
-		merged[key] = n
 	}
 	return merged
 }
@@ -154,12 +154,12 @@ func (set values) without(trait traits) values {
 
 func (set values) runner(implied string) string {
 	if n := set["runner"]; n != nil {
-		implied, _ = choose(strings.TrimSpace(n.text), runnerNames)
+		implied, _ = matchChoice(strings.TrimSpace(n.text), runnerNames)
 	}
 	return implied
 }
 
-// differ reports whether both values are set, and to different things.
-func differ(a, b *node) bool {
+// bothSetAndDiffer reports whether both values are set, and to different things.
+func bothSetAndDiffer(a, b *node) bool {
 	return a != nil && b != nil && !strings.EqualFold(strings.Trim(a.text, " /"), strings.Trim(b.text, " /"))
 }

@@ -6,20 +6,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
-
-	"github.com/spf13/viper"
 
 	"github.com/rota-agents/rota/internal/workspace/projects"
 )
-
-// turnVariables are given to an agent's children. They describe that agent, and are no settings
-// for a rota that it starts.
-var turnVariables = []string{"ROTA_MODEL", "ROTA_SYSTEM_PROMPT"}
-
-// projectVariables describe the project that a command is run in, and no other.
-var projectVariables = []string{"ROTA_NAME", "ROTA_THREADS_DIR"}
 
 // Load reads and checks the settings. No file is required, and nothing is written.
 func Load(opts Options) (*Config, error) {
@@ -31,22 +20,19 @@ func Load(opts Options) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{MCPServers: map[string]MCPServer{}, Checkpoints: true, Sandbox: Sandbox{Enabled: true}}
-	if c.Trusted, err = mayRead(opts.Home, root); err != nil {
+	c := &Config{MCPServers: map[string]MCPServer{}}
+	if c.Trusted, err = isTrusted(opts.Home, root); err != nil {
 		return nil, err
 	}
 	workspace, err := c.readWorkspaceFile(root, opts)
 	if err != nil {
 		return nil, err
 	}
-	settings, variables, err := layer(opts.Linked, user, workspace)
-	if err != nil {
-		return nil, err
-	}
+	settings, variables := resolveTopLevel(user, workspace, opts.Linked)
 	if err := cmp.Or(projectSettings.apply(c, settings), agentSettings.apply(&Agent{}, variables)); err != nil {
 		return nil, err
 	}
-	c.Bus.locateFiles(root)
+	c.Bus.makePathsAbsolute(root)
 	c.Name = cmp.Or(c.Name, projects.DefaultName(root))
 	c.Threads.Dir = cmp.Or(c.Threads.Dir, filepath.Join(projects.Dir, "threads"))
 	maps.Copy(c.MCPServers, user.servers)
@@ -55,7 +41,8 @@ func Load(opts Options) (*Config, error) {
 	maps.Copy(c.servers, user.serverKeys)
 	maps.Copy(c.servers, workspace.serverKeys)
 	c.providers, c.models = mergeNamed(user.providers, workspace.providers), mergeNamed(user.models, workspace.models)
-	// Half of one team and half of another would be neither.
+	// A team in the project's file replaces the user's team of that name whole, since a mix of the two
+	// would be a team that nobody wrote.
 	c.teams = mergeNamed(user.teams)
 	maps.Copy(c.teams, workspace.teams)
 	if c.Teams, err = teamSettings.buildNamed(c.teams); err != nil {
@@ -72,7 +59,7 @@ func Load(opts Options) (*Config, error) {
 	if c.Models, err = modelSettings.buildNamed(c.models); err != nil {
 		return nil, err
 	}
-	if err := c.declare(user, workspace, variables); err != nil {
+	if err := c.buildAgents(user, workspace, variables); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -108,40 +95,9 @@ func (c *Config) readWorkspaceFile(root string, opts Options) (*file, error) {
 	return readOne(paths)
 }
 
-// layer returns the value that wins for each top-level setting, and those that variables set.
-// Viper is given whole nodes, which it cannot look into: so it leaves the names in maps alone,
-// and the winner still knows its file and line.
-func layer(linked bool, lowestFirst ...*file) (settings, variables values, err error) {
-	v := viper.New()
-	for _, f := range lowestFirst {
-		nodes := map[string]any{}
-		for key, n := range f.top {
-			nodes[key] = n
-		}
-		if err := v.MergeConfigMap(nodes); err != nil {
-			return nil, nil, err
-		}
-	}
-	settings, variables = values{}, values{}
-	for _, key := range topLevelKeys(0) {
-		name := "ROTA_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
-		meantOtherwise := inTurn() && slices.Contains(turnVariables, name) || linked && slices.Contains(projectVariables, name)
-		if !slices.Contains(topLevelKeys(fileOnly), key) && !meantOtherwise {
-			v.MustBindEnv(key, name)
-		}
-		switch winner := v.Get(key).(type) {
-		case *node:
-			settings[key] = winner
-		case string:
-			variables[key] = &node{source: name, kind: scalar, text: winner}
-			settings[key] = variables[key]
-		}
-	}
-	return settings, variables, nil
-}
-
 func (c *Config) warnf(format string, args ...any) {
 	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
 }
 
+// inTurn reports whether this process was started by an agent during its turn.
 func inTurn() bool { return os.Getenv("ROTA_GRANT") != "" }

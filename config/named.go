@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"maps"
 	"strings"
 )
 
@@ -29,14 +28,12 @@ func (t table[T]) readNamed(section *node, want string, canonical func(string) s
 	return named, nil
 }
 
+// mergeNamed merges the entries that have the same name, key by key.
 func mergeNamed(lowestFirst ...map[string]values) map[string]values {
 	merged := map[string]values{}
 	for _, named := range lowestFirst {
 		for name, set := range named {
-			if merged[name] == nil {
-				merged[name] = values{}
-			}
-			maps.Copy(merged[name], set)
+			merged[name] = mergeLayers(merged[name], set)
 		}
 	}
 	return merged

@@ -2,9 +2,17 @@ package config
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+)
+
+// YAML takes smart quotes for part of the text, so “opus” would name a model that does not exist.
+const (
+	smartQuotes       = "“”„‘’‚«»"
+	smartQuoteRefusal = `smart quotes do not quote: replace them with straight ones (")`
 )
 
 type kind int
@@ -16,7 +24,7 @@ const (
 	mapping
 )
 
-// A node is a value as it was written in YAML, TOML or a variable, and knows where that was.
+// A node is a value as it was written in YAML, TOML or a variable, with its position for errors.
 type node struct {
 	source string // a file or a variable
 	line   int    // zero if unknown
@@ -63,19 +71,27 @@ func (n *node) errorf(format string, args ...any) error {
 
 // expected reports a value of the wrong shape. It does not repeat the value, which may be a secret.
 func (n *node) expected(want string) error {
-	if _, after, ok := strings.Cut(n.text, ":"); ok && strings.HasPrefix(after, "\u00a0") {
-		return n.errorf("%s", invisibleAdvice(after))
-	}
 	found := [...]string{null: "nothing", scalar: "a single value", list: "a list", mapping: "keys and values"}
 	return n.errorf("expected %s, but found %s", want, found[n.kind])
 }
+
+// unprintableError reports the first character of text.
+func (n *node) unprintableError(text string) error {
+	r, _ := utf8.DecodeRuneInString(text)
+	return n.errorf("the invisible character %U is not allowed here", r)
+}
+
+var literal = regexp.MustCompile(`^(true|false|(0|[1-9][0-9]{0,14})(\.[0-9]+)?)$`)
+
+// isLiteral reports whether n is a number or a boolean that both formats write without quotes.
+func (n *node) isLiteral() bool { return !n.quoted && literal.MatchString(n.text) }
 
 func (n *node) empty() bool {
 	return n.text == "" && len(n.children) == 0 && len(n.merges) == 0
 }
 
 // entries returns the keys of a mapping in order, then those that its merges add. Two keys are the
-// same if canonical makes them so. want describes the mapping to someone who wrote something else.
+// same if canonical maps them to one string. If n is no mapping, the error says to write want.
 func (n *node) entries(want string, canonical func(string) string) ([]*node, error) {
 	if n.kind != mapping && n.kind != null {
 		return nil, n.expected(want)
@@ -111,17 +127,18 @@ func (n *node) duplicateOf(first *node) error {
 	return n.errorf("duplicate key, first set on line %d: keep one of them", first.line)
 }
 
-// checkKey catches the slips that YAML takes for part of a key.
+// checkKey refuses keys that are valid YAML but would be misread: {A=b} is a key without a value,
+// and smart quotes or invisible characters become part of a name.
 func (n *node) checkKey(entry *node) error {
 	if i := strings.IndexAny(entry.name, ":="); i >= 0 && entry.kind == null {
 		// The rest of the key is the value, which may be a secret.
 		return n.child(entry.name[:i], entry.line).errorf("write a colon and a space between the key and its value")
 	}
 	if strings.ContainsAny(entry.name, smartQuotes) {
-		return entry.errorf(smartQuoteAdvice)
+		return entry.errorf(smartQuoteRefusal)
 	}
 	if i := strings.IndexFunc(entry.name, unprintable); i >= 0 {
-		return entry.errorf("%s", invisibleAdvice(entry.name[i:]))
+		return entry.unprintableError(entry.name[i:])
 	}
 	return nil
 }

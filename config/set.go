@@ -24,8 +24,10 @@ type SetOptions struct {
 	Workspace bool
 }
 
-// Set gives a dotted key a value in one file, leaves the rest of the file as it is, and returns its
-// path. The value is text, except that a list, a map or a whole entry such as agents.lint takes
+// Set gives a dotted key a value in one file, keeps its other values and its comments, and returns
+// its path. The file is saved as UTF-8, and a YAML file may be spaced differently.
+//
+// The value is text, except that a list, a map or a whole entry such as agents.lint takes
 // YAML's flow syntax. Nothing is written unless the result loads.
 //
 // The project's folder becomes trusted only if Set creates its file, and it has no .mcp.json.
@@ -43,7 +45,7 @@ func Set(opts SetOptions, key, value string) (path string, err error) {
 	if path, err = opts.file(); err != nil {
 		return "", err
 	}
-	// A trial, so that a bad value does not even make a folder.
+	// Try the edit before writing, so that a refused value does not leave a new folder behind.
 	if _, _, err := opts.edited(path, ch); err != nil {
 		return "", err
 	}
@@ -51,7 +53,7 @@ func Set(opts SetOptions, key, value string) (path string, err error) {
 	if err != nil {
 		return "", err
 	}
-	// Trust would also start the servers of a file that the user may not have read.
+	// Trusting the folder would also allow the servers in .mcp.json, which the user may not have read.
 	if _, err := os.Lstat(filepath.Join(opts.Root, ".mcp.json")); created && opts.Workspace && errors.Is(err, fs.ErrNotExist) {
 		return path, Trust(opts.Home, opts.Root)
 	}
@@ -75,14 +77,14 @@ func (o SetOptions) file() (string, error) {
 	}
 	if info, err := os.Lstat(paths[0]); err == nil && o.Workspace && !info.Mode().IsRegular() {
 		// A cloned repository could aim a link at any file of the user's.
-		if trusted, err := mayRead(o.Home, o.Root); !trusted {
+		if trusted, err := isTrusted(o.Home, o.Root); !trusted {
 			return "", cmp.Or(err, invalid("%s is not a plain file, and this folder is not trusted: look at it, then run `rota trust`", paths[0]))
 		}
 	}
 	return paths[0], nil
 }
 
-// edited returns the file's new content, checked.
+// edited returns the file's content after the change, or an error if that content would not load.
 func (o SetOptions) edited(path string, ch change) (data []byte, existed bool, err error) {
 	var old []byte
 	if _, err := os.Lstat(path); err == nil {
@@ -105,7 +107,8 @@ func (o SetOptions) edited(path string, ch change) (data []byte, existed bool, e
 	return data, existed, nil
 }
 
-// check loads the new file together with the other one, whose own faults do not stand in the way.
+// check loads the changed file together with the other settings file, the user's or the project's.
+// A fault that the other file already had does not block the change.
 func (o SetOptions) check(before, after *node) error {
 	other, err := o.otherFile()
 	if err != nil {
@@ -117,11 +120,11 @@ func (o SetOptions) check(before, after *node) error {
 		case err != nil:
 			return err
 		case o.Workspace:
-			return new(Config).declare(other, f, nil)
+			return new(Config).buildAgents(other, f, nil)
 		}
-		return new(Config).declare(f, other, nil)
+		return new(Config).buildAgents(f, other, nil)
 	}
-	// The user's file serves every other project too.
+	// The user's file must also load by itself, because other projects use it.
 	alone := load(after, &file{})
 	if alone != nil && !o.Workspace {
 		return alone
@@ -137,7 +140,7 @@ func (o SetOptions) otherFile() (*file, error) {
 	if o.Workspace {
 		return readUserFile()
 	}
-	trusted, err := mayRead(o.Home, o.Root)
+	trusted, err := isTrusted(o.Home, o.Root)
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +164,8 @@ func (o SetOptions) write(path string, ch change) (created bool, err error) {
 	return o.replace(path, path, perm, ch)
 }
 
-// replace locks the folder, because the file is replaced and a lock file would be litter.
+// replace edits the file under a lock on its folder. A lock on the file would not outlast the
+// rename that replaces it, and a separate lock file would be left in the user's folder.
 func (o SetOptions) replace(path, target string, perm fs.FileMode, ch change) (created bool, err error) {
 	dir, err := os.Open(filepath.Dir(target))
 	if err != nil {

@@ -27,13 +27,13 @@ var edits = []struct{ format, before, key, value, after string }{
 	{"yaml", "", "threads.rounds", "5", "threads:\n  rounds: 5\n"},
 	{"yaml", "# note", "default-provider", "openai", "# note\ndefault_provider: openai\n"},
 	{"yaml", "---\n", "claude.model", "4.10", "---\nproviders:\n  claude:\n    model: \"4.10\"\n"},
-	{"yaml", "# é\nModel:   é # why\n\nname: x\n", "model", "no", "# é\nModel:   \"no\" # why\n\nname: x\n"},
+	{"yaml", "# é\nModel:   é # why\n\nname: x\n", "model", "no", "# é\nModel: \"no\" # why\nname: x\n"},
 	{"yaml", "Threads.Rounds: many\n", "threads.rounds", "2", "Threads.Rounds: 2\n"},
 	{"yaml", "threads: {dir: é, rounds: 1} # c\n", "threads.rounds", "2", "threads: {dir: é, rounds: 2} # c\n"},
-	{"yaml", "threads: {dir: 'a''b' }\n", "threads.rounds", "2", "threads: {dir: 'a''b', rounds: 2 }\n"},
+	{"yaml", "threads: {dir: 'a''b' }\n", "threads.rounds", "2", "threads: {dir: 'a''b', rounds: 2}\n"},
 	{"yaml", "models: {}\n", "models.gpt-4.1.input", "2.5", "models: {gpt-4.1: {input: 2.5}}\n"},
 	{"yaml", "agents: # c\nname: x\n", "agents.A.model", "m", "agents: # c\n  a:\n    model: m\nname: x\n"},
-	{"yaml", "agents:\n    A:\n        role: |\n            x\n\n# c\nname: x", "agents.a.env.B.c", "1", "agents:\n    A:\n        role: |\n            x\n        env:\n          B.c: \"1\"\n\n# c\nname: x"},
+	{"yaml", "agents:\n    A:\n        role: |\n            x\n\n# c\nname: x", "agents.a.env.B.c", "1", "agents:\n  A:\n    role: |\n      x\n    env:\n      B.c: \"1\"\n# c\nname: x\n"},
 	{"yaml", "role: >\n  a\n  # b\nname: x\n", "role", "a: b\nc", "role: \"a: b\\nc\"\nname: x\n"},
 	{"yaml", "role: a\n  b\nname: x\n", "role", "[c]", "role: \"[c]\"\nname: x\n"},
 	{"yaml", "model: # c\n", "model", "m", "model: m # c\n"},
@@ -42,6 +42,9 @@ var edits = []struct{ format, before, key, value, after string }{
 	{"yaml", "agents: {a: claude}\n", "agents.a.runner", "codex", "agents: {a: {runner: codex}}\n"},
 	{"yaml", "x-a: &a {model: m}\nagents:\n  b: *a\n", "agents.b.model", "z", "x-a: &a {model: m}\nagents:\n  b: {<<: *a, model: z}\n"},
 	{"yaml", "", "agents.l", "{runner: script, command: [l]}", "agents:\n  l: {runner: script, command: [l]}\n"},
+	{"yaml", "agents: {a: , b: {}}\n", "name", "x", "agents:\n  a:\n  b: {}\nname: x\n"},
+	{"yaml", "role: >\n  a\n    b\n  c\n", "name", "x", "role: |\n  a\n    b\n  c\nname: x\n"},
+	{"yaml", "x-a: &a {model: m}\nagents:\n  b: *a # c\n", "agents.b.effort", "low", "x-a: &a {model: m}\nagents:\n  b: {<<: *a, effort: low} # c\n"},
 	{"toml", "# c\n", "model", "4.10", "# c\nmodel = \"4.10\"\n"},
 	{"toml", "[bus]\n", "checkpoints", "false", "checkpoints = false\n[bus]\n"},
 	{"toml", "Model  = '''a\n#b''' # c\n", "model", "a\"\\", "Model  = \"a\\\"\\\\\" # c\n"},
@@ -57,21 +60,56 @@ func TestSetChangesOnlyTheValue(t *testing.T) {
 	for name, save := range map[string]func(string) string{
 		"plain":  func(s string) string { return s },
 		"CRLF":   func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") },
-		"UTF-16": func(s string) string { return string(encodeLike([]byte("\xff\xfe"), s)) },
+		"UTF-16": func(s string) string { return inUTF16(s) },
 	} {
 		for _, e := range edits {
-			if name == "CRLF" && !strings.Contains(e.before, "\n") {
-				continue
-			}
 			t.Run(name+" "+e.format+" "+e.key, func(t *testing.T) {
 				p := newPlace(t)
 				file := p.write(".config/rota/config."+e.format, save(e.before))
 				path, err := p.set(false, e.key, e.value)
 				p.must(err)
-				p.equal([]string{path, UserFile(), p.content(file)}, []string{file, file, save(e.after)})
+				p.equal([]string{path, UserFile(), p.content(file)}, []string{file, file, e.after})
 				p.load()
 			})
 		}
+	}
+}
+
+func TestEditsKeepTheCommentsOfANewProject(t *testing.T) {
+	for _, check := range []string{"", "go test ./..."} {
+		p := newPlace(t)
+		p.workspace(template(check))
+		for _, key := range []string{"agents.a.runner", "agents.b.runner", "check"} {
+			_, err := p.set(true, key, "external")
+			p.must(err)
+		}
+		for _, name := range []string{"b", "a"} {
+			_, err := RemoveExternal(p.root, name)
+			p.must(err)
+		}
+		p.equal(len(p.load().Agents), 0)
+		after := p.content(p.root + "/.rota/config.yaml")
+		for line := range strings.Lines(template(check)) {
+			if strings.HasPrefix(line, "#") && !strings.Contains(after, line) {
+				t.Errorf("%q is missing from:\n%s", line, after)
+			}
+		}
+	}
+}
+
+func TestRemoveExternalLeavesWhatTheUserWrote(t *testing.T) {
+	for _, text := range []string{
+		"agents:\n  a:\n    runner: claude\n",
+		"agents:\n  a:\n    runner: external # mine\n",
+		"agents:\n  a:\n    runner: external\n    role: mine\n",
+		"agents:\n  a: &a\n    runner: external\n  b: *a\n",
+	} {
+		p := newPlace(t)
+		p.workspace(text)
+		path, err := RemoveExternal(p.root, "a")
+		p.must(err)
+		p.equal(path, "")
+		p.equal(p.content(p.root+"/.rota/config.yaml"), text)
 	}
 }
 
@@ -83,6 +121,7 @@ func TestSetRefusesAndChangesNothing(t *testing.T) {
 		{"yaml", "name: x", "model", "\xff", "UTF-8"},
 		{"yaml", "name: x", "agents.a.runner", "script", "needs a program"},
 		{"yaml", "timeout: 3", "model", "m", "no unit"},
+		{"yaml", "role: caf\xe9", "model", "m", "save the text as UTF-8"},
 		{"yaml", "a: [", "model", "m", "not valid YAML"},
 		{"yaml", "allow:\n- a # why\n- b\n", "allow", "[c]", "by hand"},
 		{"yaml", "model: &m a\nagents: {b: {model: *m}}", "model", "c", "by hand"},

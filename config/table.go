@@ -1,5 +1,6 @@
 package config
 
+// traits are flags that say where a setting may come from, and when an agent inherits it.
 type traits uint
 
 const (
@@ -9,6 +10,7 @@ const (
 	ofServer                      // does not carry over to another base_url
 )
 
+// A setting is one key: how to parse its value into a T, and how to read it back for display.
 type setting[T any] struct {
 	key    string
 	traits traits
@@ -16,6 +18,7 @@ type setting[T any] struct {
 	get    func(*T) any
 }
 
+// field returns the setting for the field of T that in points to.
 func field[T, V any](key string, in func(*T) *V, parse func(*node) (V, error), traits traits) setting[T] {
 	return setting[T]{key, traits, func(target *T, n *node) (err error) {
 		*in(target), err = parse(n)
@@ -23,6 +26,7 @@ func field[T, V any](key string, in func(*T) *V, parse func(*node) (V, error), t
 	}, func(from *T) any { return *in(from) }}
 }
 
+// A table lists the settings that fill a T.
 type table[T any] []setting[T]
 
 // keys lists the keys that have all of the traits.
@@ -36,7 +40,7 @@ func (t table[T]) keys(with traits) []string {
 	return keys
 }
 
-// apply stores those of the values that are the table's in target.
+// apply parses the values of the table's keys into target, and ignores other keys.
 func (t table[T]) apply(target *T, set values) error {
 	for _, s := range t {
 		if n := set[s.key]; n != nil {
@@ -48,11 +52,11 @@ func (t table[T]) apply(target *T, set values) error {
 	return nil
 }
 
-// zeros maps each key to the zero value of its type.
-func (t table[T]) zeros() map[string]any {
-	zeros := map[string]any{}
+// zeroValues maps each key to the zero value of its type.
+func (t table[T]) zeroValues() map[string]any {
+	zeroValues := map[string]any{}
 	for _, s := range t {
-		zeros[s.key] = s.get(new(T))
+		zeroValues[s.key] = s.get(new(T))
 	}
-	return zeros
+	return zeroValues
 }

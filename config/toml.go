@@ -32,11 +32,12 @@ func parseTOML(path, text string) (*node, error) {
 	}
 	// The decoder finds the same syntax errors as the parser, and also checks numbers and tables.
 	if err := toml.Unmarshal([]byte(text), new(any)); err != nil {
-		return nil, tomlError(path, text, err)
+		return nil, tomlError(path, err)
 	}
 	return root, nil
 }
 
+// A tomlWalk converts the TOML parser's expressions to nodes.
 type tomlWalk struct {
 	unstable.Parser
 	opened []*node // the tables that have had a [header]
@@ -99,14 +100,10 @@ func (w *tomlWalk) fill(n *node, from *unstable.Node) (err error) {
 	return err
 }
 
-func tomlError(path, text string, err error) error {
+func tomlError(path string, err error) error {
 	at := node{source: path}
 	if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
 		at.line, _ = decodeErr.Position()
 	}
-	problem := strings.TrimPrefix(err.Error(), "toml: ")
-	if advice := pasteAdvice(lineOf(strings.Split(text, "\n"), at.line)); advice != "" {
-		return at.errorf("%s (%s)", advice, problem)
-	}
-	return at.errorf(`not valid TOML (%s): write key = "value", with text in quotes, true and false in lower case, and backslashes doubled`, problem)
+	return at.errorf("not valid TOML: %s", strings.TrimPrefix(err.Error(), "toml: "))
 }

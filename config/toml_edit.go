@@ -2,39 +2,66 @@ package config
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/rota-agents/rota/internal/base/encode"
 )
 
-// A tomlEdit looks for the place of one value.
+// setTOML returns versions of text with value at the end of keys, the best first. The TOML library
+// drops comments when it encodes, so the text itself is edited.
+func setTOML(text string, keys []string, value *node) []string {
+	var versions []string
+	for _, s := range tomlSplices(text, keys, value) {
+		versions = append(versions, text[:s.from]+s.text+text[s.to:])
+	}
+	return versions
+}
+
+// A splice replaces a range of bytes with text.
+type splice struct {
+	from, to int
+	text     string
+}
+
+// linesAfter inserts lines below the line of text that holds offset.
+func linesAfter(text string, offset int, lines string) splice {
+	if i := strings.IndexByte(text[offset:], '\n'); i >= 0 {
+		return splice{from: offset + i + 1, to: offset + i + 1, text: lines + "\n"}
+	}
+	return splice{from: 0, to: len(text), text: withFinalNewline(text) + lines + "\n"}
+}
+
+// A tomlEdit is one value to put into the text of a TOML file.
 type tomlEdit struct {
 	text  string
 	keys  []string
 	value *node
 }
 
-// tomlEdits proposes splices that put value at the end of keys, the best first.
-func tomlEdits(text string, keys []string, value *node) []splice {
+// tomlSplices proposes splices that put value at the end of keys, the best first.
+func tomlSplices(text string, keys []string, value *node) []splice {
 	e := tomlEdit{text, keys, value}
 	var parser unstable.Parser
 	parser.Reset([]byte(text))
-	var table, closest []string // closest is the deepest table that the keys lead through
-	var inClosest splice        // at the top, unless a better place turns up
+	var table, closest []string // the current table, and the deepest one that is a prefix of keys
+	var inClosest splice        // inserts into closest; the zero value inserts at the top of the file
 	found, end := false, 0
 	for parser.NextExpression() {
 		expr := parser.Expression()
 		path, keyEnd := tomlPath(expr)
 		if end = keyEnd; expr.Kind != unstable.KeyValue {
 			table = path
-		} else if path = slices.Concat(table, path); e.leadsThrough(path) {
+		} else if path = slices.Concat(table, path); e.hasPrefix(path) {
 			return e.inPair(path, expr)
 		} else {
 			_, end, _ = e.valueAfter(keyEnd)
 		}
-		if e.leadsThrough(table) && len(table) >= len(closest) && len(table) < len(keys) {
+		if e.hasPrefix(table) && len(table) >= len(closest) && len(table) < len(keys) {
 			closest, found = table, true
 			inClosest = linesAfter(text, end, e.pair(table))
 		}
@@ -50,16 +77,18 @@ func tomlEdits(text string, keys []string, value *node) []splice {
 	return []splice{inClosest}
 }
 
-func (e tomlEdit) leadsThrough(path []string) bool {
+// hasPrefix reports whether the keys start with path.
+func (e tomlEdit) hasPrefix(path []string) bool {
 	return len(path) <= len(e.keys) && slices.Equal(path, e.keys[:len(path)])
 }
 
 // pair returns the assignment as it is written inside the table.
 func (e tomlEdit) pair(table []string) string {
-	return tomlDotted(e.keys[len(table):]) + " = " + tomlNotation.value(e.value)
+	return tomlDotted(e.keys[len(table):]) + " = " + tomlValue(e.value)
 }
 
-// inPair changes an assignment whose path the keys lead through.
+// inPair changes an assignment whose path is a prefix of the keys. It proposes nothing if that
+// would remove a comment.
 func (e tomlEdit) inPair(path []string, pair *unstable.Node) []splice {
 	_, keyEnd := tomlPath(pair)
 	from, to, commented := e.valueAfter(keyEnd)
@@ -68,12 +97,12 @@ func (e tomlEdit) inPair(path []string, pair *unstable.Node) []splice {
 		if commented {
 			return nil
 		}
-		return []splice{{from, to, tomlNotation.value(nest(rest, e.value))}}
+		return []splice{{from, to, tomlValue(nest(rest, e.value))}}
 	}
 	end, separator := from+1, ""
 	for inner := pair.Value().Children(); inner.Next(); separator = ", " {
 		innerPath, keyEnd := tomlPath(inner.Node())
-		if innerPath = slices.Concat(path, innerPath); e.leadsThrough(innerPath) {
+		if innerPath = slices.Concat(path, innerPath); e.hasPrefix(innerPath) {
 			return e.inPair(innerPath, inner.Node())
 		}
 		_, end, _ = e.valueAfter(keyEnd)
@@ -113,4 +142,44 @@ func tomlDotted(path []string) string {
 		parts = append(parts, tomlKey(name))
 	}
 	return strings.Join(parts, ".")
+}
+
+var tomlWord = regexp.MustCompile(`^[\w-]+$`)
+
+func tomlKey(name string) string {
+	if tomlWord.MatchString(name) {
+		return name
+	}
+	return encode.Quoted(name)
+}
+
+// tomlValue writes n on one line.
+func tomlValue(n *node) string {
+	var items []string
+	for _, child := range n.children {
+		item := tomlValue(child)
+		if n.kind == mapping {
+			item = tomlKey(child.name) + " = " + item
+		}
+		items = append(items, item)
+	}
+	switch {
+	case n.kind == mapping:
+		return "{" + strings.Join(items, ", ") + "}"
+	case n.kind == list:
+		return "[" + strings.Join(items, ", ") + "]"
+	case n.isLiteral():
+		return n.text
+	}
+	return encode.Quoted(n.text)
+}
+
+// nest returns a mapping that has value at the end of path, or with no path the value itself.
+func nest(path []string, value *node) *node {
+	if len(path) == 0 {
+		return value
+	}
+	child := *nest(path[1:], value)
+	child.name = path[0]
+	return &node{kind: mapping, children: []*node{&child}}
 }

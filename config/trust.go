@@ -44,7 +44,8 @@ func wasTrusted(home, root string) bool {
 	return err == nil && string(data) == root+"\n"
 }
 
-// trustRecord gives each folder a file of its own, so that writers need no lock.
+// trustRecord returns the path of the file that records trust in root, and root with its links
+// resolved. Each folder has a file of its own, so that writers need no lock.
 func trustRecord(home, root string) (record, resolved string, err error) {
 	if home == "" {
 		if home, err = Home(); err != nil {
@@ -56,7 +57,8 @@ func trustRecord(home, root string) (record, resolved string, err error) {
 	return filepath.Join(home, "trusted", hex.EncodeToString(sum[:])), resolved, err
 }
 
-func mayRead(home, root string) (bool, error) {
+// isTrusted reports whether the folder is trusted, by ROTA_TRUST or by an earlier call of [Trust].
+func isTrusted(home, root string) (bool, error) {
 	if text := os.Getenv("ROTA_TRUST"); text != "" {
 		if trusted, err := asBool(&node{source: "ROTA_TRUST", kind: scalar, text: text}); trusted || err != nil {
 			return trusted, err

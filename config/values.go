@@ -14,11 +14,11 @@ import (
 	"github.com/rota-agents/rota/internal/workspace/checks"
 )
 
-// Each function here reads one type of value. Those whose value may hold a secret do not repeat it.
+// Each as* function parses one type of value. Where a value may be a secret, errors do not quote it.
 
 const maxRole = 16 << 10
 
-// asText returns a scalar exactly as written, so that 1.10 and no stay what they are.
+// asText returns a scalar exactly as written, so that "1.10" is not read as 1.1, nor "no" as false.
 func asText(n *node) (string, error) {
 	first, _ := utf8.DecodeRuneInString(n.text)
 	switch {
@@ -29,9 +29,9 @@ func asText(n *node) (string, error) {
 	case n.kind == null && n.text != "":
 		return "", n.errorf("YAML reads %s as no value: put it in quotes, or remove it", n.text)
 	case !n.quoted && strings.ContainsRune(smartQuotes, first):
-		return "", n.errorf(smartQuoteAdvice)
+		return "", n.errorf(smartQuoteRefusal)
 	case strings.Contains(n.text, "\x00"):
-		return "", n.errorf("%s", invisibleAdvice("\x00"))
+		return "", n.unprintableError("\x00")
 	}
 	return n.text, nil
 }
@@ -43,7 +43,7 @@ func asLine(n *node) (string, error) {
 		return "", n.errorf("the value has several lines: write it on one")
 	}
 	if i := strings.IndexFunc(text, unprintable); i >= 0 {
-		return "", n.errorf("%s", invisibleAdvice(text[i:]))
+		return "", n.unprintableError(text[i:])
 	}
 	return text, err
 }
@@ -62,14 +62,14 @@ func oneOf(choices ...string) func(*node) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if choice, ok := choose(text, choices); ok {
+		if choice, ok := matchChoice(text, choices); ok {
 			return choice, nil
 		}
 		return "", n.errorf("unknown value %.80q: %s", text, names.Hint(text, choices))
 	}
 }
 
-func choose(typed string, choices []string) (string, bool) {
+func matchChoice(typed string, choices []string) (string, bool) {
 	i := slices.IndexFunc(choices, func(choice string) bool { return names.Fold(choice) == names.Fold(typed) })
 	if i < 0 {
 		return "", false
@@ -109,7 +109,7 @@ func asProjectName(n *node) (string, error) {
 
 func asRole(n *node) (string, error) {
 	prose := *n
-	prose.quoted = true // may well start with a quotation
+	prose.quoted = true // A role may start with a quotation, so smart quotes are allowed.
 	text, err := asText(&prose)
 	if text = strings.TrimSpace(text); len(text) > maxRole {
 		return "", n.errorf("the role has %d bytes, and the limit is 16 KiB: move the details to a file that the agent can read", len(text))
@@ -167,7 +167,7 @@ func asDollars(n *node) (float64, error) {
 	return asNumber(n, 1e-6, 1e9, "an amount: write the dollars as a plain number above zero, such as 2.50")
 }
 
-// asScript is a command for the shell, which may have several lines.
+// asScript parses a command for the shell, which may have several lines.
 func asScript(n *node) (string, error) {
 	text, err := asText(n)
 	return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), err

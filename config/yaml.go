@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Aliases can make a small file endless.
+// These limits stop YAML aliases from expanding a small file without end.
 const (
 	maxDepth = 32
 	maxNodes = 100_000
@@ -26,7 +26,7 @@ func parseYAML(path, text string) (*node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, yamlError(path, text, err)
+			return nil, yamlError(path, err)
 		case document.Content[0].ShortTag() == "!!null":
 			continue
 		case root.kind != null:
@@ -40,6 +40,7 @@ func parseYAML(path, text string) (*node, error) {
 	}
 }
 
+// A yamlWalk converts the YAML parser's tree to nodes, and counts them.
 type yamlWalk struct{ nodes int }
 
 func (w *yamlWalk) fill(n *node, from *yaml.Node, depth int) error {
@@ -99,47 +100,10 @@ func (w *yamlWalk) fillMapping(n *node, from *yaml.Node, depth int) error {
 
 var yamlMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-func yamlError(path, text string, err error) error {
+// yamlError puts the parser's line number, if it gives one, where rota's other errors have theirs.
+func yamlError(path string, err error) error {
 	parts := yamlMessage.FindStringSubmatch(err.Error())
-	at, problem := node{source: path}, parts[2]
-	at.line, _ = strconv.Atoi(parts[1])
-	lines := strings.Split(text, "\n")
-	// The parser may blame a neighbour of the faulty line. For a tab it blames the start of the
-	// value before, and for a control character or the first line it gives no number.
-	suspects := []int{at.line, at.line + 1, at.line - 1}
-	if strings.Contains(problem, "tab character") || strings.Contains(problem, "control characters") {
-		for n := at.line + 2; n <= len(lines); n++ {
-			suspects = append(suspects, n)
-		}
-	}
-	for _, n := range suspects {
-		if advice := yamlLineAdvice(lineOf(lines, n), problem); advice != "" {
-			at.line = n
-			return at.errorf("%s (%s)", advice, problem)
-		}
-	}
-	return at.errorf("not valid YAML (%s): %s", problem, yamlAdvice(problem))
-}
-
-func yamlLineAdvice(line, problem string) string {
-	if strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
-		return "YAML does not allow tabs here: indent with spaces"
-	}
-	if strings.Contains(problem, "tab character") {
-		return ""
-	}
-	return pasteAdvice(line)
-}
-
-func yamlAdvice(problem string) string {
-	switch {
-	case strings.Contains(problem, "mapping values are not allowed"):
-		return `check the indentation, write "key: value" with a space, and put a value that contains ": " in quotes`
-	case strings.Contains(problem, "escape"), strings.Contains(problem, "hexdecimal"):
-		return "put a value that contains a backslash in single quotes"
-	case strings.Contains(problem, "anchor"), strings.Contains(problem, "alphabetic or numeric"):
-		return "define an anchor (&name) before its use, and put a value that starts with * or & in quotes"
-	default:
-		return "check the indentation, colons, quotes and brackets from this line on"
-	}
+	line, _ := strconv.Atoi(parts[1])
+	at := node{source: path, line: line}
+	return at.errorf("not valid YAML: %s", parts[2])
 }

@@ -1,158 +1,218 @@
 package config
 
 import (
+	"errors"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/rota-agents/rota/internal/base/encode"
 )
 
-// A yamlSource finds nodes in their text. Encoding a changed tree would lose the file's layout,
-// and the parser tells only where a node starts.
-type yamlSource string
-
-// yamlEdits proposes a splice that puts value at the end of keys, unless it would lose a comment.
-func yamlEdits(text string, keys []string, value *node) []splice {
-	var before, after yaml.Node
-	if yaml.Unmarshal([]byte(text), &before) != nil {
-		return nil
-	}
-	if len(before.Content) == 0 || before.Content[0].Kind != yaml.MappingNode {
-		return []splice{linesAfter(text, len(text), yamlBlock("", keys, value))}
-	}
-	edit := yamlSource(text).put(before.Content[0], keys, value)
-	if edit.from > edit.to || edit.to > len(text) || yaml.Unmarshal([]byte(edit.on(text)), &after) != nil {
-		return nil
-	}
-	if edit.from < edit.to && !slices.Equal(commentWords(&before), commentWords(&after)) {
-		return nil
-	}
-	return []splice{edit}
+// setYAML returns text with value at the end of keys. It reports false if a comment would be lost.
+func setYAML(text string, keys []string, value *node) (string, bool) {
+	return editYAML(text, func(root *yaml.Node) { setInMapping(root, keys, value) })
 }
 
-func commentWords(n *yaml.Node) []string {
-	words := strings.Fields(n.HeadComment + " " + n.LineComment + " " + n.FootComment)
-	for _, child := range n.Content {
-		words = append(words, commentWords(child)...)
+// editYAML lets edit change the top-level mapping of text, and returns the new text. It reports
+// false if a comment would be lost.
+func editYAML(text string, edit func(root *yaml.Node)) (string, bool) {
+	documents, err := decodeDocuments(text)
+	if err != nil {
+		return "", false
 	}
-	slices.Sort(words)
-	return words
-}
-
-func yamlBlock(indent string, keys []string, value *node) string {
-	line := indent + yamlText(keys[0]) + ":"
-	if len(keys) == 1 {
-		return line + " " + yamlNotation.value(value)
+	marks := commentMarks(text, documents)
+	var edited strings.Builder
+	i := slices.IndexFunc(documents, func(document *yaml.Node) bool { return document.Content[0].Kind == yaml.MappingNode })
+	if i >= 0 {
+		edit(documents[i].Content[0])
+	} else {
+		// The parser drops the comments of a file that holds nothing else, so that text is copied.
+		edited.WriteString(withFinalNewline(text))
+		root := &yaml.Node{Kind: yaml.MappingNode}
+		edit(root)
+		documents = []*yaml.Node{root}
 	}
-	return line + "\n" + yamlBlock(indent+"  ", keys[1:], value)
-}
-
-func isFlow(n *yaml.Node) bool { return n.Style&yaml.FlowStyle != 0 }
-
-func isBlank(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Value == "" && n.Style == 0 }
-
-func indentOf(key *yaml.Node) string { return strings.Repeat(" ", key.Column-1) }
-
-func (s yamlSource) put(in *yaml.Node, keys []string, value *node) splice {
-	for i := 0; i < len(in.Content); i += 2 {
-		key, old, rest := in.Content[i], in.Content[i+1], keys[1:]
-		switch {
-		case key.Value != keys[0]:
-			continue
-		case len(rest) > 0 && old.Kind == yaml.MappingNode:
-			return s.put(old, rest, value)
-		case len(rest) > 0 && isBlank(old) && !isFlow(in):
-			return linesAfter(string(s), s.end(key), yamlBlock(indentOf(key)+"  ", rest, value))
-		case len(rest) > 0 && old.Kind == yaml.AliasNode:
-			return s.replace(key, old, "{<<: *"+old.Value+", "+yamlNotation.pair(nest(rest, value).children[0])+"}")
+	encoder := yaml.NewEncoder(&edited)
+	encoder.SetIndent(2)
+	for _, document := range documents {
+		prepareForEncoder(document)
+		if err := encoder.Encode(document); err != nil {
+			return "", false
 		}
-		return s.replace(key, old, yamlNotation.value(nest(rest, value)))
 	}
-	end, pair := s.contentEnd(in), yamlNotation.pair(nest(keys, value).children[0])
-	switch {
-	case !isFlow(in):
-		return linesAfter(string(s), end, yamlBlock(indentOf(in.Content[0]), keys, value))
-	case len(in.Content) > 0:
-		pair = ", " + pair
+	if err := encoder.Close(); err != nil {
+		return "", false
 	}
-	return splice{end, end, pair}
+	return edited.String(), commentMarks(edited.String(), documents) >= marks
 }
 
-func (s yamlSource) replace(key, old *yaml.Node, value string) splice {
-	if old.Anchor != "" {
-		value = "&" + old.Anchor + " " + value
+func decodeDocuments(text string) ([]*yaml.Node, error) {
+	var documents []*yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		document := new(yaml.Node)
+		err := decoder.Decode(document)
+		if errors.Is(err, io.EOF) {
+			return documents, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
 	}
-	from := s.end(key)
-	switch colon := s.skip(from, yamlColon); {
-	case isBlank(old) && old.Anchor == "":
-		return splice{from, colon, ": " + value}
-	case old.Line > key.Line:
-		// A comment may follow the colon.
-		return splice{colon, s.end(old), " " + value + string(s[colon:endOfLine(string(s), colon)])}
+}
+
+// commentMarks counts the # signs of text that are in no key or value of nodes. Counting the
+// nodes' comments instead would miss those that the parser drops.
+func commentMarks(text string, nodes []*yaml.Node) int {
+	marks := strings.Count(text, "#")
+	for _, n := range nodes {
+		walkYAML(n, func(n *yaml.Node) { marks -= strings.Count(n.Value, "#") })
 	}
-	return splice{s.start(old), s.end(old), value}
+	return marks
+}
+
+// walkYAML visits the descendants of n in the file's order, and then n. It follows no alias.
+func walkYAML(n *yaml.Node, visit func(*yaml.Node)) {
+	for _, child := range n.Content {
+		walkYAML(child, visit)
+	}
+	visit(n)
+}
+
+// prepareForEncoder changes the style of nodes that the encoder would not write back faithfully.
+func prepareForEncoder(document *yaml.Node) {
+	walkYAML(document, func(n *yaml.Node) {
+		switch {
+		case n.Tag == "!!merge":
+			// The encoder would write "!!merge <<".
+			n.Tag = ""
+		case n.Style == yaml.FoldedStyle && strings.Contains(strings.TrimRight(n.Value, "\n"), "\n"):
+			// The encoder adds line breaks to folded text that has indented lines.
+			n.Style = yaml.LiteralStyle
+		case n.Style == yaml.FlowStyle && hasEmptyValue(n):
+			// Between braces the encoder writes no value as '', which is a value.
+			n.Style = 0
+		}
+	})
+}
+
+func hasEmptyValue(n *yaml.Node) bool {
+	isEmpty := n.Tag == "!!null" && n.Value == ""
+	return isEmpty || slices.ContainsFunc(n.Content, hasEmptyValue)
+}
+
+// keyIndex returns where a mapping's Content has the key, or -1. The key's value follows it.
+func keyIndex(parent *yaml.Node, name string) int {
+	for i := 0; parent.Kind == yaml.MappingNode && i < len(parent.Content); i += 2 {
+		if parent.Content[i].Value == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// setInMapping puts value at the end of keys, and adds the mappings that are missing on the way.
+func setInMapping(parent *yaml.Node, keys []string, value *node) {
+	i := keyIndex(parent, keys[0])
+	if i < 0 {
+		i = len(parent.Content)
+		parent.Content = append(parent.Content, yamlString(keys[0]), &yaml.Node{})
+	}
+	key := parent.Content[i]
+	old := parent.Content[i+1]
+	if len(keys) == 1 {
+		parent.Content[i+1] = replacement(key, old, yamlValue(value))
+		return
+	}
+	if old.Kind != yaml.MappingNode {
+		inner := &yaml.Node{Kind: yaml.MappingNode}
+		if old.Kind == yaml.AliasNode {
+			// A merge keeps the anchor's keys, and leaves the anchor's other users as they are.
+			inner.Style = yaml.FlowStyle
+			inner.Content = []*yaml.Node{{Kind: yaml.ScalarNode, Value: "<<"}, {Kind: yaml.AliasNode, Value: old.Value}}
+		}
+		parent.Content[i+1] = replacement(key, old, inner)
+	}
+	setInMapping(parent.Content[i+1], keys[1:], value)
+}
+
+// replacement returns value with the anchor of old, and moves the comments beside and below old
+// to where the encoder will write them.
+func replacement(key, old, value *yaml.Node) *yaml.Node {
+	value.Anchor = old.Anchor
+	key.HeadComment = joinComments(key.HeadComment, old.HeadComment)
+	key.FootComment = joinComments(footComments(old), key.FootComment)
+	beside := strings.TrimSpace(key.LineComment + " " + old.LineComment)
+	if value.Kind == yaml.MappingNode && value.Style != yaml.FlowStyle {
+		key.LineComment = beside
+	} else {
+		key.LineComment = ""
+		value.LineComment = beside
+	}
+	return value
+}
+
+// footComments returns the comments below n and below its descendants. The parser gives a comment
+// that follows a collection to the collection's last item.
+func footComments(n *yaml.Node) string {
+	var comments string
+	walkYAML(n, func(n *yaml.Node) { comments = joinComments(comments, n.FootComment) })
+	return comments
+}
+
+func joinComments(comments ...string) string {
+	comments = slices.DeleteFunc(comments, func(comment string) bool { return comment == "" })
+	return strings.Join(comments, "\n")
+}
+
+// yamlValue converts n to a node that is written on one line.
+func yamlValue(n *node) *yaml.Node {
+	if n.isLiteral() {
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: n.text}
+	}
+	if n.kind != list && n.kind != mapping {
+		return yamlString(n.text)
+	}
+	collection := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+	if n.kind == mapping {
+		collection.Kind = yaml.MappingNode
+	}
+	for _, child := range n.children {
+		if n.kind == mapping {
+			collection.Content = append(collection.Content, yamlString(child.name))
+		}
+		collection.Content = append(collection.Content, yamlValue(child))
+	}
+	return collection
+}
+
+func yamlString(text string) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.ScalarNode, Value: text}
+	if needsQuotes(text) {
+		n.Style = yaml.DoubleQuotedStyle
+	}
+	return n
+}
+
+// yamlText returns text as a YAML string on one line.
+func yamlText(text string) string {
+	if needsQuotes(text) {
+		return encode.Quoted(text)
+	}
+	return text
 }
 
 var (
-	yamlColon      = regexp.MustCompile(`^[ \t]*:`)
-	yamlProperties = regexp.MustCompile(`^([&!][^\s,\]}]*[ \t]*)*`)
-	yamlDouble     = regexp.MustCompile(`(?s)^"([^"\\]|\\.)*"`)
-	yamlSingle     = regexp.MustCompile(`^'([^']|'')*'`)
-	yamlCloser     = regexp.MustCompile(`^([\s,]|#.*)*[\]}]`)
+	yamlWord     = regexp.MustCompile(`^[A-Za-z_][\w./-]*$`)
+	yamlReserved = regexp.MustCompile(`^(?i:true|false|yes|no|y|n|on|off|null)$`)
 )
 
-func (s yamlSource) skip(offset int, over *regexp.Regexp) int {
-	offset = min(offset, len(s))
-	return offset + len(over.FindString(string(s[offset:])))
-}
-
-func (s yamlSource) start(n *yaml.Node) (offset int) {
-	for range n.Line - 1 {
-		offset = min(endOfLine(string(s), offset)+1, len(s))
-	}
-	for range n.Column - 1 {
-		_, size := utf8.DecodeRuneInString(string(s[offset:]))
-		offset += size
-	}
-	return offset
-}
-
-// contentEnd returns where a collection's last item ends, or else its opening bracket.
-func (s yamlSource) contentEnd(n *yaml.Node) int {
-	last := len(n.Content) - 1
-	switch {
-	case last < 0:
-		return min(s.skip(s.start(n), yamlProperties)+1, len(s))
-	case n.Kind == yaml.MappingNode && isBlank(n.Content[last]):
-		return s.skip(s.end(n.Content[last-1]), yamlColon)
-	}
-	return s.end(n.Content[last])
-}
-
-func (s yamlSource) end(n *yaml.Node) int {
-	offset := s.skip(s.start(n), yamlProperties)
-	switch {
-	case n.Kind == yaml.AliasNode:
-		return min(offset+len("*"+n.Value), len(s))
-	case isFlow(n):
-		return s.skip(s.contentEnd(n), yamlCloser)
-	case n.Kind != yaml.ScalarNode:
-		return s.contentEnd(n)
-	case n.Style&yaml.DoubleQuotedStyle != 0:
-		return s.skip(offset, yamlDouble)
-	case n.Style&yaml.SingleQuotedStyle != 0:
-		return s.skip(offset, yamlSingle)
-	case n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
-		offset = endOfLine(string(s), offset)
-	}
-	// Without quotes there are no escapes: only white space differs between the value and its text.
-	for _, r := range n.Value {
-		if i := strings.IndexRune(string(s[offset:]), r); i >= 0 && !unicode.IsSpace(r) {
-			offset += i + utf8.RuneLen(r)
-		}
-	}
-	return offset
+// needsQuotes is stricter than the encoder, so that readers of YAML 1.1 also take "no" for text.
+func needsQuotes(text string) bool {
+	return !yamlWord.MatchString(text) || yamlReserved.MatchString(text)
 }
