@@ -20,7 +20,7 @@ import (
 )
 
 // parse reads the file of a thread, which is nil if it is not known.
-func (t *threadsPass) parse(ctx context.Context, data []byte, thread *threads.State) (*threadfile.File, error) {
+func (t *threadsPass) parse(ctx context.Context, name string, data []byte, thread *threads.State) (*threadfile.File, error) {
 	if t.peers == nil {
 		peers, err := t.Peers(ctx)
 		if err != nil {
@@ -28,7 +28,11 @@ func (t *threadsPass) parse(ctx context.Context, data []byte, thread *threads.St
 		}
 		t.peers = append([]threads.Project{}, peers...)
 	}
-	// Bytes that are not UTF-8 stay as they are, so that rewriting the file loses none.
+	// Damaged UTF-16 is refused, because rewriting the file would store U+FFFD in place of the damage.
+	if _, err := textfile.Decode(data); err != nil && textfile.IsUTF16(string(data)) {
+		return nil, fmt.Errorf("%s is not taken in: %w", t.dir.show(name), err)
+	}
+	// Other bytes that are not UTF-8 stay as they are, so that rewriting the file loses none.
 	text := string(textfile.Transcode(data))
 	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n")
@@ -86,7 +90,7 @@ func (t *threadsPass) adopt(ctx context.Context, name string, missing []string) 
 	} else if err != nil {
 		return err
 	}
-	file, err := t.parse(ctx, data, nil)
+	file, err := t.parse(ctx, name, data, nil)
 	if err != nil {
 		return err
 	}

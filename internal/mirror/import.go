@@ -36,11 +36,11 @@ type importer struct {
 }
 
 func (im *importer) read(ctx context.Context, data []byte) (err error) {
-	if im.file, err = im.parse(ctx, data, nil); err != nil {
+	if im.file, err = im.parse(ctx, im.Name, data, nil); err != nil {
 		return err
 	}
 	// Its head says which other names its headings may have.
-	if im.file, err = im.parse(ctx, data, im.projectsFor(im.threadsPass)); err != nil {
+	if im.file, err = im.parse(ctx, im.Name, data, im.projectsFor(im.threadsPass)); err != nil {
 		return err
 	}
 	if len(im.file.Blocks) == 0 || im.file.Blocks[0].Text == "" {

@@ -61,7 +61,7 @@ func (t *threadsPass) forget(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	file, err := t.parse(ctx, data, nil)
+	file, err := t.parse(ctx, known.Name, data, nil)
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ func (f *fileSync) run(ctx context.Context) (err error) {
 	} else if err != nil {
 		return err
 	}
-	if f.file, err = f.parse(ctx, data, &f.head.State); err != nil {
+	if f.file, err = f.parse(ctx, f.Name, data, &f.head.State); err != nil {
 		return err
 	}
 	f.saved = time.Unix(0, found.Modified)

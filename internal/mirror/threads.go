@@ -274,7 +274,7 @@ func (t *threadsPass) assignName(ctx context.Context, s *threads.State) error {
 	name := usualName(s)
 	mine := !t.isTaken(name)
 	if data, _, err := t.dir.read(name); mine && !errors.Is(err, fs.ErrNotExist) {
-		file, err := t.parse(ctx, data, s)
+		file, err := t.parse(ctx, name, data, s)
 		if err != nil {
 			return err
 		}

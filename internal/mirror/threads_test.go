@@ -114,6 +114,19 @@ func TestAFileMadeByHandBecomesAThread(t *testing.T) {
 	web.equal(web.inboxKinds(), []string{"new-thread", "new-turn"})
 }
 
+func TestDamagedUTF16IsLeftAsItIs(t *testing.T) {
+	api, _ := linked(t)
+	const file = "threads/plan.md"
+	const halfOfAPair = "\x3d\xd8"
+	saved := "\xff\xfe" + strings.Join(strings.Split(byHand, ""), "\x00") + "\x00" + halfOfAPair
+	api.write(file, saved)
+	_, err := api.mirror().Sync(t.Context(), false)
+	if err == nil || !strings.Contains(err.Error(), "save the text as UTF-8") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+	api.equal(api.read(file), saved)
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16 := func(text string) string {
 		return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"
