@@ -2,6 +2,8 @@
 //
 // It leaves ordinary code and prose alone, and a second pass changes nothing. JSON stays valid,
 // unless a given value is also part of its syntax, as a bare number is.
+//
+// The known formats are a table of regular expressions in formats.go.
 package redact
 
 import (
@@ -34,7 +36,7 @@ func (r *Redactor) scanners() []*scanner {
 // String returns text with each secret replaced by [Marker].
 func (r *Redactor) String(text string) string {
 	for _, s := range r.scanners() {
-		text, _ = s.scan(text, 0, true)
+		text, _ = s.scan(&input{text: text, final: true}, 0)
 	}
 	return text
 }
@@ -85,11 +87,14 @@ func (s *Stream) push(piece string, final bool) string {
 	return piece
 }
 
+// A stage is one scanner's part of a stream.
 type stage struct {
 	scanner *scanner
 	text    strings.Builder // some context that was already shown, then what is held back
 	context int
 	retryAt int
+	// resumeAt carries [input.resumeAt] from one piece to the next.
+	resumeAt map[*rule]int
 }
 
 func (s *stage) push(piece string, final bool) string {
@@ -98,13 +103,19 @@ func (s *stage) push(piece string, final bool) string {
 		return ""
 	}
 	text := s.text.String()
-	out, done := s.scanner.scan(text, s.context, final)
+	in := &input{text: text, final: final, resumeAt: s.resumeAt}
+	out, done := s.scanner.scan(in, s.context)
 	*s = stage{scanner: s.scanner}
 	if final {
 		return out
 	}
-	s.context = min(done, lookBehind)
-	s.text.WriteString(text[done-s.context:])
+	s.context = min(done, maxLookBehind)
+	dropped := done - s.context
+	s.text.WriteString(text[dropped:])
+	s.resumeAt = in.resumeAt
+	for r := range s.resumeAt {
+		s.resumeAt[r] -= dropped
+	}
 	// Scanning a very long candidate again for every piece would take quadratic time.
 	if held := s.text.Len(); held > 8<<10 {
 		s.retryAt = held + held/4

@@ -225,6 +225,14 @@ func TestStreamPassesAVeryLongKey(t *testing.T) {
 	}
 }
 
+func TestKeysAfterALongNearMiss(t *testing.T) {
+	nearMiss := strings.Repeat("sk-", 100)
+	check(t, nil, nearMiss+" sk-"+mixed(48), nearMiss+" "+gone)
+	check(t, nil, nearMiss+mixed(48), gone)
+	placeholder := "GH_TOKEN=your-" + strings.Repeat("a-", 50)
+	check(t, nil, placeholder+"GH_TOKEN: "+hex(32), placeholder+"GH_TOKEN: "+gone)
+}
+
 func TestWriterRedactsLogs(t *testing.T) {
 	const secret = "tab\there\x01\"x"
 	var log bytes.Buffer

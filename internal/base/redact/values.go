@@ -27,33 +27,36 @@ func valueScanner(secrets []string) *scanner {
 	slices.Sort(forms)
 	forms = slices.Compact(forms)
 	slices.Reverse(forms) // a value now comes before its own prefixes
-	var rules []rule
-	for _, form := range forms {
-		rules = append(rules, rule{form, func(c *cursor) (int, bool) { return c.start, true }})
-	}
-	for _, letter := range "bfnrtu/" {
-		rules = append(rules, rule{`\` + string(letter), insideEscape(forms)})
-	}
-	return newScanner(rules)
+	whole := func(_ *input, start, end int) match { return match{secret: true, from: start, to: end} }
+	return newScanner([]*rule{
+		{prefixes: forms, find: whole},
+		{prefixes: strings.Fields(`\b \f \n \r \t \u \/`), find: insideEscape(forms)},
+	})
 }
 
-// insideEscape takes along the start of an escape whose end begins a value, so none is cut in two.
-func insideEscape(forms []string) func(*cursor) (int, bool) {
-	return func(c *cursor) (int, bool) {
-		before := c.behind()
-		if backslashes := len(before) - len(strings.TrimRight(before, `\`)); backslashes%2 == 1 {
-			return 0, false
+// insideEscape finds a value that begins inside an escape. The match takes the start of the escape
+// along, so that no escape is cut in two.
+func insideEscape(forms []string) func(*input, int, int) match {
+	return func(in *input, start, end int) match {
+		before := lookBehind(in.text, start)
+		backslashes := len(before) - len(strings.TrimRight(before, `\`))
+		if backslashes%2 == 1 {
+			return match{}
 		}
-		last := c.start + 1
-		if c.text[last] == 'u' {
-			last += len(c.run(alnum, 4))
+		if in.text[start+1] == 'u' {
+			end += len("0000")
 		}
-		for c.at = c.start + 1; c.at <= last; c.at++ {
-			if c.take(forms...) {
-				return c.start, true
+		for i := start + 1; i < end && i <= len(in.text); i++ {
+			for _, form := range forms {
+				if in.hasPrefix(i, form) {
+					return match{secret: true, from: start, to: i + len(form)}
+				}
+			}
+			if i > start+1 && i < len(in.text) && !isAlnum(rune(in.text[i])) {
+				break
 			}
 		}
-		return 0, false
+		return match{}
 	}
 }
 
