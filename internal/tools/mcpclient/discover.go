@@ -31,13 +31,13 @@ func Discover(root string, trusted bool, env []string) (servers []Server, warnin
 	sharedPath := filepath.Join(root, ".mcp.json")
 	if trusted {
 		shared = d.read(sharedPath)
-		declined = listed("disabledMcpjsonServers", local, settings,
+		declined = d.listed("disabledMcpjsonServers", local, settings,
 			d.read(filepath.Join(root, ".claude", "settings.json")), d.read(filepath.Join(root, ".claude", "settings.local.json")))
 	} else if _, err := os.Lstat(sharedPath); err == nil {
 		d.warnf("%s is ignored, because this folder is not trusted: read it, then run `rota trust`", sharedPath)
 	}
 
-	d.taken = listed("disabledMcpServers", local)
+	d.taken = d.listed("disabledMcpServers", local)
 	d.add(local.get("mcpServers"), nil)
 	d.add(serversOf(shared), declined)
 	d.add(state.get("mcpServers"), nil)
@@ -69,8 +69,8 @@ func (d *discovery) read(path string) node {
 	return n
 }
 
-// speaksForAHarness is true of rota's own server, through which an agent would speak under a live session's name.
-func speaksForAHarness(s Server) bool {
+// isLiveSessionServer is true of rota's own server, through which an agent would speak under a live session's name.
+func isLiveSessionServer(s Server) bool {
 	return len(s.Args) > 1 && s.Args[0] == "mcp" && strings.HasPrefix(s.Args[1], "--as")
 }
 
@@ -88,7 +88,7 @@ func (d *discovery) add(scope node, declined []string) {
 		d.taken = append(d.taken, e.Name)
 		if e.err != nil {
 			d.warnf("skipped MCP server %q: %v", e.Name, e.err)
-		} else if !e.disabled && !speaksForAHarness(e.Server) {
+		} else if !e.disabled && !isLiveSessionServer(e.Server) {
 			d.servers = append(d.servers, e.Server)
 		}
 	}
@@ -98,7 +98,7 @@ func (d *discovery) add(scope node, declined []string) {
 // worktree under the repository's main work tree.
 func projectState(state node, root string, env []string) node {
 	projects := map[string]node{}
-	for _, project := range state.get("projects").children() {
+	for _, project := range state.get("projects").members() {
 		projects[filepath.Clean(project.key)] = project
 	}
 	if project, ok := projects[filepath.Clean(root)]; ok || len(projects) == 0 {
@@ -112,13 +112,14 @@ func projectState(state node, root string, env []string) node {
 }
 
 // listed gathers the names under key in each of the objects.
-func listed(key string, objects ...node) []string {
+func (d *discovery) listed(key string, objects ...node) []string {
 	var all []string
 	for _, object := range objects {
-		for _, item := range object.get(key).children() {
-			name, _ := item.text()
-			all = append(all, name)
+		var list []string
+		if err := object.get(key).decode(&list); err != nil {
+			d.warnf("skipped MCP settings: %v", err)
 		}
+		all = append(all, list...)
 	}
 	return all
 }

@@ -1,26 +1,40 @@
 package mcpclient
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"unicode/utf8"
 
-	"github.com/rota-agents/rota/internal/base/textfile"
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // A document is a JSON file or argument.
-type document struct{ source, text string }
+type document struct {
+	source string
+	text   []byte
+}
 
-// A node is a value that knows where it stands. Its errors never quote it, as it may be a credential.
+func (d *document) errorAt(offset int, message string) error {
+	before := d.text[:offset]
+	line := 1 + bytes.Count(before, []byte("\n"))
+	column := 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
+	return fmt.Errorf("%s:%d:%d: %s", d.source, line, column, message)
+}
+
+// A node is a JSON value and its place in a document. The zero node is a value that is absent.
+// Errors never quote a value, as it may be a credential.
 type node struct {
-	doc    *document
-	key    string
-	raw    string
-	offset int
+	doc   *document
+	key   string
+	value hujson.Value
 }
 
 func readFile(path string) (node, error) {
@@ -32,128 +46,87 @@ func readFile(path string) (node, error) {
 }
 
 func readJSON(source string, data []byte) (node, error) {
-	text, err := textfile.Decode(data)
+	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
+	doc := &document{source: source, text: text}
+	if err != nil {
+		return node{}, doc.errorAt(len(text), err.Error())
+	}
+	// encoding/json judges the syntax, because hujson allows comments and its errors quote values.
+	err = json.Unmarshal(text, new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return node{}, doc.errorAt(max(int(syntax.Offset)-1, 0), "not valid JSON: "+syntax.Error())
+	}
+	value, err := hujson.Parse(text)
 	if err != nil {
 		return node{}, fmt.Errorf("%s: %w", source, err)
 	}
-	text = textfile.WithLF(text)
-	root := node{doc: &document{source, text}, raw: strings.TrimSpace(text)}
-	if root.raw == "" {
-		return node{}, fmt.Errorf(`%s is empty: write {"mcpServers": {}} in it`, source)
-	}
-	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
-		root.offset = max(int(bad.Offset)-1, 0)
-		return node{}, root.errorf("not valid JSON: %s", syntaxAdvice(text, bad))
-	}
-	root.offset = strings.Index(text, root.raw)
-	return root, nil
-}
-
-func syntaxAdvice(text string, bad *json.SyntaxError) string {
-	at := max(int(bad.Offset)-1, 0)
-	r, _ := utf8.DecodeRuneInString(text[at:])
-	switch {
-	case strings.Contains(bad.Error(), "end of JSON"):
-		return "it ends too soon; close every quote and bracket"
-	case strings.Contains(bad.Error(), "escape"):
-		return `write a backslash as \\`
-	case strings.Contains(bad.Error(), "after top-level"):
-		return "remove what follows the last closing brace"
-	case strings.ContainsRune(text, 0):
-		return "it has NUL bytes; save it as UTF-8"
-	case r == '`':
-		return "remove the Markdown fence"
-	case r == '/' || r == '#':
-		return "remove the comment"
-	case (r == '}' || r == ']') && strings.HasSuffix(strings.TrimSpace(text[:at]), ","):
-		return "remove the comma before this bracket"
-	case r >= utf8.RuneSelf:
-		return fmt.Sprintf("replace %+q with a plain quote or space", r)
-	}
-	return bad.Error() + "; put names and text in double quotes, with commas between them"
+	return node{doc: doc, value: value}, nil
 }
 
 func (n node) errorf(format string, args ...any) error {
-	before := n.doc.text[:n.offset]
-	column := 1 + utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:])
-	return fmt.Errorf("%s:%d:%d: %s", n.doc.source, 1+strings.Count(before, "\n"), column, fmt.Sprintf(format, args...))
+	return n.doc.errorAt(n.value.StartOffset, fmt.Sprintf(format, args...))
 }
 
-func (n node) isObject() bool { return strings.HasPrefix(n.raw, "{") }
-func (n node) isList() bool   { return strings.HasPrefix(n.raw, "[") }
-func (n node) isAbsent() bool { return n.raw == "" || n.raw == "null" }
+// kind returns the first character of the value's type in JSON, such as '{'. An absent value counts as null.
+func (n node) kind() hujson.Kind {
+	if n.doc == nil {
+		return 'n'
+	}
+	return n.value.Value.Kind()
+}
 
-// children returns the members of an object or the items of a list.
-func (n node) children() []node {
-	if !n.isObject() && !n.isList() {
+// members returns an object's members in order, with any repeats. Other values have none.
+func (n node) members() []node {
+	object, ok := n.value.Value.(*hujson.Object)
+	if !ok {
 		return nil
 	}
-	// The whole document is known to be valid.
-	decoder := json.NewDecoder(strings.NewReader(n.raw))
-	_, _ = decoder.Token()
-	var children []node
-	for decoder.More() {
-		child := node{doc: n.doc, key: n.key}
-		if n.isObject() {
-			key, _ := decoder.Token()
-			child.key, _ = key.(string)
-		}
-		var raw json.RawMessage
-		if decoder.Decode(&raw) != nil {
-			break
-		}
-		child.raw, child.offset = string(raw), n.offset+int(decoder.InputOffset())-len(raw)
-		children = append(children, child)
+	var members []node
+	for _, member := range object.Members {
+		name, _ := member.Name.Value.(hujson.Literal)
+		members = append(members, node{doc: n.doc, key: name.String(), value: member.Value})
 	}
-	return children
+	return members
 }
 
 // get returns a member, which may be absent.
 func (n node) get(key string) node {
-	for _, child := range n.children() {
-		if names.Fold(child.key) == names.Fold(key) {
-			return child
+	for _, member := range n.members() {
+		if names.Fold(member.key) == names.Fold(key) {
+			return member
 		}
 	}
 	return node{}
 }
 
-// text also takes a number or a boolean, as people write ports and switches.
-func (n node) text() (string, error) {
-	if n.isObject() || n.isList() || n.isAbsent() {
-		return "", n.errorf("%q needs text in double quotes here", n.key)
+// decode unmarshals the value, if there is one, into target.
+func (n node) decode(target any) error {
+	if n.doc == nil {
+		return nil
 	}
-	text := n.raw
-	_ = json.Unmarshal([]byte(n.raw), &text)
-	return text, nil
+	err := json.Unmarshal(n.doc.text[n.value.StartOffset:n.value.EndOffset], target)
+	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return err
+	}
+	at := n.get(mismatch.Field)
+	if at.doc == nil {
+		at = n
+	}
+	// The error's own text names Go's types, which mean nothing to the file's author.
+	return at.errorf("unexpected %s in %q", mismatch.Value, at.key)
 }
 
-func (n node) texts() ([]string, error) {
-	if !n.isList() {
-		return nil, n.errorf(`%q must be a list, such as ["-y", "name"]`, n.key)
-	}
-	var texts []string
-	for _, child := range n.children() {
-		text, err := child.text()
-		if err != nil {
-			return nil, err
-		}
-		texts = append(texts, text)
-	}
-	return texts, nil
-}
+// A scalar is a string that may also be written as a number or a boolean, as people write ports and switches.
+type scalar string
 
-func (n node) textsByName() (map[string]string, error) {
-	if !n.isObject() {
-		return nil, n.errorf(`%q must be an object, such as {"NAME": "value"}`, n.key)
+func (s *scalar) UnmarshalJSON(data []byte) error {
+	switch hujson.Literal(data).Kind() {
+	case '0', 't', 'f':
+		*s = scalar(data)
+		return nil
+	case 'n':
+		return &json.UnmarshalTypeError{Value: "null"}
 	}
-	texts := map[string]string{}
-	for _, child := range n.children() {
-		text, err := child.text()
-		if err != nil {
-			return nil, err
-		}
-		texts[child.key] = text
-	}
-	return texts, nil
+	return json.Unmarshal(data, (*string)(s))
 }

@@ -46,10 +46,10 @@ func readArgument(fileOrJSON string) (node, error) {
 	return root, err
 }
 
-// serversOf takes off the wrapper, which VS Code calls "servers".
+// serversOf returns the object that lists the servers: "mcpServers", VS Code's "servers", or root itself.
 func serversOf(root node) node {
 	for _, key := range []string{"mcpServers", "servers"} {
-		if wrapper := root.get(key); wrapper.raw != "" && !isServer(wrapper) {
+		if wrapper := root.get(key); wrapper.doc != nil && !isServer(wrapper) {
 			return wrapper
 		}
 	}
@@ -57,7 +57,7 @@ func serversOf(root node) node {
 }
 
 func isServer(n node) bool {
-	return strings.HasPrefix(cmp.Or(n.get("command").raw, n.get("url").raw), `"`)
+	return n.get("command").kind() == '"' || n.get("url").kind() == '"'
 }
 
 // An entry is a server as written, which may be unusable.
@@ -68,78 +68,95 @@ type entry struct {
 }
 
 func readEntries(n node) ([]entry, error) {
-	if n.isAbsent() {
+	if n.kind() == 'n' {
 		return nil, nil
 	}
-	if !n.isObject() || isServer(n) {
+	if n.kind() != '{' || isServer(n) {
 		return nil, n.errorf("list the servers by name, like %s", example)
 	}
 	var entries []entry
-	for _, child := range n.children() {
+	for _, child := range n.members() {
 		if child.key == "$schema" {
 			continue
 		}
 		e := entry{Server: Server{Name: child.key, Source: n.doc.source}}
 		if slices.ContainsFunc(entries, func(other entry) bool { return other.Name == e.Name }) {
 			e.err = child.errorf("there are two servers named %q: rename or remove one", e.Name)
-		} else if err := e.read(child); !e.disabled {
-			e.err = err
+		} else {
+			e.err = e.read(child)
 		}
 		entries = append(entries, e)
 	}
 	return entries, nil
 }
 
+// serverJSON is a server as Claude Code and other clients write it.
+type serverJSON struct {
+	Type    string            `json:"type"`
+	Command string            `json:"command"`
+	Args    []scalar          `json:"args"`
+	Env     map[string]scalar `json:"env"`
+	URL     string            `json:"url"`
+	Headers map[string]scalar `json:"headers"`
+}
+
 var serverKeys = []string{"type", "command", "args", "env", "url", "headers", "disabled"}
 
+// read fills in the entry. The other settings of a disabled server are not checked.
 func (e *entry) read(n node) error {
-	if !n.isObject() {
+	if n.kind() != '{' {
 		return n.errorf("the server %q must be an object, like %s", n.key, example)
 	}
-	var problem error
-	for _, field := range n.children() {
-		if !field.isAbsent() {
-			problem = cmp.Or(problem, e.set(field))
-		}
+	err := n.get("disabled").decode(&e.disabled)
+	if err != nil || e.disabled {
+		return err
 	}
-	if problem != nil {
-		return problem
+	if err := checkKeys(n); err != nil {
+		return err
 	}
-	var err error
-	if e.Type, err = e.transport(); err != nil {
+	var written serverJSON
+	if err := n.decode(&written); err != nil {
+		return err
+	}
+	e.Type = written.Type
+	e.Command = strings.TrimSpace(written.Command)
+	for _, arg := range written.Args {
+		e.Args = append(e.Args, string(arg))
+	}
+	e.Env = stringMap(written.Env)
+	e.URL = strings.TrimSpace(written.URL)
+	e.Headers = stringMap(written.Headers)
+	e.Type, err = e.transport()
+	if err != nil {
 		return n.errorf("the server %q: %v", n.key, err)
 	}
 	return nil
 }
 
-func (e *entry) set(field node) (err error) {
-	switch names.Fold(field.key) {
-	case "type":
-		e.Type, err = field.text()
-	case "command":
-		e.Command, err = field.text()
-		e.Command = strings.TrimSpace(e.Command)
-	case "url":
-		e.URL, err = field.text()
-		e.URL = strings.TrimSpace(e.URL)
-	case "args":
-		e.Args, err = field.texts()
-	case "env":
-		e.Env, err = field.textsByName()
-	case "headers":
-		e.Headers, err = field.textsByName()
-	case "disabled":
-		text, _ := field.text()
-		if e.disabled = strings.EqualFold(text, "true"); !e.disabled && !strings.EqualFold(text, "false") {
-			err = field.errorf(`"disabled" must be true or false`)
+// checkKeys refuses a misspelt key, which would be ignored. It lets other unknown keys pass,
+// because other clients keep settings of their own in the same object.
+func checkKeys(server node) error {
+	for _, member := range server.members() {
+		if member.kind() == 'n' || slices.Contains(serverKeys, strings.ToLower(member.key)) {
+			continue
 		}
-	default:
-		// Other clients keep keys of their own here, so only a likely misspelling is an error.
-		if near := names.Near(field.key, serverKeys); len(near) > 0 {
-			err = field.errorf("unknown key %q: did you mean %q?", field.key, near[0])
+		near := names.Near(names.Fold(member.key), serverKeys)
+		if len(near) > 0 {
+			return member.errorf("unknown key %q: did you mean %q?", member.key, near[0])
 		}
 	}
-	return err
+	return nil
+}
+
+func stringMap(scalars map[string]scalar) map[string]string {
+	if scalars == nil {
+		return nil
+	}
+	texts := make(map[string]string, len(scalars))
+	for name, value := range scalars {
+		texts[name] = string(value)
+	}
+	return texts
 }
 
 // transport returns stdio, http or sse.
