@@ -29,7 +29,7 @@ type CodexSession struct {
 	Root   string `json:"root"`
 	PID    int    `json:"pid"`
 	// Started tells that process from a later one with the same id.
-	Started int64 `json:"started"`
+	Started time.Duration `json:"started"`
 	// Name is its ROTA_AGENT, which may be empty.
 	Name string `json:"name"`
 
@@ -46,11 +46,11 @@ func (dir CodexSessions) file(s CodexSession) string {
 }
 
 func (s CodexSession) isIn(terminal process) bool {
-	return s.PID == terminal.pid && s.Started == terminal.started
+	return s.PID == terminal.PID && s.Started == terminal.Started
 }
 
 func (s CodexSession) open() bool {
-	p, ok := inspect(s.PID)
+	p, ok := findProcess(s.PID)
 	return ok && s.isIn(p)
 }
 
@@ -92,7 +92,7 @@ func (dir CodexSessions) Find(root, thread string) (CodexSession, bool) {
 	// It is the one that has no thread yet, and among equals the one that was last typed in.
 	rank := func(p process) int { return min(0, p.indexIn(known)) }
 	s := sessionIn(slices.MaxFunc(terminals, func(a, b process) int {
-		return cmp.Or(rank(b)-rank(a), a.typedIn().Compare(b.typedIn()), cmp.Compare(a.started, b.started))
+		return cmp.Or(rank(b)-rank(a), a.LastInput().Compare(b.LastInput()), cmp.Compare(a.Started, b.Started))
 	}))
 	s.Thread, s.Root = thread, root
 	writeHint(dir.file(s), s)
@@ -100,7 +100,7 @@ func (dir CodexSessions) Find(root, thread string) (CodexSession, bool) {
 }
 
 func sessionIn(terminal process) CodexSession {
-	return CodexSession{PID: terminal.pid, Started: terminal.started, Name: terminal.getenv("ROTA_AGENT")}
+	return CodexSession{PID: terminal.PID, Started: terminal.Started, Name: terminal.getenv("ROTA_AGENT")}
 }
 
 func (p process) indexIn(sessions []CodexSession) int {
@@ -112,17 +112,17 @@ func (p process) indexIn(sessions []CodexSession) int {
 func (dir CodexSessions) Host(ctx context.Context, root string, serve func(context.Context, CodexSession)) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	type guest struct {
+	type servedSession struct {
 		CodexSession
-		dismiss func()
+		stop func()
 	}
-	var guests []guest
-	parent, _ := inspect(os.Getppid())
+	var servedSessions []servedSession
+	parent, _ := findProcess(os.Getppid())
 	for first := true; ctx.Err() == nil; first = false {
-		guests = slices.DeleteFunc(guests, func(g guest) bool {
+		servedSessions = slices.DeleteFunc(servedSessions, func(g servedSession) bool {
 			quit := !g.open()
 			if quit {
-				g.dismiss()
+				g.stop()
 			}
 			return quit
 		})
@@ -132,10 +132,10 @@ func (dir CodexSessions) Host(ctx context.Context, root string, serve func(conte
 				if known := dir.all(); terminal.indexIn(known) < 0 {
 					dir.Find(root, newThreadOf(terminal, known))
 				}
-				if !slices.ContainsFunc(guests, func(g guest) bool { return g.isIn(terminal) }) {
+				if !slices.ContainsFunc(servedSessions, func(g servedSession) bool { return g.isIn(terminal) }) {
 					session := sessionIn(terminal)
-					ctx, dismiss := context.WithCancel(ctx)
-					guests = append(guests, guest{session, dismiss})
+					ctx, stop := context.WithCancel(ctx)
+					servedSessions = append(servedSessions, servedSession{session, stop})
 					running.Go(func() { serve(ctx, session) })
 				}
 			}
@@ -152,11 +152,11 @@ func changedLately(path string) bool {
 // codexTerminals returns those that this process may be working for: an ancestor, or under the
 // daemon all in the project.
 func codexTerminals(root string) []process {
-	for p, ok := inspect(os.Getppid()); ok && p.pid > 1; p, ok = inspect(p.parent) {
+	for p, ok := findProcess(os.Getppid()); ok && p.PID > 1; p, ok = findProcess(p.Parent) {
 		switch {
 		case !p.isCodex():
 		case slices.Contains(p.args, "app-server"):
-			return slices.DeleteFunc(processes(), func(p process) bool {
+			return slices.DeleteFunc(userProcesses(), func(p process) bool {
 				return !p.isCodexTerminal() || !strings.HasPrefix(p.codexDir()+"/", root+"/")
 			})
 		case p.isCodexTerminal():
@@ -172,11 +172,11 @@ func (p process) isCodex() bool { return len(p.args) > 0 && filepath.Base(p.args
 
 func (p process) isCodexTerminal() bool {
 	headless := []string{"app-server", "exec", "e", "review", "queue", "mcp-server", "sandbox"}
-	return p.isCodex() && p.terminal && !slices.ContainsFunc(p.args[1:], func(arg string) bool { return slices.Contains(headless, arg) })
+	return p.isCodex() && p.HasTerminal && !slices.ContainsFunc(p.args[1:], func(arg string) bool { return slices.Contains(headless, arg) })
 }
 
 func (p process) codexDir() string {
-	dir := p.dir()
+	dir := p.Dir()
 	for i := 1; i+1 < len(p.args); i++ {
 		if other := p.args[i+1]; p.args[i] == "-C" || p.args[i] == "--cd" {
 			if dir = filepath.Join(dir, other); filepath.IsAbs(other) {
@@ -189,7 +189,7 @@ func (p process) codexDir() string {
 }
 
 func (p process) getenv(name string) string {
-	value, _ := proc.LookupEnv(p.environ(), name)
+	value, _ := proc.LookupEnv(p.Environ(), name)
 	return value
 }
 
@@ -219,7 +219,7 @@ func newThreadOf(terminal process, known []CodexSession) string {
 func (dir CodexSessions) Waker(s CodexSession) Session {
 	return Session{Open: s.open, Wake: func(ctx context.Context) error {
 		all := dir.all()
-		terminal, open := inspect(s.PID)
+		terminal, open := findProcess(s.PID)
 		i := terminal.indexIn(all)
 		if i < 0 || !open || !s.isIn(terminal) {
 			return errors.New("it is not known which of Codex's threads to wake: that changes with your first prompt")
@@ -233,8 +233,8 @@ func (dir CodexSessions) Waker(s CodexSession) Session {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
 		said := clip.NewBuffer(400)
-		argv := []string{terminal.program(), "queue", "--thread", all[i].Thread, "--message", Nudge}
-		if err := proc.Run(ctx, proc.Command{Argv: argv, Dir: terminal.dir(), Env: env, Stderr: said}); err != nil {
+		argv := []string{terminal.Executable(), "queue", "--thread", all[i].Thread, "--message", Nudge}
+		if err := proc.Run(ctx, proc.Command{Argv: argv, Dir: terminal.Dir(), Env: env, Stderr: said}); err != nil {
 			return fmt.Errorf("codex queue: %w: %s", err, said)
 		}
 		return nil

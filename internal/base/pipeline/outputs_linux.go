@@ -3,7 +3,6 @@ package pipeline
 import (
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/rota-agents/rota/internal/base/proc"
@@ -11,16 +10,16 @@ import (
 
 func outputFiles() []string {
 	var found sinks
-	found.add(filepath.Join(ownDescriptors, "1"))
-	found.add(filepath.Join(ownDescriptors, "2"))
+	found.add(proc.OwnDescriptor(1))
+	found.add(proc.OwnDescriptor(2))
 	if len(found.pipes) == 0 {
 		return found.files
 	}
 	readers := readersByStdin()
 	// The list of pipes grows as they are followed.
 	for i := 0; i < len(found.pipes); i++ {
-		for _, pid := range readers[found.pipes[i]] {
-			for _, link := range descriptors(pid) {
+		for _, reader := range readers[found.pipes[i]] {
+			for _, link := range reader.Descriptors() {
 				found.add(link)
 			}
 		}
@@ -34,12 +33,12 @@ type sinks struct {
 }
 
 // add notes what a descriptor writes to, if that is a regular file or a pipe.
-func (s *sinks) add(link string) {
-	if !isForWriting(link) {
+func (s *sinks) add(link proc.Descriptor) {
+	if !link.Writable() {
 		return
 	}
-	info, err := os.Stat(link)
-	name := target(link)
+	info, err := os.Stat(string(link))
+	name := link.Target()
 	if err != nil || name == "" {
 		return
 	}
@@ -51,17 +50,17 @@ func (s *sinks) add(link string) {
 	}
 }
 
-// readersByStdin returns the ids of all processes but this one and its ancestors, by the target of their stdin.
-func readersByStdin() map[string][]int {
+// readersByStdin returns all processes but this one and its ancestors, by the target of their stdin.
+func readersByStdin() map[string][]proc.Process {
 	table := proc.Table()
 	own := lineageOf(os.Getpid(), table)
-	readers := map[string][]int{}
+	readers := map[string][]proc.Process{}
 	for _, p := range table {
 		if own.has(p.PID) {
 			continue
 		}
-		stdin := target(filepath.Join(descriptorsDir(p.PID), "0"))
-		readers[stdin] = append(readers[stdin], p.PID)
+		stdin := p.Stdin().Target()
+		readers[stdin] = append(readers[stdin], p)
 	}
 	return readers
 }

@@ -60,14 +60,14 @@ func fileType(file *os.File) fs.FileMode {
 }
 
 // A lineage is a process followed by its ancestors, nearest first.
-type lineage []proc.Entry
+type lineage []proc.Process
 
 // lineageOf follows parents for as long as they are in table. It is empty if pid is not.
-func lineageOf(pid int, table []proc.Entry) lineage {
+func lineageOf(pid int, table []proc.Process) lineage {
 	var found lineage
 	// The table is not read in one instant, so an id that was reused could close a circle.
 	for !found.has(pid) {
-		i := slices.IndexFunc(table, func(p proc.Entry) bool { return p.PID == pid })
+		i := slices.IndexFunc(table, func(p proc.Process) bool { return p.PID == pid })
 		if i < 0 {
 			break
 		}
@@ -78,10 +78,10 @@ func lineageOf(pid int, table []proc.Entry) lineage {
 }
 
 func (l lineage) has(pid int) bool {
-	return slices.ContainsFunc(l, func(p proc.Entry) bool { return p.PID == pid })
+	return slices.ContainsFunc(l, func(p proc.Process) bool { return p.PID == pid })
 }
 
 // startedWith reports whether p is young enough to be part of the command that started self.
-func startedWith(p, self proc.Entry) bool {
+func startedWith(p, self proc.Process) bool {
 	return p.Started >= self.Started-headStart
 }

@@ -15,7 +15,7 @@ var (
 // pipeWriter looks for an earlier stage of a shell's pipeline, beside this process or beside a
 // wrapper of it. The children of other programs do not count: one that runs several commands at
 // once has them in one process group too, and may leave the stdin of each open.
-func pipeWriter(own lineage, table []proc.Entry) Writer {
+func pipeWriter(own lineage, table []proc.Process) Writer {
 	for i, parent := range own[1:] {
 		stage := own[i]
 		if !slices.Contains(shells, parent.Name) {
@@ -31,7 +31,7 @@ func pipeWriter(own lineage, table []proc.Entry) Writer {
 }
 
 // isEarlierStage relies on a shell starting the stages of a pipeline from left to right.
-func isEarlierStage(p, stage proc.Entry) bool {
+func isEarlierStage(p, stage proc.Process) bool {
 	if p.Parent != stage.Parent || p.Started >= stage.Started {
 		return false
 	}

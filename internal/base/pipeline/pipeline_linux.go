@@ -1,20 +1,12 @@
 package pipeline
 
-import (
-	"os"
-	"path/filepath"
-	"strconv"
+import "github.com/rota-agents/rota/internal/base/proc"
 
-	"github.com/rota-agents/rota/internal/base/proc"
-)
-
-const ownDescriptors = "/proc/self/fd"
-
-func pipeWriter(own lineage, table []proc.Entry) Writer {
-	pipe := target(filepath.Join(ownDescriptors, "0"))
-	var holders []proc.Entry
+func pipeWriter(own lineage, table []proc.Process) Writer {
+	pipe := proc.OwnDescriptor(0).Target()
+	var holders []proc.Process
 	for _, p := range table {
-		if writesTo(p.PID, pipe) {
+		if writesTo(p, pipe) {
 			holders = append(holders, p)
 		}
 	}
@@ -22,7 +14,7 @@ func pipeWriter(own lineage, table []proc.Entry) Writer {
 }
 
 // judgeHolders decides what to expect of a pipe, given the processes that hold its write end.
-func judgeHolders(own lineage, holders []proc.Entry) Writer {
+func judgeHolders(own lineage, holders []proc.Process) Writer {
 	if len(holders) == 0 {
 		return Writer{Kind: Unseen}
 	}
@@ -45,39 +37,11 @@ func judgeHolders(own lineage, holders []proc.Entry) Writer {
 	return writer
 }
 
-func writesTo(pid int, pipe string) bool {
-	for _, link := range descriptors(pid) {
-		if target(link) == pipe && isForWriting(link) {
+func writesTo(p proc.Process, pipe string) bool {
+	for _, d := range p.Descriptors() {
+		if d.Target() == pipe && d.Writable() {
 			return true
 		}
 	}
 	return false
-}
-
-func descriptorsDir(pid int) string {
-	return filepath.Join("/proc", strconv.Itoa(pid), "fd")
-}
-
-// descriptors returns the links in /proc to a process's open files, and none for another user's process.
-func descriptors(pid int) []string {
-	dir := descriptorsDir(pid)
-	entries, _ := os.ReadDir(dir)
-	var links []string
-	for _, entry := range entries {
-		links = append(links, filepath.Join(dir, entry.Name()))
-	}
-	return links
-}
-
-// target returns a descriptor's path, or a name such as "pipe:[42]" that both ends of a pipe share.
-// It is empty if the descriptor cannot be read.
-func target(link string) string {
-	name, _ := os.Readlink(link)
-	return name
-}
-
-// isForWriting reads how a descriptor was opened from the permissions of its link.
-func isForWriting(link string) bool {
-	info, err := os.Lstat(link)
-	return err == nil && info.Mode()&0o200 != 0
 }

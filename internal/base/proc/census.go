@@ -1,6 +1,9 @@
 package proc
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 // A Census lists what a running [Command] consists of. Its zero value is ready, and is safe for concurrent use.
 // On macOS it misses a process that has left both its parent and its session.
@@ -12,7 +15,7 @@ type Census struct {
 // A Member is a process, told apart from any later one with the same id.
 type Member struct {
 	pid     int
-	started int64
+	started time.Duration
 }
 
 // Take returns the program and its living descendants, and nothing unless it is running.
@@ -24,7 +27,7 @@ func (c *Census) Take() (living []Member) {
 	}
 	for _, p := range c.family.members() {
 		if !p.zombie {
-			living = append(living, Member{p.pid, p.started})
+			living = append(living, Member{pid: p.PID, started: p.Started})
 		}
 	}
 	return living

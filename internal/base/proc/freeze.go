@@ -15,7 +15,7 @@ type freezer struct {
 	family *family
 	// spared is nil unless the family is frozen. It holds the start times of members that were
 	// stopped already, and are not ours to continue.
-	spared map[int]int64
+	spared map[int]time.Duration
 	// solid is true once a look has found nobody running.
 	solid bool
 }
@@ -27,10 +27,10 @@ func (f *freezer) freeze(group int) {
 		return
 	}
 	if f.spared == nil {
-		f.spared = map[int]int64{}
+		f.spared = map[int]time.Duration{}
 		for _, p := range f.family.members() {
 			if p.stopped {
-				f.spared[p.pid] = p.started
+				f.spared[p.PID] = p.Started
 			}
 		}
 		// A group stops at one stroke, however fast it forks.
@@ -38,7 +38,7 @@ func (f *freezer) freeze(group int) {
 	}
 	f.solid = true
 	for _, p := range f.family.members() {
-		if !p.stopped && syscall.Kill(p.pid, syscall.SIGSTOP) == nil && !p.zombie {
+		if !p.stopped && syscall.Kill(p.PID, syscall.SIGSTOP) == nil && !p.zombie {
 			f.solid = false
 		}
 	}
@@ -50,8 +50,8 @@ func (f *freezer) thaw() {
 		return
 	}
 	for _, p := range slices.Backward(f.family.members()) {
-		if started, ok := f.spared[p.pid]; !ok || started != p.started {
-			_ = syscall.Kill(p.pid, syscall.SIGCONT)
+		if started, ok := f.spared[p.PID]; !ok || started != p.Started {
+			_ = syscall.Kill(p.PID, syscall.SIGCONT)
 		}
 	}
 	f.spared, f.solid = nil, false
