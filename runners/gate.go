@@ -54,6 +54,6 @@ type MCPServer struct {
 	Command []string
 	// Env holds all the NAME=value pairs that it needs. They may be secret, and must stay out of argv.
 	Env []string
-	// Tools are the names that it offers.
+	// Tools are the names of the tools that the server offers.
 	Tools []string
 }

@@ -12,17 +12,17 @@ type Pool struct {
 	most int
 	idle time.Duration
 
-	mu      sync.Mutex
-	closed  bool
-	resting []*resting
-	closing sync.WaitGroup
+	mu          sync.Mutex
+	closed      bool
+	idleProcess []*idleProcess
+	closing     sync.WaitGroup
 }
 
 // A Warm is a process that is waiting for its next turn. Close ends it and all that it started,
 // and returns when they are gone.
 type Warm interface{ Close() }
 
-type resting struct {
+type idleProcess struct {
 	key     string
 	process Warm
 	expiry  *time.Timer
@@ -38,11 +38,11 @@ func (p *Pool) Take(key string) Warm {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	i := slices.IndexFunc(p.resting, func(r *resting) bool { return r.key == key })
+	i := slices.IndexFunc(p.idleProcess, func(r *idleProcess) bool { return r.key == key })
 	if i < 0 {
 		return nil
 	}
-	r := p.resting[i]
+	r := p.idleProcess[i]
 	p.remove(r)
 	return r.process
 }
@@ -61,31 +61,31 @@ func (p *Pool) keep(key string, process Warm) bool {
 	if p.closed || p.most < 1 {
 		return false
 	}
-	if i := slices.IndexFunc(p.resting, func(r *resting) bool { return r.key == key }); i >= 0 {
-		p.evict(p.resting[i])
-	} else if len(p.resting) == p.most {
-		p.evict(p.resting[0])
+	if i := slices.IndexFunc(p.idleProcess, func(r *idleProcess) bool { return r.key == key }); i >= 0 {
+		p.evict(p.idleProcess[i])
+	} else if len(p.idleProcess) == p.most {
+		p.evict(p.idleProcess[0])
 	}
-	r := &resting{key: key, process: process}
+	r := &idleProcess{key: key, process: process}
 	r.expiry = time.AfterFunc(p.idle, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.evict(r)
 	})
-	p.resting = append(p.resting, r)
+	p.idleProcess = append(p.idleProcess, r)
 	return true
 }
 
-func (p *Pool) remove(r *resting) bool {
-	i := slices.Index(p.resting, r)
+func (p *Pool) remove(r *idleProcess) bool {
+	i := slices.Index(p.idleProcess, r)
 	if i >= 0 {
 		r.expiry.Stop()
-		p.resting = slices.Delete(p.resting, i, i+1)
+		p.idleProcess = slices.Delete(p.idleProcess, i, i+1)
 	}
 	return i >= 0
 }
 
-func (p *Pool) evict(r *resting) {
+func (p *Pool) evict(r *idleProcess) {
 	if p.remove(r) {
 		p.closing.Go(r.process.Close)
 	}
@@ -97,8 +97,8 @@ func (p *Pool) Close() {
 		return
 	}
 	p.mu.Lock()
-	for p.closed = true; len(p.resting) > 0; {
-		p.evict(p.resting[0])
+	for p.closed = true; len(p.idleProcess) > 0; {
+		p.evict(p.idleProcess[0])
 	}
 	p.mu.Unlock()
 	p.closing.Wait()

@@ -29,7 +29,8 @@ func (a Agent) file(suffix string) string {
 	return filepath.Join(a.Dir, a.Threads.Project().ID+"-"+a.Name+suffix)
 }
 
-// An activity is what the session's hooks last saw it do. It is a hint: an interrupt fires no hook.
+// An activity is what a session was doing when its hooks last ran. It is only a hint, since an interrupt fires no
+// hook.
 type activity struct {
 	Busy bool      `json:"busy"`
 	At   time.Time `json:"at"`

@@ -19,9 +19,9 @@ import (
 	"github.com/rota-agents/rota/internal/base/proc"
 )
 
-// Codex runs hooks, and one MCP server, in a daemon that all its sessions share. That has the first one's
-// environment, and goes on for a minute after a session has quit. So the process that the person
-// has in their terminal must be found: it has the session's own name, and says whether it is still open.
+// Codex runs hooks, and one MCP server, in a daemon that all its sessions share. The daemon has the first
+// session's environment, and goes on for a minute after a session has quit. So rota must find the process in the
+// user's terminal: only that process has the session's own name, and shows whether the session is still open.
 
 // A CodexSession ties one of Codex's threads to the process in the terminal.
 type CodexSession struct {
@@ -30,7 +30,7 @@ type CodexSession struct {
 	PID    int    `json:"pid"`
 	// Started tells that process from a later one with the same id.
 	Started time.Duration `json:"started"`
-	// Name is its ROTA_AGENT, which may be empty.
+	// Name is the ROTA_AGENT of the terminal's process, which may be empty.
 	Name string `json:"name"`
 
 	active time.Time
@@ -89,7 +89,7 @@ func (dir CodexSessions) Find(root, thread string) (CodexSession, bool) {
 	if len(terminals) == 0 {
 		return CodexSession{}, false
 	}
-	// It is the one that has no thread yet, and among equals the one that was last typed in.
+	// Prefer a terminal that has no thread yet, and among equals the one that was last typed in.
 	rank := func(p process) int { return min(0, p.indexIn(known)) }
 	s := sessionIn(slices.MaxFunc(terminals, func(a, b process) int {
 		return cmp.Or(rank(b)-rank(a), a.LastInput().Compare(b.LastInput()), cmp.Compare(a.Started, b.Started))
@@ -149,8 +149,8 @@ func changedLately(path string) bool {
 	return err == nil && time.Since(info.ModTime()) < 10*time.Second
 }
 
-// codexTerminals returns those that this process may be working for: an ancestor, or under the
-// daemon all in the project.
+// codexTerminals returns the interactive Codex processes that this process may be working for: its ancestor, or,
+// if it runs under Codex's daemon, all of those in the project.
 func codexTerminals(root string) []process {
 	for p, ok := findProcess(os.Getppid()); ok && p.PID > 1; p, ok = findProcess(p.Parent) {
 		switch {

@@ -35,8 +35,8 @@ type Dialect struct {
 	Events map[Moment]string
 	// EditTools matches the names of the tools that change files.
 	EditTools string
-	// carryOn is the decision that keeps a turn from ending.
-	carryOn string
+	// continueDecision is the value of a hook's decision that keeps a turn from ending.
+	continueDecision string
 	// mostContinued, if set, is how often in a row that is obeyed.
 	mostContinued int
 }
@@ -66,7 +66,7 @@ type Event struct {
 	} `json:"tool_input"`
 }
 
-// Moment says what kind of event it is.
+// Moment returns the kind of a hook's event.
 func (d Dialect) Moment(e Event) Moment {
 	for moment, name := range d.Events {
 		if name == e.Name && (moment != BeforeEdit || slices.Contains(strings.Split(d.EditTools, "|"), e.Tool)) {
@@ -118,7 +118,7 @@ func (d Dialect) say(out io.Writer, e Event, text string) error {
 	r := reply{Specific: specific{Event: e.Name, Context: text}}
 	switch moment := d.Moment(e); {
 	case moment == TurnEnd:
-		r = reply{Decision: d.carryOn, Reason: text}
+		r = reply{Decision: d.continueDecision, Reason: text}
 	case moment == BeforeEdit && e.Name == usualEvents[BeforeEdit]:
 		r.Specific = specific{Event: e.Name, Decision: "deny", Reason: text}
 	case moment == BeforeEdit:

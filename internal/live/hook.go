@@ -36,18 +36,18 @@ func (h Hook) Answer(ctx context.Context, e Event, out io.Writer) error {
 		return h.guard(ctx, e, say)
 	case h.Passive:
 	case moment == Start:
-		return h.greet(ctx, e, say)
+		return h.startSession(ctx, e, say)
 	case moment == Prompt:
 		h.note(true, 0)
 		_, err := h.Deliver(ctx, hookRoom, false, say)
 		return err
 	case moment == TurnEnd:
-		return h.prolong(ctx, e, say)
+		return h.continueTurn(ctx, e, say)
 	}
 	return nil
 }
 
-func (h Hook) prolong(ctx context.Context, e Event, say func(string) error) (err error) {
+func (h Hook) continueTurn(ctx context.Context, e Event, say func(string) error) (err error) {
 	continued, delivered := 0, false
 	if e.Reentry {
 		continued = h.activity().Continued
@@ -76,8 +76,8 @@ func (h Hook) guard(ctx context.Context, e Event, say func(string) error) error 
 
 const mostListed = 15
 
-// greet delivers no turn, since a start is no turn of the model's, and the wake would then stay away.
-func (h Hook) greet(ctx context.Context, e Event, say func(string) error) error {
+// startSession delivers no turn, since a start is no turn of the model's, and the wake would then stay away.
+func (h Hook) startSession(ctx context.Context, e Event, say func(string) error) error {
 	// A compaction starts a session anew in the midst of a turn.
 	if e.Source != "compact" {
 		h.note(false, 0)

@@ -19,7 +19,7 @@ type Inbox struct {
 	Name    string
 }
 
-// A Letter is one thread's news.
+// A Letter holds the turns of one thread that an agent has not been shown.
 type Letter struct {
 	threads.Call
 	Head  threads.Record
@@ -122,7 +122,7 @@ func (in Inbox) letter(ctx context.Context, head threads.Record) (l Letter, ok b
 		l.Skipped = max(0, head.State.Turns-firstLook)
 	}
 	if l.Turns, err = in.Threads.TurnsFor(ctx, head, in.Name, l.Seen+l.Skipped); err == nil && len(l.Turns) == 0 && !l.Floor {
-		// They are all its own.
+		// Every unseen turn is the agent's own, so there is nothing to deliver.
 		return l, false, in.Threads.MarkSeen(ctx, head, in.Name, head.State.Turns)
 	}
 	return l, err == nil, err

@@ -14,9 +14,9 @@ const Nudge = "rota: there is news for you in a thread. If none is shown with th
 
 // A Session is a CLI that a person has open.
 type Session struct {
-	// Open reports whether they still have.
+	// Open reports whether the user still has the session open.
 	Open func() bool
-	// Wake sends it the [Nudge].
+	// Wake sends the session the [Nudge].
 	Wake func(context.Context) error
 }
 
@@ -29,7 +29,7 @@ type Schedule struct {
 	Patience time.Duration
 }
 
-// UsualSchedule wakes a session that ignores it five times in some seven minutes.
+// UsualSchedule wakes a session that does not react five times in about seven minutes.
 var UsualSchedule = Schedule{Again: 10 * time.Second, Most: 5, Patience: 2 * time.Minute}
 
 const (
@@ -86,10 +86,10 @@ type waker struct {
 	stale, waiting bool
 	// seen is the time of the hook that last ran before the inbox was looked at.
 	seen time.Time
-	// wakes counts those since the last delivery or change, and due is when the next may be sent.
+	// wakes counts the wakes since the last delivery or change, and due is when the next may be sent.
 	wakes int
 	due   time.Time
-	// news identifies the oldest of what is waiting.
+	// news identifies the oldest message that is waiting for delivery.
 	news string
 }
 

@@ -16,9 +16,9 @@ func (m *Mirror) Deliver(ctx context.Context, entry bus.Entry, wanted func(event
 		if !wanted(e) {
 			continue
 		}
-		m.complain(ctx, m.writeOut(ctx, e))
+		m.reportError(ctx, m.writeOut(ctx, e))
 		if e.File != "" {
-			// It may be another work tree's, or gone again.
+			// The note may be missing: it may belong to another work tree, or have been deleted since.
 			note, _ := m.SessionNote(e.File)
 			e.Text = note.Text
 		}

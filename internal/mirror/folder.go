@@ -19,7 +19,7 @@ import (
 // disk, since the bus can make it all again.
 type folder struct {
 	*os.Root
-	// shown is its path as messages and events spell it.
+	// shown is the folder's path as messages and events spell it.
 	shown string
 }
 
@@ -150,7 +150,8 @@ func (f folder) extend(name string, was stamp, data string) (stamp, error) {
 func (f folder) backdate(name string, info fs.FileInfo) stamp {
 	earlier := info.ModTime().Add(-time.Microsecond)
 	if f.Chtimes(name, time.Time{}, earlier) == nil {
-		// The file system may have rounded it. A later time is another writer's.
+		// The file system may have rounded the time that was set. A later time means that another program has
+		// written.
 		if now, err := f.Lstat(name); err == nil && !now.ModTime().After(earlier) {
 			earlier = now.ModTime()
 		}
@@ -178,7 +179,7 @@ func (f folder) draft(name string, data []byte) (draft string, s stamp, err erro
 	return draft, f.backdate(draft, info), nil
 }
 
-// overwrite is for files that only rota writes.
+// overwrite replaces a file that only rota writes, without checking for another writer's changes.
 func (f folder) overwrite(name string, data []byte) error {
 	draft, _, err := f.draft(name, data)
 	if err != nil {

@@ -39,7 +39,7 @@ func (im *importer) read(ctx context.Context, data []byte) (err error) {
 	if im.file, err = im.parse(ctx, data, nil); err != nil {
 		return err
 	}
-	// Its head says which other names its headings may have.
+	// Parse again, now that the file's head has named the other projects that its headings may refer to.
 	if im.file, err = im.parse(ctx, data, im.projectsFor(im.threadsPass)); err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (im *importer) run(ctx context.Context) error {
 	if im.ticks, err = im.Threads.Ticks(ctx, im.head.State.ID); err != nil {
 		return err
 	}
-	// What has been ticked or cleared here since stands.
+	// Boxes that were ticked or cleared here since an earlier import keep their state.
 	im.Ticks = im.ticks
 	if m, err := im.match(ctx); err != nil {
 		return err
@@ -140,7 +140,7 @@ func (im *importer) run(ctx context.Context) error {
 	if err := im.resolve(ctx, added); err != nil {
 		return err
 	}
-	return im.tolerate(im.sync(ctx, im.head.State.ID))
+	return im.fatalOnly(im.sync(ctx, im.head.State.ID))
 }
 
 // resolve follows the file, unless the thread has been reopened here and the file has nothing new.

@@ -13,14 +13,14 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-// A place is what one block of a file turns out to be.
+// A place says which turns one block of a file corresponds to.
 type place struct {
-	// turns are those whose text it holds: its own, then any that were added at its end.
-	// A block with none is new.
+	// turns are the turns whose text the block holds: its own, then any that were added at its end. A block with
+	// none is new.
 	turns []int
-	// rest is what it holds after them.
+	// rest is the block's text after that of its turns.
 	rest string
-	// edited is set if it does not hold its own turn's text.
+	// edited is set if the block no longer holds its own turn's text.
 	edited bool
 }
 
@@ -173,7 +173,7 @@ func startsWithBox(text string) bool {
 type boxPair struct {
 	block, inBlock int
 	turn, inTurn   int
-	// shown is its state in the file, and posted that in the turn's text.
+	// shown is whether the box is ticked in the file, and posted whether it is in the turn's text.
 	shown, posted bool
 }
 

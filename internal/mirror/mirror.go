@@ -40,10 +40,10 @@ type Mirror struct {
 	now func() time.Time
 
 	mu sync.Mutex
-	// state is as the latest pass read or left it.
+	// state is the mirror's state as the latest pass read or left it.
 	state *state
 	turns turnCache
-	// warned holds what has been said, and announced the session notes known to be on the bus.
+	// warned holds the warnings already given, and announced the session notes known to be on the bus.
 	warned, announced map[string]bool
 }
 
@@ -98,7 +98,7 @@ func (m *Mirror) CatchUp(ctx context.Context) error {
 // SyncThread brings one thread and its file into step.
 func (m *Mirror) SyncThread(ctx context.Context, id string) error {
 	_, err := m.settle(ctx, func(p *pass) error {
-		return p.withThreads(ctx, func(t *threadsPass) error { return t.tolerate(t.sync(ctx, id)) })
+		return p.withThreads(ctx, func(t *threadsPass) error { return t.fatalOnly(t.sync(ctx, id)) })
 	})
 	return err
 }

@@ -43,7 +43,7 @@ func (p *pass) syncNotes(ctx context.Context, tags ...string) error {
 		}
 	}
 	for _, tag := range tags {
-		if err = n.tolerate(n.sync(ctx, tag)); err != nil {
+		if err = n.fatalOnly(n.sync(ctx, tag)); err != nil {
 			break
 		}
 	}
@@ -195,7 +195,7 @@ func (n notesPass) takeIn(ctx context.Context, latest keeper.Change, text string
 func (n notesPass) write(latest keeper.Change, was []byte) (err error) {
 	name, content := latest.Note.Tag+".md", []byte(latest.Note.Content)
 	if !bytes.HasSuffix(content, []byte("\n")) {
-		// Otherwise a line that is appended would run into the last one.
+		// Without a final line break, a line that is appended later would run into the last one.
 		content = append(content, '\n')
 	}
 	var written stamp

@@ -20,13 +20,13 @@ type pass struct {
 	home, runtime folder
 	report        *Report
 	thorough      bool
-	// impatient takes a file's end although it may still be growing.
+	// impatient makes the pass take in the end of a file that may still be growing.
 	impatient bool
 	// again is how soon another pass is needed, if one is.
 	again time.Duration
-	// reached has the areas that it went on to look at unasked.
+	// reached holds the areas that the pass also looked at, beyond those that it was asked to.
 	reached area
-	// failures are those of single files, which hold up no other.
+	// failures are the errors of single files, which do not stop the pass.
 	failures []error
 }
 
@@ -41,7 +41,7 @@ func (p *pass) run(ctx context.Context, work func(*pass) error) (err error) {
 		return err
 	}
 	defer p.runtime.Close()
-	// Opening it here first refuses a link in its place.
+	// Opening the lock file through the folder first refuses a symbolic link in its place.
 	const lockFile = "mirror.lock"
 	file, _, err := p.runtime.open(lockFile, os.O_RDONLY|os.O_CREATE)
 	if err != nil {
@@ -81,8 +81,8 @@ func (p *pass) retry(after time.Duration) {
 	}
 }
 
-// tolerate returns only an error that would fail the other files too.
-func (p *pass) tolerate(err error) error {
+// fatalOnly returns only an error that would fail the other files too.
+func (p *pass) fatalOnly(err error) error {
 	_, ofFile := errors.AsType[*fs.PathError](err)
 	switch {
 	case errors.Is(err, errChanged):

@@ -21,7 +21,7 @@ func isThreadName(name string) bool {
 		!strings.ContainsFunc(name, func(r rune) bool { return r == '/' || unicode.IsControl(r) })
 }
 
-// usualName is the name of a thread's file, unless another has that.
+// usualName returns the name that a thread's file gets unless another file has taken it.
 func usualName(s *threads.State) string {
 	if isThreadName(s.File) {
 		return s.File

@@ -50,7 +50,7 @@ func (m *Mirror) takePost(force bool) (*post, error) {
 }
 
 func (p *post) held() bool {
-	// By its full path, in case the whole folder has been removed or moved.
+	// The file is looked up by its full path, in case the whole folder has been removed or moved.
 	now, err := os.Lstat(p.file.Name())
 	return err == nil && os.SameFile(now, p.info)
 }

@@ -65,7 +65,7 @@ func (t *threadsPass) drain(r *retired) (over bool, err error) {
 	}
 	successor, _, err := t.dir.open(r.Successor, os.O_WRONLY|os.O_APPEND)
 	if errors.Is(err, fs.ErrNotExist) {
-		// It is rebuilt in a moment.
+		// The successor is missing only until the mirror rebuilds it, so try again later.
 		return false, nil
 	} else if err != nil {
 		return false, err

@@ -22,10 +22,10 @@ type RunOptions struct {
 }
 
 const (
-	// patrolPeriod is that of polling, and of a standby's tries to take over.
-	patrolPeriod = 200 * time.Millisecond
-	// restingPeriod is that of a leader with nothing to poll.
-	restingPeriod = time.Second
+	// pollPeriod is how often the mirror polls, and how often a standby tries to take over.
+	pollPeriod = 200 * time.Millisecond
+	// idlePeriod is how often a leader wakes when it has nothing to poll.
+	idlePeriod = time.Second
 	// sweepPeriod bounds the delay when a change goes unreported or a pass has failed.
 	sweepPeriod = 10 * time.Second
 )
@@ -39,9 +39,9 @@ func (m *Mirror) Run(ctx context.Context, opts RunOptions) error {
 			err = m.lead(ctx, post, opts)
 			post.leave()
 		}
-		m.complain(ctx, err)
+		m.reportError(ctx, err)
 		select {
-		case <-time.After(patrolPeriod):
+		case <-time.After(pollPeriod):
 		case <-m.Conn.Done():
 			return m.Conn.Err()
 		case <-ctx.Done():
@@ -50,7 +50,7 @@ func (m *Mirror) Run(ctx context.Context, opts RunOptions) error {
 	}
 }
 
-func (m *Mirror) complain(ctx context.Context, err error) {
+func (m *Mirror) reportError(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil && m.Conn.Err() == nil {
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -72,7 +72,7 @@ func (m *Mirror) lead(ctx context.Context, post *post, opts RunOptions) error {
 	helpers.Go(func() { cancel(m.followBus(ctx, end, changed)) })
 	files := m.watchFiles(ctx, &helpers, changed, opts.Poll)
 
-	period, patrol, again := patrolPeriod, time.NewTicker(patrolPeriod), time.NewTimer(0)
+	period, patrol, again := pollPeriod, time.NewTicker(pollPeriod), time.NewTimer(0)
 	defer patrol.Stop()
 	pace := func(to time.Duration) {
 		if to != period {
@@ -101,12 +101,12 @@ func (m *Mirror) lead(ctx context.Context, post *post, opts RunOptions) error {
 			}
 		}
 		if areas == 0 {
-			pace(restingPeriod)
+			pace(idlePeriod)
 			continue
 		}
-		pace(patrolPeriod)
+		pace(pollPeriod)
 		p := &pass{Mirror: m, report: &Report{}, impatient: pending != 0 && time.Since(unsettled) > 2*unfinished}
-		m.complain(ctx, p.run(ctx, func(p *pass) error { return p.syncAreas(ctx, areas, names, files) }))
+		m.reportError(ctx, p.run(ctx, func(p *pass) error { return p.syncAreas(ctx, areas, names, files) }))
 		if pending == 0 || p.impatient {
 			unsettled = time.Now()
 		}
@@ -119,7 +119,7 @@ func (m *Mirror) lead(ctx context.Context, post *post, opts RunOptions) error {
 
 func (p *pass) syncAreas(ctx context.Context, areas area, names []string, files *fileWatch) (err error) {
 	// Watching comes before looking, so that nothing falls between the two.
-	files.cover(p, areas)
+	files.watchAreas(p, areas)
 	if areas&inSessions != 0 {
 		err = p.syncSessions(ctx)
 	}
@@ -150,7 +150,7 @@ func (m *Mirror) followBus(ctx context.Context, after uint64, changed *todo) err
 		}
 		if notes.Holds(entry) {
 			changed.add(inNotes)
-		} else if id, news, err := m.threadNews(entry); id != "" || len(news) > 0 || err != nil {
+		} else if id, news, err := m.threadEvents(entry); id != "" || len(news) > 0 || err != nil {
 			changed.add(onBus)
 		}
 	}

@@ -61,7 +61,7 @@ func (p *pass) syncSessions(ctx context.Context) error {
 			}
 			err = p.announce(ctx, dir, name, "")
 		}
-		if p.announced[name] = err == nil; p.tolerate(err) != nil {
+		if p.announced[name] = err == nil; p.fatalOnly(err) != nil {
 			return err
 		}
 	}

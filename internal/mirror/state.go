@@ -36,7 +36,7 @@ type state struct {
 	revision string
 }
 
-// An origin is what a state is good for.
+// An origin identifies the format, project, store and folder that a state is valid for.
 type origin struct {
 	Version int    `json:"version"`
 	Project string `json:"project"`
@@ -51,24 +51,24 @@ type threadFile struct {
 	Stamp stamp
 	// Behind is set while the bus may have something that the file lacks.
 	Behind bool
-	// row is its line in the index, and seq its place there.
+	// row is the thread's line in the index, and seq its place there.
 	row string
 	seq int64
 
-	// content is packed until a pass needs it.
+	// content stays in packed until a pass needs it.
 	content
 	packed string
 }
 
 type content struct {
-	// FirstName is that of the file which started the thread, if it is called otherwise now.
+	// FirstName is the name of the file that started the thread, if the file has another name now.
 	FirstName string `json:"first_name,omitempty"`
 	// Through is the last turn that has been put into the file.
 	Through int `json:"through"`
 	// Tail is the turn that stood last when all was taken in. Text added there continues a turn,
 	// and text added further up is an edit of history.
 	Tail int `json:"tail,omitempty"`
-	// Rough is set if it ends in such a way that a turn cannot simply be appended.
+	// Rough is set if the file ends in such a way that a turn cannot simply be appended.
 	Rough bool `json:"rough,omitempty"`
 	// Status and Ticks are what the file showed, which tells its changes from those on the bus.
 	Status threads.Status `json:"status,omitempty"`
@@ -95,7 +95,7 @@ func (s *state) threadAt(name string) string {
 	return ""
 }
 
-// loadState makes m.state the file's, unless it is already. The caller holds the mutex.
+// loadState loads the state file into m.state, unless m.state is current. The caller holds the mutex.
 func (m *Mirror) loadState() *state {
 	file, err := os.OpenFile(filepath.Join(m.Root, projects.Dir, runtimeDir, stateFile), os.O_RDONLY|syscall.O_NOFOLLOW, 0)
 	if err != nil {

@@ -16,7 +16,8 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-// A fileSync brings one thread and its file into step: first what the file has, then what it lacks.
+// A fileSync reconciles one thread with its file. It first takes in what is new in the file, then writes what the
+// file lacks.
 type fileSync struct {
 	*threadsPass
 	*threadFile

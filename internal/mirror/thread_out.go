@@ -87,7 +87,7 @@ func recipientsOf(s *threads.State) (to []string) {
 	return to
 }
 
-// rebuild is for a file that has lost all its turns. Whatever it holds instead is put aside.
+// rebuild writes anew a file that has lost all its turns. Whatever the file holds instead is set aside.
 func (f *fileSync) rebuild(ctx context.Context, data []byte) error {
 	aside := clip.Head(f.Name, longestStem) + "." + names.NewID(4) + ".txt"
 	if err := f.dir.Rename(f.Name, aside); err != nil {

@@ -45,7 +45,7 @@ func (p *pass) withThreads(ctx context.Context, work func(*threadsPass) error) e
 	defer t.dir.Close()
 	if now, was := (origin{stateVersion, p.Threads.Project().ID, born.UnixMilli(), p.ThreadsDir}), p.loadState().origin; was != now {
 		if was.Version != 0 && (was.Store != now.Store || was.Project != now.Project) || t.inboxPredates(born) {
-			// Its sequences mean nothing on this bus.
+			// The inbox's sequence numbers belong to another bus or project, so set the inbox aside.
 			_ = p.runtime.Rename(inboxFile, "inbox-of-another-bus.jsonl")
 		}
 		p.state, t.changed, t.reindex = &state{origin: now, Threads: map[string]*threadFile{}}, true, true
@@ -134,7 +134,7 @@ func (t *threadsPass) adoptAll(ctx context.Context) (changed []string, err error
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if isThreadName(name) {
-			if err := t.tolerate(t.adopt(ctx, name, missing)); err != nil {
+			if err := t.fatalOnly(t.adopt(ctx, name, missing)); err != nil {
 				return nil, err
 			}
 		}
@@ -144,7 +144,7 @@ func (t *threadsPass) adoptAll(ctx context.Context) (changed []string, err error
 
 func (t *threadsPass) syncAll(ctx context.Context, ids []string) error {
 	for _, id := range ids {
-		if err := t.tolerate(t.sync(ctx, id)); err != nil {
+		if err := t.fatalOnly(t.sync(ctx, id)); err != nil {
 			return err
 		}
 	}
@@ -180,7 +180,7 @@ func (t *threadsPass) readOn(ctx context.Context, end uint64) error {
 		if err != nil {
 			return err
 		}
-		id, found, err := t.threadNews(entry)
+		id, found, err := t.threadEvents(entry)
 		if err != nil {
 			return err
 		}
@@ -220,8 +220,8 @@ func (t *threadsPass) start(ctx context.Context, end uint64) (uint64, error) {
 	return end, nil
 }
 
-// threadNews returns the thread whose file an entry changes, if any, and its events for the inbox.
-func (m *Mirror) threadNews(entry bus.Entry) (id string, news []events.Event, err error) {
+// threadEvents returns the thread whose file an entry changes, if any, and its events for the inbox.
+func (m *Mirror) threadEvents(entry bus.Entry) (id string, news []events.Event, err error) {
 	found, err := m.In(entry)
 	if err != nil {
 		return "", nil, err

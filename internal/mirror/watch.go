@@ -42,7 +42,7 @@ func (m *Mirror) watchFiles(ctx context.Context, helpers *sync.WaitGroup, change
 				w.report(event.Name, changed)
 			case err := <-watcher.Errors:
 				if !errors.Is(err, fsnotify.ErrEventOverflow) {
-					m.complain(ctx, err)
+					m.reportError(ctx, err)
 				}
 				changed.add(everywhere)
 			case <-ctx.Done():
@@ -59,7 +59,7 @@ func (w *fileWatch) report(name string, changed *todo) {
 		switch {
 		case name == top:
 			changed.add(a)
-		// rota's own drafts and indexes would wake it for nothing.
+		// rota's own drafts and indexes would wake the mirror for nothing.
 		case !strings.HasPrefix(name, top+"/") || base[0] == '.' || base == noteIndexFile:
 		case a != inThreads:
 			changed.add(a)
@@ -76,8 +76,8 @@ func (w *fileWatch) polled() area {
 	return 0
 }
 
-// cover watches the areas' folders, which may have been removed or added to since the last time.
-func (w *fileWatch) cover(p *pass, areas area) {
+// watchAreas watches the areas' folders, which may have been removed or added to since the last time.
+func (w *fileWatch) watchAreas(p *pass, areas area) {
 	for a, top := range w.dirs {
 		if w.watcher == nil || areas&a == 0 {
 			continue
@@ -90,7 +90,7 @@ func (w *fileWatch) cover(p *pass, areas area) {
 			dir, err = p.home.sub(filepath.Base(top))
 		}
 		if err != nil {
-			// The pass reports it.
+			// The next pass reports a folder that cannot be opened.
 			continue
 		}
 		if err = w.watcher.Add(top); err == nil && a == inNotes {

@@ -31,7 +31,7 @@ func (r Route) Driver() native.Driver {
 	}
 	d = priced{Driver: d, listing: r.listing, statesCost: r.owner == openRouterName}
 	if r.perMinute > 0 {
-		d = paced{d, sharedLimiter(accountOf(r.Provider), r.perMinute)}
+		d = rateLimited{d, sharedLimiter(accountOf(r.Provider), r.perMinute)}
 	}
 	return d
 }
@@ -75,7 +75,8 @@ func sizeOf(messages ...runners.Message) (size int) {
 	return size
 }
 
-// limiters holds one for each provider and rate, because a provider counts all the agents of a process together.
+// limiters holds a rate limiter for each provider and rate, because a provider counts all the agents of a process
+// together.
 var limiters sync.Map
 
 func sharedLimiter(account string, perMinute int) *rate.Limiter {
@@ -87,13 +88,13 @@ func sharedLimiter(account string, perMinute int) *rate.Limiter {
 	return limiter.(*rate.Limiter)
 }
 
-// paced spaces calls evenly.
-type paced struct {
+// rateLimited spaces calls evenly.
+type rateLimited struct {
 	native.Driver
 	limiter *rate.Limiter
 }
 
-func (p paced) Stream(ctx context.Context, request native.Request) (native.Response, error) {
+func (p rateLimited) Stream(ctx context.Context, request native.Request) (native.Response, error) {
 	const pulse = 200 * time.Millisecond
 	slot := p.limiter.Reserve()
 	for wait := slot.Delay(); wait > 0; wait = slot.Delay() {

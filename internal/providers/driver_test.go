@@ -81,7 +81,7 @@ func TestTheRateIsSharedAndItsWaitCanBeCancelled(t *testing.T) {
 		start, signs := time.Now(), 0
 		call := func(ctx context.Context, model string) error {
 			route, _ := c.Resolve(Choice{Model: model})
-			driver, r := route.Driver().(paced), request(model)
+			driver, r := route.Driver().(rateLimited), request(model)
 			driver.Driver, r.Alive = answering{}, func() { signs++ }
 			_, err := driver.Stream(ctx, r)
 			return err

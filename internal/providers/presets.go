@@ -96,7 +96,7 @@ var (
 	isPublished = matcher(`^(openai/gpt-oss|google/gemma|qwen/qw)`)
 	// needsResponses matches the models that Chat Completions does not serve with tools.
 	needsResponses = matcher(`^(gpt-(5\.[6-9]|[6-9])|(gpt-|o\d).*-(codex|pro|deep-research)|o\d-(pro|deep-research)|codex-)`)
-	// reasonsOnlyInResponses matches those that it serves with tools only if no effort is set.
+	// reasonsOnlyInResponses matches the models that Chat Completions serves with tools only if no effort is set.
 	reasonsOnlyInResponses = matcher(`^gpt-5\.[45]`)
 )
 

@@ -18,7 +18,7 @@ type denial string
 
 func (d denial) Error() string { return "denied: " + string(d) }
 
-// approve returns what allows the action, or a denial.
+// approve returns the reason why the action is allowed, or a denial.
 func (g *gate) approve(ctx context.Context, t tool.Tool, action tool.Action) (string, error) {
 	allowed, err := g.decide(ctx, t, action)
 	if _, refused := errors.AsType[denial](err); refused && g.Denied != nil {
@@ -31,9 +31,9 @@ func (g *gate) decide(ctx context.Context, t tool.Tool, action tool.Action) (str
 	if err := g.unclaimed(ctx, t, action); err != nil {
 		return "", err
 	}
-	allowed, err := g.consent(ctx, t, action)
+	allowed, err := g.obtainApproval(ctx, t, action)
 	if allowed == byPerson && err == nil {
-		// That may have taken long.
+		// The person may have taken long to answer, and another agent may have claimed the files meanwhile.
 		err = g.unclaimed(ctx, t, action)
 	}
 	return allowed, err
@@ -52,7 +52,7 @@ func (g *gate) unclaimed(ctx context.Context, t tool.Tool, action tool.Action) e
 
 const byPerson = "person"
 
-func (g *gate) consent(ctx context.Context, t tool.Tool, action tool.Action) (string, error) {
+func (g *gate) obtainApproval(ctx context.Context, t tool.Tool, action tool.Action) (string, error) {
 	granted, topic := []string{}, bus.SessionFact(g.Session, "allow")
 	if _, err := g.conn.Load(ctx, topic, &granted); err != nil {
 		return "", err

@@ -48,7 +48,7 @@ func askHuman(ask func(context.Context, asks.Request) (asks.Answer, error)) tool
 			return answer.Text, err
 		}}, nil
 	})
-	// It changes nothing, but later calls may depend on the answer.
+	// A question changes nothing, but later calls may depend on its answer, so they must wait for it.
 	t.Spec.ReadOnly = false
 	return t
 }

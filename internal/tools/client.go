@@ -12,7 +12,7 @@ import (
 // A Client is a turn's way to the service, as runners.Tools and runners.Gate.
 type Client struct {
 	conn *bus.Conn
-	// grant says which turn that is now, and whose.
+	// grant returns the turn that the client now acts in, which also names the agent.
 	grant func(context.Context) (threads.Grant, error)
 }
 
@@ -33,7 +33,7 @@ func (c Client) Call(ctx context.Context, call runners.ToolCall) (runners.ToolRe
 	return c.await(ctx, callRequest{Call: call})
 }
 
-// Recall says what became of a call.
+// Recall returns the recorded outcome of a call, and does not run the tool.
 func (c Client) Recall(ctx context.Context, call runners.ToolCall) (runners.ToolResult, error) {
 	return c.await(ctx, callRequest{Call: call, Recall: true})
 }

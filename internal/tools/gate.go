@@ -60,7 +60,7 @@ func (g *gate) join(r callRequest) (*runningCall, error) {
 			call.result, call.err = g.handle(g.ctx, r)
 			call.result.ID = r.Call.ID
 			if errors.Is(call.err, bus.ErrUnavailable) {
-				// With its code, this would tell the caller to ask again for the same answer.
+				// Drop the error's code, which would make the caller retry and get the same stored answer.
 				call.err = errors.New(call.err.Error())
 			}
 		})

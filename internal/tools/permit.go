@@ -16,7 +16,7 @@ import (
 // permit judges what a vendor CLI wants to do with a tool of its own, as if it were a call of
 // rota's. A result that is no error allows it.
 func (g *gate) permit(ctx context.Context, p runners.Permission, j *journal) (runners.ToolResult, error) {
-	t, action, err := g.likeness(ctx, p)
+	t, action, err := g.equivalentTool(ctx, p)
 	if err == nil && t.Effect != tool.Reads && g.Approval == approval.ReadOnly {
 		err = errReadOnly
 	}
@@ -34,8 +34,8 @@ func (g *gate) permit(ctx context.Context, p runners.Permission, j *journal) (ru
 	return result, j.finish(ctx, result)
 }
 
-// likeness returns the tool and action of rota's that a permission amounts to.
-func (g *gate) likeness(ctx context.Context, p runners.Permission) (tool.Tool, tool.Action, error) {
+// equivalentTool returns the tool and action of rota's that a permission amounts to.
+func (g *gate) equivalentTool(ctx context.Context, p runners.Permission) (tool.Tool, tool.Action, error) {
 	like := func(name string, effect tool.Effect) tool.Tool {
 		return tool.Tool{Spec: runners.ToolSpec{Name: name}, Effect: effect}
 	}
@@ -52,7 +52,8 @@ func (g *gate) likeness(ctx context.Context, p runners.Permission) (tool.Tool, t
 		action, err := g.throughFirewall(p)
 		return like("edit_file", tool.Edits), action, err
 	}
-	// A pattern's tool is one word, and one for a tool of rota's must not cover a namesake.
+	// The name must be one word, as patterns require. A pattern for one of rota's tools must not cover a vendor's
+	// tool of the same name.
 	name := strings.Join(strings.Fields(cmp.Or(p.Tool, "tool")), "_")
 	if name == g.Bench.Shell.Spec.Name || name == "edit_file" {
 		name = "vendor_" + name

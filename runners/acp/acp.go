@@ -22,7 +22,7 @@ import (
 // Options configure a CLI's runner.
 type Options = runners.CLIOptions
 
-// A Runner keeps one session of an ACP agent for each of its own.
+// A Runner runs an ACP agent, and keeps one of the agent's sessions for each of rota's.
 type Runner struct {
 	program *headless.Program
 	preset  preset

@@ -42,25 +42,25 @@ type callContent struct {
 }
 
 // merge takes the fields that news has. Agents leave out or empty those that have not changed.
-func (t *toolCall) merge(news toolCall) {
-	t.Name = cmp.Or(news.Name, t.Name, news.Title)
-	t.Title = cmp.Or(news.Title, t.Title)
-	t.Kind = cmp.Or(news.Kind, t.Kind)
-	t.Status = cmp.Or(news.Status, t.Status)
-	t.Input, t.Output, t.Meta = newer(news.Input, t.Input), newer(news.Output, t.Output), newer(news.Meta, t.Meta)
-	if len(news.Content) > 0 {
-		t.Content = news.Content
+func (t *toolCall) merge(newLines toolCall) {
+	t.Name = cmp.Or(newLines.Name, t.Name, newLines.Title)
+	t.Title = cmp.Or(newLines.Title, t.Title)
+	t.Kind = cmp.Or(newLines.Kind, t.Kind)
+	t.Status = cmp.Or(newLines.Status, t.Status)
+	t.Input, t.Output, t.Meta = newer(newLines.Input, t.Input), newer(newLines.Output, t.Output), newer(newLines.Meta, t.Meta)
+	if len(newLines.Content) > 0 {
+		t.Content = newLines.Content
 	}
-	if len(news.Locations) > 0 {
-		t.Locations = news.Locations
+	if len(newLines.Locations) > 0 {
+		t.Locations = newLines.Locations
 	}
 }
 
-func newer(news, old json.RawMessage) json.RawMessage {
-	if slices.Contains([]string{"", "null", "{}"}, string(news)) {
+func newer(newLines, old json.RawMessage) json.RawMessage {
+	if slices.Contains([]string{"", "null", "{}"}, string(newLines)) {
 		return old
 	}
-	return news
+	return newLines
 }
 
 func (t *toolCall) text() string {
@@ -92,8 +92,8 @@ func (c *client) open(id string) *toolCall {
 	return c.calls[len(c.calls)-1]
 }
 
-func (c *client) learn(call *toolCall, news toolCall) {
-	call.merge(news)
+func (c *client) learn(call *toolCall, newLines toolCall) {
+	call.merge(newLines)
 	if c.dialect.describe != nil {
 		c.dialect.describe(call)
 	}
@@ -101,21 +101,21 @@ func (c *client) learn(call *toolCall, news toolCall) {
 
 // track follows a call. It is shown once it starts, because until then its arguments may be partial.
 func (c *client) track(raw json.RawMessage, isNew bool) {
-	var news toolCall
-	headless.Decode(raw, &news)
-	call := c.find(news.ID)
+	var newLines toolCall
+	headless.Decode(raw, &newLines)
+	call := c.find(newLines.ID)
 	if call == nil || call.finished && isNew { // Some providers reuse ids.
-		call = c.open(news.ID)
+		call = c.open(newLines.ID)
 	}
 	if call.finished {
 		return
 	}
-	c.learn(call, news)
+	c.learn(call, newLines)
 	switch call.Status {
 	case sdk.ToolCallStatusInProgress:
 		c.announce(call)
 	case sdk.ToolCallStatusCompleted, sdk.ToolCallStatusFailed:
-		c.finish(call, cmp.Or(news.text(), string(call.Output), call.text()), call.Status == sdk.ToolCallStatusFailed)
+		c.finish(call, cmp.Or(newLines.text(), string(call.Output), call.text()), call.Status == sdk.ToolCallStatusFailed)
 	}
 }
 

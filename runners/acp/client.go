@@ -104,7 +104,7 @@ func (c *client) End(_ *headless.Report, stderr string) {
 	if c.dialect.end != nil {
 		c.dialect.end(c, stderr)
 	}
-	// It may have refused to start, with a reason that trying again cannot help.
+	// The agent may have refused to start, for a reason that trying again cannot help.
 	if kind := headless.Classify(0, stderr); c.awaiting != nil && !c.prompting && kind != runners.FailCrash {
 		c.fail(kind, stderr)
 	}
@@ -166,8 +166,8 @@ func (c *client) noticeOnce(text string) {
 	}
 }
 
-// Stirs recognises work outside a turn, as when Qwen Code wakes its model for a background command.
-func (c *client) Stirs(line []byte) bool {
+// ShowsBackgroundWork recognises work outside a turn, as when Qwen Code wakes its model for a background command.
+func (c *client) ShowsBackgroundWork(line []byte) bool {
 	var m struct {
 		Method string
 		Params struct{ Update update }

@@ -13,7 +13,7 @@ import (
 // optional. Calls to its functions do not overlap.
 type dialect struct {
 	args, env []string
-	// linger is how long it has to exit after the end of its input, before it is signalled.
+	// linger is how long the CLI has to exit after the end of its input, before it is signalled.
 	linger time.Duration
 	// unproven is set for a program that may not speak ACP at all, so that starting it again will not help.
 	unproven bool

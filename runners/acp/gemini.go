@@ -32,7 +32,7 @@ type gemini struct {
 	modelCalls int
 	// unbilled is the tokens of the calls so far, which are told apart only in the answer.
 	unbilled int64
-	// broken is true from a failed model call until one finishes.
+	// broken is true from a failed model call until the next call finishes.
 	broken bool
 }
 
@@ -52,7 +52,7 @@ func startGemini(p *headless.Program, turn runners.Turn, private string) (dialec
 		d.args = append(d.args, "--record-responses="+g.responses)
 	}
 	rights, err := geminiRights(p, turn, private)
-	// Without the first variable it starts twice, to give itself a larger heap.
+	// Without GEMINI_CLI_NO_RELAUNCH, Gemini starts twice to give itself a larger heap.
 	d.args, d.env = append(d.args, rights.args...), append([]string{"GEMINI_CLI_NO_RELAUNCH=true", names.GeminiWorker + "=1"}, rights.env...)
 	d.prompting = func(c *client) {
 		*g = gemini{responses: g.responses}
@@ -83,7 +83,8 @@ func (g *gemini) update(c *client, u update) {
 			c.said.Reset()
 		} else if rest, ok := strings.CutPrefix(thought.Text, "[Retry "); ok {
 			_, cause, _ := strings.Cut(rest, "] ")
-			// Its throttling is also worded as a quota, and one that is used up it does not retry.
+			// Gemini words throttling as a quota too. It does not retry when a quota is used up, so only the
+			// status is classified.
 			c.report.Retrying(headless.Classify(httpStatus(0, cause), ""), cause)
 		}
 	}

@@ -51,7 +51,7 @@ type geminiStart struct {
 }
 
 func geminiRights(p *headless.Program, turn runners.Turn, private string) (geminiStart, error) {
-	// It starts no MCP server, rota's included, in a folder that it does not trust.
+	// Gemini starts no MCP server, rota's included, in a folder that it does not trust.
 	trusted := []string{"GEMINI_CLI_TRUST_WORKSPACE=true"}
 	if p.Approval == runners.FullAuto {
 		return geminiStart{args: []string{"--approval-mode=yolo"}, env: trusted}, nil

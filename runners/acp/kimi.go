@@ -28,10 +28,10 @@ func startKimi(p *headless.Program, _ runners.Turn, _ string) (dialect, error) {
 		args: []string{"acp"},
 		// A scheduled task would run between turns, and a tool of rota's may wait for a person.
 		env: []string{"KIMI_DISABLE_CRON=1", "KIMI_MCP_TOOL_TIMEOUT_MS=" + strconv.Itoa(math.MaxInt32)},
-		// It saves the session when its input ends.
+		// Kimi saves the session when its input ends.
 		linger:  2 * time.Second,
 		limited: true, literal: true,
-		// In a git repository it edits without asking, in every mode.
+		// In a git repository Kimi edits without asking, in every mode.
 		delegatesFiles: true,
 		mode:           "default", model: p.Model,
 		describe: describeKimiCall, prompting: log.skip, update: log.update, settle: log.settle, end: log.end,
@@ -45,7 +45,7 @@ func startKimi(p *headless.Program, _ runners.Turn, _ string) (dialect, error) {
 	if p.MaxTurns > 0 {
 		d.env = append(d.env, "KIMI_LOOP_MAX_STEPS_PER_TURN="+strconv.Itoa(p.MaxTurns))
 	}
-	// By itself it retries for minutes without a word.
+	// By default Kimi retries for minutes and prints nothing.
 	if p.Getenv("KIMI_LOOP_MAX_ATTEMPTS_PER_STEP") == "" {
 		d.env = append(d.env, "KIMI_LOOP_MAX_ATTEMPTS_PER_STEP=3")
 	}

@@ -93,7 +93,7 @@ func (k *kimiLog) end(c *client, _ string) {
 // read takes the whole lines that are new.
 func (k *kimiLog) read(c *client) {
 	for _, name := range k.files(c) {
-		for line := range bytes.Lines(k.seen.news(name)) {
+		for line := range bytes.Lines(k.seen.newLines(name)) {
 			c.report.Spend(k.take(line, path.Base(path.Dir(name)) == "main"))
 		}
 	}
@@ -145,7 +145,7 @@ func (k *kimiLog) settle(c *client, a *answer) {
 	case k.last.Meta.Finish.Reason == "truncated":
 		a.StopReason = sdk.StopReasonMaxTokens
 	default:
-		// What it streams also holds failed attempts and its own notices.
+		// Take the reply from the record, because Kimi's stream also holds failed attempts and its own notices.
 		a.Reply = ""
 		for _, part := range k.last.Message.Content {
 			a.Reply += part.Text

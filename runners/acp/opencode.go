@@ -36,7 +36,7 @@ func startOpenCode(p *headless.Program, turn runners.Turn, private string) (dial
 
 type openCodeLog struct {
 	modelCalls int
-	// messages counts those since the last tool call, of which messageID names the latest.
+	// messages counts the messages since the last tool call, and messageID names the latest.
 	messages  int
 	messageID string
 }
@@ -62,7 +62,7 @@ func (l *openCodeLog) line(c *client, line string) {
 	if cause, ok := openCodeStreamError(line); ok {
 		c.retrying(headless.Classify(0, cause), cause)
 	} else if strings.Contains(line, " level=INFO ") && strings.Contains(line, " message=process ") {
-		// Its own limit only asks the model to stop.
+		// OpenCode's own limit only asks the model to stop, so rota enforces the limit here.
 		if l.modelCalls++; c.program.MaxTurns > 0 && l.modelCalls > c.program.MaxTurns {
 			c.report.Abort(runners.FailLimit, fmt.Sprintf("it went past the limit of %d model calls for one turn", c.program.MaxTurns))
 		}

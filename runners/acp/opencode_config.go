@@ -37,7 +37,7 @@ func issueTicket(private string, call toolCall) error {
 }
 
 type openCodeConfig struct {
-	// Without it, OpenCode adds the schema to the file.
+	// Without a schema, OpenCode rewrites the file to add one.
 	Schema       string                   `json:"$schema"`
 	Shell        string                   `json:"shell,omitempty"`
 	Instructions []string                 `json:"instructions"`
@@ -62,9 +62,9 @@ func openCodeEnv(p *headless.Program, turn runners.Turn, agent, private string) 
 		return nil, fmt.Errorf("opencode needs temporary files: %w", err)
 	}
 	env := []string{
-		// Its log is the only news of a retry, and of each model call.
+		// OpenCode reports retries and model calls only in its log.
 		"OPENCODE_PRINT_LOGS=1", "OPENCODE_LOG_LEVEL=ERROR",
-		// It also serves its whole API on a local port.
+		// OpenCode also serves its whole API on a local port, which a random password closes.
 		"OPENCODE_SERVER_PASSWORD=" + rand.Text(),
 	}
 	if p.MaxTurns > 0 {
@@ -91,7 +91,7 @@ func openCodeEnv(p *headless.Program, turn runners.Turn, agent, private string) 
 		}
 	}
 	text, _ := json.Marshal(config)
-	// It takes extra configuration in two ways, and the user may need either.
+	// OpenCode takes extra configuration in two ways, and the user may need either.
 	switch file := filepath.Join(private, "opencode.json"); {
 	case p.Getenv("OPENCODE_CONFIG_CONTENT") == "":
 		return append(env, "OPENCODE_CONFIG_CONTENT="+string(text)), nil

@@ -30,7 +30,8 @@ func (r permissionRequest) outcome(kind sdk.PermissionOptionKind) (sdk.RequestPe
 	return sdk.RequestPermissionResponse{Outcome: sdk.NewRequestPermissionOutcomeCancelled()}, false
 }
 
-// permit answers for one call only. An answer for always would keep later ones from the gate.
+// permit answers a request for permission, for one call only. Answering "always" would keep later calls from the
+// gate.
 func (c *client) permit(m message) {
 	var request permissionRequest
 	headless.Decode(m.Params, &request)

@@ -58,7 +58,7 @@ func startQwen(p *headless.Program, turn runners.Turn, private string) (dialect,
 func (q *qwen) prompting(c *client) {
 	*q = qwen{record: followQwenRecord(c), trace: q.trace}
 	c.report.Every(qwenPollInterval, func() {
-		// The news may be late, so what has been said since is kept.
+		// The record may report a failure late, so the text that has been streamed since is kept.
 		for _, failure := range q.record.read(c) {
 			c.report.Retrying(failure.Kind, failure.Message)
 		}

@@ -20,7 +20,7 @@ type qwenRecord struct {
 	seen follower
 
 	used runners.Usage
-	// answers are those that the model has given since it was last told anything.
+	// answers are the model's answers since its last input.
 	answers []qwenAnswer
 }
 
@@ -78,7 +78,7 @@ func (r *qwenRecord) find(c *client) string {
 
 // read takes the whole lines that are new, and returns the failed model calls among them.
 func (r *qwenRecord) read(c *client) (failures []runners.Failure) {
-	for line := range bytes.Lines(r.seen.news(r.find(c))) {
+	for line := range bytes.Lines(r.seen.newLines(r.find(c))) {
 		if failure := r.take(line); failure != nil {
 			failures = append(failures, *failure)
 		}

@@ -29,7 +29,7 @@ type qwenTrace struct {
 type qwenEnding struct {
 	// complete is true once the prompt's own span is there, which comes after those of its calls.
 	complete bool
-	// finishReason is that of the last call that had one.
+	// finishReason is the finish reason of the last model call that had one.
 	finishReason string
 	// brokeOff is true if a later call failed, or ended without a finish reason.
 	brokeOff bool
@@ -72,7 +72,7 @@ func (t *qwenTrace) correct(c *client, a *answer) {
 	// Qwen Code reports a finished turn after a cut in the text, even if its try at the rest fails.
 	// A turn that has halted at a refused tool call has no reply yet.
 	cutInText := a.StopReason == sdk.StopReasonEndTurn && c.refusal == ""
-	// It reports an error if the cut came before any text.
+	// Qwen Code reports an error if the cut came before any text.
 	cutBeforeText := a.Error != nil && !ending.brokeOff
 	if cut != "" && (cutInText || cutBeforeText) {
 		a.StopReason = cut

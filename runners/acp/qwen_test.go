@@ -125,7 +125,7 @@ func TestOnlyWorkBetweenTurnsEndsAProcess(t *testing.T) {
 		updates("available_commands_update", `"a":[]`):  false,
 		`{"method":"qwen/notify/session/title-update"}`: false,
 	} {
-		if got := new(client).Stirs([]byte(line)); got != want {
+		if got := new(client).ShowsBackgroundWork([]byte(line)); got != want {
 			t.Errorf("%s: got %t", line, got)
 		}
 	}

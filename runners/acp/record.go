@@ -18,15 +18,15 @@ func isPlainID(id string) bool { return regexp.MustCompile(`^[\w-]+$`).MatchStri
 // A follower reads a file of lines to which a CLI goes on adding. It holds how much of each it has seen.
 type follower map[string]int64
 
-// skip passes over what is there now.
+// skip passes over the file's present content, so that only later lines are read.
 func (f follower) skip(path string) {
 	if info, err := os.Stat(path); err == nil {
 		f[path] = info.Size()
 	}
 }
 
-// news returns the whole lines that have been added. A file that is not there yet has none.
-func (f follower) news(path string) []byte {
+// newLines returns the whole lines that have been added. A file that is not there yet has none.
+func (f follower) newLines(path string) []byte {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil

@@ -38,7 +38,7 @@ func (o offer) option(category string) (sdk.SessionConfigId, bool) {
 	return o.ConfigOptions[i].ID, true
 }
 
-type greeting struct {
+type initializeResult struct {
 	ProtocolVersion   int `json:"protocolVersion"`
 	AgentCapabilities struct {
 		LoadSession bool `json:"loadSession"`
@@ -54,7 +54,7 @@ func (c *client) initialize() {
 		kind = runners.FailInvalid
 	}
 	greeted := c.report.Expect(limit, kind, fmt.Sprintf("%s within %v%s", notAnAgent, limit, checkCommand))
-	call(c, sdk.AgentMethodInitialize, hello, func(g greeting) {
+	call(c, sdk.AgentMethodInitialize, hello, func(g initializeResult) {
 		switch greeted(); {
 		case g.ProtocolVersion != sdk.ProtocolVersionNumber:
 			c.fail(runners.FailInvalid, fmt.Sprintf("it speaks version %d of ACP, and rota version %d", g.ProtocolVersion, sdk.ProtocolVersionNumber))

@@ -36,7 +36,7 @@ func (c *client) prompt() {
 		text = "<instructions>\n" + c.turn.System + "\n</instructions>\n\n" + text
 	}
 	if !c.dialect.literal || strings.IndexAny(strings.TrimSpace(strings.ReplaceAll(text, "\ufeff", "")), "/$") == 0 {
-		text = c.program.Defuse(text)
+		text = c.program.EscapeMentions(text)
 	}
 	if c.dialect.prompting != nil {
 		c.dialect.prompting(c)
@@ -95,13 +95,13 @@ func (c *client) say(messageID, piece string) {
 	if strings.TrimSpace(piece) != "" {
 		c.refusal = ""
 	}
-	c.report.Saying(piece)
+	c.report.StreamText(piece)
 }
 
 func (c *client) endMessage() string {
 	text := c.said.String()
 	c.said.Reset()
-	c.report.Said(text)
+	c.report.FinishText(text)
 	return text
 }
 
@@ -123,7 +123,7 @@ func (c *client) answered(m message) {
 	}
 	if c.dialect.halts && c.refusal != "" && a.StopReason == sdk.StopReasonEndTurn && c.nudges < maxNudges {
 		c.nudges++
-		c.send(c.program.Defuse("You were refused " + c.refusal + "\nCarry on with your turn."))
+		c.send(c.program.EscapeMentions("You were refused " + c.refusal + "\nCarry on with your turn."))
 		return
 	}
 	if kind, cause := c.verdict(a); kind != "" {

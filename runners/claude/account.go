@@ -32,7 +32,7 @@ func (a *account) stream(r *headless.Report, s stream) {
 	}
 }
 
-// message charges one that was not streamed, such as a subagent's.
+// message charges a message that was not streamed, such as a subagent's.
 func (a *account) message(r *headless.Report, m message) {
 	if m.ID != a.streaming.ID {
 		a.charge(r, m)
@@ -49,7 +49,7 @@ func (a *account) charge(r *headless.Report, m message) {
 	r.SpendOn(m.Model, due)
 }
 
-// settle takes the total of a result. Zero means that it is unknown.
+// settle charges what a result's total shows beyond the amounts already paid. A zero total is unknown.
 func (a *account) settle(r *headless.Report, total runners.Usage) {
 	if !total.IsZero() {
 		r.Spend(total.Balance(a.paid))
@@ -57,7 +57,7 @@ func (a *account) settle(r *headless.Report, total runners.Usage) {
 	}
 }
 
-// unpaid is what was streamed of messages that have not ended.
+// unpaid returns the usage that was streamed for messages that have not ended.
 func (a *account) unpaid() runners.Usage { return a.broken.Add(a.streaming.Usage.Used()) }
 
 // close charges that too, at the end of a turn. It may be repeated.

@@ -20,7 +20,7 @@ var product = headless.Product{
 	Name:    "claude",
 	Install: "install Claude Code with `npm install -g @anthropic-ai/claude-code`",
 	Login:   "run `claude auth login` or set ANTHROPIC_API_KEY",
-	// After SIGINT it reports what the turn has cost; after SIGTERM it does not.
+	// Claude Code reports what the turn has cost after SIGINT, but not after SIGTERM.
 	StopSignal: syscall.SIGINT,
 }
 
@@ -93,7 +93,7 @@ func (r *Runner) launch(turn runners.Turn) (headless.Launch, error) {
 	}
 	args = append(args, r.program.Flags(turn.Session)...)
 	return headless.Launch{
-		Args: args, Env: slices.Concat(variables, r.rights.env), Parser: &parser{defuse: r.program.Defuse},
+		Args: args, Env: slices.Concat(variables, r.rights.env), Parser: &parser{escapeMentions: r.program.EscapeMentions},
 		Linger:  5 * time.Second, // It finishes writing its session before it exits.
 		Cleanup: private.remove,
 	}, nil

@@ -177,7 +177,7 @@ func TestAMissingTeamServerFailsTheTurn(t *testing.T) {
 }
 
 func FuzzParser(f *testing.F) {
-	clitest.Fuzz(f, func() headless.Parser { return &parser{defuse: strings.Clone} })
+	clitest.Fuzz(f, func() headless.Parser { return &parser{escapeMentions: strings.Clone} })
 }
 
 func TestSettingsKeepTheLoginAndTheRestrictions(t *testing.T) {

@@ -6,7 +6,7 @@ import "strings"
 // stream breaks, Claude Code tells the model to go on from there, and its result has only the rest.
 type continuation struct {
 	earlier string
-	// text is that of the message with this id, and finished is true if the model ended it itself.
+	// text is the text of the message with this id, and finished is true if the model ended the message itself.
 	id, text string
 	finished bool
 	// beforeCall is the whole of what was last said before a tool call.
@@ -27,9 +27,9 @@ func (c *continuation) stopped(reason string) {
 	}
 }
 
-// prodded notes that Claude Code has written to the model. After a finished message, as a hook can
+// expectNewReply notes that Claude Code has written to the model. After a finished message, as a hook can
 // make it do, that asks for a new reply.
-func (c *continuation) prodded() {
+func (c *continuation) expectNewReply() {
 	next := continuation{beforeCall: c.beforeCall}
 	if !c.finished {
 		next.earlier = c.earlier + c.text

@@ -11,9 +11,9 @@ import (
 )
 
 type parser struct {
-	defuse  func(string) string
-	team    *runners.MCPServer
-	session runners.Session
+	escapeMentions func(string) string
+	team           *runners.MCPServer
+	session        runners.Session
 
 	started, finished bool
 	// apiError is the kind of failure in the last message, if that was an error notice.
@@ -25,12 +25,12 @@ type parser struct {
 }
 
 func (p *parser) Begin(r *headless.Report, turn runners.Turn) {
-	*p = parser{defuse: p.defuse, team: turn.MCP, session: turn.Session, refused: map[string]string{}}
-	r.Send(outgoing{Type: "user", Message: &prompt{Role: "user", Content: p.defuse(turn.Prompt)}})
+	*p = parser{escapeMentions: p.escapeMentions, team: turn.MCP, session: turn.Session, refused: map[string]string{}}
+	r.Send(outgoing{Type: "user", Message: &prompt{Role: "user", Content: p.escapeMentions(turn.Prompt)}})
 }
 
-// Stirs recognises a turn that Claude Code has begun by itself, as a hook or a plugin can make it.
-func (*parser) Stirs(line []byte) bool {
+// ShowsBackgroundWork recognises a turn that Claude Code has begun by itself, as a hook or a plugin can make it.
+func (*parser) ShowsBackgroundWork(line []byte) bool {
 	var e event
 	return headless.Decode(line, &e) &&
 		(e.Subtype == "init" || slices.Contains([]string{"stream_event", "assistant", "control_request", "result"}, e.Type))
@@ -90,7 +90,7 @@ func (p *parser) stream(r *headless.Report, s stream) {
 	p.account.stream(r, s)
 	p.cutOff.stopped(s.Delta.StopReason)
 	if s.Type == "content_block_delta" {
-		r.Saying(s.Delta.Text)
+		r.StreamText(s.Delta.Text)
 		r.Thinking(s.Delta.Thinking)
 	}
 }
@@ -100,7 +100,7 @@ func (p *parser) message(r *headless.Report, e *event) {
 	if ownSpeech {
 		p.apiError = e.Error
 	} else if e.Synthetic && e.Parent == "" {
-		p.cutOff.prodded()
+		p.cutOff.expectNewReply()
 	}
 	if e.Error != "" || e.Message.Model == "<synthetic>" {
 		return // Claude Code wrote this, not the model.
@@ -110,7 +110,7 @@ func (p *parser) message(r *headless.Report, e *event) {
 		switch {
 		case b.Type == "text" && ownSpeech:
 			p.cutOff.said(e.Message, b.Text)
-			r.Said(b.Text)
+			r.FinishText(b.Text)
 		case b.Type == "tool_use":
 			if ownSpeech {
 				p.cutOff.called()

@@ -69,7 +69,7 @@ func (p *parser) start(r *headless.Report, id string) {
 func (p *parser) complete(r *headless.Report, it *item) {
 	switch it.Type {
 	case "agent_message":
-		r.Said(it.Text)
+		r.FinishText(it.Text)
 	case "reasoning":
 		r.Thinking(it.Text)
 	case "error":

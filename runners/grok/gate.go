@@ -140,7 +140,8 @@ func (g *gate) answer(ctx context.Context, dir string) error {
 	if !decision.Allow {
 		line, _ = json.Marshal(map[string]string{"decision": "deny", "reason": decision.Reason})
 	}
-	// This opens even if the hook has been ended meanwhile. The line then has to fit into the pipe.
+	// With O_RDWR the pipe opens even if the hook has been ended meanwhile. The line then has to fit into the
+	// pipe.
 	pipe, err := os.OpenFile(filepath.Join(dir, "answer"), os.O_RDWR, 0)
 	if err != nil {
 		return err

@@ -81,7 +81,7 @@ func (r *Runner) launch(private string, turn runners.Turn) (headless.Launch, err
 		// Summaries and titles are model calls that its usage leaves out.
 		Env: []string{"GROK_DISABLE_AUTOUPDATER=1", "GROK_TURN_SUMMARY=0", "GROK_TITLE_REFRESH=0", "GROK_ASK_USER_QUESTION=0"},
 	}
-	// By itself it retries for minutes without a word.
+	// By default Grok retries for minutes and prints nothing.
 	if p.Getenv("GROK_MAX_RETRIES") == "" {
 		l.Env = append(l.Env, "GROK_MAX_RETRIES=3")
 	}
@@ -90,9 +90,9 @@ func (r *Runner) launch(private string, turn runners.Turn) (headless.Launch, err
 		agent.Hooks = gateHooks()
 		l.Args, l.Env = append(l.Args, restrictions(p.Approval)...), append(l.Env, gateEnv(private)...)
 	}
-	// These go by file because any user can read a process's arguments.
+	// These texts are passed in files, because any user can read a process's arguments.
 	for _, file := range []struct{ flag, name, text string }{
-		{"prompt-file", "prompt.txt", maskMentions(p.Defuse(turn.Prompt), p.Dir)},
+		{"prompt-file", "prompt.txt", maskMentions(p.EscapeMentions(turn.Prompt), p.Dir)},
 		{"agent", "agent.md", agent.text(turn.System)},
 	} {
 		path := filepath.Join(private, file.name)

@@ -25,7 +25,7 @@ func withoutAbandoned(reply, home, session string) string {
 	return reply
 }
 
-// lastAnswer is what the model has said since it was last told anything, or else before that tool call.
+// lastAnswer returns what the model has said since its last input, or else what it said before the last tool call.
 func lastAnswer(history []byte) string {
 	var text, beforeCall string
 	for line := range bytes.Lines(history) {

@@ -110,10 +110,10 @@ func (p *parser) stream(r *headless.Report, s stream) {
 	case "content_block_delta":
 		p.call.Arguments += s.Delta.JSON
 		p.speech.WriteString(s.Delta.Text)
-		r.Saying(s.Delta.Text)
+		r.StreamText(s.Delta.Text)
 		r.Thinking(s.Delta.Thinking)
 	case "content_block_stop":
-		if r.Said(p.speech.String()); p.call.ID != "" {
+		if r.FinishText(p.speech.String()); p.call.ID != "" {
 			r.Call(p.call)
 		}
 		p.call = runners.ToolCall{}
@@ -129,7 +129,7 @@ func (p *parser) message(r *headless.Report, e *event) {
 		case b.Type == "tool_use":
 			r.Call(runners.ToolCall{ID: b.ID, Name: b.Name, Arguments: string(b.Input)})
 		case b.Type == "text" && e.Type == "assistant" && !p.streamed:
-			r.Said(b.Text)
+			r.FinishText(b.Text)
 		}
 	}
 	if e.Type == "assistant" {

@@ -64,7 +64,7 @@ func (l *loop) makeRoom(ctx context.Context) error {
 		}
 		full = l.memory.Full() || full && l.memory.Clipped()
 	}
-	if !full && (l.Compress == CompressNone || !l.memory.Crowded()) {
+	if !full && (l.Compress == CompressNone || !l.memory.NeedsCompaction()) {
 		return nil
 	}
 	rounds := 0

@@ -23,7 +23,7 @@ var errIdle = errors.New("idle")
 // A modelCall is a request with all that it takes to make it. It shares nothing that changes with
 // the loop, so it may run beside it.
 type modelCall struct {
-	// expected is the input tokens, if they can be told from an earlier call.
+	// expected is the number of input tokens, if an earlier call allows an estimate.
 	expected int64
 	driver   Driver
 	request  Request

@@ -33,7 +33,7 @@ const (
 // A Writer is whoever holds the write end of stdin.
 type Writer struct {
 	Kind Kind
-	// Program is its name, and is set only for [SameCommand].
+	// Program is the writer's name, and is set only for [SameCommand].
 	Program string
 }
 

@@ -10,36 +10,36 @@ import (
 // It goes by the parent's state and not by its silence, so slowness and sleep are never taken for a stop.
 const followInterval = 500 * time.Millisecond
 
-// A freezer stops a family and continues it.
+// A freezer stops a process tree and continues it.
 type freezer struct {
-	family *family
-	// spared is nil unless the family is frozen. It holds the start times of members that were
+	processTree *processTree
+	// spared is nil unless the process tree is frozen. It holds the start times of members that were
 	// stopped already, and are not ours to continue.
 	spared map[int]time.Duration
-	// solid is true once a look has found nobody running.
-	solid bool
+	// allStopped is true once a look has found nobody running.
+	allStopped bool
 }
 
-// freeze stops the family, whose first process leads group. Call it again to catch members that
+// freeze stops the process tree, whose first process leads group. Call it again to catch members that
 // were born meanwhile.
 func (f *freezer) freeze(group int) {
-	if f.solid {
+	if f.allStopped {
 		return
 	}
 	if f.spared == nil {
 		f.spared = map[int]time.Duration{}
-		for _, p := range f.family.members() {
+		for _, p := range f.processTree.members() {
 			if p.stopped {
 				f.spared[p.PID] = p.Started
 			}
 		}
-		// A group stops at one stroke, however fast it forks.
+		// One signal stops a whole process group, however fast the group forks.
 		_ = syscall.Kill(-group, syscall.SIGSTOP)
 	}
-	f.solid = true
-	for _, p := range f.family.members() {
+	f.allStopped = true
+	for _, p := range f.processTree.members() {
 		if !p.stopped && syscall.Kill(p.PID, syscall.SIGSTOP) == nil && !p.zombie {
-			f.solid = false
+			f.allStopped = false
 		}
 	}
 }
@@ -49,10 +49,10 @@ func (f *freezer) thaw() {
 	if f.spared == nil {
 		return
 	}
-	for _, p := range slices.Backward(f.family.members()) {
+	for _, p := range slices.Backward(f.processTree.members()) {
 		if started, ok := f.spared[p.PID]; !ok || started != p.Started {
 			_ = syscall.Kill(p.PID, syscall.SIGCONT)
 		}
 	}
-	f.spared, f.solid = nil, false
+	f.spared, f.allStopped = nil, false
 }

@@ -33,8 +33,8 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	// StopSignal is sent when the context ends, two seconds before SIGKILL. The default is SIGTERM.
 	StopSignal syscall.Signal
-	// Census, if set, follows this run.
-	Census *Census
+	// Tracker, if set, follows this run.
+	Tracker *Tracker
 }
 
 // Run runs c, and returns when the program and all its descendants are gone and their output is
@@ -44,7 +44,7 @@ type Command struct {
 //
 // The error is a [*StartError], an [*ExitError], or wraps the cause of ctx or a stream's error.
 func Run(ctx context.Context, c Command) error {
-	ord, err := c.order()
+	ord, err := c.shimRequest()
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func Run(ctx context.Context, c Command) error {
 	if err != nil {
 		return &StartError{c.Argv[0], err}
 	}
-	out, err := runShim(running, ord, streams.child, c.Census)
+	out, err := runShim(running, ord, streams.child, c.Tracker)
 	streamErr := streams.finish()
 
 	switch {
@@ -73,32 +73,32 @@ func Run(ctx context.Context, c Command) error {
 	return out.err(c.Argv[0])
 }
 
-func (c Command) order() (order, error) {
+func (c Command) shimRequest() (shimRequest, error) {
 	if len(c.Argv) == 0 {
-		return order{}, &StartError{"", errNoName}
+		return shimRequest{}, &StartError{"", errNoName}
 	}
 	path, err := Look(c.Argv[0], c.Dir, c.Env)
 	if err != nil {
-		return order{}, err
+		return shimRequest{}, err
 	}
 	if err := refuseNUL(c.Argv, c.Env); err != nil {
-		return order{}, &StartError{c.Argv[0], err}
+		return shimRequest{}, &StartError{c.Argv[0], err}
 	}
-	return order{
+	return shimRequest{
 		Path: path, Argv: c.Argv, Dir: c.Dir, Env: lastValues(c.Env),
 		StopSignal: cmp.Or(c.StopSignal, syscall.SIGTERM),
 	}, nil
 }
 
 // runShim has a shim carry out ord, and waits for it.
-func runShim(ctx context.Context, ord order, stdio [3]*os.File, census *Census) (outcome, error) {
+func runShim(ctx context.Context, ord shimRequest, stdio [3]*os.File, tracker *Tracker) (outcome, error) {
 	shim, lifeline, err := startShim(stdio)
 	if err != nil {
 		return outcome{}, &StartError{ord.Argv[0], fmt.Errorf("starting its supervisor: %w", err)}
 	}
 	defer lifeline.Close()
-	census.follow(newFamily(shim.Process.Pid))
-	defer census.follow(nil)
+	tracker.follow(newProcessTree(shim.Process.Pid))
+	defer tracker.follow(nil)
 
 	// A write fails only when the shim is dead, which reading its outcome reports.
 	send := gob.NewEncoder(lifeline)
@@ -118,7 +118,7 @@ func runShim(ctx context.Context, ord order, stdio [3]*os.File, census *Census) 
 		return out, nil
 	}
 	// Until the shim is waited for, its id names its session and no other.
-	newFamily(shim.Process.Pid).killAll()
+	newProcessTree(shim.Process.Pid).killAll()
 	return out, fmt.Errorf("%s was ended because its supervisor died: %w", ord.Argv[0], cmp.Or(shim.Wait(), lost))
 }
 

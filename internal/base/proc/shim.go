@@ -24,8 +24,8 @@ const (
 	fdStderr
 )
 
-// An order is what a shim has to run.
-type order struct {
+// A shimRequest is what a shim has to run.
+type shimRequest struct {
 	Path, Dir  string
 	Argv, Env  []string
 	StopSignal syscall.Signal
@@ -57,12 +57,12 @@ func shimMain() int {
 	lifeline := os.NewFile(fdLifeline, "lifeline")
 	receive := gob.NewDecoder(lifeline)
 	s := shim{
-		family:   newFamily(os.Getpid()),
-		stop:     make(chan os.Signal, 1),
-		deaths:   make(chan os.Signal, 1),
-		orphaned: make(chan struct{}),
+		processTree: newProcessTree(os.Getpid()),
+		stop:        make(chan os.Signal, 1),
+		deaths:      make(chan os.Signal, 1),
+		orphaned:    make(chan struct{}),
 	}
-	if receive.Decode(&s.order) != nil {
+	if receive.Decode(&s.shimRequest) != nil {
 		return 2
 	}
 	signal.Notify(s.deaths, syscall.SIGCHLD)
@@ -89,11 +89,11 @@ func shimMain() int {
 }
 
 type shim struct {
-	order   order
-	outcome outcome
-	family  *family
-	child   int
-	exited  bool
+	shimRequest shimRequest
+	outcome     outcome
+	processTree *processTree
+	child       int
+	exited      bool
 
 	stop, deaths chan os.Signal
 	orphaned     chan struct{}
@@ -101,8 +101,8 @@ type shim struct {
 
 func (s *shim) start() (err error) {
 	adoptOrphans()
-	s.child, err = syscall.ForkExec(s.order.Path, s.order.Argv, &syscall.ProcAttr{
-		Dir: s.order.Dir, Env: s.order.Env,
+	s.child, err = syscall.ForkExec(s.shimRequest.Path, s.shimRequest.Argv, &syscall.ProcAttr{
+		Dir: s.shimRequest.Dir, Env: s.shimRequest.Env,
 		Files: []uintptr{fdStdin, fdStdout, fdStderr},
 		Sys:   childAttr(),
 	})
@@ -110,22 +110,22 @@ func (s *shim) start() (err error) {
 }
 
 func (s *shim) supervise() {
-	if !s.windDown() {
+	if !s.terminate() {
 		s.kill()
 	}
 }
 
-// windDown waits for the child to end or be stopped, then asks what is left to go.
+// terminate waits for the child to end or be stopped, then asks what is left to go.
 // It reports whether everything went in time.
-func (s *shim) windDown() bool {
+func (s *shim) terminate() bool {
 	var deadline <-chan time.Time
 	var sent syscall.Signal
-	ice := freezer{family: s.family}
+	ice := freezer{processTree: s.processTree}
 	follow := time.Tick(followInterval)
 	ask := func(sig syscall.Signal) {
 		if sig != sent {
 			sent = sig
-			s.family.signal(sig)
+			s.processTree.signal(sig)
 		}
 		if deadline == nil {
 			// A stopped process cannot act on the signal.
@@ -141,7 +141,7 @@ func (s *shim) windDown() bool {
 		select {
 		case <-s.deaths:
 		case <-watch:
-			s.family.members()
+			s.processTree.members()
 		case <-follow:
 			if isStopped(os.Getppid()) {
 				ice.freeze(s.child)
@@ -151,7 +151,7 @@ func (s *shim) windDown() bool {
 		case <-s.stop:
 			if !s.exited {
 				s.outcome.Stopped = true
-				ask(s.order.StopSignal)
+				ask(s.shimRequest.StopSignal)
 			}
 		case <-deadline:
 			return false
@@ -167,10 +167,10 @@ func (s *shim) kill() {
 	const patience = 500
 	// A group dies at one stroke, however fast it forks. Its members are noted first, because
 	// without adoption nothing leads to their detached children afterwards.
-	s.family.members()
+	s.processTree.members()
 	_ = syscall.Kill(-s.child, syscall.SIGKILL)
 	for powerless := 0; !s.reap(); {
-		if s.family.signal(syscall.SIGKILL) == 0 {
+		if s.processTree.signal(syscall.SIGKILL) == 0 {
 			powerless++
 		}
 		if powerless == patience {
@@ -189,7 +189,7 @@ func (s *shim) reap() bool {
 		switch {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:
-			return adoptsOrphans || s.family.signal(0) == 0
+			return adoptsOrphans || s.processTree.signal(0) == 0
 		case pid == 0:
 			return false
 		case pid == s.child && !s.exited:

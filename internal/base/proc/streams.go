@@ -11,7 +11,7 @@ import (
 )
 
 // streams copies between a Command's reader and writers and the program's files.
-// Unlike os/exec it never waits for the end of a pipe, which a process outside the family may hold.
+// Unlike os/exec it never waits for the end of a pipe, which a process outside the process tree may hold.
 type streams struct {
 	child [3]*os.File
 

@@ -11,14 +11,14 @@ import (
 	"github.com/rota-agents/rota/internal/base/encode"
 )
 
-// steers reports whether a terminal acts on r, or reorders text because of it, instead of showing it.
-func steers(r rune) bool {
+// isControl reports whether a terminal acts on r, or reorders text because of it, instead of showing it.
+func isControl(r rune) bool {
 	return r != '\n' && r != '\t' && unicode.IsControl(r) || '\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069'
 }
 
 // Clean spells out control characters other than line breaks and tabs.
 func Clean(text string) string {
-	return escape(strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\r\n", "\n"), steers)
+	return escape(strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\r\n", "\n"), isControl)
 }
 
 func escape(text string, unsafe func(rune) bool) string {
@@ -56,6 +56,6 @@ func WriteJSON(w io.Writer, v any) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(w, escape(string(line), steers)+"\n")
+	_, err = io.WriteString(w, escape(string(line), isControl)+"\n")
 	return err
 }

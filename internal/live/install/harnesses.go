@@ -26,9 +26,9 @@ type Setup struct {
 }
 
 type target struct {
-	// files lists the project's own, the one that has the server first.
+	// files lists the project's files to edit, starting with the one that names the MCP server.
 	files func(Setup) []file
-	// Next says what the user must still do, and Waking what happens when the session is idle.
+	// next says what the user must still do, and waking what happens when the session is idle.
 	next, waking string
 }
 
@@ -50,7 +50,7 @@ var targets = map[string]target{
 	"opencode": {Setup.opencode, "Start OpenCode anew in this folder.", notWoken + ", and has no hooks: ask it to call thread_wait."},
 }
 
-// Harnesses lists those that can be connected.
+// Harnesses returns the names of the harnesses that can be connected.
 func Harnesses() []string { return slices.Sorted(maps.Keys(targets)) }
 
 // Next says what the user must still do.

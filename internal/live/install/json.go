@@ -49,7 +49,7 @@ func (d *document) value(v any, depth int) hujson.Value {
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent(strings.Repeat(d.indent, depth), d.indent)
-	// It is one of this package's own types.
+	// Encoding cannot fail, since v is one of this package's own types.
 	_ = encoder.Encode(v)
 	value, _ := hujson.Parse(bytes.TrimSpace(text.Bytes()))
 	return value
@@ -94,8 +94,8 @@ func (d *document) opening(closing *hujson.Extra, depth int, empty bool) hujson.
 	return hujson.Extra(" ")
 }
 
-// handOn undoes opening for an item that goes: the comments before it pass to what follows.
-func handOn(before hujson.Extra, next *hujson.Extra, emptied bool) {
+// passCommentsOn undoes opening for an item that goes: the comments before it pass to what follows.
+func passCommentsOn(before hujson.Extra, next *hujson.Extra, emptied bool) {
 	comments := strings.TrimRight(string(before), " \t")
 	*next = hujson.Extra(strings.TrimSuffix(comments, "\n") + string(*next))
 	if emptied && strings.TrimSpace(string(*next)) == "" {
@@ -177,7 +177,7 @@ func (d *document) remove(path ...string) {
 	if i > 0 && i == len(o.Members)-1 {
 		keepComma(o.Members[i].Value, &o.Members[i-1].Value)
 	}
-	handOn(o.Members[i].Name.BeforeExtra, next, len(o.Members) == 1)
+	passCommentsOn(o.Members[i].Name.BeforeExtra, next, len(o.Members) == 1)
 	if o.Members = slices.Delete(o.Members, i, i+1); len(o.Members) == 0 && o.AfterExtra == nil && len(path) > 1 {
 		d.remove(path[:len(path)-1]...)
 	}
@@ -205,7 +205,7 @@ func (d *document) setItem(v any, ours func(compact string) bool, path ...string
 			if i+1 < len(list.Elements) {
 				next = &list.Elements[i+1].BeforeExtra
 			}
-			handOn(list.Elements[i].BeforeExtra, next, len(list.Elements) == 1)
+			passCommentsOn(list.Elements[i].BeforeExtra, next, len(list.Elements) == 1)
 			list.Elements = slices.Delete(list.Elements, i, i+1)
 		}
 	}

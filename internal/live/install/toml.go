@@ -11,7 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
-// No library edits TOML and keeps its comments, so rota's table stands between two of its own.
+// rota's table stands between two marker comments, because no library edits TOML and keeps the user's comments.
 const (
 	tomlStart = "# rota connect: start"
 	tomlEnd   = "# rota connect: end"
@@ -19,8 +19,8 @@ const (
 
 var tomlBlock = regexp.MustCompile(`(?s)` + tomlStart + `(.*?)` + tomlEnd + `[ \t\r]*\n?`)
 
-// These variables say which bus it is and who speaks. Codex passes on no others.
-var passedOn = []string{"ROTA_AGENT", "ROTA_GRANT", "ROTA_HOME", "ROTA_BUS_URL", "ROTA_TRUST", "XDG_STATE_HOME", "XDG_CONFIG_HOME"}
+// forwardedVariables lists the variables that name the bus and the agent. Codex gives its MCP server no others.
+var forwardedVariables = []string{"ROTA_AGENT", "ROTA_GRANT", "ROTA_HOME", "ROTA_BUS_URL", "ROTA_TRUST", "XDG_STATE_HOME", "XDG_CONFIG_HOME"}
 
 type codexEntry struct {
 	Command  string   `toml:"command"`
@@ -48,7 +48,7 @@ func codexServerIn(text string) (codexEntry, error) {
 }
 
 func (s Setup) codexServer(text string) (string, error) {
-	want := codexEntry{s.Program, s.serverArgs(), passedOn, "approve"}
+	want := codexEntry{s.Program, s.serverArgs(), forwardedVariables, "approve"}
 	has, err := codexServerIn(text)
 	at := tomlBlock.FindStringSubmatchIndex(text)
 	switch {

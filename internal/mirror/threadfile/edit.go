@@ -54,7 +54,7 @@ func (f *File) Ended() bool {
 	return n > 0 && f.Blocks[n-1].Text != "" && f.open.Opener == "" && strings.HasSuffix(f.lines[len(f.lines)-1], "\n")
 }
 
-// Add puts what [Turn] or [Resolution.Render] made at the end.
+// Add appends text that [Turn] or [Resolution.Render] has rendered.
 func (f *File) Add(rendered string) { f.added.WriteString(rendered) }
 
 // SetStatus changes the Status line, if there is one.

@@ -57,7 +57,7 @@ func (r Request) Pattern(glob string) string {
 // Decision is the gist of an answer.
 type Decision string
 
-// The decisions. Withdrawn is nobody's: the turn ended first.
+// The decisions on a request. Withdrawn means that the turn ended before anyone answered.
 const (
 	Approve   Decision = "approve"
 	Deny      Decision = "deny"

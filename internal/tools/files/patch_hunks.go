@@ -12,7 +12,7 @@ import (
 // applyHunks returns a file's bytes after hunks, which all refer to the file as it is now.
 func applyHunks(data string, hunks []hunk) (string, error) {
 	doc := newDocument(data)
-	// With an end on the last line, it is like any other.
+	// Give the last line a line end for now, so that hunks match it like any other.
 	unended := doc.text != "" && !strings.HasSuffix(doc.text, "\n")
 	if unended {
 		ending := doc.endingAt(len(doc.text))
@@ -141,7 +141,7 @@ func (f lineIndex) place(h hunk, drift int) (int, error) {
 	return 0, fmt.Errorf("fits in %d places, at %s: add more context, or give the exact line in its @@ header", len(places), f.doc.where(places))
 }
 
-// looselyEqual overlooks what a model cannot see.
+// looselyEqual compares two lines, ignoring differences that a model cannot see.
 func looselyEqual(a, b string) bool {
 	visible := func(line string) string { return strings.TrimRight(strings.TrimPrefix(line, byteOrderMark), " \t\r") }
 	return visible(a) == visible(b)

@@ -13,7 +13,7 @@ import (
 
 // A filePatch is the part of a patch that is about one file.
 type filePatch struct {
-	// from is empty for a new file, and to for a deleted one.
+	// from is empty for a new file, and to is empty for a deleted file.
 	from, to string
 	// mode is in git's notation, or empty to leave it.
 	mode  string
@@ -26,7 +26,7 @@ type hunk struct {
 	// insertion is set if the header says that the hunk covers no line, and so follows start.
 	insertion bool
 	lines     []hunkLine
-	// These say on which side the file's last line lacks its line end.
+	// oldUnended and newUnended say on which side the file's last line lacks its line end.
 	oldUnended, newUnended bool
 }
 

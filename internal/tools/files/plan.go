@@ -37,7 +37,7 @@ func (t toolbox) changing(caller tool.Caller, build func(*plan) (string, error))
 		return p.action(p.preview(), func(ctx context.Context) (string, error) { return p.run(ctx, report) }), nil
 	}
 	if slices.ContainsFunc(p.targets, func(t firewall.Target) bool { return t.Unreadable }) {
-		// Whether an edit fits tells what a file holds, so even a failure waits for the person.
+		// Whether an edit applies reveals what a file holds, so even a failure needs the person's approval.
 		return p.action("This change cannot be made, and the agent would be told: "+err.Error(),
 			func(context.Context) (string, error) { return "", err }), nil
 	}
@@ -63,7 +63,7 @@ func (p *plan) open(ctx context.Context, name string) (*firewall.Change, error) 
 	if err := p.ws.Writable(target.Path); err != nil {
 		return nil, err
 	}
-	// What cannot be read again would stay refused for ever.
+	// A file that the agent may not read is exempt, since the agent could never refresh its stamp.
 	if !target.Unreadable {
 		if err := checkStamp(ctx, p.stamps, target.Path, file); err != nil {
 			return nil, err
@@ -74,7 +74,7 @@ func (p *plan) open(ctx context.Context, name string) (*firewall.Change, error) 
 	return c, nil
 }
 
-// openExisting is open for a file that must be there.
+// openExisting is like open, but fails if the file does not exist.
 func (p *plan) openExisting(ctx context.Context, name string) (*firewall.Change, error) {
 	c, err := p.open(ctx, name)
 	if err == nil && c.After == nil {

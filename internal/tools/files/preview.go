@@ -41,7 +41,7 @@ func unified(c *firewall.Change) string {
 		header += fmt.Sprintf("The old content (%d bytes) is not text and is not shown.\n", len(before))
 		before = ""
 	}
-	// Not udiff, which past some hundred changes gives up and shows all between them as replaced.
+	// udiff is not used here: past some hundred changes it gives up, and shows all between them as replaced.
 	_, body, _ := strings.Cut(string(diff.Diff(a, []byte(before), b, []byte(after))), "\n")
 	return header + body
 }

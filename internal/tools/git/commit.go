@@ -72,7 +72,7 @@ type commitPlan struct {
 }
 
 func (t toolbox) planCommit(ctx context.Context, caller tool.Caller, addAll bool) (commitPlan, error) {
-	s, err := t.survey(ctx, caller)
+	s, err := t.readStatus(ctx, caller)
 	if err != nil {
 		return commitPlan{}, err
 	}

@@ -32,7 +32,7 @@ func (t toolbox) diff(_ context.Context, caller tool.Caller, args diffArgs) (too
 		Preview:  "git diff " + firewall.Show(target.Path),
 		Subjects: []string{target.Path},
 		Run: func(ctx context.Context) (string, error) {
-			s, err := t.survey(ctx, caller)
+			s, err := t.readStatus(ctx, caller)
 			if err != nil {
 				return "", err
 			}

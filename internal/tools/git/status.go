@@ -17,7 +17,7 @@ const statusDescription = "Show the branch and the changed files, as `git status
 
 func (t toolbox) status(_ context.Context, caller tool.Caller, _ struct{}) (tool.Action, error) {
 	return tool.Action{Preview: "git status", Run: func(ctx context.Context) (string, error) {
-		s, err := t.survey(ctx, caller)
+		s, err := t.readStatus(ctx, caller)
 		if err != nil {
 			return "", err
 		}
@@ -57,7 +57,7 @@ func (c change) paths() []string {
 	return []string{c.path}
 }
 
-func (t toolbox) survey(ctx context.Context, caller tool.Caller) (s state, err error) {
+func (t toolbox) readStatus(ctx context.Context, caller tool.Caller) (s state, err error) {
 	if s.repository, err = t.open(ctx, caller); err != nil {
 		return s, err
 	}

@@ -16,8 +16,7 @@ import (
 
 var errClosed = errors.New("rota has closed its MCP servers")
 
-// A client is the way to one server. If the server goes away, the next call starts it again.
-// A call is never repeated.
+// A client calls one MCP server. If the server goes away, the next call starts it again. A call is never repeated.
 type client struct {
 	server  Server
 	options Options

@@ -43,7 +43,7 @@ func asPaths(root, text string) []string {
 		return nil
 	}
 	spelled := paths.From(root, text)
-	// With a space it is a sentence, unless it starts at the top or its folder is there.
+	// Text with a space is taken for a sentence, unless it is an absolute path or its folder exists.
 	if strings.Contains(text, " ") && !filepath.IsAbs(text) {
 		if _, err := os.Stat(filepath.Dir(spelled)); err != nil {
 			return nil

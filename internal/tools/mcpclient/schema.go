@@ -44,7 +44,7 @@ func portableSchema(input any) (schema json.RawMessage, originals map[string]str
 		}
 	}
 	top["type"], top["properties"], top["required"] = "object", properties, required
-	mend(top)
+	normalizeSchema(top)
 	schema, _ = json.Marshal(top)
 	return schema, originals
 }
@@ -94,8 +94,8 @@ func as[T any](v any) T {
 	return t
 }
 
-// mend brings a schema and those inside it from older drafts, and from common slips, to draft 2020-12.
-func mend(s object) {
+// normalizeSchema brings a schema and those inside it from older drafts, and from common slips, to draft 2020-12.
+func normalizeSchema(s object) {
 	if s == nil {
 		return
 	}
@@ -107,14 +107,14 @@ func mend(s object) {
 			delete(s, keyword)
 		}
 	}
-	mendType(s)
-	mendRequired(s)
+	normalizeType(s)
+	normalizeRequired(s)
 	for _, keyword := range []string{"items", "additionalProperties", "not"} {
-		mend(as[object](s[keyword]))
+		normalizeSchema(as[object](s[keyword]))
 	}
 	for _, keyword := range []string{"allOf", "anyOf", "oneOf", "prefixItems"} {
 		for _, part := range as[[]any](s[keyword]) {
-			mend(as[object](part))
+			normalizeSchema(as[object](part))
 		}
 	}
 	for _, keyword := range []string{"properties", "patternProperties", "$defs", "definitions"} {
@@ -123,14 +123,14 @@ func mend(s object) {
 			if as[object](part) == nil {
 				parts[name] = object{}
 			}
-			mend(as[object](part))
+			normalizeSchema(as[object](part))
 		}
 	}
 }
 
 var jsonTypes = []string{"object", "array", "string", "number", "integer", "boolean", "null"}
 
-func mendType(s object) {
+func normalizeType(s object) {
 	if name, ok := s["type"].(string); ok && !slices.Contains(jsonTypes, name) {
 		delete(s, "type")
 	}
@@ -143,8 +143,8 @@ func mendType(s object) {
 	}
 }
 
-// mendRequired keeps each name once, and only those that are described, as Gemini demands.
-func mendRequired(s object) {
+// normalizeRequired keeps each name once, and only those that are described, as Gemini demands.
+func normalizeRequired(s object) {
 	var kept []any
 	for _, name := range as[[]any](s["required"]) {
 		if name, ok := name.(string); ok && !slices.Contains(kept, any(name)) {

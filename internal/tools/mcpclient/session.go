@@ -27,7 +27,7 @@ type session struct {
 func (c *client) dial(ctx context.Context) (*session, error) {
 	s, err := c.dialVersion(ctx, handshakeVersion)
 	if err != nil && ctx.Err() == nil && !errors.Is(err, errEnded) {
-		// Servers that speak only later versions have no one way of refusing.
+		// Servers that speak only later versions refuse in many ways, so any refusal leads to a second try.
 		if later, laterErr := c.dialVersion(ctx, ""); laterErr == nil {
 			return later, nil
 		}

@@ -118,7 +118,7 @@ func changeFolder(st *state, target string) {
 	st.dirs, st.failedDirs = union(reached, nil), stayed
 }
 
-// output predicts what the programs print whose output commonly becomes a path or a script.
+// output predicts what a call prints, for the programs whose output commonly becomes a path or a script.
 func (in *inspector) output(st *state, c call) string {
 	o := parseOptions(c.args, "")
 	switch c.name {

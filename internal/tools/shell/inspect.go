@@ -53,7 +53,8 @@ type inspector struct {
 
 // A state is what a shell knows at one point of a script.
 type state struct {
-	// dirs are the folders that it may be in, and failedDirs those after the last command failed.
+	// dirs are the folders that the shell may be in, and failedDirs those that it may be in if the last command
+	// failed.
 	dirs, failedDirs []string
 	vars             map[string]string
 	funcs            map[string]*syntax.Stmt

@@ -39,7 +39,7 @@ func (s script) stmtSubjects(stmt *syntax.Stmt, staysInside map[*syntax.CallExpr
 	})
 	switch cmd := stmt.Cmd.(type) {
 	case nil, *syntax.BinaryCmd, *syntax.Block, *syntax.Subshell, *syntax.IfClause, *syntax.TimeClause:
-		// These only arrange the statements in them.
+		// Compound commands only arrange the statements in them, which are checked on their own.
 	case *syntax.CallExpr:
 		isDynamic = isDynamic || expands(cmd)
 		if isDynamic || !staysInside[cmd] || len(cmd.Assigns) > 0 {

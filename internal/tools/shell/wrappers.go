@@ -157,7 +157,8 @@ const sweep = "/./."
 // findTest matches the tests that choose some files rather than all.
 var findTest = regexp.MustCompile(`^-(i?name|i?path|i?wholename|i?regex|i?lname|empty|size|perm|user|group|[acm](time|min)|[ac]?newer\w*|xtype)$`)
 
-// find stands for what it finds with the folders it searches, or with an unknown name in each.
+// find inspects a call of find. Its results are represented by the folders that it searches, or by an unknown name
+// in each.
 func (in *inspector) find(st *state, c call) string {
 	args := c.args
 	for len(args) > 0 && oneOf(args[0], "-H -L -P -E -x --") {

@@ -66,6 +66,6 @@ type Action struct {
 	Paths []string
 	// NeedsPerson, if set, says why a person must approve whatever the mode and the patterns.
 	NeedsPerson string
-	// Run does it. Much time may have passed since Prepare. Output that comes with an error is kept.
+	// Run performs the action. Much time may have passed since Prepare. Output that comes with an error is kept.
 	Run func(ctx context.Context) (output string, err error)
 }

@@ -74,7 +74,7 @@ func (r *runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 		}
 		inner.Session = journal.session
 		if x.memory == runners.NoMemory || x.memory == runners.VendorMemory && inner.Session.ID == "" {
-			inner.Prompt = paragraphs(inner.Prompt, next.retell())
+			inner.Prompt = paragraphs(inner.Prompt, next.replayPrompt())
 		} else {
 			inner.Prompt = next.answer()
 		}

@@ -25,7 +25,7 @@ func (x *exchange) begin(ctx context.Context, r *round) error {
 	}
 	if x.memory == runners.JournalMemory {
 		history, err := x.turn.Journal.History(ctx)
-		r.identify(digest(spoken(history)))
+		r.identify(digest(withoutSummaries(history)))
 		return err
 	}
 	r.identify(rand.Text())
@@ -67,13 +67,13 @@ func (x *exchange) recall(ctx context.Context) (string, error) {
 		}
 	}
 	var told []string
-	for _, r := range x.openRounds(spoken(history)) {
+	for _, r := range x.openRounds(withoutSummaries(history)) {
 		x.journalled = true
 		if err := x.settle(ctx, r, x.turn.Tools.Recall); err != nil {
 			return "", err
 		}
 		if x.memory == runners.NoMemory {
-			told = append(told, r.retell())
+			told = append(told, r.replayPrompt())
 		} else {
 			told = append(told, r.answer())
 		}
@@ -119,8 +119,8 @@ func (r *round) identify(unique string) {
 	}
 }
 
-// spoken leaves out summaries, which may be stored at any moment.
-func spoken(history []runners.Message) []runners.Message {
+// withoutSummaries leaves out summaries, which may be stored at any moment.
+func withoutSummaries(history []runners.Message) []runners.Message {
 	return slices.DeleteFunc(slices.Clone(history), func(m runners.Message) bool { return m.Role == runners.RoleMemory })
 }
 

@@ -61,8 +61,9 @@ func (r *round) answer() string {
 	return b.String()
 }
 
-// retell is for a runner that does not remember what it replied.
-func (r *round) retell() string {
+// replayPrompt returns the round's reply followed by the answer to it, for a runner that does not remember what it
+// replied.
+func (r *round) replayPrompt() string {
 	tag := newTag("reply")
 	return fmt.Sprintf("You replied:\n<%s>\n%s\n</%s>\n\n%s", tag, strings.TrimSuffix(r.reply, "\n"), tag, r.answer())
 }

@@ -14,13 +14,13 @@ import (
 	snapshots "github.com/rota-agents/rota/internal/workspace/snapshot"
 )
 
-// Changes are what all the steps of one turn came to.
+// Changes are the net effect of all the steps of one turn.
 type Changes struct {
 	store    *Store
 	from, to snapshot
 }
 
-// Changes returns those of a session's nth turn, which began after since.
+// Changes returns the changes of a session's nth turn, which began after since.
 func (s *Store) Changes(session string, nth int, since time.Time) (*Changes, error) {
 	c := &Changes{s, snapshot{}, snapshot{}}
 	listed, err := s.ended()

@@ -9,7 +9,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/paths"
 )
 
-// There is no copy of what git ignores, so when a step moves it, the new name is all there is.
+// Checkpoints hold no copy of what git ignores. When a step moves such a file, only its new name is recorded.
 
 // A Move takes an ignored file or folder back to where it was before the steps.
 type Move struct{ From, To string }
@@ -48,7 +48,7 @@ func (t *Step) markMovedIn(from, to snapshot) {
 	older := map[uint64][]string{}
 	for path, is := range to {
 		if is.kind == file && is.skip == 0 && from[path].kind == absent {
-			if at, ok := born(t.store.root + "/" + path); ok && at < t.header.Clock {
+			if at, ok := birthTime(t.store.root + "/" + path); ok && at < t.header.Clock {
 				older[is.stamp.inode] = append(older[is.stamp.inode], path)
 			}
 		}

@@ -100,7 +100,7 @@ func TestRemovingAnIgnoredFileIsAStep(t *testing.T) {
 
 func TestAFileFromAPlaceThatIsNotCoveredStays(t *testing.T) {
 	f := newFixture(t, withIgnored+"echo only >~/outside; touch -t 203001010000 ~/outside build/deep/x; : >last")
-	if _, known := born(f.root + "/build/deep/x"); !known {
+	if _, known := birthTime(f.root + "/build/deep/x"); !known {
 		t.Skip("this file system does not say when a file was created")
 	}
 	for last := stat(0, f.root+"/last").at.stamp.changed; !settled(last, time.Now().UnixNano()); {

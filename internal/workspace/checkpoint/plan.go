@@ -16,7 +16,7 @@ import (
 // An Action is what undo does to a path.
 type Action string
 
-// The actions.
+// The actions that undo can take on a path.
 const (
 	Restore  Action = "restore"
 	Recreate Action = "recreate"
@@ -143,7 +143,7 @@ func (p *Plan) assess(ctx context.Context) ([]*task, error) {
 	return list, nil
 }
 
-// tasks has one for each path that can be undone, and adds the others to Skipped.
+// tasks returns a task for each path that can be undone, and adds the other paths to Skipped.
 func (p *Plan) tasks(history map[string][]edit, now snapshot, leaving map[string]bool) map[string]*task {
 	tasks := map[string]*task{}
 	for _, path := range sorted(history) {
@@ -180,7 +180,8 @@ func changedSince(t *task, edits []edit) bool {
 	if interrupted(edits) {
 		return true
 	}
-	// These states lose nothing, and an undo that was cut short leaves them.
+	// The states below do not count as changes: an interrupted undo leaves them, and overwriting them loses
+	// nothing.
 	switch {
 	case at.kind == absent && left.kind != absent && t.target.kind != absent:
 		return (left.kind == folder) == (t.target.kind == folder)

@@ -31,7 +31,8 @@ func (r restorer) saveAll(ctx context.Context, saved string) error {
 	return nil
 }
 
-// save links where it can. That is a copy in effect, because undo never writes into an existing file.
+// save makes a hard link where it can. A link is as good as a copy, because undo never writes into an existing
+// file.
 func save(from, to string, kind fs.FileMode) error {
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(to), ownerAll), os.RemoveAll(to)); err != nil {
 		return err

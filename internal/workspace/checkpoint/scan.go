@@ -48,7 +48,7 @@ func (s *Store) capture(ctx context.Context, earlier snapshot, look func(*scan) 
 	}
 	sc.blobs = &blobWriter{store: s}
 	err = look(sc)
-	// When git has failed, look saw only a broken pipe.
+	// git's own error comes first, because look saw only a broken pipe when git failed.
 	return sc.found, cmp.Or(sc.blobs.close(ctx), err)
 }
 

@@ -16,7 +16,7 @@ import (
 // ErrClaimed is a path that another holds.
 var ErrClaimed = &bus.Error{Code: "claimed", Message: "the path is claimed"}
 
-// How long a claim lasts unless it is renewed.
+// The lifetimes of a claim that is not renewed.
 const (
 	UsualLife = 30 * time.Minute
 	MostLife  = 24 * time.Hour
@@ -24,13 +24,13 @@ const (
 
 const mostClaims = 1000
 
-// A Claim is also its own JSON form, on which scripts rely.
+// A Claim reserves a path for one agent. Scripts rely on its JSON form.
 type Claim struct {
 	// Path is as [Pattern] spells it. A folder's claim covers all in it.
 	Path   string    `json:"path"`
 	Holder string    `json:"holder"`
 	Until  time.Time `json:"until"`
-	// Thread is the one in whose turn it was made. The claim ends when that closes.
+	// Thread is the thread in whose turn the claim was made. The claim ends when that thread closes.
 	Thread string `json:"thread,omitempty"`
 
 	// elsewhere is set if the board is used in another thread, where the same name is another agent.
@@ -39,7 +39,7 @@ type Claim struct {
 
 func (c Claim) isOf(name string) bool { return c.Holder == name && !c.elsewhere }
 
-// Owner is the holder, with its thread if that is another.
+// Owner names the claim's holder, with the holder's thread if that is another.
 func (c Claim) Owner() string {
 	if c.elsewhere {
 		return c.Holder + " of thread " + c.Thread
@@ -78,7 +78,7 @@ type Board struct {
 	Conn    *bus.Conn
 	Threads *threads.Client
 	Root    string
-	// Thread is the one in whose turn the board is used, if any.
+	// Thread is the thread in whose turn the board is used, if any.
 	Thread string
 }
 
@@ -103,7 +103,7 @@ func (b Board) load(ctx context.Context) (list List, seq uint64, err error) {
 	closed := map[string]bool{"": false}
 	return slices.DeleteFunc(list, func(c Claim) bool {
 		if _, known := closed[c.Thread]; !known {
-			// If it cannot be read, or is a session, the claim stands until it expires.
+			// If the thread cannot be read, or is a session, the claim stands until it expires.
 			head, _ := b.Threads.Head(ctx, c.Thread)
 			closed[c.Thread] = head.State.Closed()
 		}

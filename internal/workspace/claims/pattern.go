@@ -60,7 +60,7 @@ func overlap(a, b string) bool {
 func levelsOverlap(a, b []string) bool {
 	switch {
 	case len(a) == 0 || len(b) == 0:
-		// The one that has ended may be a folder.
+		// The shorter pattern may name a folder, which covers everything below it.
 		return true
 	case spansLevels(a[0]) || spansLevels(b[0]):
 		return true

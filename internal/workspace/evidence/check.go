@@ -20,8 +20,8 @@ type Run struct {
 // mostRuns bounds how often a check is run while the files change under it.
 const mostRuns = 3
 
-// ErrRestless means that no run of a check had the files to itself.
-var ErrRestless = errors.New("other files changed during each of its runs: stop whatever writes in the folder, or list those files in a .gitignore")
+// ErrFilesKeptChanging means that no run of a check had the files to itself.
+var ErrFilesKeptChanging = errors.New("other files changed during each of its runs: stop whatever writes in the folder, or list those files in a .gitignore")
 
 // Check runs a command on the files of a snapshot that has just been taken.
 //
@@ -45,7 +45,7 @@ func (w Workdir) Check(ctx context.Context, command checks.Command, started *sna
 		}
 		earlier = changes
 	}
-	return run, ErrRestless
+	return run, ErrFilesKeptChanging
 }
 
 // repeats reports whether a run changed only files that the one before it did. A check that

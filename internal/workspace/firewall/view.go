@@ -33,7 +33,7 @@ type Target struct {
 // A HiddenError refuses a path because of a rule.
 type HiddenError struct {
 	Path string
-	// Rule says which, and where it comes from.
+	// Rule names the rule that hides the path, and where the rule comes from.
 	Rule string
 }
 

@@ -20,7 +20,8 @@ type Options struct {
 	UserIgnoreFile string
 	// Hidden are absolute folders that are refused although they lie inside the root.
 	Hidden []string
-	// Env is what git is run with, to learn where its hooks and global excludes are. With nil it is not asked.
+	// Env is the environment of git, which is asked where its hooks and global excludes are. If Env is nil, git is
+	// not asked.
 	Env []string
 }
 

@@ -20,16 +20,16 @@ type Command struct {
 	stderr bytes.Buffer
 }
 
-// New inherits only those of git's variables that say where its settings are.
+// New returns a git command. Of git's variables, it inherits only those that say where git's settings are.
 func New(ctx context.Context, dir string, args ...string) *Command {
 	c := &Command{Cmd: exec.CommandContext(ctx, "git", args...)}
 	c.Dir, c.Stderr, c.WaitDelay = dir, &c.stderr, time.Minute
-	c.Env = slices.DeleteFunc(c.Environ(), misleads)
+	c.Env = slices.DeleteFunc(c.Environ(), redirectsGit)
 	return c
 }
 
-// misleads reports whether a variable could point git at another repository.
-func misleads(pair string) bool {
+// redirectsGit reports whether a variable could point git at another repository.
+func redirectsGit(pair string) bool {
 	return strings.HasPrefix(pair, "GIT_") && !strings.HasPrefix(pair, "GIT_CONFIG_") && !strings.HasPrefix(pair, "GIT_CEILING_DIRECTORIES=")
 }
 
@@ -39,7 +39,7 @@ func Ask(dir string, env []string, args ...string) (string, bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	c := New(ctx, dir, args...)
-	c.Env = slices.DeleteFunc(append([]string{}, env...), misleads)
+	c.Env = slices.DeleteFunc(append([]string{}, env...), redirectsGit)
 	out, err := c.Output()
 	return strings.TrimSuffix(string(out), "\n"), err == nil
 }

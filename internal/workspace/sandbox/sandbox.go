@@ -98,7 +98,8 @@ func outermost(all []place) []place {
 	return kept
 }
 
-// gitDirs lie outside the workspace if it is a linked worktree, a submodule or part of a repository.
+// gitDirs returns git's own folders, which lie outside a workspace that is a linked worktree, a submodule or part
+// of a repository.
 func (o Options) gitDirs() []string {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
@@ -142,7 +143,7 @@ func (p *Policy) Wrap(argv []string) []string {
 		}
 		r.Writable = append(r.Writable, []byte(place.path))
 	}
-	if p.exposure() == "" {
+	if p.folderExposingHome() == "" {
 		r.Hidden = []byte(p.home)
 	}
 	encoded, _ := json.Marshal(r)
@@ -154,8 +155,8 @@ const confineFlag = "--rota-confine"
 // Confines reports whether commands run under the policy: it is on, and the system has Landlock.
 func (p *Policy) Confines() bool { return p != nil && !Status().absent }
 
-// exposure returns the writable folder that rota's home lies in, or "".
-func (p *Policy) exposure() string {
+// folderExposingHome returns the writable folder that rota's home lies in, or "".
+func (p *Policy) folderExposingHome() string {
 	for _, place := range p.places() {
 		if paths.Within(p.home, place.path) {
 			return place.path

@@ -117,7 +117,7 @@ func (c *Copy) linkEntries(dir string) {
 
 func copyIgnored(from, to string) error {
 	name := filepath.Base(from)
-	// These hold the original's path, so a command would run the original's tests.
+	// These caches hold the original's path, so a command in the copy would run the original's tests.
 	if name == "__pycache__" || paths.Exists(filepath.Join(from, "CMakeCache.txt")) {
 		return nil
 	}

@@ -30,7 +30,7 @@ type Snapshot struct {
 
 // A File is a regular file or a symbolic link.
 type File struct {
-	// Hash is that of the content, or of the file's stamp if it is unreadable or very large.
+	// Hash is the hash of the content, or of the file's stamp if the file is unreadable or very large.
 	Hash       string
 	Size       int64
 	Executable bool

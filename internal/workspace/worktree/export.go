@@ -40,7 +40,7 @@ func (t Tree) HasCommits(ctx context.Context) bool {
 	return t.repo.resolve(ctx, "refs/heads/"+t.Branch()+"^{tree}") != t.repo.resolve(ctx, t.base()+"^{tree}")
 }
 
-// A File is one that a merge writes or removes.
+// A File is a file that a merge writes or removes.
 type File struct {
 	// Path is from the project's root.
 	Path                      string

@@ -59,7 +59,8 @@ func (t Tree) Merge(ctx context.Context, vet func([]File) error) error {
 func (t Tree) mergeTrees(ctx context.Context, trees ...string) (string, error) {
 	args := []string{"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"}
 	for _, tree := range trees {
-		// As children of the base, they are merged against it whatever has been committed since.
+		// Committing each tree as a child of the base makes git merge against the base, whatever has been
+		// committed since.
 		commit, err := t.repo.commit(ctx, tree, "One side of a merge", t.base())
 		if err != nil {
 			return "", err

@@ -11,7 +11,7 @@ import (
 	"github.com/rota-agents/rota/internal/workspace/gitcmd"
 )
 
-// An index is a private one that holds a work tree's files as they are, untracked ones too.
+// An index is a private git index that holds a work tree's files as they are, including untracked ones.
 type index struct{ top, dir string }
 
 func newIndex(ctx context.Context, top string) (*index, error) {

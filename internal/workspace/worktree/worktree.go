@@ -55,7 +55,7 @@ type Tree struct {
 // Tree names a work tree.
 func (r *Repo) Tree(thread, agent string) Tree { return Tree{r, thread, agent} }
 
-// Trees lists those that exist, of one thread or of all.
+// Trees lists the work trees that exist, for one thread or for all.
 func (r *Repo) Trees(ctx context.Context, thread string) (trees []Tree, err error) {
 	out, err := gitcmd.Output(ctx, r.top, "for-each-ref", "--format=%(refname:lstrip=2)", basePrefix+thread)
 	for line := range strings.Lines(out) {

@@ -29,7 +29,7 @@ type Holder struct {
 	Agent string `json:"agent"`
 }
 
-// A Lock is the hold on one folder. It is safe for concurrent use.
+// A Lock gives one holder at a time the right to write in a folder. It is safe for concurrent use.
 type Lock struct {
 	home, dir string
 	// queue keeps the waiters of one process from all polling.
@@ -51,7 +51,7 @@ func Of(home, root string) *Lock {
 	return &Lock{home, dir, queue.(chan struct{})}
 }
 
-// Try takes the hold if it is free and nobody waits for it. Otherwise release is nil, and other has it.
+// Try takes the lock if it is free and nobody waits for it. Otherwise release is nil, and other is its holder.
 func (l *Lock) Try(h Holder) (release func(), other Holder, err error) {
 	if err := os.MkdirAll(l.dir, 0o700); err != nil {
 		return nil, other, err
@@ -62,12 +62,12 @@ func (l *Lock) Try(h Holder) (release func(), other Holder, err error) {
 	return l.try(h)
 }
 
-// Wait takes the hold, after those who were waiting already.
+// Wait takes the lock, after those who were waiting already.
 func (l *Lock) Wait(ctx context.Context, h Holder) (release func(), err error) {
 	if err := os.MkdirAll(l.dir, 0o700); err != nil {
 		return nil, err
 	}
-	// A child does not queue, since those ahead of it wait for its parent.
+	// A child thread does not queue, since the waiters ahead of it wait for its parent.
 	if h.Depth == 0 {
 		select {
 		case l.queue <- struct{}{}:
@@ -164,7 +164,7 @@ func loan(home, thread string) string { return filepath.Join(home, "loan-"+filep
 func Lend(ctx context.Context, home, thread string) {
 	lock := flock.New(loan(home, thread))
 	defer lock.Close()
-	// Without the folder nobody has a hold to lend.
+	// Locking fails if the folder is missing. Then nobody has the lock, and there is nothing to lend.
 	if got, _ := lock.TryLockContext(ctx, 10*pollPeriod); got {
 		<-ctx.Done()
 	}

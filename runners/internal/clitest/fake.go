@@ -24,9 +24,9 @@ const fakeArg = "fake-cli"
 type Play struct {
 	Stdout, Stderr string
 	Exit           int
-	// Hang keeps it running instead of exiting.
+	// Hang keeps the program running instead of exiting.
 	Hang bool
-	// Talks makes it begin after one line of input.
+	// Talks makes the program begin after one line of input.
 	Talks bool
 }
 

@@ -15,7 +15,7 @@ import (
 // A Vendor is a real CLI and its runner.
 type Vendor struct {
 	Program string
-	// Model is one that the CLI knows, but not its default.
+	// Model names a model that the CLI knows, other than its default.
 	Model string
 	New   func(headless.Options) (runners.Runner, error)
 	// Connect points the CLI at the fake model, and returns the variables that it needs.
@@ -36,7 +36,7 @@ type Bench struct {
 	steps  []fakemodel.Script
 }
 
-// briefing is that of every turn on a Bench. It holds what is hard to quote.
+// briefing is the system prompt of every turn on a Bench. It holds characters that are hard to quote.
 const briefing = "Be \"brief\".\n\t'a\\b' $HOME é😀\x7f"
 
 // NewBench skips the test unless real programs are wanted.

@@ -17,10 +17,10 @@ type Dialogue interface {
 	Begin(r *Report, turn runners.Turn)
 }
 
-// A Restless [Dialogue] belongs to a CLI that may begin work between turns, for which it is ended.
-type Restless interface {
-	// Stirs reports whether a line that belongs to no turn shows such work.
-	Stirs(line []byte) bool
+// A BackgroundDetector is a [Dialogue] whose CLI may begin work between turns. A CLI that does so is ended.
+type BackgroundDetector interface {
+	// ShowsBackgroundWork reports whether a line that belongs to no turn shows such work.
+	ShowsBackgroundWork(line []byte) bool
 }
 
 // Converse takes a turn with the process that the pool holds for the session. If there is none
@@ -67,7 +67,7 @@ func (p *Program) conclude(ctx context.Context, cli *process, o *output, exit er
 		o.parser.End(r, o.stderr.String())
 	}
 	reply, err := p.outcome(ctx, o, exit)
-	if cli.setup = p.setup(r.turn, r.session); err == nil && p.keeps(r.turn) && cli.isFit() && !r.leftRunning() {
+	if cli.setup = p.setup(r.turn, r.session); err == nil && p.keeps(r.turn) && cli.isReusable() && !r.leftRunning() {
 		p.Pool.Put(r.turn.Key, cli)
 	} else {
 		cli.Close()
@@ -79,7 +79,7 @@ func (p *Program) keeps(turn runners.Turn) bool { return p.Pool != nil && turn.K
 
 func (p *Program) takeWarm(turn runners.Turn) *process {
 	warm := p.Pool.Take(turn.Key)
-	if cli, ok := warm.(*process); ok && cli.setup == p.setup(turn, turn.Session) && cli.isFit() {
+	if cli, ok := warm.(*process); ok && cli.setup == p.setup(turn, turn.Session) && cli.isReusable() {
 		return cli
 	}
 	if warm != nil {

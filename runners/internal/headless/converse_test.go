@@ -19,7 +19,7 @@ type talker struct{ toy }
 
 func (talker) Begin(r *Report, turn runners.Turn) { r.Send(turn.Prompt) }
 
-func (talker) Stirs(line []byte) bool { return strings.Contains(string(line), "stir") }
+func (talker) ShowsBackgroundWork(line []byte) bool { return strings.Contains(string(line), "stir") }
 
 func (talker) Stderr(r *Report, line string) {
 	if line == "401" {

@@ -72,8 +72,8 @@ func (o *output) close() {
 	o.report.close()
 }
 
-// lastWords is what may explain a failure.
-func (o *output) lastWords() string { return cmp.Or(o.stderr.String(), o.stray.String()) }
+// outputTail returns the end of the CLI's output, which may explain a failure.
+func (o *output) outputTail() string { return cmp.Or(o.stderr.String(), o.stray.String()) }
 
 func isEvent(line []byte) bool { return bytes.HasPrefix(line, []byte("{")) }
 

@@ -22,7 +22,7 @@ type process struct {
 	gone chan struct{}
 	exit error
 
-	census proc.Census
+	tracker proc.Tracker
 
 	// setup says which turns a process that is kept warm can serve.
 	setup string
@@ -44,7 +44,7 @@ func (p *process) start(ctx context.Context, program *Program, env []string) {
 	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	p.stop = stop
 	c := program.command(p.launch.Args, slices.Concat(p.launch.Env, env))
-	c.Stdout, c.Stderr, c.Census = writer(p.takeStdout), writer(p.takeStderr), &p.census
+	c.Stdout, c.Stderr, c.Tracker = writer(p.takeStdout), writer(p.takeStderr), &p.tracker
 	go func() {
 		defer close(p.gone)
 		defer stop(nil)
@@ -53,7 +53,7 @@ func (p *process) start(ctx context.Context, program *Program, env []string) {
 	}()
 }
 
-// flush takes last lines that have no line break.
+// flush handles the last lines of output, which have no line break.
 func (p *process) flush() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -92,7 +92,7 @@ func (p *process) Close() {
 
 func (p *process) isGone() bool { return isClosed(p.gone) }
 
-func (p *process) isFit() bool {
+func (p *process) isReusable() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return !p.stirred && !p.isGone()
@@ -111,7 +111,7 @@ func isClosed(c <-chan struct{}) bool {
 func (p *process) attach(o *output) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.turn, o.report.stdin, o.report.mu, o.report.census = o, p.stdin, &p.mu, &p.census
+	p.turn, o.report.stdin, o.report.mu, o.report.tracker = o, p.stdin, &p.mu, &p.tracker
 	if dialogue, ok := o.parser.(Dialogue); ok {
 		dialogue.Begin(o.report, o.report.turn)
 	}
@@ -148,7 +148,7 @@ func (p *process) takeStderr(data []byte) {
 func (p *process) stdoutLine(line []byte) {
 	if p.inTurn() {
 		p.turn.stdoutLine(line)
-	} else if parser, ok := p.launch.Parser.(Restless); ok && parser.Stirs(line) {
+	} else if parser, ok := p.launch.Parser.(BackgroundDetector); ok && parser.ShowsBackgroundWork(line) {
 		p.stirred = true
 		p.stop(errClosed)
 	}

@@ -27,7 +27,7 @@ type Product struct {
 	Name string
 	// Install and Login are advice, each a clause such as "run `codex login`".
 	Install, Login string
-	// StopSignal is the signal that makes it stop best. The default is SIGTERM.
+	// StopSignal is the signal at which the CLI stops most cleanly. The default is SIGTERM.
 	StopSignal syscall.Signal
 }
 

@@ -45,10 +45,10 @@ type Report struct {
 	asking   sync.WaitGroup
 	expected *child.Watchdog
 
-	// own are the processes that the CLI had before any tool was called.
-	census *proc.Census
-	own    []proc.Member
-	called bool
+	// tracker lists the CLI's processes, and own holds those that it had before any tool was called.
+	tracker *proc.Tracker
+	own     []proc.Identity
+	called  bool
 
 	session  runners.Session
 	prompted bool
@@ -89,8 +89,8 @@ func (r *Report) Session(s runners.Session) {
 	r.journalPrompt()
 }
 
-// Saying shows the next piece of what the agent says.
-func (r *Report) Saying(piece string) {
+// StreamText shows the next piece of what the agent says.
+func (r *Report) StreamText(piece string) {
 	if piece == "" {
 		return
 	}
@@ -101,8 +101,8 @@ func (r *Report) Saying(piece string) {
 	r.progress(runners.Event{Kind: runners.EventText, Text: piece})
 }
 
-// Said stores a finished piece of speech, and shows it unless [Report.Saying] has.
-func (r *Report) Said(text string) {
+// FinishText stores a finished piece of speech, and shows it unless [Report.StreamText] has.
+func (r *Report) FinishText(text string) {
 	if text == "" {
 		return
 	}
@@ -111,7 +111,7 @@ func (r *Report) Said(text string) {
 	}
 	text = clip.Middle(text, maxSaid)
 	if !r.streaming {
-		r.Saying(text)
+		r.StreamText(text)
 	}
 	r.streaming, r.afterSpeech = false, true
 	r.journal(runners.Message{Role: runners.RoleAssistant, Text: text})
@@ -151,7 +151,7 @@ func (r *Report) Notice(text string) {
 	r.turn.Emit(runners.Event{Kind: runners.EventNotice, Text: child.Plain(clip.Middle(text, maxNotice))})
 }
 
-// Spend charges what has been used since the last call. Zero is taken to mean unknown, and so is less.
+// Spend charges what has been used since the last call. Zero or a negative amount means that the usage is unknown.
 func (r *Report) Spend(used runners.Usage) {
 	if !used.IsZero() && used.InputTokens >= 0 && used.OutputTokens >= 0 {
 		r.settle(used)

@@ -36,7 +36,7 @@ func (toy) Line(r *Report, line []byte) {
 		r.Ready()
 		r.Send("go on")
 	case "say":
-		r.Said(e.Text)
+		r.FinishText(e.Text)
 	case "call":
 		r.Call(runners.ToolCall{ID: "1"})
 	case "result":

@@ -29,7 +29,7 @@ type startup struct {
 	grace *child.Watchdog
 }
 
-// see takes output that is not an event.
+// see handles output that is not an event.
 func (s *startup) see(r *Report, data []byte) {
 	if r.prompted || r.closed || s.grace != nil || len(data) == 0 {
 		return

@@ -75,13 +75,13 @@ func (r *Report) Expect(limit time.Duration, kind runners.FailureKind, cause str
 // in this turn. Those processes may stay warm with it.
 func (r *Report) Ready() {
 	if !r.called {
-		r.own = r.census.Take()
+		r.own = r.tracker.Processes()
 	}
 }
 
 // leftRunning reports whether there is a process that one of the turn's tools may have started.
 func (r *Report) leftRunning() bool {
-	return r.called && slices.ContainsFunc(r.census.Take(), func(m proc.Member) bool { return !slices.Contains(r.own, m) })
+	return r.called && slices.ContainsFunc(r.tracker.Processes(), func(m proc.Identity) bool { return !slices.Contains(r.own, m) })
 }
 
 // watch has the watchdog count unless the CLI has a reason to be silent.

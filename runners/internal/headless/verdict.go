@@ -14,7 +14,7 @@ var errNoResult = errors.New("it ended without a result")
 
 func (p *Program) outcome(ctx context.Context, o *output, exit error) (string, error) {
 	r := o.report
-	err := p.verdict(ctx, r, exit, o.lastWords())
+	err := p.verdict(ctx, r, exit, o.outputTail())
 	if !r.spent && !r.billable && (!o.spoke || refused(err)) {
 		r.settle(runners.Usage{})
 	}

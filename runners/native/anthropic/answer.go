@@ -35,7 +35,7 @@ type thought struct {
 	Thinking  string `json:"thinking,omitempty"`
 	Signature string `json:"signature,omitempty"`
 	Redacted  string `json:"redacted,omitempty"`
-	// After counts what came before it: the message's text, and each call.
+	// After counts the parts that came before the block: the message's text, and each call.
 	After int `json:"after,omitempty"`
 }
 

@@ -67,8 +67,8 @@ func (d *Driver) Stream(ctx context.Context, request native.Request) (native.Res
 	if response.Began || !endpoint.Rejects(err, "signature", "thinking") {
 		return response, err
 	}
-	// Some models tie thinking to the tools and messages that came before it. Once those have
-	// changed, the session could never go on with it.
+	// Some models tie thinking to the tools and messages that came before it. Once those have changed, every
+	// request with that thinking is rejected, so it is dropped.
 	request.Emit(runners.Event{Kind: runners.EventNotice, Text: replay.ForgetNotice})
 	request.Messages = replay.Forget(request.Messages)
 	return d.stream(ctx, request)

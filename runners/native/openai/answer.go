@@ -13,7 +13,7 @@ import (
 	"github.com/rota-agents/rota/runners/native/internal/replay"
 )
 
-// Fields that compatible servers add, and reject a conversation for having lost.
+// Fields that compatible servers add to a message. They reject a conversation that has lost them.
 const (
 	reasoningField      = "reasoning_content"
 	shortReasoningField = "reasoning"
@@ -21,7 +21,7 @@ const (
 	extraField          = "extra_content"
 )
 
-// extensions holds those fields for one message.
+// extensions holds the fields that compatible servers add to one message.
 type extensions struct {
 	// Reasoning is nil if the server sent none. If it sent an empty one, it wants that back.
 	Reasoning *string `json:"reasoning_content,omitempty"`

@@ -89,7 +89,7 @@ func (c *content) show(kind runners.EventKind, piece string) {
 
 func (c *content) isThinking() bool { return c.stage == inThought }
 
-// end returns the whole text, with what turned out to be no tag.
+// end returns the whole text, including anything held back that turned out not to be a tag.
 func (c *content) end() string {
 	if !c.isThinking() {
 		c.release(runners.EventText, len(c.held))

@@ -28,7 +28,7 @@ type thought struct {
 	ID        string   `json:"id"`
 	Summary   []string `json:"summary,omitempty"`
 	Encrypted string   `json:"encrypted"`
-	// After counts what came before it: the message's text, and each call.
+	// After counts the parts that came before the item: the message's text, and each call.
 	After int `json:"after,omitempty"`
 }
 

@@ -8,7 +8,7 @@ import (
 
 const (
 	budgetShare = 0.80 // of the window
-	// Shares of the budget.
+	// The shares of the budget that each use gets.
 	outputShare   = 0.15
 	compressShare = 0.80
 	truncateShare = 0.95
@@ -66,8 +66,8 @@ func leastKnown(a, b int) int {
 	return min(a, b)
 }
 
-// Crowded reports whether it is time to compact.
-func (m *Memory) Crowded() bool { return m.size() > m.marks().high }
+// NeedsCompaction reports whether it is time to compact.
+func (m *Memory) NeedsCompaction() bool { return m.size() > m.marks().high }
 
 // Full reports whether the context must be compacted before it is sent.
 func (m *Memory) Full() bool { return m.size() > m.marks().truncate }

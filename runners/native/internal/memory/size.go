@@ -51,7 +51,7 @@ const (
 	// A smaller request is mostly the provider's own framing.
 	smallestMeasure = 1024
 	measuresKept    = 4
-	// No tokeniser is outside these ratios.
+	// No tokeniser's ratio lies outside these bounds.
 	leastPlausible, mostPlausible = 0.5, 4.5
 	// leastRatio is so high that a context at the truncation mark still fits if the true ratio is 1.15.
 	leastRatio = 0.9

@@ -78,7 +78,7 @@ func render(notes runners.Notes, limit int) string {
 			body = middle(body, limit)
 		}
 		if body != "" {
-			// Quoted, so that no line of it can pass for a heading.
+			// The body is quoted, so that none of its lines can pass for a heading.
 			text.WriteString("\n\n" + heading + "\n> " + lineStarts.Replace(body))
 		}
 	}
@@ -144,7 +144,8 @@ func middle(text string, limit int) string {
 	return clip.Middle(text, max(limit-mark, 0))
 }
 
-// head is for prompts: without its middle, the end of one could pass for the first speaker's words.
+// head shortens a prompt by cutting off its end. If the middle were cut, the end could pass for the first
+// speaker's words.
 func head(text string, limit int) string {
 	const mark = " [... the rest is left out]"
 	if len(text) <= max(limit, len(mark)) {

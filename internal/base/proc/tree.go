@@ -7,17 +7,17 @@ import (
 
 const killInterval = 10 * time.Millisecond
 
-// A family is everything that descends from a shim, which leads a session.
-type family struct {
+// A processTree is everything that descends from a shim, which leads a session.
+type processTree struct {
 	shim int
 	// known holds the start times of the members last seen, which may since have lost their parents.
 	known map[int]time.Duration
 }
 
-func newFamily(shim int) *family { return &family{shim: shim} }
+func newProcessTree(shim int) *processTree { return &processTree{shim: shim} }
 
-// members reads the process table and returns the family, parents first, without the shim.
-func (f *family) members() []Process {
+// members reads the process table and returns the process tree, parents first, without the shim.
+func (f *processTree) members() []Process {
 	var found []Process
 	children := map[int][]Process{}
 	for _, p := range processTable() {
@@ -39,7 +39,7 @@ func (f *family) members() []Process {
 }
 
 // signal sends sig to every member, and returns how many living ones it reached.
-func (f *family) signal(sig syscall.Signal) (reached int) {
+func (f *processTree) signal(sig syscall.Signal) (reached int) {
 	for _, p := range f.members() {
 		// A process whose first thread has ended looks like a zombie, so those get it too.
 		if syscall.Kill(p.PID, sig) == nil && !p.zombie {
@@ -50,7 +50,7 @@ func (f *family) signal(sig syscall.Signal) (reached int) {
 }
 
 // killAll kills every member that can still be traced to the shim, and waits for them to die.
-func (f *family) killAll() {
+func (f *processTree) killAll() {
 	for f.signal(syscall.SIGKILL) > 0 {
 		time.Sleep(killInterval)
 	}

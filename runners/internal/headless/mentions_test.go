@@ -8,7 +8,7 @@ import (
 	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
-func TestDefuse(t *testing.T) {
+func TestEscapeMentions(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{".env", "a b.txt", "types/x.go", "é.md"} {
 		testenv.WriteFile(t, filepath.Join(dir, name), "")
@@ -22,16 +22,16 @@ func TestDefuse(t *testing.T) {
 		"@^../absent", "@^.", "@^./", "@^..", "@^/", "@^.env @^.env",
 	} {
 		prompt := strings.ReplaceAll(marked, "^", "")
-		if got, want := p.Defuse(prompt), strings.ReplaceAll(marked, "^", " "); got != want {
+		if got, want := p.EscapeMentions(prompt), strings.ReplaceAll(marked, "^", " "); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 	for prompt, headed := range map[string]bool{"/compact": true, "\ufeff \n/clear": true, "!ls": true, "a /compact\n/clear": false} {
-		if got := p.Defuse(prompt); !strings.HasSuffix(got, prompt) || strings.HasPrefix(got, "Message:") != headed {
+		if got := p.EscapeMentions(prompt); !strings.HasSuffix(got, prompt) || strings.HasPrefix(got, "Message:") != headed {
 			t.Errorf("%q became %q", prompt, got)
 		}
 	}
-	if flood := strings.Repeat("@,", maxLookups) + " @.env"; strings.Contains(p.Defuse(flood), "@.env") {
+	if flood := strings.Repeat("@,", maxLookups) + " @.env"; strings.Contains(p.EscapeMentions(flood), "@.env") {
 		t.Error("a mention got past the limit on lookups")
 	}
 }

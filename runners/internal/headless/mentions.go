@@ -9,14 +9,14 @@ import (
 
 const (
 	maxMention = 4096
-	// maxLookups bounds the work on one prompt. Past it, every mention is defused.
+	// maxLookups bounds the work on one prompt. Past it, every mention is escaped.
 	maxLookups = 20_000
 )
 
-// Defuse returns a prompt that no CLI takes for a command, and from which none inlines a file.
+// EscapeMentions returns a prompt that no CLI takes for a command, and from which none inlines a file.
 // It puts a heading before a leading slash, and a space after each @ that may name a file.
 // Everything else, such as an e-mail address or a decorator, stays as it is.
-func (p *Program) Defuse(prompt string) string {
+func (p *Program) EscapeMentions(prompt string) string {
 	var b strings.Builder
 	start := strings.TrimLeftFunc(prompt, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
 	if strings.IndexAny(start, "/!$") == 0 {
@@ -77,7 +77,7 @@ func firstWord(text string) string {
 
 func (f *finder) exists(name string) bool {
 	f.lookups++
-	// A CLI's shell may have changed its folder, and then these lead anywhere.
+	// A CLI's shell may have changed its folder, and then a path with ../ can lead anywhere.
 	if strings.Contains(name, "../") {
 		return true
 	}
