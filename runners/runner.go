@@ -1,5 +1,25 @@
 // Package runners defines what it takes to be an agent: a [Runner] is handed a prompt, a tool
 // caller and a journal, and returns a reply. It knows nothing of threads or the bus.
+//
+// # Using a runner
+//
+// Create one with the New function of a package below this one: claude, codex, grok and acp run
+// vendor CLIs and take [CLIOptions], native calls a model API itself, and script runs any program.
+// Then hand it to package agents, which builds a [Turn] for each turn and calls [Runner.Run].
+// Runners of vendor CLIs can share a [Pool], which keeps their processes between turns.
+//
+// # Writing a runner
+//
+// Implement [Runner], or wrap a function in [Func]. In each turn:
+//
+//  1. Read the briefing and the prompt from [Turn.System] and [Turn.Prompt].
+//  2. Call [Meter.Admit] before each model call, and report its [Usage] to the [Bill] that you get.
+//  3. Run rota's tools through [Tools]. Ask the [Gate] before running a tool of your own.
+//  4. Store each [Message] in the [Journal], and show progress by passing an [Event] to [Turn.Emit].
+//  5. Return the reply, or a [Failure], whose [FailureKind] says what went wrong.
+//
+// By default every prompt holds the whole thread. A runner that remembers earlier turns implements
+// [Rememberer], and then gets only what it has not seen.
 package runners
 
 import (

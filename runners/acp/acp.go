@@ -1,5 +1,8 @@
 // Package acp runs an agent that speaks the Agent Client Protocol on its standard input and output.
 //
+// Fill in [Options], of which Approval is required, and call [New] with the name of a preset. Give the
+// [Runner] to package agents, or call [Runner.Run] with a [runners.Turn] of your own.
+//
 // It has presets for Gemini CLI, Kimi Code, OpenCode and Qwen Code, which know how to make each of
 // them ask before it acts. Any other agent runs with its own settings, and only what it chooses to
 // ask about reaches the gate. Its preset, "acp", has no default command and adds no arguments.

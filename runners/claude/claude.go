@@ -1,6 +1,10 @@
 // Package claude runs Claude Code headless as an agent. It keeps the process between turns, and
 // resumes the session when it has to start another. The turn's gate decides on each edit and command.
 //
+// Fill in [Options], of which Approval is required, and call [New]. Give the [Runner] to package
+// agents, or call [Runner.Run] with a [runners.Turn] of your own. Claude Code must be installed, and
+// signed in or given a key through the Env of the options.
+//
 // Below full_auto, Claude Code starts without the allow rules, extra folders, hooks, plugins,
 // skills and MCP servers of the user's and the repository's settings, since each can act beyond the
 // approval mode. Their deny and ask rules hold, and so do the user's other settings.

@@ -1,5 +1,9 @@
 // Package codex runs Codex headless as an agent, and resumes its thread between turns.
 //
+// Fill in [Options], of which Approval is required, and call [New]. Give the [Runner] to package
+// agents, or call [Runner.Run] with a [runners.Turn] of your own. Codex must be installed, and
+// signed in or given a key through the Env of the options.
+//
 // Below full_auto, Codex works in its own sandbox, without the command rules, extra folders,
 // network access, hooks, plugins and MCP servers of its configuration, since each acts outside it.
 // It has no limit on model calls, and no process stays warm.

@@ -1,5 +1,9 @@
 // Package grok runs Grok Build headless as an agent, and resumes its session between turns.
 //
+// Fill in [Options], of which Approval is required, and call [New]. Give the [Runner] to package
+// agents, or call [Runner.Run] with a [runners.Turn] of your own. Grok Build must be installed, and
+// signed in or given a key through the Env of the options.
+//
 // Headless Grok cannot ask for permission, and adds the user's allow rules to any that it is given.
 // So below full_auto it has few tools, and a hook puts each call that has effects to the turn's gate.
 // No process stays warm, because the mode in which Grok stays alive cuts long prompts.

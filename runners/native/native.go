@@ -1,6 +1,16 @@
 // Package native is rota's own agent: a loop that calls a model through a [Driver] and runs the
 // tools that it asks for. Each step is journalled before it has effects, so an interrupted turn
 // carries on without repeating a tool call.
+//
+// To set one up:
+//
+//  1. Create a [Driver] with package anthropic or openai, which are below this one.
+//  2. Put the driver and a model's name in [Options]. Set ContextTokens too, so that the context is
+//     compacted before it overflows. A [Strategy] chooses how.
+//  3. Call [New], and give the [Runner] to package agents, or call [Runner.Run] yourself.
+//
+// To support another model API, implement [Driver], which turns one [Request] into one [Response].
+// Return a [Transient] error to have the call retried, and an [Overflow] to have the context compacted.
 package native
 
 import (

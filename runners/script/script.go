@@ -1,4 +1,8 @@
 // Package script makes an agent of any program: it reads a prompt on standard input and prints its reply.
+//
+// Name the program in [Options] and call [New]. Give the [Runner] to package agents, or call
+// [Runner.Run] with a [runners.Turn] of your own. The program is started anew for each turn, and
+// each prompt holds the whole thread.
 package script
 
 import (

@@ -1,4 +1,7 @@
 // Package anthropic drives the Anthropic Messages API.
+//
+// Call [New] with the key in [Options], and set the [Driver] in [native.Options]. The native runner
+// then calls [Driver.Stream] for each model call.
 package anthropic
 
 import (

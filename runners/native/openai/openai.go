@@ -1,4 +1,8 @@
 // Package openai drives OpenAI's Chat Completions and Responses APIs, and the servers that imitate them.
+//
+// Fill in [Options] with the key and, for another server, its address. Call [New] for Chat
+// Completions, which most compatible servers speak, or [NewResponses] for the Responses API. Set the
+// resulting [Driver] or [ResponsesDriver] in [native.Options].
 package openai
 
 import (
