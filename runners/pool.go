@@ -12,10 +12,10 @@ type Pool struct {
 	most int
 	idle time.Duration
 
-	mu          sync.Mutex
-	closed      bool
-	idleProcess []*idleProcess
-	closing     sync.WaitGroup
+	mu      sync.Mutex
+	closed  bool
+	kept    []*idleProcess
+	closing sync.WaitGroup
 }
 
 // A Warm is a process that is waiting for its next turn. Close ends it and all that it started,
@@ -38,11 +38,11 @@ func (p *Pool) Take(key string) Warm {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	i := slices.IndexFunc(p.idleProcess, func(r *idleProcess) bool { return r.key == key })
+	i := slices.IndexFunc(p.kept, func(r *idleProcess) bool { return r.key == key })
 	if i < 0 {
 		return nil
 	}
-	r := p.idleProcess[i]
+	r := p.kept[i]
 	p.remove(r)
 	return r.process
 }
@@ -61,10 +61,10 @@ func (p *Pool) keep(key string, process Warm) bool {
 	if p.closed || p.most < 1 {
 		return false
 	}
-	if i := slices.IndexFunc(p.idleProcess, func(r *idleProcess) bool { return r.key == key }); i >= 0 {
-		p.evict(p.idleProcess[i])
-	} else if len(p.idleProcess) == p.most {
-		p.evict(p.idleProcess[0])
+	if i := slices.IndexFunc(p.kept, func(r *idleProcess) bool { return r.key == key }); i >= 0 {
+		p.evict(p.kept[i])
+	} else if len(p.kept) == p.most {
+		p.evict(p.kept[0])
 	}
 	r := &idleProcess{key: key, process: process}
 	r.expiry = time.AfterFunc(p.idle, func() {
@@ -72,15 +72,15 @@ func (p *Pool) keep(key string, process Warm) bool {
 		defer p.mu.Unlock()
 		p.evict(r)
 	})
-	p.idleProcess = append(p.idleProcess, r)
+	p.kept = append(p.kept, r)
 	return true
 }
 
 func (p *Pool) remove(r *idleProcess) bool {
-	i := slices.Index(p.idleProcess, r)
+	i := slices.Index(p.kept, r)
 	if i >= 0 {
 		r.expiry.Stop()
-		p.idleProcess = slices.Delete(p.idleProcess, i, i+1)
+		p.kept = slices.Delete(p.kept, i, i+1)
 	}
 	return i >= 0
 }
@@ -97,8 +97,8 @@ func (p *Pool) Close() {
 		return
 	}
 	p.mu.Lock()
-	for p.closed = true; len(p.idleProcess) > 0; {
-		p.evict(p.idleProcess[0])
+	for p.closed = true; len(p.kept) > 0; {
+		p.evict(p.kept[0])
 	}
 	p.mu.Unlock()
 	p.closing.Wait()

@@ -76,7 +76,8 @@ func (h Hook) guard(ctx context.Context, e Event, say func(string) error) error 
 
 const mostListed = 15
 
-// startSession delivers no turn, since a start is no turn of the model's, and the wake would then stay away.
+// startSession answers the start of a session. It delivers no turn of a thread: the model does not
+// run at a start, and a turn that counted as seen would cause no wake.
 func (h Hook) startSession(ctx context.Context, e Event, say func(string) error) error {
 	// A compaction starts a session anew in the midst of a turn.
 	if e.Source != "compact" {

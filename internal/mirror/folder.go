@@ -179,7 +179,7 @@ func (f folder) draft(name string, data []byte) (draft string, s stamp, err erro
 	return draft, f.backdate(draft, info), nil
 }
 
-// overwrite replaces a file that only rota writes, without checking for another writer's changes.
+// overwrite replaces a file that only rota writes.
 func (f folder) overwrite(name string, data []byte) error {
 	draft, _, err := f.draft(name, data)
 	if err != nil {

@@ -42,25 +42,25 @@ type callContent struct {
 }
 
 // merge takes the fields that news has. Agents leave out or empty those that have not changed.
-func (t *toolCall) merge(newLines toolCall) {
-	t.Name = cmp.Or(newLines.Name, t.Name, newLines.Title)
-	t.Title = cmp.Or(newLines.Title, t.Title)
-	t.Kind = cmp.Or(newLines.Kind, t.Kind)
-	t.Status = cmp.Or(newLines.Status, t.Status)
-	t.Input, t.Output, t.Meta = newer(newLines.Input, t.Input), newer(newLines.Output, t.Output), newer(newLines.Meta, t.Meta)
-	if len(newLines.Content) > 0 {
-		t.Content = newLines.Content
+func (t *toolCall) merge(update toolCall) {
+	t.Name = cmp.Or(update.Name, t.Name, update.Title)
+	t.Title = cmp.Or(update.Title, t.Title)
+	t.Kind = cmp.Or(update.Kind, t.Kind)
+	t.Status = cmp.Or(update.Status, t.Status)
+	t.Input, t.Output, t.Meta = newer(update.Input, t.Input), newer(update.Output, t.Output), newer(update.Meta, t.Meta)
+	if len(update.Content) > 0 {
+		t.Content = update.Content
 	}
-	if len(newLines.Locations) > 0 {
-		t.Locations = newLines.Locations
+	if len(update.Locations) > 0 {
+		t.Locations = update.Locations
 	}
 }
 
-func newer(newLines, old json.RawMessage) json.RawMessage {
-	if slices.Contains([]string{"", "null", "{}"}, string(newLines)) {
+func newer(update, old json.RawMessage) json.RawMessage {
+	if slices.Contains([]string{"", "null", "{}"}, string(update)) {
 		return old
 	}
-	return newLines
+	return update
 }
 
 func (t *toolCall) text() string {
@@ -92,8 +92,8 @@ func (c *client) open(id string) *toolCall {
 	return c.calls[len(c.calls)-1]
 }
 
-func (c *client) learn(call *toolCall, newLines toolCall) {
-	call.merge(newLines)
+func (c *client) learn(call *toolCall, update toolCall) {
+	call.merge(update)
 	if c.dialect.describe != nil {
 		c.dialect.describe(call)
 	}
@@ -101,21 +101,21 @@ func (c *client) learn(call *toolCall, newLines toolCall) {
 
 // track follows a call. It is shown once it starts, because until then its arguments may be partial.
 func (c *client) track(raw json.RawMessage, isNew bool) {
-	var newLines toolCall
-	headless.Decode(raw, &newLines)
-	call := c.find(newLines.ID)
+	var update toolCall
+	headless.Decode(raw, &update)
+	call := c.find(update.ID)
 	if call == nil || call.finished && isNew { // Some providers reuse ids.
-		call = c.open(newLines.ID)
+		call = c.open(update.ID)
 	}
 	if call.finished {
 		return
 	}
-	c.learn(call, newLines)
+	c.learn(call, update)
 	switch call.Status {
 	case sdk.ToolCallStatusInProgress:
 		c.announce(call)
 	case sdk.ToolCallStatusCompleted, sdk.ToolCallStatusFailed:
-		c.finish(call, cmp.Or(newLines.text(), string(call.Output), call.text()), call.Status == sdk.ToolCallStatusFailed)
+		c.finish(call, cmp.Or(update.text(), string(call.Output), call.text()), call.Status == sdk.ToolCallStatusFailed)
 	}
 }
 

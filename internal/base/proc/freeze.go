@@ -12,7 +12,7 @@ const followInterval = 500 * time.Millisecond
 
 // A freezer stops a process tree and continues it.
 type freezer struct {
-	processTree *processTree
+	tree *processTree
 	// spared is nil unless the process tree is frozen. It holds the start times of members that were
 	// stopped already, and are not ours to continue.
 	spared map[int]time.Duration
@@ -28,7 +28,7 @@ func (f *freezer) freeze(group int) {
 	}
 	if f.spared == nil {
 		f.spared = map[int]time.Duration{}
-		for _, p := range f.processTree.members() {
+		for _, p := range f.tree.members() {
 			if p.stopped {
 				f.spared[p.PID] = p.Started
 			}
@@ -37,7 +37,7 @@ func (f *freezer) freeze(group int) {
 		_ = syscall.Kill(-group, syscall.SIGSTOP)
 	}
 	f.allStopped = true
-	for _, p := range f.processTree.members() {
+	for _, p := range f.tree.members() {
 		if !p.stopped && syscall.Kill(p.PID, syscall.SIGSTOP) == nil && !p.zombie {
 			f.allStopped = false
 		}
@@ -49,7 +49,7 @@ func (f *freezer) thaw() {
 	if f.spared == nil {
 		return
 	}
-	for _, p := range slices.Backward(f.processTree.members()) {
+	for _, p := range slices.Backward(f.tree.members()) {
 		if started, ok := f.spared[p.PID]; !ok || started != p.Started {
 			_ = syscall.Kill(p.PID, syscall.SIGCONT)
 		}

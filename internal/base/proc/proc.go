@@ -44,7 +44,7 @@ type Command struct {
 //
 // The error is a [*StartError], an [*ExitError], or wraps the cause of ctx or a stream's error.
 func Run(ctx context.Context, c Command) error {
-	ord, err := c.shimRequest()
+	request, err := c.shimRequest()
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func Run(ctx context.Context, c Command) error {
 	if err != nil {
 		return &StartError{c.Argv[0], err}
 	}
-	out, err := runShim(running, ord, streams.child, c.Tracker)
+	out, err := runShim(running, request, streams.child, c.Tracker)
 	streamErr := streams.finish()
 
 	switch {
@@ -90,11 +90,11 @@ func (c Command) shimRequest() (shimRequest, error) {
 	}, nil
 }
 
-// runShim has a shim carry out ord, and waits for it.
-func runShim(ctx context.Context, ord shimRequest, stdio [3]*os.File, tracker *Tracker) (outcome, error) {
+// runShim has a shim carry out request, and waits for it.
+func runShim(ctx context.Context, request shimRequest, stdio [3]*os.File, tracker *Tracker) (outcome, error) {
 	shim, lifeline, err := startShim(stdio)
 	if err != nil {
-		return outcome{}, &StartError{ord.Argv[0], fmt.Errorf("starting its supervisor: %w", err)}
+		return outcome{}, &StartError{request.Argv[0], fmt.Errorf("starting its supervisor: %w", err)}
 	}
 	defer lifeline.Close()
 	tracker.follow(newProcessTree(shim.Process.Pid))
@@ -102,7 +102,7 @@ func runShim(ctx context.Context, ord shimRequest, stdio [3]*os.File, tracker *T
 
 	// A write fails only when the shim is dead, which reading its outcome reports.
 	send := gob.NewEncoder(lifeline)
-	_ = send.Encode(ord)
+	_ = send.Encode(request)
 	asked := make(chan struct{})
 	disarm := context.AfterFunc(ctx, func() {
 		defer close(asked)
@@ -119,7 +119,7 @@ func runShim(ctx context.Context, ord shimRequest, stdio [3]*os.File, tracker *T
 	}
 	// Until the shim is waited for, its id names its session and no other.
 	newProcessTree(shim.Process.Pid).killAll()
-	return out, fmt.Errorf("%s was ended because its supervisor died: %w", ord.Argv[0], cmp.Or(shim.Wait(), lost))
+	return out, fmt.Errorf("%s was ended because its supervisor died: %w", request.Argv[0], cmp.Or(shim.Wait(), lost))
 }
 
 func startShim(stdio [3]*os.File) (*exec.Cmd, *os.File, error) {

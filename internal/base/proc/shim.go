@@ -57,12 +57,12 @@ func shimMain() int {
 	lifeline := os.NewFile(fdLifeline, "lifeline")
 	receive := gob.NewDecoder(lifeline)
 	s := shim{
-		processTree: newProcessTree(os.Getpid()),
-		stop:        make(chan os.Signal, 1),
-		deaths:      make(chan os.Signal, 1),
-		orphaned:    make(chan struct{}),
+		tree:     newProcessTree(os.Getpid()),
+		stop:     make(chan os.Signal, 1),
+		deaths:   make(chan os.Signal, 1),
+		orphaned: make(chan struct{}),
 	}
-	if receive.Decode(&s.shimRequest) != nil {
+	if receive.Decode(&s.request) != nil {
 		return 2
 	}
 	signal.Notify(s.deaths, syscall.SIGCHLD)
@@ -89,11 +89,11 @@ func shimMain() int {
 }
 
 type shim struct {
-	shimRequest shimRequest
-	outcome     outcome
-	processTree *processTree
-	child       int
-	exited      bool
+	request shimRequest
+	outcome outcome
+	tree    *processTree
+	child   int
+	exited  bool
 
 	stop, deaths chan os.Signal
 	orphaned     chan struct{}
@@ -101,8 +101,8 @@ type shim struct {
 
 func (s *shim) start() (err error) {
 	adoptOrphans()
-	s.child, err = syscall.ForkExec(s.shimRequest.Path, s.shimRequest.Argv, &syscall.ProcAttr{
-		Dir: s.shimRequest.Dir, Env: s.shimRequest.Env,
+	s.child, err = syscall.ForkExec(s.request.Path, s.request.Argv, &syscall.ProcAttr{
+		Dir: s.request.Dir, Env: s.request.Env,
 		Files: []uintptr{fdStdin, fdStdout, fdStderr},
 		Sys:   childAttr(),
 	})
@@ -120,16 +120,16 @@ func (s *shim) supervise() {
 func (s *shim) terminate() bool {
 	var deadline <-chan time.Time
 	var sent syscall.Signal
-	ice := freezer{processTree: s.processTree}
+	freezing := freezer{tree: s.tree}
 	follow := time.Tick(followInterval)
 	ask := func(sig syscall.Signal) {
 		if sig != sent {
 			sent = sig
-			s.processTree.signal(sig)
+			s.tree.signal(sig)
 		}
 		if deadline == nil {
 			// A stopped process cannot act on the signal.
-			ice.thaw()
+			freezing.thaw()
 			deadline, follow = time.After(grace), nil
 		}
 	}
@@ -141,17 +141,17 @@ func (s *shim) terminate() bool {
 		select {
 		case <-s.deaths:
 		case <-watch:
-			s.processTree.members()
+			s.tree.members()
 		case <-follow:
 			if isStopped(os.Getppid()) {
-				ice.freeze(s.child)
+				freezing.freeze(s.child)
 			} else {
-				ice.thaw()
+				freezing.thaw()
 			}
 		case <-s.stop:
 			if !s.exited {
 				s.outcome.Stopped = true
-				ask(s.shimRequest.StopSignal)
+				ask(s.request.StopSignal)
 			}
 		case <-deadline:
 			return false
@@ -167,10 +167,10 @@ func (s *shim) kill() {
 	const patience = 500
 	// A group dies at one stroke, however fast it forks. Its members are noted first, because
 	// without adoption nothing leads to their detached children afterwards.
-	s.processTree.members()
+	s.tree.members()
 	_ = syscall.Kill(-s.child, syscall.SIGKILL)
 	for powerless := 0; !s.reap(); {
-		if s.processTree.signal(syscall.SIGKILL) == 0 {
+		if s.tree.signal(syscall.SIGKILL) == 0 {
 			powerless++
 		}
 		if powerless == patience {
@@ -181,7 +181,7 @@ func (s *shim) kill() {
 	}
 }
 
-// reap collects the dead, and reports whether the whole family is gone.
+// reap collects the children that have exited, and reports whether the whole process tree is gone.
 func (s *shim) reap() bool {
 	for {
 		var status syscall.WaitStatus
@@ -189,7 +189,7 @@ func (s *shim) reap() bool {
 		switch {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:
-			return adoptsOrphans || s.processTree.signal(0) == 0
+			return adoptsOrphans || s.tree.signal(0) == 0
 		case pid == 0:
 			return false
 		case pid == s.child && !s.exited:

@@ -5,14 +5,14 @@ import (
 	"time"
 )
 
-// A Tracker lists what a running [Command] consists of. Its zero value is ready, and is safe for concurrent use.
+// A Tracker lists the processes of a running [Command]. Its zero value is ready, and is safe for concurrent use.
 // On macOS it misses a process that has left both its parent and its session.
 type Tracker struct {
-	mu          sync.Mutex
-	processTree *processTree
+	mu   sync.Mutex
+	tree *processTree
 }
 
-// An Identity is a process, told apart from any later one with the same id.
+// An Identity tells a process from any later one with the same id.
 type Identity struct {
 	pid     int
 	started time.Duration
@@ -22,10 +22,10 @@ type Identity struct {
 func (c *Tracker) Processes() (living []Identity) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.processTree == nil {
+	if c.tree == nil {
 		return nil
 	}
-	for _, p := range c.processTree.members() {
+	for _, p := range c.tree.members() {
 		if !p.zombie {
 			living = append(living, Identity{pid: p.PID, started: p.Started})
 		}
@@ -37,6 +37,6 @@ func (c *Tracker) follow(f *processTree) {
 	if c != nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.processTree = f
+		c.tree = f
 	}
 }
