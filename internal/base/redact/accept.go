@@ -36,6 +36,9 @@ func isAssignedSecret(c candidate) bool {
 	if strings.ContainsAny(c.before[:operator], quotes) {
 		return false // a number in JSON, or a variable in code
 	}
+	if c.group[0] == '=' && strings.TrimRight(c.before, " \t") == c.before {
+		return false // a comparison
+	}
 	isArgument := c.after == "," || c.after == ")"
 	inShell := strings.TrimPrefix(c.before, "]") == "=" && !isArgument
 	// Outside a shell, a bare value may be a variable or a word of prose.

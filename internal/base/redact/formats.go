@@ -30,7 +30,7 @@ const (
 	quote = `(?:["'\x60]|\\"|\\\\\\")`
 	// literal is a credential, and then what shows whether it is part of an expression. A dot at
 	// its end belongs to the sentence.
-	literal = `([\w+/~-](?:[\w+/=~.-]*[\w+/=~-])?)\.*[(\[█,)]?`
+	literal = `([\w+/=~.-]*[\w+/=~-])\.*[(\[█,)]?`
 	// outsideURL lists the characters that end the authority of a URL.
 	outsideURL = `\x00-\x20/\\"'\x60<>`
 )

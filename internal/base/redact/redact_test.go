@@ -101,6 +101,8 @@ func TestSecretsKnownByTheirPlace(t *testing.T) {
 	for _, password := range []string{"pw", "p@ss", "a#b?c:d", `a\u0026b`, "12345", "$3cret!"} {
 		check(t, nil, "amqp://app:"+password+"@host/a@b", "amqp://app:"+gone+"@host/a@b")
 	}
+	check(t, nil, "GH_TOKEN=."+mixed(40), "GH_TOKEN="+gone)
+	check(t, nil, "Bearer ="+mixed(40), "Bearer "+gone)
 	check(t, nil, "OPENAI_API_KEY="+"plainwords go", "OPENAI_API_KEY="+gone+" go")
 	check(t, nil, "https://ghp_"+mixed(36)+":x@example.com", "https://"+gone+":"+gone+"@example.com")
 	check(t, nil, "https://hooks.slack.com/services/"+"T012/B345/"+mixed(24), "https://hooks.slack.com/services/"+gone)
