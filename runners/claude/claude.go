@@ -1,6 +1,10 @@
 // Package claude runs Claude Code headless as an agent. It keeps the process between turns, and
 // resumes the session when it has to start another. The turn's gate decides on each edit and command.
 //
+// Fill in [Options], of which Approval is required, and call [New]. Give the [Runner] to package
+// agents, or call [Runner.Run] with a [runners.Turn] of your own. Claude Code must be installed, and
+// signed in or given a key through the Env of the options.
+//
 // Below full_auto, Claude Code starts without the allow rules, extra folders, hooks, plugins,
 // skills and MCP servers of the user's and the repository's settings, since each can act beyond the
 // approval mode. Their deny and ask rules hold, and so do the user's other settings.
@@ -20,7 +24,7 @@ var product = headless.Product{
 	Name:    "claude",
 	Install: "install Claude Code with `npm install -g @anthropic-ai/claude-code`",
 	Login:   "run `claude auth login` or set ANTHROPIC_API_KEY",
-	// After SIGINT it reports what the turn has cost; after SIGTERM it does not.
+	// Claude Code reports what the turn has cost after SIGINT, but not after SIGTERM.
 	StopSignal: syscall.SIGINT,
 }
 
@@ -93,7 +97,7 @@ func (r *Runner) launch(turn runners.Turn) (headless.Launch, error) {
 	}
 	args = append(args, r.program.Flags(turn.Session)...)
 	return headless.Launch{
-		Args: args, Env: slices.Concat(variables, r.rights.env), Parser: &parser{defuse: r.program.Defuse},
+		Args: args, Env: slices.Concat(variables, r.rights.env), Parser: &parser{escapeMentions: r.program.EscapeMentions},
 		Linger:  5 * time.Second, // It finishes writing its session before it exits.
 		Cleanup: private.remove,
 	}, nil

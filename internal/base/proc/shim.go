@@ -24,8 +24,8 @@ const (
 	fdStderr
 )
 
-// An order is what a shim has to run.
-type order struct {
+// A shimRequest is what a shim has to run.
+type shimRequest struct {
 	Path, Dir  string
 	Argv, Env  []string
 	StopSignal syscall.Signal
@@ -57,12 +57,12 @@ func shimMain() int {
 	lifeline := os.NewFile(fdLifeline, "lifeline")
 	receive := gob.NewDecoder(lifeline)
 	s := shim{
-		family:   newFamily(os.Getpid()),
+		tree:     newProcessTree(os.Getpid()),
 		stop:     make(chan os.Signal, 1),
 		deaths:   make(chan os.Signal, 1),
 		orphaned: make(chan struct{}),
 	}
-	if receive.Decode(&s.order) != nil {
+	if receive.Decode(&s.request) != nil {
 		return 2
 	}
 	signal.Notify(s.deaths, syscall.SIGCHLD)
@@ -89,9 +89,9 @@ func shimMain() int {
 }
 
 type shim struct {
-	order   order
+	request shimRequest
 	outcome outcome
-	family  *family
+	tree    *processTree
 	child   int
 	exited  bool
 
@@ -101,8 +101,8 @@ type shim struct {
 
 func (s *shim) start() (err error) {
 	adoptOrphans()
-	s.child, err = syscall.ForkExec(s.order.Path, s.order.Argv, &syscall.ProcAttr{
-		Dir: s.order.Dir, Env: s.order.Env,
+	s.child, err = syscall.ForkExec(s.request.Path, s.request.Argv, &syscall.ProcAttr{
+		Dir: s.request.Dir, Env: s.request.Env,
 		Files: []uintptr{fdStdin, fdStdout, fdStderr},
 		Sys:   childAttr(),
 	})
@@ -110,26 +110,26 @@ func (s *shim) start() (err error) {
 }
 
 func (s *shim) supervise() {
-	if !s.windDown() {
+	if !s.terminate() {
 		s.kill()
 	}
 }
 
-// windDown waits for the child to end or be stopped, then asks what is left to go.
+// terminate waits for the child to end or be stopped, then asks what is left to go.
 // It reports whether everything went in time.
-func (s *shim) windDown() bool {
+func (s *shim) terminate() bool {
 	var deadline <-chan time.Time
 	var sent syscall.Signal
-	ice := freezer{family: s.family}
+	freezing := freezer{tree: s.tree}
 	follow := time.Tick(followInterval)
 	ask := func(sig syscall.Signal) {
 		if sig != sent {
 			sent = sig
-			s.family.signal(sig)
+			s.tree.signal(sig)
 		}
 		if deadline == nil {
 			// A stopped process cannot act on the signal.
-			ice.thaw()
+			freezing.thaw()
 			deadline, follow = time.After(grace), nil
 		}
 	}
@@ -141,17 +141,17 @@ func (s *shim) windDown() bool {
 		select {
 		case <-s.deaths:
 		case <-watch:
-			s.family.members()
+			s.tree.members()
 		case <-follow:
 			if isStopped(os.Getppid()) {
-				ice.freeze(s.child)
+				freezing.freeze(s.child)
 			} else {
-				ice.thaw()
+				freezing.thaw()
 			}
 		case <-s.stop:
 			if !s.exited {
 				s.outcome.Stopped = true
-				ask(s.order.StopSignal)
+				ask(s.request.StopSignal)
 			}
 		case <-deadline:
 			return false
@@ -167,10 +167,10 @@ func (s *shim) kill() {
 	const patience = 500
 	// A group dies at one stroke, however fast it forks. Its members are noted first, because
 	// without adoption nothing leads to their detached children afterwards.
-	s.family.members()
+	s.tree.members()
 	_ = syscall.Kill(-s.child, syscall.SIGKILL)
 	for powerless := 0; !s.reap(); {
-		if s.family.signal(syscall.SIGKILL) == 0 {
+		if s.tree.signal(syscall.SIGKILL) == 0 {
 			powerless++
 		}
 		if powerless == patience {
@@ -181,7 +181,7 @@ func (s *shim) kill() {
 	}
 }
 
-// reap collects the dead, and reports whether the whole family is gone.
+// reap collects the children that have exited, and reports whether the whole process tree is gone.
 func (s *shim) reap() bool {
 	for {
 		var status syscall.WaitStatus
@@ -189,7 +189,7 @@ func (s *shim) reap() bool {
 		switch {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:
-			return adoptsOrphans || s.family.signal(0) == 0
+			return adoptsOrphans || s.tree.signal(0) == 0
 		case pid == 0:
 			return false
 		case pid == s.child && !s.exited:

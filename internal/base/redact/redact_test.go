@@ -101,6 +101,8 @@ func TestSecretsKnownByTheirPlace(t *testing.T) {
 	for _, password := range []string{"pw", "p@ss", "a#b?c:d", `a\u0026b`, "12345", "$3cret!"} {
 		check(t, nil, "amqp://app:"+password+"@host/a@b", "amqp://app:"+gone+"@host/a@b")
 	}
+	check(t, nil, "GH_TOKEN=."+mixed(40), "GH_TOKEN="+gone)
+	check(t, nil, "Bearer ="+mixed(40), "Bearer "+gone)
 	check(t, nil, "OPENAI_API_KEY="+"plainwords go", "OPENAI_API_KEY="+gone+" go")
 	check(t, nil, "https://ghp_"+mixed(36)+":x@example.com", "https://"+gone+":"+gone+"@example.com")
 	check(t, nil, "https://hooks.slack.com/services/"+"T012/B345/"+mixed(24), "https://hooks.slack.com/services/"+gone)
@@ -223,6 +225,14 @@ func TestStreamPassesAVeryLongKey(t *testing.T) {
 	if got := streamed(nil, "a sk-"+mixed(1<<20)+" b", func() int { return 3 }); got != "a "+gone+" b" {
 		t.Errorf("got %.80q", got)
 	}
+}
+
+func TestKeysAfterALongNearMiss(t *testing.T) {
+	nearMiss := strings.Repeat("sk-", 100)
+	check(t, nil, nearMiss+" sk-"+mixed(48), nearMiss+" "+gone)
+	check(t, nil, nearMiss+mixed(48), gone)
+	placeholder := "GH_TOKEN=your-" + strings.Repeat("a-", 50)
+	check(t, nil, placeholder+"GH_TOKEN: "+hex(32), placeholder+"GH_TOKEN: "+gone)
 }
 
 func TestWriterRedactsLogs(t *testing.T) {
