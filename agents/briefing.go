@@ -54,17 +54,8 @@ func turnOrder(s *threads.State, self threads.Member) string {
 		return "You are the judge: compare the others' work and write the conclusion. End with a line BEST: name."
 	case self.Judge:
 		return "You are the judge: weigh what the others have said and write the conclusion."
-	case s.Policy == threads.Mention:
-		return "Whoever is named speaks next: end with a line NEXT: name, or write @name. If you name nobody, the thread waits for the user."
-	case s.Policy == threads.Lead && s.Leader() == self.Speaker:
-		return "You lead. Hand out work by ending with a line NEXT: name, or several names; the floor comes back to you when they have replied.\n" +
-			"NEXT: user asks the user. When the whole task is finished, end with a line DONE."
-	case s.Policy == threads.Lead:
-		return s.Label(s.Leader()) + " leads, and speaks after each reply. Do what you are handed, and report."
-	case s.Policy == threads.Panel:
-		return "All members answer at once, and see each other's answers only in the next round."
 	}
-	return "Members take turns."
+	return s.Policy.Traits().Briefing(s, self.Speaker)
 }
 
 func goals(s *threads.State, self threads.Member) string {
@@ -96,8 +87,7 @@ func goals(s *threads.State, self threads.Member) string {
 func awaited(s *threads.State, self threads.Speaker) string {
 	var b strings.Builder
 	for _, m := range s.Members {
-		names := s.Policy == threads.Mention || s.Policy == threads.Lead && s.Leader() == self
-		if names && m.Votes && !m.Judge && m.Verdict != threads.Approve && m.Speaker != self {
+		if s.HandsOff(self) && m.Votes && !m.Judge && m.Verdict != threads.Approve && m.Speaker != self {
 			fmt.Fprintf(&b, "\nThe thread is not done until %s approves: when the work is ready, end with NEXT: %[1]s.\n", s.Label(m.Speaker))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/urls"
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/policies"
 	"github.com/rota-agents/rota/internal/workspace/checks"
 )
 
@@ -93,7 +94,14 @@ var wordBreak = regexp.MustCompile(`([a-z])([A-Z])|[ _]+`)
 
 func asPolicy(n *node) (string, error) {
 	text, err := asLine(n)
-	return strings.ToLower(wordBreak.ReplaceAllString(text, "$1-$2")), err
+	if err != nil || text == "" {
+		return "", err
+	}
+	name := strings.ToLower(wordBreak.ReplaceAllString(text, "$1-$2"))
+	if err := policies.Check(name); err != nil {
+		return "", n.errorf("%w", err)
+	}
+	return name, nil
 }
 
 func asProjectName(n *node) (string, error) {

@@ -52,7 +52,7 @@ func (c *change) proposal() ([]Speaker, *Ending) {
 	if s.Resolving != nil {
 		return nil, &Ending{Resolved, ReasonResolved, s.Resolving.Text}
 	}
-	speakers, end := c.policy().next(s)
+	speakers, end := s.rule().next(s)
 	if end != nil && end.Status == Resolved && s.unmetGoal() != nil {
 		end = needsUser("everyone has passed")
 	}
@@ -68,8 +68,7 @@ func (c *change) proposal() ([]Speaker, *Ending) {
 
 // awaitedVoter returns a voter who speaks only when named, and whose verdict is all that the thread would end without.
 func (s *State) awaitedVoter(end *Ending) *Member {
-	byName := s.Policy == Mention || s.Policy == Lead
-	if !byName || end == nil || end.Status == Stopped || len(s.Queue) > 0 || !s.checksHold(Check.passes) {
+	if !s.traits().speakWhenNamed() || end == nil || end.Status == Stopped || len(s.Queue) > 0 || !s.checksHold(Check.passes) {
 		return nil
 	}
 	return find(s.Members, func(m Member) bool { return m.Votes && !m.Judge && !m.Reviewed })
@@ -96,11 +95,11 @@ func (c *change) grantTurns(speakers []Speaker) {
 
 // checkBefore returns a check that must run before a member speaks: one that has never run, or that the member is to review.
 func (s *State) checkBefore(who Speaker) *Check {
-	reviews := s.Member(who).reviews() && s.Policy != Panel
+	reviews := s.Member(who).reviews() && !s.traits().Concurrent
 	return find(s.Checks, func(k Check) bool { return k.Baseline == "" || (reviews && !k.Current) })
 }
 
-func (s *State) seats() int { return policies[s.Policy].seats(s) }
+func (s *State) seats() int { return s.rule().seats(s) }
 
 func (s *State) roundIsOver() bool { return s.taken() > 0 && s.taken()%s.seats() == 0 }
 
@@ -157,7 +156,7 @@ func (s *State) concluded(end *Ending) bool {
 		return s.Resolving != nil
 	}
 	// A lead may have more to hand out after a part that happens to satisfy the check.
-	return end != nil || s.Policy != Lead || s.hasVoters()
+	return end != nil || !s.traits().HasLeader || s.hasVoters()
 }
 
 func (c *change) conclude() {
@@ -179,7 +178,7 @@ func (c *change) conclude() {
 // finish ends a thread that has run its course. It is not resolved while threads that its agents started are unfinished.
 func (c *change) finish(e Ending) {
 	s := &c.State
-	if !s.Solo && e.Status != Paused {
+	if s.mode().tracksGoals && e.Status != Paused {
 		s.Unfinished = c.unfinishedChildren()
 	}
 	if e.Status == Resolved && len(s.Unfinished) > 0 {
@@ -275,7 +274,8 @@ func (c *change) end(e Ending) {
 		s.Detail = strings.TrimPrefix(e.Detail+", and ", ", and ") + short.Error()
 	}
 	s.EndedAt, s.ResolvedBy, s.Closing, s.Resolving = c.Time, Speaker{}, nil, nil
-	if s.Grants = nil; !s.Solo {
+	s.Grants = nil
+	if !s.mode().keepsHolder {
 		s.Holder = Holder{}
 	}
 }

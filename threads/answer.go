@@ -40,7 +40,7 @@ func (c *change) answer(g Grant, reply Reply, turn Turn) {
 	}
 	s.weigh(m, reply, &turn)
 
-	if s.Solo || !isPass(turn.Text) {
+	if !s.mode().mayPass || !isPass(turn.Text) {
 		c.addTurn(turn)
 	} else {
 		m.Passed = true
@@ -62,7 +62,7 @@ func (c *change) answer(g Grant, reply Reply, turn Turn) {
 // weigh takes in what a member's words and its turn's effects mean for the evidence.
 // The order matters: a verdict is about the files before the turn, and DONE about those after it.
 func (s *State) weigh(m *Member, reply Reply, turn *Turn) {
-	if s.Solo {
+	if !s.mode().tracksGoals {
 		return
 	}
 	s.observe(reply.Before...)
@@ -91,7 +91,7 @@ func (s *State) weigh(m *Member, reply Reply, turn *Turn) {
 	}
 	m.Stuck = clip(directive.Stuck(turn.Text), maxLabelSize*2)
 	// Under a lead, the others finish only their own part.
-	speaksForTask := s.Policy != Lead || s.leads(m.Speaker)
+	speaksForTask := !s.traits().HasLeader || s.leads(m.Speaker)
 	m.Done = speaksForTask && m.Stuck == "" && turn.Missed == 0 && directive.Done(turn.Text)
 }
 
@@ -150,8 +150,8 @@ func (s *State) noteBest(judge *Member, name string) {
 // A worker asks once, adds the answer to the reply, and sets [Reply.Asked].
 func (s *State) Question(who Speaker, reply string) string {
 	m := s.Member(who)
-	decides := m.Votes || s.Policy == Mention || s.leads(who)
-	if s.Solo || !decides || directive.Stuck(reply) != "" {
+	decides := m.Votes || s.HandsOff(who)
+	if !s.mode().tracksGoals || !decides || directive.Stuck(reply) != "" {
 		return ""
 	}
 	if m.Votes && s.lacksVerdict(*m, reply) {
@@ -161,7 +161,7 @@ func (s *State) Question(who Speaker, reply string) string {
 	named := s.namedIn(Turn{Author: who, Text: reply})
 	done := directive.Done(reply)
 	switch {
-	case named.unknown != "" && (s.Policy == Mention || s.leads(who)):
+	case named.unknown != "" && s.HandsOff(who):
 		return "Nobody here is called " + named.unknown + ". Answer with one line NEXT: name, with one of these: " + s.seatedLabels() + ", user."
 	case !s.leads(who) || len(named.next) > 0:
 		return ""

@@ -65,7 +65,7 @@ func (c *Client) offer(ctx context.Context, r Record, who Speaker, show func(Rec
 
 // freeFor reports whether a speaker needs no grant.
 func (s *State) freeFor(who Speaker) bool {
-	return who.IsUser() || policies[s.Policy] == nil || policies[s.Policy].takesAnyPost()
+	return who.IsUser() || !s.Policy.known() || s.traits().AnyoneMayPost
 }
 
 func (s *State) calls(who Speaker) bool {
@@ -77,7 +77,7 @@ func (s *State) calls(who Speaker) bool {
 }
 
 // Quiet reports whether an open floor has gone on so long without the user that it wakes nobody.
-func (s *State) Quiet() bool { return s.Policy == OpenFloor && s.SinceUser >= quietAfter }
+func (s *State) Quiet() bool { return s.traits().AnyoneMayPost && s.SinceUser >= quietAfter }
 
 // A place is how far someone who posts by hand has been shown a thread.
 type place struct {

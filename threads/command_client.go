@@ -132,11 +132,11 @@ func (cmd postCommand) apply(c *change) error {
 	if err := checkTurn(turn); err != nil {
 		return err
 	}
-	s, free := &c.State, cmd.By.IsUser() || c.policy().takesAnyPost()
+	s, free := &c.State, cmd.By.IsUser() || c.State.traits().AnyoneMayPost
 	switch g := s.grantTo(cmd.By); {
 	case threadOf(cmd.Under) == s.ID:
 		return errOwnThread(s.ID)
-	case s.Solo:
+	case !s.mode().listed:
 		return errNoThread(s.ID)
 	case s.Closed(), s.Status == Paused && !cmd.By.IsUser():
 		return errNotOpen(s)

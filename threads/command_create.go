@@ -92,10 +92,10 @@ func (cmd createCommand) apply(c *change) error {
 	if err := cmd.seat(c); err != nil {
 		return err
 	}
-	if cmd.Solo || cmd.policy() == Panel && cmd.Limits.Rounds == 0 {
+	if cmd.Solo {
 		cmd.Limits.Rounds = 1
 	} else if c.State.seats() > 0 {
-		cmd.Limits.Rounds = cmp.Or(cmd.Limits.Rounds, defaultRounds)
+		cmd.Limits.Rounds = cmp.Or(cmd.Limits.Rounds, c.State.traits().DefaultRounds, defaultRounds)
 	}
 	if err := cmp.Or(cmd.setGoals(&c.State), c.addLimits(cmd.Limits)); err != nil {
 		return err
@@ -118,7 +118,8 @@ func (cmd createCommand) apply(c *change) error {
 
 func (cmd createCommand) seat(c *change) error {
 	for _, agent := range cmd.Agents {
-		if agent.Project = cmp.Or(agent.Project, cmd.By.Project); cmd.policy() == Panel && !cmd.Isolate && agent.Approval.Valid() {
+		agent.Project = cmp.Or(agent.Project, cmd.By.Project)
+		if c.State.traits().ReadOnly && !cmd.Isolate && agent.Approval.Valid() {
 			agent.Approval = approval.ReadOnly
 		}
 		if err := c.addMember(agent); err != nil {
@@ -166,7 +167,7 @@ func (cmd createCommand) setGoals(s *State) error {
 		return bus.ErrInvalid.With("--isolate works within one project: leave it out, or the agents of other projects")
 	case cmd.Isolate && len(s.Candidates()) == 0:
 		return bus.ErrInvalid.With("--isolate is for agents that may write, and this thread has none")
-	case s.Gated() && (s.Solo || s.seats() == 0):
+	case s.Gated() && (!s.mode().tracksGoals || s.seats() == 0):
 		return bus.ErrInvalid.With("a check or a verdict needs agents that take turns: add them with -a")
 	}
 	return nil
@@ -212,7 +213,7 @@ func (cmd createCommand) validate() error {
 		return bus.ErrInvalid.With("%d members are over the limit of %d for a thread", len(cmd.Agents), MaxMembers)
 	case cmd.Solo && (len(cmd.Agents) != 1 || cmd.Agents[0].Runner == External || cmd.Worker == "" || cmd.policy() != RoundRobin):
 		return bus.ErrInvalid.With("a session is one agent that rota runs, and its worker")
-	case len(cmd.Agents) == 0 && !policies[cmd.policy()].takesAnyPost():
+	case len(cmd.Agents) == 0 && !cmd.policy().Traits().AnyoneMayPost:
 		return bus.ErrInvalid.With("the %s policy needs members: add them with -a", cmd.policy())
 	}
 	return nil

@@ -41,7 +41,7 @@ func (cmd resumeCommand) apply(c *change) error {
 	if err := cmd.admitControl(c); err != nil {
 		return err
 	}
-	if s.Solo {
+	if !s.mode().listed {
 		return errNoThread(s.ID)
 	}
 	if s.Status == Resolved && !cmd.Reopen {
@@ -77,7 +77,7 @@ func (cmd resumeCommand) say(c *change) error {
 	switch {
 	case cmd.Text == "":
 		return nil
-	case !cmd.By.IsUser() && !c.policy().takesAnyPost():
+	case !cmd.By.IsUser() && !c.State.traits().AnyoneMayPost:
 		return ErrOutOfTurn.With("only the user may speak out of turn in thread %s", c.State.ID)
 	}
 	c.addTurn(Turn{Author: cmd.By, Text: cmd.Text, Context: cmd.Context})

@@ -181,7 +181,7 @@ func (c *change) fail(g Grant, kind, message string, remedy Remedy) {
 		detail = c.Failure.StandIn + ", standing in for " + detail
 	}
 	switch {
-	case remedy == Retry && g.Attempt < maxAttempts && !c.State.Solo:
+	case remedy == Retry && g.Attempt < maxAttempts && c.State.mode().retries:
 		g.Attempt, g.NotBefore = g.Attempt+1, c.Time.Add(retryPause<<(g.Attempt-1))
 		c.regrant(g)
 	case m.Fallback != nil && !g.StandIn && remedy != AwaitLimit:

@@ -110,7 +110,7 @@ func (s *State) Observed(seen ...Observation) State {
 
 // beginWriting notes that a member's turn may change files from now on.
 func (s *State) beginWriting(who Speaker) {
-	if s.Solo {
+	if !s.mode().tracksGoals {
 		return
 	}
 	// Even if the snapshot stays the same, an author may change ignored files on which a check depends.
@@ -218,7 +218,7 @@ func (cmd voidCommand) apply(c *change) error {
 	if err := cmd.admit(c); err != nil {
 		return err
 	}
-	if s.Solo {
+	if !s.mode().listed {
 		return errNoThread(s.ID)
 	}
 	for _, of := range s.CheckoutsOf(cmd.By.Project) {

@@ -46,11 +46,12 @@ func (c *change) branch(p *branchPoint) {
 	if i := slices.IndexFunc(s.seated(), func(m Member) bool { return m.Speaker == p.Last.Author }); i >= 0 {
 		s.FirstSeat, s.Member(p.Last.Author).Latest = i+1, p.Turn
 	}
-	c.policy().hear(s, p.Last)
+	s.rule().hear(s, p.Last)
 	// A fork is made to go on, whatever the turn said about ending.
 	s.UnknownName = ""
 	s.Resolving, s.Sealed = nil, 0
-	if s.dequeue(Speaker.IsUser); s.Policy == Mention && len(s.Queue) == 0 {
+	s.dequeue(Speaker.IsUser)
+	if s.traits().AnyoneHandsOff && len(s.Queue) == 0 {
 		s.enqueue(s.seated()[s.FirstSeat%s.seats()].Speaker)
 	}
 }

@@ -133,7 +133,7 @@ func (s *State) unproven() error {
 	}
 	claimed := func(k Check) bool {
 		done := func(m Member) bool { return m.Done }
-		if s.Isolated && s.Policy != Lead {
+		if s.Isolated && !s.traits().HasLeader {
 			done = func(m Member) bool { return m.Done && m.Speaker == k.Of }
 		}
 		changed := !s.Isolated || s.Checkout(k.Of).changed()
@@ -169,7 +169,7 @@ func (s *State) stuck() error {
 // looseEnd names what a thread that is not resolved has asked for or been asked, and has had no answer to.
 func (s *State) looseEnd() error {
 	switch {
-	case s.Solo || s.Status == Resolved:
+	case !s.mode().tracksGoals || s.Status == Resolved:
 		return nil
 	case s.UnknownName != "":
 		return ErrUnfinished.With("work was handed to %q, which is no member's name", s.UnknownName)
@@ -188,7 +188,7 @@ func (s *State) looseEnd() error {
 // handOffPending reports whether a member has been handed work and has yet to answer. Under [Mention] every
 // turn names someone, so there the goals decide, if there are any.
 func (s *State) handOffPending() bool {
-	if s.Policy == Mention && s.Gated() {
+	if s.traits().AnyoneHandsOff && s.Gated() {
 		return false
 	}
 	return len(s.Queue) > 0 && !s.Queue[0].IsUser()
@@ -201,7 +201,7 @@ func (c *change) unfinishedChildren() []string {
 	var ids []string
 	for id, head := range c.family.heads {
 		child := &head.State
-		if child.Parent != c.State.ID || child.Solo || child.Erased || len(child.Members) == 0 || child.ResolvedBy.IsUser() {
+		if child.Parent != c.State.ID || !child.mode().tracksGoals || child.Erased || len(child.Members) == 0 || child.ResolvedBy.IsUser() {
 			continue
 		}
 		ended := child.Status == Resolved || child.Reason == ReasonRounds

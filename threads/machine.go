@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"time"
+
+	"github.com/rota-agents/rota/bus"
 )
 
 // A family is the heads of a root thread and its descendants, which share one budget and one fence.
@@ -29,6 +31,10 @@ func (f *family) decide(cmd command, now time.Time) (Record, error) {
 	head, exists := f.heads[cmd.thread()]
 	if _, creates := cmd.(createCommand); !exists && !creates || refusedByErased(&head.State, cmd) {
 		return Record{}, errNoThread(cmd.thread())
+	}
+	if exists && !head.State.Policy.known() {
+		return Record{}, bus.ErrNewerFormat.With("thread %s has the policy %.40q, which the coordinator's release of rota lacks: upgrade that",
+			head.State.ID, head.State.Policy)
 	}
 	c := &change{family: f, counted: shareOf(&head.State), Record: Record{
 		Time: now, State: head.State.clone(), Budget: f.latest.Budget.at(now), PrevTurn: head.lastTurn(),
@@ -95,7 +101,8 @@ func (c *change) recount() {
 	if s.ID != s.Root {
 		return
 	}
-	if b.Halt = ""; !s.Solo {
+	b.Halt = ""
+	if s.mode().limitsTurns {
 		b.MaxTurns = s.Rounds * s.seats()
 	}
 	// A root that has merely come to its end lets its descendants finish.
@@ -104,8 +111,6 @@ func (c *change) recount() {
 		b.Halt = s.Status
 	}
 }
-
-func (c *change) policy() policy { return policies[c.State.Policy] }
 
 // forgiveDowntime stops the clock at a vanished worker's last sign of life, unless others still work.
 func (c *change) forgiveDowntime(worker string, heard time.Time) {
@@ -145,7 +150,7 @@ func (c *change) addTurn(turn Turn) {
 		s.voidClaims()
 	}
 	s.LastSpeaker, c.Turn = turn.Author, &turn
-	c.policy().hear(s, heard)
+	s.rule().hear(s, heard)
 	if s.roundIsOver() {
 		s.Sealed = 0
 	}

@@ -56,7 +56,7 @@ func (a *App) PlanThread(ctx context.Context, f ThreadFlags) (Team, threads.Spec
 	}
 	if f.Isolate {
 		_, err = a.repo(ctx)
-	} else if f.Policy == threads.Panel {
+	} else if f.Policy.Traits().ReadOnly {
 		a.makeReadOnly(team)
 	}
 	team.Bound(f.MaxTurns, f.MaxToolCalls)
@@ -76,7 +76,7 @@ func (a *App) applyDefaultGoals(f *ThreadFlags, team Team) {
 		f.Until = cmp.Or(f.Until, a.Config.Check)
 	}
 	hasAuthor := slices.ContainsFunc(team, func(r Recruit) bool { return mayWrite(r) && !reviews(r) })
-	takesTurns := f.Policy != threads.OpenFloor || slices.ContainsFunc(team, func(r Recruit) bool { return r.Runner != config.RunnerExternal })
+	takesTurns := !f.Policy.Traits().AnyoneMayPost || slices.ContainsFunc(team, func(r Recruit) bool { return r.Runner != config.RunnerExternal })
 	if !f.NoVerdict && hasAuthor && takesTurns && slices.ContainsFunc(team, reviews) {
 		f.Verdict = true
 	}
@@ -131,7 +131,7 @@ func (a *App) spec(f ThreadFlags, team Team) threads.Spec {
 			spec.CheckedBy = append(spec.CheckedBy, r.guest.project.ID)
 		}
 	}
-	if spec.Policy != threads.Panel && (spec.Policy != threads.OpenFloor || slices.ContainsFunc(team, func(r Recruit) bool { return r.Runner != config.RunnerExternal })) {
+	if spec.Policy.Traits().DefaultRounds == 0 && (!spec.Policy.Traits().AnyoneMayPost || slices.ContainsFunc(team, func(r Recruit) bool { return r.Runner != config.RunnerExternal })) {
 		spec.Limits.Rounds = cmp.Or(spec.Limits.Rounds, a.Config.Threads.Rounds)
 	}
 	return spec

@@ -114,7 +114,7 @@ func (a *App) locate(ctx context.Context, p *view.Presence, heads []threads.Reco
 	for _, head := range heads {
 		s := &head.State
 		m := s.Member(threads.Speaker{Project: own, Name: p.Name})
-		if s.Closed() || m == nil && s.Policy != threads.OpenFloor || m != nil && m.Runner != threads.External {
+		if s.Closed() || m == nil && !s.Policy.Traits().AnyoneMayPost || m != nil && m.Runner != threads.External {
 			continue
 		}
 		seen, err := a.Threads.Seen(ctx, head, p.Name)

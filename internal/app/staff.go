@@ -133,7 +133,7 @@ func (t *attempt) holdsLate() bool { return t.thread.Solo && t.settings.Runner =
 
 // guard takes the hold on the checkout, and sees to it that what the turn does there is recorded.
 func (t *attempt) guard(ctx context.Context) error {
-	onPanel := t.thread.Policy == threads.Panel && t.agent.ReadOnly
+	onPanel := t.thread.Policy.Traits().Concurrent && t.agent.ReadOnly
 	mayWrite := !t.agent.ReadOnly || t.onItsHonour()
 	// Another thread's writing would void a verdict on this one's work.
 	needsHold := !t.agent.ReadOnly || (t.Floor.Member.Votes && !onPanel && t.app.changesFiles(t.thread))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/policies"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -98,10 +99,12 @@ func addDuration(cmd *cobra.Command, into *time.Duration, name, usage string) {
 }
 
 func addPolicyFlag(cmd *cobra.Command, policy *threads.Policy) {
+	offered := policies.Names()
+	last := len(offered) - 1
 	cmd.Flags().Var(&parsed{kind: "policy", parse: func(text string) error {
 		*policy = threads.Policy(hyphenated(text))
 		return nil
-	}}, "policy", "who speaks when: round-robin, mention, lead, panel or open")
+	}}, "policy", "who speaks when: "+strings.Join(offered[:last], ", ")+" or "+offered[last])
 }
 
 func addJSONFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }

@@ -69,12 +69,12 @@ func invitation(s *threads.State, self threads.Speaker) string {
 	switch m := s.Member(self); {
 	case s.Status != threads.Open:
 		return fmt.Sprintf("The thread is %s, so it takes no answer.", s.Standing())
-	case s.Policy == threads.OpenFloor:
+	case s.Policy.Traits().AnyoneMayPost:
 		return fmt.Sprintf("An answer goes through rota's thread_post tool, with thread=%s. If you have nothing to add, none is needed. %s", s.ID, how)
 	default:
 		text := fmt.Sprintf("It is your turn (round %d of %d, policy %s), and the thread waits until you answer with rota's thread_post tool, with thread=%s. A text of just PASS passes. ",
 			s.Round, s.Rounds, s.Policy, s.ID)
-		if s.Policy == threads.Mention || s.Policy == threads.Lead && s.Leader() == self {
+		if s.HandsOff(self) {
 			text += "A last line NEXT: name hands over, and DONE says that the task is finished. "
 		}
 		if m.Votes {

@@ -50,7 +50,7 @@ func (p *Person) Granted(s *threads.State, g threads.Grant) error {
 // atOnce is true of a panel's members, whose words are shown only when they are whole.
 func atOnce(s *threads.State, who threads.Speaker) bool {
 	m := s.Member(who)
-	return s.Policy == threads.Panel && m != nil && !m.Judge && m.Runner != threads.External
+	return s.Policy.Traits().Concurrent && m != nil && !m.Judge && m.Runner != threads.External
 }
 
 func (p *Person) heading(s *threads.State, g threads.Grant) {

@@ -33,6 +33,8 @@ func templateFuncs() template.FuncMap {
 		"millis": func(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond },
 		"int64":  func(n int) int64 { return int64(n) },
 		"isTrue": func(b *bool) bool { return b != nil && *b },
+
+		"policies": threads.OfferedPolicies,
 	}
 }
 

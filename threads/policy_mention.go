@@ -1,0 +1,57 @@
+package threads
+
+import "slices"
+
+// Mention gives the floor to whoever a turn names with "NEXT: name" or @name.
+const Mention Policy = "mention"
+
+func init() {
+	register(Mention, mention{}, Traits{
+		Description:    "Mention: who is named",
+		Briefing:       mentionBriefing,
+		AnyoneHandsOff: true,
+	})
+}
+
+func mentionBriefing(*State, Speaker) string {
+	return "Whoever is named speaks next: end with a line NEXT: name, or write @name. If you name nobody, the thread waits for the user."
+}
+
+type mention struct{ inTurn }
+
+func (mention) hear(s *State, t Turn) {
+	named := s.namedIn(t)
+	switch {
+	case len(named.next) > 0:
+		s.Queue = named.next
+		s.noteUnknownName(t, named)
+	case s.Member(t.Author) != nil || len(named.mentioned) > 0:
+		s.enqueue(named.mentioned...)
+	case len(s.Queue) == 0 && len(s.Grants) == 0:
+		// A message to nobody in particular is for whoever spoke last.
+		s.enqueue(s.latestSeated().Speaker)
+	}
+}
+
+func (mention) next(s *State) ([]Speaker, *Ending) {
+	switch last := s.latestSeated(); {
+	case len(s.Queue) > 0:
+		return s.headOfQueue()
+	case s.failing() && !last.Passed, s.userUnheard():
+		return []Speaker{s.mender(last)}, nil
+	case last.Votes && last.Verdict == Block && s.mender(last) != last.Speaker && !s.Member(s.mender(last)).Passed:
+		return []Speaker{s.mender(last)}, nil
+	case last.Done && !s.Gated():
+		return nil, &Ending{Status: Resolved, Reason: ReasonResolved}
+	}
+	return nil, needsUser("nobody is named to speak next")
+}
+
+// mender returns who is to go on after a member that named nobody. A voter's objections are for the latest writer.
+func (s *State) mender(last Member) Speaker {
+	writers := slices.DeleteFunc(s.seated(), func(m Member) bool { return !m.writes() || m.Votes })
+	if !last.Votes || len(writers) == 0 || s.userUnheard() {
+		return last.Speaker
+	}
+	return slices.MaxFunc(writers, func(a, b Member) int { return a.Latest - b.Latest }).Speaker
+}

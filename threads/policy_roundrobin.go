@@ -1,0 +1,22 @@
+package threads
+
+// RoundRobin gives the floor to each member in order.
+const RoundRobin Policy = "round-robin"
+
+func init() {
+	register(RoundRobin, roundRobin{}, Traits{
+		Description: "Round-robin: in order",
+	})
+}
+
+type roundRobin struct{ inTurn }
+
+func (roundRobin) hear(*State, Turn) {}
+
+func (roundRobin) next(s *State) ([]Speaker, *Ending) {
+	if s.allPassed() {
+		return nil, &Ending{Resolved, ReasonPassed, ""}
+	}
+	seated := s.seated()
+	return []Speaker{seated[(s.FirstSeat+s.taken())%len(seated)].Speaker}, nil
+}
