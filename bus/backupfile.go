@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // backupVersion is that of the file's layout, which docs/backup.md describes.
@@ -81,7 +83,7 @@ func openBackup(file io.ReadSeeker) (*backupReader, error) {
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
-	notOne := ErrInvalid.With("the file is no backup, or its start is damaged: `rota backup FILE` writes one, which must stay compressed")
+	notOne := ErrInvalid.Advising(Advice{Kind: nextstep.UseBackupFile}, "the file is no backup, or its start is damaged")
 	zip, err := gzip.NewReader(file)
 	if err != nil {
 		return nil, notOne

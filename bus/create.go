@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // The lasting streams are all made before anything is written to one, and each names the others.
@@ -35,7 +37,8 @@ func (c *Conn) open(ctx context.Context, spec *streamSpec) (jetstream.Stream, er
 	case err != nil:
 		return nil, err
 	case !slices.Contains(names, spec.Name):
-		return nil, ErrDamaged.With("the store has lost its stream %s, and rota will not start an empty one in its place: bring it back, or run `rota restore` on an empty store", spec.Name)
+		return nil, ErrDamaged.Advising(Advice{Kind: nextstep.RestoreStream},
+			"the store has lost its stream %s, and rota will not start an empty one in its place", spec.Name)
 	}
 	return c.js.Stream(ctx, spec.Name)
 }

@@ -1,43 +1,64 @@
 package bus
 
+import "github.com/rota-agents/rota/internal/domain/nextstep"
+
 // An Endpoint answers requests.
 type Endpoint struct {
 	subject string
 	// absent is the message for when nobody serves the endpoint.
 	absent string
+	// coordinator is set for the endpoints of the coordinator, which the user can start.
+	coordinator bool
+}
+
+// errAbsent is the error for a request that nobody serves.
+func (e Endpoint) errAbsent() error {
+	if e.coordinator {
+		return ErrUnavailable.Advising(Advice{Kind: nextstep.StartCoordinator}, "%s", e.absent)
+	}
+	return ErrUnavailable.With("%s", e.absent)
+}
+
+// errSilent is the error for a request that got no answer in time. check says what to look into.
+func (e Endpoint) errSilent(check string) error {
+	detail := "if it is running, check that it is not frozen, and that " + check
+	if e.coordinator {
+		return ErrUnavailable.Advising(Advice{Kind: nextstep.CheckCoordinator, Detail: detail}, "%s; %s", e.absent, detail)
+	}
+	return ErrUnavailable.With("%s; %s", e.absent, detail)
 }
 
 // Command is the coordinator's endpoint for a verb.
 func Command(verb string) Endpoint {
-	return Endpoint{"rota.cmd." + tokens(verb), "no coordinator answers on the bus: start one with `rota hub run`"}
+	return Endpoint{subject: "rota.cmd." + tokens(verb), absent: "no coordinator answers on the bus", coordinator: true}
 }
 
 // WorkerPing is where a worker shows that it is alive.
 func WorkerPing(id string) Endpoint {
-	return Endpoint{"rota.worker." + tokens(id, "ping"), "worker " + id + " does not answer"}
+	return Endpoint{subject: "rota.worker." + tokens(id, "ping"), absent: "worker " + id + " does not answer"}
 }
 
 // Tools is an endpoint of the tool service in one worker process.
 func Tools(worker, verb string) Endpoint {
-	return Endpoint{"rota.tools." + tokens(worker, verb), "the tool service does not answer"}
+	return Endpoint{subject: "rota.tools." + tokens(worker, verb), absent: "the tool service does not answer"}
 }
 
 // Listening is where whatever keeps a project's files and watchers up to date shows that it is there.
 func Listening(project string) Endpoint {
-	return Endpoint{"rota.project." + tokens(project, "ping"), "nobody is listening in that project"}
+	return Endpoint{subject: "rota.project." + tokens(project, "ping"), absent: "nobody is listening in that project"}
 }
 
 // Offer is where a project's `rota up` describes one of its agents to a linked project.
 func Offer(project, agent string) Endpoint {
-	return Endpoint{"rota.project." + tokens(project, "agent", agent, "offer"), "nobody serves " + agent}
+	return Endpoint{subject: "rota.project." + tokens(project, "agent", agent, "offer"), absent: "nobody serves " + agent}
 }
 
 // Presence is where an agent that posts by hand shows that it is there.
 func Presence(project, agent string) Endpoint {
-	return Endpoint{"rota.project." + tokens(project, "agent", agent, "presence"), agent + " is away"}
+	return Endpoint{subject: "rota.project." + tokens(project, "agent", agent, "presence"), absent: agent + " is away"}
 }
 
 // Hub is an endpoint of the process that embeds the server.
 func Hub(verb string) Endpoint {
-	return Endpoint{"rota.hub." + tokens(verb), "the hub does not answer"}
+	return Endpoint{subject: "rota.hub." + tokens(verb), absent: "the hub does not answer"}
 }

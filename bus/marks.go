@@ -78,7 +78,7 @@ func admit(store string) (m marks, scrubbed bool, err error) {
 // and otherwise all, as the server is about to. It reports whether it did read all.
 func (m marks) inspect(store string) (all bool, err error) {
 	if found, err := os.ReadFile(filepath.Join(store, damagedFile)); err == nil {
-		return false, ErrDamaged.With("%s", found)
+		return false, damageFromText(string(found))
 	}
 	var closed []block
 	if !readJSON(filepath.Join(store, closedFile), &closed) {

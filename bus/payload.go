@@ -136,7 +136,7 @@ func (c *Conn) discard(ctx context.Context, b bucket, header nats.Header) {
 }
 
 func (c *Conn) withBucket(ctx context.Context, b bucket, op func(context.Context, jetstream.ObjectStore) error) error {
-	return c.retryFrom(ctx, attemptTimeout, "", func(ctx context.Context) error {
+	return c.retryFrom(ctx, attemptTimeout, Endpoint{}, func(ctx context.Context) error {
 		if _, err := c.stream(ctx, bucketStream(b)); err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ func (c *Conn) Request(ctx context.Context, e Endpoint, in, out any) error {
 	defer c.discard(ctx, transitBucket, msg.Header)
 
 	var reply *nats.Msg
-	err = c.retryFrom(ctx, requestWait, e.absent, func(ctx context.Context) (err error) {
+	err = c.retryFrom(ctx, requestWait, e, func(ctx context.Context) (err error) {
 		if reply, err = c.nc.RequestMsgWithContext(ctx, msg); err != nil {
 			return err
 		}

@@ -8,12 +8,14 @@ import (
 	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // restoring stands in a stream's metadata in place of its format, until all streams are whole.
 const restoring = "restoring"
 
-var errRestoring = ErrDamaged.With("a restore of this bus is under way, or did not finish: wait for it, or run `rota restore FILE` again")
+var errRestoring = ErrDamaged.Advising(Advice{Kind: nextstep.FinishRestore}, "a restore of this bus is under way, or did not finish")
 
 // Restore fills an empty bus from a backup, and returns the number of records. Each keeps its
 // sequence and its time. Until it has succeeded the bus refuses to be used, and takes another Restore.
@@ -72,7 +74,7 @@ var errNotEmpty = ErrNotEmpty.With("the bus holds records already, and a restore
 // closeStreams makes sure that the streams are empty or left by another restore, and that they stay so.
 func (r *restore) closeStreams(ctx context.Context) error {
 	var used bool
-	err := r.conn.retryFrom(ctx, attemptTimeout, "", func(ctx context.Context) (err error) {
+	err := r.conn.retryFrom(ctx, attemptTimeout, Endpoint{}, func(ctx context.Context) (err error) {
 		if r.unfinished, used, err = r.inspectStreams(ctx); err != nil || used && !r.unfinished {
 			return cmp.Or(err, errNotEmpty)
 		}
@@ -159,7 +161,7 @@ func withFormat(config streamSpec, version string) streamSpec {
 }
 
 func (r *restore) configure(ctx context.Context, config streamSpec) (state jetstream.StreamState, err error) {
-	err = r.conn.retryFrom(ctx, requestWait, "", func(ctx context.Context) error {
+	err = r.conn.retryFrom(ctx, requestWait, Endpoint{}, func(ctx context.Context) error {
 		s, err := r.conn.js.UpdateStream(ctx, config)
 		if err == nil {
 			state = s.CachedInfo().State
@@ -199,7 +201,7 @@ func (r *restore) replace(ctx context.Context, spec *streamSpec) error {
 		return err
 	}
 	if want.LastSeq == 0 {
-		return r.conn.retryFrom(ctx, attemptTimeout, "", func(ctx context.Context) error {
+		return r.conn.retryFrom(ctx, attemptTimeout, Endpoint{}, func(ctx context.Context) error {
 			_, err := r.conn.js.CreateStream(ctx, r.closed(spec))
 			return err
 		})
@@ -213,7 +215,7 @@ func (r *restore) replace(ctx context.Context, spec *streamSpec) error {
 // awaitReplicas returns once every copy of a stream has all of it. An upload goes to one node.
 func (c *Conn) awaitReplicas(ctx context.Context, name string, last uint64) error {
 	behind := func(peer *jetstream.PeerInfo) bool { return !peer.Current || peer.Lag > 0 }
-	return c.retryFrom(ctx, requestWait, "", func(ctx context.Context) error {
+	return c.retryFrom(ctx, requestWait, Endpoint{}, func(ctx context.Context) error {
 		s, err := c.js.Stream(ctx, name)
 		if err != nil {
 			return err

@@ -36,12 +36,12 @@ func (c *Conn) storeWait() time.Duration {
 
 // retry repeats op, which must be safe to repeat, while it fails for want of a connection or an answer.
 func (c *Conn) retry(ctx context.Context, op func(context.Context) error) error {
-	return c.retryFrom(ctx, c.storeWait(), "", op)
+	return c.retryFrom(ctx, c.storeWait(), Endpoint{}, op)
 }
 
 // retryFrom gives the first attempt the time wait, and half as much again after each that ran out.
-// absent is the message for a request that nobody serves.
-func (c *Conn) retryFrom(ctx context.Context, wait time.Duration, absent string, op func(context.Context) error) error {
+// The endpoint is that of a request, and is zero for a call to the store.
+func (c *Conn) retryFrom(ctx context.Context, wait time.Duration, to Endpoint, op func(context.Context) error) error {
 	// Time is added up by attempts, so that a process that was frozen has not used up its patience.
 	var waited, unserved time.Duration
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
@@ -60,10 +60,10 @@ func (c *Conn) retryFrom(ctx context.Context, wait time.Duration, absent string,
 			return c.Err()
 		case !transient(err):
 			return explainFull(err)
-		case absent != "" && unserved > c.tolerance(absencePatience):
-			return ErrUnavailable.With("%s", absent)
+		case to.absent != "" && unserved > c.tolerance(absencePatience):
+			return to.errAbsent()
 		case waited > c.tolerance(patience):
-			return c.silence(ctx, absent, err)
+			return c.silence(ctx, to, err)
 		case errors.Is(err, context.DeadlineExceeded):
 			wait = min(wait+wait/2, attemptTimeout)
 		}
@@ -83,13 +83,13 @@ func (c *Conn) tolerance(onOneServer time.Duration) time.Duration {
 }
 
 // silence says what has not answered.
-func (c *Conn) silence(ctx context.Context, absent string, last error) error {
+func (c *Conn) silence(ctx context.Context, to Endpoint, last error) error {
 	check := "the server is running with JetStream, and that its disk is not full"
 	if c.replicas > 1 {
 		check = "most of the cluster's nodes are running with JetStream, and that their disks are not full"
 	}
-	if absent != "" && !errors.Is(last, ErrUnavailable) && c.Reachable(ctx, time.Second) {
-		return ErrUnavailable.With("%s; if it is running, check that it is not frozen, and that %s", absent, check)
+	if to.absent != "" && !errors.Is(last, ErrUnavailable) && c.Reachable(ctx, time.Second) {
+		return to.errSilent(check)
 	}
 	cause := ""
 	if api, ok := errors.AsType[*jetstream.APIError](last); ok {

@@ -21,14 +21,14 @@ var scrubEndpoint = Hub("scrub")
 
 // scrub has an embedded server check its store. Any other does not answer, and passes.
 func (c *Conn) scrub(ctx context.Context) error {
-	return c.retryFrom(ctx, scrubPatience, "", func(ctx context.Context) error {
+	return c.retryFrom(ctx, scrubPatience, Endpoint{}, func(ctx context.Context) error {
 		switch reply, err := c.nc.RequestWithContext(ctx, scrubEndpoint.subject, nil); {
 		case errors.Is(err, nats.ErrNoResponders):
 			return nil
 		case err != nil:
 			return err
 		case len(reply.Data) > 0:
-			return ErrDamaged.With("%s", reply.Data)
+			return damageFromText(string(reply.Data))
 		}
 		return nil
 	})

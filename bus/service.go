@@ -132,6 +132,7 @@ func (s *Service) refuse(request micro.Request, err error) {
 	refused := Error{Code: errInternal.Code, Message: err.Error()}
 	if coded, ok := errors.AsType[*Error](err); ok {
 		refused.Code = coded.Code
+		refused.Advice = coded.Advice
 	} else if s.ctx.Err() != nil {
 		refused = *ErrUnavailable
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/pause"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // A Store is one project's notes. It is safe for concurrent use, and any number of processes may
@@ -127,7 +128,7 @@ func (s *Store) change(ctx context.Context, tag string, edit func(latest Change,
 }
 
 func errNoNote(tag string) error {
-	return bus.ErrNotFound.With("#%s was not found: `rota keeper list` shows the notes", tag)
+	return bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.ListNotes}, "#%s was not found", tag)
 }
 
 func decode(entry bus.Entry, err error) (change Change, _ error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // Limits bound a thread. A zero field sets no limit, or adds nothing to one.
@@ -167,19 +168,34 @@ func raised[T int64 | float64 | time.Duration](limit, spent, by T) T {
 	return limit + by
 }
 
-// Shortfall lists the limits that leave no room for another turn, as the flags that raise them.
-func (b Budget) Shortfall() (flags []string) {
+// Exhausted lists the limits that leave no room for another turn. It is exported for rota's own packages only.
+func (b Budget) Exhausted() []nextstep.Limit {
+	var limits []nextstep.Limit
 	if b.MaxTurns > 0 && b.Turns >= b.MaxTurns {
-		flags = append(flags, "--rounds N")
+		limits = append(limits, nextstep.Rounds)
 	}
 	if b.MaxTokens > 0 && b.Tokens >= b.MaxTokens {
-		flags = append(flags, "--max-tokens N")
+		limits = append(limits, nextstep.Tokens)
 	}
 	if b.outOfMoney() {
-		flags = append(flags, "--max-cost USD")
+		limits = append(limits, nextstep.Cost)
 	}
 	if b.outOfTime() != nil {
-		flags = append(flags, "--timeout DURATION")
+		limits = append(limits, nextstep.Time)
+	}
+	return limits
+}
+
+// Shortfall lists the limits that leave no room for another turn, as the flags that raise them.
+func (b Budget) Shortfall() (flags []string) {
+	flagOf := map[nextstep.Limit]string{
+		nextstep.Rounds: "--rounds N",
+		nextstep.Tokens: "--max-tokens N",
+		nextstep.Cost:   "--max-cost USD",
+		nextstep.Time:   "--timeout DURATION",
+	}
+	for _, limit := range b.Exhausted() {
+		flags = append(flags, flagOf[limit])
 	}
 	return flags
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // Find returns the head of the project's thread with this id, or with an id that starts so.
@@ -18,12 +19,13 @@ func (c *Client) Find(ctx context.Context, prefix string) (Record, error) {
 	head, err := readHead(ctx, c.conn, prefix)
 	switch {
 	case err == nil && head.State.Project(c.project.ID) == nil:
-		return Record{}, bus.ErrNotFound.With("thread %s belongs to the project %s: run the command in its folder, or pass --root",
-			prefix, head.State.Projects[0].Name)
+		return Record{}, bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.UseOwningProject},
+			"thread %s belongs to the project %s", prefix, head.State.Projects[0].Name)
 	case err == nil && head.State.Erased && !head.State.Solo:
-		return Record{}, bus.ErrNotFound.With("thread %s was removed by `rota prune`", prefix)
+		return Record{}, bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.ThreadPruned, Thread: prefix}, "thread %s has been pruned", prefix)
 	case err == nil && head.State.Solo:
-		return Record{}, bus.ErrNotFound.With("%s is a session of one agent, not a thread: see `rota sessions`", prefix)
+		return Record{}, bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.SeeSessions, Thread: prefix},
+			"%s is a session of one agent, not a thread", prefix)
 	case !errors.Is(err, bus.ErrNotFound):
 		return head, err
 	}

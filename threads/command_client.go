@@ -8,6 +8,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/directive"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // A commandKey makes a client's command take effect once, however often it is sent.
@@ -62,7 +63,7 @@ func (e envelope) admit(c *change) error {
 	case c.State.Project(e.By.Project) == nil:
 		return errNoThread(e.Thread)
 	case e.Under != "" && e.By.IsUser():
-		return ErrInTurn.With("an agent cannot speak as the user: leave out --as")
+		return ErrInTurn.Advising(bus.Advice{Kind: nextstep.SpeakAsSelf}, "an agent cannot speak as the user")
 	case max(len(e.Key.ID), len(e.Key.Use)) > maxKeySize:
 		return bus.ErrInvalid.With("a key may have at most %d bytes", maxKeySize)
 	}
@@ -160,10 +161,11 @@ func (cmd postCommand) apply(c *change) error {
 	case s.Member(cmd.By) == nil:
 		return errNotMember(s, cmd.By)
 	case g != nil:
-		return ErrOutOfTurn.With("%s holds the floor in thread %s, but a worker is taking that turn: pass --as user to speak now", cmd.By.Name, s.ID)
+		return ErrOutOfTurn.Advising(bus.Advice{Kind: nextstep.SpeakAsUser},
+			"%s holds the floor in thread %s, but a worker is taking that turn", cmd.By.Name, s.ID)
 	default:
-		return ErrOutOfTurn.With("it is not %s's turn in thread %s: %s; `rota wait %s --as %s` blocks until it is",
-			cmd.By.Name, s.ID, holdsTheFloor(s), s.ID, cmd.By.Name)
+		return ErrOutOfTurn.Advising(bus.Advice{Kind: nextstep.WaitForTurn, Thread: s.ID, Name: cmd.By.Name},
+			"it is not %s's turn in thread %s: %s", cmd.By.Name, s.ID, holdsTheFloor(s))
 	}
 	return nil
 }
@@ -244,7 +246,8 @@ func (c *change) resolve(r Resolution) error {
 		c.end(Ending{Resolved, ReasonResolved, r.Text})
 		s.ResolvedBy = r.By
 	case s.Status != Open:
-		return ErrNotOpen.With("thread %s is %s, and only its check or its verdicts resolve it: `rota run --resume %[1]s` goes on, and the user can close it with --as user", s.ID, s.Standing())
+		return ErrNotOpen.Advising(bus.Advice{Kind: nextstep.ResumeToVerify, Thread: s.ID},
+			"thread %s is %s, and only its check or its verdicts resolve it", s.ID, s.Standing())
 	default:
 		s.Resolving, s.Grants = &r, slices.DeleteFunc(s.Grants, s.byHand)
 		s.outdateChecks()

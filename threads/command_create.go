@@ -11,6 +11,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // MaxMembers is the most members that a thread may have.
@@ -79,6 +80,10 @@ func (cmd createCommand) apply(c *change) error {
 	if c.State.ID != "" {
 		return bus.ErrInvalid.With("a thread with the id %s exists already", cmd.Thread)
 	}
+	if err := cmd.policy().Validate(); err != nil {
+		// A Client checks the policy before it sends the command, so its release has one that this lacks.
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.RestartHub}, "%v", err)
+	}
 	if err := cmd.validate(); err != nil {
 		return err
 	}
@@ -130,7 +135,7 @@ func (cmd createCommand) seat(c *change) error {
 	case len(s.Members)-seated > 1:
 		return bus.ErrInvalid.With("a thread has one judge at most")
 	case seated < len(s.Members) && s.seats() == 0:
-		return bus.ErrInvalid.With("a judge needs agents to judge: add them with -a")
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddAgents}, "a judge needs agents to judge")
 	case cmd.Under != "":
 		return c.descendFrom(cmd.Under, cmd.Worker == "" && !cmd.Isolate)
 	}
@@ -150,7 +155,7 @@ func (cmd createCommand) setGoals(s *State) error {
 		s.Members[i].Votes = cmd.Verdict && (m.Judge || (reviews && !hasJudge))
 	}
 	if cmd.Verdict && !s.Gated() {
-		return bus.ErrInvalid.With("nobody would give a verdict: name a --judge, or add a read-only member such as -a reviewer=claude")
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddVoter}, "nobody would give a verdict")
 	}
 	for _, p := range s.Projects {
 		if p.ID == cmd.By.Project && cmd.Until != "" && !cmd.Isolate || p.ID != cmd.By.Project && slices.Contains(cmd.CheckedBy, p.ID) {
@@ -164,11 +169,12 @@ func (cmd createCommand) setGoals(s *State) error {
 	}
 	switch {
 	case cmd.Isolate && len(s.Projects) > 1:
-		return bus.ErrInvalid.With("--isolate works within one project: leave it out, or the agents of other projects")
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.IsolateOneProject}, "isolation works within one project")
 	case cmd.Isolate && len(s.Candidates()) == 0:
-		return bus.ErrInvalid.With("--isolate is for agents that may write, and this thread has none")
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.IsolateWriters},
+			"isolation is for agents that may write, and this thread has none")
 	case s.Gated() && (!s.mode().tracksGoals || s.seats() == 0):
-		return bus.ErrInvalid.With("a check or a verdict needs agents that take turns: add them with -a")
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddAgents}, "a check or a verdict needs agents that take turns")
 	}
 	return nil
 }
@@ -214,7 +220,7 @@ func (cmd createCommand) validate() error {
 	case cmd.Solo && (len(cmd.Agents) != 1 || cmd.Agents[0].Runner == External || cmd.Worker == "" || cmd.policy() != RoundRobin):
 		return bus.ErrInvalid.With("a session is one agent that rota runs, and its worker")
 	case len(cmd.Agents) == 0 && !cmd.policy().Traits().AnyoneMayPost:
-		return bus.ErrInvalid.With("the %s policy needs members: add them with -a", cmd.policy())
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddAgents}, "the %s policy needs members", cmd.policy())
 	}
 	return nil
 }
@@ -243,7 +249,7 @@ func (c *change) addMember(a Agent) error {
 	case a.Name == names.User:
 		return bus.ErrInvalid.With("the user is in every thread, and cannot be a member: choose another name")
 	case c.State.Member(a.Speaker) != nil:
-		return bus.ErrInvalid.With("two members are called %s: name them apart, as in -a one=%s -a two=%s", a.Name, a.Runner, a.Runner)
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.NameMembersApart, Name: a.Runner}, "two members are called %s", a.Name)
 	case c.State.Project(a.Project) == nil:
 		return bus.ErrInvalid.With("%s belongs to a project that the thread does not reach", a.Name)
 	}

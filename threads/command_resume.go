@@ -3,10 +3,10 @@ package threads
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // resumeCommand opens a thread again and adds to its limits.
@@ -91,7 +91,7 @@ func (cmd resumeCommand) takeHold(c *change) error {
 		s.Holder = Holder{}
 		c.withdrawFrom(holder)
 	case holder != "" && cmd.Worker != "" && holder != cmd.Worker:
-		return ErrHeld.With("another `rota run` is serving thread %s: let it finish, or take it back with `rota thread pause %s`", s.ID, s.ID)
+		return ErrHeld.Advising(bus.Advice{Kind: nextstep.PauseOtherRun, Thread: s.ID}, "another run is serving thread %s", s.ID)
 	}
 	if cmd.Worker == "" {
 		return nil
@@ -107,9 +107,10 @@ func (c *change) addLimits(add Limits) error {
 	case add.validate() != nil:
 		return add.validate()
 	case add.Rounds > 0 && s.seats() == 0:
-		return bus.ErrInvalid.With("a limit on rounds needs agents that take turns: add them with -a, or leave out --rounds")
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddAgentsOrDropRounds}, "a limit on rounds needs agents that take turns")
 	case s.ID != s.Root && (add.MaxTokens > 0 || add.MaxCost > 0 || add.Timeout > 0):
-		return bus.ErrInvalid.With("a thread that an agent starts draws on the tokens, money and time of thread %s: leave out --max-tokens, --max-cost and --timeout", s.Root)
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.DropSharedLimits},
+			"a thread that an agent starts draws on the tokens, money and time of thread %s", s.Root)
 	}
 	c.State.Rounds = min(c.State.Rounds+add.Rounds, mostRounds)
 	c.Budget.raise(add)
@@ -122,16 +123,17 @@ func (c *change) addLimits(add Limits) error {
 // errNoRoom explains a thread that would end again at once.
 func (c *change) errNoRoom() error {
 	s := &c.State
-	why, fix := s.Detail, "add "+strings.Join(c.Budget.Shortfall(), " ")
+	const cannot = "thread %s cannot go on, as %s"
 	switch {
 	case s.Reason == ReasonRounds:
-		why, fix = fmt.Sprintf("round %d was its last", s.Rounds), "add --rounds N"
+		advice := bus.Advice{Kind: nextstep.RaiseLimits, Limits: []nextstep.Limit{nextstep.Rounds}}
+		return ErrLimit.Advising(advice, cannot, s.ID, fmt.Sprintf("round %d was its last", s.Rounds))
 	case s.Reason == ReasonUnfinished:
-		fix = "resume or resolve those first"
+		return ErrLimit.With(cannot+": resume or resolve those first", s.ID, s.Detail)
 	case s.Reason == ReasonNeedsUser:
-		fix = fmt.Sprintf("first say something with `rota post %s --as user TEXT`", s.ID)
+		return ErrLimit.Advising(bus.Advice{Kind: nextstep.AnswerFirst, Thread: s.ID}, cannot, s.ID, s.Detail)
 	case s.ID != s.Root:
-		fix = "resume thread " + s.Root + " first, with higher limits if need be"
+		return ErrLimit.With(cannot+": resume thread %s first, with higher limits if need be", s.ID, s.Detail, s.Root)
 	}
-	return ErrLimit.With("thread %s cannot go on, as %s: %s", s.ID, why, fix)
+	return ErrLimit.Advising(bus.Advice{Kind: nextstep.RaiseLimits, Limits: c.Budget.Exhausted()}, cannot, s.ID, s.Detail)
 }

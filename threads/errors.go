@@ -5,6 +5,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // Refusals of the coordinator. Unknown names are [bus.ErrNotFound], and bad input is [bus.ErrInvalid].
@@ -26,19 +27,19 @@ var (
 func errNoThread(id string) error { return bus.ErrNotFound.With("there is no thread %.40q", id) }
 
 func errNotOpen(s *State) error {
-	fix := "resume " + s.ID
+	advice := bus.Advice{Kind: nextstep.Resume, Thread: s.ID}
 	if s.Closed() {
-		fix = "reopen " + s.ID
+		advice.Kind = nextstep.Reopen
 	}
 	if s.Reason == ReasonRounds {
-		fix += " --rounds 1"
+		advice.Limits = []nextstep.Limit{nextstep.Rounds}
 	}
-	return ErrNotOpen.With("thread %s is %s: `rota thread %s` continues it", s.ID, s.Standing(), fix)
+	return ErrNotOpen.Advising(advice, "thread %s is %s", s.ID, s.Standing())
 }
 
 func errNotMember(s *State, who Speaker) error {
 	if who.Name == names.Script {
-		return ErrOutOfTurn.With("thread %s takes turns, and %s: pass --as NAME for a member, or --as user", s.ID, holdsTheFloor(s))
+		return ErrOutOfTurn.Advising(bus.Advice{Kind: nextstep.SpeakAsMember}, "thread %s takes turns, and %s", s.ID, holdsTheFloor(s))
 	}
 	known := []string{names.User}
 	for _, m := range s.Members {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/view/advice"
 )
 
 // A table plays commands against the state machine of one family.
@@ -58,7 +59,7 @@ func (tb *table) do(cmd command) {
 
 func (tb *table) refuses(cmd command, want error, mention string) {
 	tb.Helper()
-	if err := tb.try(cmd); !errors.Is(err, want) || !strings.Contains(err.Error(), mention) {
+	if err := tb.try(cmd); !errors.Is(err, want) || !strings.Contains(advice.CommandLine(err), mention) {
 		tb.Errorf("%T gave %v, want %v mentioning %q", cmd, err, want, mention)
 	}
 }

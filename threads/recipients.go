@@ -1,11 +1,13 @@
 package threads
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // Recipients turns names into [Spec.To]. A name is "all", or the name or id of a linked project or
@@ -39,10 +41,11 @@ func Named(name string, among []Project) (Project, error) {
 	}
 	switch len(ids) {
 	case 0:
-		return Project{}, bus.ErrNotFound.With("%.80q is not a linked project (`rota link` adds one); %s", name, names.Hint(name, known))
+		advice := bus.Advice{Kind: nextstep.LinkProject, Name: fmt.Sprintf("%.80q", name), Detail: names.Hint(name, known)}
+		return Project{}, bus.ErrNotFound.Advising(advice, "%s is not a linked project; %s", advice.Name, advice.Detail)
 	case 1:
 		return among[slices.IndexFunc(among, isCalled)], nil
 	}
-	return Project{}, bus.ErrInvalid.With("%d projects are called %s: give the id (%s; `rota status` shows them), or set another `name` in one's settings",
-		len(ids), name, strings.Join(ids, " or "))
+	advice := bus.Advice{Kind: nextstep.GiveProjectID, Detail: strings.Join(ids, " or ")}
+	return Project{}, bus.ErrInvalid.Advising(advice, "%d projects are called %s", len(ids), name)
 }

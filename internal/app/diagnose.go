@@ -16,6 +16,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/internal/providers"
 	"github.com/rota-agents/rota/internal/tools/mcpclient"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -92,7 +93,7 @@ func (a *App) hubFinding(ctx context.Context) Finding {
 	status, err := a.HubStatus(ctx)
 	f := Finding{"Bus", "hub", Fine, status.String(), ""}
 	if err != nil {
-		f.Health, f.Detail, f.Fix = Broken, err.Error(), "check bus.url and ROTA_HOME"
+		f.Health, f.Detail, f.Fix = Broken, advice.CommandLine(err), "check bus.url and ROTA_HOME"
 	} else if status.External && !status.Running {
 		f.Health = Broken
 	}

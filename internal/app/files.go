@@ -7,6 +7,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/mirror"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -19,7 +20,7 @@ func (a *App) FindThread(ctx context.Context, name string) (threads.Record, erro
 	}
 	changed, err := a.Mirror.TakeIn(ctx, head.State.ID)
 	if err != nil {
-		a.Warn("the thread's file is not taken in: " + err.Error())
+		a.Warn("the thread's file is not taken in: " + advice.CommandLine(err))
 	}
 	if changed {
 		return a.Threads.Head(ctx, head.State.ID)
@@ -45,14 +46,14 @@ func (a *App) findThread(ctx context.Context, name string) (threads.Record, erro
 // WriteThread brings a thread's file up to date. The bus has it either way, so trouble is only a warning.
 func (a *App) WriteThread(ctx context.Context, id string) {
 	if err := a.Mirror.SyncThread(ctx, id); err != nil {
-		a.Warn("the thread's file is not up to date: " + err.Error())
+		a.Warn("the thread's file is not up to date: " + advice.CommandLine(err))
 	}
 }
 
 // WriteNotes is [App.WriteThread] for the notes with these tags, or all.
 func (a *App) WriteNotes(ctx context.Context, tags ...string) {
 	if err := a.Mirror.SyncNotes(ctx, tags...); err != nil {
-		a.Warn("the note's file is not up to date: " + err.Error())
+		a.Warn("the note's file is not up to date: " + advice.CommandLine(err))
 	}
 }
 

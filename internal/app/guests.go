@@ -10,6 +10,7 @@ import (
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/base/pause"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -134,7 +135,7 @@ func (a *App) MindGuests(thread *threads.State, as string) Part {
 			if missed++; problem == nil {
 				missed = 0
 			} else if missed >= guestChecks && ctx.Err() == nil {
-				_, err := a.Threads.Halt(ctx, thread.ID, as, problem.Error())
+				_, err := a.Threads.Halt(ctx, thread.ID, as, advice.CommandLine(problem))
 				return err
 			}
 		}

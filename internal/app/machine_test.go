@@ -11,6 +11,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/testutil/bustest"
 	"github.com/rota-agents/rota/internal/testutil/testenv"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -159,5 +160,5 @@ func (m *machine) refused(err error, parts ...string) {
 	if err == nil {
 		m.Fatalf("want an error with %q", parts)
 	}
-	m.has(err.Error(), parts...)
+	m.has(advice.CommandLine(err), parts...)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/internal/workspace/checkpoint"
 	"github.com/rota-agents/rota/threads"
 )
@@ -61,7 +62,7 @@ func (a *App) recordUndo(ctx context.Context, step checkpoint.Record) {
 	case err == nil:
 		a.WriteThread(ctx, step.Thread)
 	case !errors.Is(err, bus.ErrNotFound):
-		a.Warn(fmt.Sprintf("thread %s has not been told of the undo: %v", step.Thread, err))
+		a.Warn(fmt.Sprintf("thread %s has not been told of the undo: %s", step.Thread, advice.CommandLine(err)))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/redact"
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -71,17 +72,17 @@ func (c *cli) report(ctx context.Context, err error) int {
 		switch {
 		case c.resultFormat != formatJSON && c.resultFormat != formatStream:
 		case c.runFailure != nil:
-			c.runFailure.Error = c.redact(err.Error())
+			c.runFailure.Error = c.redact(advice.CommandLine(err))
 			_ = c.printJSON(c.runFailure)
 		default:
-			_ = c.printResult(c.redact(err.Error()), true)
+			_ = c.printResult(c.redact(advice.CommandLine(err)), true)
 		}
 	}
 	return int(exitOf(ctx, err))
 }
 
 func (c *cli) printError(err error) {
-	c.screen.Println(c.screen.Paint(terminal.Red, "rota:") + terminal.Indent(c.redact(err.Error()), "  ")[1:])
+	c.screen.Println(c.screen.Paint(terminal.Red, "rota:") + terminal.Indent(c.redact(advice.CommandLine(err)), "  ")[1:])
 }
 
 func (c *cli) redact(text string) string {

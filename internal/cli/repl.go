@@ -18,6 +18,7 @@ import (
 	"github.com/rota-agents/rota/internal/cli/lineedit"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )
@@ -231,7 +232,7 @@ func (r *repl) turn(ctx context.Context, t task) {
 	defer done()
 	err := r.answer(turnCtx, t)
 	if err != nil && r.format() != formatText {
-		err = errors.Join(err, r.printResult(r.app.Redact(err.Error()), true))
+		err = errors.Join(err, r.printResult(r.app.Redact(advice.CommandLine(err)), true))
 	}
 	if turnCtx.Err() != nil && errors.Is(err, errInterrupted) {
 		r.screen.Notef("Cancelled.")

@@ -19,6 +19,7 @@ import (
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/mirror"
 	"github.com/rota-agents/rota/internal/mirror/events"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -146,6 +147,6 @@ func (w *watchCommand) run(ctx context.Context, e events.Event) error {
 	if err = fmt.Errorf("--exec failed for event %d: %w", e.Seq, err); w.once || w.self.Name != "" {
 		return err
 	}
-	w.screen.Warn(err.Error())
+	w.screen.Warn(advice.CommandLine(err))
 	return nil
 }

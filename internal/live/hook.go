@@ -10,6 +10,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/internal/workspace/claims"
 	"github.com/rota-agents/rota/threads"
 )
@@ -69,7 +70,7 @@ func (h Hook) guard(ctx context.Context, e Event, say func(string) error) error 
 		}
 	}
 	if errors.Is(err, claims.ErrClaimed) {
-		return say("rota: " + err.Error())
+		return say("rota: " + advice.CommandLine(err))
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/rota-agents/rota/internal/base/version"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/runners"
 )
 
@@ -72,7 +73,7 @@ func (s Server) handler(name string) mcp.ToolHandler {
 			result, err = own.Tools.Call(ctx, runners.ToolCall{ID: key, Key: key, Name: name, Arguments: string(request.Params.Arguments)})
 		}
 		if err != nil {
-			result = runners.ToolResult{Output: err.Error(), IsError: true}
+			result = runners.ToolResult{Output: advice.Tool(err), IsError: true}
 		}
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: result.Output}}, IsError: result.IsError}, nil
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/textfile"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/mirror/threadfile"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -110,7 +111,7 @@ func (t *threadsPass) adopt(ctx context.Context, name string, missing []string) 
 	default:
 		if id, err = t.create(ctx, name, file); isRefusal(err) {
 			t.refusef("%s starts no thread: %v", t.dir.show(name), err)
-			file.Refuse(0, err.Error())
+			file.Refuse(0, advice.CommandLine(err))
 			_, err = t.update(name, data, found, file.String())
 			return err
 		} else if err != nil {

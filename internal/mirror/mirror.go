@@ -18,6 +18,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/base/pause"
 	"github.com/rota-agents/rota/internal/mirror/events"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/internal/workspace/projects"
 	"github.com/rota-agents/rota/threads"
 )
@@ -167,7 +168,7 @@ func (m *Mirror) peek(name string) (folder, error) {
 
 // warnf says a thing once in the life of the mirror. The caller holds the mutex.
 func (m *Mirror) warnf(format string, args ...any) (message string, fresh bool) {
-	message = fmt.Sprintf(format, args...)
+	message = fmt.Sprintf(format, advice.InArguments(args)...)
 	if fresh = !m.warned[message]; fresh {
 		m.warned[message] = true
 		m.Warn(message)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/mirror/events"
 	"github.com/rota-agents/rota/internal/mirror/threadfile"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -136,7 +137,7 @@ func (f *fileSync) postBlocks(ctx context.Context, m *matcher, count int) error 
 			f.warnf("%s: turn %d was edited there, which nobody else will see: add a new turn instead", f.dir.show(f.Name), p.turns[0])
 		}
 		if isRefusal(err) {
-			f.refusals[i] = err.Error() + ". To try again, delete this line."
+			f.refusals[i] = advice.CommandLine(err) + ". To try again, delete this line."
 			f.refusef("%s: the text under %q stays in the file, but was not posted: %v", f.dir.show(f.Name), block.Heading.String(), err)
 		} else if err != nil {
 			return err

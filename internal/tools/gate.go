@@ -15,6 +15,7 @@ import (
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -61,7 +62,7 @@ func (g *gate) join(r callRequest) (*runningCall, error) {
 			call.result.ID = r.Call.ID
 			if errors.Is(call.err, bus.ErrUnavailable) {
 				// With its code, this would tell the caller to ask again for the same answer.
-				call.err = errors.New(call.err.Error())
+				call.err = errors.New(advice.Tool(call.err))
 			}
 		})
 	}
@@ -178,7 +179,7 @@ func resultOf(output string, err error, redactor *redact.Redactor) runners.ToolR
 		if output != "" && !strings.HasSuffix(output, "\n") {
 			output += "\n"
 		}
-		output += redactor.String(err.Error())
+		output += redactor.String(advice.Tool(err))
 	}
 	output = strings.ToValidUTF8(clip.Middle(output, clip.ToolOutput), "\uFFFD")
 	return runners.ToolResult{Output: output, IsError: err != nil}

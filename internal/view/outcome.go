@@ -7,6 +7,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/base/plural"
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -67,7 +68,7 @@ func ResumeFlags(head threads.Record) []string {
 		// If the turns are used up, what was cut off is a check or the judge, which need none.
 		limits.MaxTurns = 0
 	}
-	return limits.Shortfall()
+	return advice.Flags(limits.Exhausted())
 }
 
 // NeedsAcceptance reports whether changed tests are all that keeps a thread from its check.

@@ -13,6 +13,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/textfile"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/keeper"
 )
 
@@ -93,7 +94,7 @@ func replyError(w http.ResponseWriter, err error) {
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	_ = reply(w, status, errorForm{err.Error()})
+	_ = reply(w, status, errorForm{advice.HTTP(err)})
 }
 
 func statusOf(err error) int {

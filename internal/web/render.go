@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/view/advice"
 )
 
 //go:embed pages assets
@@ -86,7 +87,7 @@ type errorPage struct {
 // replyErrorTo is [replyError], or a page if a browser is opening one.
 func replyErrorTo(w http.ResponseWriter, r *http.Request, err error) {
 	status := statusOf(err)
-	page := errorPage{http.StatusText(status), err.Error(), themeOf(r), status != http.StatusUnauthorized && status != http.StatusForbidden}
+	page := errorPage{http.StatusText(status), advice.HTTP(err), themeOf(r), status != http.StatusUnauthorized && status != http.StatusForbidden}
 	if status == http.StatusUnauthorized {
 		page.Text = "Open the address that rota printed. Its token is new at each start."
 	}
