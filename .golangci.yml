@@ -47,7 +47,7 @@ linters:
           deny:
             - {pkg: github.com/rota-agents/rota/internal/app$, desc: only front ends use app}
         below-the-services:
-          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/view/*.go", "!**/internal/app/*.go", "!$test"]
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/view/*.go", "!**/internal/app/*.go", "!**/internal/hub/admin/*.go", "!$test"]
           deny:
             - {pkg: github.com/rota-agents/rota/agents, desc: app wires the services together}
             - {pkg: github.com/rota-agents/rota/internal/hub, desc: app wires the services together}

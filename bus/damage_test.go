@@ -294,7 +294,11 @@ func TestVerifyFindsGapsAndLostTailsWithoutMarks(t *testing.T) {
 			check(must(js.Stream(ctx, stream)).DeleteMsg(ctx, seq))
 		}
 	}
-	_, findings, err := conn.Verify(ctx)
+	_, found, err := conn.Verify(ctx)
+	var findings []string
+	for _, finding := range found {
+		findings = append(findings, finding.Text)
+	}
 	if want := []string{
 		"session s has a gap: record 2 is missing", "thread a has a gap: record 2 is missing",
 		"note #api/auth has a gap: record 4 is missing", "thread b has lost its latest records: it had reached record 9",

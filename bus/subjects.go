@@ -188,9 +188,9 @@ func Claims(project, checkout string) Topic {
 	return Topic{stream: stateStream, subject: "rota.state.claims." + tokens(project, checkout)}
 }
 
-// Loss is the user's acceptance of one finding of damage. Only its latest record is kept.
-func Loss(finding string) Topic {
-	return Topic{stream: stateStream, subject: "rota.state.loss." + tokens(finding)}
+// Loss is the user's acceptance of the [Finding] with this key. Only its latest record is kept.
+func Loss(key string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.loss." + tokens(key)}
 }
 
 // purged holds the sequence below which records behind a fence were deleted on purpose.

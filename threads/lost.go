@@ -3,6 +3,7 @@ package threads
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/rota-agents/rota/bus"
 )
@@ -44,11 +45,11 @@ func (c *Client) beforeGap(ctx context.Context, head Record, n int) (found Recor
 // checkAccepted returns the damage unless the user has accepted the loss of turn n, in this thread
 // or in one from which it has that turn.
 func (c *Client) checkAccepted(ctx context.Context, head Record, n int) error {
-	damage := errMissingTurn(head.State.ID, n)
+	damage := missingTurn(head.State.ID, n)
 	for seen := map[string]bool{}; !seen[head.State.ID]; {
 		seen[head.State.ID] = true
-		_, err := c.conn.Last(ctx, bus.Loss(errMissingTurn(head.State.ID, n).Error()))
-		if !errors.Is(err, bus.ErrNotFound) {
+		accepted, err := c.conn.Accepted(ctx, missingTurn(head.State.ID, n))
+		if accepted || err != nil {
 			return err
 		}
 		fork := head.State.Fork
@@ -64,9 +65,11 @@ func (c *Client) checkAccepted(ctx context.Context, head Record, n int) error {
 	return damage
 }
 
-// errMissingTurn must keep its wording, under which accepted losses are stored.
-func errMissingTurn(thread string, n int) error {
-	return bus.ErrDamaged.With("turn %d of thread %s is missing: the store is damaged", n, thread)
+func missingTurn(thread string, n int) bus.Finding {
+	return bus.Finding{
+		Kind: bus.MissingTurn, Of: thread, At: uint64(n),
+		Text: fmt.Sprintf("turn %d of thread %s is missing: the store is damaged", n, thread),
+	}
 }
 
 func lostTurn(head Record, n int) Record {

@@ -29,7 +29,7 @@ func (a *App) PlanPrune(ctx context.Context, before time.Time) (*PrunePlan, erro
 	if _, err := a.Mirror.Sync(ctx, false); err != nil {
 		return nil, err
 	}
-	heads, err := allHeads(ctx, a.Conn)
+	heads, err := threads.AllHeads(ctx, a.Conn)
 	if err != nil {
 		return nil, err
 	}

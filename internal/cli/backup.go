@@ -8,12 +8,41 @@ import (
 
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/plural"
+	"github.com/rota-agents/rota/internal/hub/admin"
+	"github.com/rota-agents/rota/internal/view/advice"
 )
 
 type backupResult struct {
 	File    string `json:"file"`
 	Records int    `json:"records"`
 	Kept    string `json:"kept,omitempty"`
+}
+
+type verifyResult struct {
+	Records int `json:"records"`
+	Threads int `json:"threads"`
+	// Problems is the damage that the user has not accepted, and Accepted the rest.
+	Problems []string `json:"problems"`
+	Accepted []string `json:"accepted"`
+	Kept     string   `json:"kept,omitempty"`
+}
+
+func verifyResultOf(v admin.Verification) verifyResult {
+	result := verifyResult{Records: v.Records, Threads: v.Threads, Problems: []string{}, Accepted: []string{}, Kept: v.Kept}
+	if v.Damage != nil {
+		result.Problems = append(result.Problems, advice.CommandLine(v.Damage))
+	}
+	for _, loss := range v.Losses {
+		result.Problems = append(result.Problems, loss.Text)
+	}
+	for _, loss := range v.Accepted {
+		result.Accepted = append(result.Accepted, loss.Text)
+	}
+	return result
+}
+
+func storeOf(a *app.App) admin.Store {
+	return admin.Store{Dial: a.Dial, Home: a.Home, External: a.Config.Bus.URL != ""}
 }
 
 func (c *cli) backupCommand() *cobra.Command {
@@ -30,7 +59,7 @@ func (c *cli) backupCommand() *cobra.Command {
 		if args[0] == "-" {
 			return app.Usagef("a backup is written to a file, so that it is whole or absent: name one")
 		}
-		switch records, err := a.Backup(cmd.Context(), args[0], *force); {
+		switch records, err := storeOf(a).Backup(cmd.Context(), args[0], *force); {
 		case err != nil:
 			return err
 		case *asJSON:
@@ -53,7 +82,7 @@ func (c *cli) restoreCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		switch records, kept, err := a.Restore(cmd.Context(), args[0], *replace); {
+		switch records, kept, err := storeOf(a).Restore(cmd.Context(), args[0], *replace); {
 		case err != nil:
 			return err
 		case *asJSON:
@@ -83,13 +112,15 @@ func (c *cli) verifyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		verify := a.Verify
+		verify := storeOf(a).Verify
 		if *accept {
-			if verify = a.AcceptLoss; a.Grant != "" {
+			if a.Grant != "" {
 				return onlyForPeople("accept a loss")
 			}
+			verify = storeOf(a).AcceptLoss
 		}
-		v, err := verify(cmd.Context())
+		found, err := verify(cmd.Context())
+		v := verifyResultOf(found)
 		switch {
 		case err != nil:
 		case *asJSON:
@@ -105,7 +136,7 @@ func (c *cli) verifyCommand() *cobra.Command {
 	return cmd
 }
 
-func describeVerification(v app.Verification) string {
+func describeVerification(v verifyResult) string {
 	var b strings.Builder
 	for _, loss := range v.Accepted {
 		b.WriteString("accepted: " + loss + "\n")

@@ -1,4 +1,4 @@
-package app
+package admin
 
 import (
 	"bufio"
@@ -12,30 +12,20 @@ import (
 	"github.com/rota-agents/rota/internal/base/atomicfile"
 )
 
-// despitePurges repeats a reading of the whole store that a deletion has overtaken.
-func despitePurges(read func() error) (err error) {
-	for range 5 {
-		if err = read(); !errors.Is(err, bus.ErrConflict) {
-			break
-		}
-	}
-	return err
-}
-
 // Backup writes the whole bus, with every project on it, to a file that only the user can read.
-func (a *App) Backup(ctx context.Context, path string, overwrite bool) (records int, err error) {
-	exists := Usagef("%s exists already: choose another name, or add --force to replace it", path)
+func (s Store) Backup(ctx context.Context, path string, overwrite bool) (records int, err error) {
+	exists := bus.ErrInvalid.With("%s exists already: choose another name, or add --force to replace it", path)
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return 0, Usagef("%s is not a plain file: name the file to write", path)
+		return 0, bus.ErrInvalid.With("%s is not a plain file: name the file to write", path)
 	} else if err == nil && !overwrite {
 		return 0, exists
 	}
-	conn, err := a.Dial(ctx)
+	conn, err := s.Dial(ctx)
 	if err != nil {
 		return 0, err
 	}
 	defer conn.Close()
-	err = despitePurges(func() error {
+	err = retryAfterPurge(func() error {
 		return atomicfile.Stream(path, 0o600, overwrite, func(file io.Writer) (err error) {
 			buffer := bufio.NewWriterSize(file, 256<<10)
 			if records, err = conn.Backup(ctx, buffer); err != nil {
@@ -51,33 +41,35 @@ func (a *App) Backup(ctx context.Context, path string, overwrite bool) (records 
 }
 
 // Restore fills the bus from a backup. With replace, the hub's store is moved to the folder that is returned.
-func (a *App) Restore(ctx context.Context, path string, replace bool) (records int, kept string, err error) {
+func (s Store) Restore(ctx context.Context, path string, replace bool) (records int, kept string, err error) {
 	if info, err := os.Stat(path); err != nil {
-		return 0, "", usageError{err}
+		return 0, "", bus.ErrInvalid.With("%v", err)
 	} else if !info.Mode().IsRegular() {
-		return 0, "", Usagef("%s is not a plain file: a backup is read more than once", path)
+		return 0, "", bus.ErrInvalid.With("%s is not a plain file: a backup is read more than once", path)
 	}
 	file, err := os.Open(path)
 	if err != nil {
 		return 0, "", err
 	}
 	defer file.Close()
-	if a.Config.Bus.URL == "" {
-		if records, kept, err = a.Home.Restore(ctx, file, replace); errors.Is(err, bus.ErrNotEmpty) {
+	if !s.External {
+		records, kept, err = s.Home.Restore(ctx, file, replace)
+		if errors.Is(err, bus.ErrNotEmpty) {
 			err = bus.ErrNotEmpty.With("the hub's store is not empty, and a restore does not merge: add --replace to put that store aside, or set another ROTA_HOME")
 		}
 		return records, kept, err
 	}
 	const fix = "use a new NATS account, or delete the streams whose names start with ROTA_ and OBJ_ROTA_"
 	if replace {
-		return 0, "", Usagef("--replace is for the embedded hub, and rota never empties a shared bus: %s", fix)
+		return 0, "", bus.ErrInvalid.With("--replace is for the embedded hub, and rota never empties a shared bus: %s", fix)
 	}
-	conn, err := a.Dial(ctx)
+	conn, err := s.Dial(ctx)
 	if err != nil {
 		return 0, "", err
 	}
 	defer conn.Close()
-	if records, err = conn.Restore(ctx, file); errors.Is(err, bus.ErrNotEmpty) {
+	records, err = conn.Restore(ctx, file)
+	if errors.Is(err, bus.ErrNotEmpty) {
 		err = bus.ErrNotEmpty.With("the bus is not empty, and a restore does not merge: %s", fix)
 	}
 	return records, "", err
