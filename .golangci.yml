@@ -58,7 +58,7 @@ linters:
           deny:
             - {pkg: github.com/rota-agents/rota/keeper, desc: keeper is a higher layer}
             - {pkg: github.com/rota-agents/rota/threads, desc: threads is a higher layer}
-            - {pkg: github.com/rota-agents/rota/bus, desc: runners and config know nothing of the bus}
+            - {pkg: github.com/rota-agents/rota/bus$, desc: runners and config know nothing of the bus}
         threads-know-no-runner:
           files: ["**/threads/*.go", "**/keeper/*.go", "**/bus/*.go", "!$test"]
           deny:

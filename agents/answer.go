@@ -123,5 +123,5 @@ func extend(reply, heading, more string) string {
 	for line := range strings.Lines(reply) {
 		fence.Code(line)
 	}
-	return paragraphs(strings.TrimRight(reply+"\n"+fence.Opener, "\n"), heading, more)
+	return markdown.Paragraphs(strings.TrimRight(reply+"\n"+fence.Opener, "\n"), heading, more)
 }

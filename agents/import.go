@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/markdown"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -42,7 +43,7 @@ func exchangesOf(messages []runners.Message) (all []exchange) {
 		e := &all[len(all)-1]
 		e.messages, e.reply = append(e.messages, m), ""
 		if m.Role == runners.RoleUser {
-			e.prompt = paragraphs(e.prompt, m.Text)
+			e.prompt = markdown.Paragraphs(e.prompt, m.Text)
 		} else if m.Role == runners.RoleAssistant && len(m.Calls) == 0 {
 			e.reply = strings.TrimSpace(m.Text)
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota-agents/rota/internal/base/markdown"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
@@ -23,16 +24,16 @@ func systemPrompt(s *threads.State, self threads.Member, agent Agent) string {
 func placeContext(turn *runners.Turn, context string, sess *session) {
 	switch {
 	case sess.memory == runners.NoMemory:
-		turn.Prompt = paragraphs(context, turn.Prompt)
+		turn.Prompt = markdown.Paragraphs(context, turn.Prompt)
 		return
 	case sess.memory != runners.VendorMemory || turn.Session.ID == "" || sess.head.Context == fingerprint(context):
 	// A vendor's session may keep the system prompt that it began with.
 	case context == "":
-		turn.Prompt = paragraphs("The standing context that you were given earlier no longer applies.", turn.Prompt)
+		turn.Prompt = markdown.Paragraphs("The standing context that you were given earlier no longer applies.", turn.Prompt)
 	default:
-		turn.Prompt = paragraphs("This replaces any earlier version of the same section:", context, turn.Prompt)
+		turn.Prompt = markdown.Paragraphs("This replaces any earlier version of the same section:", context, turn.Prompt)
 	}
-	turn.System = paragraphs(turn.System, context)
+	turn.System = markdown.Paragraphs(turn.System, context)
 }
 
 func fingerprint(text string) string {
@@ -41,10 +42,6 @@ func fingerprint(text string) string {
 	}
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:8])
-}
-
-func paragraphs(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
 }
 
 func turnPrompt(s *threads.State, self threads.Speaker, unseen []threads.Turn, interrupted bool, material string) string {

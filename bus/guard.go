@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/rota-agents/rota/bus/internal/filestore"
 	"github.com/rota-agents/rota/internal/base/atomicfile"
 	"github.com/rota-agents/rota/internal/base/pause"
 )
@@ -181,9 +182,9 @@ func (g *guard) stop() {
 
 // close lists the blocks once the server has stopped. Without the list, the next start reads them all.
 func (g *guard) close() {
-	all := []block{}
+	all := []filestore.Block{}
 	for _, stream := range guardedStreams {
-		blocks, err := listBlocks(g.server.opts.Dir, stream)
+		blocks, err := filestore.Blocks(g.server.opts.Dir, stream)
 		if err != nil || g.server.Err() != nil {
 			return
 		}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/rota-agents/rota/bus/internal/filestore"
 )
 
 // These files stand beside the server's own, and tell what those must hold.
@@ -21,6 +23,10 @@ const (
 	damagedFile = "damaged.txt"
 )
 
+// guardedStreams are those whose files hold something worth keeping.
+var guardedStreams = []string{eventStream.Name, sessionStream.Name, stateStream.Name, bucketStream(recordBucket).Name}
+
+// marks say how far each stream had got, so that a store which has fallen behind them is known to be damaged.
 type marks struct {
 	Format   int             `json:"format"`
 	Time     time.Time       `json:"time"`
@@ -43,13 +49,12 @@ func readJSON(path string, v any) bool {
 
 // readMarks refuses a store that a later release has written to. It changes nothing.
 func readMarks(store string) (m marks, err error) {
-	if readJSON(filepath.Join(store, marksFile), &m); m.Format > format {
+	readJSON(filepath.Join(store, marksFile), &m)
+	if m.Format > format {
 		return m, errNewerFormat(m.Format)
 	}
 	for _, spec := range recordStreams {
-		var config streamSpec
-		readJSON(filepath.Join(streamDir(store, spec.Name), "meta.inf"), &config)
-		if err := checkFormat(config.Metadata[formatMetadata]); errors.Is(err, ErrNewerFormat) {
+		if err := checkFormat(filestore.Metadata(store, spec.Name)[formatMetadata]); errors.Is(err, ErrNewerFormat) {
 			return m, err
 		}
 	}
@@ -80,30 +85,30 @@ func (m marks) inspect(store string) (all bool, err error) {
 	if found, err := os.ReadFile(filepath.Join(store, damagedFile)); err == nil {
 		return false, damageFromText(string(found))
 	}
-	var closed []block
+	var closed []filestore.Block
 	if !readJSON(filepath.Join(store, closedFile), &closed) {
 		return true, m.scrub(context.Background(), store)
 	}
 	present := map[string]int64{}
 	all = true
 	for _, stream := range guardedStreams {
-		blocks, err := listBlocks(store, stream)
+		blocks, err := filestore.Blocks(store, stream)
 		if err != nil {
 			return false, err
 		}
 		budget := int64(alwaysChecked)
 		for _, b := range blocks {
-			present[b.path(store)] = b.Size
+			present[b.Path(store)] = b.Size
 			if budget -= b.Size; budget < 0 && slices.Contains(closed, b) {
 				all = false
-			} else if _, bad, err := b.check(store); err != nil || bad >= 0 {
-				return false, badBlock(b.path(store), bad, err)
+			} else if _, bad, err := b.Check(store); err != nil || bad >= 0 {
+				return false, badBlock(b.Path(store), bad, err)
 			}
 		}
 	}
 	for _, b := range closed {
-		if size := present[b.path(store)]; size < b.Size {
-			return false, damagef("%s had %d bytes, and now has %d", b.path(store), b.Size, size)
+		if size := present[b.Path(store)]; size < b.Size {
+			return false, damagef("%s had %d bytes, and now has %d", b.Path(store), b.Size, size)
 		}
 	}
 	return all, nil
@@ -113,7 +118,7 @@ func (m marks) inspect(store string) (all bool, err error) {
 // leaves a bad end on the latest block. That is no damage if all that is marked comes before it.
 func (m marks) scrub(ctx context.Context, store string) error {
 	for _, stream := range guardedStreams {
-		blocks, err := listBlocks(store, stream)
+		blocks, err := filestore.Blocks(store, stream)
 		if err != nil {
 			return err
 		}
@@ -122,9 +127,9 @@ func (m marks) scrub(ctx context.Context, store string) error {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			last, bad, err := b.check(store)
+			last, bad, err := b.Check(store)
 			if highest = max(highest, last); err != nil || bad >= 0 && (i > 0 || highest < m.Streams[stream].Last) {
-				return badBlock(b.path(store), bad, err)
+				return badBlock(b.Path(store), bad, err)
 			}
 		}
 	}

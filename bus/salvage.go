@@ -5,9 +5,10 @@ import (
 	"crypto/rand"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/rota-agents/rota/bus/internal/filestore"
 )
 
 // Salvage writes a backup of all that can still be read in an embedded server's store, which must
@@ -19,7 +20,7 @@ func Salvage(ctx context.Context, store string, w io.Writer) error {
 	}
 	spare := store + ".salvage"
 	defer os.RemoveAll(spare)
-	if err := copyMended(store, spare); err != nil {
+	if err := filestore.CopyMended(store, spare, guardedStreams); err != nil {
 		return err
 	}
 	server, err := StartServer(ServerOptions{Dir: spare, Token: rand.Text()})
@@ -37,26 +38,4 @@ func Salvage(ctx context.Context, store string, w io.Writer) error {
 		_, err = s.write(ctx, w, marked.Streams, func(*jetstream.RawStreamMsg, error) error { return nil })
 	}
 	return err
-}
-
-// copyMended copies only the blocks. A server finds their records when it makes the stream again.
-func copyMended(store, to string) error {
-	if err := os.RemoveAll(to); err != nil {
-		return err
-	}
-	for _, stream := range guardedStreams {
-		blocks, err := listBlocks(store, stream)
-		if err != nil {
-			return err
-		}
-		for _, b := range blocks {
-			if err := os.MkdirAll(filepath.Dir(b.path(to)), 0o700); err != nil {
-				return err
-			}
-			if err := b.mend(store, to); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

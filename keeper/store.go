@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"math/rand/v2"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/base/pause"
 	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
@@ -98,33 +96,32 @@ var errUnchanged = errors.New("nothing to change")
 // change stores what edit makes of a tag's latest change. If another writer gets there first,
 // edit is called again with that writer's.
 func (s *Store) change(ctx context.Context, tag string, edit func(latest Change, next *Change) error) (Note, error) {
-	for backoff := time.Millisecond; ; backoff = min(2*backoff, 100*time.Millisecond) {
-		latest, err := s.Latest(ctx, tag)
-		if err != nil {
-			return Note{}, err
-		}
+	tag, err := ParseTag(tag)
+	if err != nil {
+		return Note{}, err
+	}
+	var before Note
+	stored, revision, err := bus.Update(ctx, s.conn, s.topic(tag), func(latest Change, revision uint64) (Change, error) {
+		latest.Note.Tag = tag
+		latest.Note.Revision = revision
+		before = latest.Note
 		next := Change{By: s.author, Time: time.Now().UTC().Truncate(time.Millisecond), Note: latest.Note}
 		if !latest.Exists() {
-			next.Note.Meta = Meta{Tag: latest.Note.Tag, Type: Manual, Links: []string{}, Created: next.Time}
+			next.Note.Meta = Meta{Tag: tag, Type: Manual, Links: []string{}, Created: next.Time}
 		}
-		if err := edit(latest, &next); errors.Is(err, errUnchanged) {
-			return latest.Note, nil
-		} else if err != nil {
-			return Note{}, err
+		if err := edit(latest, &next); err != nil {
+			return Change{}, err
 		}
 		if !next.Exists() {
-			next.Note = Note{Meta: Meta{Tag: latest.Note.Tag}}
+			next.Note = Note{Meta: Meta{Tag: tag}}
 		}
-		next.Note.Revision, err = s.conn.Append(ctx, s.topic(latest.Note.Tag), latest.Note.Revision, next)
-		if err == nil {
-			return next.Note, nil
-		} else if !errors.Is(err, bus.ErrConflict) {
-			return Note{}, err
-		}
-		if err := pause.For(ctx, rand.N(backoff)); err != nil {
-			return Note{}, err
-		}
+		return next, nil
+	})
+	if errors.Is(err, errUnchanged) {
+		return before, nil
 	}
+	stored.Note.Revision = revision
+	return stored.Note, err
 }
 
 func errNoNote(tag string) error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/directive"
 )
@@ -89,7 +90,7 @@ func (s *State) weigh(m *Member, reply Reply, turn *Turn) {
 	if isPass(turn.Text) {
 		return
 	}
-	m.Stuck = clip(directive.Stuck(turn.Text), maxLabelSize*2)
+	m.Stuck = clip.Ellipsis(directive.Stuck(turn.Text), maxLabelSize*2)
 	// Under a lead, the others finish only their own part.
 	speaksForTask := !s.traits().HasLeader || s.leads(m.Speaker)
 	m.Done = speaksForTask && m.Stuck == "" && turn.Missed == 0 && directive.Done(turn.Text)

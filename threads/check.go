@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/rota-agents/rota/internal/base/clip"
 )
 
 // A Baseline is what a check said before the work began.
@@ -123,16 +125,16 @@ func (cmd checkedCommand) apply(c *change) error {
 
 func (r CheckResult) bounded() CheckResult {
 	const mostOutput = MaxCheckOutput + 100
-	r.Command = clip(r.Command, maxDetailSize)
-	r.Output = clip(r.Output, mostOutput)
-	r.Snapshot = clip(r.Snapshot, maxLabelSize)
-	r.Started = clip(cmp.Or(r.Started, r.Snapshot), maxLabelSize)
+	r.Command = clip.Ellipsis(r.Command, maxDetailSize)
+	r.Output = clip.Ellipsis(r.Output, mostOutput)
+	r.Snapshot = clip.Ellipsis(r.Snapshot, maxLabelSize)
+	r.Started = clip.Ellipsis(cmp.Or(r.Started, r.Snapshot), maxLabelSize)
 	if r.Earlier == nil {
 		return r
 	}
-	earlier := EarlierTests{ExitCode: r.Earlier.ExitCode, Output: clip(r.Earlier.Output, mostOutput)}
+	earlier := EarlierTests{ExitCode: r.Earlier.ExitCode, Output: clip.Ellipsis(r.Earlier.Output, mostOutput)}
 	for _, file := range r.Earlier.Changed[:min(len(r.Earlier.Changed), mostChangedTests)] {
-		earlier.Changed = append(earlier.Changed, clip(file, maxLabelSize))
+		earlier.Changed = append(earlier.Changed, clip.Ellipsis(file, maxLabelSize))
 	}
 	r.Earlier = &earlier
 	return r

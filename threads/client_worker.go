@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/domain/names"
 )
@@ -144,5 +145,5 @@ func (f *Floor) Checked(ctx context.Context, result CheckResult) error {
 
 // Fail ends the attempt without a turn.
 func (f *Floor) Fail(ctx context.Context, kind, message string, remedy Remedy, breaches ...Breach) error {
-	return f.client.tell(ctx, verbFail, failCommand{f.ticket, kind, clip(f.client.redact(message), maxDetailSize), remedy, breaches})
+	return f.client.tell(ctx, verbFail, failCommand{f.ticket, kind, clip.Ellipsis(f.client.redact(message), maxDetailSize), remedy, breaches})
 }

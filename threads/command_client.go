@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/internal/domain/directive"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/domain/nextstep"
@@ -274,7 +275,7 @@ func (cmd pauseCommand) apply(c *change) error {
 		return errUnchanged
 	}
 	if cmd.Problem != "" {
-		c.end(Ending{Paused, ReasonNeedsUser, clip(cmd.Problem, maxDetailSize)})
+		c.end(Ending{Paused, ReasonNeedsUser, clip.Ellipsis(cmd.Problem, maxDetailSize)})
 	} else {
 		c.end(Ending{Paused, ReasonUser, ""})
 	}

@@ -3,10 +3,10 @@ package threads
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/clip"
 )
 
 // A ticket is what all commands from workers have in common. They need no key, because the
@@ -107,7 +107,7 @@ func (cmd replyCommand) apply(c *change) error {
 func (s *State) noteDenials(by Speaker, calls []string) {
 	all := slices.Clone(s.Denials)
 	for _, call := range calls[:min(len(calls), mostDenials)] {
-		denial := Denial{By: by, Call: clip(call, maxLabelSize)}
+		denial := Denial{By: by, Call: clip.Ellipsis(call, maxLabelSize)}
 		if !slices.Contains(all, denial) {
 			all = append(all, denial)
 		}
@@ -118,7 +118,7 @@ func (s *State) noteDenials(by Speaker, calls []string) {
 func (c *change) noteBreaches(by Speaker, found []Breach) {
 	s := &c.State
 	for _, b := range found[:min(len(found), mostBreaches)] {
-		b = Breach{clip(b.Path, maxLabelSize), clip(b.Holder, maxLabelSize), by, 0}
+		b = Breach{clip.Ellipsis(b.Path, maxLabelSize), clip.Ellipsis(b.Holder, maxLabelSize), by, 0}
 		// Each attempt at a turn finds those of the attempts before it again.
 		s.Breaches = slices.DeleteFunc(s.Breaches, func(earlier Breach) bool { return earlier == b })
 		b.Turn = cmp.Or(c.Turn, &Turn{}).N
@@ -163,7 +163,7 @@ func (cmd failCommand) apply(c *change) error {
 	g, err := cmd.held(c, GrantTurn, GrantCheck)
 	if err == nil {
 		c.noteBreaches(g.Member, cmd.Breaches)
-		c.fail(*g, clip(cmd.Kind, maxLabelSize), clip(cmd.Message, maxDetailSize), cmd.Remedy)
+		c.fail(*g, clip.Ellipsis(cmd.Kind, maxLabelSize), clip.Ellipsis(cmd.Message, maxDetailSize), cmd.Remedy)
 	}
 	return err
 }
@@ -196,13 +196,6 @@ func (c *change) fail(g Grant, kind, message string, remedy Remedy) {
 	default:
 		c.endSoon(Ending{Stopped, ReasonFailed, detail})
 	}
-}
-
-func clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
 }
 
 // admitCommand asks whether a model call may start, and charges its estimate.

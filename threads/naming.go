@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/internal/domain/directive"
 	"github.com/rota-agents/rota/internal/domain/names"
 )
@@ -25,7 +26,7 @@ func (s *State) namedIn(t Turn) naming {
 		who, known := s.called(name)
 		if !known {
 			// Only the user can say who was meant.
-			n.unknown = clip(name, maxLabelSize)
+			n.unknown = clip.Ellipsis(name, maxLabelSize)
 			who = s.user()
 		}
 		if !slices.Contains(n.next, who) {

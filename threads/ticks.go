@@ -2,7 +2,6 @@ package threads
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -58,27 +57,17 @@ func (c *Client) Ticks(ctx context.Context, thread string) (Ticks, error) {
 
 // Tick changes some boxes, and returns all of the thread's ticks. It works on a closed thread too.
 func (c *Client) Tick(ctx context.Context, thread *State, as string, changes Ticks) (Ticks, error) {
-	for {
-		record := tickRecord{Ticks: Ticks{}}
-		entry, err := c.conn.Last(ctx, bus.Ticks(thread.ID))
-		if err == nil {
-			err = entry.Decode(&record)
-		}
-		if err != nil && !errors.Is(err, bus.ErrNotFound) {
-			return nil, err
-		}
+	stored, _, err := bus.Update(ctx, c.conn, bus.Ticks(thread.ID), func(latest tickRecord, _ uint64) (tickRecord, error) {
 		all := Ticks{}
-		maps.Copy(all, record.Ticks)
+		maps.Copy(all, latest.Ticks)
 		for turn, boxes := range changes {
 			for box, done := range boxes {
 				all.Set(turn, box, done)
 			}
 		}
-		_, err = c.conn.Append(ctx, bus.Ticks(thread.ID), entry.Seq, tickRecord{thread.ID, thread.Projects, c.speaker(as), all})
-		if !errors.Is(err, bus.ErrConflict) {
-			return all, err
-		}
-	}
+		return tickRecord{Thread: thread.ID, Projects: thread.Projects, By: c.speaker(as), Ticks: all}, nil
+	})
+	return stored.Ticks, err
 }
 
 // TickedIn returns the id of the project's thread whose boxes an entry of [bus.Events] changed, or "".

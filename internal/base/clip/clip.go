@@ -28,6 +28,14 @@ func Head(text string, limit int) string {
 	return strings.ToValidUTF8(text[:max(limit, 0)], "")
 }
 
+// Ellipsis is [Head], followed by "…" if anything was left out.
+func Ellipsis(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return Head(text, limit) + "…"
+}
+
 // A Buffer is [Middle] for a stream, in bounded memory. It is not safe for concurrent use.
 type Buffer struct {
 	limit      int

@@ -3,13 +3,10 @@ package claims
 
 import (
 	"context"
-	"errors"
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
-	"github.com/rota-agents/rota/internal/base/pause"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -86,17 +83,16 @@ func (b Board) topic() bus.Topic { return bus.Claims(b.Threads.Project().ID, b.R
 
 // List returns the claims that stand.
 func (b Board) List(ctx context.Context) (List, error) {
-	list, _, err := b.load(ctx)
-	return list, err
+	var stored List
+	if _, err := b.Conn.Load(ctx, b.topic(), &stored); err != nil {
+		return nil, err
+	}
+	return b.standing(ctx, stored), nil
 }
 
-func (b Board) load(ctx context.Context) (list List, seq uint64, err error) {
-	entry, err := b.Conn.Last(ctx, b.topic())
-	if errors.Is(err, bus.ErrNotFound) {
-		return List{}, 0, nil
-	} else if err == nil {
-		err = entry.Decode(&list)
-	}
+// standing leaves out the claims that have expired, or whose thread is closed. It never returns nil.
+func (b Board) standing(ctx context.Context, stored List) List {
+	list := append(List{}, stored...)
 	for i, c := range list {
 		list[i].elsewhere = c.Thread != "" && b.Thread != "" && c.Thread != b.Thread
 	}
@@ -108,25 +104,14 @@ func (b Board) load(ctx context.Context) (list List, seq uint64, err error) {
 			closed[c.Thread] = head.State.Closed()
 		}
 		return closed[c.Thread] || !time.Now().Before(c.Until)
-	}), entry.Seq, err
+	})
 }
 
 func (b Board) change(ctx context.Context, edit func(List) (List, error)) error {
-	for {
-		list, seq, err := b.load(ctx)
-		if err == nil {
-			list, err = edit(list)
-		}
-		if err == nil {
-			_, err = b.Conn.Append(ctx, b.topic(), seq, list)
-		}
-		if !errors.Is(err, bus.ErrConflict) {
-			return err
-		}
-		if err := pause.For(ctx, rand.N(5*time.Millisecond)); err != nil {
-			return err
-		}
-	}
+	_, _, err := bus.Update(ctx, b.Conn, b.topic(), func(stored List, _ uint64) (List, error) {
+		return edit(b.standing(ctx, stored))
+	})
+	return err
 }
 
 // Take claims all of the patterns or none, and renews those that the holder has.

@@ -1,9 +1,15 @@
-package bus
+// Package filestore reads the files in which a NATS server keeps its streams. Nothing else in rota
+// knows their layout, which is private to NATS: run the tests of package bus after each upgrade of it.
+//
+// NATS cuts a block off at its first bad record, and says nothing. So bus checks the files with this
+// package before a server opens them.
+package filestore
 
 import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash"
@@ -15,37 +21,33 @@ import (
 	"github.com/minio/highwayhash"
 )
 
-// NATS cuts a block off at its first bad record, and says nothing. So its files are read here
-// first. This file is all that knows their layout.
-
-// guardedStreams are those whose files hold something worth keeping.
-var guardedStreams = []string{eventStream.Name, sessionStream.Name, stateStream.Name, bucketStream(recordBucket).Name}
-
 func streamDir(store, stream string) string {
 	return filepath.Join(store, "jetstream", "$G", "streams", stream)
 }
 
-// A block is one file of a stream's records.
-type block struct {
+// A Block is one file of a stream's records.
+type Block struct {
 	Stream   string `json:"stream"`
 	Index    int    `json:"index"`
 	Size     int64  `json:"size"`
 	Modified int64  `json:"modified"`
 }
 
-func (b block) path(store string) string {
+// Path is where the block's file is in a store.
+func (b Block) Path(store string) string {
 	return filepath.Join(streamDir(store, b.Stream), "msgs", fmt.Sprintf("%d.blk", b.Index))
 }
 
-// listBlocks returns a stream's blocks, the latest first.
-func listBlocks(store, stream string) (blocks []block, err error) {
+// Blocks returns a stream's blocks, the latest first.
+func Blocks(store, stream string) (blocks []Block, err error) {
 	entries, err := os.ReadDir(filepath.Join(streamDir(store, stream), "msgs"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	for _, entry := range entries {
-		b := block{Stream: stream}
-		if _, _ = fmt.Sscanf(entry.Name(), "%d", &b.Index); filepath.Base(b.path(store)) != entry.Name() {
+		b := Block{Stream: stream}
+		_, _ = fmt.Sscanf(entry.Name(), "%d", &b.Index)
+		if filepath.Base(b.Path(store)) != entry.Name() {
 			continue
 		}
 		if info, err := entry.Info(); err == nil {
@@ -53,7 +55,7 @@ func listBlocks(store, stream string) (blocks []block, err error) {
 			blocks = append(blocks, b)
 		}
 	}
-	slices.SortFunc(blocks, func(a, b block) int { return b.Index - a.Index })
+	slices.SortFunc(blocks, func(a, b Block) int { return b.Index - a.Index })
 	return blocks, err
 }
 
@@ -65,7 +67,7 @@ const (
 	seqFlags    = 3 << 62
 )
 
-func (b block) hasher() hash.Hash {
+func (b Block) hasher() hash.Hash {
 	key := sha256.Sum256(fmt.Appendf(nil, "%s-%d", b.Stream, b.Index))
 	h, _ := highwayhash.New64(key[:])
 	return h
@@ -99,9 +101,10 @@ func firstRecord(data []byte, h hash.Hash) (size int, seq uint64) {
 	return size, order.Uint64(data[4:]) &^ seqFlags
 }
 
-// check returns the highest sequence before the first bad record, and where that is, or -1.
-func (b block) check(store string) (last uint64, bad int, err error) {
-	data, err := os.ReadFile(b.path(store))
+// Check returns the highest sequence before the block's first bad record, and that record's offset,
+// which is -1 if all records are good.
+func (b Block) Check(store string) (last uint64, bad int, err error) {
+	data, err := os.ReadFile(b.Path(store))
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, -1, nil
 	}
@@ -116,8 +119,8 @@ func (b block) check(store string) (last uint64, bad int, err error) {
 }
 
 // mend copies a block to another store without its bad records, but with the good ones after them.
-func (b block) mend(store, to string) error {
-	data, err := os.ReadFile(b.path(store))
+func (b Block) mend(store, to string) error {
+	data, err := os.ReadFile(b.Path(store))
 	if err != nil {
 		return err
 	}
@@ -126,5 +129,43 @@ func (b block) mend(store, to string) error {
 		size, _ := firstRecord(data[at:], h)
 		good, at = append(good, data[at:at+size]...), at+max(size, 1)
 	}
-	return os.WriteFile(b.path(to), good, 0o600)
+	return os.WriteFile(b.Path(to), good, 0o600)
+}
+
+// CopyMended copies the good records of these streams to a new store. It copies only the blocks, since
+// a server finds their records when it makes the streams again.
+func CopyMended(store, to string, streams []string) error {
+	if err := os.RemoveAll(to); err != nil {
+		return err
+	}
+	for _, stream := range streams {
+		blocks, err := Blocks(store, stream)
+		if err != nil {
+			return err
+		}
+		for _, b := range blocks {
+			if err := os.MkdirAll(filepath.Dir(b.Path(to)), 0o700); err != nil {
+				return err
+			}
+			if err := b.mend(store, to); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Metadata returns the metadata in a stream's stored configuration, or nil if that cannot be read.
+func Metadata(store, stream string) map[string]string {
+	data, err := os.ReadFile(filepath.Join(streamDir(store, stream), "meta.inf"))
+	if err != nil {
+		return nil
+	}
+	var config struct {
+		Metadata map[string]string `json:"metadata"`
+	}
+	if err := json.Unmarshal(data, &config); err != nil {
+		return nil
+	}
+	return config.Metadata
 }
