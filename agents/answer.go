@@ -17,24 +17,24 @@ type Observer interface {
 	Observe(ctx context.Context, a Assignment) ([]threads.Observation, error)
 }
 
-func (s *shift) answer(ctx context.Context, floor *threads.Floor) (threads.Reply, error) {
-	sess, err := s.openSession(ctx, floor)
+func (d *dispatcher) answer(ctx context.Context, floor *threads.Floor) (threads.Reply, error) {
+	sess, err := d.openSession(ctx, floor)
 	if err != nil {
 		return threads.Reply{}, err
 	}
-	assignment := s.assign(floor, sess.id)
+	assignment := d.assign(floor, sess.id)
 	stored, found := sess.uncommittedReply()
-	_, observes := s.roster.(Observer)
+	_, observes := d.roster.(Observer)
 	// A verdict that was stored without its snapshot could be about any files.
 	unbound := observes && floor.Member.Votes && stored.Before == nil
 	if found && !unbound {
-		return s.resubmit(ctx, assignment, stored)
+		return d.resubmit(ctx, assignment, stored)
 	}
-	agent, err := s.roster.Staff(ctx, assignment)
+	agent, err := d.roster.Staff(ctx, assignment)
 	if err != nil {
 		return threads.Reply{}, err
 	}
-	reply, err := s.obtainReply(ctx, agent, assignment, sess)
+	reply, err := d.obtainReply(ctx, agent, assignment, sess)
 	if agent.Release != nil {
 		reply.Effects = agent.Release()
 	}
@@ -45,8 +45,8 @@ func (s *shift) answer(ctx context.Context, floor *threads.Floor) (threads.Reply
 }
 
 // resubmit completes a reply that an earlier attempt stored. The files may have changed since.
-func (s *shift) resubmit(ctx context.Context, a Assignment, reply threads.Reply) (threads.Reply, error) {
-	observer, observes := s.roster.(Observer)
+func (d *dispatcher) resubmit(ctx context.Context, a Assignment, reply threads.Reply) (threads.Reply, error) {
+	observer, observes := d.roster.(Observer)
 	if !observes {
 		return reply, nil
 	}
@@ -56,16 +56,16 @@ func (s *shift) resubmit(ctx context.Context, a Assignment, reply threads.Reply)
 }
 
 // obtainReply runs the agent, asks it once more if its reply is unclear, and stores the result in its session.
-func (s *shift) obtainReply(ctx context.Context, agent Agent, a Assignment, sess *session) (threads.Reply, error) {
+func (d *dispatcher) obtainReply(ctx context.Context, agent Agent, a Assignment, sess *session) (threads.Reply, error) {
 	reply := threads.Reply{Before: agent.Before, ShownChanges: agent.ShowsChanges}
-	text, err := s.speak(ctx, agent, a, sess, followUp{})
+	text, err := d.runOnce(ctx, agent, a, sess, followUp{})
 	if err != nil {
 		return threads.Reply{}, err
 	}
 	question := a.Floor.Head.State.Question(a.Floor.Member.Speaker, text)
 	if question != "" {
 		a.Notify("its reply is unclear, so it is asked once more")
-		answer, err := s.speak(ctx, agent, a, sess, followUp{reply: text, question: question})
+		answer, err := d.runOnce(ctx, agent, a, sess, followUp{reply: text, question: question})
 		if err != nil {
 			return threads.Reply{}, err
 		}
@@ -75,12 +75,12 @@ func (s *shift) obtainReply(ctx context.Context, agent Agent, a Assignment, sess
 	if len(text) > threads.MaxTurnSize {
 		return threads.Reply{}, runners.Failf(runners.FailInvalid, "its reply is over the limit of %d MiB for a turn", threads.MaxTurnSize>>20)
 	}
-	reply.Text = s.client.Redact(text)
+	reply.Text = d.client.Redact(text)
 	sess.head.Context = fingerprint(agent.Context)
 	reply, err = sess.storeReply(ctx, reply)
-	if err == nil && !s.claims {
-		s.replied.Store(new(time.Now()))
-		s.sessionEnds.Store(sess.id, sessionEnd{sess.seq, sess.head, a.Floor.Grant.ID})
+	if err == nil && !d.claims {
+		d.replied.Store(new(time.Now()))
+		d.sessionEnds.Store(sess.id, sessionEnd{sess.seq, sess.head, a.Floor.Grant.ID})
 	}
 	return reply, err
 }
@@ -88,13 +88,13 @@ func (s *shift) obtainReply(ctx context.Context, agent Agent, a Assignment, sess
 // A followUp is a question about the reply that an agent has just given.
 type followUp struct{ reply, question string }
 
-// speak runs the agent once, and returns its text with whatever it signalled through a tool.
-func (s *shift) speak(ctx context.Context, agent Agent, a Assignment, sess *session, again followUp) (string, error) {
-	text, err := s.run(ctx, agent, a, sess, again)
+// runOnce runs the agent once, and returns its text with whatever it signalled through a tool.
+func (d *dispatcher) runOnce(ctx context.Context, agent Agent, a Assignment, sess *session, again followUp) (string, error) {
+	text, err := d.run(ctx, agent, a, sess, again)
 	if runners.KindOf(err) == runners.FailUnknownSession && sess.head.Vendor.ID != "" {
 		a.Notify("its session is gone, so it starts a new one from the whole thread")
 		sess.head.Vendor = runners.Session{}
-		text, err = s.run(ctx, agent, a, sess, again)
+		text, err = d.run(ctx, agent, a, sess, again)
 	}
 	if err != nil {
 		return "", err

@@ -83,8 +83,8 @@ func goals(s *threads.State, self threads.Member) string {
 	return b.String()
 }
 
-// awaited names the voters who speak only if they are named, and have yet to approve.
-func awaited(s *threads.State, self threads.Speaker) string {
+// awaitedVoters names the voters who speak only if they are named, and have yet to approve.
+func awaitedVoters(s *threads.State, self threads.Speaker) string {
 	var b strings.Builder
 	for _, m := range s.Members {
 		if s.HandsOff(self) && m.Votes && !m.Judge && m.Verdict != threads.Approve && m.Speaker != self {

@@ -18,12 +18,12 @@ type Checker interface {
 	Check(ctx context.Context, a Assignment) (threads.CheckResult, error)
 }
 
-func (s *shift) check(ctx context.Context, floor *threads.Floor) error {
-	checker, ok := s.roster.(Checker)
+func (d *dispatcher) check(ctx context.Context, floor *threads.Floor) error {
+	checker, ok := d.roster.(Checker)
 	if !ok {
 		return floor.Fail(ctx, string(runners.FailInvalid), "this worker runs no checks", threads.GiveUp)
 	}
-	result, err := checker.Check(ctx, s.assign(floor, ""))
+	result, err := checker.Check(ctx, d.assign(floor, ""))
 	switch {
 	case err == nil:
 		ctx, cancel := grace.After(ctx)

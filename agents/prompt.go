@@ -65,7 +65,7 @@ func turnPrompt(s *threads.State, self threads.Speaker, unseen []threads.Turn, i
 	} else {
 		b.WriteString(Transcript(s, self, unseen))
 	}
-	fmt.Fprintf(&b, "%s\nIt is your turn, %s.\n", material+awaited(s, self)+reminder(s, self), self.Name)
+	fmt.Fprintf(&b, "%s\nIt is your turn, %s.\n", material+awaitedVoters(s, self)+reminder(s, self), self.Name)
 	if s.Member(self).Votes {
 		b.WriteString("End with your verdict.\n")
 	}

@@ -77,28 +77,28 @@ type sessionEnd struct {
 	grant string
 }
 
-// briskPace is how soon after its own reply a worker may trust a grant unchecked. After longer it
+// skipCheckWithin is how soon after its own reply a worker may trust a grant unchecked. After longer it
 // may have been frozen, with the news of a stop still unread.
-const briskPace = time.Second
+const skipCheckWithin = time.Second
 
 // openSession does not read it if this shift holds the thread and ran the member's last turn, since
 // nobody else can have written to the session then.
-func (s *shift) openSession(ctx context.Context, floor *threads.Floor) (*session, error) {
-	sess := newSession(s.conn, floor)
-	kept, _ := s.sessionEnds.LoadAndDelete(sess.id)
+func (d *dispatcher) openSession(ctx context.Context, floor *threads.Floor) (*session, error) {
+	sess := newSession(d.conn, floor)
+	kept, _ := d.sessionEnds.LoadAndDelete(sess.id)
 	if end, ok := kept.(sessionEnd); ok && end.grant == floor.Member.Answered {
 		if floor.Member.Latest == end.head.Delivered+1 {
 			// That is its own reply.
 			end.head.Delivered++
 		}
-		sess.carryOn(end.seq, &sessionEntry{Head: end.head})
-		if time.Since(*s.replied.Load()) < briskPace {
+		sess.continueFrom(end.seq, &sessionEntry{Head: end.head})
+		if time.Since(*d.replied.Load()) < skipCheckWithin {
 			return sess, nil
 		}
 		return sess, floor.Check(ctx)
 	}
 	var found *sessionEntry
-	entry, err := s.conn.Last(ctx, sess.topic)
+	entry, err := d.conn.Last(ctx, sess.topic)
 	if err == nil {
 		err = entry.Decode(&found)
 	}
@@ -106,13 +106,13 @@ func (s *shift) openSession(ctx context.Context, floor *threads.Floor) (*session
 		return nil, err
 	}
 	if found != nil {
-		sess.carryOn(entry.Seq, found)
+		sess.continueFrom(entry.Seq, found)
 	}
 	// A worker that was frozen until now must not take up the session of the one that replaced it.
 	return sess, floor.Check(ctx)
 }
 
-func (s *session) carryOn(seq uint64, found *sessionEntry) {
+func (s *session) continueFrom(seq uint64, found *sessionEntry) {
 	if s.seq = seq; found.Head.Runner != s.head.Runner {
 		s.head.Since = seq
 		return

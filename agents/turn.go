@@ -16,27 +16,27 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-// take runs one grant to its end. It returns an error only if the outcome could not be reported.
-func (s *shift) take(ctx context.Context, from threads.Record, g threads.Grant) error {
+// runGrant runs one grant to its end. It returns an error only if the outcome could not be reported.
+func (d *dispatcher) runGrant(ctx context.Context, from threads.Record, g threads.Grant) error {
 	// The coordinator's clock may differ from ours, so never wait longer than it meant.
 	wait, actor := min(time.Until(g.NotBefore), g.NotBefore.Sub(from.Time)), from.State.Actor(g)
 	if g.Worker == "" && g.Kind == threads.GrantTurn && actor.Fallback == nil {
-		wait = max(wait, s.rests.remaining(actor.Name))
+		wait = max(wait, d.cooldowns.remaining(actor.Name))
 	}
 	if err := pause.For(ctx, wait); err != nil {
 		return err
 	}
-	floor, err := s.presence.Take(ctx, from, g.ID)
+	floor, err := d.presence.Take(ctx, from, g.ID)
 	if err != nil {
 		return err
 	}
 	if floor.Grant.Kind == threads.GrantCheck {
-		return s.check(ctx, floor)
+		return d.check(ctx, floor)
 	}
-	reply, err := s.answer(ctx, floor)
+	reply, err := d.answer(ctx, floor)
 	switch {
 	case err == nil:
-		s.rests.note(actor.Name, false)
+		d.cooldowns.record(actor.Name, false)
 		// A finished reply has been paid for, so it is committed even if the worker is stopping.
 		ctx, cancel := grace.After(ctx)
 		defer cancel()
@@ -45,7 +45,7 @@ func (s *shift) take(ctx context.Context, from threads.Record, g threads.Grant) 
 		return err
 	default:
 		kind := runners.KindOf(err)
-		s.rests.note(actor.Name, kind != runners.FailLimit)
+		d.cooldowns.record(actor.Name, kind != runners.FailLimit)
 		return floor.Fail(ctx, string(kind), err.Error(), remedyFor(kind), reply.Breaches...)
 	}
 }
@@ -63,23 +63,24 @@ func remedyFor(kind runners.FailureKind) threads.Remedy {
 	}
 }
 
-func (s *shift) assign(floor *threads.Floor, session string) Assignment {
+func (d *dispatcher) assign(floor *threads.Floor, session string) Assignment {
 	return Assignment{
-		Floor: floor, Session: session, Env: turnEnv(floor), LastingEnv: lastingEnv(floor),
-		Notify: func(text string) { s.announce(floor, runners.Event{Kind: runners.EventNotice, Text: text}) },
+		Floor: floor, Session: session, Env: turnEnv(floor), LastingEnv: processEnv(floor),
+		Notify: func(text string) { d.announce(floor, runners.Event{Kind: runners.EventNotice, Text: text}) },
 	}
 }
 
-func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *session, again followUp) (string, error) {
+func (d *dispatcher) run(ctx context.Context, agent Agent, a Assignment, sess *session, again followUp) (string, error) {
 	if r, ok := agent.Runner.(runners.Rememberer); ok {
 		sess.memory = r.Memory()
 	}
-	prompt, err := s.prompt(ctx, a.Floor, sess, agent, again)
+	prompt, err := d.prompt(ctx, a.Floor, sess, agent, again)
 	if err != nil {
 		return "", err
 	}
 	var model atomic.Pointer[string]
-	if model.Store(new("")); agent.Price != nil {
+	model.Store(new(""))
+	if agent.Price != nil {
 		a.Floor.Price = func(used runners.Usage) *float64 { return agent.Price(*model.Load(), used) }
 	}
 	log := newTurnLog(agent.Log, a, len(prompt))
@@ -102,7 +103,7 @@ func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *sessio
 				return
 			}
 			log.event(e)
-			s.announce(a.Floor, e)
+			d.announce(a.Floor, e)
 		},
 	}
 	placeContext(&turn, agent.Context, sess)
@@ -111,12 +112,12 @@ func (s *shift) run(ctx context.Context, agent Agent, a Assignment, sess *sessio
 	return reply, err
 }
 
-func (s *shift) prompt(ctx context.Context, floor *threads.Floor, sess *session, agent Agent, again followUp) (string, error) {
+func (d *dispatcher) prompt(ctx context.Context, floor *threads.Floor, sess *session, agent Agent, again followUp) (string, error) {
 	if again.question != "" && sess.remembers() {
 		return again.question, nil
 	}
 	thread, known := &floor.Head.State, sess.knownTurns()
-	turns, err := s.client.Turns(ctx, floor.Head, known)
+	turns, err := d.client.Turns(ctx, floor.Head, known)
 	if err != nil {
 		return "", err
 	}
@@ -131,7 +132,7 @@ func (s *shift) prompt(ctx context.Context, floor *threads.Floor, sess *session,
 	cutOff := sess.interrupted() || floor.Grant.StandIn && floor.Head.Failure != nil
 	material := agent.Material
 	if !floor.Member.KnowsChecks || known == 0 || agent.ShowsChanges {
-		results, err := s.client.CheckResults(ctx, floor.Head)
+		results, err := d.client.CheckResults(ctx, floor.Head)
 		if err != nil {
 			return "", err
 		}
@@ -144,7 +145,7 @@ func (s *shift) prompt(ctx context.Context, floor *threads.Floor, sess *session,
 	return prompt, nil
 }
 
-func lastingEnv(floor *threads.Floor) []string {
+func processEnv(floor *threads.Floor) []string {
 	return []string{"ROTA_AGENT=" + floor.Member.Name, "ROTA_THREAD=" + floor.Head.State.ID, "ROTA_GRANT=" + floor.Handle()}
 }
 

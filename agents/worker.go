@@ -40,13 +40,13 @@ func (w *Worker) Close() { w.presence.Close() }
 // the record that ended that. If ctx ends first, it stops the agents and pauses the thread.
 // Either way, no runner is running when it returns.
 func (w *Worker) Hold(ctx context.Context, roster Roster, from threads.Record) (threads.Record, error) {
-	s := w.newShift(ctx, roster)
+	d := w.newDispatcher(ctx, roster)
 	last := from
-	err := s.follow(func(yield func(threads.Record, error) bool) {
+	err := d.follow(func(yield func(threads.Record, error) bool) {
 		if !yield(from, nil) || !w.holds(&from.State) {
 			return
 		}
-		for r, err := range w.client.Follow(s.ctx, from) {
+		for r, err := range w.client.Follow(d.ctx, from) {
 			if err == nil {
 				last = r
 			}
@@ -82,13 +82,13 @@ func (w *Worker) holds(s *threads.State) bool {
 // Serve takes the roster's turns in every thread of the project that no run holds. When ctx ends,
 // it stops the agents, gives their turns back, and returns nil.
 func (w *Worker) Serve(ctx context.Context, roster Roster) error {
-	s := w.newShift(ctx, roster)
-	s.claims = true
-	err := s.follow(w.client.FollowAll(s.ctx))
+	d := w.newDispatcher(ctx, roster)
+	d.claims = true
+	err := d.follow(w.client.FollowAll(d.ctx))
 
 	leaveCtx, cancel := grace.After(ctx)
 	defer cancel()
-	for thread := range s.jobs {
+	for thread := range d.jobs {
 		if _, leaveErr := w.presence.Leave(leaveCtx, thread); leaveErr != nil && ctx.Err() != nil {
 			return fmt.Errorf("give back the turn in thread %s: %w", thread, leaveErr)
 		}
@@ -99,12 +99,12 @@ func (w *Worker) Serve(ctx context.Context, roster Roster) error {
 	return err
 }
 
-// A shift keeps one job running for each grant that is the worker's, or could be.
-type shift struct {
+// A dispatcher keeps one job running for each grant that is the worker's, or could be.
+type dispatcher struct {
 	*Worker
-	roster Roster
-	claims bool
-	rests  rests
+	roster    Roster
+	claims    bool
+	cooldowns cooldowns
 	// sessionEnds has a sessionEnd by session id.
 	sessionEnds sync.Map
 	replied     atomic.Pointer[time.Time]
@@ -121,46 +121,46 @@ type job struct {
 	done   chan struct{}
 }
 
-func (w *Worker) newShift(ctx context.Context, roster Roster) *shift {
-	s := &shift{Worker: w, roster: roster, jobs: map[string]map[string]*job{}}
-	s.ctx, s.end = context.WithCancelCause(ctx)
-	return s
+func (w *Worker) newDispatcher(ctx context.Context, roster Roster) *dispatcher {
+	d := &dispatcher{Worker: w, roster: roster, jobs: map[string]map[string]*job{}}
+	d.ctx, d.end = context.WithCancelCause(ctx)
+	return d
 }
 
-var errShiftOver = errors.New("the worker is stopping")
+var errWorkerStopping = errors.New("the worker is stopping")
 
-func (s *shift) follow(records iter.Seq2[threads.Record, error]) error {
-	defer s.running.Wait()
-	defer s.end(errShiftOver)
+func (d *dispatcher) follow(records iter.Seq2[threads.Record, error]) error {
+	defer d.running.Wait()
+	defer d.end(errWorkerStopping)
 	for r, err := range records {
 		if err != nil {
 			return err
 		}
-		s.reconcile(r)
+		d.reconcile(r)
 	}
 	return nil
 }
 
-func (s *shift) wants(state *threads.State, g *threads.Grant) bool {
+func (d *dispatcher) wants(state *threads.State, g *threads.Grant) bool {
 	switch {
-	case g == nil || g.Kind != threads.GrantTurn && g.Kind != threads.GrantCheck || g.Member.Project != s.client.Project().ID:
+	case g == nil || g.Kind != threads.GrantTurn && g.Kind != threads.GrantCheck || g.Member.Project != d.client.Project().ID:
 		return false
 	case g.Worker != "":
-		return g.Worker == s.ID()
+		return g.Worker == d.ID()
 	case g.Kind == threads.GrantCheck:
-		_, checks := s.roster.(Checker)
-		return s.claims && checks
+		_, checks := d.roster.(Checker)
+		return d.claims && checks
 	}
 	actor := state.Actor(*g)
-	return s.claims && actor.Runner != threads.External && s.roster.Serves(actor)
+	return d.claims && actor.Runner != threads.External && d.roster.Serves(actor)
 }
 
-func (s *shift) reconcile(r threads.Record) {
+func (d *dispatcher) reconcile(r threads.Record) {
 	state := &r.State
 	jobs := map[string]*job{}
 	var stopping []*job
-	for grant, j := range s.jobs[state.ID] {
-		if s.wants(state, state.Grant(grant)) {
+	for grant, j := range d.jobs[state.ID] {
+		if d.wants(state, state.Grant(grant)) {
 			jobs[grant] = j
 			continue
 		}
@@ -172,26 +172,26 @@ func (s *shift) reconcile(r threads.Record) {
 		}
 	}
 	for _, g := range state.Grants {
-		if jobs[g.ID] == nil && s.wants(state, &g) {
-			jobs[g.ID] = s.start(r, g, stopping)
+		if jobs[g.ID] == nil && d.wants(state, &g) {
+			jobs[g.ID] = d.start(r, g, stopping)
 		}
 	}
-	if s.jobs[state.ID] = jobs; len(jobs) == 0 {
-		delete(s.jobs, state.ID)
+	if d.jobs[state.ID] = jobs; len(jobs) == 0 {
+		delete(d.jobs, state.ID)
 	}
 }
 
 // start runs a grant once the jobs that it replaces have stopped, and their processes with them.
-func (s *shift) start(r threads.Record, g threads.Grant, after []*job) *job {
-	ctx, cancel := context.WithCancelCause(s.ctx)
+func (d *dispatcher) start(r threads.Record, g threads.Grant, after []*job) *job {
+	ctx, cancel := context.WithCancelCause(d.ctx)
 	j := &job{cancel: cancel, done: make(chan struct{})}
-	s.running.Go(func() {
+	d.running.Go(func() {
 		defer close(j.done)
 		for _, earlier := range after {
 			<-earlier.done
 		}
-		if err := s.take(ctx, r, g); err != nil && ctx.Err() == nil && !errors.Is(err, threads.ErrRevoked) {
-			s.end(err)
+		if err := d.runGrant(ctx, r, g); err != nil && ctx.Err() == nil && !errors.Is(err, threads.ErrRevoked) {
+			d.end(err)
 		}
 	})
 	return j

@@ -64,8 +64,8 @@ func readMarks(store string) (m marks, err error) {
 // alwaysChecked is how many bytes of each stream are checked at a start although they seem unchanged.
 const alwaysChecked = 1 << 20
 
-// admit checks a store that a server is about to open, and reports whether it read every block.
-func admit(store string) (m marks, scrubbed bool, err error) {
+// checkBeforeStart checks a store that a server is about to open, and reports whether it read every block.
+func checkBeforeStart(store string) (m marks, scrubbed bool, err error) {
 	if m, err = readMarks(store); err == nil {
 		scrubbed, err = m.inspect(store)
 	}

@@ -61,7 +61,7 @@ func StartServer(opts ServerOptions) (*Server, error) {
 		return nil, ErrStoreLocked.With("another process has the store in %s open", opts.Dir)
 	}
 
-	marked, scrubbed, err := admit(opts.Dir)
+	marked, scrubbed, err := checkBeforeStart(opts.Dir)
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}

@@ -26,8 +26,11 @@ func (c *change) advance() {
 		return
 	}
 	speakers, end := c.proposal()
-	if s.takesStock(end) && c.takeStock(end) {
-		return
+	if s.shouldEvaluateGoals(end) {
+		acted := c.evaluateGoals(end)
+		if acted {
+			return
+		}
 	}
 	voter := s.awaitedVoter(end)
 	if voter != nil {
@@ -60,7 +63,7 @@ func (c *change) proposal() ([]Speaker, *Ending) {
 		speakers = nil
 		end = needsUser("a reply stayed unclear when its author was asked again")
 	}
-	if (len(speakers) > 0 || end != nil && end.Status == Paused) && s.taken() >= s.Rounds*s.seats() {
+	if (len(speakers) > 0 || end != nil && end.Status == Paused) && s.taken() >= s.Rounds*s.turnsPerRound() {
 		return nil, &Ending{Stopped, ReasonRounds, ""}
 	}
 	return speakers, end
@@ -68,7 +71,7 @@ func (c *change) proposal() ([]Speaker, *Ending) {
 
 // awaitedVoter returns a voter who speaks only when named, and whose verdict is all that the thread would end without.
 func (s *State) awaitedVoter(end *Ending) *Member {
-	if !s.traits().speakWhenNamed() || end == nil || end.Status == Stopped || len(s.Queue) > 0 || !s.checksHold(Check.passes) {
+	if !s.traits().speakWhenNamed() || end == nil || end.Status == Stopped || len(s.Queue) > 0 || !s.checksSatisfy(Check.passes) {
 		return nil
 	}
 	return find(s.Members, func(m Member) bool { return m.Votes && !m.Judge && !m.Reviewed })
@@ -87,7 +90,8 @@ func (c *change) grantTurns(speakers []Speaker) {
 			c.grantCheck(check)
 			return
 		}
-		if !c.grantTurn(who) {
+		granted := c.grantTurn(who)
+		if !granted {
 			return
 		}
 	}
@@ -99,11 +103,11 @@ func (s *State) checkBefore(who Speaker) *Check {
 	return find(s.Checks, func(k Check) bool { return k.Baseline == "" || (reviews && !k.Current) })
 }
 
-func (s *State) seats() int { return s.rule().seats(s) }
+func (s *State) turnsPerRound() int { return s.rule().turnsPerRound(s) }
 
-func (s *State) roundIsOver() bool { return s.taken() > 0 && s.taken()%s.seats() == 0 }
+func (s *State) roundIsOver() bool { return s.taken() > 0 && s.taken()%s.turnsPerRound() == 0 }
 
-func (s *State) takesStock(end *Ending) bool {
+func (s *State) shouldEvaluateGoals(end *Ending) bool {
 	if s.Gated() && s.taken() == s.Reopened && s.Resolving == nil {
 		// Goals that were met before anyone had worked prove nothing.
 		return false
@@ -112,8 +116,8 @@ func (s *State) takesStock(end *Ending) bool {
 	return end != nil || s.roundIsOver() || last != nil && last.Votes && s.approved()
 }
 
-// takeStock grants a check or the judge's turn, or resolves the thread. It reports whether it did any of these.
-func (c *change) takeStock(end *Ending) bool {
+// evaluateGoals grants a check or the judge's turn, or resolves the thread. It reports whether it did any of these.
+func (c *change) evaluateGoals(end *Ending) bool {
 	if check := find(c.State.Checks, func(k Check) bool { return !k.Current }); check != nil {
 		c.grantCheck(check)
 		return true
@@ -149,7 +153,7 @@ func (s *State) dueJudge(end *Ending) *Member {
 
 // concluded reports whether a thread has reached its goals, or has none and is to be resolved.
 func (s *State) concluded(end *Ending) bool {
-	if s.unmetGoal() != nil || s.userUnheard() || s.handOffPending() || s.UnknownName != "" {
+	if s.unmetGoal() != nil || s.userUnanswered() || s.handOffPending() || s.UnknownName != "" {
 		return false
 	}
 	if !s.Gated() {
@@ -196,15 +200,15 @@ func (c *change) grant(g Grant) bool {
 	s := &c.State
 	c.recount()
 	if end := c.Budget.forbidsGrant(s, g); end != nil {
-		c.runOut(*end)
+		c.endAtLimit(*end)
 		return false
 	}
 	s.Granted++
 	if s.usesTurn(g) {
-		s.Round = s.taken()/s.seats() + 1
+		s.Round = s.taken()/s.turnsPerRound() + 1
 	}
 	g.ID, g.Sees = s.ID+"."+strconv.Itoa(s.Granted), s.visible()
-	if s.byHand(g) {
+	if s.answeredByPost(g) {
 		c.startClock(&g)
 	} else if s.Holder.Project == g.Member.Project {
 		// This saves a run the round trip and the record of a claim.
@@ -241,9 +245,9 @@ func (c *change) withdraw(id string) {
 	c.State.Grants = slices.DeleteFunc(c.State.Grants, func(g Grant) bool { return g.ID == id })
 }
 
-// runOut ends the thread at a limit, unless turns are under way. Those have been paid for, and when
+// endAtLimit ends the thread at a limit, unless turns are under way. Those have been paid for, and when
 // they are over the limit is looked at again.
-func (c *change) runOut(e Ending) (ended bool) {
+func (c *change) endAtLimit(e Ending) (ended bool) {
 	s := &c.State
 	if s.Grants = slices.DeleteFunc(s.Grants, func(g Grant) bool { return g.Worker == "" }); len(s.Grants) > 0 {
 		return false
@@ -257,7 +261,8 @@ func (c *change) endSoon(e Ending) {
 	if s := &c.State; s.Closing != nil {
 		e = *s.Closing
 	}
-	if !c.runOut(e) {
+	ended := c.endAtLimit(e)
+	if !ended {
 		c.State.Closing = &e
 	}
 }
@@ -310,7 +315,7 @@ func (c *change) open() {
 // startAfresh is for a resolved thread that is reopened. The earlier work proves nothing about what is asked now.
 func (s *State) startAfresh() {
 	s.Reopened = s.taken()
-	s.voidClaims()
+	s.voidDoneAndApprovals()
 	for i := range s.Members {
 		s.Members[i].Verdict = ""
 		s.Members[i].Outdated = false

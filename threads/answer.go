@@ -39,7 +39,7 @@ func (c *change) answer(g Grant, reply Reply, turn Turn) {
 	if m.Seen < s.lastUserTurn() && s.lastUserTurn() > 1 {
 		turn.Missed = s.lastUserTurn()
 	}
-	s.weigh(m, reply, &turn)
+	s.recordEvidence(m, reply, &turn)
 
 	if !s.mode().mayPass || !isPass(turn.Text) {
 		c.addTurn(turn)
@@ -54,15 +54,15 @@ func (c *change) answer(g Grant, reply Reply, turn Turn) {
 		s.Resolving = &Resolution{By: g.Member, Text: *g.Resolution}
 		m.Done = true
 	}
-	leadsNowhere := s.leads(m.Speaker) && len(s.Queue) == 0 && s.Resolving == nil && !s.userUnheard()
+	leadsNowhere := s.leads(m.Speaker) && len(s.Queue) == 0 && s.Resolving == nil && !s.userUnanswered()
 	// While the check fails there is work to do whatever the verdict, so its absence stops nothing.
-	withholdsVerdict := reply.Asked && m.Votes && m.Verdict == "" && !m.Outdated && s.checksHold(Check.passes)
+	withholdsVerdict := reply.Asked && m.Votes && m.Verdict == "" && !m.Outdated && s.checksSatisfy(Check.passes)
 	m.Unclear = leadsNowhere || withholdsVerdict
 }
 
-// weigh takes in what a member's words and its turn's effects mean for the evidence.
+// recordEvidence takes in what a member's words and its turn's effects mean for the evidence.
 // The order matters: a verdict is about the files before the turn, and DONE about those after it.
-func (s *State) weigh(m *Member, reply Reply, turn *Turn) {
+func (s *State) recordEvidence(m *Member, reply Reply, turn *Turn) {
 	if !s.mode().tracksGoals {
 		return
 	}
@@ -163,7 +163,7 @@ func (s *State) Question(who Speaker, reply string) string {
 	done := directive.Done(reply)
 	switch {
 	case named.unknown != "" && s.HandsOff(who):
-		return "Nobody here is called " + named.unknown + ". Answer with one line NEXT: name, with one of these: " + s.seatedLabels() + ", user."
+		return "Nobody here is called " + named.unknown + ". Answer with one line NEXT: name, with one of these: " + s.participantLabels() + ", user."
 	case !s.leads(who) || len(named.next) > 0:
 		return ""
 	case done == (len(named.mentioned) > 0):
@@ -180,15 +180,15 @@ func (s *State) lacksVerdict(voter Member, reply string) bool {
 	case directive.Doubt:
 		return true
 	}
-	writers := slices.DeleteFunc(s.seated(), func(m Member) bool { return !m.writes() || m.Votes })
+	writers := slices.DeleteFunc(s.participants(), func(m Member) bool { return !m.writes() || m.Votes })
 	beforeWork := len(writers) > 0 && !slices.ContainsFunc(writers, func(m Member) bool { return m.Taken > 0 })
 	standing := voter.Reviewed && voter.Verdict != ""
 	return !beforeWork && !standing
 }
 
-func (s *State) seatedLabels() string {
+func (s *State) participantLabels() string {
 	var labels []string
-	for _, m := range s.seated() {
+	for _, m := range s.participants() {
 		labels = append(labels, s.Label(m.Speaker))
 	}
 	return strings.Join(labels, ", ")

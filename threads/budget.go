@@ -145,9 +145,9 @@ func (b Budget) forbidsGrant(s *State, g Grant) *Ending {
 	}
 }
 
-// cutsShort returns how a thread ends if its outstanding grants may not go on. A turn that is
+// forbidsOutstanding returns how a thread ends if its outstanding grants may not go on. A turn that is
 // under way is allowed to finish on spent tokens, money or turns.
-func (b Budget) cutsShort(s *State) *Ending {
+func (b Budget) forbidsOutstanding(s *State) *Ending {
 	if slices.ContainsFunc(s.Grants, func(g Grant) bool { return g.Worker != "" }) {
 		return cmp.Or(b.outOfTime(), b.halted(s))
 	}

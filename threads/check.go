@@ -98,7 +98,7 @@ type checkedCommand struct {
 
 func (cmd checkedCommand) apply(c *change) error {
 	s := &c.State
-	g, err := cmd.held(c, GrantCheck)
+	g, err := cmd.ownGrant(c, GrantCheck)
 	if err != nil {
 		return err
 	}
@@ -196,5 +196,5 @@ func (c *Client) CheckResults(ctx context.Context, head Record) ([]CheckResult, 
 // failing reports whether the agents have a check to mend on the files as they are.
 func (s *State) failing() bool {
 	fails := func(k Check) bool { return k.Current && (!k.Passed || len(k.NeedsTests) > 0) }
-	return !s.checksHold(s.holds) && slices.ContainsFunc(s.Checks, fails)
+	return !s.checksSatisfy(s.checkCounts) && slices.ContainsFunc(s.Checks, fails)
 }

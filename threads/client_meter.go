@@ -18,13 +18,13 @@ type Bill = usage.Bill
 func (f *Floor) Admit(ctx context.Context, estimate int64) (Bill, error) {
 	f.metering.Lock()
 	defer f.metering.Unlock()
-	t := &tab{Floor: f, estimate: estimate}
+	t := &account{Floor: f, estimate: estimate}
 	if estimate == 0 && f.room {
 		return t.bill, nil
 	}
 	t.estimated = *cmp.Or(f.price(Usage{InputTokens: estimate}), new(0.0))
 	f.step++
-	if _, err := f.sendAndKeep(ctx, verbAdmit, admitCommand{f.ticket, f.step, estimate, t.estimated}); err != nil {
+	if _, err := f.sendWithinLimits(ctx, verbAdmit, admitCommand{f.ticket, f.step, estimate, t.estimated}); err != nil {
 		return nil, err
 	}
 	return t.bill, nil
@@ -37,8 +37,8 @@ func (f *Floor) price(used Usage) *float64 {
 	return f.Price(used)
 }
 
-// A tab is the account of admitted work.
-type tab struct {
+// An account is the account of admitted work.
+type account struct {
 	*Floor
 	// estimate is the tokens, and estimated the dollars, that the first bill replaces.
 	estimate  int64
@@ -47,7 +47,7 @@ type tab struct {
 	advanced float64
 }
 
-func (t *tab) bill(ctx context.Context, used Usage) error {
+func (t *account) bill(ctx context.Context, used Usage) error {
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
 	t.metering.Lock()

@@ -47,7 +47,7 @@ func (c *Client) Find(ctx context.Context, prefix string) (Record, error) {
 // Head returns the latest record of the project's thread with exactly this id, or [bus.ErrNotFound].
 func (c *Client) Head(ctx context.Context, id string) (Record, error) {
 	head, err := readHead(ctx, c.conn, id)
-	if err == nil && (!c.reaches(&head.State) || !head.State.mode().listed) {
+	if err == nil && (!c.inProject(&head.State) || !head.State.mode().listed) {
 		return Record{}, errNoThread(id)
 	}
 	return head, err
@@ -149,14 +149,14 @@ func (c *Client) RecordIn(entry bus.Entry) (r Record, ok bool, err error) {
 		return Record{}, false, nil
 	}
 	r, err = decode(entry, nil)
-	return r, err == nil && c.reaches(&r.State) && r.State.mode().listed, err
+	return r, err == nil && c.inProject(&r.State) && r.State.mode().listed, err
 }
 
 func (c *Client) follow(ctx context.Context, topic bus.Topic, after uint64) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		for entry, err := range c.conn.Follow(ctx, topic, after) {
 			r, err := decode(entry, err)
-			if err == nil && (!c.reaches(&r.State) || (!r.State.mode().listed && topic == bus.Threads())) {
+			if err == nil && (!c.inProject(&r.State) || (!r.State.mode().listed && topic == bus.Threads())) {
 				continue
 			}
 			if !yield(r, err) || err != nil {

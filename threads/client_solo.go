@@ -29,7 +29,7 @@ func (c *Client) Solo(ctx context.Context, id string) (head Record, found bool, 
 	if head, err = readHead(ctx, c.conn, id); errors.Is(err, bus.ErrNotFound) {
 		return Record{}, false, nil
 	}
-	return head, err == nil && head.State.Solo && c.reaches(&head.State), err
+	return head, err == nil && head.State.Solo && c.inProject(&head.State), err
 }
 
 // ListAll is [Client.List] with solo threads too, the one with the latest turn first.
@@ -40,7 +40,7 @@ func (c *Client) ListAll(ctx context.Context) ([]Record, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c.reaches(&head.State) {
+		if c.inProject(&head.State) {
 			heads = append(heads, head.withoutText())
 		}
 	}
@@ -48,4 +48,4 @@ func (c *Client) ListAll(ctx context.Context) ([]Record, error) {
 	return heads, nil
 }
 
-func (c *Client) reaches(s *State) bool { return !s.Erased && s.Project(c.project.ID) != nil }
+func (c *Client) inProject(s *State) bool { return !s.Erased && s.Project(c.project.ID) != nil }

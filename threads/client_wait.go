@@ -20,30 +20,30 @@ func (c *Client) Wait(ctx context.Context, head Record, as string, show func(Rec
 		return err
 	case threadOf(c.under) == s.ID:
 		return errOwnThread(s.ID)
-	case !s.freeFor(who) && s.Member(who) == nil:
+	case !s.needsNoGrant(who) && s.Member(who) == nil:
 		return errNotMember(s, who)
 	}
-	if done, err := c.offer(ctx, head, who, show); done || err != nil {
+	if done, err := c.showIfDue(ctx, head, who, show); done || err != nil {
 		return err
 	}
 	for r, err := range c.Follow(ctx, head) {
 		if err != nil {
 			return err
 		}
-		if done, err := c.offer(ctx, r, who, show); done || err != nil {
+		if done, err := c.showIfDue(ctx, r, who, show); done || err != nil {
 			return err
 		}
 	}
 	return context.Cause(ctx)
 }
 
-func (c *Client) offer(ctx context.Context, r Record, who Speaker, show func(Record, []Turn) error) (done bool, err error) {
+func (c *Client) showIfDue(ctx context.Context, r Record, who Speaker, show func(Record, []Turn) error) (done bool, err error) {
 	s := &r.State
-	if !s.Closed() && !s.calls(who) {
+	if !s.Closed() && !s.maySpeakNow(who) {
 		return false, nil
 	}
 	seen, err := c.Seen(ctx, r, who.Name)
-	if !s.freeFor(who) {
+	if !s.needsNoGrant(who) {
 		// Until it has answered, a member is shown the same again.
 		seen = s.Member(who).Seen
 	}
@@ -51,7 +51,7 @@ func (c *Client) offer(ctx context.Context, r Record, who Speaker, show func(Rec
 	if err == nil {
 		turns, err = c.TurnsFor(ctx, r, who.Name, seen)
 	}
-	if err != nil || s.freeFor(who) && len(turns) == 0 && !s.Closed() {
+	if err != nil || s.needsNoGrant(who) && len(turns) == 0 && !s.Closed() {
 		return false, err
 	}
 	if err := show(r, turns); err != nil {
@@ -63,13 +63,13 @@ func (c *Client) offer(ctx context.Context, r Record, who Speaker, show func(Rec
 	return true, errNotOpen(s)
 }
 
-// freeFor reports whether a speaker needs no grant.
-func (s *State) freeFor(who Speaker) bool {
+// needsNoGrant reports whether a speaker needs no grant.
+func (s *State) needsNoGrant(who Speaker) bool {
 	return who.IsUser() || !s.Policy.known() || s.traits().AnyoneMayPost
 }
 
-func (s *State) calls(who Speaker) bool {
-	if s.freeFor(who) {
+func (s *State) maySpeakNow(who Speaker) bool {
+	if s.needsNoGrant(who) {
 		return who.IsUser() || s.Status == Open && !s.Quiet()
 	}
 	g := s.grantTo(who)
@@ -79,8 +79,8 @@ func (s *State) calls(who Speaker) bool {
 // Quiet reports whether an open floor has gone on so long without the user that it wakes nobody.
 func (s *State) Quiet() bool { return s.traits().AnyoneMayPost && s.SinceUser >= quietAfter }
 
-// A place is how far someone who posts by hand has been shown a thread.
-type place struct {
+// A position is how far someone who posts by hand has been shown a thread.
+type readPosition struct {
 	Turn int `json:"turn"`
 	// Grant is the last that it has been told of.
 	Grant string `json:"grant,omitempty"`
@@ -88,12 +88,12 @@ type place struct {
 
 const waitScope = "wait-"
 
-func (c *Client) placeOf(thread, as string) bus.Topic {
+func (c *Client) positionTopic(thread, as string) bus.Topic {
 	return bus.Cursor(waitScope+thread, c.project.ID+"/"+as)
 }
 
-func (c *Client) place(ctx context.Context, s *State, as string) (p place, err error) {
-	_, err = c.conn.Load(ctx, c.placeOf(s.ID, as), &p)
+func (c *Client) position(ctx context.Context, s *State, as string) (p readPosition, err error) {
+	_, err = c.conn.Load(ctx, c.positionTopic(s.ID, as), &p)
 	if m := s.Member(c.speaker(as)); m != nil {
 		p.Turn = max(p.Turn, m.Seen)
 	}
@@ -102,7 +102,7 @@ func (c *Client) place(ctx context.Context, s *State, as string) (p place, err e
 
 // Seen returns the last turn up to which as has been shown a thread.
 func (c *Client) Seen(ctx context.Context, head Record, as string) (int, error) {
-	p, err := c.place(ctx, &head.State, as)
+	p, err := c.position(ctx, &head.State, as)
 	return p.Turn, err
 }
 
@@ -110,7 +110,7 @@ func (c *Client) Seen(ctx context.Context, head Record, as string) (int, error) 
 func (c *Client) TurnsFor(ctx context.Context, head Record, as string, after int) ([]Turn, error) {
 	s, who := &head.State, c.speaker(as)
 	turns, err := c.Turns(ctx, head, after)
-	return slices.DeleteFunc(turns, func(t Turn) bool { return t.Author == who || !s.freeFor(who) && !s.Closed() && s.Hidden(t) }), err
+	return slices.DeleteFunc(turns, func(t Turn) bool { return t.Author == who || !s.needsNoGrant(who) && !s.Closed() && s.Hidden(t) }), err
 }
 
 // A Call is what a thread wants of someone who posts by hand.
@@ -128,11 +128,11 @@ type Call struct {
 func (c *Client) CallFor(ctx context.Context, head Record, as string) (call Call, ok bool, err error) {
 	s, who := &head.State, c.speaker(as)
 	m := s.Member(who)
-	if m != nil && m.Runner != External || m == nil && !s.freeFor(who) || !s.freeFor(who) && !s.Closed() && !s.calls(who) {
+	if m != nil && m.Runner != External || m == nil && !s.needsNoGrant(who) || !s.needsNoGrant(who) && !s.Closed() && !s.maySpeakNow(who) {
 		return call, false, nil
 	}
-	p, err := c.place(ctx, s, as)
-	call = Call{Seen: p.Turn, Urgent: s.calls(who)}
+	p, err := c.position(ctx, s, as)
+	call = Call{Seen: p.Turn, Urgent: s.maySpeakNow(who)}
 	if g := s.grantTo(who); g != nil {
 		call.Floor = g.ID != p.Grant
 	}
@@ -150,14 +150,14 @@ func (c *Client) MarkSeen(ctx context.Context, head Record, as string, through i
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
 	s, who := &head.State, c.speaker(as)
-	if !s.freeFor(who) && !s.Closed() {
+	if !s.needsNoGrant(who) && !s.Closed() {
 		through = min(through, s.visible())
 	}
-	p, g := place{Turn: through}, s.grantTo(who)
+	p, g := readPosition{Turn: through}, s.grantTo(who)
 	if g != nil && through >= s.visible() {
 		p.Grant = g.ID
 	}
-	if err := c.conn.Put(ctx, c.placeOf(s.ID, as), p); err != nil || g == nil || g.Sees >= through {
+	if err := c.conn.Put(ctx, c.positionTopic(s.ID, as), p); err != nil || g == nil || g.Sees >= through {
 		return err
 	}
 	_, err := c.send(ctx, verbSeen, seenCommand{c.envelope(s.ID, as), through})

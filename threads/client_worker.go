@@ -48,7 +48,7 @@ func (p *Presence) Take(ctx context.Context, from Record, grant string) (*Floor,
 	f := &Floor{Head: from, client: p.client, ticket: ticket{grant, p.ID}}
 	if g := from.State.Grant(grant); g == nil || g.Worker != p.ID {
 		var err error
-		if f.Head, err = f.sendAndKeep(ctx, verbClaim, claimCommand{f.ticket}); err != nil {
+		if f.Head, err = f.sendWithinLimits(ctx, verbClaim, claimCommand{f.ticket}); err != nil {
 			return nil, err
 		}
 	}
@@ -96,8 +96,8 @@ func (c *Client) CurrentGrant(ctx context.Context) (Grant, error) {
 	return Grant{}, ErrRevoked
 }
 
-// sendAndKeep is for commands that end the thread when a limit forbids them.
-func (f *Floor) sendAndKeep(ctx context.Context, verb string, cmd command) (Record, error) {
+// sendWithinLimits is for commands that end the thread when a limit forbids them.
+func (f *Floor) sendWithinLimits(ctx context.Context, verb string, cmd command) (Record, error) {
 	r, err := f.client.send(ctx, verb, cmd)
 	if err == nil && r.State.Grant(f.ticket.Grant) == nil {
 		err = ErrRevoked.With("%s", cmp.Or(r.State.Detail, "a limit leaves no room for now"))

@@ -55,8 +55,8 @@ const (
 	maxFrontMatterSize = 64 << 10
 )
 
-// admit checks the sender, and marks the record as its command's.
-func (e envelope) admit(c *change) error {
+// authorize checks the sender, and marks the record as its command's.
+func (e envelope) authorize(c *change) error {
 	if err := checkName(e.By.Name); err != nil {
 		return err
 	}
@@ -72,10 +72,10 @@ func (e envelope) admit(c *change) error {
 	return nil
 }
 
-// admitControl is admit for commands that steer a thread, which an agent may do only to those
+// authorizeControl is admit for commands that steer a thread, which an agent may do only to those
 // started under its own.
-func (e envelope) admitControl(c *change) error {
-	if err := e.admit(c); err != nil || e.Under == "" {
+func (e envelope) authorizeControl(c *change) error {
+	if err := e.authorize(c); err != nil || e.Under == "" {
 		return err
 	}
 	for parent := c.State.Parent; parent != ""; parent = c.family.heads[parent].State.Parent {
@@ -127,7 +127,7 @@ type postCommand struct {
 }
 
 func (cmd postCommand) apply(c *change) error {
-	if err := cmd.admit(c); err != nil {
+	if err := cmd.authorize(c); err != nil {
 		return err
 	}
 	turn := Turn{Author: cmd.By, Text: cmd.Text, Context: cmd.Context, Continues: cmd.Continues, Filed: cmd.Filed}
@@ -185,7 +185,7 @@ func (cmd postCommand) mayBeForged(s *State) bool {
 func (c *change) addPost(turn Turn) {
 	// Anyone can post under a name, so an agent that rota runs counts only in answer to a grant.
 	if m := c.State.Member(turn.Author); m != nil && m.Runner == External {
-		c.State.weigh(m, Reply{}, &turn)
+		c.State.recordEvidence(m, Reply{}, &turn)
 	}
 	c.addTurn(turn)
 }
@@ -197,7 +197,7 @@ type seenCommand struct {
 }
 
 func (cmd seenCommand) apply(c *change) error {
-	if err := cmd.admit(c); err != nil {
+	if err := cmd.authorize(c); err != nil {
 		return err
 	}
 	g := c.State.grantTo(cmd.By)
@@ -215,7 +215,7 @@ type resolveCommand struct {
 }
 
 func (cmd resolveCommand) apply(c *change) error {
-	if err := cmd.admit(c); err != nil {
+	if err := cmd.authorize(c); err != nil {
 		return err
 	}
 	switch s := &c.State; {
@@ -227,7 +227,7 @@ func (cmd resolveCommand) apply(c *change) error {
 		return errUnchanged
 	case threadOf(cmd.Under) != s.ID:
 		// Where members take turns, resolving cancels theirs, so it is steering.
-		if err := cmd.admitControl(c); err != nil && len(s.Members) > 0 {
+		if err := cmd.authorizeControl(c); err != nil && len(s.Members) > 0 {
 			return err
 		}
 		return c.resolve(Resolution{cmd.By, cmd.Resolution})
@@ -250,7 +250,7 @@ func (c *change) resolve(r Resolution) error {
 		return ErrNotOpen.Advising(bus.Advice{Kind: nextstep.ResumeToVerify, Thread: s.ID},
 			"thread %s is %s, and only its check or its verdicts resolve it", s.ID, s.Standing())
 	default:
-		s.Resolving, s.Grants = &r, slices.DeleteFunc(s.Grants, s.byHand)
+		s.Resolving, s.Grants = &r, slices.DeleteFunc(s.Grants, s.answeredByPost)
 		s.outdateChecks()
 		if m := s.Member(r.By); m != nil && m.Runner == External {
 			m.Done = true
@@ -266,7 +266,7 @@ type pauseCommand struct {
 }
 
 func (cmd pauseCommand) apply(c *change) error {
-	switch err := cmd.admitControl(c); {
+	switch err := cmd.authorizeControl(c); {
 	case err != nil:
 		return err
 	case c.State.Closed():
@@ -285,7 +285,7 @@ func (cmd pauseCommand) apply(c *change) error {
 type stopCommand struct{ envelope }
 
 func (cmd stopCommand) apply(c *change) error {
-	switch err := cmd.admitControl(c); {
+	switch err := cmd.authorizeControl(c); {
 	case err != nil:
 		return err
 	case c.State.Reason == ReasonCancelled, c.State.Closed() && c.Budget.Children == 0:

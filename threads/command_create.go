@@ -91,18 +91,21 @@ func (cmd createCommand) apply(c *change) error {
 		ID: cmd.Thread, Root: cmd.Thread, Subject: cmd.Subject, File: cmd.File, Projects: cmd.Projects,
 		Policy: cmd.policy(), Status: Open, Solo: cmd.Solo,
 	}
-	if err := cmd.admit(c); err != nil {
+	if err := cmd.authorize(c); err != nil {
 		return err
 	}
-	if err := cmd.seat(c); err != nil {
+	if err := cmd.addMembers(c); err != nil {
 		return err
 	}
 	if cmd.Solo {
 		cmd.Limits.Rounds = 1
-	} else if c.State.seats() > 0 {
+	} else if c.State.turnsPerRound() > 0 {
 		cmd.Limits.Rounds = cmp.Or(cmd.Limits.Rounds, c.State.traits().DefaultRounds, defaultRounds)
 	}
-	if err := cmp.Or(cmd.setGoals(&c.State), c.addLimits(cmd.Limits)); err != nil {
+	if err := cmd.setGoals(&c.State); err != nil {
+		return err
+	}
+	if err := c.addLimits(cmd.Limits); err != nil {
 		return err
 	}
 	if cmd.Worker != "" {
@@ -115,13 +118,14 @@ func (cmd createCommand) apply(c *change) error {
 		c.addTurn(cmd.opening())
 	}
 	c.State.Created = cmp.Or(c.Turn, &Turn{Time: c.Time}).Time
-	if c.advance(); c.State.Status == Stopped {
+	c.advance()
+	if c.State.Status == Stopped {
 		return ErrLimit.With("the thread cannot start, as %s", c.State.Detail)
 	}
 	return nil
 }
 
-func (cmd createCommand) seat(c *change) error {
+func (cmd createCommand) addMembers(c *change) error {
 	for _, agent := range cmd.Agents {
 		agent.Project = cmp.Or(agent.Project, cmd.By.Project)
 		if c.State.traits().ReadOnly && !cmd.Isolate && agent.Approval.Valid() {
@@ -131,10 +135,10 @@ func (cmd createCommand) seat(c *change) error {
 			return err
 		}
 	}
-	switch s, seated := &c.State, len(c.State.seated()); {
-	case len(s.Members)-seated > 1:
+	switch s, participants := &c.State, len(c.State.participants()); {
+	case len(s.Members)-participants > 1:
 		return bus.ErrInvalid.With("a thread has one judge at most")
-	case seated < len(s.Members) && s.seats() == 0:
+	case participants < len(s.Members) && s.turnsPerRound() == 0:
 		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddAgents}, "a judge needs agents to judge")
 	case cmd.Under != "":
 		return c.descendFrom(cmd.Under, cmd.Worker == "" && !cmd.Isolate)
@@ -149,7 +153,7 @@ func (cmd createCommand) setGoals(s *State) error {
 	if cmd.Base != "" && !cmd.Isolate {
 		s.Checkouts = []Checkout{{Of: Speaker{Project: cmd.By.Project}, Base: cmd.Base, Snapshot: cmd.Base}}
 	}
-	hasJudge := len(s.seated()) < len(s.Members)
+	hasJudge := len(s.participants()) < len(s.Members)
 	for i, m := range s.Members {
 		reviews := m.Approval == approval.ReadOnly || m.Name == names.Reviewer
 		s.Members[i].Votes = cmd.Verdict && (m.Judge || (reviews && !hasJudge))
@@ -173,7 +177,7 @@ func (cmd createCommand) setGoals(s *State) error {
 	case cmd.Isolate && len(s.Candidates()) == 0:
 		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.IsolateWriters},
 			"isolation is for agents that may write, and this thread has none")
-	case s.Gated() && (!s.mode().tracksGoals || s.seats() == 0):
+	case s.Gated() && (!s.mode().tracksGoals || s.turnsPerRound() == 0):
 		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddAgents}, "a check or a verdict needs agents that take turns")
 	}
 	return nil

@@ -30,15 +30,15 @@ type resumeCommand struct {
 type takeover struct {
 	// silent is a holder that the coordinator has just asked and that did not answer.
 	silent string
-	// heard is its last sign of life, if the coordinator knows it.
-	heard time.Time
+	// lastPing is its last sign of life, if the coordinator knows it.
+	lastPing time.Time
 }
 
-func (t *takeover) foundSilent(holder string, heard time.Time) { *t = takeover{holder, heard} }
+func (t *takeover) foundSilent(holder string, lastPing time.Time) { *t = takeover{holder, lastPing} }
 
 func (cmd resumeCommand) apply(c *change) error {
 	s := &c.State
-	if err := cmd.admitControl(c); err != nil {
+	if err := cmd.authorizeControl(c); err != nil {
 		return err
 	}
 	if !s.mode().listed {
@@ -51,7 +51,7 @@ func (cmd resumeCommand) apply(c *change) error {
 		return ErrInTurn.With("only the user can accept changed tests")
 	}
 	s.AllowTestChanges = s.AllowTestChanges || cmd.AllowTestChanges
-	c.forgiveDowntime(cmd.silent, cmd.heard)
+	c.refundDowntime(cmd.silent, cmd.lastPing)
 	for i, m := range s.Members {
 		if m.Project == cmd.By.Project && slices.Contains(cmd.Priced, m.Name) {
 			s.Members[i].Unpriced = ""
@@ -60,20 +60,21 @@ func (cmd resumeCommand) apply(c *change) error {
 	if err := c.addLimits(cmd.Add); err != nil {
 		return err
 	}
-	if err := cmd.say(c); err != nil {
+	if err := cmd.addText(c); err != nil {
 		return err
 	}
 	c.open()
-	if err := cmd.takeHold(c); err != nil {
+	if err := cmd.becomeHolder(c); err != nil {
 		return err
 	}
-	if c.advance(); s.Status == Open || s.Status == Resolved {
+	c.advance()
+	if s.Status == Open || s.Status == Resolved {
 		return nil
 	}
 	return c.errNoRoom()
 }
 
-func (cmd resumeCommand) say(c *change) error {
+func (cmd resumeCommand) addText(c *change) error {
 	switch {
 	case cmd.Text == "":
 		return nil
@@ -84,7 +85,7 @@ func (cmd resumeCommand) say(c *change) error {
 	return checkTurn(*c.Turn)
 }
 
-func (cmd resumeCommand) takeHold(c *change) error {
+func (cmd resumeCommand) becomeHolder(c *change) error {
 	s := &c.State
 	switch holder := s.Holder.Worker; {
 	case holder != "" && holder == cmd.silent:
@@ -106,7 +107,7 @@ func (c *change) addLimits(add Limits) error {
 	switch s := &c.State; {
 	case add.validate() != nil:
 		return add.validate()
-	case add.Rounds > 0 && s.seats() == 0:
+	case add.Rounds > 0 && s.turnsPerRound() == 0:
 		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddAgentsOrDropRounds}, "a limit on rounds needs agents that take turns")
 	case s.ID != s.Root && (add.MaxTokens > 0 || add.MaxCost > 0 || add.Timeout > 0):
 		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.DropSharedLimits},

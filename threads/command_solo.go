@@ -28,10 +28,10 @@ type promptCommand struct {
 
 func (cmd promptCommand) apply(c *change) error {
 	s := &c.State
-	if err := c.admitSolo(cmd.envelope, cmd.Worker, cmd.takeover); err != nil {
+	if err := c.authorizeSolo(cmd.envelope, cmd.Worker, cmd.takeover); err != nil {
 		return err
 	}
-	c.forgiveDowntime(cmd.silent, cmd.heard)
+	c.refundDowntime(cmd.silent, cmd.lastPing)
 	if s.Status == Open {
 		c.end(Ending{Paused, ReasonInterrupted, ""})
 	}
@@ -52,7 +52,8 @@ func (cmd promptCommand) apply(c *change) error {
 	}
 	s.Rounds = s.taken() + 1
 	c.open()
-	if c.advance(); s.Status != Open {
+	c.advance()
+	if s.Status != Open {
 		return ErrLimit.With("session %s cannot go on, as %s", s.ID, s.Detail)
 	}
 	return nil
@@ -84,9 +85,11 @@ func (cmd promptCommand) reconfigure(c *change) error {
 	return c.addLimits(*cmd.Limits)
 }
 
-func (c *change) admitSolo(e envelope, worker string, t takeover) error {
+func (c *change) authorizeSolo(e envelope, worker string, t takeover) error {
 	s := &c.State
-	switch holder, err := s.Holder.Worker, e.admitControl(c); {
+	holder := s.Holder.Worker
+	err := e.authorizeControl(c)
+	switch {
 	case !s.Solo || s.Erased:
 		return bus.ErrNotFound.With("there is no session %s", s.ID)
 	case err != nil:
@@ -110,7 +113,7 @@ func (cmd eraseCommand) apply(c *change) error {
 	if s.Erased {
 		return errUnchanged
 	}
-	if err := c.admitSolo(cmd.envelope, "nobody", cmd.takeover); err != nil {
+	if err := c.authorizeSolo(cmd.envelope, "nobody", cmd.takeover); err != nil {
 		return err
 	}
 	c.end(Ending{Stopped, ReasonCancelled, ""})

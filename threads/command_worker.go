@@ -18,8 +18,8 @@ type ticket struct {
 
 func (t ticket) thread() string { return threadOf(t.Grant) }
 
-// held returns the worker's grant, which must be of one of these kinds.
-func (t ticket) held(c *change, kinds ...GrantKind) (*Grant, error) {
+// ownGrant returns the worker's grant, which must be of one of these kinds.
+func (t ticket) ownGrant(c *change, kinds ...GrantKind) (*Grant, error) {
 	if g := c.State.Grant(t.Grant); g != nil && g.Worker != "" && g.Worker == t.Worker && slices.Contains(kinds, g.Kind) {
 		return g, nil
 	}
@@ -36,11 +36,11 @@ func (cmd claimCommand) apply(c *change) error {
 		return bus.ErrInvalid.With("a claim names its worker")
 	case g != nil && g.Worker == cmd.Worker:
 		return errUnchanged
-	case g == nil || g.Worker != "" || s.byHand(*g):
+	case g == nil || g.Worker != "" || s.answeredByPost(*g):
 		return ErrRevoked
 	}
 	if end := c.Budget.forbidsGrant(s, *g); end != nil {
-		c.runOut(*end)
+		c.endAtLimit(*end)
 		return nil
 	}
 	c.assign(g, cmd.Worker)
@@ -89,7 +89,7 @@ func (cmd replyCommand) apply(c *change) error {
 	if cmd.Grant != "" && slices.ContainsFunc(c.State.Members, func(m Member) bool { return m.Answered == cmd.Grant }) {
 		return errUnchanged
 	}
-	g, err := cmd.held(c, GrantTurn)
+	g, err := cmd.ownGrant(c, GrantTurn)
 	if err := cmp.Or(err, checkText(cmd.Text)); err != nil {
 		return err
 	}
@@ -143,9 +143,9 @@ const (
 )
 
 const (
-	maxAttempts = 3
-	retryPause  = time.Second
-	restTime    = 5 * time.Minute
+	maxAttempts    = 3
+	retryPause     = time.Second
+	fallbackPeriod = 5 * time.Minute
 
 	failureTimeout = "timeout"
 	failureLost    = "lost"
@@ -160,7 +160,7 @@ type failCommand struct {
 }
 
 func (cmd failCommand) apply(c *change) error {
-	g, err := cmd.held(c, GrantTurn, GrantCheck)
+	g, err := cmd.ownGrant(c, GrantTurn, GrantCheck)
 	if err == nil {
 		c.noteBreaches(g.Member, cmd.Breaches)
 		c.fail(*g, clip.Ellipsis(cmd.Kind, maxLabelSize), clip.Ellipsis(cmd.Message, maxDetailSize), cmd.Remedy)
@@ -185,7 +185,7 @@ func (c *change) fail(g Grant, kind, message string, remedy Remedy) {
 		g.Attempt, g.NotBefore = g.Attempt+1, c.Time.Add(retryPause<<(g.Attempt-1))
 		c.regrant(g)
 	case m.Fallback != nil && !g.StandIn && remedy != AwaitLimit:
-		m.RestsUntil = c.Time.Add(restTime)
+		m.RestsUntil = c.Time.Add(fallbackPeriod)
 		c.regrant(Grant{Kind: GrantTurn, Member: g.Member, StandIn: true, Attempt: 1})
 	case remedy == AwaitQuota:
 		c.endSoon(Ending{Paused, ReasonQuota, detail})
@@ -208,7 +208,7 @@ type admitCommand struct {
 }
 
 func (cmd admitCommand) apply(c *change) error {
-	g, err := cmd.held(c, GrantTurn)
+	g, err := cmd.ownGrant(c, GrantTurn)
 	if err != nil {
 		return err
 	}
@@ -223,7 +223,7 @@ func (cmd admitCommand) apply(c *change) error {
 	}
 	if end := c.Budget.forbidsWork(&c.State); end != nil {
 		c.withdraw(cmd.Grant)
-		c.runOut(*end)
+		c.endAtLimit(*end)
 		return nil
 	}
 	c.State.Charged += cmd.Dollars
@@ -274,7 +274,7 @@ type suspendCommand struct {
 }
 
 func (cmd suspendCommand) apply(c *change) error {
-	g, err := cmd.held(c, GrantTurn, GrantCheck)
+	g, err := cmd.ownGrant(c, GrantTurn, GrantCheck)
 	switch {
 	case err != nil:
 		return err
@@ -300,8 +300,8 @@ type leaveCommand struct {
 	Worker string `json:"worker"`
 	Lost   bool   `json:"lost,omitempty"`
 
-	// heard is a lost worker's last sign of life, if the coordinator knows it.
-	heard time.Time
+	// lastPing is a lost worker's last sign of life, if the coordinator knows it.
+	lastPing time.Time
 }
 
 func (cmd leaveCommand) thread() string { return cmd.Thread }
@@ -310,7 +310,7 @@ func (cmd leaveCommand) apply(c *change) error {
 	s := &c.State
 	g := find(s.Grants, func(g Grant) bool { return g.Worker == cmd.Worker })
 	if cmd.Lost {
-		c.forgiveDowntime(cmd.Worker, cmd.heard)
+		c.refundDowntime(cmd.Worker, cmd.lastPing)
 	}
 	switch {
 	case cmd.Worker == "":
@@ -336,7 +336,7 @@ func (cmd leaveCommand) apply(c *change) error {
 // withdrawFrom takes a worker's grants back and issues them anew, without spending an attempt.
 func (c *change) withdrawFrom(worker string) {
 	for _, g := range slices.Clone(c.State.Grants) {
-		if g.Worker == worker && c.State.Status == Open && c.State.Grant(g.ID) != nil && !c.State.byHand(g) {
+		if g.Worker == worker && c.State.Status == Open && c.State.Grant(g.ID) != nil && !c.State.answeredByPost(g) {
 			c.withdraw(g.ID)
 			c.regrant(g)
 		}

@@ -28,7 +28,7 @@ func Coordinate(ctx context.Context, conn *bus.Conn, opts CoordinatorOptions) er
 	return conn.Lead(ctx, "coordinator", func(ctx context.Context) error {
 		co := &coordinator{
 			conn: conn, opts: opts, deadlineSet: make(chan struct{}, 1),
-			ledgers: map[string]*ledger{}, concerns: map[string]concern{}, heard: map[string]time.Time{},
+			ledgers: map[string]*ledger{}, pending: map[string]pendingWork{}, lastPing: map[string]time.Time{},
 		}
 		return co.lead(ctx)
 	})
@@ -50,10 +50,10 @@ type coordinator struct {
 	mu sync.Mutex
 	// ledgers has the families that are in use or have a concern, by root.
 	ledgers map[string]*ledger
-	// concerns has the threads that can change without a command, by id.
-	concerns map[string]concern
-	// heard has the time at which each worker with a concern last answered.
-	heard map[string]time.Time
+	// pending has the threads that can change without a command, by id.
+	pending map[string]pendingWork
+	// lastPing has the time at which each worker with a concern last answered.
+	lastPing map[string]time.Time
 }
 
 // The verbs of the coordinator's endpoints.
@@ -101,13 +101,13 @@ func (co *coordinator) lead(ctx context.Context) error {
 		co.opts.Leading()
 	}
 
-	patrolCtx, stopPatrols := context.WithCancel(ctx)
-	var patrols sync.WaitGroup
-	defer patrols.Wait()
-	defer stopPatrols()
-	patrols.Go(func() { co.patrolRecords(patrolCtx) })
-	patrols.Go(func() { co.patrolDeadlines(patrolCtx) })
-	patrols.Go(func() { co.patrolWorkers(patrolCtx) })
+	watchCtx, stopWatchers := context.WithCancel(ctx)
+	var watchers sync.WaitGroup
+	defer watchers.Wait()
+	defer stopWatchers()
+	watchers.Go(func() { co.watchRecords(watchCtx) })
+	watchers.Go(func() { co.watchDeadlines(watchCtx) })
+	watchers.Go(func() { co.watchWorkers(watchCtx) })
 
 	select {
 	case <-ctx.Done():
@@ -136,7 +136,7 @@ const takeoverWait = 3 * time.Second
 // takeoverRoute asks the holder whether it is there, since the state machine cannot.
 func takeoverRoute[C command, P interface {
 	*C
-	foundSilent(holder string, heard time.Time)
+	foundSilent(holder string, lastPing time.Time)
 }](co *coordinator, verb string) bus.Route {
 	return bus.Handle(bus.Command(verb), func(ctx context.Context, cmd C) (outcome, error) {
 		head, err := readHead(ctx, co.conn, cmd.thread())
@@ -144,7 +144,7 @@ func takeoverRoute[C command, P interface {
 			return outcome{}, err
 		}
 		if holder := head.State.Holder.Worker; holder != "" && !co.conn.Answers(ctx, bus.WorkerPing(holder), takeoverWait) {
-			P(&cmd).foundSilent(holder, co.lastHeard(holder))
+			P(&cmd).foundSilent(holder, co.lastPingOf(holder))
 		}
 		return co.submit(ctx, cmd)
 	})
@@ -176,7 +176,7 @@ func (co *coordinator) rootOf(ctx context.Context, cmd command) (string, error) 
 		id = threadOf(create.Under)
 	}
 	co.mu.Lock()
-	known, ok := co.concerns[id]
+	known, ok := co.pending[id]
 	co.mu.Unlock()
 	if ok {
 		return known.root, nil
@@ -209,17 +209,17 @@ func (co *coordinator) release(l *ledger) {
 	defer co.mu.Unlock()
 	active := false
 	for id, head := range l.family.heads {
-		c := concernOf(&head.State, l.family.latest.Budget)
+		c := pendingWorkOf(&head.State, l.family.latest.Budget)
 		if !l.loaded {
 			// A write may have landed unseen. A tick reads the store again.
 			c.due = time.Now()
 		}
 		if c.empty() {
-			delete(co.concerns, id)
+			delete(co.pending, id)
 			continue
 		}
-		if co.concerns[id], active = c, true; !c.due.IsZero() {
-			co.wakeDeadlinePatrol()
+		if co.pending[id], active = c, true; !c.due.IsZero() {
+			co.wakeDeadlineWatcher()
 		}
 	}
 	if l.users--; l.users == 0 && !active {

@@ -157,8 +157,8 @@ func (s *State) voidApprovals() {
 	}
 }
 
-// voidClaims is for a new wish of the user's, which nobody has yet called done or approved.
-func (s *State) voidClaims() {
+// voidDoneAndApprovals is for a new wish of the user's, which nobody has yet called done or approved.
+func (s *State) voidDoneAndApprovals() {
 	s.voidApprovals()
 	for i := range s.Members {
 		s.Members[i].Done = false
@@ -174,7 +174,7 @@ type baseCommand struct {
 
 func (cmd baseCommand) apply(c *change) error {
 	s := &c.State
-	g, err := cmd.held(c, GrantTurn, GrantCheck)
+	g, err := cmd.ownGrant(c, GrantTurn, GrantCheck)
 	if err != nil {
 		return err
 	}
@@ -215,7 +215,7 @@ type voidCommand struct {
 
 func (cmd voidCommand) apply(c *change) error {
 	s := &c.State
-	if err := cmd.admit(c); err != nil {
+	if err := cmd.authorize(c); err != nil {
 		return err
 	}
 	if !s.mode().listed {
@@ -255,7 +255,7 @@ type disposeCommand struct {
 }
 
 func (cmd disposeCommand) apply(c *change) error {
-	if err := cmd.admitControl(c); err != nil {
+	if err := cmd.authorizeControl(c); err != nil {
 		return err
 	}
 	tree := Speaker{Project: cmd.By.Project, Name: cmd.Agent}
@@ -277,7 +277,7 @@ func (c *Client) Dispose(ctx context.Context, thread, as, agent string, merged b
 type shownCommand struct{ envelope }
 
 func (cmd shownCommand) apply(c *change) error {
-	if err := cmd.admit(c); err != nil {
+	if err := cmd.authorize(c); err != nil {
 		return err
 	}
 	m := c.State.Member(cmd.By)

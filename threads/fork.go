@@ -43,15 +43,15 @@ func (c *Client) Fork(ctx context.Context, as string, of Record, at int, spec Sp
 func (c *change) branch(p *branchPoint) {
 	s := &c.State
 	s.Fork, s.Turns, s.LastSpeaker, c.PrevTurn = &p.Fork, p.Turn, p.Last.Author, p.Seq
-	if i := slices.IndexFunc(s.seated(), func(m Member) bool { return m.Speaker == p.Last.Author }); i >= 0 {
+	if i := slices.IndexFunc(s.participants(), func(m Member) bool { return m.Speaker == p.Last.Author }); i >= 0 {
 		s.FirstSeat, s.Member(p.Last.Author).Latest = i+1, p.Turn
 	}
-	s.rule().hear(s, p.Last)
+	s.rule().onTurn(s, p.Last)
 	// A fork is made to go on, whatever the turn said about ending.
 	s.UnknownName = ""
 	s.Resolving, s.Sealed = nil, 0
 	s.dequeue(Speaker.IsUser)
 	if s.traits().AnyoneHandsOff && len(s.Queue) == 0 {
-		s.enqueue(s.seated()[s.FirstSeat%s.seats()].Speaker)
+		s.enqueue(s.participants()[s.FirstSeat%s.turnsPerRound()].Speaker)
 	}
 }

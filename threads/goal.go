@@ -48,7 +48,7 @@ func (s *State) hasVoters() bool {
 }
 
 // Shortcoming says which goal is not met, or what was left undone. It is nil if there is neither.
-func (s *State) Shortcoming() error { return cmp.Or(s.stuck(), s.unmetGoal(), s.looseEnd()) }
+func (s *State) Shortcoming() error { return cmp.Or(s.stuck(), s.unmetGoal(), s.unansweredWork()) }
 
 // unmetGoal is nil if every check and every verdict holds for the files as they were last seen.
 func (s *State) unmetGoal() error {
@@ -58,9 +58,9 @@ func (s *State) unmetGoal() error {
 	switch {
 	case blocking != "":
 		return ErrBlocked.With("a block by %s stands", blocking)
-	case !s.checksHold(Check.passes):
+	case !s.checksSatisfy(Check.passes):
 		return ErrCheckFails
-	case !s.checksHold(s.holds):
+	case !s.checksSatisfy(s.checkCounts):
 		return ErrTestsChanged.With("the check passes only with the changes to %s, which nobody has accepted", s.neededTests())
 	case outdated != "":
 		return ErrUnproven.With("the approval by %s is older than the latest change or message", outdated)
@@ -84,9 +84,9 @@ func (s *State) approved() bool {
 	return s.voters(func(m Member) bool { return m.Verdict != Approve }) == ""
 }
 
-// checksHold needs every project's check to hold, but of members' work trees only one. If the judge
+// checksSatisfy needs every project's check to hold, but of members' work trees only one. If the judge
 // has named the best, that is the one.
-func (s *State) checksHold(holds func(Check) bool) bool {
+func (s *State) checksSatisfy(holds func(Check) bool) bool {
 	if !s.Isolated || len(s.Checks) == 0 {
 		return !slices.ContainsFunc(s.Checks, func(k Check) bool { return !holds(k) })
 	}
@@ -95,7 +95,7 @@ func (s *State) checksHold(holds func(Check) bool) bool {
 
 func (k Check) passes() bool { return k.Current && k.Passed }
 
-func (s *State) holds(k Check) bool { return k.passes() && s.TestsAccepted(k) }
+func (s *State) checkCounts(k Check) bool { return k.passes() && s.TestsAccepted(k) }
 
 // TestsAccepted reports whether a check needs no changed tests, or has the word of the user or of a
 // voter who was shown them.
@@ -137,9 +137,9 @@ func (s *State) unproven() error {
 			done = func(m Member) bool { return m.Done && m.Speaker == k.Of }
 		}
 		changed := !s.Isolated || s.Checkout(k.Of).changed()
-		return s.holds(k) && changed && slices.ContainsFunc(s.Members, done)
+		return s.checkCounts(k) && changed && slices.ContainsFunc(s.Members, done)
 	}
-	if !s.checksHold(claimed) {
+	if !s.checksSatisfy(claimed) {
 		return ErrUnproven.With("the check passed before the work too, and nobody has said DONE")
 	}
 	return nil
@@ -166,8 +166,8 @@ func (s *State) stuck() error {
 	return nil
 }
 
-// looseEnd names what a thread that is not resolved has asked for or been asked, and has had no answer to.
-func (s *State) looseEnd() error {
+// unansweredWork names what a thread that is not resolved has asked for or been asked, and has had no answer to.
+func (s *State) unansweredWork() error {
 	switch {
 	case !s.mode().tracksGoals || s.Status == Resolved:
 		return nil
@@ -179,7 +179,7 @@ func (s *State) looseEnd() error {
 		return nil
 	case s.handOffPending():
 		return ErrUnfinished.With("work was handed to %s, who had no turn left", s.Label(s.Queue[0]))
-	case s.userUnheard():
+	case s.userUnanswered():
 		return ErrUnfinished.With("your message, turn %d, came too late and was not answered", s.lastUserTurn())
 	}
 	return nil
@@ -235,6 +235,6 @@ func (s *State) Verified() bool {
 	return slices.ContainsFunc(s.Checkouts, func(c Checkout) bool {
 		check := s.checkOf(c.Of)
 		chosen := s.Best == "" || s.Best == c.Of.Name
-		return c.Known() && !c.Discarded && chosen && (check == nil || s.holds(*check))
+		return c.Known() && !c.Discarded && chosen && (check == nil || s.checkCounts(*check))
 	})
 }

@@ -32,7 +32,7 @@ func (l *ledger) submit(ctx context.Context, cmd command) (outcome, error) {
 		if err := l.load(ctx); err != nil {
 			return outcome{}, err
 		}
-		if earlier, err := l.recall(ctx, cmd); !errors.Is(err, bus.ErrNotFound) {
+		if earlier, err := l.findRepeat(ctx, cmd); !errors.Is(err, bus.ErrNotFound) {
 			return outcome{earlier.withoutText(), true}, err
 		}
 		record, err := l.family.decide(cmd, l.now().UTC())
@@ -83,8 +83,8 @@ func (l *ledger) load(ctx context.Context) error {
 	return err
 }
 
-// recall returns the record that an earlier copy of the command made, or bus.ErrNotFound.
-func (l *ledger) recall(ctx context.Context, cmd command) (Record, error) {
+// findRepeat returns the record that an earlier copy of the command made, or bus.ErrNotFound.
+func (l *ledger) findRepeat(ctx context.Context, cmd command) (Record, error) {
 	keyed, ok := cmd.(interface{ key() commandKey })
 	if !ok || keyed.key().ID == "" {
 		return Record{}, bus.ErrNotFound

@@ -36,7 +36,7 @@ func (f *family) decide(cmd command, now time.Time) (Record, error) {
 		return Record{}, bus.ErrNewerFormat.With("thread %s has the policy %.40q, which the coordinator's release of rota lacks: upgrade that",
 			head.State.ID, head.State.Policy)
 	}
-	c := &change{family: f, counted: shareOf(&head.State), Record: Record{
+	c := &change{family: f, counted: budgetShareOf(&head.State), Record: Record{
 		Time: now, State: head.State.clone(), Budget: f.latest.Budget.at(now), PrevTurn: head.lastTurn(),
 	}}
 	c.State.locateChecks(&head)
@@ -65,17 +65,17 @@ type change struct {
 	Record
 	family *family
 	// counted is the part of Budget that is this thread's.
-	counted share
+	counted budgetShare
 }
 
-type share struct {
+type budgetShare struct {
 	turns, running int
 	tokens         int64
 	cost           float64
 }
 
-func shareOf(s *State) share {
-	sh := share{turns: s.taken(), tokens: s.Usage().Tokens(), cost: s.Charged}
+func budgetShareOf(s *State) budgetShare {
+	sh := budgetShare{turns: s.taken(), tokens: s.Usage().Tokens(), cost: s.Charged}
 	if judge := find(s.Members, func(m Member) bool { return m.Judge }); judge != nil && s.ID != s.Root {
 		sh.turns += judge.Taken
 	}
@@ -92,7 +92,7 @@ func shareOf(s *State) share {
 
 // recount brings the budget into line with the state.
 func (c *change) recount() {
-	s, b, now := &c.State, &c.Budget, shareOf(&c.State)
+	s, b, now := &c.State, &c.Budget, budgetShareOf(&c.State)
 	b.Turns += now.turns - c.counted.turns
 	b.Running += now.running - c.counted.running
 	b.Tokens += now.tokens - c.counted.tokens
@@ -103,7 +103,7 @@ func (c *change) recount() {
 	}
 	b.Halt = ""
 	if s.mode().limitsTurns {
-		b.MaxTurns = s.Rounds * s.seats()
+		b.MaxTurns = s.Rounds * s.turnsPerRound()
 	}
 	// A root that has merely come to its end lets its descendants finish.
 	ranOut := s.Reason == ReasonRounds || s.Reason == ReasonUnfinished
@@ -112,8 +112,8 @@ func (c *change) recount() {
 	}
 }
 
-// forgiveDowntime stops the clock at a vanished worker's last sign of life, unless others still work.
-func (c *change) forgiveDowntime(worker string, heard time.Time) {
+// refundDowntime stops the clock at a vanished worker's last sign of life, unless others still work.
+func (c *change) refundDowntime(worker string, lastPing time.Time) {
 	before, its := c.family.latest.Budget, 0
 	for _, g := range c.State.Grants {
 		if g.running() && g.Worker == worker {
@@ -121,7 +121,7 @@ func (c *change) forgiveDowntime(worker string, heard time.Time) {
 		}
 	}
 	if its == before.Running {
-		c.Budget.Elapsed = min(c.Budget.Elapsed, before.at(heard).Elapsed)
+		c.Budget.Elapsed = min(c.Budget.Elapsed, before.at(lastPing).Elapsed)
 	}
 }
 
@@ -132,9 +132,10 @@ func (c *change) addTurn(turn Turn) {
 		turn.Time = turn.Filed.Time.UTC()
 	}
 	// A member who starts a thread sets its task, and that is no answer.
-	heard, opens := turn, s.Created.IsZero()
+	forRule := turn
+	opens := s.Created.IsZero()
 	if opens {
-		heard.Author = Speaker{}
+		forRule.Author = Speaker{}
 	}
 	if m := s.Member(turn.Author); m != nil && !opens {
 		m.Passed, m.Latest = false, cmp.Or(turn.Continues, turn.N)
@@ -147,10 +148,10 @@ func (c *change) addTurn(turn Turn) {
 		s.SinceUser = 0
 		s.UnknownName = ""
 		s.dequeue(Speaker.IsUser)
-		s.voidClaims()
+		s.voidDoneAndApprovals()
 	}
 	s.LastSpeaker, c.Turn = turn.Author, &turn
-	s.rule().hear(s, heard)
+	s.rule().onTurn(s, forRule)
 	if s.roundIsOver() {
 		s.Sealed = 0
 	}

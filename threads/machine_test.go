@@ -123,7 +123,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 func TestAnExternalMemberHasNoDeadline(t *testing.T) {
 	tb := seat(t, Spec{Worker: "w", Limits: Limits{Timeout: time.Second}}, "alice=external", "b")
 	tb.now = tb.now.Add(1000 * time.Hour)
-	tb.refuses(tickCommand{rootID}, errUnchanged, "")
+	tb.refuses(deadlineCommand{rootID}, errUnchanged, "")
 	tb.do(postCommand{envelope: from("alice"), Text: "at last"})
 	tb.expect(rootID, Open, "", "b")
 }
@@ -134,7 +134,7 @@ func TestDeadlinesSpendThreeAttempts(t *testing.T) {
 	for range 3 {
 		tb.expect(rootID, Open, "", "a")
 		tb.now = tb.state(rootID).due(tb.family.latest.Budget)
-		tb.do(tickCommand{rootID})
+		tb.do(deadlineCommand{rootID})
 		tb.refuses(replyCommand{late, Reply{Text: "late"}}, ErrRevoked, "")
 	}
 	tb.expect(rootID, Stopped, ReasonTimeout)
@@ -146,9 +146,9 @@ func TestWaitingForAPersonStopsTheClocks(t *testing.T) {
 	tb.now = tb.now.Add(time.Hour)
 	tb.do(suspendCommand{tb.ticket(rootID), 2, false})
 	tb.refuses(suspendCommand{tb.ticket(rootID), 1, true}, errUnchanged, "")
-	tb.refuses(tickCommand{rootID}, errUnchanged, "")
+	tb.refuses(deadlineCommand{rootID}, errUnchanged, "")
 	tb.now = tb.now.Add(30 * time.Second)
-	tb.do(tickCommand{rootID})
+	tb.do(deadlineCommand{rootID})
 	tb.expect(rootID, Stopped, ReasonTimeout)
 }
 
@@ -219,7 +219,7 @@ func TestChildrenAreBoundedInDepthAndStopWithTheRoot(t *testing.T) {
 	if tb.state(parent).due(tb.family.latest.Budget).IsZero() {
 		t.Error("nothing is due in the descendant")
 	}
-	tb.do(tickCommand{parent})
+	tb.do(deadlineCommand{parent})
 	tb.expect(parent, Stopped, ReasonCancelled)
 }
 
@@ -256,7 +256,7 @@ func TestAChildThatWaitsTakesNoTurnFromItsRoot(t *testing.T) {
 	tb.reply(rootID, "asked bob")
 	tb.expect(rootID, Open, "", "reviewer")
 	tb.refuses(postCommand{envelope: envelope{Thread: "child001", By: Speaker{projectID, "bob"}}, Text: "late"}, ErrLimit, "no turns left")
-	tb.do(tickCommand{"child001"})
+	tb.do(deadlineCommand{"child001"})
 	tb.expect("child001", Stopped, ReasonBudget)
 }
 
@@ -322,7 +322,7 @@ func TestAFallbackTakesTheSameTurnWhileTheMemberRests(t *testing.T) {
 	if turn := tb.family.latest.Turn; turn.Author.Name != "a" || turn.StandIn != "spare" || actor().Name != "spare" {
 		t.Errorf("%+v, then %s", turn, actor().Name)
 	}
-	tb.now = tb.now.Add(restTime)
+	tb.now = tb.now.Add(fallbackPeriod)
 	if tb.reply(rootID, "again"); actor().Name != "a" {
 		t.Error("the member is still resting")
 	}

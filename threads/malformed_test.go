@@ -103,7 +103,7 @@ func survive(t *testing.T, like command, body []byte) {
 				_ = tb.try(replyCommand{ticket{g.ID, "w"}, Reply{Text: "on"}})
 				_ = tb.try(checkedCommand{ticket{g.ID, "w"}, CheckResult{ExitCode: 1}})
 			}
-			_ = tb.try(tickCommand{cmd.thread()})
+			_ = tb.try(deadlineCommand{cmd.thread()})
 		}
 	}
 }

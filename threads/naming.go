@@ -9,21 +9,21 @@ import (
 	"github.com/rota-agents/rota/internal/domain/names"
 )
 
-// A naming is who a turn names.
-type naming struct {
+// A namedSpeakers is who a turn names.
+type namedSpeakers struct {
 	next, mentioned []Speaker
 	// unknown is a name on the NEXT line that no member has.
 	unknown string
 }
 
-func (s *State) namedIn(t Turn) naming {
-	var n naming
+func (s *State) namedIn(t Turn) namedSpeakers {
+	var n namedSpeakers
 	isKnown := func(name string) bool {
-		_, known := s.called(name)
+		_, known := s.speakerCalled(name)
 		return known
 	}
 	for _, name := range directive.Next(t.Text, isKnown) {
-		who, known := s.called(name)
+		who, known := s.speakerCalled(name)
 		if !known {
 			// Only the user can say who was meant.
 			n.unknown = clip.Ellipsis(name, maxLabelSize)
@@ -34,7 +34,7 @@ func (s *State) namedIn(t Turn) naming {
 		}
 	}
 	for _, name := range directive.Mentions(t.Text) {
-		who, known := s.called(name)
+		who, known := s.speakerCalled(name)
 		if known && who != t.Author && !who.IsUser() && !slices.Contains(n.mentioned, who) {
 			n.mentioned = append(n.mentioned, who)
 		}
@@ -44,8 +44,8 @@ func (s *State) namedIn(t Turn) naming {
 
 func (s *State) user() Speaker { return Speaker{s.Projects[0].ID, names.User} }
 
-// called returns the user or the seated member with this label, or else the only one with this name.
-func (s *State) called(name string) (Speaker, bool) {
+// speakerCalled returns the user or the seated member with this label, or else the only one with this name.
+func (s *State) speakerCalled(name string) (Speaker, bool) {
 	if name == names.User {
 		return s.user(), true
 	}
@@ -82,7 +82,7 @@ func (s *State) headOfQueue() ([]Speaker, *Ending) {
 	return []Speaker{s.Queue[0]}, nil
 }
 
-// latestSeated is the member with the latest turn, or the first if none has had one.
-func (s *State) latestSeated() Member {
-	return slices.MaxFunc(s.seated(), func(a, b Member) int { return a.Latest - b.Latest })
+// latestParticipant is the member with the latest turn, or the first if none has had one.
+func (s *State) latestParticipant() Member {
+	return slices.MaxFunc(s.participants(), func(a, b Member) int { return a.Latest - b.Latest })
 }

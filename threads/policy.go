@@ -40,10 +40,10 @@ func (t Traits) speakWhenNamed() bool { return t.AnyoneHandsOff || t.HasLeader }
 // A turnRule is the part of a policy that chooses speakers. It reads no clock and does no I/O.
 // The state machine applies limits, checks, verdicts and the judge around it.
 type turnRule interface {
-	// seats is how many turns make a round.
-	seats(s *State) int
-	// hear notes in the state what the latest turn means for who speaks.
-	hear(s *State, t Turn)
+	// turnsPerRound is how many turns make a round.
+	turnsPerRound(s *State) int
+	// onTurn notes in the state what the latest turn means for who speaks.
+	onTurn(s *State, t Turn)
 	// next returns who is to speak, or how the thread ends, or neither. It is called whenever an
 	// open thread has no grant outstanding, and changes nothing.
 	next(s *State) ([]Speaker, *Ending)
@@ -116,39 +116,41 @@ func needsUser(format string, args ...any) *Ending {
 	return &Ending{Paused, ReasonNeedsUser, fmt.Sprintf(format, args...)}
 }
 
-// seated lists the members among whom a policy chooses: all but the judge.
-func (s *State) seated() []Member {
+// participants lists the members among whom a policy chooses: all but the judge.
+func (s *State) participants() []Member {
 	return slices.DeleteFunc(slices.Clone(s.Members), func(m Member) bool { return m.Judge })
 }
 
-// behind reports whether a member has something to answer. A judge's conclusion calls for no answer.
-func (s *State) behind(m Member) bool {
+// hasUnseenTurns reports whether a member has something to answer. A judge's conclusion calls for no answer.
+func (s *State) hasUnseenTurns(m Member) bool {
 	if last := s.Member(s.LastSpeaker); last != nil && last.Judge && !last.Votes {
 		return m.Seen < s.Turns-1
 	}
 	return m.Seen < s.Turns
 }
 
-// userUnheard reports whether no member has answered since being shown what the user said last.
-func (s *State) userUnheard() bool {
-	return !slices.ContainsFunc(s.seated(), func(m Member) bool { return m.Seen >= s.lastUserTurn() })
+// userUnanswered reports whether no member has answered since being shown what the user said last.
+func (s *State) userUnanswered() bool {
+	return !slices.ContainsFunc(s.participants(), func(m Member) bool { return m.Seen >= s.lastUserTurn() })
 }
 
 func (s *State) lastUserTurn() int { return s.Turns - s.SinceUser }
 
 // done reports whether a member has nothing to add. Where there are goals, its own DONE does not settle that.
-func (s *State) done(m Member) bool { return (m.Passed && !s.behind(m)) || (m.Done && !s.Gated()) }
+func (s *State) done(m Member) bool {
+	return (m.Passed && !s.hasUnseenTurns(m)) || (m.Done && !s.Gated())
+}
 
 func (s *State) allPassed() bool {
-	return !slices.ContainsFunc(s.seated(), func(m Member) bool { return !s.done(m) })
+	return !slices.ContainsFunc(s.participants(), func(m Member) bool { return !s.done(m) })
 }
 
 // inTurn is embedded by the rules under which a round is one turn for each participant.
 type inTurn struct{}
 
-func (inTurn) seats(s *State) int { return len(s.seated()) }
+func (inTurn) turnsPerRound(s *State) int { return len(s.participants()) }
 
-func (s *State) noteUnknownName(t Turn, named naming) {
+func (s *State) noteUnknownName(t Turn, named namedSpeakers) {
 	if !t.Author.IsUser() {
 		s.UnknownName = named.unknown
 	}
@@ -157,4 +159,4 @@ func (s *State) noteUnknownName(t Turn, named naming) {
 func (s *State) leads(who Speaker) bool { return s.traits().HasLeader && s.Leader() == who }
 
 // Leader is the member who hands out work under [Lead].
-func (s *State) Leader() Speaker { return s.seated()[0].Speaker }
+func (s *State) Leader() Speaker { return s.participants()[0].Speaker }

@@ -21,7 +21,7 @@ func leadBriefing(s *State, reader Speaker) string {
 
 type lead struct{ inTurn }
 
-func (lead) hear(s *State, t Turn) {
+func (lead) onTurn(s *State, t Turn) {
 	if t.Author != s.Leader() {
 		return
 	}
@@ -40,7 +40,7 @@ func (lead) hear(s *State, t Turn) {
 }
 
 func (lead) next(s *State) ([]Speaker, *Ending) {
-	switch first := s.seated()[0]; {
+	switch first := s.participants()[0]; {
 	case len(s.Queue) > 0:
 		return s.headOfQueue()
 	case first.Unclear && (first.Passed || !s.failing()):

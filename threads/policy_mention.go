@@ -19,7 +19,7 @@ func mentionBriefing(*State, Speaker) string {
 
 type mention struct{ inTurn }
 
-func (mention) hear(s *State, t Turn) {
+func (mention) onTurn(s *State, t Turn) {
 	named := s.namedIn(t)
 	switch {
 	case len(named.next) > 0:
@@ -29,28 +29,28 @@ func (mention) hear(s *State, t Turn) {
 		s.enqueue(named.mentioned...)
 	case len(s.Queue) == 0 && len(s.Grants) == 0:
 		// A message to nobody in particular is for whoever spoke last.
-		s.enqueue(s.latestSeated().Speaker)
+		s.enqueue(s.latestParticipant().Speaker)
 	}
 }
 
 func (mention) next(s *State) ([]Speaker, *Ending) {
-	switch last := s.latestSeated(); {
+	switch last := s.latestParticipant(); {
 	case len(s.Queue) > 0:
 		return s.headOfQueue()
-	case s.failing() && !last.Passed, s.userUnheard():
-		return []Speaker{s.mender(last)}, nil
-	case last.Votes && last.Verdict == Block && s.mender(last) != last.Speaker && !s.Member(s.mender(last)).Passed:
-		return []Speaker{s.mender(last)}, nil
+	case s.failing() && !last.Passed, s.userUnanswered():
+		return []Speaker{s.nextAuthor(last)}, nil
+	case last.Votes && last.Verdict == Block && s.nextAuthor(last) != last.Speaker && !s.Member(s.nextAuthor(last)).Passed:
+		return []Speaker{s.nextAuthor(last)}, nil
 	case last.Done && !s.Gated():
 		return nil, &Ending{Status: Resolved, Reason: ReasonResolved}
 	}
 	return nil, needsUser("nobody is named to speak next")
 }
 
-// mender returns who is to go on after a member that named nobody. A voter's objections are for the latest writer.
-func (s *State) mender(last Member) Speaker {
-	writers := slices.DeleteFunc(s.seated(), func(m Member) bool { return !m.writes() || m.Votes })
-	if !last.Votes || len(writers) == 0 || s.userUnheard() {
+// nextAuthor returns who is to go on after a member that named nobody. A voter's objections are for the latest writer.
+func (s *State) nextAuthor(last Member) Speaker {
+	writers := slices.DeleteFunc(s.participants(), func(m Member) bool { return !m.writes() || m.Votes })
+	if !last.Votes || len(writers) == 0 || s.userUnanswered() {
 		return last.Speaker
 	}
 	return slices.MaxFunc(writers, func(a, b Member) int { return a.Latest - b.Latest }).Speaker

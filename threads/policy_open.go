@@ -18,29 +18,29 @@ const quietAfter = 30
 
 type openFloor struct{}
 
-func (openFloor) hear(*State, Turn) {}
+func (openFloor) onTurn(*State, Turn) {}
 
-func (openFloor) seats(s *State) int {
-	return len(slices.DeleteFunc(s.seated(), func(m Member) bool { return m.Runner == External }))
+func (openFloor) turnsPerRound(s *State) int {
+	return len(slices.DeleteFunc(s.participants(), func(m Member) bool { return m.Runner == External }))
 }
 
 func (p openFloor) next(s *State) ([]Speaker, *Ending) {
 	var behind *Member
-	seated := s.seated()
-	for i, m := range seated {
-		if m.Runner != External && s.behind(m) && (behind == nil || m.Taken < behind.Taken) {
-			behind = &seated[i]
+	participants := s.participants()
+	for i, m := range participants {
+		if m.Runner != External && s.hasUnseenTurns(m) && (behind == nil || m.Taken < behind.Taken) {
+			behind = &participants[i]
 		}
 	}
 	switch {
 	case behind != nil && s.SinceUser < quietAfter:
 		return []Speaker{behind.Speaker}, nil
-	case s.Holder.Worker == "" || p.seats(s) < len(seated):
+	case s.Holder.Worker == "" || p.turnsPerRound(s) < len(participants):
 		// No run is waiting for an end, or a member may yet post by hand.
 		return nil, nil
 	case behind != nil:
 		return nil, needsUser("%d turns have gone by without the user", quietAfter)
-	case slices.ContainsFunc(seated, s.done):
+	case slices.ContainsFunc(participants, s.done):
 		return nil, &Ending{Resolved, ReasonPassed, ""}
 	default:
 		return nil, needsUser("nobody has anything new to answer")

@@ -21,18 +21,18 @@ func panelBriefing(*State, Speaker) string {
 
 type panel struct{ inTurn }
 
-func (panel) hear(s *State, t Turn) {
+func (panel) onTurn(s *State, t Turn) {
 	if m := s.Member(t.Author); m != nil && !m.Judge && s.Sealed == 0 {
 		s.Sealed = t.N
 	}
 }
 
 func (p panel) next(s *State) (speakers []Speaker, _ *Ending) {
-	if s.taken()%p.seats(s) == 0 && s.allPassed() {
+	if s.taken()%p.turnsPerRound(s) == 0 && s.allPassed() {
 		return nil, &Ending{Resolved, ReasonPassed, ""}
 	}
-	for _, m := range s.seated() {
-		if m.Taken <= s.taken()/p.seats(s) {
+	for _, m := range s.participants() {
+		if m.Taken <= s.taken()/p.turnsPerRound(s) {
 			speakers = append(speakers, m.Speaker)
 		}
 	}

@@ -11,12 +11,12 @@ func init() {
 
 type roundRobin struct{ inTurn }
 
-func (roundRobin) hear(*State, Turn) {}
+func (roundRobin) onTurn(*State, Turn) {}
 
 func (roundRobin) next(s *State) ([]Speaker, *Ending) {
 	if s.allPassed() {
 		return nil, &Ending{Resolved, ReasonPassed, ""}
 	}
-	seated := s.seated()
-	return []Speaker{seated[(s.FirstSeat+s.taken())%len(seated)].Speaker}, nil
+	participants := s.participants()
+	return []Speaker{participants[(s.FirstSeat+s.taken())%len(participants)].Speaker}, nil
 }

@@ -194,7 +194,7 @@ func (sim *simulation) finish(t *rapid.T) {
 		for _, id := range slices.Sorted(maps.Keys(f.heads)) {
 			s := f.heads[id].State
 			for _, g := range s.Grants {
-				if !s.byHand(g) {
+				if !s.answeredByPost(g) {
 					due = append(due, ticket{g.ID, g.Worker})
 				}
 			}
@@ -255,7 +255,7 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 		"suspend": func(t *rapid.T) command {
 			return suspendCommand{sim.anyTicket(t), pick(t, 1, 2, 3, 4), pick(t, true, false)}
 		},
-		"tick":  func(t *rapid.T) command { return tickCommand{sim.anyThread(t).ID} },
+		"tick":  func(t *rapid.T) command { return deadlineCommand{sim.anyThread(t).ID} },
 		"retry": func(t *rapid.T) command { return pick(t, sim.sent[max(0, len(sim.sent)-pick(t, 1, 3, 100)):]...) },
 	}
 	actions := map[string]func(*rapid.T){

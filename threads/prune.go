@@ -17,7 +17,7 @@ type pruneCommand struct {
 
 func (cmd pruneCommand) apply(c *change) error {
 	s := &c.State
-	switch err := cmd.admit(c); {
+	switch err := cmd.authorize(c); {
 	case err != nil:
 		return err
 	case cmd.Under != "":
@@ -42,7 +42,7 @@ func (cmd pruneCommand) apply(c *change) error {
 // refusedByErased is every command that could bring an erased thread back. A session's say so themselves.
 func refusedByErased(s *State, cmd command) bool {
 	switch cmd.(type) {
-	case pruneCommand, createCommand, tickCommand, noticeCommand:
+	case pruneCommand, createCommand, deadlineCommand, loadCommand:
 		return false
 	}
 	return s.Erased && !s.Solo

@@ -349,8 +349,8 @@ func (s *State) grantTo(who Speaker) *Grant {
 	return find(s.Grants, func(g Grant) bool { return g.Kind == GrantTurn && g.Member == who })
 }
 
-// byHand reports whether a grant is answered with a post, and not by a worker.
-func (s *State) byHand(g Grant) bool { return s.Actor(g).Runner == External }
+// answeredByPost reports whether a grant is answered with a post, and not by a worker.
+func (s *State) answeredByPost(g Grant) bool { return s.Actor(g).Runner == External }
 
 // usesTurn reports whether a grant counts towards the rounds.
 func (s *State) usesTurn(g Grant) bool { return g.Kind != GrantCheck && !s.Member(g.Member).Judge }

@@ -76,7 +76,7 @@ func (c *Client) TickedIn(entry bus.Entry) (string, error) {
 		return "", nil
 	}
 	var record tickRecord
-	if err := entry.Decode(&record); err != nil || !c.reaches(&State{Projects: record.Projects}) {
+	if err := entry.Decode(&record); err != nil || !c.inProject(&State{Projects: record.Projects}) {
 		return "", err
 	}
 	return record.Thread, nil

@@ -12,17 +12,17 @@ import (
 	"github.com/rota-agents/rota/internal/base/pause"
 )
 
-// A concern is how a thread can change without a command: time passes, or a worker goes away.
-type concern struct {
+// A pendingWork is how a thread can change without a command: time passes, or a worker goes away.
+type pendingWork struct {
 	root    string
 	due     time.Time
 	workers []string
 }
 
-func (c concern) empty() bool { return c.due.IsZero() && len(c.workers) == 0 }
+func (c pendingWork) empty() bool { return c.due.IsZero() && len(c.workers) == 0 }
 
-func concernOf(s *State, b Budget) concern {
-	c := concern{root: s.Root, due: s.due(b)}
+func pendingWorkOf(s *State, b Budget) pendingWork {
+	c := pendingWork{root: s.Root, due: s.due(b)}
 	// Nothing waits for the holder of a session between prompts. Whoever wants it next asks whether it is there.
 	if s.Holder.Worker != "" && s.Status == Open {
 		c.workers = append(c.workers, s.Holder.Worker)
@@ -36,44 +36,44 @@ func concernOf(s *State, b Budget) concern {
 }
 
 const (
-	patrolPeriod = 200 * time.Millisecond
+	deadlinePollPeriod = 200 * time.Millisecond
 	// pingsPerLease are counted rather than timed, so that a machine that slept loses no worker.
 	pingsPerLease = 5
 )
 
-// recoverConcerns finds what earlier coordinators left pending. It reads only heads.
-func (co *coordinator) recoverConcerns(ctx context.Context) (through uint64, _ error) {
+// loadPendingWork finds what earlier coordinators left pending. It reads only heads.
+func (co *coordinator) loadPendingWork(ctx context.Context) (through uint64, _ error) {
 	end, err := co.conn.End(ctx, bus.Threads())
 	if err != nil {
 		return 0, err
 	}
 	for entry, err := range co.conn.Heads(ctx, bus.Threads()) {
-		if err := co.notice(ctx, entry, err); err != nil {
+		if err := co.loadThread(ctx, entry, err); err != nil {
 			return 0, err
 		}
 	}
 	return end, nil
 }
 
-// patrolRecords finds what this coordinator has not seen stored: the work of those before it, of one
+// watchRecords finds what this coordinator has not seen stored: the work of those before it, of one
 // that does not know yet that it has been replaced, and its own writes whose answers were lost.
-func (co *coordinator) patrolRecords(ctx context.Context) {
-	at, err := co.recoverConcerns(ctx)
+func (co *coordinator) watchRecords(ctx context.Context) {
+	at, err := co.loadPendingWork(ctx)
 	for recovered := err == nil; pause.For(ctx, co.opts.Lease/pingsPerLease) == nil; {
 		if err != nil {
 			co.opts.Logger.Error("cannot list the threads", "error", err)
 		}
 		if recovered {
-			at, err = co.noticeAfter(ctx, at)
+			at, err = co.loadAfter(ctx, at)
 		} else {
-			at, err = co.recoverConcerns(ctx)
+			at, err = co.loadPendingWork(ctx)
 			recovered = err == nil
 		}
 	}
 }
 
-// noticeAfter returns the sequence up to which it has got.
-func (co *coordinator) noticeAfter(ctx context.Context, at uint64) (uint64, error) {
+// loadAfter returns the sequence up to which it has got.
+func (co *coordinator) loadAfter(ctx context.Context, at uint64) (uint64, error) {
 	defer co.written.Range(func(seq, _ any) bool {
 		if seq.(uint64) <= at {
 			co.written.Delete(seq)
@@ -90,7 +90,7 @@ func (co *coordinator) noticeAfter(ctx context.Context, at uint64) (uint64, erro
 			return at, nil
 		}
 		if err != nil || !own(entry.Seq) {
-			if err := co.notice(ctx, entry, err); err != nil {
+			if err := co.loadThread(ctx, entry, err); err != nil {
 				return at, err
 			}
 		}
@@ -98,8 +98,8 @@ func (co *coordinator) noticeAfter(ctx context.Context, at uint64) (uint64, erro
 	}
 }
 
-// notice looks after the thread of a record. It returns an error only if another try may help.
-func (co *coordinator) notice(ctx context.Context, entry bus.Entry, err error) error {
+// loadThread looks after the thread of a record. It returns an error only if another try may help.
+func (co *coordinator) loadThread(ctx context.Context, entry bus.Entry, err error) error {
 	if err != nil {
 		return err
 	}
@@ -107,25 +107,26 @@ func (co *coordinator) notice(ctx context.Context, entry bus.Entry, err error) e
 	case err != nil:
 		co.opts.Logger.Error("cannot read a thread", "error", err)
 	case len(head.State.Grants) > 0 || head.State.Holder.Worker != "" && head.State.Status == Open:
-		if err := co.act(ctx, noticeCommand{tickCommand{head.State.ID}}); errors.Is(err, bus.ErrUnavailable) {
+		if err := co.submitOwn(ctx, loadCommand{deadlineCommand{head.State.ID}}); errors.Is(err, bus.ErrUnavailable) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (co *coordinator) patrolDeadlines(ctx context.Context) {
-	for co.awaitDeadline(ctx) && pause.For(ctx, patrolPeriod) == nil {
-		for id, c := range co.currentConcerns() {
+func (co *coordinator) watchDeadlines(ctx context.Context) {
+	for co.awaitDeadline(ctx) && pause.For(ctx, deadlinePollPeriod) == nil {
+		for id, c := range co.currentPendingWork() {
 			if c.due.IsZero() {
 				continue
 			}
-			if co.wakeDeadlinePatrol(); time.Now().Before(c.due) {
+			co.wakeDeadlineWatcher()
+			if time.Now().Before(c.due) {
 				continue
 			}
 			// A worker that has vanished did not use the time up. It is the other patrol's to deal with.
 			if len(co.silentAmong(ctx, c.workers, co.opts.Lease/pingsPerLease)) == 0 {
-				_ = co.act(ctx, tickCommand{id})
+				_ = co.submitOwn(ctx, deadlineCommand{id})
 			}
 		}
 	}
@@ -140,20 +141,20 @@ func (co *coordinator) awaitDeadline(ctx context.Context) bool {
 	}
 }
 
-func (co *coordinator) wakeDeadlinePatrol() {
+func (co *coordinator) wakeDeadlineWatcher() {
 	select {
 	case co.deadlineSet <- struct{}{}:
 	default:
 	}
 }
 
-func (co *coordinator) patrolWorkers(ctx context.Context) {
+func (co *coordinator) watchWorkers(ctx context.Context) {
 	period := co.opts.Lease / pingsPerLease
 	missed := map[string]int{}
 	for next := time.Now().Add(period); pause.For(ctx, time.Until(next)) == nil; {
 		next = time.Now().Add(period)
 		threadsOf := map[string][]string{}
-		for id, c := range co.currentConcerns() {
+		for id, c := range co.currentPendingWork() {
 			for _, worker := range c.workers {
 				threadsOf[worker] = append(threadsOf[worker], id)
 			}
@@ -169,7 +170,7 @@ func (co *coordinator) patrolWorkers(ctx context.Context) {
 				continue
 			}
 			for _, id := range threadsOf[worker] {
-				_ = co.act(ctx, leaveCommand{Thread: id, Worker: worker, Lost: true, heard: co.lastHeard(worker)})
+				_ = co.submitOwn(ctx, leaveCommand{Thread: id, Worker: worker, Lost: true, lastPing: co.lastPingOf(worker)})
 			}
 		}
 	}
@@ -184,7 +185,7 @@ func (co *coordinator) silentAmong(ctx context.Context, workers []string, timeou
 			co.mu.Lock()
 			defer co.mu.Unlock()
 			if answers {
-				co.heard[worker] = time.Now()
+				co.lastPing[worker] = time.Now()
 			} else {
 				silent[worker] = true
 			}
@@ -194,26 +195,26 @@ func (co *coordinator) silentAmong(ctx context.Context, workers []string, timeou
 	return silent
 }
 
-func (co *coordinator) lastHeard(worker string) time.Time {
+func (co *coordinator) lastPingOf(worker string) time.Time {
 	co.mu.Lock()
 	defer co.mu.Unlock()
-	return co.heard[worker]
+	return co.lastPing[worker]
 }
 
 func (co *coordinator) forgetAllBut(workers map[string][]string) {
 	co.mu.Lock()
 	defer co.mu.Unlock()
-	maps.DeleteFunc(co.heard, func(worker string, _ time.Time) bool { return workers[worker] == nil })
+	maps.DeleteFunc(co.lastPing, func(worker string, _ time.Time) bool { return workers[worker] == nil })
 }
 
-func (co *coordinator) currentConcerns() map[string]concern {
+func (co *coordinator) currentPendingWork() map[string]pendingWork {
 	co.mu.Lock()
 	defer co.mu.Unlock()
-	return maps.Clone(co.concerns)
+	return maps.Clone(co.pending)
 }
 
-// act submits a command of the coordinator's own. If it fails, a later patrol repeats it.
-func (co *coordinator) act(ctx context.Context, cmd command) error {
+// submitOwn submits a command of the coordinator's own. If it fails, a later patrol repeats it.
+func (co *coordinator) submitOwn(ctx context.Context, cmd command) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -225,7 +226,7 @@ func (co *coordinator) act(ctx context.Context, cmd command) error {
 	if errors.Is(err, bus.ErrNotFound) {
 		co.mu.Lock()
 		defer co.mu.Unlock()
-		delete(co.concerns, cmd.thread())
+		delete(co.pending, cmd.thread())
 	}
 	return err
 }

@@ -5,17 +5,17 @@ import (
 	"time"
 )
 
-// tickCommand applies what has fallen due in a thread.
-type tickCommand struct{ id string }
+// deadlineCommand applies what has fallen due in a thread.
+type deadlineCommand struct{ id string }
 
-func (cmd tickCommand) thread() string { return cmd.id }
+func (cmd deadlineCommand) thread() string { return cmd.id }
 
-func (cmd tickCommand) apply(c *change) error {
+func (cmd deadlineCommand) apply(c *change) error {
 	s := &c.State
 	if len(s.Grants) == 0 {
 		return errUnchanged
 	}
-	if end := c.Budget.cutsShort(s); end != nil {
+	if end := c.Budget.forbidsOutstanding(s); end != nil {
 		c.end(*end)
 		return nil
 	}
@@ -43,7 +43,7 @@ func (s *State) due(b Budget) time.Time {
 	if len(s.Grants) == 0 {
 		return time.Time{}
 	}
-	if b.cutsShort(s) != nil {
+	if b.forbidsOutstanding(s) != nil {
 		return b.AsOf
 	}
 	first := b.expiry()
@@ -55,7 +55,7 @@ func (s *State) due(b Budget) time.Time {
 	return first
 }
 
-// noticeCommand changes nothing. It makes the coordinator read a thread, and so look after it.
-type noticeCommand struct{ tickCommand }
+// loadCommand changes nothing. It makes the coordinator read a thread, and so look after it.
+type loadCommand struct{ deadlineCommand }
 
-func (noticeCommand) apply(*change) error { return errUnchanged }
+func (loadCommand) apply(*change) error { return errUnchanged }
