@@ -13,7 +13,8 @@ import (
 
 // An Observer is a [Roster] that can take snapshots of a thread's files.
 type Observer interface {
-	// Observe returns the files as they are now. It is asked when a reply that was stored before a crash is submitted.
+	// Observe returns the files as they are now. The worker calls it before it submits a reply that was stored
+	// before a crash.
 	Observe(ctx context.Context, a Assignment) ([]threads.Observation, error)
 }
 

@@ -8,7 +8,8 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-// briefing holds nothing that changes, since vendor CLIs freeze it at the first turn.
+// briefing returns the start of a member's system prompt. It holds nothing that changes, since vendor CLIs
+// keep the system prompt of their first turn.
 func briefing(s *threads.State, self threads.Member, readOnly bool) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "You are %s, an agent in a thread that rota coordinates. You work in the project %s.\n", self.Name, s.Project(self.Project).Name)
@@ -83,7 +84,8 @@ func goals(s *threads.State, self threads.Member) string {
 	return b.String()
 }
 
-// awaitedVoters names the voters who speak only if they are named, and have yet to approve.
+// awaitedVoters tells a member who names speakers which voters have yet to approve, since those get no turn
+// unless they are named.
 func awaitedVoters(s *threads.State, self threads.Speaker) string {
 	var b strings.Builder
 	for _, m := range s.Members {

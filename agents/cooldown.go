@@ -11,8 +11,8 @@ const (
 	longestCooldown        = 16 * time.Minute
 )
 
-// cooldowns keeps an agent that fails again and again from failing every thread that is waiting for it.
-// Its turns stay unclaimed meanwhile, which costs them no attempt and no time.
+// cooldowns delays the turns of an agent that fails again and again, so that it does not fail every thread
+// that waits for it. The turns stay unclaimed meanwhile, which costs them no attempt and no time.
 type cooldowns struct {
 	mu     sync.Mutex
 	agents map[string]cooldown

@@ -16,11 +16,11 @@ import (
 
 // An Import is a session that another program kept.
 type Import struct {
-	// ID is that of the solo thread which it becomes.
+	// ID and Subject are those of the solo thread that the session becomes.
 	ID, Subject string
 	// From names the program. It is the author of the thread's prompts, which are never the user's turns.
 	From string
-	// Agent's runner must keep its memory in the journal.
+	// Agent is the session's member. Its runner must keep its memory in the journal.
 	Agent            threads.Agent
 	Created, Updated time.Time
 	// System is stored as messages that no runner is given.
@@ -53,8 +53,8 @@ func exchangesOf(messages []runners.Message) (all []exchange) {
 
 const roleSystem runners.Role = "system"
 
-// Import stores as much of a session as is not there yet, and returns how many messages that was.
-// So it also completes an import that was cut off. A session that was deleted here stays so.
+// Import stores as much of a session as is not there yet, and returns how many messages that was. Calling it
+// again completes an import that was cut off. A session that was deleted in rota is not brought back.
 func (ss Sessions) Import(ctx context.Context, in Import) (added int, err error) {
 	if len(in.Messages) == 0 || in.Messages[0].Role != runners.RoleUser {
 		return 0, bus.ErrInvalid.With("a session starts with a prompt")

@@ -7,8 +7,8 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-// Progress is a runner's event as it travels on a thread's [bus.Progress] feed.
-// It may be lost: the committed turn is the truth.
+// Progress is a runner's event as it travels on a thread's [bus.Progress] feed. Events may be lost, so use
+// them only for display, and read the committed turn for the result.
 type Progress struct {
 	Grant string `json:"grant"`
 	runners.Event

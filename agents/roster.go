@@ -1,5 +1,3 @@
-// Package agents puts runners to work in threads. A [Worker] takes granted turns, shows each
-// runner what it has not seen, keeps its session, and submits the reply.
 package agents
 
 import (
@@ -14,7 +12,7 @@ import (
 type Roster interface {
 	// Serves reports whether the worker should claim this agent's turns in threads that nobody holds.
 	Serves(agent threads.Agent) bool
-	// Staff returns the agent for one attempt at a turn. An error fails the attempt.
+	// Staff prepares the agent for one attempt at a turn, and returns it. An error fails the attempt.
 	Staff(ctx context.Context, a Assignment) (Agent, error)
 }
 
@@ -30,7 +28,8 @@ type Assignment struct {
 	Notify func(string)
 }
 
-// An Agent is a runner and its means for one attempt.
+// An Agent is all that a worker needs for one attempt at a turn: the runner, its tools and what it is told.
+// Only Runner is required.
 type Agent struct {
 	Runner runners.Runner
 	// Tools defaults to none, and Gate to one that refuses everything.
@@ -42,7 +41,7 @@ type Agent struct {
 	ReadOnly bool
 	// Instructions follow the briefing in the system prompt. In a solo thread they are all of it.
 	Instructions string
-	// Context is standing material that may change between turns. The agent always has the latest.
+	// Context is background, such as notes, that may change between turns. The agent always has the latest.
 	Context string
 	// Material follows the unseen turns in this one prompt.
 	Material string

@@ -32,9 +32,10 @@ type sessionHead struct {
 	// Delivered is the last turn of the thread that the runner's memory holds.
 	Delivered int             `json:"delivered"`
 	Vendor    runners.Session `json:"vendor,omitzero"`
-	// Context is the fingerprint of the [Agent.Context] with which it last replied.
+	// Context is the fingerprint of the [Agent.Context] with which the member last replied.
 	Context string `json:"context,omitempty"`
-	// Since is the last entry of an earlier runner, whose messages this one cannot use.
+	// Since is the sequence of the last entry by an earlier runner, whose messages the present runner cannot
+	// use.
 	Since uint64 `json:"since,omitempty"`
 }
 
@@ -77,18 +78,19 @@ type sessionEnd struct {
 	grant string
 }
 
-// skipCheckWithin is how soon after its own reply a worker may trust a grant unchecked. After longer it
-// may have been frozen, with the news of a stop still unread.
+// skipCheckWithin is how soon after its own reply a worker may use a grant without asking the store whether it
+// still stands. After longer, the process may have been suspended, and have missed that the thread was
+// stopped.
 const skipCheckWithin = time.Second
 
-// openSession does not read it if this shift holds the thread and ran the member's last turn, since
-// nobody else can have written to the session then.
+// openSession returns the member's session. It skips reading the store if this worker holds the thread and ran
+// the member's last turn, since nobody else can have written to the session then.
 func (d *dispatcher) openSession(ctx context.Context, floor *threads.Floor) (*session, error) {
 	sess := newSession(d.conn, floor)
 	kept, _ := d.sessionEnds.LoadAndDelete(sess.id)
 	if end, ok := kept.(sessionEnd); ok && end.grant == floor.Member.Answered {
 		if floor.Member.Latest == end.head.Delivered+1 {
-			// That is its own reply.
+			// The next turn is the member's own reply, which it need not be shown.
 			end.head.Delivered++
 		}
 		sess.continueFrom(end.seq, &sessionEntry{Head: end.head})
@@ -128,7 +130,7 @@ func (s *session) uncommittedReply() (threads.Reply, bool) {
 	if !s.interrupted() || s.found.Reply == nil {
 		return threads.Reply{}, false
 	}
-	// In a solo thread, whoever asked last is waiting for an answer to that.
+	// In a session, a stored reply is of use only if it answers the latest prompt.
 	return *s.found.Reply, !s.floor.Head.State.Solo || s.found.Reply.Saw == s.floor.Grant.Sees
 }
 

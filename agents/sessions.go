@@ -131,14 +131,15 @@ func (ss Sessions) Delete(ctx context.Context, s Session, as string) error {
 		if doomed, err = ss.of(ctx, s.Thread); err != nil {
 			return err
 		}
-		// This comes first because it fails if the session is in use.
+		// The thread is erased first, because that fails if the session is in use.
 		if err := ss.Client.Erase(ctx, s.ID, as); err != nil {
 			return err
 		}
 	} else if state.Status == threads.Open {
 		return threads.ErrHeld.With("session %s belongs to the open thread %s: pause or stop that first", s.ID, state.ID)
 	}
-	// The transcript with the thread's id goes last, so that it shows a deletion that was cut short.
+	// The transcript with the thread's id is deleted last, so that if it remains, the deletion is known to be
+	// incomplete.
 	for _, s := range slices.Backward(doomed) {
 		for _, topic := range []bus.Topic{bus.ToolCalls(s.ID), bus.SessionFacts(s.ID), ss.topic(s.ID)} {
 			if err := ss.Conn.Purge(ctx, topic, 0); err != nil {

@@ -30,15 +30,16 @@ func NewWorker(ctx context.Context, conn *bus.Conn, client *threads.Client) (*Wo
 	return &Worker{conn: conn, client: client, presence: presence}, nil
 }
 
-// ID is what [threads.Spec] and [threads.Resumption] take to make this worker a thread's holder.
+// ID identifies the worker. Put it in a [threads.Spec] or a [threads.Resumption] to make this worker the
+// thread's holder.
 func (w *Worker) ID() string { return w.presence.ID }
 
 // Close makes the worker unknown again. It may be repeated.
 func (w *Worker) Close() { w.presence.Close() }
 
-// Hold serves a thread that this worker holds, from the record that made it the holder, and returns
-// the record that ended that. If ctx ends first, it stops the agents and pauses the thread.
-// Either way, no runner is running when it returns.
+// Hold runs the turns of a thread whose holder is this worker, starting at the record that made it the holder.
+// It returns the record with which the thread ended. If ctx ends first, it stops the agents and pauses the
+// thread. Either way, no runner is running when it returns.
 func (w *Worker) Hold(ctx context.Context, roster Roster, from threads.Record) (threads.Record, error) {
 	d := w.newDispatcher(ctx, roster)
 	last := from
@@ -99,7 +100,8 @@ func (w *Worker) Serve(ctx context.Context, roster Roster) error {
 	return err
 }
 
-// A dispatcher keeps one job running for each grant that is the worker's, or could be.
+// A dispatcher follows records, and keeps one job running for each grant that the worker has or could claim.
+// Each call of Hold or Serve has its own.
 type dispatcher struct {
 	*Worker
 	roster    Roster

@@ -76,7 +76,7 @@ func (o Options) connectError(err error) error {
 	}
 	where, cause := WithoutCredentials(o.URL), err.Error()
 	if bad, ok := errors.AsType[*url.Error](err); ok {
-		// Its text would repeat the address.
+		// The error's own text would repeat the address, which may hold credentials.
 		cause = "an address cannot be read: " + bad.Op
 	}
 	if errors.Is(err, nats.ErrAuthorization) || strings.Contains(strings.ToLower(cause), nats.AUTHORIZATION_ERR) {

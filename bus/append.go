@@ -13,9 +13,9 @@ import (
 // commitHeader is unique to one write, and tells its own earlier try from a rival's write.
 const commitHeader = "Rota-Commit"
 
-// Append stores v if the last record behind the topic's fence has the sequence after, which is
-// zero for none, and returns the new record's sequence. Otherwise it returns [ErrConflict].
-// After any other error the record may or may not have been stored.
+// Append stores v if the topic's latest record has the sequence after, which is zero for none, and returns the
+// new record's sequence. Otherwise it returns [ErrConflict]. This condition is called the fence. For a thread,
+// it covers all threads with the same root. After any other error the record may or may not have been stored.
 func (c *Conn) Append(ctx context.Context, t Topic, after uint64, v any) (uint64, error) {
 	msg, err := c.record(ctx, t, v)
 	if err != nil {
@@ -49,8 +49,8 @@ func (c *Conn) publishAfter(ctx context.Context, s jetstream.Stream, msg *nats.M
 	case !errors.Is(err, jetstream.ErrMsgNotFound):
 		return 0, err
 	}
-	// Nothing follows. Unless the expected record is gone, the refusal was for a write that came to
-	// nothing, or from a leader that has been replaced.
+	// No record follows the expected one. Unless that record is itself gone, the refusal was caused by a write
+	// that came to nothing, or came from a leader that has been replaced.
 	switch last, err := lastSequence(ctx, s, fence); {
 	case err != nil:
 		return 0, err

@@ -21,7 +21,8 @@ func (c *Conn) Backup(ctx context.Context, w io.Writer) (records int, err error)
 	return records, err
 }
 
-// write leaves out a record whose body is lost, if onLoss allows it. No stream ends below its mark.
+// write writes the snapshot as a backup. It leaves out a record whose body is lost, if onLoss allows that. No
+// stream in the backup ends below its mark.
 func (s *snapshot) write(ctx context.Context, w io.Writer, marked map[string]mark, onLoss func(*jetstream.RawStreamMsg, error) error) (records int, err error) {
 	head := backupHead{Version: backupVersion, Format: format, Time: time.Now().UTC(), Ends: map[string]uint64{}}
 	for spec, end := range s.ends {

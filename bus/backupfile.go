@@ -55,7 +55,8 @@ func newBackupWriter(w io.Writer, head backupHead) *backupWriter {
 }
 
 func (b *backupWriter) write(data []byte) {
-	if b.sum.Write(data); b.err == nil {
+	b.sum.Write(data)
+	if b.err == nil {
 		_, b.err = b.zip.Write(data)
 	}
 }
@@ -104,7 +105,8 @@ func (b *backupReader) line(v any) bool {
 	return err == nil && json.Unmarshal(line, v) == nil
 }
 
-// each returns nil only if the whole file is as it was written. The body is good until visit returns.
+// each visits the backup's records, and returns nil only if the whole file is as it was written. A body is
+// valid until visit returns.
 func (b *backupReader) each(visit func(backupEntry, []byte) error) error {
 	var body []byte
 	for last := map[string]uint64{}; ; {

@@ -42,7 +42,8 @@ func nextOf(subject string, after uint64) lookup {
 	}
 }
 
-// current is for a lookup whose answer a later write changes.
+// current runs a lookup whose answer a later write changes. It settles the stream first, so that the answer is
+// not stale.
 func (get lookup) current(ctx context.Context, s jetstream.Stream) (*jetstream.RawStreamMsg, error) {
 	if err := settle(ctx, s); err != nil {
 		return nil, err
@@ -50,7 +51,8 @@ func (get lookup) current(ctx context.Context, s jetstream.Stream) (*jetstream.R
 	return get(ctx, s)
 }
 
-// certain is for a lookup that is right whenever it finds something.
+// certain runs a lookup that is right whenever it finds something. Only "not found" needs confirming on a
+// settled stream.
 func (get lookup) certain(ctx context.Context, s jetstream.Stream) (*jetstream.RawStreamMsg, error) {
 	msg, err := get(ctx, s)
 	if errors.Is(err, jetstream.ErrMsgNotFound) && replicated(s) {
@@ -71,7 +73,7 @@ func currentInfo(ctx context.Context, s jetstream.Stream, opts ...jetstream.Stre
 	return info, err
 }
 
-// lastSequence is zero for a subject without records.
+// lastSequence returns the sequence of a subject's latest record, or zero if it has none.
 func lastSequence(ctx context.Context, s jetstream.Stream, subject string) (uint64, error) {
 	last, err := s.GetLastMsgForSubject(ctx, subject)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {

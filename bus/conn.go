@@ -1,12 +1,3 @@
-// Package bus is rota's use of NATS: the embedded server, connections that outlast its restarts,
-// fenced logs, requests and leases. No other package spells a subject or a stream name.
-//
-// Values cross the bus as JSON, and may be of any size up to 256 MiB.
-//
-// The stable API is what it takes to embed or reach a bus: [StartServer], [Server] and
-// [ServerOptions]; [Connect] and [Options]; [Conn.Close], [Conn.Done] and [Conn.Err]; and [Error]
-// with the Err values. Hand the [Conn] to threads, agents and keeper. All else here, such as topics,
-// endpoints, leases and backups, is exported for rota's own packages and may change in any release.
 package bus
 
 import (
@@ -131,7 +122,7 @@ func (c *Conn) renewLink() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.endLink()
-	// The next server may have another store.
+	// The cached records are dropped, since the next server may have another store.
 	c.recent.forget()
 	c.link, c.endLink = context.WithCancel(c.life)
 }

@@ -89,14 +89,15 @@ func (c *Conn) create(ctx context.Context, spec *streamSpec) (jetstream.Stream, 
 	config := *spec
 	config.Storage, config.Replicas = cmp.Or(config.Storage, c.storage), c.replicas
 	if c.replicas > 1 {
-		// Replicas in memory forget their votes when they restart.
+		// A replicated stream is kept in files, since replicas in memory forget their votes when they restart.
 		config.Storage = jetstream.FileStorage
 	}
 	config.Metadata = map[string]string{formatMetadata: formatText}
 	for _, other := range lastingStreams {
 		config.Metadata[setMetadata] += other.Name + " "
 	}
-	// Every start rereads this window, and fences make it unnecessary.
+	// The window for duplicates is kept short: the server rereads it at every start, and conditional appends
+	// make it unnecessary.
 	config.Duplicates = 100 * time.Millisecond
 	return c.js.CreateStream(ctx, config)
 }

@@ -87,7 +87,7 @@ func damageFromText(text string) error {
 	return damagef("%s", finding)
 }
 
-// The codes for the limits of an account, of a server's memory and of its files.
+// limitCodes are NATS's errors for the limits of an account, of a server's memory and of its files.
 var limitCodes = []jetstream.ErrorCode{10002, 10023, 10028, 10047}
 
 const codeStoreFailed jetstream.ErrorCode = 10077

@@ -36,7 +36,7 @@ func (c *Conn) Follow(ctx context.Context, t Topic, after uint64) iter.Seq2[Entr
 	}
 }
 
-// A follower's methods report whether to go on.
+// A follower is the state of one call of [Conn.Follow]. Its methods report whether to go on.
 type follower struct {
 	conn   *Conn
 	topic  Topic
@@ -63,7 +63,7 @@ func (f *follower) deliver(entry Entry, err error) bool {
 }
 
 func (f *follower) catchUp(ctx context.Context) bool {
-	// An end that comes too early does no harm here.
+	// The stream is not settled first, since a record that this read misses is found by a later one.
 	next := func(at uint64) (Entry, error) { return f.conn.read(ctx, f.topic, nextOf(f.topic.subject, at)) }
 	for entry, err := range scan(f.at, next) {
 		if !f.deliver(entry, err) {
@@ -95,7 +95,7 @@ func (f *follower) keepUp(ctx, link context.Context) bool {
 	return true
 }
 
-// entryIn also reports whether the echo is whole, and of the very next record.
+// entryIn returns the record in an echo, and reports whether the echo is whole and of the very next record.
 func (f *follower) entryIn(echo *nats.Msg) (entry Entry, next bool) {
 	entry = Entry{subject: echo.Header.Get(jetstream.SubjectHeader), data: echo.Data}
 	entry.Seq, _ = strconv.ParseUint(echo.Header.Get(jetstream.SequenceHeader), 10, 64)
@@ -106,7 +106,7 @@ func (f *follower) entryIn(echo *nats.Msg) (entry Entry, next bool) {
 // recentEvents has what a connection's followers were given last, since a worker soon asks for it again.
 type recentEvents struct {
 	mu sync.Mutex
-	// When the newer is full, it replaces the older.
+	// The cache has two generations. When newer is full, it replaces older.
 	newer, older map[uint64]Entry
 	size         int
 }

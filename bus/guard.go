@@ -106,7 +106,7 @@ func (g *guard) update() error {
 	return g.write(now)
 }
 
-// write needs no new space on the disk, since the file keeps its size.
+// write stores the marks. It needs no new space on the disk, since the file keeps its size.
 func (g *guard) write(streams map[string]mark) error {
 	g.marks.Format, g.marks.Time, g.marks.Streams = format, time.Now().UTC(), streams
 	data, err := json.Marshal(g.marks)
@@ -157,7 +157,8 @@ func (g *guard) purging() bool {
 	return latest.Sequence > g.marks.Streams[stateStream.Name].Last || latest.Time.After(g.marks.Time.Add(-purgeSpan))
 }
 
-// report fails the server. Damage is noted first, so that the next one does not start.
+// report fails the server if err is not nil, and returns err. Damage is written to a file first, so that the
+// next server does not start either.
 func (g *guard) report(err error) error {
 	if errors.Is(err, ErrDamaged) {
 		_ = atomicfile.Write(g.path(damagedFile), []byte(err.Error()), 0o600)
@@ -180,7 +181,8 @@ func (g *guard) stop() {
 	_ = g.file.Close()
 }
 
-// close lists the blocks once the server has stopped. Without the list, the next start reads them all.
+// close writes the list of blocks once the server has stopped. Without the list, the next start reads them
+// all.
 func (g *guard) close() {
 	all := []filestore.Block{}
 	for _, stream := range guardedStreams {

@@ -31,7 +31,8 @@ func (c *Conn) Lead(ctx context.Context, name string, work func(context.Context)
 	}
 }
 
-// leadOnce waits for as long as another has the lease, but neither for a bus that is away nor for a second go.
+// leadOnce waits until the lease is free, takes it, and runs work once. It returns if the bus is unavailable
+// or the lease is lost, and Lead then calls it again.
 func (c *Conn) leadOnce(ctx context.Context, name string, work func(context.Context) error) error {
 	for topic := lease(name); ; {
 		switch seq, err := c.Append(ctx, topic, 0, name); {
@@ -63,7 +64,7 @@ func (c *Conn) hold(ctx context.Context, topic Topic, seq uint64, work func(cont
 		}
 		renewed, err := c.Append(ctx, topic, seq, "renewed")
 		if errors.Is(err, ErrConflict) {
-			// It may have expired with nobody waiting for it, as when the machine slept.
+			// The lease may have expired with nobody waiting for it, as when the machine slept.
 			renewed, err = c.Append(ctx, topic, 0, "renewed")
 		}
 		if err == nil {
@@ -75,7 +76,7 @@ func (c *Conn) hold(ctx context.Context, topic Topic, seq uint64, work func(cont
 	}
 }
 
-// release saves a standby the wait for expiry.
+// release gives the lease up, so that a standby need not wait for it to expire.
 func (c *Conn) release(ctx context.Context, topic Topic, seq uint64) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()

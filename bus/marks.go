@@ -13,7 +13,7 @@ import (
 	"github.com/rota-agents/rota/bus/internal/filestore"
 )
 
-// These files stand beside the server's own, and tell what those must hold.
+// The files that rota keeps beside the server's own, to know what those must hold.
 const (
 	// marksFile follows the streams. It is never ahead of them, and so need not be synced.
 	marksFile = "marks.json"

@@ -116,7 +116,8 @@ func (c *Conn) object(ctx context.Context, b bucket, name string) ([]byte, error
 		body, at = append(body, chunk.Data...), chunk.Sequence
 	}
 	digest := sha256.New()
-	if digest.Write(body); jetstream.GetObjectDigestValue(digest) != info.Digest {
+	digest.Write(body)
+	if jetstream.GetObjectDigestValue(digest) != info.Digest {
 		return nil, jetstream.ErrDigestMismatch
 	}
 	return body, nil

@@ -50,7 +50,8 @@ func (c *Conn) announcePurge(ctx context.Context, t Topic, before uint64) error 
 		return nil
 	}
 	if before == 0 {
-		// A full bus must be able to make room.
+		// A full bus cannot store this note, and the purge goes ahead without it, since a purge is how room is
+		// made.
 		if err := c.Put(ctx, purged("all"), before); !errors.Is(err, ErrFull) {
 			return err
 		}

@@ -114,7 +114,7 @@ func (c *Conn) Heads(ctx context.Context, t Topic) iter.Seq2[Entry, error] {
 			return
 		}
 		for subject := range state.Subjects {
-			// The listing has settled the stream.
+			// Listing the subjects has settled the stream, so this read is not stale.
 			entry, err := c.read(ctx, t, lastOf(subject))
 			if errors.Is(err, ErrNotFound) {
 				continue

@@ -67,8 +67,9 @@ func (c *Conn) Reachable(ctx context.Context, timeout time.Duration) bool {
 	return succeedsWithin(ctx, timeout, func(ctx context.Context) error { return c.attemptFor(ctx, timeout, c.nc.FlushWithContext) })
 }
 
-// succeedsWithin may leave probe behind: the client holds its lock for as long as [Options.Dial]
-// waits, and no context frees a call from that. It ends when the dial does.
+// succeedsWithin reports whether probe succeeds before the timeout. The probe may outlive the call: the NATS
+// client holds its lock for as long as [Options.Dial] waits, and no context interrupts that. The probe ends
+// when the dial does.
 func succeedsWithin(ctx context.Context, timeout time.Duration, probe func(context.Context) error) bool {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()

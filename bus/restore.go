@@ -135,7 +135,8 @@ func (r *restore) inspectStreams(ctx context.Context) (unfinished, used bool, er
 	return unfinished, used, nil
 }
 
-// closed is a stream that no client opens, and that one who has it open cannot write to.
+// closed returns the configuration of a stream during a restore: no client opens it, and one that has it open
+// cannot write to it.
 func (r *restore) closed(spec *streamSpec) streamSpec {
 	config := withFormat(r.configs[spec], restoring)
 	config.Subjects, config.RePublish = []string{"rota.restoring." + spec.Name}, nil

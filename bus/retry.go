@@ -82,7 +82,8 @@ func (c *Conn) tolerance(onOneServer time.Duration) time.Duration {
 	return onOneServer
 }
 
-// silence says what has not answered.
+// silence returns the error for a call that has run out of patience. It says whether the bus or the service
+// did not answer.
 func (c *Conn) silence(ctx context.Context, to Endpoint, last error) error {
 	check := "the server is running with JetStream, and that its disk is not full"
 	if c.replicas > 1 {
@@ -113,7 +114,7 @@ var transientErrors = []error{
 	jetstream.ErrNoStreamResponse, jetstream.ErrStreamNotFound, jetstream.ErrStreamNameAlreadyInUse,
 }
 
-// These say that a cluster has too few nodes or no leader, or that a stream is offline or overloaded.
+// transientCodes say that a cluster has too few nodes or no leader, or that a stream is offline or overloaded.
 var transientCodes = []jetstream.ErrorCode{10004, 10005, 10008, 10009, 10118, 10167}
 
 func transient(err error) bool {

@@ -19,7 +19,8 @@ const (
 
 var scrubEndpoint = Hub("scrub")
 
-// scrub has an embedded server check its store. Any other does not answer, and passes.
+// scrub asks an embedded server to check its files. An external server does not answer, which counts as no
+// damage.
 func (c *Conn) scrub(ctx context.Context) error {
 	return c.retryFrom(ctx, scrubPatience, Endpoint{}, func(ctx context.Context) error {
 		switch reply, err := c.nc.RequestWithContext(ctx, scrubEndpoint.subject, nil); {
@@ -48,8 +49,8 @@ func (g *guard) answerScrub(request *nats.Msg) {
 }
 
 func (g *guard) scrubDaily() {
-	// The second lets a hub that was started for one command answer that first. The hour is for a
-	// machine that sleeps, since timers then stand still.
+	// The wait is at least a second, so that a hub that was started for one command answers that first. It is
+	// at most an hour, since timers stand still while a machine sleeps.
 	for pause.For(g.conn.life, min(max(g.untilScrub(), time.Second), time.Hour)) == nil {
 		if g.untilScrub() > 0 {
 			continue

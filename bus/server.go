@@ -69,7 +69,8 @@ func StartServer(opts ServerOptions) (*Server, error) {
 	ns, err := server.NewServer(&server.Options{
 		Host: "127.0.0.1", Port: server.RANDOM_PORT, Authorization: opts.Token, AuthTimeout: attemptTimeout.Seconds(),
 		JetStream: true, StoreDir: opts.Dir, SyncAlways: true, NoSigs: true, DontListen: opts.Private,
-		// The default is a share of the space that is free at the start, and would not see more being freed.
+		// NATS's default limit is a share of the space that is free at the start, and would not grow when more
+		// is freed.
 		JetStreamMaxStore: 1 << 60, JetStreamMaxMemory: 1 << 60,
 	})
 	if err != nil {
@@ -154,7 +155,8 @@ func (l *serverLog) Debugf(string, ...any)         {}
 func (l *serverLog) Tracef(string, ...any)         {}
 func (l *serverLog) Warnf(format string, v ...any) { l.to.Warn(fmt.Sprintf(format, v...)) }
 
-// Errorf is the only sign of a failed write. The stream then answers no other until a restart.
+// Errorf watches the server's log for a failed write, of which there is no other sign. The stream then answers
+// no write until a restart.
 func (l *serverLog) Errorf(format string, v ...any) {
 	message := fmt.Sprintf(format, v...)
 	l.to.Error(message)

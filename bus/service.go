@@ -76,7 +76,7 @@ func (c *Conn) Serve(ctx context.Context, name string, routes ...Route) (*Servic
 }
 
 func (s *Service) dispatch(route Route, request micro.Request) {
-	// Its sender could not learn what became of it.
+	// A request without a reply subject is ignored, since its sender could not learn what became of it.
 	if request.Reply() == "" {
 		return
 	}
@@ -107,7 +107,7 @@ func (s *Service) dispatch(route Route, request micro.Request) {
 			return
 		}
 		answer.Subject = request.Reply()
-		// If this is lost, the sender asks again.
+		// If the answer is lost, the sender asks again.
 		_ = s.conn.nc.PublishMsg(answer)
 	})
 }

@@ -24,7 +24,8 @@ func (s *Server) Share(ctx context.Context, listener net.Listener, config *tls.C
 	for ctx.Err() == nil {
 		client, err := listener.Accept()
 		if err != nil {
-			// As when no file descriptor is left. Strangers must not be able to end the hub.
+			// Accept can fail for a while, as when no file descriptor is left. Strangers who cause that must
+			// not be able to end the hub.
 			time.Sleep(50 * time.Millisecond)
 			continue
 		}

@@ -129,7 +129,7 @@ func (s *snapshot) open(ctx context.Context, spec *streamSpec, msg *jetstream.Ra
 	if ctx.Err() != nil || s.conn.Err() != nil || errors.Is(err, ErrUnavailable) {
 		return err
 	}
-	// The bus answers if this works, so the fault is with the body.
+	// If the record itself can be read, the bus is answering, and the fault is with the body.
 	if next, nextErr := s.conn.nextMessage(ctx, spec, msg.Sequence-1); nextErr != nil {
 		return nextErr
 	} else if next == nil || next.Sequence != msg.Sequence {

@@ -20,7 +20,7 @@ var formatText = strconv.Itoa(format)
 
 type streamSpec = jetstream.StreamConfig
 
-// None of these allows direct gets, which a lagging replica may answer.
+// The streams. None allows direct gets, which a lagging replica may answer.
 var (
 	eventStream = &streamSpec{
 		Name: "ROTA_EVENTS", Subjects: []string{logPrefix + ">"}, Discard: jetstream.DiscardNew,

@@ -101,7 +101,7 @@ func (u uploader) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// send returns the subject that the answer names for what follows, if any.
+// send uploads one part. It returns the subject that the server names for the next part, if it names one.
 func (u uploader) send(data []byte) (next string, err error) {
 	var answer struct {
 		Error *jetstream.APIError `json:"error"`

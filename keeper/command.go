@@ -60,7 +60,8 @@ type Command struct {
 	Tentative bool
 }
 
-// The word starts a line or follows a space, so that args[read] and autosave are none.
+// commandWord matches a command's word at the start of a line or after a space, so that args[read] and
+// autosave are not commands.
 var commandWord = sync.OnceValue(func() *regexp.Regexp {
 	const verbs = `save|append|update|view|read|pull|doc|link|delete`
 	return regexp.MustCompile(`(?i)(?:^|[\s\p{Zs}])(\[(?:` + verbs + `|instruct)\]|(?:` + verbs + `)\b)`)
@@ -85,7 +86,7 @@ func ParseCommand(message string) (Command, bool) {
 	return m.command(best), true
 }
 
-// typed is a message, and the same with its code masked.
+// typed is a message as the user typed it, in text, and with its code masked, in prose.
 type typed struct {
 	text, prose string
 	// first and last bound what is not white space.
@@ -116,9 +117,10 @@ type phrase struct {
 	start, end, resume int
 }
 
-// phraseAt looks only near the word, as a long message may have very many.
+// phraseAt returns the phrase of the command word between start and end. It looks only near the word, since a
+// long message may have very many.
 func (m typed) phraseAt(start, end int) phrase {
-	// The pattern takes a long s for an s, and only upper-casing does the same.
+	// The pattern matches the Unicode long s as an s. Only upper-casing maps it the same way.
 	p := phrase{verb: Verb(strings.ToLower(strings.ToUpper(strings.Trim(m.text[start:end], "[]")))), start: start, end: end}
 	for separators := spaces; len(p.tags) == 0 || p.reads(); separators = spaces + "," {
 		rest := strings.TrimLeft(m.prose[p.end:], separators)
@@ -156,7 +158,7 @@ func tagAt(text string) string {
 	return strings.TrimRight(word, punctuation)
 }
 
-// isNumber also takes ranges and lists, such as 3-5 or 42's.
+// isNumber reports whether a tag is just a number. Ranges and lists count too, such as 3-5 or 42's.
 func isNumber(tag string) bool {
 	return strings.Trim(strings.TrimSuffix(tag, "'s"), "0123456789-/,.#") == ""
 }
@@ -173,7 +175,7 @@ func (m typed) rank(p phrase) rank {
 	}
 	switch saves := p.verb == VerbSave || p.verb == VerbAppend; {
 	case p.verb == VerbInstruct:
-		// With an address after it, it is a Markdown link.
+		// A bracketed word that is followed by an address is a Markdown link.
 		return when(!strings.HasPrefix(m.text[p.end:], "("), inBrackets)
 	case len(p.tags) == 0:
 		return noCommand
@@ -188,7 +190,7 @@ func (m typed) rank(p phrase) rank {
 	case p.verb == VerbLink:
 		return when(opens && isPath(m.document(p)), atEdge)
 	}
-	// A question about a command is not one.
+	// A question about a command is not a command.
 	return when(opens && closes && !strings.Contains(m.text[p.end:], "?"), atEdge)
 }
 
@@ -212,7 +214,7 @@ func (m typed) command(p phrase) Command {
 	return Command{Verb: p.verb, Tags: p.tags, Text: m.without(p)}
 }
 
-// without closes the gap that a phrase leaves.
+// without returns the message with the phrase cut out, and the gap closed.
 func (m typed) without(p phrase) string {
 	before, after := strings.TrimRight(m.text[:p.start], spaces), m.text[p.end:]
 	startsLine := before == "" || strings.HasSuffix(before, "\n")

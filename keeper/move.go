@@ -27,7 +27,8 @@ func (s *Store) Move(ctx context.Context, from, to string) ([]Note, error) {
 	}
 	target := func(n Note) string { return to + strings.TrimPrefix(n.Tag, from) }
 	for _, note := range notes {
-		// A repeat could not tell such a copy from a note that is still to be moved.
+		// A target below the source is refused: a repeated move could not tell its copy from a note that is
+		// still to be moved.
 		if strings.HasPrefix(target(note)+"/", from+"/") {
 			return nil, bus.ErrInvalid.With("#%s cannot be moved onto or below itself: choose another tag, or go by way of one", from)
 		}
@@ -77,7 +78,7 @@ func (s *Store) moveOne(ctx context.Context, note Note, to string) (moved Note, 
 			case !latest.Exists():
 				return errUnchanged
 			case latest.Note.Revision != note.Revision:
-				// Somebody wrote to it in between, so it is copied again.
+				// The note changed after it was copied, so it is copied again.
 				note = latest.Note
 				return ErrStale
 			}

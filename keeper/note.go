@@ -1,8 +1,3 @@
-// Package keeper is a project's notebook: notes under tags, kept on the bus, and the commands
-// that reach them from a chat.
-//
-// A tag has up to 16 levels, as in design/api. Every function takes it in any letter case, with
-// or without its #. Bad input is [bus.ErrInvalid], and an unknown tag is [bus.ErrNotFound].
 package keeper
 
 import (
@@ -104,7 +99,8 @@ const (
 	KindDeleted = "keeper:deleted"
 )
 
-// Kind is the event that announces the change. It is empty for Vacate, which the Move has announced.
+// Kind returns the kind of event that announces the change. It is empty for Vacate, since the Move before it
+// has announced both.
 func (c *Change) Kind() string {
 	switch c.Action {
 	case Save:

@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// advance issues the next grants of an open thread that has none, or ends it.
+// advance issues the next grants of an open thread that has none, or ends the thread.
 //
-// The policy proposes. The checks run before the first turn and before each review. At the end of a
-// round, and before any end of the thread, they run and then the judge speaks. Only then is it
-// decided whether the thread's goals are met.
+// The policy only proposes speakers or an ending. The checks run before the first turn and before each review.
+// At the end of a round, and before any end of the thread, the checks run and then the judge speaks. Only then
+// is it decided whether the thread's goals are met.
 func (c *change) advance() {
 	s := &c.State
 	if s.Status != Open || len(s.Grants) > 0 {
@@ -69,7 +69,8 @@ func (c *change) proposal() ([]Speaker, *Ending) {
 	return speakers, end
 }
 
-// awaitedVoter returns a voter who speaks only when named, and whose verdict is all that the thread would end without.
+// awaitedVoter returns a voter whom nobody has named, if the thread is about to end and lacks only that
+// verdict. It returns nil under a policy that gives every member a turn anyway.
 func (s *State) awaitedVoter(end *Ending) *Member {
 	if !s.traits().speakWhenNamed() || end == nil || end.Status == Stopped || len(s.Queue) > 0 || !s.checksSatisfy(Check.passes) {
 		return nil
@@ -83,7 +84,8 @@ func (c *change) grantTurns(speakers []Speaker) {
 		c.recount()
 		forbidden := c.Budget.forbidsGrant(s, Grant{Member: who}) != nil
 		if forbidden && i > 0 {
-			// Those of a panel who find no room now get it once the others have been billed.
+			// The budget has no room for the rest of the round now. They are granted once the turns under way
+			// have been billed.
 			return
 		}
 		if check := s.checkBefore(who); check != nil && i == 0 && !forbidden {
@@ -133,12 +135,13 @@ func (c *change) evaluateGoals(end *Ending) bool {
 	return true
 }
 
-// grantCheck grants one check at a time, since they may share ports.
+// grantCheck issues the grant for one check. Checks never run together, since they may use the same ports.
 func (c *change) grantCheck(check *Check) {
 	c.grant(Grant{Kind: GrantCheck, Member: check.Of, Attempt: 1})
 }
 
-// dueJudge returns a judge that votes after each round, and one that only concludes at the end.
+// dueJudge returns the judge if it is to speak now. A judge that votes speaks after each round, and any other
+// only when the thread is ending.
 func (s *State) dueJudge(end *Ending) *Member {
 	judge := find(s.Members, func(m Member) bool { return m.Judge })
 	if judge == nil || s.Judged == s.taken() {
@@ -211,7 +214,7 @@ func (c *change) grant(g Grant) bool {
 	if s.answeredByPost(g) {
 		c.startClock(&g)
 	} else if s.Holder.Project == g.Member.Project {
-		// This saves a run the round trip and the record of a claim.
+		// Assigning the grant to the holder at once saves the round trip and the record of a claim.
 		c.assign(&g, s.Holder.Worker)
 	}
 	s.Grants = append(s.Grants, g)
@@ -228,7 +231,7 @@ func (c *change) regrant(g Grant) {
 func (c *change) assign(g *Grant, worker string) {
 	g.Worker, g.Sees = worker, c.State.visible()
 	if c.State.Actor(*g).writes() {
-		// A turn that is cut off has changed files too.
+		// The files count as changed from the start, since a turn that is cut off reports nothing.
 		c.State.beginWriting(g.Member)
 	}
 	c.startClock(g)
@@ -245,8 +248,8 @@ func (c *change) withdraw(id string) {
 	c.State.Grants = slices.DeleteFunc(c.State.Grants, func(g Grant) bool { return g.ID == id })
 }
 
-// endAtLimit ends the thread at a limit, unless turns are under way. Those have been paid for, and when
-// they are over the limit is looked at again.
+// endAtLimit ends the thread because a limit is reached, and reports whether it did. Turns under way have been
+// paid for, so they may finish, and the limit is looked at again after them.
 func (c *change) endAtLimit(e Ending) (ended bool) {
 	s := &c.State
 	if s.Grants = slices.DeleteFunc(s.Grants, func(g Grant) bool { return g.Worker == "" }); len(s.Grants) > 0 {
@@ -288,7 +291,8 @@ func (c *change) end(e Ending) {
 func (c *change) open() {
 	s := &c.State
 	for i := range s.Members {
-		// Whoever resumes after a failure may have mended its cause.
+		// The member is tried again before its fallback, since whoever resumes may have fixed the cause of its
+		// failure.
 		if s.Reason != ReasonRounds {
 			s.Members[i].RestsUntil = time.Time{}
 		}
@@ -312,7 +316,8 @@ func (c *change) open() {
 	s.Status, s.Reason, s.Detail, s.EndedAt, s.ResolvedBy = Open, "", "", time.Time{}, Speaker{}
 }
 
-// startAfresh is for a resolved thread that is reopened. The earlier work proves nothing about what is asked now.
+// startAfresh drops the evidence of a resolved thread that is reopened. The earlier work proves nothing about
+// what is asked now.
 func (s *State) startAfresh() {
 	s.Reopened = s.taken()
 	s.voidDoneAndApprovals()

@@ -12,7 +12,7 @@ import (
 
 func isPass(text string) bool { return strings.TrimSpace(text) == "PASS" }
 
-// answer uses up a grant with a turn or a pass. A post has a reply that says only what it saw.
+// answer uses up a grant with a turn or a pass. For a post, the reply has only its Saw field set.
 func (c *change) answer(g Grant, reply Reply, turn Turn) {
 	s := &c.State
 	m := s.Member(g.Member)
@@ -55,7 +55,8 @@ func (c *change) answer(g Grant, reply Reply, turn Turn) {
 		m.Done = true
 	}
 	leadsNowhere := s.leads(m.Speaker) && len(s.Queue) == 0 && s.Resolving == nil && !s.userUnanswered()
-	// While the check fails there is work to do whatever the verdict, so its absence stops nothing.
+	// A missing verdict does not pause the thread while a check fails, since there is work to do whatever the
+	// verdict.
 	withholdsVerdict := reply.Asked && m.Votes && m.Verdict == "" && !m.Outdated && s.checksSatisfy(Check.passes)
 	m.Unclear = leadsNowhere || withholdsVerdict
 }
@@ -117,7 +118,8 @@ func (s *State) noteVerdict(m *Member, turn *Turn) {
 		turn.Verdict = Block
 		m.Verdict = Block
 	case directive.Approve:
-		// Any agent that can write a file can write a turn into the thread's.
+		// An approval from the thread's Markdown file, or in a turn's continuation, does not count: any agent
+		// that can write files could have forged it.
 		if turn.Filed != nil || turn.Continues > 0 {
 			return
 		}

@@ -26,7 +26,7 @@ func (l Limits) Or(other Limits) Limits {
 	return Limits{cmp.Or(l.Rounds, other.Rounds), cmp.Or(l.MaxTokens, other.MaxTokens), cmp.Or(l.MaxCost, other.MaxCost), cmp.Or(l.Timeout, other.Timeout)}
 }
 
-// These keep sums of limits far from overflow.
+// The largest limits that are accepted. They keep sums of limits far from overflow.
 const (
 	mostRounds  = 1_000_000
 	mostTokens  = 1 << 50
@@ -67,7 +67,8 @@ type Budget struct {
 	AsOf    time.Time     `json:"as_of"`
 	Running int           `json:"running,omitempty"`
 
-	// Halt is Paused or Stopped while the root's being so holds back its descendants.
+	// Halt is the root thread's status, Paused or Stopped, while that status keeps its descendants from
+	// running.
 	Halt     Status `json:"halt,omitempty"`
 	Children int    `json:"children,omitempty"`
 }
@@ -110,7 +111,7 @@ func (b Budget) halted(s *State) *Ending {
 	}
 }
 
-// outOfMoney overlooks the error that sums of fractions have.
+// outOfMoney reports whether the cost limit is reached, allowing for rounding in the sum of costs.
 func (b Budget) outOfMoney() bool { return b.MaxCost > 0 && b.Cost >= b.MaxCost*(1-1e-9) }
 
 // forbidsWork returns how a thread ends if no model call or attempt may start in it.
@@ -160,7 +161,8 @@ func (b *Budget) raise(by Limits) {
 	b.Timeout = min(raised(b.Timeout, b.Elapsed, by.Timeout), mostTimeout)
 }
 
-// raised adds to a limit. If there was none, or the sum would leave no room, it counts from what is spent.
+// raised returns a limit with by added to it. If there was no limit, or the sum would leave no room, the new
+// limit counts from what is spent.
 func raised[T int64 | float64 | time.Duration](limit, spent, by T) T {
 	if by > 0 && (limit == 0 || limit+by <= spent) {
 		return spent + by

@@ -84,7 +84,8 @@ func (s *State) CheckLabel(of Speaker) string {
 	return of.Name
 }
 
-// locateChecks gives a result the place of its record, which was not known when that was made.
+// locateChecks sets [Check.Seq] for a result in the head. A record's sequence is known only once it is stored,
+// so the next record fills it in.
 func (s *State) locateChecks(head *Record) {
 	if head.Check != nil {
 		s.checkOf(head.Check.Of).Seq = head.Seq
@@ -193,7 +194,7 @@ func (c *Client) CheckResults(ctx context.Context, head Record) ([]CheckResult, 
 	return results, nil
 }
 
-// failing reports whether the agents have a check to mend on the files as they are.
+// failing reports whether a check fails on the files as they are, which leaves the agents something to fix.
 func (s *State) failing() bool {
 	fails := func(k Check) bool { return k.Current && (!k.Passed || len(k.NeedsTests) > 0) }
 	return !s.checksSatisfy(s.checkCounts) && slices.ContainsFunc(s.Checks, fails)

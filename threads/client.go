@@ -75,7 +75,7 @@ func (c *Client) send(ctx context.Context, verb string, cmd command) (Record, er
 	return out.Record, err
 }
 
-// tell is send for a caller that has no use for the record.
+// tell sends a command for a caller that has no use for the record.
 func (c *Client) tell(ctx context.Context, verb string, cmd command) error {
 	return c.conn.Request(ctx, bus.Command(verb), cmd, nil)
 }
@@ -112,7 +112,7 @@ type Post struct {
 	Filed     *Filed
 	// Key, if set, makes the post happen once for this thread and sender, at any later time too.
 	Key string
-	// Retry is like Key, but is forgotten after a day.
+	// Retry, if set, makes the post happen once as Key does, but is forgotten after a day.
 	Retry string
 }
 
@@ -141,7 +141,8 @@ func (c *Client) Pause(ctx context.Context, thread, as string) (Record, error) {
 	return c.send(ctx, verbPause, pauseCommand{envelope: c.envelope(thread, as)})
 }
 
-// Halt is [Client.Pause] for a problem that the user must put right.
+// Halt pauses a thread with the reason [ReasonNeedsUser], and stores problem as its [State.Detail]. Use it for
+// something that the user must put right, and [Client.Pause] when the user asks for a pause.
 func (c *Client) Halt(ctx context.Context, thread, as, problem string) (Record, error) {
 	return c.send(ctx, verbPause, pauseCommand{c.envelope(thread, as), c.redact(problem)})
 }

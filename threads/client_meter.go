@@ -37,7 +37,7 @@ func (f *Floor) price(used Usage) *float64 {
 	return f.Price(used)
 }
 
-// An account is the account of admitted work.
+// An account tracks the charge for one admitted model call, from its estimate to its final cost.
 type account struct {
 	*Floor
 	// estimate is the tokens, and estimated the dollars, that the first bill replaces.

@@ -75,7 +75,8 @@ func (c *Client) Turns(ctx context.Context, head Record, after int) ([]Turn, err
 	return turns, nil
 }
 
-// turnRecords yields the records of those turns, the latest first.
+// turnRecords yields the records of the turns after the one numbered after, the latest first. A turn whose
+// loss the user has accepted is yielded as a placeholder.
 func (c *Client) turnRecords(ctx context.Context, head Record, after int) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		seq, inherited := head.lastTurn(), cmp.Or(head.State.Fork, &Fork{}).Turn
@@ -99,7 +100,8 @@ func (c *Client) turnRecords(ctx context.Context, head Record, after int) iter.S
 	}
 }
 
-// recordAt spares a read if the head is that record, and still has its text.
+// recordAt returns the record with this sequence. It reads nothing if that is the head, and the head still has
+// its text.
 func (c *Client) recordAt(ctx context.Context, seq uint64, head *Record) (Record, error) {
 	if head.Seq == seq && head.Turn != nil && head.Turn.Text != "" {
 		return *head, nil

@@ -79,10 +79,10 @@ func (s *State) maySpeakNow(who Speaker) bool {
 // Quiet reports whether an open floor has gone on so long without the user that it wakes nobody.
 func (s *State) Quiet() bool { return s.traits().AnyoneMayPost && s.SinceUser >= quietAfter }
 
-// A position is how far someone who posts by hand has been shown a thread.
+// A readPosition is how far a thread has been shown to someone whom no worker serves.
 type readPosition struct {
 	Turn int `json:"turn"`
-	// Grant is the last that it has been told of.
+	// Grant is the last grant that the reader has been told of.
 	Grant string `json:"grant,omitempty"`
 }
 
@@ -113,18 +113,18 @@ func (c *Client) TurnsFor(ctx context.Context, head Record, as string, after int
 	return slices.DeleteFunc(turns, func(t Turn) bool { return t.Author == who || !s.needsNoGrant(who) && !s.Closed() && s.Hidden(t) }), err
 }
 
-// A Call is what a thread wants of someone who posts by hand.
+// A Call is what a thread has for a reader whom no worker serves, such as a person or a live CLI session.
 type Call struct {
-	// Seen is the last turn that it has been shown.
+	// Seen is the last turn that the reader has been shown.
 	Seen int
-	// Floor is set if it has been given the floor, and not yet told.
+	// Floor is set if the reader has been given the floor, and has not been told yet.
 	Floor bool
-	// Urgent is set if it may speak, and so is to be woken for anything new. Otherwise that can wait.
+	// Urgent is set if the reader may speak now, and so should be woken for anything new.
 	Urgent bool
 }
 
-// CallFor reports whether a thread has anything for as: in an open one any turn, and in one of
-// which it is an external member its turn or the end.
+// CallFor reports whether a thread has anything for the reader called as. Where anyone may post, that is any
+// unseen turn. Where members take turns, it is an external member's turn, or the thread's end.
 func (c *Client) CallFor(ctx context.Context, head Record, as string) (call Call, ok bool, err error) {
 	s, who := &head.State, c.speaker(as)
 	m := s.Member(who)
@@ -137,14 +137,14 @@ func (c *Client) CallFor(ctx context.Context, head Record, as string) (call Call
 		call.Floor = g.ID != p.Grant
 	}
 	if s.Closed() {
-		// Someone who never took part has no use for its end.
+		// A reader who never took part is not told that the thread has ended.
 		return call, p.Turn < s.Turns && (m != nil || p.Turn > 0), err
 	}
 	return call, call.Floor || p.Turn < s.visible(), err
 }
 
-// MarkSeen records that as has been shown the thread of the record head up to a turn, and if that
-// is the latest, that it knows whether it has the floor.
+// MarkSeen records that the reader called as has been shown the thread up to the turn through. If that is the
+// latest turn, the reader also counts as told of its grant.
 func (c *Client) MarkSeen(ctx context.Context, head Record, as string, through int) error {
 	// The turns have been shown, so a deadline that passes now must not turn that into a failure.
 	ctx, cancel := grace.After(ctx)

@@ -59,7 +59,9 @@ func (p *Presence) Take(ctx context.Context, from Record, grant string) (*Floor,
 	return f, nil
 }
 
-// A Floor is a grant in a worker's hands. Its methods return [ErrRevoked] once the grant has ended.
+// A Floor is one attempt at a turn or a check, as the worker that runs it sees it. The name comes from "having
+// the floor": the right to speak. Call [Floor.Admit] before each model call, and end with [Floor.Reply],
+// [Floor.Checked] or [Floor.Fail]. The methods return [ErrRevoked] once the grant has ended.
 type Floor struct {
 	// Head is the thread as it was when the grant was taken.
 	Head   Record
@@ -80,7 +82,7 @@ type Floor struct {
 	room bool
 }
 
-// Handle stands for whichever grant this worker has for the member at the time. It is the
+// Handle returns a name for whichever grant this worker has for the member when the name is used. It is the
 // ROTA_GRANT of a process that outlasts the turn.
 func (f *Floor) Handle() string { return f.Grant.handle() }
 
@@ -96,7 +98,8 @@ func (c *Client) CurrentGrant(ctx context.Context) (Grant, error) {
 	return Grant{}, ErrRevoked
 }
 
-// sendWithinLimits is for commands that end the thread when a limit forbids them.
+// sendWithinLimits sends a command that the coordinator answers by withdrawing the grant if a limit forbids
+// it. It returns [ErrRevoked] in that case.
 func (f *Floor) sendWithinLimits(ctx context.Context, verb string, cmd command) (Record, error) {
 	r, err := f.client.send(ctx, verb, cmd)
 	if err == nil && r.State.Grant(f.ticket.Grant) == nil {

@@ -15,7 +15,7 @@ import (
 // A commandKey makes a client's command take effect once, however often it is sent.
 type commandKey struct {
 	ID string `json:"id"`
-	// Lasting keys were chosen by the user and never expire. Others only cover retries.
+	// Lasting is set for a key that the user chose, which never expires. Other keys only cover retries.
 	Lasting bool `json:"lasting,omitempty"`
 	// Use differs for each use of a lasting key, so that a sender knows a record made by its own earlier try.
 	Use string `json:"use,omitempty"`
@@ -41,7 +41,8 @@ type envelope struct {
 
 func (e envelope) thread() string { return e.Thread }
 
-// key is scoped to the sender, so that two agents who choose the same one both get through.
+// key returns the command's key, scoped to its sender, so that two agents who choose the same key both get
+// through.
 func (e envelope) key() commandKey {
 	if e.Key.ID == "" {
 		return commandKey{}
@@ -72,8 +73,8 @@ func (e envelope) authorize(c *change) error {
 	return nil
 }
 
-// authorizeControl is admit for commands that steer a thread, which an agent may do only to those
-// started under its own.
+// authorizeControl is authorize for commands that steer a thread, such as pause and stop. An agent may steer
+// only threads that were started from its own.
 func (e envelope) authorizeControl(c *change) error {
 	if err := e.authorize(c); err != nil || e.Under == "" {
 		return err
@@ -148,7 +149,7 @@ func (cmd postCommand) apply(c *change) error {
 		return ErrInTurn.With("an approval by %s cannot come from inside a turn, or while another turn or a check of thread %s is under way: "+
 			"post it when that is over", cmd.By.Name, s.ID)
 	case cmd.Continues > 0 && s.Member(cmd.By) != nil && s.Member(cmd.By).Latest == cmd.Continues:
-		// The rest of a turn needs no floor, and uses none up.
+		// The continuation of a member's latest turn needs no grant, and does not count as another turn.
 		c.addPost(turn)
 	case g != nil && g.Worker == "" && c.Budget.forbidsGrant(s, *g) != nil:
 		return ErrLimit.With("thread %s is at its end, as %s", s.ID, c.Budget.forbidsGrant(s, *g).Detail)
@@ -239,7 +240,8 @@ func (cmd resolveCommand) apply(c *change) error {
 	return nil
 }
 
-// resolve closes the thread, unless it has goals. Then only the user can, and anyone else has them looked at.
+// resolve closes the thread as done. A thread with checks or voters is closed at once only by the user. For
+// anyone else, its goals are evaluated and decide.
 func (c *change) resolve(r Resolution) error {
 	s := &c.State
 	switch {

@@ -31,7 +31,7 @@ type Spec struct {
 	// ID is random unless set: 8 to 32 lower-case letters and digits that no thread has.
 	ID      string `json:"-"`
 	Subject string `json:"subject"`
-	// To lists the other projects that it reaches.
+	// To lists the other projects that can see the thread and take part in it.
 	To []Project `json:"-"`
 	// File and Filed are set for a thread that began as a Markdown file.
 	File  string `json:"file,omitempty"`
@@ -46,17 +46,19 @@ type Spec struct {
 	Agents []Agent `json:"agents,omitempty"`
 	// Limits.Rounds defaults to 3 if any member takes turns, and to 1 for a panel.
 	Limits Limits `json:"limits,omitzero"`
-	// Until, if set, is a shell command, and only its passing resolves the thread. So it is with the
-	// own checks of the other projects whose ids are in CheckedBy.
+	// Until, if set, is a shell command that must pass before the thread is resolved. CheckedBy has the ids of
+	// other projects whose own checks must pass too.
 	Until     string   `json:"until,omitempty"`
 	CheckedBy []string `json:"checked_by,omitempty"`
-	// Verdict makes it need the approval of the judge, or else of every member that is read-only or named reviewer.
+	// Verdict makes the thread need the judge's approval. Without a judge, it needs that of every member that
+	// is read-only or named reviewer.
 	Verdict bool `json:"verdict,omitempty"`
 	// Protect has globs of further files that the check rests on, beside the usual tests.
 	Protect []string `json:"protect,omitempty"`
 	// AllowTestChanges accepts a check that passes only with changed tests.
 	AllowTestChanges bool `json:"allow_test_changes,omitempty"`
-	// Base, if set, is the [Checkout.Base] of the creator's project. Otherwise the first worker takes it.
+	// Base, if set, is the [Checkout.Base] of the creator's project. Otherwise the first worker takes that
+	// snapshot.
 	Base string `json:"base,omitempty"`
 	// Isolate gives each member that may write a work tree. Without it, a panel is read-only.
 	Isolate bool `json:"isolate,omitempty"`
@@ -261,8 +263,8 @@ func (c *change) addMember(a Agent) error {
 	return nil
 }
 
-// descendFrom makes the new thread a child of the one that issued the grant. It is atHome if
-// its members would work in the project's own folder, wherever their starter works.
+// descendFrom makes the new thread a child of the one that issued the grant. atHome says that the child's
+// members would work in the project's own folder, and not in a work tree.
 func (c *change) descendFrom(grant string, atHome bool) error {
 	parent := c.family.heads[threadOf(grant)].State
 	g := parent.grantOf(grant)

@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// deadlineCommand applies what has fallen due in a thread.
+// deadlineCommand applies what time has brought about in a thread: a limit that is used up, or a turn that has
+// timed out.
 type deadlineCommand struct{ id string }
 
 func (cmd deadlineCommand) thread() string { return cmd.id }
@@ -38,7 +39,7 @@ func (g Grant) due() time.Time {
 	return g.Deadline
 }
 
-// due is when a tick would next change the thread, or zero if none would.
+// due returns when a deadlineCommand would next change the thread, or zero if none would.
 func (s *State) due(b Budget) time.Time {
 	if len(s.Grants) == 0 {
 		return time.Time{}

@@ -15,13 +15,13 @@ type resumeCommand struct {
 	Add     Limits `json:"add,omitzero"`
 	Text    string `json:"text,omitempty"`
 	Context string `json:"context,omitempty"`
-	// Reopen lets it act on a resolved thread.
+	// Reopen allows the thread to be a resolved one.
 	Reopen bool `json:"reopen,omitempty"`
 	// Worker, if set, becomes the holder.
 	Worker string `json:"worker,omitempty"`
 	// Priced names those of the sender's project's members whose cost has become known.
 	Priced []string `json:"priced,omitempty"`
-	// AllowTestChanges becomes the thread's.
+	// AllowTestChanges, if set, sets [State.AllowTestChanges].
 	AllowTestChanges bool `json:"allow_test_changes,omitempty"`
 	takeover
 }
@@ -30,7 +30,7 @@ type resumeCommand struct {
 type takeover struct {
 	// silent is a holder that the coordinator has just asked and that did not answer.
 	silent string
-	// lastPing is its last sign of life, if the coordinator knows it.
+	// lastPing is when the silent holder last answered, if the coordinator knows.
 	lastPing time.Time
 }
 

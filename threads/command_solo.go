@@ -102,7 +102,8 @@ func (c *change) authorizeSolo(e envelope, worker string, t takeover) error {
 	return nil
 }
 
-// eraseCommand leaves a head that says nothing. It stays, so that the fence never starts again.
+// eraseCommand empties a session's head. The head itself stays, so that the next append can never expect an
+// empty log and bring the session back.
 type eraseCommand struct {
 	envelope
 	takeover

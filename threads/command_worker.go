@@ -9,8 +9,8 @@ import (
 	"github.com/rota-agents/rota/internal/base/clip"
 )
 
-// A ticket is what all commands from workers have in common. They need no key, because the
-// state shows whether they have been applied.
+// A ticket names the grant that a worker's command is about. Such commands need no key, because the state
+// shows whether they have been applied.
 type ticket struct {
 	Grant  string `json:"grant"`
 	Worker string `json:"worker"`
@@ -325,7 +325,7 @@ func (cmd leaveCommand) apply(c *change) error {
 	case g == nil:
 		return errUnchanged
 	case cmd.Lost:
-		// This spends an attempt, or a turn that crashes its worker would be tried for ever.
+		// Losing the worker spends an attempt, or a turn that crashes its worker would be tried for ever.
 		c.fail(*g, failureLost, "its worker stopped answering", Retry)
 	default:
 		c.withdrawFrom(cmd.Worker)

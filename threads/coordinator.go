@@ -42,17 +42,17 @@ func Coordinated(ctx context.Context, conn *bus.Conn) bool {
 type coordinator struct {
 	conn *bus.Conn
 	opts CoordinatorOptions
-	// written has the sequences of its own records, until the patrol of records has passed them.
+	// written has the sequences of this coordinator's own records, until watchRecords has passed them.
 	written sync.Map
-	// deadlineSet wakes the patrol of deadlines, which sleeps while there are none.
+	// deadlineSet wakes watchDeadlines, which sleeps while no thread has a deadline.
 	deadlineSet chan struct{}
 
 	mu sync.Mutex
-	// ledgers has the families that are in use or have a concern, by root.
+	// ledgers has the families that are in use or have pending work, by root.
 	ledgers map[string]*ledger
 	// pending has the threads that can change without a command, by id.
 	pending map[string]pendingWork
-	// lastPing has the time at which each worker with a concern last answered.
+	// lastPing has the time at which each watched worker last answered.
 	lastPing map[string]time.Time
 }
 
@@ -133,7 +133,8 @@ type outcome struct {
 // takeoverWait is how long a holder has to answer before another run may take its thread.
 const takeoverWait = 3 * time.Second
 
-// takeoverRoute asks the holder whether it is there, since the state machine cannot.
+// takeoverRoute is route for a command that may replace a thread's holder. It pings the holder first and puts
+// the result in the command, since the state machine does no I/O.
 func takeoverRoute[C command, P interface {
 	*C
 	foundSilent(holder string, lastPing time.Time)
@@ -202,7 +203,8 @@ func (co *coordinator) acquire(root string) *ledger {
 	return l
 }
 
-// release notes what the patrols must look after, and forgets a family that is at rest.
+// release unlocks a ledger. It notes the family's pending work for the watchers, and forgets a family that has
+// none.
 func (co *coordinator) release(l *ledger) {
 	defer l.mu.Unlock()
 	co.mu.Lock()
@@ -211,7 +213,8 @@ func (co *coordinator) release(l *ledger) {
 	for id, head := range l.family.heads {
 		c := pendingWorkOf(&head.State, l.family.latest.Budget)
 		if !l.loaded {
-			// A write may have landed unseen. A tick reads the store again.
+			// A write may have been stored without an answer. A deadline that is due now has the store read
+			// again.
 			c.due = time.Now()
 		}
 		if c.empty() {

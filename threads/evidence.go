@@ -88,7 +88,8 @@ func (s *State) validateObservations(project string, seen []Observation) error {
 	return nil
 }
 
-// observe takes in what a worker has seen, and voids the evidence about files that have changed.
+// observe records the snapshots that a worker has taken, and voids the checks and approvals of files that have
+// changed.
 func (s *State) observe(seen ...Observation) {
 	for _, o := range seen {
 		checkout := s.editCheckout(o.Of)
@@ -144,7 +145,7 @@ func (s *State) voidEvidence(of Speaker) {
 	}
 }
 
-// voidApprovals leaves blocks standing, since only their authors can say that the cause is gone.
+// voidApprovals ends every approval. Blocks stay, since only their authors can say that the cause is gone.
 func (s *State) voidApprovals() {
 	for i := range s.Members {
 		m := &s.Members[i]
@@ -157,7 +158,8 @@ func (s *State) voidApprovals() {
 	}
 }
 
-// voidDoneAndApprovals is for a new wish of the user's, which nobody has yet called done or approved.
+// voidDoneAndApprovals is called when the user asks for something new, which nobody has yet called done or
+// approved.
 func (s *State) voidDoneAndApprovals() {
 	s.voidApprovals()
 	for i := range s.Members {

@@ -39,7 +39,7 @@ func (c *Client) Fork(ctx context.Context, as string, of Record, at int, spec Sp
 	return c.create(ctx, as, spec, point)
 }
 
-// branch gives a new thread the place that the turn at the fork would have left it in.
+// branch sets up a new thread as if it had just had the turn at which it was forked.
 func (c *change) branch(p *branchPoint) {
 	s := &c.State
 	s.Fork, s.Turns, s.LastSpeaker, c.PrevTurn = &p.Fork, p.Turn, p.Last.Author, p.Seq
@@ -47,7 +47,7 @@ func (c *change) branch(p *branchPoint) {
 		s.FirstSeat, s.Member(p.Last.Author).Latest = i+1, p.Turn
 	}
 	s.rule().onTurn(s, p.Last)
-	// A fork is made to go on, whatever the turn said about ending.
+	// The fork must continue, so any ending that the last turn asked for is dropped.
 	s.UnknownName = ""
 	s.Resolving, s.Sealed = nil, 0
 	s.dequeue(Speaker.IsUser)

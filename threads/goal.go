@@ -17,7 +17,7 @@ const (
 	Block   Verdict = "block"
 )
 
-// What keeps a thread from its goals.
+// The errors of [State.Shortcoming], which say what keeps a thread from its goals.
 var (
 	// ErrBlocked is a verdict of block that stands.
 	ErrBlocked = &bus.Error{Code: "blocked", Message: "a verdict of block stands"}
@@ -47,7 +47,8 @@ func (s *State) hasVoters() bool {
 	return slices.ContainsFunc(s.Members, func(m Member) bool { return m.Votes })
 }
 
-// Shortcoming says which goal is not met, or what was left undone. It is nil if there is neither.
+// Shortcoming returns an error that says which goal is not met, or what was left undone. It returns nil if
+// there is neither. The error matches [ErrBlocked], [ErrCheckFails] or another of that group.
 func (s *State) Shortcoming() error { return cmp.Or(s.stuck(), s.unmetGoal(), s.unansweredWork()) }
 
 // unmetGoal is nil if every check and every verdict holds for the files as they were last seen.
@@ -84,8 +85,8 @@ func (s *State) approved() bool {
 	return s.voters(func(m Member) bool { return m.Verdict != Approve }) == ""
 }
 
-// checksSatisfy needs every project's check to hold, but of members' work trees only one. If the judge
-// has named the best, that is the one.
+// checksSatisfy reports whether every project's check satisfies the condition. Among members' work trees one
+// is enough, and if the judge has named the best, it must be that one.
 func (s *State) checksSatisfy(holds func(Check) bool) bool {
 	if !s.Isolated || len(s.Checks) == 0 {
 		return !slices.ContainsFunc(s.Checks, func(k Check) bool { return !holds(k) })
@@ -119,8 +120,8 @@ func (s *State) neededTests() string {
 	return strings.Join(slices.Compact(files), ", ")
 }
 
-// unproven is for a thread whose checks hold. That shows the work to be done only if they failed before
-// it, and on other files.
+// unproven returns an error if the checks pass but that does not show the work to be done. A check is proof
+// only if it failed before the work, and on other files.
 func (s *State) unproven() error {
 	if len(s.Checks) == 0 || s.hasVoters() {
 		return nil
@@ -145,7 +146,8 @@ func (s *State) unproven() error {
 	return nil
 }
 
-// passesByChance is for a check that has turned green. If no file has changed it may be flaky, so someone must claim the repair.
+// passesByChance returns an error if a check failed and then passed on the same files. The check may be flaky,
+// so a member must also say DONE.
 func (s *State) passesByChance() error {
 	untouched := len(s.Checkouts) > 0 && !slices.ContainsFunc(s.Checkouts, func(c Checkout) bool { return c.changed() || !c.Known() })
 	if untouched && !slices.ContainsFunc(s.Members, func(m Member) bool { return m.Done }) {
@@ -154,7 +156,8 @@ func (s *State) passesByChance() error {
 	return nil
 }
 
-// stuck is nil unless a member has given up. Where several try alone, each must have.
+// stuck returns an error if a member has said STUCK. Where several work in their own work trees, all of them
+// must have.
 func (s *State) stuck() error {
 	candidates := s.Candidates()
 	if len(candidates) > 1 && slices.ContainsFunc(candidates, func(m Member) bool { return m.Stuck == "" }) {
@@ -166,7 +169,8 @@ func (s *State) stuck() error {
 	return nil
 }
 
-// unansweredWork names what a thread that is not resolved has asked for or been asked, and has had no answer to.
+// unansweredWork returns an error if an unresolved thread has a hand-off, a child thread or a message of the
+// user's that got no answer.
 func (s *State) unansweredWork() error {
 	switch {
 	case !s.mode().tracksGoals || s.Status == Resolved:

@@ -17,7 +17,7 @@ type ledger struct {
 	store store
 	now   func() time.Time
 	root  string
-	// users belongs to the coordinator's mutex.
+	// users counts the commands that use the ledger. The coordinator's mutex guards it.
 	users int
 
 	mu     sync.Mutex
@@ -37,7 +37,8 @@ func (l *ledger) submit(ctx context.Context, cmd command) (outcome, error) {
 		}
 		record, err := l.family.decide(cmd, l.now().UTC())
 		if err != nil && remembered {
-			// No fence guards an answer that stores nothing, and another coordinator may have written.
+			// A refusal appends nothing, so no conflict would show that the cached state is stale. Read the
+			// store, and decide again.
 			l.loaded = false
 			continue
 		}
@@ -62,7 +63,7 @@ func (l *ledger) commit(ctx context.Context, r *Record) error {
 	}
 	r.Seq = seq
 	l.family.accept(*r)
-	// The record stands whether or not this works, and load tries again.
+	// The record is stored even if indexing its key fails. The next load then indexes it.
 	l.loaded = r.Key.ID == "" || l.store.index(ctx, r) == nil
 	return nil
 }

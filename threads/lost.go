@@ -11,8 +11,8 @@ import (
 // lostText stands in a turn whose loss the user has accepted.
 const lostText = "[This turn was lost when the store was damaged.]"
 
-// beforeGap returns the record of the latest turn below n, which is missing, or a zero one if none
-// is left. It fails unless the user has accepted the loss.
+// beforeGap is called when turn n is missing. It returns the record of the latest turn below n, or a zero
+// record if none is left. It fails unless the user has accepted the loss.
 func (c *Client) beforeGap(ctx context.Context, head Record, n int) (found Record, err error) {
 	if err := c.checkAccepted(ctx, head, n); err != nil {
 		return Record{}, err

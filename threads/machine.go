@@ -60,7 +60,7 @@ func (f *family) accept(r Record) {
 	f.heads[r.State.ID] = f.latest
 }
 
-// A change is a record in the making.
+// A change is the record that a command is building, with the family that it will join.
 type change struct {
 	Record
 	family *family
@@ -105,14 +105,15 @@ func (c *change) recount() {
 	if s.mode().limitsTurns {
 		b.MaxTurns = s.Rounds * s.turnsPerRound()
 	}
-	// A root that has merely come to its end lets its descendants finish.
+	// A root that only ran out of rounds, or waits for its children, lets its descendants finish.
 	ranOut := s.Reason == ReasonRounds || s.Reason == ReasonUnfinished
 	if s.Status == Paused || (s.Status == Stopped && !ranOut) {
 		b.Halt = s.Status
 	}
 }
 
-// refundDowntime stops the clock at a vanished worker's last sign of life, unless others still work.
+// refundDowntime takes the time since a lost worker's last ping off the budget, unless other workers were
+// running meanwhile.
 func (c *change) refundDowntime(worker string, lastPing time.Time) {
 	before, its := c.family.latest.Budget, 0
 	for _, g := range c.State.Grants {
@@ -131,7 +132,7 @@ func (c *change) addTurn(turn Turn) {
 	if turn.N, turn.Time = s.Turns, c.Time; turn.Filed != nil && !turn.Filed.Time.IsZero() {
 		turn.Time = turn.Filed.Time.UTC()
 	}
-	// A member who starts a thread sets its task, and that is no answer.
+	// The opening message sets the task, so the policy does not treat it as its author's answer.
 	forRule := turn
 	opens := s.Created.IsZero()
 	if opens {

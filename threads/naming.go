@@ -9,7 +9,7 @@ import (
 	"github.com/rota-agents/rota/internal/domain/names"
 )
 
-// A namedSpeakers is who a turn names.
+// namedSpeakers are those whom a turn names on its NEXT line, and those whom it mentions with @.
 type namedSpeakers struct {
 	next, mentioned []Speaker
 	// unknown is a name on the NEXT line that no member has.
@@ -44,7 +44,8 @@ func (s *State) namedIn(t Turn) namedSpeakers {
 
 func (s *State) user() Speaker { return Speaker{s.Projects[0].ID, names.User} }
 
-// speakerCalled returns the user or the seated member with this label, or else the only one with this name.
+// speakerCalled returns the user or the participant with this label, or else the only participant with this
+// name.
 func (s *State) speakerCalled(name string) (Speaker, bool) {
 	if name == names.User {
 		return s.user(), true

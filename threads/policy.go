@@ -136,7 +136,8 @@ func (s *State) userUnanswered() bool {
 
 func (s *State) lastUserTurn() int { return s.Turns - s.SinceUser }
 
-// done reports whether a member has nothing to add. Where there are goals, its own DONE does not settle that.
+// done reports whether a member has nothing to add. In a thread with checks or voters, saying DONE is not
+// enough for that.
 func (s *State) done(m Member) bool {
 	return (m.Passed && !s.hasUnseenTurns(m)) || (m.Done && !s.Gated())
 }

@@ -47,7 +47,8 @@ func (mention) next(s *State) ([]Speaker, *Ending) {
 	return nil, needsUser("nobody is named to speak next")
 }
 
-// nextAuthor returns who is to go on after a member that named nobody. A voter's objections are for the latest writer.
+// nextAuthor returns who is to go on after a member that named nobody: that member, or after a voter the
+// latest writer, who has its objections to answer.
 func (s *State) nextAuthor(last Member) Speaker {
 	writers := slices.DeleteFunc(s.participants(), func(m Member) bool { return !m.writes() || m.Votes })
 	if !last.Votes || len(writers) == 0 || s.userUnanswered() {

@@ -9,7 +9,7 @@ import (
 
 const verbPrune = "prune"
 
-// pruneCommand is eraseCommand for a closed thread that has not changed since the record At.
+// pruneCommand empties the head of a closed thread, if that has not changed since the record At.
 type pruneCommand struct {
 	envelope
 	At uint64 `json:"at"`
@@ -39,7 +39,8 @@ func (cmd pruneCommand) apply(c *change) error {
 	return nil
 }
 
-// refusedByErased is every command that could bring an erased thread back. A session's say so themselves.
+// refusedByErased reports whether a command must be refused because it could bring a pruned thread back. The
+// commands of a session check that themselves, so as to give their own error.
 func refusedByErased(s *State, cmd command) bool {
 	switch cmd.(type) {
 	case pruneCommand, createCommand, deadlineCommand, loadCommand:
@@ -66,7 +67,7 @@ func (c *Client) Prune(ctx context.Context, as string, heads ...Record) error {
 	if len(erased) == 0 {
 		return refusal
 	}
-	// No fork of these can start from now on.
+	// The heads are erased, so no new fork can come to need the records that are purged next.
 	return errors.Join(refusal, c.purgeUnforked(ctx, erased))
 }
 
@@ -92,7 +93,7 @@ func (c *Client) purgeUnforked(ctx context.Context, erased []Record) error {
 	return nil
 }
 
-// forkSources has the threads from which one that is not erased has its first turns.
+// forkSources returns the ids of the threads whose turns are still needed by a fork that is not erased.
 func (c *Client) forkSources(ctx context.Context) (map[string]bool, error) {
 	var alive []string
 	source := map[string]string{}

@@ -58,7 +58,8 @@ type Denial struct {
 	Call string  `json:"call"`
 }
 
-// Filed says how a turn stood in the file that it was written into, so that it is known there again.
+// Filed says how a turn appeared in the Markdown file that it was written into, so that it is recognized when
+// the file is read again.
 type Filed struct {
 	// Heading identifies the turn's heading as it was written. Text without one has Under instead:
 	// the turn at whose end it stood.
@@ -137,7 +138,7 @@ func (r *Record) withoutText() Record {
 	return light
 }
 
-// decode completes a read from the bus.
+// decode turns the results of a read from the bus into a record. It passes the read's error on.
 func decode(entry bus.Entry, err error) (Record, error) {
 	var r Record
 	if err == nil {

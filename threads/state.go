@@ -1,5 +1,3 @@
-// Package threads keeps conversations in order. A [Client] reads threads and sends commands; the
-// coordinator ([Coordinate]) is their only writer, and decides who speaks and when a thread ends.
 package threads
 
 import (
@@ -98,9 +96,10 @@ type Agent struct {
 	MaxToolCalls int `json:"max_tool_calls,omitempty"`
 	// Fallback, if set, takes a turn that this agent cannot.
 	Fallback *Agent `json:"fallback,omitempty"`
-	// Judge marks the one member who has no seat in the rounds, and speaks after them.
+	// Judge marks the one member who takes no part in the rounds, and speaks after them.
 	Judge bool `json:"judge,omitempty"`
-	// Unpriced, if set, says why its cost cannot be known, and how to mend that. A limit on cost refuses it.
+	// Unpriced, if set, says why the agent's cost cannot be known, and how to fix that. A thread with a limit
+	// on cost refuses such an agent.
 	Unpriced string `json:"unpriced,omitempty"`
 }
 
@@ -114,26 +113,29 @@ type Member struct {
 	Seen int `json:"seen,omitempty"`
 	// Taken counts the member's turns and passes.
 	Taken int `json:"taken,omitempty"`
-	// Latest is its latest turn, which it may still continue.
+	// Latest is the number of the member's latest turn, which it may still continue.
 	Latest int `json:"latest,omitempty"`
 	// Passed is set while the member's latest answer is a pass.
 	Passed bool `json:"passed,omitempty"`
-	// Votes is set if the thread needs its approval, and Verdict is the one of its verdicts that stands.
+	// Votes is set if the thread needs the member's approval, and Verdict is the member's verdict that still
+	// counts.
 	Votes   bool    `json:"votes,omitempty"`
 	Verdict Verdict `json:"verdict,omitempty"`
-	// Outdated is set if its approval has ended, because the files changed or the user spoke.
+	// Outdated is set if the member's approval has ended, because the files changed or the user spoke.
 	Outdated bool `json:"outdated,omitempty"`
-	// Reviewed is set if it has answered since either last happened, and ShownChanges if it has been shown the diff since.
+	// Reviewed is set if the member has answered since the files last changed and the user last spoke.
+	// ShownChanges is set if it has been shown the diff since then.
 	Reviewed     bool `json:"reviewed,omitempty"`
 	ShownChanges bool `json:"shown_changes,omitempty"`
-	// Done is its claim that the task is finished, and Stuck its reason why that cannot be.
+	// Done is set if the member has said that the task is finished. Stuck is its reason why the task cannot be
+	// finished.
 	Done  bool   `json:"done,omitempty"`
 	Stuck string `json:"stuck,omitempty"`
-	// Unclear is set if its latest answer left open how the thread goes on.
+	// Unclear is set if the member's latest answer left open how the thread goes on.
 	Unclear bool `json:"unclear,omitempty"`
-	// KnowsChecks is set if it has answered since a check last ran.
+	// KnowsChecks is set if the member has answered since a check last ran, and so has seen the result.
 	KnowsChecks bool `json:"knows_checks,omitempty"`
-	// RestsUntil is the time up to which its turns go straight to its fallback.
+	// RestsUntil is the time up to which the member's turns go straight to its fallback, after a failure.
 	RestsUntil time.Time `json:"rests_until,omitzero"`
 	// Answered is the last grant that the member answered, which makes a repeated answer harmless.
 	Answered string `json:"answered,omitempty"`
@@ -230,14 +232,14 @@ type State struct {
 	// Protect and AllowTestChanges are those of the [Spec].
 	Protect          []string `json:"protect,omitempty"`
 	AllowTestChanges bool     `json:"allow_test_changes,omitempty"`
-	// Checkouts has the folders that a turn or a check has had to do with.
+	// Checkouts has the folders that a turn has written in, or that a check has run in.
 	Checkouts []Checkout `json:"checkouts,omitempty"`
 
 	Status Status `json:"status"`
 	Reason Reason `json:"reason,omitempty"`
 	// Detail is the resolution, or what went wrong.
 	Detail string `json:"detail,omitempty"`
-	// EndedAt is when it last stopped being open, and ResolvedBy who resolved it, if anyone did.
+	// EndedAt is when the thread last stopped being open, and ResolvedBy who resolved it, if anyone did.
 	EndedAt    time.Time `json:"ended_at,omitzero"`
 	ResolvedBy Speaker   `json:"resolved_by,omitzero"`
 
@@ -252,15 +254,17 @@ type State struct {
 	// FirstSeat is where a round-robin starts, and Queue who has been named to speak.
 	FirstSeat int       `json:"first_seat,omitempty"`
 	Queue     []Speaker `json:"queue,omitempty"`
-	// Sealed is the first answer of a panel's round, while that lasts.
+	// Sealed is the number of the first answer in a panel's round, while the round lasts. Members are not
+	// shown the turns from there on.
 	Sealed int `json:"sealed,omitempty"`
 	// Judged and Reopened count the members' answers up to the judge's latest, and up to the last reopening.
 	Judged   int `json:"judged,omitempty"`
 	Reopened int `json:"reopened,omitempty"`
-	// Resolving and Closing wait for the turns that are under way.
+	// Resolving is a request to resolve the thread, and Closing an ending. Both take effect once the turns
+	// under way are over.
 	Resolving *Resolution `json:"resolving,omitempty"`
 	Closing   *Ending     `json:"closing,omitempty"`
-	// Breaches and Denials are the latest ones.
+	// Breaches and Denials keep only the latest few, so that the state does not grow.
 	Breaches []Breach `json:"breaches,omitempty"`
 	Denials  []Denial `json:"denials,omitempty"`
 	// UnknownName is a name that work was handed to and that no member has, until the user has spoken.
@@ -302,7 +306,7 @@ func (s *State) UsageSince(earlier *State) Usage {
 	return used
 }
 
-// Standing is the status with its reason, as in "paused (quota)".
+// Standing returns the status with its reason as text, as in "paused (quota)".
 func (s *State) Standing() string {
 	if s.Reason == "" || string(s.Reason) == string(s.Status) {
 		return string(s.Status)
@@ -323,7 +327,7 @@ func (s *State) Grant(id string) *Grant {
 	return find(s.Grants, func(g Grant) bool { return g.ID == id })
 }
 
-// grantOf is Grant for what ROTA_GRANT holds: a grant's id, or a [Floor.Handle].
+// grantOf returns the outstanding grant that a ROTA_GRANT names, by its id or by a [Floor.Handle], or nil.
 func (s *State) grantOf(under string) *Grant {
 	return find(s.Grants, func(g Grant) bool { return g.ID == under || g.Worker != "" && g.handle() == under })
 }
@@ -336,12 +340,12 @@ func (s *State) Actor(g Grant) Agent {
 	if g.Kind == GrantCheck {
 		return Agent{Speaker: g.Member, Runner: string(GrantCheck), Approval: approval.ReadOnly}
 	}
-	seat := s.Member(g.Member).Agent
-	if !g.StandIn || seat.Fallback == nil {
-		return seat
+	member := s.Member(g.Member).Agent
+	if !g.StandIn || member.Fallback == nil {
+		return member
 	}
-	actor := *seat.Fallback
-	actor.Project, actor.Role, actor.Approval = seat.Project, seat.Role, actor.Approval.AtMost(seat.Approval)
+	actor := *member.Fallback
+	actor.Project, actor.Role, actor.Approval = member.Project, member.Role, actor.Approval.AtMost(member.Approval)
 	return actor
 }
 
@@ -355,7 +359,8 @@ func (s *State) answeredByPost(g Grant) bool { return s.Actor(g).Runner == Exter
 // usesTurn reports whether a grant counts towards the rounds.
 func (s *State) usesTurn(g Grant) bool { return g.Kind != GrantCheck && !s.Member(g.Member).Judge }
 
-// drawsTurn reports whether it counts towards the root's rounds, as even the judge of a child does.
+// drawsTurn reports whether a grant counts towards the root thread's turns. In a child thread, even the
+// judge's does.
 func (s *State) drawsTurn(g Grant) bool {
 	return s.usesTurn(g) || g.Kind != GrantCheck && s.ID != s.Root
 }
@@ -398,7 +403,7 @@ func (s *State) Floor() []string {
 	return labels
 }
 
-// taken counts the answers of the seated members.
+// taken counts the turns and passes of all participants.
 func (s *State) taken() int {
 	n := 0
 	for _, m := range s.Members {

@@ -39,7 +39,8 @@ func (s busStore) family(ctx context.Context, root string) (family, error) {
 			f.accept(head)
 		}
 	}
-	// This goes last, so that if a rival wrote during the reading, the next append conflicts.
+	// The latest record, which was read first, is accepted last. If a rival wrote during the reading, the next
+	// append then conflicts.
 	f.accept(latest)
 	return f, nil
 }

@@ -48,7 +48,7 @@ type tickRecord struct {
 	Ticks    Ticks     `json:"ticks"`
 }
 
-// Ticks returns those of the thread with exactly this id.
+// Ticks returns the changed checkboxes of the thread with exactly this id.
 func (c *Client) Ticks(ctx context.Context, thread string) (Ticks, error) {
 	record := tickRecord{Ticks: Ticks{}}
 	_, err := c.conn.Load(ctx, bus.Ticks(thread), &record)

@@ -12,7 +12,8 @@ import (
 	"github.com/rota-agents/rota/internal/base/pause"
 )
 
-// A pendingWork is how a thread can change without a command: time passes, or a worker goes away.
+// pendingWork is what can change a thread without a command: a deadline that passes, or a worker that goes
+// away.
 type pendingWork struct {
 	root    string
 	due     time.Time
@@ -37,7 +38,8 @@ func pendingWorkOf(s *State, b Budget) pendingWork {
 
 const (
 	deadlinePollPeriod = 200 * time.Millisecond
-	// pingsPerLease are counted rather than timed, so that a machine that slept loses no worker.
+	// pingsPerLease is how many pings in a row a worker must miss to count as lost. Counting pings, and not
+	// time, means that a machine that slept loses no worker.
 	pingsPerLease = 5
 )
 
@@ -72,7 +74,8 @@ func (co *coordinator) watchRecords(ctx context.Context) {
 	}
 }
 
-// loadAfter returns the sequence up to which it has got.
+// loadAfter loads the threads of the records after the sequence at that this coordinator did not write. It
+// returns the sequence up to which it has read.
 func (co *coordinator) loadAfter(ctx context.Context, at uint64) (uint64, error) {
 	defer co.written.Range(func(seq, _ any) bool {
 		if seq.(uint64) <= at {
@@ -98,7 +101,8 @@ func (co *coordinator) loadAfter(ctx context.Context, at uint64) (uint64, error)
 	}
 }
 
-// loadThread looks after the thread of a record. It returns an error only if another try may help.
+// loadThread has the coordinator load the thread of a record, if that has grants or a holder to watch. It
+// returns an error only if another try may help.
 func (co *coordinator) loadThread(ctx context.Context, entry bus.Entry, err error) error {
 	if err != nil {
 		return err
@@ -124,7 +128,7 @@ func (co *coordinator) watchDeadlines(ctx context.Context) {
 			if time.Now().Before(c.due) {
 				continue
 			}
-			// A worker that has vanished did not use the time up. It is the other patrol's to deal with.
+			// A worker that has vanished did not use the time up, so watchWorkers deals with that thread.
 			if len(co.silentAmong(ctx, c.workers, co.opts.Lease/pingsPerLease)) == 0 {
 				_ = co.submitOwn(ctx, deadlineCommand{id})
 			}
@@ -213,7 +217,7 @@ func (co *coordinator) currentPendingWork() map[string]pendingWork {
 	return maps.Clone(co.pending)
 }
 
-// submitOwn submits a command of the coordinator's own. If it fails, a later patrol repeats it.
+// submitOwn submits a command that no client sent. If it fails, the watcher that made it tries again later.
 func (co *coordinator) submitOwn(ctx context.Context, cmd command) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -59,7 +59,8 @@ func Blocks(store, stream string) (blocks []Block, err error) {
 	return blocks, err
 }
 
-// A record starts with its length, sequence, time and the length of its subject, and ends with a checksum.
+// The layout of a record. It starts with its length, sequence, time and the length of its subject, and ends
+// with a checksum.
 const (
 	recordStart = 4 + 8 + 8 + 2
 	recordSum   = 8
