@@ -20,6 +20,7 @@ import (
 	"github.com/rota-agents/rota/internal/mirror"
 	"github.com/rota-agents/rota/internal/mirror/events"
 	"github.com/rota-agents/rota/internal/mirror/handoff"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -158,7 +159,7 @@ func (a *App) Handover(ctx context.Context, turn agents.Assignment) (string, err
 func (a *App) noteBefore(start time.Time) (_ mirror.SessionNote, found bool) {
 	note, err := a.Mirror.SessionNote("")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		a.warnOnce("the latest session note cannot be read: " + err.Error())
+		a.warnOnce("the latest session note cannot be read: " + advice.CommandLine(err))
 	}
 	age := start.Sub(note.Written)
 	return note, note.Text != "" && age >= 0 && age <= noteLife

@@ -12,6 +12,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/linking/links"
 	"github.com/rota-agents/rota/internal/linking/shared"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/internal/workspace/projects"
 	"github.com/rota-agents/rota/threads"
 )
@@ -103,7 +104,7 @@ func (a *App) localPeers(linked []links.Link) (peers []*App) {
 		case a.Grant != "" || l.Home != string(a.Home):
 		case isAt(l.Profile):
 			if peer, err := a.openPeer(l.Root); err != nil {
-				a.Warn(fmt.Sprintf("the files of %s are not brought up to date: %v", l.Name, err))
+				a.Warn(fmt.Sprintf("the files of %s are not brought up to date: %s", l.Name, advice.CommandLine(err)))
 			} else {
 				peers = append(peers, peer)
 			}

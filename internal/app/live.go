@@ -13,6 +13,7 @@ import (
 	"github.com/rota-agents/rota/internal/live"
 	"github.com/rota-agents/rota/internal/mirror/handoff"
 	"github.com/rota-agents/rota/internal/tools"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/runners"
 )
 
@@ -73,7 +74,7 @@ func (a *App) ServeMCP(ctx context.Context, cli string, nameFor func(variable st
 		parts = append(parts, func(ctx context.Context) error {
 			a.CodexSessions().Host(ctx, a.Root, func(ctx context.Context, session live.CodexSession) {
 				if err := a.hostCodex(ctx, session, nameFor); err != nil && ctx.Err() == nil {
-					a.Warn("a session will not be woken: " + err.Error())
+					a.Warn("a session will not be woken: " + advice.CommandLine(err))
 				}
 			})
 			return nil
@@ -119,7 +120,7 @@ func (a *App) hostCodex(ctx context.Context, session live.CodexSession, nameFor 
 
 // KeepAwake wakes a session for its news, until it has quit or ctx or the connection ends.
 func (a *App) KeepAwake(ctx context.Context, name string, session live.Session) error {
-	return a.Live(name).KeepAwake(ctx, session, live.UsualSchedule, func(err error) { a.Warn("a wake failed: " + err.Error()) })
+	return a.Live(name).KeepAwake(ctx, session, live.UsualSchedule, func(err error) { a.Warn("a wake failed: " + advice.CommandLine(err)) })
 }
 
 func (a *App) whileConnected(ctx context.Context) error {

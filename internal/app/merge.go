@@ -8,6 +8,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/internal/workspace/checkpoint"
 	"github.com/rota-agents/rota/internal/workspace/snapshot"
 	"github.com/rota-agents/rota/internal/workspace/worktree"
@@ -183,6 +184,6 @@ func (a *App) Discard(ctx context.Context, thread *threads.State, agent string) 
 func (a *App) dispose(ctx context.Context, thread *threads.State, agent string, merged bool) {
 	_, err := a.Threads.Dispose(ctx, thread.ID, names.User, agent, merged)
 	if err != nil && !errors.Is(err, context.Canceled) {
-		a.Warn("the thread does not know what became of the work tree: " + err.Error())
+		a.Warn("the thread does not know what became of the work tree: " + advice.CommandLine(err))
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/rota-agents/rota/internal/mirror"
 	"github.com/rota-agents/rota/internal/mirror/events"
 	"github.com/rota-agents/rota/internal/scan"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/internal/workspace/ignore"
 )
 
@@ -67,7 +68,7 @@ const sharePeriod = 30 * time.Second
 func (a *App) KeepShared(ctx context.Context) error {
 	for {
 		if err := a.refreshShared(ctx); err != nil && ctx.Err() == nil {
-			a.warnOnce("the shared context is not up to date: " + err.Error())
+			a.warnOnce("the shared context is not up to date: " + advice.CommandLine(err))
 		}
 		if pause.For(ctx, sharePeriod) != nil {
 			return nil //nolint:nilerr // Being told to stop is no failure.

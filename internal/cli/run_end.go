@@ -8,6 +8,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -26,7 +27,7 @@ func (r *runCommand) conclude(ctx context.Context, person *view.Person, last thr
 	}
 	details.Changes, err = r.app.ChangedFiles(ctx, &last.State)
 	if err != nil {
-		r.screen.Warn("the thread's changes cannot be shown: " + err.Error())
+		r.screen.Warn("the thread's changes cannot be shown: " + advice.CommandLine(err))
 	}
 	person.Summary(details)
 	r.suggestNext(details)

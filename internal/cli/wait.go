@@ -11,6 +11,7 @@ import (
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -64,7 +65,7 @@ func (c *cli) showUnseen(ctx context.Context, r threads.Record, as string, turns
 	}
 	review, err := c.app.Review(ctx, &r.State, as)
 	if err != nil {
-		c.screen.Warn("the thread's changes cannot be shown: " + err.Error())
+		c.screen.Warn("the thread's changes cannot be shown: " + advice.CommandLine(err))
 	}
 	if asJSON {
 		return c.printJSON(struct {
