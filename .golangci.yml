@@ -47,7 +47,7 @@ linters:
           deny:
             - {pkg: github.com/rota-agents/rota/internal/app$, desc: only front ends use app}
         below-the-services:
-          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/view/*.go", "!**/internal/app/*.go", "!$test"]
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/view/*.go", "!**/internal/app/*.go", "!**/internal/hub/admin/*.go", "!$test"]
           deny:
             - {pkg: github.com/rota-agents/rota/agents, desc: app wires the services together}
             - {pkg: github.com/rota-agents/rota/internal/hub, desc: app wires the services together}
@@ -58,7 +58,7 @@ linters:
           deny:
             - {pkg: github.com/rota-agents/rota/keeper, desc: keeper is a higher layer}
             - {pkg: github.com/rota-agents/rota/threads, desc: threads is a higher layer}
-            - {pkg: github.com/rota-agents/rota/bus, desc: runners and config know nothing of the bus}
+            - {pkg: github.com/rota-agents/rota/bus$, desc: runners and config know nothing of the bus}
         threads-know-no-runner:
           files: ["**/threads/*.go", "**/keeper/*.go", "**/bus/*.go", "!$test"]
           deny:

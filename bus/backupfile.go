@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // backupVersion is that of the file's layout, which docs/backup.md describes.
@@ -53,7 +55,8 @@ func newBackupWriter(w io.Writer, head backupHead) *backupWriter {
 }
 
 func (b *backupWriter) write(data []byte) {
-	if b.sum.Write(data); b.err == nil {
+	b.sum.Write(data)
+	if b.err == nil {
 		_, b.err = b.zip.Write(data)
 	}
 }
@@ -81,7 +84,7 @@ func openBackup(file io.ReadSeeker) (*backupReader, error) {
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
-	notOne := ErrInvalid.With("the file is no backup, or its start is damaged: `rota backup FILE` writes one, which must stay compressed")
+	notOne := ErrInvalid.Advising(Advice{Kind: nextstep.UseBackupFile}, "the file is no backup, or its start is damaged")
 	zip, err := gzip.NewReader(file)
 	if err != nil {
 		return nil, notOne
@@ -102,7 +105,8 @@ func (b *backupReader) line(v any) bool {
 	return err == nil && json.Unmarshal(line, v) == nil
 }
 
-// each returns nil only if the whole file is as it was written. The body is good until visit returns.
+// each visits the backup's records, and returns nil only if the whole file is as it was written. A body is
+// valid until visit returns.
 func (b *backupReader) each(visit func(backupEntry, []byte) error) error {
 	var body []byte
 	for last := map[string]uint64{}; ; {

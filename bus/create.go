@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // The lasting streams are all made before anything is written to one, and each names the others.
@@ -35,7 +37,8 @@ func (c *Conn) open(ctx context.Context, spec *streamSpec) (jetstream.Stream, er
 	case err != nil:
 		return nil, err
 	case !slices.Contains(names, spec.Name):
-		return nil, ErrDamaged.With("the store has lost its stream %s, and rota will not start an empty one in its place: bring it back, or run `rota restore` on an empty store", spec.Name)
+		return nil, ErrDamaged.Advising(Advice{Kind: nextstep.RestoreStream},
+			"the store has lost its stream %s, and rota will not start an empty one in its place", spec.Name)
 	}
 	return c.js.Stream(ctx, spec.Name)
 }
@@ -86,14 +89,15 @@ func (c *Conn) create(ctx context.Context, spec *streamSpec) (jetstream.Stream, 
 	config := *spec
 	config.Storage, config.Replicas = cmp.Or(config.Storage, c.storage), c.replicas
 	if c.replicas > 1 {
-		// Replicas in memory forget their votes when they restart.
+		// A replicated stream is kept in files, since replicas in memory forget their votes when they restart.
 		config.Storage = jetstream.FileStorage
 	}
 	config.Metadata = map[string]string{formatMetadata: formatText}
 	for _, other := range lastingStreams {
 		config.Metadata[setMetadata] += other.Name + " "
 	}
-	// Every start rereads this window, and fences make it unnecessary.
+	// The window for duplicates is kept short: the server rereads it at every start, and conditional appends
+	// make it unnecessary.
 	config.Duplicates = 100 * time.Millisecond
 	return c.js.CreateStream(ctx, config)
 }

@@ -116,7 +116,8 @@ func (c *Conn) object(ctx context.Context, b bucket, name string) ([]byte, error
 		body, at = append(body, chunk.Data...), chunk.Sequence
 	}
 	digest := sha256.New()
-	if digest.Write(body); jetstream.GetObjectDigestValue(digest) != info.Digest {
+	digest.Write(body)
+	if jetstream.GetObjectDigestValue(digest) != info.Digest {
 		return nil, jetstream.ErrDigestMismatch
 	}
 	return body, nil
@@ -136,7 +137,7 @@ func (c *Conn) discard(ctx context.Context, b bucket, header nats.Header) {
 }
 
 func (c *Conn) withBucket(ctx context.Context, b bucket, op func(context.Context, jetstream.ObjectStore) error) error {
-	return c.retryFrom(ctx, attemptTimeout, "", func(ctx context.Context) error {
+	return c.retryFrom(ctx, attemptTimeout, Endpoint{}, func(ctx context.Context) error {
 		if _, err := c.stream(ctx, bucketStream(b)); err != nil {
 			return err
 		}

@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// advance issues the next grants of an open thread that has none, or ends it.
+// advance issues the next grants of an open thread that has none, or ends the thread.
 //
-// The policy proposes. The checks run before the first turn and before each review. At the end of a
-// round, and before any end of the thread, they run and then the judge speaks. Only then is it
-// decided whether the thread's goals are met.
+// The policy only proposes speakers or an ending. The checks run before the first turn and before each review.
+// At the end of a round, and before any end of the thread, the checks run and then the judge speaks. Only then
+// is it decided whether the thread's goals are met.
 func (c *change) advance() {
 	s := &c.State
 	if s.Status != Open || len(s.Grants) > 0 {
@@ -26,8 +26,11 @@ func (c *change) advance() {
 		return
 	}
 	speakers, end := c.proposal()
-	if s.takesStock(end) && c.takeStock(end) {
-		return
+	if s.shouldEvaluateGoals(end) {
+		acted := c.evaluateGoals(end)
+		if acted {
+			return
+		}
 	}
 	voter := s.awaitedVoter(end)
 	if voter != nil {
@@ -52,7 +55,7 @@ func (c *change) proposal() ([]Speaker, *Ending) {
 	if s.Resolving != nil {
 		return nil, &Ending{Resolved, ReasonResolved, s.Resolving.Text}
 	}
-	speakers, end := c.policy().next(s)
+	speakers, end := s.rule().next(s)
 	if end != nil && end.Status == Resolved && s.unmetGoal() != nil {
 		end = needsUser("everyone has passed")
 	}
@@ -60,16 +63,16 @@ func (c *change) proposal() ([]Speaker, *Ending) {
 		speakers = nil
 		end = needsUser("a reply stayed unclear when its author was asked again")
 	}
-	if (len(speakers) > 0 || end != nil && end.Status == Paused) && s.taken() >= s.Rounds*s.seats() {
+	if (len(speakers) > 0 || end != nil && end.Status == Paused) && s.taken() >= s.Rounds*s.turnsPerRound() {
 		return nil, &Ending{Stopped, ReasonRounds, ""}
 	}
 	return speakers, end
 }
 
-// awaitedVoter returns a voter who speaks only when named, and whose verdict is all that the thread would end without.
+// awaitedVoter returns a voter whom nobody has named, if the thread is about to end and lacks only that
+// verdict. It returns nil under a policy that gives every member a turn anyway.
 func (s *State) awaitedVoter(end *Ending) *Member {
-	byName := s.Policy == Mention || s.Policy == Lead
-	if !byName || end == nil || end.Status == Stopped || len(s.Queue) > 0 || !s.checksHold(Check.passes) {
+	if !s.traits().speakWhenNamed() || end == nil || end.Status == Stopped || len(s.Queue) > 0 || !s.checksSatisfy(Check.passes) {
 		return nil
 	}
 	return find(s.Members, func(m Member) bool { return m.Votes && !m.Judge && !m.Reviewed })
@@ -81,14 +84,16 @@ func (c *change) grantTurns(speakers []Speaker) {
 		c.recount()
 		forbidden := c.Budget.forbidsGrant(s, Grant{Member: who}) != nil
 		if forbidden && i > 0 {
-			// Those of a panel who find no room now get it once the others have been billed.
+			// The budget has no room for the rest of the round now. They are granted once the turns under way
+			// have been billed.
 			return
 		}
 		if check := s.checkBefore(who); check != nil && i == 0 && !forbidden {
 			c.grantCheck(check)
 			return
 		}
-		if !c.grantTurn(who) {
+		granted := c.grantTurn(who)
+		if !granted {
 			return
 		}
 	}
@@ -96,15 +101,15 @@ func (c *change) grantTurns(speakers []Speaker) {
 
 // checkBefore returns a check that must run before a member speaks: one that has never run, or that the member is to review.
 func (s *State) checkBefore(who Speaker) *Check {
-	reviews := s.Member(who).reviews() && s.Policy != Panel
+	reviews := s.Member(who).reviews() && !s.traits().Concurrent
 	return find(s.Checks, func(k Check) bool { return k.Baseline == "" || (reviews && !k.Current) })
 }
 
-func (s *State) seats() int { return policies[s.Policy].seats(s) }
+func (s *State) turnsPerRound() int { return s.rule().turnsPerRound(s) }
 
-func (s *State) roundIsOver() bool { return s.taken() > 0 && s.taken()%s.seats() == 0 }
+func (s *State) roundIsOver() bool { return s.taken() > 0 && s.taken()%s.turnsPerRound() == 0 }
 
-func (s *State) takesStock(end *Ending) bool {
+func (s *State) shouldEvaluateGoals(end *Ending) bool {
 	if s.Gated() && s.taken() == s.Reopened && s.Resolving == nil {
 		// Goals that were met before anyone had worked prove nothing.
 		return false
@@ -113,8 +118,8 @@ func (s *State) takesStock(end *Ending) bool {
 	return end != nil || s.roundIsOver() || last != nil && last.Votes && s.approved()
 }
 
-// takeStock grants a check or the judge's turn, or resolves the thread. It reports whether it did any of these.
-func (c *change) takeStock(end *Ending) bool {
+// evaluateGoals grants a check or the judge's turn, or resolves the thread. It reports whether it did any of these.
+func (c *change) evaluateGoals(end *Ending) bool {
 	if check := find(c.State.Checks, func(k Check) bool { return !k.Current }); check != nil {
 		c.grantCheck(check)
 		return true
@@ -130,12 +135,13 @@ func (c *change) takeStock(end *Ending) bool {
 	return true
 }
 
-// grantCheck grants one check at a time, since they may share ports.
+// grantCheck issues the grant for one check. Checks never run together, since they may use the same ports.
 func (c *change) grantCheck(check *Check) {
 	c.grant(Grant{Kind: GrantCheck, Member: check.Of, Attempt: 1})
 }
 
-// dueJudge returns a judge that votes after each round, and one that only concludes at the end.
+// dueJudge returns the judge if it is to speak now. A judge that votes speaks after each round, and any other
+// only when the thread is ending.
 func (s *State) dueJudge(end *Ending) *Member {
 	judge := find(s.Members, func(m Member) bool { return m.Judge })
 	if judge == nil || s.Judged == s.taken() {
@@ -150,14 +156,14 @@ func (s *State) dueJudge(end *Ending) *Member {
 
 // concluded reports whether a thread has reached its goals, or has none and is to be resolved.
 func (s *State) concluded(end *Ending) bool {
-	if s.unmetGoal() != nil || s.userUnheard() || s.handOffPending() || s.UnknownName != "" {
+	if s.unmetGoal() != nil || s.userUnanswered() || s.handOffPending() || s.UnknownName != "" {
 		return false
 	}
 	if !s.Gated() {
 		return s.Resolving != nil
 	}
 	// A lead may have more to hand out after a part that happens to satisfy the check.
-	return end != nil || s.Policy != Lead || s.hasVoters()
+	return end != nil || !s.traits().HasLeader || s.hasVoters()
 }
 
 func (c *change) conclude() {
@@ -179,7 +185,7 @@ func (c *change) conclude() {
 // finish ends a thread that has run its course. It is not resolved while threads that its agents started are unfinished.
 func (c *change) finish(e Ending) {
 	s := &c.State
-	if !s.Solo && e.Status != Paused {
+	if s.mode().tracksGoals && e.Status != Paused {
 		s.Unfinished = c.unfinishedChildren()
 	}
 	if e.Status == Resolved && len(s.Unfinished) > 0 {
@@ -197,18 +203,18 @@ func (c *change) grant(g Grant) bool {
 	s := &c.State
 	c.recount()
 	if end := c.Budget.forbidsGrant(s, g); end != nil {
-		c.runOut(*end)
+		c.endAtLimit(*end)
 		return false
 	}
 	s.Granted++
 	if s.usesTurn(g) {
-		s.Round = s.taken()/s.seats() + 1
+		s.Round = s.taken()/s.turnsPerRound() + 1
 	}
 	g.ID, g.Sees = s.ID+"."+strconv.Itoa(s.Granted), s.visible()
-	if s.byHand(g) {
+	if s.answeredByPost(g) {
 		c.startClock(&g)
 	} else if s.Holder.Project == g.Member.Project {
-		// This saves a run the round trip and the record of a claim.
+		// Assigning the grant to the holder at once saves the round trip and the record of a claim.
 		c.assign(&g, s.Holder.Worker)
 	}
 	s.Grants = append(s.Grants, g)
@@ -225,7 +231,7 @@ func (c *change) regrant(g Grant) {
 func (c *change) assign(g *Grant, worker string) {
 	g.Worker, g.Sees = worker, c.State.visible()
 	if c.State.Actor(*g).writes() {
-		// A turn that is cut off has changed files too.
+		// The files count as changed from the start, since a turn that is cut off reports nothing.
 		c.State.beginWriting(g.Member)
 	}
 	c.startClock(g)
@@ -242,9 +248,9 @@ func (c *change) withdraw(id string) {
 	c.State.Grants = slices.DeleteFunc(c.State.Grants, func(g Grant) bool { return g.ID == id })
 }
 
-// runOut ends the thread at a limit, unless turns are under way. Those have been paid for, and when
-// they are over the limit is looked at again.
-func (c *change) runOut(e Ending) (ended bool) {
+// endAtLimit ends the thread because a limit is reached, and reports whether it did. Turns under way have been
+// paid for, so they may finish, and the limit is looked at again after them.
+func (c *change) endAtLimit(e Ending) (ended bool) {
 	s := &c.State
 	if s.Grants = slices.DeleteFunc(s.Grants, func(g Grant) bool { return g.Worker == "" }); len(s.Grants) > 0 {
 		return false
@@ -258,7 +264,8 @@ func (c *change) endSoon(e Ending) {
 	if s := &c.State; s.Closing != nil {
 		e = *s.Closing
 	}
-	if !c.runOut(e) {
+	ended := c.endAtLimit(e)
+	if !ended {
 		c.State.Closing = &e
 	}
 }
@@ -275,7 +282,8 @@ func (c *change) end(e Ending) {
 		s.Detail = strings.TrimPrefix(e.Detail+", and ", ", and ") + short.Error()
 	}
 	s.EndedAt, s.ResolvedBy, s.Closing, s.Resolving = c.Time, Speaker{}, nil, nil
-	if s.Grants = nil; !s.Solo {
+	s.Grants = nil
+	if !s.mode().keepsHolder {
 		s.Holder = Holder{}
 	}
 }
@@ -283,7 +291,8 @@ func (c *change) end(e Ending) {
 func (c *change) open() {
 	s := &c.State
 	for i := range s.Members {
-		// Whoever resumes after a failure may have mended its cause.
+		// The member is tried again before its fallback, since whoever resumes may have fixed the cause of its
+		// failure.
 		if s.Reason != ReasonRounds {
 			s.Members[i].RestsUntil = time.Time{}
 		}
@@ -307,10 +316,11 @@ func (c *change) open() {
 	s.Status, s.Reason, s.Detail, s.EndedAt, s.ResolvedBy = Open, "", "", time.Time{}, Speaker{}
 }
 
-// startAfresh is for a resolved thread that is reopened. The earlier work proves nothing about what is asked now.
+// startAfresh drops the evidence of a resolved thread that is reopened. The earlier work proves nothing about
+// what is asked now.
 func (s *State) startAfresh() {
 	s.Reopened = s.taken()
-	s.voidClaims()
+	s.voidDoneAndApprovals()
 	for i := range s.Members {
 		s.Members[i].Verdict = ""
 		s.Members[i].Outdated = false

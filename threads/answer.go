@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/directive"
 )
 
 func isPass(text string) bool { return strings.TrimSpace(text) == "PASS" }
 
-// answer uses up a grant with a turn or a pass. A post has a reply that says only what it saw.
+// answer uses up a grant with a turn or a pass. For a post, the reply has only its Saw field set.
 func (c *change) answer(g Grant, reply Reply, turn Turn) {
 	s := &c.State
 	m := s.Member(g.Member)
@@ -38,9 +39,9 @@ func (c *change) answer(g Grant, reply Reply, turn Turn) {
 	if m.Seen < s.lastUserTurn() && s.lastUserTurn() > 1 {
 		turn.Missed = s.lastUserTurn()
 	}
-	s.weigh(m, reply, &turn)
+	s.recordEvidence(m, reply, &turn)
 
-	if s.Solo || !isPass(turn.Text) {
+	if !s.mode().mayPass || !isPass(turn.Text) {
 		c.addTurn(turn)
 	} else {
 		m.Passed = true
@@ -53,16 +54,17 @@ func (c *change) answer(g Grant, reply Reply, turn Turn) {
 		s.Resolving = &Resolution{By: g.Member, Text: *g.Resolution}
 		m.Done = true
 	}
-	leadsNowhere := s.leads(m.Speaker) && len(s.Queue) == 0 && s.Resolving == nil && !s.userUnheard()
-	// While the check fails there is work to do whatever the verdict, so its absence stops nothing.
-	withholdsVerdict := reply.Asked && m.Votes && m.Verdict == "" && !m.Outdated && s.checksHold(Check.passes)
+	leadsNowhere := s.leads(m.Speaker) && len(s.Queue) == 0 && s.Resolving == nil && !s.userUnanswered()
+	// A missing verdict does not pause the thread while a check fails, since there is work to do whatever the
+	// verdict.
+	withholdsVerdict := reply.Asked && m.Votes && m.Verdict == "" && !m.Outdated && s.checksSatisfy(Check.passes)
 	m.Unclear = leadsNowhere || withholdsVerdict
 }
 
-// weigh takes in what a member's words and its turn's effects mean for the evidence.
+// recordEvidence takes in what a member's words and its turn's effects mean for the evidence.
 // The order matters: a verdict is about the files before the turn, and DONE about those after it.
-func (s *State) weigh(m *Member, reply Reply, turn *Turn) {
-	if s.Solo {
+func (s *State) recordEvidence(m *Member, reply Reply, turn *Turn) {
+	if !s.mode().tracksGoals {
 		return
 	}
 	s.observe(reply.Before...)
@@ -89,9 +91,9 @@ func (s *State) weigh(m *Member, reply Reply, turn *Turn) {
 	if isPass(turn.Text) {
 		return
 	}
-	m.Stuck = clip(directive.Stuck(turn.Text), maxLabelSize*2)
+	m.Stuck = clip.Ellipsis(directive.Stuck(turn.Text), maxLabelSize*2)
 	// Under a lead, the others finish only their own part.
-	speaksForTask := s.Policy != Lead || s.leads(m.Speaker)
+	speaksForTask := !s.traits().HasLeader || s.leads(m.Speaker)
 	m.Done = speaksForTask && m.Stuck == "" && turn.Missed == 0 && directive.Done(turn.Text)
 }
 
@@ -116,7 +118,8 @@ func (s *State) noteVerdict(m *Member, turn *Turn) {
 		turn.Verdict = Block
 		m.Verdict = Block
 	case directive.Approve:
-		// Any agent that can write a file can write a turn into the thread's.
+		// An approval from the thread's Markdown file, or in a turn's continuation, does not count: any agent
+		// that can write files could have forged it.
 		if turn.Filed != nil || turn.Continues > 0 {
 			return
 		}
@@ -150,8 +153,8 @@ func (s *State) noteBest(judge *Member, name string) {
 // A worker asks once, adds the answer to the reply, and sets [Reply.Asked].
 func (s *State) Question(who Speaker, reply string) string {
 	m := s.Member(who)
-	decides := m.Votes || s.Policy == Mention || s.leads(who)
-	if s.Solo || !decides || directive.Stuck(reply) != "" {
+	decides := m.Votes || s.HandsOff(who)
+	if !s.mode().tracksGoals || !decides || directive.Stuck(reply) != "" {
 		return ""
 	}
 	if m.Votes && s.lacksVerdict(*m, reply) {
@@ -161,8 +164,8 @@ func (s *State) Question(who Speaker, reply string) string {
 	named := s.namedIn(Turn{Author: who, Text: reply})
 	done := directive.Done(reply)
 	switch {
-	case named.unknown != "" && (s.Policy == Mention || s.leads(who)):
-		return "Nobody here is called " + named.unknown + ". Answer with one line NEXT: name, with one of these: " + s.seatedLabels() + ", user."
+	case named.unknown != "" && s.HandsOff(who):
+		return "Nobody here is called " + named.unknown + ". Answer with one line NEXT: name, with one of these: " + s.participantLabels() + ", user."
 	case !s.leads(who) || len(named.next) > 0:
 		return ""
 	case done == (len(named.mentioned) > 0):
@@ -179,15 +182,15 @@ func (s *State) lacksVerdict(voter Member, reply string) bool {
 	case directive.Doubt:
 		return true
 	}
-	writers := slices.DeleteFunc(s.seated(), func(m Member) bool { return !m.writes() || m.Votes })
+	writers := slices.DeleteFunc(s.participants(), func(m Member) bool { return !m.writes() || m.Votes })
 	beforeWork := len(writers) > 0 && !slices.ContainsFunc(writers, func(m Member) bool { return m.Taken > 0 })
 	standing := voter.Reviewed && voter.Verdict != ""
 	return !beforeWork && !standing
 }
 
-func (s *State) seatedLabels() string {
+func (s *State) participantLabels() string {
 	var labels []string
-	for _, m := range s.seated() {
+	for _, m := range s.participants() {
 		labels = append(labels, s.Label(m.Speaker))
 	}
 	return strings.Join(labels, ", ")

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // Limits bound a thread. A zero field sets no limit, or adds nothing to one.
@@ -25,7 +26,7 @@ func (l Limits) Or(other Limits) Limits {
 	return Limits{cmp.Or(l.Rounds, other.Rounds), cmp.Or(l.MaxTokens, other.MaxTokens), cmp.Or(l.MaxCost, other.MaxCost), cmp.Or(l.Timeout, other.Timeout)}
 }
 
-// These keep sums of limits far from overflow.
+// The largest limits that are accepted. They keep sums of limits far from overflow.
 const (
 	mostRounds  = 1_000_000
 	mostTokens  = 1 << 50
@@ -66,7 +67,8 @@ type Budget struct {
 	AsOf    time.Time     `json:"as_of"`
 	Running int           `json:"running,omitempty"`
 
-	// Halt is Paused or Stopped while the root's being so holds back its descendants.
+	// Halt is the root thread's status, Paused or Stopped, while that status keeps its descendants from
+	// running.
 	Halt     Status `json:"halt,omitempty"`
 	Children int    `json:"children,omitempty"`
 }
@@ -109,7 +111,7 @@ func (b Budget) halted(s *State) *Ending {
 	}
 }
 
-// outOfMoney overlooks the error that sums of fractions have.
+// outOfMoney reports whether the cost limit is reached, allowing for rounding in the sum of costs.
 func (b Budget) outOfMoney() bool { return b.MaxCost > 0 && b.Cost >= b.MaxCost*(1-1e-9) }
 
 // forbidsWork returns how a thread ends if no model call or attempt may start in it.
@@ -144,9 +146,9 @@ func (b Budget) forbidsGrant(s *State, g Grant) *Ending {
 	}
 }
 
-// cutsShort returns how a thread ends if its outstanding grants may not go on. A turn that is
+// forbidsOutstanding returns how a thread ends if its outstanding grants may not go on. A turn that is
 // under way is allowed to finish on spent tokens, money or turns.
-func (b Budget) cutsShort(s *State) *Ending {
+func (b Budget) forbidsOutstanding(s *State) *Ending {
 	if slices.ContainsFunc(s.Grants, func(g Grant) bool { return g.Worker != "" }) {
 		return cmp.Or(b.outOfTime(), b.halted(s))
 	}
@@ -159,7 +161,8 @@ func (b *Budget) raise(by Limits) {
 	b.Timeout = min(raised(b.Timeout, b.Elapsed, by.Timeout), mostTimeout)
 }
 
-// raised adds to a limit. If there was none, or the sum would leave no room, it counts from what is spent.
+// raised returns a limit with by added to it. If there was no limit, or the sum would leave no room, the new
+// limit counts from what is spent.
 func raised[T int64 | float64 | time.Duration](limit, spent, by T) T {
 	if by > 0 && (limit == 0 || limit+by <= spent) {
 		return spent + by
@@ -167,19 +170,34 @@ func raised[T int64 | float64 | time.Duration](limit, spent, by T) T {
 	return limit + by
 }
 
-// Shortfall lists the limits that leave no room for another turn, as the flags that raise them.
-func (b Budget) Shortfall() (flags []string) {
+// Exhausted lists the limits that leave no room for another turn. It is exported for rota's own packages only.
+func (b Budget) Exhausted() []nextstep.Limit {
+	var limits []nextstep.Limit
 	if b.MaxTurns > 0 && b.Turns >= b.MaxTurns {
-		flags = append(flags, "--rounds N")
+		limits = append(limits, nextstep.Rounds)
 	}
 	if b.MaxTokens > 0 && b.Tokens >= b.MaxTokens {
-		flags = append(flags, "--max-tokens N")
+		limits = append(limits, nextstep.Tokens)
 	}
 	if b.outOfMoney() {
-		flags = append(flags, "--max-cost USD")
+		limits = append(limits, nextstep.Cost)
 	}
 	if b.outOfTime() != nil {
-		flags = append(flags, "--timeout DURATION")
+		limits = append(limits, nextstep.Time)
+	}
+	return limits
+}
+
+// Shortfall lists the limits that leave no room for another turn, as the flags that raise them.
+func (b Budget) Shortfall() (flags []string) {
+	flagOf := map[nextstep.Limit]string{
+		nextstep.Rounds: "--rounds N",
+		nextstep.Tokens: "--max-tokens N",
+		nextstep.Cost:   "--max-cost USD",
+		nextstep.Time:   "--timeout DURATION",
+	}
+	for _, limit := range b.Exhausted() {
+		flags = append(flags, flagOf[limit])
 	}
 	return flags
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/rota-agents/rota/internal/base/clip"
 )
 
 // A Baseline is what a check said before the work began.
@@ -82,7 +84,8 @@ func (s *State) CheckLabel(of Speaker) string {
 	return of.Name
 }
 
-// locateChecks gives a result the place of its record, which was not known when that was made.
+// locateChecks sets [Check.Seq] for a result in the head. A record's sequence is known only once it is stored,
+// so the next record fills it in.
 func (s *State) locateChecks(head *Record) {
 	if head.Check != nil {
 		s.checkOf(head.Check.Of).Seq = head.Seq
@@ -96,7 +99,7 @@ type checkedCommand struct {
 
 func (cmd checkedCommand) apply(c *change) error {
 	s := &c.State
-	g, err := cmd.held(c, GrantCheck)
+	g, err := cmd.ownGrant(c, GrantCheck)
 	if err != nil {
 		return err
 	}
@@ -123,16 +126,16 @@ func (cmd checkedCommand) apply(c *change) error {
 
 func (r CheckResult) bounded() CheckResult {
 	const mostOutput = MaxCheckOutput + 100
-	r.Command = clip(r.Command, maxDetailSize)
-	r.Output = clip(r.Output, mostOutput)
-	r.Snapshot = clip(r.Snapshot, maxLabelSize)
-	r.Started = clip(cmp.Or(r.Started, r.Snapshot), maxLabelSize)
+	r.Command = clip.Ellipsis(r.Command, maxDetailSize)
+	r.Output = clip.Ellipsis(r.Output, mostOutput)
+	r.Snapshot = clip.Ellipsis(r.Snapshot, maxLabelSize)
+	r.Started = clip.Ellipsis(cmp.Or(r.Started, r.Snapshot), maxLabelSize)
 	if r.Earlier == nil {
 		return r
 	}
-	earlier := EarlierTests{ExitCode: r.Earlier.ExitCode, Output: clip(r.Earlier.Output, mostOutput)}
+	earlier := EarlierTests{ExitCode: r.Earlier.ExitCode, Output: clip.Ellipsis(r.Earlier.Output, mostOutput)}
 	for _, file := range r.Earlier.Changed[:min(len(r.Earlier.Changed), mostChangedTests)] {
-		earlier.Changed = append(earlier.Changed, clip(file, maxLabelSize))
+		earlier.Changed = append(earlier.Changed, clip.Ellipsis(file, maxLabelSize))
 	}
 	r.Earlier = &earlier
 	return r
@@ -191,8 +194,8 @@ func (c *Client) CheckResults(ctx context.Context, head Record) ([]CheckResult, 
 	return results, nil
 }
 
-// failing reports whether the agents have a check to mend on the files as they are.
+// failing reports whether a check fails on the files as they are, which leaves the agents something to fix.
 func (s *State) failing() bool {
 	fails := func(k Check) bool { return k.Current && (!k.Passed || len(k.NeedsTests) > 0) }
-	return !s.checksHold(s.holds) && slices.ContainsFunc(s.Checks, fails)
+	return !s.checksSatisfy(s.checkCounts) && slices.ContainsFunc(s.Checks, fails)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // Find returns the head of the project's thread with this id, or with an id that starts so.
@@ -18,12 +19,13 @@ func (c *Client) Find(ctx context.Context, prefix string) (Record, error) {
 	head, err := readHead(ctx, c.conn, prefix)
 	switch {
 	case err == nil && head.State.Project(c.project.ID) == nil:
-		return Record{}, bus.ErrNotFound.With("thread %s belongs to the project %s: run the command in its folder, or pass --root",
-			prefix, head.State.Projects[0].Name)
+		return Record{}, bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.UseOwningProject},
+			"thread %s belongs to the project %s", prefix, head.State.Projects[0].Name)
 	case err == nil && head.State.Erased && !head.State.Solo:
-		return Record{}, bus.ErrNotFound.With("thread %s was removed by `rota prune`", prefix)
+		return Record{}, bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.ThreadPruned, Thread: prefix}, "thread %s has been pruned", prefix)
 	case err == nil && head.State.Solo:
-		return Record{}, bus.ErrNotFound.With("%s is a session of one agent, not a thread: see `rota sessions`", prefix)
+		return Record{}, bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.SeeSessions, Thread: prefix},
+			"%s is a session of one agent, not a thread", prefix)
 	case !errors.Is(err, bus.ErrNotFound):
 		return head, err
 	}
@@ -45,7 +47,7 @@ func (c *Client) Find(ctx context.Context, prefix string) (Record, error) {
 // Head returns the latest record of the project's thread with exactly this id, or [bus.ErrNotFound].
 func (c *Client) Head(ctx context.Context, id string) (Record, error) {
 	head, err := readHead(ctx, c.conn, id)
-	if err == nil && (!c.reaches(&head.State) || head.State.Solo) {
+	if err == nil && (!c.inProject(&head.State) || !head.State.mode().listed) {
 		return Record{}, errNoThread(id)
 	}
 	return head, err
@@ -55,7 +57,7 @@ func (c *Client) Head(ctx context.Context, id string) (Record, error) {
 // Solo threads are left out, as they are by Find, FollowAll and RecordIn.
 func (c *Client) List(ctx context.Context) ([]Record, error) {
 	heads, err := c.ListAll(ctx)
-	heads = slices.DeleteFunc(heads, func(r Record) bool { return r.State.Solo })
+	heads = slices.DeleteFunc(heads, func(r Record) bool { return !r.State.mode().listed })
 	slices.SortFunc(heads, func(a, b Record) int { return cmp.Compare(b.Seq, a.Seq) })
 	return heads, err
 }
@@ -73,7 +75,8 @@ func (c *Client) Turns(ctx context.Context, head Record, after int) ([]Turn, err
 	return turns, nil
 }
 
-// turnRecords yields the records of those turns, the latest first.
+// turnRecords yields the records of the turns after the one numbered after, the latest first. A turn whose
+// loss the user has accepted is yielded as a placeholder.
 func (c *Client) turnRecords(ctx context.Context, head Record, after int) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		seq, inherited := head.lastTurn(), cmp.Or(head.State.Fork, &Fork{}).Turn
@@ -97,7 +100,8 @@ func (c *Client) turnRecords(ctx context.Context, head Record, after int) iter.S
 	}
 }
 
-// recordAt spares a read if the head is that record, and still has its text.
+// recordAt returns the record with this sequence. It reads nothing if that is the head, and the head still has
+// its text.
 func (c *Client) recordAt(ctx context.Context, seq uint64, head *Record) (Record, error) {
 	if head.Seq == seq && head.Turn != nil && head.Turn.Text != "" {
 		return *head, nil
@@ -147,14 +151,14 @@ func (c *Client) RecordIn(entry bus.Entry) (r Record, ok bool, err error) {
 		return Record{}, false, nil
 	}
 	r, err = decode(entry, nil)
-	return r, err == nil && c.reaches(&r.State) && !r.State.Solo, err
+	return r, err == nil && c.inProject(&r.State) && r.State.mode().listed, err
 }
 
 func (c *Client) follow(ctx context.Context, topic bus.Topic, after uint64) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		for entry, err := range c.conn.Follow(ctx, topic, after) {
 			r, err := decode(entry, err)
-			if err == nil && (!c.reaches(&r.State) || r.State.Solo && topic == bus.Threads()) {
+			if err == nil && (!c.inProject(&r.State) || (!r.State.mode().listed && topic == bus.Threads())) {
 				continue
 			}
 			if !yield(r, err) || err != nil {

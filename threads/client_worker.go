@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/domain/names"
 )
@@ -47,7 +48,7 @@ func (p *Presence) Take(ctx context.Context, from Record, grant string) (*Floor,
 	f := &Floor{Head: from, client: p.client, ticket: ticket{grant, p.ID}}
 	if g := from.State.Grant(grant); g == nil || g.Worker != p.ID {
 		var err error
-		if f.Head, err = f.sendAndKeep(ctx, verbClaim, claimCommand{f.ticket}); err != nil {
+		if f.Head, err = f.sendWithinLimits(ctx, verbClaim, claimCommand{f.ticket}); err != nil {
 			return nil, err
 		}
 	}
@@ -58,7 +59,9 @@ func (p *Presence) Take(ctx context.Context, from Record, grant string) (*Floor,
 	return f, nil
 }
 
-// A Floor is a grant in a worker's hands. Its methods return [ErrRevoked] once the grant has ended.
+// A Floor is one attempt at a turn or a check, as the worker that runs it sees it. The name comes from "having
+// the floor": the right to speak. Call [Floor.Admit] before each model call, and end with [Floor.Reply],
+// [Floor.Checked] or [Floor.Fail]. The methods return [ErrRevoked] once the grant has ended.
 type Floor struct {
 	// Head is the thread as it was when the grant was taken.
 	Head   Record
@@ -79,7 +82,7 @@ type Floor struct {
 	room bool
 }
 
-// Handle stands for whichever grant this worker has for the member at the time. It is the
+// Handle returns a name for whichever grant this worker has for the member when the name is used. It is the
 // ROTA_GRANT of a process that outlasts the turn.
 func (f *Floor) Handle() string { return f.Grant.handle() }
 
@@ -95,8 +98,9 @@ func (c *Client) CurrentGrant(ctx context.Context) (Grant, error) {
 	return Grant{}, ErrRevoked
 }
 
-// sendAndKeep is for commands that end the thread when a limit forbids them.
-func (f *Floor) sendAndKeep(ctx context.Context, verb string, cmd command) (Record, error) {
+// sendWithinLimits sends a command that the coordinator answers by withdrawing the grant if a limit forbids
+// it. It returns [ErrRevoked] in that case.
+func (f *Floor) sendWithinLimits(ctx context.Context, verb string, cmd command) (Record, error) {
 	r, err := f.client.send(ctx, verb, cmd)
 	if err == nil && r.State.Grant(f.ticket.Grant) == nil {
 		err = ErrRevoked.With("%s", cmp.Or(r.State.Detail, "a limit leaves no room for now"))
@@ -144,5 +148,5 @@ func (f *Floor) Checked(ctx context.Context, result CheckResult) error {
 
 // Fail ends the attempt without a turn.
 func (f *Floor) Fail(ctx context.Context, kind, message string, remedy Remedy, breaches ...Breach) error {
-	return f.client.tell(ctx, verbFail, failCommand{f.ticket, kind, clip(f.client.redact(message), maxDetailSize), remedy, breaches})
+	return f.client.tell(ctx, verbFail, failCommand{f.ticket, kind, clip.Ellipsis(f.client.redact(message), maxDetailSize), remedy, breaches})
 }

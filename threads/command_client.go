@@ -6,14 +6,16 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/internal/domain/directive"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // A commandKey makes a client's command take effect once, however often it is sent.
 type commandKey struct {
 	ID string `json:"id"`
-	// Lasting keys were chosen by the user and never expire. Others only cover retries.
+	// Lasting is set for a key that the user chose, which never expires. Other keys only cover retries.
 	Lasting bool `json:"lasting,omitempty"`
 	// Use differs for each use of a lasting key, so that a sender knows a record made by its own earlier try.
 	Use string `json:"use,omitempty"`
@@ -39,7 +41,8 @@ type envelope struct {
 
 func (e envelope) thread() string { return e.Thread }
 
-// key is scoped to the sender, so that two agents who choose the same one both get through.
+// key returns the command's key, scoped to its sender, so that two agents who choose the same key both get
+// through.
 func (e envelope) key() commandKey {
 	if e.Key.ID == "" {
 		return commandKey{}
@@ -53,8 +56,8 @@ const (
 	maxFrontMatterSize = 64 << 10
 )
 
-// admit checks the sender, and marks the record as its command's.
-func (e envelope) admit(c *change) error {
+// authorize checks the sender, and marks the record as its command's.
+func (e envelope) authorize(c *change) error {
 	if err := checkName(e.By.Name); err != nil {
 		return err
 	}
@@ -62,7 +65,7 @@ func (e envelope) admit(c *change) error {
 	case c.State.Project(e.By.Project) == nil:
 		return errNoThread(e.Thread)
 	case e.Under != "" && e.By.IsUser():
-		return ErrInTurn.With("an agent cannot speak as the user: leave out --as")
+		return ErrInTurn.Advising(bus.Advice{Kind: nextstep.SpeakAsSelf}, "an agent cannot speak as the user")
 	case max(len(e.Key.ID), len(e.Key.Use)) > maxKeySize:
 		return bus.ErrInvalid.With("a key may have at most %d bytes", maxKeySize)
 	}
@@ -70,10 +73,10 @@ func (e envelope) admit(c *change) error {
 	return nil
 }
 
-// admitControl is admit for commands that steer a thread, which an agent may do only to those
-// started under its own.
-func (e envelope) admitControl(c *change) error {
-	if err := e.admit(c); err != nil || e.Under == "" {
+// authorizeControl is authorize for commands that steer a thread, such as pause and stop. An agent may steer
+// only threads that were started from its own.
+func (e envelope) authorizeControl(c *change) error {
+	if err := e.authorize(c); err != nil || e.Under == "" {
 		return err
 	}
 	for parent := c.State.Parent; parent != ""; parent = c.family.heads[parent].State.Parent {
@@ -125,18 +128,18 @@ type postCommand struct {
 }
 
 func (cmd postCommand) apply(c *change) error {
-	if err := cmd.admit(c); err != nil {
+	if err := cmd.authorize(c); err != nil {
 		return err
 	}
 	turn := Turn{Author: cmd.By, Text: cmd.Text, Context: cmd.Context, Continues: cmd.Continues, Filed: cmd.Filed}
 	if err := checkTurn(turn); err != nil {
 		return err
 	}
-	s, free := &c.State, cmd.By.IsUser() || c.policy().takesAnyPost()
+	s, free := &c.State, cmd.By.IsUser() || c.State.traits().AnyoneMayPost
 	switch g := s.grantTo(cmd.By); {
 	case threadOf(cmd.Under) == s.ID:
 		return errOwnThread(s.ID)
-	case s.Solo:
+	case !s.mode().listed:
 		return errNoThread(s.ID)
 	case s.Closed(), s.Status == Paused && !cmd.By.IsUser():
 		return errNotOpen(s)
@@ -146,7 +149,7 @@ func (cmd postCommand) apply(c *change) error {
 		return ErrInTurn.With("an approval by %s cannot come from inside a turn, or while another turn or a check of thread %s is under way: "+
 			"post it when that is over", cmd.By.Name, s.ID)
 	case cmd.Continues > 0 && s.Member(cmd.By) != nil && s.Member(cmd.By).Latest == cmd.Continues:
-		// The rest of a turn needs no floor, and uses none up.
+		// The continuation of a member's latest turn needs no grant, and does not count as another turn.
 		c.addPost(turn)
 	case g != nil && g.Worker == "" && c.Budget.forbidsGrant(s, *g) != nil:
 		return ErrLimit.With("thread %s is at its end, as %s", s.ID, c.Budget.forbidsGrant(s, *g).Detail)
@@ -160,10 +163,11 @@ func (cmd postCommand) apply(c *change) error {
 	case s.Member(cmd.By) == nil:
 		return errNotMember(s, cmd.By)
 	case g != nil:
-		return ErrOutOfTurn.With("%s holds the floor in thread %s, but a worker is taking that turn: pass --as user to speak now", cmd.By.Name, s.ID)
+		return ErrOutOfTurn.Advising(bus.Advice{Kind: nextstep.SpeakAsUser},
+			"%s holds the floor in thread %s, but a worker is taking that turn", cmd.By.Name, s.ID)
 	default:
-		return ErrOutOfTurn.With("it is not %s's turn in thread %s: %s; `rota wait %s --as %s` blocks until it is",
-			cmd.By.Name, s.ID, holdsTheFloor(s), s.ID, cmd.By.Name)
+		return ErrOutOfTurn.Advising(bus.Advice{Kind: nextstep.WaitForTurn, Thread: s.ID, Name: cmd.By.Name},
+			"it is not %s's turn in thread %s: %s", cmd.By.Name, s.ID, holdsTheFloor(s))
 	}
 	return nil
 }
@@ -182,7 +186,7 @@ func (cmd postCommand) mayBeForged(s *State) bool {
 func (c *change) addPost(turn Turn) {
 	// Anyone can post under a name, so an agent that rota runs counts only in answer to a grant.
 	if m := c.State.Member(turn.Author); m != nil && m.Runner == External {
-		c.State.weigh(m, Reply{}, &turn)
+		c.State.recordEvidence(m, Reply{}, &turn)
 	}
 	c.addTurn(turn)
 }
@@ -194,7 +198,7 @@ type seenCommand struct {
 }
 
 func (cmd seenCommand) apply(c *change) error {
-	if err := cmd.admit(c); err != nil {
+	if err := cmd.authorize(c); err != nil {
 		return err
 	}
 	g := c.State.grantTo(cmd.By)
@@ -212,7 +216,7 @@ type resolveCommand struct {
 }
 
 func (cmd resolveCommand) apply(c *change) error {
-	if err := cmd.admit(c); err != nil {
+	if err := cmd.authorize(c); err != nil {
 		return err
 	}
 	switch s := &c.State; {
@@ -224,7 +228,7 @@ func (cmd resolveCommand) apply(c *change) error {
 		return errUnchanged
 	case threadOf(cmd.Under) != s.ID:
 		// Where members take turns, resolving cancels theirs, so it is steering.
-		if err := cmd.admitControl(c); err != nil && len(s.Members) > 0 {
+		if err := cmd.authorizeControl(c); err != nil && len(s.Members) > 0 {
 			return err
 		}
 		return c.resolve(Resolution{cmd.By, cmd.Resolution})
@@ -236,7 +240,8 @@ func (cmd resolveCommand) apply(c *change) error {
 	return nil
 }
 
-// resolve closes the thread, unless it has goals. Then only the user can, and anyone else has them looked at.
+// resolve closes the thread as done. A thread with checks or voters is closed at once only by the user. For
+// anyone else, its goals are evaluated and decide.
 func (c *change) resolve(r Resolution) error {
 	s := &c.State
 	switch {
@@ -244,9 +249,10 @@ func (c *change) resolve(r Resolution) error {
 		c.end(Ending{Resolved, ReasonResolved, r.Text})
 		s.ResolvedBy = r.By
 	case s.Status != Open:
-		return ErrNotOpen.With("thread %s is %s, and only its check or its verdicts resolve it: `rota run --resume %[1]s` goes on, and the user can close it with --as user", s.ID, s.Standing())
+		return ErrNotOpen.Advising(bus.Advice{Kind: nextstep.ResumeToVerify, Thread: s.ID},
+			"thread %s is %s, and only its check or its verdicts resolve it", s.ID, s.Standing())
 	default:
-		s.Resolving, s.Grants = &r, slices.DeleteFunc(s.Grants, s.byHand)
+		s.Resolving, s.Grants = &r, slices.DeleteFunc(s.Grants, s.answeredByPost)
 		s.outdateChecks()
 		if m := s.Member(r.By); m != nil && m.Runner == External {
 			m.Done = true
@@ -262,7 +268,7 @@ type pauseCommand struct {
 }
 
 func (cmd pauseCommand) apply(c *change) error {
-	switch err := cmd.admitControl(c); {
+	switch err := cmd.authorizeControl(c); {
 	case err != nil:
 		return err
 	case c.State.Closed():
@@ -271,7 +277,7 @@ func (cmd pauseCommand) apply(c *change) error {
 		return errUnchanged
 	}
 	if cmd.Problem != "" {
-		c.end(Ending{Paused, ReasonNeedsUser, clip(cmd.Problem, maxDetailSize)})
+		c.end(Ending{Paused, ReasonNeedsUser, clip.Ellipsis(cmd.Problem, maxDetailSize)})
 	} else {
 		c.end(Ending{Paused, ReasonUser, ""})
 	}
@@ -281,7 +287,7 @@ func (cmd pauseCommand) apply(c *change) error {
 type stopCommand struct{ envelope }
 
 func (cmd stopCommand) apply(c *change) error {
-	switch err := cmd.admitControl(c); {
+	switch err := cmd.authorizeControl(c); {
 	case err != nil:
 		return err
 	case c.State.Reason == ReasonCancelled, c.State.Closed() && c.Budget.Children == 0:

@@ -11,6 +11,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // MaxMembers is the most members that a thread may have.
@@ -30,7 +31,7 @@ type Spec struct {
 	// ID is random unless set: 8 to 32 lower-case letters and digits that no thread has.
 	ID      string `json:"-"`
 	Subject string `json:"subject"`
-	// To lists the other projects that it reaches.
+	// To lists the other projects that can see the thread and take part in it.
 	To []Project `json:"-"`
 	// File and Filed are set for a thread that began as a Markdown file.
 	File  string `json:"file,omitempty"`
@@ -45,17 +46,19 @@ type Spec struct {
 	Agents []Agent `json:"agents,omitempty"`
 	// Limits.Rounds defaults to 3 if any member takes turns, and to 1 for a panel.
 	Limits Limits `json:"limits,omitzero"`
-	// Until, if set, is a shell command, and only its passing resolves the thread. So it is with the
-	// own checks of the other projects whose ids are in CheckedBy.
+	// Until, if set, is a shell command that must pass before the thread is resolved. CheckedBy has the ids of
+	// other projects whose own checks must pass too.
 	Until     string   `json:"until,omitempty"`
 	CheckedBy []string `json:"checked_by,omitempty"`
-	// Verdict makes it need the approval of the judge, or else of every member that is read-only or named reviewer.
+	// Verdict makes the thread need the judge's approval. Without a judge, it needs that of every member that
+	// is read-only or named reviewer.
 	Verdict bool `json:"verdict,omitempty"`
 	// Protect has globs of further files that the check rests on, beside the usual tests.
 	Protect []string `json:"protect,omitempty"`
 	// AllowTestChanges accepts a check that passes only with changed tests.
 	AllowTestChanges bool `json:"allow_test_changes,omitempty"`
-	// Base, if set, is the [Checkout.Base] of the creator's project. Otherwise the first worker takes it.
+	// Base, if set, is the [Checkout.Base] of the creator's project. Otherwise the first worker takes that
+	// snapshot.
 	Base string `json:"base,omitempty"`
 	// Isolate gives each member that may write a work tree. Without it, a panel is read-only.
 	Isolate bool `json:"isolate,omitempty"`
@@ -79,6 +82,10 @@ func (cmd createCommand) apply(c *change) error {
 	if c.State.ID != "" {
 		return bus.ErrInvalid.With("a thread with the id %s exists already", cmd.Thread)
 	}
+	if err := cmd.policy().Validate(); err != nil {
+		// A Client checks the policy before it sends the command, so its release has one that this lacks.
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.RestartHub}, "%v", err)
+	}
 	if err := cmd.validate(); err != nil {
 		return err
 	}
@@ -86,18 +93,21 @@ func (cmd createCommand) apply(c *change) error {
 		ID: cmd.Thread, Root: cmd.Thread, Subject: cmd.Subject, File: cmd.File, Projects: cmd.Projects,
 		Policy: cmd.policy(), Status: Open, Solo: cmd.Solo,
 	}
-	if err := cmd.admit(c); err != nil {
+	if err := cmd.authorize(c); err != nil {
 		return err
 	}
-	if err := cmd.seat(c); err != nil {
+	if err := cmd.addMembers(c); err != nil {
 		return err
 	}
-	if cmd.Solo || cmd.policy() == Panel && cmd.Limits.Rounds == 0 {
+	if cmd.Solo {
 		cmd.Limits.Rounds = 1
-	} else if c.State.seats() > 0 {
-		cmd.Limits.Rounds = cmp.Or(cmd.Limits.Rounds, defaultRounds)
+	} else if c.State.turnsPerRound() > 0 {
+		cmd.Limits.Rounds = cmp.Or(cmd.Limits.Rounds, c.State.traits().DefaultRounds, defaultRounds)
 	}
-	if err := cmp.Or(cmd.setGoals(&c.State), c.addLimits(cmd.Limits)); err != nil {
+	if err := cmd.setGoals(&c.State); err != nil {
+		return err
+	}
+	if err := c.addLimits(cmd.Limits); err != nil {
 		return err
 	}
 	if cmd.Worker != "" {
@@ -110,26 +120,28 @@ func (cmd createCommand) apply(c *change) error {
 		c.addTurn(cmd.opening())
 	}
 	c.State.Created = cmp.Or(c.Turn, &Turn{Time: c.Time}).Time
-	if c.advance(); c.State.Status == Stopped {
+	c.advance()
+	if c.State.Status == Stopped {
 		return ErrLimit.With("the thread cannot start, as %s", c.State.Detail)
 	}
 	return nil
 }
 
-func (cmd createCommand) seat(c *change) error {
+func (cmd createCommand) addMembers(c *change) error {
 	for _, agent := range cmd.Agents {
-		if agent.Project = cmp.Or(agent.Project, cmd.By.Project); cmd.policy() == Panel && !cmd.Isolate && agent.Approval.Valid() {
+		agent.Project = cmp.Or(agent.Project, cmd.By.Project)
+		if c.State.traits().ReadOnly && !cmd.Isolate && agent.Approval.Valid() {
 			agent.Approval = approval.ReadOnly
 		}
 		if err := c.addMember(agent); err != nil {
 			return err
 		}
 	}
-	switch s, seated := &c.State, len(c.State.seated()); {
-	case len(s.Members)-seated > 1:
+	switch s, participants := &c.State, len(c.State.participants()); {
+	case len(s.Members)-participants > 1:
 		return bus.ErrInvalid.With("a thread has one judge at most")
-	case seated < len(s.Members) && s.seats() == 0:
-		return bus.ErrInvalid.With("a judge needs agents to judge: add them with -a")
+	case participants < len(s.Members) && s.turnsPerRound() == 0:
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddAgents}, "a judge needs agents to judge")
 	case cmd.Under != "":
 		return c.descendFrom(cmd.Under, cmd.Worker == "" && !cmd.Isolate)
 	}
@@ -143,13 +155,13 @@ func (cmd createCommand) setGoals(s *State) error {
 	if cmd.Base != "" && !cmd.Isolate {
 		s.Checkouts = []Checkout{{Of: Speaker{Project: cmd.By.Project}, Base: cmd.Base, Snapshot: cmd.Base}}
 	}
-	hasJudge := len(s.seated()) < len(s.Members)
+	hasJudge := len(s.participants()) < len(s.Members)
 	for i, m := range s.Members {
 		reviews := m.Approval == approval.ReadOnly || m.Name == names.Reviewer
 		s.Members[i].Votes = cmd.Verdict && (m.Judge || (reviews && !hasJudge))
 	}
 	if cmd.Verdict && !s.Gated() {
-		return bus.ErrInvalid.With("nobody would give a verdict: name a --judge, or add a read-only member such as -a reviewer=claude")
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddVoter}, "nobody would give a verdict")
 	}
 	for _, p := range s.Projects {
 		if p.ID == cmd.By.Project && cmd.Until != "" && !cmd.Isolate || p.ID != cmd.By.Project && slices.Contains(cmd.CheckedBy, p.ID) {
@@ -163,11 +175,12 @@ func (cmd createCommand) setGoals(s *State) error {
 	}
 	switch {
 	case cmd.Isolate && len(s.Projects) > 1:
-		return bus.ErrInvalid.With("--isolate works within one project: leave it out, or the agents of other projects")
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.IsolateOneProject}, "isolation works within one project")
 	case cmd.Isolate && len(s.Candidates()) == 0:
-		return bus.ErrInvalid.With("--isolate is for agents that may write, and this thread has none")
-	case s.Gated() && (s.Solo || s.seats() == 0):
-		return bus.ErrInvalid.With("a check or a verdict needs agents that take turns: add them with -a")
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.IsolateWriters},
+			"isolation is for agents that may write, and this thread has none")
+	case s.Gated() && (!s.mode().tracksGoals || s.turnsPerRound() == 0):
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddAgents}, "a check or a verdict needs agents that take turns")
 	}
 	return nil
 }
@@ -212,8 +225,8 @@ func (cmd createCommand) validate() error {
 		return bus.ErrInvalid.With("%d members are over the limit of %d for a thread", len(cmd.Agents), MaxMembers)
 	case cmd.Solo && (len(cmd.Agents) != 1 || cmd.Agents[0].Runner == External || cmd.Worker == "" || cmd.policy() != RoundRobin):
 		return bus.ErrInvalid.With("a session is one agent that rota runs, and its worker")
-	case len(cmd.Agents) == 0 && !policies[cmd.policy()].takesAnyPost():
-		return bus.ErrInvalid.With("the %s policy needs members: add them with -a", cmd.policy())
+	case len(cmd.Agents) == 0 && !cmd.policy().Traits().AnyoneMayPost:
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddAgents}, "the %s policy needs members", cmd.policy())
 	}
 	return nil
 }
@@ -242,7 +255,7 @@ func (c *change) addMember(a Agent) error {
 	case a.Name == names.User:
 		return bus.ErrInvalid.With("the user is in every thread, and cannot be a member: choose another name")
 	case c.State.Member(a.Speaker) != nil:
-		return bus.ErrInvalid.With("two members are called %s: name them apart, as in -a one=%s -a two=%s", a.Name, a.Runner, a.Runner)
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.NameMembersApart, Name: a.Runner}, "two members are called %s", a.Name)
 	case c.State.Project(a.Project) == nil:
 		return bus.ErrInvalid.With("%s belongs to a project that the thread does not reach", a.Name)
 	}
@@ -250,8 +263,8 @@ func (c *change) addMember(a Agent) error {
 	return nil
 }
 
-// descendFrom makes the new thread a child of the one that issued the grant. It is atHome if
-// its members would work in the project's own folder, wherever their starter works.
+// descendFrom makes the new thread a child of the one that issued the grant. atHome says that the child's
+// members would work in the project's own folder, and not in a work tree.
 func (c *change) descendFrom(grant string, atHome bool) error {
 	parent := c.family.heads[threadOf(grant)].State
 	g := parent.grantOf(grant)

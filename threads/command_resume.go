@@ -3,10 +3,10 @@ package threads
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // resumeCommand opens a thread again and adds to its limits.
@@ -15,13 +15,13 @@ type resumeCommand struct {
 	Add     Limits `json:"add,omitzero"`
 	Text    string `json:"text,omitempty"`
 	Context string `json:"context,omitempty"`
-	// Reopen lets it act on a resolved thread.
+	// Reopen allows the thread to be a resolved one.
 	Reopen bool `json:"reopen,omitempty"`
 	// Worker, if set, becomes the holder.
 	Worker string `json:"worker,omitempty"`
 	// Priced names those of the sender's project's members whose cost has become known.
 	Priced []string `json:"priced,omitempty"`
-	// AllowTestChanges becomes the thread's.
+	// AllowTestChanges, if set, sets [State.AllowTestChanges].
 	AllowTestChanges bool `json:"allow_test_changes,omitempty"`
 	takeover
 }
@@ -30,18 +30,18 @@ type resumeCommand struct {
 type takeover struct {
 	// silent is a holder that the coordinator has just asked and that did not answer.
 	silent string
-	// heard is its last sign of life, if the coordinator knows it.
-	heard time.Time
+	// lastPing is when the silent holder last answered, if the coordinator knows.
+	lastPing time.Time
 }
 
-func (t *takeover) foundSilent(holder string, heard time.Time) { *t = takeover{holder, heard} }
+func (t *takeover) foundSilent(holder string, lastPing time.Time) { *t = takeover{holder, lastPing} }
 
 func (cmd resumeCommand) apply(c *change) error {
 	s := &c.State
-	if err := cmd.admitControl(c); err != nil {
+	if err := cmd.authorizeControl(c); err != nil {
 		return err
 	}
-	if s.Solo {
+	if !s.mode().listed {
 		return errNoThread(s.ID)
 	}
 	if s.Status == Resolved && !cmd.Reopen {
@@ -51,7 +51,7 @@ func (cmd resumeCommand) apply(c *change) error {
 		return ErrInTurn.With("only the user can accept changed tests")
 	}
 	s.AllowTestChanges = s.AllowTestChanges || cmd.AllowTestChanges
-	c.forgiveDowntime(cmd.silent, cmd.heard)
+	c.refundDowntime(cmd.silent, cmd.lastPing)
 	for i, m := range s.Members {
 		if m.Project == cmd.By.Project && slices.Contains(cmd.Priced, m.Name) {
 			s.Members[i].Unpriced = ""
@@ -60,38 +60,39 @@ func (cmd resumeCommand) apply(c *change) error {
 	if err := c.addLimits(cmd.Add); err != nil {
 		return err
 	}
-	if err := cmd.say(c); err != nil {
+	if err := cmd.addText(c); err != nil {
 		return err
 	}
 	c.open()
-	if err := cmd.takeHold(c); err != nil {
+	if err := cmd.becomeHolder(c); err != nil {
 		return err
 	}
-	if c.advance(); s.Status == Open || s.Status == Resolved {
+	c.advance()
+	if s.Status == Open || s.Status == Resolved {
 		return nil
 	}
 	return c.errNoRoom()
 }
 
-func (cmd resumeCommand) say(c *change) error {
+func (cmd resumeCommand) addText(c *change) error {
 	switch {
 	case cmd.Text == "":
 		return nil
-	case !cmd.By.IsUser() && !c.policy().takesAnyPost():
+	case !cmd.By.IsUser() && !c.State.traits().AnyoneMayPost:
 		return ErrOutOfTurn.With("only the user may speak out of turn in thread %s", c.State.ID)
 	}
 	c.addTurn(Turn{Author: cmd.By, Text: cmd.Text, Context: cmd.Context})
 	return checkTurn(*c.Turn)
 }
 
-func (cmd resumeCommand) takeHold(c *change) error {
+func (cmd resumeCommand) becomeHolder(c *change) error {
 	s := &c.State
 	switch holder := s.Holder.Worker; {
 	case holder != "" && holder == cmd.silent:
 		s.Holder = Holder{}
 		c.withdrawFrom(holder)
 	case holder != "" && cmd.Worker != "" && holder != cmd.Worker:
-		return ErrHeld.With("another `rota run` is serving thread %s: let it finish, or take it back with `rota thread pause %s`", s.ID, s.ID)
+		return ErrHeld.Advising(bus.Advice{Kind: nextstep.PauseOtherRun, Thread: s.ID}, "another run is serving thread %s", s.ID)
 	}
 	if cmd.Worker == "" {
 		return nil
@@ -106,10 +107,11 @@ func (c *change) addLimits(add Limits) error {
 	switch s := &c.State; {
 	case add.validate() != nil:
 		return add.validate()
-	case add.Rounds > 0 && s.seats() == 0:
-		return bus.ErrInvalid.With("a limit on rounds needs agents that take turns: add them with -a, or leave out --rounds")
+	case add.Rounds > 0 && s.turnsPerRound() == 0:
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddAgentsOrDropRounds}, "a limit on rounds needs agents that take turns")
 	case s.ID != s.Root && (add.MaxTokens > 0 || add.MaxCost > 0 || add.Timeout > 0):
-		return bus.ErrInvalid.With("a thread that an agent starts draws on the tokens, money and time of thread %s: leave out --max-tokens, --max-cost and --timeout", s.Root)
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.DropSharedLimits},
+			"a thread that an agent starts draws on the tokens, money and time of thread %s", s.Root)
 	}
 	c.State.Rounds = min(c.State.Rounds+add.Rounds, mostRounds)
 	c.Budget.raise(add)
@@ -122,16 +124,17 @@ func (c *change) addLimits(add Limits) error {
 // errNoRoom explains a thread that would end again at once.
 func (c *change) errNoRoom() error {
 	s := &c.State
-	why, fix := s.Detail, "add "+strings.Join(c.Budget.Shortfall(), " ")
+	const cannot = "thread %s cannot go on, as %s"
 	switch {
 	case s.Reason == ReasonRounds:
-		why, fix = fmt.Sprintf("round %d was its last", s.Rounds), "add --rounds N"
+		advice := bus.Advice{Kind: nextstep.RaiseLimits, Limits: []nextstep.Limit{nextstep.Rounds}}
+		return ErrLimit.Advising(advice, cannot, s.ID, fmt.Sprintf("round %d was its last", s.Rounds))
 	case s.Reason == ReasonUnfinished:
-		fix = "resume or resolve those first"
+		return ErrLimit.With(cannot+": resume or resolve those first", s.ID, s.Detail)
 	case s.Reason == ReasonNeedsUser:
-		fix = fmt.Sprintf("first say something with `rota post %s --as user TEXT`", s.ID)
+		return ErrLimit.Advising(bus.Advice{Kind: nextstep.AnswerFirst, Thread: s.ID}, cannot, s.ID, s.Detail)
 	case s.ID != s.Root:
-		fix = "resume thread " + s.Root + " first, with higher limits if need be"
+		return ErrLimit.With(cannot+": resume thread %s first, with higher limits if need be", s.ID, s.Detail, s.Root)
 	}
-	return ErrLimit.With("thread %s cannot go on, as %s: %s", s.ID, why, fix)
+	return ErrLimit.Advising(bus.Advice{Kind: nextstep.RaiseLimits, Limits: c.Budget.Exhausted()}, cannot, s.ID, s.Detail)
 }

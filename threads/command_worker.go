@@ -3,14 +3,14 @@ package threads
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/clip"
 )
 
-// A ticket is what all commands from workers have in common. They need no key, because the
-// state shows whether they have been applied.
+// A ticket names the grant that a worker's command is about. Such commands need no key, because the state
+// shows whether they have been applied.
 type ticket struct {
 	Grant  string `json:"grant"`
 	Worker string `json:"worker"`
@@ -18,8 +18,8 @@ type ticket struct {
 
 func (t ticket) thread() string { return threadOf(t.Grant) }
 
-// held returns the worker's grant, which must be of one of these kinds.
-func (t ticket) held(c *change, kinds ...GrantKind) (*Grant, error) {
+// ownGrant returns the worker's grant, which must be of one of these kinds.
+func (t ticket) ownGrant(c *change, kinds ...GrantKind) (*Grant, error) {
 	if g := c.State.Grant(t.Grant); g != nil && g.Worker != "" && g.Worker == t.Worker && slices.Contains(kinds, g.Kind) {
 		return g, nil
 	}
@@ -36,11 +36,11 @@ func (cmd claimCommand) apply(c *change) error {
 		return bus.ErrInvalid.With("a claim names its worker")
 	case g != nil && g.Worker == cmd.Worker:
 		return errUnchanged
-	case g == nil || g.Worker != "" || s.byHand(*g):
+	case g == nil || g.Worker != "" || s.answeredByPost(*g):
 		return ErrRevoked
 	}
 	if end := c.Budget.forbidsGrant(s, *g); end != nil {
-		c.runOut(*end)
+		c.endAtLimit(*end)
 		return nil
 	}
 	c.assign(g, cmd.Worker)
@@ -89,7 +89,7 @@ func (cmd replyCommand) apply(c *change) error {
 	if cmd.Grant != "" && slices.ContainsFunc(c.State.Members, func(m Member) bool { return m.Answered == cmd.Grant }) {
 		return errUnchanged
 	}
-	g, err := cmd.held(c, GrantTurn)
+	g, err := cmd.ownGrant(c, GrantTurn)
 	if err := cmp.Or(err, checkText(cmd.Text)); err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (cmd replyCommand) apply(c *change) error {
 func (s *State) noteDenials(by Speaker, calls []string) {
 	all := slices.Clone(s.Denials)
 	for _, call := range calls[:min(len(calls), mostDenials)] {
-		denial := Denial{By: by, Call: clip(call, maxLabelSize)}
+		denial := Denial{By: by, Call: clip.Ellipsis(call, maxLabelSize)}
 		if !slices.Contains(all, denial) {
 			all = append(all, denial)
 		}
@@ -118,7 +118,7 @@ func (s *State) noteDenials(by Speaker, calls []string) {
 func (c *change) noteBreaches(by Speaker, found []Breach) {
 	s := &c.State
 	for _, b := range found[:min(len(found), mostBreaches)] {
-		b = Breach{clip(b.Path, maxLabelSize), clip(b.Holder, maxLabelSize), by, 0}
+		b = Breach{clip.Ellipsis(b.Path, maxLabelSize), clip.Ellipsis(b.Holder, maxLabelSize), by, 0}
 		// Each attempt at a turn finds those of the attempts before it again.
 		s.Breaches = slices.DeleteFunc(s.Breaches, func(earlier Breach) bool { return earlier == b })
 		b.Turn = cmp.Or(c.Turn, &Turn{}).N
@@ -143,9 +143,9 @@ const (
 )
 
 const (
-	maxAttempts = 3
-	retryPause  = time.Second
-	restTime    = 5 * time.Minute
+	maxAttempts    = 3
+	retryPause     = time.Second
+	fallbackPeriod = 5 * time.Minute
 
 	failureTimeout = "timeout"
 	failureLost    = "lost"
@@ -160,10 +160,10 @@ type failCommand struct {
 }
 
 func (cmd failCommand) apply(c *change) error {
-	g, err := cmd.held(c, GrantTurn, GrantCheck)
+	g, err := cmd.ownGrant(c, GrantTurn, GrantCheck)
 	if err == nil {
 		c.noteBreaches(g.Member, cmd.Breaches)
-		c.fail(*g, clip(cmd.Kind, maxLabelSize), clip(cmd.Message, maxDetailSize), cmd.Remedy)
+		c.fail(*g, clip.Ellipsis(cmd.Kind, maxLabelSize), clip.Ellipsis(cmd.Message, maxDetailSize), cmd.Remedy)
 	}
 	return err
 }
@@ -181,11 +181,11 @@ func (c *change) fail(g Grant, kind, message string, remedy Remedy) {
 		detail = c.Failure.StandIn + ", standing in for " + detail
 	}
 	switch {
-	case remedy == Retry && g.Attempt < maxAttempts && !c.State.Solo:
+	case remedy == Retry && g.Attempt < maxAttempts && c.State.mode().retries:
 		g.Attempt, g.NotBefore = g.Attempt+1, c.Time.Add(retryPause<<(g.Attempt-1))
 		c.regrant(g)
 	case m.Fallback != nil && !g.StandIn && remedy != AwaitLimit:
-		m.RestsUntil = c.Time.Add(restTime)
+		m.RestsUntil = c.Time.Add(fallbackPeriod)
 		c.regrant(Grant{Kind: GrantTurn, Member: g.Member, StandIn: true, Attempt: 1})
 	case remedy == AwaitQuota:
 		c.endSoon(Ending{Paused, ReasonQuota, detail})
@@ -198,13 +198,6 @@ func (c *change) fail(g Grant, kind, message string, remedy Remedy) {
 	}
 }
 
-func clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
-}
-
 // admitCommand asks whether a model call may start, and charges its estimate.
 // If a limit forbids it, the grant is gone.
 type admitCommand struct {
@@ -215,7 +208,7 @@ type admitCommand struct {
 }
 
 func (cmd admitCommand) apply(c *change) error {
-	g, err := cmd.held(c, GrantTurn)
+	g, err := cmd.ownGrant(c, GrantTurn)
 	if err != nil {
 		return err
 	}
@@ -230,7 +223,7 @@ func (cmd admitCommand) apply(c *change) error {
 	}
 	if end := c.Budget.forbidsWork(&c.State); end != nil {
 		c.withdraw(cmd.Grant)
-		c.runOut(*end)
+		c.endAtLimit(*end)
 		return nil
 	}
 	c.State.Charged += cmd.Dollars
@@ -281,7 +274,7 @@ type suspendCommand struct {
 }
 
 func (cmd suspendCommand) apply(c *change) error {
-	g, err := cmd.held(c, GrantTurn, GrantCheck)
+	g, err := cmd.ownGrant(c, GrantTurn, GrantCheck)
 	switch {
 	case err != nil:
 		return err
@@ -307,8 +300,8 @@ type leaveCommand struct {
 	Worker string `json:"worker"`
 	Lost   bool   `json:"lost,omitempty"`
 
-	// heard is a lost worker's last sign of life, if the coordinator knows it.
-	heard time.Time
+	// lastPing is a lost worker's last sign of life, if the coordinator knows it.
+	lastPing time.Time
 }
 
 func (cmd leaveCommand) thread() string { return cmd.Thread }
@@ -317,7 +310,7 @@ func (cmd leaveCommand) apply(c *change) error {
 	s := &c.State
 	g := find(s.Grants, func(g Grant) bool { return g.Worker == cmd.Worker })
 	if cmd.Lost {
-		c.forgiveDowntime(cmd.Worker, cmd.heard)
+		c.refundDowntime(cmd.Worker, cmd.lastPing)
 	}
 	switch {
 	case cmd.Worker == "":
@@ -332,7 +325,7 @@ func (cmd leaveCommand) apply(c *change) error {
 	case g == nil:
 		return errUnchanged
 	case cmd.Lost:
-		// This spends an attempt, or a turn that crashes its worker would be tried for ever.
+		// Losing the worker spends an attempt, or a turn that crashes its worker would be tried for ever.
 		c.fail(*g, failureLost, "its worker stopped answering", Retry)
 	default:
 		c.withdrawFrom(cmd.Worker)
@@ -343,7 +336,7 @@ func (cmd leaveCommand) apply(c *change) error {
 // withdrawFrom takes a worker's grants back and issues them anew, without spending an attempt.
 func (c *change) withdrawFrom(worker string) {
 	for _, g := range slices.Clone(c.State.Grants) {
-		if g.Worker == worker && c.State.Status == Open && c.State.Grant(g.ID) != nil && !c.State.byHand(g) {
+		if g.Worker == worker && c.State.Status == Open && c.State.Grant(g.ID) != nil && !c.State.answeredByPost(g) {
 			c.withdraw(g.ID)
 			c.regrant(g)
 		}

@@ -28,7 +28,7 @@ func Coordinate(ctx context.Context, conn *bus.Conn, opts CoordinatorOptions) er
 	return conn.Lead(ctx, "coordinator", func(ctx context.Context) error {
 		co := &coordinator{
 			conn: conn, opts: opts, deadlineSet: make(chan struct{}, 1),
-			ledgers: map[string]*ledger{}, concerns: map[string]concern{}, heard: map[string]time.Time{},
+			ledgers: map[string]*ledger{}, pending: map[string]pendingWork{}, lastPing: map[string]time.Time{},
 		}
 		return co.lead(ctx)
 	})
@@ -42,18 +42,18 @@ func Coordinated(ctx context.Context, conn *bus.Conn) bool {
 type coordinator struct {
 	conn *bus.Conn
 	opts CoordinatorOptions
-	// written has the sequences of its own records, until the patrol of records has passed them.
+	// written has the sequences of this coordinator's own records, until watchRecords has passed them.
 	written sync.Map
-	// deadlineSet wakes the patrol of deadlines, which sleeps while there are none.
+	// deadlineSet wakes watchDeadlines, which sleeps while no thread has a deadline.
 	deadlineSet chan struct{}
 
 	mu sync.Mutex
-	// ledgers has the families that are in use or have a concern, by root.
+	// ledgers has the families that are in use or have pending work, by root.
 	ledgers map[string]*ledger
-	// concerns has the threads that can change without a command, by id.
-	concerns map[string]concern
-	// heard has the time at which each worker with a concern last answered.
-	heard map[string]time.Time
+	// pending has the threads that can change without a command, by id.
+	pending map[string]pendingWork
+	// lastPing has the time at which each watched worker last answered.
+	lastPing map[string]time.Time
 }
 
 // The verbs of the coordinator's endpoints.
@@ -101,13 +101,13 @@ func (co *coordinator) lead(ctx context.Context) error {
 		co.opts.Leading()
 	}
 
-	patrolCtx, stopPatrols := context.WithCancel(ctx)
-	var patrols sync.WaitGroup
-	defer patrols.Wait()
-	defer stopPatrols()
-	patrols.Go(func() { co.patrolRecords(patrolCtx) })
-	patrols.Go(func() { co.patrolDeadlines(patrolCtx) })
-	patrols.Go(func() { co.patrolWorkers(patrolCtx) })
+	watchCtx, stopWatchers := context.WithCancel(ctx)
+	var watchers sync.WaitGroup
+	defer watchers.Wait()
+	defer stopWatchers()
+	watchers.Go(func() { co.watchRecords(watchCtx) })
+	watchers.Go(func() { co.watchDeadlines(watchCtx) })
+	watchers.Go(func() { co.watchWorkers(watchCtx) })
 
 	select {
 	case <-ctx.Done():
@@ -133,10 +133,11 @@ type outcome struct {
 // takeoverWait is how long a holder has to answer before another run may take its thread.
 const takeoverWait = 3 * time.Second
 
-// takeoverRoute asks the holder whether it is there, since the state machine cannot.
+// takeoverRoute is route for a command that may replace a thread's holder. It pings the holder first and puts
+// the result in the command, since the state machine does no I/O.
 func takeoverRoute[C command, P interface {
 	*C
-	foundSilent(holder string, heard time.Time)
+	foundSilent(holder string, lastPing time.Time)
 }](co *coordinator, verb string) bus.Route {
 	return bus.Handle(bus.Command(verb), func(ctx context.Context, cmd C) (outcome, error) {
 		head, err := readHead(ctx, co.conn, cmd.thread())
@@ -144,7 +145,7 @@ func takeoverRoute[C command, P interface {
 			return outcome{}, err
 		}
 		if holder := head.State.Holder.Worker; holder != "" && !co.conn.Answers(ctx, bus.WorkerPing(holder), takeoverWait) {
-			P(&cmd).foundSilent(holder, co.lastHeard(holder))
+			P(&cmd).foundSilent(holder, co.lastPingOf(holder))
 		}
 		return co.submit(ctx, cmd)
 	})
@@ -176,7 +177,7 @@ func (co *coordinator) rootOf(ctx context.Context, cmd command) (string, error) 
 		id = threadOf(create.Under)
 	}
 	co.mu.Lock()
-	known, ok := co.concerns[id]
+	known, ok := co.pending[id]
 	co.mu.Unlock()
 	if ok {
 		return known.root, nil
@@ -202,24 +203,26 @@ func (co *coordinator) acquire(root string) *ledger {
 	return l
 }
 
-// release notes what the patrols must look after, and forgets a family that is at rest.
+// release unlocks a ledger. It notes the family's pending work for the watchers, and forgets a family that has
+// none.
 func (co *coordinator) release(l *ledger) {
 	defer l.mu.Unlock()
 	co.mu.Lock()
 	defer co.mu.Unlock()
 	active := false
 	for id, head := range l.family.heads {
-		c := concernOf(&head.State, l.family.latest.Budget)
+		c := pendingWorkOf(&head.State, l.family.latest.Budget)
 		if !l.loaded {
-			// A write may have landed unseen. A tick reads the store again.
+			// A write may have been stored without an answer. A deadline that is due now has the store read
+			// again.
 			c.due = time.Now()
 		}
 		if c.empty() {
-			delete(co.concerns, id)
+			delete(co.pending, id)
 			continue
 		}
-		if co.concerns[id], active = c, true; !c.due.IsZero() {
-			co.wakeDeadlinePatrol()
+		if co.pending[id], active = c, true; !c.due.IsZero() {
+			co.wakeDeadlineWatcher()
 		}
 	}
 	if l.users--; l.users == 0 && !active {

@@ -88,7 +88,8 @@ func (s *State) validateObservations(project string, seen []Observation) error {
 	return nil
 }
 
-// observe takes in what a worker has seen, and voids the evidence about files that have changed.
+// observe records the snapshots that a worker has taken, and voids the checks and approvals of files that have
+// changed.
 func (s *State) observe(seen ...Observation) {
 	for _, o := range seen {
 		checkout := s.editCheckout(o.Of)
@@ -110,7 +111,7 @@ func (s *State) Observed(seen ...Observation) State {
 
 // beginWriting notes that a member's turn may change files from now on.
 func (s *State) beginWriting(who Speaker) {
-	if s.Solo {
+	if !s.mode().tracksGoals {
 		return
 	}
 	// Even if the snapshot stays the same, an author may change ignored files on which a check depends.
@@ -144,7 +145,7 @@ func (s *State) voidEvidence(of Speaker) {
 	}
 }
 
-// voidApprovals leaves blocks standing, since only their authors can say that the cause is gone.
+// voidApprovals ends every approval. Blocks stay, since only their authors can say that the cause is gone.
 func (s *State) voidApprovals() {
 	for i := range s.Members {
 		m := &s.Members[i]
@@ -157,8 +158,9 @@ func (s *State) voidApprovals() {
 	}
 }
 
-// voidClaims is for a new wish of the user's, which nobody has yet called done or approved.
-func (s *State) voidClaims() {
+// voidDoneAndApprovals is called when the user asks for something new, which nobody has yet called done or
+// approved.
+func (s *State) voidDoneAndApprovals() {
 	s.voidApprovals()
 	for i := range s.Members {
 		s.Members[i].Done = false
@@ -174,7 +176,7 @@ type baseCommand struct {
 
 func (cmd baseCommand) apply(c *change) error {
 	s := &c.State
-	g, err := cmd.held(c, GrantTurn, GrantCheck)
+	g, err := cmd.ownGrant(c, GrantTurn, GrantCheck)
 	if err != nil {
 		return err
 	}
@@ -215,10 +217,10 @@ type voidCommand struct {
 
 func (cmd voidCommand) apply(c *change) error {
 	s := &c.State
-	if err := cmd.admit(c); err != nil {
+	if err := cmd.authorize(c); err != nil {
 		return err
 	}
-	if s.Solo {
+	if !s.mode().listed {
 		return errNoThread(s.ID)
 	}
 	for _, of := range s.CheckoutsOf(cmd.By.Project) {
@@ -255,7 +257,7 @@ type disposeCommand struct {
 }
 
 func (cmd disposeCommand) apply(c *change) error {
-	if err := cmd.admitControl(c); err != nil {
+	if err := cmd.authorizeControl(c); err != nil {
 		return err
 	}
 	tree := Speaker{Project: cmd.By.Project, Name: cmd.Agent}
@@ -277,7 +279,7 @@ func (c *Client) Dispose(ctx context.Context, thread, as, agent string, merged b
 type shownCommand struct{ envelope }
 
 func (cmd shownCommand) apply(c *change) error {
-	if err := cmd.admit(c); err != nil {
+	if err := cmd.authorize(c); err != nil {
 		return err
 	}
 	m := c.State.Member(cmd.By)

@@ -39,18 +39,19 @@ func (c *Client) Fork(ctx context.Context, as string, of Record, at int, spec Sp
 	return c.create(ctx, as, spec, point)
 }
 
-// branch gives a new thread the place that the turn at the fork would have left it in.
+// branch sets up a new thread as if it had just had the turn at which it was forked.
 func (c *change) branch(p *branchPoint) {
 	s := &c.State
 	s.Fork, s.Turns, s.LastSpeaker, c.PrevTurn = &p.Fork, p.Turn, p.Last.Author, p.Seq
-	if i := slices.IndexFunc(s.seated(), func(m Member) bool { return m.Speaker == p.Last.Author }); i >= 0 {
+	if i := slices.IndexFunc(s.participants(), func(m Member) bool { return m.Speaker == p.Last.Author }); i >= 0 {
 		s.FirstSeat, s.Member(p.Last.Author).Latest = i+1, p.Turn
 	}
-	c.policy().hear(s, p.Last)
-	// A fork is made to go on, whatever the turn said about ending.
+	s.rule().onTurn(s, p.Last)
+	// The fork must continue, so any ending that the last turn asked for is dropped.
 	s.UnknownName = ""
 	s.Resolving, s.Sealed = nil, 0
-	if s.dequeue(Speaker.IsUser); s.Policy == Mention && len(s.Queue) == 0 {
-		s.enqueue(s.seated()[s.FirstSeat%s.seats()].Speaker)
+	s.dequeue(Speaker.IsUser)
+	if s.traits().AnyoneHandsOff && len(s.Queue) == 0 {
+		s.enqueue(s.participants()[s.FirstSeat%s.turnsPerRound()].Speaker)
 	}
 }

@@ -17,7 +17,7 @@ const (
 	Block   Verdict = "block"
 )
 
-// What keeps a thread from its goals.
+// The errors of [State.Shortcoming], which say what keeps a thread from its goals.
 var (
 	// ErrBlocked is a verdict of block that stands.
 	ErrBlocked = &bus.Error{Code: "blocked", Message: "a verdict of block stands"}
@@ -47,8 +47,9 @@ func (s *State) hasVoters() bool {
 	return slices.ContainsFunc(s.Members, func(m Member) bool { return m.Votes })
 }
 
-// Shortcoming says which goal is not met, or what was left undone. It is nil if there is neither.
-func (s *State) Shortcoming() error { return cmp.Or(s.stuck(), s.unmetGoal(), s.looseEnd()) }
+// Shortcoming returns an error that says which goal is not met, or what was left undone. It returns nil if
+// there is neither. The error matches [ErrBlocked], [ErrCheckFails] or another of that group.
+func (s *State) Shortcoming() error { return cmp.Or(s.stuck(), s.unmetGoal(), s.unansweredWork()) }
 
 // unmetGoal is nil if every check and every verdict holds for the files as they were last seen.
 func (s *State) unmetGoal() error {
@@ -58,9 +59,9 @@ func (s *State) unmetGoal() error {
 	switch {
 	case blocking != "":
 		return ErrBlocked.With("a block by %s stands", blocking)
-	case !s.checksHold(Check.passes):
+	case !s.checksSatisfy(Check.passes):
 		return ErrCheckFails
-	case !s.checksHold(s.holds):
+	case !s.checksSatisfy(s.checkCounts):
 		return ErrTestsChanged.With("the check passes only with the changes to %s, which nobody has accepted", s.neededTests())
 	case outdated != "":
 		return ErrUnproven.With("the approval by %s is older than the latest change or message", outdated)
@@ -84,9 +85,9 @@ func (s *State) approved() bool {
 	return s.voters(func(m Member) bool { return m.Verdict != Approve }) == ""
 }
 
-// checksHold needs every project's check to hold, but of members' work trees only one. If the judge
-// has named the best, that is the one.
-func (s *State) checksHold(holds func(Check) bool) bool {
+// checksSatisfy reports whether every project's check satisfies the condition. Among members' work trees one
+// is enough, and if the judge has named the best, it must be that one.
+func (s *State) checksSatisfy(holds func(Check) bool) bool {
 	if !s.Isolated || len(s.Checks) == 0 {
 		return !slices.ContainsFunc(s.Checks, func(k Check) bool { return !holds(k) })
 	}
@@ -95,7 +96,7 @@ func (s *State) checksHold(holds func(Check) bool) bool {
 
 func (k Check) passes() bool { return k.Current && k.Passed }
 
-func (s *State) holds(k Check) bool { return k.passes() && s.TestsAccepted(k) }
+func (s *State) checkCounts(k Check) bool { return k.passes() && s.TestsAccepted(k) }
 
 // TestsAccepted reports whether a check needs no changed tests, or has the word of the user or of a
 // voter who was shown them.
@@ -119,8 +120,8 @@ func (s *State) neededTests() string {
 	return strings.Join(slices.Compact(files), ", ")
 }
 
-// unproven is for a thread whose checks hold. That shows the work to be done only if they failed before
-// it, and on other files.
+// unproven returns an error if the checks pass but that does not show the work to be done. A check is proof
+// only if it failed before the work, and on other files.
 func (s *State) unproven() error {
 	if len(s.Checks) == 0 || s.hasVoters() {
 		return nil
@@ -133,19 +134,20 @@ func (s *State) unproven() error {
 	}
 	claimed := func(k Check) bool {
 		done := func(m Member) bool { return m.Done }
-		if s.Isolated && s.Policy != Lead {
+		if s.Isolated && !s.traits().HasLeader {
 			done = func(m Member) bool { return m.Done && m.Speaker == k.Of }
 		}
 		changed := !s.Isolated || s.Checkout(k.Of).changed()
-		return s.holds(k) && changed && slices.ContainsFunc(s.Members, done)
+		return s.checkCounts(k) && changed && slices.ContainsFunc(s.Members, done)
 	}
-	if !s.checksHold(claimed) {
+	if !s.checksSatisfy(claimed) {
 		return ErrUnproven.With("the check passed before the work too, and nobody has said DONE")
 	}
 	return nil
 }
 
-// passesByChance is for a check that has turned green. If no file has changed it may be flaky, so someone must claim the repair.
+// passesByChance returns an error if a check failed and then passed on the same files. The check may be flaky,
+// so a member must also say DONE.
 func (s *State) passesByChance() error {
 	untouched := len(s.Checkouts) > 0 && !slices.ContainsFunc(s.Checkouts, func(c Checkout) bool { return c.changed() || !c.Known() })
 	if untouched && !slices.ContainsFunc(s.Members, func(m Member) bool { return m.Done }) {
@@ -154,7 +156,8 @@ func (s *State) passesByChance() error {
 	return nil
 }
 
-// stuck is nil unless a member has given up. Where several try alone, each must have.
+// stuck returns an error if a member has said STUCK. Where several work in their own work trees, all of them
+// must have.
 func (s *State) stuck() error {
 	candidates := s.Candidates()
 	if len(candidates) > 1 && slices.ContainsFunc(candidates, func(m Member) bool { return m.Stuck == "" }) {
@@ -166,10 +169,11 @@ func (s *State) stuck() error {
 	return nil
 }
 
-// looseEnd names what a thread that is not resolved has asked for or been asked, and has had no answer to.
-func (s *State) looseEnd() error {
+// unansweredWork returns an error if an unresolved thread has a hand-off, a child thread or a message of the
+// user's that got no answer.
+func (s *State) unansweredWork() error {
 	switch {
-	case s.Solo || s.Status == Resolved:
+	case !s.mode().tracksGoals || s.Status == Resolved:
 		return nil
 	case s.UnknownName != "":
 		return ErrUnfinished.With("work was handed to %q, which is no member's name", s.UnknownName)
@@ -179,7 +183,7 @@ func (s *State) looseEnd() error {
 		return nil
 	case s.handOffPending():
 		return ErrUnfinished.With("work was handed to %s, who had no turn left", s.Label(s.Queue[0]))
-	case s.userUnheard():
+	case s.userUnanswered():
 		return ErrUnfinished.With("your message, turn %d, came too late and was not answered", s.lastUserTurn())
 	}
 	return nil
@@ -188,7 +192,7 @@ func (s *State) looseEnd() error {
 // handOffPending reports whether a member has been handed work and has yet to answer. Under [Mention] every
 // turn names someone, so there the goals decide, if there are any.
 func (s *State) handOffPending() bool {
-	if s.Policy == Mention && s.Gated() {
+	if s.traits().AnyoneHandsOff && s.Gated() {
 		return false
 	}
 	return len(s.Queue) > 0 && !s.Queue[0].IsUser()
@@ -201,7 +205,7 @@ func (c *change) unfinishedChildren() []string {
 	var ids []string
 	for id, head := range c.family.heads {
 		child := &head.State
-		if child.Parent != c.State.ID || child.Solo || child.Erased || len(child.Members) == 0 || child.ResolvedBy.IsUser() {
+		if child.Parent != c.State.ID || !child.mode().tracksGoals || child.Erased || len(child.Members) == 0 || child.ResolvedBy.IsUser() {
 			continue
 		}
 		ended := child.Status == Resolved || child.Reason == ReasonRounds
@@ -235,6 +239,6 @@ func (s *State) Verified() bool {
 	return slices.ContainsFunc(s.Checkouts, func(c Checkout) bool {
 		check := s.checkOf(c.Of)
 		chosen := s.Best == "" || s.Best == c.Of.Name
-		return c.Known() && !c.Discarded && chosen && (check == nil || s.holds(*check))
+		return c.Known() && !c.Discarded && chosen && (check == nil || s.checkCounts(*check))
 	})
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/tools/asks"
-	"github.com/rota-agents/rota/internal/view"
 )
 
 func (c *cli) approvalsCommand() *cobra.Command {
@@ -24,7 +24,7 @@ func (c *cli) approvalsCommand() *cobra.Command {
 			c.screen.Notef("No agent is waiting for an answer.")
 		}
 		for _, r := range pending {
-			if _, err := fmt.Fprintf(c.stdout, "%s\n%s\n\n", view.Request(terminal.NewScreen(c.stdout).Paint, r), view.HowToAnswer(r)); err != nil {
+			if _, err := fmt.Fprintf(c.stdout, "%s\n%s\n\n", render.Request(terminal.NewScreen(c.stdout).Paint, r), render.HowToAnswer(r)); err != nil {
 				return err
 			}
 		}

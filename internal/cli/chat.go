@@ -11,6 +11,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/base/redact"
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
@@ -74,7 +75,7 @@ func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
 	}
 	p.result.SessionID = c.ID()
 	live := p.format() == formatText && terminal.Is(p.stdout) && p.screen.IsTerminal()
-	var audience view.Audience = &view.Person{Screen: p.screen, Live: live, Began: time.Now()}
+	var audience view.Audience = &render.Person{Screen: p.screen, Live: live, Began: time.Now()}
 	if p.format() == formatStream {
 		audience = view.Stream{Out: p.stdout}
 	}

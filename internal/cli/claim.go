@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/ops"
-	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/workspace/claims"
 	"github.com/rota-agents/rota/internal/workspace/projects"
 )
@@ -43,7 +43,7 @@ func (c *cli) claimsCommand(use, short, example string, act func(ctx context.Con
 			c.screen.Notef("There is no such claim.")
 			return nil
 		default:
-			return view.WriteClaims(c.stdout, list)
+			return render.WriteClaims(c.stdout, list)
 		}
 	})
 	asFlag = addAsFlag(cmd)

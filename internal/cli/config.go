@@ -5,8 +5,8 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/settings"
-	"github.com/rota-agents/rota/internal/view"
 )
 
 func (c *cli) configCommand() *cobra.Command {
@@ -47,7 +47,7 @@ func (c *cli) printSettings(all []config.Setting, asJSON bool) error {
 	for _, s := range all {
 		rows = append(rows, []string{s.Key, s.Value, s.Source})
 	}
-	return view.WriteTable(c.stdout, rows)
+	return render.WriteTable(c.stdout, rows)
 }
 
 func (c *cli) configSetCommand() *cobra.Command {

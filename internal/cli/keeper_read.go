@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
 )
@@ -73,7 +74,7 @@ func (c *cli) listNotes(ctx context.Context, query []string, asJSON bool) error 
 		c.screen.Notef("No note was found. `rota keeper save TAG TEXT` makes one.")
 		return nil
 	}
-	return view.WriteNotes(c.stdout, matches)
+	return render.WriteNotes(c.stdout, matches)
 }
 
 func (c *cli) keeperTreeCommand() *cobra.Command {
@@ -85,7 +86,7 @@ func (c *cli) keeperTreeCommand() *cobra.Command {
 		case asJSON:
 			return c.printJSON(view.Branches(keeper.Tree(notes)))
 		}
-		_, err = io.WriteString(c.stdout, view.Tree(keeper.Tree(notes)))
+		_, err = io.WriteString(c.stdout, render.Tree(keeper.Tree(notes)))
 		return err
 	})
 }
@@ -103,6 +104,6 @@ func (c *cli) keeperLogCommand() *cobra.Command {
 			if asJSON {
 				return c.printJSON(changes)
 			}
-			return view.WriteChanges(c.stdout, changes)
+			return render.WriteChanges(c.stdout, changes)
 		})
 }

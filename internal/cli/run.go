@@ -16,6 +16,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/group"
 	"github.com/rota-agents/rota/internal/base/paths"
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/mirror"
 	"github.com/rota-agents/rota/internal/ops"
@@ -239,7 +240,7 @@ func (r *runCommand) resumeWith(ctx context.Context, head threads.Record, as str
 	if errors.Is(err, threads.ErrLimit) && head.State.Reason == threads.ReasonRounds && r.flags.Limits == (threads.Limits{}) && more.words == "" {
 		// The run that was interrupted had in fact finished.
 		r.screen.Notef("Nothing is left to do.")
-		return r.conclude(ctx, &view.Person{Screen: r.screen, Began: time.Now()}, head, as)
+		return r.conclude(ctx, &render.Person{Screen: r.screen, Began: time.Now()}, head, as)
 	}
 	if err != nil {
 		return err
@@ -252,7 +253,7 @@ func (r *runCommand) resumeWith(ctx context.Context, head threads.Record, as str
 func (r *runCommand) serve(ctx context.Context, w *attendedWorker, head threads.Record, as string, tasks ...group.Task) error {
 	id := head.State.ID
 	r.runFailure.ID = id
-	person := &view.Person{Screen: r.screen, Live: r.screen.IsTerminal(), Began: time.Now()}
+	person := &render.Person{Screen: r.screen, Live: r.screen.IsTerminal(), Began: time.Now()}
 	var audience view.Audience = person
 	switch format := r.format(); {
 	case format == formatStream:

@@ -7,12 +7,13 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
 
 // conclude takes a last look at the files, says how the run ended, and returns its exit code.
-func (r *runCommand) conclude(ctx context.Context, person *view.Person, last threads.Record, as string) error {
+func (r *runCommand) conclude(ctx context.Context, person *render.Person, last threads.Record, as string) error {
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
 	details, err := r.conn.Threads.Conclude(ctx, last, as)
@@ -49,7 +50,7 @@ func (r *runCommand) suggestNext(d view.Details) {
 	if len(d.Candidates) > 0 && succeeded {
 		r.screen.Notef("To apply one: %s [AGENT]", r.commandLine("thread", "merge", s.ID))
 	}
-	if view.NeedsAcceptance(s) {
+	if render.NeedsAcceptance(s) {
 		r.screen.Notef("To accept the changed tests: %s --allow-test-changes", r.resumeLine(s.ID))
 	}
 	for _, child := range s.Unfinished {

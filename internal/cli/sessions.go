@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/view"
 )
 
@@ -59,7 +60,7 @@ func (c *cli) writeSessions(ctx context.Context, w io.Writer, most int) error {
 	case most > 0:
 		sessions = sessions[:min(most, len(sessions))]
 	}
-	return view.WriteSessions(w, sessions)
+	return render.WriteSessions(w, sessions)
 }
 
 func (c *cli) sessionCommand(verb, short string, do func(*cobra.Command, agents.Session) error) *cobra.Command {
@@ -87,7 +88,7 @@ func (c *cli) showSession(cmd *cobra.Command, s agents.Session) error {
 	if wantsJSON(cmd) {
 		return c.printJSON(shown)
 	}
-	return view.WriteSteps(c.stdout, shown)
+	return render.WriteSteps(c.stdout, shown)
 }
 
 func (c *cli) exportSession(cmd *cobra.Command, s agents.Session) error {

@@ -42,8 +42,8 @@ func refuseMistypedCommand(root *cobra.Command, args []string) error {
 func commandsMeant(root *cobra.Command, args []string) (meant []string) {
 	for _, group := range root.Commands() {
 		named := len(args) == 1 || strings.EqualFold(strings.TrimSuffix(args[1], "s"), strings.TrimSuffix(group.Name(), "s"))
-		if verb := strings.ToLower(args[0]); named && group.Name() != "completion" && slices.Contains(subcommands(parent), verb) {
-			meant = append(meant, fmt.Sprintf("`%s %s`", parent.CommandPath(), verb))
+		if verb := strings.ToLower(args[0]); named && group.Name() != "completion" && slices.Contains(subcommands(group), verb) {
+			meant = append(meant, fmt.Sprintf("`%s %s`", group.CommandPath(), verb))
 		}
 	}
 	return meant

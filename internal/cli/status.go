@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/cli/render"
 )
 
 func (c *cli) statusCommand() *cobra.Command {
@@ -17,6 +17,6 @@ func (c *cli) statusCommand() *cobra.Command {
 		case asJSON:
 			return c.printJSON(status)
 		}
-		return view.WriteStatus(c.stdout, status)
+		return render.WriteStatus(c.stdout, status)
 	})
 }

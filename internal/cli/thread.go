@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
@@ -123,7 +124,7 @@ func (c *cli) threadListCommand() *cobra.Command {
 			c.screen.Notef("%s has no threads. `rota run TASK` starts one.", c.app.Config.Name)
 			return nil
 		}
-		return view.WriteList(c.stdout, heads)
+		return render.WriteList(c.stdout, heads)
 	})
 }
 
@@ -156,7 +157,7 @@ func (c *cli) threadShowCommand() *cobra.Command {
 		case *asJSON:
 			return c.printJSON(c.formatter(cmd.Context()).Detailed(turns, details))
 		default:
-			return view.WriteThread(c.stdout, turns, details)
+			return render.WriteThread(c.stdout, turns, details)
 		}
 	}
 	return cmd

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/workspace/checkpoint"
@@ -24,6 +25,12 @@ Only the paths that the step changed are restored, and git's index and commits a
 		Example: "  rota undo\n  rota undo --thread k3f9 --turn 2",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case request.Session != "" && request.Thread != "":
+				return bus.ErrInvalid.With("give either --session or --thread")
+			case request.Turn != 0 && request.Thread == "":
+				return bus.ErrInvalid.With("--turn needs --thread")
+			}
 			if _, err := c.openForPeople("undo changes"); err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/base/group"
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/worker"
@@ -57,7 +58,7 @@ func (c *cli) newWorker(ctx context.Context, members team.Team, options worker.O
 		return nil, err
 	}
 	if options.CanPrompt {
-		w.approver = view.Approver{Desk: c.conn.Approvals.Queue, Worker: w.ID(), Screen: c.screen, Keyboard: w.keyboard}.Run
+		w.approver = render.Approver{Desk: c.conn.Approvals.Queue, Worker: w.ID(), Screen: c.screen, Keyboard: w.keyboard}.Run
 	}
 	return w, nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/tools/mcpclient"
 	"github.com/rota-agents/rota/internal/vendors"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/internal/worker"
 )
 
@@ -80,7 +81,7 @@ func (d *Doctor) hubFinding(ctx context.Context) Finding {
 	status, err := d.Settings.HubStatus(ctx)
 	f := Finding{"Bus", "hub", Fine, status.String(), ""}
 	if err != nil {
-		f.Health, f.Detail, f.Fix = Broken, err.Error(), "check bus.url and ROTA_HOME"
+		f.Health, f.Detail, f.Fix = Broken, advice.CommandLine(err), "check bus.url and ROTA_HOME"
 	} else if status.External && !status.Running {
 		f.Health = Broken
 	}

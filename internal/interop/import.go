@@ -40,7 +40,7 @@ type Importer struct {
 
 func (i *Importer) writeNotes(ctx context.Context) {
 	if err := i.Mirror.SyncNotes(ctx); err != nil {
-		i.Settings.Warn("the note's file is not up to date: " + err.Error())
+		i.Settings.Warnf("the note's file is not up to date: %v", err)
 	}
 }
 
@@ -189,7 +189,7 @@ func (r *importRun) setupFor(s importer.Session) team.Setup {
 	flags := team.AgentFlags{Provider: s.Provider, Model: s.Model, Append: markdown.Paragraphs(s.System...)}
 	plan, err := r.Planner.PlanChat(flags, nil)
 	if err != nil {
-		r.Settings.Warn(fmt.Sprintf("to resume session %s, give -P and -m: %v", s.ID, err))
+		r.Settings.Warnf("to resume session %s, give -P and -m: %v", s.ID, err)
 		return team.Setup{Flags: flags, Provider: s.Provider, Model: s.Model}
 	}
 	return plan.Setup

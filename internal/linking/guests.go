@@ -7,6 +7,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/pause"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -121,7 +122,7 @@ func (s *Service) PauseIfGuestGone(ctx context.Context, thread *threads.State, a
 		}
 		missed++
 		if missed >= guestChecks && ctx.Err() == nil {
-			_, err := s.Threads.Halt(ctx, thread.ID, as, problem.Error())
+			_, err := s.Threads.Halt(ctx, thread.ID, as, advice.CommandLine(problem))
 			return err
 		}
 	}

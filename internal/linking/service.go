@@ -98,12 +98,12 @@ func (s *Service) localPeers(linked []links.Link) (peers []*Service) {
 		case s.Settings.Grant != "" || l.Home != string(s.Settings.Home):
 		case isAt(l.Profile):
 			if peer, err := s.OpenPeer(l.Root); err != nil {
-				s.Settings.Warn(fmt.Sprintf("the files of %s are not brought up to date: %v", l.Name, err))
+				s.Settings.Warnf("the files of %s are not brought up to date: %v", l.Name, err)
 			} else {
 				peers = append(peers, peer)
 			}
 		case s.Settings.Config.Bus.URL == "":
-			s.Settings.Warn(fmt.Sprintf("%s is no longer in %s: run `rota sync` where it is now, or `rota unlink %s` here", l.Name, l.Root, l.ID))
+			s.Settings.Warnf("%s is no longer in %s: run `rota sync` where it is now, or `rota unlink %s` here", l.Name, l.Root, l.ID)
 		}
 	}
 	return peers

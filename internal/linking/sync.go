@@ -14,6 +14,7 @@ import (
 	"github.com/rota-agents/rota/internal/mirror/events"
 	"github.com/rota-agents/rota/internal/scan"
 	"github.com/rota-agents/rota/internal/settings"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/internal/workspace/ignore"
 )
 
@@ -67,7 +68,7 @@ const sharePeriod = 30 * time.Second
 func (s *Service) KeepShared(ctx context.Context) error {
 	for {
 		if err := s.refreshShared(ctx); err != nil && ctx.Err() == nil {
-			s.Settings.WarnOnce("the shared context is not up to date: " + err.Error())
+			s.Settings.WarnOnce("the shared context is not up to date: " + advice.CommandLine(err))
 		}
 		if pause.For(ctx, sharePeriod) != nil {
 			return nil //nolint:nilerr // Being told to stop is no failure.

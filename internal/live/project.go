@@ -5,6 +5,7 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -30,5 +31,5 @@ func (p Project) Agent(name string) Agent {
 
 // KeepAwake wakes a session for its news, until it has quit or ctx or the connection ends.
 func (p Project) KeepAwake(ctx context.Context, name string, session Session) error {
-	return p.Agent(name).KeepAwake(ctx, session, UsualSchedule, func(err error) { p.Warn("a wake failed: " + err.Error()) })
+	return p.Agent(name).KeepAwake(ctx, session, UsualSchedule, func(err error) { p.Warn("a wake failed: " + advice.CommandLine(err)) })
 }

@@ -56,7 +56,7 @@ func (s Services) Serve(ctx context.Context, opts Options) error {
 		tasks = append(tasks, func(ctx context.Context) error {
 			s.Live.CodexSessions().Host(ctx, s.Settings.Root, func(ctx context.Context, session live.CodexSession) {
 				if err := s.hostCodex(ctx, session, opts.NameFor); err != nil && ctx.Err() == nil {
-					s.Settings.Warn("a session will not be woken: " + err.Error())
+					s.Settings.Warnf("a session will not be woken: %v", err)
 				}
 			})
 			return nil

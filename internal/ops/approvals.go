@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/tools/asks"
 )
 
@@ -52,11 +53,11 @@ func approve(r asks.Request, session bool, glob *string) (asks.Answer, error) {
 	answer := asks.Answer{Decision: asks.Approve}
 	switch patterned := glob != nil; {
 	case session && patterned, patterned && strings.TrimSpace(*glob) == "":
-		return answer, bus.ErrInvalid.With("give either --session, or --pattern with a glob")
+		return answer, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.ChooseOneScope}, "an approval is for the session or for one pattern")
 	case (session || patterned) && r.Why != "":
-		return answer, bus.ErrInvalid.With("this needs a person every time (%s): leave out --session and --pattern", r.Why)
+		return answer, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.ApproveOnce}, "this needs a person every time (%s)", r.Why)
 	case patterned && !r.Matchable:
-		return answer, bus.ErrInvalid.With("a call of %s has nothing for a pattern to match: use --session", r.Tool)
+		return answer, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.ApproveSession}, "a call of %s has nothing for a pattern to match", r.Tool)
 	case session:
 		answer.Allow = r.Tool
 	case patterned:

@@ -21,6 +21,7 @@ import (
 	"github.com/rota-agents/rota/internal/mirror/events"
 	"github.com/rota-agents/rota/internal/mirror/handoff"
 	"github.com/rota-agents/rota/internal/settings"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -167,29 +168,29 @@ func (h *Handoffs) ForTurn(ctx context.Context, turn agents.Assignment) (string,
 func (h *Handoffs) noteBefore(start time.Time) (_ mirror.SessionNote, found bool) {
 	note, err := h.mirror.SessionNote("")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		h.settings.WarnOnce("the latest session note cannot be read: " + err.Error())
+		h.settings.WarnOnce("the latest session note cannot be read: " + advice.CommandLine(err))
 	}
 	age := start.Sub(note.Written)
 	return note, note.Text != "" && age >= 0 && age <= noteLife
 }
 
+// consumePermit gives a note's permit to the first session that asks, and reports whether that is this one.
 func (h *Handoffs) consumePermit(ctx context.Context, topic bus.Topic, session string) (bool, error) {
-	entry, err := h.conn.Last(ctx, topic)
-	if errors.Is(err, bus.ErrNotFound) {
-		return false, nil
-	}
-	var permit autoActPermit
-	if err == nil {
-		err = entry.Decode(&permit)
-	}
-	if err != nil || permit.Taken != "" {
-		return permit.Taken == session, err
-	}
-	if _, err = h.conn.Append(ctx, topic, entry.Seq, autoActPermit{session}); errors.Is(err, bus.ErrConflict) {
-		return h.consumePermit(ctx, topic, session)
+	var holder string
+	_, _, err := bus.Update(ctx, h.conn, topic, func(permit autoActPermit, seq uint64) (autoActPermit, error) {
+		if seq == 0 || permit.Taken != "" {
+			holder = permit.Taken
+			return permit, errNoPermit
+		}
+		return autoActPermit{Taken: session}, nil
+	})
+	if errors.Is(err, errNoPermit) {
+		return holder != "" && holder == session, nil
 	}
 	return err == nil, err
 }
+
+var errNoPermit = errors.New("there is no permit to take")
 
 // ForLive is [Handoffs.ForTurn] for an interactive session that begins now. The note's text is cut to room bytes.
 func (h *Handoffs) ForLive(ctx context.Context, session string, room int) (string, error) {

@@ -116,7 +116,7 @@ func (s *Status) locate(ctx context.Context, p *view.Presence, heads []threads.R
 	for _, head := range heads {
 		thread := &head.State
 		m := thread.Member(threads.Speaker{Project: own, Name: p.Name})
-		if thread.Closed() || m == nil && thread.Policy != threads.OpenFloor || m != nil && m.Runner != threads.External {
+		if thread.Closed() || m == nil && !thread.Policy.Traits().AnyoneMayPost || m != nil && m.Runner != threads.External {
 			continue
 		}
 		seen, err := s.client.Seen(ctx, head, p.Name)

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -42,7 +41,7 @@ func (pruner *Pruner) Plan(ctx context.Context, before time.Time) (*PrunePlan, e
 	if _, err := pruner.mirror.Sync(ctx, false); err != nil {
 		return nil, err
 	}
-	heads, err := allHeads(ctx, pruner.conn)
+	heads, err := threads.AllHeads(ctx, pruner.conn)
 	if err != nil {
 		return nil, err
 	}
@@ -281,25 +280,4 @@ func (p *PrunePlan) sessionsByThread(ctx context.Context) (map[string][]ownedSes
 		}
 	}
 	return byThread, nil
-}
-
-// allHeads has the threads of every project, erased ones too, the one that changed longest ago first.
-func allHeads(ctx context.Context, conn *bus.Conn) (heads []threads.Record, err error) {
-	for entry, err := range conn.Heads(ctx, bus.Threads()) {
-		var head threads.Record
-		if err == nil {
-			err = entry.Decode(&head)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if head.Seq = entry.Seq; head.Turn != nil {
-			head.Turn.Text, head.Turn.Context = "", ""
-		}
-		if len(head.State.Projects) > 0 {
-			heads = append(heads, head)
-		}
-	}
-	slices.SortFunc(heads, func(a, b threads.Record) int { return cmp.Compare(a.Seq, b.Seq) })
-	return heads, nil
 }

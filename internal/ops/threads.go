@@ -62,7 +62,7 @@ func (t *Threads) Find(ctx context.Context, name string) (threads.Record, error)
 	}
 	changed, err := t.mirror.TakeIn(ctx, head.State.ID)
 	if err != nil {
-		t.settings.Warn("the thread's file is not taken in: " + err.Error())
+		t.settings.Warnf("the thread's file is not taken in: %v", err)
 	}
 	if changed {
 		return t.client.Head(ctx, head.State.ID)
@@ -88,7 +88,7 @@ func (t *Threads) locate(ctx context.Context, name string) (threads.Record, erro
 // writeFile brings a thread's file up to date. The bus has it either way, so trouble is only a warning.
 func (t *Threads) writeFile(ctx context.Context, id string) {
 	if err := t.mirror.SyncThread(ctx, id); err != nil {
-		t.settings.Warn("the thread's file is not up to date: " + err.Error())
+		t.settings.Warnf("the thread's file is not up to date: %v", err)
 	}
 }
 

@@ -20,7 +20,7 @@ func (t *Threads) Details(ctx context.Context, head threads.Record, patched []th
 	details := view.Details{Head: t.checkouts.Current(ctx)(head), Patches: map[int]string{}}
 	var err error
 	if details.Candidates, err = t.checkouts.Candidates(ctx, &details.Head.State); err != nil {
-		t.settings.Warn("the work trees cannot be read: " + err.Error())
+		t.settings.Warnf("the work trees cannot be read: %v", err)
 	}
 	if details.Checks, err = t.client.CheckResults(ctx, head); err != nil {
 		return details, err

@@ -236,7 +236,7 @@ func (t *Threads) steer(ctx context.Context, r SteerRequest, change func(ctx con
 // settle tidies a thread's work trees after its end. The thread has ended either way, so trouble is only a warning.
 func (t *Threads) settle(ctx context.Context, thread *threads.State) {
 	if err := t.checkouts.Settle(ctx, thread); err != nil {
-		t.settings.Warn("the work trees cannot be read: " + err.Error())
+		t.settings.Warnf("the work trees cannot be read: %v", err)
 	}
 }
 
@@ -253,7 +253,7 @@ func (t *Threads) Conclude(ctx context.Context, last threads.Record, as string) 
 		return details, err
 	}
 	if details.Changes, err = t.ChangedFiles(ctx, &last.State); err != nil {
-		t.settings.Warn("the thread's changes cannot be shown: " + err.Error())
+		t.settings.Warnf("the thread's changes cannot be shown: %v", err)
 	}
 	return details, nil
 }

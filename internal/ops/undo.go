@@ -65,18 +65,12 @@ func (u Undoer) recordUndo(ctx context.Context, step checkpoint.Record) {
 	case err == nil:
 		t.writeFile(ctx, step.Thread)
 	case !errors.Is(err, bus.ErrNotFound):
-		u.Settings.Warn(fmt.Sprintf("thread %s has not been told of the undo: %v", step.Thread, err))
+		u.Settings.Warnf("thread %s has not been told of the undo: %v", step.Thread, err)
 	}
 }
 
 // planUndo works out an undo, and changes nothing.
 func (u Undoer) planUndo(ctx context.Context, r UndoRequest) (*checkpoint.Plan, error) {
-	switch {
-	case r.Session != "" && r.Thread != "":
-		return nil, bus.ErrInvalid.With("give either --session or --thread")
-	case r.Turn != 0 && r.Thread == "":
-		return nil, bus.ErrInvalid.With("--turn needs --thread")
-	}
 	store, err := checkpoint.Open(u.Settings.Root)
 	if err != nil {
 		return nil, err

@@ -32,7 +32,7 @@ func (p *Project) OpenLog(session string, verbose io.Writer) (_ *slog.Logger, cl
 		path := p.logFile(session)
 		_ = os.MkdirAll(filepath.Dir(path), 0o700)
 		if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
-			p.Warn("this turn has no log: " + err.Error())
+			p.Warnf("this turn has no log: %v", err)
 		} else {
 			handlers = append(handlers, slog.NewJSONHandler(p.Redactor().Writer(logfile.Writer{File: file, Path: path}), nil))
 			closeLog = func() { _ = file.Close() }

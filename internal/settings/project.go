@@ -11,6 +11,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/hub"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/internal/workspace/projects"
 	"github.com/rota-agents/rota/internal/workspace/sandbox"
 )
@@ -81,6 +82,11 @@ func Open(opts Options) (*Project, error) {
 
 // Warn tells the user of trouble that does not stop the command.
 func (p *Project) Warn(message string) { p.warn(p.Redact(message)) }
+
+// Warnf is [Project.Warn] with a format. An error among the arguments is given with its advice.
+func (p *Project) Warnf(format string, args ...any) {
+	p.Warnf(format, advice.InArguments(args)...)
+}
 
 // WarnOnce is [Project.Warn], unless this message has been given before.
 func (p *Project) WarnOnce(message string) {

@@ -2,7 +2,6 @@ package team
 
 import (
 	"cmp"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -106,6 +105,6 @@ func (p *Planner) announceMove(from Setup, to providers.Route) {
 		return parsed.Host
 	}
 	if before, now := host(from.BaseURL), host(to.BaseURL); before != "" && before != now {
-		p.Settings.Warn(fmt.Sprintf("this session was with %s, and now goes to %s", before, now))
+		p.Settings.Warnf("this session was with %s, and now goes to %s", before, now)
 	}
 }

@@ -60,7 +60,7 @@ func (p *Planner) PlanThread(ctx context.Context, f ThreadFlags) (Team, threads.
 	}
 	if f.Isolate {
 		err = p.checkIsolable(ctx)
-	} else if f.Policy == threads.Panel {
+	} else if f.Policy.Traits().ReadOnly {
 		p.makeReadOnly(team)
 	}
 	team.Bound(f.MaxTurns, f.MaxToolCalls)
@@ -80,7 +80,7 @@ func (p *Planner) applyDefaultGoals(f *ThreadFlags, team Team) {
 		f.Until = cmp.Or(f.Until, p.Settings.Config.Check)
 	}
 	hasAuthor := slices.ContainsFunc(team, func(m Member) bool { return mayWrite(m) && !reviews(m) })
-	takesTurns := f.Policy != threads.OpenFloor || slices.ContainsFunc(team, func(m Member) bool { return m.Runner != config.RunnerExternal })
+	takesTurns := team.takesTurns(f.Policy)
 	if !f.NoVerdict && hasAuthor && takesTurns && slices.ContainsFunc(team, reviews) {
 		f.Verdict = true
 	}
@@ -135,7 +135,7 @@ func (p *Planner) spec(f ThreadFlags, team Team) threads.Spec {
 			spec.CheckedBy = append(spec.CheckedBy, m.guest.Project.ID)
 		}
 	}
-	if spec.Policy != threads.Panel && (spec.Policy != threads.OpenFloor || slices.ContainsFunc(team, func(m Member) bool { return m.Runner != config.RunnerExternal })) {
+	if spec.Policy.Traits().DefaultRounds == 0 && team.takesTurns(spec.Policy) {
 		spec.Limits.Rounds = cmp.Or(spec.Limits.Rounds, p.Settings.Config.Threads.Rounds)
 	}
 	return spec
@@ -188,4 +188,10 @@ func (p *Planner) PlanFork(ctx context.Context, of threads.Record, check string,
 		}
 	}
 	return spec, nil
+}
+
+// takesTurns reports whether any member would be granted turns. Where anyone may post, only those that rota runs are.
+func (t Team) takesTurns(policy threads.Policy) bool {
+	isRun := func(m Member) bool { return m.Runner != config.RunnerExternal }
+	return !policy.Traits().AnyoneMayPost || slices.ContainsFunc(t, isRun)
 }

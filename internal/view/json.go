@@ -1,4 +1,4 @@
-// Package view shows threads to people and to scripts.
+// Package view has what the fronts share: the JSON forms, the words for an outcome, and the narrator of a running thread.
 package view
 
 import (
@@ -147,7 +147,7 @@ func (f Formatter) Detailed(turns []threads.Turn, d Details) Thread {
 		t.Turns[i].Diff = d.Patches[turn.N]
 	}
 	for _, r := range d.Checks {
-		t.Checks = append(t.Checks, checkOf(&d.Head.State, r, stateOf(&d.Head.State, r)))
+		t.Checks = append(t.Checks, checkOf(&d.Head.State, r, StateOf(&d.Head.State, r)))
 	}
 	t.Candidates = d.Candidates
 	t.Changes = d.Changes

@@ -1,13 +1,5 @@
 package view
 
-import (
-	"fmt"
-	"io"
-	"strings"
-
-	"github.com/rota-agents/rota/internal/base/terminal"
-)
-
 // What an agent is doing.
 const (
 	Working = "working"
@@ -36,31 +28,4 @@ type Need struct {
 	Thread  string `json:"thread,omitempty"`
 	Text    string `json:"text"`
 	Command string `json:"command"`
-}
-
-func writeAttention(w io.Writer, needs []Need, agents []Presence) error {
-	var b strings.Builder
-	if len(needs) == 0 {
-		b.WriteString("Nothing needs you.\n")
-	} else {
-		b.WriteString("Needs you:\n")
-	}
-	for _, n := range needs {
-		fmt.Fprintf(&b, "  %s\n    %s\n", terminal.Line(n.Text, 300), n.Command)
-	}
-	if _, err := fmt.Fprintln(w, b.String()); err != nil || len(agents) == 0 {
-		return err
-	}
-	rows := [][]string{{"AGENT", "RUNNER", "STATE", "UNSEEN", "THREAD"}}
-	for _, p := range agents {
-		if p.Harness != "" {
-			p.Runner = "live " + p.Harness
-		}
-		rows = append(rows, []string{p.Name, p.Runner, p.State, fmt.Sprint(p.Unseen), p.Thread})
-	}
-	if err := WriteTable(w, rows); err != nil {
-		return err
-	}
-	_, err := fmt.Fprintln(w)
-	return err
 }

@@ -1,16 +1,9 @@
 package view
 
 import (
-	"cmp"
-	"fmt"
-	"io"
-	"strings"
 	"time"
 
 	"github.com/rota-agents/rota/agents"
-	"github.com/rota-agents/rota/internal/base/clip"
-	"github.com/rota-agents/rota/internal/base/plural"
-	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -45,16 +38,6 @@ func SessionOf(s agents.Session) Session {
 	return session
 }
 
-// WriteSessions writes a line for each session.
-func WriteSessions(w io.Writer, sessions []agents.Session) error {
-	rows := [][]string{{"ID", "AGENT", "TURNS", "UPDATED", "THREAD", "SUBJECT"}}
-	for _, stored := range sessions {
-		s := SessionOf(stored)
-		rows = append(rows, []string{s.ID, describe(&stored.Thread.State, stored.Member.Agent), fmt.Sprint(s.Turns), Minute(s.Updated), s.Thread, s.Subject})
-	}
-	return WriteTable(w, rows)
-}
-
 // A Step is one line of `rota sessions export`: a message, or with the type "reply" the end of a turn.
 type Step struct {
 	Type    string    `json:"type"`
@@ -78,37 +61,6 @@ func StepOf(session string, s agents.Step, redact func(string) string) Step {
 		m.Result.Output = redact(m.Result.Output)
 	}
 	return Step{"message", session, s.Seq, s.Time, m}
-}
-
-// shownResult is how much of a tool's result a person is shown. The export has all of it.
-const shownResult = 2000
-
-// WriteSteps writes a session's transcript.
-func WriteSteps(w io.Writer, s Session) error {
-	var b strings.Builder
-	fmt.Fprintf(&b, "Session %s: %s\n", s.ID, terminal.Line(s.Subject, 200))
-	fmt.Fprintln(&b, terminal.Line(fmt.Sprintf("%s (%s) %s", s.Agent, cmp.Or(s.Model, s.Runner), s.VendorSession), 400))
-	said := ""
-	for _, step := range s.Steps {
-		if step.Type == "reply" && strings.TrimSpace(said) == step.Text {
-			continue
-		}
-		fmt.Fprintf(&b, "\n%s %s · %s\n", rule, terminal.Line(string(step.Role), 40), step.Time.Local().Format(time.DateTime))
-		if said = step.Text; said != "" {
-			fmt.Fprintln(&b, terminal.Indent(said, "  "))
-		}
-		for _, call := range step.Calls {
-			fmt.Fprintln(&b, "→ "+terminal.Line(call.Name+" "+call.Arguments, 400))
-		}
-		if c := step.Compaction; c != nil {
-			fmt.Fprintf(&b, "  From here on, the model is shown notes in place of the first %s.\n", plural.Count(c.From, "message"))
-		}
-		if step.Result != nil {
-			fmt.Fprintln(&b, terminal.Indent(clip.Middle(step.Result.Output, shownResult), "  "))
-		}
-	}
-	_, err := io.WriteString(w, b.String())
-	return err
 }
 
 // A Result is the JSON form of how a prompt ended. On failure, Result is the message.

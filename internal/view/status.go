@@ -1,12 +1,9 @@
 package view
 
 import (
-	"fmt"
-	"io"
 	"time"
 
 	"github.com/rota-agents/rota/internal/base/plural"
-	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/linking/links"
 	"github.com/rota-agents/rota/internal/linking/shared"
 	"github.com/rota-agents/rota/threads"
@@ -68,45 +65,4 @@ func CountThreads(heads []threads.Record) ThreadCounts {
 // Stats words what a project shares.
 func Stats(s shared.Stats) string {
 	return plural.Count(s.Routes, "route") + ", " + plural.Count(s.Types, "type") + " and " + plural.Count(s.Schemas, "schema")
-}
-
-// WriteStatus writes a status for people.
-func WriteStatus(w io.Writer, s Status) error {
-	if err := writeAttention(w, s.Needs, s.Agents); err != nil {
-		return err
-	}
-	rows := [][]string{{"PROJECT", "ID", "STATE", "SHARES", "AS OF", "PATH"}, s.Project.row()}
-	for _, l := range s.Links {
-		row := l.row()
-		if l.Pending {
-			row[2], row[3], row[4] = "has not agreed yet", "", ""
-		}
-		rows = append(rows, row)
-	}
-	if err := WriteTable(w, rows); err != nil {
-		return err
-	}
-	text := fmt.Sprintf("\nThreads: %d open, %d paused, %d resolved, %d stopped\n", s.Threads.Open, s.Threads.Paused, s.Threads.Resolved, s.Threads.Stopped)
-	if len(s.Links) == 0 {
-		text += "No project is linked. `rota link PATH` links one.\n"
-	}
-	if s.SessionNote != "" {
-		text += "Latest session note: " + terminal.Line(s.SessionNote, 400) + "\n"
-	}
-	_, err := io.WriteString(w, text)
-	return err
-}
-
-func (p Project) row() []string {
-	row := []string{p.Name, p.ID, "not listening", "nothing yet", "never synced", p.Path}
-	if p.Listening {
-		row[2] = "listening"
-	}
-	if !p.Scanned.IsZero() {
-		row[3], row[4] = Stats(p.Shared), Minute(p.Scanned)
-	}
-	if !p.Local && p.Path != "" {
-		row[5] += " (moved, or on another machine)"
-	}
-	return row
 }

@@ -1,25 +1,20 @@
 package view
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
-	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
 
-	"github.com/rota-agents/rota/internal/base/terminal"
-	"github.com/rota-agents/rota/internal/workspace/claims"
 	"github.com/rota-agents/rota/threads"
 )
 
-// rule starts the lines that say who speaks.
-const rule = "──"
-
 // Usage is a short account of tokens and cost.
 func Usage(u threads.Usage) string {
-	text := fmt.Sprintf("%s tokens in, %s out", count(u.InputTokens), count(u.OutputTokens))
+	text := fmt.Sprintf("%s tokens in, %s out", Count(u.InputTokens), Count(u.OutputTokens))
 	if u.CachedTokens > 0 {
-		text += fmt.Sprintf(", %s cached", count(u.CachedTokens))
+		text += fmt.Sprintf(", %s cached", Count(u.CachedTokens))
 	}
 	if u.CostUSD != nil {
 		text += fmt.Sprintf(" · $%.4f", *u.CostUSD)
@@ -35,7 +30,7 @@ func Cost(u threads.Usage) string {
 	return Usage(u)
 }
 
-func count(n int64) string {
+func Count(n int64) string {
 	switch {
 	case n >= 1_000_000:
 		return fmt.Sprintf("%.2fM", float64(n)/1e6)
@@ -45,120 +40,15 @@ func count(n int64) string {
 	return fmt.Sprint(n)
 }
 
-func describe(s *threads.State, m threads.Agent) string {
-	runner := m.Runner
-	if m.Model != "" {
-		runner += ":" + m.Model
-	}
-	return terminal.Line(fmt.Sprintf("%s (%s)", s.Label(m.Speaker), runner), 200)
-}
-
-// WriteTurn writes a turn under a heading. A line of its text that looks like a heading is indented.
-func WriteTurn(w io.Writer, s *threads.State, t threads.Turn) error {
-	body := strings.ReplaceAll("\n"+strings.TrimRight(terminal.Clean(t.Text), "\n"), "\n"+rule, "\n  "+rule)
-	author := s.Label(t.Author)
-	if t.StandIn != "" {
-		author += " (by its fallback " + t.StandIn + ")"
-	}
-	if t.Continues > 0 {
-		author += fmt.Sprintf(" (continuing %d)", t.Continues)
-	}
-	_, err := fmt.Fprintf(w, "%s %d · %s · %s%s\n\n", rule, t.N, terminal.Line(author, 200), strings.TrimSuffix(t.Time.Local().Format(time.DateTime)+" · "+account(t), " · "), body)
-	return err
-}
-
-// WriteThread writes a thread's state, then turns.
-func WriteThread(w io.Writer, turns []threads.Turn, d Details) error {
-	s := &d.Head.State
-	var rows []row
-	field := func(label, value string) { rows = append(rows, row{label: label, value: value}) }
-	var members []string
-	for i := range s.Members {
-		members = append(members, describe(s, s.Members[i].Agent))
-	}
-	policy := string(s.Policy)
-	if s.Rounds > 0 {
-		policy += fmt.Sprintf(", round %d of %d", s.Round, s.Rounds)
-	}
-	field("Thread", s.ID)
-	field("Subject", s.Subject)
-	field("Status", s.Standing())
-	field("Detail", s.Detail)
-	field("Policy", policy)
-	field("Members", strings.Join(members, ", "))
-	field("Floor", strings.Join(s.Floor(), ", "))
-	if !s.Usage().IsZero() {
-		field("Usage", spent(s))
-	}
-	field("Limits", limitsLine(d.Head.Budget))
-	if s.Fork != nil {
-		field("Fork of", fmt.Sprintf("%s at turn %d", s.Fork.Thread, s.Fork.Turn))
-	}
-	if s.Status != threads.Open && len(s.Members) > 0 {
-		field("Outcome", Outcome(s))
-	}
-	rows = append(rows, evidenceRows(s, d.Checks, true)...)
-	for _, breach := range s.Breaches {
-		field("Breach", breachLine(s, breach))
-	}
-	field("Work", Candidates(d.Candidates))
-	_, err := fmt.Fprintln(w, formatRows(rows))
-	for _, turn := range turns {
-		if err == nil {
-			err = WriteTurn(w, s, turn)
-		}
-		if patch := d.Patches[turn.N]; patch != "" && err == nil {
-			_, err = fmt.Fprintln(w, terminal.Clean(patch))
-		}
-	}
-	return err
-}
-
-func limitsLine(b threads.Budget) string {
-	var parts []string
-	if b.MaxTokens > 0 {
-		parts = append(parts, fmt.Sprintf("%d of %d tokens", b.Tokens, b.MaxTokens))
-	}
-	if b.MaxCost > 0 {
-		parts = append(parts, fmt.Sprintf("$%.4f of $%.4f", b.Cost, b.MaxCost))
-	}
-	if b.Timeout > 0 {
-		parts = append(parts, fmt.Sprintf("%s of %s", b.Elapsed.Round(time.Second), b.Timeout))
-	}
-	return strings.Join(parts, ", ")
-}
-
-// WriteClaims writes a line for each claim.
-func WriteClaims(w io.Writer, list claims.List) error {
-	rows := [][]string{{"PATH", "HOLDER", "UNTIL"}}
-	for _, c := range list {
-		rows = append(rows, []string{c.Path, c.Holder, c.Until.Local().Format(time.DateTime)})
-	}
-	return WriteTable(w, rows)
-}
-
-// WriteTable writes rows in columns, each cell as one clean line.
-func WriteTable(w io.Writer, rows [][]string) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = terminal.Line(cell, 300)
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	return table.Flush()
-}
-
-// WriteList writes a line for each thread.
-func WriteList(w io.Writer, heads []threads.Record) error {
-	rows := [][]string{{"ID", "STATUS", "TURNS", "FLOOR", "UPDATED", "SUBJECT"}}
-	for _, head := range heads {
-		s := &head.State
-		rows = append(rows, []string{s.ID, s.Standing(), fmt.Sprint(s.Turns), strings.Join(s.Floor(), ","), Minute(head.Time), s.Subject})
-	}
-	return WriteTable(w, rows)
-}
-
 // Minute is a time as lists show it.
 func Minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+
+// Gist picks the argument that says most about a call.
+func Gist(arguments string) string {
+	var known struct {
+		Command, Pattern, Path, Question, Message string
+		FilePath                                  string `json:"file_path"`
+	}
+	_ = json.Unmarshal([]byte(arguments), &known)
+	return cmp.Or(known.Command, known.Pattern, known.Path, known.FilePath, known.Question, known.Message, strings.TrimPrefix(arguments, "{}"))
+}

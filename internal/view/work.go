@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/rota-agents/rota/internal/base/plural"
-	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -62,17 +60,10 @@ type Check struct {
 	NeedsTests []string `json:"needs_tests,omitempty"`
 }
 
-// stateOf returns what the thread makes of a check's latest result.
-func stateOf(s *threads.State, r threads.CheckResult) threads.Check {
+// StateOf returns what the thread makes of a check's latest result.
+func StateOf(s *threads.State, r threads.CheckResult) threads.Check {
 	i := slices.IndexFunc(s.Checks, func(k threads.Check) bool { return k.Of == r.Of })
 	return s.Checks[i]
-}
-
-// stateWhenRecorded is stateOf for a result that has just come in. The turn that its record grants has yet to change anything.
-func stateWhenRecorded(s *threads.State, r threads.CheckResult) threads.Check {
-	k := stateOf(s, r)
-	k.Current = true
-	return k
 }
 
 func checkOf(s *threads.State, r threads.CheckResult, k threads.Check) Check {
@@ -80,27 +71,6 @@ func checkOf(s *threads.State, r threads.CheckResult, k threads.Check) Check {
 		Project: s.ProjectName(r.Of), Agent: r.Of.Name, Command: r.Command, ExitCode: r.ExitCode, Output: r.Output,
 		Passed: r.ExitCode == 0 && k.Current && s.TestsAccepted(k), BeforeWork: r.BeforeWork, Outdated: !k.Current, NeedsTests: k.NeedsTests,
 	}
-}
-
-func checkLine(s *threads.State, r threads.CheckResult, k threads.Check) string {
-	var says string
-	switch {
-	case r.BeforeWork && r.ExitCode == 0:
-		says = "is green before any work, so it cannot prove the task"
-	case r.BeforeWork:
-		says = fmt.Sprintf("fails before any work, with exit code %d", r.ExitCode)
-	case r.ExitCode != 0:
-		says = fmt.Sprintf("fails with exit code %d", r.ExitCode)
-	case !k.Current:
-		says = "has not run on the files as they are"
-	case !s.TestsAccepted(k):
-		says = "fails with the earlier " + strings.Join(k.NeedsTests, ", ")
-	case len(k.NeedsTests) > 0:
-		says = "passes with accepted changes to " + strings.Join(k.NeedsTests, ", ")
-	default:
-		says = "passes"
-	}
-	return terminal.Line(strings.TrimSpace(s.CheckLabel(r.Of)+" check "+says+": "+r.Command), 600)
 }
 
 // A Denial is the JSON form of a tool call that was refused.
@@ -127,32 +97,6 @@ type Breach struct {
 	Turn   int    `json:"turn,omitempty"`
 }
 
-func breachLine(s *threads.State, b threads.Breach) string {
-	return terminal.Line(fmt.Sprintf("%s changed %s, which %s had claimed", s.Label(b.By), b.Path, b.Holder), 600)
-}
-
-// account is a turn's duration, usage and files on one line.
-func account(t threads.Turn) string {
-	var parts []string
-	if t.Duration > 0 {
-		parts = append(parts, t.Duration.Round(10*time.Millisecond).String())
-	}
-	if !t.Usage.IsZero() {
-		parts = append(parts, Usage(t.Usage))
-	}
-	if shown := t.Files[:min(len(t.Files), 20)]; len(shown) > 0 {
-		files := "changed " + strings.Join(shown, ", ")
-		if more := len(t.Files) - len(shown) + t.MoreFiles; more > 0 {
-			files += fmt.Sprintf(" and %d more", more)
-		}
-		parts = append(parts, files)
-	}
-	if t.Missed > 0 {
-		parts = append(parts, fmt.Sprintf("written without having seen turn %d", t.Missed))
-	}
-	return terminal.Line(strings.Join(parts, " · "), 2000)
-}
-
 // Details is what is shown of a thread beyond its turns.
 type Details struct {
 	// Head has only the evidence that holds for the files as they are.
@@ -163,4 +107,11 @@ type Details struct {
 	// Patches is by the turn's number.
 	Patches    map[int]string
 	Candidates []Candidate
+}
+
+// StateWhenRecorded is StateOf for a result that has just come in. The turn that its record grants has yet to change anything.
+func StateWhenRecorded(s *threads.State, r threads.CheckResult) threads.Check {
+	k := StateOf(s, r)
+	k.Current = true
+	return k
 }

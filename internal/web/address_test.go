@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/keeper"
 )
 
@@ -29,7 +30,7 @@ func TestOnlyLoopbackAddressesAreTaken(t *testing.T) {
 }
 
 func TestAnAddressIsHeldUntilClose(t *testing.T) {
-	notes := keeper.NewStore(nil, "shop")
+	notes := ops.NewNotes(keeper.NewStore(nil, "shop"), nil)
 	first, err := Listen(Options{Notes: notes})
 	if err != nil {
 		t.Fatal(err)

@@ -12,16 +12,18 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/settings"
 	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )
 
 // startConsole is start for a project on a bus in memory, whose host claims to serve coder=claude with full_auto.
-func startConsole(t *testing.T) (*site, *app.App) {
+func startConsole(t *testing.T) (*site, *threads.Client) {
 	t.Helper()
 	home, _ := testenv.Home(t)
 	for _, name := range []string{"HOME", "ROTA_HOME", "XDG_CONFIG_HOME"} {
@@ -32,16 +34,17 @@ func startConsole(t *testing.T) (*site, *app.App) {
 	a, err := app.Open(settings.Options{Root: t.TempDir(), Warn: func(warning string) { t.Log(warning) }})
 	s.must(err)
 	a.Private = true
-	s.must(a.Connect(t.Context()))
-	t.Cleanup(a.Close)
-	// A private App would start a real hub for its notes.
-	a.Private = false
-	specs := []string{"coder=claude"}
-	team, err := a.Team(t.Context(), team.Flags{Agents: specs, Approvals: []string{"full_auto"}})
+	conn, err := a.Connect(t.Context())
 	s.must(err)
-	s.conn, s.notes = a.Conn, a.Notes
-	s.serve(Options{Notes: a.Notes, Host: &app.Host{App: a, Served: team, Specs: specs}})
-	return s, a
+	t.Cleanup(a.Close)
+	specs := []string{"coder=claude"}
+	served, err := a.Planner.Team(t.Context(), team.Flags{Agents: specs, Approvals: []string{"full_auto"}})
+	s.must(err)
+	s.conn = conn.Bus
+	s.notes = keeper.NewStore(conn.Bus, conn.Threads.Project().ID)
+	console := ops.Console{Threads: conn.Threads, Served: served, Specs: specs}
+	s.serve(Options{Notes: conn.Notes, Project: &Project{App: a, Connection: conn, Console: console}})
+	return s, threads.NewClient(conn.Bus, conn.Threads.Project())
 }
 
 func decoded[T any](a answer) (value T) {
@@ -143,7 +146,7 @@ func TestPagesOfTurnsReachThroughAFork(t *testing.T) {
 }
 
 func TestPostingSteeringAndReading(t *testing.T) {
-	s, a := startConsole(t)
+	s, client := startConsole(t)
 	thread := s.newThread(`{"text": "Plan\n- [ ] one"}`)
 	for range 2 {
 		s.ask("POST "+thread+"/post", `{"text": "once append #log", "id": "k"}`).is(200, `"turn_count":2`)
@@ -153,7 +156,7 @@ func TestPostingSteeringAndReading(t *testing.T) {
 	s.ask("POST "+thread+"/tick", fmt.Sprintf(`{"seq": %d, "box": 1, "done": true}`, first.Turns[0].Seq)).is(400, "no box 1")
 
 	for range 3 {
-		_, _, err := a.Threads.Post(t.Context(), first.ID, "alice", threads.Post{Text: "news"})
+		_, _, err := client.Post(t.Context(), first.ID, "alice", threads.Post{Text: "news"})
 		s.must(err)
 	}
 	s.ask("GET /api/threads?status=unread", "").is(200, `"last_speaker":"alice","unread":3`)
@@ -176,13 +179,13 @@ func TestPostingSteeringAndReading(t *testing.T) {
 }
 
 func TestAnswersToARequest(t *testing.T) {
-	s, a := startConsole(t)
-	worker, err := a.Threads.Attend(t.Context())
+	s, client := startConsole(t)
+	worker, err := client.Attend(t.Context())
 	s.must(err)
 	defer worker.Close()
 	socket, answered := s.events(""), make(chan asks.Answer, 1)
 	go func() {
-		answer, _ := a.Desk().Ask(t.Context(), asks.Request{Kind: asks.Approval, Worker: worker.ID, Agent: "coder", Tool: "run_shell", Preview: "ls \u202etxt", Matchable: true})
+		answer, _ := asks.Desk{Conn: s.conn, Project: client.Project().ID}.Ask(t.Context(), asks.Request{Kind: asks.Approval, Worker: worker.ID, Agent: "coder", Tool: "run_shell", Preview: "ls \u202etxt", Matchable: true})
 		answered <- answer
 	}()
 	for s.next(socket, "requests")["pending"] != 1.0 {
@@ -244,8 +247,8 @@ func TestEventsAreCaughtUpOnInOrder(t *testing.T) {
 }
 
 func TestHealthWithoutABus(t *testing.T) {
-	s, a := startConsole(t)
-	a.Conn.Close()
+	s, _ := startConsole(t)
+	s.conn.Close()
 	s.ask("GET /healthz", "").is(503, "does not answer")
 	if metrics := s.ask("GET /metrics", ""); metrics.status != 200 || !strings.HasSuffix(metrics.body, "\nrota_hub_up 0\n") {
 		t.Errorf("the metrics are %+v", metrics)

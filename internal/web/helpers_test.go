@@ -21,6 +21,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/testutil/bustest"
 	"github.com/rota-agents/rota/keeper"
 )
@@ -45,6 +46,8 @@ type site struct {
 	conn *bus.Conn
 	// notes reaches the same notes over another connection.
 	notes *keeper.Store
+	// onChange, if set, is told the tags of each change.
+	onChange func(ctx context.Context, tags ...string)
 	// stop returns what Serve did.
 	stop func() error
 }
@@ -53,7 +56,11 @@ func start(t *testing.T, opts Options, adjust ...func(*Server)) *site {
 	t.Helper()
 	hub := bustest.Start(t)
 	s := &site{t: t, conn: hub.Connect(), notes: keeper.NewStore(hub.Connect(), "shop")}
-	opts.Notes = keeper.NewStore(s.conn, "shop")
+	opts.Notes = ops.NewNotes(keeper.NewStore(s.conn, "shop"), func(ctx context.Context, tags ...string) {
+		if s.onChange != nil {
+			s.onChange(ctx, tags...)
+		}
+	})
 	s.serve(opts, adjust...)
 	return s
 }

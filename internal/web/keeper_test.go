@@ -144,7 +144,8 @@ func TestDocAsksTheAgentsModel(t *testing.T) {
 
 func TestChangesAreReportedBeforeTheReplyAndAreTheUsers(t *testing.T) {
 	changed := make(chan string, 10)
-	s := start(t, Options{Changed: func(_ context.Context, tags ...string) { changed <- strings.Join(tags, " ") }})
+	s := start(t, Options{})
+	s.onChange = func(_ context.Context, tags ...string) { changed <- strings.Join(tags, " ") }
 	for _, c := range []struct{ route, body, tags string }{
 		{"POST /api/keeper", `{"tag":"#A","content":"x"}`, "a"},
 		{"POST /api/keeper/append", `{"tag":"A/b","content":"x"}`, "a/b"},

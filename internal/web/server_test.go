@@ -59,11 +59,12 @@ func TestAModelStopsWhenItsClientLeaves(t *testing.T) {
 
 func TestStoppingWaitsForAChangeToBeReported(t *testing.T) {
 	started, release, reported := make(chan struct{}), make(chan struct{}), make(chan error, 1)
-	s := start(t, Options{Changed: func(ctx context.Context, _ ...string) {
+	s := start(t, Options{})
+	s.onChange = func(ctx context.Context, _ ...string) {
 		close(started)
 		<-release
 		reported <- ctx.Err()
-	}})
+	}
 	const body = `{"tag":"a","content":"x"}`
 	conn := s.send(s.head("POST /api/keeper", fmt.Sprint("Content-Length: ", len(body))) + body)
 	await(t, started)

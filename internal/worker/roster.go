@@ -60,11 +60,11 @@ func newRoster(models *team.Models, members team.Team, opts Options) (*roster, e
 			// The vendor CLIs read such files themselves.
 			member.Instructions = markdown.Paragraphs(member.Instructions, projectNotes())
 		} else if member.MaxToolCalls > 0 || member.MaxTurns > 0 && member.Runner == config.RunnerScript {
-			r.settings.Warn(fmt.Sprintf("%s uses %s, which rota cannot hold to a number of calls", member.Name, member.Runner))
+			r.settings.Warnf("%s uses %s, which rota cannot hold to a number of calls", member.Name, member.Runner)
 		}
 		r.members[member.Name] = member
 		if _, err := r.runner(member.Agent); err != nil && member.StandIn != nil {
-			r.settings.Warn(fmt.Sprintf("%s cannot run, so %s will stand in: %v", member.Name, member.StandIn.Name, err))
+			r.settings.Warnf("%s cannot run, so %s will stand in: %v", member.Name, member.StandIn.Name, err)
 		} else if err != nil {
 			problems = append(problems, bus.ErrInvalid.With("agent %s: %v", member.Name, err))
 		}

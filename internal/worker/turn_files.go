@@ -8,6 +8,7 @@ import (
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/vendors"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/internal/workspace/checkouts"
 	"github.com/rota-agents/rota/internal/workspace/claims"
 	"github.com/rota-agents/rota/internal/workspace/snapshot"
@@ -23,7 +24,7 @@ func (t *turn) locksLate() bool { return t.thread.Solo && t.member.Runner == con
 
 // lockAndCheckpoint locks the folder, and sees to it that what the turn does there is recorded.
 func (t *turn) lockAndCheckpoint(ctx context.Context) error {
-	onPanel := t.thread.Policy == threads.Panel && t.agent.ReadOnly
+	onPanel := t.thread.Policy.Traits().Concurrent && t.agent.ReadOnly
 	mayWrite := !t.agent.ReadOnly || t.isUnconfinedReader()
 	// Another thread's writing would void a verdict on this one's work.
 	needsLock := !t.agent.ReadOnly || (t.Floor.Member.Votes && !onPanel && t.Checkouts.ChangesFiles(t.thread))
@@ -72,7 +73,7 @@ func (t *turn) recordChanges(ctx context.Context, claimed claims.List) {
 	defer cancel()
 	var err error
 	if t.effects.Files, err = t.workdir.checkpoints.StoreChanges(ctx, t.label, t.thread.Created); err != nil {
-		t.settings.Warn(fmt.Sprintf("the changes of %s's turn are not recorded: %v", t.label.Agent, err))
+		t.settings.Warnf("the changes of %s's turn are not recorded: %v", t.label.Agent, err)
 	}
 	for _, file := range t.effects.Files {
 		if c := claimed.Against(t.Floor.Member.Name, file); c != nil {
@@ -81,7 +82,7 @@ func (t *turn) recordChanges(ctx context.Context, claimed claims.List) {
 	}
 	if tree := t.workdir.tree; tree != nil && !t.agent.ReadOnly {
 		if _, err := tree.Commit(ctx, fmt.Sprintf("Work of %s, round %d", tree.Agent, t.thread.Round)); err != nil {
-			t.settings.Warn(fmt.Sprintf("the work of %s is in %s, but not on its branch: %v", tree.Agent, tree.Dir(), err))
+			t.settings.Warnf("the work of %s is in %s, but not on its branch: %v", tree.Agent, tree.Dir(), err)
 		}
 	}
 }
@@ -100,7 +101,7 @@ func (t *turn) watchReader(ctx context.Context) error {
 	workdir := t.Checkouts.Workdir(t.thread, t.workdir.dir)
 	before, err := workdir.Take(ctx)
 	if err != nil {
-		t.settings.WarnOnce("rota cannot see whether a read-only agent changes files: " + err.Error())
+		t.settings.WarnOnce("rota cannot see whether a read-only agent changes files: " + advice.CommandLine(err))
 		return ctx.Err()
 	}
 	t.atEnd(func() {
@@ -149,7 +150,7 @@ func (t *turn) takeSnapshots(ctx context.Context) error {
 	default:
 		// Nothing is verified in this thread, so it can do without.
 		t.unobservable.Store(t.thread.ID, true)
-		t.settings.Warn("the thread's changes cannot be shown: " + err.Error())
+		t.settings.Warnf("the thread's changes cannot be shown: %v", err)
 		return nil
 	}
 	t.agent.Material = start.Review

@@ -188,7 +188,7 @@ func TestSettingsKeepTheLoginAndTheRestrictions(t *testing.T) {
 	testenv.WriteFile(t, local, `{"env":{"A":"b"},"permissions":{"allow":["Write"],"ask":["Edit(/b)","Edit(//c)"]}}`)
 
 	own := permissions{Ask: []string{"Bash"}}
-	got, err := narrowSettings(user, workspace, own)
+	got, err := narrowSettings(user, workspace, workspace, own)
 	want := `{"apiKeyHelper":"key","disableAllHooks":true,"permissions":{` +
 		`"allow":[],"ask":["Bash","Edit(/` + workspace + `/b)","Edit(//c)"],` +
 		`"deny":["Read(/` + user + `/a)","Bash(/bin/rm *)"],"other":true},"sandbox":{"autoAllowBashIfSandboxed":false}}`
@@ -197,7 +197,7 @@ func TestSettingsKeepTheLoginAndTheRestrictions(t *testing.T) {
 	}
 
 	testenv.WriteFile(t, local, `{"permissions":{"deny":"Bash"}}`)
-	if _, err := narrowSettings(user, workspace, own); err == nil || !strings.Contains(err.Error(), local) {
+	if _, err := narrowSettings(user, workspace, workspace, own); err == nil || !strings.Contains(err.Error(), local) {
 		t.Errorf("a broken file: got %v", err)
 	}
 }

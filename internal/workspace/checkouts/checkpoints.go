@@ -31,7 +31,7 @@ func (s *Service) Checkpoints(dir string) *Checkpoints {
 		}
 		store, err := checkpoint.Open(dir)
 		if err != nil {
-			s.Settings.Warn(fmt.Sprintf("the agents' changes cannot be undone: %v", err))
+			s.Settings.Warnf("the agents' changes cannot be undone: %v", err)
 			return nil
 		}
 		return store
@@ -51,14 +51,14 @@ func (c *Checkpoints) Begin(ctx context.Context, label checkpoint.Label, what st
 	}
 	for _, skipped := range step.Skipped() {
 		if _, told := c.warned.LoadOrStore(skipped.Reason, true); !told && skipped.Reason == checkpoint.TooLarge {
-			c.service.Settings.Warn(fmt.Sprintf("undo keeps no copy of very large files, such as %q", skipped.Path))
+			c.service.Settings.Warnf("undo keeps no copy of very large files, such as %q", skipped.Path)
 		}
 	}
 	return func() {
 		ctx, cancel := grace.After(ctx)
 		defer cancel()
 		if err := step.End(ctx); err != nil {
-			c.service.Settings.Warn(fmt.Sprintf("the checkpoint after %s failed, so undoing it will need --yes: %v", label.What, err))
+			c.service.Settings.Warnf("the checkpoint after %s failed, so undoing it will need --yes: %v", label.What, err)
 		}
 	}, nil
 }

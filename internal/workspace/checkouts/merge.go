@@ -7,6 +7,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/workspace/checkpoint"
 	"github.com/rota-agents/rota/internal/workspace/snapshot"
@@ -41,7 +42,8 @@ func chooseCandidate(thread *threads.State, candidates []view.Candidate, opts Me
 	if opts.Force && len(thread.Candidates()) == 1 {
 		return candidates, nil
 	}
-	return nil, bus.ErrInvalid.With("say whose work to merge, as in `rota thread merge %s %s`:\n%s", thread.ID, candidates[0].Agent, view.Candidates(candidates))
+	choose := bus.Advice{Kind: nextstep.NameWork, Thread: thread.ID, Name: candidates[0].Agent, Detail: view.Candidates(candidates)}
+	return nil, bus.ErrInvalid.Advising(choose, "say whose work to merge")
 }
 
 // Merge applies one agent's work to the user's files, as a step that undo takes back, and removes its work tree.
@@ -52,7 +54,7 @@ func (s *Service) Merge(ctx context.Context, head threads.Record, opts MergeOpti
 		return merged, nil, err
 	}
 	if blockers := view.Blockers(thread); blockers != "" && !opts.Force {
-		return merged, nil, ErrNotFit.With("a block by %s stands, so nothing was merged: `rota run --resume %s --rounds 1` goes on, and --force merges anyway", blockers, thread.ID)
+		return merged, nil, ErrNotFit.Advising(bus.Advice{Kind: nextstep.ResumeOrForce, Thread: thread.ID}, "a block by %s stands, so nothing was merged", blockers)
 	}
 	chosen, err := chooseCandidate(thread, candidates, opts)
 	if err != nil {
@@ -74,7 +76,7 @@ func (s *Service) Merge(ctx context.Context, head threads.Record, opts MergeOpti
 	ctx = context.WithoutCancel(ctx)
 	s.dispose(ctx, thread, merged.Agent, true)
 	if err := s.retire(ctx, tree); err != nil {
-		s.Settings.Warn("the work is merged, but its work tree is still there: " + err.Error())
+		s.Settings.Warnf("the work is merged, but its work tree is still there: %v", err)
 	}
 	return merged, slices.DeleteFunc(candidates, func(c view.Candidate) bool { return c.Agent == merged.Agent }), nil
 }
@@ -120,16 +122,16 @@ func (s *Service) checkMerged(ctx context.Context, thread *threads.State, agent 
 	if err != nil {
 		return err
 	}
-	const ways = "Nothing was merged: mend that, or merge anyway with --force"
+	mend := bus.Advice{Kind: nextstep.MendOrForce}
 	if result.ExitCode != 0 {
-		return ErrNotFit.With("the check fails on your files with this work merged:\n%s\n%s", view.LastLines(result.Output), ways)
+		return ErrNotFit.Advising(mend, "the check fails on your files with this work merged:\n%s\nNothing was merged", view.LastLines(result.Output))
 	}
 	if !result.NeedsChangedTests() {
 		return nil
 	}
 	tree := threads.Speaker{Project: s.Threads.Project().ID, Name: agent}
 	if !thread.TestsAccepted(threads.Check{Of: tree, NeedsTests: result.Earlier.Changed}) {
-		return ErrNotFit.With("the check passes only with the changes to %.500q, which nobody has accepted.\n%s", result.Earlier.Changed, ways)
+		return ErrNotFit.Advising(mend, "the check passes only with the changes to %.500q, which nobody has accepted.\nNothing was merged", result.Earlier.Changed)
 	}
 	return nil
 }
@@ -183,6 +185,6 @@ func (s *Service) Discard(ctx context.Context, thread *threads.State, agent stri
 func (s *Service) dispose(ctx context.Context, thread *threads.State, agent string, merged bool) {
 	_, err := s.Threads.Dispose(ctx, thread.ID, names.User, agent, merged)
 	if err != nil && !errors.Is(err, context.Canceled) {
-		s.Settings.Warn("the thread does not know what became of the work tree: " + err.Error())
+		s.Settings.Warnf("the thread does not know what became of the work tree: %v", err)
 	}
 }

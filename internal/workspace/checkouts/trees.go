@@ -3,12 +3,12 @@ package checkouts
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/workspace/ignore"
 	"github.com/rota-agents/rota/internal/workspace/worktree"
@@ -133,7 +133,7 @@ func (s *Service) retire(ctx context.Context, tree worktree.Tree) error {
 		return rule != nil
 	})
 	if dir != "" {
-		s.Settings.Warn(fmt.Sprintf("git ignores some files in the work tree of %s, so no merge brings them: they are kept in %s", tree.Agent, dir))
+		s.Settings.Warnf("git ignores some files in the work tree of %s, so no merge brings them: they are kept in %s", tree.Agent, dir)
 	}
 	if err != nil {
 		return err
@@ -144,9 +144,9 @@ func (s *Service) retire(ctx context.Context, tree worktree.Tree) error {
 func (s *Service) unmerged(ctx context.Context, thread *threads.State) ([]view.Candidate, *worktree.Repo, error) {
 	switch {
 	case !thread.Isolated:
-		return nil, nil, bus.ErrInvalid.With("thread %s was not run with --isolate, so its agents' changes are in your files already", thread.ID)
+		return nil, nil, bus.ErrInvalid.With("thread %s was not isolated, so its agents' changes are in your files already", thread.ID)
 	case thread.Status == threads.Open:
-		return nil, nil, threads.ErrHeld.With("thread %s is still at work: let it finish, or `rota thread pause %[1]s`", thread.ID)
+		return nil, nil, threads.ErrHeld.Advising(bus.Advice{Kind: nextstep.PauseFirst, Thread: thread.ID}, "thread %s is still at work", thread.ID)
 	}
 	if err := s.Settle(ctx, thread); err != nil {
 		return nil, nil, err

@@ -1,0 +1,149 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/base/plural"
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
+)
+
+const mostListedFiles = 10
+
+// A row is a labelled line of a summary. One without a value is left out.
+type row struct{ label, value string }
+
+func formatRows(rows []row) string {
+	const width = 9
+	var b strings.Builder
+	for _, r := range rows {
+		if r.value != "" {
+			fmt.Fprintf(&b, "%-*s%s\n", width, r.label, terminal.Indent(r.value, strings.Repeat(" ", width))[width:])
+		}
+	}
+	return b.String()
+}
+
+// evidenceRows has the checks, the verdicts and the denied calls. withOutput adds what a failed check printed.
+func evidenceRows(s *threads.State, results []threads.CheckResult, withOutput bool) []row {
+	var rows []row
+	for _, r := range results {
+		rows = append(rows, row{label: "Check", value: checkLine(s, r, view.StateOf(s, r))})
+		if withOutput && r.ExitCode != 0 {
+			rows = append(rows, row{label: "Output", value: view.LastLines(r.Output)})
+		}
+	}
+	for _, m := range s.Members {
+		if m.Votes {
+			rows = append(rows, row{label: "Review", value: s.Label(m.Speaker) + " " + verdictWords(m)})
+		}
+	}
+	for _, denial := range s.Denials {
+		rows = append(rows, row{label: "Denied", value: terminal.Line(s.Label(denial.By)+": "+denial.Call, 300)})
+	}
+	return rows
+}
+
+func verdictWords(m threads.Member) string {
+	switch {
+	case m.Verdict == threads.Approve:
+		return "approves"
+	case m.Verdict == threads.Block:
+		return "blocks"
+	case m.Outdated:
+		return "has not reviewed the latest state"
+	}
+	return "has given no verdict"
+}
+
+func diffstat(files []view.FileChange) string {
+	if files == nil {
+		return ""
+	}
+	if len(files) == 0 {
+		return "no file"
+	}
+	added, removed := 0, 0
+	var lines []string
+	for _, file := range files {
+		added += file.Added
+		removed += file.Removed
+		line := fmt.Sprintf("%s +%d -%d", terminal.Line(file.Path, 200), file.Added, file.Removed)
+		if file.Agent != "" {
+			line = file.Agent + ": " + line
+		}
+		if file.Test {
+			line += " (the check rests on it)"
+		}
+		lines = append(lines, "  "+line)
+	}
+	if more := len(lines) - mostListedFiles; more > 0 {
+		lines = append(lines[:mostListedFiles], fmt.Sprintf("  and %d more", more))
+	}
+	return fmt.Sprintf("%s, +%d -%d\n%s", plural.Count(len(files), "file"), added, removed, strings.Join(lines, "\n"))
+}
+
+// spent is a thread's usage, with the part of its cost that is known.
+func spent(s *threads.State) string {
+	used := s.Usage()
+	if used.CostUSD == nil && s.Charged > 0 {
+		return fmt.Sprintf("%s · at least $%.4f", view.Usage(used), s.Charged)
+	}
+	return view.Cost(used)
+}
+
+// NeedsAcceptance reports whether changed tests are all that keeps a thread from its check.
+func NeedsAcceptance(s *threads.State) bool {
+	return errors.Is(s.Shortcoming(), threads.ErrTestsChanged)
+}
+
+func checkLine(s *threads.State, r threads.CheckResult, k threads.Check) string {
+	var says string
+	switch {
+	case r.BeforeWork && r.ExitCode == 0:
+		says = "is green before any work, so it cannot prove the task"
+	case r.BeforeWork:
+		says = fmt.Sprintf("fails before any work, with exit code %d", r.ExitCode)
+	case r.ExitCode != 0:
+		says = fmt.Sprintf("fails with exit code %d", r.ExitCode)
+	case !k.Current:
+		says = "has not run on the files as they are"
+	case !s.TestsAccepted(k):
+		says = "fails with the earlier " + strings.Join(k.NeedsTests, ", ")
+	case len(k.NeedsTests) > 0:
+		says = "passes with accepted changes to " + strings.Join(k.NeedsTests, ", ")
+	default:
+		says = "passes"
+	}
+	return terminal.Line(strings.TrimSpace(s.CheckLabel(r.Of)+" check "+says+": "+r.Command), 600)
+}
+
+func breachLine(s *threads.State, b threads.Breach) string {
+	return terminal.Line(fmt.Sprintf("%s changed %s, which %s had claimed", s.Label(b.By), b.Path, b.Holder), 600)
+}
+
+// account is a turn's duration, usage and files on one line.
+func account(t threads.Turn) string {
+	var parts []string
+	if t.Duration > 0 {
+		parts = append(parts, t.Duration.Round(10*time.Millisecond).String())
+	}
+	if !t.Usage.IsZero() {
+		parts = append(parts, view.Usage(t.Usage))
+	}
+	if shown := t.Files[:min(len(t.Files), 20)]; len(shown) > 0 {
+		files := "changed " + strings.Join(shown, ", ")
+		if more := len(t.Files) - len(shown) + t.MoreFiles; more > 0 {
+			files += fmt.Sprintf(" and %d more", more)
+		}
+		parts = append(parts, files)
+	}
+	if t.Missed > 0 {
+		parts = append(parts, fmt.Sprintf("written without having seen turn %d", t.Missed))
+	}
+	return terminal.Line(strings.Join(parts, " · "), 2000)
+}

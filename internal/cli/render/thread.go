@@ -1,0 +1,108 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
+)
+
+// rule starts the lines that say who speaks.
+const rule = "──"
+
+func describe(s *threads.State, m threads.Agent) string {
+	runner := m.Runner
+	if m.Model != "" {
+		runner += ":" + m.Model
+	}
+	return terminal.Line(fmt.Sprintf("%s (%s)", s.Label(m.Speaker), runner), 200)
+}
+
+// WriteTurn writes a turn under a heading. A line of its text that looks like a heading is indented.
+func WriteTurn(w io.Writer, s *threads.State, t threads.Turn) error {
+	body := strings.ReplaceAll("\n"+strings.TrimRight(terminal.Clean(t.Text), "\n"), "\n"+rule, "\n  "+rule)
+	author := s.Label(t.Author)
+	if t.StandIn != "" {
+		author += " (by its fallback " + t.StandIn + ")"
+	}
+	if t.Continues > 0 {
+		author += fmt.Sprintf(" (continuing %d)", t.Continues)
+	}
+	_, err := fmt.Fprintf(w, "%s %d · %s · %s%s\n\n", rule, t.N, terminal.Line(author, 200), strings.TrimSuffix(t.Time.Local().Format(time.DateTime)+" · "+account(t), " · "), body)
+	return err
+}
+
+// WriteThread writes a thread's state, then turns.
+func WriteThread(w io.Writer, turns []threads.Turn, d view.Details) error {
+	s := &d.Head.State
+	var rows []row
+	field := func(label, value string) { rows = append(rows, row{label: label, value: value}) }
+	var members []string
+	for i := range s.Members {
+		members = append(members, describe(s, s.Members[i].Agent))
+	}
+	policy := string(s.Policy)
+	if s.Rounds > 0 {
+		policy += fmt.Sprintf(", round %d of %d", s.Round, s.Rounds)
+	}
+	field("Thread", s.ID)
+	field("Subject", s.Subject)
+	field("Status", s.Standing())
+	field("Detail", s.Detail)
+	field("Policy", policy)
+	field("Members", strings.Join(members, ", "))
+	field("Floor", strings.Join(s.Floor(), ", "))
+	if !s.Usage().IsZero() {
+		field("Usage", spent(s))
+	}
+	field("Limits", limitsLine(d.Head.Budget))
+	if s.Fork != nil {
+		field("Fork of", fmt.Sprintf("%s at turn %d", s.Fork.Thread, s.Fork.Turn))
+	}
+	if s.Status != threads.Open && len(s.Members) > 0 {
+		field("Outcome", view.Outcome(s))
+	}
+	rows = append(rows, evidenceRows(s, d.Checks, true)...)
+	for _, breach := range s.Breaches {
+		field("Breach", breachLine(s, breach))
+	}
+	field("Work", view.Candidates(d.Candidates))
+	_, err := fmt.Fprintln(w, formatRows(rows))
+	for _, turn := range turns {
+		if err == nil {
+			err = WriteTurn(w, s, turn)
+		}
+		if patch := d.Patches[turn.N]; patch != "" && err == nil {
+			_, err = fmt.Fprintln(w, terminal.Clean(patch))
+		}
+	}
+	return err
+}
+
+func limitsLine(b threads.Budget) string {
+	var parts []string
+	if b.MaxTokens > 0 {
+		parts = append(parts, fmt.Sprintf("%d of %d tokens", b.Tokens, b.MaxTokens))
+	}
+	if b.MaxCost > 0 {
+		parts = append(parts, fmt.Sprintf("$%.4f of $%.4f", b.Cost, b.MaxCost))
+	}
+	if b.Timeout > 0 {
+		parts = append(parts, fmt.Sprintf("%s of %s", b.Elapsed.Round(time.Second), b.Timeout))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// WriteList writes a line for each thread.
+func WriteList(w io.Writer, heads []threads.Record) error {
+	rows := [][]string{{"ID", "STATUS", "TURNS", "FLOOR", "UPDATED", "SUBJECT"}}
+	for _, head := range heads {
+		s := &head.State
+		rows = append(rows, []string{s.ID, s.Standing(), fmt.Sprint(s.Turns), strings.Join(s.Floor(), ","), view.Minute(head.Time), s.Subject})
+	}
+	return WriteTable(w, rows)
+}

@@ -1,0 +1,3 @@
+package interop
+
+var ImportedID = (*Importer).importedID

@@ -1,0 +1,7 @@
+package linking
+
+var (
+	RefreshShared = (*Service).refreshShared
+	AskFor        = (*Service).askFor
+	UnservedFloor = (*Service).unservedFloor
+)

@@ -1,0 +1,3 @@
+package worker
+
+var MemberFor = (*Worker).memberFor
