@@ -181,6 +181,8 @@ func (s *State) looseEnd() error {
 		return ErrUnfinished.With("work was handed to %s, who had no turn left", s.Label(s.Queue[0]))
 	case s.userUnheard():
 		return ErrUnfinished.With("your message, turn %d, came too late and was not answered", s.lastUserTurn())
+	case s.Policy == Lead && !s.Gated():
+		return ErrUnfinished.With("the rounds ran out before the lead said DONE")
 	}
 	return nil
 }

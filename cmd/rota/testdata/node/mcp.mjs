@@ -28,6 +28,7 @@ await call("thread_wait", { timeout: 0.1 }, /[Nn]o/);
 execFileSync("rota", ["post", thread, "--as", "bob", "Cents."]);
 await call("thread_wait", {}, /from="bob"[^]*Cents\./);
 await call("thread_read", { thread, after: 1 }, /Or floats\?/);
+await call("thread_diff", { thread }, /No file has changed/);
 await call("keeper_read", { tags: ["style"] }, /Use tabs/);
 await call("keeper_search", { query: "tabs" }, /style/);
 await call("keeper_save", { tag: "plan", content: "Ship it" }, /plan/);
