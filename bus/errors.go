@@ -21,12 +21,18 @@ type Error struct {
 // Advice is a next step in a form that each front can put into its own words: a command, a route or
 // a tool. The kind says which of the other fields are set. Advice is exported for rota's own packages only.
 type Advice struct {
-	Kind   nextstep.Kind    `json:"kind"`
-	Thread string           `json:"thread,omitempty"`
-	Name   string           `json:"name,omitempty"`
-	Detail string           `json:"detail,omitempty"`
-	Limits []nextstep.Limit `json:"limits,omitempty"`
+	Kind   AdviceKind `json:"kind"`
+	Thread string     `json:"thread,omitempty"`
+	Name   string     `json:"name,omitempty"`
+	Detail string     `json:"detail,omitempty"`
+	Limits []Limit    `json:"limits,omitempty"`
 }
+
+// An AdviceKind is one sort of advice, such as "resume". Later releases may add more.
+type AdviceKind = nextstep.Kind
+
+// A Limit names one of a thread's limits, such as "rounds".
+type Limit = nextstep.Limit
 
 func (e *Error) Error() string { return e.Message }
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/interop"
 	"github.com/rota-agents/rota/internal/testutil/apptest"
@@ -269,4 +270,14 @@ func TestAGroSessionFollowsItsFileUntilTheyPart(t *testing.T) {
 
 	m.Check(a.DeleteSession(t.Context(), threadtest.Must(a.Sessions.Find(t.Context(), state.ID)), "user"))
 	m.Equal("after it was deleted", imported(m, a, "api"), addedNothing)
+}
+
+// shown is what an agent sees of the session notes, in a session that begins now.
+func shown(m *apptest.Machine, a *apptest.Project, session string) string {
+	m.Helper()
+	floor := &threads.Floor{}
+	floor.Head.State = threads.State{Created: time.Now(), Projects: []threads.Project{a.Threads.Project()}}
+	text, err := a.Handoffs.ForTurn(m.Context(), agents.Assignment{Floor: floor, Session: session})
+	m.Check(err)
+	return text
 }

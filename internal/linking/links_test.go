@@ -232,7 +232,7 @@ func TestAThreadReachesOnlyTheProjectsInTo(t *testing.T) {
 		files, _ := filepath.Glob(a.Root + "/.rota/threads/[^_]*.md")
 		m.Equal(a.Config.Name+"'s files", len(files), len(strings.Fields(want)))
 	}
-	_, err := billing.FindThread(t.Context(), forWeb.State.ID)
+	_, err := billing.Threads.Find(t.Context(), forWeb.State.ID)
 	m.Refused(err, "belongs to the project api")
 	_, err = api.Links.Recipients(t.Context(), []string{"far"})
 	m.Refused(err, "not a linked project")

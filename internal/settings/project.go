@@ -3,6 +3,7 @@
 package settings
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -85,7 +86,7 @@ func (p *Project) Warn(message string) { p.warn(p.Redact(message)) }
 
 // Warnf is [Project.Warn] with a format. An error among the arguments is given with its advice.
 func (p *Project) Warnf(format string, args ...any) {
-	p.Warnf(format, advice.InArguments(args)...)
+	p.Warn(fmt.Sprintf(format, advice.InArguments(args)...))
 }
 
 // WarnOnce is [Project.Warn], unless this message has been given before.
