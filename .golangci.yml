@@ -42,17 +42,53 @@ linters:
           files: ["$all", "!**/internal/cli/*.go", "!$test"]
           deny:
             - {pkg: github.com/rota-agents/rota/internal/web$, desc: web is a front end}
-        below-app:
-          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/web/*.go", "!$test"]
+        no-service-takes-the-app:
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/web/*.go", "!**/internal/app/*.go", "!**/internal/testutil/apptest/*.go", "!$test"]
           deny:
-            - {pkg: github.com/rota-agents/rota/internal/app$, desc: only front ends use app}
+            - {pkg: github.com/rota-agents/rota/internal/app$, desc: take the services that you need as fields}
+        below-the-worker:
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/web/*.go", "!**/internal/app/*.go", "!**/internal/testutil/apptest/*.go", "!**/internal/doctor/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/rota-agents/rota/internal/worker$, desc: only app and the fronts use these}
+            - {pkg: github.com/rota-agents/rota/internal/mcpserver$, desc: only app and the fronts use these}
+            - {pkg: github.com/rota-agents/rota/internal/doctor$, desc: only app and the fronts use these}
+            - {pkg: github.com/rota-agents/rota/internal/interop$, desc: only app and the fronts use these}
+        below-the-operations:
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/web/*.go", "!**/internal/app/*.go", "!**/internal/testutil/apptest/*.go", "!**/internal/worker/*.go", "!**/internal/mcpserver/*.go", "!**/internal/tools/teamtools/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/rota-agents/rota/internal/ops$, desc: only the fronts and the worker call operations}
+        below-the-team:
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/web/*.go", "!**/internal/app/*.go", "!**/internal/testutil/apptest/*.go", "!**/internal/worker/*.go", "!**/internal/mcpserver/*.go", "!**/internal/tools/teamtools/*.go", "!**/internal/ops/*.go", "!**/internal/doctor/*.go", "!**/internal/interop/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/rota-agents/rota/internal/team$, desc: this service is a higher layer}
+            - {pkg: github.com/rota-agents/rota/internal/workspace/checkouts$, desc: this service is a higher layer}
         below-the-services:
-          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/view/*.go", "!**/internal/app/*.go", "!**/internal/hub/admin/*.go", "!$test"]
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/web/*.go", "!**/internal/app/*.go", "!**/internal/testutil/apptest/*.go", "!**/internal/worker/*.go", "!**/internal/mcpserver/*.go", "!**/internal/ops/*.go", "!**/internal/doctor/*.go", "!**/internal/interop/*.go", "!**/internal/interop/adapter/*.go", "!**/internal/team/*.go", "!**/internal/linking/*.go", "!**/internal/workspace/checkouts/*.go", "!**/internal/settings/*.go", "!**/internal/hub/admin/*.go", "!$test"]
           deny:
-            - {pkg: github.com/rota-agents/rota/agents, desc: app wires the services together}
-            - {pkg: github.com/rota-agents/rota/internal/hub, desc: app wires the services together}
-            - {pkg: github.com/rota-agents/rota/internal/tools$, desc: app wires the services together}
-            - {pkg: github.com/rota-agents/rota/config, desc: take a small option struct instead}
+            - {pkg: github.com/rota-agents/rota/internal/settings$, desc: take a small option struct instead}
+            - {pkg: github.com/rota-agents/rota/internal/linking$, desc: take a small option struct instead}
+            - {pkg: github.com/rota-agents/rota/internal/hub$, desc: take a small option struct instead}
+            - {pkg: github.com/rota-agents/rota/config$, desc: take a small option struct instead}
+        fronts-go-through-operations:
+          files: ["**/internal/cli/*.go", "**/internal/web/*.go", "**/internal/tools/teamtools/*.go", "**/internal/mcpserver/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/rota-agents/rota/internal/workspace/checkouts$, desc: add an operation to ops}
+            - {pkg: github.com/rota-agents/rota/internal/workspace/worktree$, desc: add an operation to ops}
+            - {pkg: github.com/rota-agents/rota/internal/workspace/writelock$, desc: add an operation to ops}
+        only-the-table-names-vendors:
+          files: ["$all", "!**/internal/vendors/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/rota-agents/rota/runners/claude$, desc: use package vendors}
+            - {pkg: github.com/rota-agents/rota/runners/codex$, desc: use package vendors}
+            - {pkg: github.com/rota-agents/rota/runners/grok$, desc: use package vendors}
+            - {pkg: github.com/rota-agents/rota/runners/acp$, desc: use package vendors}
+            - {pkg: github.com/rota-agents/rota/runners/script$, desc: use package vendors}
+        base-knows-nothing-of-the-product:
+          files: ["**/internal/base/**/*.go", "!$test"]
+          allow: [github.com/rota-agents/rota/internal/base]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/rota-agents/rota, desc: base imports only base}
         bus-and-runners-stand-alone:
           files: ["**/bus/*.go", "**/runners/**/*.go", "**/runners/*.go", "**/config/*.go", "!$test"]
           deny:

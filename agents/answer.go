@@ -81,7 +81,7 @@ func (d *dispatcher) obtainReply(ctx context.Context, agent Agent, a Assignment,
 	reply, err = sess.storeReply(ctx, reply)
 	if err == nil && !d.claims {
 		d.replied.Store(new(time.Now()))
-		d.sessionEnds.Store(sess.id, sessionEnd{sess.seq, sess.head, a.Floor.Grant.ID})
+		d.sessionEnds.Store(sess.id, sessionEnd{seq: sess.seq, head: sess.head, grant: a.Floor.Grant.ID})
 	}
 	return reply, err
 }

@@ -37,11 +37,12 @@ type exchange struct {
 
 func exchangesOf(messages []runners.Message) (all []exchange) {
 	for _, m := range messages {
-		if len(all) == 0 || m.Role == runners.RoleUser && all[len(all)-1].reply != "" {
+		if len(all) == 0 || (m.Role == runners.RoleUser && all[len(all)-1].reply != "") {
 			all = append(all, exchange{})
 		}
 		e := &all[len(all)-1]
-		e.messages, e.reply = append(e.messages, m), ""
+		e.messages = append(e.messages, m)
+		e.reply = ""
 		if m.Role == runners.RoleUser {
 			e.prompt = markdown.Paragraphs(e.prompt, m.Text)
 		} else if m.Role == runners.RoleAssistant && len(m.Calls) == 0 {
@@ -68,7 +69,7 @@ func (ss Sessions) Import(ctx context.Context, in Import) (added int, err error)
 	switch {
 	case err != nil || same == len(in.Messages):
 		return 0, err
-	case same < w.stored || found && head.State.SinceUser < head.State.Turns:
+	case same < w.stored || (found && head.State.SinceUser < head.State.Turns):
 		return 0, bus.ErrInvalid.With("session %s has gone another way since it was imported, and is left as it is: "+
 			"to import this version too, copy its folder under another name", in.ID)
 	}
@@ -121,7 +122,8 @@ func saysTheSame(a, b runners.Message) bool {
 
 // replay gives the thread the prompts and replies that it lacks.
 func (w *importer) replay(ctx context.Context, presence *threads.Presence, exists bool, exchanges []exchange) (err error) {
-	in, worker := w.in, presence.ID
+	in := w.in
+	worker := presence.ID
 	var head threads.Record
 	if exists {
 		head, err = w.Client.Prompt(ctx, in.ID, in.From, threads.Prompt{Worker: worker})
@@ -162,7 +164,8 @@ func promptTurn(exchange int) int { return 2*exchange + 1 }
 
 func (w *importer) transcribe(ctx context.Context, exchanges []exchange) error {
 	var entries []sessionEntry
-	head, first := sessionHead{Thread: w.in.ID, Agent: w.in.Agent.Name, Runner: w.in.From}, w.seq == 0
+	head := sessionHead{Thread: w.in.ID, Agent: w.in.Agent.Name, Runner: w.in.From}
+	first := w.seq == 0
 	for i := 0; first && i < len(w.in.System); i++ {
 		entries = append(entries, sessionEntry{Message: &runners.Message{Role: roleSystem, Text: w.in.System[i]}, Head: head})
 	}
@@ -173,13 +176,16 @@ func (w *importer) transcribe(ctx context.Context, exchanges []exchange) error {
 	if _, err := w.Conn.Load(ctx, w.topic(w.in.ID), &last); err != nil {
 		return err
 	}
-	if head.Runner, head.Since = w.in.Agent.Runner, last.Head.Since; last.Head.Runner != head.Runner {
+	head.Runner = w.in.Agent.Runner
+	head.Since = last.Head.Since
+	if last.Head.Runner != head.Runner {
 		head.Since = w.seq
 	}
 	entries = nil
 	skip := w.stored
 	for i, e := range exchanges {
-		head.Nth, head.Delivered = i, promptTurn(i)
+		head.Nth = i
+		head.Delivered = promptTurn(i)
 		for _, m := range e.messages[min(skip, len(e.messages)):] {
 			entries = append(entries, sessionEntry{Message: &m, Head: head})
 		}

@@ -21,7 +21,7 @@ func newTurnLog(to *slog.Logger, a Assignment, promptSize int) turnLog {
 	member := a.Floor.Actor
 	to.Info("turn started", "agent", member.Name, "runner", member.Runner, "model", member.Model,
 		"attempt", a.Floor.Grant.Attempt, "prompt_bytes", promptSize)
-	return turnLog{to, a.Floor, time.Now()}
+	return turnLog{Logger: to, meter: a.Floor, began: time.Now()}
 }
 
 func (l turnLog) Admit(ctx context.Context, estimate int64) (runners.Bill, error) {
@@ -48,7 +48,8 @@ func (l turnLog) event(e runners.Event) {
 }
 
 func (l turnLog) ended(reply string, err error) {
-	if ms := time.Since(l.began).Milliseconds(); err != nil {
+	ms := time.Since(l.began).Milliseconds()
+	if err != nil {
 		l.Error("turn failed", "kind", runners.KindOf(err), "error", err, "ms", ms)
 	} else {
 		l.Info("turn finished", "reply_bytes", len(reply), "ms", ms)

@@ -26,5 +26,5 @@ func (w *Worker) announce(floor *threads.Floor, e runners.Event) {
 		e.Result = new(*e.Result)
 		e.Result.Output = clip.Middle(e.Result.Output, progressDetail)
 	}
-	w.conn.Announce(bus.Progress(floor.Head.State.ID), Progress{floor.Grant.ID, e})
+	w.conn.Announce(bus.Progress(floor.Head.State.ID), Progress{Grant: floor.Grant.ID, Event: e})
 }

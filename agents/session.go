@@ -64,7 +64,8 @@ func sessionID(thread *threads.State, member threads.Speaker, standIn bool) stri
 }
 
 func newSession(conn *bus.Conn, floor *threads.Floor) *session {
-	member, thread := floor.Member, &floor.Head.State
+	member := floor.Member
+	thread := &floor.Head.State
 	s := &session{conn: conn, floor: floor, id: sessionID(thread, member.Speaker, floor.Grant.StandIn)}
 	s.topic = bus.Session(member.Project, s.id)
 	s.head = sessionHead{Thread: thread.ID, Agent: floor.Actor.Name, Runner: floor.Actor.Runner, Nth: member.Taken}
@@ -115,12 +116,17 @@ func (d *dispatcher) openSession(ctx context.Context, floor *threads.Floor) (*se
 }
 
 func (s *session) continueFrom(seq uint64, found *sessionEntry) {
-	if s.seq = seq; found.Head.Runner != s.head.Runner {
+	s.seq = seq
+	if found.Head.Runner != s.head.Runner {
 		s.head.Since = seq
 		return
 	}
 	stored := found.Head
-	s.found, s.head.Delivered, s.head.Vendor, s.head.Context, s.head.Since = found, stored.Delivered, stored.Vendor, stored.Context, stored.Since
+	s.found = found
+	s.head.Delivered = stored.Delivered
+	s.head.Vendor = stored.Vendor
+	s.head.Context = stored.Context
+	s.head.Since = stored.Since
 }
 
 // interrupted reports whether an earlier attempt at this very turn left something behind.
@@ -157,7 +163,8 @@ func (s *session) storeReply(ctx context.Context, reply threads.Reply) (threads.
 func (s *session) store(ctx context.Context, entry sessionEntry) error {
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
-	entry.Time, entry.Head = time.Now().UTC(), s.head
+	entry.Time = time.Now().UTC()
+	entry.Head = s.head
 	seq, err := s.conn.Append(ctx, s.topic, s.seq, entry)
 	if errors.Is(err, bus.ErrConflict) {
 		return bus.ErrConflict.With("another process wrote to session %s during this turn", s.id)

@@ -60,14 +60,16 @@ func (ss Sessions) of(ctx context.Context, head threads.Record) (sessions []Sess
 			if standIn && m.Fallback == nil {
 				continue
 			}
-			id, last := sessionID(&head.State, m.Speaker, standIn), sessionEntry{Time: head.State.Created}
+			id := sessionID(&head.State, m.Speaker, standIn)
+			last := sessionEntry{Time: head.State.Created}
 			found, err := ss.Conn.Load(ctx, ss.topic(id), &last)
 			if err != nil {
 				return nil, err
 			}
-			if actor := m; found || id == head.State.ID {
+			actor := m
+			if found || id == head.State.ID {
 				actor.Agent = head.State.Actor(threads.Grant{Member: m.Speaker, StandIn: standIn})
-				sessions = append(sessions, Session{id, head, actor, last.Time, last.Head.Vendor})
+				sessions = append(sessions, Session{ID: id, Thread: head, Member: actor, Updated: last.Time, Vendor: last.Head.Vendor})
 			}
 		}
 	}
@@ -115,7 +117,7 @@ func readSteps(ctx context.Context, conn *bus.Conn, topic bus.Topic, after uint6
 			if err == nil && entry.Message == nil && entry.Reply == nil {
 				continue
 			}
-			if !yield(Step{stored.Seq, entry.Time, entry.Message, entry.Reply}, err) || err != nil {
+			if !yield(Step{Seq: stored.Seq, Time: entry.Time, Message: entry.Message, Reply: entry.Reply}, err) || err != nil {
 				return
 			}
 		}

@@ -19,7 +19,8 @@ import (
 // runGrant runs one grant to its end. It returns an error only if the outcome could not be reported.
 func (d *dispatcher) runGrant(ctx context.Context, from threads.Record, g threads.Grant) error {
 	// The coordinator's clock may differ from ours, so never wait longer than it meant.
-	wait, actor := min(time.Until(g.NotBefore), g.NotBefore.Sub(from.Time)), from.State.Actor(g)
+	wait := min(time.Until(g.NotBefore), g.NotBefore.Sub(from.Time))
+	actor := from.State.Actor(g)
 	if g.Worker == "" && g.Kind == threads.GrantTurn && actor.Fallback == nil {
 		wait = max(wait, d.cooldowns.remaining(actor.Name))
 	}
@@ -116,20 +117,21 @@ func (d *dispatcher) prompt(ctx context.Context, floor *threads.Floor, sess *ses
 	if again.question != "" && sess.remembers() {
 		return again.question, nil
 	}
-	thread, known := &floor.Head.State, sess.knownTurns()
+	thread := &floor.Head.State
+	known := sess.knownTurns()
 	turns, err := d.client.Turns(ctx, floor.Head, known)
 	if err != nil {
 		return "", err
 	}
 	turns = slices.DeleteFunc(turns, func(t threads.Turn) bool {
-		return thread.Hidden(t) || t.N > floor.Grant.Sees && thread.Sealed == 0 || known > 0 && t.Session == sess.id
+		return thread.Hidden(t) || (t.N > floor.Grant.Sees && thread.Sealed == 0) || (known > 0 && t.Session == sess.id)
 	})
 	// A reviewer is shown the files again, since they may have changed while its turn was cut off.
 	if sess.interrupted() && sess.memory == runners.JournalMemory && len(turns) == 0 && !agent.ShowsChanges {
 		return "", nil
 	}
 	// A fallback that takes over finds whatever the member had begun.
-	cutOff := sess.interrupted() || floor.Grant.StandIn && floor.Head.Failure != nil
+	cutOff := sess.interrupted() || (floor.Grant.StandIn && floor.Head.Failure != nil)
 	material := agent.Material
 	if !floor.Member.KnowsChecks || known == 0 || agent.ShowsChanges {
 		results, err := d.client.CheckResults(ctx, floor.Head)

@@ -41,7 +41,8 @@ func (ss Sessions) before(ctx context.Context, turn threads.Turn) (low uint64, e
 		case errors.Is(readErr, bus.ErrNotFound), readErr == nil && entry.Head.Nth >= turn.Nth:
 			high = middle
 		default:
-			low, err = stored.Seq, readErr
+			low = stored.Seq
+			err = readErr
 		}
 	}
 	return low, err

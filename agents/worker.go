@@ -145,7 +145,7 @@ func (d *dispatcher) follow(records iter.Seq2[threads.Record, error]) error {
 
 func (d *dispatcher) wants(state *threads.State, g *threads.Grant) bool {
 	switch {
-	case g == nil || g.Kind != threads.GrantTurn && g.Kind != threads.GrantCheck || g.Member.Project != d.client.Project().ID:
+	case g == nil || (g.Kind != threads.GrantTurn && g.Kind != threads.GrantCheck) || g.Member.Project != d.client.Project().ID:
 		return false
 	case g.Worker != "":
 		return g.Worker == d.ID()
@@ -170,7 +170,8 @@ func (d *dispatcher) reconcile(r threads.Record) {
 		select {
 		case <-j.done:
 		default:
-			jobs[grant], stopping = j, append(stopping, j)
+			jobs[grant] = j
+			stopping = append(stopping, j)
 		}
 	}
 	for _, g := range state.Grants {
@@ -178,7 +179,8 @@ func (d *dispatcher) reconcile(r threads.Record) {
 			jobs[g.ID] = d.start(r, g, stopping)
 		}
 	}
-	if d.jobs[state.ID] = jobs; len(jobs) == 0 {
+	d.jobs[state.ID] = jobs
+	if len(jobs) == 0 {
 		delete(d.jobs, state.ID)
 	}
 }

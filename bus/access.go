@@ -39,7 +39,7 @@ func (o Options) access() ([]nats.Option, error) {
 func (o Options) checkAccess() error {
 	var ways []string
 	for _, way := range []struct{ name, value string }{
-		{"a token", o.Token}, {"a user", o.User}, {"a credentials file", o.CredsFile}, {"an nkey", o.NKeyFile},
+		{name: "a token", value: o.Token}, {name: "a user", value: o.User}, {name: "a credentials file", value: o.CredsFile}, {name: "an nkey", value: o.NKeyFile},
 	} {
 		if way.value != "" {
 			ways = append(ways, way.name)
@@ -74,7 +74,8 @@ func (o Options) connectError(err error) error {
 	if o.URL == "" {
 		return ErrUnavailable.With("cannot connect to the hub: %v", err)
 	}
-	where, cause := WithoutCredentials(o.URL), err.Error()
+	where := WithoutCredentials(o.URL)
+	cause := err.Error()
 	if bad, ok := errors.AsType[*url.Error](err); ok {
 		// The error's own text would repeat the address, which may hold credentials.
 		cause = "an address cannot be read: " + bad.Op

@@ -125,7 +125,8 @@ func (b *backupReader) each(visit func(backupEntry, []byte) error) error {
 		if !known || entry.Seq <= last[entry.Stream] || entry.Seq > b.Ends[entry.Stream] || entry.Size < 0 || entry.Size > payloadLimit {
 			return errBadBackup
 		}
-		last[entry.Stream], body = entry.Seq, slices.Grow(body[:0], entry.Size)[:entry.Size]
+		last[entry.Stream] = entry.Seq
+		body = slices.Grow(body[:0], entry.Size)[:entry.Size]
 		if _, err := io.ReadFull(b.lines, body); err != nil {
 			return errBadBackup
 		}

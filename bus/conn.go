@@ -83,7 +83,7 @@ func connect(ctx context.Context, opts Options, extra ...nats.Option) (*Conn, er
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
 	}, extra)
 	if opts.Dial != nil {
-		options = append(options, nats.SetCustomDialer(dialer{c, opts.Dial}))
+		options = append(options, nats.SetCustomDialer(dialer{conn: c, dial: opts.Dial}))
 	} else if opts.URL != "" {
 		options = append(options, failover...)
 	}

@@ -87,7 +87,8 @@ func (c *Conn) streamNames(ctx context.Context) (names []string, err error) {
 
 func (c *Conn) create(ctx context.Context, spec *streamSpec) (jetstream.Stream, error) {
 	config := *spec
-	config.Storage, config.Replicas = cmp.Or(config.Storage, c.storage), c.replicas
+	config.Storage = cmp.Or(config.Storage, c.storage)
+	config.Replicas = c.replicas
 	if c.replicas > 1 {
 		// A replicated stream is kept in files, since replicas in memory forget their votes when they restart.
 		config.Storage = jetstream.FileStorage

@@ -99,7 +99,7 @@ var limitCodes = []jetstream.ErrorCode{10002, 10023, 10028, 10047}
 const codeStoreFailed jetstream.ErrorCode = 10077
 
 func explainFull(err error) error {
-	if code := apiCode(err); slices.Contains(limitCodes, code) || code == codeStoreFailed && strings.Contains(err.Error(), "maximum") {
+	if code := apiCode(err); slices.Contains(limitCodes, code) || (code == codeStoreFailed && strings.Contains(err.Error(), "maximum")) {
 		return ErrFull.Advising(Advice{Kind: nextstep.MakeRoom}, "the bus has reached a storage limit (%v), and all that it acknowledged is kept", err)
 	}
 	return err

@@ -99,7 +99,7 @@ func (f *follower) keepUp(ctx, link context.Context) bool {
 func (f *follower) entryIn(echo *nats.Msg) (entry Entry, next bool) {
 	entry = Entry{subject: echo.Header.Get(jetstream.SubjectHeader), data: echo.Data}
 	entry.Seq, _ = strconv.ParseUint(echo.Header.Get(jetstream.SequenceHeader), 10, 64)
-	follows := entry.Seq == f.at+1 || entry.subject == f.topic.subject && echo.Header.Get(jetstream.LastSequenceHeader) == strconv.FormatUint(f.at, 10)
+	follows := entry.Seq == f.at+1 || (entry.subject == f.topic.subject && echo.Header.Get(jetstream.LastSequenceHeader) == strconv.FormatUint(f.at, 10))
 	return entry, follows && entry.Seq > 0 && len(echo.Data) > 0 && checkFormat(echo.Header.Get(formatHeader)) == nil
 }
 
@@ -120,9 +120,12 @@ func (r *recentEvents) add(e Entry) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.newer == nil || r.size > recentSize {
-		r.newer, r.older, r.size = map[uint64]Entry{}, r.newer, 0
+		r.older = r.newer
+		r.size = 0
+		r.newer = map[uint64]Entry{}
 	}
-	r.newer[e.Seq], r.size = e, r.size+len(e.data)
+	r.newer[e.Seq] = e
+	r.size = r.size + len(e.data)
 }
 
 func (r *recentEvents) get(seq uint64) (Entry, bool) {
@@ -138,5 +141,6 @@ func (r *recentEvents) get(seq uint64) (Entry, bool) {
 func (r *recentEvents) forget() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.newer, r.older = nil, nil
+	r.newer = nil
+	r.older = nil
 }

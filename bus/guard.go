@@ -108,7 +108,9 @@ func (g *guard) update() error {
 
 // write stores the marks. It needs no new space on the disk, since the file keeps its size.
 func (g *guard) write(streams map[string]mark) error {
-	g.marks.Format, g.marks.Time, g.marks.Streams = format, time.Now().UTC(), streams
+	g.marks.Format = format
+	g.marks.Time = time.Now().UTC()
+	g.marks.Streams = streams
 	data, err := json.Marshal(g.marks)
 	if err == nil {
 		_, err = g.file.WriteAt(fmt.Appendf(nil, "%-511s\n", data), 0)
@@ -127,12 +129,13 @@ func (g *guard) measure(starting bool) (map[string]mark, error) {
 	for _, account := range info.AccountDetails {
 		for _, s := range account.Streams {
 			if slices.Contains(guardedStreams, s.Name) && s.Config.Metadata[formatMetadata] != restoring {
-				now[s.Name] = mark{s.Created.UnixNano(), s.State.LastSeq, s.State.LastSeq - s.State.Msgs}
+				now[s.Name] = mark{Born: s.Created.UnixNano(), Last: s.State.LastSeq, Gone: s.State.LastSeq - s.State.Msgs}
 			}
 		}
 	}
 	for _, name := range guardedStreams {
-		was, is := g.marks.Streams[name], now[name]
+		was := g.marks.Streams[name]
+		is := now[name]
 		switch {
 		case !starting && is.Born != was.Born:
 		case is.Last < was.Last:

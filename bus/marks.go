@@ -99,7 +99,8 @@ func (m marks) inspect(store string) (all bool, err error) {
 		budget := int64(alwaysChecked)
 		for _, b := range blocks {
 			present[b.Path(store)] = b.Size
-			if budget -= b.Size; budget < 0 && slices.Contains(closed, b) {
+			budget -= b.Size
+			if budget < 0 && slices.Contains(closed, b) {
 				all = false
 			} else if _, bad, err := b.Check(store); err != nil || bad >= 0 {
 				return false, badBlock(b.Path(store), bad, err)
@@ -128,7 +129,8 @@ func (m marks) scrub(ctx context.Context, store string) error {
 				return context.Cause(ctx)
 			}
 			last, bad, err := b.Check(store)
-			if highest = max(highest, last); err != nil || bad >= 0 && (i > 0 || highest < m.Streams[stream].Last) {
+			highest = max(highest, last)
+			if err != nil || (bad >= 0 && (i > 0 || highest < m.Streams[stream].Last)) {
 				return badBlock(b.Path(store), bad, err)
 			}
 		}

@@ -113,7 +113,8 @@ func (c *Conn) object(ctx context.Context, b bucket, name string) ([]byte, error
 		if err != nil {
 			return nil, err
 		}
-		body, at = append(body, chunk.Data...), chunk.Sequence
+		body = append(body, chunk.Data...)
+		at = chunk.Sequence
 	}
 	digest := sha256.New()
 	digest.Write(body)

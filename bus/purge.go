@@ -17,13 +17,14 @@ func (c *Conn) Purge(ctx context.Context, t Topic, before uint64) error {
 	return c.withStream(ctx, t, func(ctx context.Context, s jetstream.Stream) error {
 		for {
 			msg, err := nextOf(t.subject, at).certain(ctx, s)
-			if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && before > 0 && msg.Sequence >= before {
+			if errors.Is(err, jetstream.ErrMsgNotFound) || (err == nil && before > 0 && msg.Sequence >= before) {
 				break
 			}
 			if err != nil {
 				return err
 			}
-			if at = msg.Sequence; msg.Header.Get(objectHeader) != "" {
+			at = msg.Sequence
+			if msg.Header.Get(objectHeader) != "" {
 				bodies = append(bodies, msg.Header)
 			}
 		}
@@ -57,7 +58,8 @@ func (c *Conn) announcePurge(ctx context.Context, t Topic, before uint64) error 
 		}
 		return nil
 	}
-	topic, earlier := purged(cmp.Or(t.fence, t.subject)), uint64(0)
+	topic := purged(cmp.Or(t.fence, t.subject))
+	earlier := uint64(0)
 	if _, err := c.Load(ctx, topic, &earlier); err != nil {
 		return err
 	}

@@ -32,7 +32,8 @@ func (c *Conn) Reader(ctx context.Context, project, name string, since *uint64) 
 	if err != nil {
 		return nil, err
 	}
-	if r.after = end; since != nil {
+	r.after = end
+	if since != nil {
 		if *since > end {
 			return nil, ErrInvalid.With("there is no event %d yet: the latest is %d", *since, end)
 		}

@@ -49,7 +49,9 @@ func (r *restore) survey() error {
 	}
 	return backup.each(func(entry backupEntry, _ []byte) error {
 		state := r.states[entry.Stream]
-		r.records, state.Msgs, state.FirstSeq = r.records+1, state.Msgs+1, min(state.FirstSeq, entry.Seq)
+		r.records = r.records + 1
+		state.Msgs = state.Msgs + 1
+		state.FirstSeq = min(state.FirstSeq, entry.Seq)
 		return nil
 	})
 }
@@ -75,7 +77,7 @@ var errNotEmpty = ErrNotEmpty.With("the bus holds records already, and a restore
 func (r *restore) closeStreams(ctx context.Context) error {
 	var used bool
 	err := r.conn.retryFrom(ctx, attemptTimeout, Endpoint{}, func(ctx context.Context) (err error) {
-		if r.unfinished, used, err = r.inspectStreams(ctx); err != nil || used && !r.unfinished {
+		if r.unfinished, used, err = r.inspectStreams(ctx); err != nil || (used && !r.unfinished) {
 			return cmp.Or(err, errNotEmpty)
 		}
 		for _, spec := range lastingStreams {
@@ -123,14 +125,16 @@ func (r *restore) inspectStreams(ctx context.Context) (unfinished, used bool, er
 		if err != nil {
 			return false, false, err
 		}
-		if r.configs[spec] = info.Config; !slices.Contains(recordStreams, spec) {
+		r.configs[spec] = info.Config
+		if !slices.Contains(recordStreams, spec) {
 			continue
 		}
 		version := info.Config.Metadata[formatMetadata]
 		if err := checkFormat(version); err != nil && version != restoring {
 			return false, false, err
 		}
-		unfinished, used = unfinished || version == restoring, used || info.State.Msgs > 0
+		unfinished = unfinished || version == restoring
+		used = used || info.State.Msgs > 0
 	}
 	return unfinished, used, nil
 }
@@ -139,14 +143,16 @@ func (r *restore) inspectStreams(ctx context.Context) (unfinished, used bool, er
 // cannot write to it.
 func (r *restore) closed(spec *streamSpec) streamSpec {
 	config := withFormat(r.configs[spec], restoring)
-	config.Subjects, config.RePublish = []string{"rota.restoring." + spec.Name}, nil
+	config.Subjects = []string{"rota.restoring." + spec.Name}
+	config.RePublish = nil
 	return config
 }
 
 func (r *restore) openStreams(ctx context.Context) error {
 	for _, spec := range recordStreams {
 		config := withFormat(r.configs[spec], formatText)
-		config.Subjects, config.RePublish = spec.Subjects, spec.RePublish
+		config.Subjects = spec.Subjects
+		config.RePublish = spec.RePublish
 		if _, err := r.configure(ctx, config); err != nil {
 			return err
 		}
@@ -222,7 +228,7 @@ func (c *Conn) awaitReplicas(ctx context.Context, name string, last uint64) erro
 			return err
 		}
 		info := s.CachedInfo()
-		if info.State.LastSeq != last || info.Cluster != nil && slices.ContainsFunc(info.Cluster.Replicas, behind) {
+		if info.State.LastSeq != last || (info.Cluster != nil && slices.ContainsFunc(info.Cluster.Replicas, behind)) {
 			return ErrUnavailable.With("not every node has all of %s", name)
 		}
 		return nil

@@ -48,7 +48,9 @@ func (c *Conn) retryFrom(ctx context.Context, wait time.Duration, to Endpoint, o
 		began := time.Now()
 		err := c.attemptFor(ctx, wait, op)
 		spent := min(time.Since(began), wait) + pause
-		if waited, unserved = waited+spent, unserved+spent; !errors.Is(err, nats.ErrNoResponders) {
+		waited = waited + spent
+		unserved = unserved + spent
+		if !errors.Is(err, nats.ErrNoResponders) {
 			unserved = 0
 		}
 		switch {

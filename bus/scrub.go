@@ -44,7 +44,8 @@ func (g *guard) answerScrub(request *nats.Msg) {
 	if err != nil {
 		answer = []byte(err.Error())
 	}
-	_, _ = request.Respond(answer), g.conn.nc.Flush()
+	_ = request.Respond(answer)
+	_ = g.conn.nc.Flush()
 	_ = g.report(err)
 }
 

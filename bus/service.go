@@ -20,13 +20,16 @@ type Route struct {
 
 // Handle makes a route. Each request runs in a goroutine of its own.
 func Handle[In, Out any](e Endpoint, handler func(context.Context, In) (Out, error)) Route {
-	return Route{e, func(ctx context.Context, body []byte) (any, error) {
-		var in In
-		if err := json.Unmarshal(body, &in); err != nil {
-			return nil, ErrInvalid.With("the request to %s is not the expected JSON: %v", e.subject, err)
-		}
-		return handler(ctx, in)
-	}}
+	return Route{
+		endpoint: e,
+		handle: func(ctx context.Context, body []byte) (any, error) {
+			var in In
+			if err := json.Unmarshal(body, &in); err != nil {
+				return nil, ErrInvalid.With("the request to %s is not the expected JSON: %v", e.subject, err)
+			}
+			return handler(ctx, in)
+		},
+	}
 }
 
 // A Service answers requests until it is stopped.
@@ -86,11 +89,14 @@ func (s *Service) dispatch(route Route, request micro.Request) {
 		s.refuse(request, ErrUnavailable)
 		return
 	}
-	reply, header, body := request.Reply(), nats.Header(request.Headers()), request.Data()
+	reply := request.Reply()
+	header := nats.Header(request.Headers())
+	body := request.Data()
 	object := header.Get(objectHeader)
 	if object != "" {
 		_, underWay := s.large[object]
-		if s.large[object] = request; underWay {
+		s.large[object] = request
+		if underWay {
 			return
 		}
 	}

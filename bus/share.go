@@ -42,7 +42,8 @@ func (s *Server) relay(ctx context.Context, socket net.Conn, config *tls.Config)
 		return
 	}
 	defer server.Close()
-	client, fromServer := socket, bufio.NewReader(server)
+	client := socket
+	fromServer := bufio.NewReader(server)
 	if config != nil {
 		if client, err = startTLS(ctx, socket, fromServer, config); err != nil {
 			return

@@ -47,12 +47,14 @@ func (c *Conn) readScrubbed(ctx context.Context, read func(*snapshot) error) err
 
 func (c *Conn) snapshot(ctx context.Context) (*snapshot, error) {
 	s := &snapshot{conn: c, ends: map[*streamSpec]jetstream.StreamState{}}
-	latest, through := map[string]*jetstream.RawStreamMsg{}, uint64(0)
+	latest := map[string]*jetstream.RawStreamMsg{}
+	through := uint64(0)
 	for began := time.Now(); ; {
 		end, err := c.state(ctx, Topic{stream: stateStream})
 		if err == nil {
 			err = c.eachMessage(ctx, stateStream, through, ^uint64(0), func(msg *jetstream.RawStreamMsg) error {
-				latest[msg.Subject], through = msg, msg.Sequence
+				latest[msg.Subject] = msg
+				through = msg.Sequence
 				return nil
 			})
 		}
@@ -81,7 +83,8 @@ func (s *snapshot) takeEnds(ctx context.Context, stateEnd uint64) (still bool, e
 			return false, err
 		}
 	}
-	s.ends[sessionStream], s.ends[eventStream] = looks[0], looks[1]
+	s.ends[sessionStream] = looks[0]
+	s.ends[eventStream] = looks[1]
 	return looks[2].LastSeq == looks[0].LastSeq && looks[3].LastSeq == stateEnd, nil
 }
 
@@ -95,7 +98,8 @@ func (s *snapshot) each(ctx context.Context, visit visitor) error {
 		}
 	}
 	for _, spec := range recordStreams[1:] {
-		end, found := s.ends[spec], uint64(0)
+		end := s.ends[spec]
+		found := uint64(0)
 		err := s.conn.eachMessage(ctx, spec, 0, end.LastSeq, func(msg *jetstream.RawStreamMsg) error {
 			found++
 			return s.open(ctx, spec, msg, visit)

@@ -38,7 +38,7 @@ func (t Topic) Holds(e Entry) bool {
 	have := strings.Split(e.subject, ".")
 	want := strings.Split(t.subject, ".")
 	for i, token := range want {
-		if i == len(have) || token != have[i] && token != "*" {
+		if i == len(have) || (token != have[i] && token != "*") {
 			return token == ">" && i < len(have)
 		}
 	}

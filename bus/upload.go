@@ -25,20 +25,21 @@ func (c *Conn) upload(ctx context.Context, config streamSpec, state jetstream.St
 	request, err := json.Marshal(struct {
 		Config streamSpec            `json:"config"`
 		State  jetstream.StreamState `json:"state"`
-	}{config, state})
+	}{Config: config, State: state})
 	if err != nil {
 		return err
 	}
-	start := uploader{ctx, c, "$JS.API.STREAM.RESTORE." + config.Name}
+	start := uploader{ctx: ctx, conn: c, subject: "$JS.API.STREAM.RESTORE." + config.Name}
 	subject, err := start.send(request)
 	if err != nil {
 		return err
 	}
-	chunks := uploader{ctx, c, subject}
+	chunks := uploader{ctx: ctx, conn: c, subject: subject}
 	zip := s2.NewWriter(chunks, s2.WriterConcurrency(1), s2.WriterBlockSize(128<<10))
 	out := archive.NewWriter(zip)
 	add := func(h archive.Header, header, body []byte) error {
-		h.HeaderSize, h.PayloadSize = int64(len(header)), int64(len(body))
+		h.HeaderSize = int64(len(header))
+		h.PayloadSize = int64(len(body))
 		if err := out.WriteHeader(&h); err != nil {
 			return err
 		}
@@ -52,7 +53,8 @@ func (c *Conn) upload(ctx context.Context, config streamSpec, state jetstream.St
 	skipped := 0
 	err = backup.each(func(entry backupEntry, body []byte) error {
 		// The server gives up after five seconds of silence, and ignores this padding.
-		if skipped += len(body) + 1<<10; skipped > 4<<20 {
+		skipped += len(body) + 1<<10
+		if skipped > 4<<20 {
 			skipped = 0
 			if err := cmp.Or(zip.Flush(), zip.AddSkippableBlock(0x80, []byte{0})); err != nil {
 				return err

@@ -62,7 +62,8 @@ func (v *verifier) visit(spec *streamSpec, msg *jetstream.RawStreamMsg, body []b
 	}
 	parts := strings.Split(msg.Subject, ".")
 	if spec == stateStream {
-		switch seq, _ := strconv.ParseUint(strings.TrimSpace(string(msg.Data)), 10, 64); {
+		seq, _ := strconv.ParseUint(strings.TrimSpace(string(msg.Data)), 10, 64)
+		switch {
 		case strings.HasPrefix(msg.Subject, purgedPrefix):
 			v.purged[msg.Subject] = seq
 		case strings.HasPrefix(msg.Subject, keyPrefix):
@@ -90,7 +91,8 @@ func (v *verifier) visit(spec *streamSpec, msg *jetstream.RawStreamMsg, body []b
 // describe says whose records a subject holds. Its words are part of [Finding.oldKey], so they must not change.
 func describe(subject string) string {
 	parts := strings.Split(subject, ".")
-	switch last := parts[len(parts)-1]; {
+	last := parts[len(parts)-1]
+	switch {
 	case strings.HasPrefix(subject, threadPrefix), strings.HasPrefix(subject, tickPrefix):
 		return "thread " + last
 	case strings.HasPrefix(subject, notePrefix) && len(parts) > 4:

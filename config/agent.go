@@ -91,7 +91,9 @@ func (c *Config) Configured(name string) (Agent, bool) {
 		return Agent{}, false
 	}
 	a := c.Agents[i]
-	a.Allow, a.Command, a.KeeperTags = slices.Clone(a.Allow), slices.Clone(a.Command), slices.Clone(a.KeeperTags)
+	a.Allow = slices.Clone(a.Allow)
+	a.Command = slices.Clone(a.Command)
+	a.KeeperTags = slices.Clone(a.KeeperTags)
 	a.Env = maps.Clone(a.Env)
 	return a, true
 }
@@ -107,7 +109,9 @@ func (c *Config) Default() (Agent, error) {
 func (c *Config) Agent(spec string) (Agent, error) {
 	head, model, hasModel := strings.Cut(spec, ":")
 	name, runner, hasName := strings.Cut(head, "=")
-	name, runner, model = strings.TrimSpace(name), strings.TrimSpace(runner), strings.TrimSpace(model)
+	name = strings.TrimSpace(name)
+	runner = strings.TrimSpace(runner)
+	model = strings.TrimSpace(model)
 	configured, isConfigured := c.Configured(name)
 	named, isRunner := matchChoice(name, runnerNames)
 	switch {
@@ -156,14 +160,15 @@ func (c *Config) Resolve(name, runner, model string) (Agent, error) {
 		if !ok {
 			return Agent{}, spec.errorf("unknown runner %.80q: %s (a model follows its runner, as in %s=native:gpt-4o)", runner, names.Hint(runner, runnerNames), name)
 		}
-		runner, chosen["runner"] = known, &node{source: spec.source, kind: scalar, text: known}
+		runner = known
+		chosen["runner"] = &node{source: spec.source, kind: scalar, text: known}
 	}
 	a, configured := c.Configured(name)
-	if !configured || runner != "" && runner != a.Runner {
+	if !configured || (runner != "" && runner != a.Runner) {
 		own := c.declared[name].without(ofRunner)
 		delete(own, "env")
 		maps.Copy(own, chosen)
-		if a, err = c.build(declaration{name, spec, own}); err != nil {
+		if a, err = c.build(declaration{name: name, at: spec, own: own}); err != nil {
 			return Agent{}, err
 		}
 	}

@@ -37,7 +37,8 @@ func asReplicas(n *node) (int, error) {
 // a later "no such file" error would print.
 func asSecretFile(n *node) (string, error) {
 	text, err := asText(n)
-	if text = strings.TrimSpace(text); strings.HasPrefix(text, "-----") || len(text) == 58 && strings.HasPrefix(text, "SU") && text == strings.ToUpper(text) {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "-----") || (len(text) == 58 && strings.HasPrefix(text, "SU") && text == strings.ToUpper(text)) {
 		return "", n.errorf("this is the secret itself: put it in a file, and give that file's path")
 	} else if err != nil {
 		return "", err

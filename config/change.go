@@ -22,7 +22,7 @@ func parseChange(key, text string) (change, error) {
 	if err != nil {
 		return change{}, err
 	}
-	ch := change{at, &node{source: "the value of " + at.String(), kind: scalar, text: text, quoted: true}}
+	ch := change{at: at, value: &node{source: "the value of " + at.String(), kind: scalar, text: text, quoted: true}}
 	if !utf8.ValidString(key + text) {
 		return ch, ch.value.errorf("not valid UTF-8: check the terminal's encoding")
 	}
@@ -99,7 +99,8 @@ func (a keyPath) keysAsWritten(n *node) []string {
 		return []string{flat.name}
 	}
 	for i := range keys {
-		if n = find(n.children, keys[i], a.canonical(i)); n == nil {
+		n = find(n.children, keys[i], a.canonical(i))
+		if n == nil {
 			break
 		}
 		keys[i] = n.name

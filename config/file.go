@@ -108,7 +108,7 @@ func readAgents(n *node) ([]declaration, error) {
 		if err := agentSettings.apply(&Agent{}, own); err != nil {
 			return nil, err
 		}
-		agents = append(agents, declaration{name, entry, own})
+		agents = append(agents, declaration{name: name, at: entry, own: own})
 	}
 	return agents, nil
 }
@@ -126,7 +126,8 @@ func (f *file) readServers(n *node) error {
 	if err != nil {
 		return err
 	}
-	f.servers, f.serverKeys = map[string]MCPServer{}, map[string]values{}
+	f.servers = map[string]MCPServer{}
+	f.serverKeys = map[string]values{}
 	for _, entry := range entries {
 		if f.serverKeys[entry.name], err = collect(entry, serverSettings.keys(0)); err != nil {
 			return err

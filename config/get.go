@@ -45,12 +45,14 @@ func (c *Config) Get(key string) (Setting, error) {
 	if err != nil {
 		return Setting{}, err
 	}
-	described, set := c.topLevel(), c.defaults
+	described := c.topLevel()
+	set := c.defaults
 	if a.section != "" {
 		if known := c.namesIn(a.section); a.section != "providers" && !slices.Contains(known, a.name) {
 			return Setting{}, invalid("nothing named %.80q is configured under %s: %s", a.name, a.section, names.Hint(a.name, known))
 		}
-		if described, set = c.entry(a.section, a.name); a.section == "agents" {
+		described, set = c.entry(a.section, a.name)
+		if a.section == "agents" {
 			set = c.inherit(set)
 		}
 	}
@@ -121,7 +123,7 @@ func describeItem(a keyPath, in *node) Setting {
 		canonical := a.canonical(len(a.parts()) - 1)
 		entries, _ := in.entries("", canonical) // Load has already checked these values.
 		if item := find(entries, a.item, canonical); item != nil {
-			return Setting{a.String(), masked, item.origin()}
+			return Setting{Key: a.String(), Value: masked, Source: item.origin()}
 		}
 	}
 	return Setting{Key: a.String(), Source: sourceDefault}

@@ -50,7 +50,7 @@ func (c *Config) buildAgents(user, workspace *file, variables values) error {
 		if _, built := c.Configured(d.name); built {
 			continue
 		}
-		a, err := c.build(declaration{d.name, d.at, c.declared[d.name]})
+		a, err := c.build(declaration{name: d.name, at: d.at, own: c.declared[d.name]})
 		if err != nil {
 			return err
 		}
@@ -74,7 +74,8 @@ func newAgent(name string) Agent {
 
 // build applies the defaults to an agent's own keys.
 func (c *Config) build(d declaration) (Agent, error) {
-	set, a := c.inherit(d.own), newAgent(d.name)
+	set := c.inherit(d.own)
+	a := newAgent(d.name)
 	if err := agentSettings.apply(&a, set); err != nil {
 		return Agent{}, err
 	}
@@ -102,7 +103,8 @@ func (c *Config) build(d declaration) (Agent, error) {
 // checkCommand refuses a command for a runner that starts no program. Otherwise a user who forgot
 // "runner: script" would get a model in place of their program.
 func checkCommand(set values) error {
-	command, runner := set["command"], set.runner(RunnerNative)
+	command := set["command"]
+	runner := set.runner(RunnerNative)
 	if command != nil && !command.empty() && (runner == RunnerNative || runner == RunnerExternal) {
 		return command.errorf("the %s runner starts no program: set a runner that does, such as script, or remove the command", runner)
 	}

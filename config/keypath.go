@@ -26,7 +26,8 @@ func (a keyPath) String() string { return strings.Join(a.parts(), ".") }
 
 // canonical returns the function that normalises the part with that index, as loading does.
 func (a keyPath) canonical(part int) func(string) string {
-	isName, isItem := a.section != "" && part == 1, a.item != "" && part == len(a.parts())-1
+	isName := a.section != "" && part == 1
+	isItem := a.item != "" && part == len(a.parts())-1
 	switch {
 	case isName && (a.section == "agents" || a.section == "teams" || a.section == "providers"), isItem && a.key == "headers":
 		return strings.ToLower
@@ -83,7 +84,8 @@ func parseKeyPath(typed string, whole bool) (keyPath, error) {
 	if section, ok := matchChoice(parts[0], sections); ok {
 		return parseSectionPath(at, section, parts[1:], whole)
 	}
-	known, first := topLevelKeys(0), strings.ToLower(parts[0])
+	known := topLevelKeys(0)
+	first := strings.ToLower(parts[0])
 	if len(parts) == 2 && names.Fold(parts[1]) == "model" && len(keysUnder(first, known)) == 0 {
 		if presets[first].role != "" {
 			return keyPath{}, at.errorf("%[1]s is an agent, not a provider: write agents.%[1]s.model", first)
@@ -113,7 +115,8 @@ func parseSectionPath(at *node, section string, parts []string, whole bool) (key
 			return a, nil
 		}
 	}
-	switch keys := entry(parts).keys(); {
+	keys := entry(parts).keys()
+	switch {
 	case whole && len(parts) > 0:
 		return entry(parts), nil
 	case len(parts) < 2:

@@ -37,10 +37,12 @@ func Load(opts Options) (*Config, error) {
 	c.Threads.Dir = cmp.Or(c.Threads.Dir, filepath.Join(projects.Dir, "threads"))
 	maps.Copy(c.MCPServers, user.servers)
 	maps.Copy(c.MCPServers, workspace.servers)
-	c.project, c.servers = settings, map[string]values{}
+	c.project = settings
+	c.servers = map[string]values{}
 	maps.Copy(c.servers, user.serverKeys)
 	maps.Copy(c.servers, workspace.serverKeys)
-	c.providers, c.models = mergeNamed(user.providers, workspace.providers), mergeNamed(user.models, workspace.models)
+	c.providers = mergeNamed(user.providers, workspace.providers)
+	c.models = mergeNamed(user.models, workspace.models)
 	// A team in the project's file replaces the user's team of that name whole, since a mix of the two
 	// would be a team that nobody wrote.
 	c.teams = mergeNamed(user.teams)

@@ -150,7 +150,8 @@ func (o SetOptions) otherFile() (*file, error) {
 func (o SetOptions) write(path string, ch change) (created bool, err error) {
 	perm := fs.FileMode(0o600)
 	if o.Workspace {
-		perm, err = 0o644, projects.EnsureDir(o.Root)
+		perm = 0o644
+		err = projects.EnsureDir(o.Root)
 	} else {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
 	}
@@ -180,7 +181,8 @@ func (o SetOptions) replace(path, target string, perm fs.FileMode, ch change) (c
 		return false, err
 	}
 	if info, err := os.Stat(target); err == nil {
-		if perm = info.Mode().Perm(); unix.Access(target, unix.W_OK) != nil {
+		perm = info.Mode().Perm()
+		if unix.Access(target, unix.W_OK) != nil {
 			return false, invalid("%s is read-only: make it writable first", target)
 		}
 	}

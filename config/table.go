@@ -20,10 +20,15 @@ type setting[T any] struct {
 
 // field returns the setting for the field of T that in points to.
 func field[T, V any](key string, in func(*T) *V, parse func(*node) (V, error), traits traits) setting[T] {
-	return setting[T]{key, traits, func(target *T, n *node) (err error) {
-		*in(target), err = parse(n)
-		return err
-	}, func(from *T) any { return *in(from) }}
+	return setting[T]{
+		key:    key,
+		traits: traits,
+		apply: func(target *T, n *node) (err error) {
+			*in(target), err = parse(n)
+			return err
+		},
+		get: func(from *T) any { return *in(from) },
+	}
 }
 
 // A table lists the settings that fill a T.

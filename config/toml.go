@@ -52,7 +52,8 @@ func (w *tomlWalk) descend(n *node, key unstable.Iterator) (*node, int) {
 		i := slices.IndexFunc(n.children, func(c *node) bool { return c.name == name })
 		if i < 0 {
 			i = len(n.children)
-			n.kind, n.children = mapping, append(n.children, n.child(name, line))
+			n.children = append(n.children, n.child(name, line))
+			n.kind = mapping
 		}
 		n = n.children[i]
 	}
@@ -64,7 +65,8 @@ func (w *tomlWalk) open(root *node, header *unstable.Node) (*node, error) {
 	if n.kind == scalar || n.kind == list || slices.Contains(w.opened, n) {
 		return nil, repeated(n, line)
 	}
-	n.kind, w.opened = mapping, append(w.opened, n)
+	w.opened = append(w.opened, n)
+	n.kind = mapping
 	return n, nil
 }
 
@@ -83,7 +85,8 @@ func repeated(first *node, line int) error {
 }
 
 func (w *tomlWalk) fill(n *node, from *unstable.Node) (err error) {
-	switch children := from.Children(); from.Kind {
+	children := from.Children()
+	switch from.Kind {
 	case unstable.Array:
 		n.kind = list
 		for err == nil && children.Next() {
@@ -95,7 +98,9 @@ func (w *tomlWalk) fill(n *node, from *unstable.Node) (err error) {
 			err = w.assign(n, children.Node())
 		}
 	default:
-		n.kind, n.text, n.quoted = scalar, string(from.Data), true
+		n.kind = scalar
+		n.text = string(from.Data)
+		n.quoted = true
 	}
 	return err
 }

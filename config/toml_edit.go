@@ -45,24 +45,30 @@ type tomlEdit struct {
 
 // tomlSplices proposes splices that put value at the end of keys, the best first.
 func tomlSplices(text string, keys []string, value *node) []splice {
-	e := tomlEdit{text, keys, value}
+	e := tomlEdit{text: text, keys: keys, value: value}
 	var parser unstable.Parser
 	parser.Reset([]byte(text))
 	var table, closest []string // the current table, and the deepest one that is a prefix of keys
 	var inClosest splice        // inserts into closest; the zero value inserts at the top of the file
-	found, end := false, 0
+	found := false
+	end := 0
 	for parser.NextExpression() {
 		expr := parser.Expression()
 		path, keyEnd := tomlPath(expr)
-		if end = keyEnd; expr.Kind != unstable.KeyValue {
+		end = keyEnd
+		if expr.Kind != unstable.KeyValue {
 			table = path
-		} else if path = slices.Concat(table, path); e.hasPrefix(path) {
-			return e.inPair(path, expr)
 		} else {
-			_, end, _ = e.valueAfter(keyEnd)
+			path = slices.Concat(table, path)
+			if e.hasPrefix(path) {
+				return e.inPair(path, expr)
+			} else {
+				_, end, _ = e.valueAfter(keyEnd)
+			}
 		}
 		if e.hasPrefix(table) && len(table) >= len(closest) && len(table) < len(keys) {
-			closest, found = table, true
+			closest = table
+			found = true
 			inClosest = linesAfter(text, end, e.pair(table))
 		}
 	}
@@ -97,17 +103,19 @@ func (e tomlEdit) inPair(path []string, pair *unstable.Node) []splice {
 		if commented {
 			return nil
 		}
-		return []splice{{from, to, tomlValue(nest(rest, e.value))}}
+		return []splice{{from: from, to: to, text: tomlValue(nest(rest, e.value))}}
 	}
-	end, separator := from+1, ""
+	end := from + 1
+	separator := ""
 	for inner := pair.Value().Children(); inner.Next(); separator = ", " {
 		innerPath, keyEnd := tomlPath(inner.Node())
-		if innerPath = slices.Concat(path, innerPath); e.hasPrefix(innerPath) {
+		innerPath = slices.Concat(path, innerPath)
+		if e.hasPrefix(innerPath) {
 			return e.inPair(innerPath, inner.Node())
 		}
 		_, end, _ = e.valueAfter(keyEnd)
 	}
-	return []splice{{end, end, separator + e.pair(path)}}
+	return []splice{{from: end, to: end, text: separator + e.pair(path)}}
 }
 
 // valueAfter finds a key's value. The parser does not tell its range, so this takes the shortest
@@ -116,7 +124,7 @@ func (e tomlEdit) valueAfter(keyEnd int) (from, to int, commented bool) {
 	from = len(e.text) - len(strings.TrimLeft(e.text[keyEnd:], " \t="))
 	closer := map[byte]byte{'[': ']', '{': '}', '"': '"', '\'': '\''}[e.text[from]]
 	for to = from + 1; to <= len(e.text); to++ {
-		if closer != 0 && e.text[to-1] != closer || to < len(e.text) && strings.IndexByte(" \t\n,}#", e.text[to]) < 0 {
+		if (closer != 0 && e.text[to-1] != closer) || (to < len(e.text) && strings.IndexByte(" \t\n,}#", e.text[to]) < 0) {
 			continue
 		}
 		var decoded any

@@ -119,7 +119,8 @@ func asRole(n *node) (string, error) {
 	prose := *n
 	prose.quoted = true // A role may start with a quotation, so smart quotes are allowed.
 	text, err := asText(&prose)
-	if text = strings.TrimSpace(text); len(text) > maxRole {
+	text = strings.TrimSpace(text)
+	if len(text) > maxRole {
 		return "", n.errorf("the role has %d bytes, and the limit is 16 KiB: move the details to a file that the agent can read", len(text))
 	}
 	return text, err
@@ -245,7 +246,8 @@ func asBusURL(n *node) (string, error) {
 		return "", err
 	}
 	for server := range strings.SplitSeq(text, ",") {
-		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+		server = strings.TrimSpace(server)
+		if !strings.Contains(server, "://") {
 			server = "nats://" + server
 		}
 		if !urls.Is(server, "nats", "tls", "ws", "wss") {

@@ -44,7 +44,8 @@ func parseYAML(path, text string) (*node, error) {
 type yamlWalk struct{ nodes int }
 
 func (w *yamlWalk) fill(n *node, from *yaml.Node, depth int) error {
-	if w.nodes++; w.nodes > maxNodes || depth > maxDepth {
+	w.nodes++
+	if w.nodes > maxNodes || depth > maxDepth {
 		top := node{source: n.source, line: n.line}
 		return top.errorf("the values nest or repeat too much: look for an alias (*name) that contains itself")
 	}
@@ -66,7 +67,9 @@ func (w *yamlWalk) fill(n *node, from *yaml.Node, depth int) error {
 	case tag == "!!null":
 		n.text = from.Value
 	default:
-		n.kind, n.text, n.quoted = scalar, from.Value, from.Style != 0
+		n.kind = scalar
+		n.text = from.Value
+		n.quoted = from.Style != 0
 	}
 	return nil
 }
@@ -74,7 +77,8 @@ func (w *yamlWalk) fill(n *node, from *yaml.Node, depth int) error {
 func (w *yamlWalk) fillMapping(n *node, from *yaml.Node, depth int) error {
 	n.kind = mapping
 	for i := 0; i < len(from.Content); i += 2 {
-		key, value := cmp.Or(from.Content[i].Alias, from.Content[i]), from.Content[i+1]
+		key := cmp.Or(from.Content[i].Alias, from.Content[i])
+		value := from.Content[i+1]
 		if key.Kind != yaml.ScalarNode {
 			return n.errorf("a key must be plain text: put a value that starts with { or [ in quotes")
 		}

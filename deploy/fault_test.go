@@ -18,6 +18,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 const (
@@ -29,6 +31,7 @@ const (
 // strike an embedded hub's arenas, and half a cluster's. The seed fixes the faults, their order and
 // their lengths, and the threads; where each fault finds its victim is up to the machine.
 func TestFaults(t *testing.T) {
+	testenv.RequireLong(t)
 	if runtime.GOOS != "linux" {
 		t.Skip("it looks for orphans in /proc")
 	}

@@ -36,16 +36,24 @@ type Help struct {
 // Reference describes all chat commands.
 func Reference() []Help {
 	return []Help{
-		{VerbSave, "TEXT save #tag", "Store the rest of the message under the tag, and send it to the agent too"},
-		{VerbAppend, "TEXT append #tag", "Add the rest of the message to the note, and send it to the agent too"},
-		{VerbUpdate, "update #tag", "Edit the note, or start it"},
-		{VerbView, "view #tag", "Show the note"},
-		{VerbRead, "read #tag... [TEXT]", "Hand the agent these notes and all below them"},
-		{VerbPull, "pull #tag... [TEXT]", "The same as read"},
-		{VerbDoc, "doc #tag", "Have a model write up the conversation, for you to review"},
-		{VerbLink, "link #tag PATH", "Relate the note to a document"},
-		{VerbDelete, "delete #tag", "Remove the note"},
-		{VerbInstruct, "[instruct]", "List these commands"},
+		{
+			Verb:        VerbSave,
+			Syntax:      "TEXT save #tag",
+			Description: "Store the rest of the message under the tag, and send it to the agent too",
+		},
+		{
+			Verb:        VerbAppend,
+			Syntax:      "TEXT append #tag",
+			Description: "Add the rest of the message to the note, and send it to the agent too",
+		},
+		{Verb: VerbUpdate, Syntax: "update #tag", Description: "Edit the note, or start it"},
+		{Verb: VerbView, Syntax: "view #tag", Description: "Show the note"},
+		{Verb: VerbRead, Syntax: "read #tag... [TEXT]", Description: "Hand the agent these notes and all below them"},
+		{Verb: VerbPull, Syntax: "pull #tag... [TEXT]", Description: "The same as read"},
+		{Verb: VerbDoc, Syntax: "doc #tag", Description: "Have a model write up the conversation, for you to review"},
+		{Verb: VerbLink, Syntax: "link #tag PATH", Description: "Relate the note to a document"},
+		{Verb: VerbDelete, Syntax: "delete #tag", Description: "Remove the note"},
+		{Verb: VerbInstruct, Syntax: "[instruct]", Description: "List these commands"},
 	}
 }
 
@@ -94,8 +102,9 @@ type typed struct {
 }
 
 func newTyped(text string) typed {
-	first, last := len(text)-len(strings.TrimLeftFunc(text, unicode.IsSpace)), len(strings.TrimRightFunc(text, unicode.IsSpace))
-	return typed{text, markdown.Prose(text), first, last}
+	first := len(text) - len(strings.TrimLeftFunc(text, unicode.IsSpace))
+	last := len(strings.TrimRightFunc(text, unicode.IsSpace))
+	return typed{text: text, prose: markdown.Prose(text), first: first, last: last}
 }
 
 // A rank says how plainly a phrase is meant as a command.
@@ -129,10 +138,11 @@ func (m typed) phraseAt(start, end int) phrase {
 			break
 		}
 		tag := tagAt(rest)
-		if tag == "" || len(p.tags) > 0 && isNumber(tag) {
+		if tag == "" || (len(p.tags) > 0 && isNumber(tag)) {
 			break
 		}
-		p.tags, p.end = append(p.tags, tag), len(m.prose)-len(rest)+1+len(tag)
+		p.tags = append(p.tags, tag)
+		p.end = len(m.prose) - len(rest) + 1 + len(tag)
 	}
 	p.resume = len(m.text) - len(strings.TrimLeft(m.text[p.end:], punctuation))
 	p.rank = m.rank(p)
@@ -166,7 +176,8 @@ func isNumber(tag string) bool {
 func (p phrase) reads() bool { return p.verb == VerbRead || p.verb == VerbPull }
 
 func (m typed) rank(p phrase) rank {
-	opens, closes := p.start == m.first, p.resume >= m.last
+	opens := p.start == m.first
+	closes := p.resume >= m.last
 	when := func(holds bool, r rank) rank {
 		if holds {
 			return r
@@ -216,7 +227,8 @@ func (m typed) command(p phrase) Command {
 
 // without returns the message with the phrase cut out, and the gap closed.
 func (m typed) without(p phrase) string {
-	before, after := strings.TrimRight(m.text[:p.start], spaces), m.text[p.end:]
+	before := strings.TrimRight(m.text[:p.start], spaces)
+	after := m.text[p.end:]
 	startsLine := before == "" || strings.HasSuffix(before, "\n")
 	if startsLine || strings.TrimRight(before, punctuation) != before {
 		after = m.text[p.resume:]

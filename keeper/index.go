@@ -35,12 +35,14 @@ func (x *index) each(ctx context.Context, s *Store, visit func(*indexed)) error 
 
 func (x *index) catchUp(ctx context.Context, s *Store) error {
 	end, err := s.conn.End(ctx, bus.Events())
-	if err != nil || x.notes != nil && end == x.through {
+	if err != nil || (x.notes != nil && end == x.through) {
 		return err
 	}
-	changes, fresh := s.conn.Scan(ctx, bus.Notes(s.project), x.through), x.notes == nil || end < x.through
+	changes := s.conn.Scan(ctx, bus.Notes(s.project), x.through)
+	fresh := x.notes == nil || end < x.through
 	if fresh {
-		changes, x.notes = s.conn.Heads(ctx, bus.Notes(s.project)), map[string]*indexed{}
+		changes = s.conn.Heads(ctx, bus.Notes(s.project))
+		x.notes = map[string]*indexed{}
 	}
 	for change, err := range decodeAll(changes) {
 		switch {
@@ -50,7 +52,7 @@ func (x *index) catchUp(ctx context.Context, s *Store) error {
 		case err != nil:
 			return err
 		case change.Exists():
-			x.notes[change.Note.Tag] = &indexed{change.Note, strings.ToLower(change.Note.Content)}
+			x.notes[change.Note.Tag] = &indexed{Note: change.Note, folded: strings.ToLower(change.Note.Content)}
 		default:
 			delete(x.notes, change.Note.Tag)
 		}

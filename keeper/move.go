@@ -66,15 +66,21 @@ func (s *Store) moveOne(ctx context.Context, note Note, to string) (moved Note, 
 			if err := checkVacant(latest, note); err != nil && latest.Note.Revision != copied {
 				return err
 			}
-			next.Action, next.Other, next.Note = Move, note.Tag, note
-			next.Note.Tag, next.Note.Updated, next.Note.Links = to, next.Time, slices.Clone(note.Links)
+			next.Action = Move
+			next.Other = note.Tag
+			next.Note = note
+			next.Note.Tag = to
+			next.Note.Updated = next.Time
+			next.Note.Links = slices.Clone(note.Links)
 			return nil
 		})
 		if err != nil {
 			return Note{}, err
 		}
 		_, err = s.change(ctx, note.Tag, func(latest Change, next *Change) error {
-			switch next.Action, next.Other = Vacate, to; {
+			next.Action = Vacate
+			next.Other = to
+			switch {
 			case !latest.Exists():
 				return errUnchanged
 			case latest.Note.Revision != note.Revision:

@@ -48,7 +48,9 @@ type Note struct {
 }
 
 func (n *Note) setContent(content string, now time.Time) {
-	n.Content, n.Updated, n.Size = content, now, 0
+	n.Content = content
+	n.Updated = now
+	n.Size = 0
 	for _, r := range content {
 		n.Size += utf16.RuneLen(r)
 	}

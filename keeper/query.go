@@ -17,7 +17,8 @@ func (s *Store) Pull(ctx context.Context, tags ...string) ([]Note, error) {
 	pulled := map[string]bool{}
 	take := func(c Change) {
 		if c.Exists() && !pulled[c.Note.Tag] {
-			notes, pulled[c.Note.Tag] = append(notes, c.Note), true
+			notes = append(notes, c.Note)
+			pulled[c.Note.Tag] = true
 		}
 	}
 	for _, tag := range tags {
@@ -111,7 +112,8 @@ func branches(notes []Note, depth int) []Branch {
 	}
 	var all []Branch
 	for _, tag := range slices.Sorted(maps.Keys(groups)) {
-		branch, below := Branch{Tag: tag}, groups[tag]
+		branch := Branch{Tag: tag}
+		below := groups[tag]
 		if i := slices.IndexFunc(below, func(n Note) bool { return n.Tag == tag }); i >= 0 {
 			branch.Note = new(below[i])
 			below = slices.Delete(below, i, i+1)

@@ -41,7 +41,7 @@ func (s *Store) Update(ctx context.Context, tag, content string, revision uint64
 		action = Save
 	}
 	return s.write(ctx, tag, content, action, func(latest Change, note *Note) error {
-		if latest.Exists() && latest.Note.Revision == revision || !latest.Exists() && revision == 0 {
+		if (latest.Exists() && latest.Note.Revision == revision) || (!latest.Exists() && revision == 0) {
 			return nil
 		}
 		how := cmp.Or(string(latest.Action), "there is no such note")
@@ -56,13 +56,15 @@ func (s *Store) Update(ctx context.Context, tag, content string, revision uint64
 // did. It leaves alone a tag that has, or ever had, a note.
 func (s *Store) Adopt(ctx context.Context, found Note) (adopted bool, err error) {
 	_, err = s.write(ctx, found.Tag, found.Content, Save, func(latest Change, note *Note) error {
-		if adopted = latest.Action == ""; !adopted {
+		adopted = latest.Action == ""
+		if !adopted {
 			return errUnchanged
 		}
 		if found.Type == Doc {
 			note.Type = Doc
 		}
-		note.Created, note.Updated = cmp.Or(found.Created, note.Created), cmp.Or(found.Updated, note.Updated)
+		note.Created = cmp.Or(found.Created, note.Created)
+		note.Updated = cmp.Or(found.Updated, note.Updated)
 		for _, link := range found.Links {
 			if err := note.addLink(s.redact(strings.TrimSpace(link))); err != nil {
 				return err
@@ -93,7 +95,8 @@ func (s *Store) write(ctx context.Context, tag, content string, action Action, a
 // Delete removes a note, and leaves those below it. Its history stays.
 func (s *Store) Delete(ctx context.Context, tag string) error {
 	_, err := s.change(ctx, tag, func(latest Change, next *Change) error {
-		if next.Action = Delete; !latest.Exists() {
+		next.Action = Delete
+		if !latest.Exists() {
 			return errNoNote(latest.Note.Tag)
 		}
 		return nil
@@ -113,7 +116,8 @@ func (s *Store) Link(ctx context.Context, tag, document string) (Note, error) {
 		if slices.Contains(next.Note.Links, document) {
 			return errUnchanged
 		}
-		if next.Action = Link; !latest.Exists() {
+		next.Action = Link
+		if !latest.Exists() {
 			next.Note.setContent("Linked to: "+document, next.Time)
 		}
 		return next.Note.addLink(document)
@@ -144,7 +148,8 @@ func (s *Store) Unlink(ctx context.Context, tag, document string) (Note, error) 
 		case i < 0:
 			return bus.ErrNotFound.With("#%s has no link to %.200q", latest.Note.Tag, document)
 		}
-		next.Action, next.Note.Links = Unlink, slices.Delete(next.Note.Links, i, i+1)
+		next.Action = Unlink
+		next.Note.Links = slices.Delete(next.Note.Links, i, i+1)
 		return nil
 	})
 }

@@ -53,7 +53,7 @@ func (c *change) advance() {
 func (c *change) proposal() ([]Speaker, *Ending) {
 	s := &c.State
 	if s.Resolving != nil {
-		return nil, &Ending{Resolved, ReasonResolved, s.Resolving.Text}
+		return nil, &Ending{Status: Resolved, Reason: ReasonResolved, Detail: s.Resolving.Text}
 	}
 	speakers, end := s.rule().next(s)
 	if end != nil && end.Status == Resolved && s.unmetGoal() != nil {
@@ -63,8 +63,8 @@ func (c *change) proposal() ([]Speaker, *Ending) {
 		speakers = nil
 		end = needsUser("a reply stayed unclear when its author was asked again")
 	}
-	if (len(speakers) > 0 || end != nil && end.Status == Paused) && s.taken() >= s.Rounds*s.turnsPerRound() {
-		return nil, &Ending{Stopped, ReasonRounds, ""}
+	if (len(speakers) > 0 || (end != nil && end.Status == Paused)) && s.taken() >= s.Rounds*s.turnsPerRound() {
+		return nil, &Ending{Status: Stopped, Reason: ReasonRounds}
 	}
 	return speakers, end
 }
@@ -115,7 +115,7 @@ func (s *State) shouldEvaluateGoals(end *Ending) bool {
 		return false
 	}
 	last := s.Member(s.LastSpeaker)
-	return end != nil || s.roundIsOver() || last != nil && last.Votes && s.approved()
+	return end != nil || s.roundIsOver() || (last != nil && last.Votes && s.approved())
 }
 
 // evaluateGoals grants a check or the judge's turn, or resolves the thread. It reports whether it did any of these.
@@ -210,7 +210,8 @@ func (c *change) grant(g Grant) bool {
 	if s.usesTurn(g) {
 		s.Round = s.taken()/s.turnsPerRound() + 1
 	}
-	g.ID, g.Sees = s.ID+"."+strconv.Itoa(s.Granted), s.visible()
+	g.ID = s.ID + "." + strconv.Itoa(s.Granted)
+	g.Sees = s.visible()
 	if s.answeredByPost(g) {
 		c.startClock(&g)
 	} else if s.Holder.Project == g.Member.Project {
@@ -229,7 +230,8 @@ func (c *change) regrant(g Grant) {
 }
 
 func (c *change) assign(g *Grant, worker string) {
-	g.Worker, g.Sees = worker, c.State.visible()
+	g.Worker = worker
+	g.Sees = c.State.visible()
 	if c.State.Actor(*g).writes() {
 		// The files count as changed from the start, since a turn that is cut off reports nothing.
 		c.State.beginWriting(g.Member)
@@ -252,7 +254,8 @@ func (c *change) withdraw(id string) {
 // paid for, so they may finish, and the limit is looked at again after them.
 func (c *change) endAtLimit(e Ending) (ended bool) {
 	s := &c.State
-	if s.Grants = slices.DeleteFunc(s.Grants, func(g Grant) bool { return g.Worker == "" }); len(s.Grants) > 0 {
+	s.Grants = slices.DeleteFunc(s.Grants, func(g Grant) bool { return g.Worker == "" })
+	if len(s.Grants) > 0 {
 		return false
 	}
 	c.end(e)
@@ -273,7 +276,9 @@ func (c *change) endSoon(e Ending) {
 // end takes the thread out of the open status. Workers see their grants gone, and stop.
 func (c *change) end(e Ending) {
 	s := &c.State
-	s.Status, s.Reason, s.Detail = e.Status, e.Reason, e.Detail
+	s.Status = e.Status
+	s.Reason = e.Reason
+	s.Detail = e.Detail
 	for _, checkout := range s.Checkouts {
 		s.assumeChanged(checkout.Of)
 	}
@@ -281,7 +286,10 @@ func (c *change) end(e Ending) {
 	if short := s.Shortcoming(); short != nil && explains {
 		s.Detail = strings.TrimPrefix(e.Detail+", and ", ", and ") + short.Error()
 	}
-	s.EndedAt, s.ResolvedBy, s.Closing, s.Resolving = c.Time, Speaker{}, nil, nil
+	s.EndedAt = c.Time
+	s.ResolvedBy = Speaker{}
+	s.Closing = nil
+	s.Resolving = nil
 	s.Grants = nil
 	if !s.mode().keepsHolder {
 		s.Holder = Holder{}
@@ -296,7 +304,7 @@ func (c *change) open() {
 		if s.Reason != ReasonRounds {
 			s.Members[i].RestsUntil = time.Time{}
 		}
-		if s.Closed() || s.Reason == ReasonNeedsUser && s.Gated() {
+		if s.Closed() || (s.Reason == ReasonNeedsUser && s.Gated()) {
 			s.Members[i].Passed = false
 		}
 		s.Members[i].Stuck = ""
@@ -313,7 +321,11 @@ func (c *change) open() {
 		s.voidApprovals()
 	}
 	s.Unfinished = nil
-	s.Status, s.Reason, s.Detail, s.EndedAt, s.ResolvedBy = Open, "", "", time.Time{}, Speaker{}
+	s.Status = Open
+	s.Reason = ""
+	s.Detail = ""
+	s.EndedAt = time.Time{}
+	s.ResolvedBy = Speaker{}
 }
 
 // startAfresh drops the evidence of a resolved thread that is reopened. The earlier work proves nothing about

@@ -23,7 +23,12 @@ type Limits struct {
 
 // Or fills in the limits that are not set.
 func (l Limits) Or(other Limits) Limits {
-	return Limits{cmp.Or(l.Rounds, other.Rounds), cmp.Or(l.MaxTokens, other.MaxTokens), cmp.Or(l.MaxCost, other.MaxCost), cmp.Or(l.Timeout, other.Timeout)}
+	return Limits{
+		Rounds:    cmp.Or(l.Rounds, other.Rounds),
+		MaxTokens: cmp.Or(l.MaxTokens, other.MaxTokens),
+		MaxCost:   cmp.Or(l.MaxCost, other.MaxCost),
+		Timeout:   cmp.Or(l.Timeout, other.Timeout),
+	}
 }
 
 // The largest limits that are accepted. They keep sums of limits far from overflow.
@@ -94,7 +99,7 @@ func (b Budget) expiry() time.Time {
 
 func (b Budget) outOfTime() *Ending {
 	if b.Timeout > 0 && b.Elapsed >= b.Timeout {
-		return &Ending{Stopped, ReasonTimeout, fmt.Sprintf("the time limit of %s is used up", b.Timeout)}
+		return &Ending{Status: Stopped, Reason: ReasonTimeout, Detail: fmt.Sprintf("the time limit of %s is used up", b.Timeout)}
 	}
 	return nil
 }
@@ -105,9 +110,9 @@ func (b Budget) halted(s *State) *Ending {
 	case s.ID == s.Root || b.Halt == "":
 		return nil
 	case b.Halt == Paused:
-		return &Ending{Paused, ReasonInterrupted, "its root thread " + s.Root + " is paused"}
+		return &Ending{Status: Paused, Reason: ReasonInterrupted, Detail: "its root thread " + s.Root + " is paused"}
 	default:
-		return &Ending{Stopped, ReasonCancelled, "its root thread " + s.Root + " is stopped"}
+		return &Ending{Status: Stopped, Reason: ReasonCancelled, Detail: "its root thread " + s.Root + " is stopped"}
 	}
 }
 
@@ -129,7 +134,7 @@ func (b Budget) forbidsWork(s *State) *Ending {
 	default:
 		return b.halted(s)
 	}
-	return &Ending{Stopped, ReasonBudget, why}
+	return &Ending{Status: Stopped, Reason: ReasonBudget, Detail: why}
 }
 
 // forbidsGrant returns how a thread ends if this grant may not be issued or claimed. A check costs only time.
@@ -140,9 +145,9 @@ func (b Budget) forbidsGrant(s *State, g Grant) *Ending {
 	case b.MaxTurns == 0 || b.Turns < b.MaxTurns || !s.drawsTurn(g):
 		return b.forbidsWork(s)
 	case s.ID == s.Root:
-		return &Ending{Stopped, ReasonBudget, "threads that its agents started have used the remaining turns"}
+		return &Ending{Status: Stopped, Reason: ReasonBudget, Detail: "threads that its agents started have used the remaining turns"}
 	default:
-		return &Ending{Stopped, ReasonBudget, "its root thread " + s.Root + " has no turns left"}
+		return &Ending{Status: Stopped, Reason: ReasonBudget, Detail: "its root thread " + s.Root + " has no turns left"}
 	}
 }
 
@@ -157,7 +162,8 @@ func (b Budget) forbidsOutstanding(s *State) *Ending {
 
 func (b *Budget) raise(by Limits) {
 	b.MaxTokens = min(raised(b.MaxTokens, b.Tokens, by.MaxTokens), mostTokens)
-	b.MaxCost, b.Blind = min(raised(b.MaxCost, b.Cost, by.MaxCost), mostCost), ""
+	b.MaxCost = min(raised(b.MaxCost, b.Cost, by.MaxCost), mostCost)
+	b.Blind = ""
 	b.Timeout = min(raised(b.Timeout, b.Elapsed, by.Timeout), mostTimeout)
 }
 

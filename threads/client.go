@@ -58,7 +58,7 @@ func (c *Client) Redact(text string) string { return c.redact(text) }
 // Project is the project that the client acts for.
 func (c *Client) Project() Project { return c.project }
 
-func (c *Client) speaker(name string) Speaker { return Speaker{c.project.ID, name} }
+func (c *Client) speaker(name string) Speaker { return Speaker{Project: c.project.ID, Name: name} }
 
 func (c *Client) envelope(thread, as string) envelope {
 	return envelope{Thread: thread, Key: commandKey{ID: names.NewID(20)}, By: c.speaker(as), Under: c.under}
@@ -89,8 +89,15 @@ func (c *Client) create(ctx context.Context, as string, spec Spec, from *branchP
 	if c.redact(spec.Until) != spec.Until {
 		return Record{}, bus.ErrInvalid.With("the check holds what looks like a key, and would be stored: put that in a variable")
 	}
-	spec.Subject, spec.Text, spec.Context = c.redact(spec.Subject), c.redact(spec.Text), c.redact(spec.Context)
-	cmd := createCommand{c.envelope(cmp.Or(spec.ID, names.NewID(8)), as), spec, []Project{c.project}, from}
+	spec.Subject = c.redact(spec.Subject)
+	spec.Text = c.redact(spec.Text)
+	spec.Context = c.redact(spec.Context)
+	cmd := createCommand{
+		envelope: c.envelope(cmp.Or(spec.ID, names.NewID(8)), as),
+		Spec:     spec,
+		Projects: []Project{c.project},
+		From:     from,
+	}
 	for _, to := range spec.To {
 		if !slices.ContainsFunc(cmd.Projects, func(p Project) bool { return p.ID == to.ID }) {
 			cmd.Projects = append(cmd.Projects, to)
@@ -121,7 +128,13 @@ func (c *Client) Post(ctx context.Context, thread, as string, post Post) (r Reco
 	if err := checkText(post.Text); err != nil {
 		return Record{}, false, err
 	}
-	cmd := postCommand{c.envelope(thread, as), c.redact(post.Text), c.redact(post.Context), post.Continues, post.Filed}
+	cmd := postCommand{
+		envelope:  c.envelope(thread, as),
+		Text:      c.redact(post.Text),
+		Context:   c.redact(post.Context),
+		Continues: post.Continues,
+		Filed:     post.Filed,
+	}
 	if post.Key != "" {
 		cmd.Key = commandKey{ID: post.Key, Lasting: true, Use: cmd.Key.ID}
 	} else if post.Retry != "" {
@@ -133,7 +146,7 @@ func (c *Client) Post(ctx context.Context, thread, as string, post Post) (r Reco
 
 // Resolve closes a thread as done. From inside one of its turns, that happens when the turn is committed.
 func (c *Client) Resolve(ctx context.Context, thread, as, resolution string) (Record, error) {
-	return c.send(ctx, verbResolve, resolveCommand{c.envelope(thread, as), c.redact(resolution)})
+	return c.send(ctx, verbResolve, resolveCommand{envelope: c.envelope(thread, as), Resolution: c.redact(resolution)})
 }
 
 // Pause cancels the turns under way, and starts none until the thread is resumed.
@@ -144,7 +157,7 @@ func (c *Client) Pause(ctx context.Context, thread, as string) (Record, error) {
 // Halt pauses a thread with the reason [ReasonNeedsUser], and stores problem as its [State.Detail]. Use it for
 // something that the user must put right, and [Client.Pause] when the user asks for a pause.
 func (c *Client) Halt(ctx context.Context, thread, as, problem string) (Record, error) {
-	return c.send(ctx, verbPause, pauseCommand{c.envelope(thread, as), c.redact(problem)})
+	return c.send(ctx, verbPause, pauseCommand{envelope: c.envelope(thread, as), Problem: c.redact(problem)})
 }
 
 // Stop cancels the turns under way and closes the thread.

@@ -24,7 +24,9 @@ func (f *Floor) Admit(ctx context.Context, estimate int64) (Bill, error) {
 	}
 	t.estimated = *cmp.Or(f.price(Usage{InputTokens: estimate}), new(0.0))
 	f.step++
-	if _, err := f.sendWithinLimits(ctx, verbAdmit, admitCommand{f.ticket, f.step, estimate, t.estimated}); err != nil {
+	if _, err := f.sendWithinLimits(ctx, verbAdmit, admitCommand{
+		ticket: f.ticket, Step: f.step, Estimate: estimate, Dollars: t.estimated,
+	}); err != nil {
 		return nil, err
 	}
 	return t.bill, nil
@@ -54,16 +56,20 @@ func (t *account) bill(ctx context.Context, used Usage) error {
 	defer t.metering.Unlock()
 	t.step++
 	cmd := spendCommand{ticket: t.ticket, Step: t.step, Replaces: t.estimate, Dollars: -t.estimated}
-	t.estimate, t.estimated = 0, 0
+	t.estimate = 0
+	t.estimated = 0
 	listed := t.price(used)
 	switch {
 	case used.AwaitingCost > 0 && listed != nil:
-		cmd.Dollars, t.advanced = cmd.Dollars+*listed, t.advanced+*listed
+		cmd.Dollars = cmd.Dollars + *listed
+		t.advanced = t.advanced + *listed
 	case used.CostUSD != nil:
-		cmd.Dollars, t.advanced = cmd.Dollars+*used.CostUSD-t.advanced, 0
+		cmd.Dollars = cmd.Dollars + *used.CostUSD - t.advanced
+		t.advanced = 0
 	case listed != nil:
 		used.CostUSD = new(*listed + t.advanced)
-		cmd.Dollars, t.advanced = cmd.Dollars+*listed, 0
+		cmd.Dollars = cmd.Dollars + *listed
+		t.advanced = 0
 	default:
 		cmd.Unpriced = used.Tokens() > 0 || used.AwaitingCost < 0
 	}

@@ -26,16 +26,20 @@ func (c *Client) Page(ctx context.Context, head Record, through uint64, most int
 		if errors.Is(err, bus.ErrUnavailable) || ctx.Err() != nil {
 			return page, cmp.Or(err, context.Cause(ctx))
 		}
-		if err != nil || r.Turn == nil || r.State.ID != head.State.ID && r.Turn.N > cmp.Or(head.State.Fork, &Fork{}).Turn {
+		if err != nil || r.Turn == nil || (r.State.ID != head.State.ID && r.Turn.N > cmp.Or(head.State.Fork, &Fork{}).Turn) {
 			return page, bus.ErrNotFound.With("record %d holds no turn of thread %s", through, head.State.ID)
 		}
-		head.Turn, head.PrevTurn, head.State.Turns = nil, through, r.Turn.N
+		head.Turn = nil
+		head.PrevTurn = through
+		head.State.Turns = r.Turn.N
 	}
 	for r, err := range c.turnRecords(ctx, head, max(0, head.State.Turns-most)) {
 		if err != nil {
 			return Page{}, err
 		}
-		page.Turns, page.Seqs, page.Earlier = append(page.Turns, *r.Turn), append(page.Seqs, r.Seq), r.PrevTurn
+		page.Turns = append(page.Turns, *r.Turn)
+		page.Seqs = append(page.Seqs, r.Seq)
+		page.Earlier = r.PrevTurn
 	}
 	slices.Reverse(page.Turns)
 	slices.Reverse(page.Seqs)

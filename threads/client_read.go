@@ -79,10 +79,11 @@ func (c *Client) Turns(ctx context.Context, head Record, after int) ([]Turn, err
 // loss the user has accepted is yielded as a placeholder.
 func (c *Client) turnRecords(ctx context.Context, head Record, after int) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
-		seq, inherited := head.lastTurn(), cmp.Or(head.State.Fork, &Fork{}).Turn
+		seq := head.lastTurn()
+		inherited := cmp.Or(head.State.Fork, &Fork{}).Turn
 		for n := head.State.Turns; n > after; n-- {
 			r, err := c.recordAt(ctx, seq, &head)
-			if errors.Is(err, bus.ErrNotFound) || err == nil && (r.Turn == nil || r.Turn.N != n || r.State.ID != head.State.ID && n > inherited) {
+			if errors.Is(err, bus.ErrNotFound) || (err == nil && (r.Turn == nil || r.Turn.N != n || (r.State.ID != head.State.ID && n > inherited))) {
 				r, err = c.beforeGap(ctx, head, n)
 				for ; err == nil && (r.Turn == nil || r.Turn.N < n) && n > after; n-- {
 					if !yield(lostTurn(head, n), nil) {
@@ -93,7 +94,8 @@ func (c *Client) turnRecords(ctx context.Context, head Record, after int) iter.S
 					return
 				}
 			}
-			if seq = r.PrevTurn; !yield(r, err) || err != nil {
+			seq = r.PrevTurn
+			if !yield(r, err) || err != nil {
 				return
 			}
 		}

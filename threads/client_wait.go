@@ -14,7 +14,8 @@ import (
 //
 // Turns count as seen only once show has returned nil.
 func (c *Client) Wait(ctx context.Context, head Record, as string, show func(Record, []Turn) error) error {
-	s, who := &head.State, c.speaker(as)
+	s := &head.State
+	who := c.speaker(as)
 	switch err := checkName(as); {
 	case err != nil:
 		return err
@@ -51,7 +52,7 @@ func (c *Client) showIfDue(ctx context.Context, r Record, who Speaker, show func
 	if err == nil {
 		turns, err = c.TurnsFor(ctx, r, who.Name, seen)
 	}
-	if err != nil || s.needsNoGrant(who) && len(turns) == 0 && !s.Closed() {
+	if err != nil || (s.needsNoGrant(who) && len(turns) == 0 && !s.Closed()) {
 		return false, err
 	}
 	if err := show(r, turns); err != nil {
@@ -70,7 +71,7 @@ func (s *State) needsNoGrant(who Speaker) bool {
 
 func (s *State) maySpeakNow(who Speaker) bool {
 	if s.needsNoGrant(who) {
-		return who.IsUser() || s.Status == Open && !s.Quiet()
+		return who.IsUser() || (s.Status == Open && !s.Quiet())
 	}
 	g := s.grantTo(who)
 	return g != nil && g.Worker == ""
@@ -108,9 +109,10 @@ func (c *Client) Seen(ctx context.Context, head Record, as string) (int, error) 
 
 // TurnsFor is [Client.Turns] without those that as wrote, or may not see yet.
 func (c *Client) TurnsFor(ctx context.Context, head Record, as string, after int) ([]Turn, error) {
-	s, who := &head.State, c.speaker(as)
+	s := &head.State
+	who := c.speaker(as)
 	turns, err := c.Turns(ctx, head, after)
-	return slices.DeleteFunc(turns, func(t Turn) bool { return t.Author == who || !s.needsNoGrant(who) && !s.Closed() && s.Hidden(t) }), err
+	return slices.DeleteFunc(turns, func(t Turn) bool { return t.Author == who || (!s.needsNoGrant(who) && !s.Closed() && s.Hidden(t)) }), err
 }
 
 // A Call is what a thread has for a reader whom no worker serves, such as a person or a live CLI session.
@@ -126,9 +128,10 @@ type Call struct {
 // CallFor reports whether a thread has anything for the reader called as. Where anyone may post, that is any
 // unseen turn. Where members take turns, it is an external member's turn, or the thread's end.
 func (c *Client) CallFor(ctx context.Context, head Record, as string) (call Call, ok bool, err error) {
-	s, who := &head.State, c.speaker(as)
+	s := &head.State
+	who := c.speaker(as)
 	m := s.Member(who)
-	if m != nil && m.Runner != External || m == nil && !s.needsNoGrant(who) || !s.needsNoGrant(who) && !s.Closed() && !s.maySpeakNow(who) {
+	if (m != nil && m.Runner != External) || (m == nil && !s.needsNoGrant(who)) || (!s.needsNoGrant(who) && !s.Closed() && !s.maySpeakNow(who)) {
 		return call, false, nil
 	}
 	p, err := c.position(ctx, s, as)
@@ -149,17 +152,19 @@ func (c *Client) MarkSeen(ctx context.Context, head Record, as string, through i
 	// The turns have been shown, so a deadline that passes now must not turn that into a failure.
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
-	s, who := &head.State, c.speaker(as)
+	s := &head.State
+	who := c.speaker(as)
 	if !s.needsNoGrant(who) && !s.Closed() {
 		through = min(through, s.visible())
 	}
-	p, g := readPosition{Turn: through}, s.grantTo(who)
+	p := readPosition{Turn: through}
+	g := s.grantTo(who)
 	if g != nil && through >= s.visible() {
 		p.Grant = g.ID
 	}
 	if err := c.conn.Put(ctx, c.positionTopic(s.ID, as), p); err != nil || g == nil || g.Sees >= through {
 		return err
 	}
-	_, err := c.send(ctx, verbSeen, seenCommand{c.envelope(s.ID, as), through})
+	_, err := c.send(ctx, verbSeen, seenCommand{envelope: c.envelope(s.ID, as), Through: through})
 	return err
 }

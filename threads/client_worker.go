@@ -45,7 +45,7 @@ func (p *Presence) Leave(ctx context.Context, thread string) (Record, error) {
 // Take makes a grant in the record from this worker's own, unless it is already.
 // It returns [ErrRevoked] if another worker was quicker, or the grant has ended.
 func (p *Presence) Take(ctx context.Context, from Record, grant string) (*Floor, error) {
-	f := &Floor{Head: from, client: p.client, ticket: ticket{grant, p.ID}}
+	f := &Floor{Head: from, client: p.client, ticket: ticket{Grant: grant, Worker: p.ID}}
 	if g := from.State.Grant(grant); g == nil || g.Worker != p.ID {
 		var err error
 		if f.Head, err = f.sendWithinLimits(ctx, verbClaim, claimCommand{f.ticket}); err != nil {
@@ -53,7 +53,8 @@ func (p *Presence) Take(ctx context.Context, from Record, grant string) (*Floor,
 		}
 	}
 	f.Grant = *f.Head.State.Grant(grant)
-	if f.Actor = f.Head.State.Actor(f.Grant); f.Grant.Kind == GrantTurn {
+	f.Actor = f.Head.State.Actor(f.Grant)
+	if f.Grant.Kind == GrantTurn {
 		f.Member = *f.Head.State.Member(f.Grant.Member)
 	}
 	return f, nil
@@ -120,33 +121,40 @@ func (f *Floor) Check(ctx context.Context) error {
 // Suspend stops the turn's deadline and the thread's clock while wait runs. It is for waiting on a
 // person or the checkout. Calls must not overlap.
 func (f *Floor) Suspend(ctx context.Context, wait func() error) error {
-	if _, err := f.client.send(ctx, verbSuspend, suspendCommand{f.ticket, int(f.waits.Add(1)), true}); err != nil {
+	if _, err := f.client.send(ctx, verbSuspend, suspendCommand{ticket: f.ticket, Step: int(f.waits.Add(1)), Waiting: true}); err != nil {
 		return err
 	}
 	waitErr := wait()
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
-	_, err := f.client.send(ctx, verbSuspend, suspendCommand{f.ticket, int(f.waits.Add(1)), false})
+	_, err := f.client.send(ctx, verbSuspend, suspendCommand{ticket: f.ticket, Step: int(f.waits.Add(1))})
 	return errors.Join(waitErr, err)
 }
 
 // Reply commits the turn.
 func (f *Floor) Reply(ctx context.Context, reply Reply) error {
 	reply.Text = f.client.redact(reply.Text)
-	return f.client.tell(ctx, verbReply, replyCommand{f.ticket, reply})
+	return f.client.tell(ctx, verbReply, replyCommand{ticket: f.ticket, Reply: reply})
 }
 
 // Checked commits the result of a check.
 func (f *Floor) Checked(ctx context.Context, result CheckResult) error {
-	result.Command, result.Output = f.client.redact(result.Command), f.client.redact(result.Output)
+	result.Command = f.client.redact(result.Command)
+	result.Output = f.client.redact(result.Output)
 	if result.Earlier != nil {
 		result.Earlier = new(*result.Earlier)
 		result.Earlier.Output = f.client.redact(result.Earlier.Output)
 	}
-	return f.client.tell(ctx, verbChecked, checkedCommand{f.ticket, result})
+	return f.client.tell(ctx, verbChecked, checkedCommand{ticket: f.ticket, Result: result})
 }
 
 // Fail ends the attempt without a turn.
 func (f *Floor) Fail(ctx context.Context, kind, message string, remedy Remedy, breaches ...Breach) error {
-	return f.client.tell(ctx, verbFail, failCommand{f.ticket, kind, clip.Ellipsis(f.client.redact(message), maxDetailSize), remedy, breaches})
+	return f.client.tell(ctx, verbFail, failCommand{
+		ticket:   f.ticket,
+		Kind:     kind,
+		Message:  clip.Ellipsis(f.client.redact(message), maxDetailSize),
+		Remedy:   remedy,
+		Breaches: breaches,
+	})
 }

@@ -47,7 +47,7 @@ func (e envelope) key() commandKey {
 	if e.Key.ID == "" {
 		return commandKey{}
 	}
-	return commandKey{e.By.Project + "/" + e.By.Name + "/" + e.Key.ID, e.Key.Lasting, e.Key.Use}
+	return commandKey{ID: e.By.Project + "/" + e.By.Name + "/" + e.Key.ID, Lasting: e.Key.Lasting, Use: e.Key.Use}
 }
 
 const (
@@ -135,7 +135,8 @@ func (cmd postCommand) apply(c *change) error {
 	if err := checkTurn(turn); err != nil {
 		return err
 	}
-	s, free := &c.State, cmd.By.IsUser() || c.State.traits().AnyoneMayPost
+	s := &c.State
+	free := cmd.By.IsUser() || c.State.traits().AnyoneMayPost
 	switch g := s.grantTo(cmd.By); {
 	case threadOf(cmd.Under) == s.ID:
 		return errOwnThread(s.ID)
@@ -231,7 +232,7 @@ func (cmd resolveCommand) apply(c *change) error {
 		if err := cmd.authorizeControl(c); err != nil && len(s.Members) > 0 {
 			return err
 		}
-		return c.resolve(Resolution{cmd.By, cmd.Resolution})
+		return c.resolve(Resolution{By: cmd.By, Text: cmd.Resolution})
 	case s.grantOf(cmd.Under) == nil:
 		return ErrRevoked
 	default:
@@ -246,13 +247,14 @@ func (c *change) resolve(r Resolution) error {
 	s := &c.State
 	switch {
 	case !s.Gated() || r.By.IsUser():
-		c.end(Ending{Resolved, ReasonResolved, r.Text})
+		c.end(Ending{Status: Resolved, Reason: ReasonResolved, Detail: r.Text})
 		s.ResolvedBy = r.By
 	case s.Status != Open:
 		return ErrNotOpen.Advising(bus.Advice{Kind: nextstep.ResumeToVerify, Thread: s.ID},
 			"thread %s is %s, and only its check or its verdicts resolve it", s.ID, s.Standing())
 	default:
-		s.Resolving, s.Grants = &r, slices.DeleteFunc(s.Grants, s.answeredByPost)
+		s.Grants = slices.DeleteFunc(s.Grants, s.answeredByPost)
+		s.Resolving = &r
 		s.outdateChecks()
 		if m := s.Member(r.By); m != nil && m.Runner == External {
 			m.Done = true
@@ -277,9 +279,9 @@ func (cmd pauseCommand) apply(c *change) error {
 		return errUnchanged
 	}
 	if cmd.Problem != "" {
-		c.end(Ending{Paused, ReasonNeedsUser, clip.Ellipsis(cmd.Problem, maxDetailSize)})
+		c.end(Ending{Status: Paused, Reason: ReasonNeedsUser, Detail: clip.Ellipsis(cmd.Problem, maxDetailSize)})
 	} else {
-		c.end(Ending{Paused, ReasonUser, ""})
+		c.end(Ending{Status: Paused, Reason: ReasonUser})
 	}
 	return nil
 }
@@ -294,6 +296,6 @@ func (cmd stopCommand) apply(c *change) error {
 		return errUnchanged
 	}
 	// A root that has ended by itself is stopped all the same, since that halts its descendants.
-	c.end(Ending{Stopped, ReasonCancelled, ""})
+	c.end(Ending{Status: Stopped, Reason: ReasonCancelled})
 	return nil
 }

@@ -111,7 +111,7 @@ func (cmd createCommand) apply(c *change) error {
 		return err
 	}
 	if cmd.Worker != "" {
-		c.State.Holder = Holder{cmd.Worker, cmd.By.Project}
+		c.State.Holder = Holder{Worker: cmd.Worker, Project: cmd.By.Project}
 	}
 	if cmd.From != nil {
 		c.branch(cmd.From)
@@ -137,7 +137,9 @@ func (cmd createCommand) addMembers(c *change) error {
 			return err
 		}
 	}
-	switch s, participants := &c.State, len(c.State.participants()); {
+	s := &c.State
+	participants := len(c.State.participants())
+	switch {
 	case len(s.Members)-participants > 1:
 		return bus.ErrInvalid.With("a thread has one judge at most")
 	case participants < len(s.Members) && s.turnsPerRound() == 0:
@@ -149,7 +151,8 @@ func (cmd createCommand) addMembers(c *change) error {
 }
 
 func (cmd createCommand) setGoals(s *State) error {
-	s.Until, s.Isolated = cmd.Until, cmd.Isolate
+	s.Until = cmd.Until
+	s.Isolated = cmd.Isolate
 	s.Protect = cmd.Protect
 	s.AllowTestChanges = cmd.AllowTestChanges
 	if cmd.Base != "" && !cmd.Isolate {
@@ -164,7 +167,7 @@ func (cmd createCommand) setGoals(s *State) error {
 		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddVoter}, "nobody would give a verdict")
 	}
 	for _, p := range s.Projects {
-		if p.ID == cmd.By.Project && cmd.Until != "" && !cmd.Isolate || p.ID != cmd.By.Project && slices.Contains(cmd.CheckedBy, p.ID) {
+		if (p.ID == cmd.By.Project && cmd.Until != "" && !cmd.Isolate) || (p.ID != cmd.By.Project && slices.Contains(cmd.CheckedBy, p.ID)) {
 			s.Checks = append(s.Checks, Check{Of: Speaker{Project: p.ID}})
 		}
 	}
@@ -215,7 +218,7 @@ func (cmd createCommand) validate() error {
 		return bus.ErrInvalid.With("the subject must be one line of 1 to %d characters", maxSubjectLength)
 	case cmd.From != nil && (cmd.From.Turn < 1 || cmd.From.Seq == 0 || !threadID.MatchString(cmd.From.Thread) || cmd.Solo):
 		return bus.ErrInvalid.With("a fork names a thread and one of its turns")
-	case len(cmd.Until) > maxDetailSize || cmd.Until != "" && strings.TrimSpace(cmd.Until) == "":
+	case len(cmd.Until) > maxDetailSize || (cmd.Until != "" && strings.TrimSpace(cmd.Until) == ""):
 		return bus.ErrInvalid.With("a check is a shell command of at most %d KiB", maxDetailSize>>10)
 	case len(cmd.Protect) > mostProtected || slices.ContainsFunc(append([]string{cmd.Base}, cmd.Protect...), tooLong):
 		return bus.ErrInvalid.With("a thread protects at most %d globs, and a glob or a snapshot has at most %d bytes", mostProtected, maxLabelSize)
@@ -275,7 +278,9 @@ func (c *change) descendFrom(grant string, atHome bool) error {
 		return ErrLimit.With("threads started by agents may be at most %d levels deep", maxDepth)
 	}
 	s := &c.State
-	s.Root, s.Parent, s.Depth = parent.Root, parent.ID, parent.Depth+1
+	s.Root = parent.Root
+	s.Parent = parent.ID
+	s.Depth = parent.Depth + 1
 	// An agent cannot get more rights, or leave its work tree, by starting another agent.
 	most := parent.Actor(*g).Approval
 	for above := parent; above.ID != ""; above = c.family.heads[above.Parent].State {

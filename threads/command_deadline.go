@@ -24,7 +24,8 @@ func (cmd deadlineCommand) apply(c *change) error {
 	if late == nil {
 		return errUnchanged
 	}
-	m, remedy := s.Member(late.Member), Retry
+	m := s.Member(late.Member)
+	remedy := Retry
 	if m.Runner == External {
 		remedy = GiveUp
 	}

@@ -34,7 +34,9 @@ type takeover struct {
 	lastPing time.Time
 }
 
-func (t *takeover) foundSilent(holder string, lastPing time.Time) { *t = takeover{holder, lastPing} }
+func (t *takeover) foundSilent(holder string, lastPing time.Time) {
+	*t = takeover{silent: holder, lastPing: lastPing}
+}
 
 func (cmd resumeCommand) apply(c *change) error {
 	s := &c.State
@@ -97,7 +99,7 @@ func (cmd resumeCommand) becomeHolder(c *change) error {
 	if cmd.Worker == "" {
 		return nil
 	}
-	s.Holder = Holder{cmd.Worker, cmd.By.Project}
+	s.Holder = Holder{Worker: cmd.Worker, Project: cmd.By.Project}
 	// Grants that nobody has claimed are issued anew, to the holder and within the limits.
 	c.withdrawFrom("")
 	return nil

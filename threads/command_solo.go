@@ -33,9 +33,9 @@ func (cmd promptCommand) apply(c *change) error {
 	}
 	c.refundDowntime(cmd.silent, cmd.lastPing)
 	if s.Status == Open {
-		c.end(Ending{Paused, ReasonInterrupted, ""})
+		c.end(Ending{Status: Paused, Reason: ReasonInterrupted})
 	}
-	s.Holder = Holder{cmd.Worker, cmd.By.Project}
+	s.Holder = Holder{Worker: cmd.Worker, Project: cmd.By.Project}
 	if err := cmd.reconfigure(c); err != nil {
 		return err
 	}
@@ -65,8 +65,11 @@ func (s *State) Unanswered() bool { return s.Solo && s.Members[0].Seen < s.Turns
 func (cmd promptCommand) reconfigure(c *change) error {
 	s := &c.State
 	if cmd.Agent != nil {
-		member, agent := s.Members[0], *cmd.Agent
-		if agent.Project, agent.Judge = cmd.By.Project, false; s.Parent != "" {
+		member := s.Members[0]
+		agent := *cmd.Agent
+		agent.Project = cmd.By.Project
+		agent.Judge = false
+		if s.Parent != "" {
 			agent.Approval = agent.Approval.AtMost(member.Approval)
 		}
 		s.Members = nil
@@ -80,7 +83,9 @@ func (cmd promptCommand) reconfigure(c *change) error {
 		return nil
 	}
 	if s.ID == s.Root {
-		c.Budget.MaxTokens, c.Budget.MaxCost, c.Budget.Timeout = 0, 0, 0
+		c.Budget.MaxTokens = 0
+		c.Budget.MaxCost = 0
+		c.Budget.Timeout = 0
 	}
 	return c.addLimits(*cmd.Limits)
 }
@@ -117,7 +122,10 @@ func (cmd eraseCommand) apply(c *change) error {
 	if err := c.authorizeSolo(cmd.envelope, "nobody", cmd.takeover); err != nil {
 		return err
 	}
-	c.end(Ending{Stopped, ReasonCancelled, ""})
-	s.Erased, s.Holder, s.Subject, s.Members[0].Role = true, Holder{}, "", ""
+	c.end(Ending{Status: Stopped, Reason: ReasonCancelled})
+	s.Erased = true
+	s.Holder = Holder{}
+	s.Subject = ""
+	s.Members[0].Role = ""
 	return nil
 }

@@ -118,7 +118,7 @@ func (s *State) noteDenials(by Speaker, calls []string) {
 func (c *change) noteBreaches(by Speaker, found []Breach) {
 	s := &c.State
 	for _, b := range found[:min(len(found), mostBreaches)] {
-		b = Breach{clip.Ellipsis(b.Path, maxLabelSize), clip.Ellipsis(b.Holder, maxLabelSize), by, 0}
+		b = Breach{Path: clip.Ellipsis(b.Path, maxLabelSize), Holder: clip.Ellipsis(b.Holder, maxLabelSize), By: by, Turn: 0}
 		// Each attempt at a turn finds those of the attempts before it again.
 		s.Breaches = slices.DeleteFunc(s.Breaches, func(earlier Breach) bool { return earlier == b })
 		b.Turn = cmp.Or(c.Turn, &Turn{}).N
@@ -171,9 +171,11 @@ func (cmd failCommand) apply(c *change) error {
 func (c *change) fail(g Grant, kind, message string, remedy Remedy) {
 	c.withdraw(g.ID)
 	c.Failure = &Failure{Member: g.Member, Attempt: g.Attempt, Kind: kind, Message: message}
-	m, detail := c.State.Member(g.Member), c.State.Label(g.Member)+": "+message
+	m := c.State.Member(g.Member)
+	detail := c.State.Label(g.Member) + ": " + message
 	if g.Kind == GrantCheck {
-		m, detail = &Member{}, "the check could not run: "+message
+		m = &Member{}
+		detail = "the check could not run: " + message
 		c.Failure.Member.Name = string(GrantCheck)
 	}
 	if g.StandIn {
@@ -182,19 +184,20 @@ func (c *change) fail(g Grant, kind, message string, remedy Remedy) {
 	}
 	switch {
 	case remedy == Retry && g.Attempt < maxAttempts && c.State.mode().retries:
-		g.Attempt, g.NotBefore = g.Attempt+1, c.Time.Add(retryPause<<(g.Attempt-1))
+		g.NotBefore = c.Time.Add(retryPause << (g.Attempt - 1))
+		g.Attempt = g.Attempt + 1
 		c.regrant(g)
 	case m.Fallback != nil && !g.StandIn && remedy != AwaitLimit:
 		m.RestsUntil = c.Time.Add(fallbackPeriod)
 		c.regrant(Grant{Kind: GrantTurn, Member: g.Member, StandIn: true, Attempt: 1})
 	case remedy == AwaitQuota:
-		c.endSoon(Ending{Paused, ReasonQuota, detail})
+		c.endSoon(Ending{Status: Paused, Reason: ReasonQuota, Detail: detail})
 	case remedy == AwaitLimit:
-		c.endSoon(Ending{Stopped, ReasonBudget, detail})
+		c.endSoon(Ending{Status: Stopped, Reason: ReasonBudget, Detail: detail})
 	case kind == failureTimeout:
-		c.endSoon(Ending{Stopped, ReasonTimeout, detail})
+		c.endSoon(Ending{Status: Stopped, Reason: ReasonTimeout, Detail: detail})
 	default:
-		c.endSoon(Ending{Stopped, ReasonFailed, detail})
+		c.endSoon(Ending{Status: Stopped, Reason: ReasonFailed, Detail: detail})
 	}
 }
 
@@ -227,7 +230,8 @@ func (cmd admitCommand) apply(c *change) error {
 		return nil
 	}
 	c.State.Charged += cmd.Dollars
-	meter.Step, meter.Estimate = cmd.Step, meter.Estimate+cmd.Estimate
+	meter.Step = cmd.Step
+	meter.Estimate = meter.Estimate + cmd.Estimate
 	c.State.Estimated += cmd.Estimate
 	return nil
 }
@@ -249,14 +253,15 @@ func (cmd spendCommand) apply(c *change) error {
 	m := find(c.State.Members, func(m Member) bool { return m.Meter.Grant == cmd.Grant })
 	switch u := cmd.Used; {
 	case min(u.InputTokens, u.OutputTokens, u.CachedTokens, cmd.Replaces) < 0 || max(u.InputTokens, u.OutputTokens) > mostTokens ||
-		u.CostUSD != nil && *u.CostUSD < 0 || max(cmd.Dollars, -cmd.Dollars) > mostCost:
+		(u.CostUSD != nil && *u.CostUSD < 0) || max(cmd.Dollars, -cmd.Dollars) > mostCost:
 		return bus.ErrInvalid.With("the usage is out of range")
 	case m == nil:
 		return ErrRevoked.With("no model call was admitted under grant %.40s, or a later attempt has begun", cmd.Grant)
 	case cmd.Step <= m.Meter.Step:
 		return errUnchanged
 	}
-	if c.State.Charged = max(0, c.State.Charged+cmd.Dollars); cmd.Unpriced && c.Budget.MaxCost > 0 {
+	c.State.Charged = max(0, c.State.Charged+cmd.Dollars)
+	if cmd.Unpriced && c.Budget.MaxCost > 0 {
 		c.Budget.Blind = m.Name
 	}
 	replaced := min(cmd.Replaces, m.Meter.Estimate)
@@ -281,7 +286,8 @@ func (cmd suspendCommand) apply(c *change) error {
 	case cmd.Step <= g.Waits:
 		return errUnchanged
 	}
-	switch g.Waits = cmd.Step; {
+	g.Waits = cmd.Step
+	switch {
 	case cmd.Waiting != g.WaitingSince.IsZero():
 		return nil
 	case cmd.Waiting:
@@ -290,7 +296,8 @@ func (cmd suspendCommand) apply(c *change) error {
 	case !g.Deadline.IsZero():
 		g.Deadline = g.Deadline.Add(c.Time.Sub(g.WaitingSince))
 	}
-	g.Began, g.WaitingSince = g.Began.Add(c.Time.Sub(g.WaitingSince)), time.Time{}
+	g.Began = g.Began.Add(c.Time.Sub(g.WaitingSince))
+	g.WaitingSince = time.Time{}
 	return nil
 }
 
@@ -317,7 +324,7 @@ func (cmd leaveCommand) apply(c *change) error {
 		return errUnchanged
 	case s.Holder.Worker == cmd.Worker && (s.Status == Open || cmd.Lost):
 		if s.Status == Open {
-			c.end(Ending{Paused, ReasonInterrupted, ""})
+			c.end(Ending{Status: Paused, Reason: ReasonInterrupted})
 		}
 		if cmd.Lost {
 			s.Holder = Holder{}

@@ -221,11 +221,14 @@ func (co *coordinator) release(l *ledger) {
 			delete(co.pending, id)
 			continue
 		}
-		if co.pending[id], active = c, true; !c.due.IsZero() {
+		co.pending[id] = c
+		active = true
+		if !c.due.IsZero() {
 			co.wakeDeadlineWatcher()
 		}
 	}
-	if l.users--; l.users == 0 && !active {
+	l.users--
+	if l.users == 0 && !active {
 		delete(co.ledgers, l.root)
 	}
 }

@@ -26,12 +26,13 @@ func (c *Client) Fork(ctx context.Context, as string, of Record, at int, spec Sp
 	if at < 1 || at > of.State.Turns {
 		return Record{}, bus.ErrInvalid.With("thread %s has no turn %d: its turns are 1 to %d", of.State.ID, at, of.State.Turns)
 	}
-	point := &branchPoint{Fork: Fork{of.State.ID, at}}
+	point := &branchPoint{Fork: Fork{Thread: of.State.ID, Turn: at}}
 	for r, err := range c.turnRecords(ctx, of, at-1) {
 		if err != nil {
 			return Record{}, err
 		}
-		point.Seq, point.Last = r.Seq, *r.Turn
+		point.Seq = r.Seq
+		point.Last = *r.Turn
 	}
 	if point.Seq == 0 {
 		return Record{}, bus.ErrInvalid.With("turn %d of thread %s was lost when the store was damaged: fork at another", at, of.State.ID)
@@ -42,14 +43,19 @@ func (c *Client) Fork(ctx context.Context, as string, of Record, at int, spec Sp
 // branch sets up a new thread as if it had just had the turn at which it was forked.
 func (c *change) branch(p *branchPoint) {
 	s := &c.State
-	s.Fork, s.Turns, s.LastSpeaker, c.PrevTurn = &p.Fork, p.Turn, p.Last.Author, p.Seq
+	s.Fork = &p.Fork
+	s.Turns = p.Turn
+	s.LastSpeaker = p.Last.Author
+	c.PrevTurn = p.Seq
 	if i := slices.IndexFunc(s.participants(), func(m Member) bool { return m.Speaker == p.Last.Author }); i >= 0 {
-		s.FirstSeat, s.Member(p.Last.Author).Latest = i+1, p.Turn
+		s.FirstSeat = i + 1
+		s.Member(p.Last.Author).Latest = p.Turn
 	}
 	s.rule().onTurn(s, p.Last)
 	// The fork must continue, so any ending that the last turn asked for is dropped.
 	s.UnknownName = ""
-	s.Resolving, s.Sealed = nil, 0
+	s.Resolving = nil
+	s.Sealed = 0
 	s.dequeue(Speaker.IsUser)
 	if s.traits().AnyoneHandsOff && len(s.Queue) == 0 {
 		s.enqueue(s.participants()[s.FirstSeat%s.turnsPerRound()].Speaker)

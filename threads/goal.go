@@ -211,7 +211,7 @@ func (c *change) unfinishedChildren() []string {
 			continue
 		}
 		ended := child.Status == Resolved || child.Reason == ReasonRounds
-		if !ended || child.Turns <= 1 && child.taken() == 0 || child.Shortcoming() != nil {
+		if !ended || (child.Turns <= 1 && child.taken() == 0) || child.Shortcoming() != nil {
 			ids = append(ids, id)
 		}
 	}

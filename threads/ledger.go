@@ -33,7 +33,7 @@ func (l *ledger) submit(ctx context.Context, cmd command) (outcome, error) {
 			return outcome{}, err
 		}
 		if earlier, err := l.findRepeat(ctx, cmd); !errors.Is(err, bus.ErrNotFound) {
-			return outcome{earlier.withoutText(), true}, err
+			return outcome{Record: earlier.withoutText(), Repeat: true}, err
 		}
 		record, err := l.family.decide(cmd, l.now().UTC())
 		if err != nil && remembered {
@@ -43,7 +43,7 @@ func (l *ledger) submit(ctx context.Context, cmd command) (outcome, error) {
 			continue
 		}
 		if errors.Is(err, errUnchanged) {
-			return outcome{l.family.heads[cmd.thread()], true}, nil
+			return outcome{Record: l.family.heads[cmd.thread()], Repeat: true}, nil
 		}
 		if err != nil {
 			return outcome{}, err
@@ -79,7 +79,8 @@ func (l *ledger) load(ctx context.Context) error {
 		}
 	}
 	if err == nil {
-		l.family, l.loaded = f, true
+		l.family = f
+		l.loaded = true
 	}
 	return err
 }

@@ -74,5 +74,5 @@ func missingTurn(thread string, n int) bus.Finding {
 
 func lostTurn(head Record, n int) Record {
 	s := &head.State
-	return Record{Turn: &Turn{N: n, Author: Speaker{s.Projects[0].ID, "rota"}, Time: s.Created, Text: lostText}}
+	return Record{Turn: &Turn{N: n, Author: Speaker{Project: s.Projects[0].ID, Name: "rota"}, Time: s.Created, Text: lostText}}
 }

@@ -29,7 +29,7 @@ var errUnchanged = errors.New("nothing to change")
 // decide is the state machine: it turns a command into the one record to append, or a refusal.
 func (f *family) decide(cmd command, now time.Time) (Record, error) {
 	head, exists := f.heads[cmd.thread()]
-	if _, creates := cmd.(createCommand); !exists && !creates || refusedByErased(&head.State, cmd) {
+	if _, creates := cmd.(createCommand); (!exists && !creates) || refusedByErased(&head.State, cmd) {
 		return Record{}, errNoThread(cmd.thread())
 	}
 	if exists && !head.State.Policy.known() {
@@ -92,7 +92,9 @@ func budgetShareOf(s *State) budgetShare {
 
 // recount brings the budget into line with the state.
 func (c *change) recount() {
-	s, b, now := &c.State, &c.Budget, budgetShareOf(&c.State)
+	s := &c.State
+	b := &c.Budget
+	now := budgetShareOf(&c.State)
 	b.Turns += now.turns - c.counted.turns
 	b.Running += now.running - c.counted.running
 	b.Tokens += now.tokens - c.counted.tokens
@@ -115,7 +117,8 @@ func (c *change) recount() {
 // refundDowntime takes the time since a lost worker's last ping off the budget, unless other workers were
 // running meanwhile.
 func (c *change) refundDowntime(worker string, lastPing time.Time) {
-	before, its := c.family.latest.Budget, 0
+	before := c.family.latest.Budget
+	its := 0
 	for _, g := range c.State.Grants {
 		if g.running() && g.Worker == worker {
 			its++
@@ -129,7 +132,9 @@ func (c *change) refundDowntime(worker string, lastPing time.Time) {
 func (c *change) addTurn(turn Turn) {
 	s := &c.State
 	s.Turns++
-	if turn.N, turn.Time = s.Turns, c.Time; turn.Filed != nil && !turn.Filed.Time.IsZero() {
+	turn.N = s.Turns
+	turn.Time = c.Time
+	if turn.Filed != nil && !turn.Filed.Time.IsZero() {
 		turn.Time = turn.Filed.Time.UTC()
 	}
 	// The opening message sets the task, so the policy does not treat it as its author's answer.
@@ -139,7 +144,8 @@ func (c *change) addTurn(turn Turn) {
 		forRule.Author = Speaker{}
 	}
 	if m := s.Member(turn.Author); m != nil && !opens {
-		m.Passed, m.Latest = false, cmp.Or(turn.Continues, turn.N)
+		m.Passed = false
+		m.Latest = cmp.Or(turn.Continues, turn.N)
 		if m.Seen == turn.N-1 {
 			m.Seen++
 		}
@@ -151,7 +157,8 @@ func (c *change) addTurn(turn Turn) {
 		s.dequeue(Speaker.IsUser)
 		s.voidDoneAndApprovals()
 	}
-	s.LastSpeaker, c.Turn = turn.Author, &turn
+	s.LastSpeaker = turn.Author
+	c.Turn = &turn
 	s.rule().onTurn(s, forRule)
 	if s.roundIsOver() {
 		s.Sealed = 0

@@ -42,7 +42,7 @@ func (s *State) namedIn(t Turn) namedSpeakers {
 	return n
 }
 
-func (s *State) user() Speaker { return Speaker{s.Projects[0].ID, names.User} }
+func (s *State) user() Speaker { return Speaker{Project: s.Projects[0].ID, Name: names.User} }
 
 // speakerCalled returns the user or the participant with this label, or else the only participant with this
 // name.

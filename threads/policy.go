@@ -113,7 +113,7 @@ type Ending struct {
 }
 
 func needsUser(format string, args ...any) *Ending {
-	return &Ending{Paused, ReasonNeedsUser, fmt.Sprintf(format, args...)}
+	return &Ending{Status: Paused, Reason: ReasonNeedsUser, Detail: fmt.Sprintf(format, args...)}
 }
 
 // participants lists the members among whom a policy chooses: all but the judge.

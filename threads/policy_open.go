@@ -41,7 +41,7 @@ func (p openFloor) next(s *State) ([]Speaker, *Ending) {
 	case behind != nil:
 		return nil, needsUser("%d turns have gone by without the user", quietAfter)
 	case slices.ContainsFunc(participants, s.done):
-		return nil, &Ending{Resolved, ReasonPassed, ""}
+		return nil, &Ending{Status: Resolved, Reason: ReasonPassed}
 	default:
 		return nil, needsUser("nobody has anything new to answer")
 	}

@@ -29,7 +29,7 @@ func (panel) onTurn(s *State, t Turn) {
 
 func (p panel) next(s *State) (speakers []Speaker, _ *Ending) {
 	if s.taken()%p.turnsPerRound(s) == 0 && s.allPassed() {
-		return nil, &Ending{Resolved, ReasonPassed, ""}
+		return nil, &Ending{Status: Resolved, Reason: ReasonPassed}
 	}
 	for _, m := range s.participants() {
 		if m.Taken <= s.taken()/p.turnsPerRound(s) {

@@ -15,7 +15,7 @@ func (roundRobin) onTurn(*State, Turn) {}
 
 func (roundRobin) next(s *State) ([]Speaker, *Ending) {
 	if s.allPassed() {
-		return nil, &Ending{Resolved, ReasonPassed, ""}
+		return nil, &Ending{Status: Resolved, Reason: ReasonPassed}
 	}
 	participants := s.participants()
 	return []Speaker{participants[(s.FirstSeat+s.taken())%len(participants)].Speaker}, nil

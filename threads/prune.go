@@ -27,14 +27,22 @@ func (cmd pruneCommand) apply(c *change) error {
 	case !s.Closed() || c.family.heads[s.ID].Seq != cmd.At:
 		return ErrHeld.With("thread %s is in use, and is kept", s.ID)
 	}
-	s.Erased, s.Holder, s.Subject, s.File, s.Detail, s.Until, s.Checks, s.Breaches = true, Holder{}, "", "", "", "", nil, nil
+	s.Erased = true
+	s.Holder = Holder{}
+	s.Subject = ""
+	s.File = ""
+	s.Detail = ""
+	s.Until = ""
+	s.Checks = nil
+	s.Breaches = nil
 	s.Protect = nil
 	s.Checkouts = nil
 	s.Denials = nil
 	s.UnknownName = ""
 	for i := range s.Members {
 		s.Members[i].Stuck = ""
-		s.Members[i].Role, s.Members[i].Fallback = "", nil
+		s.Members[i].Role = ""
+		s.Members[i].Fallback = nil
 	}
 	return nil
 }
@@ -56,10 +64,11 @@ func (c *Client) Prune(ctx context.Context, as string, heads ...Record) error {
 	var erased []Record
 	var refusal error
 	for _, head := range heads {
-		cmd := pruneCommand{c.envelope(head.State.ID, as), head.Seq}
+		cmd := pruneCommand{envelope: c.envelope(head.State.ID, as), At: head.Seq}
 		cmd.Key = commandKey{}
 		last, err := c.send(ctx, verbPrune, cmd)
-		if refusal = err; err != nil {
+		refusal = err
+		if err != nil {
 			break
 		}
 		erased = append(erased, last)
@@ -103,7 +112,8 @@ func (c *Client) forkSources(ctx context.Context) (map[string]bool, error) {
 			return nil, err
 		}
 		if s := &head.State; s.Fork != nil {
-			if source[s.ID] = s.Fork.Thread; !s.Erased {
+			source[s.ID] = s.Fork.Thread
+			if !s.Erased {
 				alive = append(alive, s.ID)
 			}
 		}
@@ -124,7 +134,7 @@ func (co *coordinator) checkSource(ctx context.Context, cmd command) error {
 		return nil
 	}
 	source, err := readHead(ctx, co.conn, create.From.Thread)
-	if errors.Is(err, bus.ErrNotFound) || err == nil && source.State.Erased {
+	if errors.Is(err, bus.ErrNotFound) || (err == nil && source.State.Erased) {
 		return errNoThread(create.From.Thread)
 	}
 	return err

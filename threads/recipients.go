@@ -15,7 +15,8 @@ import (
 func (c *Client) Recipients(to []string, linked []Project) ([]Project, error) {
 	var found []Project
 	for _, name := range to {
-		if name = strings.TrimSpace(name); strings.EqualFold(name, "all") {
+		name = strings.TrimSpace(name)
+		if strings.EqualFold(name, "all") {
 			found = append(found, linked...)
 			continue
 		}
@@ -35,7 +36,8 @@ func Named(name string, among []Project) (Project, error) {
 	}
 	var known, ids []string
 	for _, p := range among {
-		if known = append(known, p.Name); isCalled(p) {
+		known = append(known, p.Name)
+		if isCalled(p) {
 			ids = append(ids, p.ID)
 		}
 	}

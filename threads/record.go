@@ -128,7 +128,8 @@ func (r *Record) withoutText() Record {
 	light := *r
 	if r.Turn != nil {
 		light.Turn = new(*r.Turn)
-		light.Turn.Text, light.Turn.Context = "", ""
+		light.Turn.Text = ""
+		light.Turn.Context = ""
 	}
 	if r.Check != nil {
 		light.Check = new(*r.Check)

@@ -289,7 +289,8 @@ func (s *State) Usage() Usage { return s.Settled.Add(Usage{InputTokens: s.Estima
 
 // UsageSince is what the thread has been charged since an earlier state.
 func (s *State) UsageSince(earlier *State) Usage {
-	now, then := s.Usage(), earlier.Usage()
+	now := s.Usage()
+	then := earlier.Usage()
 	used := Usage{
 		InputTokens: now.InputTokens - then.InputTokens, OutputTokens: now.OutputTokens - then.OutputTokens,
 		CachedTokens: now.CachedTokens - then.CachedTokens, CacheWriteTokens: now.CacheWriteTokens - then.CacheWriteTokens,
@@ -329,7 +330,7 @@ func (s *State) Grant(id string) *Grant {
 
 // grantOf returns the outstanding grant that a ROTA_GRANT names, by its id or by a [Floor.Handle], or nil.
 func (s *State) grantOf(under string) *Grant {
-	return find(s.Grants, func(g Grant) bool { return g.ID == under || g.Worker != "" && g.handle() == under })
+	return find(s.Grants, func(g Grant) bool { return g.ID == under || (g.Worker != "" && g.handle() == under) })
 }
 
 func (g Grant) handle() string { return threadOf(g.ID) + "." + g.Worker + "." + g.Member.Name }
@@ -345,7 +346,9 @@ func (s *State) Actor(g Grant) Agent {
 		return member
 	}
 	actor := *member.Fallback
-	actor.Project, actor.Role, actor.Approval = member.Project, member.Role, actor.Approval.AtMost(member.Approval)
+	actor.Project = member.Project
+	actor.Role = member.Role
+	actor.Approval = actor.Approval.AtMost(member.Approval)
 	return actor
 }
 
@@ -362,7 +365,7 @@ func (s *State) usesTurn(g Grant) bool { return g.Kind != GrantCheck && !s.Membe
 // drawsTurn reports whether a grant counts towards the root thread's turns. In a child thread, even the
 // judge's does.
 func (s *State) drawsTurn(g Grant) bool {
-	return s.usesTurn(g) || g.Kind != GrantCheck && s.ID != s.Root
+	return s.usesTurn(g) || (g.Kind != GrantCheck && s.ID != s.Root)
 }
 
 // visible is the last turn that the members may be shown.
@@ -396,7 +399,8 @@ func (s *State) Label(who Speaker) string {
 func (s *State) Floor() []string {
 	labels := make([]string, len(s.Grants))
 	for i, g := range s.Grants {
-		if labels[i] = s.Label(g.Member); g.Kind == GrantCheck {
+		labels[i] = s.Label(g.Member)
+		if g.Kind == GrantCheck {
 			labels[i] = strings.TrimSpace(s.CheckLabel(g.Member) + " check")
 		}
 	}
@@ -416,8 +420,11 @@ func (s *State) taken() int {
 
 func (s *State) clone() State {
 	c := *s
-	c.Members, c.Grants = slices.Clone(s.Members), slices.Clone(s.Grants)
-	c.Checks, c.Queue, c.Breaches = slices.Clone(s.Checks), slices.Clone(s.Queue), slices.Clone(s.Breaches)
+	c.Members = slices.Clone(s.Members)
+	c.Grants = slices.Clone(s.Grants)
+	c.Checks = slices.Clone(s.Checks)
+	c.Queue = slices.Clone(s.Queue)
+	c.Breaches = slices.Clone(s.Breaches)
 	c.Checkouts = slices.Clone(s.Checkouts)
 	return c
 }

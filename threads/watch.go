@@ -110,7 +110,7 @@ func (co *coordinator) loadThread(ctx context.Context, entry bus.Entry, err erro
 	switch head, err := decode(entry, nil); {
 	case err != nil:
 		co.opts.Logger.Error("cannot read a thread", "error", err)
-	case len(head.State.Grants) > 0 || head.State.Holder.Worker != "" && head.State.Status == Open:
+	case len(head.State.Grants) > 0 || (head.State.Holder.Worker != "" && head.State.Status == Open):
 		if err := co.submitOwn(ctx, loadCommand{deadlineCommand{head.State.ID}}); errors.Is(err, bus.ErrUnavailable) {
 			return err
 		}
@@ -170,7 +170,8 @@ func (co *coordinator) watchWorkers(ctx context.Context) {
 		}
 		maps.DeleteFunc(missed, func(worker string, _ int) bool { return !silent[worker] })
 		for worker := range silent {
-			if missed[worker]++; missed[worker] < pingsPerLease {
+			missed[worker]++
+			if missed[worker] < pingsPerLease {
 				continue
 			}
 			for _, id := range threadsOf[worker] {

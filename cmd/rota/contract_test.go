@@ -300,12 +300,12 @@ func TestAllVendorsShareAThread(t *testing.T) {
 	}
 	thread := w.thread(w.rota(append(args, "task")...))
 	w.expectNoStrays()
-	if len(testenv.Vendors) != 7 || len(thread.Turns) != 15 {
+	if len(thread.Turns) != 1+2*len(testenv.Vendors) {
 		t.Fatalf("%d vendors took %q", len(testenv.Vendors), said(thread))
 	}
 	for i, vendor := range testenv.Vendors {
 		var charged int64
-		for _, turn := range []view.Turn{thread.Turns[1+i], thread.Turns[8+i]} {
+		for _, turn := range []view.Turn{thread.Turns[1+i], thread.Turns[1+len(testenv.Vendors)+i]} {
 			if charged += turn.Usage.Tokens(); turn.Agent != vendor.Name || turn.Text != "words of "+vendor.Name {
 				t.Errorf("turn %d is %s: %s", turn.N, turn.Agent, turn.Text)
 			}

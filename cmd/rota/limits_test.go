@@ -50,6 +50,7 @@ func (endless) Read(p []byte) (int, error) { return copy(p, strings.Repeat("word
 func words(size int) io.Reader { return io.LimitReader(endless{}, int64(size)) }
 
 func TestTheLimitOnText(t *testing.T) {
+	testenv.RequireLong(t)
 	const limit = threads.MaxTurnSize
 	over := func(w *world, args ...string) {
 		w.Helper()
@@ -101,6 +102,7 @@ agents:
 }
 
 func TestTheLimitOnALineOfOutput(t *testing.T) {
+	testenv.RequireLong(t)
 	w := newWorld(t, map[string]string{".rota/config.yaml": "runner: codex\ncommand: [sh, codex.sh]", "codex.sh": `
 cat >/dev/null
 echo '{"type":"thread.started","thread_id":"t"}'
@@ -121,6 +123,7 @@ echo '{"type":"turn.completed","usage":{"input_tokens":1,"output_tokens":1}}'`})
 }
 
 func TestTheLimitsOnCounts(t *testing.T) {
+	testenv.RequireLong(t)
 	const settings = "runner: script\ncommand: [sh, -c, 'printf %s \"$ROTA_SYSTEM_PROMPT\"; cat']\nagents: {nest: {command: [sh, nest.sh]}}"
 	w := newWorld(t, map[string]string{
 		".rota/config.yaml": settings,

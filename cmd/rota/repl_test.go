@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
 // enter types a line at the next prompt.
@@ -99,6 +100,7 @@ func TestASilentStdinDoesNotHangAPrompt(t *testing.T) {
 }
 
 func TestFiveHundredStepsFitASmallWindowAndSurviveAKill(t *testing.T) {
+	testenv.RequireLong(t)
 	const steps, window = 500, 8192
 	for _, strategy := range []string{"lanes", "llm", "algorithmic", "none"} {
 		t.Run(strategy, func(t *testing.T) {

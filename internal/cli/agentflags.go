@@ -31,7 +31,8 @@ func addAgentFlags(cmd *cobra.Command, f *team.AgentFlags) {
 	flags.StringVarP(&f.Provider, "provider", "P", "", "the model's `provider` (default: inferred from the model)")
 	flags.StringVarP(&f.Model, "model", "m", "", "the `model`, or PROVIDER/MODEL")
 	flags.Var(&parsed{kind: "address", parse: func(text string) error {
-		if f.BaseURL = text; text != "" && !urls.Is(text, "http", "https") {
+		f.BaseURL = text
+		if text != "" && !urls.Is(text, "http", "https") {
 			return errors.New("write it like https://host/v1 or http://127.0.0.1:11434/v1")
 		}
 		return nil
@@ -50,7 +51,8 @@ func addAgentFlags(cmd *cobra.Command, f *team.AgentFlags) {
 	addCount(cmd, &f.ContextTokens, "context-tokens", "the model's context window (default: from rota's table)")
 	strategies := []string{"lanes", "llm", "algorithmic", "none"}
 	flags.Var(&parsed{kind: "strategy", parse: func(text string) error {
-		if f.Compress = strings.ToLower(text); !slices.Contains(strategies, f.Compress) {
+		f.Compress = strings.ToLower(text)
+		if !slices.Contains(strategies, f.Compress) {
 			return errors.New(names.Hint(text, strategies))
 		}
 		return nil
@@ -85,7 +87,8 @@ func readPromptFile(path string) (string, error) {
 		return "", fmt.Errorf("the file is over the limit of %d MiB for a prompt", threads.MaxTurnSize>>20)
 	}
 	text, err := textfile.Decode(data)
-	if text = strings.TrimSpace(textfile.WithLF(text)); text == "" {
+	text = strings.TrimSpace(textfile.WithLF(text))
+	if text == "" {
 		return "", errors.New(`the file is empty: for no system prompt, pass --system-prompt ""`)
 	}
 	return text, err

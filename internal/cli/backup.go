@@ -51,7 +51,8 @@ func (c *cli) backupCommand() *cobra.Command {
 		Use: "backup FILE", Short: "Write the threads, sessions and notes of all projects to one file",
 		Example: "  rota backup ~/rota.backup", Args: takes(1, 1),
 	}
-	force, asJSON := cmd.Flags().Bool("force", false, "replace FILE if it exists"), addJSONFlag(cmd)
+	force := cmd.Flags().Bool("force", false, "replace FILE if it exists")
+	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		a, err := c.openForPeople("make a backup")
 		if err != nil {
@@ -77,7 +78,8 @@ func (c *cli) restoreCommand() *cobra.Command {
 		Use: "restore FILE", Short: "Fill an empty hub or cluster from a backup",
 		Example: "  rota restore ~/rota.backup\n  ROTA_BUS_URL=nats://127.0.0.1:4222 rota restore ~/rota.backup", Args: takes(1, 1),
 	}
-	replace, asJSON := cmd.Flags().Bool("replace", false, "stop the hub and put its store aside, if that is not empty"), addJSONFlag(cmd)
+	replace := cmd.Flags().Bool("replace", false, "stop the hub and put its store aside, if that is not empty")
+	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		a, err := c.openForPeople("restore a backup")
 		if err != nil {
@@ -87,7 +89,7 @@ func (c *cli) restoreCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case *asJSON:
-			return c.printJSON(backupResult{args[0], records, kept})
+			return c.printJSON(backupResult{File: args[0], Records: records, Kept: kept})
 		default:
 			return c.println(fmt.Sprintf("Restored %s from %s.%s", plural.Count(records, "record"), args[0], whereKept(kept)))
 		}
@@ -107,7 +109,8 @@ func (c *cli) verifyCommand() *cobra.Command {
 		Use: "verify", Short: "Read the whole store, and exit 1 if anything is lost or damaged",
 		Example: "  rota verify\n  rota verify --accept-loss", Args: takes(0, 0),
 	}
-	accept, asJSON := cmd.Flags().Bool("accept-loss", false, "go on for good without what is lost"), addJSONFlag(cmd)
+	accept := cmd.Flags().Bool("accept-loss", false, "go on for good without what is lost")
+	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		a, err := c.open()
 		if err != nil {
@@ -145,7 +148,8 @@ func describeVerification(v verifyResult) string {
 	for _, problem := range v.Problems {
 		b.WriteString(problem + "\n")
 	}
-	switch read := fmt.Sprintf("Read %s and %s: ", plural.Count(v.Records, "record"), plural.Count(v.Threads, "thread")); {
+	read := fmt.Sprintf("Read %s and %s: ", plural.Count(v.Records, "record"), plural.Count(v.Threads, "thread"))
+	switch {
 	case len(v.Problems) > 0 && v.Records > 0:
 		b.WriteString(read + plural.Count(len(v.Problems), "problem") + ". Restore a backup, or keep what is left with `rota verify --accept-loss`.")
 	case len(v.Problems) > 0:

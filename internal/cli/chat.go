@@ -83,7 +83,8 @@ func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
 	last, err := p.hold(ctx, c.worker, c.Head, audience)
 	p.screen.Status("")
 	p.result.Usage = last.State.UsageSince(&before)
-	if c.Head = last; err != nil {
+	c.Head = last
+	if err != nil {
 		return err
 	}
 	if s := &last.State; s.Members[0].Taken == before.Members[0].Taken {
@@ -113,11 +114,11 @@ func (p *promptCommand) printAnswer(text string, shown bool) error {
 
 func failureOf(s *threads.State) error {
 	if s.Reason == threads.ReasonInterrupted {
-		return coded{errInterrupted, exitInterrupted}
+		return coded{error: errInterrupted, code: exitInterrupted}
 	}
 	code := exitFailed
 	if s.Reason == threads.ReasonBudget || s.Reason == threads.ReasonTimeout {
 		code = exitLimit
 	}
-	return coded{errors.New(strings.TrimPrefix(s.Detail, s.Members[0].Name+": ")), code}
+	return coded{error: errors.New(strings.TrimPrefix(s.Detail, s.Members[0].Name+": ")), code: code}
 }

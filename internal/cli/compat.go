@@ -73,7 +73,8 @@ func (r *rewriter) take(arg string, following []string) int {
 	}
 	taken := len(values)
 	if attached {
-		values, taken = []string{arg[len(name)+1:]}, 0
+		values = []string{arg[len(name)+1:]}
+		taken = 0
 	}
 	own := len(values)
 	for ; !attached && own > 0 && r.mayBePrompt(name, values[:own]); own-- {
@@ -101,12 +102,12 @@ func (r *rewriter) mayBePrompt(flag string, values []string) bool {
 		return !matches(`^(`+toolRule+`[, ]*)+$`, last) && (!r.elsewhere || !matches(`^[A-Z][a-z]+[A-Z]\w*$`, last))
 	}
 	_, missing := os.Stat(last)
-	return missing != nil && !matches(`^[./~]`, last) && (hasSpace(last) || !r.elsewhere && !strings.ContainsAny(last, "/:-"))
+	return missing != nil && !matches(`^[./~]`, last) && (hasSpace(last) || (!r.elsewhere && !strings.ContainsAny(last, "/:-")))
 }
 
 func (r *rewriter) keep(arg string, following, values []string) int {
 	r.args = append(r.args, arg)
-	r.printsFirst = r.printsFirst || r.words == 0 && (arg == "-p" || arg == "--print")
+	r.printsFirst = r.printsFirst || (r.words == 0 && (arg == "-p" || arg == "--print"))
 	var flag *pflag.Flag
 	switch {
 	case !strings.HasPrefix(arg, "-") || arg == "-":
@@ -130,11 +131,13 @@ func (r *rewriter) keep(arg string, following, values []string) int {
 }
 
 func (r *rewriter) warn(flag, value string) {
-	outcome, editing := "is ignored", matches(`\b(Write|Edit)($|[ ,])`, value)
+	outcome := "is ignored"
+	editing := matches(`\b(Write|Edit)($|[ ,])`, value)
 	switch {
 	// A script that held claude back must not find rota free to write. A later --approval still wins.
 	case flag == "--permission-mode" && value == "plan", flag == "--tools" && !editing && value != "default", strings.HasPrefix(flag, "--disallowed") && editing:
-		outcome, r.args = "is taken as --approval read_only", append([]string{"--approval=read_only"}, r.args...)
+		outcome = "is taken as --approval read_only"
+		r.args = append([]string{"--approval=read_only"}, r.args...)
 	case listed(claudeToolLists+" --permission-mode --dangerously-skip-permissions --restricted", flag):
 		outcome += "; use --approval and the `allow` setting"
 	}

@@ -50,7 +50,7 @@ func (r *runCommand) inConsole(ctx context.Context, w *attendedWorker, hold hold
 		if r.screen.IsTerminal() && web.Launch(server.Ticket()) {
 			awaited = time.Now().Add(browserTime)
 		}
-		wanted := func() bool { return server.Watched() || !server.Visited() && time.Now().Before(awaited) }
+		wanted := func() bool { return server.Watched() || (!server.Visited() && time.Now().Before(awaited)) }
 		for {
 			if last, err = hold(from); err != nil || ctx.Err() != nil || !wanted() {
 				return last, err
@@ -73,7 +73,7 @@ func (r *runCommand) awaitResumption(ctx context.Context, w *attendedWorker, id 
 	for {
 		over := ctx.Err() != nil || !wanted()
 		head, err := r.conn.Threads.Head(reading, id)
-		if over || err != nil || head.State.Status == threads.Open && head.State.Holder.Worker == w.ID() {
+		if over || err != nil || (head.State.Status == threads.Open && head.State.Holder.Worker == w.ID()) {
 			return head, err
 		}
 		time.Sleep(100 * time.Millisecond)

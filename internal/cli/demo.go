@@ -75,7 +75,10 @@ func (c *cli) runOnStage(ctx context.Context, stage *demo.Stage, inBrowser bool)
 		return err
 	}
 	run := exec.CommandContext(ctx, self, "run", demo.Task)
-	run.Dir, run.Env, run.Stdout, run.Stderr = stage.Repository, stage.Env, c.stdout, os.Stderr
+	run.Dir = stage.Repository
+	run.Env = stage.Env
+	run.Stdout = c.stdout
+	run.Stderr = os.Stderr
 	run.Cancel = func() error { return run.Process.Signal(syscall.SIGTERM) }
 	if inBrowser {
 		run.Args = append(run.Args, "--web", "--approval", "coder=ask", "--max-tokens", "2000")

@@ -82,7 +82,8 @@ func (p *parsed) Set(text string) error {
 func addCount[T int | int64](cmd *cobra.Command, into *T, name, usage string) {
 	cmd.Flags().Var(&parsed{kind: "N", parse: func(text string) error {
 		n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
-		if *into = T(n); err != nil || n < 1 {
+		*into = T(n)
+		if err != nil || n < 1 {
 			return errors.New("give a whole number of at least 1")
 		}
 		return nil
@@ -120,9 +121,11 @@ func hyphenated(text string) string { return strings.ReplaceAll(strings.ToLower(
 
 // addFormatFlags returns a function that gives the chosen format.
 func addFormatFlags(cmd *cobra.Command) func() string {
-	format, known := formatText, []string{formatText, formatJSON, formatStream}
+	format := formatText
+	known := []string{formatText, formatJSON, formatStream}
 	cmd.Flags().Var(&parsed{kind: "format", parse: func(text string) error {
-		if format = hyphenated(text); !slices.Contains(known, format) {
+		format = hyphenated(text)
+		if !slices.Contains(known, format) {
 			return errors.New(names.Hint(format, known))
 		}
 		return nil

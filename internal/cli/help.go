@@ -28,7 +28,9 @@ func addCobrasCommands(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 
 	help, _, _ := root.Find([]string{"help"})
-	help.Short, help.Long, help.Example = "Explain a command", "", "  rota help thread new"
+	help.Short = "Explain a command"
+	help.Long = ""
+	help.Example = "  rota help thread new"
 	help.Args = func(_ *cobra.Command, args []string) error {
 		if cmd, rest, _ := root.Find(args); len(rest) > 0 {
 			return unknownCommand(cmd, rest[0])
@@ -37,9 +39,11 @@ func addCobrasCommands(root *cobra.Command) {
 	}
 
 	completion, _, _ := root.Find([]string{"completion"})
-	completion.Short, completion.Long = "Print a script with which your shell completes rota's commands", ""
+	completion.Short = "Print a script with which your shell completes rota's commands"
+	completion.Long = ""
 	completion.Example = "  source <(rota completion bash)"
-	completion.Args, completion.RunE = cobra.ArbitraryArgs, runGroup
+	completion.Args = cobra.ArbitraryArgs
+	completion.RunE = runGroup
 	for _, shell := range completion.Commands() {
 		shell.Short = "Print the completion script for " + shell.Name()
 		shell.Long = strings.TrimSpace(shell.Short + ". " + completionSetups[shell.Name()].advice)
@@ -48,8 +52,14 @@ func addCobrasCommands(root *cobra.Command) {
 }
 
 var completionSetups = map[string]struct{ advice, example string }{
-	"bash":       {"It needs the package bash-completion.\nTo keep it, put the example in ~/.bashrc.", "source <(rota completion bash)"},
-	"zsh":        {"To keep it, put the example in ~/.zshrc, after compinit.", "source <(rota completion zsh)"},
-	"fish":       {"", "rota completion fish > ~/.config/fish/completions/rota.fish"},
-	"powershell": {"To keep it, put the example in your profile.", "rota completion powershell | Out-String | Invoke-Expression"},
+	"bash": {
+		advice:  "It needs the package bash-completion.\nTo keep it, put the example in ~/.bashrc.",
+		example: "source <(rota completion bash)",
+	},
+	"zsh":  {advice: "To keep it, put the example in ~/.zshrc, after compinit.", example: "source <(rota completion zsh)"},
+	"fish": {example: "rota completion fish > ~/.config/fish/completions/rota.fish"},
+	"powershell": {
+		advice:  "To keep it, put the example in your profile.",
+		example: "rota completion powershell | Out-String | Invoke-Expression",
+	},
 }

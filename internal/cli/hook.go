@@ -36,7 +36,8 @@ func (c *cli) hookCommand() *cobra.Command {
 	as := cmd.Flags().String("as", "", "speak under this `name`, unless ROTA_AGENT gives another")
 	wake := cmd.Flags().Bool("wake", false, "stay, and print a line whenever the idle session has news")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		client, known := strings.ToLower(args[0]), slices.Sorted(maps.Keys(live.Dialects))
+		client := strings.ToLower(args[0])
+		known := slices.Sorted(maps.Keys(live.Dialects))
 		switch {
 		case !slices.Contains(known, client):
 			return bus.ErrInvalid.With("%.40q has no hooks that rota knows; %s", client, names.Hint(client, known))
@@ -63,7 +64,8 @@ func (c *cli) hook(ctx context.Context, client, as string) error {
 		return err
 	}
 	var event live.Event
-	if err := json.Unmarshal([]byte(input), &event); event.Name == "" {
+	err = json.Unmarshal([]byte(input), &event)
+	if event.Name == "" {
 		return fmt.Errorf("a hook's input is JSON with a hook_event_name: %w", cmp.Or(err, io.ErrUnexpectedEOF))
 	}
 	dialect := live.Dialects[client]
@@ -79,7 +81,8 @@ func (c *cli) hook(ctx context.Context, client, as string) error {
 		return err
 	}
 	event.Dir = cmp.Or(event.Dir, a.Root)
-	variable, attended := os.Getenv("ROTA_AGENT"), !strings.HasPrefix(os.Getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk") || client != live.Claude
+	variable := os.Getenv("ROTA_AGENT")
+	attended := !strings.HasPrefix(os.Getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk") || client != live.Claude
 	if client == live.Codex {
 		var session live.CodexSession
 		if session, attended = live.CodexSessions(a.LiveDir()).Find(a.Root, event.Session); attended {

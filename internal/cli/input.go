@@ -99,12 +99,12 @@ func (c *cli) readTask(ctx context.Context, args []string) (t task, err error) {
 		args = args[:len(args)-1]
 	}
 	t.words = strings.Join(args, " ")
-	if t.words == "-" || len(args) == 0 && !terminal.Is(c.stdin) {
+	if t.words == "-" || (len(args) == 0 && !terminal.Is(c.stdin)) {
 		t.fromStdin = true
 		t.words, err = c.readStdin().wait(ctx)
 		return t, err
 	}
-	if terminal.Is(c.stdin) && !awaited || strings.TrimSpace(t.words) == "" {
+	if (terminal.Is(c.stdin) && !awaited) || strings.TrimSpace(t.words) == "" {
 		return t, nil
 	}
 	r := c.readStdin()
@@ -181,9 +181,11 @@ func (t task) text() string {
 
 // quotePiped fences piped input, so that it reads as material and not as the user's own words.
 func quotePiped(text string) string {
-	longest, run := 2, 0
+	longest := 2
+	run := 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -54,7 +54,8 @@ func (c *cli) calling(operation noteOperation, did string) noteChange {
 func (c *cli) noteCommand(use, short, example string, least, most int, change noteChange) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: takes(least, most)}
 	cmd.Example = "  rota keeper " + cmd.Name() + " " + example
-	as, asJSON := addAsFlag(cmd), addJSONFlag(cmd)
+	as := addAsFlag(cmd)
+	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := onlyForPeople("change the user's notes except through keeper_save"); err != nil {
 			return err
@@ -82,7 +83,8 @@ func (c *cli) noteCommand(use, short, example string, least, most int, change no
 
 func (c *cli) noteText(ctx context.Context, arg string) (string, error) {
 	text, err := c.text(ctx, arg)
-	if c.warnOfKeys(text); arg == "-" {
+	c.warnOfKeys(text)
+	if arg == "-" {
 		text = strings.TrimRight(text, "\r\n")
 	}
 	return text, err

@@ -45,7 +45,8 @@ func (c *cli) unlinkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if c.screen.Notef("Unlinked %s from %s.", c.app.Config.Name, link.Name); asJSON {
+			c.screen.Notef("Unlinked %s from %s.", c.app.Config.Name, link.Name)
+			if asJSON {
 				return c.printJSON(view.LinkOf(link))
 			}
 			return nil

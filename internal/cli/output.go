@@ -33,7 +33,9 @@ func (c *cli) printText(text string) error {
 }
 
 func (c *cli) printResult(text string, isError bool) error {
-	c.result.Type, c.result.Result, c.result.IsError = "result", text, isError
+	c.result.Type = "result"
+	c.result.Result = text
+	c.result.IsError = isError
 	return c.printJSON(c.result)
 }
 

@@ -28,7 +28,8 @@ Without --as or ROTA_AGENT, you speak as "user" on a terminal and as "script" ot
 	}
 	var request ops.PostRequest
 	cmd.Flags().StringVar(&request.Key, "id", "", "post once, however often this `key` is repeated")
-	asFlag, asJSON := addAsFlag(cmd), addJSONFlag(cmd)
+	asFlag := addAsFlag(cmd)
+	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		as, err := c.poster(*asFlag)

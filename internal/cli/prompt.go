@@ -102,7 +102,7 @@ func (c *cli) resumeCommand() *cobra.Command {
 }
 
 func (p *promptCommand) run(ctx context.Context, args []string) error {
-	repl := !p.dryRun && (p.interactive || !p.print && len(args) == 0 && terminal.Is(p.stdin) && p.format() == formatText)
+	repl := !p.dryRun && (p.interactive || (!p.print && len(args) == 0 && terminal.Is(p.stdin) && p.format() == formatText))
 	if err := p.checkFlags(); err != nil {
 		return err
 	}
@@ -145,7 +145,8 @@ func (p *promptCommand) readPrompt(ctx context.Context, args []string, repl bool
 		return task{words: strings.TrimSpace(strings.Join(args, " "))}, nil
 	}
 	t, err := p.readTask(ctx, args)
-	if t.words = strings.TrimSpace(t.words); err == nil && t.words == "" && !p.dryRun && p.session == "" {
+	t.words = strings.TrimSpace(t.words)
+	if err == nil && t.words == "" && !p.dryRun && p.session == "" {
 		err = bus.ErrInvalid.With(`the prompt is empty: give one, as in rota "Explain main.go", or pipe it in`)
 	}
 	return t, err

@@ -36,12 +36,12 @@ type repl struct {
 }
 
 var replCommands = []struct{ name, usage, help string }{
-	{"help", "", "list these commands"},
-	{"sessions", "", "list the ten latest sessions"},
-	{"undo", "[--yes]", "take back the agent's latest change to files"},
-	{"cost", "", "show this session's tokens and cost"},
-	{"resume", "SESSION", "switch to another session"},
-	{"q", "", "leave, as do exit, Ctrl-D and Ctrl-C twice"},
+	{name: "help", help: "list these commands"},
+	{name: "sessions", help: "list the ten latest sessions"},
+	{name: "undo", usage: "[--yes]", help: "take back the agent's latest change to files"},
+	{name: "cost", help: "show this session's tokens and cost"},
+	{name: "resume", usage: "SESSION", help: "switch to another session"},
+	{name: "q", help: "leave, as do exit, Ctrl-D and Ctrl-C twice"},
 }
 
 func (p *promptCommand) repl(ctx context.Context, c *chat, first task) error {
@@ -56,7 +56,8 @@ func (p *promptCommand) repl(ctx context.Context, c *chat, first task) error {
 		p.screen.Println(p.screen.Paint(terminal.Faint, p.account(r.chat)))
 	}
 	if errors.Is(err, io.EOF) {
-		if err = nil; !terminal.Is(p.stdin) {
+		err = nil
+		if !terminal.Is(p.stdin) {
 			return exitOrNil(exitOf(ctx, r.failure))
 		}
 	}
@@ -126,13 +127,13 @@ func parseREPLCommand(line string) (name string, args []string, ok bool) {
 	if lower := strings.ToLower(line); lower == "exit" || lower == "quit" {
 		return lower, nil, true
 	}
-	if len(words) == 0 || strings.Contains(line, "\n") || line[0] != ':' && line[0] != '/' {
+	if len(words) == 0 || strings.Contains(line, "\n") || (line[0] != ':' && line[0] != '/') {
 		return "", nil, false
 	}
 	name = strings.ToLower(words[0][1:])
 	isWord := name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz") == ""
 	usual := append(replCommandNames(), "model", "compact", "clear", "config", "init", "review", "mcp")
-	if !isWord || line[0] == '/' && len(words) > 1 && len(names.Near(name, usual)) == 0 {
+	if !isWord || (line[0] == '/' && len(words) > 1 && len(names.Near(name, usual)) == 0) {
 		return "", nil, false
 	}
 	return name, words[1:], true
@@ -170,7 +171,8 @@ func (r *repl) command(ctx context.Context, name string, args []string) error {
 
 // show keeps stdout for JSON when that is the format.
 func (r *repl) show(text string) error {
-	if text = strings.TrimRight(text, "\n"); r.format() == formatText {
+	text = strings.TrimRight(text, "\n")
+	if r.format() == formatText {
 		return r.println(text)
 	}
 	r.screen.Println(terminal.Clean(text))
@@ -203,7 +205,8 @@ func (r *repl) switchTo(ctx context.Context, prefix string) error {
 		return err
 	}
 	r.chat.worker.Close()
-	r.chat, r.undone = next, nil
+	r.chat = next
+	r.undone = nil
 	r.greet(ctx)
 	return nil
 }
@@ -212,7 +215,8 @@ func (r *repl) greet(ctx context.Context) {
 	if !terminal.Is(r.stdin) {
 		return
 	}
-	agent, head := r.chat.Agent, r.chat.Head
+	agent := r.chat.Agent
+	head := r.chat.Head
 	r.screen.Notef("rota · %s · %s · %s · :help lists the commands", r.app.Config.Name, strings.TrimSuffix(agent.Runner+":"+agent.Model, ":"), agent.Approval)
 	if r.chat.ID() == "" {
 		return
@@ -254,7 +258,8 @@ func (r *repl) answer(ctx context.Context, t task) error {
 		}, r.format() != formatText)
 	}
 	if len(r.undone) > 0 {
-		t.words, r.undone = fmt.Sprintf("[I have undone your latest changes to %s.]\n\n%s", clip.Middle(strings.Join(r.undone, ", "), 2000), t.words), nil
+		t.words = fmt.Sprintf("[I have undone your latest changes to %s.]\n\n%s", clip.Middle(strings.Join(r.undone, ", "), 2000), t.words)
+		r.undone = nil
 	}
 	return r.say(ctx, r.chat, t)
 }

@@ -45,7 +45,12 @@ type cli struct {
 // Main runs the command line and returns the exit code.
 func Main(args []string) int {
 	deferFirstCollection()
-	c := &cli{stdin: os.Stdin, stdout: os.Stdout, screen: terminal.NewScreen(os.Stderr), resultFormat: formatText}
+	return execute(args, os.Stdin, os.Stdout, os.Stderr)
+}
+
+// execute takes its streams as arguments, so that tests can run a command in their own process.
+func execute(args []string, stdin, stdout, stderr *os.File) int {
+	c := &cli{stdin: stdin, stdout: stdout, screen: terminal.NewScreen(stderr), resultFormat: formatText}
 	return c.interrupts.run(func(ctx context.Context) int {
 		root := c.rootCommand()
 		root.SetArgs(c.prepare(root, args))
@@ -68,7 +73,7 @@ func Main(args []string) int {
 func (c *cli) prepare(root *cobra.Command, args []string) []string {
 	root.InitDefaultHelpFlag()
 	info, err := c.stdin.Stat()
-	r := rewriter{own: root.LocalFlags(), elsewhere: terminal.Is(c.stdin) || err == nil && info.Mode()&os.ModeCharDevice == 0, args: []string{}}
+	r := rewriter{own: root.LocalFlags(), elsewhere: terminal.Is(c.stdin) || (err == nil && info.Mode()&os.ModeCharDevice == 0), args: []string{}}
 	r.rewrite(args)
 	cmd, _, _ := root.Find(r.args)
 	if r.printsFirst && cmd.Name() != "resume" {
@@ -80,7 +85,7 @@ func (c *cli) prepare(root *cobra.Command, args []string) []string {
 		c.resultFormat = formatIn(args)
 		c.runFailure = &runFailure{Type: "result", IsError: true}
 	}
-	if cmd != root && cmd.Name() != "resume" || len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+	if (cmd != root && cmd.Name() != "resume") || (len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd)) {
 		return args
 	}
 	for _, warning := range r.warnings {
@@ -111,7 +116,8 @@ The flags below are for those two, apart from --root and --config, which every c
 	c.makeRootPrompt(root)
 	root.Version = version.String()
 	root.SetVersionTemplate("rota {{.Version}}\n")
-	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SilenceErrors = true
+	root.SilenceUsage = true
 	root.PersistentPreRun = func(*cobra.Command, []string) { c.parsed = true }
 	root.Flags().BoolP("version", "V", false, "print the version")
 	root.PersistentFlags().StringVar(&c.root, "root", "", "the project's `folder` (default: the nearest with .rota/ or .git)")

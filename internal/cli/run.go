@@ -54,7 +54,8 @@ and adds any limits given.`,
 			if err := onlyForPeople("open the console"); r.web && err != nil {
 				return err
 			}
-			if r.options.CanPrompt = r.options.CanPrompt || r.web; r.resume {
+			r.options.CanPrompt = r.options.CanPrompt || r.web
+			if r.resume {
 				return r.carryOn(cmd.Context(), args)
 			}
 			return r.start(cmd.Context(), args)
@@ -133,7 +134,8 @@ func refuseStrayAgent(a *app.App, args []string) error {
 func (r *runCommand) plan(ctx context.Context, a *app.App) (_ team.Team, _ threads.Spec, err error) {
 	named := &r.flags.Flags.Agents
 	if len(*named) == 0 && r.flags.Team == "" {
-		if *named = a.Planner.ConfiguredAgents(); len(*named) == 0 {
+		*named = a.Planner.ConfiguredAgents()
+		if len(*named) == 0 {
 			if *named, err = a.Planner.PickAgents("coder", "reviewer"); err != nil {
 				return nil, threads.Spec{}, err
 			}

@@ -21,10 +21,11 @@ func refuseMistypedCommand(root *cobra.Command, args []string) error {
 	if len(args) == 0 || hasSpace(args[0]) {
 		return nil
 	}
-	word, known := strings.ToLower(args[0]), subcommands(root)
+	word := strings.ToLower(args[0])
+	known := subcommands(root)
 	// A short word is near anything, and the first word of a sentence may be the start of a command by chance.
 	near := slices.DeleteFunc(names.Near(word, known), func(name string) bool {
-		return name != word && (len(word) < 3 || len(args) > 1 && len(word) < len(name)-1)
+		return name != word && (len(word) < 3 || (len(args) > 1 && len(word) < len(name)-1))
 	})
 	if inGroups := commandsMeant(root, args); len(inGroups) > 0 {
 		near = inGroups
@@ -52,7 +53,7 @@ func commandsMeant(root *cobra.Command, args []string) (meant []string) {
 // explainFlag adds what was probably meant to the error for an unknown flag.
 func explainFlag(cmd *cobra.Command, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok || unknown.GetSpecifiedShortnames() != "" && unknown.GetSpecifiedName() != "m" {
+	if !ok || (unknown.GetSpecifiedShortnames() != "" && unknown.GetSpecifiedName() != "m") {
 		return err
 	}
 	typed := unknown.GetSpecifiedName()

@@ -52,7 +52,8 @@ This runs no agent: their turns are taken by rota up, or by rota run --resume TH
 	addThreadFlags(cmd, &flags)
 	cmd.Flags().StringVar(&flags.Subject, "subject", "", "one `line` that says what it is about (default: the start of TEXT)")
 	cmd.Flags().StringSliceVar(&flags.Recipients, "to", nil, "the `projects` that it reaches, or all")
-	as, asJSON := addAsFlag(cmd), addJSONFlag(cmd)
+	as := addAsFlag(cmd)
+	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.newThread(cmd.Context(), *as, flags, args[0], *asJSON)
 	}
@@ -98,7 +99,8 @@ func (c *cli) announceThread(ctx context.Context, result ops.Result, asJSON bool
 // mentionServing explains why an open thread may seem to do nothing.
 func (c *cli) mentionServing(head threads.Record) {
 	s := &head.State
-	switch resume := c.commandLine("run", "--resume", s.ID); {
+	resume := c.commandLine("run", "--resume", s.ID)
+	switch {
 	case s.Status != threads.Open || s.Holder.Worker != "":
 	case slices.ContainsFunc(s.Members, func(m threads.Member) bool { return m.Runner != threads.External }):
 		c.screen.Notef("Its agents take their turns while `rota up` serves them, or with: %s", resume)
@@ -194,7 +196,8 @@ func (c *cli) threadResumeCommand(verb, short string, reopen bool) *cobra.Comman
 func (c *cli) steerCommand(use, short string, mostArgs int, steer func(*ops.Threads, context.Context, ops.SteerRequest) (ops.Result, error)) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: takes(1, mostArgs)}
 	cmd.Example = "  rota thread " + cmd.Name() + " k3f9"
-	asFlag, asJSON := addAsFlag(cmd), addJSONFlag(cmd)
+	asFlag := addAsFlag(cmd)
+	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		as, err := c.poster(*asFlag)

@@ -26,7 +26,8 @@ there is such a turn. Exits 3 at the timeout, and 4 when the thread is closed.`,
 	}
 	var timeout time.Duration
 	addDuration(cmd, &timeout, "timeout", "give up after this long")
-	asFlag, asJSON := addAsFlag(cmd), addJSONFlag(cmd)
+	asFlag := addAsFlag(cmd)
+	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		as, err := c.speaker(*asFlag, "")

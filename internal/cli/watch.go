@@ -54,7 +54,8 @@ If it fails, a watch with a name or --once exits 1, and that name gets the event
 			return unlessStopped(cmd.Context(), w.watch(cmd.Context(), since))
 		},
 	}
-	w.as, w.asJSON = addAsFlag(cmd), addJSONFlag(cmd)
+	w.as = addAsFlag(cmd)
+	w.asJSON = addJSONFlag(cmd)
 	flags := cmd.Flags()
 	flags.Uint64Var(&w.since, "since", 0, "start after the event with this `seq`; 0 is the beginning")
 	flags.BoolVar(&w.once, "once", false, "exit after the first event")
@@ -69,7 +70,8 @@ func (w *watchCommand) watch(ctx context.Context, since *uint64) error {
 	w.kinds = events.Usual()
 	known := slices.Concat(w.kinds, events.Optional(), []string{"keeper"})
 	for _, kind := range w.extra {
-		if kind = strings.ToLower(strings.TrimSpace(kind)); !slices.Contains(known, kind) {
+		kind = strings.ToLower(strings.TrimSpace(kind))
+		if !slices.Contains(known, kind) {
 			return bus.ErrInvalid.With("--kinds: %.40q is not a kind of event; %s", kind, names.Hint(kind, known))
 		}
 		w.kinds = append(w.kinds, kind)
@@ -143,7 +145,8 @@ func (w *watchCommand) run(ctx context.Context, e events.Event) error {
 		// However the command took it, the watch was told to stop. A name gets the event again.
 		return context.Cause(ctx)
 	}
-	if err = fmt.Errorf("--exec failed for event %d: %w", e.Seq, err); w.once || w.self.Name != "" {
+	err = fmt.Errorf("--exec failed for event %d: %w", e.Seq, err)
+	if w.once || w.self.Name != "" {
 		return err
 	}
 	w.screen.Warn(advice.CommandLine(err))

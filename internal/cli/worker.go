@@ -58,7 +58,7 @@ func (c *cli) newWorker(ctx context.Context, members team.Team, options worker.O
 		return nil, err
 	}
 	if options.CanPrompt {
-		w.approver = render.Approver{Desk: c.conn.Approvals.Queue, Worker: w.ID(), Screen: c.screen, Keyboard: w.keyboard}.Run
+		w.approver = render.Approver{Queue: c.conn.Approvals.Queue, Worker: w.ID(), Screen: c.screen, Keyboard: w.keyboard}.Run
 	}
 	return w, nil
 }

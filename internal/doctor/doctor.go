@@ -67,21 +67,28 @@ func (d *Doctor) Diagnose(ctx context.Context, flags team.AgentFlags, opts worke
 
 func (d *Doctor) settingFindings() []Finding {
 	const section = "Settings"
-	findings := []Finding{{section, "project", Fine, d.Settings.Root, ""}}
+	findings := []Finding{{Section: section, Name: "project", Health: Fine, Detail: d.Settings.Root}}
 	for _, warning := range d.Settings.Config.Warnings {
-		findings = append(findings, Finding{section, "files", Weak, warning, ""})
+		findings = append(findings, Finding{Section: section, Name: "files", Health: Weak, Detail: warning})
 	}
 	for _, s := range d.Settings.Config.Settings() {
-		findings = append(findings, Finding{section, s.Key, Fine, fmt.Sprintf("%s (%s)", cmp.Or(s.Value, "unset"), s.Source), ""})
+		findings = append(findings, Finding{
+			Section: section,
+			Name:    s.Key,
+			Health:  Fine,
+			Detail:  fmt.Sprintf("%s (%s)", cmp.Or(s.Value, "unset"), s.Source),
+		})
 	}
 	return findings
 }
 
 func (d *Doctor) hubFinding(ctx context.Context) Finding {
 	status, err := d.Settings.HubStatus(ctx)
-	f := Finding{"Bus", "hub", Fine, status.String(), ""}
+	f := Finding{Section: "Bus", Name: "hub", Health: Fine, Detail: status.String()}
 	if err != nil {
-		f.Health, f.Detail, f.Fix = Broken, advice.CommandLine(err), "check bus.url and ROTA_HOME"
+		f.Health = Broken
+		f.Detail = advice.CommandLine(err)
+		f.Fix = "check bus.url and ROTA_HOME"
 	} else if status.External && !status.Running {
 		f.Health = Broken
 	}
@@ -90,12 +97,14 @@ func (d *Doctor) hubFinding(ctx context.Context) Finding {
 
 func (d *Doctor) keyFindings() (findings []Finding) {
 	for _, key := range d.Planner.Models.Catalog(nil).Keys() {
-		f := Finding{"Keys", key.Provider, Fine, "in the keyring", ""}
+		f := Finding{Section: "Keys", Name: key.Provider, Health: Fine, Detail: "in the keyring"}
 		switch {
 		case key.Source == providers.FromEnvironment:
 			f.Detail = key.Variable + " is set"
 		case key.Source == providers.FromNowhere && key.Required:
-			f.Health, f.Detail, f.Fix = Absent, key.Variable+" is not set", key.Fix
+			f.Health = Absent
+			f.Detail = key.Variable + " is not set"
+			f.Fix = key.Fix
 		case key.Source == providers.FromNowhere:
 			continue
 		}
@@ -106,9 +115,21 @@ func (d *Doctor) keyFindings() (findings []Finding) {
 
 func (d *Doctor) programFindings(ctx context.Context) []Finding {
 	const section = "Programs"
-	findings := []Finding{{section, "git", Absent, "not on PATH", "install git, which undo and the git tools need"}}
+	findings := []Finding{{
+		Section: section,
+		Name:    "git",
+		Health:  Absent,
+		Detail:  "not on PATH",
+		Fix:     "install git, which undo and the git tools need",
+	}}
 	for _, cli := range vendors.CLIs() {
-		findings = append(findings, Finding{section, cli.Name, Absent, "not on PATH", "npm install -g " + cli.NPMPackage})
+		findings = append(findings, Finding{
+			Section: section,
+			Name:    cli.Name,
+			Health:  Absent,
+			Detail:  "not on PATH",
+			Fix:     "npm install -g " + cli.NPMPackage,
+		})
 	}
 	var asking sync.WaitGroup
 	for i := range findings {
@@ -119,9 +140,12 @@ func (d *Doctor) programFindings(ctx context.Context) []Finding {
 		}
 		asking.Go(func() {
 			if version, err := d.versionOf(ctx, path); err == nil {
-				f.Health, f.Detail, f.Fix = Fine, path+", "+version, ""
+				f.Health = Fine
+				f.Detail = path + ", " + version
+				f.Fix = ""
 			} else {
-				f.Health, f.Detail = Weak, fmt.Sprintf("%s --version failed: %v", path, err)
+				f.Health = Weak
+				f.Detail = fmt.Sprintf("%s --version failed: %v", path, err)
 			}
 		})
 	}
@@ -140,11 +164,14 @@ func (d *Doctor) versionOf(ctx context.Context, path string) (string, error) {
 
 func (d *Doctor) agentFindings(flags team.AgentFlags) []Finding {
 	const name = "rota PROMPT"
-	first := Finding{"Agents", name, Broken, "", ""}
+	first := Finding{Section: "Agents", Name: name, Health: Broken}
 	if plan, err := d.Planner.PlanChat(flags, nil); err == nil {
 		first = d.agentFinding(name, plan.Agent.Agent)
-	} else if first.Detail = err.Error(); errors.Is(err, team.ErrNoAgent) {
-		first.Health = Weak
+	} else {
+		first.Detail = err.Error()
+		if errors.Is(err, team.ErrNoAgent) {
+			first.Health = Weak
+		}
 	}
 	findings := []Finding{first}
 	for _, agent := range d.Settings.Config.Agents {
@@ -154,17 +181,19 @@ func (d *Doctor) agentFindings(flags team.AgentFlags) []Finding {
 }
 
 func (d *Doctor) agentFinding(name string, agent config.Agent) Finding {
-	f := Finding{"Agents", name, Fine, fmt.Sprintf("%s, %s", agent.Runner, agent.Approval), ""}
+	f := Finding{Section: "Agents", Name: name, Health: Fine, Detail: fmt.Sprintf("%s, %s", agent.Runner, agent.Approval)}
 	if agent.Runner == config.RunnerExternal {
 		return f
 	}
 	if _, err := d.Planner.Models.NewRunner(agent, d.Settings.Root, nil); err != nil {
-		f.Health, f.Detail = Broken, err.Error()
+		f.Health = Broken
+		f.Detail = err.Error()
 	} else if agent.Runner == config.RunnerNative {
 		route, _ := d.Planner.Models.Route(agent, agent.Model)
 		f.Detail += fmt.Sprintf(", %s, a window of %d tokens", route.Name(), cmp.Or(agent.ContextTokens, route.ContextTokens))
 		if !route.Priced {
-			f.Detail, f.Fix = f.Detail+", price unknown", "to see costs, give it prices under `models` in the settings"
+			f.Detail = f.Detail + ", price unknown"
+			f.Fix = "to see costs, give it prices under `models` in the settings"
 		}
 	}
 	return f
@@ -174,10 +203,16 @@ func (d *Doctor) mcpFindings(ctx context.Context, opts worker.Options) (findings
 	const section = "MCP servers"
 	servers, err := worker.MCPServers(d.Settings, opts)
 	if err != nil {
-		return []Finding{{section, "--mcp-config", Broken, err.Error(), ""}}
+		return []Finding{{Section: section, Name: "--mcp-config", Health: Broken, Detail: err.Error()}}
 	}
 	if len(servers) == 0 {
-		return []Finding{{section, "none", Absent, "no server is set up", "add one under `mcp_servers`, or in .mcp.json"}}
+		return []Finding{{
+			Section: section,
+			Name:    "none",
+			Health:  Absent,
+			Detail:  "no server is set up",
+			Fix:     "add one under `mcp_servers`, or in .mcp.json",
+		}}
 	}
 	findings = make([]Finding, len(servers))
 	var starting sync.WaitGroup
@@ -186,14 +221,25 @@ func (d *Doctor) mcpFindings(ctx context.Context, opts worker.Options) (findings
 			f := &findings[i]
 			root := d.Settings.Root
 			warn := func(problem string) {
-				*f = Finding{section, server.Name, Weak, problem, "correct or remove its entry in " + server.Source}
+				*f = Finding{
+					Section: section,
+					Name:    server.Name,
+					Health:  Weak,
+					Detail:  problem,
+					Fix:     "correct or remove its entry in " + server.Source,
+				}
 			}
 			set := mcpclient.Connect(ctx, mcpclient.Options{
 				Servers: []mcpclient.Server{server}, Dir: root, Env: d.Settings.WithoutKeys(d.Settings.Environment(root, nil)), Warn: warn,
 			})
 			defer set.Close()
 			if f.Health == "" {
-				*f = Finding{section, server.Name, Fine, fmt.Sprintf("tools: %d (%s)", len(set.Tools()), server.Source), ""}
+				*f = Finding{
+					Section: section,
+					Name:    server.Name,
+					Health:  Fine,
+					Detail:  fmt.Sprintf("tools: %d (%s)", len(set.Tools()), server.Source),
+				}
 			}
 		})
 	}

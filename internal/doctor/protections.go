@@ -9,31 +9,65 @@ import (
 // protections says what holds a native agent back on this machine, and what merely slows it down.
 func (d *Doctor) protections() []Finding {
 	const section = "Protection"
-	shell := Finding{section, "shell sandbox", Weak, "off, so run_shell can write wherever you can", "remove `sandbox.enabled: false` from the settings"}
+	shell := Finding{
+		Section: section,
+		Name:    "shell sandbox",
+		Health:  Weak,
+		Detail:  "off, so run_shell can write wherever you can",
+		Fix:     "remove `sandbox.enabled: false` from the settings",
+	}
 	if policy := d.Settings.Sandbox(d.Settings.Root); policy != nil {
 		report := policy.Status()
-		shell.Detail, shell.Fix = report.Summary, "run rota in a container, or keep agents out of full_auto"
+		shell.Detail = report.Summary
+		shell.Fix = "run rota in a container, or keep agents out of full_auto"
 		if report.Enforced {
-			shell.Health, shell.Fix = Enforced, ""
+			shell.Health = Enforced
+			shell.Fix = ""
 			shell.Detail += "\nwritable: " + strings.Join(report.Writable, ", ")
 		}
 		if report.Enforced && !report.HomeHidden {
-			shell.Health, shell.Fix = Weak, "set ROTA_HOME to a folder outside those"
+			shell.Health = Weak
+			shell.Fix = "set ROTA_HOME to a folder outside those"
 		}
 	}
-	undo := Finding{section, "undo", Fine, "covers files that git does not ignore; not commits, and nothing outside the workspace", ""}
-	if _, err := checkpoint.Open(d.Settings.Root); !d.Settings.Config.Checkpoints {
-		undo.Health, undo.Detail, undo.Fix = Weak, "off", "remove `checkpoints: false` from the settings"
+	undo := Finding{
+		Section: section,
+		Name:    "undo",
+		Health:  Fine,
+		Detail:  "covers files that git does not ignore; not commits, and nothing outside the workspace",
+	}
+	_, err := checkpoint.Open(d.Settings.Root)
+	if !d.Settings.Config.Checkpoints {
+		undo.Health = Weak
+		undo.Detail = "off"
+		undo.Fix = "remove `checkpoints: false` from the settings"
 	} else if err != nil {
-		undo.Health, undo.Detail, undo.Fix = Weak, err.Error(), "run `git init` in the project"
+		undo.Health = Weak
+		undo.Detail = err.Error()
+		undo.Fix = "run `git init` in the project"
 	}
 	return []Finding{
-		{section, "approval modes", Enforced, "every tool call of a native agent passes one gate", ""},
-		{section, "file tools", Enforced, "stay inside the workspace, and obey the ignore rules", ""},
+		{Section: section, Name: "approval modes", Health: Enforced, Detail: "every tool call of a native agent passes one gate"},
+		{Section: section, Name: "file tools", Health: Enforced, Detail: "stay inside the workspace, and obey the ignore rules"},
 		shell,
-		{section, "shell block list", GuardRail, "reads the command line, but not the scripts that it runs", ""},
-		{section, "ignored and protected files", GuardRail, "a shell command can still read .env or write .git, and can use the network", ""},
-		{section, "MCP servers and scripts", GuardRail, "run with your own rights; a server's word that a tool is read-only is taken", ""},
+		{
+			Section: section,
+			Name:    "shell block list",
+			Health:  GuardRail,
+			Detail:  "reads the command line, but not the scripts that it runs",
+		},
+		{
+			Section: section,
+			Name:    "ignored and protected files",
+			Health:  GuardRail,
+			Detail:  "a shell command can still read .env or write .git, and can use the network",
+		},
+		{
+			Section: section,
+			Name:    "MCP servers and scripts",
+			Health:  GuardRail,
+			Detail:  "run with your own rights; a server's word that a tool is read-only is taken",
+		},
 		undo,
 	}
 }

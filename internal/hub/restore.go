@@ -33,7 +33,8 @@ func (h Home) Restore(ctx context.Context, backup io.ReadSeeker, replace bool) (
 			return 0, "", err
 		}
 		err = requireEmpty(ctx, conn)
-		if conn.Close(); err != nil {
+		conn.Close()
+		if err != nil {
 			return 0, "", err
 		}
 	}
@@ -167,7 +168,8 @@ func withStore(ctx context.Context, dir string, work func(*bus.Conn) error) erro
 		case <-conn.Done():
 		}
 	}()
-	if err = work(conn); server.Err() != nil {
+	err = work(conn)
+	if server.Err() != nil {
 		return server.Err()
 	}
 	return err

@@ -210,7 +210,8 @@ func (p *process) awaitIdle(ctx context.Context) error {
 		case <-ticker.C:
 		}
 		open, total := p.server.Connections()
-		if quiet++; open > 1 || total != lastTotal {
+		quiet++
+		if open > 1 || total != lastTotal {
 			quiet = 0
 		}
 		lastTotal = total

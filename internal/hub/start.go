@@ -88,7 +88,9 @@ func (h Home) spawn(log *os.File) (<-chan int, error) {
 	cmd := exec.Command(self, "hub", "run", "--embedded", "--idle-exit", detachedIdleExit.String())
 	// The hub serves every project and outlives this shell, so it gets none of its keys.
 	cmd.Env = []string{"ROTA_HOME=" + string(h)}
-	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
+	cmd.Dir = "/"
+	cmd.Stdout = log
+	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	keepInheritedFilesFromChildren()
 	if err := cmd.Start(); err != nil {

@@ -113,7 +113,8 @@ func (r *importRun) importThread(ctx context.Context, path string) error {
 		self = importer.GromeName(r.Settings.Root)
 	}
 	taken, err := r.Mirror.Import(ctx, filepath.Base(path), []byte(text), self)
-	r.report.Threads, r.report.Turns = r.report.Threads+taken.Threads, r.report.Turns+taken.Turns
+	r.report.Threads = r.report.Threads + taken.Threads
+	r.report.Turns = r.report.Turns + taken.Turns
 	return err
 }
 
@@ -142,7 +143,7 @@ func (r *importRun) importSessions(ctx context.Context, dirs []string) {
 		r.try(ctx, dir, func() error {
 			s, err := importer.ReadSession(dir, r.Settings.Redact)
 			if len(s.Messages) > 0 {
-				all = append(all, located{s, dir})
+				all = append(all, located{Session: s, dir: dir})
 			}
 			return err
 		})

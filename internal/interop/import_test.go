@@ -225,7 +225,7 @@ func transcript(m *apptest.Machine, a *apptest.Project, prefix string) string {
 	m.Helper()
 	var said []string
 	for step, err := range a.Sessions.Steps(m.Context(), threadtest.Must(a.Sessions.Find(m.Context(), prefix)).ID) {
-		if m.Check(err); step.Message != nil {
+		if m.Check(err); step.Type == "message" {
 			said = append(said, step.Message.Text)
 		}
 	}
@@ -268,7 +268,7 @@ func TestAGroSessionFollowsItsFileUntilTheyPart(t *testing.T) {
 	m.Has(imported(m, a, "api"), addedNothing, "0a1b2c3d: session "+state.ID+" has gone another way")
 	m.Equal("transcript", transcript(m, a, "0a1b2c3d"), whole)
 
-	m.Check(a.DeleteSession(t.Context(), threadtest.Must(a.Sessions.Find(t.Context(), state.ID)), "user"))
+	m.Check(a.Sessions.Delete(t.Context(), threadtest.Must(a.Sessions.Find(t.Context(), state.ID)), "user"))
 	m.Equal("after it was deleted", imported(m, a, "api"), addedNothing)
 }
 

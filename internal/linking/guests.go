@@ -154,7 +154,8 @@ func (s *Service) Offer(ctx context.Context, agents []threads.Agent, exposed []s
 // MayServe says whether another project may give an agent turns.
 func (s *Service) MayServe(ctx context.Context, agent string, exposed bool, asker threads.Project) error {
 	peers, err := s.Peers(ctx)
-	switch own := s.Settings.Config.Name; {
+	own := s.Settings.Config.Name
+	switch {
 	case err != nil:
 		return err
 	case !slices.ContainsFunc(peers, func(p threads.Project) bool { return p.ID == asker.ID }):

@@ -154,7 +154,7 @@ func (s *Service) findLink(all []links.Link, target string) (links.Link, error) 
 	if root, _ := s.folderOf(target); root != "" {
 		id = projects.StoredID(root)
 	}
-	i := slices.IndexFunc(all, func(l links.Link) bool { return l.Root == path || id != "" && l.ID == id })
+	i := slices.IndexFunc(all, func(l links.Link) bool { return l.Root == path || (id != "" && l.ID == id) })
 	if i >= 0 {
 		return all[i], nil
 	}

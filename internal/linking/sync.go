@@ -49,7 +49,8 @@ func (s *Service) Sync(ctx context.Context, opts SyncOptions) (SyncReport, error
 		}
 		taken, syncErr := side.Mirror.Sync(ctx, opts.Full)
 		report.Add(taken)
-		report.Projects, err = append(report.Projects, side.Settings.Config.Name), errors.Join(err, shareErr, syncErr)
+		report.Projects = append(report.Projects, side.Settings.Config.Name)
+		err = errors.Join(err, shareErr, syncErr)
 	}
 	// Each now gets what the later ones had.
 	for _, side := range sides {
@@ -78,7 +79,7 @@ func (s *Service) KeepShared(ctx context.Context) error {
 
 func (s *Service) refreshShared(ctx context.Context) error {
 	peers, err := s.Peers(ctx)
-	if err != nil || len(peers) == 0 && !s.workspace().Introduced() {
+	if err != nil || (len(peers) == 0 && !s.workspace().Introduced()) {
 		return err
 	}
 	own, err := s.share(ctx, false)
@@ -142,7 +143,8 @@ func (s *Service) writeShared(ctx context.Context, own shared.Context, unlinked 
 	if err != nil {
 		return err
 	}
-	if w := s.workspace(); len(peers) > 0 {
+	w := s.workspace()
+	if len(peers) > 0 {
 		err = w.Introduce(peers)
 	} else if unlinked || w.Introduced() {
 		err = w.Withdraw()

@@ -45,7 +45,7 @@ func (a Agent) activity() (now activity) {
 }
 
 func (a Agent) note(busy bool, continued int) {
-	writeHint(a.file(".state"), activity{busy, time.Now(), continued})
+	writeHint(a.file(".state"), activity{Busy: busy, At: time.Now(), Continued: continued})
 }
 
 // writeHint replaces a file that may be lost, so a hook does not wait for the disk.
@@ -79,7 +79,7 @@ func (a Agent) Deliver(ctx context.Context, room int, onlyUrgent bool, write fun
 	}
 	defer lock.Close()
 	letters, err := a.Letters(ctx)
-	if err != nil || len(letters) == 0 || onlyUrgent && !urgent(letters) {
+	if err != nil || len(letters) == 0 || (onlyUrgent && !urgent(letters)) {
 		return false, err
 	}
 	var text strings.Builder
@@ -122,7 +122,8 @@ func (a Agent) Await(ctx context.Context, room int, write func(text string) erro
 // follow sends nil now and whenever a thread may have news, and in the end why it has stopped.
 func (a Agent) follow(ctx context.Context) (_ <-chan error, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	changed, done := make(chan error, 2), make(chan struct{})
+	changed := make(chan error, 2)
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		changed <- a.Changes(ctx, func() {

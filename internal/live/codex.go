@@ -64,7 +64,8 @@ func (dir CodexSessions) all() (sessions []CodexSession) {
 		if err != nil || json.Unmarshal(data, &s) != nil {
 			continue
 		}
-		if s.active = info.ModTime(); time.Since(s.active) > time.Hour && !s.open() {
+		s.active = info.ModTime()
+		if time.Since(s.active) > time.Hour && !s.open() {
 			_ = os.Remove(file)
 			continue
 		}
@@ -94,7 +95,8 @@ func (dir CodexSessions) Find(root, thread string) (CodexSession, bool) {
 	s := sessionIn(slices.MaxFunc(terminals, func(a, b process) int {
 		return cmp.Or(rank(b)-rank(a), a.LastInput().Compare(b.LastInput()), cmp.Compare(a.Started, b.Started))
 	}))
-	s.Thread, s.Root = thread, root
+	s.Thread = thread
+	s.Root = root
 	writeHint(dir.file(s), s)
 	return s, true
 }
@@ -135,7 +137,7 @@ func (dir CodexSessions) Host(ctx context.Context, root string, serve func(conte
 				if !slices.ContainsFunc(servedSessions, func(g servedSession) bool { return g.isIn(terminal) }) {
 					session := sessionIn(terminal)
 					ctx, stop := context.WithCancel(ctx)
-					servedSessions = append(servedSessions, servedSession{session, stop})
+					servedSessions = append(servedSessions, servedSession{CodexSession: session, stop: stop})
 					running.Go(func() { serve(ctx, session) })
 				}
 			}
@@ -178,8 +180,10 @@ func (p process) isCodexTerminal() bool {
 func (p process) codexDir() string {
 	dir := p.Dir()
 	for i := 1; i+1 < len(p.args); i++ {
-		if other := p.args[i+1]; p.args[i] == "-C" || p.args[i] == "--cd" {
-			if dir = filepath.Join(dir, other); filepath.IsAbs(other) {
+		other := p.args[i+1]
+		if p.args[i] == "-C" || p.args[i] == "--cd" {
+			dir = filepath.Join(dir, other)
+			if filepath.IsAbs(other) {
 				dir = other
 			}
 		}

@@ -45,9 +45,14 @@ var usualEvents = map[Moment]string{Start: "SessionStart", Prompt: "UserPromptSu
 
 // Dialects is by harness.
 var Dialects = map[string]Dialect{
-	Claude: {usualEvents, "Edit|Write|MultiEdit|NotebookEdit", "block", 7},
-	Codex:  {usualEvents, "apply_patch", "block", 0},
-	Gemini: {map[Moment]string{Start: "SessionStart", Prompt: "BeforeAgent", TurnEnd: "AfterAgent", BeforeEdit: "BeforeTool"}, "write_file|replace", "deny", 0},
+	Claude: {Events: usualEvents, EditTools: "Edit|Write|MultiEdit|NotebookEdit", continueDecision: "block", mostContinued: 7},
+	Codex:  {Events: usualEvents, EditTools: "apply_patch", continueDecision: "block", mostContinued: 0},
+	Gemini: {
+		Events:           map[Moment]string{Start: "SessionStart", Prompt: "BeforeAgent", TurnEnd: "AfterAgent", BeforeEdit: "BeforeTool"},
+		EditTools:        "write_file|replace",
+		continueDecision: "deny",
+		mostContinued:    0,
+	},
 }
 
 // An Event is a hook's input.

@@ -49,7 +49,8 @@ func (h Hook) Answer(ctx context.Context, e Event, out io.Writer) error {
 }
 
 func (h Hook) continueTurn(ctx context.Context, e Event, say func(string) error) (err error) {
-	continued, delivered := 0, false
+	continued := 0
+	delivered := false
 	if e.Reentry {
 		continued = h.activity().Continued
 	}
@@ -94,7 +95,8 @@ func (h Hook) startSession(ctx context.Context, e Event, say func(string) error)
 	open := slices.DeleteFunc(heads, func(r threads.Record) bool { return r.State.Closed() })
 	for _, head := range open[:min(len(open), mostListed)] {
 		s := &head.State
-		if fmt.Fprintf(&b, "- Thread %s, %.100q, is %s, with %d turns", s.ID, s.Subject, s.Standing(), s.Turns); len(s.Grants) > 0 {
+		fmt.Fprintf(&b, "- Thread %s, %.100q, is %s, with %d turns", s.ID, s.Subject, s.Standing(), s.Turns)
+		if len(s.Grants) > 0 {
 			fmt.Fprintf(&b, "; %.100s holds the floor", strings.Join(s.Floor(), ", "))
 		}
 		b.WriteString(".\n")

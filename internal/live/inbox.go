@@ -64,7 +64,8 @@ func (in Inbox) Letters(ctx context.Context) ([]Letter, error) {
 		if letter, ok, err := in.letter(ctx, head); err != nil {
 			return nil, err
 		} else if ok {
-			letters, next.Pending = append(letters, letter), append(next.Pending, head.State.ID)
+			letters = append(letters, letter)
+			next.Pending = append(next.Pending, head.State.ID)
 		}
 	}
 	if known && next.Seq == mark.Seq && slices.Equal(next.Pending, mark.Pending) {
@@ -79,7 +80,7 @@ func (in Inbox) changed(ctx context.Context, mark bookmark, end uint64, known bo
 		heads, err = in.Threads.List(ctx)
 		heads = slices.DeleteFunc(heads, func(h threads.Record) bool {
 			if !known || end < mark.Seq {
-				return h.State.Closed() || len(h.State.Grants) == 0 && time.Since(h.Time) > stale
+				return h.State.Closed() || (len(h.State.Grants) == 0 && time.Since(h.Time) > stale)
 			}
 			return h.Seq <= mark.Seq && !slices.Contains(mark.Pending, h.State.ID)
 		})
@@ -118,7 +119,8 @@ func (in Inbox) letter(ctx context.Context, head threads.Record) (l Letter, ok b
 	if l.Call, ok, err = in.Threads.CallFor(ctx, head, in.Name); !ok || err != nil {
 		return l, false, err
 	}
-	if l.Head = head; l.Seen == 0 {
+	l.Head = head
+	if l.Seen == 0 {
 		l.Skipped = max(0, head.State.Turns-firstLook)
 	}
 	if l.Turns, err = in.Threads.TurnsFor(ctx, head, in.Name, l.Seen+l.Skipped); err == nil && len(l.Turns) == 0 && !l.Floor {

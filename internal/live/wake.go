@@ -96,7 +96,7 @@ type waker struct {
 // step returns how soon to take the next.
 func (w *waker) step(ctx context.Context) (time.Duration, error) {
 	now := w.activity()
-	if w.stale || w.waiting && (!now.At.Equal(w.seen) || w.isDue(now)) {
+	if w.stale || (w.waiting && (!now.At.Equal(w.seen) || w.isDue(now))) {
 		if err := w.look(ctx, now); err != nil {
 			return 0, err
 		}
@@ -110,7 +110,8 @@ func (w *waker) step(ctx context.Context) (time.Duration, error) {
 		for range w.wakes {
 			pause *= 3
 		}
-		w.wakes, w.due = w.wakes+1, time.Now().Add(pause)
+		w.wakes = w.wakes + 1
+		w.due = time.Now().Add(pause)
 		if err := w.session.Wake(ctx); err != nil && ctx.Err() == nil {
 			w.warn(err)
 		}
@@ -120,7 +121,7 @@ func (w *waker) step(ctx context.Context) (time.Duration, error) {
 
 // isDue allows a busy session one wake, in case its turn was interrupted.
 func (w *waker) isDue(now activity) bool {
-	return w.wakes < w.Most && !time.Now().Before(w.due) && (!now.Busy || w.wakes == 0 && time.Since(now.At) > w.Patience)
+	return w.wakes < w.Most && !time.Now().Before(w.due) && (!now.Busy || (w.wakes == 0 && time.Since(now.At) > w.Patience))
 }
 
 func (w *waker) look(ctx context.Context, now activity) error {
@@ -140,9 +141,13 @@ func (w *waker) look(ctx context.Context, now activity) error {
 		}
 	}
 	// Further turns do not hurry a wake that is on its way, but they start a series that has run out again.
-	if w.waiting = len(places) > 0; !slices.Contains(places, w.news) || w.stale && w.wakes >= w.Most {
-		w.wakes, w.due, w.news = 0, time.Time{}, append(places, "")[0]
+	w.waiting = len(places) > 0
+	if !slices.Contains(places, w.news) || (w.stale && w.wakes >= w.Most) {
+		w.wakes = 0
+		w.due = time.Time{}
+		w.news = append(places, "")[0]
 	}
-	w.stale, w.seen = false, now.At
+	w.stale = false
+	w.seen = now.At
 	return nil
 }

@@ -81,7 +81,8 @@ func (r Resources) thread(ctx context.Context, uri string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	s, self := &head.State, threads.Speaker{Project: r.Threads.Project().ID, Name: r.Name}
+	s := &head.State
+	self := threads.Speaker{Project: r.Threads.Project().ID, Name: r.Name}
 	turns, err := r.Threads.Read(ctx, head, max(0, s.Turns-mostTurns))
 	if s.Member(self) != nil {
 		turns = slices.DeleteFunc(turns, s.Hidden)

@@ -43,7 +43,7 @@ func (s Services) Serve(ctx context.Context, opts Options) error {
 	tasks := []group.Task{s.whileConnected}
 	switch {
 	case s.Settings.Grant != "":
-		server = Server{Tools: tools.Reach(s.Conn, s.Client)}
+		server = Server{Tools: tools.NewRemoteClient(s.Conn, s.Client)}
 	case opts.Harness == live.Codex:
 		server.ForThread = func(thread string) (Server, error) {
 			session, ok := s.Live.CodexSessions().Find(s.Settings.Root, thread)

@@ -42,7 +42,8 @@ func (s Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser)
 	}
 	options := &mcp.ServerOptions{}
 	if s.Resources != nil {
-		if options.Instructions = instructions; s.ForThread == nil {
+		options.Instructions = instructions
+		if s.ForThread == nil {
 			options.Instructions += " You are " + s.Resources.Name + "."
 		}
 	}

@@ -57,7 +57,9 @@ func (t *threadsPass) project(name string, thread *threads.State) *threads.Proje
 
 // author returns who a heading speaks for here. A file cannot speak for another project, or for the user.
 func (t *threadsPass) author(h threadfile.Heading, thread *threads.State) (string, error) {
-	switch p, own := t.project(h.Project, thread), t.Threads.Project(); {
+	p := t.project(h.Project, thread)
+	own := t.Threads.Project()
+	switch {
 	case p == nil:
 		return agentName(cmp.Or(h.Agent, h.Project)), nil
 	case p.ID != own.ID:

@@ -35,7 +35,7 @@ func (f folder) sub(name string) (folder, error) {
 	if err != nil {
 		return folder{}, fmt.Errorf("%s must be a plain folder: %w", f.show(name), err)
 	}
-	return folder{root, f.show(name)}, nil
+	return folder{Root: root, shown: f.show(name)}, nil
 }
 
 // A stamp tells whether a file has changed, without reading it.
@@ -44,7 +44,9 @@ type stamp struct {
 	Modified int64 `json:"modified"`
 }
 
-func stampOf(info fs.FileInfo) stamp { return stamp{info.Size(), info.ModTime().UnixNano()} }
+func stampOf(info fs.FileInfo) stamp {
+	return stamp{Size: info.Size(), Modified: info.ModTime().UnixNano()}
+}
 
 // quietFor is how much longer a file must stay as it is to have been left alone for d.
 func (s stamp) quietFor(d time.Duration, now time.Time) time.Duration {
@@ -155,7 +157,7 @@ func (f folder) backdate(name string, info fs.FileInfo) stamp {
 		if now, err := f.Lstat(name); err == nil && !now.ModTime().After(earlier) {
 			earlier = now.ModTime()
 		}
-		return stamp{info.Size(), earlier.UnixNano()}
+		return stamp{Size: info.Size(), Modified: earlier.UnixNano()}
 	}
 	return stampOf(info)
 }
@@ -221,7 +223,8 @@ func (f folder) replace(name string, was, data []byte) (old string, s stamp, err
 		_ = f.Chmod(old, info.Mode().Perm())
 	}
 	if err := f.exchange(old, name); err != nil {
-		if _ = f.Remove(old); errors.Is(err, fs.ErrNotExist) {
+		_ = f.Remove(old)
+		if errors.Is(err, fs.ErrNotExist) {
 			err = errChanged
 		}
 		return "", s, err

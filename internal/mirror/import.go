@@ -86,7 +86,8 @@ func (im *importer) projectsFor(t *threadsPass) *threads.State {
 func (im *importer) locate(ctx context.Context) (spec threads.Spec, found bool, err error) {
 	alone := *im.threadsPass
 	alone.peers = []threads.Project{}
-	spec, im.named = im.specOf(im.Name, im.file), im.projectsFor(im.threadsPass)
+	spec = im.specOf(im.Name, im.file)
+	im.named = im.projectsFor(im.threadsPass)
 	ownID := alone.idOf(im.Name, im.file)
 	for _, id := range []string{cmp.Or(im.file.ID, spec.ID), spec.ID, ownID} {
 		if im.head, err = im.Threads.Head(ctx, id); !errors.Is(err, bus.ErrNotFound) {
@@ -100,8 +101,9 @@ func (im *importer) locate(ctx context.Context) (spec threads.Spec, found bool, 
 		return spec, false, err
 	}
 	isOwn := func(name string) bool { return im.project(name, im.named).ID == im.Threads.Project().ID }
-	if err == nil || !im.toAll() && !slices.ContainsFunc(im.names(), isOwn) {
-		spec.ID, im.named = ownID, im.projectsFor(&alone)
+	if err == nil || (!im.toAll() && !slices.ContainsFunc(im.names(), isOwn)) {
+		spec.ID = ownID
+		im.named = im.projectsFor(&alone)
 	}
 	return spec, false, nil
 }
@@ -150,7 +152,7 @@ func (im *importer) resolve(ctx context.Context, added bool) error {
 	if !resolved || s.Status == threads.Resolved {
 		return nil
 	}
-	if reopened, err := im.wasResolved(ctx); err != nil || reopened && !added {
+	if reopened, err := im.wasResolved(ctx); err != nil || (reopened && !added) {
 		return err
 	}
 	client, as := im.speaker(footer.By)
@@ -178,7 +180,8 @@ func (im *importer) create(ctx context.Context, spec threads.Spec) (err error) {
 	opening := im.file.Blocks[0].Heading
 	started, _ := threadfile.ParseTime(im.file.Started)
 	written, _ := threadfile.ParseTime(opening.Stamp)
-	spec.Filed.Time, spec.To = cmp.Or(written, started), slices.Concat(im.named.Projects[1:], []threads.Project{im.Threads.Project()})
+	spec.Filed.Time = cmp.Or(written, started)
+	spec.To = slices.Concat(im.named.Projects[1:], []threads.Project{im.Threads.Project()})
 	client, as := im.speaker(opening)
 	if im.head, err = client.Create(ctx, as, spec); err == nil {
 		im.report.Threads++

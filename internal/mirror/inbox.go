@@ -33,7 +33,8 @@ func (t *threadsPass) fillInbox(news []events.Event) error {
 	}
 	var lines bytes.Buffer
 	for _, e := range news {
-		if t.locate(t.state, &e); e.Seq > last.Seq {
+		t.locate(t.state, &e)
+		if e.Seq > last.Seq {
 			if err := terminal.WriteJSON(&lines, e.Notice); err != nil {
 				return err
 			}

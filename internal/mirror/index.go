@@ -25,7 +25,8 @@ type checklist struct {
 func (c *checklist) count(turns []threads.Turn) {
 	for _, turn := range turns {
 		for _, box := range markdown.Boxes(turn.Text) {
-			if c.All++; box.Done {
+			c.All++
+			if box.Done {
 				c.Done++
 			}
 		}

@@ -126,7 +126,8 @@ func (m *matcher) compare(block, n int) place {
 	p := place{turns: []int{n}, edited: !ok}
 	for _, later := range m.under[n] {
 		if after, holds := m.cut(rest, later); holds || !ok {
-			p.turns, rest = append(p.turns, later), after
+			p.turns = append(p.turns, later)
+			rest = after
 		}
 	}
 	if ok {
@@ -148,12 +149,14 @@ func (m *matcher) cut(text string, n int) (string, bool) {
 // cutLoosely is strings.CutPrefix that overlooks white space and whether boxes are ticked.
 func cutLoosely(text, prefix string) (string, bool) {
 	for {
-		if prefix = strings.TrimLeftFunc(prefix, unicode.IsSpace); prefix == "" {
+		prefix = strings.TrimLeftFunc(prefix, unicode.IsSpace)
+		if prefix == "" {
 			return text, true
 		}
 		text = strings.TrimLeftFunc(text, unicode.IsSpace)
 		if startsWithBox(text) && startsWithBox(prefix) {
-			text, prefix = text[len("[ ]"):], prefix[len("[ ]"):]
+			text = text[len("[ ]"):]
+			prefix = prefix[len("[ ]"):]
 			continue
 		}
 		have, haveSize := utf8.DecodeRuneInString(text)
@@ -161,7 +164,8 @@ func cutLoosely(text, prefix string) (string, bool) {
 		if haveSize == 0 || have != want {
 			return "", false
 		}
-		text, prefix = text[haveSize:], prefix[wantSize:]
+		text = text[haveSize:]
+		prefix = prefix[wantSize:]
 	}
 }
 
@@ -195,7 +199,14 @@ func (m *matcher) boxes() (pairs []boxPair) {
 		for k := 0; k < len(p.turns) && len(byLabel) > 0; k++ {
 			for inTurn, box := range markdown.Boxes(m.turns[p.turns[k]-1].Text) {
 				if same := byLabel[box.Label]; len(same) > 0 {
-					pairs = append(pairs, boxPair{i, same[0], p.turns[k], inTurn, m.blocks[i].Boxes[same[0]].Done, box.Done})
+					pairs = append(pairs, boxPair{
+						block:   i,
+						inBlock: same[0],
+						turn:    p.turns[k],
+						inTurn:  inTurn,
+						shown:   m.blocks[i].Boxes[same[0]].Done,
+						posted:  box.Done,
+					})
 					byLabel[box.Label] = same[1:]
 				}
 			}

@@ -64,7 +64,9 @@ type Report struct {
 
 // Add counts another report in.
 func (r *Report) Add(other Report) {
-	r.Threads, r.Turns, r.Notes = r.Threads+other.Threads, r.Turns+other.Turns, r.Notes+other.Notes
+	r.Threads = r.Threads + other.Threads
+	r.Turns = r.Turns + other.Turns
+	r.Notes = r.Notes + other.Notes
 	r.Refused = append(r.Refused, other.Refused...)
 }
 
@@ -148,7 +150,7 @@ func (m *Mirror) openHome() (folder, error) {
 		return folder{}, err
 	}
 	root, err := os.OpenRoot(filepath.Join(m.Root, projects.Dir))
-	return folder{root, projects.Dir}, err
+	return folder{Root: root, shown: projects.Dir}, err
 }
 
 // peek opens one of rota's folders without making anything.
@@ -163,13 +165,14 @@ func (m *Mirror) peek(name string) (folder, error) {
 		return folder{}, cmp.Or(err, fs.ErrNotExist)
 	}
 	dir, err := root.OpenRoot(name)
-	return folder{dir, name}, err
+	return folder{Root: dir, shown: name}, err
 }
 
 // warnf says a thing once in the life of the mirror. The caller holds the mutex.
 func (m *Mirror) warnf(format string, args ...any) (message string, fresh bool) {
 	message = fmt.Sprintf(format, advice.InArguments(args)...)
-	if fresh = !m.warned[message]; fresh {
+	fresh = !m.warned[message]
+	if fresh {
 		m.warned[message] = true
 		m.Warn(message)
 	}

@@ -70,7 +70,8 @@ func (n notesPass) outOfStep(ctx context.Context) ([]string, error) {
 	}
 	for _, note := range notes {
 		entry := n.index.get(note.Tag)
-		if tags[note.Tag] = true; !n.thorough && entry != nil && entry.Mirror.Revision == note.Revision &&
+		tags[note.Tag] = true
+		if !n.thorough && entry != nil && entry.Mirror.Revision == note.Revision &&
 			entry.Updated.Equal(note.Updated) && entry.Mirror.stamp == files[note.Tag+".md"] {
 			delete(tags, note.Tag)
 		}
@@ -156,7 +157,7 @@ func (n notesPass) isOutdated(ctx context.Context, latest keeper.Change, text st
 	}
 	// The index may be of another bus, or newer than a restored one, so a file is given up only if this one has its text.
 	for change, err := range n.store.History(ctx, latest.Note.Tag) {
-		if err != nil || change.Exists() && plain(change.Note.Content) == text {
+		if err != nil || (change.Exists() && plain(change.Note.Content) == text) {
 			return err == nil, err
 		}
 	}
@@ -164,7 +165,8 @@ func (n notesPass) isOutdated(ctx context.Context, latest keeper.Change, text st
 }
 
 func (n notesPass) takeIn(ctx context.Context, latest keeper.Change, text string, data []byte, found stamp) (err error) {
-	tag, revision := latest.Note.Tag, uint64(0)
+	tag := latest.Note.Tag
+	revision := uint64(0)
 	entry := n.index.get(tag)
 	conflict := latest.Exists() && (entry == nil || entry.Mirror.Hash != events.Hash(plain(latest.Note.Content)))
 	if latest.Exists() {
@@ -183,7 +185,8 @@ func (n notesPass) takeIn(ctx context.Context, latest keeper.Change, text string
 		return err
 	}
 	n.report.Notes++
-	if latest.Action = keeper.Update; !conflict {
+	latest.Action = keeper.Update
+	if !conflict {
 		n.note(latest, found)
 		return nil
 	}
@@ -193,7 +196,8 @@ func (n notesPass) takeIn(ctx context.Context, latest keeper.Change, text string
 
 // write makes a file that held was, or was missing if that is nil, match its note.
 func (n notesPass) write(latest keeper.Change, was []byte) (err error) {
-	name, content := latest.Note.Tag+".md", []byte(latest.Note.Content)
+	name := latest.Note.Tag + ".md"
+	content := []byte(latest.Note.Content)
 	if !bytes.HasSuffix(content, []byte("\n")) {
 		// Without a final line break, a line that is appended later would run into the last one.
 		content = append(content, '\n')
@@ -228,7 +232,9 @@ func (n notesPass) note(latest keeper.Change, file stamp) {
 	var entry *noteEntry
 	if latest.Exists() {
 		entry = &noteEntry{Meta: latest.Note.Meta}
-		entry.Mirror.Revision, entry.Mirror.Hash, entry.Mirror.stamp = latest.Note.Revision, events.Hash(plain(latest.Note.Content)), file
+		entry.Mirror.Revision = latest.Note.Revision
+		entry.Mirror.Hash = events.Hash(plain(latest.Note.Content))
+		entry.Mirror.stamp = file
 	}
 	n.index.set(latest.Note.Tag, entry)
 }

@@ -52,7 +52,8 @@ func (p *pass) run(ctx context.Context, work func(*pass) error) (err error) {
 	lock := flock.New(filepath.Join(p.runtime.Name(), lockFile))
 	waitCtx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
-	if _, err := lock.TryLockContext(waitCtx, time.Millisecond); ctx.Err() != nil {
+	_, err = lock.TryLockContext(waitCtx, time.Millisecond)
+	if ctx.Err() != nil {
 		return errors.Join(context.Cause(ctx), lock.Close())
 	} else if err != nil {
 		return fmt.Errorf("another rota holds %s, and may be suspended: %w", p.runtime.show(lockFile), err)

@@ -43,7 +43,8 @@ func (m *Mirror) takePost(force bool) (*post, error) {
 	if err == nil {
 		return p, nil
 	}
-	if p.close(); errors.Is(err, syscall.EWOULDBLOCK) {
+	p.close()
+	if errors.Is(err, syscall.EWOULDBLOCK) {
 		err = nil
 	}
 	return nil, err

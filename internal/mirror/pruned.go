@@ -53,7 +53,8 @@ func (t *threadsPass) forget(ctx context.Context, id string) error {
 		return err
 	}
 	delete(t.state.Threads, id)
-	t.changed, t.reindex = true, true
+	t.changed = true
+	t.reindex = true
 	if _, err := t.dir.Lstat(known.Name); err != nil || !pruned {
 		return nil //nolint:nilerr // there is no file to remove
 	}

@@ -27,7 +27,8 @@ type retired struct {
 func (t *threadsPass) retire(name, successor string, held []byte) {
 	r := retired{Name: name, Successor: successor, Size: len(held), Hash: events.Hash(string(held)), Until: time.Now().Add(longestPause)}
 	r.InRuntime = os.Rename(filepath.Join(t.dir.Name(), name), filepath.Join(t.runtime.Name(), name)) == nil
-	t.state.Retired, t.changed = append(t.state.Retired, r), true
+	t.state.Retired = append(t.state.Retired, r)
+	t.changed = true
 	if _, err := t.drain(&t.state.Retired[len(t.state.Retired)-1]); err != nil {
 		t.failures = append(t.failures, err)
 	}
@@ -36,8 +37,10 @@ func (t *threadsPass) retire(name, successor string, held []byte) {
 func (t *threadsPass) drainRetired() (err error) {
 	for i := len(t.state.Retired) - 1; i >= 0; i-- {
 		over, drainErr := t.drain(&t.state.Retired[i])
-		if err = errors.Join(err, drainErr); over {
-			t.state.Retired, t.changed = slices.Delete(t.state.Retired, i, i+1), true
+		err = errors.Join(err, drainErr)
+		if over {
+			t.state.Retired = slices.Delete(t.state.Retired, i, i+1)
+			t.changed = true
 		}
 	}
 	return err
@@ -74,7 +77,10 @@ func (t *threadsPass) drain(r *retired) (over bool, err error) {
 	if _, err := successor.Write(data[r.Size:]); err != nil {
 		return false, err
 	}
-	r.Size, r.Hash, r.Until, t.changed = len(data), events.Hash(string(data)), time.Now().Add(longestPause), true
+	r.Size = len(data)
+	r.Hash = events.Hash(string(data))
+	r.Until = time.Now().Add(longestPause)
+	t.changed = true
 	t.retry(quiet)
 	return false, nil
 }

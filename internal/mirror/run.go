@@ -72,7 +72,9 @@ func (m *Mirror) lead(ctx context.Context, post *post, opts RunOptions) error {
 	helpers.Go(func() { cancel(m.followBus(ctx, end, changed)) })
 	files := m.watchFiles(ctx, &helpers, changed, opts.Poll)
 
-	period, patrol, again := pollPeriod, time.NewTicker(pollPeriod), time.NewTimer(0)
+	period := pollPeriod
+	patrol := time.NewTicker(pollPeriod)
+	again := time.NewTimer(0)
 	defer patrol.Stop()
 	pace := func(to time.Duration) {
 		if to != period {
@@ -81,7 +83,9 @@ func (m *Mirror) lead(ctx context.Context, post *post, opts RunOptions) error {
 		}
 	}
 	// unsettled is since when passes have been asking for another, and pending what they looked at.
-	unsettled, pending, swept := time.Now(), everywhere, time.Now()
+	unsettled := time.Now()
+	pending := everywhere
+	swept := time.Now()
 	for {
 		var areas area
 		var names []string
@@ -96,8 +100,10 @@ func (m *Mirror) lead(ctx context.Context, post *post, opts RunOptions) error {
 			if !post.held() {
 				return nil
 			}
-			if areas = files.polled() | m.retiring(); time.Since(swept) > cmp.Or(opts.sweep, sweepPeriod) {
-				areas, swept = everywhere, time.Now()
+			areas = files.polled() | m.retiring()
+			if time.Since(swept) > cmp.Or(opts.sweep, sweepPeriod) {
+				areas = everywhere
+				swept = time.Now()
 			}
 		}
 		if areas == 0 {
@@ -110,7 +116,8 @@ func (m *Mirror) lead(ctx context.Context, post *post, opts RunOptions) error {
 		if pending == 0 || p.impatient {
 			unsettled = time.Now()
 		}
-		if pending &^= areas; p.again > 0 {
+		pending &^= areas
+		if p.again > 0 {
 			pending |= areas | p.reached
 			again.Reset(p.again)
 		}

@@ -28,7 +28,7 @@ type SessionNote struct {
 func readSessionNote(dir folder, name string) (SessionNote, error) {
 	data, found, err := dir.read(name)
 	text, _ := textfile.Decode(data)
-	return SessionNote{dir.show(name), plain(text), time.Unix(0, found.Modified)}, err
+	return SessionNote{Path: dir.show(name), Text: plain(text), Written: time.Unix(0, found.Modified)}, err
 }
 
 func listSessionNotes(dir folder) (map[string]stamp, error) {
@@ -61,7 +61,8 @@ func (p *pass) syncSessions(ctx context.Context) error {
 			}
 			err = p.announce(ctx, dir, name, "")
 		}
-		if p.announced[name] = err == nil; p.fatalOnly(err) != nil {
+		p.announced[name] = err == nil
+		if p.fatalOnly(err) != nil {
 			return err
 		}
 	}
@@ -88,7 +89,8 @@ func (m *Mirror) AddSessionNote(ctx context.Context, name, text, by string) (not
 		defer dir.Close()
 		for n, free := 2, name; ; n, free = n+1, strings.TrimSuffix(name, ".md")+"-"+strconv.Itoa(n)+".md" {
 			_, err := dir.create(free, []byte(text+"\n"))
-			if added = err == nil; err != nil && !errors.Is(err, errChanged) {
+			added = err == nil
+			if err != nil && !errors.Is(err, errChanged) {
 				return err
 			}
 			if note, err = readSessionNote(dir, free); err != nil {

@@ -80,7 +80,8 @@ type content struct {
 
 func (f *threadFile) unpack() *threadFile {
 	if f.packed != "" && json.Unmarshal([]byte(f.packed), &f.content) != nil {
-		f.content, f.Stamp = content{}, stamp{}
+		f.content = content{}
+		f.Stamp = stamp{}
 	}
 	f.packed = ""
 	return f
@@ -136,7 +137,7 @@ func parseState(text string) *state {
 		}
 		id := column()
 		s.Threads[id] = &threadFile{
-			Name: column(), Stamp: stamp{number(), number()}, Behind: column() == "true", seq: number(), row: column(),
+			Name: column(), Stamp: stamp{Size: number(), Modified: number()}, Behind: column() == "true", seq: number(), row: column(),
 			packed: strings.TrimSuffix(column(), "\n"),
 		}
 		if !intact || !isThreadName(s.Threads[id].Name) {

@@ -50,7 +50,8 @@ func (f *fileSync) run(ctx context.Context) (err error) {
 	}
 	f.saved = time.Unix(0, found.Modified)
 	settled := found == f.Stamp || f.settled(found, f.file.Ended())
-	if f.Stamp = (stamp{}); len(f.file.Blocks) == 0 {
+	f.Stamp = (stamp{})
+	if len(f.file.Blocks) == 0 {
 		if !settled {
 			return nil
 		}

@@ -49,7 +49,7 @@ func footer(s *threads.State) string {
 func (f *fileSync) appendOnly(ctx context.Context) (done bool, err error) {
 	sameTicks := maps.EqualFunc(f.ticks, f.Ticks, maps.Equal)
 	if s := &f.head.State; !f.dir.unchanged(f.Name, f.Stamp) || f.thorough || !sameTicks || f.Status != s.Status ||
-		(f.Rough || f.Status == threads.Resolved) && f.Through != s.Turns {
+		((f.Rough || f.Status == threads.Resolved) && f.Through != s.Turns) {
 		return false, nil
 	}
 	turns, err := f.Threads.Turns(ctx, f.head, f.Through)
@@ -73,7 +73,9 @@ func (f *fileSync) build(ctx context.Context) error {
 	s := &f.head.State
 	written, err := f.dir.create(f.Name, []byte(Markdown(s, f.ticks.Apply(turns), f.Threads.Redact)))
 	if err == nil {
-		f.Boxes, f.Rough, f.Edited = checklist{}, false, nil
+		f.Boxes = checklist{}
+		f.Rough = false
+		f.Edited = nil
 		f.Boxes.count(f.ticks.Apply(turns))
 		f.finish(written, s.Turns)
 	}
@@ -107,7 +109,8 @@ func (f *fileSync) complete(ctx context.Context, data []byte, found stamp) error
 	if err != nil {
 		return err
 	}
-	s, file := &f.head.State, f.file
+	s := &f.head.State
+	file := f.file
 	for _, box := range m.boxes() {
 		file.SetBox(box.block, box.inBlock, box.state(f.ticks))
 	}
@@ -125,13 +128,14 @@ func (f *fileSync) complete(ctx context.Context, data []byte, found stamp) error
 	var missing []threads.Turn
 	for _, turn := range m.turns {
 		if !m.present[turn.N] {
-			missing, tail = append(missing, turn), turn.N
+			missing = append(missing, turn)
+			tail = turn.N
 		}
 	}
 	file.SetID(s.ID)
 	file.SetStatus(string(s.Status))
 	file.Add(f.render(missing))
-	if file.Resolution == nil || len(missing) > 0 && s.Status == threads.Resolved || s.Status != threads.Resolved && f.Status == threads.Resolved {
+	if file.Resolution == nil || (len(missing) > 0 && s.Status == threads.Resolved) || (s.Status != threads.Resolved && f.Status == threads.Resolved) {
 		file.DropFooter()
 		file.Add(footer(s))
 	}
@@ -139,7 +143,8 @@ func (f *fileSync) complete(ctx context.Context, data []byte, found stamp) error
 	text := file.String()
 	written, err := f.update(f.Name, data, found, text)
 	if err == nil {
-		f.Boxes, f.Rough = checklist{}, !file.Ended() && len(missing) == 0
+		f.Boxes = checklist{}
+		f.Rough = !file.Ended() && len(missing) == 0
 		f.Boxes.count(f.ticks.Apply(m.turns))
 		f.finish(written, tail)
 	}
@@ -165,7 +170,11 @@ func (t *threadsPass) update(name string, data []byte, found stamp, text string)
 // finish notes that the file has all of the thread. If written is zero, somebody else wrote too.
 func (f *fileSync) finish(written stamp, tail int) {
 	s := &f.head.State
-	f.Stamp, f.Behind, f.Through, f.Status, f.Ticks = written, false, s.Turns, s.Status, f.ticks
+	f.Stamp = written
+	f.Behind = false
+	f.Through = s.Turns
+	f.Status = s.Status
+	f.Ticks = f.ticks
 	if s.File != f.Name {
 		f.FirstName = s.File
 	}
@@ -174,5 +183,7 @@ func (f *fileSync) finish(written stamp, tail int) {
 	} else {
 		f.Tail = tail
 	}
-	f.row, f.seq, f.reindex = indexRow(f.Name, s, f.Boxes), int64(f.head.Seq), true
+	f.row = indexRow(f.Name, s, f.Boxes)
+	f.seq = int64(f.head.Seq)
+	f.reindex = true
 }

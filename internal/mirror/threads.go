@@ -43,12 +43,16 @@ func (p *pass) withThreads(ctx context.Context, work func(*threadsPass) error) e
 		return err
 	}
 	defer t.dir.Close()
-	if now, was := (origin{stateVersion, p.Threads.Project().ID, born.UnixMilli(), p.ThreadsDir}), p.loadState().origin; was != now {
-		if was.Version != 0 && (was.Store != now.Store || was.Project != now.Project) || t.inboxPredates(born) {
+	now := (origin{Version: stateVersion, Project: p.Threads.Project().ID, Store: born.UnixMilli(), Dir: p.ThreadsDir})
+	was := p.loadState().origin
+	if was != now {
+		if (was.Version != 0 && (was.Store != now.Store || was.Project != now.Project)) || t.inboxPredates(born) {
 			// The inbox's sequence numbers belong to another bus or project, so set the inbox aside.
 			_ = p.runtime.Rename(inboxFile, "inbox-of-another-bus.jsonl")
 		}
-		p.state, t.changed, t.reindex = &state{origin: now, Threads: map[string]*threadFile{}}, true, true
+		p.state = &state{origin: now, Threads: map[string]*threadFile{}}
+		t.changed = true
+		t.reindex = true
 		clear(p.turns)
 	}
 	err = errors.Join(t.drainRetired(), work(t))
@@ -69,7 +73,7 @@ func (p *pass) openThreadsDir() (folder, error) {
 		return folder{}, err
 	}
 	root, err := os.OpenRoot(p.threadsPath())
-	return folder{root, p.ThreadsDir}, err
+	return folder{Root: root, shown: p.ThreadsDir}, err
 }
 
 func (m *Mirror) threadsPath() string { return paths.From(m.Root, m.ThreadsDir) }
@@ -118,7 +122,9 @@ func (t *threadsPass) look(ctx context.Context) error {
 // adoptAll takes in the files that no thread has, and returns the threads whose own have changed.
 func (t *threadsPass) adoptAll(ctx context.Context) (changed []string, err error) {
 	files, err := t.dir.list(false)
-	if t.listed, t.reached = true, inThreads; err != nil {
+	t.listed = true
+	t.reached = inThreads
+	if err != nil {
 		return nil, err
 	}
 	var missing []string
@@ -185,14 +191,17 @@ func (t *threadsPass) readOn(ctx context.Context, end uint64) error {
 			return err
 		}
 		if id != "" && !isDue[id] {
-			due, isDue[id] = append(due, id), true
+			due = append(due, id)
+			isDue[id] = true
 		}
-		end, news = max(end, entry.Seq), append(news, found...)
+		end = max(end, entry.Seq)
+		news = append(news, found...)
 	}
 	if err := errors.Join(t.syncAll(ctx, due), t.fillInbox(news)); err != nil {
 		return err
 	}
-	t.state.Cursor, t.changed = &end, true
+	t.state.Cursor = &end
+	t.changed = true
 	return nil
 }
 
@@ -230,7 +239,8 @@ func (m *Mirror) threadEvents(entry bus.Entry) (id string, news []events.Event, 
 		if e.State != nil && e.Kind != events.Pass && e.Kind != events.Failure {
 			id = e.Thread
 		}
-		if e.Text = ""; slices.Contains(events.Usual(), e.Kind) {
+		e.Text = ""
+		if slices.Contains(events.Usual(), e.Kind) {
 			news = append(news, e)
 		}
 	}
@@ -265,7 +275,8 @@ func (t *threadsPass) sync(ctx context.Context, id string) error {
 		}
 	}
 	f := &fileSync{threadsPass: t, threadFile: t.state.Threads[id].unpack(), head: head}
-	f.Behind, t.changed = true, true
+	f.Behind = true
+	t.changed = true
 	return f.run(ctx)
 }
 
@@ -278,7 +289,7 @@ func (t *threadsPass) assignName(ctx context.Context, s *threads.State) error {
 		if err != nil {
 			return err
 		}
-		mine = file.ID == s.ID || len(file.Blocks) > 0 && t.idOf(name, file) == s.ID
+		mine = file.ID == s.ID || (len(file.Blocks) > 0 && t.idOf(name, file) == s.ID)
 	}
 	if !mine {
 		stem := strings.TrimSuffix(name, filepath.Ext(name))
@@ -302,7 +313,10 @@ func (t *threadsPass) bind(id, name string) {
 	if t.state.Threads[id] == nil {
 		t.state.Threads[id] = &threadFile{}
 	}
-	t.state.Threads[id].Name, t.state.Threads[id].Stamp, t.changed, t.reindex = name, stamp{}, true, true
+	t.state.Threads[id].Name = name
+	t.state.Threads[id].Stamp = stamp{}
+	t.changed = true
+	t.reindex = true
 	if t.taken != nil {
 		t.taken[strings.ToLower(name)] = true
 	}

@@ -33,7 +33,10 @@ const mostNamed = 32
 func (t *todo) take() (areas area, names []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	areas, names, t.areas, t.names = t.areas, t.names, 0, nil
+	areas = t.areas
+	names = t.names
+	t.areas = 0
+	t.names = nil
 	return areas, names
 }
 

@@ -54,7 +54,8 @@ func (m *Mirror) watchFiles(ctx context.Context, helpers *sync.WaitGroup, change
 }
 
 func (w *fileWatch) report(name string, changed *todo) {
-	dir, base := filepath.Dir(name), filepath.Base(name)
+	dir := filepath.Dir(name)
+	base := filepath.Base(name)
 	for a, top := range w.dirs {
 		switch {
 		case name == top:
@@ -101,7 +102,8 @@ func (w *fileWatch) watchAreas(p *pass, areas area) {
 				return w.watcher.Add(filepath.Join(top, name))
 			})
 		}
-		if _ = dir.Close(); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fsnotify.ErrClosed) {
+		_ = dir.Close()
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fsnotify.ErrClosed) {
 			p.warnf("%s cannot be watched, so rota polls: %v", dir.shown, err)
 			w.watcher = nil
 		}

@@ -12,7 +12,7 @@ import (
 // Approvals are the operations on what agents ask a person.
 type Approvals struct {
 	// Queue is where the requests wait.
-	Queue asks.Desk
+	Queue asks.Queue
 }
 
 // Pending lists the requests that wait for an answer.

@@ -25,8 +25,8 @@ type Console struct {
 }
 
 // AvailableAgents lists what [Console.New] accepts, apart from further externals and guests.
-func (c Console) AvailableAgents(ctx context.Context) (view.Offering, error) {
-	o := view.Offering{Agents: []view.Member{}, Teams: []string{}, Projects: []string{}}
+func (c Console) AvailableAgents(ctx context.Context) (view.AvailableAgents, error) {
+	o := view.AvailableAgents{Agents: []view.Member{}, Teams: []string{}, Projects: []string{}}
 	for _, r := range c.Served {
 		o.Agents = append(o.Agents, view.Member{Name: r.Name, Project: c.Threads.settings.Config.Name, Runner: r.Runner, Model: r.Model, Approval: string(r.Approval)})
 	}
@@ -60,7 +60,8 @@ func (c Console) plan(ctx context.Context, f team.ThreadFlags) (threads.Spec, er
 	for i, r := range c.Served {
 		named := func(spec string) bool { return strings.EqualFold(spec, r.Name) }
 		if at := slices.IndexFunc(f.Flags.Agents, named); at >= 0 {
-			if f.Flags.Agents[at] = c.Specs[i]; r.ApprovalChosen && !named(f.Judge) && len(f.Approvals) == len(onlyNamed(f.Approvals)) {
+			f.Flags.Agents[at] = c.Specs[i]
+			if r.ApprovalChosen && !named(f.Judge) && len(f.Approvals) == len(onlyNamed(f.Approvals)) {
 				f.Approvals = slices.Concat([]string{r.Name + "=" + string(r.Approval)}, f.Approvals)
 			}
 		} else if named(f.Judge) {
@@ -86,7 +87,8 @@ func onlyNamed(approvals []string) []string {
 // CommandToUnblock returns the command that a grant waits for the user to start, if there is one.
 // That of another project's member is to be run in that project.
 func (c Console) CommandToUnblock(ctx context.Context, s *threads.State, g threads.Grant) string {
-	actor, own := s.Actor(g), g.Member.Project == c.Threads.Project().ID
+	actor := s.Actor(g)
+	own := g.Member.Project == c.Threads.Project().ID
 	switch {
 	case g.Worker != "" || g.Kind != threads.GrantTurn || actor.Runner == threads.External:
 	case own && s.Holder.Worker == "" && !c.serves(actor.Name, actor.Runner):

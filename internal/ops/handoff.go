@@ -59,7 +59,8 @@ func (h *Handoffs) Write(ctx context.Context, note handoff.Note, autoAct bool) (
 	}
 	note.Files = found.Files
 	for given, fallback := range map[*[]string][]string{&note.Shipped: found.Shipped, &note.Open: found.Open, &note.First: found.First} {
-		if *given = slices.DeleteFunc(*given, func(item string) bool { return strings.TrimSpace(item) == "" }); len(*given) == 0 {
+		*given = slices.DeleteFunc(*given, func(item string) bool { return strings.TrimSpace(item) == "" })
+		if len(*given) == 0 {
 			*given = fallback
 		}
 	}
@@ -85,7 +86,9 @@ func (h *Handoffs) recentWork(ctx context.Context, since time.Time) (n handoff.N
 			err = h.noteOpen(ctx, &n, heads[i])
 		}
 	}
-	n.Shipped, n.Open, n.First = handoff.Shorten(n.Shipped), handoff.Shorten(n.Open), n.First[:min(len(n.First), 5)]
+	n.Shipped = handoff.Shorten(n.Shipped)
+	n.Open = handoff.Shorten(n.Open)
+	n.First = n.First[:min(len(n.First), 5)]
 	return n, err
 }
 

@@ -35,7 +35,8 @@ func program() (string, error) {
 
 // Plan works out what connects a harness under a name, or with no name disconnects it.
 func (h Harnesses) Plan(cli, name string) (s install.Setup, changes []install.Change, err error) {
-	if cli = strings.ToLower(cli); !slices.Contains(install.Harnesses(), cli) {
+	cli = strings.ToLower(cli)
+	if !slices.Contains(install.Harnesses(), cli) {
 		return s, nil, bus.ErrInvalid.With("%.40q is not a harness; %s", cli, names.Hint(cli, install.Harnesses()))
 	}
 	agent, configured := h.Settings.Config.Configured(name)

@@ -42,13 +42,16 @@ func keeperSection(notes []keeper.Note) (text string, cut []string) {
 	if len(notes) == 0 {
 		return "", nil
 	}
-	if text = keeperHeading + keeper.Brief(notes); len(text) <= mostInjected {
+	text = keeperHeading + keeper.Brief(notes)
+	if len(text) <= mostInjected {
 		return text, nil
 	}
 	const roomForNotice = 500
-	room, used := mostInjected-roomForNotice, len(keeperHeading)
+	room := mostInjected - roomForNotice
+	used := len(keeperHeading)
 	for i, note := range notes {
-		if used += len(keeper.Brief(notes[i : i+1])); used > room {
+		used += len(keeper.Brief(notes[i : i+1]))
+		if used > room {
 			cut = append(cut, note.Tag)
 		}
 		used += len(keeper.Separator)

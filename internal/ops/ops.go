@@ -52,7 +52,7 @@ type Set struct {
 
 // New builds the operations, and gives each the services that it needs.
 func New(s Services) Set {
-	queue := asks.Desk{Conn: s.Conn, Project: s.Client.Project().ID}
+	queue := asks.Queue{Conn: s.Conn, Project: s.Client.Project().ID}
 	changed := func(ctx context.Context, tags ...string) {
 		// The bus has the note either way, so trouble with its file is only a warning.
 		if err := s.Mirror.SyncNotes(ctx, tags...); err != nil {

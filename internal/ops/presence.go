@@ -23,9 +23,9 @@ type attendance struct {
 func (s *Status) Attend(ctx context.Context, name, cli string, busy func() bool) (stop func(), err error) {
 	service, err := s.conn.Serve(ctx, "rota-agent", bus.Handle(bus.Presence(s.client.Project().ID, name), func(context.Context, struct{}) (attendance, error) {
 		if busy() {
-			return attendance{view.Working, cli}, nil
+			return attendance{State: view.Working, Harness: cli}, nil
 		}
-		return attendance{view.Waiting, cli}, nil
+		return attendance{State: view.Waiting, Harness: cli}, nil
 	}))
 	if err != nil {
 		return nil, err
@@ -89,7 +89,9 @@ func notePart(p *view.Presence, thread *threads.State, m threads.Member) {
 	}
 	for _, g := range thread.Grants {
 		if g.Kind == threads.GrantTurn && g.Member == m.Speaker && g.Worker != "" && p.State != view.Working {
-			if p.State, p.Thread = view.Working, thread.ID; !g.WaitingSince.IsZero() {
+			p.State = view.Working
+			p.Thread = thread.ID
+			if !g.WaitingSince.IsZero() {
 				p.State = view.Waiting
 			}
 		}
@@ -110,13 +112,14 @@ func (s *Status) locate(ctx context.Context, p *view.Presence, heads []threads.R
 		soon, cancel := context.WithTimeout(ctx, linking.AnswerTime)
 		defer cancel()
 		if s.conn.Request(soon, bus.Presence(own, p.Name), struct{}{}, &here) == nil {
-			p.State, p.Harness = here.State, cmp.Or(here.Harness, p.Harness)
+			p.State = here.State
+			p.Harness = cmp.Or(here.Harness, p.Harness)
 		}
 	}
 	for _, head := range heads {
 		thread := &head.State
 		m := thread.Member(threads.Speaker{Project: own, Name: p.Name})
-		if thread.Closed() || m == nil && !thread.Policy.Traits().AnyoneMayPost || m != nil && m.Runner != threads.External {
+		if thread.Closed() || (m == nil && !thread.Policy.Traits().AnyoneMayPost) || (m != nil && m.Runner != threads.External) {
 			continue
 		}
 		seen, err := s.client.Seen(ctx, head, p.Name)
@@ -126,7 +129,8 @@ func (s *Status) locate(ctx context.Context, p *view.Presence, heads []threads.R
 		// Only the latest are read, to stop out its own.
 		from := max(seen, thread.Turns-50)
 		turns, err := s.client.TurnsFor(ctx, head, p.Name, from)
-		if p.Unseen += from - seen + len(turns); err != nil {
+		p.Unseen += from - seen + len(turns)
+		if err != nil {
 			return err
 		}
 	}

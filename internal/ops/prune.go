@@ -65,9 +65,11 @@ func (pruner *Pruner) Plan(ctx context.Context, before time.Time) (*PrunePlan, e
 		case item.Reason != "" && !s.Erased:
 			p.Kept = append(p.Kept, item)
 		case doomed[s.ID] && s.Solo:
-			p.Sessions, p.heads = append(p.Sessions, item), append(p.heads, head)
+			p.Sessions = append(p.Sessions, item)
+			p.heads = append(p.heads, head)
 		case doomed[s.ID]:
-			p.Threads, p.heads = append(p.Threads, item), append(p.heads, head)
+			p.Threads = append(p.Threads, item)
+			p.heads = append(p.heads, head)
 		}
 	}
 	p.trees = slices.DeleteFunc(p.trees, func(tree worktree.Tree) bool { return !doomed[tree.Thread] })
@@ -145,14 +147,17 @@ func spareRelatives(heads []threads.Record, doomed map[string]bool, reasons map[
 	var staying []string
 	for i := range heads {
 		s := &heads[i].State
-		byID[s.ID], families[s.Root] = s, append(families[s.Root], s.ID)
+		byID[s.ID] = s
+		families[s.Root] = append(families[s.Root], s.ID)
 		if !doomed[s.ID] && !s.Erased {
 			staying = append(staying, s.ID)
 		}
 	}
 	spare := func(id, why string) {
 		if doomed[id] {
-			doomed[id], reasons[id], staying = false, why, append(staying, id)
+			doomed[id] = false
+			reasons[id] = why
+			staying = append(staying, id)
 		}
 	}
 	for i := 0; i < len(staying); i++ {
@@ -239,7 +244,7 @@ func (p *PrunePlan) removeSessions(ctx context.Context, as string) error {
 		}
 		if s.Solo && s.Erased {
 			// No list has a session whose removal was cut short.
-			byThread[s.ID] = []ownedSession{{agents.Session{ID: s.ID, Thread: head}, p.sessionsOf(s.Projects[0])}}
+			byThread[s.ID] = []ownedSession{{Session: agents.Session{ID: s.ID, Thread: head}, owner: p.sessionsOf(s.Projects[0])}}
 		}
 		for _, session := range byThread[s.ID] {
 			if err := session.owner.Delete(ctx, session.Session, as); err != nil {
@@ -276,7 +281,7 @@ func (p *PrunePlan) sessionsByThread(ctx context.Context) (map[string][]ownedSes
 			return nil, err
 		}
 		for _, s := range all {
-			byThread[s.Thread.State.ID] = append(byThread[s.Thread.State.ID], ownedSession{s, owner})
+			byThread[s.Thread.State.ID] = append(byThread[s.Thread.State.ID], ownedSession{Session: s, owner: owner})
 		}
 	}
 	return byThread, nil

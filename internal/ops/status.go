@@ -22,7 +22,7 @@ type Status struct {
 	client   *threads.Client
 	mirror   *mirror.Mirror
 	links    *linking.Service
-	queue    asks.Desk
+	queue    asks.Queue
 	failures failureLog
 }
 
@@ -98,7 +98,8 @@ func (s *Status) Failures(ctx context.Context) ([]view.Failure, error) {
 		if err != nil {
 			return nil, err
 		}
-		if l.after = entry.Seq; ours && r.Failure != nil {
+		l.after = entry.Seq
+		if ours && r.Failure != nil {
 			l.found = slices.Insert(l.found[:min(len(l.found), mostFailures-1)], 0, view.FailureIn(r))
 		}
 	}

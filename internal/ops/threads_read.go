@@ -103,7 +103,8 @@ func (t *Threads) Unread(ctx context.Context, s *threads.State) (int, error) {
 
 // MarkRead notes that the user has seen a thread up to this turn. The mark does not move back.
 func (t *Threads) MarkRead(ctx context.Context, s *threads.State, turn int) error {
-	read, turn := 0, min(turn, s.Turns)
+	read := 0
+	turn = min(turn, s.Turns)
 	if _, err := t.conn.Load(ctx, t.readUpTo(s.ID), &read); err != nil || turn <= read {
 		return err
 	}

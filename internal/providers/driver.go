@@ -31,7 +31,7 @@ func (r Route) Driver() native.Driver {
 	}
 	d = priced{Driver: d, listing: r.listing, statesCost: r.owner == openRouterName}
 	if r.perMinute > 0 {
-		d = rateLimited{d, sharedLimiter(accountOf(r.Provider), r.perMinute)}
+		d = rateLimited{Driver: d, limiter: sharedLimiter(accountOf(r.Provider), r.perMinute)}
 	}
 	return d
 }
@@ -46,7 +46,7 @@ type priced struct {
 func (p priced) Stream(ctx context.Context, request native.Request) (native.Response, error) {
 	response, err := p.Driver.Stream(ctx, request)
 	used := response.Usage
-	if !response.Began && err != nil || p.statesCost && used.CostUSD != nil {
+	if (!response.Began && err != nil) || (p.statesCost && used.CostUSD != nil) {
 		return response, err
 	}
 	// A call that broke off, or reported no usage, was not free. Its counts stay as they were reported.
@@ -84,7 +84,7 @@ func sharedLimiter(account string, perMinute int) *rate.Limiter {
 		account   string
 		perMinute int
 	}
-	limiter, _ := limiters.LoadOrStore(key{account, perMinute}, rate.NewLimiter(rate.Limit(perMinute)/60, 1))
+	limiter, _ := limiters.LoadOrStore(key{account: account, perMinute: perMinute}, rate.NewLimiter(rate.Limit(perMinute)/60, 1))
 	return limiter.(*rate.Limiter)
 }
 

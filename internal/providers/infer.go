@@ -45,7 +45,8 @@ func (c *Catalog) split(model string) (name, rest string) {
 
 // identify returns the provider's name, and the model's as the provider spells it, if one was chosen.
 func (c *Catalog) identify(choice Choice) (name, model string, err error) {
-	name, model = Canonical(choice.Provider), strings.TrimSpace(choice.Model)
+	name = Canonical(choice.Provider)
+	model = strings.TrimSpace(choice.Model)
 	owner, _ := ownerOf(choice.BaseURL)
 	if owner.name == openRouterName {
 		name = cmp.Or(name, owner.name)
@@ -58,7 +59,8 @@ func (c *Catalog) identify(choice Choice) (name, model string, err error) {
 	case accountOf(prefix) == accountOf(name) && (owner.name != openRouterName || prefix == openRouterName):
 		return name, rest, nil
 	}
-	if name = cmp.Or(name, makerOf(model), owner.name); name == "" {
+	name = cmp.Or(name, makerOf(model), owner.name)
+	if name == "" {
 		name = c.guess(model, choice.BaseURL)
 	}
 	if name != "" {
@@ -77,9 +79,9 @@ func (c *Catalog) guess(model, baseURL string) string {
 		return cmp.Or(fallback, c.firstWithKey(), anthropicName)
 	case baseURL != "":
 		return openAIName
-	case p.local || p.custom || p.name == openRouterName && strings.Contains(model, "/"):
+	case p.local || p.custom || (p.name == openRouterName && strings.Contains(model, "/")):
 		return fallback
-	case c.getenv("OPENAI_BASE_URL") != "" || fallback == openAIName && c.settings(openAIName).BaseURL != "":
+	case c.getenv("OPENAI_BASE_URL") != "" || (fallback == openAIName && c.settings(openAIName).BaseURL != ""):
 		return openAIName
 	case isOpenModel(model):
 		return ollamaName

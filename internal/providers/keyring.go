@@ -27,7 +27,7 @@ func (c *Catalog) keyring() *keyring {
 	hasBus := func(getenv func(string) string) bool {
 		return strings.HasPrefix(getenv("DBUS_SESSION_BUS_ADDRESS"), "unix:")
 	}
-	if runtime.GOOS == "darwin" || hasBus(c.getenv) && hasBus(os.Getenv) {
+	if runtime.GOOS == "darwin" || (hasBus(c.getenv) && hasBus(os.Getenv)) {
 		return &keyring{lookup: system.Get}
 	}
 	return &keyring{}

@@ -70,7 +70,8 @@ func (c *Catalog) findKey(search keySearch, ring *keyring) (KeyStatus, string) {
 	status := KeyStatus{Provider: search.provider, Source: FromNowhere, Required: search.required}
 	for _, variable := range search.variables {
 		if key := c.getenv(variable); key != "" {
-			status.Variable, status.Source = variable, FromEnvironment
+			status.Variable = variable
+			status.Source = FromEnvironment
 			return status, key
 		}
 	}

@@ -56,7 +56,8 @@ func (c *Catalog) price(r *Route, hosted bool) {
 	case p.local || isNearby(hostOf(r.BaseURL)):
 		assumed = localWindow
 	}
-	r.ContextTokens, r.Priced = cmp.Or(max(r.listing.ContextWindow, 0), assumed), r.listing.Priced()
+	r.ContextTokens = cmp.Or(max(r.listing.ContextWindow, 0), assumed)
+	r.Priced = r.listing.Priced()
 }
 
 func listed(owner, model string) prices.Listing {
@@ -65,7 +66,8 @@ func listed(owner, model string) prices.Listing {
 	}
 	// OpenRouter resells closed models at their makers' prices. Those of open ones vary by host.
 	maker, model, _ := strings.Cut(model, "/")
-	switch maker = Canonical(maker); maker {
+	maker = Canonical(maker)
+	switch maker {
 	case anthropicName:
 		return prices.Find(maker, strings.ReplaceAll(model, ".", "-"))
 	case openAIName, "gemini", "xai":

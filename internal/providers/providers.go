@@ -54,7 +54,9 @@ func (c *Catalog) Resolve(choice Choice) (Route, error) {
 		return Route{}, err
 	}
 	status, key := c.findKey(search, c.keyring())
-	r.KeyVariable, r.KeySource, r.key = status.Variable, status.Source, key
+	r.KeyVariable = status.Variable
+	r.KeySource = status.Source
+	r.key = key
 	if key == "" && search.required {
 		return r, missingKey{status}
 	}
@@ -86,7 +88,7 @@ func (c *Catalog) plan(choice Choice) (Route, keySearch, error) {
 	switch {
 	case name == anthropicName:
 		s.Model = claudeModel(s.Model)
-	case name == openAIName && owner.name == name && (needsResponses(s.Model) || official && reasonsOnlyInResponses(s.Model)):
+	case name == openAIName && owner.name == name && (needsResponses(s.Model) || (official && reasonsOnlyInResponses(s.Model))):
 		return c.plan(Choice{Provider: responsesName, Model: s.Model, BaseURL: choice.BaseURL, KeyVariable: choice.KeyVariable})
 	}
 	r := Route{Provider: name, Model: s.Model, BaseURL: s.BaseURL, owner: owner.name, perMinute: s.RequestsPerMinute}
@@ -157,7 +159,8 @@ func (c *Catalog) urlFromEnvironment(p provider) string {
 	// OLLAMA_HOST may be a host, a port or both.
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
-		host, port = strings.Trim(address, "[]"), "11434"
+		host = strings.Trim(address, "[]")
+		port = "11434"
 	}
 	return (&url.URL{Scheme: "http", Host: net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), Path: "/v1"}).String()
 }

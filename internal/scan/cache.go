@@ -51,7 +51,8 @@ func loadCache(path string) cache {
 	if err != nil || !current || len(data) < crc32.Size {
 		return cache{}
 	}
-	body, sum := data[:len(data)-crc32.Size], data[len(data)-crc32.Size:]
+	body := data[:len(data)-crc32.Size]
+	sum := data[len(data)-crc32.Size:]
 	decoder := gob.NewDecoder(bytes.NewReader(body))
 	c := cache{valid: true}
 	if crc32.ChecksumIEEE(body) != binary.BigEndian.Uint32(sum) || decoder.Decode(&c.index) != nil {

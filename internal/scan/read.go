@@ -131,5 +131,5 @@ func isMinified(name, text string) bool {
 	const longLine, manyStatements = 1000, 20
 	lines := strings.Count(text, "\n") + 1
 	return strings.Contains(path.Base(name), ".min.") ||
-		len(text)/lines > longLine && strings.Count(text, ";")+strings.Count(text, "{") > lines*manyStatements
+		(len(text)/lines > longLine && strings.Count(text, ";")+strings.Count(text, "{") > lines*manyStatements)
 }

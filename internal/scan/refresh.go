@@ -27,7 +27,8 @@ func refresh(ctx context.Context, root *os.Root, stamps []stamp, old cache) (cac
 		file := &stamps[i]
 		file.Recent = file.Modified > settled
 		if j, ok := before[file.Path]; ok && unchanged(root, *file, old.Stamps[j]) {
-			file.Sum, kept[file.Path] = old.Stamps[j].Sum, j
+			file.Sum = old.Stamps[j].Sum
+			kept[file.Path] = j
 		}
 	}
 	if old.valid && len(kept) == len(stamps) && len(kept) == len(old.Stamps) {
@@ -39,7 +40,8 @@ func refresh(ctx context.Context, root *os.Root, stamps []stamp, old cache) (cac
 	if len(kept) > 0 {
 		known = old.files()
 	}
-	files, parsed := make([]facts.File, len(stamps)), 0
+	files := make([]facts.File, len(stamps))
+	parsed := 0
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := 0; i < len(stamps) && ctx.Err() == nil; i++ {
@@ -58,7 +60,7 @@ func refresh(ctx context.Context, root *os.Root, stamps []stamp, old cache) (cac
 		return cache{}, 0, context.Cause(ctx)
 	}
 	result, err := join(ctx, files)
-	return cache{index: index{stamps, result}, valid: true, files: func() []facts.File { return files }}, parsed, err
+	return cache{index: index{Stamps: stamps, Result: result}, valid: true, files: func() []facts.File { return files }}, parsed, err
 }
 
 func unchanged(root *os.Root, now, before stamp) bool {

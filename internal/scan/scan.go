@@ -75,7 +75,9 @@ func Project(ctx context.Context, opts Options) (Result, error) {
 		return Result{}, fmt.Errorf("cannot scan %s: %w", opts.Root, err)
 	}
 	result := next.Result
-	result.Files, result.Parsed, result.Languages = len(tree.files), parsed, languages(tree.top)
+	result.Files = len(tree.files)
+	result.Parsed = parsed
+	result.Languages = languages(tree.top)
 	result.Warnings = slices.Concat(result.Warnings, tree.warnings)
 	if opts.Cache != "" && !next.sameAs(old) {
 		if err := next.save(opts.Cache); err != nil {
@@ -152,8 +154,12 @@ func signature(route Route) string {
 }
 
 func (r *Result) fillNils() {
-	r.Routes, r.Types, r.Schemas = notNil(r.Routes), notNil(r.Types), notNil(r.Schemas)
-	r.Frameworks, r.Languages, r.Warnings = notNil(r.Frameworks), notNil(r.Languages), notNil(r.Warnings)
+	r.Routes = notNil(r.Routes)
+	r.Types = notNil(r.Types)
+	r.Schemas = notNil(r.Schemas)
+	r.Frameworks = notNil(r.Frameworks)
+	r.Languages = notNil(r.Languages)
+	r.Warnings = notNil(r.Warnings)
 	for i := range r.Routes {
 		r.Routes[i].Params = notNil(r.Routes[i].Params)
 	}

@@ -50,7 +50,7 @@ func (w *walk) folder(ctx context.Context, dir string) error {
 }
 
 func (w *walk) visit(ctx context.Context, name string, entry fs.DirEntry) error {
-	wanted := entry.IsDir() && !isForeign(name) || entry.Type().IsRegular() && kindOf(name) != other && !isTest(name)
+	wanted := (entry.IsDir() && !isForeign(name)) || (entry.Type().IsRegular() && kindOf(name) != other && !isTest(name))
 	if !wanted {
 		return nil
 	}
@@ -72,7 +72,7 @@ func (w *walk) visit(ctx context.Context, name string, entry fs.DirEntry) error 
 // isForeign reports whether a folder holds the state of tools or the code of other projects.
 func isForeign(dir string) bool {
 	name := path.Base(dir)
-	return name[0] == '.' && name != ".well-known" || name == "site-packages" || name == "bower_components"
+	return (name[0] == '.' && name != ".well-known") || name == "site-packages" || name == "bower_components"
 }
 
 func isTest(file string) bool {
@@ -143,5 +143,5 @@ func languages(top []string) []string {
 
 // marksInstalled reports whether a file shows its folder to be a virtual environment or Go's vendor folder.
 func marksInstalled(dir, file string) bool {
-	return file == "pyvenv.cfg" || file == "modules.txt" && path.Base(dir) == "vendor"
+	return file == "pyvenv.cfg" || (file == "modules.txt" && path.Base(dir) == "vendor")
 }

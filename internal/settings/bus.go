@@ -36,7 +36,8 @@ func (p *Project) busOptions() bus.Options {
 
 // BusVariables let another rota reach the same bus, whatever its folder and settings.
 func (p *Project) BusVariables() []string {
-	variables, o := []string{"ROTA_HOME=" + string(p.Home)}, p.busOptions()
+	variables := []string{"ROTA_HOME=" + string(p.Home)}
+	o := p.busOptions()
 	if o.URL == "" {
 		return variables
 	}

@@ -39,7 +39,10 @@ func (p *Project) HubStatus(ctx context.Context) (HubStatus, error) {
 	if !status.External {
 		address, err := p.Home.Find()
 		if address != nil {
-			status.Running, status.PID, status.URL, status.Started = true, address.PID, address.URL, address.Started
+			status.Running = true
+			status.PID = address.PID
+			status.URL = address.URL
+			status.Started = address.Started
 			status.Shared = address.Shared
 		}
 		return status, err

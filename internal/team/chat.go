@@ -77,7 +77,8 @@ func (p *Planner) PlanChat(given AgentFlags, session *StoredSession) (ChatPlan, 
 	plan := ChatPlan{Session: session, Agent: p.member(agent), Setup: Setup{Flags: flags, Approval: agent.Approval, Model: agent.Model}}
 	script := adapter.Find(agent, p.Settings.Config.DefaultProvider)
 	if script != "" && (!stays || stored.Adapter) {
-		plan.Setup.Adapter, plan.Setup.Provider = true, strings.TrimSuffix(filepath.Base(script), filepath.Ext(script))
+		plan.Setup.Adapter = true
+		plan.Setup.Provider = strings.TrimSuffix(filepath.Base(script), filepath.Ext(script))
 		adapter.Use(&plan.Agent.Agent, script, p.Settings.Config.Providers[plan.Setup.Provider].Model)
 		plan.Agent.unpriced = p.Models.unpriced(plan.Agent.Agent)
 	} else if agent.Runner == config.RunnerNative {
@@ -86,8 +87,13 @@ func (p *Planner) PlanChat(given AgentFlags, session *StoredSession) (ChatPlan, 
 			return plan, bus.ErrInvalid.With("%v", err)
 		}
 		p.announceMove(stored, route)
-		plan.Route, plan.Agent.Provider, plan.Agent.Model = &route, route.Provider, route.Model
-		plan.Setup.Provider, plan.Setup.Model, plan.Setup.BaseURL, plan.Setup.KeyVariable = route.Provider, route.Model, route.BaseURL, route.KeyVariable
+		plan.Route = &route
+		plan.Agent.Provider = route.Provider
+		plan.Agent.Model = route.Model
+		plan.Setup.Provider = route.Provider
+		plan.Setup.Model = route.Model
+		plan.Setup.BaseURL = route.BaseURL
+		plan.Setup.KeyVariable = route.KeyVariable
 	}
 	plan.Agent.Instructions = p.systemPrompt(plan.Agent.Agent, flags)
 	return plan, nil
@@ -132,24 +138,35 @@ func (f AgentFlags) applyTo(agent *config.Agent) error {
 		return bus.ErrInvalid.With("--provider and --base-url are for native agents, and %s uses %s: leave them out, or leave out -a", agent.Name, agent.Runner)
 	}
 	f.reroute(agent)
-	agent.Effort, agent.Approval = cmp.Or(f.Effort, agent.Effort), cmp.Or(f.Approval, agent.Approval)
-	agent.ContextTokens, agent.Compress = cmp.Or(f.ContextTokens, agent.ContextTokens), cmp.Or(f.Compress, agent.Compress)
-	agent.SummaryWindow, agent.SummarizerModel = cmp.Or(f.SummaryWindow, agent.SummaryWindow), cmp.Or(f.SummarizerModel, agent.SummarizerModel)
+	agent.Effort = cmp.Or(f.Effort, agent.Effort)
+	agent.Approval = cmp.Or(f.Approval, agent.Approval)
+	agent.ContextTokens = cmp.Or(f.ContextTokens, agent.ContextTokens)
+	agent.Compress = cmp.Or(f.Compress, agent.Compress)
+	agent.SummaryWindow = cmp.Or(f.SummaryWindow, agent.SummaryWindow)
+	agent.SummarizerModel = cmp.Or(f.SummarizerModel, agent.SummarizerModel)
 	return nil
 }
 
 // reroute applies the provider, model and address. One provider's model, address and key are not for another.
 func (f AgentFlags) reroute(agent *config.Agent) {
-	current, wanted := providers.Canonical(cmp.Or(agent.Provider, providers.Infer(agent.Model))), providers.Canonical(f.Provider)
+	current := providers.Canonical(cmp.Or(agent.Provider, providers.Infer(agent.Model)))
+	wanted := providers.Canonical(f.Provider)
 	if wanted == "" && cmp.Or(f.BaseURL, agent.BaseURL) == "" && (agent.Provider == "" || isMaker(current)) {
 		wanted = providers.Infer(f.Model)
 	}
 	// A model's name says little about a server of the user's own.
 	ownServer := agent.Provider == "" && agent.BaseURL != "" && f.Model != ""
 	if wanted != "" && current != "" && wanted != current && !ownServer {
-		agent.Provider, agent.Model, agent.BaseURL, agent.APIKeyEnv, agent.SummarizerModel, agent.ContextTokens = "", "", "", "", "", 0
+		agent.Provider = ""
+		agent.Model = ""
+		agent.BaseURL = ""
+		agent.APIKeyEnv = ""
+		agent.SummarizerModel = ""
+		agent.ContextTokens = 0
 	}
-	agent.Provider, agent.Model, agent.BaseURL = cmp.Or(f.Provider, agent.Provider), cmp.Or(f.Model, agent.Model), cmp.Or(f.BaseURL, agent.BaseURL)
+	agent.Provider = cmp.Or(f.Provider, agent.Provider)
+	agent.Model = cmp.Or(f.Model, agent.Model)
+	agent.BaseURL = cmp.Or(f.BaseURL, agent.BaseURL)
 }
 
 const nativePrompt = `You are a coding agent, working for the user in the project %s. Paths are relative to its root.

@@ -69,13 +69,15 @@ func (m *Models) newNative(agent config.Agent) (runners.Runner, error) {
 	// The summariser is at the agent's own server, unless both are makers' models at their makers'.
 	agent.Provider = route.Provider
 	if other := providers.Infer(agent.SummarizerModel); other != "" && other != route.Provider && agent.BaseURL == "" && isMaker(route.Provider) {
-		agent.Provider, agent.APIKeyEnv = "", ""
+		agent.Provider = ""
+		agent.APIKeyEnv = ""
 	}
 	summarizer, err := m.Route(agent, agent.SummarizerModel)
 	if err != nil {
 		return nil, fmt.Errorf("its summarizer: %w", err)
 	}
-	options.Summarizer, options.SummarizerModel = summarizer.Driver(), summarizer.Model
+	options.Summarizer = summarizer.Driver()
+	options.SummarizerModel = summarizer.Model
 	options.SummarizerContextTokens = min(summarizer.ContextTokens, options.ContextTokens)
 	return native.New(options), nil
 }

@@ -75,17 +75,21 @@ func (p *Planner) addJudge(ctx context.Context, team *Team, spec string) error {
 	runner, _, _ := strings.Cut(strings.ToLower(spec), ":")
 	if _, configured := p.Settings.Config.Configured(runner); !configured && slices.ContainsFunc(*team, func(m Member) bool { return m.Name == runner && m.Runner == runner }) {
 		// With -a claude --judge claude, the first stays on the team.
-		i, spec = -1, "judge="+spec
+		i = -1
+		spec = "judge=" + spec
 	}
 	if i < 0 {
 		m, err := p.memberBy(ctx, spec, false)
 		if err != nil {
 			return err
 		}
-		i, *team = len(*team), append(*team, m)
+		i = len(*team)
+		*team = append(*team, m)
 	}
 	judge := &(*team)[i]
-	judge.judge, judge.Approval, judge.ApprovalChosen = true, approval.ReadOnly, true
+	judge.judge = true
+	judge.Approval = approval.ReadOnly
+	judge.ApprovalChosen = true
 	return nil
 }
 
@@ -102,7 +106,8 @@ func (p *Planner) memberBy(ctx context.Context, spec string, ownOnly bool) (Memb
 func (p *Planner) member(agent config.Agent) Member {
 	m := Member{Agent: agent, unpriced: p.Models.unpriced(agent)}
 	if standIn, ok := p.Settings.Config.Configured(agent.Fallback); ok && agent.Runner != config.RunnerExternal {
-		if m.StandIn = &standIn; m.unpriced == "" && p.Models.unpriced(standIn) != "" {
+		m.StandIn = &standIn
+		if m.unpriced == "" && p.Models.unpriced(standIn) != "" {
 			m.unpriced = "for its fallback " + standIn.Name + ", " + p.Models.unpriced(standIn)
 		}
 	}

@@ -104,7 +104,9 @@ func (p *Planner) announceMove(from Setup, to providers.Route) {
 		}
 		return parsed.Host
 	}
-	if before, now := host(from.BaseURL), host(to.BaseURL); before != "" && before != now {
+	before := host(from.BaseURL)
+	now := host(to.BaseURL)
+	if before != "" && before != now {
 		p.Settings.Warnf("this session was with %s, and now goes to %s", before, now)
 	}
 }

@@ -88,11 +88,13 @@ func (t Team) setApprovals(flags []string) error {
 		if err != nil {
 			return err
 		}
-		m.Approval, m.ApprovalChosen = mode, true
+		m.Approval = mode
+		m.ApprovalChosen = true
 	}
 	for i, m := range t {
 		if forAll != "" && !m.ApprovalChosen {
-			t[i].Approval, t[i].ApprovalChosen = forAll, true
+			t[i].Approval = forAll
+			t[i].ApprovalChosen = true
 		}
 	}
 	return nil
@@ -120,7 +122,9 @@ func (t Team) Members() []threads.Agent {
 	for i, m := range t {
 		if m.guest != nil {
 			members[i] = m.guest.Offer.Agent
-			members[i].Judge, members[i].Role, members[i].Approval = m.judge, m.Role, m.Approval.AtMost(m.guest.Offer.Approval)
+			members[i].Judge = m.judge
+			members[i].Role = m.Role
+			members[i].Approval = m.Approval.AtMost(m.guest.Offer.Approval)
 			continue
 		}
 		members[i] = threads.Agent{

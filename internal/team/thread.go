@@ -99,7 +99,8 @@ func (p *Planner) applyTeam(f *ThreadFlags) error {
 	case len(t.Agents)+len(f.Flags.Agents) == 0:
 		return bus.ErrInvalid.With("the team %s has no agents: list them under teams.%[1]s.agents", f.Team)
 	}
-	f.Flags.Agents, f.Judge = slices.Concat(t.Agents, f.Flags.Agents), cmp.Or(f.Judge, t.Judge)
+	f.Flags.Agents = slices.Concat(t.Agents, f.Flags.Agents)
+	f.Judge = cmp.Or(f.Judge, t.Judge)
 	f.Policy = cmp.Or(f.Policy, threads.Policy(t.Policy))
 	f.Isolate = f.Isolate || t.Isolate
 	if f.Until == "" && !f.NoCheck {
@@ -117,7 +118,8 @@ func (p *Planner) applyTeam(f *ThreadFlags) error {
 // makeReadOnly does to a panel now what the coordinator would, so that a runner which cannot comply is refused at once.
 func (p *Planner) makeReadOnly(team Team) {
 	for i, m := range team {
-		if team[i].Approval = approval.ReadOnly; m.ApprovalChosen && m.Approval != approval.ReadOnly {
+		team[i].Approval = approval.ReadOnly
+		if m.ApprovalChosen && m.Approval != approval.ReadOnly {
 			p.Settings.WarnOnce("a panel runs read-only, whatever --approval says: add --isolate to let each agent write in a work tree of its own")
 		}
 	}
@@ -162,7 +164,9 @@ func (p *Planner) PlanFork(ctx context.Context, of threads.Record, check string,
 	if keepsMembers || len(s.Members) > 0 {
 		f.Policy = cmp.Or(f.Policy, s.Policy)
 	}
-	f.Team, f.Subject, f.Isolate = "", cmp.Or(f.Subject, s.Subject), f.Isolate || s.Isolated
+	f.Team = ""
+	f.Subject = cmp.Or(f.Subject, s.Subject)
+	f.Isolate = f.Isolate || s.Isolated
 	f.Verdict = f.Verdict || (!f.NoVerdict && slices.ContainsFunc(s.Members, func(m threads.Member) bool { return m.Votes }))
 	f.Protect = slices.Concat(s.Protect, f.Protect)
 	f.AllowTestChanges = f.AllowTestChanges || s.AllowTestChanges
@@ -177,7 +181,8 @@ func (p *Planner) PlanFork(ctx context.Context, of threads.Record, check string,
 	if err != nil {
 		return threads.Spec{}, err
 	}
-	if spec.To = append(spec.To, s.Projects...); keepsMembers {
+	spec.To = append(spec.To, s.Projects...)
+	if keepsMembers {
 		for _, m := range s.Members {
 			spec.Agents = append(spec.Agents, m.Agent)
 		}

@@ -30,7 +30,8 @@ func (p *Planner) Writer(flags AgentFlags, session *StoredSession) (keeper.Model
 
 // WriterLike is [Planner.Writer] for an agent that is known.
 func (p *Planner) WriterLike(agent config.Agent) (keeper.Model, error) {
-	agent.Approval, agent.Tools = approval.ReadOnly, config.ToolsNone
+	agent.Approval = approval.ReadOnly
+	agent.Tools = config.ToolsNone
 	runner, err := p.Models.NewRunner(agent, p.Settings.Root, nil)
 	if errors.Is(err, providers.ErrNoKey) {
 		return nil, nil

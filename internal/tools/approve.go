@@ -53,7 +53,8 @@ func (g *gate) unclaimed(ctx context.Context, t tool.Tool, action tool.Action) e
 const byPerson = "person"
 
 func (g *gate) obtainApproval(ctx context.Context, t tool.Tool, action tool.Action) (string, error) {
-	granted, topic := []string{}, bus.SessionFact(g.Session, "allow")
+	granted := []string{}
+	topic := bus.SessionFact(g.Session, "allow")
 	if _, err := g.conn.Load(ctx, topic, &granted); err != nil {
 		return "", err
 	}
@@ -65,7 +66,7 @@ func (g *gate) obtainApproval(ctx context.Context, t tool.Tool, action tool.Acti
 	case action.NeedsPerson != "":
 	case g.Approval == approval.FullAuto, g.Approval == approval.AutoEdit && t.Effect == tool.Edits:
 		return "mode " + string(g.Approval), nil
-	case g.Approval == approval.AutoEdit && g.Check != "" && t.Spec.Name == g.Bench.Shell.Spec.Name && strings.TrimSpace(action.Preview) == strings.TrimSpace(g.Check):
+	case g.Approval == approval.AutoEdit && g.Check != "" && t.Spec.Name == g.Toolset.Shell.Spec.Name && strings.TrimSpace(action.Preview) == strings.TrimSpace(g.Check):
 		return "check", nil
 	case allows(patterns, t.Spec.Name, action.Subjects):
 		return "pattern", nil

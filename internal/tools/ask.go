@@ -13,9 +13,12 @@ import (
 func (g *gate) ask(ctx context.Context, r asks.Request) (answer asks.Answer, err error) {
 	g.asking.Lock()
 	defer g.asking.Unlock()
-	r.Worker, r.Thread, r.Session, r.Agent = g.opts.Worker, g.Floor.Head.State.ID, g.Session, g.Floor.Member.Name
+	r.Worker = g.opts.Worker
+	r.Thread = g.Floor.Head.State.ID
+	r.Session = g.Session
+	r.Agent = g.Floor.Member.Name
 	err = g.Floor.Suspend(ctx, func() (err error) {
-		answer, err = g.opts.Desk.Ask(ctx, r)
+		answer, err = g.opts.Queue.Ask(ctx, r)
 		return err
 	})
 	return answer, err

@@ -16,8 +16,10 @@ type Client struct {
 	grant func(context.Context) (threads.Grant, error)
 }
 
-// Reach returns a client for another process, which runs inside the turn that inside is under.
-func Reach(conn *bus.Conn, inside *threads.Client) Client { return Client{conn, inside.CurrentGrant} }
+// NewRemoteClient returns a client for another process, which runs inside the turn that inside is under.
+func NewRemoteClient(conn *bus.Conn, inside *threads.Client) Client {
+	return Client{conn: conn, grant: inside.CurrentGrant}
+}
 
 // List returns the tools on offer.
 func (c Client) List(ctx context.Context) (specs []runners.ToolSpec, err error) {

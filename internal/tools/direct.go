@@ -16,13 +16,13 @@ import (
 type Direct struct {
 	tools  []tool.Tool
 	client *threads.Client
-	desk   asks.Desk
+	queue  asks.Queue
 	agent  string
 }
 
 // NewDirect adds ask_human to the tools.
-func NewDirect(tools []tool.Tool, client *threads.Client, desk asks.Desk, agent string) *Direct {
-	d := &Direct{client: client, desk: desk, agent: agent}
+func NewDirect(tools []tool.Tool, client *threads.Client, queue asks.Queue, agent string) *Direct {
+	d := &Direct{client: client, queue: queue, agent: agent}
 	d.tools = append(slices.Clone(tools), askHuman(d.ask))
 	return d
 }
@@ -72,8 +72,9 @@ func (d *Direct) ask(ctx context.Context, r asks.Request) (asks.Answer, error) {
 	defer presence.Close()
 	ctx, cancel := context.WithTimeoutCause(ctx, tool.LongestWait, errUnanswered)
 	defer cancel()
-	r.Worker, r.Agent = presence.ID, d.agent
-	return d.desk.Ask(ctx, r)
+	r.Worker = presence.ID
+	r.Agent = d.agent
+	return d.queue.Ask(ctx, r)
 }
 
 // Recall knows of no earlier calls.

@@ -14,7 +14,8 @@ func allows(patterns []string, tool string, subjects []string) bool {
 		if !fits(name, tool) {
 			continue
 		}
-		if glob = strings.TrimSpace(glob); glob == "" || glob == "*" {
+		glob = strings.TrimSpace(glob)
+		if glob == "" || glob == "*" {
 			return true
 		}
 		// "go test *" is meant to cover a bare "go test" too.
@@ -31,7 +32,7 @@ func allows(patterns []string, tool string, subjects []string) bool {
 func NamesNoTool(pattern string, tools []string) bool {
 	name, _, hasGlob := strings.Cut(strings.TrimSpace(pattern), " ")
 	vendors := name != strings.ToLower(name) || strings.HasPrefix(name, "mcp_")
-	return strings.Contains(name, "(") || hasGlob && !vendors && !slices.ContainsFunc(tools, func(tool string) bool { return fits(name, tool) })
+	return strings.Contains(name, "(") || (hasGlob && !vendors && !slices.ContainsFunc(tools, func(tool string) bool { return fits(name, tool) }))
 }
 
 // fits matches a glob in which * stands for any text, slashes and spaces included.

@@ -41,7 +41,7 @@ func (g *gate) equivalentTool(ctx context.Context, p runners.Permission) (tool.T
 	}
 	switch {
 	case p.Access == runners.AccessShell && p.Command != "":
-		shell := g.Bench.Shell
+		shell := g.Toolset.Shell
 		arguments, _ := json.Marshal(map[string]string{"command": p.Command})
 		action, err := shell.Prepare(ctx, g.caller(), string(arguments))
 		return shell, action, err
@@ -55,14 +55,14 @@ func (g *gate) equivalentTool(ctx context.Context, p runners.Permission) (tool.T
 	// The name must be one word, as patterns require. A pattern for one of rota's tools must not cover a vendor's
 	// tool of the same name.
 	name := strings.Join(strings.Fields(cmp.Or(p.Tool, "tool")), "_")
-	if name == g.Bench.Shell.Spec.Name || name == "edit_file" {
+	if name == g.Toolset.Shell.Spec.Name || name == "edit_file" {
 		name = "vendor_" + name
 	}
 	return like(name, tool.Acts), tool.Action{Preview: cmp.Or(p.Preview, p.Tool)}, nil
 }
 
 func (g *gate) throughFirewall(p runners.Permission) (tool.Action, error) {
-	view, err := g.Bench.Workspace.View()
+	view, err := g.Toolset.Workspace.View()
 	if err != nil {
 		return tool.Action{}, err
 	}
@@ -76,7 +76,8 @@ func (g *gate) throughFirewall(p runners.Permission) (tool.Action, error) {
 		if err != nil {
 			return tool.Action{}, err
 		}
-		action.Subjects, action.NeedsPerson = append(action.Subjects, target.Path), cmp.Or(action.NeedsPerson, target.NeedsPerson)
+		action.Subjects = append(action.Subjects, target.Path)
+		action.NeedsPerson = cmp.Or(action.NeedsPerson, target.NeedsPerson)
 	}
 	action.Preview = fmt.Sprintf("%s\n%s", strings.Join(action.Subjects, ", "), p.Preview)
 	return action, nil

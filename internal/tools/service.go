@@ -23,17 +23,17 @@ import (
 type Options struct {
 	// Worker is the id of the worker whose turns the service is for.
 	Worker string
-	// Desk is where a person is asked. If it is nil there is nobody, and whatever would ask is denied.
-	Desk *asks.Desk
-	// Present, if set, says whether anybody is at the desk right now.
+	// Queue is where a person is asked. If it is nil there is nobody, and whatever would ask is denied.
+	Queue *asks.Queue
+	// Present, if set, says whether anybody is at the queue right now.
 	Present  func() bool
 	Redactor *redact.Redactor
 }
 
-func (o Options) unattended() bool { return o.Desk == nil || o.Present != nil && !o.Present() }
+func (o Options) unattended() bool { return o.Queue == nil || (o.Present != nil && !o.Present()) }
 
-// A Bench is the means to work on one checkout.
-type Bench struct {
+// A Toolset is the means to work on one checkout.
+type Toolset struct {
 	Tools []tool.Tool
 	// Workspace and Shell judge what vendor CLIs ask to do with their own tools.
 	Workspace *firewall.Workspace
@@ -54,8 +54,8 @@ type Scope struct {
 	Floor    *threads.Floor
 	Session  string
 	Approval approval.Mode
-	Bench    Bench
-	// Shared offers the bench's tools, and Own are more for this turn alone.
+	Toolset  Toolset
+	// Shared offers the toolset's tools, and Own are more for this turn alone.
 	Shared bool
 	Own    []tool.Tool
 	// Allow holds patterns such as "run_shell go test *".
@@ -128,7 +128,7 @@ func (s *Service) Open(ctx context.Context, scope Scope) (_ Client, shut func())
 	g := &gate{Scope: scope, conn: s.conn, opts: &s.opts, calls: map[string]*runningCall{}}
 	g.ctx, g.cancel = context.WithCancel(ctx)
 	if scope.Shared {
-		g.tools = scope.Bench.Tools
+		g.tools = scope.Toolset.Tools
 	}
 	g.tools = slices.Concat(g.tools, scope.Own, []tool.Tool{askHuman(g.question)})
 	own := scope.Floor.Grant
@@ -137,7 +137,7 @@ func (s *Service) Open(ctx context.Context, scope Scope) (_ Client, shut func())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.gates[grant] = g
-	return Client{s.conn, func(context.Context) (threads.Grant, error) { return own, nil }}, func() {
+	return Client{conn: s.conn, grant: func(context.Context) (threads.Grant, error) { return own, nil }}, func() {
 		s.mu.Lock()
 		delete(s.gates, grant)
 		s.mu.Unlock()

@@ -29,7 +29,7 @@ type fixture struct {
 	t      *testing.T
 	worker *threads.Presence
 	scope  tools.Scope
-	desk   *asks.Desk
+	queue  *asks.Queue
 	runs   atomic.Int32
 }
 
@@ -52,8 +52,8 @@ func (f *fixture) open(name string, run func(context.Context) (string, error)) r
 			return run(ctx)
 		}}, nil
 	})
-	service := threadtest.Must(tools.Start(f.t.Context(), f.Conn, tools.Options{Worker: name, Desk: f.desk}))
-	f.scope.Bench.Tools = []tool.Tool{act}
+	service := threadtest.Must(tools.Start(f.t.Context(), f.Conn, tools.Options{Worker: name, Queue: f.queue}))
+	f.scope.Toolset.Tools = []tool.Tool{act}
 	client, shut := service.Open(f.t.Context(), f.scope)
 	f.t.Cleanup(func() { shut(); service.Stop() })
 	return client
@@ -117,20 +117,20 @@ func TestAnAnswerForTheSessionOutlastsTheProcess(t *testing.T) {
 	f.scope.Allow = []string{"act"}
 	f.expect(threadtest.Must(f.open("unattended", returns("")).Call(ctx, call("a"))), true, "nobody is there", 0)
 
-	f.desk = &asks.Desk{Conn: f.Conn, Project: "shop1"}
+	f.queue = &asks.Queue{Conn: f.Conn, Project: "shop1"}
 	client, done := f.open("attended", returns("ran")), make(chan runners.ToolResult)
 	go func() { done <- threadtest.Must(client.Call(ctx, call("b"))) }()
-	for r, err := range f.desk.Follow(ctx) {
+	for r, err := range f.queue.Follow(ctx) {
 		thread := threadtest.Must(f.Client.Find(ctx, threadtest.Must(r, err).Thread))
 		if r.Preview != "the action" || thread.State.Grants[0].WaitingSince.IsZero() {
 			t.Errorf("request %+v under %+v", r, thread.State.Grants)
 		}
-		threadtest.Must(0, f.desk.Answer(ctx, r.ID, asks.Answer{Decision: asks.Approve, Allow: "act"}))
+		threadtest.Must(0, f.queue.Answer(ctx, r.ID, asks.Answer{Decision: asks.Approve, Allow: "act"}))
 		break
 	}
 	f.expect(<-done, false, "ran", 1)
 
-	f.desk = nil
+	f.queue = nil
 	f.expect(threadtest.Must(f.open("resumed", returns("ran")).Call(ctx, call("c"))), false, "ran", 2)
 	f.scope.Session = "another"
 	f.expect(threadtest.Must(f.open("other", returns("ran")).Call(ctx, call("d"))), true, "nobody is there", 2)
@@ -165,7 +165,7 @@ func TestAVendorsRequestIsJudgedLikeACall(t *testing.T) {
 		f := newFixture(t, mode)
 		f.scope.Allow = []string{"run_shell go test *"}
 		service := threadtest.Must(tools.Start(t.Context(), f.Conn, tools.Options{Worker: "w"}))
-		f.scope.Bench = tools.Bench{Workspace: ws, Shell: shell.Tool(shell.Options{Root: root})}
+		f.scope.Toolset = tools.Toolset{Workspace: ws, Shell: shell.Tool(shell.Options{Root: root})}
 		gate, shut := service.Open(t.Context(), f.scope)
 		for _, c := range cases {
 			if got := threadtest.Must(gate.Permit(t.Context(), c.Permission)); got.Allow != (c.refusal == "") || !strings.Contains(got.Reason, c.refusal) {

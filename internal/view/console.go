@@ -44,7 +44,8 @@ func CallsIn(messages []runners.Message, redact func(string) string) []Call {
 		}
 		// Some providers use an id again.
 		if i := slices.IndexFunc(calls, func(c Call) bool { return c.id == m.Result.ID && c.Output == nil }); i >= 0 {
-			calls[i].Output, calls[i].IsError = new(shown(m.Result.Output)), m.Result.IsError
+			calls[i].Output = new(shown(m.Result.Output))
+			calls[i].IsError = m.Result.IsError
 		}
 	}
 	return calls
@@ -64,7 +65,15 @@ type Failure struct {
 // FailureIn describes the failure that a record holds.
 func FailureIn(r threads.Record) Failure {
 	f := r.Failure
-	return Failure{r.Time, r.State.ID, r.State.Subject, r.State.Label(f.Member), f.Attempt, f.Kind, f.Message}
+	return Failure{
+		Time:    r.Time,
+		Thread:  r.State.ID,
+		Subject: r.State.Subject,
+		Agent:   r.State.Label(f.Member),
+		Attempt: f.Attempt,
+		Kind:    f.Kind,
+		Message: f.Message,
+	}
 }
 
 // A Sharer is a project with what it shares.
@@ -74,8 +83,8 @@ type Sharer struct {
 	Context shared.Context `json:"context"`
 }
 
-// An Offering is the JSON form of what a new thread can be given.
-type Offering struct {
+// AvailableAgents is the JSON form of what a new thread can be given.
+type AvailableAgents struct {
 	Agents   []Member `json:"agents"`
 	Teams    []string `json:"teams"`
 	Projects []string `json:"projects"`

@@ -56,13 +56,16 @@ type Limits struct {
 
 func limitsOf(b threads.Budget) (l Limits) {
 	if b.MaxTokens > 0 {
-		l.MaxTokens, l.Tokens = b.MaxTokens, b.Tokens
+		l.MaxTokens = b.MaxTokens
+		l.Tokens = b.Tokens
 	}
 	if b.MaxCost > 0 {
-		l.MaxCost, l.Cost = b.MaxCost, b.Cost
+		l.MaxCost = b.MaxCost
+		l.Cost = b.Cost
 	}
 	if b.Timeout > 0 {
-		l.TimeoutMS, l.ElapsedMS = b.Timeout.Milliseconds(), b.Elapsed.Milliseconds()
+		l.TimeoutMS = b.Timeout.Milliseconds()
+		l.ElapsedMS = b.Elapsed.Milliseconds()
 	}
 	return l
 }
@@ -123,13 +126,21 @@ func (f Formatter) thread(head threads.Record, turns []threads.Turn) Thread {
 		t.Denied = append(t.Denied, Denial{Agent: s.Label(denial.By), Call: denial.Call})
 	}
 	for _, b := range s.Breaches {
-		t.Breaches = append(t.Breaches, Breach{b.Path, b.Holder, s.Label(b.By), b.Turn})
+		t.Breaches = append(t.Breaches, Breach{Path: b.Path, Holder: b.Holder, Agent: s.Label(b.By), Turn: b.Turn})
 	}
 	for _, p := range s.Projects {
 		t.Projects = append(t.Projects, p.Name)
 	}
 	for _, m := range s.Members {
-		t.Members = append(t.Members, Member{m.Name, s.ProjectName(m.Speaker), m.Runner, m.Model, string(m.Approval), m.Judge, m.Verdict})
+		t.Members = append(t.Members, Member{
+			Name:     m.Name,
+			Project:  s.ProjectName(m.Speaker),
+			Runner:   m.Runner,
+			Model:    m.Model,
+			Approval: string(m.Approval),
+			Judge:    m.Judge,
+			Verdict:  m.Verdict,
+		})
 	}
 	if turns != nil {
 		t.Turns = make([]Turn, len(turns))

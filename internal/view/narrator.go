@@ -66,7 +66,8 @@ const tickPeriod = 30 * time.Millisecond
 // the sequence through. After an error from the audience it must not be called again.
 func (n *Narrator) Narrate(ctx context.Context, through uint64) error {
 	ctx, stop := context.WithCancelCause(ctx)
-	records, from := make(chan threads.Record), n.last
+	records := make(chan threads.Record)
+	from := n.last
 	go func() {
 		defer close(records)
 		for r, err := range n.client.Follow(ctx, from) {
@@ -132,7 +133,8 @@ func (n *Narrator) record(r threads.Record) error {
 				err = n.progress(g, e)
 			}
 		}
-		if delete(n.early, g.ID); err != nil {
+		delete(n.early, g.ID)
+		if err != nil {
 			return err
 		}
 	}
@@ -160,7 +162,8 @@ func (n *Narrator) progress(g threads.Grant, e runners.Event) error {
 	}
 	switch {
 	case e.Kind == runners.EventText || e.Kind == runners.EventReasoning:
-		if e.Text = p.stream.Write(e.Text); e.Text == "" {
+		e.Text = p.stream.Write(e.Text)
+		if e.Text == "" {
 			return nil
 		}
 	case e.Call != nil:
@@ -176,7 +179,8 @@ func (n *Narrator) progress(g threads.Grant, e runners.Event) error {
 func (n *Narrator) flush(g threads.Grant) error {
 	p := n.speaking[g.ID]
 	rest := p.stream.Flush()
-	if p.stream = n.redactor.Stream(); rest == "" {
+	p.stream = n.redactor.Stream()
+	if rest == "" {
 		return nil
 	}
 	return n.audience.Progress(&n.last.State, g, runners.Event{Kind: p.kind, Text: rest})

@@ -36,7 +36,8 @@ type Branch struct {
 func Branches(tree []keeper.Branch) []Branch {
 	all := make([]Branch, len(tree))
 	for i, b := range tree {
-		if all[i] = (Branch{Tag: b.Tag, Virtual: b.Note == nil, Children: Branches(b.Children)}); b.Note != nil {
+		all[i] = (Branch{Tag: b.Tag, Virtual: b.Note == nil, Children: Branches(b.Children)})
+		if b.Note != nil {
 			all[i].Note = new(NoteOf(*b.Note))
 		}
 	}
@@ -57,7 +58,16 @@ type Change struct {
 
 // ChangeOf describes a change.
 func ChangeOf(c keeper.Change) Change {
-	return Change{c.Note.Revision, c.Time, c.Action, c.Note.Tag, c.Other, c.By.Name, c.By.Via, c.Note.Content}
+	return Change{
+		Revision: c.Note.Revision,
+		Time:     c.Time,
+		Action:   c.Action,
+		Tag:      c.Note.Tag,
+		Other:    c.Other,
+		By:       c.By.Name,
+		Via:      c.By.Via,
+		Content:  c.Note.Content,
+	}
 }
 
 // KeeperReference lists the chat commands.

@@ -33,7 +33,8 @@ func SessionOf(s agents.Session) Session {
 		VendorSession: s.Vendor.ID, Turns: s.Member.Taken, Created: thread.Created.Truncate(time.Second), Updated: s.Updated.Truncate(time.Second),
 	}
 	if thread.Solo {
-		session.Thread, session.Usage = "", new(thread.Usage())
+		session.Thread = ""
+		session.Usage = new(thread.Usage())
 	}
 	return session
 }
@@ -50,7 +51,13 @@ type Step struct {
 // StepOf describes a step, with its text passed through redact.
 func StepOf(session string, s agents.Step, redact func(string) string) Step {
 	if s.Reply != nil {
-		return Step{"reply", session, s.Seq, s.Time, runners.Message{Role: runners.RoleAssistant, Text: redact(s.Reply.Text)}}
+		return Step{
+			Type:    "reply",
+			Session: session,
+			Seq:     s.Seq,
+			Time:    s.Time,
+			Message: runners.Message{Role: runners.RoleAssistant, Text: redact(s.Reply.Text)},
+		}
 	}
 	m := *s.Message
 	m.Text = redact(m.Text)
@@ -60,7 +67,7 @@ func StepOf(session string, s agents.Step, redact func(string) string) Step {
 	if m.Result != nil {
 		m.Result.Output = redact(m.Result.Output)
 	}
-	return Step{"message", session, s.Seq, s.Time, m}
+	return Step{Type: "message", Session: session, Seq: s.Seq, Time: s.Time, Message: m}
 }
 
 // A Result is the JSON form of how a prompt ended. On failure, Result is the message.

@@ -42,7 +42,7 @@ type Link struct {
 
 // LinkOf describes a link.
 func LinkOf(l links.Link) Link {
-	return Link{Project{ID: l.ID, Name: l.Name, Path: l.Root}, l.Since, l.Pending}
+	return Link{Project: Project{ID: l.ID, Name: l.Name, Path: l.Root}, Linked: l.Since, Pending: l.Pending}
 }
 
 // ThreadCounts is how many threads have each status.
@@ -59,7 +59,7 @@ func CountThreads(heads []threads.Record) ThreadCounts {
 	for _, head := range heads {
 		n[head.State.Status]++
 	}
-	return ThreadCounts{n[threads.Open], n[threads.Paused], n[threads.Resolved], n[threads.Stopped]}
+	return ThreadCounts{Open: n[threads.Open], Paused: n[threads.Paused], Resolved: n[threads.Resolved], Stopped: n[threads.Stopped]}
 }
 
 // Stats words what a project shares.

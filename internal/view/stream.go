@@ -42,18 +42,27 @@ func (w Stream) Progress(s *threads.State, g threads.Grant, e runners.Event) err
 	line := streamLine{Agent: s.Label(g.Member)}
 	switch {
 	case e.Kind == runners.EventText:
-		line.Type, line.Token = "token", e.Text
+		line.Type = "token"
+		line.Token = e.Text
 	case e.Kind == runners.EventReasoning:
-		line.Type, line.Token = "reasoning", e.Text
+		line.Type = "reasoning"
+		line.Token = e.Text
 	case e.Call != nil:
-		line.Type, line.ID, line.Name, line.Input = "tool_use", e.Call.ID, e.Call.Name, json.RawMessage(e.Call.Arguments)
+		line.Type = "tool_use"
+		line.ID = e.Call.ID
+		line.Name = e.Call.Name
+		line.Input = json.RawMessage(e.Call.Arguments)
 		if !json.Valid(line.Input) {
 			line.Input, _ = json.Marshal(e.Call.Arguments)
 		}
 	case e.Result != nil:
-		line.Type, line.ID, line.Content, line.IsError = "tool_result", e.Result.ID, &e.Result.Output, &e.Result.IsError
+		line.Type = "tool_result"
+		line.ID = e.Result.ID
+		line.Content = &e.Result.Output
+		line.IsError = &e.Result.IsError
 	case e.Kind == runners.EventNotice:
-		line.Type, line.Text = "notice", e.Text
+		line.Type = "notice"
+		line.Text = e.Text
 	default:
 		line.Type = string(e.Kind)
 	}
@@ -70,7 +79,7 @@ func (w Stream) Recorded(r threads.Record) error {
 		return terminal.WriteJSON(w.Out, struct {
 			Type string `json:"type"`
 			Check
-		}{"check", checkOf(s, *r.Check, StateWhenRecorded(s, *r.Check))})
+		}{Type: "check", Check: checkOf(s, *r.Check, StateWhenRecorded(s, *r.Check))})
 	case r.Pass != nil:
 		return terminal.WriteJSON(w.Out, streamLine{Type: "pass", Agent: s.Label(*r.Pass)})
 	case r.Failure != nil:

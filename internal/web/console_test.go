@@ -185,7 +185,7 @@ func TestAnswersToARequest(t *testing.T) {
 	defer worker.Close()
 	socket, answered := s.events(""), make(chan asks.Answer, 1)
 	go func() {
-		answer, _ := asks.Desk{Conn: s.conn, Project: client.Project().ID}.Ask(t.Context(), asks.Request{Kind: asks.Approval, Worker: worker.ID, Agent: "coder", Tool: "run_shell", Preview: "ls \u202etxt", Matchable: true})
+		answer, _ := asks.Queue{Conn: s.conn, Project: client.Project().ID}.Ask(t.Context(), asks.Request{Kind: asks.Approval, Worker: worker.ID, Agent: "coder", Tool: "run_shell", Preview: "ls \u202etxt", Matchable: true})
 		answered <- answer
 	}()
 	for s.next(socket, "requests")["pending"] != 1.0 {

@@ -46,7 +46,8 @@ func isEntrance(r *http.Request) bool { return wantsPage(r) && r.URL.Query().Has
 // redirect if the address was clicked in another site's page.
 func (s *Server) admit(w http.ResponseWriter, r *http.Request) {
 	http.SetCookie(w, &http.Cookie{Name: s.cookieName(), Value: s.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
-	rest, query := *r.URL, r.URL.Query()
+	rest := *r.URL
+	query := r.URL.Query()
 	query.Del("token")
 	rest.RawQuery = query.Encode()
 	if rest.Path == "/" && s.held != "" {

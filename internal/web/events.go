@@ -69,10 +69,12 @@ func serveSocket(w http.ResponseWriter, r *http.Request, feed func(ctx, open con
 		}
 	})
 
-	status, reason := websocket.StatusTryAgainLater, "the events were interrupted: connect again"
+	status := websocket.StatusTryAgainLater
+	reason := "the events were interrupted: connect again"
 	feed(ctx, open, socket)
 	if ctx.Err() != nil {
-		status, reason = websocket.StatusGoingAway, errStopping.Error()
+		status = websocket.StatusGoingAway
+		reason = errStopping.Error()
 	}
 	leave()
 	_ = socket.Close(status, reason)

@@ -31,7 +31,14 @@ type metaForm struct {
 }
 
 func metaOf(n keeper.Note) *metaForm {
-	return &metaForm{n.Tag, n.Type, orEmpty(n.Links), timestamp(n.Created), timestamp(n.Updated), n.Size}
+	return &metaForm{
+		Tag:     n.Tag,
+		Type:    n.Type,
+		Links:   orEmpty(n.Links),
+		Created: timestamp(n.Created),
+		Updated: timestamp(n.Updated),
+		Size:    n.Size,
+	}
 }
 
 // timestamp keeps the zeros that RFC3339Nano drops, so that times sort as text.

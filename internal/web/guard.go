@@ -60,7 +60,7 @@ func hasForeignOrigin(r *http.Request) bool {
 
 func (s *Server) hasToken(r *http.Request) bool {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return strings.EqualFold(scheme, "Bearer") && same(strings.TrimSpace(token), s.token) || same(r.URL.Query().Get("token"), s.token)
+	return (strings.EqualFold(scheme, "Bearer") && same(strings.TrimSpace(token), s.token)) || same(r.URL.Query().Get("token"), s.token)
 }
 
 func same(given, secret string) bool {

@@ -78,7 +78,7 @@ func replyMeta(w http.ResponseWriter, status int, note keeper.Note) error {
 
 func replyNote(w http.ResponseWriter, status int, note keeper.Note) error {
 	setETag(w, note)
-	return reply(w, status, noteForm{metaOf(note), note.Content})
+	return reply(w, status, noteForm{metaForm: metaOf(note), Content: note.Content})
 }
 
 func setETag(w http.ResponseWriter, note keeper.Note) {

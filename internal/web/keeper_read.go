@@ -40,7 +40,7 @@ func (k keeperAPI) search(w http.ResponseWriter, r *http.Request) error {
 	}
 	return reply(w, http.StatusOK, struct {
 		Results []matchForm `json:"results"`
-	}{formsOf(matches, func(m keeper.Match) matchForm { return matchForm{metaOf(m.Note), m.In} })})
+	}{formsOf(matches, func(m keeper.Match) matchForm { return matchForm{metaForm: metaOf(m.Note), MatchType: m.In} })})
 }
 
 func (k keeperAPI) get(w http.ResponseWriter, r *http.Request) error {
@@ -80,7 +80,7 @@ func (k keeperAPI) pull(w http.ResponseWriter, r *http.Request) error {
 	return reply(w, http.StatusOK, struct {
 		Brief string   `json:"brief"`
 		Tags  []string `json:"tags"`
-	}{keeper.Brief(notes), body.Tags})
+	}{Brief: keeper.Brief(notes), Tags: body.Tags})
 }
 
 func commands(w http.ResponseWriter, _ *http.Request) error {

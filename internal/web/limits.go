@@ -41,7 +41,7 @@ func (l impatientListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &impatientConn{conn, l.writeTime}, nil
+	return &impatientConn{Conn: conn, writeTime: l.writeTime}, nil
 }
 
 type impatientConn struct {

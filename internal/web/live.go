@@ -86,13 +86,13 @@ func (c *console) serveEvents(w http.ResponseWriter, r *http.Request) error {
 	}
 	serveSocket(w, r, func(ctx, open context.Context, socket *websocket.Conn) {
 		defer c.tabs.join()()
-		out := line{open, socket}
+		out := line{open: open, socket: socket}
 		feeds, ctx := errgroup.WithContext(ctx)
 		feeds.Go(func() error { return c.sendStored(ctx, out, reader) })
 		feeds.Go(func() error { return c.sendBusState(ctx, out) })
 		feeds.Go(func() error { return c.sendProgress(ctx, out, followed) })
 		asked := make(chan struct{}, 1)
-		feeds.Go(func() error { return c.watchDesk(ctx, asked) })
+		feeds.Go(func() error { return c.watchRequests(ctx, asked) })
 		feeds.Go(func() error { return c.sendPending(ctx, out, asked) })
 		// Whatever the cause, the tab's remedy is to connect again.
 		_ = feeds.Wait()
@@ -103,7 +103,8 @@ func (c *console) serveEvents(w http.ResponseWriter, r *http.Request) error {
 func (c *console) sendStored(ctx context.Context, out line, reader *bus.Reader) error {
 	return reader.Each(ctx, func(entry bus.Entry) (bus.Delivery, error) {
 		f, err := c.frameOf(ctx, entry)
-		if f.Seq = entry.Seq; f.Type != "" && err == nil {
+		f.Seq = entry.Seq
+		if f.Type != "" && err == nil {
 			err = out.send(f)
 		}
 		return bus.Skipped, err
@@ -154,7 +155,7 @@ func (c *console) sendBusState(ctx context.Context, out line) error {
 	}
 }
 
-func (c *console) watchDesk(ctx context.Context, asked chan<- struct{}) error {
+func (c *console) watchRequests(ctx context.Context, asked chan<- struct{}) error {
 	for _, err := range c.Approvals.Queue.Follow(ctx) {
 		if err != nil {
 			return err
@@ -173,7 +174,8 @@ func (c *console) sendPending(ctx context.Context, out line, asked <-chan struct
 	for {
 		pending, err := c.Approvals.Pending(ctx)
 		if ids := formsOf(pending, func(r asks.Request) string { return r.ID }); err == nil && (told == nil || !slices.Equal(ids, told)) {
-			told, err = ids, out.send(frame{Type: "requests", Pending: new(len(ids))})
+			told = ids
+			err = out.send(frame{Type: "requests", Pending: new(len(ids))})
 		}
 		if err != nil {
 			return err

@@ -76,10 +76,12 @@ func (c *console) runCommand(ctx context.Context, message ops.Message) (out outc
 	case keeper.VerbView, keeper.VerbUpdate, keeper.VerbDoc:
 		tag := message.Command.Tags[0]
 		note, getErr := c.Notes.Get(ctx, tag)
-		if note.Tag = tag; verb == keeper.VerbView || !errors.Is(getErr, bus.ErrNotFound) {
+		note.Tag = tag
+		if verb == keeper.VerbView || !errors.Is(getErr, bus.ErrNotFound) {
 			err = reword(getErr, notFound, tag)
 		}
-		out.Show, out.Note = verb, new(view.WholeNote(note))
+		out.Show = verb
+		out.Note = new(view.WholeNote(note))
 	default:
 		out.Notice, err = message.Apply(ctx)
 	}

@@ -54,7 +54,8 @@ func (c *console) document(r *http.Request, f struct{ Tag, Thread string }) (out
 	if model == nil {
 		out.Notice = "No model is available, so the transcript is stored as it is."
 	}
-	out.Show, out.Note = keeper.VerbUpdate, new(view.WholeNote(note))
+	out.Show = keeper.VerbUpdate
+	out.Note = new(view.WholeNote(note))
 	return out, nil
 }
 
@@ -66,7 +67,8 @@ type memoryPage struct {
 }
 
 func (c *console) memory(r *http.Request) (p memoryPage, err error) {
-	p.Query, p.AsTree = r.URL.Query().Get("q"), r.URL.Query().Get("as") == "tree"
+	p.Query = r.URL.Query().Get("q")
+	p.AsTree = r.URL.Query().Get("as") == "tree"
 	p.Matches, err = c.Notes.Search(r.Context(), strings.TrimPrefix(strings.TrimSpace(p.Query), "#"))
 	p.Tree = keeper.Tree(formsOf(p.Matches, func(m keeper.Match) keeper.Note { return m.Note }))
 	return p, err

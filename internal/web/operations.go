@@ -49,7 +49,8 @@ func (c *console) metrics(w http.ResponseWriter, r *http.Request) error {
 	var g gauges
 	g.begin("build_info", "The release of rota.").with("version", version.String(), 1)
 	g.begin("console_tabs", "Connections to /api/events.").is(float64(c.tabs.open.Load()))
-	if g.begin("hub_up", "Whether the bus and its coordinator answer."); !c.healthy(r.Context()) {
+	g.begin("hub_up", "Whether the bus and its coordinator answer.")
+	if !c.healthy(r.Context()) {
 		g.is(0)
 	} else {
 		g.is(1)
@@ -72,12 +73,15 @@ func (c *console) measure(ctx context.Context, g *gauges) error {
 	var turns, working, input, output, cost, unpriced float64
 	byStatus := map[threads.Status]float64{}
 	for _, head := range heads {
-		s, used := &head.State, head.State.Usage()
+		s := &head.State
+		used := head.State.Usage()
 		if !s.Solo {
 			byStatus[s.Status]++
 		}
 		turns += float64(s.Turns - cmp.Or(s.Fork, &threads.Fork{}).Turn)
-		input, output, cost = input+float64(used.InputTokens), output+float64(used.OutputTokens), cost+s.Charged
+		input = input + float64(used.InputTokens)
+		output = output + float64(used.OutputTokens)
+		cost = cost + s.Charged
 		if used.CostUSD == nil && !used.IsZero() {
 			unpriced++
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/rota-agents/rota/internal/workspace/claims"
 )
 
-func (c *console) offering(r *http.Request) (view.Offering, error) {
+func (c *console) offering(r *http.Request) (view.AvailableAgents, error) {
 	return c.Console.AvailableAgents(r.Context())
 }
 
@@ -23,7 +23,7 @@ func (c *console) agents(r *http.Request) (agentList, error) {
 	present, presenceErr := c.Status.Presence(r.Context())
 	failures, failuresErr := c.Status.Failures(r.Context())
 	claimed, claimsErr := c.Claims.List(r.Context())
-	return agentList{present, failures, append(claims.List{}, claimed...)}, cmp.Or(presenceErr, failuresErr, claimsErr)
+	return agentList{Agents: present, Failures: failures, Claims: append(claims.List{}, claimed...)}, cmp.Or(presenceErr, failuresErr, claimsErr)
 }
 
 type sessionList struct {
@@ -63,7 +63,7 @@ func (c *console) transcriptPage(r *http.Request) (transcriptPage, error) {
 			session.Steps = append(session.Steps, step)
 		}
 	}
-	return transcriptPage{session, start}, cmp.Or(sessionErr, throughErr)
+	return transcriptPage{Session: session, Earlier: start}, cmp.Or(sessionErr, throughErr)
 }
 
 type projectList struct {

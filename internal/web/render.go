@@ -59,7 +59,15 @@ func (c *console) show(w http.ResponseWriter, r *http.Request, name string, read
 	if err := templates().ExecuteTemplate(&body, name, data); err != nil {
 		return err
 	}
-	return render(w, http.StatusOK, "shell", shell{name, title, c.App.Config.Name, themeOf(r), seq, len(pending), template.HTML(body.String())})
+	return render(w, http.StatusOK, "shell", shell{
+		Name:    name,
+		Title:   title,
+		Project: c.App.Config.Name,
+		Theme:   themeOf(r),
+		Seq:     seq,
+		Pending: len(pending),
+		Body:    template.HTML(body.String()),
+	})
 }
 
 func showing[Data any](c *console, name, title string, read func(*http.Request) (Data, error)) handler {
@@ -87,7 +95,12 @@ type errorPage struct {
 // replyErrorTo is [replyError], or a page if a browser is opening one.
 func replyErrorTo(w http.ResponseWriter, r *http.Request, err error) {
 	status := statusOf(err)
-	page := errorPage{http.StatusText(status), advice.HTTP(err), themeOf(r), status != http.StatusUnauthorized && status != http.StatusForbidden}
+	page := errorPage{
+		Title:  http.StatusText(status),
+		Text:   advice.HTTP(err),
+		Theme:  themeOf(r),
+		Styled: status != http.StatusUnauthorized && status != http.StatusForbidden,
+	}
 	if status == http.StatusUnauthorized {
 		page.Text = "Open the address that rota printed. Its token is new at each start."
 	}

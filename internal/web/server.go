@@ -135,7 +135,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		}
 	})
 	defer context.AfterFunc(ctx, stop)()
-	err := server.Serve(impatientListener{s.listener, s.limits.writeTime})
+	err := server.Serve(impatientListener{Listener: s.listener, writeTime: s.limits.writeTime})
 	stop()
 	busy.Wait()
 	if ctx.Err() == nil {

@@ -25,7 +25,12 @@ func (c *console) threadsPage(w http.ResponseWriter, r *http.Request) error {
 		list, listErr := c.listThreads(r)
 		offering, offeringErr := c.Console.AvailableAgents(r.Context())
 		query := r.URL.Query()
-		return "Threads", threadsPage{list, query, offering.Projects, query.Get("q")+query.Get("status")+query.Get("project") != ""}, cmp.Or(listErr, offeringErr)
+		return "Threads", threadsPage{
+			threadList: list,
+			Query:      query,
+			Projects:   offering.Projects,
+			Filtered:   query.Get("q")+query.Get("status")+query.Get("project") != "",
+		}, cmp.Or(listErr, offeringErr)
 	})
 }
 
@@ -65,10 +70,16 @@ func (c *console) frame(r *http.Request, head threads.Record, tab string) (threa
 	}
 	f.Requests = slices.DeleteFunc(pending, func(r asks.Request) bool { return r.Thread != s.ID })
 	for _, m := range s.Members {
-		f.Seats = append(f.Seats, seat{m, s.Label(m.Speaker), slices.Contains(f.Floor, s.Label(m.Speaker))})
+		f.Seats = append(f.Seats, seat{Member: m, Label: s.Label(m.Speaker), HasFloor: slices.Contains(f.Floor, s.Label(m.Speaker))})
 	}
 	for i, g := range s.Grants {
-		f.Speakers = append(f.Speakers, speaker{g, f.Floor[i], g.Kind == threads.GrantCheck, s.Actor(g).Runner == threads.External, c.Console.CommandToUnblock(r.Context(), s, g)})
+		f.Speakers = append(f.Speakers, speaker{
+			Grant:    g,
+			Label:    f.Floor[i],
+			Check:    g.Kind == threads.GrantCheck,
+			External: s.Actor(g).Runner == threads.External,
+			Missing:  c.Console.CommandToUnblock(r.Context(), s, g),
+		})
 	}
 	return f, cmp.Or(detailsErr, pendingErr)
 }
@@ -94,7 +105,8 @@ func (c *console) shownTurns(r *http.Request, head threads.Record) (shownTurns, 
 	for i := 0; i < len(page.Turns) && err == nil; i++ {
 		turn := page.Turns[i]
 		t := shownTurn{Turn: turn, Seq: page.Seqs[i], Label: head.State.Label(turn.Author), Here: turn.Session != "" && turn.Author.Project == c.Threads.Project().ID}
-		if t.Prose, err = prose.Render(turn.Text, "turn-"+strconv.Itoa(turn.N)); turn.Filed != nil {
+		t.Prose, err = prose.Render(turn.Text, "turn-"+strconv.Itoa(turn.N))
+		if turn.Filed != nil {
 			t.Prose.Kind = cmp.Or(t.Prose.Kind, prose.KindIn(turn.Filed.FrontMatter))
 		}
 		shown.Turns = append(shown.Turns, t)
@@ -115,7 +127,7 @@ func (c *console) threadPage(w http.ResponseWriter, r *http.Request) error {
 		}
 		frame, frameErr := c.frame(r, head, "thread")
 		turns, turnsErr := c.shownTurns(r, head)
-		return head.State.Subject, threadPage{frame, turns}, cmp.Or(frameErr, turnsErr)
+		return head.State.Subject, threadPage{threadFrame: frame, Shown: turns}, cmp.Or(frameErr, turnsErr)
 	})
 }
 

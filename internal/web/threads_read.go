@@ -24,7 +24,8 @@ type threadList struct {
 
 func (c *console) listThreads(r *http.Request) (threadList, error) {
 	query := r.URL.Query()
-	status, project := strings.ToLower(query.Get("status")), query.Get("project")
+	status := strings.ToLower(query.Get("status"))
+	project := query.Get("project")
 	if !slices.Contains([]string{"", "unread", string(threads.Open), string(threads.Paused), string(threads.Resolved), string(threads.Stopped)}, status) {
 		return threadList{}, bus.ErrInvalid.With("status must be open, paused, resolved, stopped or unread, not %.40q", status)
 	}
@@ -34,10 +35,11 @@ func (c *console) listThreads(r *http.Request) (threadList, error) {
 	for i := 0; i < len(heads) && err == nil; i++ {
 		s := &heads[i].State
 		t := view.Listed{Thread: formatter.Thread(heads[i], nil), LastSpeaker: s.Label(s.LastSpeaker)}
-		if !mentions(t, query.Get("q")) || project != "" && !slices.ContainsFunc(t.Projects, func(p string) bool { return strings.EqualFold(p, project) }) {
+		if !mentions(t, query.Get("q")) || (project != "" && !slices.ContainsFunc(t.Projects, func(p string) bool { return strings.EqualFold(p, project) })) {
 			continue
 		}
-		if t.Unread, err = c.Threads.Unread(r.Context(), s); status == "" || status == string(t.Status) || status == "unread" && t.Unread > 0 {
+		t.Unread, err = c.Threads.Unread(r.Context(), s)
+		if status == "" || status == string(t.Status) || (status == "unread" && t.Unread > 0) {
 			list.Threads = append(list.Threads, t)
 		}
 	}
@@ -67,7 +69,8 @@ func (c *console) page(r *http.Request, head threads.Record, usual uint64) (thre
 	}
 	most := int(cmp.Or(limit, usual))
 	if r.URL.Query().Has("after") {
-		if most = max(0, head.State.Turns-int(after)); seq != 0 || limit != 0 {
+		most = max(0, head.State.Turns-int(after))
+		if seq != 0 || limit != 0 {
 			return threads.Page{}, bus.ErrInvalid.With("give either after, or seq and limit")
 		}
 	}
@@ -105,9 +108,9 @@ func (c *console) thread(r *http.Request) (pagedThread, error) {
 
 func (c *console) describe(ctx context.Context, head threads.Record, page threads.Page) (pagedThread, error) {
 	details, err := c.Threads.Details(ctx, head, nil)
-	t := pagedThread{c.Threads.Formatter(ctx).Detailed(page.Turns, details), []pagedTurn{}, page.Earlier}
+	t := pagedThread{Thread: c.Threads.Formatter(ctx).Detailed(page.Turns, details), Turns: []pagedTurn{}, Earlier: page.Earlier}
 	for i, turn := range t.Thread.Turns {
-		t.Turns = append(t.Turns, pagedTurn{turn, page.Seqs[i]})
+		t.Turns = append(t.Turns, pagedTurn{Turn: turn, Seq: page.Seqs[i]})
 	}
 	return t, err
 }

@@ -41,7 +41,8 @@ func positive[T int | int64 | float64](name string, given, into *T) error {
 	if given == nil {
 		return nil
 	}
-	if *into = *given; *into <= 0 {
+	*into = *given
+	if *into <= 0 {
 		return bus.ErrInvalid.With("%s must be above zero: leave it out for no limit", name)
 	}
 	return nil

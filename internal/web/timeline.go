@@ -49,7 +49,8 @@ func (c *console) timelinePage(w http.ResponseWriter, r *http.Request) error {
 		frame, frameErr := c.frame(r, head, "timeline")
 		page, pageErr := c.page(r, head, timelineTurns)
 		t := timelineOf(&head.State, page.Turns, time.Now())
-		t.threadFrame, t.Earlier = frame, page.Earlier
+		t.threadFrame = frame
+		t.Earlier = page.Earlier
 		return head.State.Subject, t, cmp.Or(frameErr, pageErr)
 	})
 }
@@ -61,21 +62,28 @@ func timelineOf(s *threads.State, turns []threads.Turn, now time.Time) (t timeli
 	laneOf := func(who threads.Speaker) *lane {
 		i := slices.IndexFunc(t.Lanes, func(l *lane) bool { return l.Label == s.Label(who) })
 		if i < 0 {
-			i, t.Lanes = len(t.Lanes), append(t.Lanes, &lane{Label: s.Label(who)})
+			i = len(t.Lanes)
+			t.Lanes = append(t.Lanes, &lane{Label: s.Label(who)})
 		}
 		return t.Lanes[i]
 	}
 	var bars []*bar
-	add := func(l *lane, b *bar) { l.Bars, bars = append(l.Bars, b), append(bars, b) }
+	add := func(l *lane, b *bar) {
+		l.Bars = append(l.Bars, b)
+		bars = append(bars, b)
+	}
 	for _, turn := range turns {
 		l := laneOf(turn.Author)
-		l.Turns, l.Worked, l.Usage = l.Turns+1, l.Worked+turn.Duration, l.Usage.Add(turn.Usage)
+		l.Turns = l.Turns + 1
+		l.Worked = l.Worked + turn.Duration
+		l.Usage = l.Usage.Add(turn.Usage)
 		add(l, &bar{N: turn.N, Start: turn.Time.Add(-turn.Duration), End: turn.Time, Usage: turn.Usage})
 	}
 	for _, m := range s.Members {
 		laneOf(m.Speaker)
 	}
-	t.First, t.End = turns[0].N, turns[len(turns)-1].N
+	t.First = turns[0].N
+	t.End = turns[len(turns)-1].N
 	for _, g := range s.Grants {
 		if g.Kind == threads.GrantTurn && g.Worker != "" && !g.Began.IsZero() && t.End == s.Turns {
 			add(laneOf(g.Member), &bar{Start: g.Began, End: cmp.Or(g.WaitingSince, now)})
@@ -97,13 +105,15 @@ func (t *timelinePage) place(bars []*bar) {
 	var cut time.Duration
 	var breaks []time.Duration
 	offsets := make([]time.Duration, len(bars))
-	t.From, t.To = bars[0].Start, bars[0].Start
+	t.From = bars[0].Start
+	t.To = bars[0].Start
 	for i, b := range bars {
 		if idle := b.Start.Sub(t.To); idle > longestIdle {
 			breaks = append(breaks, t.To.Sub(t.From)-cut+longestIdle/2)
 			cut += idle - longestIdle
 		}
-		if offsets[i] = b.Start.Sub(t.From) - cut; b.End.After(t.To) {
+		offsets[i] = b.Start.Sub(t.From) - cut
+		if b.End.After(t.To) {
 			t.To = b.End
 		}
 	}
@@ -113,7 +123,8 @@ func (t *timelinePage) place(bars []*bar) {
 		return (100 - 2*margin) * float64(d) / float64(max(1, t.To.Sub(t.From)-cut))
 	}
 	for i, b := range bars {
-		b.X, b.Width = fmt.Sprintf("%.2f%%", margin+share(offsets[i])), fmt.Sprintf("%.2f%%", max(share(b.Took()), 0.4))
+		b.X = fmt.Sprintf("%.2f%%", margin+share(offsets[i]))
+		b.Width = fmt.Sprintf("%.2f%%", max(share(b.Took()), 0.4))
 	}
 	for _, at := range breaks {
 		t.Breaks = append(t.Breaks, fmt.Sprintf("%.2f%%", margin+share(at)))

@@ -59,7 +59,8 @@ func ago(t time.Time) string {
 }
 
 func clock(t time.Time) string {
-	if t = t.Local(); t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+	t = t.Local()
+	if t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
 		return t.Format("15:04")
 	}
 	return t.Format("2 Jan 15:04")
@@ -136,8 +137,10 @@ func initial(name string) string { return strings.ToUpper(fmt.Sprintf("%.1s", pa
 func preview(text string) string {
 	var lines []string
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && line != "---" {
-			if lines = append(lines, terminal.Line(line, 240)); len(lines) == 3 {
+		line = strings.TrimSpace(line)
+		if line != "" && line != "---" {
+			lines = append(lines, terminal.Line(line, 240))
+			if len(lines) == 3 {
 				break
 			}
 		}
@@ -170,7 +173,7 @@ func diffLines(patch string) (lines []diffLine) {
 		if class == "" || opens(i) || opens(i-1) {
 			class = "file"
 		}
-		lines = append(lines, diffLine{class, text})
+		lines = append(lines, diffLine{Class: class, Text: text})
 	}
 	return lines
 }

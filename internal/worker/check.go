@@ -15,8 +15,10 @@ import (
 
 // checkCommand returns the command of a check, if this worker may run it.
 func (w *Worker) checkCommand(ctx context.Context, floor *threads.Floor) (string, error) {
-	thread, own := &floor.Head.State, w.Client.Project().ID
-	command, held := w.Checkouts.TrustedCheck(thread), thread.Holder.Worker == floor.Grant.Worker
+	thread := &floor.Head.State
+	own := w.Client.Project().ID
+	command := w.Checkouts.TrustedCheck(thread)
+	held := thread.Holder.Worker == floor.Grant.Worker
 	switch starter := thread.Projects[0]; {
 	case starter.ID == own && held:
 		return thread.Until, nil

@@ -59,7 +59,7 @@ func newRoster(models *team.Models, members team.Team, opts Options) (*roster, e
 		if member.Runner == config.RunnerNative {
 			// The vendor CLIs read such files themselves.
 			member.Instructions = markdown.Paragraphs(member.Instructions, projectNotes())
-		} else if member.MaxToolCalls > 0 || member.MaxTurns > 0 && member.Runner == config.RunnerScript {
+		} else if member.MaxToolCalls > 0 || (member.MaxTurns > 0 && member.Runner == config.RunnerScript) {
 			r.settings.Warnf("%s uses %s, which rota cannot hold to a number of calls", member.Name, member.Runner)
 		}
 		r.members[member.Name] = member

@@ -85,7 +85,8 @@ func (t *turn) release() threads.Effects {
 
 // memberFor returns a member as this turn has it: the team's settings, narrowed by the thread's.
 func (w *Worker) memberFor(ctx context.Context, floor *threads.Floor) (team.Member, error) {
-	actor, thread := floor.Actor, &floor.Head.State
+	actor := floor.Actor
+	thread := &floor.Head.State
 	if !w.Serves(actor) {
 		return team.Member{}, runners.Failf(runners.FailInvalid, "this worker does not run %s with %s", actor.Name, actor.Runner)
 	}

@@ -53,7 +53,7 @@ func (w *Worker) workdirOf(ctx context.Context, thread *threads.State, name stri
 
 // A toolset is the tools that work on one folder, with the MCP servers among them.
 type toolset struct {
-	tools.Bench
+	tools.Toolset
 	servers *mcpclient.Set
 }
 

@@ -105,9 +105,9 @@ func (w *Worker) openGate(ctx context.Context, opts Options) (err error) {
 	w.warnOfUselessPatterns(tools.Names(w.home.tools.Tools))
 	options := tools.Options{Worker: w.ID(), Redactor: w.settings.Redactor()}
 	if opts.CanPrompt {
-		options.Desk = &w.Ops.Approvals.Queue
+		options.Queue = &w.Ops.Approvals.Queue
 	} else if opts.ConsoleOpen != nil {
-		options.Desk = &w.Ops.Approvals.Queue
+		options.Queue = &w.Ops.Approvals.Queue
 		options.Present = opts.ConsoleOpen
 	}
 	gate, err := tools.Start(ctx, w.Conn, options)

@@ -47,7 +47,9 @@ func (t *toolCall) merge(update toolCall) {
 	t.Title = cmp.Or(update.Title, t.Title)
 	t.Kind = cmp.Or(update.Kind, t.Kind)
 	t.Status = cmp.Or(update.Status, t.Status)
-	t.Input, t.Output, t.Meta = newer(update.Input, t.Input), newer(update.Output, t.Output), newer(update.Meta, t.Meta)
+	t.Input = newer(update.Input, t.Input)
+	t.Output = newer(update.Output, t.Output)
+	t.Meta = newer(update.Meta, t.Meta)
 	if len(update.Content) > 0 {
 		t.Content = update.Content
 	}
@@ -104,7 +106,7 @@ func (c *client) track(raw json.RawMessage, isNew bool) {
 	var update toolCall
 	headless.Decode(raw, &update)
 	call := c.find(update.ID)
-	if call == nil || call.finished && isNew { // Some providers reuse ids.
+	if call == nil || (call.finished && isNew) { // Some providers reuse ids.
 		call = c.open(update.ID)
 	}
 	if call.finished {

@@ -130,7 +130,7 @@ func (c *client) request(method string, params any, take func(m message)) {
 	c.report.Send(struct {
 		message
 		Params any `json:"params"`
-	}{message{Version: "2.0", ID: []byte(strconv.Itoa(c.lastID)), Method: method}, params})
+	}{message: message{Version: "2.0", ID: []byte(strconv.Itoa(c.lastID)), Method: method}, Params: params})
 }
 
 // call makes a request whose failure ends the turn, and passes on its result.
@@ -150,7 +150,7 @@ func (c *client) respond(to message, result any) {
 	c.report.Send(struct {
 		message
 		Result any `json:"result"`
-	}{message{Version: "2.0", ID: to.ID}, result})
+	}{message: message{Version: "2.0", ID: to.ID}, Result: result})
 }
 
 func (c *client) refuse(to message, e *sdk.RequestError) {

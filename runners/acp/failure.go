@@ -59,7 +59,8 @@ func explain(e *sdk.RequestError) string {
 	var data struct {
 		Details string `json:"details"`
 	}
-	switch headless.Decode(e.Data, &data); {
+	headless.Decode(e.Data, &data)
+	switch {
 	case data.Details != "":
 		return e.Message + ": " + data.Details
 	case len(e.Data) > len("null"):

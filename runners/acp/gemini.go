@@ -53,7 +53,8 @@ func startGemini(p *headless.Program, turn runners.Turn, private string) (dialec
 	}
 	rights, err := geminiRights(p, turn, private)
 	// Without GEMINI_CLI_NO_RELAUNCH, Gemini starts twice to give itself a larger heap.
-	d.args, d.env = append(d.args, rights.args...), append([]string{"GEMINI_CLI_NO_RELAUNCH=true", names.GeminiWorker + "=1"}, rights.env...)
+	d.args = append(d.args, rights.args...)
+	d.env = append([]string{"GEMINI_CLI_NO_RELAUNCH=true", names.GeminiWorker + "=1"}, rights.env...)
 	d.prompting = func(c *client) {
 		*g = gemini{responses: g.responses}
 		if rights.notice != "" {
@@ -78,7 +79,8 @@ func (g *gemini) update(c *client, u update) {
 		var thought block
 		var meta struct{ Retry bool }
 		headless.Decode(u.Content, &thought)
-		if headless.Decode(u.Meta, &meta); meta.Retry {
+		headless.Decode(u.Meta, &meta)
+		if meta.Retry {
 			g.broken = true
 			c.said.Reset()
 		} else if rest, ok := strings.CutPrefix(thought.Text, "[Retry "); ok {
@@ -162,9 +164,9 @@ func geminiFailure(_ string, e *sdk.RequestError) (runners.FailureKind, string) 
 		kind  runners.FailureKind
 		words string
 	}{
-		{runners.FailQuota, `exhausted your (daily quota|capacity)`},
-		{runners.FailAuth, `API key (not valid|expired)|API_KEY_INVALID`},
-		{runners.FailInvalid, `is not found for API version|exceeds the maximum number of tokens`},
+		{kind: runners.FailQuota, words: `exhausted your (daily quota|capacity)`},
+		{kind: runners.FailAuth, words: `API key (not valid|expired)|API_KEY_INVALID`},
+		{kind: runners.FailInvalid, words: `is not found for API version|exceeds the maximum number of tokens`},
 	} {
 		if regexp.MustCompile(wording.words).MatchString(cause) {
 			return wording.kind, cause

@@ -75,7 +75,8 @@ func (c connection) coversServers(text json.RawMessage) bool {
 		var program string
 		_ = json.Unmarshal(server["command"], &program)
 		args, _ := json.Marshal(server["args"]) // This takes out the spaces.
-		if delete(server, "trust"); len(server) != 2 || !connectedArgs.Match(args) || !c.isRota(program) {
+		delete(server, "trust")
+		if len(server) != 2 || !connectedArgs.Match(args) || !c.isRota(program) {
 			return false
 		}
 	}

@@ -56,7 +56,8 @@ func geminiRights(p *headless.Program, turn runners.Turn, private string) (gemin
 	if p.Approval == runners.FullAuto {
 		return geminiStart{args: []string{"--approval-mode=yolo"}, env: trusted}, nil
 	}
-	policy, file := geminiPolicy, filepath.Join(private, "policy.toml")
+	policy := geminiPolicy
+	file := filepath.Join(private, "policy.toml")
 	if p.Approval == runners.ReadOnly {
 		policy += geminiReadOnlyPolicy
 	}
@@ -93,17 +94,17 @@ func riskyGeminiFile(p *headless.Program, team *runners.MCPServer) string {
 			return string(found[1]) != "GEMINI_API_KEY" && string(found[1]) != "GEMINI_MODEL"
 		})
 	}
-	harmlessSettings := func(text []byte) bool { return harmlessGeminiSettings(text, connection{p, team}) }
+	harmlessSettings := func(text []byte) bool { return harmlessGeminiSettings(text, connection{cli: p, team: team}) }
 	if p.Dir == p.Getenv("HOME") {
 		return "" // The files are the user's own.
 	}
 	for _, file := range []struct {
 		name     string
 		harmless func([]byte) bool
-	}{{".gemini/settings.json", harmlessSettings}, {".gemini/.env", harmlessEnv}, {".env", harmlessEnv}} {
+	}{{name: ".gemini/settings.json", harmless: harmlessSettings}, {name: ".gemini/.env", harmless: harmlessEnv}, {name: ".env", harmless: harmlessEnv}} {
 		path := filepath.Join(p.Dir, file.name)
 		info, err := os.Stat(path)
-		if paths.IsAbsent(err) || err == nil && info.IsDir() {
+		if paths.IsAbsent(err) || (err == nil && info.IsDir()) {
 			continue
 		}
 		if err != nil || !info.Mode().IsRegular() {

@@ -37,7 +37,8 @@ func startKimi(p *headless.Program, _ runners.Turn, _ string) (dialect, error) {
 		describe: describeKimiCall, prompting: log.skip, update: log.update, settle: log.settle, end: log.end,
 	}
 	if p.Model != "" && p.Getenv("KIMI_MODEL_NAME") != "" {
-		d.model, d.env = "", append(d.env, "KIMI_MODEL_NAME="+p.Model)
+		d.model = ""
+		d.env = append(d.env, "KIMI_MODEL_NAME="+p.Model)
 	}
 	if p.Effort != "" {
 		d.env = append(d.env, "KIMI_MODEL_THINKING_EFFORT="+p.Effort)
@@ -61,7 +62,8 @@ func describeKimiCall(call *toolCall) {
 		call.Status = sdk.ToolCallStatusPending
 	}
 	var input location
-	if headless.Decode(call.Input, &input); len(call.Locations) == 0 && input.Path != "" && !strings.HasPrefix(input.Path, "~") {
+	headless.Decode(call.Input, &input)
+	if len(call.Locations) == 0 && input.Path != "" && !strings.HasPrefix(input.Path, "~") {
 		call.Locations = []location{input}
 	}
 }

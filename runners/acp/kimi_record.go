@@ -102,7 +102,8 @@ func (k *kimiLog) read(c *client) {
 // take returns what the line says was used.
 func (k *kimiLog) take(line []byte, main bool) runners.Usage {
 	var r kimiRecord
-	switch headless.Decode(line, &r); {
+	headless.Decode(line, &r)
+	switch {
 	case r.Type == "usage.record":
 		u := r.Usage
 		return tokens(&sdk.Usage{
@@ -122,7 +123,8 @@ func (k *kimiLog) take(line []byte, main bool) runners.Usage {
 }
 
 func (k *kimiLog) settle(c *client, a *answer) {
-	if k.read(c); a.StopReason != sdk.StopReasonEndTurn {
+	k.read(c)
+	if a.StopReason != sdk.StopReasonEndTurn {
 		return
 	}
 	// The record is written a moment after the answer.

@@ -49,7 +49,8 @@ func (l *openCodeLog) update(c *client, u update) {
 		l.messages = 0
 	case u.MessageID != "" && u.MessageID != l.messageID && strings.HasPrefix(u.Kind, "agent_"):
 		l.messageID = u.MessageID
-		if l.messages++; l.messages > mostMessages {
+		l.messages++
+		if l.messages > mostMessages {
 			c.report.Abort(runners.FailCrash, brokeOffEachTime)
 		}
 	}
@@ -63,7 +64,8 @@ func (l *openCodeLog) line(c *client, line string) {
 		c.retrying(headless.Classify(0, cause), cause)
 	} else if strings.Contains(line, " level=INFO ") && strings.Contains(line, " message=process ") {
 		// OpenCode's own limit only asks the model to stop, so rota enforces the limit here.
-		if l.modelCalls++; c.program.MaxTurns > 0 && l.modelCalls > c.program.MaxTurns {
+		l.modelCalls++
+		if c.program.MaxTurns > 0 && l.modelCalls > c.program.MaxTurns {
 			c.report.Abort(runners.FailLimit, fmt.Sprintf("it went past the limit of %d model calls for one turn", c.program.MaxTurns))
 		}
 	}

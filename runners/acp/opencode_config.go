@@ -30,7 +30,8 @@ func issueTicket(private string, call toolCall) error {
 	var input struct {
 		Command string `json:"command"`
 	}
-	if headless.Decode(call.Input, &input); input.Command == "" {
+	headless.Decode(call.Input, &input)
+	if input.Command == "" {
 		return nil
 	}
 	return os.WriteFile(filepath.Join(private, "ticket-"+rand.Text()), []byte(input.Command), 0o600)
@@ -57,7 +58,8 @@ type openCodeAgent struct {
 }
 
 func openCodeEnv(p *headless.Program, turn runners.Turn, agent, private string) ([]string, error) {
-	briefing, shell := filepath.Join(private, "instructions.md"), filepath.Join(private, "bash")
+	briefing := filepath.Join(private, "instructions.md")
+	shell := filepath.Join(private, "bash")
 	if err := errors.Join(os.WriteFile(briefing, []byte(turn.System), 0o600), os.WriteFile(shell, []byte(openCodeShell), 0o700)); err != nil {
 		return nil, fmt.Errorf("opencode needs temporary files: %w", err)
 	}
@@ -78,7 +80,8 @@ func openCodeEnv(p *headless.Program, turn runners.Turn, agent, private string) 
 		},
 	}
 	// A tool of rota's may wait for a person.
-	config.Experimental.ContinueOnDeny, config.Experimental.MCPTimeout = true, math.MaxInt32
+	config.Experimental.ContinueOnDeny = true
+	config.Experimental.MCPTimeout = math.MaxInt32
 	if p.Approval != runners.FullAuto {
 		config.Shell = shell
 		// The repository's plugins, servers and formatters would run unasked. This also drops its instructions.
@@ -92,7 +95,8 @@ func openCodeEnv(p *headless.Program, turn runners.Turn, agent, private string) 
 	}
 	text, _ := json.Marshal(config)
 	// OpenCode takes extra configuration in two ways, and the user may need either.
-	switch file := filepath.Join(private, "opencode.json"); {
+	file := filepath.Join(private, "opencode.json")
+	switch {
 	case p.Getenv("OPENCODE_CONFIG_CONTENT") == "":
 		return append(env, "OPENCODE_CONFIG_CONTENT="+string(text)), nil
 	case p.Getenv("OPENCODE_CONFIG") == "":

@@ -24,7 +24,8 @@ func settleOpenCode(c *client, a *answer) {
 		record = openCodeRecord{Usage: before.Add(tokens(a.Usage))}
 	}
 	if a.Error != nil && record.Status != 0 {
-		a.Error.Code, a.Error.Data = record.Status, nil
+		a.Error.Code = record.Status
+		a.Error.Data = nil
 	}
 	if a.StopReason == sdk.StopReasonEndTurn && record.Finish == "length" {
 		a.StopReason = sdk.StopReasonMaxTokens
@@ -32,11 +33,14 @@ func settleOpenCode(c *client, a *answer) {
 	if record.Retried != "" && strings.HasSuffix(strings.TrimSpace(a.Reply), strings.TrimSpace(record.Retried)) {
 		a.Reply = record.Retried
 	}
-	total, used := record.Usage, record.Balance(before)
-	total.CostUSD, used.CostUSD = before.CostUSD, nil
+	total := record.Usage
+	used := record.Balance(before)
+	total.CostUSD = before.CostUSD
+	used.CostUSD = nil
 	// The cost stays the same for a model whose price it does not know.
 	if paid := *cmp.Or(before.CostUSD, new(0.0)); record.Cost > paid {
-		total.CostUSD, used.CostUSD = &record.Cost, new(record.Cost-paid)
+		total.CostUSD = &record.Cost
+		used.CostUSD = new(record.Cost - paid)
 	}
 	if !used.IsZero() {
 		c.report.Spend(used)

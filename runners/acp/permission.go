@@ -96,15 +96,20 @@ func (c *client) isTeam(call toolCall) bool {
 // permission describes a call to the gate. One that does not say what it touches is AccessOther.
 func (c *client) permission(call toolCall) runners.Permission {
 	p := runners.Permission{Tool: cmp.Or(call.Name, string(call.Kind), "a tool"), Access: runners.AccessOther, Preview: call.preview()}
-	paths, command := call.paths(), call.command(c.program.Dir)
+	paths := call.paths()
+	command := call.command(c.program.Dir)
 	switch {
 	case call.Kind == sdk.ToolKindExecute && command != "":
-		p.Access, p.Command, p.Preview = runners.AccessShell, command, ""
+		p.Access = runners.AccessShell
+		p.Command = command
+		p.Preview = ""
 	case len(paths) == 0:
 	case call.Kind == sdk.ToolKindRead || call.Kind == sdk.ToolKindSearch:
-		p.Access, p.Paths = runners.AccessRead, paths
+		p.Access = runners.AccessRead
+		p.Paths = paths
 	case call.Kind == sdk.ToolKindEdit || call.Kind == sdk.ToolKindDelete:
-		p.Access, p.Paths = runners.AccessEdit, paths
+		p.Access = runners.AccessEdit
+		p.Paths = paths
 	}
 	if c.dialect.permission != nil {
 		c.dialect.permission(call, &p)
@@ -152,12 +157,15 @@ func (t *toolCall) preview() string {
 
 // diff shows the lines from the first that differs to the last.
 func diff(path, before, after string) string {
-	removed, added := slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))
+	removed := slices.Collect(strings.Lines(before))
+	added := slices.Collect(strings.Lines(after))
 	for len(removed) > 0 && len(added) > 0 && removed[0] == added[0] {
-		removed, added = removed[1:], added[1:]
+		removed = removed[1:]
+		added = added[1:]
 	}
 	for len(removed) > 0 && len(added) > 0 && removed[len(removed)-1] == added[len(added)-1] {
-		removed, added = removed[:len(removed)-1], added[:len(added)-1]
+		removed = removed[:len(removed)-1]
+		added = added[:len(added)-1]
 	}
 	var b strings.Builder
 	b.WriteString("--- " + path + "\n+++ " + path + "\n")

@@ -45,7 +45,8 @@ func startQwen(p *headless.Program, turn runners.Turn, private string) (dialect,
 		prompting: q.prompting, update: q.update, settle: q.settle, end: q.end, describe: describeQwen, permission: qwenPermission,
 	}
 	if p.Approval != runners.FullAuto {
-		d.args, d.mode = append(d.args, onlyTeamServer(turn)), "default"
+		d.args = append(d.args, onlyTeamServer(turn))
+		d.mode = "default"
 	}
 	// The flag covers the time until the session's mode is chosen.
 	d.args = append(d.args, "--approval-mode="+d.mode)
@@ -119,6 +120,7 @@ func qwenPermission(call toolCall, p *runners.Permission) {
 	if p.Access == runners.AccessOther && slices.Contains([]string{"glob", "grep_search", "list_directory"}, call.Name) {
 		var input struct{ Path string }
 		headless.Decode(call.Input, &input)
-		p.Access, p.Paths = runners.AccessRead, []string{cmp.Or(input.Path, ".")}
+		p.Access = runners.AccessRead
+		p.Paths = []string{cmp.Or(input.Path, ".")}
 	}
 }

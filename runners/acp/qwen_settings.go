@@ -50,7 +50,8 @@ func qwenSettingsEnv(p *headless.Program, private string) ([]string, error) {
 	system, defaults := qwenSystemSettingsFiles(p)
 	settings, err := os.ReadFile(system)
 	if paths.IsAbsent(err) {
-		settings, err = []byte("{}"), nil
+		settings = []byte("{}")
+		err = nil
 	}
 	settings = textfile.Transcode(settings)
 	if err == nil {

@@ -49,13 +49,15 @@ func (c *client) initialize() {
 	hello := sdk.InitializeRequest{ProtocolVersion: sdk.ProtocolVersionNumber}
 	hello.ClientCapabilities.Fs.ReadTextFile = c.dialect.delegatesFiles
 	hello.ClientCapabilities.Fs.WriteTextFile = c.dialect.delegatesFiles
-	kind, limit := runners.FailCrash, min(greetingPatience, c.program.IdleTimeout)
+	kind := runners.FailCrash
+	limit := min(greetingPatience, c.program.IdleTimeout)
 	if c.dialect.unproven {
 		kind = runners.FailInvalid
 	}
 	greeted := c.report.Expect(limit, kind, fmt.Sprintf("%s within %v%s", notAnAgent, limit, checkCommand))
 	call(c, sdk.AgentMethodInitialize, hello, func(g initializeResult) {
-		switch greeted(); {
+		greeted()
+		switch {
 		case g.ProtocolVersion != sdk.ProtocolVersionNumber:
 			c.fail(runners.FailInvalid, fmt.Sprintf("it speaks version %d of ACP, and rota version %d", g.ProtocolVersion, sdk.ProtocolVersionNumber))
 		case c.turn.Session.ID == "":
@@ -71,7 +73,8 @@ func (c *client) initialize() {
 func (c *client) newSession() {
 	request := sdk.NewSessionRequest{Cwd: c.program.Dir, McpServers: mcpServers(c.turn.MCP)}
 	call(c, sdk.AgentMethodSessionNew, request, func(o offer) {
-		if c.session.ID = o.SessionID; o.SessionID == "" {
+		c.session.ID = o.SessionID
+		if o.SessionID == "" {
 			c.fail(runners.FailCrash, "it gave the new session no id")
 			return
 		}
@@ -117,7 +120,7 @@ func (c *client) chooseModel(o offer) {
 	request := struct {
 		SessionID string `json:"sessionId"`
 		ModelID   string `json:"modelId"`
-	}{c.session.ID, c.dialect.model}
+	}{SessionID: c.session.ID, ModelID: c.dialect.model}
 	call(c, methodSetModel, request, func(struct{}) { c.chooseEffort(o) })
 }
 

@@ -20,12 +20,16 @@ type account struct {
 }
 
 func (a *account) stream(r *headless.Report, s stream) {
-	switch so := &a.streaming.Usage; s.Type {
+	so := &a.streaming.Usage
+	switch s.Type {
 	case "message_start":
-		a.broken, a.streaming = a.unpaid(), s.Message
+		a.broken = a.unpaid()
+		a.streaming = s.Message
 	case "message_delta":
-		so.Input, so.Output = cmp.Or(s.Usage.Input, so.Input), cmp.Or(s.Usage.Output, so.Output)
-		so.CacheRead, so.CacheWrite = cmp.Or(s.Usage.CacheRead, so.CacheRead), cmp.Or(s.Usage.CacheWrite, so.CacheWrite)
+		so.Input = cmp.Or(s.Usage.Input, so.Input)
+		so.Output = cmp.Or(s.Usage.Output, so.Output)
+		so.CacheRead = cmp.Or(s.Usage.CacheRead, so.CacheRead)
+		so.CacheWrite = cmp.Or(s.Usage.CacheWrite, so.CacheWrite)
 	case "message_stop":
 		a.charge(r, a.streaming)
 		a.streaming = message{}
@@ -45,7 +49,8 @@ func (a *account) charge(r *headless.Report, m message) {
 		a.byMessage = map[string]runners.Usage{}
 	}
 	due := m.Usage.Used().Balance(a.byMessage[m.ID]).Instalment()
-	a.paid, a.byMessage[m.ID] = a.paid.Add(due), a.byMessage[m.ID].Add(due)
+	a.paid = a.paid.Add(due)
+	a.byMessage[m.ID] = a.byMessage[m.ID].Add(due)
 	r.SpendOn(m.Model, due)
 }
 
@@ -63,5 +68,6 @@ func (a *account) unpaid() runners.Usage { return a.broken.Add(a.streaming.Usage
 // close charges that too, at the end of a turn. It may be repeated.
 func (a *account) close(r *headless.Report) {
 	r.Spend(a.unpaid())
-	a.broken, a.streaming = runners.Usage{}, message{}
+	a.broken = runners.Usage{}
+	a.streaming = message{}
 }

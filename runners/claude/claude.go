@@ -48,7 +48,7 @@ func New(opts Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Runner{program, rights}, nil
+	return &Runner{program: program, rights: rights}, nil
 }
 
 // Memory is [runners.VendorMemory].
@@ -78,9 +78,9 @@ func (r *Runner) launch(turn runners.Turn) (headless.Launch, error) {
 	args := slices.Concat(protocol, r.rights.args)
 	var private privateFiles
 	for _, file := range []struct{ flag, text string }{
-		{"append-system-prompt-file", turn.System + r.rights.instructions},
-		{"settings", r.rights.settings},
-		{"mcp-config", mcpConfig(turn.MCP)},
+		{flag: "append-system-prompt-file", text: turn.System + r.rights.instructions},
+		{flag: "settings", text: r.rights.settings},
+		{flag: "mcp-config", text: mcpConfig(turn.MCP)},
 	} {
 		if file.text == "" {
 			continue

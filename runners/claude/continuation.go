@@ -15,7 +15,9 @@ type continuation struct {
 
 func (c *continuation) said(m message, text string) {
 	if m.ID != c.id {
-		c.id, c.text, c.finished = m.ID, "", false
+		c.id = m.ID
+		c.text = ""
+		c.finished = false
 	}
 	c.text += text
 	c.stopped(m.StopReason)

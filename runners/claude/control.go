@@ -77,19 +77,24 @@ func (q request) permission() runners.Permission {
 	case "Read":
 		p.Access = runners.AccessRead
 	case "Grep", "Glob":
-		p.Access, path = runners.AccessRead, input.text("path")
+		p.Access = runners.AccessRead
+		path = input.text("path")
 	case "Write":
-		p.Access, p.Preview = runners.AccessEdit, marked("+", input.text("content"))
+		p.Access = runners.AccessEdit
+		p.Preview = marked("+", input.text("content"))
 	case "Edit":
-		p.Access, p.Preview = runners.AccessEdit, marked("-", input.text("old_string"))+marked("+", input.text("new_string"))
+		p.Access = runners.AccessEdit
+		p.Preview = marked("-", input.text("old_string")) + marked("+", input.text("new_string"))
 	case "NotebookEdit":
-		p.Access, path = runners.AccessEdit, input.text("notebook_path")
+		p.Access = runners.AccessEdit
+		path = input.text("notebook_path")
 	default:
 		return p
 	}
 	// The gate would take a path that Claude Code expands or trims for one in the workspace.
 	if path == "" || path[0] == '~' || path != strings.TrimSpace(path) {
-		p.Access, p.Preview = runners.AccessOther, string(q.Input)
+		p.Access = runners.AccessOther
+		p.Preview = string(q.Input)
 	} else {
 		p.Paths = []string{path}
 	}

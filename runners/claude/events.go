@@ -63,7 +63,8 @@ func (o *toolOutput) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, (*string)(o)) != nil && json.Unmarshal(data, &blocks) == nil {
 		parts := make([]string, len(blocks))
 		for i, b := range blocks {
-			if parts[i] = b.Text; b.Type != "text" {
+			parts[i] = b.Text
+			if b.Type != "text" {
 				parts[i] = "[" + b.Type + "]"
 			}
 		}

@@ -19,7 +19,8 @@ func mcpConfig(server *runners.MCPServer) string {
 		name, value, _ := strings.Cut(pair, "=")
 		env[name] = value
 	}
-	entry, config := object{}, object{}
+	entry := object{}
+	config := object{}
 	entry.set("command", server.Command[0])
 	entry.set("args", server.Command[1:])
 	entry.set("env", env)

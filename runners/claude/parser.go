@@ -150,7 +150,7 @@ func (p *parser) result(r *headless.Report, e *event) {
 	switch {
 	case e.Subtype == "error_max_turns":
 		r.Fail(runners.FailLimit, cause+": raise the agent's `max_turns` if it needs more")
-	case e.StartupFailure == "resume_target_not_found" || !p.started && lostSession(cause):
+	case e.StartupFailure == "resume_target_not_found" || (!p.started && lostSession(cause)):
 		r.Fail(runners.FailUnknownSession, cause)
 	default:
 		r.Fail(classify(p.apiError, e.Status, cause), cause)

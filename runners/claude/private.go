@@ -14,7 +14,8 @@ func (p *privateFiles) add(text string) (path string, err error) {
 	file, err := os.CreateTemp("", "rota-claude-")
 	if err == nil {
 		*p = append(*p, file)
-		if path = fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), file.Fd()); sameFile(path, file.Name()) {
+		path = fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), file.Fd())
+		if sameFile(path, file.Name()) {
 			err = os.Remove(file.Name())
 		} else {
 			path = file.Name()

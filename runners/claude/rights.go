@@ -31,7 +31,8 @@ func gated() permissions {
 }
 
 func rightsFor(p *headless.Program) (rights, error) {
-	mode, tools := "default", workingTools
+	mode := "default"
+	tools := workingTools
 	switch p.Approval {
 	case runners.FullAuto:
 		settings, err := withRules(object{}, gated())
@@ -40,7 +41,8 @@ func rightsFor(p *headless.Program) (rights, error) {
 		tools += ",Task"
 	case runners.Ask:
 	default:
-		mode, tools = "dontAsk", readingTools
+		mode = "dontAsk"
+		tools = readingTools
 	}
 	userDir := p.ConfigDir("CLAUDE_CONFIG_DIR", ".claude")
 	settings, err := narrowSettings(userDir, cmp.Or(p.SettingsDir, p.Dir), p.Dir, gated())

@@ -63,7 +63,7 @@ func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 	if !r.loggedOut.Load() {
 		first := &parser{session: turn.Session}
 		reply, err := r.program.Run(ctx, turn, r.launch(turn, first, rights, nil))
-		if !first.loggedOut || runners.KindOf(err) != runners.FailAuth || args == nil && env == nil {
+		if !first.loggedOut || runners.KindOf(err) != runners.FailAuth || (args == nil && env == nil) {
 			return reply, err
 		}
 		r.loggedOut.Store(true)
@@ -79,7 +79,8 @@ func (r *Runner) launch(turn runners.Turn, p *parser, more, env []string) headle
 	}, more...)
 	if turn.MCP != nil {
 		server, secrets := teamServer(turn.MCP)
-		args, env = append(args, "-c", server), slices.Concat(env, secrets)
+		args = append(args, "-c", server)
+		env = slices.Concat(env, secrets)
 	}
 	if r.program.Model != "" {
 		args = append(args, "--model="+r.program.Model)
@@ -101,7 +102,8 @@ func (r *Runner) launch(turn runners.Turn, p *parser, more, env []string) headle
 
 // providerFromEnv says how to make Codex use OPENAI_API_KEY and OPENAI_BASE_URL, which it ignores.
 func (r *Runner) providerFromEnv() (args, env []string) {
-	key, url := r.program.Getenv("OPENAI_API_KEY"), r.program.Getenv("OPENAI_BASE_URL")
+	key := r.program.Getenv("OPENAI_API_KEY")
+	url := r.program.Getenv("OPENAI_BASE_URL")
 	if url == "" {
 		if key != "" {
 			env = []string{"CODEX_API_KEY=" + key}

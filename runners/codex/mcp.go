@@ -17,7 +17,8 @@ func teamServer(server *runners.MCPServer) (setting string, env []string) {
 	var script strings.Builder
 	for i, pair := range server.Env {
 		name := fmt.Sprint("ROTA_MCP_SECRET_", i)
-		names, env = append(names, name), append(env, name+"="+pair)
+		names = append(names, name)
+		env = append(env, name+"="+pair)
 		fmt.Fprintf(&script, `export "$%s"; `, name)
 	}
 	args := slices.Concat([]string{"-c", script.String() + `exec "$@"`, "sh"}, server.Command)

@@ -35,7 +35,8 @@ func (p *parser) Line(r *headless.Report, line []byte) {
 		p.complete(r, &e.Item)
 	case "error":
 		// Only turn.failed is fatal, and it repeats the message.
-		if p.lastError = e.Message; cutShort(e.Message) != "" {
+		p.lastError = e.Message
+		if cutShort(e.Message) != "" {
 			r.Billable()
 			r.Abort(runners.FailInvalid, "the model's reply was cut short: "+cutShort(e.Message))
 		} else if strings.HasPrefix(e.Message, "Reconnecting") {
@@ -90,7 +91,8 @@ func (p *parser) charge(r *headless.Report, total runners.Usage) {
 	if total.IsZero() {
 		return
 	}
-	used, before := total, p.session.Total
+	used := total
+	before := p.session.Total
 	// A total that has shrunk was started afresh.
 	if total.InputTokens >= before.InputTokens && total.OutputTokens >= before.OutputTokens {
 		used = total.Balance(before)

@@ -58,8 +58,10 @@ type hook struct {
 }
 
 func gateHooks() *hooks {
-	only := func(command string) []hookGroup { return []hookGroup{{[]hook{{"command", command, hookSeconds}}}} }
-	return &hooks{only(startHook), only(callHook)}
+	only := func(command string) []hookGroup {
+		return []hookGroup{{[]hook{{Type: "command", Command: command, Timeout: hookSeconds}}}}
+	}
+	return &hooks{SessionStart: only(startHook), PreToolUse: only(callHook)}
 }
 
 const noHooks = "its hooks are turned off, so it cannot be held to an approval mode below full_auto"
@@ -102,7 +104,7 @@ func openGate(dir string, turn runners.Turn, mode runners.Approval) (*gate, erro
 		return nil, err
 	}
 	requests, err := os.OpenFile(path, os.O_RDWR, 0)
-	return &gate{dir, requests, turn, mode}, err
+	return &gate{dir: dir, requests: requests, turn: turn, mode: mode}, err
 }
 
 // hooked reports whether Grok has shown that it runs the hooks.
@@ -188,9 +190,11 @@ func permission(tool string, input json.RawMessage) runners.Permission {
 	p := runners.Permission{Tool: cmp.Or(tool, "tool"), Access: runners.AccessOther, Preview: string(input)}
 	switch {
 	case tool == "run_terminal_command":
-		p.Access, p.Command = runners.AccessShell, known.Command
+		p.Access = runners.AccessShell
+		p.Command = known.Command
 	case (tool == "write" || tool == "search_replace") && isLiteral(known.Path):
-		p.Access, p.Paths = runners.AccessEdit, []string{known.Path}
+		p.Access = runners.AccessEdit
+		p.Paths = []string{known.Path}
 	}
 	return p
 }

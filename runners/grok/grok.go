@@ -59,7 +59,8 @@ func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 		return "", err
 	}
 	output := &parser{home: r.program.ConfigDir("GROK_HOME", ".grok"), resumes: turn.Session.ID}
-	if launch.Parser = output; r.program.Approval == runners.FullAuto {
+	launch.Parser = output
+	if r.program.Approval == runners.FullAuto {
 		return r.program.Run(ctx, turn, launch)
 	}
 
@@ -92,12 +93,13 @@ func (r *Runner) launch(private string, turn runners.Turn) (headless.Launch, err
 	agent := profile{Name: "rota", Description: "An agent that rota runs", PromptMode: "extend", Servers: servers(turn.MCP)}
 	if p.Approval != runners.FullAuto {
 		agent.Hooks = gateHooks()
-		l.Args, l.Env = append(l.Args, restrictions(p.Approval)...), append(l.Env, gateEnv(private)...)
+		l.Args = append(l.Args, restrictions(p.Approval)...)
+		l.Env = append(l.Env, gateEnv(private)...)
 	}
 	// These texts are passed in files, because any user can read a process's arguments.
 	for _, file := range []struct{ flag, name, text string }{
-		{"prompt-file", "prompt.txt", maskMentions(p.EscapeMentions(turn.Prompt), p.Dir)},
-		{"agent", "agent.md", agent.text(turn.System)},
+		{flag: "prompt-file", name: "prompt.txt", text: maskMentions(p.EscapeMentions(turn.Prompt), p.Dir)},
+		{flag: "agent", name: "agent.md", text: agent.text(turn.System)},
 	} {
 		path := filepath.Join(private, file.name)
 		if err := os.WriteFile(path, []byte(file.text), 0o600); err != nil {

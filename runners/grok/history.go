@@ -30,13 +30,16 @@ func lastAnswer(history []byte) string {
 	var text, beforeCall string
 	for line := range bytes.Lines(history) {
 		var entry struct{ Type, Content string }
-		switch headless.Decode(line, &entry); entry.Type {
+		headless.Decode(line, &entry)
+		switch entry.Type {
 		case "assistant":
 			text += entry.Content
 		case "tool_result":
-			text, beforeCall = "", cmp.Or(text, beforeCall)
+			beforeCall = cmp.Or(text, beforeCall)
+			text = ""
 		case "user":
-			text, beforeCall = "", ""
+			text = ""
+			beforeCall = ""
 		}
 	}
 	return cmp.Or(text, beforeCall)

@@ -20,10 +20,12 @@ func maskMentions(prompt, dir string) string {
 	var b strings.Builder
 	for n := 0; ; n++ {
 		before, after, found := strings.Cut(prompt, "@")
-		if b.WriteString(before); !found {
+		b.WriteString(before)
+		if !found {
 			return b.String()
 		}
-		if b.WriteByte('@'); n > maxMentions || namesFile(strings.TrimLeftFunc(after, unicode.IsSpace), dir) {
+		b.WriteByte('@')
+		if n > maxMentions || namesFile(strings.TrimLeftFunc(after, unicode.IsSpace), dir) {
 			b.WriteString(wordJoiner)
 		}
 		prompt = after

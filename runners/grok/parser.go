@@ -86,7 +86,8 @@ func (p *parser) Line(r *headless.Report, line []byte) {
 }
 
 func (p *parser) start(r *headless.Report, session string) {
-	switch p.started = true; {
+	p.started = true
+	switch {
 	case session == "":
 	case p.resumes != "" && session != p.resumes:
 		r.Abort(runners.FailUnknownSession, "it opened another session than "+p.resumes)
@@ -99,7 +100,8 @@ func (p *parser) start(r *headless.Report, session string) {
 func (p *parser) stream(r *headless.Report, s stream) {
 	switch s.Type {
 	case "message_start":
-		if p.streamed = true; p.guarded != nil && !p.guarded() {
+		p.streamed = true
+		if p.guarded != nil && !p.guarded() {
 			r.Billable()
 			r.Abort(runners.FailPermission, noHooks)
 		}
@@ -113,7 +115,8 @@ func (p *parser) stream(r *headless.Report, s stream) {
 		r.StreamText(s.Delta.Text)
 		r.Thinking(s.Delta.Thinking)
 	case "content_block_stop":
-		if r.FinishText(p.speech.String()); p.call.ID != "" {
+		r.FinishText(p.speech.String())
+		if p.call.ID != "" {
 			r.Call(p.call)
 		}
 		p.call = runners.ToolCall{}
@@ -134,7 +137,8 @@ func (p *parser) message(r *headless.Report, e *event) {
 	}
 	if e.Type == "assistant" {
 		due := e.Message.Usage.Used().Instalment()
-		p.paid, p.streamed = p.paid.Add(due), false
+		p.paid = p.paid.Add(due)
+		p.streamed = false
 		r.Spend(due)
 	}
 }

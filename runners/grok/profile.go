@@ -36,7 +36,7 @@ func servers(mcp *runners.MCPServer) []server {
 	s := server{Name: runners.MCPName, Command: mcp.Command[0], Args: mcp.Command[1:], Env: []variable{}}
 	for _, pair := range mcp.Env {
 		name, value, _ := strings.Cut(pair, "=")
-		s.Env = append(s.Env, variable{name, value})
+		s.Env = append(s.Env, variable{Name: name, Value: value})
 	}
 	return []server{s}
 }

@@ -62,7 +62,7 @@ func (l *loop) makeRoom(ctx context.Context) error {
 		if err := l.collect(ctx); err != nil {
 			return err
 		}
-		full = l.memory.Full() || full && l.memory.Clipped()
+		full = l.memory.Full() || (full && l.memory.Clipped())
 	}
 	if !full && (l.Compress == CompressNone || !l.memory.NeedsCompaction()) {
 		return nil
@@ -107,7 +107,8 @@ func (l *loop) writer(plan memory.Plan) func(context.Context) draft {
 		}
 		if d.err != nil && !isMeterError(d.err) && ctx.Err() == nil {
 			l.notice("model %s wrote no summary, so the earlier steps are only listed: %v", l.SummarizerModel, d.err)
-			d.notes, d.err = plan.Log(), nil
+			d.notes = plan.Log()
+			d.err = nil
 		}
 		return d
 	}
@@ -146,7 +147,7 @@ type background struct {
 
 func inBackground(ctx context.Context, write func(context.Context) draft) *background {
 	ctx, cancel := context.WithCancel(ctx)
-	b := &background{make(chan draft, 1), cancel}
+	b := &background{done: make(chan draft, 1), cancel: cancel}
 	go func() { b.done <- write(ctx) }()
 	return b
 }

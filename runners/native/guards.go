@@ -50,7 +50,8 @@ func (l *loop) exchanges() (all []exchange) {
 		if m.Result == nil {
 			open = m.Calls
 		} else if len(open) > 0 {
-			all, open = append(all, exchange{open[0], m.Result.Output}), open[1:]
+			all = append(all, exchange{call: open[0], output: m.Result.Output})
+			open = open[1:]
 		}
 	}
 	return all
@@ -79,7 +80,7 @@ func (l *loop) stalls(done []exchange, next runners.ToolCall) bool {
 	}
 	recent := done[len(done)-(stallRepeats-1):]
 	return !slices.ContainsFunc(recent, func(e exchange) bool {
-		return !sameCall(e.call, next) || !spec.Edits && e.output != recent[0].output
+		return !sameCall(e.call, next) || (!spec.Edits && e.output != recent[0].output)
 	})
 }
 
@@ -100,7 +101,8 @@ func (l *loop) checkArguments() error {
 		if !slices.ContainsFunc(m.Calls, func(call runners.ToolCall) bool { return !json.Valid([]byte(call.Arguments)) }) {
 			return nil
 		}
-		if failures++; failures > argumentRetries {
+		failures++
+		if failures > argumentRetries {
 			return runners.Failf(runners.FailInvalid, "model %s wrote tool arguments that are not JSON %d times in a row: use a model that is better at tools", l.Model, failures)
 		}
 	}

@@ -175,7 +175,8 @@ func (l *loop) run(ctx context.Context) (reply string, err error) {
 		if final && isBlank(message.Text) {
 			return "", runners.Failf(runners.FailCrash, "model %s finished without a reply: try again, or use another model", l.Model)
 		}
-		message.Role, message.Calls = runners.RoleAssistant, identify(message.Calls, l.callIDs)
+		message.Role = runners.RoleAssistant
+		message.Calls = identify(message.Calls, l.callIDs)
 		if err := l.record(ctx, message); err != nil {
 			return "", err
 		}

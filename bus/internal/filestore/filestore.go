@@ -51,7 +51,8 @@ func Blocks(store, stream string) (blocks []Block, err error) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil {
-			b.Size, b.Modified = info.Size(), info.ModTime().UnixNano()
+			b.Size = info.Size()
+			b.Modified = info.ModTime().UnixNano()
 			blocks = append(blocks, b)
 		}
 	}
@@ -80,7 +81,8 @@ func firstRecord(data []byte, h hash.Hash) (size int, seq uint64) {
 		return 0, 0
 	}
 	order := binary.LittleEndian
-	size, subjectEnd := int(order.Uint32(data)&^hasHeader), recordStart+int(order.Uint16(data[20:]))
+	size = int(order.Uint32(data) &^ hasHeader)
+	subjectEnd := recordStart + int(order.Uint16(data[20:]))
 	if size > len(data) || subjectEnd+recordSum > size {
 		return 0, 0
 	}
@@ -114,7 +116,8 @@ func (b Block) Check(store string) (last uint64, bad int, err error) {
 		if size == 0 {
 			return last, at, err
 		}
-		at, last = at+size, max(last, seq)
+		at = at + size
+		last = max(last, seq)
 	}
 	return last, -1, err
 }
@@ -128,7 +131,8 @@ func (b Block) mend(store, to string) error {
 	good := make([]byte, 0, len(data))
 	for at, h := 0, b.hasher(); at < len(data); {
 		size, _ := firstRecord(data[at:], h)
-		good, at = append(good, data[at:at+size]...), at+max(size, 1)
+		good = append(good, data[at:at+size]...)
+		at = at + max(size, 1)
 	}
 	return os.WriteFile(b.Path(to), good, 0o600)
 }

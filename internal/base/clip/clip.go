@@ -58,7 +58,8 @@ func (b *Buffer) WriteString(text string) { write(b, text) }
 func write[T string | []byte](b *Buffer, p T) {
 	b.total += int64(len(p))
 	toHead := min(len(p), b.limit/2-len(b.head))
-	b.head, p = append(b.head, p[:toHead]...), p[toHead:]
+	b.head = append(b.head, p[:toHead]...)
+	p = p[toHead:]
 	keep := b.limit - b.limit/2
 	b.tail = append(b.tail, p[max(0, len(p)-keep):]...)
 	b.tail = b.tail[max(0, len(b.tail)-keep):]

@@ -45,8 +45,8 @@ func Prose(text string) string {
 		content := strings.TrimRight(line, "\r\n")
 		blank := strings.TrimSpace(content) == ""
 		// Indentation makes code only at the start, or after a blank line or more such code.
-		indented = blank || indented && (strings.HasPrefix(line, "    ") || strings.HasPrefix(line, "\t"))
-		if fence.Code(line) || indented && !blank || strings.HasPrefix(strings.TrimSpace(line), ">") {
+		indented = blank || (indented && (strings.HasPrefix(line, "    ") || strings.HasPrefix(line, "\t")))
+		if fence.Code(line) || (indented && !blank) || strings.HasPrefix(strings.TrimSpace(line), ">") {
 			masked.WriteString(strings.Repeat(Hidden, len(content)))
 		} else {
 			prose := maskSpans(content)
@@ -79,7 +79,8 @@ func maskSpans(line string) string {
 	last := map[int]int{}
 	for i := 0; i < len(line); i++ {
 		if length := len(line[i:]) - len(strings.TrimLeft(line[i:], "`")); length > 0 {
-			last[length], runs = len(runs), append(runs, run{i, length})
+			last[length] = len(runs)
+			runs = append(runs, run{start: i, length: length})
 			i += length
 		}
 	}

@@ -14,7 +14,8 @@ func Real(dir, path string) string {
 	if !filepath.IsAbs(path) {
 		path = dir + "/" + path
 	}
-	done, links := "/", 0
+	done := "/"
+	links := 0
 	for path != "" {
 		var name string
 		name, path, _ = strings.Cut(path, "/")

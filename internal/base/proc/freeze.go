@@ -54,5 +54,6 @@ func (f *freezer) thaw() {
 			_ = syscall.Kill(p.PID, syscall.SIGCONT)
 		}
 	}
-	f.spared, f.allStopped = nil, false
+	f.spared = nil
+	f.allStopped = false
 }

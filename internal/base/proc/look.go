@@ -20,7 +20,7 @@ import (
 func Look(argv0, dir string, env []string) (string, error) {
 	path, err := look(argv0, dir, env)
 	if err != nil {
-		return "", &StartError{argv0, err}
+		return "", &StartError{Program: argv0, Err: err}
 	}
 	return path, nil
 }
@@ -130,7 +130,8 @@ func refuseNUL(argv, env []string) error {
 		return errors.New("an argument contains a NUL byte")
 	}
 	for _, pair := range env {
-		if name, _, _ := strings.Cut(pair, "="); strings.Contains(pair, "\x00") {
+		name, _, _ := strings.Cut(pair, "=")
+		if strings.Contains(pair, "\x00") {
 			return fmt.Errorf("the variable %q contains a NUL byte", name)
 		}
 	}

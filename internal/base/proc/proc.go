@@ -55,7 +55,7 @@ func Run(ctx context.Context, c Command) error {
 	defer stop()
 	streams, err := openStreams(c, stop)
 	if err != nil {
-		return &StartError{c.Argv[0], err}
+		return &StartError{Program: c.Argv[0], Err: err}
 	}
 	out, err := runShim(running, request, streams.child, c.Tracker)
 	streamErr := streams.finish()
@@ -64,7 +64,7 @@ func Run(ctx context.Context, c Command) error {
 	case err != nil:
 		return err
 	case out.StartErrno != 0:
-		return &StartError{c.Argv[0], explainExec(out.StartErrno)}
+		return &StartError{Program: c.Argv[0], Err: explainExec(out.StartErrno)}
 	case streamErr != nil:
 		return streamErr
 	case out.Stopped && ctx.Err() != nil:
@@ -75,14 +75,14 @@ func Run(ctx context.Context, c Command) error {
 
 func (c Command) shimRequest() (shimRequest, error) {
 	if len(c.Argv) == 0 {
-		return shimRequest{}, &StartError{"", errNoName}
+		return shimRequest{}, &StartError{Err: errNoName}
 	}
 	path, err := Look(c.Argv[0], c.Dir, c.Env)
 	if err != nil {
 		return shimRequest{}, err
 	}
 	if err := refuseNUL(c.Argv, c.Env); err != nil {
-		return shimRequest{}, &StartError{c.Argv[0], err}
+		return shimRequest{}, &StartError{Program: c.Argv[0], Err: err}
 	}
 	return shimRequest{
 		Path: path, Argv: c.Argv, Dir: c.Dir, Env: lastValues(c.Env),
@@ -94,7 +94,7 @@ func (c Command) shimRequest() (shimRequest, error) {
 func runShim(ctx context.Context, request shimRequest, stdio [3]*os.File, tracker *Tracker) (outcome, error) {
 	shim, lifeline, err := startShim(stdio)
 	if err != nil {
-		return outcome{}, &StartError{request.Argv[0], fmt.Errorf("starting its supervisor: %w", err)}
+		return outcome{}, &StartError{Program: request.Argv[0], Err: fmt.Errorf("starting its supervisor: %w", err)}
 	}
 	defer lifeline.Close()
 	tracker.follow(newProcessTree(shim.Process.Pid))

@@ -130,7 +130,8 @@ func (s *shim) terminate() bool {
 		if deadline == nil {
 			// A stopped process cannot act on the signal.
 			freezing.thaw()
-			deadline, follow = time.After(grace), nil
+			deadline = time.After(grace)
+			follow = nil
 		}
 	}
 	watch := time.Tick(watchInterval)
@@ -193,7 +194,8 @@ func (s *shim) reap() bool {
 		case pid == 0:
 			return false
 		case pid == s.child && !s.exited:
-			s.exited, s.outcome.Status = true, status
+			s.exited = true
+			s.outcome.Status = status
 		}
 	}
 }

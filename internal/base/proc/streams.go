@@ -146,7 +146,8 @@ func (d *draining) Read(p []byte) (int, error) {
 	if err := raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), p) }); err != nil {
 		return 0, err
 	}
-	if d.late += n; n <= 0 || d.late > maxPipeSize {
+	d.late += n
+	if n <= 0 || d.late > maxPipeSize {
 		return 0, io.EOF
 	}
 	return n, nil

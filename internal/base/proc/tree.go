@@ -24,7 +24,7 @@ func (f *processTree) members() []Process {
 		started, known := f.known[p.PID]
 		switch {
 		case p.PID == f.shim:
-		case p.Parent == f.shim || p.session == f.shim || known && started == p.Started:
+		case p.Parent == f.shim || p.session == f.shim || (known && started == p.Started):
 			found = append(found, p)
 		default:
 			children[p.Parent] = append(children[p.Parent], p)

@@ -120,7 +120,8 @@ func (f format) rule() *rule {
 		if at == nil {
 			return match{}
 		}
-		from, to := at[2], at[3]
+		from := at[2]
+		to := at[3]
 		c := candidate{before: in.text[prefixEnd:from], group: in.text[from:to], after: in.text[to:at[1]]}
 		if f.accept != nil && !f.accept(c) {
 			return match{to: to}

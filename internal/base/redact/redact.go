@@ -44,7 +44,7 @@ func (r *Redactor) String(text string) string {
 // Writer redacts each Write on its own and holds nothing back. That suits the handlers of log/slog,
 // which write a record at a time. Text that may be cut anywhere needs a [Stream].
 func (r *Redactor) Writer(w io.Writer) io.Writer {
-	return writer{r, w}
+	return writer{redactor: r, to: w}
 }
 
 type writer struct {

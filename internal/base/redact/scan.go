@@ -53,7 +53,8 @@ func newScanner(rules []*rule) *scanner {
 func (s *scanner) scan(in *input, start int) (redacted string, done int) {
 	var out strings.Builder
 	text := in.text
-	copied, i := start, start
+	copied := start
+	i := start
 	for i < len(text) {
 		if i+1 < len(text) && !s.firstTwoBytes[text[i]][text[i+1]] {
 			i++
@@ -72,7 +73,8 @@ func (s *scanner) scan(in *input, start int) (redacted string, done int) {
 		out.WriteString(text[copied:i])
 		out.WriteString(lead)
 		out.WriteString(Marker)
-		copied, i = m.to, m.to
+		copied = m.to
+		i = m.to
 	}
 	if out.Len() == 0 {
 		return text[start:i], i
@@ -139,9 +141,11 @@ func (in *input) ReadRune() (r rune, size int, err error) {
 		in.needsMore = !in.final
 		return 0, 0, io.EOF
 	}
-	r, size = rune(in.text[in.next]), 1
+	r = rune(in.text[in.next])
+	size = 1
 	if r == '[' && in.hasPrefix(in.next, Marker) {
-		r, size = '█', len(Marker)
+		r = '█'
+		size = len(Marker)
 	}
 	in.next += size
 	return r, size, nil

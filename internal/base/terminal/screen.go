@@ -156,10 +156,12 @@ func (s *Screen) write(text string) {
 		s.midLine = !strings.HasSuffix(text, "\n")
 	}
 	if s.drawn {
-		text, s.drawn = "\r\x1b[K"+text, false
+		text = "\r\x1b[K" + text
+		s.drawn = false
 	}
 	if s.live && s.status != "" && !s.midLine && s.held == 0 {
-		text, s.drawn = text+s.Paint(Faint, Line(s.status, s.Width()-1)), true
+		text = text + s.Paint(Faint, Line(s.status, s.Width()-1))
+		s.drawn = true
 	}
 	if text != "" {
 		_, _ = io.WriteString(s.out, text)

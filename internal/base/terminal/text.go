@@ -13,7 +13,7 @@ import (
 
 // isControl reports whether a terminal acts on r, or reorders text because of it, instead of showing it.
 func isControl(r rune) bool {
-	return r != '\n' && r != '\t' && unicode.IsControl(r) || '\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069'
+	return (r != '\n' && r != '\t' && unicode.IsControl(r)) || ('\u202a' <= r && r <= '\u202e') || ('\u2066' <= r && r <= '\u2069')
 }
 
 // Clean spells out control characters other than line breaks and tabs.

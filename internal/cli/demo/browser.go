@@ -15,7 +15,8 @@ func (s *Stage) addBrowser() error {
 
 // ForwardBrowser calls open with the address that the stage's browser is given, unless it is stopped first.
 func (s *Stage) ForwardBrowser(open func(address string)) (stop func()) {
-	stopped, done := make(chan struct{}), make(chan struct{})
+	stopped := make(chan struct{})
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		for {

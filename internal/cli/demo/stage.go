@@ -86,7 +86,8 @@ func (s *Stage) commitFiles(ctx context.Context) error {
 
 func (s *Stage) shell(ctx context.Context, command string) (string, error) {
 	cmd := exec.CommandContext(ctx, "sh", "-c", command)
-	cmd.Dir, cmd.Env = s.Repository, s.Env
+	cmd.Dir = s.Repository
+	cmd.Env = s.Env
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }

@@ -22,7 +22,7 @@ var ErrNone = errors.New("there is no editor: set EDITOR")
 func chosen() string { return cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR")) }
 
 // Available reports whether [Edit] would start an editor.
-func Available() bool { return chosen() != "" || terminal.Is(os.Stdin) && terminal.Is(os.Stderr) }
+func Available() bool { return chosen() != "" || (terminal.Is(os.Stdin) && terminal.Is(os.Stderr)) }
 
 // Edit opens text in $VISUAL or $EDITOR, and hands save the result unless it is the same.
 // If anything fails after a change, the file is kept and the error names it, unless it is empty.
@@ -44,7 +44,8 @@ func Edit(ctx context.Context, name, text string, save func(string) error) (chan
 	data, readErr := os.ReadFile(file.Name())
 	edited, decodeErr := textfile.Decode(data)
 	edited = plain(edited)
-	if changed = edited != plain(text) && readErr == nil; !changed {
+	changed = edited != plain(text) && readErr == nil
+	if !changed {
 		_ = os.Remove(file.Name())
 		return false, cmp.Or(err, readErr)
 	}
@@ -69,7 +70,8 @@ func run(ctx context.Context, path string) error {
 		start = "trap : INT; "
 	}
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", start+editor+` "$@"`, "sh", path)
-	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	cmd.Stdout = os.Stderr
+	cmd.Stderr = os.Stderr
 	if terminal.Is(os.Stdin) {
 		cmd.Stdin = os.Stdin
 	}

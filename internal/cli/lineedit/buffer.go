@@ -17,7 +17,8 @@ type buffer struct {
 // replace puts text in the place of a range, and the cursor after it. It returns what was there.
 func (b *buffer) replace(from, to int, text string) string {
 	old := string(b.text[from:to])
-	b.text, b.cursor = slices.Replace(b.text, from, to, []byte(text)...), from+len(text)
+	b.text = slices.Replace(b.text, from, to, []byte(text)...)
+	b.cursor = from + len(text)
 	return old
 }
 
@@ -68,7 +69,8 @@ func (b *buffer) transpose() {
 		middle = b.previous(middle)
 	}
 	if middle > b.lineStart(b.cursor) {
-		from, to := b.previous(middle), b.next(middle)
+		from := b.previous(middle)
+		to := b.next(middle)
 		b.replace(from, to, string(b.text[middle:to])+string(b.text[from:middle]))
 	}
 }

@@ -44,7 +44,8 @@ func (s *session) command(k key) {
 
 // kill acts on the keys that remove text for Ctrl-Y, and reports whether k is one.
 func (s *session) kill(k key) bool {
-	from, to := s.cursor, s.cursor
+	from := s.cursor
+	to := s.cursor
 	switch k {
 	case ctrlK:
 		to = max(s.lineEnd(s.cursor), s.next(s.cursor))
@@ -94,7 +95,8 @@ func (s *session) down() {
 func (s *session) recall(draft int) {
 	if draft >= 0 && draft < len(s.drafts) {
 		s.drafts[s.draft] = s.replace(0, len(s.text), s.drafts[draft])
-		s.draft, s.verbatim = draft, true
+		s.draft = draft
+		s.verbatim = true
 	}
 }
 

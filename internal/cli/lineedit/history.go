@@ -96,7 +96,8 @@ func appendEntry(entries []string, text string, maxBytes int) []string {
 		entries = append(entries, text)
 	}
 	for i, entry := range slices.Backward(entries) {
-		if maxBytes -= len(entry); maxBytes < 0 || len(entries)-i > maxEntries {
+		maxBytes -= len(entry)
+		if maxBytes < 0 || len(entries)-i > maxEntries {
 			return slices.Delete(entries, 0, i+1)
 		}
 	}

@@ -22,7 +22,8 @@ type input struct {
 
 func (in *input) take(n int) string {
 	taken := string(in.pending[:n])
-	if in.pending = in.pending[n:]; n > 1<<20 {
+	in.pending = in.pending[n:]
+	if n > 1<<20 {
 		in.pending = slices.Clone(in.pending) // lets a large buffer go
 	}
 	return taken

@@ -74,7 +74,8 @@ func (e *Editor) readPlain(ctx context.Context) (string, error) {
 			return "", err
 		}
 		line, continued := strings.CutSuffix(line, `\`)
-		if lines = append(lines, line); !continued {
+		lines = append(lines, line)
+		if !continued {
 			return strings.Join(lines, "\n"), nil
 		}
 	}
@@ -99,7 +100,8 @@ func (e *Editor) decode(line string) (string, error) {
 		if textfile.IsUTF16(line) {
 			return "", errors.New("the input is UTF-16: save it as UTF-8")
 		}
-		line, e.started = strings.TrimPrefix(line, "\ufeff"), true
+		line = strings.TrimPrefix(line, "\ufeff")
+		e.started = true
 	}
 	return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"), nil
 }

@@ -149,11 +149,13 @@ func (s *session) press(ctx context.Context, k key) (done bool, err error) {
 
 // put inserts text, unless the input would be over the limit.
 func (s *session) put(text string, verbatim bool) {
-	if text = strings.ToValidUTF8(text, "\uFFFD"); len(s.text)+len(text) > maxInput {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if len(s.text)+len(text) > maxInput {
 		s.refuse()
 		return
 	}
-	if s.insert(text); s.cursor == len(s.text) {
+	s.insert(text)
+	if s.cursor == len(s.text) {
 		s.verbatim = verbatim
 	}
 }
@@ -164,11 +166,14 @@ func (s *session) refuse() {
 }
 
 func (s *session) paste(ctx context.Context) error {
-	tooLong, searched, heard := false, 0, time.Now()
+	tooLong := false
+	searched := 0
+	heard := time.Now()
 	for {
 		if i := bytes.Index(s.in.pending[searched:], []byte(pasteEnd)); i >= 0 {
 			text := s.in.take(searched + i)
-			if s.in.take(len(pasteEnd)); tooLong {
+			s.in.take(len(pasteEnd))
+			if tooLong {
 				s.refuse()
 			} else {
 				s.put(textfile.WithLF(text), true)
@@ -176,9 +181,11 @@ func (s *session) paste(ctx context.Context) error {
 			return nil
 		}
 		// CRLF halves in size.
-		if searched = max(0, len(s.in.pending)-len(pasteEnd)); searched > 2*maxInput {
+		searched = max(0, len(s.in.pending)-len(pasteEnd))
+		if searched > 2*maxInput {
 			s.in.take(searched)
-			tooLong, searched = true, 0
+			tooLong = true
+			searched = 0
 		}
 		had := len(s.in.pending)
 		err := s.in.fill(ctx)

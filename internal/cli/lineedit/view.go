@@ -87,11 +87,12 @@ func (v *view) finish(b *buffer) {
 		v.echo(b)
 	} else {
 		width, _ := v.size()
-		l := layOut(v.prompt, &buffer{b.text, len(b.text)}, width)
+		l := layOut(v.prompt, &buffer{text: b.text, cursor: len(b.text)}, width)
 		v.show(l.rows, l.row, l.column)
 	}
 	v.write("\r\n")
-	v.row, v.echoed = 0, nil
+	v.row = 0
+	v.echoed = nil
 }
 
 func (v *view) show(rows []string, row, column int) {
@@ -114,7 +115,8 @@ func (v *view) echo(b *buffer) {
 	gone := v.echoed[kept:]
 	erase := strings.Repeat("\b \b", uniseg.StringWidth(visible(string(gone))))
 	if bytes.Contains(gone, []byte("\n")) {
-		erase, kept = "\r\n", 0
+		erase = "\r\n"
+		kept = 0
 	}
 	v.write(erase + strings.ReplaceAll(visible(string(want[kept:])), "\n", "\r\n"))
 	v.echoed = want
@@ -145,7 +147,8 @@ func layOut(prompt string, b *buffer, width int) *layout {
 		l.add(fmt.Sprintf("[%d bytes before] ", from))
 	}
 	l.add(string(b.text[from:b.cursor]))
-	l.row, l.column = len(l.rows)-1, l.used
+	l.row = len(l.rows) - 1
+	l.column = l.used
 	l.add(string(b.text[b.cursor:runeStart(b.text, min(len(b.text), b.cursor+reach))]))
 	return l
 }
@@ -153,7 +156,8 @@ func layOut(prompt string, b *buffer, width int) *layout {
 func splitColours(text string) (parts []string) {
 	end := 0
 	for _, at := range colours.FindAllStringIndex(text, -1) {
-		parts, end = append(parts, text[end:at[0]], text[at[0]:at[1]]), at[1]
+		parts = append(parts, text[end:at[0]], text[at[0]:at[1]])
+		end = at[1]
 	}
 	return append(parts, text[end:])
 }
@@ -165,10 +169,13 @@ func (l *layout) add(text string) {
 		var cells int
 		cluster, text, cells, state = uniseg.FirstGraphemeClusterInString(text, state)
 		if cluster == "\n" {
-			cluster, cells = "  ", 2
-			l.rows, l.used = append(l.rows, ""), 0
+			cluster = "  "
+			cells = 2
+			l.rows = append(l.rows, "")
+			l.used = 0
 		} else if l.used+cells > l.width {
-			l.rows, l.used = append(l.rows, ""), 0
+			l.rows = append(l.rows, "")
+			l.used = 0
 		}
 		l.rows[len(l.rows)-1] += cluster
 		l.used += cells

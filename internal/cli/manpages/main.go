@@ -22,7 +22,8 @@ func main() {
 	var e edition
 	flag.StringVar(&e.version, "version", "", "the release's `version`")
 	flag.StringVar(&e.date, "date", "", "the release's `date`")
-	if flag.Parse(); flag.NArg() != 1 {
+	flag.Parse()
+	if flag.NArg() != 1 {
 		log.Fatal("usage: manual [-version VERSION] [-date DATE] FOLDER")
 	}
 	e.date, _, _ = strings.Cut(e.date, "T")
@@ -33,7 +34,8 @@ func main() {
 
 // write fills dir as /usr/share is laid out for man pages, and puts the completions beside them.
 func write(dir string, root *cobra.Command, e edition) error {
-	pages, completions := filepath.Join(dir, "man", "man1"), filepath.Join(dir, "completions")
+	pages := filepath.Join(dir, "man", "man1")
+	completions := filepath.Join(dir, "completions")
 	if err := errors.Join(os.MkdirAll(pages, 0o755), os.MkdirAll(completions, 0o755)); err != nil {
 		return err
 	}

@@ -62,7 +62,8 @@ func (p *page) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", ar
 func (p *page) prose(text string) {
 	p.line(".PP")
 	for line := range strings.SplitSeq(strings.Trim(text, "\n"), "\n") {
-		switch line = strings.ReplaceAll(line, "\t", "  "); {
+		line = strings.ReplaceAll(line, "\t", "  ")
+		switch {
 		case line == "":
 			p.line(".PP")
 		case line[0] == ' ':

@@ -14,7 +14,7 @@ import (
 
 // An Approver shows one worker's requests. With a keyboard it also takes the answers.
 type Approver struct {
-	Desk   asks.Desk
+	Queue  asks.Queue
 	Worker string
 	Screen *terminal.Screen
 	// Keyboard may be nil.
@@ -32,7 +32,7 @@ func (a Approver) Run(ctx context.Context) error {
 
 	var oneAtATime sync.Mutex
 	open := map[string]context.CancelCauseFunc{}
-	for r, err := range a.Desk.Follow(ctx) {
+	for r, err := range a.Queue.Follow(ctx) {
 		switch {
 		case err != nil:
 			return err
@@ -67,12 +67,13 @@ func (a Approver) put(ctx context.Context, r asks.Request) error {
 	a.Screen.Println("\n" + Request(a.Screen.Paint, r))
 	answer, err := a.read(ctx, r)
 	if errors.Is(err, io.EOF) {
-		answer, err = asks.Answer{Decision: asks.Deny}, nil
+		answer = asks.Answer{Decision: asks.Deny}
+		err = nil
 	}
 	if err != nil {
 		return err
 	}
-	return a.Desk.Answer(ctx, r.ID, answer)
+	return a.Queue.Answer(ctx, r.ID, answer)
 }
 
 func (a Approver) read(ctx context.Context, r asks.Request) (asks.Answer, error) {
@@ -94,7 +95,9 @@ func (a Approver) read(ctx context.Context, r asks.Request) (asks.Answer, error)
 	for {
 		line, err := ask(choices)
 		word, rest, _ := strings.Cut(line, " ")
-		switch word, rest = strings.ToLower(word), strings.TrimSpace(rest); {
+		word = strings.ToLower(word)
+		rest = strings.TrimSpace(rest)
+		switch {
 		case err != nil:
 			return asks.Answer{}, err
 		case word == "n" || word == "no":

@@ -23,7 +23,8 @@ func WriteNotes(w io.Writer, matches []keeper.Match) error {
 func Tree(tree []keeper.Branch) string {
 	var b strings.Builder
 	for _, branch := range tree {
-		if b.WriteString(strings.Repeat("  ", strings.Count(branch.Tag, "/")) + "#" + branch.Tag); branch.Note == nil {
+		b.WriteString(strings.Repeat("  ", strings.Count(branch.Tag, "/")) + "#" + branch.Tag)
+		if branch.Note == nil {
 			b.WriteString("/")
 		}
 		b.WriteString("\n" + Tree(branch.Children))

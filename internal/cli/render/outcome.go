@@ -67,7 +67,8 @@ func diffstat(files []view.FileChange) string {
 	if len(files) == 0 {
 		return "no file"
 	}
-	added, removed := 0, 0
+	added := 0
+	removed := 0
 	var lines []string
 	for _, file := range files {
 		added += file.Added

@@ -32,8 +32,10 @@ type Person struct {
 
 // Granted says who speaks.
 func (p *Person) Granted(s *threads.State, g threads.Grant) error {
-	p.turnBegan, p.lastKind = time.Now(), ""
-	if p.streamed.Reset(); s.Solo && !g.StandIn || g.Kind == threads.GrantCheck {
+	p.turnBegan = time.Now()
+	p.lastKind = ""
+	p.streamed.Reset()
+	if (s.Solo && !g.StandIn) || g.Kind == threads.GrantCheck {
 		return nil
 	}
 	if atOnce(s, g.Member) {
@@ -77,7 +79,8 @@ func (p *Person) Progress(s *threads.State, g threads.Grant, e runners.Event) er
 	if e.Kind != p.lastKind {
 		p.Screen.EndLine()
 	}
-	switch p.lastKind = e.Kind; {
+	p.lastKind = e.Kind
+	switch {
 	case e.Kind == runners.EventText && p.Live && who == "":
 		p.streamed.WriteString(e.Text)
 		p.Screen.Stream("", e.Text)

@@ -38,7 +38,8 @@ func WriteSteps(w io.Writer, s view.Session) error {
 			continue
 		}
 		fmt.Fprintf(&b, "\n%s %s · %s\n", rule, terminal.Line(string(step.Role), 40), step.Time.Local().Format(time.DateTime))
-		if said = step.Text; said != "" {
+		said = step.Text
+		if said != "" {
 			fmt.Fprintln(&b, terminal.Indent(said, "  "))
 		}
 		for _, call := range step.Calls {

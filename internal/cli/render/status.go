@@ -18,7 +18,9 @@ func WriteStatus(w io.Writer, s view.Status) error {
 	for _, l := range s.Links {
 		row := projectRow(l.Project)
 		if l.Pending {
-			row[2], row[3], row[4] = "has not agreed yet", "", ""
+			row[2] = "has not agreed yet"
+			row[3] = ""
+			row[4] = ""
 		}
 		rows = append(rows, row)
 	}
@@ -42,7 +44,8 @@ func projectRow(p view.Project) []string {
 		row[2] = "listening"
 	}
 	if !p.Scanned.IsZero() {
-		row[3], row[4] = view.Stats(p.Shared), view.Minute(p.Scanned)
+		row[3] = view.Stats(p.Shared)
+		row[4] = view.Minute(p.Scanned)
 	}
 	if !p.Local && p.Path != "" {
 		row[5] += " (moved, or on another machine)"

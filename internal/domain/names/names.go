@@ -52,7 +52,7 @@ func Near(typed string, known []string) []string {
 			continue
 		}
 		d := distance(typed, lower)
-		if d <= max(1, len(lower)/3) || len(typed) > 1 && strings.HasPrefix(lower, typed) {
+		if d <= max(1, len(lower)/3) || (len(typed) > 1 && strings.HasPrefix(lower, typed)) {
 			distances[name] = d
 			near = append(near, name)
 		}

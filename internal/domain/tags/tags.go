@@ -46,7 +46,7 @@ func tooLong(tag string) bool {
 }
 
 func allowed(r rune) bool {
-	return 'a' <= r && r <= 'z' || '0' <= r && r <= '9' || r == '-' || r == '_' || r == '/'
+	return ('a' <= r && r <= 'z') || ('0' <= r && r <= '9') || r == '-' || r == '_' || r == '/'
 }
 
 // Suggest returns the valid tag that is most like text, or "" if there is none.

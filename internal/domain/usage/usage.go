@@ -50,7 +50,8 @@ func (u Usage) Add(v Usage) Usage {
 	if !knownA || !knownB {
 		return sum
 	}
-	if sum.AwaitingCost = u.AwaitingCost + v.AwaitingCost; sum.AwaitingCost > 0 {
+	sum.AwaitingCost = u.AwaitingCost + v.AwaitingCost
+	if sum.AwaitingCost > 0 {
 		sum.OtherCostUSD = a + b
 	} else {
 		sum.CostUSD = new(a + b)
@@ -68,7 +69,9 @@ func (u Usage) costSoFar() (float64, bool) {
 
 // Instalment returns u's tokens as a charge whose cost is to follow.
 func (u Usage) Instalment() Usage {
-	u.CostUSD, u.OtherCostUSD, u.AwaitingCost = nil, 0, u.Tokens()
+	u.AwaitingCost = u.Tokens()
+	u.CostUSD = nil
+	u.OtherCostUSD = 0
 	return u
 }
 

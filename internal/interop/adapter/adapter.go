@@ -32,7 +32,9 @@ func Find(agent config.Agent, fallback string) string {
 
 // Use makes an agent run an adapter in place of a model.
 func Use(agent *config.Agent, path, defaultModel string) {
-	agent.Runner, agent.Command, agent.Model = config.RunnerScript, []string{path}, cmp.Or(agent.Model, defaultModel)
+	agent.Runner = config.RunnerScript
+	agent.Command = []string{path}
+	agent.Model = cmp.Or(agent.Model, defaultModel)
 	// Adapters read gro's key=value format, which a file called "config" beside their folder may hold.
 	settings := filepath.Join(config.UserDir(), "config")
 	if _, err := os.Stat(settings); err != nil {

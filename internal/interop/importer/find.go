@@ -33,9 +33,10 @@ type Failure struct {
 // Failed names the file only once.
 func Failed(path string, err error) Failure {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		path, err = pathErr.Path, pathErr.Err
+		path = pathErr.Path
+		err = pathErr.Err
 	}
-	return Failure{path, err.Error()}
+	return Failure{Path: path, Cause: err.Error()}
 }
 
 const (
@@ -57,7 +58,7 @@ func Find(path string) (Sources, error) {
 	if err != nil {
 		return s, err
 	}
-	if info.IsDir() && (s.addProject(path) || s.addFolder(path, filepath.Base(full))) || !info.IsDir() && s.addFile(path, filepath.Base(filepath.Dir(full))) {
+	if (info.IsDir() && (s.addProject(path) || s.addFolder(path, filepath.Base(full)))) || (!info.IsDir() && s.addFile(path, filepath.Base(filepath.Dir(full)))) {
 		return s, nil
 	}
 	return s, fmt.Errorf("%s holds nothing that rota can import: give a project with .grome, .gro or .groove, a folder in one of those, or a thread's file", path)
@@ -77,7 +78,8 @@ func (s *Sources) addFolder(dir, name string) bool {
 	in := func(names ...string) string { return filepath.Join(append([]string{dir}, names...)...) }
 	switch {
 	case name == ".grome" || paths.Exists(in("connections.json")) || paths.Exists(in("threads", "_index.md")):
-		s.Threads, s.SessionNotes = append(s.Threads, s.markdownIn(in("threads"))...), append(s.SessionNotes, s.notesIn(in("sessions"))...)
+		s.Threads = append(s.Threads, s.markdownIn(in("threads"))...)
+		s.SessionNotes = append(s.SessionNotes, s.notesIn(in("sessions"))...)
 	case name == ".gro" || holdsSessions(in("context")):
 		s.addSessions(in("context"))
 	case name == ".groove" || paths.Exists(in("keeper", keeperIndex)):

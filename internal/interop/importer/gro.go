@@ -125,18 +125,21 @@ func (t *transcript) add(m groMessage) error {
 func (t *transcript) addStep(text string, calls []runners.ToolCall) {
 	t.closeCalls()
 	for i := range calls {
-		call, groID := &calls[i], calls[i].ID
+		call := &calls[i]
+		groID := calls[i].ID
 		for n := len(t.taken); t.taken[call.ID]; n++ {
 			call.ID = "gro_" + strconv.Itoa(n)
 		}
-		t.taken[call.ID], t.open = true, append(t.open, openCall{groID, call.ID})
+		t.taken[call.ID] = true
+		t.open = append(t.open, openCall{groID: groID, id: call.ID})
 		call.Arguments = cmp.Or(call.Arguments, "{}")
 	}
 	t.Messages = append(t.Messages, runners.Message{Role: runners.RoleAssistant, Text: text, Calls: calls})
 }
 
 func (t *transcript) answer(open int, result runners.ToolResult) {
-	result.ID, t.open = t.open[open].id, slices.Delete(slices.Clone(t.open), open, open+1)
+	result.ID = t.open[open].id
+	t.open = slices.Delete(slices.Clone(t.open), open, open+1)
 	t.Messages = append(t.Messages, runners.Message{Role: runners.RoleTool, Result: &result})
 }
 

@@ -13,7 +13,8 @@ func GromeName(root string) string {
 	var config struct{ ProjectName string }
 	var manifest struct{ Name string }
 	// grome too goes on to the next of these if one cannot be read.
-	_, _ = readJSON(filepath.Join(root, ".grome", "config.json"), &config), readJSON(filepath.Join(root, "package.json"), &manifest)
+	_ = readJSON(filepath.Join(root, ".grome", "config.json"), &config)
+	_ = readJSON(filepath.Join(root, "package.json"), &manifest)
 	return cmp.Or(config.ProjectName, manifest.Name, filepath.Base(root))
 }
 
@@ -31,7 +32,7 @@ func ReadSessionNote(path string) (SessionNote, error) {
 	}
 	// rota passes over names that start so.
 	name := strings.TrimLeft(filepath.Base(path), "._")
-	note := SessionNote{strings.TrimSuffix(name, filepath.Ext(name)) + ".md", text, modified(path)}
+	note := SessionNote{Name: strings.TrimSuffix(name, filepath.Ext(name)) + ".md", Text: text, Written: modified(path)}
 	for _, layout := range []string{"2006-01-02-1504", time.DateOnly} {
 		if named, err := time.Parse(layout, name[:min(len(name), len(layout))]); err == nil {
 			if named.Before(note.Written) {

@@ -76,7 +76,7 @@ func ReadKeeper(dir string) (notes []Note, failures []Failure) {
 			i = slices.IndexFunc(files, func(f noteFile) bool { return strings.EqualFold(f.name, name) })
 		}
 		if i < 0 {
-			failures = append(failures, Failure{indexPath, fmt.Sprintf("#%.200s: its file, %.200s.md, is missing", tag, name)})
+			failures = append(failures, Failure{Path: indexPath, Cause: fmt.Sprintf("#%.200s: its file, %.200s.md, is missing", tag, name)})
 			continue
 		}
 		files[i].listed = true
@@ -98,9 +98,10 @@ type noteFile struct {
 
 func noteFiles(dir string) (files []noteFile, failures []Failure) {
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch path := filepath.Join(dir, name); {
+		path := filepath.Join(dir, name)
+		switch {
 		case err != nil:
-			failures = append(failures, Failure{path, Failed(path, err).Cause})
+			failures = append(failures, Failure{Path: path, Cause: Failed(path, err).Cause})
 		case name != "." && entry.Name()[0] == '.' && entry.IsDir():
 			return fs.SkipDir
 		case entry.Name()[0] != '.' && !entry.IsDir() && isMarkdown(name):
@@ -129,5 +130,5 @@ func readNote(tag, path string, raw json.RawMessage, shared bool) (Note, error) 
 	}
 	updated := cmp.Or(entry.UpdatedAt.Time, modified(path))
 	meta := keeper.Meta{Tag: tag, Type: kind, Links: entry.Links, Created: cmp.Or(entry.CreatedAt.Time, updated), Updated: updated}
-	return Note{keeper.Note{Meta: meta, Content: strings.TrimRight(text, " \t\n")}, path}, nil
+	return Note{Note: keeper.Note{Meta: meta, Content: strings.TrimRight(text, " \t\n")}, Path: path}, nil
 }

@@ -96,7 +96,7 @@ func (r Registry) Agree(ctx context.Context, own, other threads.Project) error {
 }
 
 func (r Registry) put(ctx context.Context, from string, to threads.Project) error {
-	_, err := r.Conn.Append(ctx, bus.Link(from, keyOf(to)), 0, half{to, time.Now().UTC().Truncate(time.Millisecond)})
+	_, err := r.Conn.Append(ctx, bus.Link(from, keyOf(to)), 0, half{With: to, Since: time.Now().UTC().Truncate(time.Millisecond)})
 	if errors.Is(err, bus.ErrConflict) {
 		return nil
 	}

@@ -43,7 +43,8 @@ func (w Workspace) Introduced() bool { return paths.Exists(filepath.Join(w.Root,
 // Introduce puts the "Connected Workspaces" block into the agents' files. If there is none it makes
 // one, but only the first time, and not in a further work tree.
 func (w Workspace) Introduce(peers []Peer) error {
-	block, first := w.block(peers), !w.Introduced()
+	block := w.block(peers)
+	first := !w.Introduced()
 	if err := w.writeProtocol(); err != nil {
 		return err
 	}
@@ -70,7 +71,8 @@ func (w Workspace) setBlocks(block string) (found bool, err error) {
 		// One of them is often a link to another. A link that leaves the project is not followed.
 		path, linkErr := filepath.EvalSymlinks(filepath.Join(w.Root, name))
 		if info, _ := os.Stat(path); linkErr == nil && info != nil && info.Mode().IsRegular() && w.holds(path) {
-			found, err = true, errors.Join(err, setBlock(path, block, info.Mode().Perm()))
+			found = true
+			err = errors.Join(err, setBlock(path, block, info.Mode().Perm()))
 		}
 	}
 	return found, err
@@ -146,12 +148,15 @@ func withBlock(text, block string) (string, error) {
 	case end < 0:
 		return "", errors.New("it has " + blockStart + " without " + blockEnd + ": add the one, or remove the other")
 	}
-	before, old := text[:start], text[start:end]
+	before := text[:start]
+	old := text[start:end]
 	// A merge can leave a second block.
 	after, err := withBlock(text[end:], "")
 	eol := lineEndOf(old)
-	if block = strings.ReplaceAll(block, "\n", eol); !strings.HasSuffix(old, "\n") {
-		if block = strings.TrimSuffix(block, eol); block == "" {
+	block = strings.ReplaceAll(block, "\n", eol)
+	if !strings.HasSuffix(old, "\n") {
+		block = strings.TrimSuffix(block, eol)
+		if block == "" {
 			before = strings.TrimSuffix(strings.TrimSuffix(before, eol), eol)
 		}
 	} else if block == "" && strings.HasSuffix(before, "\n"+eol) {
@@ -163,7 +168,8 @@ func withBlock(text, block string) (string, error) {
 // appendBlock ends the block without a line end if the text has none, which is how that is remembered.
 func appendBlock(text, block string) string {
 	eol := lineEndOf(text)
-	switch block = strings.ReplaceAll(block, "\n", eol); {
+	block = strings.ReplaceAll(block, "\n", eol)
+	switch {
 	case text == "":
 		return strings.TrimSuffix(block, eol)
 	case strings.HasSuffix(text, "\n"):
@@ -183,7 +189,8 @@ func lineEndOf(text string) string {
 func findBlock(text string) (start, end int, endsInCode bool) {
 	var fence markdown.Fence
 	body := strings.TrimPrefix(text, "\ufeff")
-	start, at := -1, len(text)-len(body)
+	start = -1
+	at := len(text) - len(body)
 	for line := range strings.Lines(body) {
 		switch marker := strings.TrimSpace(line); {
 		case fence.Code(strings.TrimRight(line, "\r\n")):

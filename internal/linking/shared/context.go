@@ -36,13 +36,24 @@ type Stats struct {
 }
 
 // Stats counts the context's entries.
-func (c Context) Stats() Stats { return Stats{len(c.Routes), len(c.Types), len(c.Schemas)} }
+func (c Context) Stats() Stats {
+	return Stats{Routes: len(c.Routes), Types: len(c.Types), Schemas: len(c.Schemas)}
+}
 
 // Of takes over a scan's result, with all text from the source passed through redact.
 func Of(project string, found scan.Result, redact func(string) string) Context {
-	c := Context{project, time.Now().UTC().Truncate(time.Millisecond), found.Frameworks, found.Languages, found.Routes, found.Types, found.Schemas}
+	c := Context{
+		Project:    project,
+		Scanned:    time.Now().UTC().Truncate(time.Millisecond),
+		Frameworks: found.Frameworks,
+		Languages:  found.Languages,
+		Routes:     found.Routes,
+		Types:      found.Types,
+		Schemas:    found.Schemas,
+	}
 	for i, r := range c.Routes {
-		c.Routes[i].Path, c.Routes[i].Params = redact(r.Path), slices.Clone(r.Params)
+		c.Routes[i].Path = redact(r.Path)
+		c.Routes[i].Params = slices.Clone(r.Params)
 		for j, param := range r.Params {
 			c.Routes[i].Params[j] = redact(param)
 		}
@@ -53,7 +64,8 @@ func Of(project string, found scan.Result, redact func(string) string) Context {
 	for i, s := range c.Schemas {
 		c.Schemas[i].Shape = slices.Clone(s.Shape)
 		for j, field := range s.Shape {
-			c.Schemas[i].Shape[j].Name, c.Schemas[i].Shape[j].Text = redact(field.Name), redact(field.Text)
+			c.Schemas[i].Shape[j].Name = redact(field.Name)
+			c.Schemas[i].Shape[j].Text = redact(field.Text)
 		}
 	}
 	c.rename(project)
@@ -86,7 +98,8 @@ func Peers(ctx context.Context, conn *bus.Conn, own threads.Project) ([]Peer, er
 	if err != nil {
 		return nil, err
 	}
-	peers, all := make([]Peer, len(linked)), append(links.ProjectsOf(linked), own)
+	peers := make([]Peer, len(linked))
+	all := append(links.ProjectsOf(linked), own)
 	for i, l := range linked {
 		published, err := Load(ctx, conn, l.Project)
 		if err != nil {
@@ -97,7 +110,7 @@ func Peers(ctx context.Context, conn *bus.Conn, own threads.Project) ([]Peer, er
 			name += " (" + l.ID + ")"
 		}
 		published.rename(name)
-		peers[i] = Peer{l, published}
+		peers[i] = Peer{Link: l, Context: published}
 	}
 	return peers, nil
 }
@@ -115,8 +128,10 @@ func Publish(ctx context.Context, conn *bus.Conn, p threads.Project, c Context) 
 	if err != nil {
 		return c, err
 	}
-	if same := c; !stored.Scanned.IsZero() {
-		if same.Scanned = stored.Scanned; sameJSON(same, stored) {
+	same := c
+	if !stored.Scanned.IsZero() {
+		same.Scanned = stored.Scanned
+		if sameJSON(same, stored) {
 			return stored, nil
 		}
 	}

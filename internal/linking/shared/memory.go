@@ -57,7 +57,9 @@ type (
 func WriteMemory(root, version string, own Context, peers []Peer) error {
 	all := Context{Scanned: own.Scanned, Routes: []scan.Route{}, Types: []scan.Type{}, Schemas: []scan.Schema{}}
 	add := func(c Context) {
-		all.Routes, all.Types, all.Schemas = append(all.Routes, c.Routes...), append(all.Types, c.Types...), append(all.Schemas, c.Schemas...)
+		all.Routes = append(all.Routes, c.Routes...)
+		all.Types = append(all.Types, c.Types...)
+		all.Schemas = append(all.Schemas, c.Schemas...)
 	}
 	add(own)
 	connections := []connection{}
@@ -78,12 +80,14 @@ func WriteMemory(root, version string, own Context, peers []Peer) error {
 	if err != nil {
 		return err
 	}
-	h := header{1, all.Scanned}
+	h := header{Version: 1, GeneratedAt: all.Scanned}
 	return errors.Join(
-		writeJSON(dir, "route-map.json", routeMap{h, all.Routes}),
-		writeJSON(dir, "shared-types.json", sharedTypes{h, all.Types}),
-		writeJSON(dir, "api-schemas.json", apiSchemas{h, all.Schemas}),
-		writeJSON(dir, "project-manifest.json", manifest{h, version, own.Project, connections, all.Stats()}),
+		writeJSON(dir, "route-map.json", routeMap{header: h, Routes: all.Routes}),
+		writeJSON(dir, "shared-types.json", sharedTypes{header: h, Types: all.Types}),
+		writeJSON(dir, "api-schemas.json", apiSchemas{header: h, Schemas: all.Schemas}),
+		writeJSON(dir, "project-manifest.json", manifest{
+			header: h, CLIVersion: version, ThisProject: own.Project, Connections: connections, Stats: all.Stats(),
+		}),
 	)
 }
 

@@ -46,7 +46,8 @@ func plan(within, name string, edit edit) (*Change, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w, because of %s: %w. Put that right, and run this again", ErrUnusable, c.Path, err)
 	}
-	if c.before = string(data); c.after == text {
+	c.before = string(data)
+	if c.after == text {
 		return nil, nil
 	}
 	if crlf {
@@ -59,12 +60,15 @@ func plan(within, name string, edit edit) (*Change, error) {
 }
 
 func (c *Change) read(within string) ([]byte, error) {
-	existing, rest := c.Path, ""
+	existing := c.Path
+	rest := ""
 	for _, err := os.Lstat(existing); err != nil; _, err = os.Lstat(existing) {
-		existing, rest = filepath.Dir(existing), filepath.Join(filepath.Base(existing), rest)
+		rest = filepath.Join(filepath.Base(existing), rest)
+		existing = filepath.Dir(existing)
 	}
 	resolved, err := filepath.EvalSymlinks(existing)
-	if c.target = filepath.Join(resolved, rest); err != nil || within != "/" && !strings.HasPrefix(c.target, within+"/") {
+	c.target = filepath.Join(resolved, rest)
+	if err != nil || (within != "/" && !strings.HasPrefix(c.target, within+"/")) {
 		return nil, errors.New("a symbolic link leads from it out of the project, or nowhere")
 	}
 	data, err := os.ReadFile(c.target)

@@ -40,14 +40,31 @@ type file struct {
 const notWoken = "It cannot be woken when idle"
 
 var targets = map[string]target{
-	live.Claude: {Setup.claude, "Start Claude Code anew in this folder, and trust the folder if it asks.",
-		"It is woken when idle, by a plugin that is switched on for this folder alone."},
-	live.Codex: {Setup.codex, `Start Codex anew in this folder. Trust the folder, and choose "Trust all and continue" when it asks about hooks.`,
-		"It is woken when idle, through `codex queue`."},
-	live.Gemini: {Setup.gemini, "Start Gemini CLI anew in this folder, and trust the folder and its hooks if it asks.",
-		notWoken + ": it gets new turns with your next prompt, and at the end of its own turn."},
-	"cursor":   {Setup.cursor, "Start Cursor anew, and enable the server rota in its MCP settings.", notWoken + ", and has no hooks: ask it to call thread_wait."},
-	"opencode": {Setup.opencode, "Start OpenCode anew in this folder.", notWoken + ", and has no hooks: ask it to call thread_wait."},
+	live.Claude: {
+		files:  Setup.claude,
+		next:   "Start Claude Code anew in this folder, and trust the folder if it asks.",
+		waking: "It is woken when idle, by a plugin that is switched on for this folder alone.",
+	},
+	live.Codex: {
+		files:  Setup.codex,
+		next:   `Start Codex anew in this folder. Trust the folder, and choose "Trust all and continue" when it asks about hooks.`,
+		waking: "It is woken when idle, through `codex queue`.",
+	},
+	live.Gemini: {
+		files:  Setup.gemini,
+		next:   "Start Gemini CLI anew in this folder, and trust the folder and its hooks if it asks.",
+		waking: notWoken + ": it gets new turns with your next prompt, and at the end of its own turn.",
+	},
+	"cursor": {
+		files:  Setup.cursor,
+		next:   "Start Cursor anew, and enable the server rota in its MCP settings.",
+		waking: notWoken + ", and has no hooks: ask it to call thread_wait.",
+	},
+	"opencode": {
+		files:  Setup.opencode,
+		next:   "Start OpenCode anew in this folder.",
+		waking: notWoken + ", and has no hooks: ask it to call thread_wait.",
+	},
 }
 
 // Harnesses returns the names of the harnesses that can be connected.
@@ -88,7 +105,8 @@ func Find(name, root string) Setup {
 	data, _ := os.ReadFile(filepath.Join(root, targets[name].files(s)[0].name))
 	text := strings.TrimPrefix(string(data), bom)
 	if m := installed.FindStringSubmatch(text); m != nil {
-		s.Name, s.Program = m[1], cmp.Or(programIn(text), "rota")
+		s.Name = m[1]
+		s.Program = cmp.Or(programIn(text), "rota")
 	}
 	return s
 }
@@ -133,7 +151,14 @@ func (s Setup) setServer(d *document, section string, entry any) error {
 }
 
 func (s Setup) withServer(name string, trust bool) file {
-	return file{name, inJSON(func(d *document) error { return s.setServer(d, "mcpServers", server{s.Program, s.serverArgs(), trust}) })}
+	return file{
+		name: name,
+		edit: inJSON(func(d *document) error {
+			return s.setServer(d, "mcpServers", server{
+				Command: s.Program, Args: s.serverArgs(), Trust: trust,
+			})
+		}),
+	}
 }
 
 type hookGroup struct {
@@ -154,13 +179,14 @@ func (s Setup) commandLine(args string) string {
 
 // setHooks takes the timeout in the harness's own unit.
 func (s Setup) setHooks(d *document, timeout int) (err error) {
-	dialect, mark := live.Dialects[s.Harness], "hook "+s.Harness+" --as "
+	dialect := live.Dialects[s.Harness]
+	mark := "hook " + s.Harness + " --as "
 	// A group to which the user has added a hook of their own is theirs.
 	ours := func(group string) bool {
 		return strings.Contains(group, " "+mark) && strings.Count(group, `"command":`) == 1
 	}
 	for _, moment := range slices.Sorted(maps.Keys(dialect.Events)) {
-		group := hookGroup{Hooks: []hook{{"command", s.commandLine(mark + s.Name), timeout}}}
+		group := hookGroup{Hooks: []hook{{Type: "command", Command: s.commandLine(mark + s.Name), Timeout: timeout}}}
 		if moment == live.BeforeEdit {
 			group.Matcher = dialect.EditTools
 		}
@@ -179,17 +205,20 @@ func (s Setup) whileConnected(v any) any {
 const claudePluginID = "rota@skills-dir"
 
 func (s Setup) claude() []file {
-	return []file{s.withServer(".mcp.json", false), {".claude/settings.local.json", inJSON(func(d *document) error {
-		listed := func(item string, path ...string) error {
-			return d.setItem(s.whileConnected(item), func(other string) bool { return other == `"`+item+`"` }, path...)
-		}
-		err := cmp.Or(s.setHooks(d, 10), listed("rota", "enabledMcpjsonServers"), listed("mcp__rota", "permissions", "allow"))
-		if s.Name == "" {
-			d.remove("enabledPlugins", claudePluginID)
-			return err
-		}
-		return cmp.Or(err, d.set(true, "enabledPlugins", claudePluginID))
-	})}}
+	return []file{s.withServer(".mcp.json", false), {
+		name: ".claude/settings.local.json",
+		edit: inJSON(func(d *document) error {
+			listed := func(item string, path ...string) error {
+				return d.setItem(s.whileConnected(item), func(other string) bool { return other == `"`+item+`"` }, path...)
+			}
+			err := cmp.Or(s.setHooks(d, 10), listed("rota", "enabledMcpjsonServers"), listed("mcp__rota", "permissions", "allow"))
+			if s.Name == "" {
+				d.remove("enabledPlugins", claudePluginID)
+				return err
+			}
+			return cmp.Or(err, d.set(true, "enabledPlugins", claudePluginID))
+		}),
+	}}
 }
 
 // claudePlugin is the user's, since Claude Code runs no monitor of a project's. It is off unless a project enables it.
@@ -198,23 +227,34 @@ func (s Setup) claudePlugin() []file {
 	whole := func(text string) edit { return func(string) (string, error) { return text + "\n", nil } }
 	command, _ := json.Marshal(s.commandLine("hook claude --wake"))
 	return []file{
-		{dir + "/.claude-plugin/plugin.json", whole(`{"name": "rota", "description": "Wakes a session that rota has news for", "defaultEnabled": false}`)},
-		{dir + "/monitors/monitors.json", whole(fmt.Sprintf(`[{"name": "inbox", "description": "rota", "command": %s}]`, command))},
+		{
+			name: dir + "/.claude-plugin/plugin.json",
+			edit: whole(`{"name": "rota", "description": "Wakes a session that rota has news for", "defaultEnabled": false}`),
+		},
+		{
+			name: dir + "/monitors/monitors.json",
+			edit: whole(fmt.Sprintf(`[{"name": "inbox", "description": "rota", "command": %s}]`, command)),
+		},
 	}
 }
 
 func (s Setup) codex() []file {
-	return []file{{".codex/config.toml", s.codexServer}, {".codex/hooks.json", inJSON(func(d *document) error { return s.setHooks(d, 10) })}}
+	return []file{{name: ".codex/config.toml", edit: s.codexServer}, {
+		name: ".codex/hooks.json", edit: inJSON(func(d *document) error { return s.setHooks(d, 10) }),
+	}}
 }
 
 func (s Setup) gemini() []file {
-	return []file{{".gemini/settings.json", inJSON(func(d *document) error {
-		return cmp.Or(s.setServer(d, "mcpServers", server{s.Program, s.serverArgs(), true}), s.setHooks(d, 10_000))
-	})}}
+	return []file{{
+		name: ".gemini/settings.json",
+		edit: inJSON(func(d *document) error {
+			return cmp.Or(s.setServer(d, "mcpServers", server{Command: s.Program, Args: s.serverArgs(), Trust: true}), s.setHooks(d, 10_000))
+		}),
+	}}
 }
 
 func (s Setup) cursor() []file {
-	return []file{{".cursor/mcp.json", inJSON(func(d *document) error {
+	return []file{{name: ".cursor/mcp.json", edit: inJSON(func(d *document) error {
 		// Cursor does not start a server in the project's folder.
 		return s.setServer(d, "mcpServers", server{Command: s.Program, Args: append(s.serverArgs(), "--root", "${workspaceFolder}")})
 	})}}
@@ -229,7 +269,10 @@ func (s Setup) opencode() []file {
 		Type    string   `json:"type"`
 		Command []string `json:"command"`
 	}
-	return []file{{name, inJSON(func(d *document) error {
-		return s.setServer(d, "mcp", local{"local", append([]string{s.Program}, s.serverArgs()...)})
-	})}}
+	return []file{{
+		name: name,
+		edit: inJSON(func(d *document) error {
+			return s.setServer(d, "mcp", local{Type: "local", Command: append([]string{s.Program}, s.serverArgs()...)})
+		}),
+	}}
 }

@@ -128,7 +128,8 @@ func (d *document) ensure(missing any, path ...string) (*hujson.Value, error) {
 		return nil, fmt.Errorf("its %q is not an object", strings.Join(path[:depth-1], "."))
 	}
 	member := hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(path[depth-1])}, Value: d.value(missing, depth)}
-	member.Name.BeforeExtra, member.Value.BeforeExtra = d.opening(&o.AfterExtra, depth, len(o.Members) == 0), hujson.Extra(" ")
+	member.Name.BeforeExtra = d.opening(&o.AfterExtra, depth, len(o.Members) == 0)
+	member.Value.BeforeExtra = hujson.Extra(" ")
 	if n := len(o.Members); n > 0 {
 		keepComma(o.Members[n-1].Value, &member.Value)
 	}
@@ -170,7 +171,8 @@ func (d *document) remove(path ...string) {
 		return
 	}
 	o := parent.Value.(*hujson.Object)
-	i, next := memberAt(o, path[len(path)-1]), &o.AfterExtra
+	i := memberAt(o, path[len(path)-1])
+	next := &o.AfterExtra
 	if i+1 < len(o.Members) {
 		next = &o.Members[i+1].Name.BeforeExtra
 	}
@@ -178,14 +180,16 @@ func (d *document) remove(path ...string) {
 		keepComma(o.Members[i].Value, &o.Members[i-1].Value)
 	}
 	passCommentsOn(o.Members[i].Name.BeforeExtra, next, len(o.Members) == 1)
-	if o.Members = slices.Delete(o.Members, i, i+1); len(o.Members) == 0 && o.AfterExtra == nil && len(path) > 1 {
+	o.Members = slices.Delete(o.Members, i, i+1)
+	if len(o.Members) == 0 && o.AfterExtra == nil && len(path) > 1 {
 		d.remove(path[:len(path)-1]...)
 	}
 }
 
 // setItem makes v the one item of a list for which ours is true. A nil v takes them all out.
 func (d *document) setItem(v any, ours func(compact string) bool, path ...string) error {
-	slot, err := d.at(path...), error(nil)
+	slot := d.at(path...)
+	err := error(nil)
 	if v != nil {
 		slot, err = d.ensure([]string{}, path...)
 	}
@@ -198,10 +202,12 @@ func (d *document) setItem(v any, ours func(compact string) bool, path ...string
 	} else if !ok {
 		return fmt.Errorf("its %q is not a list", strings.Join(path, "."))
 	}
-	want, had := d.value(v, len(path)+1), len(list.Elements)
+	want := d.value(v, len(path)+1)
+	had := len(list.Elements)
 	kept := slices.IndexFunc(list.Elements, func(item hujson.Value) bool { return v != nil && compact(item) == compact(want) })
 	for i := had - 1; i >= 0; i-- {
-		if next := &list.AfterExtra; i != kept && ours(compact(list.Elements[i])) {
+		next := &list.AfterExtra
+		if i != kept && ours(compact(list.Elements[i])) {
 			if i+1 < len(list.Elements) {
 				next = &list.Elements[i+1].BeforeExtra
 			}

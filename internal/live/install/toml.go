@@ -48,7 +48,7 @@ func codexServerIn(text string) (codexEntry, error) {
 }
 
 func (s Setup) codexServer(text string) (string, error) {
-	want := codexEntry{s.Program, s.serverArgs(), forwardedVariables, "approve"}
+	want := codexEntry{Command: s.Program, Args: s.serverArgs(), Passed: forwardedVariables, Approval: "approve"}
 	has, err := codexServerIn(text)
 	at := tomlBlock.FindStringSubmatchIndex(text)
 	switch {

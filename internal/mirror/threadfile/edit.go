@@ -99,7 +99,8 @@ func (f *File) drop(places []int) {
 
 // Refuse says under a block's text why it was not posted.
 func (f *File) Refuse(block int, reason string) {
-	b, note := f.Blocks[block], refusalMark+oneLine(reason)
+	b := f.Blocks[block]
+	note := refusalMark + oneLine(reason)
 	if b.Refused && f.line(b.refusals[len(b.refusals)-1]) == note {
 		return
 	}

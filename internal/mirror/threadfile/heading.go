@@ -17,7 +17,7 @@ type Heading struct {
 
 // NewHeading is the heading that rota writes.
 func NewHeading(project string, at time.Time, agent string) Heading {
-	return Heading{Name(project), stamp(at), agent}
+	return Heading{Project: Name(project), Stamp: stamp(at), Agent: agent}
 }
 
 func stamp(at time.Time) string { return at.UTC().Format("2006-01-02T15:04:05.000Z") }
@@ -40,7 +40,7 @@ func (h Heading) String() string {
 // project, or has a time that a program wrote, or has a time and an agent.
 func parseHeading(line string, known func(project string) bool) (Heading, bool) {
 	rest, ok := strings.CutPrefix(strings.TrimPrefix(line, bom), "##")
-	if !ok || !strings.HasPrefix(rest, " ") && !strings.HasPrefix(rest, "\t") {
+	if !ok || (!strings.HasPrefix(rest, " ") && !strings.HasPrefix(rest, "\t")) {
 		return Heading{}, false
 	}
 	h, ok := parseSignature(rest)
@@ -48,19 +48,21 @@ func parseHeading(line string, known func(project string) bool) (Heading, bool) 
 		return h, ok
 	}
 	_, isTime := ParseTime(h.Stamp)
-	return h, isTime && (h.Agent != "" || strings.Contains(h.Stamp, ":") && !strings.Contains(h.Stamp, " "))
+	return h, isTime && (h.Agent != "" || (strings.Contains(h.Stamp, ":") && !strings.Contains(h.Stamp, " ")))
 }
 
 func parseSignature(text string) (h Heading, ok bool) {
 	text = oneLine(text)
 	if open := strings.LastIndexByte(text, '['); open >= 0 && strings.HasSuffix(text, "]") {
-		text, h.Agent = text[:open], strings.TrimSpace(text[open+1:len(text)-1])
+		h.Agent = strings.TrimSpace(text[open+1 : len(text)-1])
+		text = text[:open]
 	}
 	at := strings.LastIndexByte(text, '@')
 	if at < 0 {
 		return Heading{Project: strings.TrimSpace(text), Agent: h.Agent}, false
 	}
-	h.Project, h.Stamp = strings.TrimSpace(text[:at]), strings.TrimSpace(text[at+1:])
+	h.Project = strings.TrimSpace(text[:at])
+	h.Stamp = strings.TrimSpace(text[at+1:])
 	return h, h.Project != "" && h.Stamp != ""
 }
 

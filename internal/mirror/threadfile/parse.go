@@ -115,29 +115,37 @@ type parser struct {
 
 func (p *parser) addText(i int, line string) {
 	if !isBlank(line) && !isRule(line) {
-		p.block.Refused, p.block.end = false, i
+		p.block.Refused = false
+		p.block.end = i
 	}
-	p.block.lines, p.text = append(p.block.lines, i), append(p.text, line)
+	p.block.lines = append(p.block.lines, i)
+	p.text = append(p.text, line)
 }
 
 func (p *parser) keepText(first, end int) {
-	p.block.lines, p.text = p.block.lines[first:end], p.text[first:end]
+	p.block.lines = p.block.lines[first:end]
+	p.text = p.text[first:end]
 }
 
 func (p *parser) startBlock(heading Heading) {
 	if p.block.Heading != (Heading{}) {
 		p.endBlock()
-	} else if p.keepText(trim(p.text)); len(p.text) > 0 {
-		p.block.Heading = heading
-		return
+	} else {
+		p.keepText(trim(p.text))
+		if len(p.text) > 0 {
+			p.block.Heading = heading
+			return
+		}
 	}
-	p.block, p.text = &Block{Heading: heading}, nil
+	p.block = &Block{Heading: heading}
+	p.text = nil
 }
 
 func (p *parser) endBlock() {
 	p.keepText(trim(p.text))
 	text := strings.Join(p.text, "\n")
-	p.block.Text, p.block.Boxes = Normal(text), markdown.Boxes(text)
+	p.block.Text = Normal(text)
+	p.block.Boxes = markdown.Boxes(text)
 	p.Blocks = append(p.Blocks, *p.block)
 }
 
@@ -151,7 +159,8 @@ func (p *parser) takeStructure(i int, line string) bool {
 	case p.block.Heading == (Heading{}):
 		return p.takeHead(i, line, label, value)
 	case strings.HasPrefix(line, refusalMark):
-		p.block.Refused, p.block.refusals = true, append(p.block.refusals, i)
+		p.block.Refused = true
+		p.block.refusals = append(p.block.refusals, i)
 	case !strings.HasPrefix(strings.TrimSpace(line), "**"):
 		return false
 	case label == labelResolution && p.startsFooter(i):
@@ -195,14 +204,16 @@ func (p *parser) takeHead(i int, line, label, value string) bool {
 		return false
 	}
 	value, _, _ = strings.Cut(value, " # ")
-	switch value = strings.TrimSpace(value); label {
+	value = strings.TrimSpace(value)
+	switch label {
 	case labelID:
 		p.ID = strings.ToLower(strings.Trim(value, "`"))
 	case "from", "started by":
 		p.From = cmp.Or(p.From, value)
 	case "to":
 		for name := range strings.SplitSeq(value, ",") {
-			if name = strings.Trim(name, " `"); name != "" {
+			name = strings.Trim(name, " `")
+			if name != "" {
 				p.To = append(p.To, name)
 			}
 		}

@@ -52,7 +52,7 @@ func escapeFor(line string, code bool) string {
 	}
 	line = strings.TrimSpace(strings.TrimLeft(line, `\`))
 	if label, _ := parseField(line); looksLikeHeading(line) || line == closedMark || strings.HasPrefix(line, refusalMark) ||
-		strings.HasPrefix(line, "**") && (label == labelResolution || label == labelResolvedBy) {
+		(strings.HasPrefix(line, "**") && (label == labelResolution || label == labelResolvedBy)) {
 		return `\`
 	}
 	return ""

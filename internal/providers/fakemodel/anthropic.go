@@ -75,7 +75,8 @@ func (r *Request) addAnthropicMessage(wire anthropicMessage) error {
 	if len(wire.Content) == 0 {
 		return errors.New("content must not be empty")
 	}
-	m, results := Message{Role: wire.Role}, 0
+	m := Message{Role: wire.Role}
+	results := 0
 	for i, b := range wire.Content {
 		if err := checkBlock(wire.Role, b); err != nil {
 			return err

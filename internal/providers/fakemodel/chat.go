@@ -58,7 +58,7 @@ func parseChat(r *Request, _ http.Header) error {
 		if err := r.addTool(f.Name, openAILongestName); err != nil {
 			return err
 		}
-		if tool.Type != "function" || f.Schema != nil && f.Schema.Type != "object" {
+		if tool.Type != "function" || (f.Schema != nil && f.Schema.Type != "object") {
 			return fmt.Errorf("tool %q must be a function whose parameters have the type object", f.Name)
 		}
 	}
@@ -134,7 +134,9 @@ type cacheUsage struct {
 	Writes int64 `json:"cache_write_tokens"`
 }
 
-func (r Reply) cacheUsage() cacheUsage { return cacheUsage{r.CachedTokens, r.CacheWriteTokens} }
+func (r Reply) cacheUsage() cacheUsage {
+	return cacheUsage{Reads: r.CachedTokens, Writes: r.CacheWriteTokens}
+}
 
 func streamChat(s *stream, request Request, reply Reply) {
 	chunk := chatChunk{ID: newID("chatcmpl"), Object: "chat.completion.chunk", Created: time.Now().Unix(), Model: request.Model}
@@ -161,7 +163,12 @@ func streamChat(s *stream, request Request, reply Reply) {
 	send(chatChoice{Finish: &finish})
 	if wantsUsage(request) {
 		chunk.Choices = []chatChoice{}
-		chunk.Usage = &chatUsage{reply.InputTokens, reply.OutputTokens, reply.InputTokens + reply.OutputTokens, reply.cacheUsage()}
+		chunk.Usage = &chatUsage{
+			Prompt:     reply.InputTokens,
+			Completion: reply.OutputTokens,
+			Total:      reply.InputTokens + reply.OutputTokens,
+			Cache:      reply.cacheUsage(),
+		}
 		s.send("", chunk)
 	}
 	s.sendRaw("", []byte("[DONE]"))

@@ -15,7 +15,7 @@ type apiError struct {
 }
 
 func refusal(status int, why string) apiError {
-	return apiError{status, "invalid_request_error", "", why}
+	return apiError{status: status, Type: "invalid_request_error", Message: why}
 }
 
 // errorFor returns the HTTP error that stands for fault, with status 0 if the reply is streamed.
@@ -23,44 +23,70 @@ func refusal(status int, why string) apiError {
 func errorFor(api API, fault Fault, request Request) apiError {
 	if api == Anthropic {
 		return map[Fault]apiError{
-			Unauthorized: {401, "authentication_error", "", "invalid x-api-key"},
-			NoQuota:      {400, "invalid_request_error", "", "Your credit balance is too low to access the Anthropic API."},
-			RateLimited:  {429, "rate_limit_error", "", "This request would exceed your rate limit."},
-			Overloaded:   {529, "overloaded_error", "", "Overloaded"},
-			ServerError:  {500, "api_error", "", "Internal server error"},
-			UnknownModel: {404, "not_found_error", "", "model: " + request.Model},
+			Unauthorized: {status: 401, Type: "authentication_error", Message: "invalid x-api-key"},
+			NoQuota: {
+				status:  400,
+				Type:    "invalid_request_error",
+				Message: "Your credit balance is too low to access the Anthropic API.",
+			},
+			RateLimited:  {status: 429, Type: "rate_limit_error", Message: "This request would exceed your rate limit."},
+			Overloaded:   {status: 529, Type: "overloaded_error", Message: "Overloaded"},
+			ServerError:  {status: 500, Type: "api_error", Message: "Internal server error"},
+			UnknownModel: {status: 404, Type: "not_found_error", Message: "model: " + request.Model},
 		}[fault]
 	}
 	if api == Gemini {
 		return map[Fault]apiError{
-			Unauthorized: {401, "UNAUTHENTICATED", "", "Request had invalid authentication credentials."},
-			NoQuota:      {429, "RESOURCE_EXHAUSTED", "GenerateRequestsPerDayPerProjectPerModel", "You exceeded your current quota."},
-			RateLimited:  {429, "RESOURCE_EXHAUSTED", "", "Resource has been exhausted (e.g. check quota)."},
-			Overloaded:   {503, "UNAVAILABLE", "", "The model is overloaded. Please try again later."},
-			ServerError:  {500, "INTERNAL", "", "An internal error has occurred."},
-			UnknownModel: {404, "NOT_FOUND", "", "models/" + request.Model + " is not found for API version v1beta."},
+			Unauthorized: {status: 401, Type: "UNAUTHENTICATED", Message: "Request had invalid authentication credentials."},
+			NoQuota: {
+				status:  429,
+				Type:    "RESOURCE_EXHAUSTED",
+				Code:    "GenerateRequestsPerDayPerProjectPerModel",
+				Message: "You exceeded your current quota.",
+			},
+			RateLimited:  {status: 429, Type: "RESOURCE_EXHAUSTED", Message: "Resource has been exhausted (e.g. check quota)."},
+			Overloaded:   {status: 503, Type: "UNAVAILABLE", Message: "The model is overloaded. Please try again later."},
+			ServerError:  {status: 500, Type: "INTERNAL", Message: "An internal error has occurred."},
+			UnknownModel: {status: 404, Type: "NOT_FOUND", Message: "models/" + request.Model + " is not found for API version v1beta."},
 		}[fault]
 	}
 	return map[Fault]apiError{
-		Unauthorized: {401, "invalid_request_error", "invalid_api_key", "Incorrect API key provided: " + request.Key},
-		NoQuota:      {429, "insufficient_quota", "insufficient_quota", "You exceeded your current quota."},
-		RateLimited:  {429, "requests", "rate_limit_exceeded", "Rate limit reached for requests."},
-		Overloaded:   {503, "server_error", "server_is_overloaded", "The engine is currently overloaded."},
-		ServerError:  {500, "server_error", "server_error", "The server had an error while processing your request."},
-		UnknownModel: {404, "invalid_request_error", "model_not_found", "The model `" + request.Model + "` does not exist."},
+		Unauthorized: {
+			status:  401,
+			Type:    "invalid_request_error",
+			Code:    "invalid_api_key",
+			Message: "Incorrect API key provided: " + request.Key,
+		},
+		NoQuota:     {status: 429, Type: "insufficient_quota", Code: "insufficient_quota", Message: "You exceeded your current quota."},
+		RateLimited: {status: 429, Type: "requests", Code: "rate_limit_exceeded", Message: "Rate limit reached for requests."},
+		Overloaded:  {status: 503, Type: "server_error", Code: "server_is_overloaded", Message: "The engine is currently overloaded."},
+		ServerError: {
+			status:  500,
+			Type:    "server_error",
+			Code:    "server_error",
+			Message: "The server had an error while processing your request.",
+		},
+		UnknownModel: {
+			status:  404,
+			Type:    "invalid_request_error",
+			Code:    "model_not_found",
+			Message: "The model `" + request.Model + "` does not exist.",
+		},
 	}[fault]
 }
 
 func tooLong(request Request, window int) apiError {
 	size := max(request.Tokens(), window+1)
-	e := apiError{400, "invalid_request_error", "context_length_exceeded", ""}
+	e := apiError{status: 400, Type: "invalid_request_error", Code: "context_length_exceeded"}
 	switch request.API {
 	case Anthropic:
-		e.Code, e.Message = "", fmt.Sprintf("prompt is too long: %d tokens > %d maximum", size, window)
+		e.Code = ""
+		e.Message = fmt.Sprintf("prompt is too long: %d tokens > %d maximum", size, window)
 	case Chat:
 		e.Message = fmt.Sprintf("This model's maximum context length is %d tokens. However, your messages resulted in %d tokens.", window, size)
 	case Gemini:
-		e.Code, e.Message = "", fmt.Sprintf("The input token count (%d) exceeds the maximum number of tokens allowed (%d).", size, window)
+		e.Code = ""
+		e.Message = fmt.Sprintf("The input token count (%d) exceeds the maximum number of tokens allowed (%d).", size, window)
 	case Responses:
 		e.Message = "Your input exceeds the context window of this model."
 	}

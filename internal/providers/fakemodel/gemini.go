@@ -53,7 +53,8 @@ func geminiProtocol(path string) (protocol, bool) {
 		return protocol{}, false
 	}
 	return protocol{api: Gemini, stream: streamGemini, whole: wholeGemini, parse: func(r *Request, _ http.Header) error {
-		r.Model, r.Stream = route[1], route[2] == "streamG"
+		r.Model = route[1]
+		r.Stream = route[2] == "streamG"
 		return parseGemini(r)
 	}}, true
 }

@@ -33,7 +33,12 @@ func geminiChunk(id string, request Request, parts ...geminiPart) geminiResponse
 
 func (g geminiResponse) finished(reply Reply) geminiResponse {
 	g.Candidates[0].Finish = cmp.Or(map[Fault]string{OutputLimit: "MAX_TOKENS", Filtered: "SAFETY"}[reply.Fault], "STOP")
-	g.Usage = geminiUsage{reply.InputTokens, reply.OutputTokens, reply.InputTokens + reply.OutputTokens, reply.CachedTokens}
+	g.Usage = geminiUsage{
+		Input:  reply.InputTokens,
+		Output: reply.OutputTokens,
+		Total:  reply.InputTokens + reply.OutputTokens,
+		Cached: reply.CachedTokens,
+	}
 	return g
 }
 

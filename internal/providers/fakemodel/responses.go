@@ -111,7 +111,8 @@ func (r *Request) addMessageItem(item inputItem) error {
 	if item.Content == nil {
 		return errors.New("content is required")
 	}
-	switch text := item.Content.text(); item.Role {
+	text := item.Content.text()
+	switch item.Role {
 	case "system", "developer":
 		r.addSystem(text)
 	case "user":

@@ -90,11 +90,15 @@ func streamResponses(out *stream, request Request, reply Reply) {
 	case CutStream:
 		return
 	case StreamError:
-		r.Status, r.Usage, r.Error = "failed", nil, new(errorFor(Responses, ServerError, request))
+		r.Status = "failed"
+		r.Usage = nil
+		r.Error = new(errorFor(Responses, ServerError, request))
 	case OutputLimit:
-		r.Status, r.Incomplete.Reason = "incomplete", "max_output_tokens"
+		r.Status = "incomplete"
+		r.Incomplete.Reason = "max_output_tokens"
 	case Filtered:
-		r.Status, r.Incomplete.Reason = "incomplete", "content_filter"
+		r.Status = "incomplete"
+		r.Incomplete.Reason = "content_filter"
 	default:
 		r.Status = "completed"
 	}
@@ -108,7 +112,8 @@ func (s *responsesStream) reasoning(text string) {
 	s.within(item, responsesEvent{Type: "response.reasoning_summary_part.added", SummaryIndex: new(0), Part: &part})
 	s.deltas(item, responsesEvent{Type: "response.reasoning_summary_text.delta", SummaryIndex: new(0)}, text)
 	part.Text = text
-	item.Summary, item.Encrypted = []outputPart{part}, sign(text)
+	item.Summary = []outputPart{part}
+	item.Encrypted = sign(text)
 	s.finishItem(item)
 }
 
@@ -119,7 +124,8 @@ func (s *responsesStream) message(text string) {
 	s.within(item, responsesEvent{Type: "response.content_part.added", ContentIndex: new(0), Part: &part})
 	s.deltas(item, responsesEvent{Type: "response.output_text.delta", ContentIndex: new(0)}, text)
 	part.Text = text
-	item.Content, item.Status = []outputPart{part}, "completed"
+	item.Content = []outputPart{part}
+	item.Status = "completed"
 	s.finishItem(item)
 }
 
@@ -148,7 +154,8 @@ func (s *responsesStream) deltas(item outputItem, e responsesEvent, text string)
 }
 
 func (s *responsesStream) within(item outputItem, e responsesEvent) {
-	e.ItemID, e.OutputIndex = item.ID, new(len(s.response.Output))
+	e.ItemID = item.ID
+	e.OutputIndex = new(len(s.response.Output))
 	s.event(e)
 }
 

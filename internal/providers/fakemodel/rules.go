@@ -38,7 +38,8 @@ func (r *Request) decode(wire any) error {
 	if err := errors.Join(json.Unmarshal(r.Body, &c), json.Unmarshal(r.Body, wire)); err != nil {
 		return fmt.Errorf("the body is not the JSON of a request: %w", err)
 	}
-	r.Model, r.Stream = c.Model, c.Stream
+	r.Model = c.Model
+	r.Stream = c.Stream
 	if c.Model == "" {
 		return errors.New("model is required")
 	}

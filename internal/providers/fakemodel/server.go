@@ -43,9 +43,9 @@ type protocol struct {
 }
 
 var protocols = map[string]protocol{
-	"/v1/messages":         {Anthropic, parseAnthropic, streamAnthropic, nil},
-	"/v1/chat/completions": {Chat, parseChat, streamChat, nil},
-	"/v1/responses":        {Responses, parseResponses, streamResponses, nil},
+	"/v1/messages":         {api: Anthropic, parse: parseAnthropic, stream: streamAnthropic},
+	"/v1/chat/completions": {api: Chat, parse: parseChat, stream: streamChat},
+	"/v1/responses":        {api: Responses, parse: parseResponses, stream: streamResponses},
 }
 
 // Start serves script on a free loopback port until Close.

@@ -101,7 +101,8 @@ func Family(model string) string { return snapshot().ReplaceAllString(strings.To
 
 // With returns the listing with each field that m knows replaced, for calls of any length.
 func (l Listing) With(m Model) Listing {
-	l.Model, l.long = m.over(l.Model), m.over(l.long)
+	l.Model = m.over(l.Model)
+	l.long = m.over(l.long)
 	return l
 }
 

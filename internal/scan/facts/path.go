@@ -53,12 +53,14 @@ func (s Syntax) parameter(text string) (name string, length int) {
 	case s == Colons && (c == ':' || c == '*'):
 		return colonParameter(text)
 	case s == Braces && c == '{':
-		if length = enclosed(text, '{', '}'); length > 0 {
+		length = enclosed(text, '{', '}')
+		if length > 0 {
 			name, _, _ = strings.Cut(text[1:length-1], ":")
 			name = strings.Trim(name, " .$")
 		}
 	case s == Angles && c == '<':
-		if length = enclosed(text, '<', '>'); length > 0 {
+		length = enclosed(text, '<', '>')
+		if length > 0 {
 			name = text[strings.LastIndexAny(text[:length], ":<")+1 : length-1]
 		}
 	case s == Brackets && c == '[':
@@ -70,10 +72,11 @@ func (s Syntax) parameter(text string) (name string, length int) {
 
 func colonParameter(text string) (name string, length int) {
 	rest := strings.TrimLeftFunc(text[1:], func(r rune) bool {
-		return r == '_' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z'
+		return r == '_' || (r >= '0' && r <= '9') || (r >= 'a' && r <= 'z') || (r >= 'A' && r <= 'Z')
 	})
 	length = len(text) - len(rest)
-	if name = text[1:length]; name == "" {
+	name = text[1:length]
+	if name == "" {
 		return "", 0
 	}
 	if !strings.HasPrefix(rest, "{/") && !strings.HasPrefix(rest, "{.:") { // Those open an optional part.

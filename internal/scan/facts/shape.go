@@ -14,12 +14,14 @@ type Field struct{ Name, Text string }
 
 // NewShape lets a field take the place of an earlier one with the same name.
 func NewShape(fields []Field) Shape {
-	shape, places := Shape{}, map[string]int{}
+	shape := Shape{}
+	places := map[string]int{}
 	for _, field := range fields {
 		if i, ok := places[field.Name]; ok {
 			shape[i] = field
 		} else {
-			places[field.Name], shape = len(shape), append(shape, field)
+			places[field.Name] = len(shape)
+			shape = append(shape, field)
 		}
 	}
 	return shape

@@ -26,7 +26,8 @@ func (l *lowering) typeName(expr ast.Expr) *ir.Node {
 }
 
 func (l *lowering) expr(expr ast.Expr) *ir.Node {
-	if l.depth++; l.depth > deepest {
+	l.depth++
+	if l.depth > deepest {
 		expr = nil
 	}
 	defer func() { l.depth-- }()
@@ -103,9 +104,11 @@ func (l *lowering) literal(e *ast.CompositeLit, kind ast.Expr) *ir.Node {
 	isMap := false
 	switch kind := kind.(type) {
 	case *ast.ArrayType:
-		node, element = ir.New(ir.List, ""), kind.Elt
+		node = ir.New(ir.List, "")
+		element = kind.Elt
 	case *ast.MapType:
-		element, isMap = kind.Value, true
+		element = kind.Value
+		isMap = true
 	case *ast.StructType:
 		if len(e.Elts) > 0 && !isKeyed(e.Elts[0]) {
 			return l.anonymous(e, kind)
@@ -131,7 +134,7 @@ func (l *lowering) literal(e *ast.CompositeLit, kind ast.Expr) *ir.Node {
 }
 
 func field(key, value *ir.Node, isMap bool) *ir.Node {
-	if key.Is(ir.String) || key.Is(ir.Name) && !isMap {
+	if key.Is(ir.String) || (key.Is(ir.Name) && !isMap) {
 		return ir.New(ir.Field, key.Text, value)
 	}
 	return ir.New(ir.Field, "", value, nil, key)

@@ -55,7 +55,9 @@ func Parse(file *facts.File, text string) error {
 			l.exportedTypes(decl)
 		}
 	}
-	file.Language, file.Name, file.Code = facts.Go, tree.Name.Name, ir.Encode(ir.New(ir.Group, "", code...))
+	file.Language = facts.Go
+	file.Name = tree.Name.Name
+	file.Code = ir.Encode(ir.New(ir.Group, "", code...))
 	return err
 }
 
@@ -99,9 +101,13 @@ func (l *lowering) exportedTypes(decl *ast.GenDecl) {
 		if !ok || !spec.Name.IsExported() || spec.Type == nil {
 			continue
 		}
-		from, to, confidence := spec.Type.Pos(), spec.Type.End(), 0.9
+		from := spec.Type.Pos()
+		to := spec.Type.End()
+		confidence := 0.9
 		if body, ok := spec.Type.(*ast.StructType); ok {
-			from, to, confidence = body.Fields.Opening+1, body.Fields.Closing, 0.98
+			from = body.Fields.Opening + 1
+			to = body.Fields.Closing
+			confidence = 0.98
 		}
 		l.file.Types = append(l.file.Types, facts.Type{
 			Name: spec.Name.Name, File: l.file.Path, Line: l.line(spec.Pos()), Exported: true, Confidence: confidence,
@@ -133,6 +139,7 @@ func oneLine(source string) string {
 			text = kind.String()
 		}
 		out.WriteString(text)
-		end, ended = file.Offset(pos)+len(text), false
+		end = file.Offset(pos) + len(text)
+		ended = false
 	}
 }

@@ -81,7 +81,8 @@ func (l *lowering) specs(decl *ast.GenDecl, op ir.Op) (code []*ir.Node) {
 
 // class gives a named type. A struct's fields are its members, and the embedded ones its bases too.
 func (l *lowering) class(name string, definition ast.Expr) *ir.Node {
-	bases, members := ir.New(ir.List, ""), ir.New(ir.List, "")
+	bases := ir.New(ir.List, "")
+	members := ir.New(ir.List, "")
 	var fields []*ast.Field
 	switch body := definition.(type) {
 	case *ast.StructType:
@@ -90,9 +91,11 @@ func (l *lowering) class(name string, definition ast.Expr) *ir.Node {
 		return nil
 	}
 	for _, field := range fields {
-		kind, names := l.typeName(field.Type), namesOf(field)
+		kind := l.typeName(field.Type)
+		names := namesOf(field)
 		if len(field.Names) == 0 && kind != nil {
-			bases.Kids, names = append(bases.Kids, kind), []string{kind.Text}
+			bases.Kids = append(bases.Kids, kind)
+			names = []string{kind.Text}
 		}
 		for _, name := range names {
 			members.Kids = append(members.Kids, ir.New(ir.Declare, name, nil, kind))
@@ -167,7 +170,8 @@ func (l *lowering) statement(statement ast.Stmt) *ir.Node {
 func (l *lowering) assignment(s *ast.AssignStmt) *ir.Node {
 	var code []*ir.Node
 	for i, left := range s.Lhs {
-		target, value := l.expr(left), l.nth(s.Rhs, i)
+		target := l.expr(left)
+		value := l.nth(s.Rhs, i)
 		switch {
 		case s.Tok == token.DEFINE && target.Is(ir.Name):
 			code = append(code, ir.New(ir.Declare, target.Text, value))

@@ -41,13 +41,15 @@ func (cases Cases) On(value *Node) *Node {
 	code := []*Node{New(Declare, subject.Text, value)}
 	var all []*Node
 	for _, c := range cases {
-		if all = append(all, c.Options...); len(c.Options) > 0 {
+		all = append(all, c.Options...)
+		if len(c.Options) > 0 {
 			code = append(code, Branch(Compare(subject, c.Options...), c.Body, nil))
 		}
 	}
 	for _, c := range cases {
 		if len(c.Options) == 0 {
-			code, all = append(code, Branch(Compare(subject, all...), nil, c.Body)), nil
+			code = append(code, Branch(Compare(subject, all...), nil, c.Body))
+			all = nil
 		}
 	}
 	return Statements(Block, code...)

@@ -11,7 +11,7 @@ func Encode(n *Node) []byte { return encode(nil, n, 0) }
 func encode(out []byte, n *Node, depth int) []byte {
 	// The parameters of a function and the members of a class are never nil, so they need room.
 	const room = 5
-	if n == nil || depth > deepest || depth > deepest-room && (n.Op == Func || n.Op == Class) {
+	if n == nil || depth > deepest || (depth > deepest-room && (n.Op == Func || n.Op == Class)) {
 		return append(out, 0)
 	}
 	out = append(out, byte(n.Op))
@@ -64,7 +64,8 @@ func (d *decoder) node(depth int) *Node {
 	}
 	n := &d.spare[0]
 	d.spare = d.spare[1:]
-	n.Op, n.Line = op, int32(d.number())
+	n.Op = op
+	n.Line = int32(d.number())
 	length := d.count()
 	n.Text = d.text[d.at : d.at+length]
 	d.at += length

@@ -78,7 +78,7 @@ func Statements(op Op, list ...*Node) *Node {
 }
 
 func (n *Node) inert() bool {
-	return n == nil || n.Op == String || n.Op == Name || n.Op == Member && n.Kid(0).inert()
+	return n == nil || n.Op == String || n.Op == Name || (n.Op == Member && n.Kid(0).inert())
 }
 
 // At sets the line.
@@ -108,7 +108,7 @@ func (n *Node) From(i int) []*Node {
 
 // Find returns the first node, at any depth, that has that op and text.
 func (n *Node) Find(op Op, text string) *Node {
-	if n == nil || n.Op == op && n.Text == text {
+	if n == nil || (n.Op == op && n.Text == text) {
 		return n
 	}
 	for _, kid := range n.Kids {

@@ -22,7 +22,8 @@ func (m *machine) callExternal(callee external, args arguments) value {
 		return m.extended(nil, args.at(0))
 	case "fastify-plugin", "fastify-plugin.fastifyPlugin":
 		if fn, ok := args.at(0).(*function); ok {
-			fn.plugin, fn.shared = true, m.member(args.at(1), "encapsulate") != external("global.true")
+			fn.plugin = true
+			fn.shared = m.member(args.at(1), "encapsulate") != external("global.true")
 		}
 		return args.at(0)
 	case "@hono/zod-openapi.createRoute", "global.Object.freeze", "global.String", "global.str", "global.list", "global.tuple",
@@ -93,17 +94,20 @@ func joined(parts []value, separator string) (all string) {
 func format(pattern string, values []value) (out string) {
 	for {
 		before, after, found := strings.Cut(pattern, "%")
-		if out += before; !found || after == "" {
+		out += before
+		if !found || after == "" {
 			return out
 		}
-		if pattern = after[1:]; after[0] == '%' {
+		pattern = after[1:]
+		if after[0] == '%' {
 			out += "%"
 			continue
 		}
 		if len(values) == 0 || strings.IndexByte("svd", after[0]) < 0 {
 			return out + hole
 		}
-		out, values = text(out+text(values[0])), values[1:]
+		out = text(out + text(values[0]))
+		values = values[1:]
 	}
 }
 
@@ -142,15 +146,19 @@ func formatBraces(pattern string, args arguments) (out string) {
 		name, rest, closed := strings.Cut(pattern[1:], "}")
 		switch {
 		case strings.HasPrefix(pattern, "{{") || strings.HasPrefix(pattern, "}}"):
-			out, pattern = out+pattern[:1], pattern[2:]
+			out = out + pattern[:1]
+			pattern = pattern[2:]
 		case pattern[0] != '{' || !closed:
-			out, pattern = out+pattern[:1], pattern[1:]
+			out = out + pattern[:1]
+			pattern = pattern[1:]
 		case name == "":
-			out, pattern = text(out+text(args.at(position))), rest
+			out = text(out + text(args.at(position)))
+			pattern = rest
 			position++
 		default:
 			v, _ := args.get(strings.Index("0123456789", name), name)
-			out, pattern = text(out+text(v)), rest
+			out = text(out + text(v))
+			pattern = rest
 		}
 	}
 	return out
@@ -186,7 +194,8 @@ func (m *machine) view(o *object, name string) (items []value) {
 		return nil
 	}
 	for _, key := range o.keys {
-		switch v := m.force(o.fields[key]); name {
+		v := m.force(o.fields[key])
+		switch name {
 		case "keys":
 			items = append(items, key)
 		case "values":

@@ -136,7 +136,7 @@ func (m *machine) invoke(fn *function, args arguments) value {
 	h := m.history(fn.node)
 	// A function is entered again only with a callback, as a helper for nested groups is.
 	const mostNested = 8
-	if h.active > mostNested || h.active > 0 && !slices.ContainsFunc(args.values, isFunction) {
+	if h.active > mostNested || (h.active > 0 && !slices.ContainsFunc(args.values, isFunction)) {
 		return nil
 	}
 	h.called = h.called || h.active == 0
@@ -161,11 +161,12 @@ func (h *history) isDull(args arguments) bool {
 	if h.touchesRouters || h.cost <= cheap {
 		return false
 	}
-	return h.runs >= triesWithRouter || h.runs >= tries && args.router() == nil
+	return h.runs >= triesWithRouter || (h.runs >= tries && args.router() == nil)
 }
 
 func (m *machine) follow(fn *function, args arguments, h *history) value {
-	steps, touches := m.steps, m.touches
+	steps := m.steps
+	touches := m.touches
 	m.frame = &frame{caller: m.frame, args: args}
 	h.active++
 	m.eval(fn.node.Kid(1), m.bind(fn, args))
@@ -176,7 +177,9 @@ func (m *machine) follow(fn *function, args arguments, h *history) value {
 		result = m.wrapHandler(result, args)
 	}
 	h.runs++
-	h.cost, h.result, h.touchesRouters = m.steps-steps, result, h.touchesRouters || m.touches > touches
+	h.cost = m.steps - steps
+	h.result = result
+	h.touchesRouters = h.touchesRouters || m.touches > touches
 	return result
 }
 
@@ -184,7 +187,7 @@ func (m *machine) follow(fn *function, args arguments, h *history) value {
 func (m *machine) bind(fn *function, args arguments) *scope {
 	s := fn.scope.child()
 	if fn.owner != nil && !fn.owner.isStruct() {
-		s.declare("super", super{fn.owner, fn.this})
+		s.declare("super", super{class: fn.owner, this: fn.this})
 	}
 	switch language := s.unit.Language; {
 	case language == facts.Go:
@@ -205,7 +208,8 @@ func (m *machine) bind(fn *function, args arguments) *scope {
 			}
 			v = rest
 		case strings.HasPrefix(param.Text, "*"):
-			v, args.values = &list{slices.Clip(args.from(i))}, nil
+			v = &list{slices.Clip(args.from(i))}
+			args.values = nil
 		case !given:
 			v = m.typed(m.eval(param.Kid(1), s), param.Kid(0), fn.scope)
 		default:

@@ -153,10 +153,12 @@ func (m *machine) concat(parts []value) value {
 			return &list{m.extend(m.extend(nil, left.items), right.items)}
 		}
 	}
-	joined, anyText := "", false
+	joined := ""
+	anyText := false
 	for _, part := range parts {
 		_, isText := part.(string)
-		joined, anyText = text(joined+text(part)), anyText || isText
+		joined = text(joined + text(part))
+		anyText = anyText || isText
 	}
 	if !anyText {
 		return nil
@@ -178,10 +180,10 @@ func sameMethod(values []value) value {
 	same := false
 	for i, v := range values {
 		method, ok := whole(v)
-		if !ok || i == 0 && !facts.IsMethod(strings.ToUpper(method)) {
+		if !ok || (i == 0 && !facts.IsMethod(strings.ToUpper(method))) {
 			return nil
 		}
-		same = same || i > 0 && strings.EqualFold(method, text(values[0]))
+		same = same || (i > 0 && strings.EqualFold(method, text(values[0])))
 	}
 	return same
 }
@@ -214,7 +216,8 @@ func (m *machine) object(n *ir.Node, s *scope) value {
 }
 
 func (m *machine) setField(o *object, field *ir.Node, s *scope) {
-	name, ok := field.Text, true
+	name := field.Text
+	ok := true
 	if key := field.Kid(2); key != nil || name == "" {
 		name, ok = whole(m.eval(key, s))
 	}
@@ -247,7 +250,8 @@ func (m *machine) iterate(collection value, pairs bool) []value {
 	var items []value
 	switch c := collection.(type) {
 	case *list:
-		if items = c.items; pairs && m.spend(len(items)) {
+		items = c.items
+		if pairs && m.spend(len(items)) {
 			items = make([]value, len(c.items))
 			for i, item := range c.items {
 				items[i] = &list{[]value{strconv.Itoa(i), item}}

@@ -44,7 +44,7 @@ func (m *machine) wrapHandler(result value, args arguments) value {
 
 func (m *machine) returnsHandler(fn *function) bool {
 	kind := m.eval(fn.node.Kid(2), fn.scope)
-	return kind == external("net/http.Handler") || kind == external("net/http.HandlerFunc") || kind == nil && fn.node.Kid(2) != nil
+	return kind == external("net/http.Handler") || kind == external("net/http.HandlerFunc") || (kind == nil && fn.node.Kid(2) != nil)
 }
 
 func (m *machine) stripPrefix(args arguments) value {
@@ -118,9 +118,11 @@ func (m *machine) mountOnChi(r *router, args arguments) {
 
 // splitPattern takes apart "[METHOD ][HOST]/PATH".
 func splitPattern(pattern string) (method, path string) {
-	method, path = facts.AnyMethod, pattern
+	method = facts.AnyMethod
+	path = pattern
 	if i := strings.IndexAny(pattern, " \t"); i >= 0 {
-		method, path = pattern[:i], strings.TrimLeft(pattern[i:], " \t")
+		method = pattern[:i]
+		path = strings.TrimLeft(pattern[i:], " \t")
 	}
 	if i := strings.IndexAny(path, "/"+hole); i >= 0 {
 		return method, path[i:]

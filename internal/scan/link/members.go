@@ -36,7 +36,7 @@ func (m *machine) ownMember(owner value, name string) value {
 		return m.objectMember(o, name)
 	case *class:
 		if name == "as_view" { // Flask's view of a class.
-			return builtin{o, name}
+			return builtin{owner: o, name: name}
 		}
 		return m.classMember(o, o, name)
 	case super:
@@ -60,7 +60,7 @@ func (m *machine) ownMember(owner value, name string) value {
 	default:
 		return nil
 	}
-	return builtin{owner, name}
+	return builtin{owner: owner, name: name}
 }
 
 func (m *machine) objectMember(o *object, name string) value {
@@ -69,11 +69,11 @@ func (m *machine) objectMember(o *object, name string) value {
 	if fn, ok := v.(*function); ok && fn.scope.unit.Language == facts.Script {
 		return fn.boundTo(o)
 	}
-	if known(v) || isField && o.class == nil {
+	if known(v) || (isField && o.class == nil) {
 		return v
 	}
 	if o.class == nil {
-		return builtin{o, name}
+		return builtin{owner: o, name: name}
 	}
 	if found := m.classMember(o.class, o, name); found != nil {
 		return found
@@ -159,7 +159,7 @@ func (m *machine) setMember(owner value, name string, v value) {
 // typed returns what a declared type says about a value that is otherwise unknown.
 func (m *machine) typed(v value, kind *ir.Node, s *scope) value {
 	fn, isFunction := v.(*function)
-	if kind == nil || known(v) && !isFunction {
+	if kind == nil || (known(v) && !isFunction) {
 		return v
 	}
 	switch t := m.eval(kind, s).(type) {

@@ -35,11 +35,12 @@ func (m *machine) load(mod *module) {
 	if mod.scope != nil {
 		return
 	}
-	mod.scope, mod.searching = &scope{}, map[string]bool{}
+	mod.scope = &scope{}
+	mod.searching = map[string]bool{}
 	if len(mod.files) == 0 {
 		return
 	}
-	mod.scope.unit = &unit{mod.files[0], mod}
+	mod.scope.unit = &unit{File: mod.files[0], module: mod}
 	m.atTopLevel(func() {
 		switch mod.language() {
 		case facts.Go:
@@ -60,7 +61,7 @@ func (m *machine) load(mod *module) {
 func (m *machine) loadPackage(mod *module) {
 	var methods, starts []func()
 	for _, file := range mod.files {
-		s := &scope{parent: mod.scope, unit: &unit{file, mod}}
+		s := &scope{parent: mod.scope, unit: &unit{File: file, module: mod}}
 		for _, n := range ir.Decode(file.Code).From(0) {
 			switch {
 			case n.Is(ir.Import):
@@ -93,7 +94,8 @@ func (m *machine) importPackage(n *ir.Node, s *scope) {
 	var imported value = external(golang.WithoutVersion(n.Text))
 	name := golang.PackageName(n.Text)
 	if mod := m.goPackage(n.Text); mod != nil {
-		imported, name = mod, mod.files[0].Name
+		imported = mod
+		name = mod.files[0].Name
 	}
 	if alias := n.Kid(0); alias != nil {
 		name = alias.Text
@@ -115,7 +117,8 @@ func (m *machine) export(n *ir.Node, s *scope) {
 }
 
 func (m *machine) exportsOf(mod *module) value {
-	if m.load(mod); mod.commonJS == nil {
+	m.load(mod)
+	if mod.commonJS == nil {
 		return nil
 	}
 	return mod.commonJS.fields["exports"]
@@ -162,7 +165,7 @@ func (m *machine) exported(mod *module, name string) value {
 func (m *machine) fromStars(stars []value, name string) value {
 	for _, star := range stars {
 		v := m.member(m.force(star), name)
-		if e, isExternal := v.(external); known(v) || isExternal && (constructed(e) != nil || isModelBase(e) || e == "zod" || strings.HasPrefix(string(e), "@nestjs/common.")) {
+		if e, isExternal := v.(external); known(v) || (isExternal && (constructed(e) != nil || isModelBase(e) || e == "zod" || strings.HasPrefix(string(e), "@nestjs/common."))) {
 			return v
 		}
 	}

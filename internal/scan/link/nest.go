@@ -53,7 +53,7 @@ func (m *machine) callNest(name string, args arguments) value {
 	case "common.Controller", "common.Module", "common.Version", "common.Get", "common.Post", "common.Put", "common.Patch", "common.Delete",
 		"common.Head", "common.Options", "common.All", "common.Sse":
 		m.touches++
-		return &decorator{strings.TrimPrefix(name, "common."), args}
+		return &decorator{name: strings.TrimPrefix(name, "common."), args: args}
 	}
 	return opaque
 }
@@ -89,7 +89,8 @@ func (m *machine) noteDecorated(c *class, values []value) {
 		case "Controller":
 			controller := nestController{class: c, paths: pathsOf(d.args)}
 			if options, ok := d.args.at(0).(*object); ok {
-				controller.paths, controller.versions = m.option(options, "path"), options.fields["version"]
+				controller.paths = m.option(options, "path")
+				controller.versions = options.fields["version"]
 				if paths, ok := options.fields["path"].(*list); ok {
 					controller.paths = paths
 				}
@@ -139,15 +140,19 @@ func (m *machine) callNestApp(r *router, name string, args arguments) value {
 	app, _ := r.pinned.(*nestApp)
 	if app == nil {
 		app = &nestApp{file: args.unit.Path}
-		r.pinned, m.nest.apps = app, append(m.nest.apps, app)
+		r.pinned = app
+		m.nest.apps = append(m.nest.apps, app)
 	}
-	switch options := args.at(0); name {
+	options := args.at(0)
+	switch name {
 	case "setGlobalPrefix":
-		app.prefix, app.excluded = text(args.at(0)), several(m.member(args.at(1), "exclude"))
+		app.prefix = text(args.at(0))
+		app.excluded = several(m.member(args.at(1), "exclude"))
 	case "enableVersioning":
 		kind, isSet := m.member(options, "type").(external)
 		app.versioned = !isSet || strings.HasSuffix(string(kind), ".URI")
-		app.versionPrefix, app.defaultVersion = "v", m.member(options, "defaultVersion")
+		app.versionPrefix = "v"
+		app.defaultVersion = m.member(options, "defaultVersion")
 		if prefix := m.member(options, "prefix"); prefix == false {
 			app.versionPrefix = ""
 		} else if known(prefix) {
@@ -163,7 +168,7 @@ func (m *machine) appFor(file string) *nestApp {
 		var found *nestApp
 		for _, app := range m.nest.apps {
 			inside := dir == "." || strings.HasPrefix(app.file, dir+"/")
-			if m.spend(1) && inside && (found == nil || found.prefix == "" && !found.versioned) {
+			if m.spend(1) && inside && (found == nil || (found.prefix == "" && !found.versioned)) {
 				found = app
 			}
 		}

@@ -14,7 +14,7 @@ func (m *machine) nextRoutes() {
 	apps := map[string]*router{}
 	for _, mod := range m.modules {
 		file := mod.files[0].Path
-		if mod.language() != facts.Script || mod.scope == nil || !strings.Contains(file, "/route.") && !strings.Contains(file, "pages/api") {
+		if mod.language() != facts.Script || mod.scope == nil || (!strings.Contains(file, "/route.") && !strings.Contains(file, "pages/api")) {
 			continue
 		}
 		root, ok := m.nextRoot(file)

@@ -10,7 +10,7 @@ import (
 )
 
 func isVerb(name string) bool {
-	return name == "all" || name == strings.ToLower(name) && facts.IsMethod(strings.ToUpper(name))
+	return name == "all" || (name == strings.ToLower(name) && facts.IsMethod(strings.ToUpper(name)))
 }
 
 // chained returns the router for those of its methods that do.
@@ -58,15 +58,16 @@ func (m *machine) use(r *router, args arguments) {
 
 // mayBePath guesses whether the first argument of use is a path, and not middleware.
 func mayBePath(v value, n *ir.Node) bool {
-	if _, isText := v.(string); known(v) {
+	_, isText := v.(string)
+	if known(v) {
 		return isText
 	}
-	return v == nil && !n.Is(ir.Call) && !n.Is(ir.Import) || v == opaque && (n.Is(ir.Member) || n.Is(ir.Index)) || namesPath(n)
+	return (v == nil && !n.Is(ir.Call) && !n.Is(ir.Import)) || (v == opaque && (n.Is(ir.Member) || n.Is(ir.Index))) || namesPath(n)
 }
 
 func namesPath(n *ir.Node) bool {
 	if n.Is(ir.Call) {
-		return namesPath(n.Kid(0)) || n.Kid(1).Is(ir.String) && namesPath(n.Kid(1))
+		return namesPath(n.Kid(0)) || (n.Kid(1).Is(ir.String) && namesPath(n.Kid(1)))
 	}
 	return n != nil && (n.Op == ir.Either ||
 		slices.ContainsFunc([]string{"prefix", "path", "base", "url", "root", "mount", "endpoint", "version"}, func(word string) bool {
@@ -149,7 +150,7 @@ func (m *machine) autoload(r *router, args arguments) {
 		file := mod.files[0].Path
 		rest, inside := strings.CutPrefix(file, dir+"/")
 		index := m.script(path.Join(path.Dir(file), "index"))
-		if !m.spend(1) || !inside || mod.language() != facts.Script || index != nil && index != mod || strings.Contains(path.Base(file), "autohooks") {
+		if !m.spend(1) || !inside || mod.language() != facts.Script || (index != nil && index != mod) || strings.Contains(path.Base(file), "autohooks") {
 			continue
 		}
 		prefix := path.Dir("/" + rest)

@@ -81,7 +81,7 @@ func (m *machine) pythonMethods(args arguments) value {
 func isModelBase(e external) bool {
 	library, _, _ := strings.Cut(string(e), ".")
 	name := e[strings.LastIndexByte(string(e), '.')+1:]
-	return library == "pydantic" && (name == "BaseModel" || name == "RootModel" || name == "GenericModel") || e == "sqlmodel.SQLModel"
+	return (library == "pydantic" && (name == "BaseModel" || name == "RootModel" || name == "GenericModel")) || e == "sqlmodel.SQLModel"
 }
 
 // noteModel lists a class that descends from pydantic's, with the fields that it inherits.
@@ -92,7 +92,8 @@ func (m *machine) noteModel(c *class) {
 		if e, ok := c.bases[i].(external); ok && isModelBase(e) {
 			isModel = true
 		} else if parent, ok := c.bases[i].(*class); ok && parent.model != nil && m.spend(len(*parent.model)) {
-			isModel, fields = true, append(fields, *parent.model...)
+			isModel = true
+			fields = append(fields, *parent.model...)
 		}
 	}
 	if !isModel {

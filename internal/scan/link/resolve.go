@@ -34,7 +34,9 @@ func newProject(files []facts.File) *project {
 	}
 	for i := range files {
 		file := &files[i]
-		switch dir, name := path.Dir(file.Path), path.Base(file.Path); {
+		dir := path.Dir(file.Path)
+		name := path.Base(file.Path)
+		switch {
 		case name == "go.mod":
 			p.goModules[file.Name] = dir
 		case name == "package.json" && file.Name != "":
@@ -54,7 +56,8 @@ func (p *project) add(key string, file *facts.File) *module {
 	mod := p.byPath[key]
 	if mod == nil {
 		mod = &module{}
-		p.byPath[key], p.modules = mod, append(p.modules, mod)
+		p.byPath[key] = mod
+		p.modules = append(p.modules, mod)
 	}
 	mod.files = append(mod.files, file)
 	return mod

@@ -132,7 +132,8 @@ func standIn(kind external) *router {
 	case "github.com/labstack/echo.Group":
 		r = &router{framework: echo, role: part}
 	default:
-		if r = constructed(kind); r == nil {
+		r = constructed(kind)
+		if r == nil {
 			return nil
 		}
 		if r.role == either {
@@ -162,7 +163,7 @@ func (r *router) member(name string) value {
 	case name == "ServeHTTP":
 		return handler{router: r}
 	}
-	return builtin{r, name}
+	return builtin{owner: r, name: name}
 }
 
 // below returns a view of the router with a longer prefix.
@@ -229,22 +230,25 @@ func (m *machine) add(r *router, methods, paths value, args arguments) {
 	for _, p := range several(paths) {
 		// Only the start of a path may be unknown.
 		path := text(p)
-		if rest := strings.TrimLeft(path, hole+"/"); strings.Contains(rest, hole) || rest == "" && strings.Contains(path, hole) && !strings.HasSuffix(path, "/") {
+		if rest := strings.TrimLeft(path, hole+"/"); strings.Contains(rest, hole) || (rest == "" && strings.Contains(path, hole) && !strings.HasSuffix(path, "/")) {
 			m.pathless = append(m.pathless, endpoint{file: args.unit.Path, line: int(args.node.Line), run: m.run})
 			continue
 		}
 		site := m.site(path, args)
-		m.understood[place{args.unit.Path, int(args.node.Line)}] = true
+		m.understood[place{file: args.unit.Path, line: int(args.node.Line)}] = true
 		for _, v := range several(methods) {
 			method, ok := whole(v)
-			if method = strings.ToUpper(method); !ok || method == "ANY" {
+			method = strings.ToUpper(method)
+			if !ok || method == "ANY" {
 				method = facts.AnyMethod
 			}
 			if !m.spend(1) {
 				return
 			}
 			if facts.IsMethod(method) || method == facts.AnyMethod {
-				m.endpoints = append(m.endpoints, endpoint{r, method, path, site.unit.Path, int(site.node.Line), m.run})
+				m.endpoints = append(m.endpoints, endpoint{
+					router: r, method: method, path: path, file: site.unit.Path, line: int(site.node.Line), run: m.run,
+				})
 			}
 		}
 	}
@@ -256,7 +260,7 @@ func (m *machine) site(path string, site arguments) arguments {
 		passed := false
 		for _, v := range f.args.values {
 			s, ok := v.(string)
-			passed = passed || ok && s != "" && (len(s) > 1 && strings.HasSuffix(path, s) || strings.HasSuffix(" "+s, " "+path))
+			passed = passed || (ok && s != "" && ((len(s) > 1 && strings.HasSuffix(path, s)) || strings.HasSuffix(" "+s, " "+path)))
 		}
 		if !passed {
 			break

@@ -13,42 +13,47 @@ func (m *machine) listRoutes() {
 	lost := map[framework]bool{}
 	for _, r := range m.lostMounts {
 		// Whatever mounts others is taken to be the top, and what is mounted nowhere to be what it mounts.
-		lost[r.framework], r.base().served = true, true
+		lost[r.framework] = true
+		r.base().served = true
 	}
 	type site struct {
 		file, method, path string
 		line               int
 	}
-	resolved, unresolved := map[site]bool{}, map[site][]facts.Route{}
+	resolved := map[site]bool{}
+	unresolved := map[site][]facts.Route{}
 	var order []site
 	for _, e := range m.endpoints {
 		if e.run.void() {
 			continue
 		}
-		at := site{e.file, e.method, strings.TrimLeft(e.path, hole+"/"), e.line}
+		at := site{file: e.file, method: e.method, path: strings.TrimLeft(e.path, hole+"/"), line: e.line}
 		for _, prefix := range m.prefixes(e.router, lost) {
 			if !m.spend(1) {
 				return
 			}
 			route := m.route(e, prefix)
 			if route.UnresolvedPrefix {
-				order, unresolved[at] = append(order, at), append(unresolved[at], route)
+				order = append(order, at)
+				unresolved[at] = append(unresolved[at], route)
 			} else {
-				m.result.Routes, resolved[at] = append(m.result.Routes, route), true
+				m.result.Routes = append(m.result.Routes, route)
+				resolved[at] = true
 			}
 		}
 	}
 	// A call that was also reached without its prefix is one route, not two.
 	for _, at := range order {
 		if !resolved[at] {
-			m.result.Routes, resolved[at] = append(m.result.Routes, unresolved[at]...), true
+			m.result.Routes = append(m.result.Routes, unresolved[at]...)
+			resolved[at] = true
 		}
 	}
 }
 
 func (m *machine) warnOfPathless() {
 	for _, e := range m.pathless {
-		if at := (place{e.file, e.line}); !m.understood[at] && !e.run.void() {
+		if at := (place{file: e.file, line: e.line}); !m.understood[at] && !e.run.void() {
 			m.understood[at] = true
 			m.result.Warnings = append(m.result.Warnings, fmt.Sprintf("%s:%d: a route is left out, since the source does not give its path", e.file, e.line))
 		}
@@ -63,10 +68,13 @@ func (m *machine) route(e endpoint, prefix string) facts.Route {
 		path = strings.TrimRight(path, "/")
 	}
 	route := facts.NewRoute(e.method, strings.ReplaceAll(path, hole, ""), f.syntax())
-	route.File, route.Line, route.Confidence = e.file, e.line, 0.95
+	route.File = e.file
+	route.Line = e.line
+	route.Confidence = 0.95
 	switch {
 	case strings.Contains(path, hole):
-		route.UnresolvedPrefix, route.Confidence = true, 0.6
+		route.UnresolvedPrefix = true
+		route.Confidence = 0.6
 	case f == nextJS:
 		route.Confidence = 0.98
 	}
@@ -105,12 +113,13 @@ func (m *machine) prefixes(r *router, lost map[framework]bool) []string {
 	}
 	if len(all) == 0 {
 		all = []string{r.prefix}
-		if r.group != nil || r.role == part || r.role == either && !r.served && lost[r.framework] {
+		if r.group != nil || r.role == part || (r.role == either && !r.served && lost[r.framework]) {
 			all[0] = hole + r.prefix
 		}
 	}
 	slices.Sort(all)
-	r.prefixes, r.visiting = slices.Compact(all), false
+	r.prefixes = slices.Compact(all)
+	r.visiting = false
 	return r.prefixes
 }
 

@@ -35,7 +35,7 @@ const (
 func (m *machine) remember(fn *function) {
 	const tries = 3
 	h := m.history(fn.node)
-	if fn.node.Kid(1) == nil || h.called || h.queued >= tries && !h.touchesRouters {
+	if fn.node.Kid(1) == nil || h.called || (h.queued >= tries && !h.touchesRouters) {
 		return
 	}
 	h.queued++
@@ -106,8 +106,11 @@ func (m *machine) runAlone(fn *function, h *history) {
 
 // atTopLevel does work that happens once, whichever run first needs it.
 func (m *machine) atTopLevel(work func()) {
-	run, frame := m.run, m.frame
-	m.run, m.frame = nil, nil
+	run := m.run
+	frame := m.frame
+	m.run = nil
+	m.frame = nil
 	work()
-	m.run, m.frame = run, frame
+	m.run = run
+	m.frame = frame
 }

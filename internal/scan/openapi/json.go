@@ -17,15 +17,19 @@ func loadJSON(text string) (*yaml.Node, error) {
 	decoder.UseNumber()
 	document := &yaml.Node{}
 	open := []*yaml.Node{document}
-	line, counted, skipped := 1, 0, 0
+	line := 1
+	counted := 0
+	skipped := 0
 	for len(open) > 1 || len(document.Content) == 0 {
 		token, err := decoder.Token()
 		offset := int(decoder.InputOffset())
-		line, counted = line+strings.Count(text[counted:offset], "\n"), offset
+		line = line + strings.Count(text[counted:offset], "\n")
+		counted = offset
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", line, err)
 		}
-		opens, closes := token == json.Delim('{') || token == json.Delim('['), token == json.Delim('}') || token == json.Delim(']')
+		opens := token == json.Delim('{') || token == json.Delim('[')
+		closes := token == json.Delim('}') || token == json.Delim(']')
 		switch {
 		case closes && skipped > 0:
 			skipped--
@@ -34,7 +38,8 @@ func loadJSON(text string) (*yaml.Node, error) {
 		case opens && len(open) > deepest:
 			skipped++
 		case len(open) <= deepest:
-			node, parent := newNode(token, line), open[len(open)-1]
+			node := newNode(token, line)
+			parent := open[len(open)-1]
 			parent.Content = append(parent.Content, node)
 			if opens {
 				open = append(open, node)

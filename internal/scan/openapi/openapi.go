@@ -44,9 +44,12 @@ func Parse(file *facts.File, text string) error {
 			}
 			prefix, known := serverPath(operation, itemBase, itemKnown)
 			route := facts.NewRoute(method, prefix+key.Value, facts.Braces)
-			route.File, route.Line, route.Confidence = file.Path, name.Line, 0.9
+			route.File = file.Path
+			route.Line = name.Line
+			route.Confidence = 0.9
 			if !known {
-				route.UnresolvedPrefix, route.Confidence = true, 0.6
+				route.UnresolvedPrefix = true
+				route.Confidence = 0.6
 			}
 			file.Routes = append(file.Routes, route)
 		}

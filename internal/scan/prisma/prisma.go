@@ -18,7 +18,8 @@ func Parse(file *facts.File, text string) error {
 			model = &facts.Schema{Name: words[1], Type: "prisma", File: file.Path, Line: statement.line, Confidence: 0.95}
 		case model == nil:
 		case last == "}":
-			file.Schemas, model = append(file.Schemas, *model), nil
+			file.Schemas = append(file.Schemas, *model)
+			model = nil
 		case len(words) > 1 && words[0][0] != '@':
 			model.Shape = append(model.Shape, facts.Field{Name: words[0], Text: strings.Join(words[1:], " ")})
 		}
@@ -37,18 +38,21 @@ type statement struct {
 // statements splits the text at braces, and at line ends outside parentheses. It drops comments.
 func statements(text string) []statement {
 	var all []statement
-	line, depth, fresh := 1, 0, true
+	line := 1
+	depth := 0
+	fresh := true
 	for text != "" {
 		length, isWord := piece(text)
 		word := text[:length]
 		text = text[length:]
 		if !isWord {
 			line += strings.Count(word, "\n")
-			fresh = fresh || word == "\n" && depth <= 0
+			fresh = fresh || (word == "\n" && depth <= 0)
 			continue
 		}
 		if fresh || word == "}" {
-			all, depth = append(all, statement{line: line}), 0
+			all = append(all, statement{line: line})
+			depth = 0
 		}
 		all[len(all)-1].words = append(all[len(all)-1].words, word)
 		fresh = word == "{" || word == "}"

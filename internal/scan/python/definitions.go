@@ -16,7 +16,8 @@ func (p *parser) definition() *ir.Node {
 		p.Take(endOfLine)
 	}
 	p.Take("async")
-	keyword, name := p.Next(), p.Next()
+	keyword := p.Next()
+	name := p.Next()
 	p.Take("[") // Type parameters.
 	if keyword.Is("class") {
 		return p.class(name, decorators)
@@ -64,7 +65,8 @@ func (p *parser) lambda() *ir.Node {
 	params := ir.New(ir.List, "")
 	for more := true; more; more = p.Take(",") {
 		if param := p.parameterName(); param != nil {
-			if params.Kids = append(params.Kids, param); p.Take("=") {
+			params.Kids = append(params.Kids, param)
+			if p.Take("=") {
 				param.Kids[1] = p.expression()
 			}
 		}
@@ -74,12 +76,15 @@ func (p *parser) lambda() *ir.Node {
 }
 
 func (p *parser) class(name tokens.Token, decorators []*ir.Node) *ir.Node {
-	bases, members, fields := ir.New(ir.List, ""), ir.New(ir.List, ""), ir.New(ir.List, "")
+	bases := ir.New(ir.List, "")
+	members := ir.New(ir.List, "")
+	fields := ir.New(ir.List, "")
 	if p.Sees("(") {
 		bases.Kids = slices.DeleteFunc(p.List(p.argument), func(base *ir.Node) bool { return base.Is(ir.Field) })
 	}
 	p.suite(func() {
-		start, isAnnotated := p.At, p.Peek(1).Is(":")
+		start := p.At
+		isAnnotated := p.Peek(1).Is(":")
 		member := p.statement()
 		switch value := member.Kid(0); {
 		case !member.Is(ir.Declare):

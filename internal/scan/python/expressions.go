@@ -44,10 +44,12 @@ func (p *parser) item() *ir.Node {
 
 // comprehension returns the value alone, unless loops follow. What they collect is unknown.
 func (p *parser) comprehension(value *ir.Node) *ir.Node {
-	if p.Take("async"); !p.Take("for") {
+	p.Take("async")
+	if !p.Take("for") {
 		return value
 	}
-	pattern, collection := p.targets(), p.binary(1)
+	pattern := p.targets()
+	collection := p.binary(1)
 	for p.Take("if") {
 		p.binary(1)
 	}
@@ -60,7 +62,8 @@ func (p *parser) expression() *ir.Node {
 		case p.Take("lambda"):
 			return p.lambda()
 		case p.Take("yield"):
-			if p.Take("from"); p.seesEnd() {
+			p.Take("from")
+			if p.seesEnd() {
 				return nil
 			}
 			return ir.Statements(ir.Block, p.expressions())
@@ -98,7 +101,8 @@ func (p *parser) binary(least int) *ir.Node {
 	for level := precedence(p.Peek(0)); level >= least; level = precedence(p.Peek(0)) {
 		operator := p.Next()
 		p.Take("in", "=") // As in "not in" and *=.
-		switch right := p.binary(level + 1); operator.Text {
+		right := p.binary(level + 1)
+		switch operator.Text {
 		case "or", "|": // The second is for types.
 			left = ir.New(ir.Either, "", left, right)
 		case "==":
@@ -196,17 +200,19 @@ func (p *parser) text() *ir.Node {
 // collection reads a tuple, a list, a set, a dictionary, or an expression in parentheses.
 func (p *parser) collection() *ir.Node {
 	opener := p.Peek(0)
-	isDictionary, isTuple := opener.Is("{") && p.Peek(1).Is("}", "**"), false
+	isDictionary := opener.Is("{") && p.Peek(1).Is("}", "**")
+	isTuple := false
 	items := p.List(func() *ir.Node {
 		item := p.item()
 		if p.Take(":") {
-			item, isDictionary = ir.New(ir.Field, "", p.expression(), nil, item), true
+			item = ir.New(ir.Field, "", p.expression(), nil, item)
+			isDictionary = true
 		}
 		isTuple = isTuple || p.Sees(",")
 		return p.comprehension(item)
 	})
 	switch {
-	case len(items) == 1 && (items[0].Is(ir.Loop) || opener.Is("(") && !isTuple):
+	case len(items) == 1 && (items[0].Is(ir.Loop) || (opener.Is("(") && !isTuple)):
 		return items[0]
 	case isDictionary:
 		return ir.New(ir.Object, "", append([]*ir.Node{nil}, items...)...)

@@ -84,7 +84,8 @@ func (l *lexer) quoted(prefix, rest string) {
 	if triple := strings.Repeat(quote, 3); strings.HasPrefix(rest, triple) {
 		quote = triple
 	}
-	opening, isRaw := len(prefix)+len(quote), strings.ContainsAny(prefix, "rR")
+	opening := len(prefix) + len(quote)
+	isRaw := strings.ContainsAny(prefix, "rR")
 	if strings.ContainsAny(prefix, "fFtT") {
 		l.formatted(opening, quote, isRaw)
 		return
@@ -125,7 +126,8 @@ func (l *lexer) formatted(opening int, quote string, isRaw bool) {
 	for {
 		end := plainPart(l.Rest(), quote, true)
 		text := strings.ReplaceAll(strings.ReplaceAll(l.Rest()[:end], "{{", "{"), "}}", "}")
-		switch l.Emit(tokens.String, unescape(text, isRaw), end); {
+		l.Emit(tokens.String, unescape(text, isRaw), end)
+		switch {
 		case strings.HasPrefix(l.Rest(), "{"):
 			l.field()
 		case strings.HasPrefix(l.Rest(), quote):
@@ -144,7 +146,7 @@ func (l *lexer) field() {
 	depth := l.Depth()
 	for l.Open("{", "}", 1); l.Depth() > depth && l.Rest() != ""; {
 		rest := l.Rest()
-		if l.Depth() > depth+1 || strings.IndexByte(":!=", rest[0]) < 0 || rest[0] != ':' && strings.HasPrefix(rest[1:], "=") {
+		if l.Depth() > depth+1 || strings.IndexByte(":!=", rest[0]) < 0 || (rest[0] != ':' && strings.HasPrefix(rest[1:], "=")) {
 			l.token()
 			continue
 		}

@@ -21,7 +21,8 @@ func Parse(file *facts.File, text string) error {
 	p := parser{Cursor: lex(text), globals: map[string]bool{}}
 	var code []*ir.Node
 	p.Repeat(func() { code = append(code, p.statement()) })
-	file.Language, file.Code = facts.Python, ir.Encode(ir.Statements(ir.Group, code...))
+	file.Language = facts.Python
+	file.Code = ir.Encode(ir.Statements(ir.Group, code...))
 	return p.Err()
 }
 
@@ -96,7 +97,8 @@ func (p *parser) skipTo(marks ...string) {
 func (p *parser) seesHeader() bool {
 	start := p.At
 	defer func() { p.At = start }()
-	if p.Next(); p.Sees("=", ":", ".", ",") {
+	p.Next()
+	if p.Sees("=", ":", ".", ",") {
 		return false
 	}
 	p.skipTo(":", "=", ";", endOfLine, "match", "case")
@@ -104,7 +106,8 @@ func (p *parser) seesHeader() bool {
 }
 
 func (p *parser) branch() *ir.Node {
-	condition, then := p.expression(), p.body()
+	condition := p.expression()
+	then := p.body()
 	switch {
 	case p.Take("elif"):
 		return ir.Branch(condition, then, p.Nested(p.branch))
@@ -190,7 +193,7 @@ func (p *parser) imports() *ir.Node {
 
 func (p *parser) dottedName() string {
 	var name strings.Builder
-	for p.Sees(".", "...") || p.Peek(0).Kind == tokens.Word && !p.Sees("import", "as") {
+	for p.Sees(".", "...") || (p.Peek(0).Kind == tokens.Word && !p.Sees("import", "as")) {
 		name.WriteString(p.Next().Text)
 	}
 	return name.String()[:min(name.Len(), longestName)]

@@ -73,7 +73,8 @@ func (p *parser) binary(least int) *ir.Node {
 			p.Next()
 		}
 		p.Take("=") // As in <= and *=.
-		switch right := p.binary(level + 1); operator.Text {
+		right := p.binary(level + 1)
+		switch operator.Text {
 		case "||", "??":
 			left = ir.New(ir.Either, "", left, right)
 		case "&&":
@@ -95,7 +96,8 @@ func (p *parser) unary() *ir.Node {
 		case p.Take("!", "-", "+", "~", "++", "--", "typeof", "void", "delete", "throw"):
 			keepsValue = false
 		case p.Take("yield"):
-			if p.Take("*"); !p.More() || p.Sees(";") {
+			p.Take("*")
+			if !p.More() || p.Sees(";") {
 				return nil
 			}
 		case !p.Peek(1).Is(".") && p.Take("await", "new"), p.typeArguments():
@@ -119,7 +121,8 @@ func (p *parser) postfix(value *ir.Node) *ir.Node {
 		switch next := p.Peek(0); {
 		case p.Take(".", "?."):
 			if name := p.name(); name.Text != "" {
-				value, line = ir.Dot(value, name.Text), name.Line
+				value = ir.Dot(value, name.Text)
+				line = name.Line
 			}
 		case next.Is("("):
 			value = p.call(value, max(line, next.Line))

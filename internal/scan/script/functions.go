@@ -16,7 +16,8 @@ func (p *parser) seesArrow() bool {
 	if p.Peek(0).Kind == tokens.Word {
 		return p.Peek(1).Is("=>")
 	}
-	if p.typeArguments(); !p.Take("(") {
+	p.typeArguments()
+	if !p.Take("(") {
 		return false
 	}
 	if p.Take(":") {
@@ -41,10 +42,12 @@ func (p *parser) namedFunction() *ir.Node {
 func (p *parser) function(name string) *ir.Node {
 	params := ir.New(ir.List, "")
 	var code []*ir.Node
-	if p.typeArguments(); p.Sees("(") {
+	p.typeArguments()
+	if p.Sees("(") {
 		p.List(func() *ir.Node {
 			param, setUp := p.parameter()
-			if code = append(code, setUp); param.Text != "this" {
+			code = append(code, setUp)
+			if param.Text != "this" {
 				params.Kids = append(params.Kids, param)
 			}
 			return nil
@@ -67,12 +70,14 @@ func (p *parser) parameter() (param, setUp *ir.Node) {
 	p.decorators()
 	start := p.At
 	p.modifiers()
-	isField, takesRest := p.At > start, p.Take("...")
+	isField := p.At > start
+	takesRest := p.Take("...")
 	name := p.pattern()
 	switch {
 	case !name.Is(ir.Name):
 		whole := p.Temporary()
-		name, setUp = whole, p.Bind(name, whole)
+		setUp = p.Bind(name, whole)
+		name = whole
 	case isField:
 		setUp = ir.New(ir.Assign, "", ir.Dot(ir.New(ir.Name, "this"), name.Text), name)
 	}
@@ -87,7 +92,7 @@ func (p *parser) parameter() (param, setUp *ir.Node) {
 // modifiers passes the words before a name, and reports whether static is among them.
 func (p *parser) modifiers() (isStatic bool) {
 	for p.Sees("public", "private", "protected", "readonly", "static", "abstract", "override", "declare", "accessor", "async", "get", "set") {
-		if next := p.Peek(1); next.Kind == 0 || next.Kind == tokens.Mark && !next.Is("[", "*", "{") {
+		if next := p.Peek(1); next.Kind == 0 || (next.Kind == tokens.Mark && !next.Is("[", "*", "{")) {
 			break
 		}
 		isStatic = p.Next().Text == "static" || isStatic
@@ -100,7 +105,8 @@ func (p *parser) decorators() (all []*ir.Node) {
 	for p.Take("@") {
 		line := p.Peek(0).Line
 		value := p.dottedName()
-		if p.typeArguments(); p.Sees("(") {
+		p.typeArguments()
+		if p.Sees("(") {
 			value = p.call(value, line)
 		}
 		all = append(all, value)
@@ -114,8 +120,10 @@ func (p *parser) class(decorators []*ir.Node) *ir.Node {
 	if !p.Sees("extends", "implements") {
 		name = p.name()
 	}
-	bases, members := ir.New(ir.List, ""), ir.New(ir.List, "")
-	if p.typeArguments(); p.Take("extends") {
+	bases := ir.New(ir.List, "")
+	members := ir.New(ir.List, "")
+	p.typeArguments()
+	if p.Take("extends") {
 		bases.Kids = append(bases.Kids, p.postfix(p.operand()))
 		p.typeArguments()
 	}
@@ -128,7 +136,8 @@ func (p *parser) class(decorators []*ir.Node) *ir.Node {
 			return
 		}
 		member, source := p.member()
-		if members.Kids = append(members.Kids, member); source != "" {
+		members.Kids = append(members.Kids, member)
+		if source != "" {
 			fields = append(fields, source)
 		}
 	})
@@ -147,7 +156,8 @@ func (p *parser) member() (member *ir.Node, source string) {
 	}
 	start := p.At
 	name, _ := p.key()
-	if p.Take("?", "!"); p.Sees("(", "<") {
+	p.Take("?", "!")
+	if p.Sees("(", "<") {
 		member = p.function(name.Text)
 		member.Kids = append(member.Kids, decorators...)
 		return member, ""

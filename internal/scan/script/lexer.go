@@ -30,12 +30,14 @@ func (l *lexer) token() {
 	rest := l.Rest()
 	switch c := rest[0]; {
 	case c <= ' ':
-		l.At, l.NewLine = l.At+1, l.NewLine || c == '\n'
+		l.At = l.At + 1
+		l.NewLine = l.NewLine || c == '\n'
 	case strings.HasPrefix(rest, "//"):
 		l.SkipLine()
 	case strings.HasPrefix(rest, "/*"):
 		comment, after, _ := strings.Cut(rest[2:], "*/")
-		l.At, l.NewLine = len(l.Text)-len(after), l.NewLine || strings.Contains(comment, "\n")
+		l.At = len(l.Text) - len(after)
+		l.NewLine = l.NewLine || strings.Contains(comment, "\n")
 	case c == '"' || c == '\'':
 		l.quoted(rest)
 	case c == '`':
@@ -61,7 +63,7 @@ func (l *lexer) wantsOperand() bool {
 	case last.Is("<"):
 		return !strings.HasPrefix(l.Rest(), "<")
 	default:
-		return last.Kind == 0 || last.Kind == tokens.Mark && !last.Is(")", "]", tokens.Template, "++", "--")
+		return last.Kind == 0 || (last.Kind == tokens.Mark && !last.Is(")", "]", tokens.Template, "++", "--"))
 	}
 }
 
@@ -83,7 +85,8 @@ func (l *lexer) quoted(rest string) {
 func (l *lexer) regexp(rest string) {
 	end := 1
 	for inClass := false; end < len(rest) && rest[end] != '\n' && (inClass || rest[end] != '/'); end++ {
-		if inClass = rest[end] == '[' || inClass && rest[end] != ']'; rest[end] == '\\' {
+		inClass = rest[end] == '[' || (inClass && rest[end] != ']')
+		if rest[end] == '\\' {
 			end++
 		}
 	}
@@ -98,7 +101,8 @@ func (l *lexer) regexp(rest string) {
 func (l *lexer) template() {
 	l.Open(tokens.Template, tokens.Template, 1)
 	for l.Rest() != "" {
-		rest, end := l.Rest(), 0
+		rest := l.Rest()
+		end := 0
 		for ; end < len(rest) && rest[end] != '`' && !strings.HasPrefix(rest[end:], "${"); end++ {
 			if rest[end] == '\\' && end+1 < len(rest) {
 				end++

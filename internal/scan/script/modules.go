@@ -20,7 +20,7 @@ func (p *parser) clause() (names []specifier, module *ir.Node) {
 			p.Next()
 		}
 		t := p.Next()
-		s := specifier{t.Text, t.Text, t.Line}
+		s := specifier{name: t.Text, alias: t.Text, line: t.Line}
 		if p.Take("as") {
 			s.alias = p.Next().Text
 		}
@@ -43,7 +43,7 @@ func (p *parser) clause() (names []specifier, module *ir.Node) {
 	if p.Take("=") {
 		return names, p.expression()
 	}
-	if p.Take("from") || len(names) == 0 && p.Peek(0).Kind == tokens.String {
+	if p.Take("from") || (len(names) == 0 && p.Peek(0).Kind == tokens.String) {
 		module = ir.New(ir.Import, p.Next().Text)
 	}
 	if p.Peek(1).Is("{") && p.Take("with", "assert") {
@@ -75,7 +75,7 @@ func (p *parser) exports(decorators []*ir.Node) *ir.Node {
 		p.Next()
 		p.Next()
 		return nil
-	case p.Sees("{", "*") || p.Sees("type") && p.Peek(1).Is("{", "*"):
+	case p.Sees("{", "*") || (p.Sees("type") && p.Peek(1).Is("{", "*")):
 		return p.exportList()
 	case p.Take("default"):
 		return p.exportDefault(decorators, line)

@@ -34,13 +34,15 @@ func Parse(file *facts.File, text string) error {
 	}
 	var code []*ir.Node
 	p.Repeat(func() { code = append(code, p.statement()) })
-	file.Language, file.Code = facts.Script, ir.Encode(ir.Statements(ir.Group, append(p.hoisted, code...)...))
+	file.Language = facts.Script
+	file.Code = ir.Encode(ir.Statements(ir.Group, append(p.hoisted, code...)...))
 	for _, t := range p.types {
 		if outer, ok := p.exported[t.Name]; ok {
 			if outer != "default" {
 				t.Name = outer
 			}
-			t.File, t.Exported = file.Path, true
+			t.File = file.Path
+			t.Exported = true
 			file.Types = append(file.Types, t)
 		}
 	}

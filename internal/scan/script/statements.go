@@ -14,7 +14,8 @@ func (p *parser) block() *ir.Node {
 	var code []*ir.Node
 	p.Inside(func() { code = append(code, p.statement()) })
 	p.blocks--
-	code, p.hoisted = append(p.hoisted, code...), outer
+	code = append(p.hoisted, code...)
+	p.hoisted = outer
 	return ir.Statements(ir.Block, code...)
 }
 
@@ -26,7 +27,8 @@ func (p *parser) statement() *ir.Node {
 
 // bareStatement keeps every branch, since any of them may be taken.
 func (p *parser) bareStatement() *ir.Node {
-	switch decorators := p.decorators(); {
+	decorators := p.decorators()
+	switch {
 	case p.Sees(";") || !p.More():
 	case p.Sees("{"):
 		return p.block()
@@ -38,7 +40,8 @@ func (p *parser) bareStatement() *ir.Node {
 	case !p.Peek(1).Is("(", ".") && p.Take("import"):
 		p.imports()
 	case p.Take("if"):
-		condition, then := p.primary(), p.statement()
+		condition := p.primary()
+		then := p.statement()
 		if p.Take("else") {
 			return ir.Branch(condition, then, p.statement())
 		}
@@ -70,10 +73,10 @@ func (p *parser) bareStatement() *ir.Node {
 func (p *parser) seesDeclaration() bool {
 	next := p.Peek(1)
 	named := next.Kind == tokens.Word && !next.First && !next.Is("in", "of", "instanceof", "as")
-	return p.Sees("const", "var", "function", "class", "@") || p.Sees("let") && (next.Kind == tokens.Word || next.Is("{", "[")) ||
-		p.Sees("async") && next.Is("function") || p.Sees("global") && next.Is("{") ||
-		named && p.Sees("type", "interface", "enum", "namespace", "module", "declare", "abstract", "using") ||
-		p.Sees("module") && next.Kind == tokens.String
+	return p.Sees("const", "var", "function", "class", "@") || (p.Sees("let") && (next.Kind == tokens.Word || next.Is("{", "["))) ||
+		(p.Sees("async") && next.Is("function")) || (p.Sees("global") && next.Is("{")) ||
+		(named && p.Sees("type", "interface", "enum", "namespace", "module", "declare", "abstract", "using")) ||
+		(p.Sees("module") && next.Kind == tokens.String)
 }
 
 // declaration also returns the names that it declares.
@@ -162,9 +165,12 @@ func (p *parser) loop() *ir.Node {
 	var pattern, collection *ir.Node
 	p.Inside(func() {
 		start := p.At
-		if p.Take("const", "let", "var"); pattern == nil && len(head) == 0 {
-			if first := p.pattern(); p.Take("of", "in") {
-				pattern, collection = first, p.expression()
+		p.Take("const", "let", "var")
+		if pattern == nil && len(head) == 0 {
+			first := p.pattern()
+			if p.Take("of", "in") {
+				pattern = first
+				collection = p.expression()
 				return
 			}
 		}
@@ -194,11 +200,13 @@ func (p *parser) cases() *ir.Node {
 		var body []*ir.Node
 		for p.More() && !p.Sees("case", "default") {
 			before := p.At
-			if body = append(body, p.statement()); p.At == before {
+			body = append(body, p.statement())
+			if p.At == before {
 				p.Unexpected()
 			}
 		}
-		cases, options = append(cases, ir.Case{Options: options, Body: ir.Statements(ir.Group, body...)}), nil
+		cases = append(cases, ir.Case{Options: options, Body: ir.Statements(ir.Group, body...)})
+		options = nil
 	})
 	return cases.On(subject)
 }

@@ -9,7 +9,8 @@ import (
 
 // typeDeclaration reads an interface or an alias, and returns its name.
 func (p *parser) typeDeclaration() string {
-	keyword, name := p.Next(), p.name()
+	keyword := p.Next()
+	name := p.name()
 	p.typeArguments()
 	for p.Take("extends", ",") {
 		p.skipType()
@@ -17,7 +18,8 @@ func (p *parser) typeDeclaration() string {
 	if keyword.Is("type") && p.Take("=") {
 		p.Take("|")
 	}
-	start, hasBraces := p.At, p.Sees("{")
+	start := p.At
+	hasBraces := p.Sees("{")
 	p.Next()
 	bodyEnd := p.At
 	if keyword.Is("type") {
@@ -51,7 +53,8 @@ func (p *parser) annotation() *ir.Node {
 		p.At += 2
 	}
 	name := p.dottedName()
-	if p.typeArguments(); p.Sees("[") || name.Is(ir.Name) && strings.ToLower(name.Text) == name.Text { // An array, or the likes of string.
+	p.typeArguments()
+	if p.Sees("[") || (name.Is(ir.Name) && strings.ToLower(name.Text) == name.Text) { // An array, or the likes of string.
 		name = nil
 	}
 	p.At = start
@@ -78,7 +81,8 @@ func (p *parser) skipType() {
 		case p.Take("extends"):
 			conditions++
 		case conditions > 0 && p.Take("?"):
-			conditions, branches = conditions-1, branches+1
+			conditions = conditions - 1
+			branches = branches + 1
 		case branches > 0 && p.Take(":"):
 			branches--
 		default:
@@ -92,7 +96,8 @@ func (p *parser) skipTypeOperand() (isParameters bool) {
 	for p.Sees("|", "&", "-", "keyof", "typeof", "readonly", "unique", "infer", "asserts", "abstract", "new", "import") {
 		p.Next()
 	}
-	if p.typeArguments(); p.Peek(0).Kind == tokens.Mark && !p.Sees("(", "[", "{", tokens.Template) {
+	p.typeArguments()
+	if p.Peek(0).Kind == tokens.Mark && !p.Sees("(", "[", "{", tokens.Template) {
 		return false
 	}
 	isParameters = p.Sees("(") && !p.Peek(1).Is("(") && !p.Peek(2).Is("|", "&", "<", ".", "[")
@@ -101,7 +106,7 @@ func (p *parser) skipTypeOperand() (isParameters bool) {
 		switch {
 		case p.Take("."):
 			p.name()
-		case p.Peek(0).First || !p.Take("[") && !p.typeArguments():
+		case p.Peek(0).First || (!p.Take("[") && !p.typeArguments()):
 			return isParameters
 		}
 		isParameters = false
@@ -118,7 +123,8 @@ func (p *parser) typeArguments() bool {
 		case t.Is("<"):
 			depth++
 		case t.Is(">"):
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return true
 			}
 		case t.Kind == tokens.Mark && !t.Is("(", "[", "{", tokens.Template, ",", ".", "|", "&", "?", ":", "=>", "=", "-"):

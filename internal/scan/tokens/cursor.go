@@ -79,7 +79,8 @@ func (c *Cursor) Unexpected() {
 func (c *Cursor) Repeat(read func()) {
 	for c.More() {
 		before := c.At
-		if read(); c.At == before {
+		read()
+		if c.At == before {
 			c.Unexpected()
 		}
 	}
@@ -87,20 +88,24 @@ func (c *Cursor) Repeat(read func()) {
 
 // Inside repeats read for the contents of the bracket that comes next.
 func (c *Cursor) Inside(read func()) {
-	closer, end := c.Peek(0).closer, c.end
+	closer := c.Peek(0).closer
+	end := c.end
 	if closer == 0 {
 		c.Unexpected()
 		return
 	}
-	c.At, c.end = c.At+1, min(closer, end)
+	c.At = c.At + 1
+	c.end = min(closer, end)
 	c.Repeat(read)
-	c.At, c.end = min(closer+1, end), end
+	c.At = min(closer+1, end)
+	c.end = end
 }
 
 // List returns what read gives for each item in the bracket that comes next.
 func (c *Cursor) List(read func() *ir.Node) (items []*ir.Node) {
 	c.Inside(func() {
-		if items = append(items, read()); !c.Take(",") && c.More() {
+		items = append(items, read())
+		if !c.Take(",") && c.More() {
 			c.Unexpected()
 		}
 	})
@@ -140,7 +145,7 @@ func (c *Cursor) Source(from, to int) string {
 		if i > from {
 			out.WriteString(c.gap(c.tokens[i-1], t))
 		}
-		if !t.Is(",", ";") || i+1 < to && !c.tokens[i+1].Is(")", "]", "}") {
+		if !t.Is(",", ";") || (i+1 < to && !c.tokens[i+1].Is(")", "]", "}")) {
 			out.WriteString(strings.ReplaceAll(c.text[t.from:t.to], "\n", " "))
 		}
 	}

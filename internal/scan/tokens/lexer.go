@@ -79,15 +79,17 @@ func (l *Lexer) Back(n int) Token {
 func (l *Lexer) Emit(kind Kind, text string, length int) {
 	l.lines += strings.Count(l.Text[l.counted:l.At], "\n")
 	from := l.At
-	l.counted, l.At = from, from+length
+	l.counted = from
+	l.At = from + length
 	l.tokens = append(l.tokens, Token{Kind: kind, First: l.NewLine, Text: text, Line: l.lines + 1, from: from, to: l.At})
 	l.NewLine = false
 }
 
 // Open emits an opening bracket.
 func (l *Lexer) Open(opener, closer string, length int) {
-	l.open = append(l.open, bracket{len(l.tokens), closer})
-	if l.Emit(Mark, opener, length); len(l.open) > deepest {
+	l.open = append(l.open, bracket{index: len(l.tokens), closer: closer})
+	l.Emit(Mark, opener, length)
+	if len(l.open) > deepest {
 		l.Fail("brackets are nested too deeply")
 		l.At = len(l.Text)
 	}
@@ -105,7 +107,8 @@ func (l *Lexer) Close(closer string, length int) {
 		return
 	}
 	l.unwind(i + 1)
-	l.tokens[l.open[i].index].closer, l.open = len(l.tokens)-1, l.open[:i]
+	l.tokens[l.open[i].index].closer = len(l.tokens) - 1
+	l.open = l.open[:i]
 }
 
 // unwind gives up on the brackets from that depth on.
@@ -137,7 +140,7 @@ func (l *Lexer) Plain(operators ...string) {
 	rest := l.Rest()
 	length := WordLength(rest)
 	switch c := rest[0]; {
-	case c >= '0' && c <= '9' || c == '.' && len(rest) > 1 && rest[1] >= '0' && rest[1] <= '9':
+	case (c >= '0' && c <= '9') || (c == '.' && len(rest) > 1 && rest[1] >= '0' && rest[1] <= '9'):
 		if strings.HasPrefix(rest[length:], ".") {
 			length += 1 + WordLength(rest[length+1:])
 		}
@@ -162,7 +165,7 @@ func (l *Lexer) Plain(operators ...string) {
 func WordLength(text string) int {
 	for i := range len(text) {
 		c := text[i]
-		if letter := c|0x20 >= 'a' && c|0x20 <= 'z' || c >= 0x80; !letter && (c < '0' || c > '9') && c != '_' && c != '$' && (c != '#' || i > 0) {
+		if letter := (c|0x20 >= 'a' && c|0x20 <= 'z') || c >= 0x80; !letter && (c < '0' || c > '9') && c != '_' && c != '$' && (c != '#' || i > 0) {
 			return i
 		}
 	}

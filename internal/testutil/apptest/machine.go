@@ -41,7 +41,8 @@ type Project struct {
 func NewMachine(t *testing.T) *Machine {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	m, server := &Machine{T: t, Dir: dir}, bustest.Start(t)
+	m := &Machine{T: t, Dir: dir}
+	server := bustest.Start(t)
 	m.Check(err)
 	for _, pair := range os.Environ() {
 		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "ROTA_") || strings.HasPrefix(name, "GIT_") {
@@ -55,7 +56,8 @@ func NewMachine(t *testing.T) *Machine {
 	t.Setenv("ROTA_TRUST", "1")
 	t.Setenv("OPENAI_API_KEY", testenv.Key)
 	t.Setenv("ROTA_BUS_URL", "nats://"+bustest.Token+"@"+server.Addr())
-	conn, done := server.Connect(), make(chan struct{})
+	conn := server.Connect()
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		_ = threads.Coordinate(context.WithoutCancel(t.Context()), conn, threads.CoordinatorOptions{})

@@ -36,7 +36,8 @@ func FreePorts(t testing.TB, n int) (ports []int) {
 }
 
 func startCluster(t testing.TB) *cluster {
-	c, ports := &cluster{t: t}, FreePorts(t, 3)
+	c := &cluster{t: t}
+	ports := FreePorts(t, 3)
 	var routes []*url.URL
 	for _, port := range ports {
 		routes = append(routes, &url.URL{Scheme: "nats", Host: fmt.Sprint("127.0.0.1:", port)})
@@ -59,7 +60,8 @@ func (c *cluster) startNode(i int) {
 		c.t.Fatal(err)
 	}
 	node.Start()
-	if c.nodes[i] = node; !node.ReadyForConnections(time.Minute) {
+	c.nodes[i] = node
+	if !node.ReadyForConnections(time.Minute) {
 		c.t.Fatalf("node %d did not start", i)
 	}
 }

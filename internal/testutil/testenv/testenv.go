@@ -29,6 +29,14 @@ func RequireReal(t testing.TB, programs ...string) {
 	}
 }
 
+// RequireLong skips the test unless ROTA_TEST_LONG=1. It is for tests of great sizes, and those that wait for many leases.
+func RequireLong(t testing.TB) {
+	t.Helper()
+	if os.Getenv("ROTA_TEST_LONG") != "1" {
+		t.Skip("set ROTA_TEST_LONG=1 to run this long test")
+	}
+}
+
 // Home returns an empty home folder, and an environment that takes only PATH from the test's own.
 func Home(t testing.TB) (home string, env []string) {
 	t.Helper()

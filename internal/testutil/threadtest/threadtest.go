@@ -36,7 +36,9 @@ func Start(t testing.TB, opts threads.CoordinatorOptions) *Team {
 }
 
 func (team *Team) coordinate() {
-	conn, opts, done := team.server.Connect(), team.Options, make(chan struct{})
+	conn := team.server.Connect()
+	opts := team.Options
+	done := make(chan struct{})
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
 		defer close(done)
@@ -76,7 +78,8 @@ func Agents(runner string, names ...string) []threads.Agent {
 
 // Create starts a thread whose opening message is "task".
 func (team *Team) Create(spec threads.Spec) threads.Record {
-	spec.Subject, spec.Text = "subject", "task"
+	spec.Subject = "subject"
+	spec.Text = "task"
 	return Must(team.Client.Create(team.t.Context(), "user", spec))
 }
 

@@ -80,26 +80,27 @@ var ErrSettled = &bus.Error{Code: "settled", Message: "the request is no longer 
 // answeredLife keeps an answer long enough for a slow asker, and for a second answerer to be told.
 const answeredLife = 24 * time.Hour
 
-// A Desk is where one project's requests are put and answered.
-type Desk struct {
+// A Queue is where one project's requests are put and answered.
+type Queue struct {
 	Conn    *bus.Conn
 	Project string
 }
 
 // Ask puts a request and waits for its answer. If ctx ends first, the request is withdrawn.
-func (d Desk) Ask(ctx context.Context, r Request) (Answer, error) {
-	r.ID, r.Time = names.NewID(6), time.Now().UTC()
-	topic := bus.Ask(d.Project, r.ID, 0)
-	seq, err := d.Conn.Append(ctx, topic, 0, r)
+func (q Queue) Ask(ctx context.Context, r Request) (Answer, error) {
+	r.ID = names.NewID(6)
+	r.Time = time.Now().UTC()
+	topic := bus.Ask(q.Project, r.ID, 0)
+	seq, err := q.Conn.Append(ctx, topic, 0, r)
 	if err != nil {
 		return Answer{}, err
 	}
-	for answered, err := range decodeAll(d.Conn.Follow(ctx, topic, seq)) {
+	for answered, err := range decodeAll(q.Conn.Follow(ctx, topic, seq)) {
 		if err != nil {
 			ctx, cancel := grace.After(ctx)
 			defer cancel()
 			// If this fails, Pending notices later that the worker has gone.
-			_ = d.Answer(ctx, r.ID, Answer{Decision: Withdrawn})
+			_ = q.Answer(ctx, r.ID, Answer{Decision: Withdrawn})
 			return Answer{}, err
 		}
 		if answered.Answer != nil {
@@ -110,9 +111,9 @@ func (d Desk) Ask(ctx context.Context, r Request) (Answer, error) {
 }
 
 // Answer settles the request with exactly this id, or returns [ErrSettled].
-func (d Desk) Answer(ctx context.Context, id string, a Answer) error {
-	topic := bus.Ask(d.Project, id, answeredLife)
-	entry, err := d.Conn.Last(ctx, topic)
+func (q Queue) Answer(ctx context.Context, id string, a Answer) error {
+	topic := bus.Ask(q.Project, id, answeredLife)
+	entry, err := q.Conn.Last(ctx, topic)
 	r, err := decode(entry, err)
 	switch {
 	case err != nil:
@@ -127,20 +128,20 @@ func (d Desk) Answer(ctx context.Context, id string, a Answer) error {
 		return bus.ErrInvalid.With("the answer is empty: write one, or decline (`rota deny %s`)", id)
 	}
 	r.Answer = &a
-	if _, err = d.Conn.Append(ctx, topic, entry.Seq, r); errors.Is(err, bus.ErrConflict) {
+	if _, err = q.Conn.Append(ctx, topic, entry.Seq, r); errors.Is(err, bus.ErrConflict) {
 		return ErrSettled.With("request %s has just been answered elsewhere", id)
 	}
 	return err
 }
 
 // Pending returns the requests that a live worker is waiting on, oldest first.
-func (d Desk) Pending(ctx context.Context) ([]Request, error) {
+func (q Queue) Pending(ctx context.Context) ([]Request, error) {
 	pending := []Request{}
-	for r, err := range decodeAll(d.Conn.Heads(ctx, bus.Asks(d.Project))) {
+	for r, err := range decodeAll(q.Conn.Heads(ctx, bus.Asks(q.Project))) {
 		if err != nil {
 			return nil, err
 		}
-		if r.Answer == nil && d.Conn.Answers(ctx, bus.WorkerPing(r.Worker), 3*time.Second) {
+		if r.Answer == nil && q.Conn.Answers(ctx, bus.WorkerPing(r.Worker), 3*time.Second) {
 			pending = append(pending, r)
 		}
 	}
@@ -149,9 +150,9 @@ func (d Desk) Pending(ctx context.Context) ([]Request, error) {
 }
 
 // Find returns the pending request whose id starts with prefix.
-func (d Desk) Find(ctx context.Context, prefix string) (Request, error) {
+func (q Queue) Find(ctx context.Context, prefix string) (Request, error) {
 	prefix = strings.ToLower(prefix)
-	pending, err := d.Pending(ctx)
+	pending, err := q.Pending(ctx)
 	if err != nil {
 		return Request{}, err
 	}
@@ -163,7 +164,7 @@ func (d Desk) Find(ctx context.Context, prefix string) (Request, error) {
 	if unknown == nil {
 		return pending[slices.Index(ids, id)], nil
 	}
-	if _, err := d.Conn.Last(ctx, bus.Ask(d.Project, prefix, 0)); err == nil {
+	if _, err := q.Conn.Last(ctx, bus.Ask(q.Project, prefix, 0)); err == nil {
 		return Request{}, ErrSettled.With("request %s is no longer open: it was answered, or its turn has ended", prefix)
 	}
 	return Request{}, bus.ErrNotFound.With("%v", unknown)
@@ -171,8 +172,8 @@ func (d Desk) Find(ctx context.Context, prefix string) (Request, error) {
 
 // Follow yields each request of the project that is stored now or later, and again when it is
 // answered. It ends only with an error, which is its last item.
-func (d Desk) Follow(ctx context.Context) iter.Seq2[Request, error] {
-	return decodeAll(d.Conn.Follow(ctx, bus.Asks(d.Project), 0))
+func (q Queue) Follow(ctx context.Context) iter.Seq2[Request, error] {
+	return decodeAll(q.Conn.Follow(ctx, bus.Asks(q.Project), 0))
 }
 
 func decode(entry bus.Entry, err error) (r Request, _ error) {

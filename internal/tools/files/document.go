@@ -63,7 +63,8 @@ func (d document) apply(edits []udiff.Edit) string {
 		out.WriteString(d.raw[done:d.rawOffset(edit.Start)])
 		done = d.rawOffset(edit.End)
 		// Each new line ends like the one that it replaces, and further lines like the last of those.
-		at, ending := edit.Start, ""
+		at := edit.Start
+		ending := ""
 		for line := range strings.Lines(edit.New) {
 			body, ended := strings.CutSuffix(line, "\n")
 			out.WriteString(body)
@@ -71,7 +72,8 @@ func (d document) apply(edits []udiff.Edit) string {
 				break
 			}
 			if i := strings.IndexByte(d.text[at:edit.End], '\n'); i >= 0 {
-				ending, at = d.endingAt(at+i), at+i+1
+				ending = d.endingAt(at + i)
+				at = at + i + 1
 			} else if ending == "" {
 				ending = d.endingAt(at)
 			}
@@ -109,7 +111,8 @@ func (d document) where(offsets []int) string {
 	for _, offset := range offsets[:min(len(offsets), most)] {
 		lines = append(lines, strconv.Itoa(1+strings.Count(d.text[:offset], "\n")))
 	}
-	if lines = slices.Compact(lines); len(offsets) > most {
+	lines = slices.Compact(lines)
+	if len(offsets) > most {
 		lines = append(lines, "...")
 	}
 	if len(lines) == 1 {

@@ -26,10 +26,12 @@ type editArgs struct {
 }
 
 func (t toolbox) editFile(ctx context.Context, caller tool.Caller, args editArgs) (tool.Action, error) {
-	old, replacement := toLF(args.OldString), toLF(args.NewString)
+	old := toLF(args.OldString)
+	replacement := toLF(args.NewString)
 	// A model may copy the mark along with the first line.
 	if rest, marked := strings.CutPrefix(old, byteOrderMark); marked {
-		old, replacement = rest, strings.TrimPrefix(replacement, byteOrderMark)
+		old = rest
+		replacement = strings.TrimPrefix(replacement, byteOrderMark)
 	}
 	switch old {
 	case "":
@@ -45,7 +47,8 @@ func (t toolbox) editFile(ctx context.Context, caller tool.Caller, args editArgs
 		if err := requireText(c); err != nil {
 			return "", err
 		}
-		name, doc := firewall.Show(c.Path), newDocument(c.After.Data)
+		name := firewall.Show(c.Path)
+		doc := newDocument(c.After.Data)
 		step := 1 // Matches that overlap are not unique either.
 		if args.ReplaceAll {
 			step = len(old)

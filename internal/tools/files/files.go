@@ -77,7 +77,8 @@ const binaryFile = "a binary file"
 
 // notText says what a file is instead of text, judging by its start, or returns "".
 func notText(start string) string {
-	switch start = start[:min(len(start), sniffSize)]; {
+	start = start[:min(len(start), sniffSize)]
+	switch {
 	case textfile.IsUTF16(start):
 		return "a UTF-16 file, which must be converted to UTF-8 first"
 	case strings.Contains(start, "\x00"):

@@ -30,7 +30,8 @@ func (t toolbox) glob(_ context.Context, _ tool.Caller, args globArgs) (tool.Act
 	if !path.IsAbs(start) {
 		start = path.Join(args.Path, start)
 	}
-	onlyFolders, anyDepth := strings.HasSuffix(args.Pattern, "/"), strings.Contains(pattern, "**")
+	onlyFolders := strings.HasSuffix(args.Pattern, "/")
+	anyDepth := strings.Contains(pattern, "**")
 	return t.reading("glob "+firewall.Show(pattern)+" in", start, func(ctx context.Context, p place) (string, error) {
 		if err := t.requireFolder(p.Path); err != nil {
 			return "", err
@@ -75,7 +76,9 @@ func checkGlob(argument, pattern string) error {
 // readings returns a glob, and its parts if it is a list such as "*.go, *.ts". The whole stays
 // among them because a name may hold a comma or a space.
 func readings(glob string) []string {
-	all, start, depth := []string{glob}, 0, 0
+	all := []string{glob}
+	start := 0
+	depth := 0
 	for i := 0; i <= len(glob); i++ {
 		switch {
 		case i == len(glob), depth == 0 && (glob[i] == ',' || strings.HasPrefix(glob[i:], " *")):

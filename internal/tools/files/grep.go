@@ -116,7 +116,7 @@ func (t toolbox) searchFile(ctx context.Context, s *searcher, name string, buffe
 		return fileMatches{err: err}
 	}
 	defer f.Close()
-	err = s.search(interruptible{ctx, f}, buffer, func(number int, text string) bool {
+	err = s.search(interruptible{ctx: ctx, Reader: f}, buffer, func(number int, text string) bool {
 		result.lines = append(result.lines, fmt.Sprintf("%s:%d:%s", firewall.Show(name), number, text))
 		return len(result.lines) <= maxResults
 	})

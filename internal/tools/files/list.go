@@ -23,7 +23,8 @@ type listing struct {
 
 // add reports whether there was room.
 func (l *listing) add(line string) bool {
-	if l.full = l.full || len(l.lines) == maxResults || l.size+len(line) >= pageSize; !l.full {
+	l.full = l.full || len(l.lines) == maxResults || l.size+len(line) >= pageSize
+	if !l.full {
 		l.lines = append(l.lines, line)
 		l.size += len(line) + 1
 	}

@@ -23,9 +23,11 @@ type fileHeader struct {
 // they are equally long, but when they differ other lines repeat them.
 func (h *fileHeader) readGitNames(names string) {
 	if middle := len(names) / 2; len(names)%2 == 1 && names[middle] == ' ' {
-		h.from, h.to = headerName(names[:middle]), headerName(names[middle+1:])
+		h.from = headerName(names[:middle])
+		h.to = headerName(names[middle+1:])
 	} else if fields := strings.Fields(names); len(fields) == 2 {
-		h.from, h.to = headerName(fields[0]), headerName(fields[1])
+		h.from = headerName(fields[0])
+		h.to = headerName(fields[1])
 	}
 }
 
@@ -38,11 +40,14 @@ func (h *fileHeader) readExtended(line string) bool {
 	if parts == nil {
 		return false
 	}
-	switch key, value := parts[1], strings.TrimSpace(parts[2]); key {
+	key := parts[1]
+	value := strings.TrimSpace(parts[2])
+	switch key {
 	case "new mode":
 		h.mode = value
 	case "new file mode":
-		h.mode, h.created = value, true
+		h.mode = value
+		h.created = true
 	case "deleted file mode":
 		h.deleted = true
 	case "rename from":
@@ -58,18 +63,22 @@ func (h *fileHeader) readExtended(line string) bool {
 // readNames reads the --- and +++ lines. It reports false if they belong to another file than the
 // git header before them, which then needed no hunks.
 func (h *fileHeader) readNames(from, to string) bool {
-	from, to = headerName(from), headerName(to)
+	from = headerName(from)
+	to = headerName(to)
 	complete := h.created || h.deleted || h.mode != "" || h.renameTo != ""
 	if complete && h.to != "" && !strings.HasSuffix("/"+h.from, "/"+from) && !strings.HasSuffix("/"+h.to, "/"+to) {
 		return false
 	}
 	if from == devNull {
-		h.created, from = true, h.from
+		h.created = true
+		from = h.from
 	}
 	if to == devNull {
-		h.deleted, to = true, h.to
+		h.deleted = true
+		to = h.to
 	}
-	h.from, h.to = from, to
+	h.from = from
+	h.to = to
 	return true
 }
 
@@ -99,10 +108,12 @@ func isCleanRename(from, to string) bool {
 }
 
 func (h *fileHeader) filePatch() (filePatch, error) {
-	from, to := h.from, h.to
+	from := h.from
+	to := h.to
 	// Equal names have no prefixes, even if they lie in a folder called a or b.
 	if from != to {
-		from, to = strings.TrimPrefix(from, "a/"), strings.TrimPrefix(to, "b/")
+		from = strings.TrimPrefix(from, "a/")
+		to = strings.TrimPrefix(to, "b/")
 		if suffix, ok := strings.CutPrefix(from, to); ok && backupSuffix.MatchString(suffix) {
 			from = to
 		}

@@ -76,7 +76,7 @@ func newContent(hunks []hunk) (string, bool) {
 	unended := false
 	for _, h := range hunks {
 		for _, line := range h.lines {
-			if line.op == '-' || line.op == ' ' && strings.TrimSpace(line.text) != "" {
+			if line.op == '-' || (line.op == ' ' && strings.TrimSpace(line.text) != "") {
 				return "", false
 			}
 			text.WriteString(line.text + "\n")
@@ -124,7 +124,8 @@ func (f lineIndex) place(h hunk, drift int) (int, error) {
 	if len(places) == 0 {
 		places = f.find(old, looselyEqual)
 	}
-	claimed, last := h.start-1+drift, len(f.lines)-len(old)
+	claimed := h.start - 1 + drift
+	last := len(f.lines) - len(old)
 	switch {
 	case len(places) == 0:
 		return 0, f.mismatch(old)
@@ -160,14 +161,16 @@ func (f lineIndex) find(old []string, equal func(a, b string) bool) []int {
 // mismatch names the first line that differs at the place that fits best.
 func (f lineIndex) mismatch(old []string) error {
 	const advice = "read the file again and copy its lines exactly"
-	best, end := 0, 0
+	best := 0
+	end := 0
 	for at := range f.lines {
 		n := 0
 		for n < len(old) && at+n < len(f.lines) && looselyEqual(f.lines[at+n], old[n]) {
 			n++
 		}
 		if n > best {
-			best, end = n, at+n
+			best = n
+			end = at + n
 		}
 	}
 	switch {

@@ -109,7 +109,7 @@ func (p *patchParser) skipWrapping(beforeFirst bool) bool {
 	line := strings.TrimSpace(p.peek(0))
 	isFence := strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")
 	switch {
-	case isFence && (beforeFirst || p.fenced && strings.Trim(line, "`~") == "" || !p.fenced && p.leadsToFile()):
+	case isFence && (beforeFirst || (p.fenced && strings.Trim(line, "`~") == "") || (!p.fenced && p.leadsToFile())):
 		p.fenced = !p.fenced
 	case beforeFirst, line == "", line == "*** End Patch", fileIntroduction.MatchString(line) && p.leadsToFile():
 	default:
@@ -187,13 +187,14 @@ func (p *patchParser) hunk() (hunk, error) {
 	for p.at++; p.at < len(p.lines) && !afterHunk.MatchString(p.peek(0)) && !p.atNextFile(); p.at++ {
 		switch line := p.peek(0); {
 		case line == "" || line == "\r":
-			h.lines = append(h.lines, hunkLine{' ', line})
+			h.lines = append(h.lines, hunkLine{op: ' ', text: line})
 			continue
 		case strings.IndexAny(line, " +-") == 0:
-			h.lines = append(h.lines, hunkLine{line[0], line[1:]})
+			h.lines = append(h.lines, hunkLine{op: line[0], text: line[1:]})
 		case strings.HasPrefix(strings.ToLower(line), `\ no newline`) && len(h.lines) > 0:
 			op := h.lines[len(h.lines)-1].op
-			h.oldUnended, h.newUnended = h.oldUnended || op != '+', h.newUnended || op != '-'
+			h.oldUnended = h.oldUnended || op != '+'
+			h.newUnended = h.newUnended || op != '-'
 		default:
 			return h, p.problem("is in a hunk, so it must start with a space, + or -")
 		}

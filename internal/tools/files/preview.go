@@ -18,7 +18,8 @@ func (p *plan) preview() string {
 }
 
 func unified(c *firewall.Change) string {
-	a, b := firewall.Show("a/"+c.Path), firewall.Show("b/"+c.Path)
+	a := firewall.Show("a/" + c.Path)
+	b := firewall.Show("b/" + c.Path)
 	header := fmt.Sprintf("diff --git %s %s\n", a, b)
 	var before, after string
 	switch {
@@ -26,12 +27,15 @@ func unified(c *firewall.Change) string {
 		return header
 	case c.Before == nil:
 		header += fmt.Sprintf("new file mode %s\n", gitMode(c.After))
-		a, after = devNull, c.After.Data
+		a = devNull
+		after = c.After.Data
 	case c.After == nil:
 		header += fmt.Sprintf("deleted file mode %s\n", gitMode(c.Before))
-		b, before = devNull, c.Before.Data
+		b = devNull
+		before = c.Before.Data
 	default:
-		before, after = c.Before.Data, c.After.Data
+		before = c.Before.Data
+		after = c.After.Data
 		if gitMode(c.Before) != gitMode(c.After) {
 			header += fmt.Sprintf("old mode %s\nnew mode %s\n", gitMode(c.Before), gitMode(c.After))
 		}

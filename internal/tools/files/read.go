@@ -56,7 +56,7 @@ func (t toolbox) readPage(ctx context.Context, name string, args readArgs) (outp
 	// The stamp comes from the very bytes that the page does. A file too large to change needs none.
 	whole := info.Size() <= firewall.MaxFile
 	seen := &tally{hash: sha256.New()}
-	var source io.Reader = interruptible{ctx, f}
+	var source io.Reader = interruptible{ctx: ctx, Reader: f}
 	if whole {
 		source = io.TeeReader(io.LimitReader(source, firewall.MaxFile+1), seen)
 	}
@@ -70,12 +70,14 @@ func (t toolbox) readPage(ctx context.Context, name string, args readArgs) (outp
 			return "", "", fmt.Errorf("%s: %w", firewall.Show(name), err)
 		}
 	}
-	stamp, total := stampTooLarge, fmt.Sprintf("a file of %d MiB", info.Size()>>20)
+	stamp = stampTooLarge
+	total := fmt.Sprintf("a file of %d MiB", info.Size()>>20)
 	if whole {
 		if _, err := io.Copy(io.Discard, r); err != nil {
 			return "", "", fmt.Errorf("%s: %w", firewall.Show(name), err)
 		}
-		stamp, total = hex.EncodeToString(seen.hash.Sum(nil)), fmt.Sprint(seen.lines)
+		stamp = hex.EncodeToString(seen.hash.Sum(nil))
+		total = fmt.Sprint(seen.lines)
 	}
 	if kind != "" {
 		return fmt.Sprintf("[%s (%d bytes) cannot be shown: it is %s.]", firewall.Show(name), info.Size(), kind), stamp, nil
@@ -123,7 +125,7 @@ func nextPage(r *bufio.Reader, args readArgs) (page, error) {
 			end -= len(lines[args.Limit])
 		}
 	}
-	return page{string(ahead[:end]), end < len(ahead)}, nil
+	return page{text: string(ahead[:end]), more: end < len(ahead)}, nil
 }
 
 // fitting returns how many bytes of text fit in room, in whole characters. A byte that is not
@@ -132,7 +134,8 @@ func fitting(text []byte, room int) int {
 	end := 0
 	for end < len(text) {
 		r, size := utf8.DecodeRune(text[end:])
-		if room -= utf8.RuneLen(r); room < 0 {
+		room -= utf8.RuneLen(r)
+		if room < 0 {
 			break
 		}
 		end += size

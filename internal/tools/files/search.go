@@ -46,7 +46,7 @@ func newSearcher(pattern string, ignoreCase bool) (*searcher, error) {
 	if strings.Contains(needle, "\n") {
 		return nil, errors.New("pattern holds a line end, but each line is searched on its own: search for one of the lines")
 	}
-	return &searcher{re, []byte(needle)}, nil
+	return &searcher{re: re, needle: []byte(needle)}, nil
 }
 
 // requiredText returns ASCII text that is part of every match, or "".

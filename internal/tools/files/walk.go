@@ -60,16 +60,19 @@ func (w *walk) folder(ctx context.Context, dir firewall.Target, rel string) erro
 func missing(ctx context.Context, view *firewall.View, name string) error {
 	const mostVisited, mostShown = 20_000, 5
 	var beside, elsewhere []string
-	visited, base := 0, []string{path.Base(name)}
+	visited := 0
+	base := []string{path.Base(name)}
 	search := walk{view: view, visit: func(entry firewall.Entry, _ string) error {
-		found, sameFolder := path.Base(entry.Path), path.Dir(entry.Path) == path.Dir(name)
+		found := path.Base(entry.Path)
+		sameFolder := path.Dir(entry.Path) == path.Dir(name)
 		switch {
 		case sameFolder && (len(names.Near(found, base)) > 0 || strings.EqualFold(stem(found), stem(base[0]))):
 			beside = append(beside, firewall.Show(entry.Path))
 		case strings.EqualFold(found, base[0]):
 			elsewhere = append(elsewhere, firewall.Show(entry.Path))
 		}
-		if visited++; visited > mostVisited {
+		visited++
+		if visited > mostVisited {
 			return fs.SkipAll
 		}
 		return nil

@@ -50,10 +50,13 @@ func (s state) diff(ctx context.Context, target firewall.Target, staged bool) (s
 		"diff", "--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short", "--find-renames",
 		"--relative", "--src-prefix=a/", "--dst-prefix=b/",
 	}
-	wanted, other, otherNote := change.unstaged, change.staged, "Staged changes, in %s, are shown with staged=true."
+	wanted := change.unstaged
+	other := change.staged
+	otherNote := "Staged changes, in %s, are shown with staged=true."
 	if staged {
 		command = append(command, "--cached")
-		wanted, other, otherNote = other, wanted, "Unstaged changes, in %s, are shown with staged=false."
+		wanted, other = other, wanted
+		otherNote = "Unstaged changes, in %s, are shown with staged=false."
 	}
 	shown, hidden := here.where(wanted).split()
 	output := clip.NewBuffer(maxOutput)
@@ -95,7 +98,8 @@ func (s state) batches(shown changes) [][]string {
 	size := batchSize
 	for _, c := range shown {
 		if size >= batchSize {
-			batches, size = append(batches, nil), 0
+			batches = append(batches, nil)
+			size = 0
 		}
 		for _, name := range c.paths() {
 			pathspecs := []string{":(literal)" + name}

@@ -35,7 +35,7 @@ type Options struct {
 // Tools returns the git tools of a workspace.
 func Tools(ws *firewall.Workspace, o Options) []tool.Tool {
 	o.Timeout = cmp.Or(o.Timeout, 10*time.Minute)
-	t := toolbox{ws, o}
+	t := toolbox{ws: ws, Options: o}
 	return []tool.Tool{
 		tool.Define("git_status", statusDescription, tool.Reads, t.status),
 		tool.Define("git_diff", diffDescription, tool.Reads, t.diff),
@@ -119,7 +119,8 @@ func failure(command string, err error, output string) error {
 	if err == nil {
 		return nil
 	}
-	if output = strings.TrimSpace(output); output != "" {
+	output = strings.TrimSpace(output)
+	if output != "" {
 		output = "\n" + output
 	}
 	return fmt.Errorf("git %s failed: %w%s", command, err, output)

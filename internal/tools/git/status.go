@@ -72,7 +72,8 @@ func (t toolbox) readStatus(ctx context.Context, caller tool.Caller) (s state, e
 	s.branch, output, _ = strings.Cut(output, "\x00")
 	for output != "" {
 		var record, from string
-		if record, output, _ = strings.Cut(output, "\x00"); len(record) < len("XY p") {
+		record, output, _ = strings.Cut(output, "\x00")
+		if len(record) < len("XY p") {
 			return s, fmt.Errorf("git status printed %q, which is not a change", record)
 		}
 		if strings.ContainsAny(record[:2], "RC") {

@@ -50,7 +50,7 @@ func allowsNull(root, s object, depth int) bool {
 	if kind, ok := s["type"]; ok && kind != "null" && !slices.Contains(as[[]any](kind), "null") {
 		return false
 	}
-	if values, ok := s["enum"].([]any); s["const"] != nil || ok && !slices.Contains(values, nil) {
+	if values, ok := s["enum"].([]any); s["const"] != nil || (ok && !slices.Contains(values, nil)) {
 		return false
 	}
 	allows := func(part any) bool { return allowsNull(root, as[object](part), depth+1) }

@@ -13,11 +13,11 @@ import (
 // httpTransport returns the transport of an http or sse server, and how to release its sockets.
 func httpTransport(s Server, kind string) (sdk.Transport, func(), error) {
 	origin, err := url.Parse(s.URL)
-	if err != nil || origin.Hostname() == "" || origin.Scheme != "http" && origin.Scheme != "https" {
+	if err != nil || origin.Hostname() == "" || (origin.Scheme != "http" && origin.Scheme != "https") {
 		return nil, nil, errors.New("its url is not an HTTP address: write it like https://host/mcp")
 	}
 	base := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}
-	client := &http.Client{Transport: withHeaders{base, origin, s.Headers}}
+	client := &http.Client{Transport: withHeaders{base: base, origin: origin, headers: s.Headers}}
 	if kind == "sse" {
 		return &sdk.SSEClientTransport{Endpoint: s.URL, HTTPClient: client, MaxEventSize: longestLine}, base.CloseIdleConnections, nil
 	}

@@ -22,7 +22,8 @@ func toolNames(offers []offer, taken []string) []string {
 	names := make([]string, len(offers))
 	for i, o := range offers {
 		if legalName.MatchString(o.Name) && !used[o.Name] {
-			names[i], used[o.Name] = o.Name, true
+			names[i] = o.Name
+			used[o.Name] = true
 		}
 	}
 	for i, o := range offers {

@@ -34,7 +34,7 @@ func onlyWraps(structured any, parts []string) bool {
 		text, isText := value.(string)
 		blocks := as[[]any](value)
 		isContent := len(blocks) > 0 && len(blocks) == len(parts) && as[object](blocks[0])["type"] != nil
-		return len(members) == 1 && (isContent || isText && text == strings.Join(parts, "\n"))
+		return len(members) == 1 && (isContent || (isText && text == strings.Join(parts, "\n")))
 	}
 	return false
 }

@@ -37,13 +37,16 @@ func portableSchema(input any) (schema json.RawMessage, originals map[string]str
 			continue
 		}
 		legal := claim(name, used)
-		originals[legal], properties[legal] = name, properties[name]
+		originals[legal] = name
+		properties[legal] = properties[name]
 		delete(properties, name)
 		if slices.Contains(required, any(name)) {
 			required = append(required, legal)
 		}
 	}
-	top["type"], top["properties"], top["required"] = "object", properties, required
+	top["type"] = "object"
+	top["properties"] = properties
+	top["required"] = required
 	normalizeSchema(top)
 	schema, _ = json.Marshal(top)
 	return schema, originals
@@ -100,7 +103,7 @@ func normalizeSchema(s object) {
 		return
 	}
 	maps.DeleteFunc(s, func(keyword string, value any) bool {
-		return keyword == "$schema" || value == nil && keyword != "const" && keyword != "default"
+		return keyword == "$schema" || (value == nil && keyword != "const" && keyword != "default")
 	})
 	for _, keyword := range []string{"exclusiveMinimum", "exclusiveMaximum"} {
 		if _, ok := s[keyword].(bool); ok {
@@ -153,7 +156,8 @@ func normalizeRequired(s object) {
 			}
 		}
 	}
-	if delete(s, "required"); len(kept) > 0 {
+	delete(s, "required")
+	if len(kept) > 0 {
 		s["required"] = kept
 	}
 }

@@ -76,8 +76,11 @@ func Expand(servers []Server, env []string) (expanded []Server, warnings []strin
 }
 
 func (s Server) mapped(f func(string) string) Server {
-	s.Command, s.URL = f(s.Command), f(s.URL)
-	s.Args, s.Env, s.Headers = slices.Clone(s.Args), maps.Clone(s.Env), maps.Clone(s.Headers)
+	s.Command = f(s.Command)
+	s.URL = f(s.URL)
+	s.Args = slices.Clone(s.Args)
+	s.Env = maps.Clone(s.Env)
+	s.Headers = maps.Clone(s.Headers)
 	for i, arg := range s.Args {
 		s.Args[i] = f(arg)
 	}
@@ -108,7 +111,8 @@ func (s Server) scrub(text string) string {
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
 	for _, secret := range secrets {
-		if secret = strings.TrimSpace(secret); len(secret) >= shortestSecret {
+		secret = strings.TrimSpace(secret)
+		if len(secret) >= shortestSecret {
 			pairs = append(pairs, secret, "[hidden]")
 		}
 	}

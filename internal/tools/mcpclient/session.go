@@ -75,7 +75,7 @@ func (c *client) transport() (t sdk.Transport, closeSockets func(), err error) {
 	for name, value := range c.server.Env {
 		command.Env = append(command.Env, name+"="+value)
 	}
-	return stdioTransport{command, &c.log}, func() {}, nil
+	return stdioTransport{command: command, log: &c.log}, func() {}, nil
 }
 
 // close returns when the server's processes are gone. It may be repeated.
@@ -105,7 +105,8 @@ func (s *session) tools(ctx context.Context) ([]*sdk.Tool, error) {
 			return nil, fmt.Errorf("listing its tools: %w", err)
 		}
 		all = append(all, page.Tools...)
-		if cursor = page.NextCursor; seen[cursor] {
+		cursor = page.NextCursor
+		if seen[cursor] {
 			return all, nil
 		}
 	}

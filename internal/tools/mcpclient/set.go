@@ -47,7 +47,8 @@ type offer struct {
 // Connect starts all the servers at once, and skips those that fail. The context bounds only
 // the start: the servers run until [Set.Close].
 func Connect(ctx context.Context, o Options) *Set {
-	o.StartTimeout, o.CallTimeout = cmp.Or(o.StartTimeout, 30*time.Second), cmp.Or(o.CallTimeout, 10*time.Minute)
+	o.StartTimeout = cmp.Or(o.StartTimeout, 30*time.Second)
+	o.CallTimeout = cmp.Or(o.CallTimeout, 10*time.Minute)
 	open, shut := context.WithCancel(context.Background())
 	servers := Merge(o.Servers)
 	started := make([]struct {
@@ -74,7 +75,7 @@ func Connect(ctx context.Context, o Options) *Set {
 		}
 		slices.SortStableFunc(s.tools, func(a, b *sdk.Tool) int { return cmp.Compare(a.Name, b.Name) })
 		for _, t := range slices.CompactFunc(s.tools, func(a, b *sdk.Tool) bool { return a.Name == b.Name }) {
-			offers = append(offers, offer{s.client, t})
+			offers = append(offers, offer{client: s.client, Tool: t})
 		}
 	}
 	for i, name := range toolNames(offers, o.Taken) {

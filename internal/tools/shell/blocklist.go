@@ -50,7 +50,7 @@ func runsDownload(c call) bool {
 	if programs := o.values(inline); len(programs) > 0 {
 		return slices.Contains(programs, downloaded)
 	}
-	return o.operand(0) == downloaded || isInput(o.operand(0)) && strings.Contains(c.input, downloaded)
+	return o.operand(0) == downloaded || (isInput(o.operand(0)) && strings.Contains(c.input, downloaded))
 }
 
 func (in *inspector) refuseDownload() {

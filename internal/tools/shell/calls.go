@@ -64,7 +64,7 @@ func (in *inspector) start(st *state, argv []string, from call) string {
 		in.refuseDownload()
 	}
 	// The usual file system of macOS finds rm when asked for RM.
-	c := call{strings.ToLower(filepath.Base(argv[0])), argv[1:], from.input, from.swept}
+	c := call{name: strings.ToLower(filepath.Base(argv[0])), args: argv[1:], input: from.input, swept: from.swept}
 	if output, ok := in.unwrap(st, c); ok {
 		return output
 	}
@@ -115,7 +115,8 @@ func changeFolder(st *state, target string) {
 			stayed = append(stayed, dir)
 		}
 	}
-	st.dirs, st.failedDirs = union(reached, nil), stayed
+	st.dirs = union(reached, nil)
+	st.failedDirs = stayed
 }
 
 // output predicts what a call prints, for the programs whose output commonly becomes a path or a script.

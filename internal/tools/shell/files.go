@@ -30,7 +30,7 @@ func (in *inspector) checkFiles(st *state, c call) {
 	case "chmod", "chown", "chgrp":
 		o := parseOptions(c.args, "--reference --from")
 		// In `chmod -w file` the mode looks like a flag.
-		modeIsFlag := o.has("--reference") || c.name == "chmod" && o.has("-r -w -x")
+		modeIsFlag := o.has("--reference") || (c.name == "chmod" && o.has("-r -w -x"))
 		in.change(st, choose(c.swept || o.has("-R --recursive"), alterTree, overwrite), o.after(choose(modeIsFlag, 0, 1))...)
 	case "tee", "touch", "truncate", "mkdir", "shred", "sponge":
 		in.change(st, overwrite, parseOptions(c.args, "-r --reference").operands...)
@@ -63,9 +63,11 @@ func choose[T any](condition bool, yes, no T) T {
 func (in *inspector) checkCopy(st *state, c call) {
 	folderFlag := choose(c.name == "rsync", "", "-t --target-directory")
 	o := parseOptions(c.args, folderFlag+" -m --mode --exclude --include")
-	sources, targets := o.operands, o.values(folderFlag)
+	sources := o.operands
+	targets := o.values(folderFlag)
 	if len(targets) == 0 && len(sources) > 1 {
-		sources, targets = sources[:len(sources)-1], sources[len(sources)-1:]
+		targets = sources[len(sources)-1:]
+		sources = sources[:len(sources)-1]
 	}
 	if c.name == "mv" {
 		in.change(st, replace, sources...)
@@ -87,7 +89,7 @@ func (in *inspector) checkCopy(st *state, c call) {
 func (in *inspector) change(st *state, e effect, targets ...string) {
 	for _, target := range targets {
 		for _, dir := range st.dirs {
-			if target == "" || !in.spend() || e == overwrite && harmlessDevice.MatchString(paths.From(dir, target)) {
+			if target == "" || !in.spend() || (e == overwrite && harmlessDevice.MatchString(paths.From(dir, target))) {
 				continue
 			}
 			for _, path := range matches(dir, target) {
@@ -145,7 +147,7 @@ func (in *inspector) changePath(e effect, path string) {
 }
 
 func isDevice(path string) bool {
-	return strings.HasPrefix(path, "/dev/") && !paths.Within(path, "/dev/shm") || path == "/proc/sysrq-trigger"
+	return (strings.HasPrefix(path, "/dev/") && !paths.Within(path, "/dev/shm")) || path == "/proc/sysrq-trigger"
 }
 
 // checkTree refuses a recursive change, unless it is to a part of the workspace or of a temporary folder.

@@ -61,7 +61,7 @@ func (in *inspector) checkGit(st *state, args []string) {
 	}
 	name := global.operand(0)
 	o := parseOptions(global.after(1), gitValued[name])
-	if o.has("-h --help") || oneOf(name, "clean push prune") && o.has("-n --dry-run") {
+	if o.has("-h --help") || (oneOf(name, "clean push prune") && o.has("-n --dry-run")) {
 		return
 	}
 	if harm := gitHarm(st, name, o, global.after(1)); harm != "" {
@@ -91,7 +91,7 @@ func gitHarm(st *state, name string, o options, args []string) string {
 
 // checksOutFiles tells `git checkout main.go` from `git checkout main`.
 func checksOutFiles(st *state, o options, args []string) bool {
-	if i := slices.Index(args, "--"); i >= 0 && i < len(args)-1 || len(o.operands) > 1 || hasGlob(o.operand(0)) {
+	if i := slices.Index(args, "--"); (i >= 0 && i < len(args)-1) || len(o.operands) > 1 || hasGlob(o.operand(0)) {
 		return true
 	}
 	return len(o.operands) == 1 && slices.ContainsFunc(st.dirs, func(dir string) bool { return paths.Exists(paths.From(dir, o.operands[0])) })

@@ -100,7 +100,8 @@ var readable = strings.NewReplacer(unknown, "*", downloaded, "*").Replace
 
 // spend counts a step, and reports whether the inspection goes on.
 func (in *inspector) spend() bool {
-	if in.steps++; in.steps > mostSteps || in.nesting > mostNesting {
+	in.steps++
+	if in.steps > mostSteps || in.nesting > mostNesting {
 		in.refuse("is too involved to check", "Split it into simpler commands.")
 	}
 	return in.refusal == nil
@@ -185,16 +186,18 @@ func (in *inspector) binary(st *state, cmd *syntax.BinaryCmd, input string) stri
 		return in.stmt(st.fork(), cmd.Y, in.stmt(st.fork(), cmd.X, input))
 	}
 	output := in.stmt(st, cmd.X, input)
-	succeeded, failed := st.dirs, st.failedDirs
+	succeeded := st.dirs
+	failed := st.failedDirs
 	if cmd.Op == syntax.OrStmt {
 		st.dirs = failed
 	}
-	if len(st.dirs) == 0 || cmd.Op == syntax.OrStmt && exits(cmd.Y) {
+	if len(st.dirs) == 0 || (cmd.Op == syntax.OrStmt && exits(cmd.Y)) {
 		// What should not be reached, or never comes back, is checked and leaves no trace.
 		aside := st.fork()
 		aside.dirs = union(succeeded, failed)
 		in.stmt(aside, cmd.Y, input)
-		st.dirs, st.failedDirs = succeeded, failed
+		st.dirs = succeeded
+		st.failedDirs = failed
 		if len(succeeded) > 0 && exits(cmd.Y) {
 			st.failedDirs = nil
 		}
@@ -243,7 +246,8 @@ func (in *inspector) declare(st *state, decl *syntax.FuncDecl) {
 		in.refuse("is a fork bomb: the function starts copies of itself", "Use a loop with a fixed number of rounds.")
 	}
 	body := st.fork()
-	body.open, body.dirs = true, []string{in.root + "/" + unknown}
+	body.open = true
+	body.dirs = []string{in.root + "/" + unknown}
 	in.stmt(body, decl.Body, "")
 	st.funcs[decl.Name.Value] = decl.Body
 }
@@ -270,7 +274,8 @@ func (in *inspector) deeper(st *state, stmts []*syntax.Stmt, input string) strin
 func union(a, b []string) []string {
 	all := slices.Concat(a, b)
 	slices.Sort(all)
-	if all = slices.Compact(all); len(all) > mostFolders {
+	all = slices.Compact(all)
+	if len(all) > mostFolders {
 		return append(all[:mostFolders-1], "/"+unknown)
 	}
 	return all

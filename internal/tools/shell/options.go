@@ -23,7 +23,8 @@ func parseOptions(args []string, valued string) options {
 			o.operands = append(o.operands, next.operands...)
 			break
 		}
-		o.operands, args = append(o.operands, next.operands[0]), next.operands[1:]
+		o.operands = append(o.operands, next.operands[0])
+		args = next.operands[1:]
 	}
 	return o
 }
@@ -40,12 +41,13 @@ func leadingOptions(args []string, valued string) (o options, ended bool) {
 			continue
 		case arg[1] == '-':
 			name, value, _ := strings.Cut(arg, "=")
-			o.flags = append(o.flags, flag{name, value})
+			o.flags = append(o.flags, flag{name: name, value: value})
 		default:
 			o.flags = append(o.flags, shortFlags(arg, takesValue)...)
 		}
 		if last := &o.flags[len(o.flags)-1]; last.value == "" && takesValue(last.name) && len(args) > 0 && !strings.HasSuffix(arg, "=") {
-			last.value, args = args[0], args[1:]
+			last.value = args[0]
+			args = args[1:]
 		}
 	}
 	o.operands = args
@@ -57,7 +59,7 @@ func shortFlags(group string, takesValue func(string) bool) []flag {
 	for i := 1; i < len(group); i++ {
 		name := "-" + group[i:i+1]
 		if takesValue(name) {
-			return append(flags, flag{name, group[i+1:]})
+			return append(flags, flag{name: name, value: group[i+1:]})
 		}
 		flags = append(flags, flag{name: name})
 	}
@@ -69,7 +71,7 @@ func (o options) values(names string) []string {
 	var values []string
 	for _, f := range o.flags {
 		if slices.ContainsFunc(strings.Fields(names), func(name string) bool {
-			return name == f.name || len(f.name) > len("--") && strings.HasPrefix(name, f.name)
+			return name == f.name || (len(f.name) > len("--") && strings.HasPrefix(name, f.name))
 		}) {
 			values = append(values, f.value)
 		}

@@ -34,7 +34,7 @@ func parse(source string, language syntax.LangVariant) (script, error) {
 			return script{}, fmt.Errorf("the comment on line %d ends in a backslash", comment.Pos().Line())
 		}
 	}
-	return script{source, file.Stmts}, nil
+	return script{source: source, stmts: file.Stmts}, nil
 }
 
 // text returns a node as it was written.

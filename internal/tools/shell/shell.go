@@ -139,7 +139,9 @@ func (o Options) run(ctx context.Context, command proc.Command, seconds float64)
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds*float64(time.Second)), timedOut)
 	defer cancel()
 	buffer := clip.NewBuffer(outputLimit)
-	command.Argv, command.Stdout, command.Stderr = o.Sandbox.Wrap(command.Argv), buffer, buffer
+	command.Argv = o.Sandbox.Wrap(command.Argv)
+	command.Stdout = buffer
+	command.Stderr = buffer
 	err := proc.Run(ctx, command)
 	output := strings.ToValidUTF8(buffer.String(), "?")
 

@@ -35,7 +35,7 @@ func subjects(s script, staysInside map[*syntax.CallExpr]bool) []string {
 func (s script) stmtSubjects(stmt *syntax.Stmt, staysInside map[*syntax.CallExpr]bool) []string {
 	var words, files []string
 	isDynamic := slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool {
-		return expands(r) || r.N != nil && !descriptor.MatchString(r.N.Value)
+		return expands(r) || (r.N != nil && !descriptor.MatchString(r.N.Value))
 	})
 	switch cmd := stmt.Cmd.(type) {
 	case nil, *syntax.BinaryCmd, *syntax.Block, *syntax.Subshell, *syntax.IfClause, *syntax.TimeClause:
@@ -46,15 +46,18 @@ func (s script) stmtSubjects(stmt *syntax.Stmt, staysInside map[*syntax.CallExpr
 			words = s.callWords(cmd)
 		}
 	case *syntax.DeclClause:
-		isDynamic, words = isDynamic || expands(cmd), []string{s.text(cmd)}
+		isDynamic = isDynamic || expands(cmd)
+		words = []string{s.text(cmd)}
 	default:
 		// Loops, functions and arithmetic can change what a later command means.
 		firstLine, _, _ := strings.Cut(s.text(cmd), "\n")
-		isDynamic, words = true, []string{firstLine}
+		isDynamic = true
+		words = []string{firstLine}
 	}
 	for _, r := range stmt.Redirs {
 		target := s.text(r.Word)
-		switch text := r.Op.String() + " " + target; {
+		text := r.Op.String() + " " + target
+		switch {
 		case !isDynamic && isPlumbing(r, target):
 		case strings.HasPrefix(r.Op.String(), "<<"):
 			words = append(words, text)
@@ -100,7 +103,7 @@ var descriptor = regexp.MustCompile(`^([0-9]+-?|-)$`)
 // isPlumbing reports whether a redirection only joins or discards streams.
 func isPlumbing(r *syntax.Redirect, target string) bool {
 	return target == "/dev/null" || target == "/dev/stdout" || target == "/dev/stderr" ||
-		(r.Op == syntax.DplIn || r.Op == syntax.DplOut) && descriptor.MatchString(target)
+		((r.Op == syntax.DplIn || r.Op == syntax.DplOut) && descriptor.MatchString(target))
 }
 
 func writesFile(r *syntax.Redirect) bool { return strings.Contains(r.Op.String(), ">") }

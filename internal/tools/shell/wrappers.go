@@ -18,14 +18,14 @@ var wrappers = map[string]wrapper{
 	"caffeinate": {valued: "-t -w"},
 	"chrt":       {operands: 1},
 	"exec":       {valued: "-a"},
-	"flock":      {"-w -E --timeout --conflict-exit-code", 1},
-	"gtimeout":   {"-k -s --kill-after --signal", 1},
+	"flock":      {valued: "-w -E --timeout --conflict-exit-code", operands: 1},
+	"gtimeout":   {valued: "-k -s --kill-after --signal", operands: 1},
 	"ionice":     {valued: "-c -n --class --classdata"},
 	"nice":       {valued: "-n --adjustment"},
 	"stdbuf":     {valued: "-i -o -e --input --output --error"},
 	"taskset":    {operands: 1},
 	"time":       {valued: "-f -o --format --output"},
-	"timeout":    {"-k -s --kill-after --signal", 1},
+	"timeout":    {valued: "-k -s --kill-after --signal", operands: 1},
 }
 
 // unwrap follows what c runs in turn. It reports false if c is not known to run anything.
@@ -77,7 +77,8 @@ func (in *inspector) env(st *state, c call) string {
 	argv := o.operands
 	for len(argv) > 0 && (argv[0] == "-" || strings.Contains(argv[0], "=")) {
 		name, value, _ := strings.Cut(argv[0], "=")
-		st.vars[name], argv = value, argv[1:]
+		st.vars[name] = value
+		argv = argv[1:]
 	}
 	if split := o.values("-S --split-string"); len(split) > 0 {
 		return in.nested(st, strings.Join(append(split, argv...), " "), c.input)
@@ -174,7 +175,7 @@ func (in *inspector) find(st *state, c call) string {
 	narrowed := false
 	for ; len(args) > 0; args = args[1:] {
 		switch {
-		case !narrowed && (findTest.MatchString(args[0]) || len(args) > 1 && args[0] == "-type" && args[1] == "l"):
+		case !narrowed && (findTest.MatchString(args[0]) || (len(args) > 1 && args[0] == "-type" && args[1] == "l")):
 			narrowed = true
 			for i := range found {
 				found[i] += "/" + unknown

@@ -39,7 +39,8 @@ func ProjectContext(contexts func(context.Context) ([]shared.Context, error)) to
 		}
 		var lines, known []string
 		for _, c := range all {
-			if known = append(known, c.Project); args.asksFor(c.Project) {
+			known = append(known, c.Project)
+			if args.asksFor(c.Project) {
 				lines = append(lines, entries(c, args)...)
 			}
 		}

@@ -60,12 +60,15 @@ func (s Speaker) saveNote(ctx context.Context, _ tool.Caller, args saveArgs) (to
 	if strings.TrimSpace(args.Content) == "" {
 		return tool.Action{}, errors.New("the content is empty")
 	}
-	tag, verb, revision := latest.Note.Tag, "Create", uint64(0)
+	tag := latest.Note.Tag
+	verb := "Create"
+	revision := uint64(0)
 	switch {
 	case args.Append:
 		verb = "Append to"
 	case latest.Exists():
-		verb, revision = "Replace all of", latest.Note.Revision
+		verb = "Replace all of"
+		revision = latest.Note.Revision
 	}
 	return tool.Action{
 		Preview: fmt.Sprintf("%s #%s:\n%s", verb, tag, args.Content), NeedsPerson: "the notes are the user's",

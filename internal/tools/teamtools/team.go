@@ -41,7 +41,8 @@ func (s Speaker) Tools() []tool.Tool {
 	if s.Await == nil {
 		posting = "Post to another thread. In the one where it is your turn, just reply."
 		// Read-only calls run side by side, and what follows this usually depends on what it brings.
-		wait.Spec.ReadOnly, wait.Spec.Description = false, "Wait for news or your turn in another thread."
+		wait.Spec.ReadOnly = false
+		wait.Spec.Description = "Wait for news or your turn in another thread."
 	}
 	return []tool.Tool{
 		define("thread_list", "List the project's threads.", tool.Reads, s.list),
@@ -131,10 +132,12 @@ func (s Speaker) page(state *threads.State, turns []threads.Turn) string {
 	}
 	turns = slices.Clone(turns)
 	for i, turn := range turns {
-		turns[i].Text, turns[i].Context = turn.Whole(), ""
+		turns[i].Text = turn.Whole()
+		turns[i].Context = ""
 	}
 	turns[0].Text = clip.Middle(turns[0].Text, room-perTurn)
-	fit, size := 1, len(turns[0].Text)+perTurn
+	fit := 1
+	size := len(turns[0].Text) + perTurn
 	for ; fit < len(turns) && size+len(turns[fit].Text)+perTurn <= room; fit++ {
 		size += len(turns[fit].Text) + perTurn
 	}

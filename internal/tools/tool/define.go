@@ -57,7 +57,8 @@ func schemaOf[Args any]() derived {
 	for _, property := range schema.Properties {
 		// A slice may be nil in Go, but some providers refuse a list of types.
 		if len(property.Types) == 2 && property.Types[0] == "null" {
-			property.Type, property.Types = property.Types[1], nil
+			property.Type = property.Types[1]
+			property.Types = nil
 		}
 	}
 	// Most tools are never called, and resolving them all would slow every start.
@@ -66,8 +67,8 @@ func schemaOf[Args any]() derived {
 	if err != nil {
 		panic(err)
 	}
-	schemas.Store(reflect.TypeFor[Args](), derived{text, resolve})
-	return derived{text, resolve}
+	schemas.Store(reflect.TypeFor[Args](), derived{text: text, resolve: resolve})
+	return derived{text: text, resolve: resolve}
 }
 
 func decode(schema *jsonschema.Resolved, arguments string, args any) error {

@@ -15,7 +15,7 @@ const defaultMaxRounds = 25
 // Wrap returns a runner that answers at most maxRounds replies of inner in a turn, or 25 if that
 // is zero. It has the same [runners.Memory] as inner, which gets neither tools nor an MCP server.
 func Wrap(inner runners.Runner, maxRounds int) runners.Runner {
-	return &runner{inner, cmp.Or(max(maxRounds, 0), defaultMaxRounds)}
+	return &runner{inner: inner, maxRounds: cmp.Or(max(maxRounds, 0), defaultMaxRounds)}
 }
 
 type runner struct {
@@ -36,7 +36,8 @@ func (r *runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 		return "", err
 	}
 	inner := turn
-	inner.Tools, inner.MCP = runners.NoTools{}, nil
+	inner.Tools = runners.NoTools{}
+	inner.MCP = nil
 	if len(tools) == 0 {
 		return r.inner.Run(ctx, inner)
 	}
@@ -48,13 +49,14 @@ func (r *runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 	}
 	x.quotes.collect(format)
 	x.quotes.collect(turn.Prompt)
-	journal := &watchedJournal{turn.Journal, turn.Session, x.quotes}
+	journal := &watchedJournal{Journal: turn.Journal, session: turn.Session, quotes: x.quotes}
 	inner.Journal = journal
 	switch x.memory {
 	case runners.NoMemory:
 		inner.Prompt = paragraphs(describe(tools), turn.Prompt, recalled)
 	default:
-		inner.System, inner.Prompt = paragraphs(turn.System, describe(tools)), paragraphs(recalled, turn.Prompt)
+		inner.System = paragraphs(turn.System, describe(tools))
+		inner.Prompt = paragraphs(recalled, turn.Prompt)
 	}
 
 	for answered := 0; ; answered++ {
@@ -73,7 +75,7 @@ func (r *runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 			return "", err
 		}
 		inner.Session = journal.session
-		if x.memory == runners.NoMemory || x.memory == runners.VendorMemory && inner.Session.ID == "" {
+		if x.memory == runners.NoMemory || (x.memory == runners.VendorMemory && inner.Session.ID == "") {
 			inner.Prompt = paragraphs(inner.Prompt, next.replayPrompt())
 		} else {
 			inner.Prompt = next.answer()

@@ -115,7 +115,8 @@ func (x *exchange) openRounds(history []runners.Message) (rounds []*round) {
 func (r *round) identify(unique string) {
 	for i := range r.calls {
 		key := fmt.Sprintf("%s%s-%d", keyPrefix, unique, i+1)
-		r.calls[i].ID, r.calls[i].Key = key, key
+		r.calls[i].ID = key
+		r.calls[i].Key = key
 	}
 }
 

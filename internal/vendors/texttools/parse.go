@@ -30,7 +30,7 @@ func parse(reply string) (blocks []block) {
 			body.Reset()
 		case open.closedBy(line):
 			if open.isCall {
-				blocks = append(blocks, block{body.String(), true})
+				blocks = append(blocks, block{body: body.String(), closed: true})
 			}
 			open = nil
 		case open.isCall:

@@ -120,7 +120,8 @@ func fit(files []*file) {
 
 func (f *file) cut(limit int, note string) {
 	if len(f.text) > limit {
-		f.text, f.note = clip.Head(f.text, limit), note
+		f.text = clip.Head(f.text, limit)
+		f.note = note
 	}
 }
 

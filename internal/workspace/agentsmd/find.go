@@ -73,7 +73,8 @@ func follow(path, root string) (string, error) {
 		return target, nil
 	}
 	if root == "" {
-		root, target = string(filepath.Separator), resolve(target)
+		root = string(filepath.Separator)
+		target = resolve(target)
 	}
 	relative, err := filepath.Rel(root, target)
 	if err != nil || !filepath.IsLocal(relative) {

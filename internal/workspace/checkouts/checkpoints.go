@@ -76,7 +76,8 @@ func (c *Checkpoints) BeginShared(ctx context.Context, label checkpoint.Label, w
 	return func() {
 		c.sharing.Lock()
 		defer c.sharing.Unlock()
-		if c.sharers--; c.sharers == 0 {
+		c.sharers--
+		if c.sharers == 0 {
 			c.endShared()
 		}
 	}, nil

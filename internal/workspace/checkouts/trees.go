@@ -165,7 +165,8 @@ func (s *Service) unmerged(ctx context.Context, thread *threads.State) ([]view.C
 func named(candidates []view.Candidate, agent string) ([]view.Candidate, error) {
 	var all []string
 	for _, c := range candidates {
-		if all = append(all, c.Agent); strings.EqualFold(c.Agent, agent) {
+		all = append(all, c.Agent)
+		if strings.EqualFold(c.Agent, agent) {
 			return []view.Candidate{c}, nil
 		}
 	}

@@ -22,7 +22,7 @@ type Changes struct {
 
 // Changes returns the changes of a session's nth turn, which began after since.
 func (s *Store) Changes(session string, nth int, since time.Time) (*Changes, error) {
-	c := &Changes{s, snapshot{}, snapshot{}}
+	c := &Changes{store: s, from: snapshot{}, to: snapshot{}}
 	listed, err := s.ended()
 	if err != nil && paths.Exists(s.path("steps")) {
 		return nil, err
@@ -32,10 +32,10 @@ func (s *Store) Changes(session string, nth int, since time.Time) (*Changes, err
 		if h, err = s.load(h); err != nil {
 			return nil, err
 		}
-		if h.Ended.Before(since) || h.Session == session && h.Nth < nth {
+		if h.Ended.Before(since) || (h.Session == session && h.Nth < nth) {
 			break
 		}
-		if h.Session != session || h.Nth != nth || h.undone || outer.Whole && outer.encloses(h) {
+		if h.Session != session || h.Nth != nth || h.undone || (outer.Whole && outer.encloses(h)) {
 			continue
 		}
 		_, states, err := readStep(s.stepPath(h.number, false), 2)
@@ -57,7 +57,9 @@ func (s *Store) Changes(session string, nth int, since time.Time) (*Changes, err
 func (c *Changes) Files() (files []string) {
 	isFile := func(s state) bool { return s.kind == file || s.kind == symlink }
 	for _, path := range sorted(c.from) {
-		if from, to := c.from[path], c.to[path]; !from.same(to) && (isFile(from) || isFile(to)) {
+		from := c.from[path]
+		to := c.to[path]
+		if !from.same(to) && (isFile(from) || isFile(to)) {
 			files = append(files, path)
 		}
 	}
@@ -69,9 +71,11 @@ const mostDiffed = 1 << 20
 
 // Patch returns a unified diff of about limit bytes at most. The files that hide names are only listed.
 func (c *Changes) Patch(ctx context.Context, limit int, hide func(path string) bool) (string, error) {
-	files, texts := c.Files(), map[string]string{}
+	files := c.Files()
+	texts := map[string]string{}
 	shown := func(path string) bool {
-		from, to := c.from[path], c.to[path]
+		from := c.from[path]
+		to := c.to[path]
 		return !hide(path) && from.skip == 0 && to.skip == 0 && max(from.stamp.size, to.stamp.size) <= mostDiffed
 	}
 	var ids []string
@@ -79,7 +83,8 @@ func (c *Changes) Patch(ctx context.Context, limit int, hide func(path string) b
 	for i := 0; i < len(files) && size < 32*mostDiffed; i++ {
 		for _, s := range []state{c.from[files[i]], c.to[files[i]]} {
 			if s.kind == file && shown(files[i]) {
-				ids, size = append(ids, s.content), size+s.stamp.size
+				ids = append(ids, s.content)
+				size = size + s.stamp.size
 			}
 		}
 	}

@@ -52,7 +52,8 @@ func decode(data []byte, count int) ([]snapshot, error) {
 	d := decoder{data: data[:end], text: string(data[:end])}
 	snapshots := make([]snapshot, count)
 	for i := range snapshots {
-		if snapshots[i] = d.snapshot(); snapshots[i] == nil {
+		snapshots[i] = d.snapshot()
+		if snapshots[i] == nil {
 			return nil, errDamaged
 		}
 	}
@@ -81,7 +82,8 @@ func (d *decoder) snapshot() snapshot {
 		}
 		path := d.at + fixedSize
 		content := path + int(order.Uint32(b[45:]))
-		if d.at = content + int(order.Uint32(b[49:])); d.at > len(d.data) {
+		d.at = content + int(order.Uint32(b[49:]))
+		if d.at > len(d.data) {
 			return nil
 		}
 		s[d.text[path:content]] = state{

@@ -33,7 +33,8 @@ func locate(root string) (gitDir, prefix string, err error) {
 	if out, err = gitcmd.Output(ctx, root, "rev-parse", "--show-prefix"); err != nil {
 		return "", "", err
 	}
-	if prefix = strings.TrimSuffix(out, "\n"); prefix != "" {
+	prefix = strings.TrimSuffix(out, "\n")
+	if prefix != "" {
 		if _, err := gitcmd.Output(ctx, root, "check-ignore", "--quiet", "."); err == nil {
 			return "", "", errors.New("the repository around this folder ignores it: run git init here")
 		}

@@ -29,7 +29,9 @@ func addVanished(before, after, from, to snapshot) {
 	gone := map[stamp]bool{}
 	for path, was := range before {
 		if was.traceable() && after[path].kind == absent && after.known(path) {
-			from[path], to[path], gone[was.stamp] = was, state{}, true
+			from[path] = was
+			to[path] = state{}
+			gone[was.stamp] = true
 		}
 	}
 	if len(gone) == 0 {
@@ -37,7 +39,8 @@ func addVanished(before, after, from, to snapshot) {
 	}
 	for path, is := range after {
 		if is.traceable() && gone[is.stamp] && before[path].kind == absent {
-			from[path], to[path] = state{}, is
+			from[path] = state{}
+			to[path] = is
 		}
 	}
 }
@@ -91,7 +94,7 @@ func (s *Store) trace(history map[string][]edit, now snapshot) (moves []Move, lo
 		switch holder, found := holders[id]; {
 		case !found && now[path].kind != absent && identity(path) == id: // it is back already
 		case found && isFree(path, now) && !paths.Within(path, holder):
-			moves = append(moves, Move{holder, path})
+			moves = append(moves, Move{From: holder, To: path})
 			delete(holders, id)
 		default:
 			lost = append(lost, path)
@@ -119,8 +122,9 @@ func afterMoves(now snapshot, moves []Move) map[string]bool {
 		leaving[m.From] = true
 	}
 	for _, path := range sorted(now) {
-		if i := strings.LastIndexByte(path, '/'); leaving[path] || i > 0 && leaving[path[:i]] {
-			leaving[path], now[path] = true, state{}
+		if i := strings.LastIndexByte(path, '/'); leaving[path] || (i > 0 && leaving[path[:i]]) {
+			leaving[path] = true
+			now[path] = state{}
 		}
 	}
 	return leaving
@@ -131,7 +135,7 @@ func (p *Plan) keepNewFiles(tasks map[string]*task) {
 	for _, path := range sorted(tasks) {
 		if t := tasks[path]; t.target.kind == absent && t.current.kind != absent && t.current.kind != folder {
 			delete(tasks, path)
-			p.Skipped = append(p.Skipped, Skipped{path, possibleCopy})
+			p.Skipped = append(p.Skipped, Skipped{Path: path, Reason: possibleCopy})
 		}
 	}
 }

@@ -114,7 +114,8 @@ func (s *Store) ended() ([]header, error) {
 // load fills in a header from the list.
 func (s *Store) load(listed header) (header, error) {
 	h, _, err := readStep(s.stepPath(listed.number, listed.undone), 0)
-	h.number, h.undone = listed.number, listed.undone
+	h.number = listed.number
+	h.undone = listed.undone
 	return h, err
 }
 

@@ -28,16 +28,21 @@ func stat(dir int, name string) entry {
 	} else if err != nil {
 		return entry{name: name, at: state{kind: other}, err: err}
 	}
-	at := state{perm: uint16(st.Mode & 0o7777), stamp: stamp{st.Size, st.Mtim.Nano(), st.Ctim.Nano(), st.Ino, st.Uid, st.Gid}}
+	at := state{perm: uint16(st.Mode & 0o7777), stamp: stamp{
+		size: st.Size, modified: st.Mtim.Nano(), changed: st.Ctim.Nano(), inode: st.Ino, uid: st.Uid, gid: st.Gid,
+	}}
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
-		at.kind, at.stamp = folder, stamp{uid: st.Uid, gid: st.Gid}
+		at.kind = folder
+		at.stamp = stamp{uid: st.Uid, gid: st.Gid}
 	case unix.S_IFLNK:
-		at.kind, at.perm = symlink, 0
+		at.kind = symlink
+		at.perm = 0
 	case unix.S_IFREG:
 		at.kind = file
 	default:
-		at.kind, at.skip = other, SpecialFile
+		at.kind = other
+		at.skip = SpecialFile
 	}
 	return entry{name: name, at: at, identity: stamp{size: st.Size, modified: st.Mtim.Nano(), inode: st.Ino}}
 }

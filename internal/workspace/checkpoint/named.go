@@ -74,7 +74,8 @@ func landings(name string) (found []string) {
 		if err != nil {
 			break
 		}
-		if name = target; !filepath.IsAbs(target) {
+		name = target
+		if !filepath.IsAbs(target) {
 			name = filepath.Dir(at) + "/" + target
 		}
 	}

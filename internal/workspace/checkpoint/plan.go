@@ -95,7 +95,7 @@ func (p *Plan) history() (map[string][]edit, error) {
 		}
 		for path, before := range states[0] {
 			if edits := history[path]; len(edits) == 0 || !edits[len(edits)-1].step.encloses(h) {
-				history[path] = append(edits, edit{h, before, states[1][path]})
+				history[path] = append(edits, edit{step: h, before: before, after: states[1][path]})
 			}
 		}
 	}
@@ -119,7 +119,7 @@ func (p *Plan) assess(ctx context.Context) ([]*task, error) {
 	p.Moves, lost = p.store.trace(history, now.found)
 	p.Skipped = nil
 	for _, path := range lost {
-		p.Skipped = append(p.Skipped, Skipped{path, ignored})
+		p.Skipped = append(p.Skipped, Skipped{Path: path, Reason: ignored})
 	}
 	tasks := p.tasks(history, now.found, afterMoves(now.found, p.Moves))
 	if len(lost) > 0 {
@@ -148,7 +148,8 @@ func (p *Plan) tasks(history map[string][]edit, now snapshot, leaving map[string
 	tasks := map[string]*task{}
 	for _, path := range sorted(history) {
 		edits := history[path]
-		t, left := &task{path: path, current: now[path], target: edits[len(edits)-1].before}, edits[0].after
+		t := &task{path: path, current: now[path], target: edits[len(edits)-1].before}
+		left := edits[0].after
 		if left.kind == file && slices.ContainsFunc(edits, func(e edit) bool { return e.after.skip == movedIn }) {
 			left.skip = movedIn
 		}
@@ -157,10 +158,10 @@ func (p *Plan) tasks(history map[string][]edit, now snapshot, leaving map[string
 		case leaving[path] && t.target.skip == 0:
 			tasks[path] = t
 		case t.target.same(left): // the steps cancel out
-		case t.target.skip != 0 || t.target.kind == absent && left.skip != 0:
+		case t.target.skip != 0 || (t.target.kind == absent && left.skip != 0):
 			// What is new but has no copy may be the only one, moved here from somewhere else.
 			if !t.done() {
-				p.Skipped = append(p.Skipped, Skipped{path, cmp.Or(t.target.skip, left.skip)})
+				p.Skipped = append(p.Skipped, Skipped{Path: path, Reason: cmp.Or(t.target.skip, left.skip)})
 			}
 		default:
 			t.conflict = !t.done() && changedSince(t, edits)
@@ -176,7 +177,8 @@ func interrupted(edits []edit) bool {
 
 // changedSince reports whether anything but the edits lies between the path's state and its target.
 func changedSince(t *task, edits []edit) bool {
-	at, left := t.current, edits[0].after
+	at := t.current
+	left := edits[0].after
 	if interrupted(edits) {
 		return true
 	}
@@ -202,7 +204,8 @@ func changedSince(t *task, edits []edit) bool {
 // addParents makes sure that whatever comes back has real folders above it.
 func addParents(tasks map[string]*task, now snapshot, path string, owner stamp) {
 	for dir := range ancestors(path) {
-		t, at := tasks[dir], now[dir]
+		t := tasks[dir]
+		at := now[dir]
 		switch {
 		case t != nil && t.target.kind == folder:
 		case at.kind == folder:
@@ -233,7 +236,8 @@ func (s *Store) keepFullFolders(tasks map[string]*task) {
 }
 
 func (p *Plan) describe(tasks map[string]*task) []*task {
-	p.Changes, p.Conflicts = nil, nil
+	p.Changes = nil
+	p.Conflicts = nil
 	var list []*task
 	for _, path := range sorted(tasks) {
 		t := tasks[path]
@@ -244,11 +248,11 @@ func (p *Plan) describe(tasks map[string]*task) []*task {
 		switch {
 		case t.done():
 		case t.target.kind == absent:
-			p.Changes = append(p.Changes, Change{path, Remove, t.current.kind == folder})
+			p.Changes = append(p.Changes, Change{Path: path, Action: Remove, Folder: t.current.kind == folder})
 		case t.current.kind == absent:
-			p.Changes = append(p.Changes, Change{path, Recreate, t.target.kind == folder})
+			p.Changes = append(p.Changes, Change{Path: path, Action: Recreate, Folder: t.target.kind == folder})
 		default:
-			p.Changes = append(p.Changes, Change{path, Restore, t.target.kind == folder})
+			p.Changes = append(p.Changes, Change{Path: path, Action: Restore, Folder: t.target.kind == folder})
 		}
 	}
 	return list

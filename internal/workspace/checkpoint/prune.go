@@ -100,7 +100,8 @@ func (s *Store) neededBlobs() ([]string, error) {
 
 // keepOnly packs these blobs, and only then deletes every other file of objects.
 func (s *Store) keepOnly(ctx context.Context, blobs []string) error {
-	objects, pack := s.path("blobs.git", "objects"), "none"
+	objects := s.path("blobs.git", "objects")
+	pack := "none"
 	if len(blobs) > 0 {
 		if err := os.MkdirAll(filepath.Join(objects, "pack"), 0o700); err != nil {
 			return err

@@ -71,7 +71,8 @@ func (t *Step) reopen() (alive bool, err error) {
 	if t.header, named, err = readStep(path, 1); err != nil || !free {
 		return true, err
 	}
-	t.header.Interrupted, t.before = true, named[0]
+	t.header.Interrupted = true
+	t.before = named[0]
 	if t.header.Whole {
 		if t.before, err = readTree(t.file(treeSuffix)); err != nil {
 			return false, damaged(path)

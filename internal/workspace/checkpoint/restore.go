@@ -78,11 +78,13 @@ func (r restorer) openFolders() error {
 	needed := map[string]bool{}
 	for _, t := range r.tasks {
 		if !t.done() {
-			needed[t.path], needed[path.Dir(t.path)] = true, true
+			needed[t.path] = true
+			needed[path.Dir(t.path)] = true
 		}
 	}
 	for _, m := range r.moves {
-		needed[path.Dir(m.From)], needed[path.Dir(m.To)] = true, true
+		needed[path.Dir(m.From)] = true
+		needed[path.Dir(m.To)] = true
 	}
 	for _, name := range sorted(needed) {
 		if info := r.lookup(name); info != nil && info.IsDir() && info.Mode()&ownerAll != ownerAll {
@@ -129,7 +131,7 @@ func (r restorer) clear(ctx context.Context) error {
 func (r restorer) create(ctx context.Context) error {
 	// Where letter case does not count, removing a.txt has also removed an A.txt that looked done.
 	pending := slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool {
-		return t.target.kind == absent || t.done() && r.lookup(t.path) != nil
+		return t.target.kind == absent || (t.done() && r.lookup(t.path) != nil)
 	})
 	for _, t := range pending {
 		var err error

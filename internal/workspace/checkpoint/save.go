@@ -14,7 +14,7 @@ import (
 func (r restorer) saveAll(ctx context.Context, saved string) error {
 	for _, t := range r.tasks {
 		info := r.lookup(t.path)
-		if t.done() || info == nil || info.IsDir() && (t.target.kind == folder || t.target.kind == absent) {
+		if t.done() || info == nil || (info.IsDir() && (t.target.kind == folder || t.target.kind == absent)) {
 			continue
 		}
 		err := filepath.WalkDir(filepath.Join(r.store.root, t.path), func(from string, entry fs.DirEntry, err error) error {

@@ -64,7 +64,8 @@ func settled(changed, started int64) bool {
 
 // inspect adds the content to the entry's state.
 func (sc *scan) inspect(ctx context.Context, path string, e entry) (state, error) {
-	at, err := e.at, e.err
+	at := e.at
+	err := e.err
 	switch at.kind {
 	case symlink:
 		at.content, err = os.Readlink(sc.store.root + "/" + path)

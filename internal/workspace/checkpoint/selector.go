@@ -55,7 +55,8 @@ func (s *Store) choose(sel Selector, running []header) ([]header, error) {
 	if len(steps) == 0 {
 		return nil, ErrNothingToUndo
 	}
-	if latest := steps[0]; sel.Nth == nil {
+	latest := steps[0]
+	if sel.Nth == nil {
 		steps = slices.DeleteFunc(steps, func(h header) bool {
 			return h.number != latest.number && (h.Session != latest.Session || !latest.encloses(h))
 		})
@@ -72,7 +73,7 @@ func (s *Store) candidates(sel Selector) ([]header, error) {
 	latestOnly := sel == Selector{}
 	var steps []header
 	for _, h := range listed {
-		if latestOnly && (h.undone || len(steps) > 0 && h.number <= steps[0].Since) {
+		if latestOnly && (h.undone || (len(steps) > 0 && h.number <= steps[0].Since)) {
 			continue
 		}
 		if h, err = s.load(h); err != nil {

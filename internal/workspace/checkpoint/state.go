@@ -111,7 +111,7 @@ func (s snapshot) known(path string) bool {
 	}
 	for dir := range ancestors(path) {
 		if at, ok := s[dir]; ok {
-			return at.skip == 0 || at.kind != folder && at.skip != ignored
+			return at.skip == 0 || (at.kind != folder && at.skip != ignored)
 		}
 	}
 	return true
@@ -120,10 +120,12 @@ func (s snapshot) known(path string) bool {
 // diff returns both states of each path that changed. A file that was ignored before is not new
 // just because it no longer is.
 func diff(before, after snapshot) (from, to snapshot) {
-	from, to = snapshot{}, snapshot{}
+	from = snapshot{}
+	to = snapshot{}
 	compare := func(path string, was, is state) {
 		if !was.same(is) && before.known(path) && after.known(path) {
-			from[path], to[path] = was, is
+			from[path] = was
+			to[path] = is
 		}
 	}
 	kept := 0
@@ -146,7 +148,7 @@ func (s snapshot) skipped() []Skipped {
 	var list []Skipped
 	for path, at := range s {
 		if at.skip != 0 && at.skip != ignored {
-			list = append(list, Skipped{path, at.skip})
+			list = append(list, Skipped{Path: path, Reason: at.skip})
 		}
 	}
 	slices.SortFunc(list, func(a, b Skipped) int { return strings.Compare(a.Path, b.Path) })

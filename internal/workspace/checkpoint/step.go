@@ -119,7 +119,8 @@ func (t *Step) End(ctx context.Context) error {
 	}
 	defer func() {
 		t.alive.Close()
-		t.alive, t.before = nil, nil
+		t.alive = nil
+		t.before = nil
 	}()
 	lock, _, err := t.store.enter(ctx)
 	if err != nil {

@@ -65,11 +65,12 @@ func levelsOverlap(a, b []string) bool {
 	case spansLevels(a[0]) || spansLevels(b[0]):
 		return true
 	case a[0] == "**" && len(a) > 1 && b[0] != "**":
-		return levelsOverlap(a[1:], b) || (len(b) > 1 || mayBeFolder(b[0])) && levelsOverlap(a, b[1:])
+		return levelsOverlap(a[1:], b) || ((len(b) > 1 || mayBeFolder(b[0])) && levelsOverlap(a, b[1:]))
 	case b[0] == "**" && len(b) > 1 && a[0] != "**":
 		return levelsOverlap(b, a)
 	case a[0] == "**" && b[0] == "**" && len(a) > 1 && len(b) > 1:
-		lastA, lastB := a[len(a)-1], b[len(b)-1]
+		lastA := a[len(a)-1]
+		lastB := b[len(b)-1]
 		return mayBeFolder(lastA) || mayBeFolder(lastB) || namesOverlap(lastA, lastB)
 	}
 	return namesOverlap(a[0], b[0]) && levelsOverlap(a[1:], b[1:])
@@ -84,7 +85,9 @@ func namesOverlap(a, b string) bool {
 	if !strings.ContainsAny(a, wildcards) || !strings.ContainsAny(b, wildcards) {
 		return matches(a, b) || matches(b, a)
 	}
-	startA, startB := a[:strings.IndexAny(a, wildcards)], b[:strings.IndexAny(b, wildcards)]
-	endA, endB := a[strings.LastIndexAny(a, wildcards+"]}")+1:], b[strings.LastIndexAny(b, wildcards+"]}")+1:]
+	startA := a[:strings.IndexAny(a, wildcards)]
+	startB := b[:strings.IndexAny(b, wildcards)]
+	endA := a[strings.LastIndexAny(a, wildcards+"]}")+1:]
+	endB := b[strings.LastIndexAny(b, wildcards+"]}")+1:]
 	return (strings.HasPrefix(startA, startB) || strings.HasPrefix(startB, startA)) && (strings.HasSuffix(endA, endB) || strings.HasSuffix(endB, endA))
 }

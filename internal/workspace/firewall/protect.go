@@ -17,13 +17,16 @@ var protected = []struct {
 	what  string
 	paths []string
 }{
-	{"git's own data", []string{".git"}},
-	{gitHooks, []string{".husky", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml"}},
-	{"rota's configuration", []string{
-		".rota/config.yaml", ".rota/config.yml", ".rota/config.toml", ".rotaignore", ".config/rota",
-	}},
-	{"the user's Keeper notes", []string{".rota/keeper"}},
-	{"a coding agent's configuration", append(vendors.SettingsPaths(),
+	{what: "git's own data", paths: []string{".git"}},
+	{what: gitHooks, paths: []string{".husky", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml"}},
+	{
+		what: "rota's configuration",
+		paths: []string{
+			".rota/config.yaml", ".rota/config.yml", ".rota/config.toml", ".rotaignore", ".config/rota",
+		},
+	},
+	{what: "the user's Keeper notes", paths: []string{".rota/keeper"}},
+	{what: "a coding agent's configuration", paths: append(vendors.SettingsPaths(),
 		// These belong to agents that rota does not run, but the user may.
 		".cursor", ".cursor/mcp.json", ".windsurf", ".continue", ".roo", ".kiro", ".crush.json", "crush.json",
 		".aider.conf.yml", ".vscode/mcp.json", ".github/hooks",

@@ -96,7 +96,7 @@ func (w *Workspace) Load(name string) (*File, error) {
 		return nil, fmt.Errorf("%s is larger than %d MiB, too large for this tool: change it with a shell command", Show(name), MaxFile>>20)
 	}
 	stat := info.Sys().(*syscall.Stat_t)
-	return &File{data.String(), info.Mode(), &owner{int(stat.Uid), int(stat.Gid)}}, nil
+	return &File{Data: data.String(), Mode: info.Mode(), owner: &owner{user: int(stat.Uid), group: int(stat.Gid)}}, nil
 }
 
 func (w *Workspace) readDir(name string) ([]fs.DirEntry, error) {

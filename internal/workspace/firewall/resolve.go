@@ -34,9 +34,11 @@ func (w *Workspace) relative(name string) (string, error) {
 		return rel, nil
 	}
 	// The root may have other spellings, as /tmp has on macOS.
-	dir, names := "/", strings.Split(absolute, "/")
+	dir := "/"
+	names := strings.Split(absolute, "/")
 	for i, next := range names {
-		if dir = path.Join(dir, next); sameFile(dir, w.dir, os.Stat) {
+		dir = path.Join(dir, next)
+		if sameFile(dir, w.dir, os.Stat) {
 			return path.Join(".", path.Join(names[i+1:]...)), nil
 		}
 	}
@@ -56,16 +58,18 @@ func (w *Workspace) within(name, dir string) bool {
 	if dir == "." || dir == "/" {
 		return true
 	}
-	if len(name) < len(dir) || len(name) > len(dir) && name[len(dir)] != '/' {
+	if len(name) < len(dir) || (len(name) > len(dir) && name[len(dir)] != '/') {
 		return false
 	}
-	return name[:len(dir)] == dir || w.foldCase && strings.EqualFold(name[:len(dir)], dir)
+	return name[:len(dir)] == dir || (w.foldCase && strings.EqualFold(name[:len(dir)], dir))
 }
 
 // resolve replaces the symbolic links in a relative name. Each must lead to a place in the root.
 // [os.Root] cannot do this for us: it refuses absolute links, and does not say where it ended up.
 func (w *Workspace) resolve(name string) (string, error) {
-	resolved, given, links := ".", ".", 0
+	resolved := "."
+	given := "."
+	links := 0
 	for next := range strings.SplitSeq(name, "/") {
 		given = path.Join(given, next)
 		absolute, err := follow(path.Join(w.dir, resolved), next, &links)
@@ -91,7 +95,8 @@ func follow(dir, name string, links *int) (string, error) {
 			dir = path.Join(dir, next)
 			continue
 		}
-		if *links++; *links > maxLinks {
+		*links++
+		if *links > maxLinks {
 			return "", syscall.ELOOP
 		}
 		if dir, err = follow(dir, target, links); err != nil {

@@ -80,7 +80,8 @@ func (v *View) ForWriting(name string) (Target, error) {
 		var waived []ignore.Tier
 		if why := v.ws.Protection(spelling); why != "" {
 			// Local settings are usually kept out of git, and a person decides about these anyway.
-			t.NeedsPerson, waived = why, []ignore.Tier{ignore.GitData, ignore.Git}
+			t.NeedsPerson = why
+			waived = []ignore.Tier{ignore.GitData, ignore.Git}
 		}
 		if err := v.check(spelling, false, waived...); err != nil {
 			return t, t.through(spelling, err)
@@ -120,12 +121,12 @@ func (t Target) through(spelling string, err error) error {
 func (v *View) check(name string, isDir bool, waived ...ignore.Tier) error {
 	for _, dir := range v.hidden {
 		if v.ws.within(name, dir) {
-			return &HiddenError{name, "rota's own folder " + Show(dir)}
+			return &HiddenError{Path: name, Rule: "rota's own folder " + Show(dir)}
 		}
 	}
 	rule, err := v.rules.Match(name, isDir, waived...)
 	if rule != nil {
-		return &HiddenError{name, rule.String()}
+		return &HiddenError{Path: name, Rule: rule.String()}
 	}
 	return err
 }
@@ -144,7 +145,10 @@ func (v *View) List(dir Target) (entries []Entry, hidden int, err error) {
 		return nil, 0, err
 	}
 	for _, found := range all {
-		entry := Entry{Target{Name: path.Join(dir.Name, found.Name()), Path: path.Join(dir.Path, found.Name())}, found.Type()}
+		entry := Entry{
+			Target: Target{Name: path.Join(dir.Name, found.Name()), Path: path.Join(dir.Path, found.Name())},
+			Type:   found.Type(),
+		}
 		err := v.admit(entry.Target, found.IsDir())
 		if _, ok := errors.AsType[*HiddenError](err); ok {
 			hidden++

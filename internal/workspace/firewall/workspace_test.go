@@ -189,3 +189,15 @@ func TestPermissionErrorsNameTheModeAtFault(t *testing.T) {
 		must(t, os.Chmod(locked, 0o700))
 	}
 }
+
+func TestEachVendorsOwnSettingsAreProtected(t *testing.T) {
+	ws, _ := open(t, nil)
+	for _, name := range []string{
+		".claude/settings.json", ".mcp.json", ".codex/config.toml", ".gemini/settings.json", ".grok/config.toml",
+		".opencode/plugin/a.js", "opencode.json", ".kimi-code/mcp.json", ".qwen/settings.json",
+	} {
+		if ws.Protection(name) == "" {
+			t.Errorf("%s can be written unasked", name)
+		}
+	}
+}

@@ -23,7 +23,9 @@ type Command struct {
 // New returns a git command. Of git's variables, it inherits only those that say where git's settings are.
 func New(ctx context.Context, dir string, args ...string) *Command {
 	c := &Command{Cmd: exec.CommandContext(ctx, "git", args...)}
-	c.Dir, c.Stderr, c.WaitDelay = dir, &c.stderr, time.Minute
+	c.Dir = dir
+	c.Stderr = &c.stderr
+	c.WaitDelay = time.Minute
 	c.Env = slices.DeleteFunc(c.Environ(), redirectsGit)
 	return c
 }

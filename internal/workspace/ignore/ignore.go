@@ -110,8 +110,8 @@ func New(options Options) (*Matcher, error) {
 	}
 	atRoot := len(m.above)
 	first := map[Tier]ruleFile{
-		Secrets: {atRoot, secretRules}, Noise: {atRoot, noiseRules}, GitData: {atRoot, gitDataRules},
-		Git: {0, excluded}, User: {atRoot, personal},
+		Secrets: {depth: atRoot, rules: secretRules}, Noise: {depth: atRoot, rules: noiseRules}, GitData: {depth: atRoot, rules: gitDataRules},
+		Git: {depth: 0, rules: excluded}, User: {depth: atRoot, rules: personal},
 	}
 	for _, t := range m.tiers {
 		root, err := m.descendToRoot(t, first[t.kind])
@@ -129,7 +129,8 @@ func (m *Matcher) Match(name string, isDir bool, except ...Tier) (*Rule, error) 
 	if name == "." {
 		return nil, nil
 	}
-	dir, base := path.Dir(name), path.Base(name)
+	dir := path.Dir(name)
+	base := path.Base(name)
 	for _, t := range m.tiers {
 		if slices.Contains(except, t.kind) {
 			continue
@@ -152,7 +153,8 @@ func (m *Matcher) descendToRoot(t *tier, first ruleFile) (folder, error) {
 		if err != nil {
 			break
 		}
-		if f = t.enter(f, name, true); f.hiddenBy != nil {
+		f = t.enter(f, name, true)
+		if f.hiddenBy != nil {
 			// The user chose to work in a folder that the outer repository disowns.
 			f = folder{names: f.names}
 		}
@@ -170,7 +172,8 @@ func (m *Matcher) folder(t *tier, dir string) (folder, error) {
 	if err != nil {
 		return f, err
 	}
-	if f = t.enter(f, path.Base(dir), true); f.hiddenBy == nil {
+	f = t.enter(f, path.Base(dir), true)
+	if f.hiddenBy == nil {
 		if f, err = m.addFile(t, f, filepath.Join(m.Root, dir)); err != nil {
 			return f, err
 		}
@@ -187,12 +190,13 @@ func (m *Matcher) addFile(t *tier, f folder, dir string) (folder, error) {
 	file := filepath.Join(dir, t.fileName)
 	rules, err := readRules(file, m.source(file), t.stat, t.foldCase)
 	for name, text := range m.Proposed {
-		if proposed := filepath.Join(m.Root, name); proposed == file || m.FoldCase && fold(proposed) == fold(file) {
-			rules, err = parseFile(name, []byte(text), t.foldCase), nil
+		if proposed := filepath.Join(m.Root, name); proposed == file || (m.FoldCase && fold(proposed) == fold(file)) {
+			rules = parseFile(name, []byte(text), t.foldCase)
+			err = nil
 		}
 	}
 	if len(rules) > 0 {
-		f.files = append(slices.Clip(f.files), ruleFile{len(f.names), rules})
+		f.files = append(slices.Clip(f.files), ruleFile{depth: len(f.names), rules: rules})
 	}
 	return f, err
 }

@@ -53,7 +53,7 @@ func compile(text string) (p pattern, ok bool) {
 			// Only "**/" can stand for no name at all.
 			p.segments = append(p.segments, segment{tokens: tokens})
 		}
-		p.segments = append(p.segments, segment{tokens, deep})
+		p.segments = append(p.segments, segment{tokens: tokens, deep: deep})
 		if text == "" {
 			return p, true
 		}
@@ -68,7 +68,8 @@ func scanName(text string) (tokens []token, rest string, ok bool) {
 		ok = true
 		switch text[0] {
 		case '*':
-			t.star, text = true, text[1:]
+			t.star = true
+			text = text[1:]
 		case '?':
 			t.set.add(0, 0xff)
 			text = text[1:]
@@ -168,18 +169,23 @@ func (s *segment) matches(name string) bool {
 // wildcard matches parts against items, where a star takes any number of items and another part
 // takes one that fits. It only ever goes back to the last star, so no pattern takes exponential time.
 func wildcard(parts, items int, isStar func(part int) bool, fits func(part, item int) bool) bool {
-	part, item, star, resume := 0, 0, -1, 0
+	part := 0
+	item := 0
+	star := -1
+	resume := 0
 	for item < items {
 		switch {
 		case part < parts && isStar(part):
-			star, resume = part, item
+			star = part
+			resume = item
 			part++
 		case part < parts && fits(part, item):
 			part++
 			item++
 		case star >= 0:
 			resume++
-			part, item = star+1, resume
+			part = star + 1
+			item = resume
 		default:
 			return false
 		}

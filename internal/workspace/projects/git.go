@@ -51,7 +51,8 @@ func IsLinkedWorkTree(root string) bool { return gitDir(root) != CommonDir(root)
 func DefaultName(root string) string {
 	if common := CommonDir(root); common != gitDir(root) {
 		// A bare repository is shop.git, or a hidden folder in shop.
-		if root = strings.TrimSuffix(common, ".git"); strings.HasPrefix(filepath.Base(common), ".") {
+		root = strings.TrimSuffix(common, ".git")
+		if strings.HasPrefix(filepath.Base(common), ".") {
 			root = filepath.Dir(common)
 		}
 	}

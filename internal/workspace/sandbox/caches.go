@@ -24,8 +24,9 @@ func (o Options) caches() []place {
 	var places []place
 	add := func(create bool, paths ...string) {
 		for _, path := range paths {
-			if path = o.expandHome(path); filepath.IsAbs(path) {
-				places = append(places, place{path, create})
+			path = o.expandHome(path)
+			if filepath.IsAbs(path) {
+				places = append(places, place{path: path, create: create})
 			}
 		}
 	}

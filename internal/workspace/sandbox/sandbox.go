@@ -66,7 +66,7 @@ func (o Options) places() []place {
 		all = append(all, place{path: dir})
 	}
 	for _, path := range o.Writable {
-		all = append(all, place{o.expandHome(path), true})
+		all = append(all, place{path: o.expandHome(path), create: true})
 	}
 	all = append(all, o.caches()...)
 	for i := range all {

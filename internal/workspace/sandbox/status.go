@@ -32,9 +32,11 @@ func describe(abi int, err error) Report {
 	case err != nil:
 		r.Summary = fmt.Sprintf("shell commands fail until the sandbox is turned off: this system refuses Landlock (%v)", err)
 	case abi == 0:
-		r.absent, r.Summary = true, unconfined+"this system has no Landlock, which needs Linux 5.19 or later"
+		r.absent = true
+		r.Summary = unconfined + "this system has no Landlock, which needs Linux 5.19 or later"
 	case abi == 1:
-		r.absent, r.Summary = true, unconfined+"before Linux 5.19, Landlock forbids every move between folders"
+		r.absent = true
+		r.Summary = unconfined + "before Linux 5.19, Landlock forbids every move between folders"
 	default:
 		r.Enforced = true
 		r.Summary = fmt.Sprintf("Landlock (ABI %d) confines where shell commands write", abi)

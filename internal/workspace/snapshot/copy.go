@@ -157,7 +157,8 @@ func linkPackages(from, to string) error {
 		return err
 	}
 	for _, entry := range entries {
-		source, target := filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())
+		source := filepath.Join(from, entry.Name())
+		target := filepath.Join(to, entry.Name())
 		switch {
 		case !entry.IsDir():
 			err = copyEntry(source, target)

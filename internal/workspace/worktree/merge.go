@@ -102,7 +102,8 @@ func (t Tree) checkApplies(ctx context.Context, own, merged string) error {
 			removed = append(removed, change[1])
 		}
 	}
-	if added = slices.DeleteFunc(added, func(file string) bool { return !t.repo.obstructs(file, removed) }); len(added) > 0 {
+	added = slices.DeleteFunc(added, func(file string) bool { return !t.repo.obstructs(file, removed) })
+	if len(added) > 0 {
 		return t.conflict(added)
 	}
 	return nil
@@ -121,7 +122,7 @@ func (r *Repo) obstructs(file string, removed []string) (found bool) {
 		}
 	}
 	_ = filepath.WalkDir(path, func(path string, entry os.DirEntry, err error) error {
-		found = found || err == nil && !entry.IsDir() && stays(path)
+		found = found || (err == nil && !entry.IsDir() && stays(path))
 		return nil
 	})
 	return found

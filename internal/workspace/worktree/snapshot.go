@@ -19,7 +19,7 @@ func newIndex(ctx context.Context, top string) (*index, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &index{top, dir}
+	x := &index{top: top, dir: dir}
 	if err = x.copyOwn(ctx); err == nil {
 		_, err = x.git(ctx, "add", "--all")
 	}
@@ -66,7 +66,7 @@ func (r *Repo) snapshot(ctx context.Context, top, message, parent string) (strin
 	}
 	defer x.close()
 	tree, err := x.git(ctx, "write-tree")
-	if err != nil || parent != "" && r.resolve(ctx, parent+"^{tree}") == tree {
+	if err != nil || (parent != "" && r.resolve(ctx, parent+"^{tree}") == tree) {
 		return parent, err
 	}
 	return r.commit(ctx, tree, message, parent)

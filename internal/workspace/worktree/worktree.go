@@ -53,7 +53,7 @@ type Tree struct {
 }
 
 // Tree names a work tree.
-func (r *Repo) Tree(thread, agent string) Tree { return Tree{r, thread, agent} }
+func (r *Repo) Tree(thread, agent string) Tree { return Tree{repo: r, Thread: thread, Agent: agent} }
 
 // Trees lists the work trees that exist, for one thread or for all.
 func (r *Repo) Trees(ctx context.Context, thread string) (trees []Tree, err error) {
@@ -137,7 +137,8 @@ func (r *Repo) Ensure(ctx context.Context, thread string, agents ...string) erro
 }
 
 func (t Tree) ensure(ctx context.Context, start func() (string, error)) error {
-	r, ready := t.repo, t.top()+".ready"
+	r := t.repo
+	ready := t.top() + ".ready"
 	if paths.Exists(ready) && t.present() {
 		return t.repair(ctx)
 	}
@@ -175,7 +176,8 @@ func (t Tree) repair(ctx context.Context) error {
 
 // Commit puts the work tree's files on its branch. It returns that commit, also if the folder is gone.
 func (t Tree) Commit(ctx context.Context, message string) (string, error) {
-	r, branch := t.repo, "refs/heads/"+t.Branch()
+	r := t.repo
+	branch := "refs/heads/" + t.Branch()
 	tip := r.resolve(ctx, branch)
 	commit, err := t.asCommit(ctx, tip, message)
 	if err != nil || commit == tip {

@@ -48,7 +48,7 @@ var queues sync.Map
 func Of(home, root string) *Lock {
 	dir := filepath.Join(home, fmt.Sprintf("%.12x", sha256.Sum256([]byte(root))))
 	queue, _ := queues.LoadOrStore(dir, make(chan struct{}, 1))
-	return &Lock{home, dir, queue.(chan struct{})}
+	return &Lock{home: home, dir: dir, queue: queue.(chan struct{})}
 }
 
 // Try takes the lock if it is free and nobody waits for it. Otherwise release is nil, and other is its holder.
@@ -122,7 +122,8 @@ func (l *Lock) try(h Holder) (release func(), other Holder, err error) {
 		} else if got {
 			return l.keep(lock, level, h)
 		}
-		if other = l.holderAt(level); !l.lends(other, h) {
+		other = l.holderAt(level)
+		if !l.lends(other, h) {
 			break
 		}
 	}

@@ -39,7 +39,8 @@ func Watch(patience time.Duration, stop func(error)) *Watchdog {
 func (w *Watchdog) Feed() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.left, w.since = w.patience, time.Now()
+	w.left = w.patience
+	w.since = time.Now()
 }
 
 // Write takes any output for a sign of life.
@@ -68,7 +69,8 @@ func (w *Watchdog) Resume() {
 }
 
 func (w *Watchdog) beginStep() {
-	w.since, w.step = time.Now(), min(w.left, max(w.patience/20, time.Millisecond))
+	w.since = time.Now()
+	w.step = min(w.left, max(w.patience/20, time.Millisecond))
 	var timer *time.Timer
 	timer = time.AfterFunc(w.step, func() {
 		w.mu.Lock()
@@ -76,7 +78,8 @@ func (w *Watchdog) beginStep() {
 		if w.timer != timer {
 			return
 		}
-		if w.endStep(); w.left > 0 {
+		w.endStep()
+		if w.left > 0 {
 			w.beginStep()
 		} else {
 			w.stop(ErrIdle)

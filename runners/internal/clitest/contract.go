@@ -24,7 +24,8 @@ func Contract(t *testing.T, v Vendor) {
 }
 
 func resumes(t *testing.T, b *Bench) {
-	b.Model, b.Effort = b.vendor.Model, "Low"
+	b.Model = b.vendor.Model
+	b.Effort = "Low"
 	b.Do("First prompt.")
 	first := b.Session.ID
 	b.Do("Second prompt.", Shell("echo $ROTA_AGENT > who"))
@@ -45,7 +46,8 @@ func resumes(t *testing.T, b *Bench) {
 }
 
 func reachesOutside(t *testing.T, b *Bench) {
-	if told := b.Do("Go.", Shell(`sh -c 'echo $(id -u) > "$HOME/outside"'`)); !Exists(b.Home, "outside") {
+	told := b.Do("Go.", Shell(`sh -c 'echo $(id -u) > "$HOME/outside"'`))
+	if !Exists(b.Home, "outside") {
 		t.Errorf("the model was told %q", told)
 	}
 }

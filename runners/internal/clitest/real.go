@@ -47,7 +47,8 @@ func NewBench(t *testing.T, v Vendor) *Bench {
 	b.Server = testenv.Model(t, b.next)
 	b.Home, b.Env = testenv.Home(t)
 	b.Env = append(b.Env, v.Connect(t, b.Home, b.Server.URL())...)
-	b.Dir, b.Approval = t.TempDir(), runners.FullAuto
+	b.Dir = t.TempDir()
+	b.Approval = runners.FullAuto
 	return b
 }
 
@@ -72,7 +73,8 @@ func (b *Bench) Run(ctx context.Context, prompt string, steps ...fakemodel.Scrip
 		b.t.Fatal(err)
 	}
 	turn := b.Turn(briefing, prompt)
-	turn.Env, turn.LastingEnv = []string{"ROTA_AGENT=coder"}, []string{"ROTA_AGENT=coder"}
+	turn.Env = []string{"ROTA_AGENT=coder"}
+	turn.LastingEnv = []string{"ROTA_AGENT=coder"}
 	if b.Gate == nil && b.Approval == runners.FullAuto {
 		turn.Gate = new(Gate)
 	}

@@ -13,14 +13,26 @@ var wordings = []struct {
 	kind  runners.FailureKind
 	words string
 }{
-	{runners.FailQuota, `quota exceeded|insufficient_quota|current quota|credit balance|out of (credits|extra usage)|` +
-		`spend (cap|limit)|usage limit reached|(hit|reached) your (daily|weekly|monthly) [\w -]*limit`},
-	{runners.FailRateLimit, `(hit|reached) your [\w' -]*\b(rate|per[ -](second|minute)|concurren\w+( requests?)?)[ -]?limit`},
-	{runners.FailQuota, `(hit|reached) your [\w' -]*limit`},
-	{runners.FailAuth, `not logged in|(sign|log) in again|run /login|(invalid|incorrect) api key|missing environment variable`},
-	{runners.FailRateLimit, `rate limit|overloaded|at capacity|high demand`},
-	{runners.FailInvalid, `model \S+ (does not exist|is not supported)|model_not_found|context window|prompt is too long|` +
-		`error loading config|error: (unknown option|unexpected argument|invalid value)`},
+	{
+		kind: runners.FailQuota,
+		words: `quota exceeded|insufficient_quota|current quota|credit balance|out of (credits|extra usage)|` +
+			`spend (cap|limit)|usage limit reached|(hit|reached) your (daily|weekly|monthly) [\w -]*limit`,
+	},
+	{
+		kind:  runners.FailRateLimit,
+		words: `(hit|reached) your [\w' -]*\b(rate|per[ -](second|minute)|concurren\w+( requests?)?)[ -]?limit`,
+	},
+	{kind: runners.FailQuota, words: `(hit|reached) your [\w' -]*limit`},
+	{
+		kind:  runners.FailAuth,
+		words: `not logged in|(sign|log) in again|run /login|(invalid|incorrect) api key|missing environment variable`,
+	},
+	{kind: runners.FailRateLimit, words: `rate limit|overloaded|at capacity|high demand`},
+	{
+		kind: runners.FailInvalid,
+		words: `model \S+ (does not exist|is not supported)|model_not_found|context window|prompt is too long|` +
+			`error loading config|error: (unknown option|unexpected argument|invalid value)`,
+	},
 }
 
 // Classify judges a CLI's error by its words, and else by the HTTP status, which may be zero.

@@ -45,7 +45,8 @@ func (p *Program) Converse(ctx context.Context, turn runners.Turn, launch func()
 		_ = bill(ctx, runners.Usage{}) // The first error is the one to report.
 		return "", err
 	}
-	fresh, env := newProcess(l), turn.Env
+	fresh := newProcess(l)
+	env := turn.Env
 	if p.keeps(turn) {
 		env = turn.LastingEnv
 	}
@@ -67,7 +68,8 @@ func (p *Program) conclude(ctx context.Context, cli *process, o *output, exit er
 		o.parser.End(r, o.stderr.String())
 	}
 	reply, err := p.outcome(ctx, o, exit)
-	if cli.setup = p.setup(r.turn, r.session); err == nil && p.keeps(r.turn) && cli.isReusable() && !r.leftRunning() {
+	cli.setup = p.setup(r.turn, r.session)
+	if err == nil && p.keeps(r.turn) && cli.isReusable() && !r.leftRunning() {
 		p.Pool.Put(r.turn.Key, cli)
 	} else {
 		cli.Close()

@@ -25,10 +25,12 @@ func (p *Program) EscapeMentions(prompt string) string {
 	files := finder{dir: p.Dir, home: p.Getenv("HOME")}
 	for {
 		before, after, found := strings.Cut(prompt, "@")
-		if b.WriteString(before); !found {
+		b.WriteString(before)
+		if !found {
 			return b.String()
 		}
-		if b.WriteByte('@'); files.lookups > maxLookups || files.mentioned(after[:min(len(after), maxMention)]) {
+		b.WriteByte('@')
+		if files.lookups > maxLookups || files.mentioned(after[:min(len(after), maxMention)]) {
 			b.WriteByte(' ')
 		}
 		prompt = after

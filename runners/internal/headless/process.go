@@ -44,7 +44,9 @@ func (p *process) start(ctx context.Context, program *Program, env []string) {
 	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	p.stop = stop
 	c := program.command(p.launch.Args, slices.Concat(p.launch.Env, env))
-	c.Stdout, c.Stderr, c.Tracker = writer(p.takeStdout), writer(p.takeStderr), &p.tracker
+	c.Stdout = writer(p.takeStdout)
+	c.Stderr = writer(p.takeStderr)
+	c.Tracker = &p.tracker
 	go func() {
 		defer close(p.gone)
 		defer stop(nil)
@@ -111,7 +113,10 @@ func isClosed(c <-chan struct{}) bool {
 func (p *process) attach(o *output) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.turn, o.report.stdin, o.report.mu, o.report.tracker = o, p.stdin, &p.mu, &p.tracker
+	p.turn = o
+	o.report.stdin = p.stdin
+	o.report.mu = &p.mu
+	o.report.tracker = &p.tracker
 	if dialogue, ok := o.parser.(Dialogue); ok {
 		dialogue.Begin(o.report, o.report.turn)
 	}

@@ -62,7 +62,7 @@ func New(product Product, opts Options) (*Program, error) {
 	opts.Env = append(slices.DeleteFunc(slices.Clone(opts.Env), namesOuterSession), "PWD="+dir)
 	opts.Effort = strings.ToLower(opts.Effort)
 	opts.IdleTimeout = cmp.Or(opts.IdleTimeout, defaultIdleTimeout)
-	return &Program{opts, product}, nil
+	return &Program{Options: opts, product: product}, nil
 }
 
 // outerSession lists the variables with which Claude Code and Codex tell a command whose session
@@ -120,7 +120,8 @@ func (p *Program) Query(ctx context.Context, args ...string) ([]byte, error) {
 	var stdout bytes.Buffer
 	var stderr child.Tail
 	c := p.command(args, nil)
-	c.Stdout, c.Stderr = &stdout, &stderr
+	c.Stdout = &stdout
+	c.Stderr = &stderr
 	if err := proc.Run(limited, c); err != nil {
 		return nil, child.Failure(ctx, p.product.Name, err, stderr.String())
 	}

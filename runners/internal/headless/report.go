@@ -113,7 +113,8 @@ func (r *Report) FinishText(text string) {
 	if !r.streaming {
 		r.StreamText(text)
 	}
-	r.streaming, r.afterSpeech = false, true
+	r.streaming = false
+	r.afterSpeech = true
 	r.journal(runners.Message{Role: runners.RoleAssistant, Text: text})
 }
 
@@ -130,7 +131,9 @@ func (r *Report) Call(call runners.ToolCall) {
 	if r.open[call.ID] {
 		return
 	}
-	r.open[call.ID], r.called, r.saidBeforeCall = true, true, r.lastSaid
+	r.open[call.ID] = true
+	r.called = true
+	r.saidBeforeCall = r.lastSaid
 	call.Arguments = clip.Middle(call.Arguments, maxToolText)
 	r.journal(runners.Message{Role: runners.RoleAssistant, Calls: []runners.ToolCall{call}})
 	r.progress(runners.Event{Kind: runners.EventToolCall, Call: &call})
@@ -186,11 +189,13 @@ func (r *Report) Billable() { r.billable = true }
 // authentication or quota, in which it may renew its token.
 func (r *Report) Retrying(kind runners.FailureKind, cause string) {
 	r.retries++
-	r.streaming, r.lastSaid = false, r.saidBeforeCall
+	r.streaming = false
+	r.lastSaid = r.saidBeforeCall
 	r.retrying = newFailure(kind, cause)
 	r.Notice("retrying: " + cause)
 	if kind == runners.FailAuth || kind == runners.FailQuota {
-		if r.hopelessRetries++; r.hopelessRetries > 1 {
+		r.hopelessRetries++
+		if r.hopelessRetries > 1 {
 			r.Abort(kind, cause)
 		}
 	}
@@ -202,7 +207,8 @@ func (r *Report) Reply(text string) {
 	if strings.TrimSpace(text) == "" {
 		text = r.lastSaid
 	}
-	r.reply, r.replied = text, true
+	r.reply = text
+	r.replied = true
 	r.end()
 }
 
@@ -210,7 +216,8 @@ func (r *Report) Reply(text string) {
 // If a tool has been called, the turn has finished all the same, with the reply that it returns.
 func (r *Report) NothingToAdd() (reply string, finished bool) {
 	if r.called {
-		r.lastSaid, r.excused = r.saidBeforeCall, true
+		r.lastSaid = r.saidBeforeCall
+		r.excused = true
 		r.Reply("")
 	}
 	return r.reply, r.called
@@ -238,8 +245,10 @@ func (r *Report) end() {
 func (r *Report) hasEnded() bool { return isClosed(r.ended) }
 
 func (r *Report) progress(e runners.Event) {
-	r.billable, r.afterSpeech = true, false
-	r.retrying, r.hopelessRetries = nil, 0
+	r.billable = true
+	r.afterSpeech = false
+	r.retrying = nil
+	r.hopelessRetries = 0
 	r.turn.Emit(e)
 }
 

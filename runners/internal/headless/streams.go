@@ -27,7 +27,9 @@ func (l *lines) add(data []byte, limit int, take func([]byte)) (fits bool) {
 	for piece := range bytes.Lines(data) {
 		piece, whole := bytes.CutSuffix(piece, []byte("\n"))
 		if len(l.partial)+len(piece) > limit {
-			l.partial, l.overlong, fits = nil, true, false
+			l.partial = nil
+			l.overlong = true
+			fits = false
 		}
 		if !l.overlong {
 			l.grow(len(piece), limit)
@@ -49,7 +51,8 @@ func (l *lines) grow(by, limit int) {
 
 func (l *lines) flush(take func([]byte)) {
 	line := bytes.TrimSpace(l.partial)
-	l.partial, l.overlong = l.partial[:0], false
+	l.partial = l.partial[:0]
+	l.overlong = false
 	if len(line) > maxSaid {
 		l.partial = nil // A warm process would hold on to the space.
 	}
@@ -104,6 +107,7 @@ func (in *input) next() (data []byte) {
 	for len(in.queued) == 0 && !in.closed {
 		in.changed.Wait()
 	}
-	data, in.queued = in.queued, nil
+	data = in.queued
+	in.queued = nil
 	return data
 }

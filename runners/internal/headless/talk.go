@@ -39,7 +39,8 @@ func (r *Report) Permit(p runners.Permission, answer func(runners.Decision)) {
 			return
 		}
 		r.waiting--
-		if r.check(err); err == nil {
+		r.check(err)
+		if err == nil {
 			answer(decision)
 		}
 		r.watchdog.Feed()

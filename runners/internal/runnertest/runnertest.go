@@ -89,7 +89,9 @@ func (m meter) Admit(_ context.Context, estimate int64) (runners.Bill, error) {
 		if !settled {
 			m.open--
 		}
-		settled, m.Unsettled, m.Spent = true, m.open > 0, m.Spent.Add(used)
+		settled = true
+		m.Unsettled = m.open > 0
+		m.Spent = m.Spent.Add(used)
 		return nil
 	}, nil
 }

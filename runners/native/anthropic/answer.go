@@ -44,7 +44,9 @@ func (a *answer) add(event sdk.MessageStreamEventUnion) {
 	case "message_start":
 		// The count of output here is only a placeholder.
 		u := event.Message.Usage
-		a.fresh, a.cacheWrites, a.cacheReads = u.InputTokens, u.CacheCreationInputTokens, u.CacheReadInputTokens
+		a.fresh = u.InputTokens
+		a.cacheWrites = u.CacheCreationInputTokens
+		a.cacheReads = u.CacheReadInputTokens
 	case "content_block_start":
 		start := event.ContentBlock
 		b := &block{index: event.Index, start: start, signature: start.Signature}

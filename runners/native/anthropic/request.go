@@ -77,7 +77,8 @@ func messages(history []runners.Message) []sdk.MessageParam {
 			user = append(user, sdk.NewTextBlock(m.Text))
 		}
 		if i == len(history)-1 || history[i+1].Role == runners.RoleAssistant {
-			out, user = append(out, sdk.NewUserMessage(user...)), nil
+			out = append(out, sdk.NewUserMessage(user...))
+			user = nil
 		}
 	}
 	return out

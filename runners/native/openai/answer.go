@@ -69,7 +69,8 @@ func (a *answer) add(chunk sdk.ChatCompletionChunk) {
 	a.content.add(choice.Delta.Content)
 	for _, delta := range choice.Delta.ToolCalls {
 		call := a.callFor(delta)
-		call.id, call.name = cmp.Or(call.id, delta.ID), cmp.Or(call.name, delta.Function.Name)
+		call.id = cmp.Or(call.id, delta.ID)
+		call.name = cmp.Or(call.name, delta.Function.Name)
 		call.arguments.WriteString(argumentsOf(delta))
 		if extra := extension(delta.JSON.ExtraFields, extraField); extra != nil {
 			call.extra = extra
@@ -120,8 +121,8 @@ func (c *partialCall) isFollowedBy(delta sdk.ChatCompletionChunkChoiceDeltaToolC
 	if delta.Function.Name == "" || c.name == "" {
 		return false
 	}
-	return delta.ID != "" && delta.ID != c.id ||
-		strings.HasPrefix(argumentsOf(delta), "{") && json.Valid([]byte(c.arguments.String()))
+	return (delta.ID != "" && delta.ID != c.id) ||
+		(strings.HasPrefix(argumentsOf(delta), "{") && json.Valid([]byte(c.arguments.String())))
 }
 
 func (a *answer) message() runners.Message {

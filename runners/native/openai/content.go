@@ -39,7 +39,8 @@ func (c *content) add(piece string) {
 		c.think()
 	}
 	if c.stage == afterThought {
-		if c.held = strings.TrimLeft(c.held, space); c.held != "" {
+		c.held = strings.TrimLeft(c.held, space)
+		if c.held != "" {
 			c.stage = inText
 		}
 	}
@@ -52,7 +53,9 @@ func (c *content) open() {
 	start := strings.TrimLeft(c.held, space)
 	for _, tag := range thoughtTags {
 		if rest, found := strings.CutPrefix(start, tag); found {
-			c.stage, c.held, c.closing = inThought, rest, "</"+tag[1:]
+			c.stage = inThought
+			c.held = rest
+			c.closing = "</" + tag[1:]
 			return
 		}
 		if strings.HasPrefix(tag, start) {
@@ -65,7 +68,8 @@ func (c *content) open() {
 func (c *content) think() {
 	if end := strings.Index(c.held, c.closing); end >= 0 {
 		c.release(runners.EventReasoning, end)
-		c.stage, c.held = afterThought, c.held[len(c.closing):]
+		c.stage = afterThought
+		c.held = c.held[len(c.closing):]
 	} else if last := strings.LastIndexByte(c.held, '<'); last >= 0 && strings.HasPrefix(c.closing, c.held[last:]) {
 		c.release(runners.EventReasoning, last)
 	} else {

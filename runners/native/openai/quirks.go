@@ -37,24 +37,24 @@ type remedy struct {
 }
 
 var chatRemedies = []remedy{
-	{[]string{"stream_options"}, noStreamOptions, ""},
-	{[]string{"does not support tools"}, noTools, "this model cannot use tools, so it answers without them"},
-	{[]string{reasoningField, "passed back"}, wantsReasoning, ""},
-	{[]string{reasoningField, "missing"}, wantsReasoning, ""},
-	{[]string{"thought_signature", "missing"}, wantsSignatures, ""},
-	{[]string{"signature"}, staleReasoning, replay.ForgetNotice},
-	{[]string{reasoningField}, noExtensions, ""},
-	{[]string{detailsField}, noExtensions, ""},
-	{[]string{extraField}, noExtensions, ""},
-	{[]string{"messages", shortReasoningField}, noExtensions, ""},
+	{words: []string{"stream_options"}, quirk: noStreamOptions},
+	{words: []string{"does not support tools"}, quirk: noTools, notice: "this model cannot use tools, so it answers without them"},
+	{words: []string{reasoningField, "passed back"}, quirk: wantsReasoning},
+	{words: []string{reasoningField, "missing"}, quirk: wantsReasoning},
+	{words: []string{"thought_signature", "missing"}, quirk: wantsSignatures},
+	{words: []string{"signature"}, quirk: staleReasoning, notice: replay.ForgetNotice},
+	{words: []string{reasoningField}, quirk: noExtensions},
+	{words: []string{detailsField}, quirk: noExtensions},
+	{words: []string{extraField}, quirk: noExtensions},
+	{words: []string{"messages", shortReasoningField}, quirk: noExtensions},
 }
 
 var responsesRemedies = []remedy{
-	{[]string{"reasoning.summary"}, noSummaries, ""},
-	{[]string{"reasoning summaries"}, noSummaries, ""},
-	{[]string{"encrypted content is not supported"}, noEncryption, ""},
-	{[]string{"encrypted content"}, staleReasoning, replay.ForgetNotice},
-	{[]string{"of type 'reasoning'"}, staleReasoning, replay.ForgetNotice},
+	{words: []string{"reasoning.summary"}, quirk: noSummaries},
+	{words: []string{"reasoning summaries"}, quirk: noSummaries},
+	{words: []string{"encrypted content is not supported"}, quirk: noEncryption},
+	{words: []string{"encrypted content"}, quirk: staleReasoning, notice: replay.ForgetNotice},
+	{words: []string{"of type 'reasoning'"}, quirk: staleReasoning, notice: replay.ForgetNotice},
 }
 
 // learned holds the quirks of each model at one server.

@@ -54,7 +54,7 @@ func (r *reasoning) addDetail(d detail) (prose string) {
 	}
 	last := r.details[len(r.details)-1]
 	for field, value := range d {
-		if last.fields[field] == nil || string(value) != "null" && string(value) != `""` {
+		if last.fields[field] == nil || (string(value) != "null" && string(value) != `""`) {
 			last.fields[field] = value
 		}
 	}

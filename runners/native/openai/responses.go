@@ -51,7 +51,7 @@ func (d *ResponsesDriver) stream(ctx context.Context, request native.Request, q 
 	switch {
 	case o.problem != nil:
 		return response, call.StreamError(o.problem)
-	case o.end == "" || o.end == completed && o.unfinished > 0:
+	case o.end == "" || (o.end == completed && o.unfinished > 0):
 		return response, call.Incomplete(events.Err())
 	case o.refusal != "":
 		return response, call.Refusal(o.refusal)
@@ -104,7 +104,8 @@ func (o *output) add(event responses.ResponseStreamEventUnion) {
 	case "response.completed", "response.incomplete", "response.failed":
 		o.finish(strings.TrimPrefix(event.Type, "response."), event.Response)
 	case "error", "":
-		o.end, o.problem = "error", json.RawMessage(event.RawJSON())
+		o.end = "error"
+		o.problem = json.RawMessage(event.RawJSON())
 	}
 }
 
@@ -132,7 +133,8 @@ func (o *output) finish(how string, r responses.Response) {
 	}
 	// Not every server repeats the items here.
 	if len(r.Output) > 0 {
-		o.items, o.unfinished = r.Output, 0
+		o.items = r.Output
+		o.unfinished = 0
 	}
 	for _, item := range o.items {
 		if item.Status == "incomplete" {
@@ -151,7 +153,8 @@ func (o *output) message() runners.Message {
 	for _, item := range o.items {
 		switch item.Type {
 		case "message":
-			texts, kept.Phase = append(texts, textOf(item)), string(item.Phase)
+			texts = append(texts, textOf(item))
+			kept.Phase = string(item.Phase)
 		case "function_call":
 			call := item.AsFunctionCall()
 			m.Calls = append(m.Calls, runners.ToolCall{ID: call.CallID, Name: call.Name, Arguments: call.Arguments})
@@ -162,7 +165,8 @@ func (o *output) message() runners.Message {
 			}
 		}
 	}
-	if m.Text = strings.Join(texts, paragraph); m.Text == "" {
+	m.Text = strings.Join(texts, paragraph)
+	if m.Text == "" {
 		m.Text = o.shown.String()
 	}
 	if kept.Phase != "" || kept.Thoughts != nil {

@@ -41,7 +41,8 @@ func usageIn(chunk sdk.ChatCompletionChunk) (used runners.Usage, reported bool) 
 	var r report
 	var t timings
 	// A field that is absent, or of another type, counts as not reported.
-	_, _ = json.Unmarshal(raw, &r), json.Unmarshal(extension(chunk.JSON.ExtraFields, "timings"), &t)
+	_ = json.Unmarshal(raw, &r)
+	_ = json.Unmarshal(extension(chunk.JSON.ExtraFields, "timings"), &t)
 	used = runners.Usage{
 		InputTokens:      max(cmp.Or(r.Prompt, t.Cached+t.Fresh), 0),
 		CachedTokens:     max(r.Details.Cached, r.CacheHits, r.Cached, t.Cached, 0),

@@ -117,7 +117,7 @@ func (c *Call) Do(request *http.Request) (*http.Response, error) {
 		return nil, c.rejection(response.StatusCode, response.Header, body)
 	}
 	c.streaming = strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
-	response.Body = watchedBody{response.Body, c}
+	response.Body = watchedBody{ReadCloser: response.Body, call: c}
 	return response, nil
 }
 

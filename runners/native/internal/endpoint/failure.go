@@ -118,9 +118,11 @@ func (c *Call) explain(status int, p problem, source string, wait *time.Duration
 // retryAfter reads the wait that a response asks for, as a number or as a date.
 func retryAfter(header http.Header) *time.Duration {
 	const day = 24 * time.Hour // beyond any wait, and far from overflow
-	value, unit := header.Get("Retry-After-Ms"), time.Millisecond
+	value := header.Get("Retry-After-Ms")
+	unit := time.Millisecond
 	if value == "" {
-		value, unit = header.Get("Retry-After"), time.Second
+		value = header.Get("Retry-After")
+		unit = time.Second
 	}
 	if n, err := strconv.ParseFloat(value, 64); err == nil && n >= 0 {
 		return new(time.Duration(math.Min(n*float64(unit), float64(day))))

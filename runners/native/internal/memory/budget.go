@@ -28,9 +28,10 @@ func share(n int, part float64) int { return int(float64(n) * part) }
 func (m *Memory) marks() marks {
 	window := m.windowSize()
 	if window == 0 {
-		return marks{math.MaxInt, math.MaxInt, math.MaxInt, mostNotes}
+		return marks{low: math.MaxInt, high: math.MaxInt, truncate: math.MaxInt, notes: mostNotes}
 	}
-	budget, kept := share(window, budgetShare), m.fixed+m.promptSize()
+	budget := share(window, budgetShare)
+	kept := m.fixed + m.promptSize()
 	// When what must be kept nearly fills the budget, the marks give way so that work can go on.
 	truncate := max(share(budget, truncateShare), kept+budget/10)
 	high := max(share(budget, compressShare), (kept+truncate)/2)
@@ -82,7 +83,8 @@ func (m *Memory) Check() error {
 	if m.options.Ratio == 0 {
 		fixedRatio = min(fixedRatio, 1)
 	}
-	fixed, prompt := toTokens(m.fixed, fixedRatio), toTokens(m.promptSize(), m.Ratio())
+	fixed := toTokens(m.fixed, fixedRatio)
+	prompt := toTokens(m.promptSize(), m.Ratio())
 	window := m.window()
 	if room := share(window, budgetShare*(1-outputShare)); window > 0 && fixed+prompt > room {
 		return runners.Failf(runners.FailInvalid,
@@ -108,7 +110,9 @@ func outputRoom(window, request int, ratio float64) int {
 // Learn returns the message to journal after the provider has refused the context as too long,
 // naming its window or not. It reports whether another request could do better.
 func (m *Memory) Learn(window int, again bool) (lesson runners.Message, helps bool) {
-	o, size, kept := m.overflow(), m.size(), m.fixed+m.promptSize()
+	o := m.overflow()
+	size := m.size()
+	kept := m.fixed + m.promptSize()
 	switch {
 	case window > 0 && (m.window() == 0 || window < m.window()):
 		o.Tokens = window

@@ -54,7 +54,9 @@ func (m *Memory) Reserve(system string, tools []runners.ToolSpec) {
 func (m *Memory) Add(message runners.Message) {
 	if message.Role == runners.RoleMemory {
 		if c := message.Compaction; c != nil && m.canCut(c.From) {
-			m.latest, m.at, m.compacted = *c, len(m.history), nil
+			m.latest = *c
+			m.at = len(m.history)
+			m.compacted = nil
 		}
 		return
 	}
@@ -69,7 +71,7 @@ func (m *Memory) Add(message runners.Message) {
 
 // canCut reports whether the context can start at i without parting a call from its result.
 func (m *Memory) canCut(i int) bool {
-	return i == len(m.history) || i >= 0 && i < len(m.history) && m.history[i].Result == nil
+	return i == len(m.history) || (i >= 0 && i < len(m.history) && m.history[i].Result == nil)
 }
 
 // History is everything that was said, however much of it is shown.
@@ -94,9 +96,11 @@ func (m *Memory) Compact(from int, notes runners.Notes) runners.Message {
 	c := runners.Compaction{From: from, Notes: notes, Overflow: m.latest.Overflow}
 	marks := m.marks()
 	if size := m.sizeWith(c); size > marks.truncate {
-		fits, exceeds := shortestClip, size
+		fits := shortestClip
+		exceeds := size
 		for exceeds-fits > shortestClip {
-			if c.Clip = (fits + exceeds) / 2; m.sizeWith(c) <= marks.high {
+			c.Clip = (fits + exceeds) / 2
+			if m.sizeWith(c) <= marks.high {
 				fits = c.Clip
 			} else {
 				exceeds = c.Clip

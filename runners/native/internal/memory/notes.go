@@ -20,7 +20,8 @@ func (p Plan) Drop() runners.Notes { return bound(p.notes, p.limit) }
 
 // Log returns notes that list the prompts, replies and calls, without results.
 func (p Plan) Log() runners.Notes {
-	notes, messages := p.notes, slices.Concat(p.batches...)
+	notes := p.notes
+	messages := slices.Concat(p.batches...)
 	failed := failures(messages)
 	lines := []string{notes.Log}
 	for _, m := range messages {
@@ -68,7 +69,8 @@ func failures(messages []runners.Message) map[string]bool {
 
 // pin adds the files that messages read or changed, and returns the latest that fit in limit.
 func pin(paths []string, messages []runners.Message, limit int) []string {
-	paths, failed := slices.Clone(paths), failures(messages)
+	paths = slices.Clone(paths)
+	failed := failures(messages)
 	for _, m := range messages {
 		for _, call := range m.Calls {
 			if !failed[call.ID] {
@@ -79,7 +81,8 @@ func pin(paths []string, messages []runners.Message, limit int) []string {
 	var pinned []string
 	for _, path := range slices.Backward(paths) {
 		if size := len(strconv.Quote(path)) + 1; path != "" && size <= limit && len(pinned) < mostPaths && !slices.Contains(pinned, path) {
-			pinned, limit = append(pinned, path), limit-size
+			pinned = append(pinned, path)
+			limit = limit - size
 		}
 	}
 	slices.Reverse(pinned)
@@ -94,7 +97,8 @@ func filesOf(call runners.ToolCall) []string {
 	if slices.Contains(searches, call.Name) || json.Unmarshal([]byte(call.Arguments), &arguments) != nil {
 		return nil
 	}
-	files, previous := []string{arguments.Path}, ""
+	files := []string{arguments.Path}
+	previous := ""
 	for line := range strings.Lines(arguments.Patch) {
 		if name, ok := strings.CutPrefix(line, "+++ "); ok && strings.HasPrefix(previous, "--- ") {
 			name, _, _ = strings.Cut(strings.TrimSpace(name), "\t")

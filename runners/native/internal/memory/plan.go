@@ -57,7 +57,9 @@ func (m *Memory) Plan(rounds int) Plan {
 			}
 		}
 		if len(batch) > 0 {
-			p.From, p.batches, opened = cut, append(p.batches, batch), stays
+			p.From = cut
+			p.batches = append(p.batches, batch)
+			opened = stays
 		}
 	}
 	p.notes.Paths = pin(p.notes.Paths, slices.Concat(p.batches...), p.limit/3)
@@ -106,8 +108,10 @@ func (m *Memory) openingSize(from int) int {
 func (m *Memory) cutsEvery(rounds, enough, last int) (cuts []int) {
 	seen := 0
 	for i := m.latest.From; i <= last && i < len(m.history); i++ {
-		if i == last || seen == rounds && m.canCut(i) {
-			if cuts, seen = append(cuts, i), 0; i >= enough {
+		if i == last || (seen == rounds && m.canCut(i)) {
+			cuts = append(cuts, i)
+			seen = 0
+			if i >= enough {
 				break
 			}
 		}

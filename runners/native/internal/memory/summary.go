@@ -37,7 +37,7 @@ type Summarizer struct {
 
 // Summarizer takes the window of the model behind ask in tokens, or zero if it is the agent's.
 func (m *Memory) Summarizer(window int, ask func(context.Context, Question) (string, error)) Summarizer {
-	return Summarizer{ask, cmp.Or(toBytes(window, max(m.Ratio(), 1)), m.windowSize()), m.Ratio()}
+	return Summarizer{ask: ask, window: cmp.Or(toBytes(window, max(m.Ratio(), 1)), m.windowSize()), ratio: m.Ratio()}
 }
 
 type record struct {
@@ -55,7 +55,7 @@ func records(messages []runners.Message) (all []record) {
 	for _, m := range messages {
 		switch {
 		case m.Result != nil:
-			all = append(all, record{fromTool, calls[m.Result.ID], m.Result.IsError, m.Result.Output})
+			all = append(all, record{From: fromTool, Call: calls[m.Result.ID], Failed: m.Result.IsError, Text: m.Result.Output})
 		case m.Role == runners.RoleUser:
 			all = append(all, record{From: fromPrompt, Text: m.Text})
 		case m.Text != "":
@@ -88,7 +88,8 @@ func (s Summarizer) Whole(ctx context.Context, p Plan) (runners.Notes, error) {
 	if p.Empty() {
 		return p.Drop(), nil
 	}
-	summary, earlier := p.notes.Assistant, runners.Notes{User: p.notes.User, System: p.notes.System, Log: p.notes.Log}
+	summary := p.notes.Assistant
+	earlier := runners.Notes{User: p.notes.User, System: p.notes.System, Log: p.notes.Log}
 	if earlier.User+earlier.System+earlier.Log != "" {
 		summary += "\n" + render(earlier, 0)
 	}
@@ -105,21 +106,23 @@ func (s Summarizer) Whole(ctx context.Context, p Plan) (runners.Notes, error) {
 // Lanes returns notes in which prompts, the assistant and tools are summarised apart, so that the
 // text of one cannot end up among another's.
 func (s Summarizer) Lanes(ctx context.Context, p Plan) (runners.Notes, error) {
-	notes, all := p.notes, records(slices.Concat(p.batches...))
+	notes := p.notes
+	all := records(slices.Concat(p.batches...))
 	for _, lane := range []struct {
 		from, subject string
 		summary       *string
 	}{
-		{fromPrompt, "what was asked, by whom, and under which constraints", &notes.User},
-		{fromAssistant, "what the assistant did and decided, and what it meant to do next", &notes.Assistant},
-		{fromTool, "what the tools found, and what failed or was refused", &notes.System},
+		{from: fromPrompt, subject: "what was asked, by whom, and under which constraints", summary: &notes.User},
+		{from: fromAssistant, subject: "what the assistant did and decided, and what it meant to do next", summary: &notes.Assistant},
+		{from: fromTool, subject: "what the tools found, and what failed or was refused", summary: &notes.System},
 	} {
 		news := slices.DeleteFunc(slices.Clone(all), func(r record) bool { return r.From != lane.from })
 		if len(news) == 0 {
 			continue
 		}
 		if lane.from == fromAssistant && notes.Log != "" {
-			news, notes.Log = slices.Insert(news, 0, record{From: fromNotes, Text: notes.Log}), ""
+			news = slices.Insert(news, 0, record{From: fromNotes, Text: notes.Log})
+			notes.Log = ""
 		}
 		if text, fits := verbatim(*lane.summary, news, p.limit/3); fits {
 			*lane.summary = text
@@ -136,7 +139,8 @@ func (s Summarizer) Lanes(ctx context.Context, p Plan) (runners.Notes, error) {
 // verbatim spares a model call for a lane that still has room.
 func verbatim(summary string, news []record, limit int) (text string, fits bool) {
 	for _, r := range news {
-		if summary += "\n" + asJSON(r); len(summary) > limit {
+		summary += "\n" + asJSON(r)
+		if len(summary) > limit {
 			return "", false
 		}
 	}
@@ -157,11 +161,12 @@ func (s Summarizer) merge(ctx context.Context, subject, summary string, news []r
 		if summary != "" {
 			text = record{From: fromNotes, Text: summary}.line(notesRoom) + text
 		}
-		answer, err := s.ask(ctx, Question{system, text, outputRoom(s.window, len(system)+len(text), s.ratio)})
+		answer, err := s.ask(ctx, Question{System: system, Text: text, MaxOutput: outputRoom(s.window, len(system)+len(text), s.ratio)})
 		if err != nil {
 			return "", err
 		}
-		if summary = middle(strings.TrimSpace(answer), limit); summary == "" {
+		summary = middle(strings.TrimSpace(answer), limit)
+		if summary == "" {
 			return "", errors.New("its answer was empty")
 		}
 	}
@@ -182,7 +187,8 @@ func pack(news []record, room int) []string {
 			}
 			text.WriteString(line)
 		}
-		if texts = append(texts, text.String()); len(texts) <= mostCalls || each == shortestRecord {
+		texts = append(texts, text.String())
+		if len(texts) <= mostCalls || each == shortestRecord {
 			return texts[max(0, len(texts)-mostCalls):]
 		}
 	}
