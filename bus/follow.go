@@ -125,7 +125,7 @@ func (r *recentEvents) add(e Entry) {
 		r.newer = map[uint64]Entry{}
 	}
 	r.newer[e.Seq] = e
-	r.size = r.size + len(e.data)
+	r.size += len(e.data)
 }
 
 func (r *recentEvents) get(seq uint64) (Entry, bool) {

@@ -49,8 +49,8 @@ func (r *restore) survey() error {
 	}
 	return backup.each(func(entry backupEntry, _ []byte) error {
 		state := r.states[entry.Stream]
-		r.records = r.records + 1
-		state.Msgs = state.Msgs + 1
+		r.records++
+		state.Msgs++
 		state.FirstSeq = min(state.FirstSeq, entry.Seq)
 		return nil
 	})

@@ -48,8 +48,8 @@ func (c *Conn) retryFrom(ctx context.Context, wait time.Duration, to Endpoint, o
 		began := time.Now()
 		err := c.attemptFor(ctx, wait, op)
 		spent := min(time.Since(began), wait) + pause
-		waited = waited + spent
-		unserved = unserved + spent
+		waited += spent
+		unserved += spent
 		if !errors.Is(err, nats.ErrNoResponders) {
 			unserved = 0
 		}

@@ -60,7 +60,7 @@ func TestSetChangesOnlyTheValue(t *testing.T) {
 	for name, save := range map[string]func(string) string{
 		"plain":  func(s string) string { return s },
 		"CRLF":   func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") },
-		"UTF-16": func(s string) string { return inUTF16(s) },
+		"UTF-16": inUTF16,
 	} {
 		for _, e := range edits {
 			t.Run(name+" "+e.format+" "+e.key, func(t *testing.T) {

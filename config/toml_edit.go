@@ -62,9 +62,8 @@ func tomlSplices(text string, keys []string, value *node) []splice {
 			path = slices.Concat(table, path)
 			if e.hasPrefix(path) {
 				return e.inPair(path, expr)
-			} else {
-				_, end, _ = e.valueAfter(keyEnd)
 			}
+			_, end, _ = e.valueAfter(keyEnd)
 		}
 		if e.hasPrefix(table) && len(table) >= len(closest) && len(table) < len(keys) {
 			closest = table

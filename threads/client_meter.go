@@ -61,14 +61,14 @@ func (t *account) bill(ctx context.Context, used Usage) error {
 	listed := t.price(used)
 	switch {
 	case used.AwaitingCost > 0 && listed != nil:
-		cmd.Dollars = cmd.Dollars + *listed
-		t.advanced = t.advanced + *listed
+		cmd.Dollars += *listed
+		t.advanced += *listed
 	case used.CostUSD != nil:
 		cmd.Dollars = cmd.Dollars + *used.CostUSD - t.advanced
 		t.advanced = 0
 	case listed != nil:
 		used.CostUSD = new(*listed + t.advanced)
-		cmd.Dollars = cmd.Dollars + *listed
+		cmd.Dollars += *listed
 		t.advanced = 0
 	default:
 		cmd.Unpriced = used.Tokens() > 0 || used.AwaitingCost < 0

@@ -185,7 +185,7 @@ func (c *change) fail(g Grant, kind, message string, remedy Remedy) {
 	switch {
 	case remedy == Retry && g.Attempt < maxAttempts && c.State.mode().retries:
 		g.NotBefore = c.Time.Add(retryPause << (g.Attempt - 1))
-		g.Attempt = g.Attempt + 1
+		g.Attempt++
 		c.regrant(g)
 	case m.Fallback != nil && !g.StandIn && remedy != AwaitLimit:
 		m.RestsUntil = c.Time.Add(fallbackPeriod)
@@ -231,7 +231,7 @@ func (cmd admitCommand) apply(c *change) error {
 	}
 	c.State.Charged += cmd.Dollars
 	meter.Step = cmd.Step
-	meter.Estimate = meter.Estimate + cmd.Estimate
+	meter.Estimate += cmd.Estimate
 	c.State.Estimated += cmd.Estimate
 	return nil
 }

@@ -4,6 +4,7 @@ var notRunHere = []excuse{
 	{page: "README.md", starts: []string{"go install ./cmd/rota"}, coveredBy: ".ci/release"},
 	{page: "README.md", starts: []string{"go test ./..."}, coveredBy: ".ci/run"},
 	{page: "CONTRIBUTING.md", starts: []string{"go build ./cmd/rota", "go test ./...", "go test ./cmd/rota -run", ".ci/run"}, coveredBy: ".ci/run"},
+	{page: "CONTRIBUTING.md", starts: []string{".ci/full"}, reason: "it runs these tests"},
 	{page: "docs/install.md", starts: []string{"go install ./cmd/rota"}, coveredBy: ".ci/release"},
 	{page: "docs/console.md", starts: []string{"rota demo --web"}, coveredBy: "TestTheDemo", reason: "it waits for a click in a browser"},
 	{page: "docs/performance.md", starts: []string{".ci/bench"}, reason: "it needs an idle machine for minutes"},
@@ -12,8 +13,8 @@ var notRunHere = []excuse{
 		page: "docs/operations.md", coveredBy: "TestTheComposedCluster", reason: "there is no Docker engine, so that test runs the containers' commands itself",
 		starts: []string{"(umask 077;", "docker compose build", "export ROTA_BUS_URL=127.0.0.1:4222,", "export ROTA_BUS_USER=", "rota hub status"},
 	},
-	{page: "docs/operations.md", starts: []string{"go test ./deploy -run TestFaults", "ROTA_TEST_BUS=cluster go test"}, coveredBy: ".ci/run"},
-	{page: "docs/operations.md", starts: []string{"ROTA_TEST_FAULTS=1000", ".ci/unfenced"}, reason: "they repeat TestFaults, for longer than CI has"},
+	{page: "docs/operations.md", starts: []string{"ROTA_TEST_LONG=1 go test", "ROTA_TEST_BUS=cluster go test"}, coveredBy: ".ci/full"},
+	{page: "docs/operations.md", starts: []string{"ROTA_TEST_LONG=1 ROTA_TEST_FAULTS=1000", ".ci/unfenced"}, reason: "they repeat TestFaults, for longer than CI has"},
 }
 
 const (

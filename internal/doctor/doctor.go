@@ -192,7 +192,7 @@ func (d *Doctor) agentFinding(name string, agent config.Agent) Finding {
 		route, _ := d.Planner.Models.Route(agent, agent.Model)
 		f.Detail += fmt.Sprintf(", %s, a window of %d tokens", route.Name(), cmp.Or(agent.ContextTokens, route.ContextTokens))
 		if !route.Priced {
-			f.Detail = f.Detail + ", price unknown"
+			f.Detail += ", price unknown"
 			f.Fix = "to see costs, give it prices under `models` in the settings"
 		}
 	}

@@ -113,8 +113,8 @@ func (r *importRun) importThread(ctx context.Context, path string) error {
 		self = importer.GromeName(r.Settings.Root)
 	}
 	taken, err := r.Mirror.Import(ctx, filepath.Base(path), []byte(text), self)
-	r.report.Threads = r.report.Threads + taken.Threads
-	r.report.Turns = r.report.Turns + taken.Turns
+	r.report.Threads += taken.Threads
+	r.report.Turns += taken.Turns
 	return err
 }
 

@@ -226,7 +226,7 @@ func transcript(m *apptest.Machine, a *apptest.Project, prefix string) string {
 	var said []string
 	for step, err := range a.Sessions.Steps(m.Context(), threadtest.Must(a.Sessions.Find(m.Context(), prefix)).ID) {
 		if m.Check(err); step.Type == "message" {
-			said = append(said, step.Message.Text)
+			said = append(said, step.Text)
 		}
 	}
 	return strings.Join(said, "|")

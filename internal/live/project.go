@@ -1,3 +1,4 @@
+// Package live lets interactive CLIs take part in threads, through their hooks and by waking them.
 package live
 
 import (

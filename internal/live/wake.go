@@ -110,7 +110,7 @@ func (w *waker) step(ctx context.Context) (time.Duration, error) {
 		for range w.wakes {
 			pause *= 3
 		}
-		w.wakes = w.wakes + 1
+		w.wakes++
 		w.due = time.Now().Add(pause)
 		if err := w.session.Wake(ctx); err != nil && ctx.Err() == nil {
 			w.warn(err)

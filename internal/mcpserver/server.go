@@ -1,5 +1,3 @@
-// Package live lets other programs' agents take part in rota: through an MCP server, through
-// their hooks, and by waking them.
 package mcpserver
 
 import (

@@ -64,9 +64,9 @@ type Report struct {
 
 // Add counts another report in.
 func (r *Report) Add(other Report) {
-	r.Threads = r.Threads + other.Threads
-	r.Turns = r.Turns + other.Turns
-	r.Notes = r.Notes + other.Notes
+	r.Threads += other.Threads
+	r.Turns += other.Turns
+	r.Notes += other.Notes
 	r.Refused = append(r.Refused, other.Refused...)
 }
 

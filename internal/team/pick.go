@@ -17,7 +17,7 @@ var ErrNoAgent = errors.New("found no agent to run. Do one of these:\n" +
 	"install Claude Code:  npm install -g @anthropic-ai/claude-code\n" +
 	"install Codex:        npm install -g @openai/codex\n" +
 	"set ANTHROPIC_API_KEY, OPENAI_API_KEY or another provider's key\n" +
-	"To see rota at work without any of them, run `rota demo`.")
+	"To see rota at work without any of them, run `rota demo`")
 
 func (p *Planner) installedCLIs() (installed []string) {
 	for _, cli := range vendors.CLIs() {

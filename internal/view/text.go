@@ -30,6 +30,7 @@ func Cost(u threads.Usage) string {
 	return Usage(u)
 }
 
+// Count writes a number of tokens for a person to read.
 func Count(n int64) string {
 	switch {
 	case n >= 1_000_000:

@@ -79,9 +79,9 @@ func (c *console) measure(ctx context.Context, g *gauges) error {
 			byStatus[s.Status]++
 		}
 		turns += float64(s.Turns - cmp.Or(s.Fork, &threads.Fork{}).Turn)
-		input = input + float64(used.InputTokens)
-		output = output + float64(used.OutputTokens)
-		cost = cost + s.Charged
+		input += float64(used.InputTokens)
+		output += float64(used.OutputTokens)
+		cost += s.Charged
 		if used.CostUSD == nil && !used.IsZero() {
 			unpriced++
 		}

@@ -74,8 +74,8 @@ func timelineOf(s *threads.State, turns []threads.Turn, now time.Time) (t timeli
 	}
 	for _, turn := range turns {
 		l := laneOf(turn.Author)
-		l.Turns = l.Turns + 1
-		l.Worked = l.Worked + turn.Duration
+		l.Turns++
+		l.Worked += turn.Duration
 		l.Usage = l.Usage.Add(turn.Usage)
 		add(l, &bar{N: turn.N, Start: turn.Time.Add(-turn.Duration), End: turn.Time, Usage: turn.Usage})
 	}

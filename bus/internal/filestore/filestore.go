@@ -116,7 +116,7 @@ func (b Block) Check(store string) (last uint64, bad int, err error) {
 		if size == 0 {
 			return last, at, err
 		}
-		at = at + size
+		at += size
 		last = max(last, seq)
 	}
 	return last, -1, err
@@ -132,7 +132,7 @@ func (b Block) mend(store, to string) error {
 	for at, h := 0, b.hasher(); at < len(data); {
 		size, _ := firstRecord(data[at:], h)
 		good = append(good, data[at:at+size]...)
-		at = at + max(size, 1)
+		at += max(size, 1)
 	}
 	return os.WriteFile(b.Path(to), good, 0o600)
 }

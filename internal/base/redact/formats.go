@@ -144,7 +144,7 @@ func startsWord(text string, i int) bool {
 		return true
 	case text[i-1] == '\\':
 		// Replacing the letter of an escape would leave JSON invalid.
-		return !strings.Contains("bfnrtu", text[i:i+1])
+		return strings.IndexByte("bfnrtu", text[i]) < 0
 	case !isAlnum(rune(text[i-1])):
 		return true
 	}

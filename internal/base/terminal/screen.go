@@ -160,7 +160,7 @@ func (s *Screen) write(text string) {
 		s.drawn = false
 	}
 	if s.live && s.status != "" && !s.midLine && s.held == 0 {
-		text = text + s.Paint(Faint, Line(s.status, s.Width()-1))
+		text += s.Paint(Faint, Line(s.status, s.Width()-1))
 		s.drawn = true
 	}
 	if text != "" {

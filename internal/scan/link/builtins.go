@@ -146,10 +146,10 @@ func formatBraces(pattern string, args arguments) (out string) {
 		name, rest, closed := strings.Cut(pattern[1:], "}")
 		switch {
 		case strings.HasPrefix(pattern, "{{") || strings.HasPrefix(pattern, "}}"):
-			out = out + pattern[:1]
+			out += pattern[:1]
 			pattern = pattern[2:]
 		case pattern[0] != '{' || !closed:
-			out = out + pattern[:1]
+			out += pattern[:1]
 			pattern = pattern[1:]
 		case name == "":
 			out = text(out + text(args.at(position)))

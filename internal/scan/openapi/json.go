@@ -23,7 +23,7 @@ func loadJSON(text string) (*yaml.Node, error) {
 	for len(open) > 1 || len(document.Content) == 0 {
 		token, err := decoder.Token()
 		offset := int(decoder.InputOffset())
-		line = line + strings.Count(text[counted:offset], "\n")
+		line += strings.Count(text[counted:offset], "\n")
 		counted = offset
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", line, err)

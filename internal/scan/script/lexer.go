@@ -30,7 +30,7 @@ func (l *lexer) token() {
 	rest := l.Rest()
 	switch c := rest[0]; {
 	case c <= ' ':
-		l.At = l.At + 1
+		l.At++
 		l.NewLine = l.NewLine || c == '\n'
 	case strings.HasPrefix(rest, "//"):
 		l.SkipLine()

@@ -56,11 +56,11 @@ func (m *markup) tag(at int) (end int, ok bool) {
 		case c == '>' && angles == 0:
 			return at + 1, true
 		case c == '>':
-			at = at + 1
-			angles = angles - 1
+			at++
+			angles--
 		case c == '<':
-			at = at + 1
-			angles = angles + 1
+			at++
+			angles++
 		case c == '{':
 			at = m.code(at)
 		case c == '"' || c == '\'':

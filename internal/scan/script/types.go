@@ -81,8 +81,8 @@ func (p *parser) skipType() {
 		case p.Take("extends"):
 			conditions++
 		case conditions > 0 && p.Take("?"):
-			conditions = conditions - 1
-			branches = branches + 1
+			conditions--
+			branches++
 		case branches > 0 && p.Take(":"):
 			branches--
 		default:

@@ -94,7 +94,7 @@ func (c *Cursor) Inside(read func()) {
 		c.Unexpected()
 		return
 	}
-	c.At = c.At + 1
+	c.At++
 	c.end = min(closer, end)
 	c.Repeat(read)
 	c.At = min(closer+1, end)

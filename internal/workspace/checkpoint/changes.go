@@ -84,7 +84,7 @@ func (c *Changes) Patch(ctx context.Context, limit int, hide func(path string) b
 		for _, s := range []state{c.from[files[i]], c.to[files[i]]} {
 			if s.kind == file && shown(files[i]) {
 				ids = append(ids, s.content)
-				size = size + s.stamp.size
+				size += s.stamp.size
 			}
 		}
 	}

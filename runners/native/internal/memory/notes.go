@@ -82,7 +82,7 @@ func pin(paths []string, messages []runners.Message, limit int) []string {
 	for _, path := range slices.Backward(paths) {
 		if size := len(strconv.Quote(path)) + 1; path != "" && size <= limit && len(pinned) < mostPaths && !slices.Contains(pinned, path) {
 			pinned = append(pinned, path)
-			limit = limit - size
+			limit -= size
 		}
 	}
 	slices.Reverse(pinned)
