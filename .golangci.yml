@@ -76,13 +76,11 @@ linters:
             - {pkg: github.com/rota-agents/rota/internal/workspace/worktree$, desc: add an operation to ops}
             - {pkg: github.com/rota-agents/rota/internal/workspace/writelock$, desc: add an operation to ops}
         only-the-table-names-vendors:
-          files: ["$all", "!**/internal/vendors/*.go", "!$test"]
+          files: ["$all", "!**/internal/vendors/*.go", "!**/runners/**/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/rota-agents/rota/runners/native]
           deny:
-            - {pkg: github.com/rota-agents/rota/runners/claude$, desc: use package vendors}
-            - {pkg: github.com/rota-agents/rota/runners/codex$, desc: use package vendors}
-            - {pkg: github.com/rota-agents/rota/runners/grok$, desc: use package vendors}
-            - {pkg: github.com/rota-agents/rota/runners/acp$, desc: use package vendors}
-            - {pkg: github.com/rota-agents/rota/runners/script$, desc: use package vendors}
+            - {pkg: github.com/rota-agents/rota/runners/, desc: use package vendors}
         base-knows-nothing-of-the-product:
           files: ["**/internal/base/**/*.go", "!$test"]
           allow: [github.com/rota-agents/rota/internal/base]

@@ -2,11 +2,13 @@ package main
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,7 +19,13 @@ import (
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rota": main}) }
+func TestMain(m *testing.M) {
+	// Without real vendor CLIs, these tests spend half of their time waiting. A -parallel flag still wins.
+	if os.Getenv("ROTA_TEST_REAL") != "1" {
+		_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
+	}
+	testscript.Main(m, map[string]func(){"rota": main})
+}
 
 // TestScripts runs each file of testdata in the folder $WORK/shop, which is a trusted git repository.
 func TestScripts(t *testing.T) {

@@ -25,7 +25,7 @@ type chat struct {
 }
 
 func (p *promptCommand) openChat(ctx context.Context, plan team.ChatPlan) (*chat, error) {
-	as, err := p.runner()
+	as, err := p.runAuthor()
 	if err != nil {
 		return nil, err
 	}

@@ -16,14 +16,14 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-func addTeamFlags(cmd *cobra.Command, f *team.Flags) {
+func addTeamFlags(cmd *cobra.Command, f *team.MemberFlags) {
 	cmd.Flags().StringArrayVarP(&f.Agents, "agent", "a", nil, "add an `agent`: a configured name, RUNNER, NAME=RUNNER[:MODEL], or PROJECT/NAME")
 	cmd.Flags().StringArrayVar(&f.Roles, "role", nil, "set an agent's role, as `NAME=TEXT`")
 	addApprovalFlag(cmd, f)
 }
 
 func addThreadFlags(cmd *cobra.Command, f *team.ThreadFlags) {
-	addTeamFlags(cmd, &f.Flags)
+	addTeamFlags(cmd, &f.MemberFlags)
 	addPolicyFlag(cmd, &f.Policy)
 	addLimitFlags(cmd, &f.Limits)
 	flags := cmd.Flags()
@@ -41,7 +41,7 @@ func addThreadFlags(cmd *cobra.Command, f *team.ThreadFlags) {
 	}}, "until", "resolve only when this shell command passes (default: check in the settings; '' runs none)")
 }
 
-func addApprovalFlag(cmd *cobra.Command, f *team.Flags) {
+func addApprovalFlag(cmd *cobra.Command, f *team.MemberFlags) {
 	cmd.Flags().StringArrayVar(&f.Approvals, "approval", nil, "what agents may do unasked: a `mode` of read_only, ask, auto_edit or full_auto, or NAME=MODE for one agent")
 }
 

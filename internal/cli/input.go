@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/pause"
 	"github.com/rota-agents/rota/internal/base/pipeline"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/base/textfile"
@@ -125,7 +126,7 @@ func (c *cli) worthWaiting(ctx context.Context, r *reading, awaited bool) bool {
 	if !outlasts(ctx, r.done, stdinPatience) {
 		return true
 	}
-	if awaited || isClosed(r.began) {
+	if awaited || pause.IsOver(r.began) {
 		c.screen.Notef("Waiting for the end of stdin.")
 		return true
 	}
@@ -157,20 +158,13 @@ func outlasts(ctx context.Context, event <-chan struct{}, limit time.Duration) b
 	case <-ctx.Done():
 		return false
 	case <-time.After(limit):
-		return !isClosed(event)
+		return !pause.IsOver(event)
 	}
 }
 
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
+func (r *reading) hasText() bool {
+	return pause.IsOver(r.began) && (!pause.IsOver(r.done) || r.text != "")
 }
-
-func (r *reading) hasText() bool { return isClosed(r.began) && (!isClosed(r.done) || r.text != "") }
 
 func (t task) text() string {
 	if strings.TrimSpace(t.piped) == "" {

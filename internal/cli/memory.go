@@ -6,7 +6,7 @@ import (
 	"runtime/debug"
 )
 
-// deferFirstCollection lets a short command end without one. The libraries' start alone nearly
+// deferFirstCollection lets a short command end before any garbage collection. The libraries' start alone nearly
 // fills the 4 MiB at which it would come, and it costs a tenth of such a command's time.
 func deferFirstCollection() {
 	if os.Getenv("GOGC") == "" {

@@ -153,7 +153,7 @@ func (p *promptCommand) readPrompt(ctx context.Context, args []string, repl bool
 }
 
 func (p *promptCommand) parsePrompt(ctx context.Context, t *task) error {
-	as, err := p.runner()
+	as, err := p.runAuthor()
 	if err != nil {
 		return err
 	}

@@ -74,7 +74,7 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	as, err := r.runner()
+	as, err := r.runAuthor()
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func refuseStrayAgent(a *app.App, args []string) error {
 }
 
 func (r *runCommand) plan(ctx context.Context, a *app.App) (_ team.Team, _ threads.Spec, err error) {
-	named := &r.flags.Flags.Agents
+	named := &r.flags.MemberFlags.Agents
 	if len(*named) == 0 && r.flags.Team == "" {
 		*named = a.Planner.ConfiguredAgents()
 		if len(*named) == 0 {
@@ -190,7 +190,7 @@ func (r *runCommand) carryOn(ctx context.Context, args []string) error {
 	if !reflect.DeepEqual(r.flags, allowed) || len(args) > 2 {
 		return bus.ErrInvalid.With("a resumed thread keeps its members, policy and goals (`rota thread fork` can change them): write rota run --resume [THREAD [TEXT]], with any limits to add")
 	}
-	as, err := r.runner()
+	as, err := r.runAuthor()
 	if err != nil {
 		return err
 	}

@@ -107,7 +107,7 @@ func (c *cli) deleteSession(cmd *cobra.Command, s agents.Session) error {
 	if err := onlyForPeople("delete a session"); err != nil {
 		return err
 	}
-	as, err := c.runner()
+	as, err := c.runAuthor()
 	if err == nil {
 		err = c.conn.Sessions.Delete(cmd.Context(), s, as)
 	}

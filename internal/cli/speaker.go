@@ -42,8 +42,8 @@ func (c *cli) poster(as string) (string, error) {
 	return c.speaker(as, names.Script)
 }
 
-// runner is who starts or steers a run: the user, unless an agent is known to be at work.
-func (c *cli) runner() (string, error) {
+// runAuthor is who starts or steers a run: the user, unless an agent is known to be at work.
+func (c *cli) runAuthor() (string, error) {
 	if os.Getenv("ROTA_GRANT") == "" {
 		return c.speaker("", names.User)
 	}

@@ -20,7 +20,7 @@ import (
 
 type upCommand struct {
 	*cli
-	flags         team.Flags
+	flags         team.MemberFlags
 	options       worker.Options
 	files         mirror.RunOptions
 	listen        string

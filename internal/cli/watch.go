@@ -142,7 +142,7 @@ func (w *watchCommand) run(ctx context.Context, e events.Event) error {
 	if err == nil {
 		return nil
 	} else if ctx.Err() != nil {
-		// However the command took it, the watch was told to stop. A name gets the event again.
+		// The watch was cancelled, so the command's error does not count. A named watcher gets this event again.
 		return context.Cause(ctx)
 	}
 	err = fmt.Errorf("--exec failed for event %d: %w", e.Seq, err)

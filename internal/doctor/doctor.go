@@ -128,7 +128,7 @@ func (d *Doctor) programFindings(ctx context.Context) []Finding {
 			Name:    cli.Name,
 			Health:  Absent,
 			Detail:  "not on PATH",
-			Fix:     "npm install -g " + cli.NPMPackage,
+			Fix:     cli.Install,
 		})
 	}
 	var asking sync.WaitGroup

@@ -17,7 +17,7 @@ const hostSettings = `agents:
 // offer does what `rota up` does for guests, without taking turns.
 func offer(m *apptest.Machine, a *apptest.Project, agents ...string) (stop func()) {
 	m.Helper()
-	members, err := a.Planner.Team(m.Context(), team.Flags{Agents: agents})
+	members, err := a.Planner.Team(m.Context(), team.MemberFlags{Agents: agents})
 	m.Check(err)
 	stop, err = a.Links.Offer(m.Context(), members.Members(), members.Exposed())
 	m.Check(err)
@@ -30,7 +30,7 @@ func TestAGuestThatCannotComeIsRefusedWithTheCommandToRun(t *testing.T) {
 	m.Write("web/.rota/config.yaml", hostSettings)
 	api, web := m.Open("api"), m.Open("web")
 	invite := func(spec string) error {
-		_, err := api.Planner.Team(t.Context(), team.Flags{Agents: []string{spec}})
+		_, err := api.Planner.Team(t.Context(), team.MemberFlags{Agents: []string{spec}})
 		return err
 	}
 	m.Refused(invite("web/frontend"), "not a linked project", "`rota link`")
@@ -54,8 +54,8 @@ func TestAGuestThatNobodyWouldRunIsNoticed(t *testing.T) {
 	m.Link(api, web.Root)
 	stop := offer(m, web, "frontend")
 	_, spec, err := api.Planner.PlanThread(t.Context(), team.ThreadFlags{
-		Flags: team.Flags{Agents: []string{"web/frontend"}},
-		Spec:  threads.Spec{Subject: "s", Text: "t"},
+		MemberFlags: team.MemberFlags{Agents: []string{"web/frontend"}},
+		Spec:        threads.Spec{Subject: "s", Text: "t"},
 	})
 	m.Check(err)
 	head, err := api.Client.Create(t.Context(), "user", spec)

@@ -116,7 +116,7 @@ func (s *Service) findProject(ctx context.Context, target string) (threads.Proje
 	case s.Settings.Config.Bus.URL == "" || strings.TrimSpace(target) == "":
 		return found, nil, bus.ErrInvalid.With("there is no folder or project called %.80q: give the other project's path, as in rota link ../shop-web", target)
 	}
-	// On a shared bus one of the two has to come first.
+	// On a shared bus the other project may not be registered yet, so its name is accepted.
 	return threads.Project{Name: target}, nil, nil
 }
 

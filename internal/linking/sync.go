@@ -52,7 +52,7 @@ func (s *Service) Sync(ctx context.Context, opts SyncOptions) (SyncReport, error
 		report.Projects = append(report.Projects, side.Settings.Config.Name)
 		err = errors.Join(err, shareErr, syncErr)
 	}
-	// Each now gets what the later ones had.
+	// A second pass gives each project what the projects after it published in the first.
 	for _, side := range sides {
 		err = errors.Join(err, side.Mirror.CatchUp(ctx))
 		if own, scanned := contexts[side]; scanned {

@@ -20,7 +20,7 @@ type Console struct {
 	// Served takes turns in any thread, and Specs is the same team as -a gave it.
 	Served team.Team
 	Specs  []string
-	// Held is the thread of a run, and Worker the run's.
+	// Held is the id of the thread that `rota run --web` runs. Worker is the id of that run's worker.
 	Held, Worker string
 }
 
@@ -56,11 +56,11 @@ func (c Console) serves(name, runner string) bool {
 // plan works out a thread that the console is to serve. A served agent's name stands for
 // that agent as it is served.
 func (c Console) plan(ctx context.Context, f team.ThreadFlags) (threads.Spec, error) {
-	f.Flags.Agents = slices.Clone(f.Flags.Agents)
+	f.MemberFlags.Agents = slices.Clone(f.MemberFlags.Agents)
 	for i, r := range c.Served {
 		named := func(spec string) bool { return strings.EqualFold(spec, r.Name) }
-		if at := slices.IndexFunc(f.Flags.Agents, named); at >= 0 {
-			f.Flags.Agents[at] = c.Specs[i]
+		if at := slices.IndexFunc(f.MemberFlags.Agents, named); at >= 0 {
+			f.MemberFlags.Agents[at] = c.Specs[i]
 			if r.ApprovalChosen && !named(f.Judge) && len(f.Approvals) == len(onlyNamed(f.Approvals)) {
 				f.Approvals = slices.Concat([]string{r.Name + "=" + string(r.Approval)}, f.Approvals)
 			}
@@ -85,7 +85,7 @@ func onlyNamed(approvals []string) []string {
 }
 
 // CommandToUnblock returns the command that a grant waits for the user to start, if there is one.
-// That of another project's member is to be run in that project.
+// For a guest, the command must be run in the guest's project.
 func (c Console) CommandToUnblock(ctx context.Context, s *threads.State, g threads.Grant) string {
 	actor := s.Actor(g)
 	own := g.Member.Project == c.Threads.Project().ID

@@ -14,7 +14,7 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-// needsIn lists what only the user can move on.
+// needsIn lists what is waiting for the user.
 func (s *Status) needsIn(ctx context.Context, heads []threads.Record) ([]view.Need, error) {
 	pending, err := s.queue.Pending(ctx)
 	if err != nil {

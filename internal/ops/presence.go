@@ -126,7 +126,7 @@ func (s *Status) locate(ctx context.Context, p *view.Presence, heads []threads.R
 		if err != nil {
 			return err
 		}
-		// Only the latest are read, to stop out its own.
+		// Only the last 50 turns are read, to leave the agent's own out of the count. Older ones all count as unseen.
 		from := max(seen, thread.Turns-50)
 		turns, err := s.client.TurnsFor(ctx, head, p.Name, from)
 		p.Unseen += from - seen + len(turns)

@@ -236,14 +236,14 @@ func (p *PrunePlan) removeSessions(ctx context.Context, as string) error {
 	}
 	for _, head := range p.heads {
 		s := &head.State
-		// A long prune leaves time to take a thread up again.
+		// The thread may have been resumed since the plan was made, so check again.
 		if now, err := p.conn.Last(ctx, bus.Thread(s.Root, s.ID)); err != nil {
 			return err
 		} else if now.Seq != head.Seq {
 			return threads.ErrHeld.With("%s has been used since the list was made, and is kept: run `rota prune` again for the rest", s.ID)
 		}
 		if s.Solo && s.Erased {
-			// No list has a session whose removal was cut short.
+			// A half-deleted session is missing from the list of sessions, so its entry is built from the thread.
 			byThread[s.ID] = []ownedSession{{Session: agents.Session{ID: s.ID, Thread: head}, owner: p.sessionsOf(s.Projects[0])}}
 		}
 		for _, session := range byThread[s.ID] {

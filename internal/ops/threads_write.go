@@ -1,14 +1,11 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/markdown"
-	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
@@ -27,69 +24,8 @@ type Result struct {
 	NotListening []string
 }
 
-// A NewRequest starts a thread from flags.
-type NewRequest struct {
-	As      string
-	Message Message
-	Flags   team.ThreadFlags
-}
-
-// New plans a thread and starts it.
-func (t *Threads) New(ctx context.Context, r NewRequest) (Result, error) {
-	_, spec, err := t.planner.PlanThread(ctx, r.Flags)
-	if err != nil {
-		return Result{}, err
-	}
-	return t.Start(ctx, StartRequest{As: r.As, Message: r.Message, Spec: spec})
-}
-
-// A StartRequest starts a thread that is planned already.
-type StartRequest struct {
-	As      string
-	Message Message
-	// Spec gets its text from the message, and also its subject if it has none.
-	Spec threads.Spec
-}
-
-// Start creates a thread. The message's note is saved first, so that no agent is paid if that fails.
-func (t *Threads) Start(ctx context.Context, r StartRequest) (Result, error) {
-	spec := r.Spec
-	spec.Text = r.Message.Text
-	spec.Context = r.Message.Context
-	spec.Subject = cmp.Or(strings.TrimSpace(spec.Subject), t.Subject(spec.Text))
-	if err := t.checkouts.AddBase(ctx, &spec); err != nil {
-		return Result{}, err
-	}
-	confirmation, err := r.Message.Apply(ctx)
-	if err != nil {
-		return Result{}, err
-	}
-	head, err := t.client.Create(ctx, r.As, spec)
-	if err != nil {
-		return Result{}, err
-	}
-	result := t.created(ctx, head, r.Message)
-	result.Confirmation = confirmation
-	return result, nil
-}
-
-// created prepares what a new thread needs beside its record.
-func (t *Threads) created(ctx context.Context, head threads.Record, message Message) Result {
-	if head.State.Isolated {
-		// The work trees take the user's files as they are now. If that fails, the first turn tries again and reports it.
-		_, _ = t.checkouts.EnsureTrees(ctx, &head.State)
-	}
-	result := t.changed(ctx, head, message.Text)
-	for _, project := range head.State.Projects[1:] {
-		if !t.links.Listening(ctx, project.ID) {
-			result.NotListening = append(result.NotListening, project.Name)
-		}
-	}
-	return result
-}
-
-// changed follows every change to a thread.
-func (t *Threads) changed(ctx context.Context, head threads.Record, text string) Result {
+// afterChange writes the thread's file, and makes the result.
+func (t *Threads) afterChange(ctx context.Context, head threads.Record, text string) Result {
 	t.writeFile(ctx, head.State.ID)
 	return Result{Head: head, Redacted: t.settings.Redact(text) != text}
 }
@@ -121,46 +57,12 @@ func (t *Threads) Post(ctx context.Context, r PostRequest) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result := t.changed(ctx, posted, r.Message.Text)
+	result := t.afterChange(ctx, posted, r.Message.Text)
 	if repeat {
 		result.Repeat = true
 		return result, nil
 	}
 	return withNote(ctx, result, r.Message)
-}
-
-// A ForkRequest starts a thread from a turn of another.
-type ForkRequest struct {
-	Thread, As string
-	// At is the last turn to keep. Nil keeps all.
-	At *int
-	// Message, if it has a text, is the fork's next turn.
-	Message Message
-	// Flags replace the other thread's members, policy, goals and limits, as far as they are given.
-	Flags team.ThreadFlags
-}
-
-// Fork starts a thread from a turn of another.
-func (t *Threads) Fork(ctx context.Context, r ForkRequest) (Result, error) {
-	of, err := t.Find(ctx, r.Thread)
-	if err != nil {
-		return Result{}, err
-	}
-	spec, err := t.planner.PlanFork(ctx, of, t.checkouts.TrustedCheck(&of.State), r.Flags)
-	if err != nil {
-		return Result{}, err
-	}
-	spec.Text = r.Message.Text
-	spec.Context = r.Message.Context
-	spec.Base = t.checkouts.UnfinishedBase(&of.State)
-	if err := t.checkouts.AddBase(ctx, &spec); err != nil {
-		return Result{}, err
-	}
-	head, err := t.client.Fork(ctx, r.As, of, *cmp.Or(r.At, &of.State.Turns), spec)
-	if err != nil {
-		return Result{}, err
-	}
-	return withNote(ctx, t.created(ctx, head, r.Message), r.Message)
 }
 
 // A ResumeRequest opens a thread again.
@@ -183,7 +85,7 @@ func (t *Threads) Resume(ctx context.Context, r ResumeRequest) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	// If the team cannot be made, what is stored of it stands.
+	// If the team cannot be built from today's settings, the stored prices stay as they are.
 	members, _ := t.planner.TeamOf(&before.State, t.Project().ID)
 	head, err := t.client.Resume(ctx, before.State.ID, r.As, threads.Resumption{
 		Add: r.Add, Text: r.Message.Text, Context: r.Message.Context, Reopen: r.Reopen,
@@ -192,7 +94,7 @@ func (t *Threads) Resume(ctx context.Context, r ResumeRequest) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return withNote(ctx, t.changed(ctx, head, r.Message.Text), r.Message)
+	return withNote(ctx, t.afterChange(ctx, head, r.Message.Text), r.Message)
 }
 
 // A SteerRequest pauses, stops or resolves a thread.
@@ -230,7 +132,7 @@ func (t *Threads) steer(ctx context.Context, r SteerRequest, change func(ctx con
 	if head.State.Closed() {
 		t.settle(ctx, &head.State)
 	}
-	return t.changed(ctx, head, r.Text), nil
+	return t.afterChange(ctx, head, r.Text), nil
 }
 
 // settle tidies a thread's work trees after its end. The thread has ended either way, so trouble is only a warning.

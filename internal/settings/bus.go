@@ -86,7 +86,7 @@ func (p *Project) busSecrets() []string {
 		values = append(values, match[1], decoded)
 	}
 	for _, path := range p.BusSecretFiles() {
-		// Connecting reports a file that cannot be read.
+		// A file that cannot be read is skipped here, because Dial reports it.
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() < 1<<20 {
 			text, _ := os.ReadFile(path)
 			values = append(values, nkeySeed.FindAllString(string(text), -1)...)

@@ -58,7 +58,7 @@ func (p *Planner) PlanChat(given AgentFlags, session *StoredSession) (ChatPlan, 
 	if session != nil {
 		stored = session.Setup
 	}
-	flags := given.over(stored)
+	flags := given.withSessionDefaults(stored)
 	agent, err := p.baseAgent(&flags, stored.Provider != "" && !given.choosesModel())
 	if err != nil {
 		return ChatPlan{}, err

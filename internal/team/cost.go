@@ -33,7 +33,7 @@ func (m *Models) Pricer(agent config.Agent) func(string, runners.Usage) *float64
 			}
 			return cost
 		case used.OutputTokens > 0:
-			// Its driver has priced each response that can be. Only estimates are left.
+			// The driver has already priced real responses, where a price is known. Only estimates of input are priced here.
 			return nil
 		}
 		route, _ := catalog().Look(choiceOf(agent, agent.Model))

@@ -66,7 +66,8 @@ func (m *Models) newNative(agent config.Agent) (runners.Runner, error) {
 	if agent.SummarizerModel == "" {
 		return native.New(options), nil
 	}
-	// The summariser is at the agent's own server, unless both are makers' models at their makers'.
+	// The summariser uses the agent's provider. If that serves only its own models, and no base URL is set, the
+	// summariser's model name chooses the provider.
 	agent.Provider = route.Provider
 	if other := providers.Infer(agent.SummarizerModel); other != "" && other != route.Provider && agent.BaseURL == "" && isMaker(route.Provider) {
 		agent.Provider = ""

@@ -9,6 +9,7 @@ import (
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/linking"
 	"github.com/rota-agents/rota/internal/settings"
 	"github.com/rota-agents/rota/threads"
@@ -22,8 +23,8 @@ type Planner struct {
 	Links func(context.Context) (*linking.Service, error)
 }
 
-// Flags is a team as the command line describes it.
-type Flags struct {
+// MemberFlags is a team as the command line describes it.
+type MemberFlags struct {
 	// Agents are NAME, RUNNER[:MODEL] or NAME=RUNNER[:MODEL].
 	Agents []string
 	// Roles are NAME=TEXT, and Approvals are [NAME=]MODE.
@@ -35,7 +36,7 @@ type Flags struct {
 }
 
 // Team resolves the flags against the settings.
-func (p *Planner) Team(ctx context.Context, flags Flags) (Team, error) {
+func (p *Planner) Team(ctx context.Context, flags MemberFlags) (Team, error) {
 	if len(flags.Agents) > threads.MaxMembers {
 		return nil, bus.ErrInvalid.With("%d members are over the limit of %d for a thread", len(flags.Agents), threads.MaxMembers)
 	}
@@ -46,7 +47,7 @@ func (p *Planner) Team(ctx context.Context, flags Flags) (Team, error) {
 			return nil, err
 		}
 		if slices.Contains(team.Names(), m.label()) {
-			return nil, bus.ErrInvalid.With("two agents are called %s: name them apart, as in -a one=%s -a two=%[2]s", m.label(), m.Runner)
+			return nil, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.NameMembersApart, Name: m.Runner}, "two agents are called %s", m.label())
 		}
 		team = append(team, m)
 	}
@@ -60,7 +61,7 @@ func (p *Planner) Team(ctx context.Context, flags Flags) (Team, error) {
 		if !found {
 			return nil, bus.ErrInvalid.With("--role %.40q names no agent: write --role NAME=TEXT", flag)
 		}
-		m, err := team.find("--role", name)
+		m, err := team.find("role", name)
 		if err != nil {
 			return nil, err
 		}
@@ -185,4 +186,9 @@ func (p *Planner) TeamOf(thread *threads.State, project string) (Team, error) {
 		team = append(team, m)
 	}
 	return team, nil
+}
+
+// errOption blames one option of a request, which each front spells in its own way.
+func errOption(name, format string, args ...any) error {
+	return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.FixOption, Name: name}, format, args...)
 }

@@ -31,10 +31,10 @@ func SetupTopic(session string) bus.Topic { return bus.SessionFact(session, "set
 
 func (f AgentFlags) choosesModel() bool { return cmp.Or(f.Agent, f.Provider, f.Model, f.BaseURL) != "" }
 
-// over fills the gaps in f from a stored session's flags, except those that were for another model.
-func (f AgentFlags) over(s Setup) AgentFlags {
+// withSessionDefaults fills the gaps in f from a stored session's flags, except those that were for another model.
+func (f AgentFlags) withSessionDefaults(s Setup) AgentFlags {
 	stored := s.Flags
-	if f.leaves(s) {
+	if f.changesProvider(s) {
 		stored = AgentFlags{System: stored.System, Append: stored.Append, Approval: stored.Approval, Compress: stored.Compress}
 	} else if f.Model == "" {
 		stored.Model = cmp.Or(stored.Model, s.Model)
@@ -55,8 +55,8 @@ func (f AgentFlags) over(s Setup) AgentFlags {
 	}
 }
 
-// leaves reports whether the flags ask for another agent or provider than the session's.
-func (f AgentFlags) leaves(s Setup) bool {
+// changesProvider reports whether the flags ask for another agent or provider than the session's.
+func (f AgentFlags) changesProvider(s Setup) bool {
 	inferred := providers.Infer(f.Model)
 	prefix, _, _ := strings.Cut(f.Model, "/")
 	switch {

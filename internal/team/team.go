@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/names"
@@ -78,13 +77,13 @@ func (t Team) setApprovals(flags []string) error {
 		}
 		mode, err := approval.Parse(text)
 		if err != nil {
-			return bus.ErrInvalid.With("--approval: %v", err)
+			return errOption("approval", "%v", err)
 		}
 		if !named {
 			forAll = mode
 			continue
 		}
-		m, err := t.find("--approval", name)
+		m, err := t.find("approval", name)
 		if err != nil {
 			return err
 		}
@@ -100,11 +99,11 @@ func (t Team) setApprovals(flags []string) error {
 	return nil
 }
 
-func (t Team) find(flag, name string) (*Member, error) {
+func (t Team) find(option, name string) (*Member, error) {
 	if i := slices.IndexFunc(t, func(m Member) bool { return strings.EqualFold(m.label(), strings.TrimSpace(name)) }); i >= 0 {
 		return &t[i], nil
 	}
-	return nil, bus.ErrInvalid.With("%s: %.40q is not one of the agents; %s", flag, name, names.Hint(name, t.Names()))
+	return nil, errOption(option, "%.40q is not one of the agents; %s", name, names.Hint(name, t.Names()))
 }
 
 // Names lists the agents' names.

@@ -12,6 +12,7 @@ import (
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/workspace/checks"
 	"github.com/rota-agents/rota/internal/workspace/worktree"
 	"github.com/rota-agents/rota/threads"
@@ -19,7 +20,7 @@ import (
 
 // ThreadFlags is a new thread as the command line describes it.
 type ThreadFlags struct {
-	Flags
+	MemberFlags
 	threads.Spec
 	// Team names one of the settings' teams, which fills in what is not given.
 	Team string
@@ -34,17 +35,17 @@ type ThreadFlags struct {
 // PlanThread works out a new thread and its team.
 func (p *Planner) PlanThread(ctx context.Context, f ThreadFlags) (Team, threads.Spec, error) {
 	if f.Verdict && f.NoVerdict {
-		return nil, f.Spec, bus.ErrInvalid.With("give either --verdict or --no-verdict")
+		return nil, f.Spec, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.ChooseVerdict}, "a verdict is both asked for and turned off")
 	}
 	for _, glob := range f.Protect {
 		if err := checks.ValidateGlob(glob); err != nil {
-			return nil, f.Spec, bus.ErrInvalid.With("--protect: %v", err)
+			return nil, f.Spec, errOption("protect", "%v", err)
 		}
 	}
 	if err := p.applyTeam(&f); err != nil {
 		return nil, f.Spec, err
 	}
-	team, err := p.Team(ctx, f.Flags)
+	team, err := p.Team(ctx, f.MemberFlags)
 	if err != nil {
 		return nil, f.Spec, err
 	}
@@ -93,13 +94,13 @@ func (p *Planner) applyTeam(f *ThreadFlags) error {
 	t, ok := p.Settings.Config.Teams[strings.ToLower(f.Team)]
 	switch {
 	case !ok && len(p.Settings.Config.Teams) == 0:
-		return bus.ErrInvalid.With("--team: the settings have no teams; add one, as in `rota config set --workspace teams.review.agents '[coder, reviewer]'`")
+		return errOption("team", "the settings have no teams; add one, as in `rota config set --workspace teams.review.agents '[coder, reviewer]'`")
 	case !ok:
-		return bus.ErrInvalid.With("--team: %.40q is not a team; %s", f.Team, names.Hint(f.Team, slices.Sorted(maps.Keys(p.Settings.Config.Teams))))
-	case len(t.Agents)+len(f.Flags.Agents) == 0:
+		return errOption("team", "%.40q is not a team; %s", f.Team, names.Hint(f.Team, slices.Sorted(maps.Keys(p.Settings.Config.Teams))))
+	case len(t.Agents)+len(f.MemberFlags.Agents) == 0:
 		return bus.ErrInvalid.With("the team %s has no agents: list them under teams.%[1]s.agents", f.Team)
 	}
-	f.Flags.Agents = slices.Concat(t.Agents, f.Flags.Agents)
+	f.MemberFlags.Agents = slices.Concat(t.Agents, f.MemberFlags.Agents)
 	f.Judge = cmp.Or(f.Judge, t.Judge)
 	f.Policy = cmp.Or(f.Policy, threads.Policy(t.Policy))
 	f.Isolate = f.Isolate || t.Isolate
@@ -157,7 +158,7 @@ func (p *Planner) PlanFork(ctx context.Context, of threads.Record, check string,
 	if err := p.applyTeam(&f); err != nil {
 		return threads.Spec{}, err
 	}
-	keepsMembers := len(f.Flags.Agents) == 0
+	keepsMembers := len(f.MemberFlags.Agents) == 0
 	if keepsMembers && (f.Judge != "" || len(f.Roles)+len(f.Approvals) > 0) {
 		return threads.Spec{}, bus.ErrInvalid.With("a fork keeps its members as they are, unless you name them anew with -a")
 	}

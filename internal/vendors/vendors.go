@@ -17,8 +17,8 @@ import (
 type Vendor struct {
 	// Name is the runner's name in the settings and after -a.
 	Name string
-	// NPMPackage installs a vendor's CLI. rota looks for such a CLI on the PATH, under Name.
-	NPMPackage string
+	// Install is the command that installs a vendor's CLI. rota looks for such a CLI on the PATH, under Name.
+	Install string
 	// New builds the runner. It is nil if no program is started: rota calls the model, or the agent posts by hand.
 	New func(runners.CLIOptions) (runners.Runner, error)
 	// SettingsPaths are the files and folders of a project that configure the CLI. Writing them needs a person.
@@ -38,37 +38,37 @@ type Vendor struct {
 var table = []Vendor{
 	{Name: "native", ReportsTokens: true},
 	{
-		Name: "claude", NPMPackage: "@anthropic-ai/claude-code", New: builder(claude.New),
+		Name: "claude", Install: "npm install -g @anthropic-ai/claude-code", New: builder(claude.New),
 		SettingsPaths: []string{".claude", ".claude.json", ".claude/settings.json", ".claude/settings.local.json", ".mcp.json"},
 		OwnTools:      true, ReportsTokens: true, ReportsCost: true, PricedLike: "anthropic",
 	},
 	{
-		Name: "codex", NPMPackage: "@openai/codex", New: builder(codex.New),
+		Name: "codex", Install: "npm install -g @openai/codex", New: builder(codex.New),
 		SettingsPaths: []string{".codex", ".codex/config.toml"},
 		OwnTools:      true, ReportsTokens: true,
 	},
 	{
-		Name: "gemini", NPMPackage: "@google/gemini-cli", New: overACP("gemini"),
+		Name: "gemini", Install: "npm install -g @google/gemini-cli", New: overACP("gemini"),
 		SettingsPaths: []string{".gemini", ".gemini/settings.json"},
 		OwnTools:      true, ReportsTokens: true,
 	},
 	{
-		Name: "grok", NPMPackage: "@xai-official/grok", New: builder(grok.New),
+		Name: "grok", Install: "npm install -g @xai-official/grok", New: builder(grok.New),
 		SettingsPaths: []string{".grok", ".grok/config.toml"},
 		OwnTools:      true, ReportsTokens: true,
 	},
 	{
-		Name: "opencode", NPMPackage: "opencode-ai", New: overACP("opencode"),
+		Name: "opencode", Install: "npm install -g opencode-ai", New: overACP("opencode"),
 		SettingsPaths: []string{".opencode", "opencode.json", "opencode.jsonc"},
 		OwnTools:      true, ReportsTokens: true,
 	},
 	{
-		Name: "kimi", NPMPackage: "@moonshot-ai/kimi-code", New: overACP("kimi"),
+		Name: "kimi", Install: "npm install -g @moonshot-ai/kimi-code", New: overACP("kimi"),
 		SettingsPaths: []string{".kimi-code", ".kimi-code/mcp.json", ".kimi"},
 		OwnTools:      true, ReportsTokens: true,
 	},
 	{
-		Name: "qwen", NPMPackage: "@qwen-code/qwen-code", New: overACP("qwen"),
+		Name: "qwen", Install: "npm install -g @qwen-code/qwen-code", New: overACP("qwen"),
 		SettingsPaths: []string{".qwen", ".qwen/settings.json"},
 		OwnTools:      true, ReportsTokens: true,
 	},
@@ -97,7 +97,7 @@ func Named(name string) Vendor {
 
 // CLIs lists the vendors' own programs, in the order in which rota picks them.
 func CLIs() []Vendor {
-	return slices.DeleteFunc(slices.Clone(table), func(vendor Vendor) bool { return vendor.NPMPackage == "" })
+	return slices.DeleteFunc(slices.Clone(table), func(vendor Vendor) bool { return vendor.Install == "" })
 }
 
 // SettingsPaths lists those of all vendors.

@@ -20,8 +20,9 @@ func TestEveryVendorCLIIsDescribedPinnedAndTested(t *testing.T) {
 		if cli.New == nil || len(cli.SettingsPaths) == 0 {
 			t.Errorf("%s needs New and SettingsPaths", cli.Name)
 		}
-		if !strings.Contains(string(pins), `"`+cli.NPMPackage+`"`) {
-			t.Errorf("pin %s in .ci/package.json", cli.NPMPackage)
+		name, onNPM := strings.CutPrefix(cli.Install, "npm install -g ")
+		if onNPM && !strings.Contains(string(pins), `"`+name+`"`) {
+			t.Errorf("pin %s in .ci/package.json", name)
 		}
 		if !slices.ContainsFunc(testenv.Vendors, func(v testenv.Vendor) bool { return v.Name == cli.Name }) {
 			t.Errorf("write internal/testutil/testenv/vendor_%s.go, so that the contract tests run it", cli.Name)

@@ -52,7 +52,7 @@ func NewNarrator(conn *bus.Conn, client *threads.Client, redactor *redact.Redact
 		client: client, feed: feed, redactor: redactor, audience: audience,
 		speaking: map[string]*passage{}, early: map[string][]runners.Event{},
 	}
-	// Its turn is the task, which the audience knows.
+	// The first record's turn is the task, which the audience has already seen.
 	from.Turn = nil
 	return n, n.record(from)
 }

@@ -38,7 +38,7 @@ func startConsole(t *testing.T) (*site, *threads.Client) {
 	s.must(err)
 	t.Cleanup(a.Close)
 	specs := []string{"coder=claude"}
-	served, err := a.Planner.Team(t.Context(), team.Flags{Agents: specs, Approvals: []string{"full_auto"}})
+	served, err := a.Planner.Team(t.Context(), team.MemberFlags{Agents: specs, Approvals: []string{"full_auto"}})
 	s.must(err)
 	s.conn = conn.Bus
 	s.notes = keeper.NewStore(conn.Bus, conn.Threads.Project().ID)

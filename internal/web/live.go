@@ -168,7 +168,8 @@ func (c *console) watchRequests(ctx context.Context, asked chan<- struct{}) erro
 	return nil
 }
 
-// sendPending also looks unasked, since requests count only while their worker answers.
+// sendPending sends the waiting requests when they change. It also polls, because a request lapses silently when its
+// worker dies.
 func (c *console) sendPending(ctx context.Context, out line, asked <-chan struct{}) error {
 	var told []string
 	for {

@@ -74,8 +74,8 @@ func (c *console) start(r *http.Request, f startForm) (outcome, error) {
 		return outcome{}, err
 	}
 	flags := team.ThreadFlags{
-		Flags: team.Flags{Agents: f.Agents, Judge: f.Judge, Approvals: f.Approval},
-		Team:  f.Team, Recipients: f.To, NoCheck: f.NoCheck, NoVerdict: f.NoVerdict,
+		MemberFlags: team.MemberFlags{Agents: f.Agents, Judge: f.Judge, Approvals: f.Approval},
+		Team:        f.Team, Recipients: f.To, NoCheck: f.NoCheck, NoVerdict: f.NoVerdict,
 		Spec: threads.Spec{
 			Subject: f.Subject, Policy: threads.Policy(f.Policy), Limits: limits, Until: strings.TrimSpace(f.Until),
 			Verdict: f.Verdict, Isolate: f.Isolate, Protect: f.Protect, AllowTestChanges: f.AllowTestChanges,

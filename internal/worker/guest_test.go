@@ -20,7 +20,7 @@ func TestAGuestKeepsItsModelAndNeverExceedsItsOwnMode(t *testing.T) {
 	m.Write("web/.rota/config.yaml", hostSettings)
 	api, web := m.Open("api"), m.Open("web")
 	m.Link(api, web.Root)
-	members, err := web.Planner.Team(t.Context(), team.Flags{Agents: []string{"frontend", "hidden"}})
+	members, err := web.Planner.Team(t.Context(), team.MemberFlags{Agents: []string{"frontend", "hidden"}})
 	m.Check(err)
 	host, err := web.NewWorker(t.Context(), members, worker.Options{})
 	m.Check(err)

@@ -41,7 +41,7 @@ func rosterOf(t *testing.T, members, approvals string) (*roster, error) {
 		t.Fatal(err)
 	}
 	planner := team.Planner{Settings: project, Models: &team.Models{Settings: project}}
-	chosen, err := planner.Team(t.Context(), team.Flags{Agents: strings.Fields(members), Approvals: strings.Fields(approvals)})
+	chosen, err := planner.Team(t.Context(), team.MemberFlags{Agents: strings.Fields(members), Approvals: strings.Fields(approvals)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -102,7 +102,7 @@ func (w *Worker) memberFor(ctx context.Context, floor *threads.Floor) (team.Memb
 	case starter.ID == actor.Project:
 		member.Model = cmp.Or(actor.Model, member.Model)
 	case thread.Holder.Worker != floor.Grant.Worker:
-		// A run is the user's own choice, and needs no exposure.
+		// `rota run` may use an agent that is not exposed, because the user chose it. `rota up` may not.
 		if err := w.mayServe(ctx, floor.Member.Name, starter); err != nil {
 			return team.Member{}, runners.Failf(runners.FailPermission, "%v", err)
 		}

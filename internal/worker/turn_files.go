@@ -135,7 +135,7 @@ func (w *Worker) Observe(ctx context.Context, a agents.Assignment) ([]threads.Ob
 	return w.Checkouts.Observe(ctx, thread, a.Floor.Member.Speaker)
 }
 
-// takeSnapshots takes those before the turn, gives a reviewer the diff, and sees to the snapshots after it.
+// takeSnapshots snapshots the files now, gives a reviewer the diff, and arranges a snapshot for the turn's end.
 func (t *turn) takeSnapshots(ctx context.Context) error {
 	if !t.needsSnapshots() {
 		return nil

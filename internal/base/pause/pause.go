@@ -16,3 +16,13 @@ func For(ctx context.Context, d time.Duration) error {
 	}
 	return context.Cause(ctx)
 }
+
+// IsOver reports, without waiting, whether a channel that signals an end has been closed.
+func IsOver(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

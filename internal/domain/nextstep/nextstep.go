@@ -44,6 +44,10 @@ const (
 	NameWork Kind = "name_work"
 	// PauseFirst is for when Thread is open, and must not be.
 	PauseFirst Kind = "pause_first"
+	// FixOption is for when the request's option Name has a bad value.
+	FixOption Kind = "fix_option"
+	// ChooseVerdict is for when a request both asks for a verdict and turns it off.
+	ChooseVerdict Kind = "choose_verdict"
 	// AddAgents is for when the new thread needs members.
 	AddAgents Kind = "add_agents"
 	// AddAgentsOrDropRounds is for when a thread without members has no rounds.

@@ -186,7 +186,7 @@ type createArgs struct {
 
 func (s Speaker) create(ctx context.Context, args createArgs) (string, error) {
 	// The check is for the user's whole task, and a thread that an agent starts does one part of it.
-	flags := team.ThreadFlags{Flags: team.Flags{Agents: args.Agents}, Recipients: args.To, NoCheck: true}
+	flags := team.ThreadFlags{MemberFlags: team.MemberFlags{Agents: args.Agents}, Recipients: args.To, NoCheck: true}
 	flags.Subject = args.Subject
 	flags.Limits.Rounds = args.Rounds
 	result, err := s.Threads.New(ctx, ops.NewRequest{As: s.Name, Message: ops.Message{Text: args.Text}, Flags: flags})

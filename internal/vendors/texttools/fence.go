@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/rota-agents/rota/internal/base/markdown"
 	"github.com/rota-agents/rota/runners"
 )
 
@@ -53,10 +54,10 @@ func (r *runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 	inner.Journal = journal
 	switch x.memory {
 	case runners.NoMemory:
-		inner.Prompt = paragraphs(describe(tools), turn.Prompt, recalled)
+		inner.Prompt = markdown.Paragraphs(describe(tools), turn.Prompt, recalled)
 	default:
-		inner.System = paragraphs(turn.System, describe(tools))
-		inner.Prompt = paragraphs(recalled, turn.Prompt)
+		inner.System = markdown.Paragraphs(turn.System, describe(tools))
+		inner.Prompt = markdown.Paragraphs(recalled, turn.Prompt)
 	}
 
 	for answered := 0; ; answered++ {
@@ -76,7 +77,7 @@ func (r *runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 		}
 		inner.Session = journal.session
 		if x.memory == runners.NoMemory || (x.memory == runners.VendorMemory && inner.Session.ID == "") {
-			inner.Prompt = paragraphs(inner.Prompt, next.replayPrompt())
+			inner.Prompt = markdown.Paragraphs(inner.Prompt, next.replayPrompt())
 		} else {
 			inner.Prompt = next.answer()
 		}

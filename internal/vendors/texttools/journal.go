@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota-agents/rota/internal/base/markdown"
 	"github.com/rota-agents/rota/runners"
 )
 
@@ -81,7 +82,7 @@ func (x *exchange) recall(ctx context.Context) (string, error) {
 	if len(told) == 0 {
 		return "", nil
 	}
-	return wasCutOff + paragraphs(told...), nil
+	return wasCutOff + markdown.Paragraphs(told...), nil
 }
 
 // openRounds returns the rounds with calls after which the model has said nothing else.

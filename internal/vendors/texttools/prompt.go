@@ -69,15 +69,3 @@ func (r *round) replayPrompt() string {
 }
 
 func newTag(kind string) string { return kind + "-" + strings.ToLower(rand.Text()[:16]) }
-
-// paragraphs joins the texts that are not empty.
-func paragraphs(texts ...string) string {
-	var b strings.Builder
-	for _, text := range texts {
-		if text != "" && b.Len() > 0 {
-			b.WriteString("\n\n")
-		}
-		b.WriteString(text)
-	}
-	return b.String()
-}

@@ -88,6 +88,14 @@ var wordings = map[nextstep.Kind]wording{
 		commandLine: "{problem}: let it finish, or `rota thread pause {thread}`",
 		http:        "{problem}: let it finish, or POST /api/threads/{thread}/pause",
 	},
+	nextstep.FixOption: {
+		commandLine: "--{name}: {problem}",
+		http:        `"{name}": {problem}`,
+	},
+	nextstep.ChooseVerdict: {
+		commandLine: "give either --verdict or --no-verdict",
+		http:        `give either "verdict" or "no_verdict"`,
+	},
 	nextstep.AddAgents: {
 		commandLine: "{problem}: add them with -a",
 		http:        `{problem}: list them in "agents"`,

@@ -7,17 +7,17 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-// An asIs brings stored threads up to date with the files as they are. It reads each folder once.
-type asIs struct {
+// A refresher brings stored threads up to date with the files as they are. It reads each folder once.
+type refresher struct {
 	service *Service
 	// ids has a snapshot's id by folder.
 	ids map[string]string
 }
 
-func (s *Service) asIs() asIs { return asIs{service: s, ids: map[string]string{}} }
+func (s *Service) newRefresher() refresher { return refresher{service: s, ids: map[string]string{}} }
 
 // apply returns a thread without the evidence that changes since its end have voided. It stores nothing.
-func (v asIs) apply(ctx context.Context, head threads.Record) threads.Record {
+func (v refresher) apply(ctx context.Context, head threads.Record) threads.Record {
 	thread := &head.State
 	if !thread.Gated() || thread.Status == threads.Open {
 		return head
@@ -42,7 +42,7 @@ func (v asIs) apply(ctx context.Context, head threads.Record) threads.Record {
 }
 
 // idOf gives a folder that cannot be read an id that matches no snapshot.
-func (v asIs) idOf(ctx context.Context, thread *threads.State, dir string) string {
+func (v refresher) idOf(ctx context.Context, thread *threads.State, dir string) string {
 	if v.ids[dir] != "" {
 		return v.ids[dir]
 	}
@@ -58,7 +58,7 @@ func (v asIs) idOf(ctx context.Context, thread *threads.State, dir string) strin
 
 // Confirm is the last look at a run's files. If they have changed since the thread was resolved on its evidence, it records that.
 func (s *Service) Confirm(ctx context.Context, head threads.Record, as string) (threads.Record, error) {
-	now := s.asIs().apply(ctx, head)
+	now := s.newRefresher().apply(ctx, head)
 	wasMet := head.State.Status == threads.Resolved && head.State.Shortcoming() == nil
 	isMet := now.State.Shortcoming() == nil
 	if !wasMet || isMet {
@@ -70,6 +70,6 @@ func (s *Service) Confirm(ctx context.Context, head threads.Record, as string) (
 // Current returns a function that brings stored threads up to date with the files. It reads each
 // folder once, so it is for one answer.
 func (s *Service) Current(ctx context.Context) func(threads.Record) threads.Record {
-	now := s.asIs()
+	now := s.newRefresher()
 	return func(head threads.Record) threads.Record { return now.apply(ctx, head) }
 }

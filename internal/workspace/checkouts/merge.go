@@ -48,7 +48,7 @@ func chooseCandidate(thread *threads.State, candidates []view.Candidate, opts Me
 
 // Merge applies one agent's work to the user's files, as a step that undo takes back, and removes its work tree.
 func (s *Service) Merge(ctx context.Context, head threads.Record, opts MergeOptions) (merged view.Candidate, left []view.Candidate, err error) {
-	thread := new(s.asIs().apply(ctx, head).State)
+	thread := new(s.newRefresher().apply(ctx, head).State)
 	candidates, repo, err := s.unmerged(ctx, thread)
 	if err != nil {
 		return merged, nil, err

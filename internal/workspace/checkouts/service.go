@@ -26,7 +26,7 @@ func (s *Service) Claims(dir, thread string) claims.Board {
 }
 
 // TreeOf returns the member in whose work tree a member works, or "" for the project's folder.
-// Where only one writes, all work in that one's.
+// If only one member may write, every member uses that member's work tree.
 func TreeOf(thread *threads.State, name string) string {
 	candidates := thread.Candidates()
 	for _, m := range candidates {

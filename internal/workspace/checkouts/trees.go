@@ -122,7 +122,7 @@ func (s *Service) SettleTree(ctx context.Context, tree worktree.Tree, remove boo
 	return nil, s.retire(ctx, tree)
 }
 
-// retire removes a work tree whose branch is no longer needed, and keeps what that does not hold.
+// retire removes a work tree, after setting aside the files that its branch lacks.
 func (s *Service) retire(ctx context.Context, tree worktree.Tree) error {
 	rules, err := ignore.New(ignore.Options{Root: s.Settings.Root})
 	if err != nil {

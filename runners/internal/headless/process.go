@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rota-agents/rota/internal/base/pause"
 	"github.com/rota-agents/rota/internal/base/proc"
 )
 
@@ -92,21 +93,12 @@ func (p *process) Close() {
 	}
 }
 
-func (p *process) isGone() bool { return isClosed(p.gone) }
+func (p *process) isGone() bool { return pause.IsOver(p.gone) }
 
 func (p *process) isReusable() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return !p.stirred && !p.isGone()
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
 }
 
 // attach directs what the process prints to a turn.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/pause"
 	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/child"
@@ -242,7 +243,7 @@ func (r *Report) end() {
 	}
 }
 
-func (r *Report) hasEnded() bool { return isClosed(r.ended) }
+func (r *Report) hasEnded() bool { return pause.IsOver(r.ended) }
 
 func (r *Report) progress(e runners.Event) {
 	r.billable = true
