@@ -36,10 +36,27 @@ func RemoveExternal(root, name string) (string, error) {
 	}
 	removed := false
 	edited, ok := editYAML(text, func(root *yaml.Node) { removed = removeExternalEntry(root, name) })
-	if !ok || !removed {
+	if !ok || !removed || !losesOneValue(path, data, []byte(edited)) {
 		return "", nil
 	}
 	return path, atomicfile.Write(path, []byte(edited), info.Mode().Perm())
+}
+
+// losesOneValue reports whether an edit has kept every value but one, which is the removed agent's runner.
+func losesOneValue(path string, old, edited []byte) bool {
+	before, beforeErr := parseData(path, old)
+	after, afterErr := parseData(path, edited)
+	if beforeErr != nil || afterErr != nil {
+		return false
+	}
+	kept := leavesOf(after)
+	lost := 0
+	for key, value := range leavesOf(before) {
+		if now, present := kept[key]; !present || now != value {
+			lost++
+		}
+	}
+	return lost == 1
 }
 
 // removeExternalEntry removes "name: {runner: external}" from under agents, and reports whether it

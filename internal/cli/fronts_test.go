@@ -167,6 +167,15 @@ var operations = []struct {
 		wantSaid: "Saved to #money.", wantStored: "open | Cents.\n" + untouched + "\n#money Cents." + oneNote,
 	},
 	{
+		name: "a thread that is refused changes no note",
+		cli:  "thread new --as user --rounds 2 'Spaces. [save] #style'", http: `POST /api/threads {"text": "Spaces. [save] #style", "rounds": 2}`,
+		wantSaid: "needs agents", wantStored: untouched + oneNote, wantRefusal: true,
+	},
+	{
+		name: "a Keeper command alone starts no thread", cli: "thread new --as user '[delete] #style'",
+		wantSaid: "starts no thread", wantStored: untouched + oneNote, wantRefusal: true,
+	},
+	{
 		name: "fork",
 		cli:  "thread fork $THREAD --at 1", http: `POST /api/threads/$THREAD/fork {"at": 1}`,
 		wantStored: untouched + "\n" + takenIn + oneNote,

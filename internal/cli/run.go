@@ -111,11 +111,7 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 	createCtx, cancel := grace.After(ctx)
 	defer cancel()
 	result, err := r.conn.Threads.Start(createCtx, ops.StartRequest{As: as, Message: task.outgoing(), Spec: spec})
-	if err != nil {
-		return err
-	}
-	r.reportChange(result)
-	return r.serve(ctx, w, result.Head, as, r.postLate(task.late, result.Head.State.ID, as))
+	return r.serveOpened(ctx, w, result, err, as, r.postLate(task.late, result.Head.State.ID, as))
 }
 
 // refuseStrayAgent keeps a run from starting without the member whose -a was forgotten.
@@ -244,11 +240,23 @@ func (r *runCommand) resumeWith(ctx context.Context, head threads.Record, as str
 		r.screen.Notef("Nothing is left to do.")
 		return r.conclude(ctx, &render.Person{Screen: r.screen, Began: time.Now()}, head, as)
 	}
-	if err != nil {
-		return err
+	return r.serveOpened(ctx, w, result, err, as)
+}
+
+// serveOpened serves a thread that an operation has opened. If only the message's note has failed, the
+// thread is open all the same, so it is served, and the run then fails.
+func (r *runCommand) serveOpened(ctx context.Context, w *attendedWorker, result ops.Result, openErr error, as string, tasks ...group.Task) error {
+	if result.Head.State.ID == "" {
+		return openErr
 	}
 	r.reportChange(result)
-	return r.serve(ctx, w, result.Head, as)
+	if openErr != nil {
+		r.printError(openErr)
+	}
+	if err := r.serve(ctx, w, result.Head, as, tasks...); err != nil {
+		return err
+	}
+	return exitOrNil(exitOf(ctx, openErr))
 }
 
 // serve holds the thread to its end, and shows it.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/team"
@@ -60,6 +61,9 @@ This runs no agent: their turns are taken by rota up, or by rota run --resume TH
 	return cmd
 }
 
+// errNoThreadText keeps a script from taking a note's confirmation for a thread's id.
+var errNoThreadText = bus.ErrInvalid.With("the text is only a command for Keeper, so it starts no thread: use `rota keeper`, or pipe the text in to send it as it is")
+
 func (c *cli) newThread(ctx context.Context, asFlag string, flags team.ThreadFlags, text string, asJSON bool) error {
 	as, err := c.poster(asFlag)
 	if err != nil {
@@ -70,7 +74,7 @@ func (c *cli) newThread(ctx context.Context, asFlag string, flags team.ThreadFla
 		return err
 	}
 	if t.message.ForKeeper() {
-		return c.runAndPrint(ctx, t.message, c.threadSource(""), asJSON)
+		return errNoThreadText
 	}
 	conn, err := c.connect(ctx)
 	if err != nil {

@@ -29,7 +29,7 @@ func (c *cli) threadForkCommand() *cobra.Command {
 				return err
 			}
 			if t.message.ForKeeper() {
-				return c.runInThread(ctx, t.message, args[0], asJSON)
+				return errNoThreadText
 			}
 			request := ops.ForkRequest{Thread: args[0], As: as, Message: t.outgoing(), Flags: flags}
 			if at > 0 {

@@ -100,7 +100,7 @@ func (u *upCommand) run(ctx context.Context) error {
 		return err
 	}
 	return u.conn.Watch(ctx, u.files, func(ctx context.Context) error {
-		tasks := []group.Task{w.approver, log, u.conn.Links.KeepShared}
+		tasks := []group.Task{w.approver, log, u.conn.Links.KeepShared, u.conn.Threads.SettleWhenClosed}
 		// The token would let an agent act as the user.
 		if !u.noWeb && a.Grant == "" {
 			if server, err = u.openConsole(u.listen, ops.Console{Served: members, Specs: u.flags.Agents}); err != nil {

@@ -35,9 +35,16 @@ func (s *Service) Register(ctx context.Context) error {
 	return err
 }
 
-// register reports whether this folder speaks for the project. A further work tree or a copy does
-// so only once the first is gone.
+// register stores this folder's profile if it speaks for the project, and reports whether it does.
 func (s *Service) register(ctx context.Context) (speaks bool, err error) {
+	if speaks, err = s.speaksForProject(ctx); err != nil || !speaks {
+		return false, err
+	}
+	return true, s.registry().Register(ctx, s.profile())
+}
+
+// speaksForProject is false of a further work tree or a copy, for as long as the first folder exists. It warns of a copy.
+func (s *Service) speaksForProject(ctx context.Context) (bool, error) {
 	own := s.profile()
 	stored, err := s.registry().Profile(ctx, own.ID)
 	switch {
@@ -50,7 +57,7 @@ func (s *Service) register(ctx context.Context) (speaks bool, err error) {
 	case projects.IsLinkedWorkTree(s.Settings.Root):
 		return false, nil
 	}
-	return true, s.registry().Register(ctx, own)
+	return true, nil
 }
 
 func copyNotice(copied, original string) string {
@@ -124,6 +131,9 @@ func (s *Service) Listen(ctx context.Context) (stop func(), err error) {
 
 // Describe returns this project and its links, as the fronts show them.
 func (s *Service) Describe(ctx context.Context) (view.Project, []view.Link, error) {
+	if _, err := s.speaksForProject(ctx); err != nil {
+		return view.Project{}, nil, err
+	}
 	own, err := s.describe(ctx, s.profile())
 	if err != nil {
 		return own, nil, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/keeper"
 )
 
@@ -152,7 +153,7 @@ func (n *Notes) Read(ctx context.Context, tags []string) (ReadResult, error) {
 	}
 	missing := missingTags(tags, notes)
 	if len(notes) == 0 {
-		return ReadResult{}, bus.ErrNotFound.With("no memories found under %s: `rota keeper list` shows the notes", Hashtags(missing))
+		return ReadResult{}, bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.ListNotes}, "no memories found under %s", Hashtags(missing))
 	}
 	found := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return slices.Contains(missing, tag) })
 	return ReadResult{Notes: notes, Found: found, Missing: missing}, nil

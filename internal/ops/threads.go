@@ -102,7 +102,7 @@ func (t *Threads) Subject(text string) string {
 // FindResumable returns the thread that a run is to continue: the one named, or else the latest that is not resolved.
 func (t *Threads) FindResumable(ctx context.Context, name string) (threads.Record, error) {
 	if name != "" {
-		head, err := t.Find(ctx, name)
+		head, err := t.locate(ctx, name)
 		if err == nil && len(head.State.Members) == 0 {
 			err = bus.ErrInvalid.With("thread %s has no agents to run: `rota post` adds to it", head.State.ID)
 		}
@@ -114,7 +114,7 @@ func (t *Threads) FindResumable(ctx context.Context, name string) (threads.Recor
 	}
 	for _, head := range heads {
 		if head.State.Status != threads.Resolved && len(head.State.Members) > 0 && head.State.Parent == "" {
-			return t.Find(ctx, head.State.ID)
+			return head, nil
 		}
 	}
 	return threads.Record{}, bus.ErrInvalid.With("%s has no thread to resume: start one with `rota run TASK`, or see `rota thread list`", t.settings.Config.Name)

@@ -33,7 +33,7 @@ type StartRequest struct {
 	Spec threads.Spec
 }
 
-// Start creates a thread. The message's note is saved first, so that no agent is paid if that fails.
+// Start creates a thread.
 func (t *Threads) Start(ctx context.Context, r StartRequest) (Result, error) {
 	spec := r.Spec
 	spec.Text = r.Message.Text
@@ -42,17 +42,11 @@ func (t *Threads) Start(ctx context.Context, r StartRequest) (Result, error) {
 	if err := t.checkouts.AddBase(ctx, &spec); err != nil {
 		return Result{}, err
 	}
-	confirmation, err := r.Message.Apply(ctx)
-	if err != nil {
-		return Result{}, err
-	}
 	head, err := t.client.Create(ctx, r.As, spec)
 	if err != nil {
 		return Result{}, err
 	}
-	result := t.afterCreate(ctx, head, r.Message)
-	result.Confirmation = confirmation
-	return result, nil
+	return withNote(ctx, t.afterCreate(ctx, head, r.Message), r.Message)
 }
 
 // afterCreate prepares what a new thread needs beside its record.

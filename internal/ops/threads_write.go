@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/markdown"
@@ -30,7 +31,8 @@ func (t *Threads) afterChange(ctx context.Context, head threads.Record, text str
 	return Result{Head: head, Redacted: t.settings.Redact(text) != text}
 }
 
-// withNote saves the note of a message that has been sent.
+// withNote saves the note of a message that has been sent, so that a refused message changes no note.
+// If saving fails, the error comes with the result.
 func withNote(ctx context.Context, result Result, message Message) (Result, error) {
 	var err error
 	if result.Confirmation, err = message.Apply(ctx); err != nil {
@@ -81,7 +83,12 @@ type ResumeRequest struct {
 
 // Resume opens a thread again, with today's knowledge of its members' prices.
 func (t *Threads) Resume(ctx context.Context, r ResumeRequest) (Result, error) {
-	before, err := t.Find(ctx, r.Thread)
+	find := t.Find
+	if r.Worker != "" {
+		// The holder takes the file in once the thread is open. Until then a member's text would be refused.
+		find = t.locate
+	}
+	before, err := find(ctx, r.Thread)
 	if err != nil {
 		return Result{}, err
 	}
@@ -137,9 +144,23 @@ func (t *Threads) steer(ctx context.Context, r SteerRequest, change func(ctx con
 
 // settle tidies a thread's work trees after its end. The thread has ended either way, so trouble is only a warning.
 func (t *Threads) settle(ctx context.Context, thread *threads.State) {
-	if err := t.checkouts.Settle(ctx, thread); err != nil {
+	if err := t.checkouts.Settle(ctx, thread); err != nil && ctx.Err() == nil {
 		t.settings.Warnf("the work trees cannot be read: %v", err)
 	}
+}
+
+// SettleWhenClosed tidies the work trees of each thread that closes from now on, until ctx ends.
+func (t *Threads) SettleWhenClosed(ctx context.Context) error {
+	since := time.Now()
+	for head, err := range t.client.FollowAll(ctx) {
+		if err != nil {
+			return err
+		}
+		if head.State.Isolated && head.State.Closed() && head.Time.After(since) {
+			t.settle(ctx, &head.State)
+		}
+	}
+	return nil
 }
 
 // Conclude ends a run. It takes a last look at the files, and returns all that the run's summary shows.

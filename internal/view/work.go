@@ -15,6 +15,8 @@ type Candidate struct {
 	Branch string   `json:"branch"`
 	Path   string   `json:"path"`
 	Files  []string `json:"files"`
+	// Uncommitted is set if some of the work is only in the work tree, and not yet on the branch.
+	Uncommitted bool `json:"uncommitted,omitempty"`
 	// Passed is missing if no check has run on it, or its pass is out of date.
 	Passed *bool `json:"check_passed,omitempty"`
 	Best   bool  `json:"best,omitempty"`
@@ -26,7 +28,11 @@ type Candidate struct {
 func Candidates(all []Candidate) string {
 	lines := make([]string, len(all))
 	for i, c := range all {
-		lines[i] = fmt.Sprintf("%s: %s on the branch %s", c.Agent, plural.Count(len(c.Files), "file"), c.Branch)
+		place := "on the branch " + c.Branch
+		if c.Uncommitted {
+			place = "in " + c.Path
+		}
+		lines[i] = fmt.Sprintf("%s: %s %s", c.Agent, plural.Count(len(c.Files), "file"), place)
 		switch {
 		case c.BlockedBy != "":
 			lines[i] += ", blocked by " + c.BlockedBy

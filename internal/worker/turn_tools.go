@@ -48,11 +48,13 @@ func (t *turn) openTools(ctx context.Context) error {
 func (t *turn) speaker() teamtools.Speaker {
 	speaker := teamtools.Speaker{
 		Name: t.Floor.Member.Name, Threads: t.Ops.Threads.Under(t.Floor.Grant.ID), Notes: t.Ops.Notes,
-		Claims: ops.ClaimsOn(t.claims()), Contexts: t.Links.Contexts,
+		Contexts: t.Links.Contexts,
 	}
 	if !t.thread.Solo {
 		speaker.Thread = t.thread.ID
 	}
+	// A claim made in a session of one agent belongs to no thread, so that its next session can renew it.
+	speaker.Claims = ops.ClaimsOn(t.Checkouts.Claims(t.workdir.dir, speaker.Thread))
 	return speaker
 }
 

@@ -3,6 +3,7 @@ package checkouts
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"strings"
 	"time"
 
@@ -45,15 +46,15 @@ func (s *Service) Candidates(ctx context.Context, thread *threads.State) ([]view
 	}
 	var found []view.Candidate
 	for _, tree := range trees {
-		files, err := tree.Files(ctx)
-		if err != nil {
+		files, committed, err := tree.Changes(ctx)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return found, err
 		}
 		if len(files) == 0 {
 			continue
 		}
 		found = append(found, view.Candidate{
-			Agent: tree.Agent, Branch: tree.Branch(), Path: tree.Dir(), Files: files,
+			Agent: tree.Agent, Branch: tree.Branch(), Path: tree.Dir(), Files: files, Uncommitted: !committed,
 			Best: tree.Agent == thread.Best, BlockedBy: view.Blockers(thread), Passed: checkPassed(thread, tree.Agent),
 		})
 	}
@@ -92,7 +93,8 @@ func (s *Service) Settle(ctx context.Context, thread *threads.State) error {
 		return err
 	}
 	for _, tree := range trees {
-		if _, err := s.SettleTree(ctx, tree, thread.Closed()); err != nil {
+		// Another process may have removed the tree meanwhile.
+		if _, err := s.SettleTree(ctx, tree, thread.Closed()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

@@ -206,17 +206,23 @@ func (t Tree) asCommit(ctx context.Context, tip, message string) (string, error)
 
 // Files lists the paths that the agent has changed, committed or not, from the project's root.
 func (t Tree) Files(ctx context.Context) ([]string, error) {
+	files, _, err := t.Changes(ctx)
+	return files, err
+}
+
+// Changes is [Tree.Files], and also reports whether the tree's branch has all of that work.
+func (t Tree) Changes(ctx context.Context) (files []string, committed bool, err error) {
 	tip := t.repo.resolve(ctx, "refs/heads/"+t.Branch())
 	commit, err := t.asCommit(ctx, tip, "Work of "+t.Agent)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	out, err := gitcmd.Output(ctx, t.repo.top, "diff-tree", "-r", "-z", "--name-only", t.base(), commit)
-	files := fields(out)
+	files = fields(out)
 	for i, file := range files {
 		files[i], _ = filepath.Rel(t.repo.prefix, file)
 	}
-	return files, err
+	return files, commit == tip, err
 }
 
 func fields(out string) []string { return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }) }
