@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/markdown"
@@ -27,7 +26,10 @@ type Result struct {
 
 // afterChange writes the thread's file, and makes the result.
 func (t *Threads) afterChange(ctx context.Context, head threads.Record, text string) Result {
-	t.writeFile(ctx, head.State.ID)
+	// A run that holds the thread keeps its file in step, without making the first turn wait for that.
+	if head.State.Holder.Worker == "" || head.Turn != nil || head.State.Status != threads.Open {
+		t.writeFile(ctx, head.State.ID)
+	}
 	return Result{Head: head, Redacted: t.settings.Redact(text) != text}
 }
 
@@ -151,16 +153,17 @@ func (t *Threads) settle(ctx context.Context, thread *threads.State) {
 
 // SettleWhenClosed tidies the work trees of each thread that closes from now on, until ctx ends.
 func (t *Threads) SettleWhenClosed(ctx context.Context) error {
-	since := time.Now()
-	for head, err := range t.client.FollowAll(ctx) {
-		if err != nil {
-			return err
-		}
-		if head.State.Isolated && head.State.Closed() && head.Time.After(since) {
+	reader, err := t.conn.Reader(ctx, "", "", nil)
+	if err != nil {
+		return err
+	}
+	return reader.Each(ctx, func(entry bus.Entry) (bus.Delivery, error) {
+		head, isOurs, err := t.client.RecordIn(entry)
+		if isOurs && head.State.Isolated && head.State.Closed() {
 			t.settle(ctx, &head.State)
 		}
-	}
-	return nil
+		return bus.Skipped, err
+	})
 }
 
 // Conclude ends a run. It takes a last look at the files, and returns all that the run's summary shows.
