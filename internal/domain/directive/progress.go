@@ -15,6 +15,9 @@ var (
 
 // Done reports whether a text closes with the claim that the task is finished.
 func Done(text string) bool {
+	if !hasWord(text, "done") {
+		return false
+	}
 	lines := linesOf(text)
 	claims := 0
 	done := false
@@ -36,6 +39,9 @@ func Done(text string) bool {
 
 // Stuck returns why a text says that the task cannot be done, or "" if it does not say so.
 func Stuck(text string) string {
+	if !hasWord(text, "stuck") {
+		return ""
+	}
 	lines := linesOf(text)
 	for i, l := range slices.Backward(lines) {
 		why, found := l.valueAfter(stuckLabel())
@@ -63,4 +69,9 @@ func Best(text string) string {
 		}
 	}
 	return ""
+}
+
+// hasWord spares most turns the reading of their lines, which the coordinator would do for every reply.
+func hasWord(text, lowerCase string) bool {
+	return strings.Contains(strings.ToLower(tail(text)), lowerCase)
 }
