@@ -230,7 +230,7 @@ func (d *Doctor) mcpFindings(ctx context.Context, opts worker.Options) (findings
 				}
 			}
 			set := mcpclient.Connect(ctx, mcpclient.Options{
-				Servers: []mcpclient.Server{server}, Dir: root, Env: d.Settings.WithoutKeys(d.Settings.Environment(root, nil)), Warn: warn,
+				Servers: []mcpclient.Server{server}, Dir: root, Env: d.Settings.KeylessEnvironment(root, nil), Warn: warn,
 			})
 			defer set.Close()
 			if f.Health == "" {

@@ -57,8 +57,8 @@ type NoteRequest struct {
 	Revision uint64
 }
 
-func (n *Notes) write(ctx context.Context, r NoteRequest, change func(*keeper.Store, context.Context, string, string) (keeper.Note, error)) (keeper.Note, error) {
-	note, err := change(n.store.As(r.By), ctx, r.Tag, r.Text)
+// afterWrite reports the change that a write has made, if it has succeeded.
+func (n *Notes) afterWrite(ctx context.Context, note keeper.Note, err error) (keeper.Note, error) {
 	if err == nil {
 		n.changed(ctx, note.Tag)
 	}
@@ -67,31 +67,32 @@ func (n *Notes) write(ctx context.Context, r NoteRequest, change func(*keeper.St
 
 // Save stores a text under a tag, in place of what was there.
 func (n *Notes) Save(ctx context.Context, r NoteRequest) (keeper.Note, error) {
-	return n.write(ctx, r, (*keeper.Store).Save)
+	note, err := n.store.As(r.By).Save(ctx, r.Tag, r.Text)
+	return n.afterWrite(ctx, note, err)
 }
 
 // Append adds a text to a note, or starts it.
 func (n *Notes) Append(ctx context.Context, r NoteRequest) (keeper.Note, error) {
-	return n.write(ctx, r, (*keeper.Store).Append)
+	note, err := n.store.As(r.By).Append(ctx, r.Tag, r.Text)
+	return n.afterWrite(ctx, note, err)
 }
 
 // Link relates a note to a document.
 func (n *Notes) Link(ctx context.Context, r NoteRequest) (keeper.Note, error) {
-	return n.write(ctx, r, (*keeper.Store).Link)
+	note, err := n.store.As(r.By).Link(ctx, r.Tag, r.Text)
+	return n.afterWrite(ctx, note, err)
 }
 
 // Unlink removes a note's link to a document.
 func (n *Notes) Unlink(ctx context.Context, r NoteRequest) (keeper.Note, error) {
-	return n.write(ctx, r, (*keeper.Store).Unlink)
+	note, err := n.store.As(r.By).Unlink(ctx, r.Tag, r.Text)
+	return n.afterWrite(ctx, note, err)
 }
 
 // Update replaces a note's text, unless it has changed since the request's revision.
 func (n *Notes) Update(ctx context.Context, r NoteRequest) (keeper.Note, error) {
 	note, err := n.store.As(r.By).Update(ctx, r.Tag, r.Text, r.Revision)
-	if err == nil {
-		n.changed(ctx, note.Tag)
-	}
-	return note, err
+	return n.afterWrite(ctx, note, err)
 }
 
 // Delete removes a note, and returns what it was.
@@ -133,10 +134,7 @@ type DocumentRequest struct {
 // Document stores the write-up of a conversation.
 func (n *Notes) Document(ctx context.Context, r DocumentRequest) (keeper.Note, error) {
 	note, err := n.store.As(r.By).Document(ctx, r.Tag, r.Conversation, r.Model)
-	if err == nil {
-		n.changed(ctx, note.Tag)
-	}
-	return note, err
+	return n.afterWrite(ctx, note, err)
 }
 
 // A ReadResult is the notes under some tags. Found and Missing are the tags that have some, and none.

@@ -111,6 +111,11 @@ func (p *Project) Environment(dir string, own map[string]string) []string {
 	return env
 }
 
+// KeylessEnvironment is [Project.Environment] for what a model can run or influence: its commands, checks and MCP servers.
+func (p *Project) KeylessEnvironment(dir string, own map[string]string) []string {
+	return p.WithoutKeys(p.Environment(dir, own))
+}
+
 // Sandbox confines the commands that models run in a folder. It is nil if the settings turn it off.
 func (p *Project) Sandbox(dir string) *sandbox.Policy {
 	if !p.Config.Sandbox.Enabled {

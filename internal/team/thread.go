@@ -74,10 +74,9 @@ func (p *Planner) applyDefaultGoals(f *ThreadFlags, team Team) {
 	reviews := func(m Member) bool { return m.judge || m.Name == names.Reviewer }
 	mayWrite := func(m Member) bool { return m.Approval != approval.ReadOnly }
 	works := func(m Member) bool { return mayWrite(m) && m.Runner != config.RunnerExternal }
-	isGuest := func(m Member) bool { return m.guest != nil }
 
 	// A thread that an agent starts does one part of a task, and the check is for the whole.
-	if !f.NoCheck && p.Settings.Grant == "" && (slices.ContainsFunc(team, works) || slices.ContainsFunc(team, isGuest)) {
+	if !f.NoCheck && p.Settings.Grant == "" && (slices.ContainsFunc(team, works) || slices.ContainsFunc(team, Member.IsGuest)) {
 		f.Until = cmp.Or(f.Until, p.Settings.Config.Check)
 	}
 	hasAuthor := slices.ContainsFunc(team, func(m Member) bool { return mayWrite(m) && !reviews(m) })

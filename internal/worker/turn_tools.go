@@ -21,7 +21,7 @@ func (t *turn) openTools(ctx context.Context) error {
 	scope := tools.Scope{
 		Floor: t.Floor, Session: t.Session, Approval: t.member.Approval, Allow: t.member.Allow,
 		Toolset: t.workdir.tools.Toolset, Shared: access == allTools, Check: t.Checkouts.TrustedCheck(t.thread),
-		Env:    append(t.settings.WithoutKeys(t.settings.Environment(t.workdir.dir, t.member.Env)), t.Env...),
+		Env:    append(t.settings.KeylessEnvironment(t.workdir.dir, t.member.Env), t.Env...),
 		Denied: t.noteDenied, Claimed: guard.checkClaims, Checkpoint: guard.beginStep,
 	}
 	if !t.settings.Private {

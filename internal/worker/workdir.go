@@ -72,7 +72,7 @@ func (w *Worker) openToolset(ctx context.Context, dir string) (*toolset, error) 
 	set.Shell = shell.Tool(shell.Options{Root: dir, Sandbox: policy, Protected: ws.Protection})
 	set.Tools = slices.Concat(files.Tools(ws), git.Tools(ws, git.Options{Redact: project.Redact, Sandbox: policy}), []tool.Tool{set.Shell})
 	set.servers = mcpclient.Connect(ctx, mcpclient.Options{
-		Servers: w.servers, Dir: dir, Env: project.WithoutKeys(project.Environment(dir, nil)),
+		Servers: w.servers, Dir: dir, Env: project.KeylessEnvironment(dir, nil),
 		Taken: tools.Names(slices.Concat(set.Tools, teamtools.Speaker{}.Tools())), Protected: ws.Protection, Warn: project.Warn,
 	})
 	set.Tools = append(set.Tools, set.servers.Tools()...)

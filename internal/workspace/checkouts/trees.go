@@ -111,10 +111,11 @@ func (s *Service) SettleTree(ctx context.Context, tree worktree.Tree, remove boo
 		return nil, err
 	}
 	defer release()
-	if _, err := tree.Commit(ctx, "Work of "+tree.Agent); err != nil {
+	commit, err := tree.Commit(ctx, "Work of "+tree.Agent)
+	if err != nil {
 		return nil, err
 	}
-	files, err := tree.Files(ctx)
+	files, err := tree.FilesIn(ctx, commit)
 	if err != nil || len(files) > 0 || !remove {
 		return files, err
 	}

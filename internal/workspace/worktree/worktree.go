@@ -217,12 +217,18 @@ func (t Tree) Changes(ctx context.Context) (files []string, committed bool, err 
 	if err != nil {
 		return nil, false, err
 	}
+	files, err = t.FilesIn(ctx, commit)
+	return files, commit == tip, err
+}
+
+// FilesIn lists the paths in which one of the tree's commits differs from its start.
+func (t Tree) FilesIn(ctx context.Context, commit string) ([]string, error) {
 	out, err := gitcmd.Output(ctx, t.repo.top, "diff-tree", "-r", "-z", "--name-only", t.base(), commit)
-	files = fields(out)
+	files := fields(out)
 	for i, file := range files {
 		files[i], _ = filepath.Rel(t.repo.prefix, file)
 	}
-	return files, commit == tip, err
+	return files, err
 }
 
 func fields(out string) []string { return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }) }
