@@ -53,7 +53,7 @@ func (d *dispatcher) runGrant(ctx context.Context, from threads.Record, g thread
 
 func remedyFor(kind runners.FailureKind) threads.Remedy {
 	switch kind {
-	case runners.FailAuth, runners.FailPermission, runners.FailInvalid:
+	case runners.FailAuth, runners.FailPermission, runners.FailInvalid, runners.FailRefusal:
 		return threads.GiveUp
 	case runners.FailLimit:
 		return threads.AwaitLimit

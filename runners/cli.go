@@ -35,6 +35,8 @@ type CLIOptions struct {
 	MaxTurns int
 	// Pool keeps the process between turns, where the CLI can. It may be nil.
 	Pool *Pool
+	// OnVersion, if set, is told the CLI's version whenever a process of it says so.
+	OnVersion func(version string)
 }
 
 // A Sandbox says what a model's commands may write and read. It is exported for rota's own packages only.

@@ -3,6 +3,7 @@ package runners
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // FailureKind says why a turn failed, which decides what happens next.
@@ -13,8 +14,13 @@ const (
 	FailAuth FailureKind = "auth"
 	// FailQuota means that credit or a usage allowance has run out. The thread pauses.
 	FailQuota FailureKind = "quota"
-	// FailRateLimit means that the provider is throttling or overloaded. The turn is retried.
+	// FailRateLimit means that the provider is throttling. The turn is retried for [Turn.RetryFor].
 	FailRateLimit FailureKind = "rate_limit"
+	// FailOutage means that the provider is overloaded, has failed, or cannot be reached, or that its
+	// stream broke off. The turn is retried for [Turn.RetryFor].
+	FailOutage FailureKind = "outage"
+	// FailRefusal means that the model or a filter has declined the request. The thread stops.
+	FailRefusal FailureKind = "refusal"
 	// FailUnknownSession means that the vendor has lost [Turn.Session]. It is rebuilt from the thread.
 	FailUnknownSession FailureKind = "unknown_session"
 	// FailPermission means that the agent cannot run with the rights that it was given. The thread stops.
@@ -23,7 +29,7 @@ const (
 	FailInvalid FailureKind = "invalid"
 	// FailLimit means that the turn used up its model calls or tool calls. The thread stops, as at a budget.
 	FailLimit FailureKind = "limit"
-	// FailCrash is any other failure. The turn is retried.
+	// FailCrash is any other failure. The turn gets two more attempts.
 	FailCrash FailureKind = "crash"
 )
 
@@ -32,6 +38,10 @@ type Failure struct {
 	Kind FailureKind
 	// Message names the cause and, where there is one, the fix.
 	Message string
+	// RetryAt is when a quota resets or a rate limit's wait ends, if the provider said.
+	RetryAt time.Time
+	// Retried is how long the runner, or its CLI, has been trying the failed call already.
+	Retried time.Duration
 }
 
 func (f *Failure) Error() string { return f.Message }

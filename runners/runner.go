@@ -24,6 +24,7 @@ package runners
 
 import (
 	"context"
+	"time"
 
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/usage"
@@ -88,6 +89,23 @@ type Rememberer interface {
 	Memory() Memory
 }
 
+// A Steerable is a [Runner] that may read [Turn.Steering].
+type Steerable interface {
+	// TakesSteering reports whether it does.
+	TakesSteering() bool
+}
+
+// A Steer is a message for the model, to be shown before its next call.
+type Steer struct {
+	Text string
+	// Delivered is to be called once the model is sure to have been shown the text in this turn.
+	// Otherwise the text comes again with the next prompt.
+	Delivered func()
+}
+
+// DefaultRetryFor is long enough for a change of network, or for a VPN to reconnect.
+const DefaultRetryFor = 2 * time.Minute
+
 // A Turn is all that a runner is given. No interface or function in it is nil.
 type Turn struct {
 	// System is the agent's standing briefing. It is the same in every turn of a session.
@@ -105,6 +123,11 @@ type Turn struct {
 	MCP *MCPServer
 	// Session is what the runner last passed to [Journal.SaveSession].
 	Session Session
+	// RetryFor is how long a model call that meets an outage or a rate limit may be tried again.
+	// Zero stands for [DefaultRetryFor].
+	RetryFor time.Duration
+	// Steering brings what the user says during the turn, to a [Steerable] runner. It may be nil.
+	Steering <-chan Steer
 
 	Tools   Tools
 	Gate    Gate

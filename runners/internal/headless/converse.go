@@ -23,6 +23,14 @@ type BackgroundDetector interface {
 	ShowsBackgroundWork(line []byte) bool
 }
 
+// An Interrupter is a [Dialogue] whose CLI can be asked to end a turn. The CLI then has a moment
+// in which to report its usage and store its session, before it is stopped.
+type Interrupter interface {
+	// Interrupt sends the request, and reports false if there is no work to end. The parser
+	// calls [Report.Fail] or [Report.Reply] when the CLI has ended the turn.
+	Interrupt(r *Report) bool
+}
+
 // Converse takes a turn with the process that the pool holds for the session. If there is none
 // that is alive, it starts the one that launch describes, which has to resume turn.Session and
 // whose Parser is a [Dialogue]. After a reply the process goes to the pool, unless a tool has left

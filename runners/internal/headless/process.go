@@ -93,6 +93,25 @@ func (p *process) Close() {
 	}
 }
 
+// interruptGrace is how long an [Interrupter] has to end its turn.
+const interruptGrace = 2 * time.Second
+
+// interrupt asks the CLI to end its turn, if it can be asked, and waits for that.
+func (p *process) interrupt(o *output) {
+	interrupter, ok := o.parser.(Interrupter)
+	p.mu.Lock()
+	asked := ok && !o.report.hasEnded() && interrupter.Interrupt(o.report)
+	p.mu.Unlock()
+	if !asked {
+		return
+	}
+	select {
+	case <-o.report.ended:
+	case <-p.gone:
+	case <-time.After(interruptGrace):
+	}
+}
+
 func (p *process) isGone() bool { return pause.IsOver(p.gone) }
 
 func (p *process) isReusable() bool {

@@ -65,12 +65,16 @@ type Report struct {
 	// unadmitted is true while the limits have not been looked at since the latest report.
 	unadmitted bool
 	model      string
+	retryAt    time.Time
+	onVersion  func(string)
 	billing    usage.Billing
 
 	retries, hopelessRetries   int
 	retrying, failure, aborted *runners.Failure
-	reply                      string
-	replied                    bool
+	// failingSince is when the CLI first retried the model call that it is still trying.
+	failingSince time.Time
+	reply        string
+	replied      bool
 	// excused is true if an error status would only repeat what the parser has overruled.
 	excused bool
 }
@@ -188,6 +192,16 @@ func (r *Report) readmit() {
 // BilledTo says how the usage that is reported from now on is paid for.
 func (r *Report) BilledTo(billing usage.Billing) { r.billing = billing }
 
+// RetryAt says when a quota resets or a rate limit's wait ends. It counts if the turn fails for such a reason.
+func (r *Report) RetryAt(at time.Time) { r.retryAt = at }
+
+// Version passes on the version that the CLI has stated.
+func (r *Report) Version(version string) {
+	if version != "" && r.onVersion != nil {
+		r.onVersion(version)
+	}
+}
+
 // Billable says that a model may have worked, although nothing of it is reported.
 func (r *Report) Billable() { r.billable = true }
 
@@ -195,6 +209,9 @@ func (r *Report) Billable() { r.billable = true }
 // authentication or quota, in which it may renew its token.
 func (r *Report) Retrying(kind runners.FailureKind, cause string) {
 	r.retries++
+	if r.failingSince.IsZero() {
+		r.failingSince = time.Now()
+	}
 	r.streaming = false
 	r.lastSaid = r.saidBeforeCall
 	r.retrying = newFailure(kind, cause)
@@ -255,6 +272,7 @@ func (r *Report) progress(e runners.Event) {
 	r.afterSpeech = false
 	r.retrying = nil
 	r.hopelessRetries = 0
+	r.failingSince = time.Time{}
 	r.turn.Emit(e)
 }
 

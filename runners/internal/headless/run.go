@@ -66,6 +66,7 @@ func admit(ctx context.Context, turn runners.Turn) (runners.Bill, error) {
 
 func (p *Program) begin(ctx context.Context, turn runners.Turn, bill runners.Bill, cli *process) *output {
 	o := &output{parser: cli.launch.Parser, report: newReport(ctx, turn, bill, p.IdleTimeout)}
+	o.report.onVersion = p.OnVersion
 	turn.Emit(runners.Event{Kind: runners.EventAlive})
 	cli.attach(o)
 	return o
@@ -81,6 +82,7 @@ func await(cli *process, o *output, ended <-chan struct{}) error {
 	case <-cli.gone:
 	case <-r.running.Done():
 		r.interrupted = context.Cause(r.running)
+		cli.interrupt(o)
 		cli.stop(r.interrupted)
 		<-cli.gone
 	}

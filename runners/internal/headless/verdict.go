@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/child"
@@ -33,13 +34,13 @@ func (p *Program) verdict(ctx context.Context, r *Report, exit error, said strin
 	case ctx.Err() != nil:
 		return child.Stopped(ctx, name)
 	case r.aborted != nil:
-		return p.advise(r.aborted)
+		return p.advise(r, r.aborted)
 	case stuck != nil:
-		return p.advise(stuck)
+		return p.advise(r, stuck)
 	case idle && !r.replied:
-		return p.advise(p.idleFailure(r.retrying, said))
+		return p.advise(r, p.idleFailure(r.retrying, said))
 	case r.failure != nil:
-		return p.advise(r.failure)
+		return p.advise(r, r.failure)
 	case exit != nil && !idle && !r.excused:
 		return child.Failure(ctx, name, exit, said)
 	case !r.replied:
@@ -59,7 +60,7 @@ func (p *Program) idleFailure(retrying *runners.Failure, said string) *runners.F
 	return newFailure(runners.FailCrash, child.Silence(p.IdleTimeout, said))
 }
 
-func (p *Program) advise(f *runners.Failure) error {
+func (p *Program) advise(r *Report, f *runners.Failure) error {
 	advice := ""
 	switch f.Kind {
 	case runners.FailAuth:
@@ -67,7 +68,14 @@ func (p *Program) advise(f *runners.Failure) error {
 	case runners.FailQuota:
 		advice = "\nAdd credit or wait for the limit to reset. To use another account, " + p.product.Login + "."
 	}
-	return runners.Failf(f.Kind, "%s: %s%s", p.product.Name, f.Message, advice)
+	advised := &runners.Failure{Kind: f.Kind, Message: fmt.Sprintf("%s: %s%s", p.product.Name, f.Message, advice)}
+	if f.Kind == runners.FailQuota || f.Kind == runners.FailRateLimit {
+		advised.RetryAt = r.retryAt
+	}
+	if !r.failingSince.IsZero() {
+		advised.Retried = time.Since(r.failingSince)
+	}
+	return advised
 }
 
 // refused reports whether err is a provider's refusal to start work, for which it bills nothing.
