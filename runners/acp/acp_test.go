@@ -154,7 +154,7 @@ func TestFailures(t *testing.T) {
 		"To log in":             {runners.FailAuth, []string{greets, objects(-32000, "Authentication required")}},
 		"Not logged in":         {runners.FailAuth, []string{"stderr Not logged in", "exit"}},
 		"current quota":         {runners.FailQuota, []string{greets, agrees, objects(-32603, "You exceeded your current quota")}},
-		"503":                   {runners.FailRateLimit, []string{greets, agrees, objects(-32603, "Internal error: 503 later")}},
+		"503":                   {runners.FailOutage, []string{greets, agrees, objects(-32603, "Internal error: 503 later")}},
 		"last words":            {runners.FailCrash, []string{greets, agrees, speaks("half"), "stderr last words", "exit"}},
 		"without saying":        {runners.FailCrash, []string{greets, agrees, endsTurn}},
 		"limit of model calls":  {runners.FailLimit, stops("max_turn_requests")},
