@@ -27,6 +27,13 @@ func (c *Catalog) ListCost(model string, used usage.Usage) *float64 {
 	return prices.Listing{Model: r.listing.Model}.Cost(used)
 }
 
+// CostLike is [Catalog.ListCost] at the prices of the dearest similar model, for one that has no price. It is a
+// stand-in to count against a limit, and must never be shown as a cost. It is nil if the name tells no maker.
+func (c *Catalog) CostLike(model string, used usage.Usage) *float64 {
+	name, rest := c.split(model)
+	return prices.Listing{Model: prices.Like(Account(cmp.Or(name, Infer(rest))), rest).Model}.Cost(used)
+}
+
 // The context windows that are assumed for models which nothing lists.
 const (
 	hostedWindow = 128_000
