@@ -19,11 +19,12 @@ type Observer interface {
 	Observe(ctx context.Context, a Assignment) ([]threads.Observation, error)
 }
 
-func (d *dispatcher) answer(ctx context.Context, floor *threads.Floor) (threads.Reply, error) {
+func (d *dispatcher) answer(ctx context.Context, floor *threads.Floor, steer *steering) (threads.Reply, error) {
 	sess, err := d.openSession(ctx, floor)
 	if err != nil {
 		return threads.Reply{}, err
 	}
+	sess.steering = steer
 	assignment := d.assign(floor, sess.id)
 	stored, found := sess.uncommittedReply()
 	_, observes := d.roster.(Observer)

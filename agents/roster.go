@@ -56,6 +56,8 @@ type Agent struct {
 	// Price, if set, gives the cost of usage that the runner reports without one, or nil.
 	// The model is the one that the runner has named, if it has.
 	Price func(model string, used runners.Usage) *float64
+	// GuessPrice, if set, gives what counts against a limit on cost where Price has no answer, or nil.
+	GuessPrice func(model string, used runners.Usage) *float64
 	// Log, if set, gets diagnostics: names, sizes and outcomes, but not what was said.
 	Log *slog.Logger
 	// Release, if set, is called when Runner has returned, before the reply is committed.

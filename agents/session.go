@@ -42,11 +42,12 @@ type sessionHead struct {
 // A session is the runners.Journal of one member of one thread. Its appends are fenced, so a
 // replaced worker and its successor cannot interleave.
 type session struct {
-	conn   *bus.Conn
-	topic  bus.Topic
-	id     string
-	floor  *threads.Floor
-	memory runners.Memory
+	conn     *bus.Conn
+	topic    bus.Topic
+	id       string
+	floor    *threads.Floor
+	memory   runners.Memory
+	steering *steering
 
 	seq  uint64
 	head sessionHead
@@ -156,7 +157,8 @@ func (s *session) knownTurns() int {
 func (s *session) storeReply(ctx context.Context, reply threads.Reply) (threads.Reply, error) {
 	reply.Saw = s.floor.Grant.Sees
 	reply.Session = s.id
-	s.head.Delivered = reply.Saw
+	reply.Steered = s.steering.count(reply.Saw)
+	s.head.Delivered = reply.Saw + reply.Steered
 	return reply, s.store(ctx, sessionEntry{Reply: &reply})
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 // runGrant runs one grant to its end. It returns an error only if the outcome could not be reported.
-func (d *dispatcher) runGrant(ctx context.Context, from threads.Record, g threads.Grant) error {
+func (d *dispatcher) runGrant(ctx context.Context, from threads.Record, g threads.Grant, steer *steering) error {
 	// The coordinator's clock may differ from ours, so never wait longer than it meant.
 	wait := min(time.Until(g.NotBefore), g.NotBefore.Sub(from.Time))
 	actor := from.State.Actor(g)
@@ -34,7 +34,7 @@ func (d *dispatcher) runGrant(ctx context.Context, from threads.Record, g thread
 	if floor.Grant.Kind == threads.GrantCheck {
 		return d.check(ctx, floor)
 	}
-	reply, err := d.answer(ctx, floor)
+	reply, err := d.answer(ctx, floor, steer)
 	switch {
 	case err == nil:
 		d.cooldowns.record(actor.Name, false)
@@ -45,10 +45,19 @@ func (d *dispatcher) runGrant(ctx context.Context, from threads.Record, g thread
 	case ctx.Err() != nil, errors.Is(err, threads.ErrRevoked):
 		return err
 	default:
-		kind := runners.KindOf(err)
-		d.cooldowns.record(actor.Name, kind != runners.FailLimit)
-		return floor.Fail(ctx, string(kind), err.Error(), remedyFor(kind), reply.Breaches...)
+		d.cooldowns.record(actor.Name, runners.KindOf(err) != runners.FailLimit)
+		return floor.FailWith(ctx, failedAttempt(err, reply.Breaches))
 	}
+}
+
+func failedAttempt(err error, breaches []threads.Breach) threads.FailedAttempt {
+	kind := runners.KindOf(err)
+	failed := threads.FailedAttempt{Kind: string(kind), Message: err.Error(), Remedy: remedyFor(kind), Breaches: breaches}
+	if failure, ok := errors.AsType[*runners.Failure](err); ok {
+		failed.RetryAt = failure.RetryAt
+		failed.Retried = failure.Retried
+	}
+	return failed
 }
 
 func remedyFor(kind runners.FailureKind) threads.Remedy {
@@ -59,6 +68,8 @@ func remedyFor(kind runners.FailureKind) threads.Remedy {
 		return threads.AwaitLimit
 	case runners.FailQuota:
 		return threads.AwaitQuota
+	case runners.FailOutage, runners.FailRateLimit:
+		return threads.AwaitProvider
 	default:
 		return threads.Retry
 	}
@@ -84,6 +95,9 @@ func (d *dispatcher) run(ctx context.Context, agent Agent, a Assignment, sess *s
 	if agent.Price != nil {
 		a.Floor.Price = func(used runners.Usage) *float64 { return agent.Price(*model.Load(), used) }
 	}
+	if agent.GuessPrice != nil {
+		a.Floor.GuessPrice = func(used runners.Usage) *float64 { return agent.GuessPrice(*model.Load(), used) }
+	}
 	log := newTurnLog(agent.Log, a, len(prompt))
 	turn := runners.Turn{
 		System:  systemPrompt(&a.Floor.Head.State, a.Floor.Member, agent),
@@ -96,6 +110,7 @@ func (d *dispatcher) run(ctx context.Context, agent Agent, a Assignment, sess *s
 		// A process started with other settings must not be used again.
 		Key:        strings.Join([]string{a.Session, a.Floor.Actor.Model, string(a.Floor.Actor.Approval)}, "/"),
 		LastingEnv: slices.Concat(a.LastingEnv, agent.Env),
+		RetryFor:   a.Floor.Head.State.RetryFor(a.Floor.Grant),
 		Journal:    sess,
 		Meter:      log,
 		Emit: func(e runners.Event) {
@@ -106,6 +121,9 @@ func (d *dispatcher) run(ctx context.Context, agent Agent, a Assignment, sess *s
 			log.event(e)
 			d.announce(a.Floor, e)
 		},
+	}
+	if r, ok := agent.Runner.(runners.Steerable); ok && r.TakesSteering() {
+		turn.Steering = sess.steering.messages
 	}
 	placeContext(&turn, agent.Context, sess)
 	reply, err := agent.Runner.Run(ctx, turn)
@@ -119,6 +137,11 @@ func (d *dispatcher) prompt(ctx context.Context, floor *threads.Floor, sess *ses
 	}
 	thread := &floor.Head.State
 	known := sess.knownTurns()
+	repeats := thread.Solo && floor.Grant.Attempt > 1 && sess.memory == runners.VendorMemory
+	if repeats {
+		// A CLI may have dropped the prompt whose model call failed.
+		known = min(known, floor.Grant.Sees-1)
+	}
 	turns, err := d.client.Turns(ctx, floor.Head, known)
 	if err != nil {
 		return "", err
@@ -126,6 +149,9 @@ func (d *dispatcher) prompt(ctx context.Context, floor *threads.Floor, sess *ses
 	turns = slices.DeleteFunc(turns, func(t threads.Turn) bool {
 		return thread.Hidden(t) || (t.N > floor.Grant.Sees && thread.Sealed == 0) || (known > 0 && t.Session == sess.id)
 	})
+	if repeats && len(turns) == 1 {
+		return "[The connection to the model failed, so here is my request again. Check what you already did.]\n\n" + turns[0].Whole(), nil
+	}
 	// A reviewer is shown the files again, since they may have changed while its turn was cut off.
 	if sess.interrupted() && sess.memory == runners.JournalMemory && len(turns) == 0 && !agent.ShowsChanges {
 		return "", nil

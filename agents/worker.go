@@ -119,8 +119,9 @@ type dispatcher struct {
 }
 
 type job struct {
-	cancel context.CancelCauseFunc
-	done   chan struct{}
+	cancel   context.CancelCauseFunc
+	done     chan struct{}
+	steering *steering
 }
 
 func (w *Worker) newDispatcher(ctx context.Context, roster Roster) *dispatcher {
@@ -164,6 +165,7 @@ func (d *dispatcher) reconcile(r threads.Record) {
 	for grant, j := range d.jobs[state.ID] {
 		if d.wants(state, state.Grant(grant)) {
 			jobs[grant] = j
+			j.steering.offer(r, state.Grant(grant))
 			continue
 		}
 		j.cancel(threads.ErrRevoked)
@@ -188,13 +190,13 @@ func (d *dispatcher) reconcile(r threads.Record) {
 // start runs a grant once the jobs that it replaces have stopped, and their processes with them.
 func (d *dispatcher) start(r threads.Record, g threads.Grant, after []*job) *job {
 	ctx, cancel := context.WithCancelCause(d.ctx)
-	j := &job{cancel: cancel, done: make(chan struct{})}
+	j := &job{cancel: cancel, done: make(chan struct{}), steering: newSteering()}
 	d.running.Go(func() {
 		defer close(j.done)
 		for _, earlier := range after {
 			<-earlier.done
 		}
-		if err := d.runGrant(ctx, r, g); err != nil && ctx.Err() == nil && !errors.Is(err, threads.ErrRevoked) {
+		if err := d.runGrant(ctx, r, g, j.steering); err != nil && ctx.Err() == nil && !errors.Is(err, threads.ErrRevoked) {
 			d.end(err)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
@@ -139,10 +140,13 @@ func TestFailuresAreNeverTurns(t *testing.T) {
 		attempts int32
 		reason   threads.Reason
 	}{
-		"auth":  {runners.Failf(runners.FailAuth, "log in"), 1, threads.ReasonFailed},
-		"quota": {runners.Failf(runners.FailQuota, "no credit"), 1, threads.ReasonQuota},
-		"crash": {fmt.Errorf("boom"), 3, threads.ReasonFailed},
-		"empty": {nil, 3, threads.ReasonFailed},
+		"auth":      {runners.Failf(runners.FailAuth, "log in"), 1, threads.ReasonFailed},
+		"quota":     {runners.Failf(runners.FailQuota, "no credit"), 1, threads.ReasonQuota},
+		"refusal":   {runners.Failf(runners.FailRefusal, "declined"), 1, threads.ReasonFailed},
+		"outage":    {&runners.Failure{Kind: runners.FailOutage, Retried: runners.DefaultRetryFor}, 1, threads.ReasonFailed},
+		"long wait": {&runners.Failure{Kind: runners.FailRateLimit, RetryAt: time.Now().Add(time.Hour)}, 1, threads.ReasonQuota},
+		"crash":     {fmt.Errorf("boom"), 3, threads.ReasonFailed},
+		"empty":     {nil, 3, threads.ReasonFailed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

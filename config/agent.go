@@ -65,6 +65,8 @@ type Agent struct {
 	Timeout time.Duration
 	// IdleTimeout bounds the time without a sign of life. Zero leaves it to the runner.
 	IdleTimeout time.Duration
+	// RetryFor is how long a turn is tried again while its provider is down or throttles it. Zero is the default.
+	RetryFor time.Duration
 	// MaxTurns and MaxToolCalls bound the model calls and tool calls of one turn. Zero leaves it to the runner.
 	MaxTurns, MaxToolCalls int
 	// Compress is lanes, llm, algorithmic or none, or empty when unset.

@@ -50,6 +50,7 @@ var agentSettings = table[Agent]{
 	field("env", func(a *Agent) *map[string]string { return &a.Env }, asEnv, fileOnly),
 	field("timeout", func(a *Agent) *time.Duration { return &a.Timeout }, asDuration, 0),
 	field("idle_timeout", func(a *Agent) *time.Duration { return &a.IdleTimeout }, asDuration, 0),
+	field("retry_for", func(a *Agent) *time.Duration { return &a.RetryFor }, asDuration, 0),
 	field("max_turns", func(a *Agent) *int { return &a.MaxTurns }, asCount, 0),
 	field("max_tool_calls", func(a *Agent) *int { return &a.MaxToolCalls }, asCount, 0),
 	field("compress", func(a *Agent) *string { return &a.Compress }, oneOf("lanes", "llm", "algorithmic", "none"), 0),

@@ -27,6 +27,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/retry"
 	"github.com/rota-agents/rota/internal/domain/usage"
 )
 
@@ -35,6 +36,7 @@ import (
 //	InputTokens, OutputTokens      int64    // the input includes the next two
 //	CachedTokens, CacheWriteTokens int64
 //	CostUSD                        *float64 // nil where no price is known
+//	AtLeastUSD                     float64  // in a sum whose cost is nil, the part that is known
 //	Billing                        string   // "subscription", "api_key", "cloud" or "gateway", if known
 //
 // Its method Tokens is the figure that limits are compared with, and Add sums two usages.
@@ -103,8 +105,8 @@ type Steer struct {
 	Delivered func()
 }
 
-// DefaultRetryFor is long enough for a change of network, or for a VPN to reconnect.
-const DefaultRetryFor = 2 * time.Minute
+// DefaultRetryFor is two minutes.
+const DefaultRetryFor = retry.DefaultPeriod
 
 // A Turn is all that a runner is given. No interface or function in it is nil.
 type Turn struct {

@@ -225,7 +225,10 @@ func (c *change) grant(g Grant) bool {
 // regrant issues a grant anew, unless the thread is only waiting for others to finish.
 func (c *change) regrant(g Grant) {
 	if c.State.Closing == nil {
-		c.grant(Grant{Kind: g.Kind, Member: g.Member, StandIn: g.StandIn, Attempt: g.Attempt, NotBefore: g.NotBefore})
+		c.grant(Grant{
+			Kind: g.Kind, Member: g.Member, StandIn: g.StandIn, Attempt: g.Attempt, NotBefore: g.NotBefore,
+			Outlasted: g.Outlasted, FailingSince: g.FailingSince,
+		})
 	}
 }
 
@@ -279,6 +282,7 @@ func (c *change) end(e Ending) {
 	s.Status = e.Status
 	s.Reason = e.Reason
 	s.Detail = e.Detail
+	s.ResetsAt = e.ResetsAt
 	for _, checkout := range s.Checkouts {
 		s.assumeChanged(checkout.Of)
 	}
@@ -324,6 +328,7 @@ func (c *change) open() {
 	s.Status = Open
 	s.Reason = ""
 	s.Detail = ""
+	s.ResetsAt = time.Time{}
 	s.EndedAt = time.Time{}
 	s.ResolvedBy = Speaker{}
 }

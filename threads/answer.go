@@ -18,7 +18,8 @@ func (c *change) answer(g Grant, reply Reply, turn Turn) {
 	m := s.Member(g.Member)
 	c.withdraw(g.ID)
 	s.dequeue(func(who Speaker) bool { return who == g.Member })
-	m.Seen = max(m.Seen, min(reply.Saw, g.Sees))
+	saw := min(reply.Saw, g.Sees)
+	m.Seen = max(m.Seen, saw+min(max(reply.Steered, 0), s.Turns-saw))
 	m.Answered = g.ID
 	m.KnowsChecks = true
 	turn.Author = g.Member

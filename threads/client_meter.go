@@ -22,7 +22,7 @@ func (f *Floor) Admit(ctx context.Context, estimate int64) (Bill, error) {
 	if estimate == 0 && f.room {
 		return t.bill, nil
 	}
-	t.estimated = *cmp.Or(f.price(Usage{InputTokens: estimate}), new(0.0))
+	t.estimated = *cmp.Or(f.charge(Usage{InputTokens: estimate}), new(0.0))
 	f.step++
 	if _, err := f.sendWithinLimits(ctx, verbAdmit, admitCommand{
 		ticket: f.ticket, Step: f.step, Estimate: estimate, Dollars: t.estimated,
@@ -39,14 +39,24 @@ func (f *Floor) price(used Usage) *float64 {
 	return f.Price(used)
 }
 
+// charge is what usage without a cost of its own counts against a limit, or nil.
+func (f *Floor) charge(used Usage) *float64 {
+	if listed := f.price(used); listed != nil || f.GuessPrice == nil {
+		return listed
+	}
+	return f.GuessPrice(used)
+}
+
 // An account tracks the charge for one admitted model call, from its estimate to its final cost.
 type account struct {
 	*Floor
 	// estimate is the tokens, and estimated the dollars, that the first bill replaces.
 	estimate  int64
 	estimated float64
-	// advanced is what has been charged for tokens whose cost is to follow.
+	// advanced is what has been charged for tokens whose cost is to follow, and listed is the part of that
+	// which was no guess.
 	advanced float64
+	listed   float64
 }
 
 func (t *account) bill(ctx context.Context, used Usage) error {
@@ -58,23 +68,41 @@ func (t *account) bill(ctx context.Context, used Usage) error {
 	cmd := spendCommand{ticket: t.ticket, Step: t.step, Replaces: t.estimate, Dollars: -t.estimated}
 	t.estimate = 0
 	t.estimated = 0
+	t.fillIn(&cmd, used)
+	r, err := t.client.send(ctx, verbSpend, cmd)
+	t.room = err == nil && r.State.Grant(t.Grant.ID) != nil && r.Budget.forbidsWork(&r.State) == nil
+	return err
+}
+
+// fillIn adds usage to a command, with its cost and its charge.
+func (t *account) fillIn(cmd *spendCommand, used Usage) {
 	listed := t.price(used)
+	charge := t.charge(used)
 	switch {
-	case used.AwaitingCost > 0 && listed != nil:
-		cmd.Dollars += *listed
-		t.advanced += *listed
+	case used.AwaitingCost > 0 && charge != nil:
+		cmd.Dollars += *charge
+		t.advanced += *charge
+		used.AtLeastUSD = *cmp.Or(listed, new(0.0))
+		t.listed += used.AtLeastUSD
 	case used.CostUSD != nil:
-		cmd.Dollars = cmd.Dollars + *used.CostUSD - t.advanced
-		t.advanced = 0
-	case listed != nil:
-		used.CostUSD = new(*listed + t.advanced)
+		cmd.Dollars += *used.CostUSD - t.advanced
+		t.settleAdvance(&used)
+	case listed != nil && t.listed == t.advanced:
 		cmd.Dollars += *listed
-		t.advanced = 0
+		used.CostUSD = new(*listed + t.advanced)
+		t.settleAdvance(&used)
+	case charge != nil:
+		cmd.Dollars += *charge
+		used.AtLeastUSD = *cmp.Or(listed, new(0.0))
 	default:
 		cmd.Unpriced = used.Tokens() > 0 || used.AwaitingCost < 0
 	}
 	cmd.Used = used
-	r, err := t.client.send(ctx, verbSpend, cmd)
-	t.room = err == nil && r.State.Grant(t.Grant.ID) != nil && r.Budget.forbidsWork(&r.State) == nil
-	return err
+}
+
+// settleAdvance takes back the earlier lower bounds, which the cost in used includes.
+func (t *account) settleAdvance(used *Usage) {
+	used.AtLeastUSD = 0 - t.listed
+	t.advanced = 0
+	t.listed = 0
 }

@@ -72,6 +72,8 @@ type Floor struct {
 	Actor Agent
 	// Price, if set, returns the cost of usage that comes without one, or nil.
 	Price func(Usage) *float64
+	// GuessPrice, if set, returns what counts against a limit where Price has no answer, or nil. It is never shown as a cost.
+	GuessPrice func(Usage) *float64
 
 	client *Client
 	ticket ticket
@@ -150,11 +152,11 @@ func (f *Floor) Checked(ctx context.Context, result CheckResult) error {
 
 // Fail ends the attempt without a turn.
 func (f *Floor) Fail(ctx context.Context, kind, message string, remedy Remedy, breaches ...Breach) error {
-	return f.client.tell(ctx, verbFail, failCommand{
-		ticket:   f.ticket,
-		Kind:     kind,
-		Message:  clip.Ellipsis(f.client.redact(message), maxDetailSize),
-		Remedy:   remedy,
-		Breaches: breaches,
-	})
+	return f.FailWith(ctx, FailedAttempt{Kind: kind, Message: message, Remedy: remedy, Breaches: breaches})
+}
+
+// FailWith is [Floor.Fail] for a failure that has times too.
+func (f *Floor) FailWith(ctx context.Context, failed FailedAttempt) error {
+	failed.Message = clip.Ellipsis(f.client.redact(failed.Message), maxDetailSize)
+	return f.client.tell(ctx, verbFail, failCommand{ticket: f.ticket, FailedAttempt: failed})
 }

@@ -238,7 +238,7 @@ func (a Agent) validate() error {
 	switch err := checkName(a.Name); {
 	case err != nil:
 		return err
-	case a.Runner == "" || !a.Approval.Valid() || a.Timeout < 0 || a.Timeout > mostTimeout:
+	case a.Runner == "" || !a.Approval.Valid() || min(a.Timeout, a.RetryFor) < 0 || max(a.Timeout, a.RetryFor) > mostTimeout:
 		return bus.ErrInvalid.With("%s needs a runner, an approval mode, and a timeout of at most a year", a.Name)
 	case len(a.Role) > maxRoleSize || len(a.Unpriced) > maxDetailSize || len(a.Runner) > maxLabelSize || len(a.Model) > maxLabelSize:
 		return bus.ErrInvalid.With("%s: a role may have at most %d KiB, and a runner or model %d bytes", a.Name, maxRoleSize>>10, maxLabelSize)

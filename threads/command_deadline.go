@@ -33,7 +33,7 @@ func (cmd deadlineCommand) apply(c *change) error {
 	if m.Runner == External {
 		remedy = GiveUp
 	}
-	c.fail(*late, failureTimeout, fmt.Sprintf("no reply within its timeout of %s", m.Timeout), remedy)
+	c.fail(*late, FailedAttempt{Kind: failureTimeout, Message: fmt.Sprintf("no reply within its timeout of %s", m.Timeout), Remedy: remedy})
 	return nil
 }
 

@@ -52,6 +52,8 @@ type Reply struct {
 	Text string `json:"text"`
 	// Saw is the last turn that the agent was shown. Later ones stay unseen.
 	Saw int `json:"saw"`
+	// Steered is how many turns after Saw it was shown while it worked.
+	Steered int `json:"steered,omitempty"`
 	// Session names the transcript behind the reply.
 	Session string `json:"session,omitempty"`
 	// Before is the files when the turn began. A verdict is about those.
@@ -130,79 +132,6 @@ func (c *change) noteBreaches(by Speaker, found []Breach) {
 	}
 	all := slices.Concat(s.Breaches, c.Breaches)
 	s.Breaches = all[max(0, len(all)-mostBreaches):]
-}
-
-// Remedy says what is to follow a failed attempt.
-type Remedy string
-
-const (
-	// Retry grants the turn again after a pause, up to three attempts in all.
-	Retry Remedy = "retry"
-	// AwaitQuota pauses the thread.
-	AwaitQuota Remedy = "await_quota"
-	// AwaitLimit stops the thread as a budget would.
-	AwaitLimit Remedy = "await_limit"
-	// GiveUp stops the thread.
-	GiveUp Remedy = "give_up"
-)
-
-const (
-	maxAttempts    = 3
-	retryPause     = time.Second
-	fallbackPeriod = 5 * time.Minute
-
-	failureTimeout = "timeout"
-	failureLost    = "lost"
-)
-
-type failCommand struct {
-	ticket
-	Kind     string   `json:"kind"`
-	Message  string   `json:"message"`
-	Remedy   Remedy   `json:"remedy"`
-	Breaches []Breach `json:"breaches,omitempty"`
-}
-
-func (cmd failCommand) apply(c *change) error {
-	g, err := cmd.ownGrant(c, GrantTurn, GrantCheck)
-	if err == nil {
-		c.noteBreaches(g.Member, cmd.Breaches)
-		c.fail(*g, clip.Ellipsis(cmd.Kind, maxLabelSize), clip.Ellipsis(cmd.Message, maxDetailSize), cmd.Remedy)
-	}
-	return err
-}
-
-func (c *change) fail(g Grant, kind, message string, remedy Remedy) {
-	c.withdraw(g.ID)
-	c.Failure = &Failure{Member: g.Member, Attempt: g.Attempt, Kind: kind, Message: message}
-	m := c.State.Member(g.Member)
-	detail := c.State.Label(g.Member) + ": " + message
-	if g.Kind == GrantCheck {
-		m = &Member{}
-		detail = "the check could not run: " + message
-		c.Failure.Member.Name = string(GrantCheck)
-	}
-	if g.StandIn {
-		c.Failure.StandIn = c.State.Actor(g).Name
-		detail = c.Failure.StandIn + ", standing in for " + detail
-	}
-	switch {
-	case remedy == Retry && g.Attempt < maxAttempts && c.State.mode().retries:
-		g.NotBefore = c.Time.Add(retryPause << (g.Attempt - 1))
-		g.Attempt++
-		c.regrant(g)
-	case m.Fallback != nil && !g.StandIn && remedy != AwaitLimit:
-		m.RestsUntil = c.Time.Add(fallbackPeriod)
-		c.regrant(Grant{Kind: GrantTurn, Member: g.Member, StandIn: true, Attempt: 1})
-	case remedy == AwaitQuota:
-		c.endSoon(Ending{Status: Paused, Reason: ReasonQuota, Detail: detail})
-	case remedy == AwaitLimit:
-		c.endSoon(Ending{Status: Stopped, Reason: ReasonBudget, Detail: detail})
-	case kind == failureTimeout:
-		c.endSoon(Ending{Status: Stopped, Reason: ReasonTimeout, Detail: detail})
-	default:
-		c.endSoon(Ending{Status: Stopped, Reason: ReasonFailed, Detail: detail})
-	}
 }
 
 // admitCommand asks whether a model call may start, and charges its estimate.
@@ -339,7 +268,7 @@ func (cmd leaveCommand) apply(c *change) error {
 		return errUnchanged
 	case cmd.Lost:
 		// Losing the worker spends an attempt, or a turn that crashes its worker would be tried for ever.
-		c.fail(*g, failureLost, "its worker stopped answering", Retry)
+		c.fail(*g, FailedAttempt{Kind: failureLost, Message: "its worker stopped answering", Remedy: Retry})
 	default:
 		c.withdrawFrom(cmd.Worker)
 	}

@@ -297,7 +297,7 @@ func TestASoloThreadIsHeldBetweenPromptsAndNeverRetries(t *testing.T) {
 	tb.refuses(prompt("other", "me too"), ErrHeld, "another rota")
 	tb.refuses(prompt("w", ""), bus.ErrInvalid, "no unfinished turn")
 	tb.do(prompt("w", "more"))
-	tb.do(failCommand{tb.ticket(rootID), "crash", "boom", Retry, nil})
+	tb.do(failCommand{tb.ticket(rootID), FailedAttempt{Kind: "crash", Message: "boom", Remedy: Retry}})
 	tb.expect(rootID, Stopped, ReasonFailed)
 	tb.refuses(eraseCommand{envelope: from("user")}, ErrHeld, "")
 	tb.do(leaveCommand{Thread: rootID, Worker: "w", Lost: true})
@@ -314,7 +314,7 @@ func TestAFallbackTakesTheSameTurnWhileTheMemberRests(t *testing.T) {
 	tb.do(create)
 	actor := func() Agent { return tb.state(rootID).Actor(tb.state(rootID).Grants[0]) }
 
-	tb.do(failCommand{tb.ticket(rootID), "quota", "no credit", AwaitQuota, nil})
+	tb.do(failCommand{tb.ticket(rootID), FailedAttempt{Kind: "quota", Message: "no credit", Remedy: AwaitQuota}})
 	if got := actor(); got.Name != "spare" || got.Approval != approval.AutoEdit {
 		t.Errorf("%+v", got)
 	}
@@ -326,8 +326,8 @@ func TestAFallbackTakesTheSameTurnWhileTheMemberRests(t *testing.T) {
 	if tb.reply(rootID, "again"); actor().Name != "a" {
 		t.Error("the member is still resting")
 	}
-	tb.do(failCommand{tb.ticket(rootID), "auth", "logged out", GiveUp, nil})
-	tb.do(failCommand{tb.ticket(rootID), "quota", "no credit", AwaitQuota, nil})
+	tb.do(failCommand{tb.ticket(rootID), FailedAttempt{Kind: "auth", Message: "logged out", Remedy: GiveUp}})
+	tb.do(failCommand{tb.ticket(rootID), FailedAttempt{Kind: "quota", Message: "no credit", Remedy: AwaitQuota}})
 	tb.expect(rootID, Paused, ReasonQuota)
 }
 

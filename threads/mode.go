@@ -3,7 +3,7 @@ package threads
 // A mode is what sets a team's thread apart from one agent's session, which [State.Solo] marks.
 // Both run on the same state machine.
 type mode struct {
-	// retries is set if a failed attempt is granted again. In a session the user is there to decide.
+	// retries is set if an attempt that crashed is granted again. In a session the user is there to decide.
 	retries bool
 	// mayPass is set if a reply of PASS is a pass, and not a turn with that text.
 	mayPass bool

@@ -13,7 +13,7 @@ func TestAPartialTurnAddsUpItsAttemptsUntilATurnTakesItOver(t *testing.T) {
 		attempt := tb.ticket(rootID)
 		tb.do(admitCommand{ticket: attempt, Step: 1})
 		tb.do(spendCommand{ticket: attempt, Step: 2, Used: Usage{InputTokens: 10}})
-		tb.do(failCommand{ticket: attempt, Remedy: Retry})
+		tb.do(failCommand{attempt, FailedAttempt{Remedy: Retry}})
 		late = partialCommand{ticket: attempt, Member: who, Session: "s", Files: files}
 		tb.do(late)
 		tb.refuses(late, errUnchanged, "")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/policies"
@@ -110,6 +111,8 @@ type Ending struct {
 	Status Status `json:"status"`
 	Reason Reason `json:"reason"`
 	Detail string `json:"detail,omitempty"`
+	// ResetsAt becomes [State.ResetsAt].
+	ResetsAt time.Time `json:"resets_at,omitzero"`
 }
 
 func needsUser(format string, args ...any) *Ending {

@@ -114,7 +114,7 @@ func TestAPanelIsSealedUntilItsRoundIsOver(t *testing.T) {
 	tb := team(t, Spec{Policy: Panel, Limits: Limits{Rounds: 2}}, "a b j")
 	tb.expect(rootID, Open, "", "a", "b")
 	tb.says("a", "one")
-	tb.do(failCommand{tb.ticketOf("b"), "crash", "boom", Retry, nil})
+	tb.do(failCommand{tb.ticketOf("b"), FailedAttempt{Kind: "crash", Message: "boom", Remedy: Retry}})
 	if s := tb.state(rootID); s.Grants[0].Sees != 1 || s.Members[0].Approval != approval.ReadOnly {
 		t.Errorf("the retry sees turn %d, and a is %s", s.Grants[0].Sees, s.Members[0].Approval)
 	}
@@ -127,7 +127,7 @@ func TestAPanelIsSealedUntilItsRoundIsOver(t *testing.T) {
 
 func TestAFailureOrALimitLetsTheRestOfAPanelFinish(t *testing.T) {
 	tb := team(t, Spec{Policy: Panel}, "a b")
-	tb.do(failCommand{tb.ticketOf("a"), "auth", "no", GiveUp, nil})
+	tb.do(failCommand{tb.ticketOf("a"), FailedAttempt{Kind: "auth", Message: "no", Remedy: GiveUp}})
 	tb.says("b", "paid for")
 	tb.expect(rootID, Stopped, ReasonFailed)
 	tb.do(resumeCommand{envelope: from("user"), Worker: "w"})

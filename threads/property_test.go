@@ -243,7 +243,7 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 		},
 		"claim": func(t *rapid.T) command { return claimCommand{ticket{sim.anyTicket(t).Grant, pick(t, "w1", "w2")}} },
 		"fail": func(t *rapid.T) command {
-			return failCommand{sim.anyTicket(t), "crash", "boom", pick(t, Retry, Retry, Retry, AwaitQuota, GiveUp), nil}
+			return failCommand{sim.anyTicket(t), FailedAttempt{Kind: "crash", Message: "boom", Remedy: pick(t, Retry, Retry, Retry, AwaitQuota, GiveUp)}}
 		},
 		"admit": func(t *rapid.T) command {
 			sim.serial++

@@ -91,6 +91,8 @@ type Agent struct {
 	ApprovalChosen bool `json:"approval_chosen,omitempty"`
 	// Timeout bounds one attempt at a turn. Zero is no bound.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// RetryFor, if set, replaces the default of [State.RetryFor].
+	RetryFor time.Duration `json:"retry_for,omitempty"`
 	// MaxSteps and MaxToolCalls, if set for this thread, bound the model calls and tool calls of a turn.
 	MaxSteps     int `json:"max_steps,omitempty"`
 	MaxToolCalls int `json:"max_tool_calls,omitempty"`
@@ -173,6 +175,9 @@ type Grant struct {
 	Kind    GrantKind `json:"kind"`
 	Member  Speaker   `json:"member"`
 	Attempt int       `json:"attempt"`
+	// Outlasted counts the earlier attempts that a provider's outage or rate limit ended, and FailingSince is when that began.
+	Outlasted    int       `json:"outlasted,omitempty"`
+	FailingSince time.Time `json:"failing_since,omitzero"`
 	// StandIn is set if the member's fallback is to take the turn.
 	StandIn bool `json:"stand_in,omitempty"`
 	// Sees is the last turn that the member is shown.
@@ -241,6 +246,8 @@ type State struct {
 	Reason Reason `json:"reason,omitempty"`
 	// Detail is the resolution, or what went wrong.
 	Detail string `json:"detail,omitempty"`
+	// ResetsAt is when the quota that paused the thread comes back, if the provider said.
+	ResetsAt time.Time `json:"resets_at,omitzero"`
 	// EndedAt is when the thread last stopped being open, and ResolvedBy who resolved it, if anyone did.
 	EndedAt    time.Time `json:"ended_at,omitzero"`
 	ResolvedBy Speaker   `json:"resolved_by,omitzero"`
@@ -306,6 +313,8 @@ func (s *State) UsageSince(earlier *State) Usage {
 	}
 	if now.CostUSD != nil && used.Tokens() > 0 {
 		used.CostUSD = new(*now.CostUSD - *cmp.Or(then.CostUSD, new(0.0)))
+	} else {
+		used.AtLeastUSD = max(0, now.KnownCost()-then.KnownCost())
 	}
 	return used
 }

@@ -89,6 +89,7 @@ func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
 	last, err := p.hold(ctx, c.worker, c.Head, audience)
 	p.screen.Status("")
 	p.result.Usage = last.State.UsageSince(&before)
+	p.result.ResetsAt = last.State.ResetsAt
 	c.Head = last
 	if err != nil {
 		return err
@@ -127,5 +128,6 @@ func failureOf(s *threads.State) error {
 	if s.Reason == threads.ReasonBudget || s.Reason == threads.ReasonTimeout {
 		code = exitLimit
 	}
-	return coded{error: errors.New(strings.TrimPrefix(s.Detail, s.Members[0].Name+": ")), code: code}
+	cause := strings.TrimPrefix(s.Detail, s.Members[0].Name+": ")
+	return coded{error: errors.New(strings.TrimSpace(cause + "\n" + view.Resets(s))), code: code}
 }

@@ -17,6 +17,7 @@ type Thread struct {
 	Status   threads.Status `json:"status"`
 	Reason   threads.Reason `json:"reason,omitempty"`
 	Detail   string         `json:"detail,omitempty"`
+	ResetsAt time.Time      `json:"resets_at,omitzero"`
 	Policy   threads.Policy `json:"policy"`
 	Round    int            `json:"round"`
 	Rounds   int            `json:"rounds,omitempty"`
@@ -133,7 +134,7 @@ func (f Formatter) Thread(head threads.Record, turns []threads.Turn) Thread {
 func (f Formatter) thread(head threads.Record, turns []threads.Turn) Thread {
 	s := &head.State
 	t := Thread{
-		ID: s.ID, Subject: s.Subject, Path: f.Path(s), Status: s.Status, Reason: s.Reason, Detail: s.Detail,
+		ID: s.ID, Subject: s.Subject, Path: f.Path(s), Status: s.Status, Reason: s.Reason, Detail: s.Detail, ResetsAt: s.ResetsAt,
 		Policy: s.Policy, Round: s.Round, Rounds: s.Rounds, Parent: s.Parent, Members: []Member{}, Floor: s.Floor(),
 		Created: s.Created.Truncate(time.Second), Updated: head.Time.Truncate(time.Second), Usage: s.Usage(), TurnCount: s.Turns,
 		Fork: s.Fork, Until: s.Until, Isolated: s.Isolated, Limits: limitsOf(head.Budget), Verified: s.Verified(),

@@ -77,6 +77,8 @@ type Result struct {
 	IsError   bool          `json:"is_error"`
 	SessionID string        `json:"session_id"`
 	Usage     threads.Usage `json:"usage"`
+	// ResetsAt is when the quota that ended the prompt comes back, if the provider said.
+	ResetsAt time.Time `json:"resets_at,omitzero"`
 	// Denied has the tool calls that were refused in answering this prompt.
 	Denied []Denial `json:"denied,omitempty"`
 }

@@ -18,6 +18,8 @@ func Usage(u threads.Usage) string {
 	}
 	if u.CostUSD != nil {
 		text += fmt.Sprintf(" · $%.4f", *u.CostUSD)
+	} else if u.AtLeastUSD > 0 {
+		text += fmt.Sprintf(" · at least $%.4f", u.AtLeastUSD)
 	}
 	if words := u.Billing.Words(); words != "" {
 		text += " · " + words
@@ -27,7 +29,7 @@ func Usage(u threads.Usage) string {
 
 // Cost is [Usage] that also says when the price is not known.
 func Cost(u threads.Usage) string {
-	if u.CostUSD == nil && !u.IsZero() {
+	if u.CostUSD == nil && u.AtLeastUSD <= 0 && !u.IsZero() {
 		return Usage(u) + " · cost unknown"
 	}
 	return Usage(u)
@@ -46,6 +48,14 @@ func Count(n int64) string {
 
 // Minute is a time as lists show it.
 func Minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+
+// Resets says when the quota that paused a thread comes back, or is empty if that is not known.
+func Resets(s *threads.State) string {
+	if s.ResetsAt.IsZero() {
+		return ""
+	}
+	return "The quota resets at " + s.ResetsAt.Local().Format("2006-01-02 15:04 MST") + "."
+}
 
 // Gist picks the argument that says most about a call.
 func Gist(arguments string) string {

@@ -97,6 +97,8 @@ func cost(u threads.Usage) string {
 	switch {
 	case u.CostUSD != nil:
 		return dollars(*u.CostUSD)
+	case u.AtLeastUSD > 0:
+		return "at least " + dollars(u.AtLeastUSD)
 	case u.IsZero():
 		return "–"
 	}

@@ -105,15 +105,6 @@ func diffstat(files []view.FileChange) string {
 	return fmt.Sprintf("%s, +%d -%d\n%s", plural.Count(len(files), "file"), added, removed, strings.Join(lines, "\n"))
 }
 
-// spent is a thread's usage, with the part of its cost that is known.
-func spent(s *threads.State) string {
-	used := s.Usage()
-	if used.CostUSD == nil && s.Charged > 0 {
-		return fmt.Sprintf("%s · at least $%.4f", view.Usage(used), s.Charged)
-	}
-	return view.Cost(used)
-}
-
 // NeedsAcceptance reports whether changed tests are all that keeps a thread from its check.
 func NeedsAcceptance(s *threads.State) bool {
 	return errors.Is(s.Shortcoming(), threads.ErrTestsChanged)

@@ -119,7 +119,7 @@ func (p *Person) Recorded(r threads.Record) error {
 	case r.Pass != nil:
 		p.aside(terminal.Faint, s.Label(*r.Pass)+" has nothing to add")
 	case r.Failure != nil && s.Status == threads.Open:
-		p.Screen.Println(p.Screen.Paint(terminal.Red, terminal.Indent("✗ "+r.Failure.Message, "  ")))
+		p.Screen.Println(p.Screen.Paint(terminal.Red, terminal.Indent("✗ "+r.Failure.Message+nextAttempt(r), "  ")))
 	case r.Turn != nil:
 		if p.Live {
 			p.showTurn(s, *r.Turn)
@@ -129,6 +129,16 @@ func (p *Person) Recorded(r threads.Record) error {
 		}
 	}
 	return nil
+}
+
+// nextAttempt says how long the pause after a failure is, if it is long enough to look like a hang.
+func nextAttempt(r threads.Record) string {
+	for _, g := range r.State.Grants {
+		if pause := g.NotBefore.Sub(r.Time); g.Member == r.Failure.Member && pause > 2*time.Second {
+			return "\nTrying again in " + pause.Round(time.Second).String() + "."
+		}
+	}
+	return ""
 }
 
 func (p *Person) showCheck(s *threads.State, r threads.CheckResult) {
@@ -192,7 +202,7 @@ func (p *Person) Summary(d view.Details) {
 		// "Resolved (passed)" would read as if tests had passed.
 		ending = "has ended"
 	}
-	line := fmt.Sprintf("Thread %s %s · %s · %s · %s", s.ID, ending, plural.Count(s.Turns, "turn"), time.Since(p.Began).Round(100*time.Millisecond), spent(s))
+	line := fmt.Sprintf("Thread %s %s · %s · %s · %s", s.ID, ending, plural.Count(s.Turns, "turn"), time.Since(p.Began).Round(100*time.Millisecond), view.Cost(s.Usage()))
 	if p.Screen.IsTerminal() {
 		line = "\n" + p.Screen.Paint(terminal.Bold, line)
 	}
@@ -203,6 +213,7 @@ func (p *Person) Summary(d view.Details) {
 		// The outcome says that part.
 		detail = strings.TrimSuffix(strings.TrimSuffix(detail, short.Error()), ", and ")
 	}
+	detail = strings.TrimSpace(detail + "\n" + view.Resets(s))
 	if detail != "" {
 		p.Screen.Notef("%s", detail)
 	}

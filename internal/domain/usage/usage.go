@@ -13,6 +13,9 @@ type Usage struct {
 	CacheWriteTokens int64 `json:"cache_write_tokens,omitempty"`
 	// CostUSD is an estimate at list prices, and nil where no price is known.
 	CostUSD *float64 `json:"cost_usd"`
+	// AtLeastUSD is the part of the cost that is known, while CostUSD is nil. It is negative in an amount whose
+	// CostUSD includes what earlier amounts had here.
+	AtLeastUSD float64 `json:"cost_at_least_usd,omitempty"`
 	// AwaitingCost counts tokens whose cost is to follow, and is negative in the amount that brings
 	// it. While it is positive, CostUSD is nil and OtherCostUSD keeps the cost of the other tokens.
 	AwaitingCost int64   `json:"tokens_awaiting_cost,omitempty"`
@@ -46,6 +49,7 @@ func (u Usage) Add(v Usage) Usage {
 		OutputTokens:     u.OutputTokens + v.OutputTokens,
 		CachedTokens:     u.CachedTokens + v.CachedTokens,
 		CacheWriteTokens: u.CacheWriteTokens + v.CacheWriteTokens,
+		AtLeastUSD:       u.KnownCost() + v.KnownCost(),
 		Billing:          u.Billing.with(v.Billing),
 	}
 	a, knownA := u.costSoFar()
@@ -58,8 +62,17 @@ func (u Usage) Add(v Usage) Usage {
 		sum.OtherCostUSD = a + b
 	} else {
 		sum.CostUSD = new(a + b)
+		sum.AtLeastUSD = 0
 	}
 	return sum
+}
+
+// KnownCost is the cost, or the part of it that is known.
+func (u Usage) KnownCost() float64 {
+	if u.CostUSD != nil {
+		return *u.CostUSD + u.AtLeastUSD
+	}
+	return u.AtLeastUSD
 }
 
 // costSoFar reports false if the cost is unknown for good.

@@ -1,0 +1,171 @@
+package threads
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/domain/retry"
+)
+
+// Remedy says what is to follow a failed attempt.
+type Remedy string
+
+const (
+	// Retry grants the turn again after a pause, up to three attempts in all.
+	Retry Remedy = "retry"
+	// AwaitProvider grants the turn again after growing pauses, for as long as [State.RetryFor] allows.
+	AwaitProvider Remedy = "await_provider"
+	// AwaitQuota pauses the thread.
+	AwaitQuota Remedy = "await_quota"
+	// AwaitLimit stops the thread as a budget would.
+	AwaitLimit Remedy = "await_limit"
+	// GiveUp stops the thread.
+	GiveUp Remedy = "give_up"
+)
+
+const (
+	maxAttempts       = 3
+	retryPause        = time.Second
+	longestRetryPause = 30 * time.Second
+	fallbackPeriod    = 5 * time.Minute
+	// retryBeforeFallback is short, since a member with a fallback has a better way on than waiting.
+	retryBeforeFallback = 10 * time.Second
+	// recoveredAfter is how long an attempt must have worked for its failure to count as a new outage.
+	recoveredAfter = time.Minute
+
+	failureTimeout = "timeout"
+	failureLost    = "lost"
+)
+
+// A FailedAttempt is a worker's report of an attempt that ended without a turn.
+type FailedAttempt struct {
+	// Kind becomes the [Failure.Kind].
+	Kind     string   `json:"kind"`
+	Message  string   `json:"message"`
+	Remedy   Remedy   `json:"remedy"`
+	Breaches []Breach `json:"breaches,omitempty"`
+	// RetryAt is when a quota resets or a rate limit's wait ends, if the provider said.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+	// Retried is how long the runner has tried the failed call by itself.
+	Retried time.Duration `json:"retried,omitempty"`
+}
+
+type failCommand struct {
+	ticket
+	FailedAttempt
+}
+
+func (cmd failCommand) apply(c *change) error {
+	g, err := cmd.ownGrant(c, GrantTurn, GrantCheck)
+	if err != nil {
+		return err
+	}
+	cmd.Kind = clip.Ellipsis(cmd.Kind, maxLabelSize)
+	cmd.Message = clip.Ellipsis(cmd.Message, maxDetailSize)
+	cmd.Retried = min(max(cmd.Retried, 0), mostTimeout)
+	if !cmd.RetryAt.After(c.Time) || cmd.RetryAt.After(c.Time.Add(mostTimeout)) {
+		cmd.RetryAt = time.Time{}
+	}
+	c.noteBreaches(g.Member, cmd.Breaches)
+	c.fail(*g, cmd.FailedAttempt)
+	return nil
+}
+
+func (c *change) fail(g Grant, f FailedAttempt) {
+	c.withdraw(g.ID)
+	detail := c.recordFailure(g, f)
+	again, retries := c.nextAttempt(g, f)
+	// A rate limit whose wait is too long to sit out is a quota in all but name.
+	awaitsReset := f.Remedy == AwaitQuota || (f.Remedy == AwaitProvider && f.RetryAt.After(c.Time.Add(longestRetryPause)))
+	switch {
+	case retries:
+		c.regrant(again)
+	case c.State.canFallBack(g) && f.Remedy != AwaitLimit:
+		c.State.Member(g.Member).RestsUntil = later(c.Time.Add(fallbackPeriod), f.RetryAt)
+		c.regrant(Grant{Kind: GrantTurn, Member: g.Member, StandIn: true, Attempt: 1})
+	case awaitsReset:
+		c.endSoon(Ending{Status: Paused, Reason: ReasonQuota, Detail: detail, ResetsAt: f.RetryAt.UTC()})
+	case f.Remedy == AwaitLimit:
+		c.endSoon(Ending{Status: Stopped, Reason: ReasonBudget, Detail: detail})
+	case f.Kind == failureTimeout:
+		c.endSoon(Ending{Status: Stopped, Reason: ReasonTimeout, Detail: detail})
+	default:
+		c.endSoon(Ending{Status: Stopped, Reason: ReasonFailed, Detail: detail})
+	}
+}
+
+// recordFailure puts a failure into the record, and returns it in the words of a thread's detail.
+func (c *change) recordFailure(g Grant, f FailedAttempt) (detail string) {
+	c.Failure = &Failure{Member: g.Member, Attempt: g.Attempt, Kind: f.Kind, Message: f.Message}
+	detail = c.State.Label(g.Member) + ": " + f.Message
+	if g.Kind == GrantCheck {
+		c.Failure.Member.Name = string(GrantCheck)
+		return "the check could not run: " + f.Message
+	}
+	if g.StandIn {
+		c.Failure.StandIn = c.State.Actor(g).Name
+		return c.Failure.StandIn + ", standing in for " + detail
+	}
+	return detail
+}
+
+// nextAttempt returns the grant that follows a failed one, and reports false if there is to be none.
+func (c *change) nextAttempt(g Grant, f FailedAttempt) (Grant, bool) {
+	switch f.Remedy {
+	case Retry:
+		g.NotBefore = c.Time.Add(retryPause << (g.setbacks() - 1))
+		g.FailingSince = time.Time{}
+		g.Attempt++
+		return g, g.setbacks() <= maxAttempts && c.State.mode().retries
+	case AwaitProvider:
+		return c.attemptInOutage(g, f)
+	}
+	return Grant{}, false
+}
+
+func (c *change) attemptInOutage(g Grant, f FailedAttempt) (Grant, bool) {
+	began := c.Time.Add(-f.Retried)
+	recovered := !g.FailingSince.IsZero() && began.Sub(g.Began) >= recoveredAfter
+	if recovered || g.FailingSince.IsZero() {
+		g.FailingSince = began
+	}
+	pause := min(retryPause<<min(g.Outlasted, 10), longestRetryPause)
+	g.Attempt++
+	// A new outage spends one of the three attempts, or a turn that breaks off after minutes would be paid for without end.
+	if !recovered {
+		g.Outlasted++
+	}
+	last := g.FailingSince.Add(c.State.RetryFor(g))
+	g.NotBefore = later(earlier(c.Time.Add(pause), last), f.RetryAt)
+	return g, c.Time.Before(last) && !g.NotBefore.After(last) && g.setbacks() <= maxAttempts
+}
+
+// setbacks is the number of the attempt, leaving out those that were spent on an outage.
+func (g Grant) setbacks() int { return max(1, g.Attempt-g.Outlasted) }
+
+func (s *State) canFallBack(g Grant) bool {
+	return g.Kind == GrantTurn && !g.StandIn && s.Member(g.Member).Fallback != nil
+}
+
+// RetryFor is how long a turn is tried again while its provider is down or throttles it.
+func (s *State) RetryFor(g Grant) time.Duration {
+	if chosen := s.Actor(g).RetryFor; chosen > 0 || !s.canFallBack(g) {
+		return cmp.Or(chosen, retry.DefaultPeriod)
+	}
+	return retryBeforeFallback
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
