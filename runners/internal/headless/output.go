@@ -53,7 +53,7 @@ func (o *output) stdoutLine(line []byte) {
 		o.startup.see(r, line)
 		_, _ = o.stray.Write(append(line, '\n'))
 	}
-	// News of a retry is not progress: Codex waits for a lost network for ever.
+	// News of a retry is not progress.
 	if r.retries == retries {
 		r.watchdog.Feed()
 	}

@@ -3,6 +3,7 @@ package headless
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -51,6 +52,8 @@ type Report struct {
 	tracker *proc.Tracker
 	own     []proc.Identity
 	called  bool
+	// retired is true if the process must not be kept.
+	retired bool
 
 	session  runners.Session
 	prompted bool
@@ -182,7 +185,14 @@ func (r *Report) SpendOn(model string, used runners.Usage) {
 // readmit stops a CLI that has crossed a limit, once it is plain that another model call would follow.
 // A last message that crosses it has been paid for, and is kept.
 func (r *Report) readmit() {
-	if r.unadmitted && len(r.open) > 0 && r.hostErr == nil {
+	if len(r.open) > 0 {
+		r.GoesOn()
+	}
+}
+
+// GoesOn says that another model call follows, although no tool call is open. A CLI that has crossed a limit is stopped.
+func (r *Report) GoesOn() {
+	if r.unadmitted && r.hostErr == nil {
 		_, err := r.turn.Meter.Admit(r.ctx, 0)
 		r.unadmitted = false
 		r.check(err)
@@ -206,7 +216,7 @@ func (r *Report) Version(version string) {
 func (r *Report) Billable() { r.billable = true }
 
 // Retrying says that a model call failed and that the CLI will try again. It gets one more try at
-// authentication or quota, in which it may renew its token.
+// authentication or quota, in which it may renew its token, and [runners.Turn.RetryFor] for anything else.
 func (r *Report) Retrying(kind runners.FailureKind, cause string) {
 	r.retries++
 	if r.failingSince.IsZero() {
@@ -221,6 +231,14 @@ func (r *Report) Retrying(kind runners.FailureKind, cause string) {
 		if r.hopelessRetries > 1 {
 			r.Abort(kind, cause)
 		}
+		return
+	}
+	// No timer decides this, since an attempt that has not failed yet may be one that works in silence.
+	if failing := time.Since(r.failingSince); failing >= cmp.Or(r.turn.RetryFor, runners.DefaultRetryFor) {
+		if kind == runners.FailCrash {
+			kind = runners.FailOutage
+		}
+		r.Abort(kind, fmt.Sprintf("still failing after %v: %s", failing.Round(time.Second), cause))
 	}
 }
 

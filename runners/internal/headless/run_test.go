@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -158,6 +159,41 @@ func TestTheWatchdog(t *testing.T) {
 			}
 			if err := p.verdict(t.Context(), report, child.ErrIdle, ""); after != 0 && ((err == nil) != (tc.verdict == "") || err != nil && !strings.Contains(err.Error(), tc.verdict)) {
 				t.Errorf("%s: got %v", name, err)
+			}
+		})
+	}
+}
+
+func TestRetryingEndsAfterTheTurnsPatience(t *testing.T) {
+	for name, tc := range map[string]struct {
+		retryFor time.Duration
+		lines    []string // one a minute
+		// kind is empty if it must not be stopped.
+		kind runners.FailureKind
+	}{
+		"a lost network":       {0, slices.Repeat([]string{line("retry", "outage")}, 3), runners.FailOutage},
+		"an unknown cause":     {0, slices.Repeat([]string{line("retry", "crash")}, 3), runners.FailOutage},
+		"a rate limit":         {0, slices.Repeat([]string{line("retry", "rate_limit")}, 3), runners.FailRateLimit},
+		"a longer patience":    {time.Hour, slices.Repeat([]string{line("retry", "outage")}, 3), ""},
+		"progress in between":  {0, []string{line("retry", "outage"), line("say", "a"), line("retry", "outage")}, ""},
+		"a retry that is slow": {0, []string{line("retry", "outage"), "noise\n", "noise\n"}, ""},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			turn := new(runnertest.Host).Turn("", "x")
+			turn.RetryFor = tc.retryFor
+			p, cli := new(Program), newProcess(Launch{Parser: toy{}})
+			o := p.begin(t.Context(), turn, nil, cli)
+			for _, l := range tc.lines {
+				time.Sleep(time.Minute)
+				cli.takeStdout([]byte(l))
+			}
+			if stopped := o.report.running.Err() != nil; stopped != (tc.kind != "") {
+				t.Errorf("%s: stopped is %v", name, stopped)
+			}
+			cli.detach()
+			failure, _ := errors.AsType[*runners.Failure](p.verdict(t.Context(), o.report, nil, ""))
+			if tc.kind != "" && (failure.Kind != tc.kind || failure.Retried != runners.DefaultRetryFor) {
+				t.Errorf("%s: got %+v", name, failure)
 			}
 		})
 	}

@@ -1,6 +1,7 @@
 package headless
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -52,13 +53,55 @@ func (r *Report) Permit(p runners.Permission, answer func(runners.Decision)) {
 func (r *Report) Every(interval time.Duration, look func()) {
 	r.asking.Go(func() {
 		for pause.For(r.running, interval) == nil {
-			r.mu.Lock()
-			if r.running.Err() == nil && !r.hasEnded() {
-				look()
-			}
-			r.mu.Unlock()
+			r.Do(look)
 		}
 	})
+}
+
+// Beside runs work in the background, with a context that ends with the turn. Its error ends the turn.
+// It may use the report and the parser only within [Report.Do].
+func (r *Report) Beside(work func(ctx context.Context) error) {
+	r.asking.Go(func() {
+		if err := work(r.running); err != nil {
+			r.Do(func() { r.check(err) })
+		}
+	})
+}
+
+// Do calls step without overlapping the parser's calls, unless the turn has ended. It is for the work of [Report.Beside].
+func (r *Report) Do(step func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.running.Err() == nil && !r.hasEnded() {
+		step()
+		r.watch()
+	}
+}
+
+// Steering passes take each message that the user sends from now on, without overlapping the parser's calls.
+// The parser calls Delivered within one of its own calls.
+func (r *Report) Steering(take func(runners.Steer)) {
+	r.Beside(func(ctx context.Context) error {
+		for {
+			select {
+			case <-ctx.Done():
+				return nil
+			case steer, open := <-r.turn.Steering:
+				if !open {
+					return nil
+				}
+				r.Do(func() { take(r.journalled(steer)) })
+			}
+		}
+	})
+}
+
+// journalled returns a message that joins the transcript when it is delivered.
+func (r *Report) journalled(steer runners.Steer) runners.Steer {
+	return runners.Steer{Text: steer.Text, Delivered: func() {
+		r.journal(runners.Message{Role: runners.RoleUser, Text: steer.Text})
+		steer.Delivered()
+	}}
 }
 
 // Expect stops the CLI with a failure unless met is called within limit, whatever it prints meanwhile.
@@ -80,8 +123,14 @@ func (r *Report) Ready() {
 	}
 }
 
-// leftRunning reports whether there is a process that one of the turn's tools may have started.
+// Retire has the CLI ended with this turn, because work of the turn is still going on inside it.
+func (r *Report) Retire() { r.retired = true }
+
+// leftRunning reports whether there is such work, or a process that one of the turn's tools may have started.
 func (r *Report) leftRunning() bool {
+	if r.retired {
+		return true
+	}
 	return r.called && slices.ContainsFunc(r.tracker.Processes(), func(m proc.Identity) bool { return !slices.Contains(r.own, m) })
 }
 
