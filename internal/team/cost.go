@@ -19,19 +19,13 @@ func choiceOf(agent config.Agent, model string) providers.Choice {
 
 // Pricer returns an agent's [agents.Agent.Price].
 func (m *Models) Pricer(agent config.Agent) func(string, runners.Usage) *float64 {
-	vendor := vendors.Named(agent.Runner)
 	catalog := sync.OnceValue(func() *providers.Catalog { return m.Catalog(agent.Env) })
 	return func(model string, used runners.Usage) *float64 {
 		switch {
 		case agent.Free:
 			return new(0.0)
 		case agent.Runner != config.RunnerNative:
-			cost := catalog().ListCost(cmp.Or(model, agent.Model), used)
-			if cost == nil && vendor.PricedLike != "" && used.AwaitingCost > 0 {
-				// Its own figure comes only at the end, and the turn must be stopped before that.
-				return prices.Like(vendor.PricedLike, model).Cost(used)
-			}
-			return cost
+			return catalog().ListCost(cmp.Or(model, agent.Model), used)
 		case used.OutputTokens > 0:
 			// The driver has already priced real responses, where a price is known. Only estimates of input are priced here.
 			return nil
@@ -41,11 +35,40 @@ func (m *Models) Pricer(agent config.Agent) func(string, runners.Usage) *float64
 	}
 }
 
+// PriceGuesser returns an agent's [agents.Agent.GuessPrice]. A CLI chooses its own model, which may be newer than
+// the table, and the limit must hold for that too.
+func (m *Models) PriceGuesser(agent config.Agent) func(string, runners.Usage) *float64 {
+	vendor := vendors.Named(agent.Runner)
+	if vendor.Install == "" {
+		return nil
+	}
+	catalog := m.Catalog(agent.Env)
+	return func(model string, used runners.Usage) *float64 {
+		model = cmp.Or(model, agent.Model)
+		guess := catalog.CostLike(model, used)
+		if vendor.PricedLike != "" && used.AwaitingCost > 0 {
+			// The CLI's own figure replaces this at the end of the turn.
+			return cmp.Or(guess, prices.Like(vendor.PricedLike, model).Cost(used))
+		}
+		if model == "" || used.CostUSD != nil || used.OutputTokens == 0 {
+			return guess
+		}
+		if guess == nil {
+			m.Settings.WarnOnce(noPrice(model))
+		} else {
+			m.Settings.WarnOnce("the limit on cost counts the price of the dearest similar model, because " + noPrice(model))
+		}
+		return guess
+	}
+}
+
+func noPrice(model string) string {
+	return fmt.Sprintf("the price of %s is not known: give it in dollars per million tokens, "+
+		"as in `rota config set models.%[1]s '{input: 2.5, output: 10}'`, or use --max-tokens", model)
+}
+
 // unpriced says why an agent's cost cannot be known and how to mend that, or is empty if it can.
 func (m *Models) unpriced(agent config.Agent) string {
-	noPrice := func(model string) string {
-		return fmt.Sprintf("the price of %s is not known: give it in dollars per million tokens, as in `rota config set models.%[1]s '{input: 2.5, output: 10}'`, or use --max-tokens", model)
-	}
 	catalog := m.Catalog(agent.Env)
 	vendor := vendors.Named(agent.Runner)
 	switch {
@@ -59,9 +82,7 @@ func (m *Models) unpriced(agent config.Agent) string {
 				return noPrice(route.Model)
 			}
 		}
-	case agent.Model == "":
-		return fmt.Sprintf("rota does not know which model %s will use, and so its price: name one, as in -a %s=%[1]s:MODEL, or use --max-tokens", agent.Runner, agent.Name)
-	case catalog.ListCost(agent.Model, runners.Usage{}) == nil:
+	case agent.Model != "" && cmp.Or(catalog.ListCost(agent.Model, runners.Usage{}), catalog.CostLike(agent.Model, runners.Usage{})) == nil:
 		return noPrice(agent.Model)
 	}
 	return ""

@@ -56,6 +56,9 @@ func (w *Worker) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, 
 		label: checkpoint.Label{Session: a.Session, Thread: a.Floor.Head.State.ID, Agent: a.Floor.Actor.Name, Nth: a.Floor.Member.Taken},
 		agent: agents.Agent{ReadOnly: member.Approval == approval.ReadOnly, Instructions: member.Instructions, Price: w.models.Pricer(member.Agent)},
 	}
+	if a.Floor.Head.Budget.MaxCost > 0 {
+		t.agent.GuessPrice = w.models.PriceGuesser(member.Agent)
+	}
 	steps := []func(context.Context) error{
 		t.openWorkdir,       // The project's folder, or the member's work tree.
 		t.chooseRunner,      // A runner belongs to a folder.
