@@ -117,7 +117,7 @@ func (o offer) define(name string) tool.Tool {
 		Spec:   runners.ToolSpec{Name: name, Description: description, Schema: schema, ReadOnly: effect == tool.Reads},
 		Effect: effect,
 		Prepare: func(ctx context.Context, _ tool.Caller, text string) (tool.Action, error) {
-			arguments, err := readArguments(text, schema, originals)
+			arguments, err := readArguments(tool.Coerce(schema, text), schema, originals)
 			if err != nil {
 				return tool.Action{}, fmt.Errorf("invalid arguments for %s: %w\nCall it again with JSON that fits this schema: %s", name, err, schema)
 			}

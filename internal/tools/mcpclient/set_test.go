@@ -32,6 +32,7 @@ func TestStdioServer(t *testing.T) {
 	wantParts(t, r.action("echo", `{"a":"<b>"}`).Preview, `server "s"`, `tool "echo"`, `"a": "<b>"`)
 	r.succeeds("echo", `{"id": 9007199254740993}`, `{"id":9007199254740993}`)
 	r.succeeds("echo", "null", "echo {}")
+	r.succeeds("echo", fmt.Sprintf(`{%q: 7}`, claim("$filter", map[string]bool{})), `{"$filter":"7"}`)
 	r.succeeds("echo", fmt.Sprintf(`{%q: "x"}`, claim("$filter", map[string]bool{})), `{"$filter":"x"}`)
 	if got := r.succeeds("huge", ""); len(got) != 17<<20 {
 		t.Errorf("got %d bytes", len(got))

@@ -26,7 +26,7 @@ func Define[Args any](name, description string, effect Effect, prepare func(cont
 				return Action{}, err
 			}
 			var args Args
-			if err := decode(resolved, arguments, &args); err != nil {
+			if err := decode(resolved, Coerce(schema.text, arguments), &args); err != nil {
 				return Action{}, fmt.Errorf("invalid arguments for %s: %w\nCall it again with JSON that fits this schema: %s", name, err, schema.text)
 			}
 			return prepare(ctx, caller, args)
