@@ -14,7 +14,7 @@ import (
 const (
 	// argumentRetries is how many more tries a model gets after writing arguments that are not JSON.
 	argumentRetries = 2
-	// stallRepeats equal calls in a row are a stall.
+	// stallRepeats equal edits in a row are a stall.
 	stallRepeats = 3
 )
 
@@ -40,7 +40,7 @@ func (l *loop) steps() (n int) {
 
 type exchange struct {
 	call   runners.ToolCall
-	output string
+	failed bool
 }
 
 // exchanges lists this turn's answered calls, in order.
@@ -50,7 +50,7 @@ func (l *loop) exchanges() (all []exchange) {
 		if m.Result == nil {
 			open = m.Calls
 		} else if len(open) > 0 {
-			all = append(all, exchange{call: open[0], output: m.Result.Output})
+			all = append(all, exchange{call: open[0], failed: m.Result.IsError})
 			open = open[1:]
 		}
 	}
@@ -72,16 +72,20 @@ func (l *loop) roomFor(next runners.ToolCall) (int, error) {
 	return l.MaxToolCalls - len(done), nil
 }
 
-// stalls lets a command be repeated for as long as its output changes, as when it polls something.
+// stalls is true of a repeated edit, and of repeated calls of a tool that does not exist. Any other call may be
+// waiting for something, even with the same answer each time, so only the turn's limits bound it.
 func (l *loop) stalls(done []exchange, next runners.ToolCall) bool {
-	spec := l.spec(next)
-	if spec.ReadOnly || len(done) < stallRepeats-1 {
+	if len(done) < stallRepeats-1 {
 		return false
 	}
-	recent := done[len(done)-(stallRepeats-1):]
-	return !slices.ContainsFunc(recent, func(e exchange) bool {
-		return !sameCall(e.call, next) || (!spec.Edits && e.output != recent[0].output)
-	})
+	spec := l.spec(next)
+	for _, earlier := range done[len(done)-(stallRepeats-1):] {
+		isFutile := spec.Edits || (spec.Name == "" && earlier.failed)
+		if !isFutile || !sameCall(earlier.call, next) {
+			return false
+		}
+	}
+	return true
 }
 
 // sameCall ignores spacing and the order of keys. Broken arguments are another guard's business.

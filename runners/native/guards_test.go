@@ -24,11 +24,11 @@ type counter struct {
 	varies bool
 }
 
-func (c counter) Call(context.Context, runners.ToolCall) (runners.ToolResult, error) {
+func (c counter) Call(_ context.Context, call runners.ToolCall) (runners.ToolResult, error) {
 	if *c.ran++; c.varies {
 		return runners.ToolResult{Output: fmt.Sprint(*c.ran)}, nil
 	}
-	return runners.ToolResult{Output: "same"}, nil
+	return runners.ToolResult{Output: "same", IsError: call.Name == "missing"}, nil
 }
 
 func TestGuards(t *testing.T) {
@@ -40,7 +40,8 @@ func TestGuards(t *testing.T) {
 		failure string
 	}{
 		"three equal edits":                 {calls("edit", same, reordered, same), true, 2, "stuck"},
-		"three equal commands":              {calls("write", same, same, same), false, 2, "stuck"},
+		"polling with the same answer":      {calls("write", same, same, same, same, same), false, 5, ""},
+		"a tool that does not exist":        {calls("missing", same, same, same), false, 2, "stuck"},
 		"a command whose output changes":    {calls("write", same, same, same, same), true, 4, ""},
 		"equal edits that are not in a row": {calls("edit", same, same, "{}", same), false, 4, ""},
 		"equal reads":                       {calls("read", same, same, same), false, 3, ""},
@@ -58,6 +59,13 @@ func TestGuards(t *testing.T) {
 			equal(t, "calls run", *tools.ran, c.ran)
 		})
 	}
+}
+
+func TestLimitsBoundPolling(t *testing.T) {
+	tools := counter{ran: new(0)}
+	runner := native.New(native.Options{Driver: script(say("", write("a"))), Model: "m", MaxSteps: 7})
+	mustFail(t, runner, (&runnertest.Host{Tools: tools}).Turn("", "Go."), runners.FailLimit, "7 model calls")
+	equal(t, "calls run", *tools.ran, 7)
 }
 
 func TestBoundsHoldAcrossAttemptsAndResetWithAPrompt(t *testing.T) {
