@@ -120,7 +120,7 @@ var (
 )
 
 func (g *gate) caller() tool.Caller {
-	return tool.Caller{Env: g.Env, Stamps: stamps{conn: g.conn, session: g.Session}, RefusedSearches: &g.refusedSearches}
+	return tool.Caller{Env: g.Env, Stamps: stamps{conn: g.conn, session: g.Session}, RefusedSearches: &g.refusedSearches, Background: g.Background}
 }
 
 // act takes a call with effects through approval, checkpoint and journal, in that order.

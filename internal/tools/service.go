@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/internal/base/redact"
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/tools/allowed"
@@ -81,6 +82,8 @@ type Scope struct {
 	Denied func(call string)
 	// Env is the whole environment of the children that tools start.
 	Env []string
+	// Background, if set, keeps what commands leave running. Close it after the scope is shut.
+	Background *proc.Background
 	// Checkpoint is called before each call with effects, and what it returns after.
 	// paths is nil if anything may change.
 	Checkpoint func(ctx context.Context, what string, paths []string) (after func(), err error)

@@ -87,6 +87,11 @@ func (t *turn) guardSettings(ctx context.Context) error {
 	return nil
 }
 
+func (t *turn) tidyAfterCommands(context.Context) error {
+	t.atEnd(t.workdir.sandbox.Tidy)
+	return nil
+}
+
 func errUntrustedSettings(runner, file, problem string) error {
 	return runners.Failf(runners.FailPermission, "%s would load %q, which %s, then start rota again", runner, file, problem)
 }

@@ -44,8 +44,8 @@ type turn struct {
 // Staff prepares a turn. Package agents then runs it: it opens the session, builds the prompt, calls the
 // runner and stores the reply. It calls the agent's Release before it commits the turn.
 //
-// The order of the steps matters, and their clean-ups run in reverse. So the tools are shut before the
-// last snapshot, and that is taken while the folder is still locked.
+// The order of the steps matters, and their clean-ups run in reverse. So the tools are shut, and what they
+// have left running is ended, before the last snapshot. That is taken while the folder is still locked.
 func (w *Worker) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, error) {
 	member, err := w.memberFor(ctx, a.Floor)
 	if err != nil {
@@ -67,6 +67,7 @@ func (w *Worker) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, 
 		t.watchReader,       // A reader that rota cannot confine fails if files change.
 		t.takeSnapshots,     // Evidence is about these files, and a reviewer gets their diff.
 		t.addContext,        // The user's notes, and the latest hand-off.
+		t.tidyAfterCommands, // No command leaves git pointed at settings of its own.
 		t.admitProcesses,    // They reach the bus only as this member.
 		t.openTools,         // Only now can a tool call come in.
 		t.openLog,

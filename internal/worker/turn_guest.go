@@ -14,7 +14,6 @@ import (
 // admitProcesses gives the turn's processes a way to the bus on which they can act only as this member, and
 // only until the turn ends. They need it, since the sandbox hides the bus's credential from them.
 func (t *turn) admitProcesses(context.Context) error {
-	t.atEnd(t.workdir.sandbox.Tidy)
 	if t.settings.Private || (accessOf(t.member) == noGate && !t.isConfinedScript()) {
 		return nil
 	}

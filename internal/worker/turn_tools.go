@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/tools"
 	"github.com/rota-agents/rota/internal/tools/teamtools"
@@ -18,12 +19,12 @@ func (t *turn) openTools(ctx context.Context) error {
 	if access == noGate {
 		return nil
 	}
-	guard := &fileGuard{turn: t}
+	guard := &fileGuard{turn: t, background: proc.NewBackground(ctx)}
 	scope := tools.Scope{
 		Floor: t.Floor, Session: t.Session, Approval: t.member.Approval, Allow: t.member.Allow,
 		Toolset: t.workdir.tools.Toolset, Shared: access == allTools, Check: t.Checkouts.TrustedCheck(t.thread),
 		Env:    append(t.settings.KeylessEnvironment(t.workdir.dir, t.member.Env), t.Env...),
-		Denied: t.noteDenied, Claimed: guard.checkClaims, Checkpoint: guard.beginStep,
+		Denied: t.noteDenied, Claimed: guard.checkClaims, Checkpoint: guard.beginStep, Background: guard.background,
 	}
 	if t.workdir.sandbox.Confines() {
 		scope.Env = append(scope.Env, t.turnBus...)
@@ -37,7 +38,7 @@ func (t *turn) openTools(ctx context.Context) error {
 		t.agent.Signals = signals.Take
 	}
 	client, shut := t.gate.Open(ctx, scope)
-	t.atEnd(guard.unlock)
+	t.atEnd(guard.close)
 	t.atEnd(shut)
 	t.agent.Gate = client
 	if access != permitsOnly {
@@ -66,38 +67,6 @@ func (t *turn) noteDenied(call string) {
 	t.denying.Lock()
 	defer t.denying.Unlock()
 	t.effects.Denied = append(t.effects.Denied, call)
-}
-
-// A fileGuard is what the gate consults before a call that changes files. Such calls never overlap.
-type fileGuard struct {
-	*turn
-	// releaseLock is set once a turn that locks late has the lock.
-	releaseLock func()
-}
-
-func (g *fileGuard) checkClaims(ctx context.Context, files ...string) error {
-	list, err := g.claims().List(ctx)
-	if err != nil {
-		return err
-	}
-	return list.Permit(g.Floor.Member.Name, files...)
-}
-
-func (g *fileGuard) beginStep(ctx context.Context, what string, paths []string) (end func(), err error) {
-	if g.locksLate() && g.releaseLock == nil {
-		release, err := g.Checkouts.Lock(ctx, g.workdir.dir, g.Assignment)
-		if err != nil {
-			return nil, err
-		}
-		g.releaseLock = release
-	}
-	return g.workdir.checkpoints.Begin(ctx, g.label, what, paths)
-}
-
-func (g *fileGuard) unlock() {
-	if g.releaseLock != nil {
-		g.releaseLock()
-	}
 }
 
 // mcpServer is how a vendor CLI starts `rota mcp` for a session, or nil if no other process can reach the bus.

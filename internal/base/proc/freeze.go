@@ -33,8 +33,7 @@ func (f *freezer) freeze(group int) {
 				f.spared[p.PID] = p.Started
 			}
 		}
-		// One signal stops a whole process group, however fast the group forks.
-		_ = syscall.Kill(-group, syscall.SIGSTOP)
+		f.tree.signalGroup(group, syscall.SIGSTOP)
 	}
 	f.allStopped = true
 	for _, p := range f.tree.members() {

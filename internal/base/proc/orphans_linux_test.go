@@ -26,8 +26,15 @@ func TestMain(m *testing.M) {
 	_, _ = io.Copy(io.Discard, os.Stdin)
 	c := shell(os.Args[1])
 	c.Stdout = os.Stdout
+	if len(os.Args) > 2 {
+		c.Background = NewBackground(context.Background())
+	}
 	if err := Run(context.Background(), c); err != nil {
 		fmt.Println(err)
+	}
+	if c.Background != nil {
+		fmt.Println("returned")
+		time.Sleep(time.Hour)
 	}
 }
 

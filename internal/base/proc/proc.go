@@ -36,10 +36,13 @@ type Command struct {
 	StopSignal syscall.Signal
 	// Tracker, if set, follows this run.
 	Tracker *Tracker
+	// Background, if set, takes over the descendants that outlive the program.
+	Background *Background
 }
 
 // Run runs c, and returns when the program and all its descendants are gone and their output is
 // written. Descendants that outlive the program get SIGTERM, and SIGKILL two seconds later.
+// With a [Background], Run returns when the program has ended by itself, and they go on.
 // If the calling process dies, they are all killed at once. While it is stopped, as by Ctrl-Z,
 // so are they.
 //
@@ -58,12 +61,25 @@ func Run(ctx context.Context, c Command) error {
 	if err != nil {
 		return &StartError{Program: c.Argv[0], Err: err}
 	}
-	out, err := runShim(running, request, streams.child, c.Tracker)
-	streamErr := streams.finish()
+	shim, err := startShim(request, streams.child)
+	if err != nil {
+		_ = streams.finish() // Nothing has been copied.
+		return &StartError{Program: c.Argv[0], Err: fmt.Errorf("starting its supervisor: %w", err)}
+	}
+	c.Tracker.follow(newProcessTree(shim.Process.Pid))
+	out, err := shim.await(running)
+	c.Tracker.follow(nil)
+	var streamErr error
+	if out.Lingering {
+		streamErr = streams.discardRest()
+		c.Background.adopt(shim, streams)
+	} else {
+		streamErr = streams.finish()
+	}
 
 	switch {
 	case err != nil:
-		return err
+		return fmt.Errorf("%s was ended because its supervisor died: %w", c.Argv[0], err)
 	case out.OverlayError != "":
 		return &StartError{Program: c.Argv[0], Err: fmt.Errorf("cannot hide %s from it: %s", request.Overlay.Hidden, out.OverlayError)}
 	case out.StartErrno != 0:
@@ -90,50 +106,53 @@ func (c Command) shimRequest() (shimRequest, error) {
 	overlay, env := takeOverlay(c.Env)
 	return shimRequest{
 		Path: path, Argv: c.Argv, Dir: c.Dir, Env: lastValues(env), Overlay: overlay,
-		StopSignal: cmp.Or(c.StopSignal, syscall.SIGTERM),
+		StopSignal: cmp.Or(c.StopSignal, syscall.SIGTERM), MayLinger: c.Background != nil,
 	}, nil
 }
 
-// runShim has a shim carry out request, and waits for it.
-func runShim(ctx context.Context, request shimRequest, stdio [3]*os.File, tracker *Tracker) (outcome, error) {
-	shim, lifeline, err := startShim(stdio, request.Overlay.Hidden != "")
-	if err != nil {
-		return outcome{}, &StartError{Program: request.Argv[0], Err: fmt.Errorf("starting its supervisor: %w", err)}
-	}
-	defer lifeline.Close()
-	tracker.follow(newProcessTree(shim.Process.Pid))
-	defer tracker.follow(nil)
+// A shimProcess is a shim as its parent sees it.
+type shimProcess struct {
+	*exec.Cmd
+	lifeline *os.File
+	send     *gob.Encoder
+	receive  *gob.Decoder
+}
 
-	// A write fails only when the shim is dead, which reading its outcome reports.
-	send := gob.NewEncoder(lifeline)
-	_ = send.Encode(request)
+// await returns the shim's next outcome, and asks it to stop if ctx ends first. The shim is then
+// gone, unless the outcome is a lingering one.
+func (s *shimProcess) await(ctx context.Context) (outcome, error) {
 	asked := make(chan struct{})
 	disarm := context.AfterFunc(ctx, func() {
 		defer close(asked)
-		_ = send.Encode(true)
+		_ = s.send.Encode(true)
 	})
 	var out outcome
-	lost := gob.NewDecoder(lifeline).Decode(&out)
+	lost := s.receive.Decode(&out)
 	if !disarm() {
 		<-asked
 	}
+	if lost == nil && out.Lingering {
+		return out, nil
+	}
+	defer s.lifeline.Close()
 	if lost == nil {
-		_ = shim.Wait() // The outcome says all there is to say.
+		_ = s.Wait() // The outcome says all there is to say.
 		return out, nil
 	}
 	// Until the shim is waited for, its id names its session and no other.
-	newProcessTree(shim.Process.Pid).killAll()
-	return out, fmt.Errorf("%s was ended because its supervisor died: %w", request.Argv[0], cmp.Or(shim.Wait(), lost))
+	newProcessTree(s.Process.Pid).killAll()
+	return outcome{}, cmp.Or(s.Wait(), lost)
 }
 
-func startShim(stdio [3]*os.File, ownMounts bool) (*exec.Cmd, *os.File, error) {
+// startShim has a new shim carry out request.
+func startShim(request shimRequest, stdio [3]*os.File) (*shimProcess, error) {
 	self, err := executable()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	ours, theirs, err := socketPair()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer theirs.Close()
 	// The program's streams are not the shim's own, so that nothing which other packages print
@@ -143,13 +162,16 @@ func startShim(stdio [3]*os.File, ownMounts bool) (*exec.Cmd, *os.File, error) {
 		ExtraFiles:  []*os.File{theirs, stdio[0], stdio[1], stdio[2]},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if ownMounts {
+	if request.Overlay.Hidden != "" {
 		AddNamespaces(shim.SysProcAttr)
 	}
 	if err := shim.Start(); err != nil {
-		return nil, nil, errors.Join(err, ours.Close())
+		return nil, errors.Join(err, ours.Close())
 	}
-	return shim, ours, nil
+	started := &shimProcess{Cmd: shim, lifeline: ours, send: gob.NewEncoder(ours), receive: gob.NewDecoder(ours)}
+	// A write fails only when the shim is dead, which reading its outcome reports.
+	_ = started.send.Encode(request)
+	return started, nil
 }
 
 // socketPair returns two ends that no child inherits unless it is given one.

@@ -30,6 +30,8 @@ type shimRequest struct {
 	Argv, Env  []string
 	StopSignal syscall.Signal
 	Overlay    Overlay
+	// MayLinger lets descendants outlive the program, until the shim is asked to stop.
+	MayLinger bool
 }
 
 // An outcome is how an order ended.
@@ -41,6 +43,8 @@ type outcome struct {
 	Stopped bool
 	// Survivors is true if some descendant could not be killed.
 	Survivors bool
+	// Lingering is true if only the program has ended. Another outcome follows when its descendants have.
+	Lingering bool
 }
 
 func init() {
@@ -60,6 +64,7 @@ func shimMain() int {
 	receive := gob.NewDecoder(lifeline)
 	s := shim{
 		tree:     newProcessTree(os.Getpid()),
+		send:     gob.NewEncoder(lifeline),
 		stop:     make(chan os.Signal, 1),
 		deaths:   make(chan os.Signal, 1),
 		orphaned: make(chan struct{}),
@@ -86,7 +91,7 @@ func shimMain() int {
 	} else if !errors.As(err, &s.outcome.StartErrno) {
 		return 1
 	}
-	if gob.NewEncoder(lifeline).Encode(s.outcome) != nil {
+	if s.send.Encode(s.outcome) != nil {
 		return 1
 	}
 	return 0
@@ -98,6 +103,9 @@ type shim struct {
 	tree    *processTree
 	child   int
 	exited  bool
+	send    *gob.Encoder
+	// lingering is set once the parent has been told that descendants have outlived the program.
+	lingering bool
 
 	stop, deaths chan os.Signal
 	orphaned     chan struct{}
@@ -146,14 +154,17 @@ func (s *shim) terminate() bool {
 		}
 	}
 	watch := time.Tick(watchInterval)
+	watching := watcher{tree: s.tree, forks: openForkEvents()}
 	for !s.reap() {
-		if s.exited {
+		if s.exited && s.request.MayLinger && deadline == nil {
+			s.linger()
+		} else if s.exited {
 			ask(syscall.SIGTERM)
 		}
 		select {
 		case <-s.deaths:
 		case <-watch:
-			s.tree.members()
+			watching.look()
 		case <-follow:
 			if isStopped(os.Getppid()) {
 				freezing.freeze(s.child)
@@ -164,6 +175,8 @@ func (s *shim) terminate() bool {
 			if !s.exited {
 				s.outcome.Stopped = true
 				ask(s.request.StopSignal)
+			} else {
+				ask(syscall.SIGTERM)
 			}
 		case <-deadline:
 			return false
@@ -174,13 +187,21 @@ func (s *shim) terminate() bool {
 	return true
 }
 
+// linger tells the parent, once, that the program has ended and has left descendants.
+func (s *shim) linger() {
+	if s.lingering {
+		return
+	}
+	s.lingering = true
+	early := s.outcome
+	early.Lingering = true
+	_ = s.send.Encode(early) // The lifeline reports a dead parent.
+}
+
 // kill goes on until nothing is left, or for a long while nothing has been within its power.
 func (s *shim) kill() {
 	const patience = 500
-	// A group dies at one stroke, however fast it forks. Its members are noted first, because
-	// without adoption nothing leads to their detached children afterwards.
-	s.tree.members()
-	_ = syscall.Kill(-s.child, syscall.SIGKILL)
+	s.tree.signalGroup(s.child, syscall.SIGKILL)
 	for powerless := 0; !s.reap(); {
 		if s.tree.signal(syscall.SIGKILL) == 0 {
 			powerless++
@@ -201,7 +222,7 @@ func (s *shim) reap() bool {
 		switch {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:
-			return adoptsOrphans || s.tree.signal(0) == 0
+			return adoptsOrphans || s.tree.isGone()
 		case pid == 0:
 			return false
 		case pid == s.child && !s.exited:

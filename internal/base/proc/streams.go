@@ -107,10 +107,7 @@ func (s *streams) fail(err error) {
 
 // finish delivers what the program left in its pipes, and returns the first failure to copy.
 func (s *streams) finish() error {
-	for _, pipe := range s.outputs {
-		_ = pipe.SetReadDeadline(time.Now())
-	}
-	s.copying.Wait()
+	s.deliver()
 	for _, file := range s.opened {
 		_ = file.Close()
 	}
@@ -120,6 +117,28 @@ func (s *streams) finish() error {
 		case <-time.After(time.Second):
 		}
 	}
+	return s.firstFailure()
+}
+
+// discardRest is finish for pipes that are still in use. It keeps them open and empty until finish is called.
+func (s *streams) discardRest() error {
+	s.deliver()
+	for _, pipe := range s.outputs {
+		_ = pipe.SetReadDeadline(time.Time{})
+		s.copying.Go(func() { _, _ = io.Copy(io.Discard, pipe) })
+	}
+	return s.firstFailure()
+}
+
+// deliver ends the copying of output, after what is in the pipes now.
+func (s *streams) deliver() {
+	for _, pipe := range s.outputs {
+		_ = pipe.SetReadDeadline(time.Now())
+	}
+	s.copying.Wait()
+}
+
+func (s *streams) firstFailure() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.failure

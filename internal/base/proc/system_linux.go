@@ -18,6 +18,9 @@ func adoptOrphans() {
 	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, setChildSubreaper, 1, 0)
 }
 
+// openForkEvents returns nothing, since a shim that adopts orphans never watches.
+func openForkEvents() forkEvents { return nil }
+
 // childAttr keeps a script's "kill 0" away from the shim. If the shim is killed, the child gets a
 // signal that lets it end its own detached children.
 func childAttr() *syscall.SysProcAttr {

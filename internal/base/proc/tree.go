@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"slices"
 	"syscall"
 	"time"
 )
@@ -47,6 +48,27 @@ func (f *processTree) signal(sig syscall.Signal) (reached int) {
 		}
 	}
 	return reached
+}
+
+// signalGroup reaches a process group at one stroke, however fast it forks. The members are noted first,
+// because without adoption nothing leads to their detached children afterwards.
+func (f *processTree) signalGroup(group int, sig syscall.Signal) {
+	members := f.members()
+	// Once all have left a group, its id may be given to a stranger's. Without a process table that cannot be seen.
+	if len(members) == 0 || slices.ContainsFunc(members, func(p Process) bool { return p.Group == group }) {
+		_ = syscall.Kill(-group, sig)
+	}
+}
+
+// isGone reports whether no member within reach is alive. It reads the whole table only if no known one is.
+func (f *processTree) isGone() bool {
+	for pid, started := range f.known {
+		p, alive := Find(pid)
+		if alive && p.Started == started && syscall.Kill(pid, 0) == nil {
+			return false
+		}
+	}
+	return f.signal(0) == 0
 }
 
 // killAll kills every member that can still be traced to the shim, and waits for them to die.

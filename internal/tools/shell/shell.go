@@ -35,8 +35,11 @@ const (
 )
 
 const description = "Run a command line in a new shell (bash, or else sh) and return its output, " +
-	"with stdout and stderr interleaved. There is no input and no terminal. Nothing carries over to " +
-	"the next call, and background processes end with the command. Long output loses its middle."
+	"with stdout and stderr interleaved. There is no input and no terminal. No variable or cd carries over " +
+	"to the next call. A process started with & runs until your turn ends: send its output to a file if you " +
+	"need it later. Long output loses its middle."
+
+const endedNote = "[What this command left running has been ended, since it had the right to write protected files. Start it in a call of its own.]"
 
 // Options configure the tool.
 type Options struct {
@@ -101,7 +104,10 @@ func (t toolbox) prepare(_ context.Context, caller tool.Caller, args arguments) 
 	if dir != o.Root {
 		preview = fmt.Sprintf("# in %q\n%s", strings.TrimPrefix(dir, o.Root+"/"), preview)
 	}
-	command := proc.Command{Argv: append(argv, args.Command), Dir: dir, Env: slices.Concat(caller.Env, []string{"PWD=" + dir})}
+	command := proc.Command{
+		Argv: append(argv, args.Command), Dir: dir, Env: slices.Concat(caller.Env, []string{"PWD=" + dir}),
+		Background: caller.Background,
+	}
 	if found.needsPerson != "" {
 		// Such a command runs only once a person has approved it, and may be meant to change what is protected.
 		o.Sandbox = o.Sandbox.Unprotected()
@@ -109,7 +115,11 @@ func (t toolbox) prepare(_ context.Context, caller tool.Caller, args arguments) 
 	action := tool.Action{
 		Preview: preview, Subjects: subjects(script, found.staysInside, harmless{}), NeedsPerson: found.needsPerson,
 		Run: func(ctx context.Context) (string, error) {
-			return o.run(ctx, command, min(cmp.Or(args.Timeout, defaultSeconds), mostSeconds))
+			seconds := min(cmp.Or(args.Timeout, defaultSeconds), mostSeconds)
+			if found.needsPerson != "" {
+				return o.runAlone(ctx, command, seconds)
+			}
+			return o.run(ctx, command, seconds)
 		},
 	}
 	if t.Workspace != nil {
@@ -152,6 +162,17 @@ func findShell(env []string) ([]string, syntax.LangVariant) {
 		return []string{bash, "--norc", "-c", "--"}, syntax.LangBash
 	}
 	return []string{"/bin/sh", "-c", "--"}, syntax.LangPOSIX
+}
+
+// runAlone lets nothing outlive the command, or a later one could use the rights that a person gave to this one.
+func (o Options) runAlone(ctx context.Context, command proc.Command, seconds float64) (string, error) {
+	command.Background = proc.NewBackground(ctx)
+	defer command.Background.Close()
+	output, err := o.run(ctx, command, seconds)
+	if command.Background.Running() {
+		output = strings.TrimSuffix(output, "\n") + "\n" + endedNote
+	}
+	return output, err
 }
 
 func (o Options) run(ctx context.Context, command proc.Command, seconds float64) (string, error) {

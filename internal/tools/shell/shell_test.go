@@ -158,6 +158,32 @@ func TestCancellationIsNotATimeout(t *testing.T) {
 	wantGone(t, <-pid)
 }
 
+func TestOnlyAConfinedCommandLeavesProcessesRunning(t *testing.T) {
+	f := newFixture(t)
+	caller := tool.Caller{Env: f.env, Background: proc.NewBackground(t.Context())}
+	defer caller.Background.Close()
+	run := func(line string) string {
+		action, err := Tool(f.Options).Prepare(t.Context(), caller, Arguments(line, ""))
+		if err != nil {
+			t.Fatal(err)
+		}
+		output, err := action.Run(t.Context())
+		if err != nil {
+			t.Fatalf("%s: %q, %v", line, output, err)
+		}
+		return output
+	}
+	pid, note, _ := strings.Cut(run("echo approved >> .git/config; sleep 3600 & echo $!"), "\n")
+	wantGone(t, []byte(pid))
+	if note != endedNote || caller.Background.Running() {
+		t.Errorf("got %q", note)
+	}
+	pid = run("sleep 3600 & echo $!")
+	run("kill -0 " + pid)
+	caller.Background.Close()
+	wantGone(t, []byte(pid))
+}
+
 func TestBadArguments(t *testing.T) {
 	f := newFixture(t)
 	for args, want := range map[arguments]string{

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/runners"
 )
 
@@ -56,6 +57,8 @@ type Caller struct {
 	FolderUnknown bool
 	// RefusedSearches, if set, counts the turn's searches that would have shown a secret.
 	RefusedSearches *atomic.Int32
+	// Background, if set, keeps what a command leaves running until the turn ends.
+	Background *proc.Background
 }
 
 // Stamps remembers, for one session, what each file held when the agent last read or wrote it.

@@ -82,7 +82,7 @@ func (c *Checkpoints) Begin(ctx context.Context, label checkpoint.Label, what st
 	return end, err
 }
 
-// BeginTurn is Begin for a whole turn. At its end, calls says what the agent did, and when.
+// BeginTurn is Begin for a whole turn, or a part of one. At its end, calls says what the agent did, and when.
 func (c *Checkpoints) BeginTurn(ctx context.Context, label checkpoint.Label, what string, calls func() []checkpoint.Call) (end func(), err error) {
 	label.What = what
 	step, endStep, err := c.begin(ctx, label, func(store *checkpoint.Store) (*checkpoint.Step, error) { return store.Begin(ctx, label, nil) })
