@@ -31,15 +31,19 @@ type provider struct {
 	local, custom bool
 }
 
+// claudeAliases give the newest model of each of Anthropic's tiers.
+var claudeAliases = map[string]string{"opus": "claude-opus-5-6", "sonnet": "claude-sonnet-5-6", "haiku": "claude-haiku-5-5"}
+
 var presets = []provider{
 	{
 		name: anthropicName, aliases: []string{"claude"},
 		keyVariables: []string{"ANTHROPIC_API_KEY"}, urlVariable: "ANTHROPIC_BASE_URL", baseURL: "https://api.anthropic.com",
-		defaultModel: "claude-sonnet-5-5", serves: matcher(`^(claude-|(sonnet|opus|haiku)($|-))`),
+		defaultModel: claudeAliases["sonnet"], serves: matcher(`^(claude-|(sonnet|opus|haiku)($|-))`),
 	},
 	{
 		name: openAIName, aliases: []string{"compatible", "openai-compatible"},
 		keyVariables: []string{"OPENAI_API_KEY"}, urlVariable: "OPENAI_BASE_URL", baseURL: "https://api.openai.com/v1",
+		// Later models call tools only through Responses, which a compatible server may not have.
 		defaultModel: "gpt-5.5", serves: matcher(`^(ft:)?(gpt-([^o]|o[^s])|chatgpt-|codex-|o\d($|-))`),
 	},
 	{
@@ -65,17 +69,18 @@ var presets = []provider{
 	{
 		name: "zai", aliases: []string{"z.ai", "z-ai", "zhipu", "glm"},
 		keyVariables: []string{"ZAI_API_KEY", "ZHIPU_API_KEY"}, baseURL: "https://api.z.ai/api/paas/v4",
-		defaultModel: "glm-5.3", serves: matcher(`^glm-[^:]*$`),
+		defaultModel: "glm-5.4", serves: matcher(`^glm-[^:]*$`),
 	},
 	{
 		name: openRouterName, aliases: []string{"open-router"},
 		keyVariables: []string{"OPENROUTER_API_KEY"}, baseURL: "https://openrouter.ai/api/v1",
-		defaultModel: "anthropic/claude-sonnet-5",
+		defaultModel: "anthropic/claude-sonnet-5.6",
 	},
 	{
 		name: ollamaName, aliases: []string{"local", "ollama-chat"}, local: true,
 		keyVariables: []string{"OLLAMA_API_KEY"}, urlVariable: "OLLAMA_HOST", baseURL: "http://127.0.0.1:11434/v1",
-		defaultModel: "llama3",
+		// The default must be able to call tools. Ollama's own guide to tools uses this one.
+		defaultModel: "qwen3",
 	},
 	{
 		name: "lmstudio", aliases: []string{"lm-studio"}, local: true,
@@ -158,12 +163,13 @@ func KeyVariables() []string {
 
 // claudeModel spells out the short names of Anthropic's models.
 func claudeModel(model string) string {
-	switch tier, version, _ := strings.Cut(strings.ToLower(model), "-"); {
-	case tier != "sonnet" && tier != "opus" && tier != "haiku":
+	tier, version, _ := strings.Cut(strings.ToLower(model), "-")
+	newest, isTier := claudeAliases[tier]
+	switch {
+	case !isTier:
 		return model
 	case version == "":
-		return "claude-" + tier + "-5-5"
-	default:
-		return "claude-" + tier + "-" + version
+		return newest
 	}
+	return "claude-" + tier + "-" + version
 }

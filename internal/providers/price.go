@@ -17,21 +17,30 @@ func (r Route) Cost(used usage.Usage) *float64 { return r.listing.Cost(used) }
 // CostIsKnown reports whether each response will have a cost, from the table or from the provider.
 func (r Route) CostIsKnown() bool { return r.Priced || r.owner == openRouterName }
 
-// ListCost returns the dollars for what a vendor CLI used of a model, which may be spelled
-// provider/model, or nil. That may be many calls, so the price of a very long one does not apply.
+// ListCost returns the dollars for what a vendor CLI used of a model, under the name that the CLI reports, or nil.
+// That may be many calls, so the price of a very long one does not apply.
 func (c *Catalog) ListCost(model string, used usage.Usage) *float64 {
-	name, rest := c.split(model)
-	r := Route{Provider: cmp.Or(name, Infer(rest)), Model: rest}
-	r.owner = Account(r.Provider)
+	r := c.reported(model)
 	c.price(&r, true)
-	return prices.Listing{Model: r.listing.Model}.Cost(used)
+	return r.listing.CostOfSum(used)
 }
 
 // CostLike is [Catalog.ListCost] at the prices of the dearest similar model, for one that has no price. It is a
 // stand-in to count against a limit, and must never be shown as a cost. It is nil if the name tells no maker.
+// A maker can be given as a prefix, as in anthropic/NAME, and NAME may then be empty.
 func (c *Catalog) CostLike(model string, used usage.Usage) *float64 {
+	r := c.reported(model)
+	return prices.Like(origin(r.owner, r.Model)).CostOfSum(used)
+}
+
+// reported reads a CLI's name for a model. A prefix that is no provider of rota's, such as OpenCode's
+// amazon-bedrock/, is taken for a reseller at list prices.
+func (c *Catalog) reported(model string) Route {
 	name, rest := c.split(model)
-	return prices.Listing{Model: prices.Like(Account(cmp.Or(name, Infer(rest))), rest).Model}.Cost(used)
+	rest = claudeModel(rest)
+	family := prices.Family(lastPart(rest))
+	name = cmp.Or(name, Infer(family), prices.Maker(family))
+	return Route{Provider: name, Model: rest, owner: Account(name)}
 }
 
 // The context windows that are assumed for models which nothing lists.
@@ -67,21 +76,33 @@ func (c *Catalog) price(r *Route, hosted bool) {
 	r.Priced = r.listing.Priced()
 }
 
+// listed returns what the table says of a provider's model. Where it has no window, that of the family stands in.
 func listed(owner, model string) prices.Listing {
-	if owner != openRouterName {
-		return prices.Find(owner, model)
+	maker, name := origin(owner, model)
+	listing := prices.Find(maker, name)
+	if listing.ContextWindow == 0 {
+		listing.ContextWindow = prices.Like(maker, name).ContextWindow
 	}
-	// OpenRouter resells closed models at their makers' prices. Those of open ones vary by host.
-	maker, model, _ := strings.Cut(model, "/")
-	maker = Canonical(maker)
-	switch maker {
-	case anthropicName:
-		return prices.Find(maker, strings.ReplaceAll(model, ".", "-"))
-	case openAIName, "gemini", "xai":
-		return prices.Find(maker, model)
-	}
-	return prices.Listing{}
+	return listing
 }
+
+// origin returns the maker whose prices apply to a provider's model, and the model's name without any prefix.
+// The table has nothing under the name of a local or own server.
+func origin(owner, model string) (maker, name string) {
+	name = lastPart(model)
+	p, isPreset := findPreset(func(p provider) bool { return p.name == owner })
+	if !isPreset || p.local || p.serves != nil {
+		return owner, name
+	}
+	// A reseller charges the maker's prices for a closed model. Those of open ones vary by host.
+	maker = makerOf(prices.Family(name))
+	if !slices.Contains([]string{anthropicName, openAIName, "gemini", "xai"}, maker) {
+		return "", name
+	}
+	return maker, name
+}
+
+func lastPart(model string) string { return model[strings.LastIndex(model, "/")+1:] }
 
 // isNearby reports whether a host is this machine, or looks like one on its network.
 func isNearby(host string) bool {

@@ -43,11 +43,11 @@ func TestResolveNamesTheProviderAndModel(t *testing.T) {
 		Choice
 		fallback, env, want string
 	}{
-		{Choice{}, "", "", "anthropic claude-sonnet-5-5"},
+		{Choice{}, "", "", "anthropic claude-sonnet-5-6"},
 		{Choice{}, "", "OPENAI_API_KEY", "openai-responses gpt-5.5"},
 		{Choice{}, "Google", "OPENAI_API_KEY", "gemini gemini-3.8-flash"},
-		{Choice{Provider: "Claude", Model: "opus"}, "", "", "anthropic claude-opus-5-5"},
-		{Choice{Provider: "local"}, "", "", "ollama llama3"},
+		{Choice{Provider: "Claude", Model: "opus"}, "", "", "anthropic claude-opus-5-6"},
+		{Choice{Provider: "local"}, "", "", "ollama qwen3"},
 		{Choice{Provider: "LM_Studio"}, "", "", "lmstudio openai/gpt-oss-20b"},
 		{Choice{Provider: "z.ai"}, "", "", "zai glm-4.7"},
 		{Choice{Provider: "box"}, "", "", "box mine"},
@@ -178,7 +178,7 @@ func TestWindowsAndPrices(t *testing.T) {
 	}}
 	for choice, want := range map[Choice]string{
 		{Model: "gpt-4o"}:                                 "128000 true",
-		{Model: "gpt-4.1", BaseURL: own}:                  "1047576 true",
+		{Model: "gpt-4.1", BaseURL: own}:                  "1000000 true",
 		{Model: "o3-2025-04-16"}:                          "9000 true",
 		{Model: "vllm/mine"}:                              "5000 true",
 		{Model: "vllm/gpt-4.1"}:                           "32768 false",
@@ -213,7 +213,7 @@ func TestAvailable(t *testing.T) {
 		Getenv:    environment("XAI_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OLLAMA_API_KEY", "BOX"),
 		Providers: map[string]Settings{"openai": {Model: "gpt-4o"}, "box": {BaseURL: own, Model: "m", KeyVariable: "BOX"}},
 	}
-	if got := c.Available(); !slices.Equal(got, []string{"anthropic/claude-sonnet-5-5", "openai/gpt-4o", "xai/grok-4.7", "box/m"}) {
+	if got := c.Available(); !slices.Equal(got, []string{"anthropic/claude-sonnet-5-6", "openai/gpt-4o", "xai/grok-4.7", "box/m"}) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -1,19 +1,19 @@
 // Package prices knows what models cost at list prices, and how much they can read.
+//
+// [Find] returns a model's [Listing], which prices a call at the rates of the moment when it is asked.
+// [Like] stands in for a model that is not listed. `go generate` writes table.txt again from its public sources.
 package prices
+
+//go:generate go run ./generate
 
 import (
 	"cmp"
-	_ "embed"
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
-	"sync"
+	"time"
 
 	"github.com/rota-agents/rota/internal/domain/usage"
 )
-
-//go:embed table.txt
-var table string
 
 // A Model holds prices in dollars per million tokens, and a size in tokens. Nil and a window of
 // zero mean unknown.
@@ -32,93 +32,66 @@ func (m Model) over(base Model) Model {
 	}
 }
 
-// A Listing is all that is known of a model. Its zero value knows nothing.
-type Listing struct {
-	Model
-	// long prices the whole of a call whose input exceeds longAbove, if that is not zero.
-	long      Model
-	longAbove int64
-}
+func (m Model) priced() bool { return m.Input != nil && m.Output != nil }
 
-// Find looks a provider's model up in the table.
-func Find(provider, model string) Listing {
-	for _, name := range []string{strings.ToLower(model), Family(model)} {
-		for line := range strings.Lines(table) {
-			if !strings.HasPrefix(line, provider+" ") {
-				continue
-			}
-			if columns := strings.Fields(line); columns[1] == name {
-				return parse(columns[2:])
-			}
-		}
-	}
-	return Listing{}
-}
-
-// Like returns the dearest of a provider's models whose names begin most like this one's.
-// It stands in for a model that is newer than the table.
-func Like(provider, model string) (like Listing) {
-	for shared := len(model); shared >= 0 && !like.Priced(); shared-- {
-		for line := range strings.Lines(table) {
-			columns := strings.Fields(line)
-			if len(columns) < 2 || columns[0] != provider || !strings.HasPrefix(columns[1], model[:shared]) {
-				continue
-			}
-			if l := parse(columns[2:]); l.Priced() && (!like.Priced() || *l.Output > *like.Output) {
-				like = l
-			}
-		}
-	}
-	return like
-}
-
-func parse(columns []string) Listing {
-	l := Listing{Model: parseRates(columns[1:])}
-	l.ContextWindow, _ = strconv.Atoi(columns[0]) // a test checks every row
-	if long := columns[5:]; len(long) > 0 {
-		l.longAbove, _ = strconv.ParseInt(long[0], 10, 64)
-		l.long = parseRates(long[1:])
-	}
-	return l
-}
-
-func parseRates(columns []string) Model {
-	rate := func(i int) *float64 {
-		if dollars, err := strconv.ParseFloat(columns[i], 64); err == nil {
-			return &dollars
-		}
+func (m Model) cost(u usage.Usage) *float64 {
+	if !m.priced() {
 		return nil
-	}
-	return Model{Input: rate(0), Output: rate(1), Cached: rate(2), CacheWrite: rate(3)}
-}
-
-var snapshot = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`-(20\d{6}|20\d\d-\d\d-\d\d|00\d|0|latest)$`)
-})
-
-// Family is the name of a model in lower case, without the date or number of a snapshot.
-func Family(model string) string { return snapshot().ReplaceAllString(strings.ToLower(model), "") }
-
-// With returns the listing with each field that m knows replaced, for calls of any length.
-func (l Listing) With(m Model) Listing {
-	l.Model = m.over(l.Model)
-	l.long = m.over(l.long)
-	return l
-}
-
-// Priced reports whether [Listing.Cost] has an answer.
-func (l Listing) Priced() bool { return l.Input != nil && l.Output != nil }
-
-// Cost returns the dollars for one call, or nil if they are not known.
-func (l Listing) Cost(u usage.Usage) *float64 {
-	if !l.Priced() {
-		return nil
-	}
-	m := l.Model
-	if l.longAbove > 0 && u.InputTokens > l.longAbove {
-		m = l.long
 	}
 	at := func(tokens int64, rate *float64) float64 { return float64(max(tokens, 0)) * *cmp.Or(rate, m.Input) }
 	fresh := u.InputTokens - u.CachedTokens - u.CacheWriteTokens
 	return new((at(fresh, m.Input) + at(u.CachedTokens, m.Cached) + at(u.CacheWriteTokens, m.CacheWrite) + at(u.OutputTokens, m.Output)) / 1e6)
 }
+
+// A Listing is all that is known of a model. Its zero value knows nothing.
+type Listing struct {
+	// ContextWindow is zero if it is not known.
+	ContextWindow int
+
+	rows []row
+	// own is what the user has said, which holds at all times and for calls of any length.
+	own Model
+}
+
+// Find looks a maker's model up in the table, under any spelling that [Family] knows.
+func Find(maker, model string) Listing {
+	keys := []string{maker + "/" + strings.ToLower(model), maker + "/" + Family(model)}
+	if maker == "anthropic" && isInBedrockRegion(model) {
+		keys = slices.Insert(keys, 0, bedrock+"/"+Family(model))
+	}
+	table := loadTable()
+	for _, key := range keys {
+		if listing, found := table.listings[cmp.Or(table.aliases[key], key)]; found {
+			return listing
+		}
+	}
+	return Listing{}
+}
+
+// With returns the listing with each field that m knows replaced.
+func (l Listing) With(m Model) Listing {
+	l.own = m.over(l.own)
+	l.ContextWindow = cmp.Or(m.ContextWindow, l.ContextWindow)
+	return l
+}
+
+// rates returns the prices that hold now for a call with so much input.
+func (l Listing) rates(input int64) Model {
+	now := time.Now()
+	for _, r := range slices.Backward(l.rows) {
+		if r.applies(now, input) {
+			return l.own.over(r.rates)
+		}
+	}
+	return l.own
+}
+
+// Priced reports whether [Listing.Cost] has an answer.
+func (l Listing) Priced() bool { return l.rates(0).priced() }
+
+// Cost returns the dollars for one call, or nil if they are not known.
+func (l Listing) Cost(u usage.Usage) *float64 { return l.rates(u.InputTokens).cost(u) }
+
+// CostOfSum is [Listing.Cost] for the sum of any number of calls. The sum does not show whether one of them was very
+// long, so the higher price of such a call does not apply.
+func (l Listing) CostOfSum(u usage.Usage) *float64 { return l.rates(0).cost(u) }

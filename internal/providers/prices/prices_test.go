@@ -2,29 +2,94 @@ package prices
 
 import (
 	"math"
-	"regexp"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/rota-agents/rota/internal/domain/usage"
 )
 
-func TestEveryRowIsWellFormedAndFound(t *testing.T) {
-	row := regexp.MustCompile(`^[a-z]+ +[a-z0-9.-]+( +\d+( +(-|\d+(\.\d+)?)){4}){1,2}\n$`)
-	seen := map[string]bool{}
-	for line := range strings.Lines(table) {
-		if line[0] == '#' {
-			continue
+func TestEveryRowIsPlausibleAndFound(t *testing.T) {
+	all, err := parseTable(generated, extra)
+	if err != nil || len(all.listings) < 100 {
+		t.Fatalf("got %d models and %v", len(all.listings), err)
+	}
+	for key, listing := range all.listings {
+		maker, model, _ := strings.Cut(key, "/")
+		if !Find(maker, model).Priced() || (listing.ContextWindow != 0 && listing.ContextWindow < 4096) {
+			t.Errorf("%s has no price, or a window of %d", key, listing.ContextWindow)
 		}
-		columns := strings.Fields(line)
-		if !row.MatchString(line) || seen[columns[1]] {
-			t.Fatalf("bad or repeated row %q", line)
+		for i, r := range listing.rows {
+			isUnconditional := r.from.IsZero() && r.opens == "" && r.above == 0
+			if !r.rates.priced() || *r.rates.Output < *r.rates.Input || isUnconditional != (i == 0) {
+				t.Errorf("row %d of %s is implausible, or hides the rows before it", i, key)
+			}
 		}
-		seen[columns[1]] = true
-		l := Find(columns[0], columns[1])
-		if l.ContextWindow < 4096 || l.Priced() && *l.Output < *l.Input || l.longAbove > 0 && *l.long.Input <= *l.Input {
-			t.Errorf("implausible row %q", line)
+	}
+	for alias, key := range all.aliases {
+		if !all.listings[key].Priced() || all.listings[alias].Priced() {
+			t.Errorf("%s stands for %s, which is not listed, or is listed itself", alias, key)
 		}
+	}
+}
+
+func TestEveryExtraFactHasAnOrigin(t *testing.T) {
+	for group := range strings.SplitSeq(extra, "\n\n") {
+		if !strings.HasPrefix(group, "# ") {
+			t.Errorf("no origin is given for\n%s", group)
+		}
+	}
+}
+
+func TestBadLinesAreReported(t *testing.T) {
+	for _, line := range []string{"a/b", "a/b many", "a/b 1 - - 1 1 -", "a/b 1 soon - 1 1 - -", "a/b 1 - x 1 1 - -", "a/b 1 - - free 1 - -"} {
+		if _, err := parseTable(line); err == nil {
+			t.Errorf("%q was accepted", line)
+		}
+	}
+}
+
+func TestTheLastRowThatAppliesSetsThePrice(t *testing.T) {
+	sample, err := parseTable(`
+a/b 9000 -           -   1 0 - -
+a/b 9000 -           100 2 0 - -
+a/b 9000 2027-01-01  -   3 0 - -
+a/b 9000 01:00-04:00 -   4 0 - -
+a/b 9000 23:00-00:30 100 5 0 - -`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		for _, test := range []struct {
+			at    string
+			input int64
+			want  float64
+		}{
+			{"2026-12-31T12:00:00Z", 100, 1},
+			{"2026-12-31T12:00:00Z", 101, 2},
+			{"2026-12-31T23:00:00Z", 101, 5},
+			{"2026-12-31T23:59:59Z", 100, 1},
+			{"2027-01-01T00:00:00Z", 100, 3},
+			{"2027-01-01T00:29:59Z", 101, 5},
+			{"2027-01-01T00:30:00Z", 101, 3},
+			{"2027-01-01T01:00:00Z", 100, 4},
+			{"2027-01-01T04:00:00Z", 100, 3},
+		} {
+			at, _ := time.Parse(time.RFC3339, test.at)
+			time.Sleep(time.Until(at))
+			if got := *sample.listings["a/b"].rates(test.input).Input; got != test.want {
+				t.Errorf("%+v: got %v", test, got)
+			}
+		}
+	})
+}
+
+func TestASumOfCallsIsNotPricedAsOneLongCall(t *testing.T) {
+	listing := Find("openai", "gpt-5.5")
+	used := usage.Usage{InputTokens: 1_000_000}
+	if one, sum := *listing.Cost(used), *listing.CostOfSum(used); one != 2*sum {
+		t.Errorf("got %v for one call, and %v for a sum", one, sum)
 	}
 }
 
@@ -48,9 +113,9 @@ func TestCost(t *testing.T) {
 		{"anthropic", "claude-sonnet-4-20250514", Model{}, plain, 0.45},
 		{"anthropic", "claude-sonnet-4-5", Model{}, cached, 0.195},
 		{"gemini", "gemini-2.0-flash-001", Model{}, plain, 0.014},
-		{"gemini", "gemini-2.5-pro", Model{}, usage.Usage{InputTokens: 200_000}, 0.25},
-		{"gemini", "gemini-2.5-pro", Model{}, long, 4},
-		{"gemini", "gemini-2.5-pro", Model{Output: new(0.0)}, long, 2.5},
+		{"gemini", "gemini-3.1-pro-preview", Model{}, usage.Usage{InputTokens: 200_000}, 0.4},
+		{"gemini", "gemini-3.1-pro-preview", Model{}, long, 5.8},
+		{"gemini", "gemini-3.1-pro-preview", Model{Output: new(0.0)}, long, 4},
 		{"openai", "gpt-4o", Model{Input: new(1.0)}, plain, 0.2},
 		{"openai", "mine", Model{Input: new(0.0), Output: new(0.0)}, plain, 0},
 		{"openai", "mine", Model{Input: new(1.0)}, plain, unknown},
@@ -69,11 +134,34 @@ func TestCost(t *testing.T) {
 	}
 }
 
-func TestAnUnknownModelIsLikeTheDearestOfItsFamily(t *testing.T) {
-	if got, want := Like("anthropic", "claude-haiku-99"), Find("anthropic", "claude-haiku-4-5"); !got.Priced() || *got.Output != *want.Output {
-		t.Errorf("got %+v", got)
+func TestAnUnknownModelIsLikeTheDearestOfItsClosestRelatives(t *testing.T) {
+	for model, want := range map[string]string{
+		"claude-opus-5-9": "claude-opus-5",    // its series and generation
+		"claude-haiku-99": "claude-haiku-4-5", // its series
+		"claude-verse-5":  "claude-fable-5",   // its generation
+		"other":           "claude-opus-4",    // its maker
+	} {
+		used := usage.Usage{InputTokens: 1000, OutputTokens: 1000}
+		if got := Like("anthropic", model).Cost(used); got == nil || *got != *Find("anthropic", want).Cost(used) {
+			t.Errorf("%s is not priced like %s", model, want)
+		}
 	}
-	if got := Like("anthropic", "other"); !got.Priced() || *got.Output != 75 {
-		t.Errorf("got %+v", got)
+}
+
+func BenchmarkParseTable(b *testing.B) {
+	for b.Loop() {
+		_, _ = parseTable(generated, extra)
+	}
+}
+
+func BenchmarkFind(b *testing.B) {
+	for b.Loop() {
+		Find("anthropic", "us.anthropic.claude-opus-5-6")
+	}
+}
+
+func BenchmarkLike(b *testing.B) {
+	for b.Loop() {
+		Like("openai", "gpt-9-sol")
 	}
 }
