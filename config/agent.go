@@ -143,7 +143,7 @@ var furtherAgent = regexp.MustCompile(`,\s*[\w-]+=`)
 
 func (c *Config) unknownAgent(name string) error {
 	if lower := strings.ToLower(name); presets[lower].role != "" {
-		return invalid("no agent named %[1]s is configured: give it a runner, as in -a %[1]s=claude or -a %[1]s=native:gpt-4o", lower)
+		return invalid("no agent named %[1]s is configured: give it a runner, as in -a %[1]s=claude or -a %[1]s=native:gpt-6.2-sol", lower)
 	}
 	hint := names.Hint(name, append(c.agentNames(), runnerNames...))
 	return invalid("unknown agent or runner %.80q: %s (a new agent is written name=runner[:model])", name, hint)
@@ -162,7 +162,7 @@ func (c *Config) Resolve(name, runner, model string) (Agent, error) {
 	if runner != "" {
 		known, ok := matchChoice(runner, runnerNames)
 		if !ok {
-			return Agent{}, spec.errorf("unknown runner %.80q: %s (a model follows its runner, as in %s=native:gpt-4o)", runner, names.Hint(runner, runnerNames), name)
+			return Agent{}, spec.errorf("unknown runner %.80q: %s (a model follows its runner, as in %s=native:gpt-6.2-sol)", runner, names.Hint(runner, runnerNames), name)
 		}
 		runner = known
 		chosen["runner"] = &node{source: spec.source, kind: scalar, text: known}

@@ -96,10 +96,10 @@ func checkFile(root *node) (f *file, err error) {
 	if f.teams, err = teamSettings.readNamed(f.top["teams"], `teams by name, such as "review: {agents: [coder, reviewer]}"`, strings.ToLower); err != nil {
 		return nil, err
 	}
-	if f.providers, err = providerSettings.readNamed(f.top["providers"], `providers by name, such as "openai: {model: gpt-4o}"`, strings.ToLower); err != nil {
+	if f.providers, err = providerSettings.readNamed(f.top["providers"], `providers by name, such as "openai: {model: gpt-6.2-sol}"`, strings.ToLower); err != nil {
 		return nil, err
 	}
-	if f.models, err = modelSettings.readNamed(f.top["models"], `models by name, such as "gpt-4o: {input: 2.5}"`, exact); err != nil {
+	if f.models, err = modelSettings.readNamed(f.top["models"], `models by name, such as "gpt-6.2-sol: {input: 2}"`, exact); err != nil {
 		return nil, err
 	}
 	return f, f.readServers(cmp.Or(f.top["mcp_servers"], &node{}))

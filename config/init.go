@@ -25,7 +25,7 @@ const templateTail = `
 #    runner: codex
 #    role: Review the change for bugs and missing tests.
 #  judge:
-#    model: gpt-4o
+#    model: gpt-6.2-sol
 #    api_key_env: OPENAI_API_KEY    # the variable's name, never the key
 
 #threads:

@@ -18,7 +18,7 @@ func (t table[T]) readNamed(section *node, want string, canonical func(string) s
 		}
 		set, err := collect(entry, t.keys(0))
 		if err != nil && isTOML(entry.source) && len(entry.children) > 0 && entry.children[0].kind == mapping {
-			return nil, entry.errorf(`TOML splits a name at its dots: put it in quotes, as in [models."gpt-4.1"]`)
+			return nil, entry.errorf(`TOML splits a name at its dots: put it in quotes, as in [models."gpt-6.2-sol"]`)
 		}
 		if err = cmp.Or(err, t.apply(new(T), set)); err != nil {
 			return nil, err

@@ -45,7 +45,7 @@ var scenes = map[string]scene{
 	"docs/configuration.md": {
 		setup:  `mkdir .rota; cp "$OUT/1.yaml" .rota/config.yaml`,
 		after:  map[string]string{"rota config set openai.model": "rota config get providers.openai.model"},
-		prints: map[string]string{"rota config set openai.model": `gpt-4\.1`},
+		prints: map[string]string{"rota config set openai.model": `gpt-6\.2-sol`},
 	},
 	"docs/console.md": {
 		real:   []string{"node", "claude", "codex"},

@@ -53,7 +53,7 @@ func (c *cli) printSettings(all []config.Setting, asJSON bool) error {
 func (c *cli) configSetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "set KEY VALUE", Short: "Change a setting in your own file, or in the project's", Args: takes(2, 2),
-		Example: "  rota config set model gpt-4o\n  rota config set --workspace agents.coder.runner claude",
+		Example: "  rota config set model gpt-6.2-sol\n  rota config set --workspace agents.coder.runner claude",
 	}
 	var opts config.SetOptions
 	cmd.Flags().BoolVar(&opts.Workspace, "workspace", false, "write .rota/config.yaml instead of your own file")

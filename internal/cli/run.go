@@ -46,7 +46,7 @@ Without -a, the configured agents take part, or else a coder and a reviewer are 
 The work is done when the check in the settings passes and the reviewer approves the same files.
 Ctrl-C pauses the thread. --resume [THREAD [TEXT]] continues it, with TEXT as a turn of yours,
 and adds any limits given.`,
-		Example: `  rota run -a coder=claude -a reviewer=codex -a judge=native:gpt-4o --rounds 2 "Fix the failing test"
+		Example: `  rota run -a coder=claude -a reviewer=codex -a judge=native:gpt-6.2-sol --rounds 2 "Fix the failing test"
   git diff | rota run -a reviewer=claude --rounds 1 "Review"
   rota run -a coder=claude -a reviewer=codex --until "go test ./..." --max-cost 5 "Add refunds"
   rota run --resume --rounds 1`,

@@ -65,7 +65,7 @@ func explainFlag(cmd *cobra.Command, err error) error {
 	})
 	switch near := names.Near(typed, known); {
 	case (typed == "model" || typed == "m") && slices.Contains(known, "agent"):
-		return fmt.Errorf("%w; each agent has its own model, as in -a coder=native:gpt-4o", err)
+		return fmt.Errorf("%w; each agent has its own model, as in -a coder=native:gpt-6.2-sol", err)
 	case slices.ContainsFunc(cmd.Commands(), func(sub *cobra.Command) bool { return sub.Flags().Lookup(typed) != nil }) && cmd.HasParent():
 		return fmt.Errorf("%w; put it after the command's last word", err)
 	case len(near) > 0:

@@ -63,7 +63,7 @@ func readModelConstants(t *testing.T, file string) sdkModels {
 }
 
 var (
-	modelName = regexp.MustCompile(`\b(gpt-|chatgpt-|codex-|claude-|o\d\b)([\w.-]*\w)?`)
+	modelName = regexp.MustCompile(`\b(gpt-|chatgpt-|codex-|claude-|o\d\b)[\w-]*(\.\d[\w-]*)*`)
 	// claudeName has a tier and a version, in either order.
 	claudeName = regexp.MustCompile(`^claude-(?:([a-z]+)-(\d(?:-\d)?)|(\d(?:-\d)?)-([a-z]+))$`)
 )
@@ -148,7 +148,7 @@ func TestOutdatedModelsAreRecognised(t *testing.T) {
 	models["gpt-99"] = false
 	for line, want := range map[string]string{
 		"rota -a judge=native:gpt-4o.":          "gpt-4o",
-		`[models."gpt-4.1"], or o3-mini`:        "gpt-4.1 o3-mini",
+		"models.gpt-4.1.input, or o3-mini":      "gpt-4.1 o3-mini",
 		"openrouter/anthropic/claude-opus-4.5":  "claude-opus-4.5",
 		"us.anthropic.claude-sonnet-4-5-v1:0":   "claude-sonnet-4-5-v1",
 		"claude-3-5-haiku-20241022":             "claude-3-5-haiku-20241022",

@@ -21,7 +21,7 @@ func Like(maker, model string) Listing {
 	series := seriesOf(name)
 	sameBrand := func(r relative) bool { return brandOf(r.name) == brandOf(name) }
 	sameSeries := func(r relative) bool { return seriesOf(r.name) == series }
-	sameGeneration := func(r relative) bool { return int(r.version) == int(version) }
+	sameGeneration := func(r relative) bool { return version > 0 && int(r.version) == int(version) }
 
 	all := modelsOf(maker)
 	if len(all) == 0 {
