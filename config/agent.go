@@ -73,6 +73,8 @@ type Agent struct {
 	Compress string
 	// ContextTokens takes the place of the model's context window. Zero keeps the model's own.
 	ContextTokens int
+	// MaxOutputTokens bounds each answer of a native agent's model. Zero keeps the model's own limit.
+	MaxOutputTokens int
 	// TokenRatio scales estimates of token counts. Zero leaves it to be calibrated.
 	TokenRatio float64
 	// SummaryWindow is how many rounds are summarised at once. Zero leaves it to the runner.

@@ -55,6 +55,7 @@ var agentSettings = table[Agent]{
 	field("max_tool_calls", func(a *Agent) *int { return &a.MaxToolCalls }, asCount, 0),
 	field("compress", func(a *Agent) *string { return &a.Compress }, oneOf("lanes", "llm", "algorithmic", "none"), 0),
 	field("context_tokens", func(a *Agent) *int { return &a.ContextTokens }, asCount, ofRunner|ofProvider),
+	field("max_output_tokens", func(a *Agent) *int { return &a.MaxOutputTokens }, asCount, ofRunner|ofProvider),
 	field("token_ratio", func(a *Agent) *float64 { return &a.TokenRatio }, asRatio, ofRunner|ofProvider),
 	field("summary_window", func(a *Agent) *int { return &a.SummaryWindow }, asCount, 0),
 	field("summarizer_model", func(a *Agent) *string { return &a.SummarizerModel }, asLine, ofRunner|ofProvider),

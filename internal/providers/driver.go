@@ -21,15 +21,7 @@ import (
 // Driver returns a driver for the route's model, which keeps the provider's request rate and adds
 // the cost and the billing to each response.
 func (r Route) Driver() native.Driver {
-	var d native.Driver
-	switch r.Provider {
-	case anthropicName:
-		d = anthropic.New(anthropic.Options{APIKey: r.key, BaseURL: r.BaseURL})
-	case responsesName:
-		d = openai.NewResponses(openai.Options{APIKey: r.key, BaseURL: r.BaseURL})
-	default:
-		d = openai.New(openai.Options{APIKey: r.key, BaseURL: r.BaseURL})
-	}
+	d := r.protocolDriver()
 	if r.KeyWithheld {
 		d = keyless{Driver: d, provider: r.owner}
 	}
@@ -38,6 +30,19 @@ func (r Route) Driver() native.Driver {
 		d = rateLimited{Driver: d, limiter: sharedLimiter(Account(r.Provider), r.perMinute)}
 	}
 	return d
+}
+
+func (r Route) protocolDriver() native.Driver {
+	_, official := ownerOf(r.BaseURL)
+	if r.Provider == anthropicName {
+		return anthropic.New(anthropic.Options{APIKey: r.key, BaseURL: r.BaseURL, KnownAddress: official})
+	}
+	options := openai.Options{APIKey: r.key, BaseURL: r.BaseURL, KnownAddress: official}
+	if r.Provider == responsesName {
+		return openai.NewResponses(options)
+	}
+	options.AskForCaching = r.owner == openRouterName && strings.Contains(strings.ToLower(r.Model), "anthropic/")
+	return openai.New(options)
 }
 
 // billing is empty for a server that takes no key, such as one on the user's own machine.

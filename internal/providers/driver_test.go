@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -54,6 +55,29 @@ func TestRoutesSpeakTheirProtocolAndAddTheCost(t *testing.T) {
 		}
 		if got := server.Requests()[0]; got.API != test.api || got.Key != "KEY" || math.Abs(cost-test.cost) > 1e-6 || (err != nil) != (test.fault != "") {
 			t.Errorf("%+v: got %s, cost %v and error %v", test, got.API, cost, err)
+		}
+	}
+}
+
+func TestOnlyClaudeAtOpenRouterIsAskedToCache(t *testing.T) {
+	server, err := fakemodel.Start(func(r fakemodel.Request) fakemodel.Reply {
+		if strings.Contains(string(r.Body), `"cache_control":{"type":"ephemeral"}`) {
+			return fakemodel.Reply{Text: "Hi", CachedTokens: 60, CacheWriteTokens: 30}
+		}
+		return fakemodel.Reply{Text: "Hi"}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	c := Catalog{Getenv: environment("KEY")}
+	for model, want := range map[string][2]int64{
+		"openrouter/anthropic/claude-sonnet-5": {60, 30}, "openrouter/deepseek/deepseek-v4-flash": {}, "vllm/anthropic/claude-sonnet-5": {},
+	} {
+		r, _ := c.Resolve(Choice{Model: model, BaseURL: server.URL(), KeyVariable: "KEY"})
+		response, err := r.Driver().Stream(t.Context(), request(r.Model))
+		if got := [2]int64{response.Usage.CachedTokens, response.Usage.CacheWriteTokens}; err != nil || got != want {
+			t.Errorf("%s: read and wrote %d, and got %v", model, got, err)
 		}
 	}
 }

@@ -165,6 +165,7 @@ func (f AgentFlags) reroute(agent *config.Agent) {
 		agent.APIKeyEnv = ""
 		agent.SummarizerModel = ""
 		agent.ContextTokens = 0
+		agent.MaxOutputTokens = 0
 	}
 	agent.Provider = cmp.Or(f.Provider, agent.Provider)
 	agent.Model = cmp.Or(f.Model, agent.Model)

@@ -89,7 +89,7 @@ func (m *Models) newNative(agent config.Agent) (runners.Runner, error) {
 	}
 	options := native.Options{
 		Driver: route.Driver(), Model: route.Model, Effort: agent.Effort, IdleTimeout: agent.IdleTimeout,
-		MaxSteps: agent.MaxTurns, MaxToolCalls: agent.MaxToolCalls,
+		MaxSteps: agent.MaxTurns, MaxToolCalls: agent.MaxToolCalls, MaxOutputTokens: agent.MaxOutputTokens,
 		ContextTokens: cmp.Or(agent.ContextTokens, route.ContextTokens), TokenRatio: agent.TokenRatio,
 		Compress: native.Strategy(agent.Compress), SummaryWindow: agent.SummaryWindow,
 	}

@@ -19,7 +19,7 @@ func (l *loop) step(ctx context.Context) (runners.Message, error) {
 			return runners.Message{}, err
 		}
 		call := l.call(l.Driver, Request{
-			Model: l.Model, Effort: l.Effort, System: l.turn.System,
+			Model: l.Model, Effort: l.Effort, OutputLimit: l.MaxOutputTokens, System: l.turn.System,
 			Messages: l.memory.Context(), Tools: l.tools, MaxOutput: l.memory.MaxOutput(),
 		})
 		call.expected = l.memory.Expected()
@@ -44,7 +44,7 @@ func (l *loop) step(ctx context.Context) (runners.Message, error) {
 
 func (l *loop) call(driver Driver, request Request) modelCall {
 	return modelCall{
-		driver: driver, request: request, ratio: l.memory.Ratio(), idleTimeout: l.IdleTimeout,
+		driver: driver, request: request, ratio: l.memory.Ratio(), idleTimeout: l.IdleTimeout, retryFor: l.turn.RetryFor,
 		meter: l.turn.Meter, show: l.turn.Emit, notify: l.turn.Emit,
 	}
 }

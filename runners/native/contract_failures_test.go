@@ -3,7 +3,6 @@ package native_test
 import (
 	"context"
 	"errors"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -23,22 +22,22 @@ func TestFaultsAreTypedAndHaveNoEffects(t *testing.T) {
 		fakemodel.Unauthorized: {runners.FailAuth, "check the key", 1, false},
 		fakemodel.NoQuota:      {runners.FailQuota, "add credit", 1, false},
 		fakemodel.UnknownModel: {runners.FailInvalid, "does not offer model test-model", 1, false},
-		fakemodel.RateLimited:  {runners.FailRateLimit, "HTTP 429", 4, false},
-		fakemodel.Overloaded:   {runners.FailRateLimit, "overloaded", 4, false},
-		fakemodel.ServerError:  {runners.FailCrash, "HTTP 500", 4, false},
-		fakemodel.CutStream:    {runners.FailCrash, "before the model had finished", 1, true},
+		fakemodel.RateLimited:  {runners.FailRateLimit, "HTTP 429", 2, false},
+		fakemodel.Overloaded:   {runners.FailOutage, "overloaded", 2, false},
+		fakemodel.ServerError:  {runners.FailOutage, "HTTP 500", 2, false},
+		fakemodel.CutStream:    {runners.FailOutage, "before the model had finished", 2, true},
 		fakemodel.OutputLimit:  {runners.FailInvalid, "output limit", 1, true},
-		fakemodel.Filtered:     {runners.FailInvalid, "refused", 1, true},
+		fakemodel.Filtered:     {runners.FailRefusal, "refused", 1, true},
 	}
 	eachProvider(t, func(t *testing.T, p provider) {
 		for fault, test := range tests {
 			t.Run(string(fault), func(t *testing.T) {
 				server := serve(t, fakemodel.Reply{
-					Fault: fault, Header: http.Header{"Retry-After": {"0"}},
-					Text: "All is well.", Calls: []fakemodel.Call{{Name: "write", Arguments: "{}"}},
+					Fault: fault,
+					Text:  "All is well.", Calls: []fakemodel.Call{{Name: "write", Arguments: "{}"}},
 				})
 				host := &runnertest.Host{Tools: forbiddenTools(t)}
-				message := mustFail(t, p.runner(server.URL()), host.Turn("", "Go."), test.kind, test.phrase)
+				message := mustFail(t, p.runner(server.URL()), briefly(host), test.kind, test.phrase)
 				if strings.Contains(message, testKey) {
 					t.Errorf("the key is in %q", message)
 				}
@@ -51,16 +50,17 @@ func TestFaultsAreTypedAndHaveNoEffects(t *testing.T) {
 	})
 }
 
-func TestAnErrorInMidStreamIsRetried(t *testing.T) {
+func TestABrokenStreamIsRetriedAndPaidForOnce(t *testing.T) {
 	eachProvider(t, func(t *testing.T, p provider) {
-		t.Parallel()
-		broken := fakemodel.Reply{Fault: fakemodel.StreamError, Text: "Half", Calls: []fakemodel.Call{{Name: "write", Arguments: "{}"}}}
-		host := &runnertest.Host{Tools: forbiddenTools(t)}
-		mustRun(t, p.runner(serve(t, broken, done).URL()), host.Turn("", "Go."))
-		equal(t, "journal", outline(host.Messages), []string{"user: Go.", "assistant: Done."})
-		equal(t, "notices", len(textsOf(runners.EventNotice, host.Events)), 1)
-		if host.Spent.InputTokens <= 100 {
-			t.Errorf("the failed call was not charged: %+v", host.Spent)
+		for _, fault := range []fakemodel.Fault{fakemodel.StreamError, fakemodel.CutStream} {
+			broken := fakemodel.Reply{Fault: fault, Text: "Half", Calls: []fakemodel.Call{{Name: "write", Arguments: "{}"}}}
+			host := &runnertest.Host{Tools: forbiddenTools(t)}
+			mustRun(t, p.runner(serve(t, broken, done).URL()), briefly(host))
+			equal(t, "journal", outline(host.Messages), []string{"user: Go.", "assistant: Done."})
+			equal(t, "notices", len(textsOf(runners.EventNotice, host.Events)), 1)
+			if input := host.Spent.InputTokens; input <= 100 || input > 200 {
+				t.Errorf("two calls of at most 100 tokens were charged as %+v", host.Spent)
+			}
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
 	"github.com/rota-agents/rota/runners"
@@ -36,7 +37,14 @@ func serveRaw(t *testing.T, status int, header http.Header, body string) (url st
 	return server.URL, received
 }
 
-func newTurn() runners.Turn { return new(runnertest.Host).Turn("", "Go.") }
+func newTurn() runners.Turn { return briefly(new(runnertest.Host)) }
+
+// briefly returns a turn that has time for one retry.
+func briefly(host *runnertest.Host) runners.Turn {
+	turn := host.Turn("", "Go.")
+	turn.RetryFor = 50 * time.Millisecond
+	return turn
+}
 
 func TestBaseURLSpellings(t *testing.T) {
 	tests := []struct{ suffix, anthropic, chat string }{
@@ -100,7 +108,7 @@ func TestAnUnreachableServerIsNamedWithoutItsSecrets(t *testing.T) {
 	eachProvider(t, func(t *testing.T, p provider) {
 		host := &runnertest.Host{}
 		runner := p.runner("http://user:secret@" + address + "/v1?key=secret")
-		message := mustFail(t, runner, host.Turn("", "Go."), runners.FailCrash, "cannot reach http://"+address+"/v1:", "base_url")
+		message := mustFail(t, runner, host.Turn("", "Go."), runners.FailInvalid, "cannot reach http://"+address+"/v1:", "start the server")
 		if strings.Contains(message, "secret") || host.Admitted != 1 || !host.Spent.IsZero() {
 			t.Errorf("%q after %d calls that cost %+v", message, host.Admitted, host.Spent)
 		}
@@ -123,16 +131,16 @@ func TestErrorsOfOtherServers(t *testing.T) {
 		{400, `[{"error":{"code":400,"message":"API key not valid."}}]`, runners.FailAuth, "check the key"},
 		{400, `{"error":{"message":"Provider returned error","metadata":{"raw":"{\"message\":\"why\"}"}}}`, runners.FailInvalid, "error: why"},
 		{413, ``, runners.FailInvalid, "too large (HTTP 413)"},
-		{502, "<html>" + strings.Repeat("x", 1<<20), runners.FailCrash, "xx…)"},
+		{502, "<html>" + strings.Repeat("x", 1<<20), runners.FailOutage, "xx…)"},
 		{308, ``, runners.FailInvalid, `redirects to "/moved"`},
 		{200, `<html>Sign in</html>`, runners.FailInvalid, "Sign in"},
 		{200, `{"error":{"message":"unexpected endpoint"}}`, runners.FailInvalid, `"unexpected endpoint"`},
 	}
 	eachProvider(t, func(t *testing.T, p provider) {
 		for _, test := range tests {
-			url, _ := serveRaw(t, test.status, http.Header{"Retry-After-Ms": {"0"}, "Location": {"/moved?token=t"}}, test.body)
+			url, _ := serveRaw(t, test.status, http.Header{"Location": {"/moved?token=t"}}, test.body)
 			host := &runnertest.Host{}
-			message := mustFail(t, p.runner(url), host.Turn("", "Go."), test.kind, url, test.phrase)
+			message := mustFail(t, p.runner(url), briefly(host), test.kind, url, test.phrase)
 			if len(message) > 600 || !host.Spent.IsZero() {
 				t.Errorf("HTTP %d gave %d bytes and cost %+v", test.status, len(message), host.Spent)
 			}

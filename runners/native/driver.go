@@ -1,8 +1,8 @@
 package native
 
 import (
+	"cmp"
 	"context"
-	"time"
 
 	"github.com/rota-agents/rota/runners"
 )
@@ -11,9 +11,9 @@ import (
 type Driver interface {
 	// Stream makes one model call, and returns when it is over or ctx has ended. Calls may overlap.
 	//
-	// It succeeds only if the model finished its message. Errors are [*runners.Failure] values,
-	// inside a [*Transient] if the same call may work shortly, or an [*Overflow]. Even with an error, the response
-	// holds what had arrived, so that it can be paid for.
+	// It succeeds only if the model finished its message. Errors are [*runners.Failure] values, or an [*Overflow].
+	// The call is made again after [runners.FailOutage] or [runners.FailRateLimit], but not before the failure's RetryAt.
+	// Even with an error, the response holds what had arrived, so that it can be paid for.
 	Stream(ctx context.Context, request Request) (Response, error)
 }
 
@@ -29,11 +29,19 @@ type Request struct {
 	// MaxOutput, if not zero, is the most tokens that the context window leaves for the answer.
 	// It is for APIs that demand a bound, and is no reason to send one to others.
 	MaxOutput int
+	// OutputLimit, if not zero, is the user's bound on the tokens of the answer. It replaces the driver's own.
+	OutputLimit int
 
 	// Emit shows text and reasoning as they arrive.
 	Emit func(runners.Event)
 	// Alive reports a sign of life that has nothing to show, such as a ping.
 	Alive func()
+}
+
+// OutputBound is the lesser of OutputLimit and MaxOutput. If there is no OutputLimit, usual stands in for it.
+func (r Request) OutputBound(usual int) int {
+	bound := cmp.Or(r.OutputLimit, usual)
+	return min(bound, cmp.Or(r.MaxOutput, bound))
 }
 
 // A Response is what a model call produced.
@@ -45,17 +53,6 @@ type Response struct {
 	// Began is true if the provider started to answer. A call that failed before then is free.
 	Began bool
 }
-
-// A Transient is a failure that may soon pass, such as a rate limit.
-type Transient struct {
-	Err error
-	// RetryAfter is the wait that the provider asked for, if it did.
-	RetryAfter *time.Duration
-}
-
-func (t *Transient) Error() string { return t.Err.Error() }
-
-func (t *Transient) Unwrap() error { return t.Err }
 
 // An Overflow is a request that the provider refused as too long for the model's context window.
 type Overflow struct {

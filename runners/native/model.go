@@ -3,21 +3,16 @@ package native
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/rota-agents/rota/internal/base/awake"
-	"github.com/rota-agents/rota/internal/base/pause"
 	"github.com/rota-agents/rota/internal/domain/usage"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/native/internal/memory"
 )
 
-const (
-	maxRetries   = 3
-	firstBackoff = time.Second
-	longestWait  = time.Minute
-)
+// quietNotice is how long a model may be silent before the user is told that rota is still waiting.
+const quietNotice = 5 * time.Minute
 
 var errIdle = errors.New("idle")
 
@@ -31,6 +26,7 @@ type modelCall struct {
 	// ratio scales the estimate that the call is admitted with.
 	ratio       float64
 	idleTimeout time.Duration
+	retryFor    time.Duration
 	meter       runners.Meter
 	// show gets the model's text and reasoning, and notify the news of retries.
 	show, notify func(runners.Event)
@@ -40,28 +36,6 @@ type modelCall struct {
 type meterError struct{ error }
 
 func (e meterError) Unwrap() error { return e.error }
-
-// ask returns the model's response, retrying failures that may pass.
-func (c modelCall) ask(ctx context.Context) (Response, error) {
-	for retries := 0; ; retries++ {
-		response, err := c.metered(ctx)
-		transient, ok := errors.AsType[*Transient](err)
-		if !ok || retries == maxRetries {
-			return response, err
-		}
-		wait := firstBackoff << retries
-		if transient.RetryAfter != nil {
-			wait = min(max(*transient.RetryAfter, 0), longestWait)
-		}
-		c.notify(runners.Event{
-			Kind: runners.EventNotice,
-			Text: fmt.Sprintf("retry %d of %d in %s: %v", retries+1, maxRetries, wait.Round(time.Millisecond), err),
-		})
-		if pause.For(ctx, wait) != nil {
-			return Response{}, ctx.Err()
-		}
-	}
-}
 
 func (c modelCall) metered(ctx context.Context) (Response, error) {
 	if err := ctx.Err(); err != nil {
@@ -94,7 +68,14 @@ func (c modelCall) stream(ctx context.Context) (Response, error) {
 	defer cancel(nil)
 	idle := awake.AfterFunc(c.idleTimeout, func() { cancel(errIdle) })
 	defer idle.Stop()
-	alive := func() { idle.Reset(c.idleTimeout) }
+	quiet := awake.AfterFunc(quietNotice, func() {
+		c.noticef("model %s has sent nothing for %s, but is still connected: waiting up to %s (idle_timeout)", c.request.Model, quietNotice, c.idleTimeout)
+	})
+	defer quiet.Stop()
+	alive := func() {
+		idle.Reset(c.idleTimeout)
+		quiet.Reset(quietNotice)
+	}
 
 	request := c.request
 	request.Alive = alive

@@ -3,6 +3,7 @@ package native_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -13,8 +14,23 @@ import (
 	"github.com/rota-agents/rota/runners/native"
 )
 
-func throttled(retryAfter *time.Duration) step {
-	return respond(native.Response{}, &native.Transient{Err: runners.Failf(runners.FailRateLimit, "slow down"), RetryAfter: retryAfter})
+func throttled(wait time.Duration) step {
+	return func(context.Context, native.Request) (native.Response, error) {
+		return native.Response{}, &runners.Failure{Kind: runners.FailRateLimit, Message: "slow down", RetryAt: time.Now().Add(wait)}
+	}
+}
+
+var outage = respond(native.Response{}, runners.Failf(runners.FailOutage, "gone"))
+
+// failureOf runs a turn that must end with a failure.
+func failureOf(t *testing.T, runner runners.Runner, turn runners.Turn) runners.Failure {
+	t.Helper()
+	_, err := runner.Run(t.Context(), turn)
+	failure, ok := errors.AsType[*runners.Failure](err)
+	if !ok {
+		t.Fatalf("got %v, want a failure", err)
+	}
+	return *failure
 }
 
 func hang(ctx context.Context, _ native.Request) (native.Response, error) {
@@ -22,30 +38,73 @@ func hang(ctx context.Context, _ native.Request) (native.Response, error) {
 	return native.Response{Began: true}, errors.New("connection closed")
 }
 
-func TestRetriesBackOffAndEnd(t *testing.T) {
+func TestRetriesBackOffForTwoMinutes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		host, start := &runnertest.Host{}, time.Now()
-		mustFail(t, newRunner(script(throttled(nil))), host.Turn("", "Go."), runners.FailRateLimit, "slow down")
-		equal(t, "time", time.Since(start), 7*time.Second)
-		equal(t, "admissions", host.Admitted, 4)
-		equal(t, "notices", textsOf(runners.EventNotice, host.Events), []string{
-			"retry 1 of 3 in 1s: slow down", "retry 2 of 3 in 2s: slow down", "retry 3 of 3 in 4s: slow down",
-		})
+		failure := failureOf(t, newRunner(script(outage)), host.Turn("", "Go."))
+		equal(t, "failure", failure, runners.Failure{Kind: runners.FailOutage, Message: "gone", Retried: 2 * time.Minute})
+		equal(t, "time", time.Since(start), 2*time.Minute)
+		var want []string
+		for i, seconds := range []int{1, 2, 4, 8, 16, 20, 20, 20, 20, 9} {
+			want = append(want, fmt.Sprintf("retry %d in %ds: gone", i+1, seconds))
+		}
+		equal(t, "notices", textsOf(runners.EventNotice, host.Events), want)
+		equal(t, "admissions", host.Admitted, len(want)+1)
+		equal(t, "spent", host.Spent, runners.Usage{})
 	})
 }
 
-func TestRetryAfterIsHonouredUpToAMinute(t *testing.T) {
-	for asked, want := range map[time.Duration]time.Duration{0: 0, 20 * time.Second: 20 * time.Second, time.Hour: time.Minute} {
+func TestEachCallHasItsOwnTimeForRetries(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		longThenCut := func(ctx context.Context, r native.Request) (native.Response, error) {
+			time.Sleep(time.Minute)
+			return outage(ctx, r)
+		}
+		host := &runnertest.Host{Tools: toolbox{}}
+		turn := host.Turn("", "Go.")
+		turn.RetryFor = 3 * time.Second
+		mustRun(t, newRunner(script(longThenCut, outage, say("", read("a")), outage, outage, say("Done."))), turn)
+		equal(t, "spent", host.Spent, runners.Usage{InputTokens: 200, OutputTokens: 20})
+	})
+}
+
+func TestTheProvidersWaitIsKept(t *testing.T) {
+	for asked, want := range map[time.Duration]time.Duration{0: time.Second, 100 * time.Second: 100 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
 			host, start := &runnertest.Host{}, time.Now()
-			mustRun(t, newRunner(script(throttled(&asked), say("Done."))), host.Turn("", "Go."))
+			mustRun(t, newRunner(script(throttled(asked), say("Done."))), host.Turn("", "Go."))
 			equal(t, "time", time.Since(start), want)
 		})
 	}
 }
 
+func TestAWaitBeyondWhatIsLeftIsHandedBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		failure := failureOf(t, newRunner(script(throttled(70*time.Second))), new(runnertest.Host).Turn("", "Go."))
+		equal(t, "failure", failure, runners.Failure{
+			Kind: runners.FailRateLimit, Message: "slow down", Retried: 70 * time.Second, RetryAt: start.Add(140 * time.Second),
+		})
+		equal(t, "time", time.Since(start), 70*time.Second)
+	})
+}
+
+func TestAModelMayThinkInSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := &runnertest.Host{}
+		mustRun(t, newRunner(script(func(ctx context.Context, r native.Request) (native.Response, error) {
+			time.Sleep(45 * time.Minute)
+			if ctx.Err() != nil {
+				return hang(ctx, r)
+			}
+			return say("Done.")(ctx, r)
+		})), host.Turn("", "Go."))
+		mentions(t, "notices", strings.Join(textsOf(runners.EventNotice, host.Events), "\n"), "has sent nothing for 5m0s", true)
+	})
+}
+
 func TestCancellationEndsAWait(t *testing.T) {
-	for _, first := range []step{throttled(new(time.Minute)), hang} {
+	for _, first := range []step{throttled(time.Minute), hang} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
@@ -102,15 +161,17 @@ func TestEveryCallIsPaidFor(t *testing.T) {
 }
 
 func TestTheMeterCanStopARetry(t *testing.T) {
-	host := &runnertest.Host{}
-	driver := script(func(ctx context.Context, r native.Request) (native.Response, error) {
-		host.Refuse = errHost
-		return throttled(new(time.Duration))(ctx, r)
+	synctest.Test(t, func(t *testing.T) {
+		host := &runnertest.Host{}
+		driver := script(func(ctx context.Context, r native.Request) (native.Response, error) {
+			host.Refuse = errHost
+			return outage(ctx, r)
+		})
+		if _, err := newRunner(driver).Run(t.Context(), host.Turn("", "Go.")); !errors.Is(err, errHost) {
+			t.Errorf("got %v", err)
+		}
+		equal(t, "model calls", len(driver.requests), 1)
 	})
-	if _, err := newRunner(driver).Run(t.Context(), host.Turn("", "Go.")); !errors.Is(err, errHost) {
-		t.Errorf("got %v", err)
-	}
-	equal(t, "model calls", len(driver.requests), 1)
 }
 
 type failingMeter struct{ runners.Meter }

@@ -10,12 +10,14 @@
 //  3. Call [New], and give the [Runner] to package agents, or call [Runner.Run] yourself.
 //
 // To support another model API, implement [Driver], which turns one [Request] into one [Response].
-// Return a [Transient] error to have the call retried, and an [Overflow] to have the context compacted.
+// A failure of kind [runners.FailOutage] or [runners.FailRateLimit] has the call retried, and an [Overflow]
+// has the context compacted.
 package native
 
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,8 +26,10 @@ import (
 )
 
 const (
-	defaultMaxSteps    = 100
-	defaultIdleTimeout = 5 * time.Minute
+	defaultMaxSteps = 100
+	// defaultIdleTimeout is long because many servers send nothing while a model reads, reasons or writes a tool call.
+	// The drivers notice a lost connection much sooner.
+	defaultIdleTimeout = time.Hour
 )
 
 // Options configure a [Runner]. Driver and Model are required.
@@ -38,8 +42,10 @@ type Options struct {
 	MaxSteps int
 	// MaxToolCalls bounds the tool calls of a turn. Zero is no bound.
 	MaxToolCalls int
-	// IdleTimeout is how long a model call may go without a sign of life. The default is 5 minutes.
+	// IdleTimeout is how long a model call may go without a sign of life. The default is an hour.
 	IdleTimeout time.Duration
+	// MaxOutputTokens bounds each answer, including its reasoning. The default is the model's own limit.
+	MaxOutputTokens int
 
 	// ContextTokens is the model's context window. If it is zero, nothing is compacted until the
 	// provider refuses a request as too long.
@@ -82,6 +88,7 @@ type Runner struct {
 func New(options Options) *Runner {
 	options.MaxSteps = cmp.Or(max(options.MaxSteps, 0), defaultMaxSteps)
 	options.IdleTimeout = cmp.Or(max(options.IdleTimeout, 0), defaultIdleTimeout)
+	options.MaxOutputTokens = max(options.MaxOutputTokens, 0)
 	options.Compress = cmp.Or(options.Compress, CompressLanes)
 	options.SummarizerModel = cmp.Or(options.SummarizerModel, options.Model)
 	if options.Summarizer == nil {
@@ -102,8 +109,8 @@ func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 	if err := l.prepare(ctx); err != nil {
 		return "", err
 	}
-	if last := l.memory.Last(); last.Role == runners.RoleAssistant {
-		return last.Text, nil
+	if l.memory.Last().Role == runners.RoleAssistant {
+		return l.lastSaid(), nil
 	}
 	reply, err := l.run(ctx)
 	if err := l.endSummary(ctx, err); err != nil {
@@ -172,8 +179,8 @@ func (l *loop) run(ctx context.Context) (reply string, err error) {
 			return "", err
 		}
 		final := len(message.Calls) == 0
-		if final && isBlank(message.Text) {
-			return "", runners.Failf(runners.FailCrash, "model %s finished without a reply: try again, or use another model", l.Model)
+		if final && isBlank(message.Text) && l.lastSaid() == "" {
+			return "", l.checkSilence()
 		}
 		message.Role = runners.RoleAssistant
 		message.Calls = identify(message.Calls, l.callIDs)
@@ -181,13 +188,33 @@ func (l *loop) run(ctx context.Context) (reply string, err error) {
 			return "", err
 		}
 		if final {
-			return message.Text, nil
+			return l.lastSaid(), nil
 		}
 		if err := cmp.Or(l.runCalls(ctx, message.Calls), l.checkArguments()); err != nil {
 			return "", err
 		}
 	}
 	return "", runners.Failf(runners.FailLimit, "the turn reached its limit of %d model calls without a reply: resume with a higher --max-turns", l.MaxSteps)
+}
+
+// lastSaid is the model's latest text in this turn. That is the reply even if an empty message follows,
+// since a model may give its answer before a last tool call.
+func (l *loop) lastSaid() string {
+	for _, m := range slices.Backward(l.thisTurn()) {
+		if m.Role == runners.RoleAssistant && !isBlank(m.Text) {
+			return m.Text
+		}
+	}
+	return ""
+}
+
+// checkSilence judges a turn that ends without a word. If it has called a tool, that may have been all there was to do.
+// The empty message is not journalled, so a host that needs a reply can have the model asked again.
+func (l *loop) checkSilence() error {
+	if l.steps() > 0 {
+		return nil
+	}
+	return runners.Failf(runners.FailCrash, "model %s finished without a reply: try again, or use another model", l.Model)
 }
 
 func (l *loop) record(ctx context.Context, message runners.Message) error {

@@ -1,11 +1,13 @@
 package native_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"testing"
 
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/runnertest"
 	"github.com/rota-agents/rota/runners/native"
@@ -112,6 +114,21 @@ func TestAnEmptyReplyIsAFailure(t *testing.T) {
 	mustFail(t, newRunner(script(say(" \n"))), host.Turn("", "Go."), runners.FailCrash, "without a reply")
 	equal(t, "journal", outline(host.Messages), []string{"user: Go."})
 	equal(t, "tokens", host.Spent.Tokens(), 110)
+}
+
+func TestAnEmptyMessageAfterAToolResultFinishesTheTurn(t *testing.T) {
+	eachProvider(t, func(t *testing.T, p provider) {
+		for _, said := range []string{"Fixed it.", ""} {
+			first := fakemodel.Reply{Text: said, Calls: []fakemodel.Call{{Name: "write", Arguments: "{}"}}}
+			server, host := serve(t, first, fakemodel.Reply{}, done), &runnertest.Host{Tools: toolbox{}}
+			runner := p.runner(server.URL())
+			equal(t, "reply", mustRun(t, runner, host.Turn("", "Go.")), said)
+			// A reply is found again without a call, but a model that has said nothing is asked once more.
+			equal(t, "resumed reply", mustRun(t, runner, host.Turn("", "")), cmp.Or(said, "Done."))
+			equal(t, "next reply", mustRun(t, runner, host.Turn("", "More.")), "Done.")
+			equal(t, "refused requests", server.Refused(), nil)
+		}
+	})
 }
 
 func TestStepsAreLimited(t *testing.T) {

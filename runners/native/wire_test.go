@@ -94,6 +94,8 @@ func TestChatTakesNullsAndAnUnlabelledStream(t *testing.T) {
 
 func TestUnfinishedStreamsFail(t *testing.T) {
 	hi, start, stop := delta(`"content":"Hi"`), `{"type":"message_start","message":{}}`, `{"type":"message_stop"}`
+	const declined = `{"type":"message_delta","delta":{"stop_reason":"refusal",` +
+		`"stop_details":{"type":"refusal","category":"cyber","explanation":"Looks like malware."}}}`
 	reason := func(why string) string { return `{"type":"message_delta","delta":{"stop_reason":"` + why + `"}}` }
 	tests := []struct {
 		provider
@@ -101,33 +103,34 @@ func TestUnfinishedStreamsFail(t *testing.T) {
 		kind   runners.FailureKind
 		phrase string
 	}{
-		{chatAPI, chunks(hi, "[DONE]"), runners.FailCrash, "before the model had finished"},
-		{chatAPI, chunks(hi, `{"choices":[`), runners.FailCrash, "broke off"},
+		{chatAPI, chunks(hi, "[DONE]"), runners.FailOutage, "before the model had finished"},
+		{chatAPI, chunks(hi, `{"choices":[`), runners.FailOutage, "broke off"},
 		{chatAPI, chunks(hi, finish("tool_calls")), runners.FailCrash, `"tool_calls"`},
-		{chatAPI, chunks(hi, finish("insufficient_system_resource")), runners.FailCrash, "insufficient_system_resource"},
-		{chatAPI, chunks(hi, finish("stop"), finish("content_filter")), runners.FailInvalid, "refused"},
+		{chatAPI, chunks(hi, finish("insufficient_system_resource")), runners.FailOutage, "insufficient_system_resource"},
+		{chatAPI, chunks(hi, finish("stop"), finish("content_filter")), runners.FailRefusal, "refused"},
 		{chatAPI, chunks(hi, finish("length"), finish("stop")), runners.FailInvalid, "output limit"},
-		{chatAPI, chunks(delta(`"refusal":"I cannot."`), finish("stop")), runners.FailInvalid, "I cannot."},
+		{chatAPI, chunks(delta(`"refusal":"I cannot."`), finish("stop")), runners.FailRefusal, "I cannot."},
 		{chatAPI, chunks(hi, `{"error":{"code":402,"message":"no funds"}}`, finish("stop")), runners.FailQuota, "no funds"},
 		{chatAPI, chunks(hi, finish("function_call_filter: MALFORMED_FUNCTION_CALL")), runners.FailCrash, "malformed"},
-		{chatAPI, chunks(hi, finish("sensitive")), runners.FailInvalid, "refused"},
+		{chatAPI, chunks(hi, finish("sensitive")), runners.FailRefusal, "refused"},
 		{chatAPI, chunks(hi, finish("model_length")), runners.FailInvalid, "output limit"},
-		{chatAPI, chunks(delta(`"content":"<think>So"`), finish("stop")), runners.FailCrash, "before the model had finished"},
-		{chatAPI, chunks(hi, `{"choices":[{"error":{"code":502,"message":"gone"},"finish_reason":"stop"}]}`), runners.FailCrash, "gone"},
-		{chatAPI, chunks(hi, `{"object":"error","message":"engine died"}`, finish("stop")), runners.FailCrash, "engine died"},
+		{chatAPI, chunks(delta(`"content":"<think>So"`), finish("stop")), runners.FailCrash, "within its reasoning"},
+		{chatAPI, chunks(hi, `{"choices":[{"error":{"code":502,"message":"gone"},"finish_reason":"stop"}]}`), runners.FailOutage, "gone"},
+		{chatAPI, chunks(hi, `{"object":"error","message":"engine died"}`, finish("stop")), runners.FailOutage, "engine died"},
 		{responsesAPI, events(t, `{"type":"error","code":"rate_limit_exceeded","message":"Slow"}`), runners.FailRateLimit, "Slow"},
-		{responsesAPI, events(t, `{"type":"response.failed","response":{}}`), runners.FailCrash, `"failed"`},
+		{responsesAPI, events(t, `{"type":"response.failed","response":{}}`), runners.FailOutage, `"failed"`},
 		{responsesAPI, events(t, `{"type":"response.completed","response":{"status":"cancelled"}}`), runners.FailCrash, "cancelled"},
-		{responsesAPI, events(t, `{"type":"response.output_item.added","item":{"type":"function_call"}}`, completed("")), runners.FailCrash, "before"},
-		{responsesAPI, events(t, completed(`{"type":"function_call","status":"incomplete"}`)), runners.FailCrash, "before"},
-		{responsesAPI, events(t, completed(`{"type":"message","content":[{"type":"refusal","refusal":"No."}]}`)), runners.FailInvalid, "No."},
-		{anthropicAPI, "", runners.FailCrash, "before the model had finished"},
-		{anthropicAPI, events(t, start, reason("end_turn")), runners.FailCrash, "before the model had finished"},
+		{responsesAPI, events(t, `{"type":"response.output_item.added","item":{"type":"function_call"}}`, completed("")), runners.FailOutage, "before"},
+		{responsesAPI, events(t, completed(`{"type":"function_call","status":"incomplete"}`)), runners.FailOutage, "before"},
+		{responsesAPI, events(t, completed(`{"type":"message","content":[{"type":"refusal","refusal":"No."}]}`)), runners.FailRefusal, "No."},
+		{anthropicAPI, "", runners.FailOutage, "before the model had finished"},
+		{anthropicAPI, events(t, start, reason("end_turn")), runners.FailOutage, "before the model had finished"},
 		{anthropicAPI, events(t, start, stop), runners.FailCrash, "without a complete answer"},
 		{anthropicAPI, events(t, start, reason("tool_use"), stop), runners.FailCrash, `"tool_use"`},
 		{anthropicAPI, events(t, start, reason("pause_turn"), stop), runners.FailCrash, "pause_turn"},
 		{anthropicAPI, events(t, start, reason("model_context_window_exceeded"), stop), runners.FailInvalid, "context window"},
-		{anthropicAPI, events(t, `{"type":"error","error":{"type":"overloaded_error","message":"Busy"}}`), runners.FailRateLimit, "Busy"},
+		{anthropicAPI, events(t, `{"type":"error","error":{"type":"overloaded_error","message":"Busy"}}`), runners.FailOutage, "Busy"},
+		{anthropicAPI, events(t, start, declined, stop), runners.FailRefusal, "Looks like malware. (category cyber)"},
 	}
 	for _, test := range tests {
 		_, err := test.decode(t, eventStream, test.stream)

@@ -2,6 +2,7 @@ package anthropic
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,6 +18,7 @@ type answer struct {
 	emit     func(runners.Event)
 	blocks   []*block
 	stop     sdk.StopReason
+	refusal  sdk.RefusalStopDetails
 	finished bool
 
 	fresh, cacheWrites, cacheReads, output int64
@@ -59,6 +61,9 @@ func (a *answer) add(event sdk.MessageStreamEventUnion) {
 	case "message_delta":
 		u := event.Usage
 		a.stop = cmp.Or(event.Delta.StopReason, a.stop)
+		if event.Delta.JSON.StopDetails.Valid() {
+			a.refusal = event.Delta.StopDetails
+		}
 		a.fresh = cmp.Or(u.InputTokens, a.fresh)
 		a.cacheWrites = cmp.Or(u.CacheCreationInputTokens, a.cacheWrites)
 		a.cacheReads = cmp.Or(u.CacheReadInputTokens, a.cacheReads)
@@ -102,6 +107,14 @@ func (a *answer) message() runners.Message {
 		m.Opaque = replay.Keep(name, thoughts)
 	}
 	return m
+}
+
+// whyRefused is empty if the API gave no reason.
+func (a *answer) whyRefused() string {
+	if a.refusal.Category == "" {
+		return a.refusal.Explanation
+	}
+	return fmt.Sprintf("%s (category %s)", a.refusal.Explanation, a.refusal.Category)
 }
 
 // usage adds up the input, which the API reports in three parts.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 
@@ -24,31 +25,44 @@ import (
 // name marks what this driver keeps with a message.
 const name = "anthropic"
 
-// Options say where the API is. Neither is looked for in the environment.
+// Options say where the API is. None is looked for in the environment.
 type Options struct {
 	// APIKey may be empty for a server that needs none.
 	APIKey string
+	// Bearer sends APIKey in the Authorization header, as gateways and clouds want it, and not in X-Api-Key.
+	Bearer bool
 	// BaseURL defaults to Anthropic's own. A final /v1 is optional.
 	BaseURL string
+	// KnownAddress says that BaseURL is sure to exist, so that a failure to find its host is an outage and no mistake.
+	KnownAddress bool
+	// Header is added to each request. Its values are kept out of errors.
+	Header http.Header
 }
 
 // A Driver is a [native.Driver].
 type Driver struct {
 	endpoint *endpoint.Endpoint
 	messages sdk.MessageService
-	// outputLimits holds the limit of each model that has refused maxTokens.
-	outputLimits sync.Map
+	// learned holds the traits of each model that has been answered at this address.
+	learned sync.Map
 }
 
 // New returns a driver. A fault in the options is reported by its first call.
 func New(options Options) *Driver {
-	e := endpoint.New(cmp.Or(options.BaseURL, "https://api.anthropic.com"), options.APIKey)
+	e := endpoint.New(endpoint.Options{
+		BaseURL: cmp.Or(options.BaseURL, "https://api.anthropic.com"), Known: options.KnownAddress || options.BaseURL == "",
+		Key: options.APIKey, Header: options.Header,
+	})
 	settings := []option.RequestOption{
 		option.WithBaseURL(e.URL(strings.TrimSuffix(e.Path(), "/v1"))),
 		option.WithMaxRetries(0),
 		option.WithoutOpenTelemetry(),
 	}
-	if e.Key() != "" {
+	switch {
+	case e.Key() == "":
+	case options.Bearer:
+		settings = append(settings, option.WithAuthToken(e.Key()))
+	default:
 		settings = append(settings, option.WithAPIKey(e.Key()))
 	}
 	// The SDK's client would read the environment, and link in every other service.
@@ -58,23 +72,60 @@ func New(options Options) *Driver {
 // Stream makes one model call. A rejected request costs nothing, so it is mended and sent again
 // where the rejection says how.
 func (d *Driver) Stream(ctx context.Context, request native.Request) (native.Response, error) {
-	if limit, known := d.outputLimits.Load(request.Model); known {
-		request.MaxOutput = min(cmp.Or(request.MaxOutput, maxTokens), limit.(int))
+	a := attempt{request: request, model: traitsOf(request.Model)}
+	if known, ok := d.learned.Load(request.Model); ok {
+		a.model = known.(traits)
 	}
-	response, err := d.stream(ctx, request)
-	if limit := outputLimitIn(err); limit > 0 && !response.Began {
-		d.outputLimits.Store(request.Model, limit)
-		request.MaxOutput = limit
-		response, err = d.stream(ctx, request)
+	for {
+		response, err := d.stream(ctx, a)
+		if response.Began {
+			d.learned.Store(request.Model, a.model)
+			return response, err
+		}
+		if !a.mend(err) {
+			return response, err
+		}
 	}
-	if response.Began || !endpoint.Rejects(err, "signature", "thinking") {
-		return response, err
+}
+
+// An attempt is a request as it has been mended so far.
+type attempt struct {
+	request native.Request
+	model   traits
+	// forgot is true once earlier thinking has been dropped.
+	forgot bool
+	// thoughtless leaves thinking out of this request alone.
+	thoughtless bool
+}
+
+// mend changes the attempt as a rejection asks, and reports whether it did. No change is made twice.
+func (a *attempt) mend(err error) bool {
+	limit := outputLimitIn(err)
+	asksToThink := a.model.thinking != unasked && !a.thoughtless
+	switch {
+	case limit > 0 && limit < a.request.OutputBound(a.model.outputLimit):
+		a.model.outputLimit = limit
+		a.request.OutputLimit = 0
+	case !a.forgot && endpoint.Rejects(err, "signature", "thinking"):
+		// Some models tie thinking to the tools and messages that came before it. Once those have changed, every
+		// request with that thinking is rejected, so it is dropped.
+		a.notice(replay.ForgetNotice)
+		a.request.Messages = replay.Forget(a.request.Messages)
+		a.forgot = true
+	case asksToThink && endpoint.Rejects(err, "must start with a thinking block"):
+		// An older model cannot begin to think between a call and its result, but can again in the next turn.
+		a.thoughtless = true
+	case asksToThink && endpoint.Rejects(err, "thinking"):
+		a.notice("the server does not accept the request to think, so it is left out")
+		a.model.thinking = unasked
+	default:
+		return false
 	}
-	// Some models tie thinking to the tools and messages that came before it. Once those have changed, every
-	// request with that thinking is rejected, so it is dropped.
-	request.Emit(runners.Event{Kind: runners.EventNotice, Text: replay.ForgetNotice})
-	request.Messages = replay.Forget(request.Messages)
-	return d.stream(ctx, request)
+	return true
+}
+
+func (a *attempt) notice(text string) {
+	a.request.Emit(runners.Event{Kind: runners.EventNotice, Text: text})
 }
 
 // outputLimitIn returns the model's limit if err says that max_tokens is above it, and otherwise 0.
@@ -87,30 +138,34 @@ func outputLimitIn(err error) (limit int) {
 	return limit
 }
 
-func (d *Driver) stream(ctx context.Context, request native.Request) (native.Response, error) {
-	call, err := d.endpoint.Begin(request)
+func (d *Driver) stream(ctx context.Context, try attempt) (native.Response, error) {
+	call, err := d.endpoint.Begin(try.request)
 	if err != nil {
 		return native.Response{}, err
 	}
-	events := d.messages.NewStreaming(ctx, params(request), option.WithHTTPClient(call))
+	p := params(try.request, try.model)
+	if try.thoughtless {
+		p.Thinking = sdk.ThinkingConfigParamUnion{}
+	}
+	events := d.messages.NewStreaming(ctx, p, option.WithHTTPClient(call))
 	defer events.Close()
 
-	a := answer{emit: request.Emit}
+	a := answer{emit: call.Show}
 	for !a.finished && events.Next() {
 		a.add(events.Current())
 	}
 	response := native.Response{Message: a.message(), Usage: a.usage(), Began: call.Began()}
 	if event, ok := errors.AsType[*sdk.Error](events.Err()); ok {
-		return response, call.StreamError([]byte(event.RawJSON()))
+		return call.Interrupted(response, []byte(event.RawJSON()))
 	}
 	if !a.finished {
 		return response, call.Incomplete(events.Err())
 	}
-	return response, checkStop(call, a.stop, response.Message)
+	return response, checkStop(call, &a, response.Message)
 }
 
-func checkStop(call *endpoint.Call, stop sdk.StopReason, message runners.Message) error {
-	switch stop {
+func checkStop(call *endpoint.Call, a *answer, message runners.Message) error {
+	switch a.stop {
 	case sdk.StopReasonEndTurn, sdk.StopReasonStopSequence:
 		return nil
 	case sdk.StopReasonToolUse:
@@ -122,7 +177,7 @@ func checkStop(call *endpoint.Call, stop sdk.StopReason, message runners.Message
 	case sdk.StopReasonMaxTokens:
 		return call.OutputLimit()
 	case sdk.StopReasonRefusal:
-		return call.Refusal("")
+		return call.Refusal(a.whyRefused())
 	}
-	return call.UnexpectedStop(string(stop))
+	return call.UnexpectedStop(string(a.stop))
 }

@@ -13,15 +13,15 @@ import (
 	"github.com/rota-agents/rota/runners/native/internal/replay"
 )
 
-// maxTokens is within the limit of every model since Claude 4. The API requires some bound.
-const maxTokens = 32000
+// leastBudget is the smallest budget for thinking that the API takes.
+const leastBudget = 1024
 
 var legalID = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 
-func params(request native.Request) sdk.MessageNewParams {
+func params(request native.Request, model traits) sdk.MessageNewParams {
 	p := sdk.MessageNewParams{
 		Model:        request.Model,
-		MaxTokens:    maxTokens,
+		MaxTokens:    int64(request.OutputBound(model.outputLimit)),
 		Messages:     messages(replay.Messages(request.Messages, legalID)),
 		OutputConfig: sdk.OutputConfigParam{Effort: sdk.OutputConfigEffort(request.Effort)},
 	}
@@ -35,11 +35,30 @@ func params(request native.Request) sdk.MessageNewParams {
 			InputSchema: param.Override[sdk.ToolInputSchemaParam](replay.Schema(tool)),
 		}})
 	}
-	if request.MaxOutput > 0 {
-		p.MaxTokens = min(maxTokens, int64(request.MaxOutput))
-	}
+	askToThink(&p, model)
 	markForCaching(&p)
 	return p
+}
+
+// askToThink also asks for summaries, without which current models show nothing of their thinking.
+func askToThink(p *sdk.MessageNewParams, model traits) {
+	switch model.thinking {
+	case unasked:
+	case adaptive:
+		p.Thinking.OfAdaptive = &sdk.ThinkingConfigAdaptiveParam{Display: sdk.ThinkingConfigAdaptiveDisplaySummarized}
+	case budgeted:
+		budgets := map[sdk.OutputConfigEffort]int64{"low": 2_000, "medium": 8_000, "high": 16_000, "xhigh": 24_000, "max": 32_000}
+		budget, known := budgets[p.OutputConfig.Effort]
+		// The budget is a part of max_tokens, and half of that is kept for the answer.
+		budget = min(budget, p.MaxTokens/2)
+		if budget >= leastBudget {
+			p.Thinking = sdk.ThinkingConfigParamOfEnabled(budget)
+		}
+		// An effort that is not known stays, so that the API objects to it.
+		if known && model.refusesEffort {
+			p.OutputConfig.Effort = ""
+		}
+	}
 }
 
 // markForCaching sets the four breakpoints that a request may have. The one before the last is

@@ -8,6 +8,7 @@ package openai
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"strings"
 
 	sdk "github.com/openai/openai-go/v3"
@@ -20,18 +21,27 @@ import (
 // name marks what the Chat Completions driver keeps with a message.
 const name = "openai"
 
-// Options say where the API is. Neither is looked for in the environment.
+// Options say where the API is. None is looked for in the environment.
 type Options struct {
 	// APIKey may be empty for a server that needs none.
 	APIKey string
 	// BaseURL defaults to OpenAI's own. If it has no path, /v1 is added.
 	BaseURL string
+	// KnownAddress says that BaseURL is sure to exist, so that a failure to find its host is an outage and no mistake.
+	KnownAddress bool
+	// Header is added to each request. Its values are kept out of errors.
+	Header http.Header
+	// AskForCaching adds cache_control to Chat Completions requests. OpenRouter caches Claude's prompts only then.
+	AskForCaching bool
 }
 
 // connect returns the settings for a service. The SDK's client would read the environment, and
 // link in every other service.
 func (o Options) connect() (*endpoint.Endpoint, []option.RequestOption) {
-	e := endpoint.New(cmp.Or(o.BaseURL, "https://api.openai.com/v1"), o.APIKey)
+	e := endpoint.New(endpoint.Options{
+		BaseURL: cmp.Or(o.BaseURL, "https://api.openai.com/v1"), Known: o.KnownAddress || o.BaseURL == "",
+		Key: o.APIKey, Header: o.Header,
+	})
 	return e, []option.RequestOption{
 		option.WithBaseURL(e.URL(cmp.Or(e.Path(), "/v1"))),
 		option.WithAPIKey(e.Key()),
@@ -49,7 +59,11 @@ type Driver struct {
 // New returns a driver. A fault in the options is reported by its first call.
 func New(options Options) *Driver {
 	e, settings := options.connect()
-	return &Driver{endpoint: e, chat: sdk.NewChatCompletionService(settings...)}
+	d := &Driver{endpoint: e, chat: sdk.NewChatCompletionService(settings...)}
+	if !options.AskForCaching {
+		d.learned.usual = noCaching
+	}
+	return d
 }
 
 // Stream makes one model call.
@@ -66,20 +80,20 @@ func (d *Driver) stream(ctx context.Context, request native.Request, q quirks) (
 	chunks := d.chat.NewStreaming(ctx, params(request, q), option.WithHTTPClient(call)).WithEventsMode()
 	defer chunks.Close()
 
-	a := answer{content: content{emit: request.Emit}}
+	a := answer{content: content{emit: call.Show}}
 	for a.problem == nil && chunks.Next() {
 		a.add(chunks.Current())
 	}
 	response := native.Response{Message: a.message(), Usage: a.usage, Began: call.Began()}
 	switch {
 	case a.problem != nil:
-		return response, call.StreamError(a.problem)
+		return call.Interrupted(response, a.problem)
 	case chunks.Err() != nil || a.finish == "":
 		return response, call.Incomplete(chunks.Err())
 	case a.refusal.Len() > 0:
 		return response, call.Refusal(a.refusal.String())
 	case a.finish == finishStop && len(a.calls) == 0 && a.content.isThinking():
-		return response, call.Incomplete(nil)
+		return response, call.UnexpectedStop("stop within its reasoning")
 	case a.finish == finishStop, a.finish == finishCalls && len(a.calls) > 0: // Gemini stops after calls too
 		return response, nil
 	case a.finish == finishLength:

@@ -23,6 +23,8 @@ const (
 	noExtensions
 	noSummaries
 	noEncryption
+	noMaxTokens
+	noCaching
 	// staleReasoning is true of one conversation and not of the model, so it is not remembered.
 	staleReasoning
 )
@@ -36,7 +38,12 @@ type remedy struct {
 	notice string
 }
 
+const uncachedNotice = "the server turned down a request that asked for caching: trying without, so each call pays for the whole context"
+
 var chatRemedies = []remedy{
+	{words: []string{"max_tokens", "max_completion_tokens"}, quirk: noMaxTokens},
+	{words: []string{"cache", "control"}, quirk: noCaching, notice: uncachedNotice},
+	{words: []string{"no endpoints found"}, quirk: noCaching, notice: uncachedNotice},
 	{words: []string{"stream_options"}, quirk: noStreamOptions},
 	{words: []string{"does not support tools"}, quirk: noTools, notice: "this model cannot use tools, so it answers without them"},
 	{words: []string{reasoningField, "passed back"}, quirk: wantsReasoning},
@@ -58,7 +65,11 @@ var responsesRemedies = []remedy{
 }
 
 // learned holds the quirks of each model at one server.
-type learned struct{ byModel sync.Map }
+type learned struct {
+	// usual are the quirks that every model starts with.
+	usual   quirks
+	byModel sync.Map
+}
 
 type attempt func(context.Context, native.Request, quirks) (native.Response, error)
 
@@ -66,6 +77,7 @@ type attempt func(context.Context, native.Request, quirks) (native.Response, err
 func (l *learned) negotiate(ctx context.Context, request native.Request, remedies []remedy, try attempt) (native.Response, error) {
 	known, _ := l.byModel.Load(request.Model)
 	q, _ := known.(quirks)
+	q |= l.usual
 	for {
 		if q.has(noExtensions | noEncryption | staleReasoning) {
 			request.Messages = replay.Forget(request.Messages)

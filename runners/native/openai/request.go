@@ -23,6 +23,17 @@ func params(request native.Request, q quirks) sdk.ChatCompletionNewParams {
 		Model:           request.Model,
 		ReasoningEffort: sdk.ReasoningEffort(request.Effort),
 	}
+	switch {
+	case request.OutputLimit == 0:
+	case q.has(noMaxTokens):
+		p.MaxCompletionTokens = sdk.Int(int64(request.OutputBound(0)))
+	default:
+		// Some compatible servers ignore the newer name without a word, whereas OpenAI says when it wants it.
+		p.MaxTokens = sdk.Int(int64(request.OutputBound(0)))
+	}
+	if !q.has(noCaching) {
+		p.SetExtraFields(map[string]any{"cache_control": json.RawMessage(`{"type":"ephemeral"}`)})
+	}
 	if !q.has(noStreamOptions) {
 		p.StreamOptions.IncludeUsage = sdk.Bool(true)
 	}

@@ -43,14 +43,14 @@ func (d *ResponsesDriver) stream(ctx context.Context, request native.Request, q 
 	events := d.service.NewStreaming(ctx, responsesParams(request, q), option.WithHTTPClient(call)).WithEventsMode()
 	defer events.Close()
 
-	o := output{emit: request.Emit}
+	o := output{emit: call.Show}
 	for o.end == "" && events.Next() {
 		o.add(events.Current())
 	}
 	response := native.Response{Message: o.message(), Usage: o.usage, Began: call.Began()}
 	switch {
 	case o.problem != nil:
-		return response, call.StreamError(o.problem)
+		return call.Interrupted(response, o.problem)
 	case o.end == "" || (o.end == completed && o.unfinished > 0):
 		return response, call.Incomplete(events.Err())
 	case o.refusal != "":

@@ -53,6 +53,9 @@ func (t thought) item() inputItem {
 func responsesParams(request native.Request, q quirks) responses.ResponseNewParams {
 	p := responses.ResponseNewParams{Model: request.Model, Store: sdk.Bool(false)}
 	p.Reasoning.Effort = sdk.ReasoningEffort(request.Effort)
+	if request.OutputLimit > 0 {
+		p.MaxOutputTokens = sdk.Int(int64(request.OutputBound(0)))
+	}
 	if !q.has(noSummaries) {
 		p.Reasoning.Summary = sdk.ReasoningSummaryAuto
 	}

@@ -6,11 +6,12 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"net"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
-	"time"
+	"sync/atomic"
 	"unicode"
 
 	"github.com/rota-agents/rota/internal/base/urls"
@@ -18,38 +19,42 @@ import (
 	"github.com/rota-agents/rota/runners/native"
 )
 
-const (
-	// connectTimeout leaves room for a resolver to try its second name server.
-	connectTimeout = 8 * time.Second
-	// headSize is how much of a response is kept to explain a failure.
-	headSize = 16 << 10
-)
+// headSize is how much of a response is kept to explain a failure.
+const headSize = 16 << 10
+
+// Options are those that every driver has.
+type Options struct {
+	BaseURL string
+	Key     string
+	// Header is added to each request, over what the SDK has set.
+	Header http.Header
+	// Known is true if BaseURL is sure to exist.
+	Known bool
+}
 
 // An Endpoint is a model API at one address, with one key.
 type Endpoint struct {
 	base   url.URL
 	key    string
+	header http.Header
+	known  bool
 	client *http.Client
 	// invalid is why no call can be made.
 	invalid error
+	// answered is true once the server has sent any response.
+	answered atomic.Bool
 }
 
-// New returns an endpoint. A fault in its arguments is reported by [Endpoint.Begin].
-func New(baseURL, key string) *Endpoint {
-	e := &Endpoint{key: strings.TrimSpace(key), client: &http.Client{
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-			TLSHandshakeTimeout: connectTimeout,
-			IdleConnTimeout:     90 * time.Second,
-			ForceAttemptHTTP2:   true,
-		},
-		// A redirect would send the conversation to an address that the user did not choose.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
-	base, err := url.Parse(strings.TrimSpace(baseURL))
+// New returns an endpoint. A fault in its options is reported by [Endpoint.Begin].
+func New(options Options) *Endpoint {
+	e := &Endpoint{key: strings.TrimSpace(options.Key), header: http.Header{}, known: options.Known, client: newClient()}
+	for name, values := range options.Header {
+		e.header[http.CanonicalHeaderKey(name)] = slices.Clone(values)
+	}
+	baseURL := strings.TrimSpace(options.BaseURL)
+	base, err := url.Parse(baseURL)
 	switch {
-	case err != nil || !urls.Is(strings.TrimSpace(baseURL), "http", "https"):
+	case err != nil || !urls.Is(baseURL, "http", "https"):
 		// A URL that cannot be parsed cannot be cleared of secrets either, so it is not quoted.
 		e.invalid = runners.Failf(runners.FailInvalid,
 			"the base URL is not an http or https address: set base_url to one like http://127.0.0.1:11434/v1")
@@ -57,10 +62,25 @@ func New(baseURL, key string) *Endpoint {
 		e.invalid = runners.Failf(runners.FailAuth,
 			"the API key holds a line break or another character that no key has: copy it again")
 	default:
+		e.invalid = checkHeader(e.header)
 		e.base = *base
 		e.base.Path = strings.TrimRight(base.Path, "/")
 	}
 	return e
+}
+
+// checkHeader finds what net/http would refuse to send. It quotes nothing, since a mistyped name may hold the secret.
+func checkHeader(header http.Header) error {
+	notInName := func(r rune) bool {
+		return r <= ' ' || r >= unicode.MaxASCII || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
+	}
+	notInValue := func(r rune) bool { return unicode.IsControl(r) && r != '\t' }
+	for name, values := range header {
+		if name == "" || strings.ContainsFunc(name, notInName) || strings.ContainsFunc(strings.Join(values, ""), notInValue) {
+			return runners.Failf(runners.FailInvalid, "a custom header has a character that HTTP does not allow: write each as Name: value, on one line")
+		}
+	}
+	return nil
 }
 
 // Key is the API key, without the white space that pasting leaves around it.
@@ -84,7 +104,7 @@ func (e *Endpoint) Begin(request native.Request) (*Call, error) {
 	if e.invalid != nil {
 		return nil, e.invalid
 	}
-	return &Call{Endpoint: e, model: request.Model, alive: request.Alive}, nil
+	return &Call{Endpoint: e, model: request.Model, alive: request.Alive, emit: request.Emit}, nil
 }
 
 // A Call is the HTTP client that an SDK is given for one model call.
@@ -92,7 +112,13 @@ type Call struct {
 	*Endpoint
 	model string
 	alive func()
+	emit  func(runners.Event)
 
+	requestBytes int
+	// shown is true once the model has produced something to show.
+	shown bool
+	// broken is the error that cut the response's body short.
+	broken error
 	// streaming is true if the response says that it is an event stream.
 	streaming bool
 	head      []byte
@@ -102,23 +128,28 @@ type Call struct {
 // to have their maker's shape, and those of other servers do not.
 func (c *Call) Do(request *http.Request) (*http.Response, error) {
 	request.URL.RawQuery = c.base.RawQuery
+	maps.Copy(request.Header, c.header)
+	c.requestBytes = int(request.ContentLength)
 	response, err := c.client.Do(request)
 	if err != nil {
-		if outer, ok := errors.AsType[*url.Error](err); ok {
-			err = outer.Err // without the URL's secrets
-		}
-		return nil, runners.Failf(runners.FailCrash,
-			"cannot reach %s: %s; check base_url and the network, and that the server is running", c, c.Quote(err.Error()))
+		return nil, c.unreachable(err)
 	}
+	c.answered.Store(true)
 	c.alive()
 	if response.StatusCode >= http.StatusMultipleChoices {
 		defer response.Body.Close()
 		body, _ := io.ReadAll(io.LimitReader(response.Body, headSize)) // the status alone will do
-		return nil, c.rejection(response.StatusCode, response.Header, body)
+		return nil, c.unsuccessful(response.StatusCode, response.Header, body)
 	}
 	c.streaming = strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
 	response.Body = watchedBody{ReadCloser: response.Body, call: c}
 	return response, nil
+}
+
+// Show passes on a piece of the model's text or reasoning.
+func (c *Call) Show(event runners.Event) {
+	c.shown = true
+	c.emit(event)
 }
 
 // Began reports whether a stream came back. Not every server labels it as one.
@@ -137,6 +168,9 @@ func (b watchedBody) Read(p []byte) (int, error) {
 	if n > 0 {
 		b.call.alive()
 		b.call.head = append(b.call.head, p[:min(n, headSize-len(b.call.head))]...)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		b.call.broken = err
 	}
 	return n, err
 }

@@ -4,19 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
-	"math"
 	"net/http"
-	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/native"
 )
 
-const statusOverloaded = 529
+const refusalFix = "reword the task, or use another model"
 
 // Incomplete explains a call that ended before the model had finished, with the SDK's error or nil.
 func (c *Call) Incomplete(err error) error {
@@ -28,30 +24,43 @@ func (c *Call) Incomplete(err error) error {
 		event, _, _ := bytes.Cut(rest, []byte("\n"))
 		return c.StreamError(event)
 	}
+	p := parseProblem(c.head)
+	p.status = http.StatusBadRequest
 	switch {
-	case !c.Began() && parseProblem(c.head).isOverflow():
-		return c.explain(http.StatusBadRequest, parseProblem(c.head), "HTTP 200", nil)
+	case !c.Began() && p.isOverflow():
+		return c.explain(p, "HTTP 200")
+	case c.broken != nil:
+		return runners.Failf(runners.FailOutage, "the answer from %s broke off: %s; try again", c, c.Quote(c.broken.Error()))
 	case c.Began() && err == nil:
-		return runners.Failf(runners.FailCrash, "the answer from %s ended before the model had finished; try again", c)
+		return runners.Failf(runners.FailOutage, "the answer from %s ended before the model had finished; try again", c)
 	case c.Began():
-		return runners.Failf(runners.FailCrash, "the answer from %s broke off: %s; try again", c, c.Quote(err.Error()))
+		return runners.Failf(runners.FailOutage, "the answer from %s broke off: %s; try again", c, c.Quote(err.Error()))
 	case len(c.head) == 0 && err != nil:
 		return runners.Failf(runners.FailCrash, "the call to %s failed: %s", c, c.Quote(err.Error()))
 	}
-	return runners.Failf(runners.FailInvalid, "%s did not answer with a stream, but with %q; check base_url and the provider",
-		c, c.Quote(parseProblem(c.head).message))
+	failure := runners.Failf(runners.FailInvalid, "%s did not answer with a stream, but with %q; check base_url and the provider", c, c.Quote(p.message))
+	return rejection{error: failure, said: p.message}
 }
 
 // StreamError explains an error event within a stream.
 func (c *Call) StreamError(event []byte) error {
 	p := parseProblem(event)
-	return c.explain(p.impliedStatus(), p, "an error in mid-answer", nil)
+	p.status = p.impliedStatus()
+	return c.explain(p, "an error in mid-answer")
+}
+
+// Interrupted is [Call.StreamError] for a driver's result. A stream that held nothing but the error is
+// as free as a request that was turned away, or each retry would be charged for the whole input.
+func (c *Call) Interrupted(response native.Response, event []byte) (native.Response, error) {
+	said := response.Message
+	response.Began = c.shown || response.Usage.Tokens() > 0 || len(said.Calls) > 0 || said.Opaque != nil
+	return response, c.StreamError(event)
 }
 
 // OutputLimit explains an answer that was cut short for its length.
 func (c *Call) OutputLimit() error {
 	return runners.Failf(runners.FailInvalid,
-		"model %s reached its output limit or context window before it had finished; ask for less at a time, or lower the effort", c.model)
+		"model %s reached its output limit or context window before it had finished; ask for less at a time, lower the effort, or raise max_output_tokens", c.model)
 }
 
 // FullWindow explains an answer that the context window cut short. If nothing had been said,
@@ -65,80 +74,36 @@ func (c *Call) FullWindow(said runners.Message) error {
 
 // Refusal explains an answer that the model or a filter declined to give. why may be empty.
 func (c *Call) Refusal(why string) error {
-	return runners.Failf(runners.FailInvalid, "model %s refused to answer: %s; reword the task, or use another model",
-		c.model, cmp.Or(c.Quote(why), "stopped by the provider's safety filter"))
+	return runners.Failf(runners.FailRefusal, "model %s refused to answer: %s; %s",
+		c.model, cmp.Or(c.Quote(why), "stopped by the provider's safety filter"), refusalFix)
 }
 
 // UnexpectedStop explains an answer that ended for a reason which the driver cannot take for success.
 func (c *Call) UnexpectedStop(reason string) error {
-	return runners.Failf(runners.FailCrash, "model %s stopped without a complete answer, giving the reason %q; try again",
+	kind := runners.FailCrash
+	switch reason {
+	case "error", "failed", "network_error", "insufficient_system_resource":
+		kind = runners.FailOutage
+	}
+	return runners.Failf(kind, "model %s stopped without a complete answer, giving the reason %q; try again",
 		c.model, c.Quote(reason))
 }
 
-func (c *Call) rejection(status int, header http.Header, body []byte) error {
-	if status < http.StatusBadRequest {
-		target, _, _ := strings.Cut(header.Get("Location"), "?")
-		return runners.Failf(runners.FailInvalid, "%s redirects to %q (HTTP %d); set base_url to the API's own address",
-			c, c.Quote(target), status)
-	}
-	return c.explain(status, parseProblem(body), fmt.Sprintf("HTTP %d", status), retryAfter(header))
-}
-
-func (c *Call) explain(status int, p problem, source string, wait *time.Duration) error {
-	if message := c.Quote(p.message); message != "" {
-		source += ": " + message
-	}
-	fail := func(kind runners.FailureKind, cause, fix string) error {
-		return runners.Failf(kind, "%s %s (%s); %s", c, cause, source, fix)
-	}
-	denied := status == http.StatusUnauthorized || status == http.StatusForbidden || p.isBadKey()
-	switch {
-	case status == http.StatusPaymentRequired || p.isQuota():
-		return fail(runners.FailQuota, "has no credit or quota left for this account", "add credit, or raise the limit with the provider")
-	case denied && c.key == "":
-		return fail(runners.FailAuth, "needs an API key", "set the provider's key variable, or name another with api_key_env")
-	case denied:
-		return fail(runners.FailAuth, "did not accept the API key", "check the key, and that it may use model "+c.model)
-	case status == http.StatusTooManyRequests || status == statusOverloaded || p.isOverload():
-		return &native.Transient{Err: fail(runners.FailRateLimit, "is rate limited or overloaded", "try again later"), RetryAfter: wait}
-	case p.isOverflow():
-		err := fail(runners.FailInvalid, "finds the request too long for the context window of model "+c.model,
-			"shorten the prompt, or use a model with a larger window")
-		return &native.Overflow{Err: err, Window: p.statedWindow()}
-	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout:
-		return &native.Transient{Err: fail(runners.FailCrash, "failed", "try again later"), RetryAfter: wait}
-	case status == http.StatusNotFound:
-		return fail(runners.FailInvalid, "does not offer model "+c.model, "check model and base_url")
-	case status == http.StatusRequestEntityTooLarge:
-		return fail(runners.FailInvalid, "finds the request too large", "shorten the prompt")
-	}
-	return fail(runners.FailInvalid, "rejected the request", "check the agent's model and effort, and the size of the prompt")
-}
-
-// retryAfter reads the wait that a response asks for, as a number or as a date.
-func retryAfter(header http.Header) *time.Duration {
-	const day = 24 * time.Hour // beyond any wait, and far from overflow
-	value := header.Get("Retry-After-Ms")
-	unit := time.Millisecond
-	if value == "" {
-		value = header.Get("Retry-After")
-		unit = time.Second
-	}
-	if n, err := strconv.ParseFloat(value, 64); err == nil && n >= 0 {
-		return new(time.Duration(math.Min(n*float64(unit), float64(day))))
-	}
-	if date, err := http.ParseTime(value); err == nil && time.Until(date) > 0 {
-		return new(time.Until(date))
-	}
-	return nil
-}
-
-// Quote makes text from the other side fit for a message: one short line, without the key.
+// Quote makes text from the other side fit for a message: one short line, without the key or a header's value.
 func (e *Endpoint) Quote(text string) string {
-	const longest, shortestSecret = 400, 4
+	const (
+		longest              = 400
+		shortestSecret       = 4
+		shortestHeaderSecret = 8
+	)
 	// Local servers are given placeholders such as "x", which occur in any text.
 	if len(e.key) >= shortestSecret {
 		text = strings.ReplaceAll(text, e.key, "[key]")
+	}
+	for name := range e.header {
+		if value := strings.TrimPrefix(e.header.Get(name), "Bearer "); len(value) >= shortestHeaderSecret {
+			text = strings.ReplaceAll(text, value, "[header]")
+		}
 	}
 	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
 	line := []rune(strings.Join(words, " "))

@@ -23,13 +23,13 @@ func TestRetryAfter(t *testing.T) {
 			{"0", "", 0},
 			{"1.5", "", 1500 * time.Millisecond},
 			{"1", "250", 250 * time.Millisecond},
-			{"1e300", "", 24 * time.Hour},
+			{"1e300", "", longestWait},
 			{date(30 * time.Second), "", 30 * time.Second},
 		}
 		for _, test := range tests {
 			got := time.Duration(none)
-			if wait := retryAfter(http.Header{"Retry-After": {test.seconds}, "Retry-After-Ms": {test.milliseconds}}); wait != nil {
-				got = *wait
+			if at := retryAfter(http.Header{"Retry-After": {test.seconds}, "Retry-After-Ms": {test.milliseconds}}); !at.IsZero() {
+				got = time.Until(at)
 			}
 			if got != test.want {
 				t.Errorf("%+v: got %v", test, got)

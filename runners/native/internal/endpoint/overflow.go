@@ -1,19 +1,17 @@
 package endpoint
 
 import (
-	"errors"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 
-	"github.com/rota-agents/rota/runners"
-	"github.com/rota-agents/rota/runners/native"
+	"github.com/rota-agents/rota/internal/domain/usage"
 )
 
 // Few servers have a code for a request that is too long, so their words have to do.
 func (p problem) isOverflow() bool {
-	return p.is("context_length_exceeded", "exceed_context_size", "context_window_exceeded") || containsAny(p.message,
+	return p.code == zaiTooLong || p.is("context_length_exceeded", "exceed_context_size", "context_window_exceeded") || containsAny(p.message,
 		"prompt is too long", "exceed context limit", // Anthropic
 		"exceeds the context window",                                                      // OpenAI
 		"maximum context length",                                                          // OpenAI, DeepSeek, OpenRouter, vLLM
@@ -42,16 +40,23 @@ func (p problem) statedWindow() int {
 	return max(p.window, 0)
 }
 
-// Rejects reports whether err finds fault with a request, other than for its length, in a message
-// that has all the words, which must be in lower case.
-func Rejects(err error, words ...string) bool {
-	if _, tooLong := errors.AsType[*native.Overflow](err); err == nil || tooLong || runners.KindOf(err) != runners.FailInvalid {
-		return false
+var allowanceInMessage = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`Request too large .* tokens per min(?:ute)? \(I?TPM\): Limit (\d+)`)
+})
+
+// exceededAllowance returns the tokens that an account may send in a minute if this one request has more, and otherwise 0.
+// Such a request fails however long one waits.
+func (p problem) exceededAllowance(requestBytes int) int {
+	// OpenAI and Groq say so only in words.
+	if match := allowanceInMessage().FindStringSubmatch(p.message); match != nil {
+		allowance, _ := strconv.Atoi(match[1]) // one that is out of range bounds nothing
+		return allowance
 	}
-	for _, word := range words {
-		if !containsAny(err.Error(), word) {
-			return false
+	for _, v := range p.violations {
+		allowance, err := v.Limit.Int64()
+		if err == nil && containsAny(v.ID, "inputtokens") && usage.EstimateTokens(requestBytes) > allowance {
+			return int(allowance)
 		}
 	}
-	return true
+	return 0
 }
