@@ -7,7 +7,7 @@ import (
 
 // Tools runs an agent's tool calls behind the gate. Calls may overlap.
 type Tools interface {
-	// List returns the tools on offer, in a stable order.
+	// List returns the tools on offer, in a stable order. They may change from one call to the next.
 	List(ctx context.Context) ([]ToolSpec, error)
 	// Call runs a tool at most once for each [ToolCall.Key]. Refusals, bad arguments and failing
 	// tools are results for the model; an error means that the turn cannot go on.

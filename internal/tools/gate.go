@@ -26,9 +26,8 @@ import (
 // A gate runs the tool calls of one attempt at a turn.
 type gate struct {
 	Scope
-	conn  *bus.Conn
-	opts  *Options
-	tools []tool.Tool
+	conn *bus.Conn
+	opts *Options
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -83,13 +82,15 @@ func (g *gate) shut() {
 
 // handle returns an error only if the turn cannot go on. All else is a result for the model.
 func (g *gate) handle(ctx context.Context, r callRequest) (runners.ToolResult, error) {
+	r.Call = unwrap(r.Call)
 	j := &journal{conn: g.conn, topic: bus.ToolCall(g.Session, r.Call.Key), entry: journalEntry{Grant: g.Floor.Grant.ID, Tool: r.Call.Name}}
 	if r.Permission != nil {
 		return g.permit(ctx, *r.Permission, j)
 	}
-	i := slices.IndexFunc(g.tools, func(t tool.Tool) bool { return t.Spec.Name == r.Call.Name })
-	if i >= 0 && g.tools[i].Effect == tool.Reads && !r.Recall {
-		return g.result(run(ctx, g.tools[i], g.caller(), r.Call)), ctx.Err()
+	known := g.known()
+	i := slices.IndexFunc(known, func(t tool.Tool) bool { return t.Spec.Name == r.Call.Name })
+	if i >= 0 && known[i].Effect == tool.Reads && !r.Recall {
+		return g.result(run(ctx, known[i], g.caller(), r.Call)), ctx.Err()
 	}
 
 	g.acting.Lock()
@@ -104,9 +105,9 @@ func (g *gate) handle(ctx context.Context, r callRequest) (runners.ToolResult, e
 	case r.Recall:
 		return g.result("", errNeverRan), nil
 	case i < 0:
-		return g.result("", fmt.Errorf("there is no tool %.80q; %s", r.Call.Name, names.Hint(r.Call.Name, Names(g.tools)))), nil
+		return g.result("", fmt.Errorf("there is no tool %.80q; %s", r.Call.Name, names.Hint(r.Call.Name, Names(known)))), nil
 	}
-	result, err := g.act(ctx, g.tools[i], r.Call, j)
+	result, err := g.act(ctx, known[i], r.Call, j)
 	if err != nil {
 		return runners.ToolResult{}, err
 	}

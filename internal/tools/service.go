@@ -4,7 +4,6 @@ package tools
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -49,9 +48,18 @@ func (o Options) unattended() bool { return o.Queue == nil || (o.Present != nil 
 // A Toolset is the means to work on one checkout.
 type Toolset struct {
 	Tools []tool.Tool
+	// Servers, if set, has more tools.
+	Servers Source
 	// Workspace and Shell judge what vendor CLIs ask to do with their own tools.
 	Workspace *firewall.Workspace
 	Shell     tool.Tool
+}
+
+// A Source has tools that may change at any time. It is safe for concurrent use.
+type Source interface {
+	Tools() []tool.Tool
+	// Refresh brings the tools up to date.
+	Refresh(context.Context)
 }
 
 // Names lists the names of tools, and that of ask_human, which every scope has.
@@ -155,10 +163,6 @@ func (s *Service) Open(ctx context.Context, scope Scope) (_ Client, shut func())
 	grant := scope.Floor.Grant.ID
 	g := &gate{Scope: scope, conn: s.conn, opts: &s.opts, calls: map[string]*runningCall{}}
 	g.ctx, g.cancel = context.WithCancel(ctx)
-	if scope.Shared {
-		g.tools = scope.Toolset.Tools
-	}
-	g.tools = slices.Concat(g.tools, scope.Own, []tool.Tool{askHuman(g.question)})
 	own := scope.Floor.Grant
 	own.Worker = s.opts.Worker
 
@@ -182,16 +186,15 @@ func (s *Service) gate(grant string) (*gate, error) {
 	return nil, threads.ErrRevoked
 }
 
-func (s *Service) list(_ context.Context, r listRequest) ([]runners.ToolSpec, error) {
+func (s *Service) list(ctx context.Context, r listRequest) ([]runners.ToolSpec, error) {
 	g, err := s.gate(r.Grant)
 	if err != nil {
 		return nil, err
 	}
+	g.refreshTools(ctx)
 	var specs []runners.ToolSpec
-	for _, t := range g.tools {
-		if !t.Effect.NeedsApproval() || g.Approval != approval.ReadOnly {
-			specs = append(specs, t.Spec)
-		}
+	for _, t := range g.offered() {
+		specs = append(specs, t.Spec)
 	}
 	return specs, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/base/markdown"
 	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/tools"
@@ -41,6 +42,9 @@ func (t *turn) openTools(ctx context.Context) error {
 	t.atEnd(guard.close)
 	t.atEnd(shut)
 	t.agent.Gate = client
+	if access == allTools {
+		t.agent.Context = markdown.Paragraphs(t.agent.Context, t.workdir.tools.servers.Instructions())
+	}
 	if access != permitsOnly {
 		t.agent.Tools = client
 	}

@@ -5,6 +5,7 @@ package worker
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/rota-agents/rota/agents"
@@ -111,7 +112,7 @@ func (w *Worker) openGate(ctx context.Context, opts Options) (err error) {
 	if w.home.tools, err = w.openToolset(ctx, nil); err != nil {
 		return err
 	}
-	w.warnOfUselessPatterns(tools.Names(w.home.tools.Tools))
+	w.warnOfUselessPatterns(tools.Names(slices.Concat(w.home.tools.Tools, w.home.tools.servers.Tools())))
 	options := tools.Options{Worker: w.ID(), Redactor: w.settings.Redactor(), Warn: w.settings.WarnOnce}
 	// What the user has allowed does not pass to a run that an agent starts.
 	if w.settings.Grant == "" {

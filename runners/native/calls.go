@@ -85,6 +85,13 @@ func (l *loop) runCalls(ctx context.Context, calls []runners.ToolCall) error {
 	return nil
 }
 
+// listTools comes before each model call, since a server may add or remove tools at any time.
+func (l *loop) listTools(ctx context.Context) (err error) {
+	l.tools, err = l.turn.Tools.List(ctx)
+	l.memory.Reserve(l.turn.System, l.tools)
+	return err
+}
+
 // spec returns the zero value for a tool that is not on offer.
 func (l *loop) spec(call runners.ToolCall) (spec runners.ToolSpec) {
 	if i := slices.IndexFunc(l.tools, func(tool runners.ToolSpec) bool { return tool.Name == call.Name }); i >= 0 {

@@ -169,11 +169,10 @@ func (l *loop) prepare(ctx context.Context) error {
 }
 
 func (l *loop) run(ctx context.Context) (reply string, err error) {
-	if l.tools, err = l.turn.Tools.List(ctx); err != nil {
-		return "", err
-	}
-	l.memory.Reserve(l.turn.System, l.tools)
 	for l.steps() < l.MaxSteps {
+		if err := l.listTools(ctx); err != nil {
+			return "", err
+		}
 		message, err := l.step(ctx)
 		if err != nil {
 			return "", err

@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/url"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -26,6 +28,16 @@ type client struct {
 	open context.Context
 	// slot holds the current session, except while someone replaces it.
 	slot chan *session
+	// instructions are what the server said at its start about the use of its tools.
+	instructions string
+	// changeable is set if the server has said that its list of tools may change.
+	changeable bool
+	// stale is set if that list may have changed since it was read.
+	stale atomic.Bool
+
+	// The set's lock guards tools and listed, which is when they were last asked for.
+	tools  []*sdk.Tool
+	listed time.Time
 }
 
 // startContext bounds a start-up.
@@ -33,24 +45,55 @@ func (c *client) startContext(ctx context.Context) (context.Context, func()) {
 	return awake.WithTimeout(ctx, c.options.StartTimeout, fmt.Errorf("it was not ready within %v", c.options.StartTimeout))
 }
 
-// start opens the first session. A server without tools is let go.
-func (c *client) start(ctx context.Context) ([]*sdk.Tool, error) {
+// start opens the first session, and reports whether it is kept. A server that will never have tools is let go.
+func (c *client) start(ctx context.Context) (kept bool, err error) {
 	ctx, cancel := c.startContext(ctx)
 	defer cancel()
 	s, err := c.dial(ctx)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
-	tools, err := s.tools(ctx)
+	greeting := s.InitializeResult()
+	c.instructions = greeting.Instructions
+	c.changeable = greeting.Capabilities != nil && greeting.Capabilities.Tools != nil && greeting.Capabilities.Tools.ListChanged
+	c.listed = time.Now()
+	c.tools, err = s.tools(ctx)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	if len(tools) == 0 {
+	if err != nil || (len(c.tools) == 0 && !c.changeable) {
 		s.close()
-		return nil, err
+		return false, err
 	}
 	c.slot <- s
-	return tools, nil
+	return true, nil
+}
+
+// relistInterval is for a server whose notices do not arrive, as over streamable HTTP outside a call.
+const relistInterval = time.Minute
+
+// needsRelisting reports whether the server's tools may have changed, and takes it that they will now be read.
+func (c *client) needsRelisting() bool {
+	if !c.stale.Swap(false) && (!c.changeable || time.Since(c.listed) < relistInterval) {
+		return false
+	}
+	c.listed = time.Now()
+	return true
+}
+
+// relist reads the server's tools again. It starts no server that has stopped.
+func (c *client) relist(ctx context.Context) ([]*sdk.Tool, error) {
+	// The request for the list, which waits for this, must not time out on the bus.
+	const patience = 5 * time.Second
+	ctx, cancel := awake.WithTimeout(ctx, patience, context.DeadlineExceeded)
+	defer cancel()
+	select {
+	case s := <-c.slot:
+		c.slot <- s
+		return s.tools(ctx)
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 // current returns a live session, and whether it had to be opened anew.
@@ -97,6 +140,10 @@ func (c *client) call(ctx context.Context, name string, arguments json.RawMessag
 	ctx, cancel := awake.WithTimeout(ctx, c.options.CallTimeout, fmt.Errorf("it timed out after %v; ask for less at once", c.options.CallTimeout))
 	defer cancel()
 	result, err := s.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: arguments})
+	if c.changeable || restarted {
+		// The notice of a change that this call has made may come after the agent's next step has begun.
+		c.stale.Store(true)
+	}
 	if err != nil {
 		return "", c.failure(ctx, s, err)
 	}

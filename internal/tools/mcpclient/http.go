@@ -21,7 +21,7 @@ func httpTransport(s Server, kind string) (sdk.Transport, func(), error) {
 	if kind == "sse" {
 		return &sdk.SSEClientTransport{Endpoint: s.URL, HTTPClient: client, MaxEventSize: longestLine}, base.CloseIdleConnections, nil
 	}
-	// The standalone stream brings only notifications, for which rota has no use.
+	// The SDK gives up a session whose standalone stream fails, so rota asks for changes to the tools instead.
 	return &sdk.StreamableClientTransport{
 		Endpoint: s.URL, HTTPClient: client, MaxEventSize: longestLine, DisableStandaloneSSE: true,
 	}, base.CloseIdleConnections, nil

@@ -13,25 +13,39 @@ var (
 	illegalPart = regexp.MustCompile(`[^a-zA-Z0-9_-]+`)
 )
 
-// toolNames gives each offer its own name if that is legal and free, and otherwise server__tool.
-func toolNames(offers []offer, taken []string) []string {
-	used := map[string]bool{}
+// A namer gives each tool one name for good. So what a person has allowed under a name never passes to
+// another server's tool, when the tools change.
+type namer struct {
+	used  map[string]bool
+	given map[origin]string
+}
+
+// An origin is a tool as its server knows it.
+type origin struct{ server, tool string }
+
+func (o offer) origin() origin { return origin{server: o.client.server.Name, tool: o.Name} }
+
+func newNamer(taken []string) namer {
+	n := namer{used: map[string]bool{}, given: map[origin]string{}}
 	for _, name := range taken {
-		used[name] = true
+		n.used[name] = true
 	}
-	names := make([]string, len(offers))
-	for i, o := range offers {
-		if legalName.MatchString(o.Name) && !used[o.Name] {
-			names[i] = o.Name
-			used[o.Name] = true
+	return n
+}
+
+// name gives each new offer its own name if that is legal and free, and otherwise server__tool.
+func (n namer) name(offers []offer) {
+	for _, o := range offers {
+		if n.given[o.origin()] == "" && legalName.MatchString(o.Name) && !n.used[o.Name] {
+			n.given[o.origin()] = o.Name
+			n.used[o.Name] = true
 		}
 	}
-	for i, o := range offers {
-		if names[i] == "" {
-			names[i] = claim(o.client.server.Name+"__"+o.Name, used)
+	for _, o := range offers {
+		if n.given[o.origin()] == "" {
+			n.given[o.origin()] = claim(o.client.server.Name+"__"+o.Name, n.used)
 		}
 	}
-	return names
 }
 
 // claim takes wanted if it is legal and unused. Otherwise it ends the name with a hash of wanted,

@@ -19,8 +19,10 @@ var legalArgument = regexp.MustCompile(`^[a-zA-Z0-9_.-]+$`)
 // portableSchema mends what makes a model API refuse a whole request. What it cannot keep of the
 // schema it drops: the server still checks each call. It also returns the server's names for renamed arguments.
 func portableSchema(input any) (schema json.RawMessage, originals map[string]string) {
-	top, _ := input.(object)
-	if top == nil {
+	// Mending works on a copy, since a server's tool is defined again when any server's tools change.
+	var top object
+	text, _ := json.Marshal(input)
+	if json.Unmarshal(text, &top) != nil || top == nil {
 		top = object{}
 	}
 	properties, required := flatten(top, top, 0)

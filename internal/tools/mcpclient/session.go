@@ -44,7 +44,10 @@ func (c *client) dialVersion(ctx context.Context, protocol string) (*session, er
 	disarm := context.AfterFunc(ctx, end)
 	s := &session{release: func() { end(); closeSockets() }, ended: make(chan struct{})}
 	// With no capabilities offered, a server does not ask for roots, sampling or a person's input.
-	sdkClient := sdk.NewClient(&sdk.Implementation{Name: "rota", Version: version.String()}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
+	sdkClient := sdk.NewClient(&sdk.Implementation{Name: "rota", Version: version.String()}, &sdk.ClientOptions{
+		Capabilities:           &sdk.ClientCapabilities{},
+		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { c.stale.Store(true) },
+	})
 	s.ClientSession, err = sdkClient.Connect(life, transport, &sdk.ClientSessionOptions{ProtocolVersion: protocol})
 	if !disarm() {
 		if err == nil {

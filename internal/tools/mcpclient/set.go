@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -33,9 +34,14 @@ type Options struct {
 
 // A Set is the servers that started. It is safe for concurrent use.
 type Set struct {
-	tools   []tool.Tool
 	clients []*client
 	shut    func()
+
+	// listing guards names and the clients' tools.
+	listing sync.Mutex
+	names   namer
+	// tools is replaced whole, so that a call never waits for a server's list.
+	tools atomic.Pointer[[]tool.Tool]
 }
 
 // An offer is one server's tool.
@@ -53,42 +59,80 @@ func Connect(ctx context.Context, o Options) *Set {
 	servers := Merge(o.Servers)
 	started := make([]struct {
 		client *client
-		tools  []*sdk.Tool
+		kept   bool
 		err    error
 	}, len(servers))
 	var starting sync.WaitGroup
 	for i, server := range servers {
 		s := &started[i]
 		s.client = &client{server: server, options: o, open: open, slot: make(chan *session, 1)}
-		starting.Go(func() { s.tools, s.err = s.client.start(ctx) })
+		starting.Go(func() { s.kept, s.err = s.client.start(ctx) })
 	}
 	starting.Wait()
 
-	set := &Set{shut: shut}
-	var offers []offer
+	set := &Set{shut: shut, names: newNamer(o.Taken)}
 	for _, s := range started {
 		if s.err != nil && o.Warn != nil {
 			o.Warn(fmt.Sprintf("skipped %s: %s", s.client.server, s.client.explain(s.err)))
 		}
-		if len(s.tools) > 0 {
+		if s.kept {
 			set.clients = append(set.clients, s.client)
 		}
-		slices.SortStableFunc(s.tools, func(a, b *sdk.Tool) int { return cmp.Compare(a.Name, b.Name) })
-		for _, t := range slices.CompactFunc(s.tools, func(a, b *sdk.Tool) bool { return a.Name == b.Name }) {
-			offered := offer{client: s.client, Tool: t}
-			if !offered.isDenied() {
-				offers = append(offers, offered)
-			}
-		}
 	}
-	for i, name := range toolNames(offers, o.Taken) {
-		set.tools = append(set.tools, offers[i].define(name))
-	}
+	set.defineTools()
 	return set
 }
 
 // Tools returns the servers' tools, in the same order on every run.
-func (s *Set) Tools() []tool.Tool { return slices.Clone(s.tools) }
+func (s *Set) Tools() []tool.Tool { return slices.Clone(*s.tools.Load()) }
+
+// Refresh asks the servers whose tools may have changed. One that does not answer keeps those that it had.
+func (s *Set) Refresh(ctx context.Context) {
+	s.listing.Lock()
+	defer s.listing.Unlock()
+	var asking sync.WaitGroup
+	anyAsked := false
+	for _, c := range s.clients {
+		if !c.needsRelisting() {
+			continue
+		}
+		anyAsked = true
+		asking.Go(func() {
+			if tools, err := c.relist(ctx); err == nil {
+				c.tools = tools
+			}
+		})
+	}
+	asking.Wait()
+	if anyAsked {
+		s.defineTools()
+	}
+}
+
+func (s *Set) defineTools() {
+	var offers []offer
+	for _, c := range s.clients {
+		offers = append(offers, c.offers()...)
+	}
+	s.names.name(offers)
+	var tools []tool.Tool
+	for _, o := range offers {
+		tools = append(tools, o.define(s.names.given[o.origin()]))
+	}
+	s.tools.Store(&tools)
+}
+
+// offers returns the server's tools by name, without those that the user has denied.
+func (c *client) offers() (offers []offer) {
+	sorted := slices.SortedStableFunc(slices.Values(c.tools), func(a, b *sdk.Tool) int { return cmp.Compare(a.Name, b.Name) })
+	for _, t := range slices.CompactFunc(sorted, func(a, b *sdk.Tool) bool { return a.Name == b.Name }) {
+		offered := offer{client: c, Tool: t}
+		if !offered.isDenied() {
+			offers = append(offers, offered)
+		}
+	}
+	return offers
+}
 
 // Close abandons the calls in progress, and returns when the servers are gone. It may be repeated.
 func (s *Set) Close() {
