@@ -16,11 +16,22 @@ type repository struct {
 	// part of a repository. The last is the common one.
 	dirs       []string
 	top, hooks string
+	// refused is the workspace's .git if git will not use it, as when another user owns it. It is protected all
+	// the same, but nothing that it says is followed.
+	refused string
+}
+
+// guarded returns the git folders whose settings are protected. The last is the common one.
+func (r repository) guarded() []string {
+	if r.refused != "" {
+		return []string{r.refused}
+	}
+	return r.dirs
 }
 
 // git returns the fields that a command prints, and none if it fails.
 func (o Options) git(separator string, args ...string) []string {
-	out, ok := gitcmd.Ask(o.Root, o.Env, append([]string{"--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor="}, args...)...)
+	out, ok := gitcmd.Ask(o.Root, o.Env, append([]string{"--no-optional-locks", "--literal-pathspecs"}, args...)...)
 	if !ok || out == "" {
 		return nil
 	}
@@ -32,10 +43,14 @@ func (o Options) findRepository() repository {
 		return repository{dirs: []string{o.resolve(o.GitDir)}, top: o.top()}
 	}
 	found := o.resolveAll(o.git("\n", "rev-parse", "--git-dir", "--git-common-dir", "--show-toplevel", "--git-path", "hooks"))
-	if len(found) != 4 {
-		return repository{}
+	if len(found) == 4 {
+		return repository{dirs: slices.Compact(found[:2]), top: found[2], hooks: found[3]}
 	}
-	return repository{dirs: slices.Compact(found[:2]), top: found[2], hooks: found[3]}
+	dir := filepath.Join(o.top(), ".git")
+	if o.resolve(dir) == dir && paths.IsFile(filepath.Join(dir, "HEAD")) {
+		return repository{refused: dir}
+	}
+	return repository{}
 }
 
 // CoversOnlyPart reports whether commands can write only a part of the repository that the workspace is in.
@@ -71,7 +86,7 @@ func (p *Policy) protectedInGit() (all []string) {
 	if pointer := filepath.Join(p.options.top(), ".git"); paths.IsFile(pointer) {
 		all = append(all, pointer)
 	}
-	for _, dir := range p.repository().dirs {
+	for _, dir := range p.repository().guarded() {
 		all = append(all, slices.DeleteFunc(GitFiles(dir), func(path string) bool {
 			return filepath.Base(path) == "config" && filepath.Dir(path) != dir
 		})...)
@@ -171,10 +186,10 @@ func (p *Policy) MayHaveWritten(name string, existed bool) bool {
 // Tidy removes a file with which a command has pointed git at settings of its own. Only a linked worktree
 // has that file by right, and what does not exist cannot be made read-only.
 func (p *Policy) Tidy() {
-	if p == nil || !p.used.Load() || len(p.repository().dirs) == 0 {
+	if p == nil || !p.used.Load() || len(p.repository().guarded()) == 0 {
 		return
 	}
-	dirs := p.repository().dirs
+	dirs := p.repository().guarded()
 	path := filepath.Join(dirs[len(dirs)-1], "commondir")
 	if os.Remove(path) == nil && p.options.Warn != nil {
 		p.options.Warn("a command has made " + path + ", which would have git run programs of its choice: it is removed")

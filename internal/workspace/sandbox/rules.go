@@ -89,9 +89,8 @@ func (r Rules) environment(env []string) (kept []string) {
 // policy. It is how a vendor's CLI is given a confined shell. dir may be put on the CLI's PATH, and must lie
 // where commands cannot write.
 func (p *Policy) WriteProgram(dir, name string, command ...string) (path string, err error) {
-	p.warnOfGaps()
-	if p.Confines() {
-		return p.Rules().WriteProgram(dir, name, command...)
+	if rules, confined := p.rulesToEnforce(); confined {
+		return rules.WriteProgram(dir, name, command...)
 	}
 	return writeScript(dir, name, command)
 }

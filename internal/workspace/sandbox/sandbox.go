@@ -208,11 +208,11 @@ func isMissing(path string) bool { return !paths.Exists(path) }
 // Wrap returns the command line that runs argv under the policy. That is argv itself where
 // [Policy.Confines] is false. A command that cannot be confined is not run, and exits with 126.
 func (p *Policy) Wrap(argv []string) []string {
-	p.warnOfGaps()
-	if !p.Confines() {
+	rules, confined := p.rulesToEnforce()
+	if !confined {
 		return argv
 	}
-	return p.Rules().command(self(), argv)
+	return rules.command(self(), argv)
 }
 
 // WrapReader is [Policy.Wrap] for a vendor's CLI in read_only. It keeps the whole process from writing in the

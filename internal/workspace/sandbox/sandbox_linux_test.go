@@ -81,6 +81,15 @@ func (w *world) needsMounts() {
 	}
 }
 
+func TestARepositoryThatGitRefusesIsStillProtected(t *testing.T) {
+	w := newWorld(t)
+	w.needsMounts()
+	w.allows(nil, "git init -q; mkdir -p .git/hooks; git config core.repositoryFormatVersion 99; ! git status")
+	p := New(w.Options)
+	w.denies(p, "echo a >> .git/config", "echo a > .git/hooks/pre-commit")
+	w.allows(p, "echo a > file")
+}
+
 func TestKeysAreHidden(t *testing.T) {
 	w := newWorld(t)
 	w.allows(nil, "cd; mkdir -p .ssh .aws .config/gcloud .config/chromium; touch .config/chromium/History .ssh/id_ed25519 .ssh/id_ed25519.pub .ssh/known_hosts .aws/credentials .config/gcloud/db login; ln -s ../../other/file .ssh/deploy")

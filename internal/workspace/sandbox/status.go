@@ -44,18 +44,36 @@ func (p *Policy) Status() Report {
 }
 
 // Exposed returns the keys that commands can read after all, because they lie in a writable folder.
-func (p *Policy) Exposed() []string {
+func (p *Policy) Exposed() []string { return p.exposedAmong(p.hidden()) }
+
+func (p *Policy) exposedAmong(hidden []string) []string {
+	exposed := slices.DeleteFunc(slices.Clone(hidden), p.Hides)
+	if len(exposed) == 0 {
+		return nil
+	}
 	launchers := p.options.launchers()
-	return slices.DeleteFunc(p.hidden(), func(path string) bool { return slices.Contains(launchers, path) || p.Hides(path) })
+	return slices.DeleteFunc(exposed, func(path string) bool { return slices.Contains(launchers, path) })
 }
 
-func (p *Policy) warnOfGaps() {
-	switch {
-	case p == nil || p.options.Warn == nil:
-	case !p.Confines():
-		p.options.Warn(Status().Summary + ". To accept that, set sandbox.enabled to false")
-	case len(p.Exposed()) > 0:
-		p.options.Warn(fmt.Sprintf("the agents' commands can read %s, since it lies in a writable folder: see `rota doctor`", p.Exposed()[0]))
+// rulesToEnforce reports false if commands are not confined. It warns of that, or of keys that the rules cannot hide.
+func (p *Policy) rulesToEnforce() (Rules, bool) {
+	if p == nil {
+		return Rules{}, false
+	}
+	if !p.Confines() {
+		p.warn(Status().Summary + ". To accept that, set sandbox.enabled to false")
+		return Rules{}, false
+	}
+	rules := p.Rules()
+	if exposed := p.exposedAmong(rules.Hidden); len(exposed) > 0 {
+		p.warn(fmt.Sprintf("the agents' commands can read %s, since it lies in a writable folder: see `rota doctor`", exposed[0]))
+	}
+	return rules, true
+}
+
+func (p *Policy) warn(text string) {
+	if p.options.Warn != nil {
+		p.options.Warn(text)
 	}
 }
 
