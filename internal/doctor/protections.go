@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/vendors"
 	"github.com/rota-agents/rota/internal/workspace/checkpoint"
+	"github.com/rota-agents/rota/internal/workspace/gitcmd"
 )
 
 const protection = "Protection"
@@ -71,10 +73,16 @@ func (d *Doctor) protections() []Finding {
 		undo.Health = Weak
 		undo.Detail = "off"
 		undo.Fix = "remove `checkpoints: false` from the settings"
+	} else if foreign, ok := errors.AsType[*gitcmd.ForeignError](err); ok {
+		undo.Health = Weak
+		undo.Detail = foreign.Problem()
+		undo.Fix = foreign.Fix()
 	} else if err != nil {
 		undo.Health = Weak
 		undo.Detail = err.Error()
-		undo.Fix = "run `git init` in the project"
+		if errors.Is(err, checkpoint.ErrNoGit) {
+			undo.Fix = "run `git init` in the project"
+		}
 	}
 	gate := []Finding{
 		{Section: protection, Name: "approval modes", Health: Enforced, Detail: "every tool call of a native agent passes one gate"},

@@ -14,6 +14,7 @@ import (
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/workspace/checkpoint"
+	"github.com/rota-agents/rota/internal/workspace/gitcmd"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -75,12 +76,20 @@ func (w *Worker) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, 
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			t.release()
-			return agents.Agent{}, err
+			return agents.Agent{}, withKind(err)
 		}
 	}
 	t.agent.Release = t.release
 	t.agent.Inspect = func() error { return t.fault }
 	return t.agent, nil
+}
+
+// withKind keeps a turn from being tried again where only the user can help.
+func withKind(err error) error {
+	if gitcmd.IsForeign(err) {
+		return runners.Failf(runners.FailInvalid, "%v", err)
+	}
+	return err
 }
 
 func (t *turn) atEnd(cleanUp func()) { t.cleanUps = append(t.cleanUps, cleanUp) }

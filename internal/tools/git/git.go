@@ -15,6 +15,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/internal/workspace/firewall"
+	"github.com/rota-agents/rota/internal/workspace/gitcmd"
 	"github.com/rota-agents/rota/internal/workspace/sandbox"
 )
 
@@ -71,7 +72,10 @@ func (t toolbox) open(ctx context.Context, caller tool.Caller) (repository, erro
 		return slices.Contains(misleading, name)
 	})}
 	output, err := r.read(ctx, "rev-parse", "--is-inside-work-tree", "--show-prefix")
-	if err != nil && !strings.Contains(err.Error(), "not a git repository") {
+	if err != nil && !gitcmd.FoundNoRepository(err) {
+		if refusal := gitcmd.Refusal(err.Error()); refusal != nil {
+			return r, fmt.Errorf("only the user may settle this, so pass it on: %w", refusal)
+		}
 		return r, err
 	}
 	prefix, inside := strings.CutPrefix(output, "true\n")

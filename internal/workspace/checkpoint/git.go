@@ -55,7 +55,7 @@ func ask(ctx context.Context, dir string, args ...string) (answer string, yes bo
 		return "", false, nil
 	}
 	err = git.Explain(ctx, err)
-	if strings.Contains(err.Error(), "not a git repository (or any") {
+	if gitcmd.FoundNoRepository(err) {
 		return "", false, fmt.Errorf("%w: %w", ErrNoGit, err)
 	}
 	return "", false, err

@@ -47,11 +47,15 @@ func (r *repository) tracks(ctx context.Context, path string) (bool, error) {
 		return false, err
 	}
 	name := path[len(r.prefix):]
+	return r.lists(name) || r.lists(gitcmd.Composed(name)), nil
+}
+
+func (r *repository) lists(name string) bool {
 	if _, found := slices.BinarySearch(r.tracked, name); found {
-		return true, nil
+		return true
 	}
 	next, _ := slices.BinarySearch(r.tracked, name+"/")
-	return next < len(r.tracked) && strings.HasPrefix(r.tracked[next], name+"/"), nil
+	return next < len(r.tracked) && strings.HasPrefix(r.tracked[next], name+"/")
 }
 
 func (r *repository) list(ctx context.Context) error {

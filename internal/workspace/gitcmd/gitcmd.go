@@ -3,6 +3,7 @@ package gitcmd
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -48,12 +49,15 @@ func LeaveHook() {
 	}
 }
 
+// noMonitor keeps git from starting the user's file monitor.
+const noMonitor = "core.fsmonitor="
+
 // Ask puts a quick question to git, with the user's settings as env has them. It reports false if
 // there is no answer: git is missing, say, or there is no repository.
 func Ask(dir string, env []string, args ...string) (string, bool) {
 	ctx, cancel := awake.WithTimeout(context.Background(), time.Minute, context.DeadlineExceeded)
 	defer cancel()
-	c := New(ctx, dir, args...)
+	c := New(ctx, dir, append([]string{"-c", noMonitor}, args...)...)
 	c.Env = slices.DeleteFunc(append([]string{}, env...), redirectsGit)
 	out, err := c.Output()
 	return strings.TrimSuffix(string(out), "\n"), err == nil
@@ -74,8 +78,9 @@ func ExcludesFile(dir string, env []string) string {
 }
 
 // Quiet is [New] for a work tree. It starts no hook and no file monitor, which are the user's programs.
+// Git takes and prints paths as the disk has them: see [Composed].
 func Quiet(ctx context.Context, dir string, args ...string) *Command {
-	return New(ctx, dir, append([]string{"-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null", "-c", "core.precomposeUnicode=false"}, args...)...)
+	return New(ctx, dir, append([]string{"-c", noMonitor, "-c", "core.hooksPath=/dev/null", "-c", "core.precomposeUnicode=false"}, args...)...)
 }
 
 // Output runs a [Quiet] command and returns what it prints.
@@ -97,7 +102,7 @@ func (c *Command) Explain(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case said != "":
-		return fmt.Errorf("git: %s", said)
+		return cmp.Or(Refusal(said), fmt.Errorf("git: %s", said))
 	}
 	return fmt.Errorf("git: %w", err)
 }

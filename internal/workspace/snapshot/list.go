@@ -29,6 +29,10 @@ type Listing struct {
 	tracked map[string]bool
 }
 
+func (l *Listing) tracks(name string) bool {
+	return l.tracked[name] || l.tracked[gitcmd.Composed(name)]
+}
+
 // List reads the names in a folder.
 func List(ctx context.Context, folder Folder) (*Listing, error) {
 	rules, err := ignore.New(ignore.Options{Root: folder.Root, GlobalFile: gitcmd.ExcludesFile(folder.Root, os.Environ())})
@@ -36,7 +40,10 @@ func List(ctx context.Context, folder Folder) (*Listing, error) {
 		return nil, err
 	}
 	l := lister{Folder: folder, rules: rules, found: &Listing{tracked: map[string]bool{}}}
-	l.addTracked(ctx, ".")
+	// Without git's list, a change to a tracked file that is also ignored would go unseen.
+	if err := l.addTracked(ctx, "."); gitcmd.IsForeign(err) {
+		return nil, err
+	}
 	return l.found, l.visit(ctx, ".")
 }
 
@@ -47,13 +54,14 @@ type lister struct {
 }
 
 // addTracked adds nothing outside a repository.
-func (l lister) addTracked(ctx context.Context, dir string) {
-	out, _ := gitcmd.Output(ctx, filepath.Join(l.Root, dir), "ls-files", "-z")
+func (l lister) addTracked(ctx context.Context, dir string) error {
+	out, err := gitcmd.Output(ctx, filepath.Join(l.Root, dir), "ls-files", "-z")
 	for name := range strings.SplitSeq(out, "\x00") {
 		for name = path.Join(dir, name); name != "." && !l.found.tracked[name]; name = path.Dir(name) {
 			l.found.tracked[name] = true
 		}
 	}
+	return err
 }
 
 func (l lister) visit(ctx context.Context, dir string) error {
@@ -69,7 +77,7 @@ func (l lister) visit(ctx context.Context, dir string) error {
 	}
 	if dir != "." && slices.ContainsFunc(entries, isGitData) {
 		l.found.Repositories = append(l.found.Repositories, dir)
-		l.addTracked(ctx, dir)
+		_ = l.addTracked(ctx, dir) // A nested repository that git cannot read is a plain folder.
 	}
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
@@ -105,7 +113,7 @@ func (l lister) add(ctx context.Context, name string, kind fs.FileMode) error {
 }
 
 func (l lister) covers(name string, isDir bool) (bool, error) {
-	if l.found.tracked[name] || (!isDir && l.Always != nil && l.Always(name)) {
+	if l.found.tracks(name) || (!isDir && l.Always != nil && l.Always(name)) {
 		return true, nil
 	}
 	rule, err := l.rules.Match(name, isDir, ignore.Secrets, ignore.Project, ignore.User)

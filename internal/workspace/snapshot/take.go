@@ -69,7 +69,7 @@ func (s Store) Take(ctx context.Context, folder Folder) (*Snapshot, error) {
 		return nil, err
 	}
 	w := &walk{
-		Folder: folder, began: began, tracked: listing.tracked,
+		Folder: folder, began: began, tracks: listing.tracks,
 		found:  &Snapshot{Files: map[string]File{}, root: folder.Root, ignored: listing.Ignored},
 		stamps: map[string]stamp{},
 		next:   cache{Hashes: map[string]cachedHash{}, Logs: map[string]uint64{}},
@@ -95,8 +95,8 @@ func (s Store) Take(ctx context.Context, folder Folder) (*Snapshot, error) {
 // A walk takes one snapshot. It lists all files before it reads any, so that too large a folder is refused quickly.
 type walk struct {
 	Folder
-	tracked map[string]bool
-	began   time.Time
+	tracks func(name string) bool
+	began  time.Time
 
 	found  *Snapshot
 	stamps map[string]stamp
@@ -134,7 +134,7 @@ func (w *walk) add(name string) error {
 func (w *walk) addRegular(name string, info *unix.Stat_t) {
 	inode, logged := w.earlier.Logs[name]
 	wasLog := logged && inode == info.Ino
-	if !w.tracked[name] && (wasLog || slices.Contains(w.Logs, filepath.Join(w.Root, name))) {
+	if !w.tracks(name) && (wasLog || slices.Contains(w.Logs, filepath.Join(w.Root, name))) {
 		w.next.Logs[name] = info.Ino
 		w.learnt = w.learnt || !wasLog
 		return

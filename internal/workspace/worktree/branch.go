@@ -134,11 +134,17 @@ func (s *survey) public() []change {
 func (t Tree) commit(ctx context.Context, rec record, changes []change, message string) error {
 	r := t.repo
 	var removed, written []string
+	inGit := gitcmd.Namer(r.top, rec.top())
 	for _, c := range changes {
-		if c.After.exists() {
-			written = append(written, c.Path)
-		} else {
+		name := inGit(c.Path)
+		if name != c.Path {
+			// The branch must not have the file under both names.
 			removed = append(removed, c.Path)
+		}
+		if c.After.exists() {
+			written = append(written, name)
+		} else {
+			removed = append(removed, name)
 		}
 	}
 	x, err := r.newIndex(rec.top())

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/base/filecopy"
 	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/workspace/gitcmd"
 	"github.com/rota-agents/rota/internal/workspace/projects"
 	"github.com/rota-agents/rota/internal/workspace/snapshot"
 )
@@ -160,7 +162,8 @@ func (t Tree) copyFiles(ctx context.Context, top string, names []string, tracked
 			small := filecopy.NewSmall(t.repo.top, top)
 			defer small.Close()
 			for i := first; i < end && err == nil; i++ {
-				entries[i], err = t.copyFile(top, names[i], tracked[names[i]], small)
+				inGit := cmp.Or(tracked[names[i]], tracked[gitcmd.Composed(names[i])])
+				entries[i], err = t.copyFile(top, names[i], inGit, small)
 				err = errors.Join(err, ctx.Err())
 			}
 			return err

@@ -61,6 +61,8 @@ type Repo struct {
 	top, prefix string
 	// gitDir is the checkout's own, and commonDir the one that all work trees share.
 	gitDir, commonDir string
+	// skipped has the folders that no tree gets, also as the disk spells them.
+	skipped []string
 }
 
 // Open asks git where things are. It writes nothing.
@@ -68,16 +70,23 @@ func Open(ctx context.Context, options Options) (*Repo, error) {
 	r := &Repo{options: options}
 	for flag, answer := range map[string]*string{"--show-toplevel": &r.top, "--show-prefix": &r.prefix, "--git-dir": &r.gitDir, "--git-common-dir": &r.commonDir} {
 		c := gitcmd.Quiet(ctx, options.Root, "rev-parse", "--path-format=absolute", flag)
-		out, err := c.Output()
-		if _, refused := errors.AsType[*exec.ExitError](err); ctx.Err() == nil && (refused || errors.Is(err, exec.ErrNotFound)) {
-			return nil, fmt.Errorf("%w (%w)", ErrNoGit, c.Explain(ctx, err))
+		c.Env = append(c.Env, "LC_ALL=C")
+		out, err := c.Text(ctx)
+		if gitcmd.FoundNoRepository(err) || errors.Is(err, exec.ErrNotFound) {
+			return nil, fmt.Errorf("%w (%w)", ErrNoGit, err)
 		}
 		if err != nil {
-			return nil, c.Explain(ctx, err)
+			return nil, err
 		}
-		*answer = strings.TrimSuffix(string(out), "\n")
+		*answer = strings.TrimSuffix(out, "\n")
 	}
 	r.prefix = filepath.Clean(r.prefix)
+	for _, dir := range append([]string{options.Home, r.commonDir}, options.Skip...) {
+		r.skipped = append(r.skipped, dir)
+		if spelt, err := projects.Resolve(dir); err == nil && dir != "" {
+			r.skipped = append(r.skipped, spelt)
+		}
+	}
 	if !sameFolder(r.root(), options.Root) {
 		return nil, fmt.Errorf("git takes %s for the checkout of %s, so a merge would write in the wrong place: correct core.worktree in git's settings", r.top, options.Root)
 	}
@@ -145,6 +154,5 @@ func (r *Repo) isSkipped(name string) bool {
 	if filepath.Dir(name) == own && slices.Contains([]string{formerHome, stagingDir}, filepath.Base(name)) {
 		return true
 	}
-	path := filepath.Join(r.top, name)
-	return path == r.options.Home || path == r.commonDir || slices.Contains(r.options.Skip, path)
+	return slices.Contains(r.skipped, filepath.Join(r.top, name))
 }
