@@ -58,7 +58,7 @@ func WriteThread(w io.Writer, d view.Details) error {
 	field("Members", strings.Join(members, ", "))
 	field("Floor", strings.Join(s.Floor(), ", "))
 	if !s.Usage().IsZero() {
-		field("Usage", spent(s))
+		field("Usage", view.Cost(s.Usage()))
 	}
 	field("Limits", limitsLine(d.Head.Budget))
 	if s.Fork != nil {
