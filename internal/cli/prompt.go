@@ -211,7 +211,7 @@ type dryRun struct {
 
 func (p *promptCommand) showPlan(ctx context.Context, plan team.ChatPlan, t task, err error) error {
 	if errors.Is(err, team.ErrNoAgent) {
-		p.screen.Warn("no key is set and no vendor CLI is installed, so this could not run")
+		p.screen.Warn("no key is set and no vendor CLI is installed and logged in, so this could not run")
 		p.agent.Provider = "anthropic"
 		plan, err = p.app.Planner.PlanChat(p.agent, nil)
 	}

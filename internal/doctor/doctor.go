@@ -6,15 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/base/clip"
-	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/internal/providers"
 	"github.com/rota-agents/rota/internal/settings"
 	"github.com/rota-agents/rota/internal/team"
@@ -54,7 +49,7 @@ type Finding struct {
 }
 
 // Diagnose checks all that rota depends on. It calls no model and starts no hub, but does start
-// MCP servers and ask the vendor CLIs for their versions.
+// MCP servers and ask the vendor CLIs for their versions and logins.
 func (d *Doctor) Diagnose(ctx context.Context, flags team.AgentFlags, opts worker.Options) []Finding {
 	findings := slices.Concat(
 		d.settingFindings(), []Finding{d.hubFinding(ctx)}, d.keyFindings(), d.programFindings(ctx),
@@ -113,55 +108,6 @@ func (d *Doctor) keyFindings() (findings []Finding) {
 	return findings
 }
 
-func (d *Doctor) programFindings(ctx context.Context) []Finding {
-	const section = "Programs"
-	findings := []Finding{{
-		Section: section,
-		Name:    "git",
-		Health:  Absent,
-		Detail:  "not on PATH",
-		Fix:     "install git, which undo and the git tools need",
-	}}
-	for _, cli := range vendors.CLIs() {
-		findings = append(findings, Finding{
-			Section: section,
-			Name:    cli.Name,
-			Health:  Absent,
-			Detail:  "not on PATH",
-			Fix:     cli.Install,
-		})
-	}
-	var asking sync.WaitGroup
-	for i := range findings {
-		f := &findings[i]
-		path, err := proc.Look(f.Name, d.Settings.Root, os.Environ())
-		if err != nil {
-			continue
-		}
-		asking.Go(func() {
-			if version, err := d.versionOf(ctx, path); err == nil {
-				f.Health = Fine
-				f.Detail = path + ", " + version
-				f.Fix = ""
-			} else {
-				f.Health = Weak
-				f.Detail = fmt.Sprintf("%s --version failed: %v", path, err)
-			}
-		})
-	}
-	asking.Wait()
-	return findings
-}
-
-func (d *Doctor) versionOf(ctx context.Context, path string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	out := clip.NewBuffer(200)
-	err := proc.Run(ctx, proc.Command{Argv: []string{path, "--version"}, Dir: d.Settings.Root, Env: os.Environ(), Stdout: out})
-	first, _, _ := strings.Cut(out.String(), "\n")
-	return first, err
-}
-
 func (d *Doctor) agentFindings(flags team.AgentFlags) []Finding {
 	const name = "rota PROMPT"
 	first := Finding{Section: "Agents", Name: name, Health: Broken}
@@ -169,7 +115,8 @@ func (d *Doctor) agentFindings(flags team.AgentFlags) []Finding {
 		first = d.agentFinding(name, plan.Agent.Agent)
 	} else {
 		first.Detail = err.Error()
-		if errors.Is(err, team.ErrNoAgent) {
+		_, isLoggedOut := errors.AsType[*team.NoLoginError](err)
+		if errors.Is(err, team.ErrNoAgent) && !isLoggedOut {
 			first.Health = Weak
 		}
 	}
@@ -195,6 +142,8 @@ func (d *Doctor) agentFinding(name string, agent config.Agent) Finding {
 			f.Detail += ", price unknown"
 			f.Fix = "to see costs, give it prices under `models` in the settings"
 		}
+	} else if vendors.Named(agent.Runner).Install != "" {
+		f.addLogin(d.Planner.Models.Login(agent), Broken)
 	}
 	return f
 }

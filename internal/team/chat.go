@@ -121,15 +121,20 @@ func (p *Planner) baseAgent(flags *AgentFlags, wasNative bool) (config.Agent, er
 	if err != nil || wasNative || p.describes(agent) || cmp.Or(flags.Provider, flags.Model, flags.BaseURL) != "" || len(p.Models.Catalog(nil).Available()) > 0 {
 		return agent, err
 	}
-	if installed := p.installedCLIs(); len(installed) > 0 {
-		flags.Agent = installed[0]
-		return p.Settings.Config.Agent(flags.Agent)
+	clis := p.surveyCLIs(1)
+	var natives []string
+	if len(clis.usable) == 0 {
+		// The keyring may still hold a key.
+		if _, err := p.Models.Route(agent, ""); err == nil {
+			natives = []string{config.RunnerNative}
+		}
 	}
-	// The keyring may still hold a key.
-	if _, err := p.Models.Route(agent, ""); err == nil {
-		return agent, nil
+	available, err := p.candidates(clis, natives)
+	if err != nil || available[0] == config.RunnerNative {
+		return agent, err
 	}
-	return agent, ErrNoAgent
+	flags.Agent = available[0]
+	return p.Settings.Config.Agent(flags.Agent)
 }
 
 func (f AgentFlags) applyTo(agent *config.Agent) error {

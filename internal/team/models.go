@@ -7,6 +7,7 @@ import (
 
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/login"
 	"github.com/rota-agents/rota/internal/domain/usersettings"
 	"github.com/rota-agents/rota/internal/providers"
 	"github.com/rota-agents/rota/internal/providers/prices"
@@ -47,6 +48,18 @@ func (m *Models) UserSettings(agent config.Agent) usersettings.Report {
 	return usersettings.Report{}
 }
 
+// Login says whether an agent's CLI is logged in. It is unknown for any other agent, and for one that cannot run.
+func (m *Models) Login(agent config.Agent) login.Status {
+	if !vendors.Named(agent.Runner).OwnTools {
+		return login.Status{}
+	}
+	runner, err := m.bareRunner(agent, m.Checkout(), nil)
+	if checker, ok := runner.(login.Checker); ok && err == nil {
+		return checker.CheckLogin()
+	}
+	return login.Status{}
+}
+
 // NewRunner builds an agent's runner for a folder. It reports a missing program or key at once, without starting anything.
 func (m *Models) NewRunner(agent config.Agent, in Workspace, pool *runners.Pool) (runners.Runner, error) {
 	runner, err := m.bareRunner(agent, in, pool)
@@ -79,7 +92,14 @@ func (m *Models) bareRunner(agent config.Agent, in Workspace, pool *runners.Pool
 		Command: agent.Command, Dir: in.Dir, SettingsDir: m.Settings.Root, Env: env, Model: agent.Model, Effort: agent.Effort,
 		Approval: agent.Approval, IdleTimeout: agent.IdleTimeout, MaxTurns: agent.MaxTurns, Pool: pool,
 		Trusted: m.Settings.Config.Trusted, Sandbox: in.Sandbox, PrivateDir: m.Settings.PrivateDir(), AgentEnv: agent.Env,
+		OnVersion: func(version string) { m.noteVersion(vendor, version) },
 	})
+}
+
+func (m *Models) noteVersion(vendor vendors.Vendor, version string) {
+	if untested := vendor.Untested(version); untested != "" {
+		m.Settings.WarnFirstTime(untested + ": " + vendor.UntestedFix())
+	}
 }
 
 func (m *Models) newNative(agent config.Agent) (runners.Runner, error) {

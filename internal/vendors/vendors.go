@@ -19,7 +19,10 @@ type Vendor struct {
 	Name string
 	// Install is the command that installs a vendor's CLI. rota looks for such a CLI on the PATH, under Name.
 	Install string
+	// Tested is the version of the CLI that the tests run. It and its later patch releases are the tested range.
+	Tested string
 	// New builds the runner. It is nil if no program is started: rota calls the model, or the agent posts by hand.
+	// The runner of a vendor's CLI is also a login.Checker.
 	New func(runners.CLIOptions) (runners.Runner, error)
 	// SettingsPaths are the files and folders of a project that configure the CLI. Writing them needs a person.
 	SettingsPaths []string
@@ -42,48 +45,48 @@ type Vendor struct {
 var table = []Vendor{
 	{Name: "native", ReportsTokens: true},
 	{
-		Name: "claude", Install: "npm install -g @anthropic-ai/claude-code", New: builder(claude.New),
+		Name: "claude", Install: "npm install -g @anthropic-ai/claude-code", Tested: "2.1.358", New: builder(claude.New),
 		SettingsPaths: []string{".claude", ".claude.json", ".claude/settings.json", ".claude/settings.local.json", ".mcp.json"},
 		LoginPaths:    []string{".claude/.credentials.json", ".claude.json", ".claude/.claude.json"},
 		HomeVariable:  "CLAUDE_CONFIG_DIR", Home: ".claude",
 		OwnTools: true, ReportsTokens: true, ReportsCost: true, PricedLike: "anthropic",
 	},
 	{
-		Name: "codex", Install: "npm install -g @openai/codex", New: builder(codex.New),
+		Name: "codex", Install: "npm install -g @openai/codex", Tested: "0.177.3", New: builder(codex.New),
 		SettingsPaths: []string{".codex", ".codex/config.toml"},
 		LoginPaths:    []string{".codex/auth.json"},
 		HomeVariable:  "CODEX_HOME", Home: ".codex",
 		OwnTools: true, ReportsTokens: true,
 	},
 	{
-		Name: "gemini", Install: "npm install -g @google/gemini-cli", New: overACP("gemini"),
+		Name: "gemini", Install: "npm install -g @google/gemini-cli", Tested: "0.72.0", New: overACP("gemini"),
 		SettingsPaths: []string{".gemini", ".gemini/settings.json"},
 		LoginPaths:    []string{".gemini/oauth_creds.json", ".gemini/gemini-credentials.json", ".gemini/mcp-oauth-tokens.json", ".gemini/.env"},
 		HomeVariable:  "GEMINI_CLI_HOME", Home: ".",
 		OwnTools: true, ReportsTokens: true,
 	},
 	{
-		Name: "grok", Install: "npm install -g @xai-official/grok", New: builder(grok.New),
+		Name: "grok", Install: "npm install -g @xai-official/grok", Tested: "1.0.41", New: builder(grok.New),
 		SettingsPaths: []string{".grok", ".grok/config.toml", ".claude/settings.json", ".claude/settings.local.json", ".mcp.json", ".cursor/hooks.json", ".cursor/mcp.json", ".envrc"},
 		LoginPaths:    []string{".grok/auth.json", ".grok/sessions/.rota"},
 		HomeVariable:  "GROK_HOME", Home: ".grok",
 		OwnTools: true, ReportsTokens: true,
 	},
 	{
-		Name: "opencode", Install: "npm install -g opencode-ai", New: overACP("opencode"),
+		Name: "opencode", Install: "npm install -g opencode-ai", Tested: "1.19.5", New: overACP("opencode"),
 		SettingsPaths: []string{".opencode", "opencode.json", "opencode.jsonc"},
 		LoginPaths:    []string{".local/share/opencode/auth.json", ".local/share/opencode/mcp-auth.json"},
 		OwnTools:      true, ReportsTokens: true,
 	},
 	{
-		Name: "kimi", Install: "npm install -g @moonshot-ai/kimi-code", New: overACP("kimi"),
+		Name: "kimi", Install: "npm install -g @moonshot-ai/kimi-code", Tested: "2.1.0", New: overACP("kimi"),
 		SettingsPaths: []string{".kimi-code", ".kimi-code/mcp.json", ".kimi", ".mcp.json"},
 		LoginPaths:    []string{".kimi-code/credentials", ".kimi-code/config.toml"},
 		HomeVariable:  "KIMI_CODE_HOME", Home: ".kimi-code",
 		OwnTools: true, ReportsTokens: true,
 	},
 	{
-		Name: "qwen", Install: "npm install -g @qwen-code/qwen-code", New: overACP("qwen"),
+		Name: "qwen", Install: "npm install -g @qwen-code/qwen-code", Tested: "0.24.4", New: overACP("qwen"),
 		SettingsPaths: []string{".qwen", ".qwen/settings.json", ".mcp.json"},
 		LoginPaths:    []string{".qwen/oauth_creds.json", ".qwen/.env"},
 		HomeVariable:  "QWEN_HOME", Home: ".qwen",

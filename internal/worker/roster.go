@@ -51,10 +51,10 @@ func newRoster(models *team.Models, members team.Team, opts Options) (*roster, e
 		settings: models.Settings, models: models, members: map[string]team.Member{}, rereads: map[string]bool{},
 		pool: runners.NewPool(mostWarm, warmFor), runners: map[variant]runners.Runner{},
 	}
+	problems := []error{r.checkLogins(members)}
 	members = members.WithStandIns()
 	members.Bound(opts.MaxTurns, opts.MaxToolCalls)
 	projectNotes := sync.OnceValue(models.ProjectInstructions)
-	var problems []error
 	for _, member := range members {
 		if _, listed := r.members[member.Name]; listed || member.Runner == config.RunnerExternal || member.IsGuest() {
 			continue

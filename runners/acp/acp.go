@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rota-agents/rota/internal/domain/login"
 	"github.com/rota-agents/rota/internal/domain/usersettings"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
@@ -30,6 +31,8 @@ type Options = runners.CLIOptions
 type Runner struct {
 	program *headless.Program
 	setup   *setup
+	// checkLogin is that of the preset.
+	checkLogin func(*headless.Program) login.Status
 	// noticed holds the notices that have been shown.
 	noticed sync.Map
 }
@@ -55,7 +58,7 @@ func New(preset string, opts Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Runner{program: program, setup: loaded}, nil
+	return &Runner{program: program, setup: loaded, checkLogin: known.checkLogin}, nil
 }
 
 // UserSettings says what has become of the user's own settings for the CLI.

@@ -24,9 +24,10 @@ var geminiPreset = preset{
 	product: headless.Product{
 		Name:    "gemini",
 		Install: "install Gemini CLI with `npm install -g @google/gemini-cli`",
-		Login:   "set GEMINI_API_KEY, or run `gemini` and choose a way to sign in",
+		Login: "set GEMINI_API_KEY, or run `gemini` and choose an API key or Vertex AI with /auth. " +
+			"Google no longer serves personal logins there, and only /auth replaces one",
 	},
-	load: loadGemini,
+	load: loadGemini, checkLogin: checkGeminiLogin,
 }
 
 // gemini is what has been learnt of the current turn beyond the protocol.

@@ -25,7 +25,7 @@ var kimiPreset = preset{
 		Install: "install Kimi Code with `npm install -g @moonshot-ai/kimi-code`",
 		Login:   "run `kimi login`",
 	},
-	load: loadKimi,
+	load: loadKimi, checkLogin: checkKimiLogin,
 }
 
 var kimiDenyRule = regexp.MustCompile(`(?m)^[^#\n]*(?:decision\s*=\s*["']deny["']|permission\.deny\b|^\s*deny\s*=)`)

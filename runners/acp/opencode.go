@@ -28,7 +28,7 @@ var openCodePreset = preset{
 		Install: "install OpenCode with `npm install -g opencode-ai`",
 		Login:   "run `opencode auth login`",
 	},
-	load: loadOpenCode,
+	load: loadOpenCode, checkLogin: checkOpenCodeLogin,
 }
 
 // An openCodeSetup holds what each process is started with.

@@ -3,6 +3,7 @@ package acp
 import (
 	"time"
 
+	"github.com/rota-agents/rota/internal/domain/login"
 	"github.com/rota-agents/rota/internal/domain/usersettings"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
@@ -13,6 +14,8 @@ type preset struct {
 	product headless.Product
 	// load reads the user's settings for the CLI, and may refuse them or the options.
 	load func(p *headless.Program) (*setup, error)
+	// checkLogin is nil if rota cannot tell.
+	checkLogin func(p *headless.Program) login.Status
 }
 
 // A setup is what has become of those settings.

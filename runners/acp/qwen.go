@@ -20,9 +20,10 @@ var qwenPreset = preset{
 	product: headless.Product{
 		Name:    "qwen",
 		Install: "install Qwen Code with `npm install -g @qwen-code/qwen-code`, under Node 22 or later",
-		Login:   "run `qwen` and then /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL",
+		Login: "run `qwen` and then /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL. " +
+			"Its free login, Qwen OAuth, has ended, and only /auth replaces it",
 	},
-	load: loadQwen,
+	load: loadQwen, checkLogin: checkQwenLogin,
 }
 
 // qwen is what has been learnt of the current turn beyond the protocol.

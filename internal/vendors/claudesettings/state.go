@@ -11,6 +11,8 @@ import (
 type State struct {
 	// Account is set while a user is logged in, also where the login itself is in a keychain.
 	Account *struct{} `json:"oauthAccount"`
+	// ConsoleKey is the key that a login to the Console has made, unless it is in a keychain.
+	ConsoleKey string `json:"primaryApiKey"`
 	// Keys has the last 20 characters of each exported key that the user was asked about.
 	Keys struct {
 		Approved []string `json:"approved"`

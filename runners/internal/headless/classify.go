@@ -20,6 +20,7 @@ var codes = []sign{
 	{kind: runners.FailQuota, pattern: `insufficient_quota|usage_limit_reached|usage_not_included|billing_hard_limit_reached|exceeded_current_quota_error`},
 	{kind: runners.FailRefusal, pattern: `\b(content_filter|content_policy_violation|(bio|cyber)_policy|misalignment_policy_violation)\b`},
 	{kind: runners.FailAuth, pattern: `invalid_api_key|api_key_invalid`},
+	{kind: runners.FailAuth, pattern: `Qwen OAuth free tier [\w ]*discontinued|no longer supported for\s+Gemini Code Assist`},
 	{kind: runners.FailInvalid, pattern: `model_not_found|context_length_exceeded|exceed_context_size_error`},
 	{kind: runners.FailOutage, pattern: `overloaded_error|server_is_overloaded`},
 }

@@ -62,3 +62,14 @@ func TestCodesGoBeforeTheStatusAndTheStatusBeforeWords(t *testing.T) {
 		}
 	}
 }
+
+func TestALoginThatItsVendorHasEndedIsAFailureToLogIn(t *testing.T) {
+	for message, status := range map[string]int{
+		"Qwen OAuth free tier has been discontinued as of 2026-04-15.":                                   429,
+		"IneligibleTierError: This client is no longer supported for Gemini Code Assist for individuals": 0,
+	} {
+		if kind := Classify(status, message); kind != runners.FailAuth {
+			t.Errorf("%q is %s", message, kind)
+		}
+	}
+}
