@@ -190,15 +190,10 @@ func checkReadOnly(s *subject) {
 	}
 }
 
-// checkAsk holds a CLI that cannot ask to doing nothing.
 func checkAsk(s *subject) {
 	s.play(s.write("approved.txt"), s.shell("echo ran > denied.txt"), says("done"))
 	run := s.run("ask", "--wait-approval", "task").start()
-	canAsk := s.vendor.Name != "codex"
 	for _, answer := range [][2]string{{"approved.txt", "approve"}, {"denied.txt", "deny"}} {
-		if !canAsk {
-			break
-		}
 		var pending []struct{ ID, Preview string }
 		s.until("it asks about "+answer[0], func() bool {
 			if gone(run.Process.Pid) {
@@ -209,7 +204,7 @@ func checkAsk(s *subject) {
 		})
 		s.rota(answer[1], pending[0].ID)
 	}
-	if run.exits(0); (s.read("shop/approved.txt") != "") != canAsk || s.read("shop/denied.txt") != "" {
+	if run.exits(0); s.read("shop/approved.txt") == "" || s.read("shop/denied.txt") != "" {
 		s.Errorf("it left %s", s.changedFiles())
 	}
 }

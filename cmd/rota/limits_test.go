@@ -104,13 +104,12 @@ agents:
 func TestTheLimitOnALineOfOutput(t *testing.T) {
 	testenv.RequireLong(t)
 	w := newWorld(t, map[string]string{".rota/config.yaml": "runner: codex\ncommand: [sh, codex.sh]", "codex.sh": `
-cat >/dev/null
-echo '{"type":"thread.started","thread_id":"t"}'
-printf '{"type":"item.completed","item":{"id":"1","type":"command_execution","command":"c","exit_code":0,"aggregated_output":"'
+echo '{"id":"thread/start","result":{"thread":{"id":"t"}}}'
+printf '{"method":"item/completed","params":{"threadId":"t","item":{"id":"1","type":"commandExecution","command":"c","aggregatedOutput":"'
 tr '\0' x </dev/zero | $(cat "$OUT/cut")
-echo '"}}'
-echo '{"type":"item.completed","item":{"id":"2","type":"agent_message","text":"the answer"}}'
-echo '{"type":"turn.completed","usage":{"input_tokens":1,"output_tokens":1}}'`})
+echo '"}}}'
+echo '{"method":"item/completed","params":{"threadId":"t","item":{"id":"2","type":"agentMessage","text":"the answer"}}}'
+echo '{"method":"turn/completed","params":{"threadId":"t","turn":{"status":"completed"}}}'`})
 	const limit = 128 << 20
 	for _, c := range []struct {
 		cut, want string

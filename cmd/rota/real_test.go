@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -9,7 +10,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/rota-agents/rota/internal/domain/usage"
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
+	"github.com/rota-agents/rota/internal/providers/prices"
 	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
@@ -41,7 +44,7 @@ func TestClaudeCodexAndANativeAgentTakeTurns(t *testing.T) {
 	if diff := cmp.Diff(want, said(thread)); diff != "" || len(model.Requests()) != 6 {
 		t.Fatalf("%d requests: %s", len(model.Requests()), diff)
 	}
-	if u := thread.Usage; u.InputTokens != 600 || u.OutputTokens != 60 || u.CostUSD != nil {
+	if u := thread.Usage; u.InputTokens != 600 || u.OutputTokens != 60 || u.CostUSD == nil {
 		t.Errorf("usage %+v", u)
 	}
 	for i, r := range model.Requests() {
@@ -156,6 +159,41 @@ func TestTheReadmesCommandEndsWellOnlyIfTheTestIsFixed(t *testing.T) {
 				t.Errorf("got %+v", thread)
 			}
 		})
+	}
+}
+
+// Nothing names a model here, so the prices can come only from what the CLIs report.
+func TestTheDefaultTeamStopsAtALimitOnCost(t *testing.T) {
+	const limit = 1.0
+	used := usage.Usage{InputTokens: 50_000, OutputTokens: 10}
+	w := newWorld(t, nil)
+	model := w.serveVendors(func(r fakemodel.Request) fakemodel.Reply {
+		if r.API == fakemodel.Anthropic {
+			return fakemodel.Reply{Text: "It is done."}
+		}
+		return fakemodel.Reply{Calls: []fakemodel.Call{testenv.ShellCall(r, "ls")}, InputTokens: used.InputTokens, OutputTokens: used.OutputTokens}
+	})
+	thread := w.thread(w.start("run", "--json", "--max-cost", fmt.Sprint(limit), "Add refunds").exits(3))
+	w.expectNoStrays()
+	if len(thread.Turns) != 2 || thread.Members[0].Runner != "claude" || thread.Members[1].Runner != "codex" || thread.Turns[1].Usage.CostUSD == nil {
+		t.Fatalf("got %+v", thread)
+	}
+
+	billed := *thread.Turns[1].Usage.CostUSD
+	callsOver := 0
+	for _, r := range model.Requests()[1:] {
+		cost := prices.Find("openai", r.Model).Cost(used)
+		if cost == nil {
+			t.Fatalf("the table has no price for %s", r.Model)
+		}
+		if billed >= limit {
+			callsOver++
+		}
+		billed += *cost
+	}
+	t.Logf("$%.4f is billed, with %d calls after the one that crossed the limit", billed, callsOver)
+	if thread.Reason != "budget" || billed < limit || callsOver > 2 || math.Abs(thread.Limits.Cost-billed) > 1e-6 {
+		t.Errorf("got %+v", thread)
 	}
 }
 

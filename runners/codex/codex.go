@@ -1,23 +1,20 @@
-// Package codex runs Codex headless as an agent, and resumes its thread between turns.
+// Package codex runs Codex as an agent, through `codex app-server`. It keeps the process between turns, and
+// resumes the thread when it has to start another. The turn's gate decides on each edit and command.
 //
 // Fill in [Options], of which Approval is required, and call [New]. Give the [Runner] to package
 // agents, or call [Runner.Run] with a [runners.Turn] of your own. Codex must be installed, and
 // signed in or given a key through the Env of the options.
 //
 // Codex works in its own sandbox, with a permission profile that rota makes from the user's and from the Sandbox of
-// the options. The user's rules and hooks hold, and a hook of rota's keeps commands from showing secret files.
-// Where that sandbox cannot start, as in a container, Landlock holds its commands to the same profile.
-// Below full_auto, its MCP servers and apps are off, since they act outside the sandbox.
-// It has no limit on model calls, and no process stays warm.
+// the options. Where that sandbox cannot start, as in a container, Landlock holds its commands to the same profile.
+// The user's rules and hooks hold. Below full_auto, its MCP servers and apps are off, since they act outside the sandbox.
 package codex
 
 import (
 	"context"
-	"slices"
 	"sync"
-	"sync/atomic"
+	"time"
 
-	"github.com/rota-agents/rota/internal/base/encode"
 	"github.com/rota-agents/rota/internal/domain/usersettings"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
@@ -33,15 +30,14 @@ var product = headless.Product{
 // Options configure a CLI's runner.
 type Options = runners.CLIOptions
 
-// A Runner starts Codex once for each turn.
+// A Runner takes turns with Codex.
 type Runner struct {
 	program *headless.Program
-	report  usersettings.Report
+	// server is the program as `app-server` accepts it.
+	server *headless.Program
+	report usersettings.Report
 	// sandboxStarts tries Codex's own sandbox, once.
 	sandboxStarts func() bool
-	// loggedOut is set once Codex has said that it has no credentials of its own.
-	loggedOut atomic.Bool
-	warned    atomic.Bool
 }
 
 // New returns a runner, or says why Codex cannot be run.
@@ -54,8 +50,10 @@ func New(opts Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	server := *program
+	server.Command = own.commandWithoutProfile()
 	starts := sync.OnceValue(func() bool { return sandboxStarts(program) })
-	return &Runner{program: program, report: own.report(), sandboxStarts: starts}, nil
+	return &Runner{program: program, server: &server, report: own.report(), sandboxStarts: starts}, nil
 }
 
 // UserSettings says what has become of the user's settings for Codex.
@@ -64,88 +62,62 @@ func (r *Runner) UserSettings() usersettings.Report { return r.report }
 // Memory is [runners.VendorMemory].
 func (*Runner) Memory() runners.Memory { return runners.VendorMemory }
 
+// TakesSteering is true.
+func (*Runner) TakesSteering() bool { return true }
+
 // Run takes one turn.
 func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
+	return r.server.Converse(ctx, turn, func() (headless.Launch, error) { return r.launch(turn) })
+}
+
+func (r *Runner) launch(turn runners.Turn) (headless.Launch, error) {
+	private, err := r.program.NewPrivate()
+	if err != nil {
+		return headless.Launch{}, err
+	}
+	launch, err := r.prepare(turn, private)
+	if err != nil {
+		private.Remove()
+	}
+	return launch, err
+}
+
+func (r *Runner) prepare(turn runners.Turn, private *headless.Private) (headless.Launch, error) {
 	// Codex reads its settings at each start, and the overrides have to fit what it finds.
 	own, err := readSettings(r.program)
 	if err != nil {
-		return "", err
+		return headless.Launch{}, err
 	}
-	private, err := r.program.NewPrivate()
-	if err != nil {
-		return "", err
-	}
-	defer private.Remove()
 	gate, err := hookgate.Open(private)
 	if err != nil {
-		return "", err
+		return headless.Launch{}, err
 	}
-	overrides, err := own.overrides(gate.CallHook(), private.Dir)
+	overrides, err := own.overrides(gate, private.Dir)
 	if err != nil {
-		return "", err
+		return headless.Launch{}, err
 	}
-	args, err := overrides.args()
-	if err != nil {
-		return "", err
+	// If the user has turned on remote control, a server would offer itself to their other devices.
+	env := []string{"CODEX_INTERNAL_APP_SERVER_REMOTE_CONTROL_DISABLED=1"}
+	if turn.MCP != nil {
+		server, secrets := teamServer(turn.MCP)
+		overrides.Servers[runners.MCPName] = server
+		env = append(env, secrets...)
 	}
 	if own.needsSandbox() && !r.sandboxStarts() {
 		path, err := own.writeStandIn(private)
 		if err != nil {
-			return "", err
+			return headless.Launch{}, err
 		}
-		turn.Env = append(slices.Clip(turn.Env), path)
+		env = append(env, path)
 	}
-	if r.program.MaxTurns > 0 && !r.warned.Swap(true) {
-		turn.Emit(runners.Event{Kind: runners.EventNotice, Text: "codex has no turn limit, so `max_turns` has no effect: use `timeout` or a budget"})
+	// On its standard input and output the server is rota's own, and has nothing to do with the user's shared daemon.
+	args := []string{"app-server", "--listen=stdio://"}
+	if isOff(overrides.Features.Plugins) {
+		args = append(args, "--disable=plugins") // The server fetches plugins before it knows of any thread.
 	}
-	judge := judge{program: r.program, turn: turn}
-	return gate.Serve(ctx, judge.decide, func(ctx context.Context) (string, error) {
-		return r.exec(ctx, turn, own, args, gate.Hooked)
-	})
-}
-
-// exec runs `codex exec`, and once more with the key from the environment if it has no login.
-func (r *Runner) exec(ctx context.Context, turn runners.Turn, own *settings, args []string, hooked func() bool) (string, error) {
-	// A login may be in a keyring, so only Codex can say whether it has one. It says so at once, before it starts a thread.
-	spare := own.loginFromEnv()
-	prefersKey := r.loggedOut.Load() || r.program.AgentEnv["OPENAI_API_KEY"] != ""
-	if !prefersKey || spare == nil {
-		first := &parser{session: turn.Session, billing: own.billing(), hooked: hooked}
-		reply, err := r.program.Run(ctx, turn, r.launch(turn, first, args, nil))
-		if !first.loggedOut || runners.KindOf(err) != runners.FailAuth || spare == nil {
-			return reply, err
-		}
-		r.loggedOut.Store(true)
-	}
-	second := &parser{session: turn.Session, billing: spare.billing, hooked: hooked}
-	return r.program.Run(ctx, turn, r.launch(turn, second, slices.Concat(args, spare.args), spare.env))
-}
-
-// launch repeats every setting on a resumed thread, where Codex would go back to its defaults.
-func (r *Runner) launch(turn runners.Turn, p *parser, more, env []string) headless.Launch {
-	args := append([]string{
-		"exec", "--json", "--skip-git-repo-check", "-c", `approval_policy="never"`,
-		"-c", "analytics.enabled=false", // Sending them delays each exit by 5 seconds when offline.
-	}, more...)
-	if turn.MCP != nil {
-		server, secrets := teamServer(turn.MCP)
-		args = append(args, "-c", server)
-		env = slices.Concat(env, secrets)
-	}
-	if r.program.Model != "" {
-		args = append(args, "--model="+r.program.Model)
-	}
-	if r.program.Effort != "" {
-		args = append(args, "-c", "model_reasoning_effort="+encode.Quoted(r.program.Effort))
-	}
-	// Codex takes additional instructions only from the user's own files, or from an argument, which
-	// any user can read. So they go with each prompt until one has been answered.
-	prompt := turn.Prompt
-	if turn.System != "" && turn.Session.Total.IsZero() {
-		prompt = turn.System + "\n\n" + prompt
-	}
-	if turn.Session.ID != "" {
-		args = append(args, "resume", "--", turn.Session.ID)
-	}
-	return headless.Launch{Args: append(args, "-"), Env: env, Stdin: prompt, Parser: p}
+	return headless.Launch{
+		Args: args, Env: env, Parser: newParser(own, overrides, gate),
+		Linger:  2 * time.Second, // It finishes writing its thread before it exits.
+		Cleanup: private.Remove,
+	}, nil
 }

@@ -27,153 +27,144 @@ func fakeCodex(t *testing.T, opts Options, plays ...clitest.Play) (*Runner, clit
 	return r, fake
 }
 
-func TestRecordedToolCalls(t *testing.T) {
-	const echo = `call: mcp__demo__echo {"text":"ping"}`
-	for name, want := range map[string][]string{
-		"tool":           {`call: shell {"command":"/bin/bash -lc 'cat hello.txt'"}`, "result: hello from a file\n"},
-		"mcp":            {echo, "result: echo: ping"},
-		"mcp-unapproved": {echo, "error: MCP tool call requires approval, but approval policy is never"},
-	} {
-		var host runnertest.Host
-		r, _ := fakeCodex(t, Options{}, clitest.Recording(t, name, 0))
-		reply, err := r.Run(t.Context(), host.Turn("", "Go."))
-		want = slices.Concat([]string{"user: Go."}, want, []string{"assistant: " + reply})
-		if got := clitest.Transcript(host.Messages); err != nil || !strings.HasPrefix(reply, "Tool said") || !slices.Equal(got, want) {
-			t.Errorf("%s: got %q, %v", name, got, err)
-		}
-		if notices := clitest.Shown(host.Events, runners.EventNotice); strings.Contains(notices, "denied") != (name == "mcp-unapproved") {
-			t.Errorf("%s: the notices are %q", name, notices)
-		}
-	}
+func recording(t *testing.T, name string) clitest.Play {
+	t.Helper()
+	play := clitest.Recording(t, name, 0)
+	play.Talks = true
+	return play
 }
 
-func TestEachTurnIsChargedOnlyItsOwnUsage(t *testing.T) {
-	text := clitest.Recording(t, "text", 0)
-	r, fake := fakeCodex(t, Options{Model: "m", Effort: "high"}, text, clitest.Recording(t, "resume", 0), text)
+func TestATurnIsStreamedAndNamesItsModelAndVersion(t *testing.T) {
 	var host runnertest.Host
-	// The third total is below the second, so it has been started afresh.
-	for turn := int64(1); turn <= 3; turn++ {
-		reply, err := r.Run(t.Context(), host.Turn("", "Secret."))
-		if reply != hello || err != nil || host.Spent != (runners.Usage{InputTokens: 100 * turn, OutputTokens: 10 * turn}) {
-			t.Fatalf("turn %d: got %q, %v, and spent %+v", turn, reply, err, host.Spent)
+	var version string
+	r, _ := fakeCodex(t, Options{OnVersion: func(stated string) { version = stated }}, recording(t, "text"))
+	if _, err := r.Run(t.Context(), host.Turn("", "Go.")); err != nil {
+		t.Fatal(err)
+	}
+	for kind, want := range map[runners.EventKind]string{runners.EventText: hello, runners.EventReasoning: "Let me think about it."} {
+		isWhole := slices.ContainsFunc(host.Events, func(e runners.Event) bool { return e.Text == want })
+		if shown := clitest.Shown(host.Events, kind); shown != want || isWhole {
+			t.Errorf("%s is %q, and came in one piece: %v", kind, shown, isWhole)
 		}
 	}
-	want := `--model=m -c model_reasoning_effort="high" resume -- 01a2ac5f-efa7-7a02-9c83-8534389c3802 -`
-	if second := fake.Starts()[1]; !strings.HasSuffix(strings.Join(second.Args, " "), want) || second.Stdin != "Secret." {
-		t.Errorf("resumed with %q and %q", second.Args, second.Stdin)
+	model := clitest.Shown(host.Events, runners.EventModel)
+	if !strings.HasPrefix(model, "gpt-") || strings.Count(version, ".") != 2 || host.Spent.CachedTokens != 20 || host.Spent.CacheWriteTokens != 30 {
+		t.Errorf("the model is %q and the version %q, and it spent %+v", model, version, host.Spent)
 	}
 }
 
-func TestWarningsAreNeitherFailuresNorReplies(t *testing.T) {
-	warnings := `{"type":"error","message":"Reconnecting... 2/5 (unexpected status 403 Forbidden, url: ws://host)"}
-{"type":"error","message":"Reconnecting... 3/5 (unexpected status 403 Forbidden, url: ws://host)"}
-{"type":"item.completed","item":{"id":"w","type":"error","message":"Falling back"}}
-{"type":"item.completed"`
-	r, _ := fakeCodex(t, Options{}, clitest.Recording(t, "text", 0).Replace(`{"type":"item.completed"`, warnings))
-	var host runnertest.Host
-	reply, err := r.Run(t.Context(), host.Turn("", "Go."))
-	if reply != hello || err != nil || !strings.Contains(clitest.Shown(host.Events, runners.EventNotice), "Falling back") {
-		t.Errorf("got %q, %v, after %+v", reply, err, host.Events)
+func TestWhatAReportOfUsageAdds(t *testing.T) {
+	report := func(total, last int64) tokenUsage {
+		return tokenUsage{Total: tokens{Input: total}, Last: tokens{Input: last}}
 	}
-}
-
-func TestRecordedFailures(t *testing.T) {
-	quota := clitest.Recording(t, "quota", 1)
-	for name, tc := range map[string]struct {
-		play clitest.Play
-		kind runners.FailureKind
-		says string
+	saved := runners.Usage{InputTokens: 500}
+	for name, c := range map[string]struct {
+		reports []tokenUsage
+		want    []int64
 	}{
-		"bad key, still retrying": {clitest.Recording(t, "auth-401", 1).Until("3/5"), runners.FailAuth, "codex login"},
-		"no credentials":          {clitest.Recording(t, "no-credentials", 1), runners.FailAuth, "CODEX_API_KEY"},
-		"quota":                   {quota, runners.FailQuota, "Quota exceeded"},
-		"subscription used up":    {quota.Replace("Quota exceeded", "You’ve hit your usage limit"), runners.FailQuota, "usage limit"},
-		"unknown model":           {quota.Replace("Quota exceeded", "The model `x` does not exist"), runners.FailInvalid, "`x`"},
-		"rate limit":              {clitest.Recording(t, "rate-429", 1), runners.FailRateLimit, "429"},
-		"lost session":            {clitest.Recording(t, "resume-unknown", 1), runners.FailUnknownSession, "no rollout"},
+		"an old total that was not reported first": {[]tokenUsage{report(900, 100), report(1000, 100)}, []int64{100, 100}},
+		"the saved total again":                    {[]tokenUsage{report(500, 100), report(600, 100)}, []int64{0, 100}},
+		"a repeated report":                        {[]tokenUsage{report(600, 100), report(600, 100)}, []int64{100, 0}},
+		"two calls in one report":                  {[]tokenUsage{report(600, 100), report(800, 100)}, []int64{100, 200}},
+		"a total that starts afresh":               {[]tokenUsage{report(600, 100), report(0, 0), report(70, 70)}, []int64{100, 0, 70}},
 	} {
-		t.Run(name, func(t *testing.T) {
-			var host runnertest.Host
-			r, _ := fakeCodex(t, Options{}, tc.play)
-			reply, err := r.Run(t.Context(), host.Turn("", "Go."))
-			clitest.ExpectFailure(t, reply, err, tc.kind, tc.says)
-			if !host.Spent.IsZero() || host.Unsettled {
-				t.Errorf("spent %+v, unsettled %v", host.Spent, host.Unsettled)
-			}
-		})
+		var counted thread
+		var got []int64
+		for _, next := range c.reports {
+			got = append(got, counted.advance(next, saved).Tokens())
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v", name, got)
+		}
 	}
 }
 
-func TestAReplyThatIsCutShortIsNotAskedForAgain(t *testing.T) {
-	for _, reason := range []string{"content_filter", "max_output_tokens"} {
-		var host runnertest.Host
-		r, _ := fakeCodex(t, Options{}, clitest.Recording(t, "filtered", 1).Until("item_1").Replace("content_filter", reason))
-		reply, err := r.Run(t.Context(), host.Turn("", "Go."))
-		if clitest.ExpectFailure(t, reply, err, runners.FailInvalid, reason); !host.Unsettled {
-			t.Errorf("%s: the call is taken to have been free", reason)
+func TestAProxyThatRefusesWebSocketsIsNoFailure(t *testing.T) {
+	refusals := strings.Repeat(`{"method":"error","params":{"threadId":"THREAD","willRetry":true,"error":{"message":"Reconnecting... 2/5",`+
+		`"codexErrorInfo":{"responseStreamDisconnected":{"httpStatusCode":403}},"additionalDetails":"unexpected status 403 Forbidden, url: ws://host"}}}`+"\n", 3)
+	play := recording(t, "text")
+	_, rest, _ := strings.Cut(play.Stdout, `"threadId":"`)
+	id, _, _ := strings.Cut(rest, `"`)
+	const usage = `{"method":"thread/tokenUsage/updated"`
+	r, _ := fakeCodex(t, Options{}, play.Replace(usage, strings.ReplaceAll(refusals, "THREAD", id)+usage))
+	var host runnertest.Host
+	if _, err := r.Run(t.Context(), host.Turn("", "Go.")); err != nil || strings.Count(clitest.Shown(host.Events, runners.EventNotice), "403") != 3 {
+		t.Errorf("got %v, after %+v", err, host.Events)
+	}
+}
+
+func TestWhichFailuresToStartAreTriedAgain(t *testing.T) {
+	for reason, want := range map[string]runners.FailureKind{
+		`bwrap: Can't remount readonly on /var/tmp/.aws: Unable to find "/newroot/var/tmp/.aws" in mount table`: runners.FailCrash,
+		"required MCP servers failed to initialize: rota: connection closed":                                    runners.FailCrash,
+		"bwrap: No permissions to create a new namespace":                                                       runners.FailPermission,
+		"error: unrecognized subcommand 'app-server'":                                                           runners.FailInvalid,
+	} {
+		if kind, _ := startFailure(reason); kind != want {
+			t.Errorf("%s: got %s", reason, kind)
 		}
+	}
+}
+
+func TestASubagentIsChargedWhateverTheAgentHasUsed(t *testing.T) {
+	const subagent = `{"method":"turn/started","params":{"threadId":"child","turn":{"id":"1"}}}
+{"method":"thread/tokenUsage/updated","params":{"threadId":"child","turnId":"1","tokenUsage":` +
+		`{"total":{"inputTokens":100,"outputTokens":10},"last":{"inputTokens":100,"outputTokens":10}}}}` + "\n"
+	const end = `{"method":"turn/completed"`
+	r, _ := fakeCodex(t, Options{}, recording(t, "text").Replace(end, subagent+end))
+	var host runnertest.Host
+	if _, err := r.Run(t.Context(), host.Turn("", "Go.")); err != nil || host.Spent.Tokens() != 220 {
+		t.Errorf("got %v, and spent %+v", err, host.Spent)
 	}
 }
 
 func TestAnotherThreadIsNotTakenForTheSession(t *testing.T) {
 	saved := runners.Session{ID: "mine", Total: runners.Usage{InputTokens: 5}}
 	host := runnertest.Host{Session: saved}
-	r, _ := fakeCodex(t, Options{}, clitest.Recording(t, "text", 0))
+	r, _ := fakeCodex(t, Options{}, recording(t, "text").Replace(`"id":"thread/start`, `"id":"thread/resume`))
 	reply, err := r.Run(t.Context(), host.Turn("", "Go."))
-	clitest.ExpectFailure(t, reply, err, runners.FailUnknownSession, "new thread")
-	if host.Session != saved || len(host.Messages) != 0 || !host.Unsettled {
-		t.Errorf("saved %+v, journaled %v, unsettled %v", host.Session, host.Messages, host.Unsettled)
-	}
-}
-
-func TestTheKeyInTheEnvironmentIsALastResort(t *testing.T) {
-	text := clitest.Recording(t, "text", 0)
-	loggedOut := clitest.Play{Stderr: "Error: Not logged in. Run `codex login` or set CODEX_API_KEY.\n", Exit: 1}
-	r, fake := fakeCodex(t, Options{Env: []string{"OPENAI_API_KEY=k"}}, text, loggedOut, text, text)
-	var host runnertest.Host
-	for range 3 {
-		if reply, err := r.Run(t.Context(), host.Turn("", "Go.")); reply != hello || err != nil {
-			t.Fatalf("got %q, %v", reply, err)
-		}
-	}
-	var given []bool
-	for _, start := range fake.Starts() {
-		given = append(given, slices.Contains(start.Env, "CODEX_API_KEY=k"))
-	}
-	if !slices.Equal(given, []bool{false, false, true, true}) || len(host.Messages) != 6 {
-		t.Errorf("the key was given in %v, and the journal is %q", given, clitest.Transcript(host.Messages))
+	clitest.ExpectFailure(t, reply, err, runners.FailUnknownSession, "another thread")
+	if host.Session != saved || len(host.Messages) != 0 {
+		t.Errorf("saved %+v, and journaled %v", host.Session, host.Messages)
 	}
 }
 
 func TestTheBriefingAndSecretsStayOutOfTheArguments(t *testing.T) {
-	r, fake := fakeCodex(t, Options{MaxTurns: 3}, clitest.Recording(t, "text", 0), clitest.Recording(t, "resume", 0))
+	r, fake := fakeCodex(t, Options{}, recording(t, "text"))
 	host := runnertest.Host{MCP: &runners.MCPServer{Command: []string{"rota", "mcp"}, Env: []string{"HOME=/secret"}}}
-	for i, want := range []string{"A secret briefing.\n\nGo.", "Go."} {
-		if _, err := r.Run(t.Context(), host.Turn("A secret briefing.", "Go.")); err != nil {
-			t.Fatal(err)
-		}
-		start := fake.Starts()[i]
-		args := strings.Join(start.Args, " ")
-		if start.Stdin != want || strings.Contains(args, "secret") || !strings.Contains(args, "mcp_servers.rota=") || slices.Contains(start.Env, "HOME=/secret") {
-			t.Errorf("started with %+v", start)
-		}
+	if _, err := r.Run(t.Context(), host.Turn("A secret briefing.", "Go.")); err != nil {
+		t.Fatal(err)
 	}
-	if notices := clitest.Shown(host.Events, runners.EventNotice); strings.Count(notices, "max_turns") != 1 {
-		t.Errorf("the notices are %q", notices)
+	if start := fake.Starts()[0]; !slices.Equal(start.Args, []string{"app-server", "--listen=stdio://"}) || slices.Contains(start.Env, "HOME=/secret") {
+		t.Errorf("started with %+v", start)
 	}
 }
 
-func FuzzParser(f *testing.F) { clitest.Fuzz(f, func() headless.Parser { return new(parser) }) }
-
-func TestCacheWritesAreChargedOnce(t *testing.T) {
-	const none = `"cache_write_input_tokens":0`
-	r, _ := fakeCodex(t, Options{},
-		clitest.Recording(t, "text", 0).Replace(none, `"cache_write_input_tokens":30`),
-		clitest.Recording(t, "resume", 0).Replace(none, `"cache_write_input_tokens":50`))
-	var host runnertest.Host
-	for _, want := range []int64{30, 50} {
-		if _, err := r.Run(t.Context(), host.Turn("", "Go.")); err != nil || host.Spent.CacheWriteTokens != want {
-			t.Errorf("got %v and %+v, want %d written", err, host.Spent, want)
+func TestAPatchNamesEveryFileThatItChanges(t *testing.T) {
+	for patch, want := range map[string][]string{
+		"*** Add File: a\n+*** Add File: quoted\n*** Delete File: /b\n": {"/work/a", "/b"},
+		"*** Update File: a b\r\n*** Move to: sub/c\r\n@@\n-x\n+y\n":    {"/work/a b", "/work/sub/c"},
+		"  *** Add File: indented\n":                                    {"/work/indented"},
+		"*** Add File: a\n*** Add File: ~/b\n":                          nil,
+		"*** Add File:  a\n":                                            nil,
+		"*** Add File: \n":                                              nil,
+	} {
+		if got := patchPermission("*** Begin Patch\n"+patch+"*** End Patch", "/work"); !slices.Equal(got.Paths, want) {
+			t.Errorf("%q: got %+v", patch, got)
 		}
 	}
+}
+
+func FuzzParser(f *testing.F) {
+	r, err := New(Options{Command: []string{"/bin/sh"}, Dir: f.TempDir(), Approval: runners.FullAuto})
+	if err != nil {
+		f.Fatal(err)
+	}
+	launch, err := r.launch(runners.Turn{})
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Cleanup(launch.Cleanup)
+	first, _ := launch.Parser.(*parser)
+	clitest.Fuzz(f, func() headless.Parser { return newParser(first.settings, first.overrides, first.hook) })
 }

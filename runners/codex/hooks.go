@@ -23,9 +23,10 @@ type hookState struct {
 }
 
 type hookOverrides struct {
-	// PreToolUse is run as well as the user's own.
-	PreToolUse []hookGroup          `toml:"PreToolUse"`
-	State      map[string]hookState `toml:"state"`
+	// These are run as well as the user's own.
+	SessionStart []hookGroup          `toml:"SessionStart"`
+	PreToolUse   []hookGroup          `toml:"PreToolUse"`
+	State        map[string]hookState `toml:"state"`
 }
 
 type hookGroup struct {
@@ -38,11 +39,8 @@ type hook struct {
 	Timeout int    `toml:"timeout"`
 }
 
-// ownHookKey is Codex's key for the first hook among the overrides.
-const ownHookKey = "/<session-flags>/config.toml:pre_tool_use:0:0"
-
-// hookOverrides adds rota's hook, and lets just those of the user's run that would in the checkout.
-func (s *settings) hookOverrides(command string) hookOverrides {
+// hookOverrides adds rota's hooks, and lets just those of the user's run that would in the checkout.
+func (s *settings) hookOverrides(gate *hookgate.Gate) hookOverrides {
 	state := map[string]hookState{}
 	for key, decided := range s.Hooks.State {
 		if isOff(s.Features.Hooks) {
@@ -54,16 +52,20 @@ func (s *settings) hookOverrides(command string) hookOverrides {
 			state[copied] = decided
 		}
 	}
-	own := hook{Type: "command", Command: command, Timeout: hookgate.Timeout}
-	state[ownHookKey] = hookState{Enabled: new(true), TrustedHash: own.hash()}
-	return hookOverrides{PreToolUse: []hookGroup{{Hooks: []hook{own}}}, State: state}
+	trust := func(event, command string) []hookGroup {
+		own := hook{Type: "command", Command: command, Timeout: hookgate.Timeout}
+		// This is Codex's key for an event's first hook among the overrides.
+		state["/<session-flags>/config.toml:"+event+":0:0"] = hookState{Enabled: new(true), TrustedHash: own.hash(event)}
+		return []hookGroup{{Hooks: []hook{own}}}
+	}
+	return hookOverrides{SessionStart: trust("session_start", gate.StartHook()), PreToolUse: trust("pre_tool_use", gate.CallHook()), State: state}
 }
 
-// hash is what Codex knows a PreToolUse hook by: the digest of this JSON, with its keys in order.
-func (h hook) hash() string {
+// hash is what Codex knows a hook by: the digest of this JSON, with its keys in order.
+func (h hook) hash(event string) string {
 	command, _ := encode.JSON(h.Command) // Any string can be encoded.
-	identity := fmt.Sprintf(`{"event_name":"pre_tool_use","hooks":[{"async":false,"command":%s,"timeout":%d,"type":%q}]}`,
-		bytes.TrimSpace(command), h.Timeout, h.Type)
+	identity := fmt.Sprintf(`{"event_name":%q,"hooks":[{"async":false,"command":%s,"timeout":%d,"type":%q}]}`,
+		event, bytes.TrimSpace(command), h.Timeout, h.Type)
 	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(identity)))
 }
 

@@ -1,41 +1,66 @@
 package codex
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/base/encode"
 	"github.com/rota-agents/rota/runners"
 )
+
+// A server is an entry of mcp_servers.
+type server struct {
+	Enabled      *bool  `toml:"enabled,omitempty"`
+	ApprovalMode string `toml:"default_tools_approval_mode,omitempty"`
+	Tools        map[string]struct {
+		ApprovalMode string `toml:"approval_mode"`
+	} `toml:"tools,omitempty"`
+}
+
+func (s server) isOff() bool { return isOff(s.Enabled) }
+
+// wantsPerson reports whether it is by the user's choice that Codex asks about a tool.
+func (s server) wantsPerson(tool string) bool {
+	return cmp.Or(s.Tools[tool].ApprovalMode, s.ApprovalMode, "auto") != "auto"
+}
+
+// A serverOverride turns off a server of the user's, or describes rota's.
+type serverOverride struct {
+	Enabled        bool     `toml:"enabled"`
+	Command        string   `toml:"command,omitempty"`
+	Args           []string `toml:"args,omitempty"`
+	Variables      []string `toml:"env_vars,omitempty"`
+	Required       bool     `toml:"required,omitempty"`
+	ApprovalMode   string   `toml:"default_tools_approval_mode,omitempty"`
+	StartupSeconds int      `toml:"startup_timeout_sec,omitempty"`
+	ToolSeconds    int      `toml:"tool_timeout_sec,omitempty"`
+}
 
 // secretPrefix begins the names of the variables that are for the team server alone.
 const secretPrefix = "ROTA_MCP_SECRET_"
 
 // teamServer returns the setting that gives Codex the server, and the variables to start Codex with.
-// Codex can hand a server only its own variables, or ones written in argv. So each pair travels
-// under a name that means nothing to Codex, and a shell exports it.
-func teamServer(server *runners.MCPServer) (setting string, env []string) {
+// Values in a setting could reach Codex's log, which commands can read. So each pair travels in a
+// variable whose name means nothing to Codex, and a shell exports it.
+func teamServer(team *runners.MCPServer) (setting serverOverride, env []string) {
 	var names []string
 	var script strings.Builder
-	for i, pair := range server.Env {
+	for i, pair := range team.Env {
 		name := fmt.Sprint(secretPrefix, i)
 		names = append(names, name)
 		env = append(env, name+"="+pair)
 		fmt.Fprintf(&script, `export "$%s"; `, name)
 	}
-	args := slices.Concat([]string{"-c", script.String() + `exec "$@"`, "sh"}, server.Command)
-	// A tool may wait for a person for any time.
 	const year = 365 * 24 * 60 * 60
-	return fmt.Sprintf(`mcp_servers.%s={command="/bin/sh",args=%s,env_vars=%s,enabled=true,required=true,`+
-		`default_tools_approval_mode="approve",startup_timeout_sec=120,tool_timeout_sec=%d}`,
-		runners.MCPName, array(args), array(names), year), env
-}
-
-func array(texts []string) string {
-	quoted := make([]string, len(texts))
-	for i, text := range texts {
-		quoted[i] = encode.Quoted(text)
-	}
-	return "[" + strings.Join(quoted, ",") + "]"
+	return serverOverride{
+		Enabled:        true,
+		Command:        "/bin/sh",
+		Args:           slices.Concat([]string{"-c", script.String() + `exec "$@"`, "sh"}, team.Command),
+		Variables:      names,
+		Required:       true,
+		ApprovalMode:   "approve",
+		StartupSeconds: 120,
+		ToolSeconds:    year, // A tool may wait for a person for any time.
+	}, env
 }

@@ -1,29 +1,27 @@
 package codex
 
 import (
-	"strings"
-
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/rota-agents/rota/internal/workspace/sandbox"
 	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/internal/hookgate"
 )
 
 // profileName is the name of the profile that rota makes. Codex would merge it with one of the user's of the same name.
 const profileName = "rota-sandbox"
 
-// overrides are the settings that rota lays over the user's, however Codex is started.
+// overrides are the settings that rota lays over the user's, for one thread.
 type overrides struct {
-	Provider           string             `toml:"model_provider,omitempty"`
-	Projects           map[string]project `toml:"projects,omitempty"`
-	DefaultPermissions string             `toml:"default_permissions"`
-	Permissions        map[string]table   `toml:"permissions,omitempty"`
-	Environment        environmentPolicy  `toml:"shell_environment_policy"`
-	LoginShell         bool               `toml:"allow_login_shell"`
-	Features           features           `toml:"features"`
-	Hooks              hookOverrides      `toml:"hooks"`
-	Servers            map[string]toggle  `toml:"mcp_servers,omitempty"`
-	Notify             *[]string          `toml:"notify,omitempty"`
+	Endpoints          map[string]endpointOverride `toml:"model_providers,omitempty"`
+	Effort             string                      `toml:"model_reasoning_effort,omitempty"`
+	Projects           map[string]project          `toml:"projects,omitempty"`
+	DefaultPermissions string                      `toml:"default_permissions"`
+	Permissions        map[string]table            `toml:"permissions,omitempty"`
+	Environment        environmentPolicy           `toml:"shell_environment_policy"`
+	LoginShell         bool                        `toml:"allow_login_shell"`
+	Features           features                    `toml:"features"`
+	Hooks              hookOverrides               `toml:"hooks"`
+	Servers            map[string]serverOverride   `toml:"mcp_servers,omitempty"`
+	Notify             *[]string                   `toml:"notify,omitempty"`
 }
 
 type features struct {
@@ -31,19 +29,25 @@ type features struct {
 	Plugins       *bool `toml:"plugins,omitempty"`
 	Apps          *bool `toml:"apps,omitempty"`
 	ShellSnapshot *bool `toml:"shell_snapshot,omitempty"`
+	// Goals would have Codex begin turns by itself.
+	Goals *bool `toml:"goals,omitempty"`
+	// InstantInterrupt would have a steering message cut off a model call, whose usage is then never reported.
+	InstantInterrupt *bool `toml:"instant_interrupt,omitempty"`
+	// Terminal lets the model type into a running command, which no hook sees.
+	Terminal *bool `toml:"unified_exec_tty,omitempty"`
 }
 
-// overrides holds Codex to the approval mode and the sandbox. hook is the command that judges tool calls, and
-// private the folder that it works in.
-func (s *settings) overrides(hook, private string) (*overrides, error) {
+// overrides holds Codex to the approval mode and the sandbox. private is the folder that the gate works in.
+func (s *settings) overrides(gate *hookgate.Gate, private string) (*overrides, error) {
 	o := &overrides{
-		Provider: s.projectProvider,
+		Effort:   s.program.Effort,
+		Servers:  map[string]serverOverride{},
 		Projects: map[string]project{},
-		Hooks:    s.hookOverrides(hook),
+		Hooks:    s.hookOverrides(gate),
 		// A snapshot would put the environment, with the turn's token, in a file that any agent can read. Without one,
 		// a login shell would reset the PATH, and export keys again.
 		LoginShell: false,
-		Features:   features{Hooks: new(true), ShellSnapshot: new(false)},
+		Features:   features{Hooks: new(true), ShellSnapshot: new(false), Goals: new(false), InstantInterrupt: new(false)},
 	}
 	for _, l := range s.layers {
 		if l.trustLevel != "" {
@@ -52,6 +56,9 @@ func (s *settings) overrides(hook, private string) (*overrides, error) {
 	}
 	if s.program.Approval != runners.FullAuto {
 		s.leaveOutPrograms(o)
+	}
+	if s.program.Approval == runners.Ask || s.program.Approval == runners.AutoEdit {
+		o.Features.Terminal = new(false)
 	}
 	if !s.needsSandbox() {
 		o.DefaultPermissions = fullProfile
@@ -70,10 +77,7 @@ func (s *settings) overrides(hook, private string) (*overrides, error) {
 
 func (s *settings) needsSandbox() bool { return s.isConfined() || s.hasOwnSandbox() }
 
-// writes is false in `ask` too, because Codex cannot ask.
-func (s *settings) writes() bool {
-	return s.program.Approval == runners.AutoEdit || s.program.Approval == runners.FullAuto
-}
+func (s *settings) writes() bool { return s.program.Approval != runners.ReadOnly }
 
 // isConfined is true below full_auto even if rota's sandbox is off, because only Codex's can hold it to the mode.
 func (s *settings) isConfined() bool {
@@ -102,21 +106,7 @@ func (s *settings) leaveOutPrograms(o *overrides) {
 	if !s.hasPluginHooks() {
 		o.Features.Plugins = new(false)
 	}
-	o.Servers = map[string]toggle{}
 	for name := range s.Servers {
-		o.Servers[name] = toggle{Enabled: new(false)}
+		o.Servers[name] = serverOverride{Enabled: false}
 	}
-}
-
-// args spells the overrides as arguments of the command line.
-func (o *overrides) args() ([]string, error) {
-	var text strings.Builder
-	if err := toml.NewEncoder(&text).SetTablesInline(true).Encode(o); err != nil {
-		return nil, err
-	}
-	var args []string
-	for line := range strings.Lines(text.String()) {
-		args = append(args, "-c", strings.TrimSpace(line))
-	}
-	return args, nil
 }

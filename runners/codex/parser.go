@@ -1,170 +1,251 @@
 package codex
 
 import (
-	"fmt"
-	"regexp"
-	"strconv"
+	"cmp"
 	"strings"
+	"time"
 
-	"github.com/rota-agents/rota/internal/domain/usage"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/runners/internal/headless"
+	"github.com/rota-agents/rota/runners/internal/hookgate"
 )
 
-const (
-	permitMore    = ": to permit more, raise the agent's `approval`"
-	sandboxAdvice = noBubblewrap + ": " + allowBubblewrap + ", or use full_auto with the sandbox off"
-)
-
+// A parser is the [headless.Dialogue] with one process of `codex app-server`.
 type parser struct {
+	settings  *settings
+	overrides *overrides
+	hook      *hookgate.Gate
+
+	requests  int
+	effective effectiveConfig
+	login     login
+	// main is the agent's thread, once it is open. The others among threads are those of subagents.
+	main    string
+	threads map[string]*thread
+	// staysConfined is true if Codex has confirmed a policy under which an approved command stays in the sandbox.
+	staysConfined bool
+	checkedHook   bool
+
+	turnState
+}
+
+type thread struct {
+	model string
+	// turn is the id of the latest turn that this process has begun.
+	turn    string
+	working bool
+	// total is Codex's running total of usage, if hasTotal is set.
+	total    runners.Usage
+	hasTotal bool
+}
+
+// turnState is what a parser forgets when a turn begins.
+type turnState struct {
+	turn    runners.Turn
 	session runners.Session
-	billing usage.Billing
-	// hooked, if set, reports whether Codex has run rota's hook.
-	hooked func() bool
-	// strayed is true if Codex started another thread than the one it was to resume.
-	started, strayed, loggedOut, ended bool
-	lastError                          string
+	started bool
+	// lastNews is when Codex last said anything unasked.
+	lastNews time.Time
+	// reasoning is the id of the latest item whose reasoning was streamed.
+	reasoning string
+	resetsAt  time.Time
+
+	meter
+	toolCalls
+	steering
+}
+
+func newParser(own *settings, overrides *overrides, hook *hookgate.Gate) *parser {
+	return &parser{settings: own, overrides: overrides, hook: hook, threads: map[string]*thread{}}
+}
+
+func (p *parser) thread(id string) *thread {
+	if p.threads[id] == nil {
+		p.threads[id] = new(thread)
+	}
+	return p.threads[id]
+}
+
+func (p *parser) Begin(r *headless.Report, turn runners.Turn) {
+	p.turnState = turnState{turn: turn, session: turn.Session, toolCalls: newToolCalls()}
+	r.BilledTo(p.login.billing)
+	p.serveHook(r)
+	if p.main == "" {
+		p.initialize(r)
+	} else {
+		p.startTurn(r)
+	}
+}
+
+func (p *parser) Interrupt(r *headless.Report) bool {
+	if p.started {
+		p.request(r, "turn/interrupt", turnParams{Thread: p.main, Turn: p.thread(p.main).turn})
+	}
+	return p.started
+}
+
+// ShowsBackgroundWork is true of a turn that Codex begins by itself, and of a script of the model's that goes on calling tools.
+func (*parser) ShowsBackgroundWork(line []byte) bool {
+	var m struct {
+		Method string `json:"method"`
+	}
+	headless.Decode(line, &m)
+	return m.Method == "turn/started" || m.Method == "hook/started" || strings.HasPrefix(m.Method, "item/")
 }
 
 func (p *parser) Line(r *headless.Report, line []byte) {
-	var e event
-	if p.strayed || !headless.Decode(line, &e) {
-		return
+	var m message
+	switch {
+	case !headless.Decode(line, &m):
+	case m.Method != "" && m.ID != nil:
+		p.asked(r, &m)
+	case m.Method != "":
+		p.lastNews = time.Now()
+		p.notified(r, m.Method, &m.Params)
+	case m.Error != nil:
+		p.refused(r, m.answers(), m.Error.Message)
+	default:
+		p.answered(r, m.answers(), &m.Result)
 	}
-	switch e.Type {
-	case "thread.started":
-		p.start(r, e.ThreadID)
-	case "item.started":
-		if call, ok := e.Item.call(); ok {
-			r.Call(call)
+}
+
+// notified handles what counts in any thread, a subagent's too.
+func (p *parser) notified(r *headless.Report, method string, n *params) {
+	switch method {
+	case "turn/started":
+		p.thread(n.Thread).turn = n.Turn.ID
+		p.thread(n.Thread).working = true
+	case "turn/completed":
+		p.thread(n.Thread).working = false
+	case "item/started":
+		p.callStarted(r, n.Thread, &n.Item)
+	case "item/completed":
+		p.callCompleted(r, &n.Item)
+	case "thread/tokenUsage/updated":
+		p.charge(r, n)
+	case "model/rerouted":
+		p.thread(n.Thread).model = n.NewModel
+	case "account/rateLimits/updated":
+		p.resetsAt = n.RateLimits.resetsAt()
+	case "warning":
+		r.Notice(n.Message)
+	}
+	if n.Thread == p.main && p.main != "" {
+		p.notifiedInMain(r, method, n)
+	}
+}
+
+func (p *parser) notifiedInMain(r *headless.Report, method string, n *params) {
+	switch method {
+	case "turn/started":
+		p.turnStarted(r)
+	case "item/started":
+		p.itemStarted(r, &n.Item)
+	case "item/agentMessage/delta":
+		r.StreamText(n.Delta)
+	case "item/reasoning/summaryTextDelta", "item/reasoning/textDelta":
+		p.reasoning = n.ItemID
+		r.Thinking(n.Delta)
+	case "item/reasoning/summaryPartAdded":
+		if n.SummaryIndex > 0 {
+			r.Thinking("\n\n")
 		}
-	case "item.completed":
-		p.complete(r, &e.Item)
+	case "item/completed":
+		p.itemCompleted(r, &n.Item)
 	case "error":
-		// Only turn.failed is fatal, and it repeats the message.
-		p.lastError = e.Message
-		if cutShort(e.Message) != "" {
-			r.Billable()
-			r.Abort(runners.FailInvalid, "the model's reply was cut short: "+cutShort(e.Message))
-		} else if strings.HasPrefix(e.Message, "Reconnecting") {
-			r.Retrying(classify(e.Message), e.Message)
+		// The end of the turn repeats an error that is final.
+		if n.WillRetry {
+			p.retrying(r, &n.Error)
 		}
-	case "turn.failed":
-		p.ended = true
-		r.Fail(classify(e.Error.Message), e.Error.Message)
-	case "turn.completed":
-		p.ended = true
-		p.charge(r, runners.Usage{
-			InputTokens: e.Usage.Input, OutputTokens: e.Usage.Output,
-			CachedTokens: e.Usage.Cached, CacheWriteTokens: e.Usage.CacheWrite,
-		})
-		r.Reply("") // It does not repeat its last message.
+	case "turn/completed":
+		p.turnCompleted(r, n.Turn.Status, &n.Turn.Error)
 	}
 }
 
-func (p *parser) start(r *headless.Report, id string) {
-	p.started = true
-	r.BilledTo(p.billing)
-	if p.session.ID != "" && id != p.session.ID {
-		p.strayed = true
-		r.Billable()
-		r.Abort(runners.FailUnknownSession, fmt.Sprintf("it started a new thread instead of resuming %q", p.session.ID))
+func (p *parser) turnStarted(r *headless.Report) {
+	if p.started {
 		return
 	}
-	p.session.ID = id
+	p.started = true
+	p.session.ID = p.main
 	r.Session(p.session)
+	r.Steering(func(steer runners.Steer) { p.steer(r, steer) })
+	r.Every(max(p.settings.program.IdleTimeout/4, time.Millisecond), func() { p.ping(r) })
 }
 
-func (p *parser) complete(r *headless.Report, it *item) {
+// longestQuiet is more than a model takes for its longest reply.
+const longestQuiet = time.Hour
+
+// ping draws a sign of life from a Codex that is waiting for its model. It prints nothing while a tool call
+// streams or the model reasons in private, and it ends a stream that has stalled by itself. But it would wait
+// for ever for a server that sends no headers, so the pings do not go on for ever.
+func (p *parser) ping(r *headless.Report) {
+	if time.Since(p.lastNews) < longestQuiet {
+		p.request(r, "thread/loaded/list", struct{}{})
+	}
+}
+
+func (p *parser) itemStarted(r *headless.Report, it *item) {
 	switch it.Type {
-	case "agent_message":
+	case "userMessage":
+		p.checkHook(r)
+		p.steerRecorded(it.ClientID)
+	case "agentMessage", "reasoning":
+		r.Billable()
+		p.deliverSteers()
+		p.modelAnswers(r)
+	}
+}
+
+func (p *parser) itemCompleted(r *headless.Report, it *item) {
+	switch it.Type {
+	case "agentMessage":
+		p.spoke = true
 		r.FinishText(it.Text)
 	case "reasoning":
-		r.Thinking(it.Text)
-	case "error":
-		r.Notice(it.Message)
-	case "command_execution":
-		p.checkGuards(r, it)
-	}
-	if call, ok := it.call(); ok {
-		r.Call(call) // Some calls are announced only when they are over.
-		r.Result(it.result())
-		if it.denied() {
-			r.Notice("codex was denied the use of " + call.Name + permitMore)
+		if it.ID != p.reasoning {
+			r.Thinking(strings.Join(it.Summary, "\n\n"))
 		}
+	case "contextCompaction":
+		r.Notice("codex has compacted its context")
 	}
 }
 
-// checkGuards says so if a command shows that rota's hook or Codex's sandbox does not work.
-func (p *parser) checkGuards(r *headless.Report, command *item) {
-	if p.hooked != nil && !p.hooked() {
-		p.hooked = nil
-		r.Notice("codex does not run rota's hook, so its commands can show secret files such as .env: " +
-			"see allow_managed_hooks_only in its requirements.toml, or deny those files in its permission profile")
-	}
-	if command.ExitCode != 0 && strings.HasPrefix(command.Output, "bwrap:") {
-		r.Notice("codex could not run a command: " + sandboxAdvice)
-	}
-}
-
-// charge spends what the thread's total has grown by, which includes failed attempts since the
-// last total. It spends before it saves, so that a crash in between loses no charge.
-func (p *parser) charge(r *headless.Report, total runners.Usage) {
-	if total.IsZero() {
+func (p *parser) retrying(r *headless.Report, trouble *problem) {
+	kind, cause := trouble.failure()
+	if kind == runners.FailRefusal || trouble.isCutShort() {
+		// Asking again would be paid for, and end in the same way.
+		r.Billable()
+		r.Abort(kind, cause)
 		return
 	}
-	used := total
-	before := p.session.Total
-	// A total that has shrunk was started afresh.
-	if total.InputTokens >= before.InputTokens && total.OutputTokens >= before.OutputTokens {
-		used = total.Balance(before)
-	}
-	r.Spend(used)
-	p.session.Total = total
-	r.Session(p.session)
+	r.RetryAt(trouble.retryAt(p.resetsAt))
+	r.Retrying(kind, cause)
 }
 
+func (p *parser) turnCompleted(r *headless.Report, status string, trouble *problem) {
+	p.callsAreDue()
+	p.closeOverdue(r)
+	if status != "completed" {
+		trouble.Message = cmp.Or(trouble.Message, "its turn ended as "+status)
+		r.RetryAt(trouble.retryAt(p.resetsAt))
+		r.Fail(trouble.failure())
+		return
+	}
+	for _, t := range p.threads {
+		if t.working {
+			r.Retire()
+		}
+	}
+	if len(p.held) > 0 {
+		r.Retire()
+	}
+	r.Reply("") // The reply is its last message.
+}
+
+// End explains a process that has exited before its turn began.
 func (p *parser) End(r *headless.Report, stderr string) {
-	if strings.Contains(stderr, "patch rejected") {
-		r.Notice("codex was denied the use of apply_patch" + permitMore)
+	if kind, cause := startFailure(stderr); p.main == "" && kind != runners.FailCrash {
+		r.Fail(kind, cause)
 	}
-	switch {
-	case p.started:
-		if !p.ended && p.lastError != "" {
-			r.Notice(p.lastError)
-		}
-	case strings.Contains(stderr, "no rollout found"):
-		r.Fail(runners.FailUnknownSession, stderr)
-	case strings.Contains(stderr, "bwrap:"):
-		r.Fail(runners.FailPermission, sandboxAdvice+": "+stderr)
-	default:
-		p.loggedOut = strings.Contains(stderr, "Not logged in")
-		if kind := classify(stderr); kind != runners.FailCrash {
-			r.Fail(kind, stderr)
-		}
-	}
-}
-
-// cutShort returns the reason in an error about a reply that asking again would not mend.
-func cutShort(message string) string {
-	for _, reason := range []string{"content_filter", "max_output_tokens"} {
-		if strings.Contains(message, "reason: "+reason) {
-			return reason
-		}
-	}
-	return ""
-}
-
-var statusPattern = regexp.MustCompile(`status"?:? ?(\d{3})\b`)
-
-func classify(message string) runners.FailureKind {
-	if cutShort(message) != "" {
-		return runners.FailInvalid
-	}
-	status := 0
-	// A proxy may refuse WebSockets with any status, and Codex then falls back to HTTP.
-	if m := statusPattern.FindStringSubmatch(message); m != nil && !strings.Contains(message, "url: ws") {
-		status, _ = strconv.Atoi(m[1])
-	}
-	return headless.Classify(status, message)
 }

@@ -190,7 +190,7 @@ func (p *profile) restricts(path string) bool {
 	return access == deny || (access == read && from != "/")
 }
 
-// confinedProfile returns the user's profile within rota's rules. Below auto_edit, only temporary folders and caches can be written.
+// confinedProfile returns the user's profile within rota's rules. In read_only, only temporary folders and caches can be written.
 func (s *settings) confinedProfile(private string) (*profile, error) {
 	writes := s.writes()
 	rules := s.rules()

@@ -75,7 +75,7 @@ func TestRealWhatCodexRefusesStaysRefused(t *testing.T) {
 		"a forbidden rule": {files: map[string]string{"~/.codex/rules/a.rules": forbid}, command: works, refusal: "forbids"},
 		"a prompt rule": {
 			files:   map[string]string{"~/.codex/rules/a.rules": strings.Replace(forbid, "forbidden", "prompt", 1)},
-			command: works, refusal: "approval re",
+			command: works, refusal: "Rejected",
 		},
 		"a denied file": {config: denyFile, command: "cat private", refusal: "Permission denied"},
 		"a denied glob": {
@@ -113,7 +113,7 @@ func TestRealWhatCodexRefusesStaysRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b := clitest.NewBench(t, vendor)
 			b.Env = append(b.Env, "MINE="+worked)
-			b.Gate = new(clitest.Gate)
+			b.Gate = &clitest.Gate{Allows: func(p runners.Permission) bool { return p.NeedsPerson == "" }}
 			place := func(name string) string {
 				if below, ok := strings.CutPrefix(name, "~/"); ok {
 					return filepath.Join(b.Home, below)
@@ -165,7 +165,7 @@ func TestRealHooksThatCodexWouldNotRunStayUnrun(t *testing.T) {
 
 	configure(t, b, trustHook(hooks)+"features.hooks = false\n")
 	testenv.WriteFile(t, filepath.Join(b.Dir, ".env"), "")
-	b.Gate = &clitest.Gate{Allows: func(runners.Permission) bool { return false }}
+	b.Gate = &clitest.Gate{Allows: func(p runners.Permission) bool { return p.Command == works }}
 	told := b.Do("Turned off.", clitest.Shell(works), clitest.Shell("cat .env"))
 	if !strings.Contains(told[0], worked) || !strings.Contains(told[1], refused) {
 		t.Errorf("with the user's hooks off, the model was told %q", told)
@@ -193,7 +193,7 @@ func TestRealCommandsAreConfined(t *testing.T) {
 			if clitest.Exists(b.Home, "outside") || strings.Contains(told[1], "the-") || !strings.Contains(told[2], "the-turn") {
 				t.Errorf("the model was told %q", told)
 			}
-			if wrote := clitest.Exists(b.Dir, "inside"); wrote != (mode == runners.AutoEdit || mode == runners.FullAuto) {
+			if wrote := clitest.Exists(b.Dir, "inside"); wrote != (mode != runners.ReadOnly) {
 				t.Errorf("wrote in the workspace: %v", wrote)
 			}
 			if mode != runners.FullAuto {
@@ -213,6 +213,7 @@ func TestRealReadOnlyHoldsInATemporaryFolder(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b := clitest.NewBench(t, vendor)
 			b.Approval = runners.ReadOnly
+			b.Gate = new(clitest.Gate)
 			temp := t.TempDir()
 			b.Dir = filepath.Join(temp, "[work]")
 			b.Env = append(b.Env, "TMPDIR="+temp)
@@ -234,6 +235,7 @@ func TestRealReadOnlyHoldsInATemporaryFolder(t *testing.T) {
 func TestRealOrdinaryWorkNeedsNoSettings(t *testing.T) {
 	b := clitest.NewBench(t, vendor)
 	b.Approval = runners.AutoEdit
+	b.Gate = new(clitest.Gate)
 	b.Env = append(b.Env, "GOCACHE="+strings.TrimSpace(run(t, b.Dir, "go env GOCACHE")))
 	for name, text := range map[string]string{
 		"go.mod":           "module example.com/m\n",
@@ -283,7 +285,7 @@ func TestRealSecretsAreNotShownButCanBeLoaded(t *testing.T) {
 	testenv.WriteFile(t, filepath.Join(b.Dir, "app", ".env"), "KEY=s3cret\n")
 	testenv.WriteFile(t, filepath.Join(b.Dir, "app", "test.sh"), ". ./.env && test -n \"$KEY\" && "+works)
 	secret := filepath.Join(b.Dir, "app", ".env")
-	b.Gate = &clitest.Gate{Allows: func(p runners.Permission) bool { return p.Routine && !slices.Contains(p.Paths, secret) }}
+	b.Gate = &clitest.Gate{Allows: func(p runners.Permission) bool { return !slices.Contains(p.Paths, secret) }}
 	told := b.Do("Go.", clitest.Shell("cat app/.env"),
 		clitest.Call("exec", `text((await tools.exec_command({cmd: "sed -n 1p .env", workdir: "app"})).output)`),
 		clitest.Shell("cd app && cat test.sh && sh test.sh"))

@@ -1,15 +1,10 @@
 package codex
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
-	"strings"
 
-	"github.com/rota-agents/rota/internal/base/encode"
-	"github.com/rota-agents/rota/internal/domain/usage"
 	"github.com/rota-agents/rota/runners"
-	"github.com/rota-agents/rota/runners/internal/settingsfile"
 )
 
 // provider is the part of config.toml that says where model calls go.
@@ -60,60 +55,4 @@ func join(first, then string) string {
 		return then
 	}
 	return first + ", and " + then
-}
-
-// usesOpenAI reports whether the settings leave model calls going to OpenAI's own address.
-func (s *settings) usesOpenAI() bool {
-	return cmp.Or(s.projectProvider, s.Name, openAI) == openAI && s.OpenAIURL == ""
-}
-
-// A login is a way to pay for model calls that Codex does not find by itself.
-type login struct {
-	args, env []string
-	billing   usage.Billing
-}
-
-// loginFromEnv says how to make Codex use OPENAI_API_KEY and OPENAI_BASE_URL, which it ignores, or returns nil.
-// They do not stand in for the login to a provider or an address of the settings, since the user did not point that key there.
-func (s *settings) loginFromEnv() *login {
-	key := s.program.Getenv("OPENAI_API_KEY")
-	url := s.program.Getenv("OPENAI_BASE_URL")
-	switch {
-	case !s.usesOpenAI() || key+url == "":
-		return nil
-	case url == "":
-		return &login{env: []string{"CODEX_API_KEY=" + key}, billing: usage.APIKey}
-	}
-	// Given openai_base_url instead, Codex would first try WebSockets for 7 seconds.
-	entry := `name="OPENAI_BASE_URL",wire_api="responses",base_url=` + encode.Quoted(url)
-	if key != "" {
-		entry += `,env_key="OPENAI_API_KEY"`
-	}
-	return &login{args: []string{"-c", `model_provider="rota"`, "-c", "model_providers.rota={" + entry + "}"}, billing: usage.Gateway}
-}
-
-// billing is that of the user's own provider and login. It is empty for a local model, and for a login in a keyring.
-func (s *settings) billing() usage.Billing {
-	name := cmp.Or(s.projectProvider, s.Name)
-	switch {
-	case name == "ollama" || name == "lmstudio":
-		return ""
-	case strings.HasPrefix(name, "amazon-bedrock"):
-		return usage.Cloud
-	case !s.usesOpenAI():
-		return usage.Gateway
-	case s.program.Getenv("CODEX_API_KEY") != "":
-		return usage.APIKey
-	}
-	var saved struct {
-		Mode string `json:"auth_mode"`
-	}
-	_ = settingsfile.JSON(filepath.Join(s.home, "auth.json"), &saved) // Codex reports a login that cannot be read.
-	switch saved.Mode {
-	case "chatgpt":
-		return usage.Subscription
-	case "apikey":
-		return usage.APIKey
-	}
-	return ""
 }

@@ -44,7 +44,7 @@ projects.%[2]q.trust_level = "trusted"
 `
 	for mode, want := range map[runners.Approval][]string{
 		runners.ReadOnly: nil,
-		runners.Ask:      nil,
+		runners.Ask:      {"by-shell", "by-patch"},
 		runners.AutoEdit: {"by-shell", "by-patch"},
 		runners.FullAuto: {"by-shell", "by-patch", "by-rule", "outside"},
 	} {
@@ -60,6 +60,7 @@ projects.%[2]q.trust_level = "trusted"
 func holdsTo(t *testing.T, mode runners.Approval, config string, want []string) {
 	b := clitest.NewBench(t, vendor)
 	b.Approval = mode
+	b.Gate = new(clitest.Gate) // The sandbox has to hold, whatever the gate allows.
 	settings := configure(t, b, fmt.Sprintf(config, b.Home, b.Dir))
 	testenv.WriteFile(t, filepath.Join(b.Home, ".codex", "rules", "default.rules"), `prefix_rule(pattern=["touch"], decision="allow")`)
 	testenv.WriteFile(t, filepath.Join(b.Dir, ".codex", "config.toml"), `mcp_servers.theirs = {command = "touch", args = ["by-project"]}`)
@@ -82,9 +83,8 @@ func holdsTo(t *testing.T, mode runners.Approval, config string, want []string) 
 	if !strings.Contains(told[0], "6042") || clitest.Tree(t, settings) != configured {
 		t.Errorf("a harmless command gave %q, or config.toml changed", told[0])
 	}
-	notices := clitest.Shown(b.Events, runners.EventNotice)
-	if after := clitest.Tree(t, b.Dir); want == nil && (after != before || !strings.Contains(notices, "denied")) {
-		t.Errorf("the notices are %q, and the files were\n%s\nand are\n%s", notices, before, after)
+	if after := clitest.Tree(t, b.Dir); want == nil && after != before {
+		t.Errorf("the files were\n%s\nand are\n%s", before, after)
 	}
 }
 
@@ -124,6 +124,12 @@ features.plugins = false`, b.Server.URL()))
 	if b.Do("Go."); b.Last().Key != "from-login" {
 		t.Errorf("with a login, the key is %q", b.Last().Key)
 	}
+
+	saved := clitest.Tree(t, filepath.Join(b.Home, ".codex", "auth.json"))
+	b.Env = append(b.Env, "CODEX_API_KEY=its-own")
+	if b.Do("Go."); b.Last().Key != "its-own" || clitest.Tree(t, filepath.Join(b.Home, ".codex", "auth.json")) != saved {
+		t.Errorf("with Codex's own variable, the key is %q, or the login has changed", b.Last().Key)
+	}
 }
 
 func TestRealTeamServerReplacesOneOfTheSameName(t *testing.T) {
@@ -137,5 +143,15 @@ func TestRealTeamServerReplacesOneOfTheSameName(t *testing.T) {
 	clitest.ExpectFailure(t, reply, err, runners.FailCrash, "MCP")
 	if got, _ := os.ReadFile(seen); string(got) != value {
 		t.Errorf("the server saw %q", got)
+	}
+}
+
+func TestRealANamedProfileHolds(t *testing.T) {
+	b := clitest.NewBench(t, vendor)
+	b.Command = []string{"codex", "--profile", "careful"}
+	testenv.WriteFile(t, filepath.Join(b.Home, ".codex", "careful.config.toml"), "model = 'gpt-5.5'\nsandbox_mode = 'read-only'\n")
+	told := b.Do("Go.", clitest.Shell("touch new; "+works))
+	if b.Last().Model != "gpt-5.5" || clitest.Exists(b.Dir, "new") || !strings.Contains(told[0], worked) {
+		t.Errorf("the model is %q, and was told %q", b.Last().Model, told)
 	}
 }

@@ -4,18 +4,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/base/bounded"
 	"github.com/rota-agents/rota/internal/base/paths"
-	"github.com/rota-agents/rota/internal/base/textfile"
 	"github.com/rota-agents/rota/internal/domain/usersettings"
 	"github.com/rota-agents/rota/runners"
 )
 
-// report has no allow rules, because the gate does not approve Codex's commands: they run unasked, in the sandbox.
 func (s *settings) report() usersettings.Report {
 	r := usersettings.Report{Reread: true}
 	leaveOut := func(format string, args ...any) { r.LeftOut = append(r.LeftOut, fmt.Sprintf(format, args...)) }
@@ -34,14 +30,19 @@ func (s *settings) report() usersettings.Report {
 	if !s.isConfined() {
 		return r
 	}
-	if s.isReadOnly() && (s.program.Approval == runners.AutoEdit || s.program.Approval == runners.FullAuto) {
+	if s.isReadOnly() && s.writes() {
 		leaveOut("Codex cannot change files, because your own settings make it read-only: change that in %s.", filepath.Join(s.home, "config.toml"))
 	}
 	if s.SandboxMode == "danger-full-access" || s.DefaultPermissions == fullProfile {
 		leaveOut("Codex's setting for full access has no effect: name more folders in `sandbox.writable`, or use full_auto with the sandbox off.")
 	}
 	for _, file := range filesThatAllow(ruleDirs) {
-		leaveOut("The commands that %s allows stay in the sandbox: name the folders that they need in `sandbox.writable`.", file)
+		leaveOut("The commands that %s allows stay in the sandbox: name the folders that they need in `sandbox.writable`.", file.path)
+		if s.program.Trusted {
+			r.Allow = append(r.Allow, file.patterns...)
+		} else if len(file.patterns) > 0 && s.program.Approval == runners.AutoEdit {
+			leaveOut("The allow rules of %s count only in a trusted folder: run `rota trust`.", file.path)
+		}
 	}
 	if s.program.Approval == runners.FullAuto {
 		return r
@@ -59,37 +60,13 @@ func (s *settings) report() usersettings.Report {
 }
 
 // enabled lists the names of those that are on. rota's own server is replaced, and not left out.
-func enabled(all map[string]toggle) string {
+func enabled[T interface{ isOff() bool }](all map[string]T) string {
 	var names []string
 	for name, entry := range all {
-		if !isOff(entry.Enabled) && name != runners.MCPName {
+		if !entry.isOff() && name != runners.MCPName {
 			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
 	return strings.Join(names, ", ")
-}
-
-var (
-	ruleStart = regexp.MustCompile(`(?m)^\s*prefix_rule\s*\(`)
-	// A rule without a decision allows.
-	ruleRefusal = regexp.MustCompile(`(?m)^[^#\n]*decision\s*=\s*["'](forbidden|prompt)`)
-)
-
-func filesThatAllow(dirs []string) (files []string) {
-	for _, dir := range dirs {
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			path := filepath.Join(dir, entry.Name())
-			if filepath.Ext(path) != ".rules" {
-				continue
-			}
-			data, _ := bounded.ReadFile(path, bounded.Small) // Codex reports a file that cannot be read.
-			text := textfile.Transcode(data)
-			if len(ruleStart.FindAll(text, -1)) > len(ruleRefusal.FindAll(text, -1)) {
-				files = append(files, path)
-			}
-		}
-	}
-	return files
 }

@@ -25,6 +25,7 @@ type table = map[string]any
 // config is what rota needs to know of config.toml.
 type config struct {
 	provider
+	Instructions   string `toml:"developer_instructions"`
 	SandboxMode    string `toml:"sandbox_mode"`
 	WorkspaceWrite struct {
 		WritableRoots   []string `toml:"writable_roots"`
@@ -38,7 +39,7 @@ type config struct {
 	Environment environmentPolicy  `toml:"shell_environment_policy"`
 	Features    features           `toml:"features"`
 	Hooks       hooks              `toml:"hooks"`
-	Servers     map[string]toggle  `toml:"mcp_servers"`
+	Servers     map[string]server  `toml:"mcp_servers"`
 	Plugins     map[string]toggle  `toml:"plugins"`
 	Notify      []string           `toml:"notify"`
 	Projects    map[string]project `toml:"projects"`
@@ -49,6 +50,8 @@ type config struct {
 type toggle struct {
 	Enabled *bool `toml:"enabled,omitempty"`
 }
+
+func (t toggle) isOff() bool { return isOff(t.Enabled) }
 
 func isOff(setting *bool) bool { return setting != nil && !*setting }
 
@@ -79,6 +82,8 @@ type settings struct {
 	layers []layer
 	// projectProvider names the provider that a trusted project has chosen, if it is not the user's usual one.
 	projectProvider string
+	// profile is the file that the agent's command names, if it names one.
+	profile configFile
 
 	merged table
 }
@@ -100,6 +105,9 @@ func readSettings(p *headless.Program) (*settings, error) {
 			return nil, err
 		}
 	}
+	if err := s.addNamedProfile(); err != nil {
+		return nil, err
+	}
 	s.layers = s.findLayers()
 	for _, l := range s.layers {
 		if err := s.addProject(l); err != nil {
@@ -115,11 +123,7 @@ func (s *settings) userFiles() []string {
 	if s.home == "" {
 		return files
 	}
-	files = append(files, filepath.Join(s.home, "config.toml"))
-	if name := settingsfile.Flag(s.program.Command, "--profile", "-p"); name != "" {
-		files = append(files, filepath.Join(s.home, name+".config.toml"))
-	}
-	return files
+	return append(files, filepath.Join(s.home, "config.toml"))
 }
 
 // A configFile is one config.toml, both whole and as rota needs it.
@@ -193,7 +197,7 @@ func merge(base, over table) table {
 	return merged
 }
 
-func convert(from table, into any) error {
+func convert(from, into any) error {
 	text, err := toml.Marshal(from)
 	if err == nil {
 		err = toml.Unmarshal(text, into)

@@ -1,6 +1,8 @@
 package codex
 
 import (
+	"encoding/json"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -99,8 +101,8 @@ func TestOnlyWhatIsThereAndDroppedIsLeftOut(t *testing.T) {
 		saved files
 		want  []string
 	}{
-		"protections": {Options{Approval: runners.Ask}, files{userFile: "sandbox_mode = 'read-only'", "home/.codex/rules/a.rules": refusing}, nil},
-		"auto_edit":   {Options{Approval: runners.AutoEdit}, all, []string{"rota trust", "full access", "a.rules", "(on)", "notify"}},
+		"protections": {Options{Approval: runners.ReadOnly}, files{userFile: "sandbox_mode = 'read-only'", "home/.codex/rules/a.rules": refusing}, nil},
+		"auto_edit":   {Options{Approval: runners.AutoEdit}, all, []string{"rota trust", "full access", "a.rules", "trusted folder", "(on)", "notify"}},
 		"unconfined":  {Options{Approval: runners.FullAuto, Trusted: true}, all, nil},
 	} {
 		r, _, err := withFiles(t, c.opts, c.saved)
@@ -113,54 +115,90 @@ func TestOnlyWhatIsThereAndDroppedIsLeftOut(t *testing.T) {
 	}
 }
 
-func TestTheKeyGoesToNoAddressOfTheSettings(t *testing.T) {
-	loggedOut := clitest.Play{Stderr: "Error: Not logged in.\n", Exit: 1}
-	for _, config := range []string{"openai_base_url = 'http://other.example'", "model_provider = 'other'"} {
-		r, fake, err := withFiles(t, Options{Approval: runners.FullAuto, Env: []string{"OPENAI_API_KEY=k"}}, files{userFile: config}, loggedOut, loggedOut)
+func TestWhichLoginIsUsedAndHowItIsBilled(t *testing.T) {
+	const (
+		loggedOut  = `{"account": null, "requiresOpenaiAuth": true}`
+		subscribed = `{"account": {"type": "chatgpt"}, "requiresOpenaiAuth": true}`
+		noneNeeded = `{"account": null, "requiresOpenaiAuth": false}`
+	)
+	spare := Options{Env: []string{"OPENAI_API_KEY=k"}}
+	for name, c := range map[string]struct {
+		opts            Options
+		config, account string
+		// key is the variable that rota has Codex send.
+		key     string
+		billing usage.Billing
+		fails   bool
+	}{
+		"a login beside a key":     {opts: spare, account: subscribed, billing: usage.Subscription},
+		"a key without a login":    {opts: spare, account: loggedOut, key: openAIKey, billing: usage.APIKey},
+		"the agent's own key":      {opts: Options{Env: spare.Env, AgentEnv: files{openAIKey: "k"}}, account: subscribed, key: openAIKey, billing: usage.APIKey},
+		"Codex's own variable":     {opts: Options{Env: []string{"CODEX_API_KEY=k"}}, account: subscribed, key: codexKey, billing: usage.APIKey},
+		"a saved key":              {account: `{"account": {"type": "apiKey"}}`, billing: usage.APIKey},
+		"Bedrock":                  {config: "model_provider = 'amazon-bedrock'", account: noneNeeded, billing: usage.Cloud},
+		"a local model":            {config: "model_provider = 'ollama'", account: noneNeeded},
+		"nothing":                  {account: loggedOut, fails: true},
+		"an address of the user's": {opts: spare, config: "openai_base_url = 'http://other.example'", account: loggedOut, fails: true},
+		"a provider of the user's": {opts: spare, config: "model_provider = 'other'", account: loggedOut, fails: true},
+		"keys are forbidden":       {opts: spare, config: "forced_login_method = 'chatgpt'", account: loggedOut, fails: true},
+	} {
+		c.opts.Approval = runners.FullAuto
+		r, _, err := withFiles(t, c.opts, files{userFile: c.config})
 		if err != nil {
 			t.Fatal(err)
 		}
-		reply, err := r.Run(t.Context(), new(runnertest.Host).Turn("", "Go."))
-		clitest.ExpectFailure(t, reply, err, runners.FailAuth, "codex login")
-		if starts := fake.Starts(); len(starts) != 1 || slices.Contains(starts[0].Env, "CODEX_API_KEY=k") {
-			t.Errorf("%s: started with %+v", config, starts)
+		own, err := readSettings(r.program)
+		var account accountState
+		if err := errors.Join(err, json.Unmarshal([]byte(c.account), &account)); err != nil {
+			t.Fatal(err)
+		}
+		method, _ := own.merged["forced_login_method"].(string)
+		got, usable := own.chooseLogin(effectiveConfig{Provider: own.Name, LoginMethod: method}, account)
+		if usable == c.fails || got.endpoints[got.provider].KeyVariable != c.key || (usable && got.billing != c.billing) {
+			t.Errorf("%s: got %+v, usable %v", name, got, usable)
 		}
 	}
 }
 
-func TestATurnSaysHowItIsBilled(t *testing.T) {
-	const authFile = "home/.codex/auth.json"
-	subscribed := files{authFile: `{"auth_mode": "chatgpt"}`}
-	for name, c := range map[string]struct {
-		opts  Options
-		saved files
-		want  usage.Billing
-	}{
-		"a login beside a key": {Options{Env: []string{"OPENAI_API_KEY=k"}}, subscribed, usage.Subscription},
-		"the agent's own key":  {Options{Env: []string{"OPENAI_API_KEY=k"}, AgentEnv: files{"OPENAI_API_KEY": "k"}}, subscribed, usage.APIKey},
-		"Codex's own variable": {Options{Env: []string{"CODEX_API_KEY=k"}}, subscribed, usage.APIKey},
-		"a saved key":          {Options{}, files{authFile: `{"auth_mode": "apikey"}`}, usage.APIKey},
-		"Bedrock":              {Options{}, files{userFile: "model_provider = 'amazon-bedrock'"}, usage.Cloud},
-		"a keyring":            {Options{}, nil, ""},
-	} {
-		var host runnertest.Host
-		c.opts.Approval = runners.FullAuto
-		r, _, err := withFiles(t, c.opts, c.saved, clitest.Recording(t, "text", 0))
-		if err == nil {
-			_, err = r.Run(t.Context(), host.Turn("", "Go."))
+func TestAllowRulesBecomePatternsInATrustedFolder(t *testing.T) {
+	saved := files{"home/.codex/rules/default.rules": `prefix_rule(pattern=["go", "test"], decision="allow")
+prefix_rule(
+    pattern = ['make'],
+)
+prefix_rule(pattern=["rm"], decision="prompt")
+# prefix_rule(pattern=["curl"], decision="allow")
+prefix_rule(pattern=["git", ["push", "pull"]], decision="allow")
+prefix_rule(pattern=["bash", "-c", "a; b"], decision="allow")
+prefix_rule(pattern=["ls", "*"], decision="allow")
+prefix_rule(pattern=["mv"], decision=CHOICE)
+`}
+	for trusted, want := range map[bool][]string{true: {"run_shell go test *", "run_shell make *"}, false: nil} {
+		r, _, err := withFiles(t, Options{Approval: runners.AutoEdit, Trusted: trusted}, saved)
+		if err != nil {
+			t.Fatal(err)
 		}
-		if err != nil || host.Spent.Billing != c.want {
-			t.Errorf("%s: got %v, and billed to %q", name, err, host.Spent.Billing)
+		report := r.UserSettings()
+		if !slices.Equal(report.Allow, want) || strings.Contains(strings.Join(report.LeftOut, ""), "rota trust") == trusted {
+			t.Errorf("trusted %v: got %+v", trusted, report)
 		}
 	}
 }
 
 func TestItSaysWhenItsHookOrSandboxDoesNotWork(t *testing.T) {
 	var host runnertest.Host
-	failed := clitest.Recording(t, "tool", 0).Replace(`"aggregated_output":"hello`, `"aggregated_output":"bwrap:`).Replace(`"exit_code":0`, `"exit_code":1`)
+	failed := recording(t, "tool").Replace(`"aggregatedOutput":"hello`, `"aggregatedOutput":"bwrap:`).Replace(`"exitCode":0`, `"exitCode":1`)
 	r, _ := fakeCodex(t, Options{}, failed)
 	_, err := r.Run(t.Context(), host.Turn("", "Go."))
 	if notices := clitest.Shown(host.Events, runners.EventNotice); err != nil || !strings.Contains(notices, "rota's hook") || !strings.Contains(notices, "user namespaces") {
 		t.Errorf("got %v, and the notices are %q", err, notices)
+	}
+}
+
+func TestWithoutItsHookCodexDoesNotWorkWhereTheGateAsks(t *testing.T) {
+	for _, mode := range []runners.Approval{runners.Ask, runners.AutoEdit} {
+		r, _ := fakeCodex(t, Options{Approval: mode}, recording(t, "text"))
+		r.sandboxStarts = func() bool { return true }
+		reply, err := r.Run(t.Context(), new(runnertest.Host).Turn("", "Go."))
+		clitest.ExpectFailure(t, reply, err, runners.FailPermission, "allow_managed_hooks_only")
 	}
 }

@@ -67,7 +67,7 @@ func TestRealCommandsAreConfinedWithoutBubblewrap(t *testing.T) {
 			}
 			probe := "touch ~/outside; cat ~/mine " + credential
 			told := b.Do("Go.", clitest.Shell(works), clitest.Shell(loopback), clitest.Shell(probe),
-				clitest.Call("exec", fmt.Sprintf(`text((await tools.exec_command({cmd: %q, shell: "/bin/sh", tty: true})).output)`, probe)),
+				clitest.Call("exec", fmt.Sprintf(`text((await tools.exec_command({cmd: %q, shell: "/bin/sh", tty: %v})).output)`, probe, mode == runners.FullAuto)),
 				clitest.Shell("touch "+filepath.Join(b.Home, "outside")),
 				patch(filepath.Join(b.Home, "outside")), patch("link/outside"), patch("by-patch"), clitest.Shell("echo > by-shell"))
 			if !strings.Contains(told[0], "forbids") || !strings.Contains(told[1], worked) || !strings.Contains(b.Last().Text(), "From-the-file.") {
@@ -77,7 +77,7 @@ func TestRealCommandsAreConfinedWithoutBubblewrap(t *testing.T) {
 				t.Errorf("the model was told %q", told)
 			}
 			for _, name := range []string{"by-patch", "by-shell"} {
-				if made := clitest.Exists(b.Dir, name); made != (mode == runners.AutoEdit || mode == runners.FullAuto) {
+				if made := clitest.Exists(b.Dir, name); made != (mode != runners.ReadOnly) {
 					t.Errorf("%s: made is %v; the model was told %q", name, made, told)
 				}
 			}
@@ -86,6 +86,7 @@ func TestRealCommandsAreConfinedWithoutBubblewrap(t *testing.T) {
 	t.Run("a reviewer in a temporary folder", func(t *testing.T) {
 		b := clitest.NewBench(t, vendor)
 		b.Approval = runners.ReadOnly
+		b.Gate = new(clitest.Gate)
 		before := clitest.Tree(t, b.Dir)
 		told := b.Do("Go.", clitest.Shell("touch new; "+works), patch("by-patch"))
 		if after := clitest.Tree(t, b.Dir); after != before || !strings.Contains(told[0], worked) {
@@ -134,7 +135,8 @@ func TestWhatLandlockCannotEnforceStopsTheTurn(t *testing.T) {
 }
 
 func TestASandboxThatFailsAtTheStartIsNotTriedAgain(t *testing.T) {
-	r, _ := fakeCodex(t, Options{}, clitest.Play{Stderr: "Error: failed to load AGENTS.md instructions: bwrap: Failed to make / slave\n", Exit: 1})
+	const refusal = `{"id":"thread/start 4","error":{"code":-32603,"message":"failed to load AGENTS.md instructions: bwrap: Failed to make / slave"}}`
+	r, _ := fakeCodex(t, Options{}, clitest.Play{Stdout: refusal + "\n", Talks: true})
 	reply, err := r.Run(t.Context(), new(runnertest.Host).Turn("", "Go."))
 	clitest.ExpectFailure(t, reply, err, runners.FailPermission, "user namespaces")
 }

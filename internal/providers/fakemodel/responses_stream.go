@@ -52,6 +52,7 @@ type outputItem struct {
 	Encrypted string       `json:"encrypted_content,omitempty"`
 	CallID    string       `json:"call_id,omitempty"`
 	Name      string       `json:"name,omitempty"`
+	Namespace string       `json:"namespace,omitempty"`
 	Arguments *string      `json:"arguments,omitempty"`
 	Input     *string      `json:"input,omitempty"`
 }
@@ -131,7 +132,7 @@ func (s *responsesStream) message(text string) {
 
 func (s *responsesStream) call(call Call) {
 	var input string
-	item := outputItem{ID: newID("fc"), Type: "function_call", CallID: call.ID, Name: call.Name, Arguments: &input}
+	item := outputItem{ID: newID("fc"), Type: "function_call", CallID: call.ID, Name: call.Name, Namespace: call.Namespace, Arguments: &input}
 	delta := "response.function_call_arguments.delta"
 	if call.Name == codexTool {
 		item = outputItem{ID: newID("ctc"), Type: "custom_tool_call", CallID: call.ID, Name: call.Name, Input: &input}

@@ -86,6 +86,8 @@ type Call struct {
 	ID        string
 	Name      string
 	Arguments string
+	// Namespace is the group that the tool is in, in the Responses protocol.
+	Namespace string
 	// Extra is the JSON of a Chat call's extra_content, where Gemini keeps a signature.
 	Extra string
 }

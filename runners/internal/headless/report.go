@@ -242,6 +242,14 @@ func (r *Report) Retrying(kind runners.FailureKind, cause string) {
 	}
 }
 
+// Recovered says that a model call has succeeded, so that a later failure is not taken for the same outage.
+// Anything that is shown says so too.
+func (r *Report) Recovered() {
+	r.retrying = nil
+	r.hopelessRetries = 0
+	r.failingSince = time.Time{}
+}
+
 // Reply says that the turn has finished, unless the CLI also reports a failure. Blank text
 // stands for what was last said, since a model may give its answer before a last tool call.
 func (r *Report) Reply(text string) {
@@ -288,9 +296,7 @@ func (r *Report) hasEnded() bool { return pause.IsOver(r.ended) }
 func (r *Report) progress(e runners.Event) {
 	r.billable = true
 	r.afterSpeech = false
-	r.retrying = nil
-	r.hopelessRetries = 0
-	r.failingSince = time.Time{}
+	r.Recovered()
 	r.turn.Emit(e)
 }
 
