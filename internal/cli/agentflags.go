@@ -47,7 +47,7 @@ func addAgentFlags(cmd *cobra.Command, f *team.AgentFlags) {
 		f.Append = strings.TrimLeft(f.Append+"\n\n"+text, "\n")
 	})
 
-	addCount(cmd, &f.ContextTokens, "context-tokens", "the model's context window (default: from rota's table)")
+	addCount(cmd, &f.ContextTokens, "context-tokens", "the model's context window (default: from rota's table, or a local server)")
 	strategies := []string{"lanes", "llm", "algorithmic", "none"}
 	flags.Var(&parsed{kind: "strategy", parse: func(text string) error {
 		f.Compress = strings.ToLower(text)

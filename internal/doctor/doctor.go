@@ -137,7 +137,11 @@ func (d *Doctor) agentFinding(name string, agent config.Agent) Finding {
 		f.Detail = err.Error()
 	} else if agent.Runner == config.RunnerNative {
 		route, _ := d.Planner.Models.Route(agent, agent.Model)
-		f.Detail += fmt.Sprintf(", %s, a window of %d tokens", route.Name(), cmp.Or(agent.ContextTokens, route.ContextTokens))
+		window := fmt.Sprintf("a window of %d tokens", cmp.Or(agent.ContextTokens, route.ContextTokens))
+		if agent.ContextTokens == 0 && route.WindowIsAssumed() {
+			window = fmt.Sprintf("the window that its server reports, or else %d tokens", route.ContextTokens)
+		}
+		f.Detail += fmt.Sprintf(", %s, %s", route.Name(), window)
 		if !route.Priced {
 			f.Detail += ", price unknown"
 			f.Fix = "to see costs, give it prices under `models` in the settings"

@@ -22,12 +22,16 @@ import (
 // the cost and the billing to each response.
 func (r Route) Driver() native.Driver {
 	d := r.protocolDriver()
+	reporter := r.windowReporter(d)
 	if r.KeyWithheld {
 		d = keyless{Driver: d, provider: r.owner}
 	}
 	d = priced{Driver: d, listing: r.listing, statesCost: r.owner == openRouterName, billing: r.billing()}
 	if r.perMinute > 0 {
 		d = rateLimited{Driver: d, limiter: sharedLimiter(Account(r.Provider), r.perMinute)}
+	}
+	if reporter != nil {
+		d = reporting{Driver: d, WindowReporter: reporter}
 	}
 	return d
 }
@@ -37,12 +41,20 @@ func (r Route) protocolDriver() native.Driver {
 	if r.Provider == anthropicName {
 		return anthropic.New(anthropic.Options{APIKey: r.key, BaseURL: r.BaseURL, KnownAddress: official})
 	}
-	options := openai.Options{APIKey: r.key, BaseURL: r.BaseURL, KnownAddress: official}
+	options := r.openAIOptions()
 	if r.Provider == responsesName {
 		return openai.NewResponses(options)
 	}
+	if r.local {
+		return openai.NewLocal(options)
+	}
 	options.AskForCaching = r.owner == openRouterName && strings.Contains(strings.ToLower(r.Model), "anthropic/")
 	return openai.New(options)
+}
+
+func (r Route) openAIOptions() openai.Options {
+	_, official := ownerOf(r.BaseURL)
+	return openai.Options{APIKey: r.key, BaseURL: r.BaseURL, KnownAddress: official}
 }
 
 // billing is empty for a server that takes no key, such as one on the user's own machine.

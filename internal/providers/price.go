@@ -47,8 +47,8 @@ func (c *Catalog) reported(model string) Route {
 const (
 	hostedWindow = 128_000
 	localWindow  = 32_768
-	// Ollama drops the start of a prompt that is too long, where other servers say so.
-	ollamaWindow = 8_192
+	// Ollama's smallest default holds where only its Chat Completions can be reached, which cut a long prompt without a word.
+	ollamaWindow = 4_096
 )
 
 // price fills in the prices and window. The table applies only if the route leads to its owner's service.
@@ -72,6 +72,7 @@ func (c *Catalog) price(r *Route, hosted bool) {
 	case p.local || isNearby(hostOf(r.BaseURL)):
 		assumed = localWindow
 	}
+	r.local = assumed != hostedWindow && r.owner != openRouterName
 	r.ContextTokens = cmp.Or(max(r.listing.ContextWindow, 0), assumed)
 	r.Priced = r.listing.Priced()
 }

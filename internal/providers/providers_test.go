@@ -185,7 +185,7 @@ func TestWindowsAndPrices(t *testing.T) {
 		{Model: "box/gpt-4.1"}:                            "128000 false",
 		{Model: "other", BaseURL: own}:                    "32768 false",
 		{Model: "claude-x", BaseURL: own}:                 "128000 false",
-		{Model: "llama3"}:                                 "8192 false",
+		{Model: "llama3"}:                                 "4096 false",
 		{Model: "openrouter/anthropic/claude-sonnet-4.5"}: "200000 true",
 	} {
 		if r, _ := c.Resolve(choice); fmt.Sprint(r.ContextTokens, r.Priced) != want {

@@ -25,6 +25,8 @@ type Route struct {
 	owner     string
 	listing   prices.Listing
 	perMinute int
+	// local is true for a server that the user runs, on this machine or its network.
+	local bool
 }
 
 // Key is the API key, or "".

@@ -112,6 +112,7 @@ func (m *Models) newNative(agent config.Agent) (runners.Runner, error) {
 		MaxSteps: agent.MaxTurns, MaxToolCalls: agent.MaxToolCalls, MaxOutputTokens: agent.MaxOutputTokens,
 		ContextTokens: cmp.Or(agent.ContextTokens, route.ContextTokens), TokenRatio: agent.TokenRatio,
 		Compress: native.Strategy(agent.Compress), SummaryWindow: agent.SummaryWindow,
+		ContextAssumed: agent.ContextTokens == 0 && route.WindowIsAssumed(),
 	}
 	if agent.SummarizerModel == "" {
 		return native.New(options), nil
@@ -129,7 +130,13 @@ func (m *Models) newNative(agent config.Agent) (runners.Runner, error) {
 	}
 	options.Summarizer = summarizer.Driver()
 	options.SummarizerModel = summarizer.Model
-	options.SummarizerContextTokens = min(summarizer.ContextTokens, options.ContextTokens)
+	switch {
+	case summarizer.WindowIsAssumed(): // The agent's window holds, unless the server reports a smaller one.
+	case options.ContextAssumed:
+		options.SummarizerContextTokens = summarizer.ContextTokens
+	default:
+		options.SummarizerContextTokens = min(summarizer.ContextTokens, options.ContextTokens)
+	}
 	return native.New(options), nil
 }
 

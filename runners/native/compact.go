@@ -15,6 +15,7 @@ const maxOverflows = 6
 // step returns the model's next message, having made the context fit.
 func (l *loop) step(ctx context.Context) (runners.Message, error) {
 	for overflows := 0; ; overflows++ {
+		l.learnWindow(ctx)
 		if err := l.makeRoom(ctx); err != nil {
 			return runners.Message{}, err
 		}
@@ -24,22 +25,46 @@ func (l *loop) step(ctx context.Context) (runners.Message, error) {
 		})
 		call.expected = l.memory.Expected()
 		response, err := call.ask(ctx)
+		err = l.checkWindow(response.Usage, err)
 		overflow, ok := errors.AsType[*Overflow](err)
 		if !ok {
 			response.Message.Measure = l.memory.Measure(response.Usage.InputTokens)
 			return response.Message, err
 		}
+		if !l.windowSettled {
+			// The server was away when it was asked, and its own word is better than a guess.
+			l.learnWindow(ctx)
+			if l.windowSettled {
+				continue
+			}
+		}
 		lesson, helps := l.memory.Learn(overflow.Window, overflows > 0)
-		if !helps || overflows == maxOverflows {
+		if !helps || overflows >= maxOverflows {
 			return runners.Message{}, runners.Failf(runners.FailInvalid,
 				"model %s refused a request of about %d tokens as too long, and compacting did not help: "+
-					"shorten the prompt, offer fewer tools, or give its true window with --context-tokens (%v)", l.Model, l.memory.Tokens(), err)
+					"shorten the prompt, offer fewer tools, or %s (%v)",
+				l.Model, l.memory.Tokens(), cmp.Or(l.memory.ServerFix(), "give its true window with --context-tokens"), err)
 		}
 		l.notice("model %s refused about %d tokens as too long: trying again with less", l.Model, l.memory.Tokens())
 		if err := l.record(ctx, lesson); err != nil {
 			return runners.Message{}, err
 		}
 	}
+}
+
+// checkWindow returns a call's error, or the fault with the window that the server's counts reveal.
+// A local server does not always say that a request was too long.
+func (l *loop) checkWindow(used runners.Usage, err error) error {
+	switch {
+	case err == nil && l.memory.WasCut(used.InputTokens):
+		l.notice("the server left out a part of the request, so the answer of model %s is dropped", l.Model)
+		return &Overflow{Err: errors.New("the server left out a part of it")}
+	case err == nil || isMeterError(err) || runners.KindOf(err) != runners.FailInvalid || !l.memory.Filled(used):
+		return err
+	case l.memory.Crowded(used.InputTokens):
+		return &Overflow{Err: fmt.Errorf("the server counted %d tokens, which left no room for the answer", used.InputTokens)}
+	}
+	return l.memory.FilledError()
 }
 
 func (l *loop) call(driver Driver, request Request) modelCall {
@@ -97,9 +122,9 @@ func (l *loop) writer(plan memory.Plan) func(context.Context) draft {
 		d := draft{from: plan.From}
 		switch l.Compress {
 		case CompressLanes:
-			d.notes, d.err = summarizer.Lanes(ctx, plan)
+			d.notes, d.err = summarizer(ctx).Lanes(ctx, plan)
 		case CompressLLM:
-			d.notes, d.err = summarizer.Whole(ctx, plan)
+			d.notes, d.err = summarizer(ctx).Whole(ctx, plan)
 		case CompressAlgorithmic:
 			d.notes = plan.Log()
 		default:
@@ -114,10 +139,11 @@ func (l *loop) writer(plan memory.Plan) func(context.Context) draft {
 	}
 }
 
-func (l *loop) summarizer() memory.Summarizer {
+// summarizer returns a function that may run beside the loop, since a server may have to load the summariser's model.
+func (l *loop) summarizer() func(context.Context) memory.Summarizer {
 	template := l.call(l.Summarizer, Request{})
 	template.show = func(runners.Event) {}
-	return l.memory.Summarizer(l.SummarizerContextTokens, func(ctx context.Context, q memory.Question) (string, error) {
+	summarizer := l.memory.Summarizer(l.SummarizerContextTokens, func(ctx context.Context, q memory.Question) (string, error) {
 		call := template
 		call.request = Request{
 			Model: l.SummarizerModel, System: q.System, MaxOutput: q.MaxOutput,
@@ -126,6 +152,11 @@ func (l *loop) summarizer() memory.Summarizer {
 		response, err := call.ask(ctx)
 		return response.Message.Text, err
 	})
+	options := l.Options
+	return func(ctx context.Context) memory.Summarizer {
+		served, _ := options.askWindow(ctx, options.Summarizer, options.SummarizerModel) // the call will say what is wrong
+		return summarizer.Within(served.Tokens)
+	}
 }
 
 func (l *loop) commit(ctx context.Context, d draft) error {

@@ -50,6 +50,9 @@ type Options struct {
 	// ContextTokens is the model's context window. If it is zero, nothing is compacted until the
 	// provider refuses a request as too long.
 	ContextTokens int
+	// ContextAssumed says that ContextTokens is a guess, which any window that a [WindowReporter]
+	// reports replaces. Otherwise the smaller of the two holds.
+	ContextAssumed bool
 	// TokenRatio is how many of the model's tokens there are to four bytes of text. If it is zero,
 	// it is learnt from the usage that the provider reports.
 	TokenRatio float64
@@ -144,6 +147,8 @@ type loop struct {
 	callIDs map[string]bool
 	// pending is the summary being written in the background, if any.
 	pending *background
+	// windowSettled is true once the server has answered the question about its window, or cannot be asked.
+	windowSettled bool
 }
 
 // prepare leaves the history with every call answered, and the prompt after that.

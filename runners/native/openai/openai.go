@@ -1,8 +1,8 @@
 // Package openai drives OpenAI's Chat Completions and Responses APIs, and the servers that imitate them.
 //
 // Fill in [Options] with the key and, for another server, its address. Call [New] for Chat
-// Completions, which most compatible servers speak, or [NewResponses] for the Responses API. Set the
-// resulting [Driver] or [ResponsesDriver] in [native.Options].
+// Completions, which most compatible servers speak, [NewResponses] for the Responses API, or
+// [NewLocal] for a server of your own. Set the resulting driver in [native.Options].
 package openai
 
 import (
@@ -84,12 +84,17 @@ func (d *Driver) stream(ctx context.Context, request native.Request, q quirks) (
 	for a.problem == nil && chunks.Next() {
 		a.add(chunks.Current())
 	}
+	return a.outcome(call, chunks.Err())
+}
+
+// outcome judges an answer whose stream has ended, with err if it could not be read to its end.
+func (a *answer) outcome(call *endpoint.Call, err error) (native.Response, error) {
 	response := native.Response{Message: a.message(), Usage: a.usage, Began: call.Began()}
 	switch {
 	case a.problem != nil:
 		return call.Interrupted(response, a.problem)
-	case chunks.Err() != nil || a.finish == "":
-		return response, call.Incomplete(chunks.Err())
+	case err != nil || a.finish == "":
+		return response, call.Incomplete(err)
 	case a.refusal.Len() > 0:
 		return response, call.Refusal(a.refusal.String())
 	case a.finish == finishStop && len(a.calls) == 0 && a.content.isThinking():

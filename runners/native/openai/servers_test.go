@@ -49,16 +49,15 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func TestStreamsOfCompatibleServers(t *testing.T) {
+// These servers cannot be run in a test. Each stream has something that no recording has, which its first line names.
+func TestModelledStreams(t *testing.T) {
 	plain := runners.Usage{InputTokens: 50, OutputTokens: 9}
 	cached := runners.Usage{InputTokens: 50, OutputTokens: 9, CachedTokens: 40}
 	tests := map[string]struct {
 		usage    runners.Usage
 		sentBack string
 	}{
-		"ollama":   {plain, `"reasoning":"Read it."`},
-		"llamacpp": {cached, `"content":"Well."`},
-		"vllm":     {runners.Usage{}, `"reasoning":"Read it."`},
+		"loose": {runners.Usage{}, `"content":"Well."`},
 		"deepseek": {cached, `"reasoning_content":"Read it."`},
 		"gemini":   {plain, `"extra_content":{"google":{"thought_signature":"c2ln"}}},`},
 		"openrouter": {
@@ -69,7 +68,7 @@ func TestStreamsOfCompatibleServers(t *testing.T) {
 	}
 	for server, test := range tests {
 		t.Run(server, func(t *testing.T) {
-			stream, err := os.ReadFile("testdata/" + server + ".sse")
+			stream, err := os.ReadFile("testdata/modelled/" + server + ".sse")
 			if err != nil {
 				t.Fatal(err)
 			}

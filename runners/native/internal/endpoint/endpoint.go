@@ -141,7 +141,7 @@ func (c *Call) Do(request *http.Request) (*http.Response, error) {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, headSize)) // the status alone will do
 		return nil, c.unsuccessful(response.StatusCode, response.Header, body)
 	}
-	c.streaming = strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
+	c.streaming = containsAny(response.Header.Get("Content-Type"), "text/event-stream", "application/x-ndjson")
 	response.Body = watchedBody{ReadCloser: response.Body, call: c}
 	return response, nil
 }

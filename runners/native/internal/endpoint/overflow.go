@@ -19,6 +19,7 @@ func (p problem) isOverflow() bool {
 		"maximum number of tokens allowed",                                                // Gemini
 		"maximum prompt length",                                                           // xAI
 		"range of input length",                                                           // Qwen
+		"prompt too long",                                                                 // Ollama's cloud
 		"prompt exceeds max length",                                                       // Z.ai
 		"exceeds the available context",                                                   // llama.cpp
 		"than the context length", "exceeds the context length", "context length of only", // Ollama, LM Studio

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/rota-agents/rota/runners"
@@ -86,13 +87,20 @@ func (m *Memory) Check() error {
 	fixed := toTokens(m.fixed, fixedRatio)
 	prompt := toTokens(m.promptSize(), m.Ratio())
 	window := m.window()
-	if room := share(window, budgetShare*(1-outputShare)); window > 0 && fixed+prompt > room {
+	room := share(window, budgetShare*(1-outputShare))
+	fix := cmp.Or(m.ServerFix(), "raise --context-tokens if the model has more")
+	switch {
+	case window == 0 || fixed+prompt <= room:
+		return nil
+	case fixed >= room:
 		return runners.Failf(runners.FailInvalid,
-			"the prompt (about %d tokens) and the system prompt and tools (about %d) do not fit in the %d tokens "+
-				"that model %s has for input in a window of %d: shorten the prompt, offer fewer tools, or raise --context-tokens if the model has more",
-			prompt, fixed, room, m.options.Model, window)
+			"the system prompt and tools alone (about %d tokens) do not fit in the %d tokens that model %s has for input "+
+				"in a window of %d: %s, or offer fewer tools", fixed, room, m.options.Model, window, fix)
 	}
-	return nil
+	return runners.Failf(runners.FailInvalid,
+		"the prompt (about %d tokens) and the system prompt and tools (about %d) do not fit in the %d tokens "+
+			"that model %s has for input in a window of %d: shorten the prompt, offer fewer tools, or %s",
+		prompt, fixed, room, m.options.Model, window, fix)
 }
 
 // MaxOutput is the tokens that the window leaves for an answer, or zero if it is unknown.

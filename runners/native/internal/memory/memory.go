@@ -23,6 +23,7 @@ type Options struct {
 type Memory struct {
 	options     Options
 	calibration calibration
+	served      served
 	// fixed is the size of the system prompt and the tools. All sizes are in bytes.
 	fixed int
 

@@ -40,6 +40,12 @@ func (m *Memory) Summarizer(window int, ask func(context.Context, Question) (str
 	return Summarizer{ask: ask, window: cmp.Or(toBytes(window, max(m.Ratio(), 1)), m.windowSize()), ratio: m.Ratio()}
 }
 
+// Within returns a summariser that also keeps to a window of so many tokens, unless that is zero.
+func (s Summarizer) Within(window int) Summarizer {
+	s.window = leastKnown(s.window, toBytes(window, max(s.ratio, 1)))
+	return s
+}
+
 type record struct {
 	From string `json:"from"`
 	// Call is the tool call that the assistant made, or that the tool answers.
