@@ -5,10 +5,15 @@ var notRunHere = []excuse{
 	{page: "README.md", starts: []string{"go test ./..."}, coveredBy: ".ci/run"},
 	{page: "CONTRIBUTING.md", starts: []string{"go build ./cmd/rota", "go test ./...", "go test ./cmd/rota -run", ".ci/run"}, coveredBy: ".ci/run"},
 	{page: "CONTRIBUTING.md", starts: []string{".ci/full"}, reason: "it runs these tests"},
+	{page: "CONTRIBUTING.md", starts: []string{".ci/real"}, reason: "it downloads two servers and a model, and runs them for minutes"},
 	{page: "docs/install.md", starts: []string{"go install ./cmd/rota"}, coveredBy: ".ci/release"},
 	{page: "docs/console.md", starts: []string{"rota demo --web"}, coveredBy: "TestTheDemo", reason: "it waits for a click in a browser"},
 	{page: "docs/performance.md", starts: []string{".ci/bench"}, reason: "it needs an idle machine for minutes"},
 	{page: "docs/providers.md", starts: []string{"secret-tool store", "security add-generic-password"}, reason: "they need a desktop's keyring"},
+	{
+		page: "docs/providers.md", starts: []string{"OLLAMA_CONTEXT_LENGTH=", "ollama pull", "rota -P ollama"},
+		coveredBy: ".ci/real", reason: "they need Ollama, and a larger model than that script runs",
+	},
 	{
 		page: "docs/operations.md", coveredBy: "TestTheComposedCluster", reason: "there is no Docker engine, so that test runs the containers' commands itself",
 		starts: []string{"(umask 077;", "docker compose build", "export ROTA_BUS_URL=127.0.0.1:4222,", "export ROTA_BUS_USER=", "rota hub status"},
