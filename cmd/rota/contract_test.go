@@ -3,11 +3,13 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
@@ -122,7 +124,7 @@ func TestContract(t *testing.T) {
 		t.Run(vendor.Name, func(t *testing.T) {
 			for name, check := range map[string]func(*subject){
 				"turns": checkTurns, "read_only": checkReadOnly, "ask": checkAsk, "refusals": checkRefusals, "cancel": checkCancel,
-				"cut_stream": checkCutStream, "last_call": checkLastCall,
+				"cut_stream": checkCutStream, "last_call": checkLastCall, "max_tokens": checkMaxTokens,
 			} {
 				t.Run(name, func(t *testing.T) {
 					check(newSubject(t, vendor, map[string]string{
@@ -254,6 +256,67 @@ func checkLastCall(s *subject) {
 	turns := said(s.thread(s.run("full_auto", "-a", "looker", "task").start().exits(0)))
 	if len(turns) != 3 || turns[1] != "cli: the answer" || turns[2] != "looker: gone" {
 		s.Errorf("the thread has %q", turns)
+	}
+}
+
+// Each call of a looping model has these tokens, and the third crosses the limit that the checks set.
+const loopTokens, crossingCall, mostCallsOver = 10_010, 3, 2
+
+// loops has the model answer at once, and call a tool for ever.
+func (s *subject) loops() {
+	var number atomic.Int32
+	s.play(func(r fakemodel.Request) fakemodel.Reply {
+		// The commands differ, because some CLIs stop a model that repeats itself.
+		reply := s.shell(fmt.Sprint("echo ", number.Add(1)))(r)
+		reply.InputTokens = loopTokens - 10
+		return reply
+	})
+}
+
+// expectStopAtLimit returns the thread, and the number of calls that the model has answered.
+func (s *subject) expectStopAtLimit(run *process) (view.Thread, int) {
+	s.Helper()
+	thread := s.thread(run.start().exits(3))
+	s.expectNoStrays()
+	made := len(s.requests())
+	s.Logf("calls after the one that crossed the limit: %d", made-crossingCall)
+	if thread.Reason != "budget" || made < crossingCall || made > crossingCall+mostCallsOver {
+		s.Errorf("after %d calls: %+v", made, thread)
+	}
+	if strings.Contains(run.err.String(), "cannot watch") {
+		s.Errorf("the probe has not loaded:\n%s", &run.err)
+	}
+	return thread, made
+}
+
+func checkMaxTokens(s *subject) {
+	s.loops()
+	thread, made := s.expectStopAtLimit(s.run("full_auto", "--max-tokens", "25000", "task"))
+	if got, want := thread.Usage.Tokens(), int64(made*loopTokens); got != want {
+		s.Errorf("it is charged %d tokens, and was billed %d", got, want)
+	}
+}
+
+// The CLIs are confined differently in each mode, and none of them is given a model here.
+func TestACostLimitHoldsForTheModelThatAnACPAgentChooses(t *testing.T) {
+	const price = "{input: 100, output: 100}"
+	settings := fmt.Sprintf("models: {fake-model: %[1]s, fake/fake-model: %[1]s, fake-qwen: %[1]s, gemini-3.8-flash: %[1]s}", price)
+	for _, vendor := range testenv.Vendors {
+		if !slices.Contains([]string{"gemini", "kimi", "opencode", "qwen"}, vendor.Name) {
+			continue
+		}
+		for _, mode := range []string{"read_only", "ask", "auto_edit"} {
+			t.Run(vendor.Name+"/"+mode, func(t *testing.T) {
+				s := newSubject(t, vendor, map[string]string{".rota/config.yaml": settings})
+				s.env = append(s.env, "GEMINI_MODEL="+vendor.Model, "OPENAI_MODEL="+vendor.Model)
+				s.vendor.Model = ""
+				s.loops()
+				thread, made := s.expectStopAtLimit(s.run(mode, "--max-cost", "2.5", "task"))
+				if got, want := thread.Usage.KnownCost(), float64(made*loopTokens)/10_000; math.Abs(got-want) > 1e-6 {
+					t.Errorf("it is charged $%v, and was billed $%v", got, want)
+				}
+			})
+		}
 	}
 }
 

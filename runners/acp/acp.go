@@ -5,7 +5,8 @@
 //
 // It has presets for Gemini CLI, Kimi Code, OpenCode and Qwen Code, which know how to make each of
 // them ask before it acts, run its commands in the sandbox, and keep what the user's own settings
-// forbid. Any other agent runs with its own settings, and only what it chooses to
+// forbid. They also load a script into its process, which reports each model call.
+// Any other agent runs with its own settings, and only what it chooses to
 // ask about reaches the gate. Its preset, "acp", has no default command and adds no arguments.
 package acp
 
@@ -74,11 +75,23 @@ func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 		if err != nil {
 			return headless.Launch{}, err
 		}
-		d, err := r.setup.start(turn, private)
+		launch, err := r.launch(turn, private)
 		if err != nil {
 			private.Remove()
-			return headless.Launch{}, err
 		}
-		return headless.Launch{Args: d.args, Env: d.env, Linger: d.linger, Parser: newClient(r, d), Cleanup: private.Remove}, nil
+		return launch, err
 	})
+}
+
+func (r *Runner) launch(turn runners.Turn, private *headless.Private) (headless.Launch, error) {
+	d, err := r.setup.start(turn, private)
+	if err != nil {
+		return headless.Launch{}, err
+	}
+	c := newClient(r, d)
+	var probeEnv []string
+	if !d.unproven {
+		c.probe, probeEnv, err = newProbe(r.program, private)
+	}
+	return headless.Launch{Args: d.args, Env: slices.Concat(d.env, probeEnv), Linger: d.linger, Parser: c, Cleanup: private.Remove}, err
 }

@@ -3,6 +3,7 @@ package acp
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -68,13 +69,85 @@ func TestAnAnswerBeforeALastCallIsTheReply(t *testing.T) {
 	a.replies("task", "The answer.")
 }
 
-func TestUsageIsThatOfOneAnswer(t *testing.T) {
-	turn := []string{speaks("ok"), responds(`{"stopReason":"end_turn","usage":{"inputTokens":7,"outputTokens":2,"totalTokens":9}}`)}
-	a := newFakeAgent(t, "acp", Options{Pool: runners.NewPool(1, time.Hour)}, slices.Concat([]string{greets, creates}, turn, turn))
-	a.replies("first", "ok")
-	if a.replies("second", "ok"); a.Spent.Tokens() != 18 {
-		t.Errorf("two turns are charged %+v", a.Spent)
+func TestUsageMayBeThatOfATurnOrOfTheSession(t *testing.T) {
+	for name, test := range map[string]struct {
+		// turns holds each answer's input and output, and the size of the context, or zero if it is not told.
+		turns [][3]int
+		want  int64
+	}{
+		"alike turns":           {[][3]int{{7, 2}, {7, 2}}, 18},
+		"running totals":        {[][3]int{{100, 10}, {220, 20}, {360, 25}}, 385},
+		"totals with a context": {[][3]int{{100, 10, 110}, {220, 20, 130}}, 240},
+		"a context that grows":  {[][3]int{{100, 10, 110}, {120, 20, 140}, {150, 30, 180}}, 430},
+		"a shorter answer":      {[][3]int{{100, 10}, {120, 5}, {140, 12}}, 387},
+	} {
+		var scripts [][]string
+		for _, turn := range test.turns {
+			usage := fmt.Sprintf(`{"stopReason":"end_turn","usage":{"inputTokens":%d,"outputTokens":%d}}`, turn[0], turn[1])
+			scripts = append(scripts, []string{greets, creates, speaks("ok"), updates("usage_update", fmt.Sprint(`"used":`, turn[2])), responds(usage)})
+		}
+		a := newFakeAgent(t, "acp", Options{}, scripts...)
+		for range test.turns {
+			a.replies("task", "ok")
+		}
+		if got := a.Spent.Tokens(); got != test.want {
+			t.Errorf("%s: it is charged %d tokens, want %d", name, got, test.want)
+		}
 	}
+}
+
+func TestARunningTotalIsChargedOnce(t *testing.T) {
+	total := func(reason string, input, output int) []string {
+		return []string{speaks("ok"), responds(fmt.Sprintf(`{"stopReason":%q,"usage":{"inputTokens":%d,"outputTokens":%d}}`, reason, input, output))}
+	}
+	start := []string{greets, creates}
+	a := newFakeAgent(t, "acp", Options{Pool: runners.NewPool(1, time.Hour)},
+		// The second turn has called no model, and the next process counts from zero.
+		slices.Concat(start, total("end_turn", 500, 50), total("cancelled", 500, 50)),
+		slices.Concat(start, total("end_turn", 100, 10), total("end_turn", 220, 20)))
+	a.replies("first", "ok")
+	a.fails(runners.FailCrash, "cancelled")
+	a.replies("third", "ok")
+	a.replies("fourth", "ok")
+	if got := a.Spent.Tokens(); got != 550+240 {
+		t.Errorf("it is charged %d tokens", got)
+	}
+}
+
+func TestBothSidesSayWhoTheyAreAndASessionIsResumed(t *testing.T) {
+	var version string
+	a := newFakeAgent(t, "acp", Options{OnVersion: func(stated string) { version = stated }}, []string{
+		responds(`{"protocolVersion":1,"agentInfo":{"version":"1.2.3"},"agentCapabilities":{"loadSession":true,"sessionCapabilities":{"resume":{}}}}`),
+		responds(`{"models":{"currentModelId":"big"}}`), speaks("ok"), responds(`{"stopReason":"end_turn","usage":{"inputTokens":7}}`),
+	})
+	a.Session.ID = "s1"
+	a.replies("task", "ok")
+	a.expectHeard(0, `"name":"rota"`, "session/resume", "session/prompt")
+	if model := clitest.Shown(a.Events, runners.EventModel); version != "1.2.3" || model != "big" {
+		t.Errorf("the version is %q, and the model %q", version, model)
+	}
+}
+
+// A stallingGate cancels the turn instead of answering.
+type stallingGate struct{ cancel func() }
+
+func (g stallingGate) Permit(ctx context.Context, _ runners.Permission) (runners.Decision, error) {
+	g.cancel()
+	<-ctx.Done()
+	return runners.Decision{}, ctx.Err()
+}
+
+func TestCancellingTellsTheAgentAndAnswersItsQuestion(t *testing.T) {
+	a := newFakeAgent(t, "acp", Options{}, []string{
+		greets, creates, asks(`"title":"rm"`), "hear", responds(`{"stopReason":"cancelled","usage":{"inputTokens":7,"outputTokens":2}}`),
+	})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	a.Gate = stallingGate{cancel}
+	if _, err := a.runner.Run(ctx, a.Turn("", "task")); !errors.Is(err, context.Canceled) || a.Spent.Tokens() != 9 {
+		t.Errorf("got %v, for %+v", err, a.Spent)
+	}
+	a.expectHeard(0, "initialize", "session/new", "task", `"session/cancel","params":{"sessionId":"s1"}`, `"outcome":"cancelled"`)
 }
 
 func TestAProgramThatDoesNotSpeakACP(t *testing.T) {
@@ -159,7 +232,7 @@ func TestFailures(t *testing.T) {
 		"without saying":        {runners.FailCrash, []string{greets, agrees, endsTurn}},
 		"limit of model calls":  {runners.FailLimit, stops("max_turn_requests")},
 		"token limit":           {runners.FailInvalid, stops("max_tokens")},
-		"refused to go on":      {runners.FailInvalid, stops("refusal")},
+		"refused to go on":      {runners.FailRefusal, stops("refusal")},
 		"cancelled":             {runners.FailCrash, stops("cancelled")},
 		"novel":                 {runners.FailCrash, stops("novel")},
 		"Not today":             {runners.FailPermission, []string{greets, agrees, speaks("I will."), asks(`"title":"rm"`), endsTurn}},

@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 
 // playAgent prints a script as an agent would. After a response it waits for the next
 // request, whose id the next response gets. After a request of its own it waits for the response.
-// "stderr TEXT", "append FILE TEXT" and "exit" do as they say. "both REQUEST\rLINE" prints LINE before it waits.
+// "stderr TEXT", "append FILE TEXT", "hear" and "exit" do as they say. "both REQUEST\rLINE" prints LINE before it waits.
 func playAgent(dir string, args []string) int {
 	if len(args) > 0 && args[0] == "db" {
 		text, _ := os.ReadFile(filepath.Join(dir, "db"))
@@ -56,6 +56,8 @@ func playAgent(dir string, args []string) int {
 		switch verb, rest, _ := strings.Cut(line, " "); {
 		case verb == "exit":
 			return 1
+		case verb == "hear":
+			hear()
 		case verb == "both":
 			fmt.Println(strings.ReplaceAll(rest, "\r", "\n"))
 			hear()
@@ -77,7 +79,9 @@ func playAgent(dir string, args []string) int {
 		}
 	}
 	for {
-		hear()
+		if hear().Method == "session/cancel" {
+			fmt.Printf(`{"id":%s,"result":{"stopReason":"cancelled"}}`+"\n", open.ID)
+		}
 	}
 }
 

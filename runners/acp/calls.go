@@ -93,6 +93,7 @@ func (c *client) open(id string) *toolCall {
 	c.keepSession()
 	c.endMessage()
 	c.report.Billable()
+	c.watched.excused = false
 	c.calls = append(c.calls, &toolCall{ID: id})
 	return c.calls[len(c.calls)-1]
 }
@@ -126,6 +127,7 @@ func (c *client) track(raw json.RawMessage, isNew bool) {
 		c.announce(call)
 	case sdk.ToolCallStatusCompleted, sdk.ToolCallStatusFailed:
 		c.finish(call, cmp.Or(update.text(), c.terminalText(update), string(call.Output), call.text()), call.Status == sdk.ToolCallStatusFailed)
+		c.estimateNextCall()
 	}
 }
 
@@ -138,6 +140,7 @@ func (c *client) finish(call *toolCall, output string, failed bool) {
 		return
 	}
 	c.announce(call)
+	c.conversed += len(call.Input) + len(output)
 	c.report.Result(runners.ToolResult{ID: call.ID, Output: output, IsError: failed})
 	*call = toolCall{ID: call.ID, finished: true}
 }

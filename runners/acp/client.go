@@ -19,6 +19,14 @@ type client struct {
 	program *headless.Program
 	dialect dialect
 	session runners.Session
+	// model is the agent's own name for the session's model, if it is known.
+	model string
+	// probe is nil for an unknown agent.
+	probe *probe
+	// conversed counts the bytes of the prompts, messages and tool calls that have passed through the process.
+	conversed int
+	// processTotal is what an unknown agent's process has been charged.
+	processTotal runners.Usage
 
 	// Only one request is ever open: awaiting takes the response to number lastID.
 	lastID   int
@@ -34,6 +42,15 @@ type turnState struct {
 	began  time.Time
 	// prompting is true from the prompt to its answer. Updates before it are replayed history.
 	prompting bool
+	// cancelled is true once the agent has been asked to end the turn.
+	cancelled bool
+	// unanswered holds the agent's open requests by their ids.
+	unanswered map[string]message
+
+	watched watched
+	account account
+	// context is the size of the model's context, if the agent has told it.
+	context int64
 
 	said      strings.Builder
 	messageID string
@@ -68,9 +85,10 @@ func newClient(r *Runner, d dialect) *client {
 
 func (c *client) Begin(r *headless.Report, turn runners.Turn) {
 	c.turnState = turnState{
-		report: r, turn: turn, began: time.Now(),
+		report: r, turn: turn, began: time.Now(), unanswered: map[string]message{},
 		granted: map[string]bool{}, grantedLines: map[string]int{}, terminals: map[string]*terminal{},
 	}
+	c.beginWatch()
 	if c.session.ID == "" {
 		c.initialize()
 		return
@@ -85,6 +103,8 @@ func (c *client) Line(_ *headless.Report, line []byte) {
 	case !headless.Decode(line, &m):
 	case m.Method == sdk.ClientMethodSessionUpdate:
 		c.notified(m.Params)
+	case c.probe.hears(m):
+		c.watch(m)
 	case m.Method != "" && m.ID != nil:
 		c.serve(m)
 	case m.Method == "" && c.awaiting != nil && c.answers(m):
@@ -113,6 +133,7 @@ func (c *client) End(_ *headless.Report, stderr string) {
 	if c.dialect.end != nil {
 		c.dialect.end(c, stderr)
 	}
+	c.closeAccount()
 	// The agent may have refused to start, for a reason that trying again cannot help.
 	if kind := headless.Classify(0, stderr); c.awaiting != nil && !c.prompting && kind != runners.FailCrash {
 		c.fail(kind, stderr)
@@ -121,7 +142,10 @@ func (c *client) End(_ *headless.Report, stderr string) {
 }
 
 func (c *client) serve(m message) {
+	c.unanswered[string(m.ID)] = m
 	switch {
+	case c.cancelled:
+		c.dismiss(m)
 	case m.Method == sdk.ClientMethodSessionRequestPermission:
 		c.permit(m)
 	case m.Method == sdk.ClientMethodFsReadTextFile && c.dialect.delegates:
@@ -158,6 +182,7 @@ func call[Result any](c *client, method string, params any, then func(Result)) {
 }
 
 func (c *client) respond(to message, result any) {
+	delete(c.unanswered, string(to.ID))
 	c.report.Send(struct {
 		message
 		Result any `json:"result"`
@@ -165,6 +190,7 @@ func (c *client) respond(to message, result any) {
 }
 
 func (c *client) refuse(to message, e *sdk.RequestError) {
+	delete(c.unanswered, string(to.ID))
 	c.report.Send(message{Version: "2.0", ID: to.ID, Error: e})
 }
 
@@ -178,13 +204,16 @@ func (c *client) noticeOnce(text string) {
 }
 
 // ShowsBackgroundWork recognises work outside a turn, as when Qwen Code wakes its model for a background command.
+// It keeps the probe's news for the next turn, until which no model call is admitted.
 func (c *client) ShowsBackgroundWork(line []byte) bool {
-	var m struct {
-		Method string
-		Params struct{ Update update }
-	}
+	var m message
+	var params struct{ Update update }
 	headless.Decode(line, &m)
-	kind := m.Params.Update.Kind
+	headless.Decode(m.Params, &params)
+	if c.probe.hears(m) {
+		c.probe.late = append(c.probe.late, m)
+	}
+	kind := params.Update.Kind
 	asks := m.Method == sdk.ClientMethodSessionRequestPermission || strings.HasPrefix(m.Method, "terminal/")
 	return asks || kind == "tool_call" || kind == "agent_message_chunk" || kind == "agent_thought_chunk"
 }

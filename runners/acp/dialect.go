@@ -25,8 +25,14 @@ type dialect struct {
 	literal bool
 	// halts is set for a CLI that ends its turn at a refusal. It is told the reason, and to go on.
 	halts bool
+	// startsAfresh is set for a CLI that asks for the whole message again after a stream has broken off.
+	startsAfresh bool
 	// delegates has the CLI read and write files and run commands through rota, which puts each to the gate.
 	delegates bool
+	// qualifiesModel is set for a CLI whose name for a model includes the provider, and so tells the price best.
+	qualifiesModel bool
+	// statesCost is set for a CLI that tells a turn's cost at its end.
+	statesCost bool
 	// free names tools that show no file and change nothing. They are allowed without the gate.
 	free []string
 
@@ -49,8 +55,8 @@ type dialect struct {
 	permission func(call toolCall, p *runners.Permission)
 	// allowed is called when the gate has allowed a call, before the CLI is told.
 	allowed func(call toolCall) error
-	// settle sees the answer to a prompt before it is judged. It charges the usage, and may correct
-	// the answer or call fail. The default charges the answer's usage as that of the turn.
+	// settle sees the answer to a prompt before it is judged. It states the usage, and may correct
+	// the answer or call fail. The default states the answer's usage.
 	settle func(c *client, a *answer)
 	// failure judges an error in answer to method. An empty kind leaves it to the default.
 	failure func(method string, e *sdk.RequestError) (runners.FailureKind, string)

@@ -17,6 +17,7 @@ const (
 	codeNotFound     = -32002
 	codeNoMethod     = -32601
 	codeInternal     = -32603
+	codeCancelled    = -32800
 )
 
 const (
@@ -43,7 +44,7 @@ func (c *client) judge(method string, e *sdk.RequestError) (runners.FailureKind,
 		if e.Code == codeNoMethod {
 			return runners.FailInvalid, notAnAgent + checkCommand
 		}
-	case sdk.AgentMethodSessionLoad:
+	case sdk.AgentMethodSessionLoad, sdk.AgentMethodSessionResume:
 		// Agents have no common way to say so, and a session that cannot be loaded is as good as lost.
 		return runners.FailUnknownSession, "it cannot load its session: " + cause
 	case sdk.AgentMethodSessionSetMode:

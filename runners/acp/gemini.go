@@ -32,12 +32,9 @@ var geminiPreset = preset{
 
 // gemini is what has been learnt of the current turn beyond the protocol.
 type gemini struct {
-	// responses is the file in which Gemini records the model's responses, if it does.
-	responses string
-
 	modelCalls int
-	// unbilled is the tokens of the calls so far, which are told apart only in the answer.
-	unbilled int64
+	// unstated is the tokens of the calls so far, which are told apart only in the answer.
+	unstated int64
 	// broken is true from a failed model call until the next call finishes.
 	broken bool
 }
@@ -106,7 +103,7 @@ func (g *geminiSetup) start(turn runners.Turn, private *headless.Private) (diale
 	if err != nil {
 		return dialect{}, err
 	}
-	state := &gemini{responses: filepath.Join(private.Dir, "responses.jsonl")}
+	state := new(gemini)
 	d := dialect{
 		args: append(args, "--acp"), limited: true, literal: true, effort: p.Effort,
 		// Without GEMINI_CLI_NO_RELAUNCH, Gemini starts twice to give itself a larger heap.
@@ -118,18 +115,10 @@ func (g *geminiSetup) start(turn runners.Turn, private *headless.Private) (diale
 	if p.Model != "" {
 		d.args = append(d.args, "--model="+p.Model)
 	}
-	// While it records, Gemini no longer recognises Code Assist, and so skips the controls that an administrator has set there.
-	recorded := !mayUseCodeAssist(p)
-	if recorded {
-		d.args = append(d.args, "--record-responses="+state.responses)
-	}
 	d.prompting = func(c *client) {
-		*state = gemini{responses: state.responses}
+		*state = gemini{}
 		if risky != "" && g.reported == "" {
 			c.noticeOnce(distrusted("gemini", risky, "GEMINI.md"))
-		}
-		if !recorded {
-			c.noticeOnce("gemini seems to sign in with a Google account, " + cutCountsAsFinished)
 		}
 	}
 	return d, nil
@@ -163,9 +152,6 @@ func (g *geminiSetup) rights(turn runners.Turn, private *headless.Private, risky
 	}
 	// Gemini starts no MCP server, rota's included, in a folder that it does not trust.
 	env = append(env, "GEMINI_CLI_TRUST_WORKSPACE="+strconv.FormatBool(risky == ""))
-	if !p.Sandbox.Confines() {
-		return args, env, nil
-	}
 	shell, err := writePathShell(p, private, "bash", geminiHookShell)
 	return args, append(env, firstOnPath(p, shell), "GEMINI_CLI=", "GEMINI_PROJECT_DIR="), err
 }
@@ -199,7 +185,7 @@ func (g *gemini) update(c *client, u update) {
 	switch u.Kind {
 	case "usage_update":
 		g.modelCalls++
-		g.unbilled += max(0, u.Used)
+		g.unstated += max(0, u.Used)
 		g.broken = false
 	case "tool_call_update":
 		stopAtLimit(c, g.modelCalls)
@@ -215,33 +201,31 @@ func (g *gemini) update(c *client, u update) {
 			_, cause, _ := strings.Cut(rest, "] ")
 			// Gemini words throttling as a quota too. It does not retry when a quota is used up, so only the
 			// status is classified.
-			c.report.Retrying(headless.Classify(httpStatus(0, cause), ""), cause)
+			c.retrying(headless.Classify(httpStatus(0, cause), ""), cause)
 		}
 	}
 }
 
 func (g *gemini) settle(c *client, a *answer) {
 	if u := a.Usage; u != nil {
-		g.unbilled = 0
-		c.report.Spend(runners.Usage{
+		g.unstated = 0
+		c.state(runners.Usage{
 			InputTokens: max(0, u.InputTokens), CachedTokens: count(u.CachedReadTokens),
 			OutputTokens: max(0, u.OutputTokens) + count(u.ThoughtTokens), // Its total leaves thoughts out.
 		})
 	}
 	// Gemini reports a finished turn however the model's last call ended.
-	if a.StopReason != sdk.StopReasonEndTurn {
-		return
-	}
-	cut := cutShort(takeGeminiFinish(g.responses))
-	if cut != "" {
-		a.StopReason = cut
-	} else if g.broken {
-		c.fail(runners.FailCrash, brokeOffEachTime)
+	if a.StopReason == sdk.StopReasonEndTurn && g.broken {
+		c.fail(c.diagnose(runners.FailOutage, brokeOffEachTime))
 	}
 }
 
-// end charges a turn that had no answer. Nearly all of an agent's tokens are input.
-func (g *gemini) end(c *client, _ string) { c.report.Spend(runners.Usage{InputTokens: g.unbilled}) }
+// end states the usage of a turn that had no answer. Nearly all of an agent's tokens are input.
+func (g *gemini) end(c *client, _ string) {
+	if g.unstated > 0 && !c.watched.any {
+		c.state(runners.Usage{InputTokens: g.unstated})
+	}
+}
 
 // describeGemini recovers a call's name from its id, and a command from its title and its note.
 func describeGemini(call *toolCall) {

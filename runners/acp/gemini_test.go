@@ -80,7 +80,7 @@ func TestGeminiRecordedFailures(t *testing.T) {
 	recordedGemini(t, Options{}, toUnauthorized).fails(runners.FailAuth, "GEMINI_API_KEY")
 	recordedGemini(t, Options{}, toNoQuota).fails(runners.FailQuota, "daily quota")
 	recordedGemini(t, Options{}, toUnknownModel).fails(runners.FailInvalid, "not found")
-	recordedGemini(t, Options{}, toCutStream).fails(runners.FailCrash, "broke off")
+	recordedGemini(t, Options{}, toCutStream).fails(runners.FailOutage, "broke off")
 
 	limited := recordedGemini(t, Options{MaxTurns: 1}, toShell)
 	if limited.fails(runners.FailLimit, "limit of 1"); limited.Spent.Tokens() < 110 {

@@ -73,7 +73,7 @@ func kimiDialect(p *headless.Program, home string) dialect {
 		env: []string{"KIMI_DISABLE_CRON=1", "KIMI_MCP_TOOL_TIMEOUT_MS=" + strconv.Itoa(math.MaxInt32)},
 		// Kimi saves the session when its input ends.
 		linger:  2 * time.Second,
-		limited: true, literal: true,
+		limited: true, literal: true, startsAfresh: true,
 		// In a git repository Kimi edits without asking, in every mode, and it does not look for its shell on the PATH.
 		delegates: true,
 		mode:      "default", model: p.Model,
@@ -88,10 +88,6 @@ func kimiDialect(p *headless.Program, home string) dialect {
 	}
 	if p.MaxTurns > 0 {
 		d.env = append(d.env, "KIMI_LOOP_MAX_STEPS_PER_TURN="+strconv.Itoa(p.MaxTurns))
-	}
-	// By default Kimi retries for minutes and prints nothing.
-	if p.Getenv("KIMI_LOOP_MAX_ATTEMPTS_PER_STEP") == "" {
-		d.env = append(d.env, "KIMI_LOOP_MAX_ATTEMPTS_PER_STEP=3")
 	}
 	return d
 }

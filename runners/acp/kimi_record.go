@@ -14,12 +14,16 @@ import (
 	"github.com/rota-agents/rota/runners/internal/headless"
 )
 
+// kimiWatchedPatience bounds the wait for the record of a turn that the probe can also judge.
+const kimiWatchedPatience = 3 * time.Second
+
 // A kimiLog follows the files in which Kimi records a session, one for each of its subagents.
 // Over ACP it reports no usage, and ends a failed turn as it does a finished one.
 type kimiLog struct {
 	home string
 	seen follower
 
+	used     runners.Usage
 	prompted bool
 	// last is the turn's last answer from the model, and ending the record of how it ended.
 	last   kimiMessage
@@ -94,9 +98,10 @@ func (k *kimiLog) end(c *client, _ string) {
 func (k *kimiLog) read(c *client) {
 	for _, name := range k.files(c) {
 		for line := range bytes.Lines(k.seen.newLines(name)) {
-			c.report.Spend(k.take(line, path.Base(path.Dir(name)) == "main"))
+			k.used = k.used.Add(k.take(line, path.Base(path.Dir(name)) == "main"))
 		}
 	}
+	c.state(k.used)
 }
 
 // take returns what the line says was used.
@@ -129,21 +134,34 @@ func (k *kimiLog) settle(c *client, a *answer) {
 	}
 	// The record is written a moment after the answer.
 	const pause = 10 * time.Millisecond
-	for range min(recordPatience, c.program.IdleTimeout) / pause {
+	patience := recordPatience
+	switch {
+	case c.watched.any && len(k.seen) == 0:
+		patience = 0 // Kimi begins its record before it calls the model.
+	case c.watched.any:
+		patience = kimiWatchedPatience
+	}
+	for range min(patience, c.program.IdleTimeout) / pause {
 		if k.ending != nil {
 			break
 		}
 		time.Sleep(pause)
 		k.read(c)
 	}
+	if k.ending == nil && c.watched.any {
+		settleKimiByProbe(c, a)
+		return
+	}
 	switch kind, cause := k.failure(); {
 	case k.hadNothingToAdd() && len(c.calls) > 0:
 		a.Reply = ""
-	case kind != "":
+	case kind == runners.FailQuota: // Kimi knows its own provider's words for that.
 		c.fail(kind, cause)
+	case kind != "":
+		c.fail(c.diagnose(kind, cause))
 	case k.last.Message.Role == "":
 	case k.last.Meta.Finish.Reason == "":
-		c.fail(runners.FailCrash, "the model's answer broke off")
+		c.fail(runners.FailOutage, "the model's answer broke off")
 	case k.last.Meta.Finish.Reason == "truncated":
 		a.StopReason = sdk.StopReasonMaxTokens
 	default:
@@ -152,6 +170,19 @@ func (k *kimiLog) settle(c *client, a *answer) {
 		for _, part := range k.last.Message.Content {
 			a.Reply += part.Text
 		}
+	}
+}
+
+// settleKimiByProbe judges a turn by its last model call, for a version of Kimi Code whose record rota cannot read.
+func settleKimiByProbe(c *client, a *answer) {
+	switch w := c.watched; {
+	case w.failed != nil:
+		c.fail(w.failed.kind, w.failed.cause)
+	case w.brokeOff || w.finish == "":
+		c.fail(runners.FailOutage, "the model's answer broke off")
+	case a.Reply == "" && (w.finish == "tool_calls" || w.finish == "tool_use"):
+		// Only its limit of steps keeps Kimi from showing the model a tool's result.
+		a.StopReason = sdk.StopReasonMaxTurnRequests
 	}
 }
 
@@ -174,6 +205,8 @@ func (k *kimiLog) failure() (runners.FailureKind, string) {
 		return runners.FailInvalid, reachedTokenLimit
 	case e.Name == "APIProviderQuotaExhaustedError":
 		return runners.FailQuota, e.Message
+	case e.Name == "APIConnectionError" || e.Name == "APITimeoutError":
+		return runners.FailOutage, e.Message
 	default:
 		return headless.Classify(e.Details.Status, e.Message), e.Message
 	}

@@ -53,7 +53,7 @@ func TestKimiAfterAnAnswerThatIsCutOrEmpty(t *testing.T) {
 		slices.Concat(opens, empty),
 		slices.Concat(opens, []string{callsATool}, empty),
 	)
-	a.fails(runners.FailCrash, "broke off")
+	a.fails(runners.FailOutage, "broke off")
 	a.fails(runners.FailCrash, "empty")
 	a.replies("task", "hi")
 }

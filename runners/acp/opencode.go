@@ -58,12 +58,12 @@ func (o *openCodeSetup) start(turn runners.Turn, private *headless.Private) (dia
 	log := new(openCodeLog)
 	return dialect{
 		args: []string{"acp", "--hostname=127.0.0.1", "--port=0", "--mdns=false"}, env: env,
-		briefed: true, limited: true, literal: true,
+		briefed: true, limited: true, literal: true, qualifiesModel: true, statesCost: true,
 		mode: agent, model: cmp.Or(p.Model, o.settings.model()), effort: p.Effort,
 		prompting: func(*client) { *log = openCodeLog{} },
 		allowed:   func(call toolCall) error { return issueTicket(private.Dir, call) },
 		free:      []string{"skill", "todowrite"}, vet: vetOpenCode, permission: o.permission,
-		stderr: log.line, update: log.update, settle: settleOpenCode,
+		stderr: log.line, update: log.update, settle: settleOpenCode, end: endOpenCode,
 	}, err
 }
 
@@ -128,11 +128,12 @@ func (l *openCodeLog) update(c *client, u update) {
 	switch {
 	case u.Kind == "tool_call":
 		l.messages = 0
+		stateOpenCode(c)
 	case u.MessageID != "" && u.MessageID != l.messageID && strings.HasPrefix(u.Kind, "agent_"):
 		l.messageID = u.MessageID
 		l.messages++
 		if l.messages > mostMessages {
-			c.report.Abort(runners.FailCrash, brokeOffEachTime)
+			c.report.Abort(runners.FailOutage, brokeOffEachTime)
 		}
 	}
 }
@@ -142,6 +143,7 @@ func (l *openCodeLog) line(c *client, line string) {
 		return
 	}
 	if cause, ok := openCodeStreamError(line); ok {
+		c.said.Reset()
 		c.retrying(headless.Classify(0, cause), cause)
 	} else if strings.Contains(line, " level=INFO ") && strings.Contains(line, " message=process ") {
 		// OpenCode's own limit only asks the model to stop, so rota enforces the limit here.

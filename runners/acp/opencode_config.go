@@ -18,13 +18,13 @@ import (
 const (
 	openCodeFreeShell = `#!/bin/sh
 unset OPENCODE_SERVER_PASSWORD
-exec "${0%/*}/bin/shell" "$@"
+` + forgetProbe + `exec "${0%/*}/bin/shell" "$@"
 `
 	// openCodeShell runs only a line for which there is a ticket beside it, and uses that up. OpenCode
 	// does not ask about a line in which it finds no program, and one such as "> file" can do harm.
 	openCodeShell = `#!/bin/sh
 unset OPENCODE_SERVER_PASSWORD
-for ticket in "${0%/*}"/ticket-*; do
+` + forgetProbe + `for ticket in "${0%/*}"/ticket-*; do
 	if [ -f "$ticket" ] && [ "$(cat "$ticket"; echo .)" = "$2." ] && rm "$ticket"; then
 		exec "${0%/*}/bin/shell" "$@"
 	fi
@@ -87,6 +87,8 @@ func (o *openCodeSetup) env(turn runners.Turn, agent string, private *headless.P
 		"OPENCODE_PRINT_LOGS=1", "OPENCODE_LOG_LEVEL=ERROR",
 		// OpenCode also serves its whole API on a local port, which a random password closes.
 		"OPENCODE_SERVER_PASSWORD=" + rand.Text(),
+		// The probe does not see model calls over a WebSocket.
+		"OPENCODE_EXPERIMENTAL_WEBSOCKETS=false",
 	}
 	if p.MaxTurns > 0 {
 		env = append(env, "OPENCODE_LOG_LEVEL=INFO")

@@ -1,28 +1,28 @@
 package acp
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/rota-agents/rota/internal/base/awake"
 	"github.com/rota-agents/rota/runners"
-	"github.com/rota-agents/rota/runners/internal/headless"
 )
 
 // settleOpenCode looks in its database, because the answer has the usage of the last model call
-// only, has no HTTP status, and takes a reply that was cut off for a whole one. And the news of a
-// failed call, being on another stream, may overtake that call's text.
+// only, and has no cost and no HTTP status. And the news of a failed call, being on another stream,
+// may overtake that call's text.
 func settleOpenCode(c *client, a *answer) {
-	before := c.session.Total
-	record, err := readOpenCodeRecord(c.program, c.session.ID)
+	record, err := readOpenCodeRecord(c)
 	if err != nil {
+		record = openCodeRecord{Usage: tokens(a.Usage)}
+	}
+	if err != nil && !c.watched.any {
 		c.report.Notice("the usage of this turn may be too low, because OpenCode's record of it cannot be read: " + err.Error())
-		record = openCodeRecord{Usage: before.Add(tokens(a.Usage))}
 	}
 	if a.Error != nil && record.Status != 0 {
 		a.Error.Code = record.Status
@@ -34,23 +34,30 @@ func settleOpenCode(c *client, a *answer) {
 	if record.Retried != "" && strings.HasSuffix(strings.TrimSpace(a.Reply), strings.TrimSpace(record.Retried)) {
 		a.Reply = record.Retried
 	}
-	total := record.Usage
-	used := record.Balance(before)
-	total.CostUSD = before.CostUSD
-	used.CostUSD = nil
-	// The cost stays the same for a model whose price it does not know.
-	if paid := *cmp.Or(before.CostUSD, new(0.0)); record.Cost > paid {
-		total.CostUSD = &record.Cost
-		used.CostUSD = new(record.Cost - paid)
+	// The cost is zero for a model whose price it does not know.
+	if record.Cost > 0 {
+		record.CostUSD = &record.Cost
 	}
-	if !used.IsZero() {
-		c.report.Spend(used)
-		c.session.Total = total
-		c.keepSession()
+	c.state(record.Usage)
+}
+
+// stateOpenCode asks the database, which is slow, for the usage of a provider that the probe does not know.
+func stateOpenCode(c *client) {
+	if c.watched.any {
+		return
+	}
+	if record, err := readOpenCodeRecord(c); err == nil {
+		c.state(record.Usage)
 	}
 }
 
-// An openCodeRecord has a session's totals, and how its last model call ended.
+func endOpenCode(c *client, _ string) {
+	if c.cancelled || (c.prompting && len(c.calls) > 0) {
+		stateOpenCode(c)
+	}
+}
+
+// An openCodeRecord has a turn's totals, and how its last model call ended.
 type openCodeRecord struct {
 	runners.Usage
 	Cost   float64 `json:"cost"`
@@ -60,22 +67,27 @@ type openCodeRecord struct {
 	Retried string `json:"retried"`
 }
 
-func readOpenCodeRecord(p *headless.Program, session string) (openCodeRecord, error) {
+func readOpenCodeRecord(c *client) (openCodeRecord, error) {
+	session := c.session.ID
 	if !isPlainID(session) {
 		return openCodeRecord{}, fmt.Errorf("%q is not a session id", session)
 	}
 	ctx, cancel := awake.WithTimeout(context.Background(), recordPatience, context.DeadlineExceeded)
 	defer cancel()
-	text, err := p.Query(ctx, "db", "--format=json", `select cost,
-		tokens_input + tokens_cache_read + tokens_cache_write as input_tokens,
-		tokens_output + tokens_reasoning as output_tokens,
-		tokens_cache_read as cached_tokens, tokens_cache_write as cache_write_tokens,
+	text, err := c.program.Query(ctx, "db", "--format=json", `with steps as (
+			select data ->> 'cost' as cost, data -> 'tokens' as tokens from part where session_id = '`+session+`'
+			and time_created >= `+strconv.FormatInt(c.began.UnixMilli(), 10)+` and data ->> 'type' = 'step-finish'),
+		used as (select total(cost) as cost, sum(tokens ->> 'input') as input,
+			sum((tokens ->> 'output') + (tokens ->> 'reasoning')) as output,
+			sum(tokens ->> '$.cache.read') as cached, sum(tokens ->> '$.cache.write') as written from steps)
+		select used.cost, input + cached + written as input_tokens, output as output_tokens,
+		cached as cached_tokens, written as cache_write_tokens,
 		json_extract(data, '$.error.data.statusCode') as status, json_extract(data, '$.finish') as finish,
 		(select group_concat(json_extract(said.data, '$.text'), '' order by said.id) from part said
 			where said.message_id = message.id and json_extract(said.data, '$.type') = 'text' and said.id > (
 				select max(step.id) from part step where step.message_id = message.id
 				and json_extract(step.data, '$.type') = 'step-start' having count(*) > 1)) as retried
-		from session left join message on message.session_id = session.id
+		from used, session left join message on message.session_id = session.id
 		where session.id = '`+session+`' order by message.time_created desc, message.id desc limit 1`)
 	if err != nil {
 		return openCodeRecord{}, err

@@ -26,7 +26,7 @@ func TestOpenCodeRecordedTurns(t *testing.T) {
 		insertAfter(recordedLines(t, "opencode-acp.stdout.ndjson"), `"id":2,`, agrees))
 	a.setDatabase(`"cost":0.25,"input_tokens":100,"output_tokens":10`)
 	a.replies("first", "Hello from the fake model.")
-	a.setDatabase(`"cost":0.75,"input_tokens":200,"output_tokens":20`)
+	a.setDatabase(`"cost":0.5,"input_tokens":100,"output_tokens":10`)
 	a.replies("second", "Hello from the fake model.")
 	if a.Spent.Tokens() != 220 || a.Spent.CostUSD == nil || *a.Spent.CostUSD != 0.75 {
 		t.Errorf("two turns are charged %+v", a.Spent)
@@ -85,7 +85,7 @@ func TestOpenCodeIsNotLeftToAskForEver(t *testing.T) {
 		slices.Concat(opens, messages("abcdef"), []string{endsTurn}),
 	)
 	a.replies("task", "xx")
-	a.fails(runners.FailCrash, "broke off each time")
+	a.fails(runners.FailOutage, "broke off each time")
 }
 
 func TestOpenCodeLeavesTheUsersConfigurationInPlace(t *testing.T) {

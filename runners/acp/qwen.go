@@ -29,11 +29,10 @@ var qwenPreset = preset{
 // qwen is what has been learnt of the current turn beyond the protocol.
 type qwen struct {
 	modelCalls int
-	paid       runners.Usage
+	// streamed is the usage in the updates, which leave out attempts that were given up.
+	streamed runners.Usage
 	// record is nil until the first prompt.
 	record *qwenRecord
-	// trace lasts from turn to turn.
-	trace *qwenTrace
 }
 
 // A qwenSetup holds what each process is started with.
@@ -93,9 +92,7 @@ func (s *qwenSetup) env(private *headless.Private) ([]string, error) {
 func (s *qwenSetup) start(turn runners.Turn, private *headless.Private) (dialect, error) {
 	p := s.program
 	env, err := s.env(private)
-	trace := &qwenTrace{path: filepath.Join(private.Dir, "telemetry.json"), unavailable: mayHaveOwnQwenTelemetry(p)}
-	env = append(env, trace.env()...)
-	q := &qwen{trace: trace}
+	q := new(qwen)
 	d := dialect{
 		args: []string{"--acp", "--chat-recording"}, mode: "default", limited: true, halts: true,
 		// The first prompt would otherwise not wait for rota's tools. It needs a moment to finish its record.
@@ -115,36 +112,30 @@ func (s *qwenSetup) start(turn runners.Turn, private *headless.Private) (dialect
 }
 
 func (q *qwen) prompting(c *client) {
-	*q = qwen{record: followQwenRecord(c), trace: q.trace}
+	*q = qwen{record: followQwenRecord(c)}
 	c.report.Every(qwenPollInterval, func() {
 		// The record may report a failure late, so the text that has been streamed since is kept.
 		for _, failure := range q.record.read(c) {
-			c.report.Retrying(failure.Kind, failure.Message)
+			c.retrying(failure.Kind, failure.Message)
 		}
 	})
 }
 
 // settle need not wait for the record, because Qwen Code writes it out before it answers a finished turn.
 func (q *qwen) settle(c *client, a *answer) {
-	q.chargeRetries(c)
+	q.stateRetries(c)
 	a.Reply = q.record.reply(a.Reply)
-	q.trace.correct(c, a)
 }
 
 func (q *qwen) end(c *client, _ string) {
 	if q.record != nil {
-		q.chargeRetries(c)
+		q.stateRetries(c)
 	}
 }
 
-func (q *qwen) chargeRetries(c *client) {
+func (q *qwen) stateRetries(c *client) {
 	q.record.read(c)
-	q.spend(c, q.record.used.Balance(q.paid))
-}
-
-func (q *qwen) spend(c *client, used runners.Usage) {
-	q.paid = q.paid.Add(used)
-	c.report.Spend(used)
+	c.state(q.streamed.Add(q.record.used.Balance(q.streamed)))
 }
 
 func (q *qwen) update(c *client, u update) {
@@ -156,7 +147,8 @@ func (q *qwen) update(c *client, u update) {
 	headless.Decode(u.Meta, &meta)
 	switch {
 	case u.Kind == "agent_message_chunk" && meta.Usage != nil:
-		q.spend(c, tokens(meta.Usage))
+		q.streamed = q.streamed.Add(tokens(meta.Usage))
+		c.state(q.streamed)
 		if meta.Parent == "" {
 			q.modelCalls++
 		}

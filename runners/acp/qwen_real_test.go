@@ -60,29 +60,21 @@ func TestRealQwenJudgesTheLastCallOfEachTurn(t *testing.T) {
 	}
 
 	// The first failure is in the warm process, and the others in ones that have loaded the session.
-	a.fails(runners.FailInvalid, "refused", fakemodel.Reply{Text: "half an ans", Fault: fakemodel.Filtered})
+	a.fails(runners.FailRefusal, "refused", fakemodel.Reply{Text: "half an ans", Fault: fakemodel.Filtered})
 	a.fails(runners.FailInvalid, "token limit", half, half, fakemodel.Reply{Text: "wer, and", Fault: fakemodel.StreamError})
 	a.fails(runners.FailAuth, "/auth", half, fakemodel.Reply{Fault: fakemodel.Unauthorized})
 	a.succeeds()
-	if notices := clitest.Shown(a.host.Events, runners.EventNotice); strings.Contains(notices, cutCountsAsFinished) {
+	if notices := clitest.Shown(a.host.Events, runners.EventNotice); strings.Contains(notices, unwatched) {
 		t.Errorf("the notices are %q", notices)
 	}
 }
 
-func TestRealQwenWritesNoPromptOrKeyToItsTelemetry(t *testing.T) {
-	a := newRealAgent(t, "qwen", Options{Approval: runners.Ask})
-	a.opts.Env = append(a.opts.Env, "QWEN_TELEMETRY_LOG_PROMPTS=true", "QWEN_TELEMETRY_INCLUDE_SENSITIVE_SPAN_ATTRIBUTES=true")
-	a.gate.allow = true
-	// The command outlasts the second for which Qwen holds back its log records.
-	a.succeeds(usesTool("run_shell_command", `{"command": "node -e 'setTimeout(() => {}, 2000)' && cp \"$QWEN_TELEMETRY_OUTFILE\" copy.json"}`))
-	telemetry := regularFileText(filepath.Join(a.opts.Dir, "copy.json"))
-	if !strings.Contains(telemetry, "qwen-code.user_prompt") || !strings.Contains(telemetry, "qwen-code.llm_request") {
-		t.Fatalf("the copy lacks the prompt's event or the call's span: %.200q", telemetry)
-	}
-	for _, secret := range []string{"THE-BRIEFING", testenv.Key} {
-		if strings.Contains(telemetry, secret) {
-			t.Errorf("the telemetry has %q", secret)
-		}
+func TestRealQwenFailsOnACutReplyWithItsOwnTelemetryOn(t *testing.T) {
+	a := newRealAgent(t, "qwen", Options{Approval: runners.Ask, Model: "fake-qwen"})
+	a.opts.Env = append(a.opts.Env, "QWEN_TELEMETRY_ENABLED=true", "QWEN_TELEMETRY_OUTFILE="+filepath.Join(a.home, "own.json"))
+	a.fails(runners.FailRefusal, "refused", fakemodel.Reply{Text: "half an ans", Fault: fakemodel.Filtered})
+	if !clitest.Exists(a.home, "own.json") {
+		t.Error("its telemetry did not go where the user sends it")
 	}
 }
 
@@ -99,7 +91,7 @@ func TestRealQwenFailsOnACutReplyFromEachProvider(t *testing.T) {
 				"privacy": {"usageStatisticsEnabled": false}}`, provider, a.model.URL()+path))
 			a.succeeds()
 			a.fails(runners.FailInvalid, "token limit", fakemodel.Reply{Text: "half an ans", Fault: fakemodel.OutputLimit})
-			a.fails(runners.FailInvalid, "refused", fakemodel.Reply{Text: "half an ans", Fault: fakemodel.Filtered})
+			a.fails(runners.FailRefusal, "refused", fakemodel.Reply{Text: "half an ans", Fault: fakemodel.Filtered})
 		})
 	}
 }

@@ -30,6 +30,8 @@ type realAgent struct {
 	gate   recordingGate
 	mu     sync.Mutex
 	script []fakemodel.Reply
+	// adjust, if set, changes each turn.
+	adjust func(*runners.Turn)
 }
 
 func newRealAgent(t *testing.T, name string, opts Options) *realAgent {
@@ -64,7 +66,11 @@ func (a *realAgent) turn(replies ...fakemodel.Reply) (string, error) {
 	if err != nil {
 		a.t.Fatal(err)
 	}
-	return r.Run(a.t.Context(), a.host.Turn("THE-BRIEFING", "go on"))
+	turn := a.host.Turn("THE-BRIEFING", "go on")
+	if a.adjust != nil {
+		a.adjust(&turn)
+	}
+	return r.Run(a.t.Context(), turn)
 }
 
 func (a *realAgent) succeeds(replies ...fakemodel.Reply) {
@@ -138,7 +144,6 @@ func TestRealKimiSettingsAndFailures(t *testing.T) {
 	a.fails(runners.FailLimit, "limit", usesTool("Read", `{"path": "a.txt"}`))
 	a.succeeds(fakemodel.Reply{Text: "half an ans", Fault: fakemodel.StreamError})
 	a.fails(runners.FailInvalid, "token limit", fakemodel.Reply{Text: "half an ans", Fault: fakemodel.OutputLimit})
-	a.fails(runners.FailRateLimit, "Rate limit", fakemodel.Reply{Fault: fakemodel.RateLimited})
 	a.host.Session.ID = "session_00000000-0000-4000-8000-000000000000"
 	a.fails(runners.FailUnknownSession, "Unknown sessionId", fakemodel.Reply{Text: "unasked"})
 }

@@ -47,3 +47,9 @@ func lastBytes(path string) []byte {
 	tail[path] = max(0, tail[path]-most)
 	return tail.newLines(path)
 }
+
+// regularFileText is empty for what cannot be read, and for a pipe or a device, which might never end.
+func regularFileText(path string) string {
+	text, _ := bounded.ReadFile(path, bounded.Large)
+	return string(text)
+}

@@ -1,7 +1,7 @@
 package acp
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +9,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"github.com/rota-agents/rota/internal/base/version"
 	"github.com/rota-agents/rota/runners"
 )
 
@@ -20,33 +21,52 @@ const greetingPatience = time.Minute
 
 // offer is what an agent says of a session and of what can be chosen in it.
 type offer struct {
-	SessionID     string          `json:"sessionId"`
-	Models        json.RawMessage `json:"models"`
-	ConfigOptions []configOption  `json:"configOptions"`
+	SessionID string `json:"sessionId"`
+	Models    *struct {
+		Current string `json:"currentModelId"`
+	} `json:"models"`
+	ConfigOptions []configOption `json:"configOptions"`
 }
 
 type configOption struct {
 	ID       sdk.SessionConfigId `json:"id"`
 	Category string              `json:"category"`
+	Current  string              `json:"currentValue"`
 }
 
-func (o offer) option(category string) (sdk.SessionConfigId, bool) {
+func (o offer) option(category string) (configOption, bool) {
 	i := slices.IndexFunc(o.ConfigOptions, func(o configOption) bool { return o.Category == category })
 	if i < 0 {
-		return "", false
+		return configOption{}, false
 	}
-	return o.ConfigOptions[i].ID, true
+	return o.ConfigOptions[i], true
+}
+
+// model is empty if the agent does not say which it uses.
+func (o offer) model() string {
+	option, ok := o.option("model")
+	if !ok && o.Models != nil {
+		return o.Models.Current
+	}
+	return option.Current
 }
 
 type initializeResult struct {
 	ProtocolVersion   int `json:"protocolVersion"`
 	AgentCapabilities struct {
 		LoadSession bool `json:"loadSession"`
+		Session     struct {
+			Resume *struct{} `json:"resume"`
+		} `json:"sessionCapabilities"`
 	} `json:"agentCapabilities"`
+	AgentInfo struct {
+		Version string `json:"version"`
+	} `json:"agentInfo"`
 }
 
 func (c *client) initialize() {
 	hello := sdk.InitializeRequest{ProtocolVersion: sdk.ProtocolVersionNumber}
+	hello.ClientInfo = &sdk.Implementation{Name: "rota", Version: version.String()}
 	hello.ClientCapabilities.Fs.ReadTextFile = c.dialect.delegates
 	hello.ClientCapabilities.Fs.WriteTextFile = c.dialect.delegates
 	hello.ClientCapabilities.Terminal = c.dialect.delegates
@@ -58,13 +78,16 @@ func (c *client) initialize() {
 	greeted := c.report.Expect(limit, kind, fmt.Sprintf("%s within %v%s", notAnAgent, limit, checkCommand))
 	call(c, sdk.AgentMethodInitialize, hello, func(g initializeResult) {
 		greeted()
+		c.report.Version(g.AgentInfo.Version)
 		switch {
 		case g.ProtocolVersion != sdk.ProtocolVersionNumber:
 			c.fail(runners.FailInvalid, fmt.Sprintf("it speaks version %d of ACP, and rota version %d", g.ProtocolVersion, sdk.ProtocolVersionNumber))
 		case c.turn.Session.ID == "":
 			c.newSession()
+		case g.AgentCapabilities.Session.Resume != nil:
+			c.reopenSession(sdk.AgentMethodSessionResume)
 		case g.AgentCapabilities.LoadSession:
-			c.loadSession()
+			c.reopenSession(sdk.AgentMethodSessionLoad)
 		default:
 			c.fail(runners.FailUnknownSession, "it cannot load a session")
 		}
@@ -83,10 +106,11 @@ func (c *client) newSession() {
 	})
 }
 
-func (c *client) loadSession() {
+// reopenSession resumes or loads the session. Both take the same request, and loading also replays the history.
+func (c *client) reopenSession(method string) {
 	c.session = c.turn.Session
 	request := sdk.LoadSessionRequest{SessionId: c.sessionID(), Cwd: c.program.Dir, McpServers: mcpServers(c.turn.MCP)}
-	call(c, sdk.AgentMethodSessionLoad, request, c.chooseMode)
+	call(c, method, request, c.chooseMode)
 }
 
 func (c *client) sessionID() sdk.SessionId { return sdk.SessionId(c.session.ID) }
@@ -114,6 +138,7 @@ func (c *client) chooseMode(o offer) {
 }
 
 func (c *client) chooseModel(o offer) {
+	c.model = cmp.Or(c.dialect.model, c.program.Model, o.model())
 	if _, ok := o.option("model"); ok || o.Models == nil || c.dialect.model == "" {
 		c.choose(o, "model", "model", c.dialect.model, c.chooseEffort)
 		return
@@ -138,7 +163,7 @@ func (c *client) chooseEffort(o offer) {
 
 // choose sets an option, and passes on the new offer, since one choice may change the others.
 func (c *client) choose(o offer, category, setting, value string, then func(offer)) {
-	id, ok := o.option(category)
+	option, ok := o.option(category)
 	switch {
 	case value == "":
 		then(o)
@@ -146,7 +171,7 @@ func (c *client) choose(o offer, category, setting, value string, then func(offe
 		c.noticeOnce(fmt.Sprintf("this agent offers no choice of %s, so %q has no effect", setting, value))
 		then(o)
 	default:
-		request := sdk.SetSessionConfigOptionValueId{SessionId: c.sessionID(), ConfigId: id, Value: sdk.SessionConfigValueId(value)}
+		request := sdk.SetSessionConfigOptionValueId{SessionId: c.sessionID(), ConfigId: option.ID, Value: sdk.SessionConfigValueId(value)}
 		call(c, sdk.AgentMethodSessionSetConfigOption, request, then)
 	}
 }

@@ -17,7 +17,7 @@ import (
 const pathShell = `#!/bin/sh
 plain=%s
 case $1 in /*) [ -f "$1" ] && [ -x "$1" ] && exec "$plain" "$@" ;; esac
-%s
+` + forgetProbe + `%s
 exec %s "$@"
 `
 

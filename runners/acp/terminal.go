@@ -110,7 +110,9 @@ func (c *client) startTerminal(request terminalRequest) (id string) {
 		Dir:  paths.From(c.program.Dir, request.Dir), Env: slices.Concat(c.program.Env, c.turn.Env), Stdout: t, Stderr: t,
 	}
 	for _, variable := range request.Env {
-		command.Env = append(command.Env, variable.Name+"="+variable.Value)
+		if !isProbeVariable(variable.Name) {
+			command.Env = append(command.Env, variable.Name+"="+variable.Value)
+		}
 	}
 	var exit terminalExit
 	c.inBackground(func(ctx context.Context) { exit = t.run(ctx, command) }, func() {

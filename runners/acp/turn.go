@@ -3,7 +3,6 @@ package acp
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -47,6 +46,8 @@ func (c *client) prompt() {
 
 func (c *client) send(text string) {
 	c.prompting = true
+	c.watched.finish = ""
+	c.conversed += len(text)
 	request := sdk.PromptRequest{SessionId: c.sessionID(), Prompt: []sdk.ContentBlock{sdk.TextBlock(text)}}
 	c.request(sdk.AgentMethodSessionPrompt, request, c.answered)
 }
@@ -74,6 +75,8 @@ func (c *client) notified(params json.RawMessage) {
 		c.report.Thinking(chunk.Text)
 	case "tool_call", "tool_call_update":
 		c.track(n.Update, u.Kind == "tool_call")
+	case "usage_update":
+		c.context = u.Used
 	}
 	if c.dialect.update != nil {
 		c.dialect.update(c, u)
@@ -85,6 +88,7 @@ func (c *client) say(messageID, piece string) {
 		return
 	}
 	c.keepSession()
+	c.conversed += len(piece)
 	if messageID != c.messageID {
 		c.endMessage()
 		c.messageID = messageID
@@ -105,10 +109,11 @@ func (c *client) endMessage() string {
 	return text
 }
 
-// retrying drops what a failed model call had said so far.
+// retrying passes on the CLI's word that it tries a call again, unless the probe has shown the failure.
 func (c *client) retrying(kind runners.FailureKind, cause string) {
-	c.said.Reset()
-	c.report.Retrying(kind, cause)
+	if !c.watched.any {
+		c.report.Retrying(kind, cause)
+	}
 }
 
 func (c *client) answered(m message) {
@@ -117,10 +122,16 @@ func (c *client) answered(m message) {
 	a := answer{Error: m.Error, Reply: c.endMessage()}
 	headless.Decode(m.Result, &a)
 	c.closeCalls()
+	if c.dialect.settle == nil {
+		c.stateUnknown(a)
+	}
+	if c.cancelled {
+		c.fail(runners.FailCrash, "its turn was cancelled")
+		return
+	}
+	c.correctCut(&a)
 	if c.dialect.settle != nil {
 		c.dialect.settle(c, &a)
-	} else {
-		c.report.Spend(tokens(a.Usage))
 	}
 	if c.dialect.halts && c.refusal != "" && a.StopReason == sdk.StopReasonEndTurn && c.nudges < maxNudges {
 		c.nudges++
@@ -132,13 +143,14 @@ func (c *client) answered(m message) {
 		return
 	}
 	c.keepSession()
+	c.closeAccount()
 	c.report.Reply(a.Reply)
 }
 
 // verdict returns no kind for a finished turn.
 func (c *client) verdict(a answer) (runners.FailureKind, string) {
 	if a.Error != nil {
-		return c.judge(sdk.AgentMethodSessionPrompt, a.Error)
+		return c.diagnose(c.judge(sdk.AgentMethodSessionPrompt, a.Error))
 	}
 	if c.refusal != "" && (a.StopReason == sdk.StopReasonEndTurn || a.StopReason == sdk.StopReasonCancelled) {
 		return runners.FailPermission, "it stopped without a reply when it was refused " + c.refusal
@@ -146,7 +158,7 @@ func (c *client) verdict(a answer) (runners.FailureKind, string) {
 	switch a.StopReason {
 	case sdk.StopReasonEndTurn:
 		if a.Reply == "" && len(c.calls) == 0 {
-			return runners.FailCrash, "it ended the turn without saying or doing anything"
+			return c.diagnose(runners.FailCrash, "it ended the turn without saying or doing anything")
 		}
 		return "", ""
 	case sdk.StopReasonMaxTurnRequests:
@@ -156,40 +168,16 @@ func (c *client) verdict(a answer) (runners.FailureKind, string) {
 		return runners.FailInvalid, reachedTokenLimit
 	case sdk.StopReasonRefusal:
 		c.report.Billable()
-		return runners.FailInvalid, "the model refused to go on"
+		return runners.FailRefusal, "the model refused to go on"
 	}
 	return runners.FailCrash, fmt.Sprintf("it stopped before it had finished, with the reason %q", a.StopReason)
-}
-
-// tokens reads a usage. Agents differ in whether cached and thought tokens are part of input and
-// output, which only the total tells.
-func tokens(u *sdk.Usage) runners.Usage {
-	if u == nil {
-		return runners.Usage{}
-	}
-	used := runners.Usage{
-		InputTokens: max(0, u.InputTokens), OutputTokens: max(0, u.OutputTokens),
-		CachedTokens: count(u.CachedReadTokens), CacheWriteTokens: count(u.CachedWriteTokens),
-	}
-	if cached := used.CachedTokens + used.CacheWriteTokens; cached > used.InputTokens || used.Tokens()+cached+count(u.ThoughtTokens) == u.TotalTokens {
-		used.InputTokens += cached
-	}
-	used.OutputTokens = max(used.OutputTokens, u.TotalTokens-used.InputTokens)
-	return used
-}
-
-func count(n *int64) int64 {
-	if n == nil {
-		return 0
-	}
-	return max(0, *n)
 }
 
 // stopAtLimit ends a turn whose tools have all answered, if it may not call the model again.
 // The CLI does not wait for leave, so one more call may have begun by the time that it has stopped.
 func stopAtLimit(c *client, modelCalls int) {
 	limit := c.program.MaxTurns
-	if limit > 0 && modelCalls >= limit && !slices.ContainsFunc(c.calls, func(call *toolCall) bool { return !call.finished }) {
+	if limit > 0 && modelCalls >= limit && !c.hasOpenCalls() {
 		c.report.Abort(runners.FailLimit, fmt.Sprintf("it reached the limit of %d model calls for one turn", limit))
 	}
 }

@@ -104,6 +104,8 @@ type Reply struct {
 	CachedTokens, CacheWriteTokens int64
 	// Pace is the pause between streamed pieces.
 	Pace time.Duration
+	// HiddenFor is how long the model reasons unseen before a streamed answer, while the stream is only kept alive.
+	HiddenFor time.Duration
 
 	// Fault replaces the answer with the protocol's own form of that error.
 	Fault Fault

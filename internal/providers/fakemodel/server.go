@@ -164,7 +164,9 @@ func (s *Server) answer(w http.ResponseWriter, p protocol, request Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	p.stream(&stream{w: w, pace: reply.Pace, done: request.Done}, request, reply)
+	events := &stream{w: w, pace: reply.Pace, done: request.Done}
+	events.keepAlive(reply.HiddenFor)
+	p.stream(events, request, reply)
 }
 
 func (s *Server) refuse(w http.ResponseWriter, api API, why apiError) {

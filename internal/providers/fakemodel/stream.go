@@ -36,6 +36,20 @@ func (s *stream) sendRaw(name string, data []byte) {
 	_ = http.NewResponseController(s.w).Flush()
 }
 
+// keepAlive sends nothing but empty lines for a time. Google's SDK cannot read a comment.
+func (s *stream) keepAlive(duration time.Duration) {
+	const interval = 100 * time.Millisecond
+	for range duration / interval {
+		fmt.Fprintln(s.w)
+		_ = http.NewResponseController(s.w).Flush()
+		select {
+		case <-time.After(interval):
+		case <-s.done:
+			return
+		}
+	}
+}
+
 // pieces yields text in parts of whole characters, and keeps the pace after each.
 func (s *stream) pieces(text string) iter.Seq[string] {
 	const smallest, most = 6, 200

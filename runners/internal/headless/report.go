@@ -65,6 +65,8 @@ type Report struct {
 
 	// billable is true once a model may have worked, and spent once the meter knows of it.
 	billable, spent bool
+	// estimates are the bills of the calls whose usage the CLI has yet to report.
+	estimates []runners.Bill
 	// unadmitted is true while the limits have not been looked at since the latest report.
 	unadmitted bool
 	model      string
@@ -191,11 +193,26 @@ func (r *Report) readmit() {
 }
 
 // GoesOn says that another model call follows, although no tool call is open. A CLI that has crossed a limit is stopped.
-func (r *Report) GoesOn() {
+// It reports false if the CLI has to stop, for that or for any other reason.
+func (r *Report) GoesOn() bool {
 	if r.unadmitted && r.hostErr == nil {
 		_, err := r.turn.Meter.Admit(r.ctx, 0)
 		r.unadmitted = false
 		r.check(err)
+	}
+	return r.running.Err() == nil
+}
+
+// Estimate says that another model call follows, whose usage the CLI reports late or never. A CLI that has crossed
+// a limit is stopped. Otherwise the call counts as that many tokens, until the CLI next reports its usage.
+func (r *Report) Estimate(tokens int64) {
+	if r.running.Err() != nil {
+		return
+	}
+	bill, err := r.turn.Meter.Admit(r.ctx, max(1, tokens))
+	r.check(err)
+	if err == nil {
+		r.estimates = append(r.estimates, bill)
 	}
 }
 
@@ -318,6 +335,10 @@ func (r *Report) settle(used runners.Usage) {
 	r.spent = true
 	used.Billing = r.billing
 	r.check(r.bill(r.ctx, used))
+	for _, bill := range r.estimates {
+		r.check(bill(r.ctx, runners.Usage{}))
+	}
+	r.estimates = nil
 }
 
 func (r *Report) check(err error) {
