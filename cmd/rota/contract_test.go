@@ -292,8 +292,9 @@ func (s *subject) expectStopAtLimit(run *process) (view.Thread, int) {
 func checkMaxTokens(s *subject) {
 	s.loops()
 	thread, made := s.expectStopAtLimit(s.run("full_auto", "--max-tokens", "25000", "task"))
-	if got, want := thread.Usage.Tokens(), int64(made*loopTokens); got != want {
-		s.Errorf("it is charged %d tokens, and was billed %d", got, want)
+	// A call after the crossing one may be cut off before the CLI has reported it.
+	if got := thread.Usage.Tokens(); got%loopTokens != 0 || got < crossingCall*loopTokens || got > int64(made*loopTokens) {
+		s.Errorf("it is charged %d tokens for %d calls", got, made)
 	}
 }
 

@@ -33,6 +33,8 @@ type dialect struct {
 	qualifiesModel bool
 	// statesCost is set for a CLI that tells a turn's cost at its end.
 	statesCost bool
+	// retryMark begins a thought in which the CLI says that it tries a call again. Such a thought is no progress.
+	retryMark string
 	// free names tools that show no file and change nothing. They are allowed without the gate.
 	free []string
 

@@ -105,7 +105,7 @@ func (g *geminiSetup) start(turn runners.Turn, private *headless.Private) (diale
 	}
 	state := new(gemini)
 	d := dialect{
-		args: append(args, "--acp"), limited: true, literal: true, effort: p.Effort,
+		args: append(args, "--acp"), limited: true, literal: true, effort: p.Effort, retryMark: "[Retry ",
 		// Without GEMINI_CLI_NO_RELAUNCH, Gemini starts twice to give itself a larger heap.
 		env:    append(env, "GEMINI_CLI_NO_RELAUNCH=true", names.GeminiWorker+"=1"),
 		free:   []string{"glob", "list_directory", "update_topic", "write_todos", "list_background_processes", "read_background_output"},
@@ -197,7 +197,7 @@ func (g *gemini) update(c *client, u update) {
 		if meta.Retry {
 			g.broken = true
 			c.said.Reset()
-		} else if rest, ok := strings.CutPrefix(thought.Text, "[Retry "); ok {
+		} else if rest, ok := strings.CutPrefix(thought.Text, c.dialect.retryMark); ok {
 			_, cause, _ := strings.Cut(rest, "] ")
 			// Gemini words throttling as a quota too. It does not retry when a quota is used up, so only the
 			// status is classified.

@@ -183,3 +183,17 @@ func TestKimiIsJudgedByItsCallsIfItLeavesNoRecord(t *testing.T) {
 	a.Session = runners.Session{}
 	a.replies("task", "whole")
 }
+
+func TestGeminisWordOfARetryIsNoProgress(t *testing.T) {
+	script := []string{greets, creates}
+	for id := 1; id <= 3; id++ {
+		script = append(script, begins(id), ends(id, 503, "application/json", `{"error":{"message":"busy"}}`),
+			updates("agent_thought_chunk", `"content":{"text":"[Retry 1/10] busy"}`))
+	}
+	a := newFakeAgent(t, "gemini", Options{}, append(script, speaks("ok"), endsTurn))
+	a.replies("task", "ok")
+	thoughts := clitest.Shown(a.Events, runners.EventReasoning)
+	if notices := clitest.Shown(a.Events, runners.EventNotice); thoughts != "" || strings.Count(notices, "retrying: 503 busy") != 2 {
+		t.Errorf("the thoughts are %q, and the notices %q", thoughts, notices)
+	}
+}

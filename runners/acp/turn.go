@@ -72,7 +72,9 @@ func (c *client) notified(params json.RawMessage) {
 		c.say(u.MessageID, chunk.Text)
 	case "agent_thought_chunk":
 		headless.Decode(u.Content, &chunk)
-		c.report.Thinking(chunk.Text)
+		if c.dialect.retryMark == "" || !strings.HasPrefix(chunk.Text, c.dialect.retryMark) {
+			c.report.Thinking(chunk.Text)
+		}
 	case "tool_call", "tool_call_update":
 		c.track(n.Update, u.Kind == "tool_call")
 	case "usage_update":
