@@ -209,7 +209,12 @@ func (r *Report) Estimate(tokens int64) {
 	if r.running.Err() != nil {
 		return
 	}
+	// The turn's first call has been estimated by the prompt alone, and has read about as much as this one.
+	if !r.spent && len(r.estimates) == 0 {
+		tokens *= 2
+	}
 	bill, err := r.turn.Meter.Admit(r.ctx, max(1, tokens))
+	r.unadmitted = true
 	r.check(err)
 	if err == nil {
 		r.estimates = append(r.estimates, bill)
