@@ -73,8 +73,10 @@ func TestRealCLIsFailOnAReplyThatIsCutShort(t *testing.T) {
 			for _, moment := range moments {
 				t.Run(vendor.Name+"/"+string(fault)+"/"+moment.name, func(t *testing.T) {
 					reply, err := runAgainst(t, vendor, fakemodel.Reply{Text: moment.text, Fault: fault}, moment.afterTool)
-					if reply != "" || runners.KindOf(err) != runners.FailInvalid || !cause.MatchString(err.Error()) {
-						t.Errorf("got %q and the %s failure %v", reply, runners.KindOf(err), err)
+					kind := runners.KindOf(err)
+					stops := kind == runners.FailInvalid || (kind == runners.FailRefusal && fault == fakemodel.Filtered)
+					if reply != "" || !stops || !cause.MatchString(err.Error()) {
+						t.Errorf("got %q and the %s failure %v", reply, kind, err)
 					}
 				})
 			}

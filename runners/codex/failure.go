@@ -49,7 +49,9 @@ var kinds = map[string]runners.FailureKind{
 
 func (p *problem) failure() (runners.FailureKind, string) {
 	cause := p.Message
-	if p.Details != "" {
+	if p.Details != "" && strings.HasPrefix(p.Message, "Reconnecting") {
+		cause = p.Details // rota says itself whether there will be another attempt.
+	} else if p.Details != "" {
 		cause += " (" + p.Details + ")"
 	}
 	var name string

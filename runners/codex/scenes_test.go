@@ -124,6 +124,9 @@ func (s scene) check(t *testing.T, host *runnertest.Host, reply string, err erro
 	}
 	if s.kind != "" {
 		clitest.ExpectFailure(t, reply, err, s.kind, s.says)
+		if strings.Contains(fmt.Sprint(err), "Reconnecting") {
+			t.Errorf("the turn is over, but it says %v", err)
+		}
 		if failure, ok := errors.AsType[*runners.Failure](err); ok && s.retryAt != nil && !s.retryAt(failure.RetryAt) {
 			t.Errorf("it is to be tried again at %v", failure.RetryAt)
 		}

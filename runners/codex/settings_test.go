@@ -23,14 +23,14 @@ const (
 type files = map[string]string
 
 // withFiles returns a runner that works in "work" and has its home in "home".
-func withFiles(t *testing.T, opts Options, saved files, plays ...clitest.Play) (*Runner, clitest.Fake, error) {
+func withFiles(t *testing.T, opts Options, saved files) (*Runner, clitest.Fake, error) {
 	t.Helper()
 	top := t.TempDir()
 	testenv.WriteFile(t, filepath.Join(top, "work", "a"), "")
 	for name, text := range saved {
 		testenv.WriteFile(t, filepath.Join(top, name), text)
 	}
-	fake := clitest.NewFake(t, plays...)
+	fake := clitest.NewFake(t)
 	opts.Command = fake.Command
 	opts.Dir = filepath.Join(top, "work")
 	opts.Env = append(opts.Env, "HOME="+filepath.Join(top, "home"))
