@@ -18,6 +18,8 @@ func briefing(s *threads.State, self threads.Member, readOnly bool) string {
 	}
 	if readOnly {
 		b.WriteString("\nYou can read the workspace, but cannot change it. Say what should change.\n")
+	} else if s.Task != nil {
+		b.WriteString("\nYour current folder is a git work tree for this task. Change nothing outside it. rota commits the work once it is accepted.\n")
 	} else if s.Isolated {
 		b.WriteString("\nYour current folder is a git work tree of your own. Change nothing outside it; the user merges your work.\n")
 	}

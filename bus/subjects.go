@@ -20,6 +20,7 @@ type Topic struct {
 const (
 	logPrefix     = "rota.log."
 	threadPrefix  = logPrefix + "thread."
+	planPrefix    = logPrefix + "plan."
 	notePrefix    = logPrefix + "note."
 	tickPrefix    = logPrefix + "tick."
 	handoffPrefix = logPrefix + "handoff."
@@ -66,6 +67,16 @@ func ThreadOfAnyRoot(id string) Topic {
 
 // Threads is the records of every thread.
 func Threads() Topic { return Topic{stream: eventStream, subject: threadPrefix + ">"} }
+
+// Plan is the records of one of a project's plans.
+func Plan(project, id string) Topic {
+	return Topic{stream: eventStream, subject: planPrefix + tokens(project, id)}
+}
+
+// Plans is [Plan] for all of a project's.
+func Plans(project string) Topic {
+	return Topic{stream: eventStream, subject: planPrefix + tokens(project) + ".*"}
+}
 
 // Ticks is the changes to the checkboxes in a thread's turns.
 func Ticks(thread string) Topic {

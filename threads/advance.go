@@ -14,7 +14,7 @@ import (
 // is it decided whether the thread's goals are met.
 func (c *change) advance() {
 	s := &c.State
-	if s.Status != Open || len(s.Grants) > 0 {
+	if s.Status != Open || len(s.Grants) > 0 || s.Plan {
 		return
 	}
 	if s.Closing != nil {
@@ -172,7 +172,7 @@ func (c *change) conclude() {
 	end := Ending{Status: Resolved, Reason: ReasonResolved}
 	if len(s.Checks) > 0 {
 		end.Reason = ReasonCheck
-	} else if s.Gated() {
+	} else if s.hasVoters() {
 		end.Reason = ReasonApproved
 	}
 	c.finish(end)
@@ -282,6 +282,7 @@ func (c *change) end(e Ending) {
 	s.Status = e.Status
 	s.Reason = e.Reason
 	s.Detail = e.Detail
+	s.FailureKind = e.FailureKind
 	s.ResetsAt = e.ResetsAt
 	for _, checkout := range s.Checkouts {
 		s.assumeChanged(checkout.Of)
@@ -328,6 +329,7 @@ func (c *change) open() {
 	s.Status = Open
 	s.Reason = ""
 	s.Detail = ""
+	s.FailureKind = ""
 	s.ResetsAt = time.Time{}
 	s.EndedAt = time.Time{}
 	s.ResolvedBy = Speaker{}

@@ -109,6 +109,8 @@ func (b Budget) halted(s *State) *Ending {
 	switch {
 	case s.ID == s.Root || b.Halt == "":
 		return nil
+	case s.Task != nil:
+		return &Ending{Status: Paused, Reason: ReasonInterrupted, Detail: "its plan " + s.Root + " is " + string(b.Halt)}
 	case b.Halt == Paused:
 		return &Ending{Status: Paused, Reason: ReasonInterrupted, Detail: "its root thread " + s.Root + " is paused"}
 	default:

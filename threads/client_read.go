@@ -23,6 +23,8 @@ func (c *Client) Find(ctx context.Context, prefix string) (Record, error) {
 			"thread %s belongs to the project %s", prefix, head.State.Projects[0].Name)
 	case err == nil && head.State.Erased && !head.State.Solo:
 		return Record{}, bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.ThreadPruned, Thread: prefix}, "thread %s has been pruned", prefix)
+	case err == nil && head.State.Plan:
+		return Record{}, bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.SeePlan, Thread: prefix}, "%s is a plan, not a thread", prefix)
 	case err == nil && head.State.Solo:
 		return Record{}, bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.SeeSessions, Thread: prefix},
 			"%s is a session of one agent, not a thread", prefix)

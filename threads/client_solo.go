@@ -41,7 +41,7 @@ func (c *Client) ListAll(ctx context.Context) ([]Record, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c.inProject(&head.State) {
+		if c.inProject(&head.State) && !head.State.Plan {
 			heads = append(heads, head.withoutText())
 		}
 	}

@@ -64,6 +64,9 @@ type Spec struct {
 	Isolate bool `json:"isolate,omitempty"`
 	// Solo makes one agent's session, which [Client.Prompt] continues. It needs a Worker.
 	Solo bool `json:"solo,omitempty"`
+	// Plan and Task become those of the [State]. They are exported for rota's own packages only.
+	Plan bool  `json:"plan,omitempty"`
+	Task *Task `json:"task,omitempty"`
 	// Worker, if set, holds the thread. It is the ID of a [Presence].
 	Worker string `json:"worker,omitempty"`
 }
@@ -91,7 +94,7 @@ func (cmd createCommand) apply(c *change) error {
 	}
 	c.State = State{
 		ID: cmd.Thread, Root: cmd.Thread, Subject: cmd.Subject, File: cmd.File, Projects: cmd.Projects,
-		Policy: cmd.policy(), Status: Open, Solo: cmd.Solo,
+		Policy: cmd.policy(), Status: Open, Solo: cmd.Solo, Plan: cmd.Plan,
 	}
 	if err := cmd.authorize(c); err != nil {
 		return err
@@ -144,6 +147,8 @@ func (cmd createCommand) addMembers(c *change) error {
 		return bus.ErrInvalid.With("a thread has one judge at most")
 	case participants < len(s.Members) && s.turnsPerRound() == 0:
 		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddAgents}, "a judge needs agents to judge")
+	case cmd.Task != nil:
+		return c.joinPlan(cmd)
 	case cmd.Under != "":
 		return c.descendFrom(cmd.Under, cmd.Worker == "" && !cmd.Isolate)
 	}
@@ -163,7 +168,7 @@ func (cmd createCommand) setGoals(s *State) error {
 		reviews := m.Approval == approval.ReadOnly || m.Name == names.Reviewer
 		s.Members[i].Votes = cmd.Verdict && (m.Judge || (reviews && !hasJudge))
 	}
-	if cmd.Verdict && !s.Gated() {
+	if cmd.Verdict && !s.hasVoters() {
 		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddVoter}, "nobody would give a verdict")
 	}
 	for _, p := range s.Projects {
@@ -172,6 +177,9 @@ func (cmd createCommand) setGoals(s *State) error {
 		}
 	}
 	for _, m := range s.Candidates() {
+		if cmd.Base != "" && cmd.Task != nil {
+			s.Checkouts = []Checkout{{Of: m.Speaker, Base: cmd.Base, Snapshot: cmd.Base}}
+		}
 		if cmd.Until != "" {
 			s.Checks = append(s.Checks, Check{Of: m.Speaker})
 		}
@@ -201,7 +209,7 @@ func (cmd createCommand) policy() Policy {
 
 func (cmd createCommand) validate() error {
 	err := cmd.policy().Validate()
-	if err == nil && (cmd.From == nil || cmd.Text != "") {
+	if err == nil && ((cmd.From == nil && !cmd.Plan) || cmd.Text != "") {
 		err = checkTurn(cmd.opening())
 	}
 	if err != nil {
@@ -228,6 +236,8 @@ func (cmd createCommand) validate() error {
 		return bus.ErrInvalid.With("%d members are over the limit of %d for a thread", len(cmd.Agents), MaxMembers)
 	case cmd.Solo && (len(cmd.Agents) != 1 || cmd.Agents[0].Runner == External || cmd.Worker == "" || cmd.policy() != RoundRobin):
 		return bus.ErrInvalid.With("a session is one agent that rota runs, and its worker")
+	case cmd.Plan && (len(cmd.Agents) > 0 || cmd.Task != nil || cmd.From != nil || cmd.Under != ""):
+		return bus.ErrInvalid.With("the root of a plan has no members, and is not started by an agent")
 	case len(cmd.Agents) == 0 && !cmd.policy().Traits().AnyoneMayPost:
 		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddAgents}, "the %s policy needs members", cmd.policy())
 	}

@@ -74,40 +74,44 @@ func (cmd failCommand) apply(c *change) error {
 
 func (c *change) fail(g Grant, f FailedAttempt) {
 	c.withdraw(g.ID)
-	detail := c.recordFailure(g, f)
+	end := c.recordFailure(g, f)
 	again, retries := c.nextAttempt(g, f)
 	// A rate limit whose wait is too long to sit out is a quota in all but name.
 	awaitsReset := f.Remedy == AwaitQuota || (f.Remedy == AwaitProvider && f.RetryAt.After(c.Time.Add(longestRetryPause)))
 	switch {
 	case retries:
 		c.regrant(again)
+		return
 	case c.State.canFallBack(g) && f.Remedy != AwaitLimit:
 		c.State.Member(g.Member).RestsUntil = later(c.Time.Add(fallbackPeriod), f.RetryAt)
 		c.regrant(Grant{Kind: GrantTurn, Member: g.Member, StandIn: true, Attempt: 1})
+		return
 	case awaitsReset:
-		c.endSoon(Ending{Status: Paused, Reason: ReasonQuota, Detail: detail, ResetsAt: f.RetryAt.UTC()})
+		end.Status = Paused
+		end.Reason = ReasonQuota
+		end.ResetsAt = f.RetryAt.UTC()
 	case f.Remedy == AwaitLimit:
-		c.endSoon(Ending{Status: Stopped, Reason: ReasonBudget, Detail: detail})
+		end.Reason = ReasonBudget
 	case f.Kind == failureTimeout:
-		c.endSoon(Ending{Status: Stopped, Reason: ReasonTimeout, Detail: detail})
-	default:
-		c.endSoon(Ending{Status: Stopped, Reason: ReasonFailed, Detail: detail})
+		end.Reason = ReasonTimeout
 	}
+	c.endSoon(end)
 }
 
-// recordFailure puts a failure into the record, and returns it in the words of a thread's detail.
-func (c *change) recordFailure(g Grant, f FailedAttempt) (detail string) {
+// recordFailure puts a failure into the record, and returns how it would end the thread.
+func (c *change) recordFailure(g Grant, f FailedAttempt) Ending {
 	c.Failure = &Failure{Member: g.Member, Attempt: g.Attempt, Kind: f.Kind, Message: f.Message}
-	detail = c.State.Label(g.Member) + ": " + f.Message
+	end := Ending{Status: Stopped, Reason: ReasonFailed, Detail: c.State.Label(g.Member) + ": " + f.Message, FailureKind: f.Kind}
 	if g.Kind == GrantCheck {
 		c.Failure.Member.Name = string(GrantCheck)
-		return "the check could not run: " + f.Message
+		end.Detail = "the check could not run: " + f.Message
+		end.FailureKind = string(GrantCheck)
 	}
 	if g.StandIn {
 		c.Failure.StandIn = c.State.Actor(g).Name
-		return c.Failure.StandIn + ", standing in for " + detail
+		end.Detail = c.Failure.StandIn + ", standing in for " + end.Detail
 	}
-	return detail
+	return end
 }
 
 // nextAttempt returns the grant that follows a failed one, and reports false if there is to be none.

@@ -43,7 +43,7 @@ func (cmd resumeCommand) apply(c *change) error {
 	if err := cmd.authorizeControl(c); err != nil {
 		return err
 	}
-	if !s.mode().listed {
+	if s.Solo {
 		return errNoThread(s.ID)
 	}
 	if s.Status == Resolved && !cmd.Reopen {

@@ -19,6 +19,9 @@ type CoordinatorOptions struct {
 	// Leading, if set, is called each time the coordinator starts to answer commands.
 	Leading func()
 	Logger  *slog.Logger
+	// MoreRoutes, if set, gives further commands to answer each time the coordinator starts to lead. It is
+	// exported for rota's own packages only.
+	MoreRoutes func() []bus.Route
 
 	// now replaces time.Now in tests.
 	now func() time.Time
@@ -92,20 +95,25 @@ const (
 	verbVoid    = "void"
 	verbDispose = "dispose"
 	verbShown   = "shown"
+	verbEndPlan = "end_plan"
 )
 
 func (co *coordinator) lead(ctx context.Context) error {
-	service, err := co.conn.Serve(ctx, "rota-coordinator",
+	routes := []bus.Route{
 		route[createCommand](co, verbCreate), route[postCommand](co, verbPost), route[seenCommand](co, verbSeen),
 		route[resolveCommand](co, verbResolve), route[pauseCommand](co, verbPause), route[stopCommand](co, verbStop),
 		takeoverRoute[resumeCommand](co, verbResume), takeoverRoute[promptCommand](co, verbPrompt), takeoverRoute[eraseCommand](co, verbErase),
 		route[claimCommand](co, verbClaim), route[replyCommand](co, verbReply), route[failCommand](co, verbFail),
 		route[admitCommand](co, verbAdmit), route[spendCommand](co, verbSpend), route[suspendCommand](co, verbSuspend),
 		route[checkedCommand](co, verbChecked), route[leaveCommand](co, verbLeave), route[pruneCommand](co, verbPrune),
-		route[partialCommand](co, verbPartial),
+		route[partialCommand](co, verbPartial), route[endPlanCommand](co, verbEndPlan),
 		route[baseCommand](co, verbBase), route[voidCommand](co, verbVoid), route[disposeCommand](co, verbDispose), route[shownCommand](co, verbShown),
 		bus.Handle(bus.Command(verbPing), func(context.Context, struct{}) (bool, error) { return true, nil }),
-	)
+	}
+	if co.opts.MoreRoutes != nil {
+		routes = append(routes, co.opts.MoreRoutes()...)
+	}
+	service, err := co.conn.Serve(ctx, "rota-coordinator", routes...)
 	if err != nil {
 		return err
 	}
@@ -184,6 +192,9 @@ func (co *coordinator) submit(ctx context.Context, cmd command) (outcome, error)
 func (co *coordinator) rootOf(ctx context.Context, cmd command) (string, error) {
 	id := cmd.thread()
 	if create, ok := cmd.(createCommand); ok {
+		if create.Task != nil {
+			return create.Task.Plan, nil
+		}
 		if create.Under == "" {
 			return id, nil
 		}
@@ -223,7 +234,8 @@ func (co *coordinator) release(l *ledger) {
 	co.mu.Lock()
 	defer co.mu.Unlock()
 	active := false
-	for id, head := range l.family.heads {
+	for id := range l.family.stirred {
+		head := l.family.heads[id]
 		c := pendingWorkOf(&head, l.family.latest.Budget)
 		if !l.loaded {
 			// A write may have been stored without an answer. A deadline that is due now has the store read
@@ -232,6 +244,9 @@ func (co *coordinator) release(l *ledger) {
 		}
 		if c.empty() {
 			delete(co.pending, id)
+			if len(head.State.Grants) == 0 {
+				delete(l.family.stirred, id)
+			}
 			continue
 		}
 		co.pending[id] = c

@@ -21,6 +21,8 @@ type Checkout struct {
 	// Merged is set once a work tree's files have been applied to the project's, and Discarded once they are deleted.
 	Merged    bool `json:"merged,omitempty"`
 	Discarded bool `json:"discarded,omitempty"`
+	// Landed is the commit as which a task's work is on its plan's branch.
+	Landed string `json:"landed,omitempty"`
 }
 
 // unknownSnapshot stands for files that may have changed while nobody looked.
@@ -124,6 +126,7 @@ func (s *State) beginWriting(who Speaker) {
 		// A turn after a merge or a discard has a new work tree.
 		checkout.Merged = false
 		checkout.Discarded = false
+		checkout.Landed = ""
 	}
 }
 
@@ -258,6 +261,7 @@ type disposeCommand struct {
 	envelope
 	Agent  string `json:"agent"`
 	Merged bool   `json:"merged,omitempty"`
+	Landed string `json:"landed,omitempty"`
 }
 
 func (cmd disposeCommand) apply(c *change) error {
@@ -270,13 +274,19 @@ func (cmd disposeCommand) apply(c *change) error {
 	}
 	checkout := c.State.editCheckout(tree)
 	checkout.Merged = cmd.Merged
-	checkout.Discarded = !cmd.Merged
+	checkout.Landed = clip.Ellipsis(cmd.Landed, maxLabelSize)
+	checkout.Discarded = !cmd.Merged && cmd.Landed == ""
 	return nil
 }
 
 // Dispose records that an agent's work tree was merged, or else discarded.
 func (c *Client) Dispose(ctx context.Context, thread, as, agent string, merged bool) (Record, error) {
 	return c.send(ctx, verbDispose, disposeCommand{envelope: c.envelope(thread, as), Agent: agent, Merged: merged})
+}
+
+// Landed records that an agent's work tree has become a commit. It is exported for rota's own packages only.
+func (c *Client) Landed(ctx context.Context, thread, as, agent, commit string) (Record, error) {
+	return c.send(ctx, verbDispose, disposeCommand{envelope: c.envelope(thread, as), Agent: agent, Landed: commit})
 }
 
 // shownCommand says that a member who posts by hand has been shown the thread's changes.

@@ -40,8 +40,12 @@ type Resolution struct {
 	Text string  `json:"text,omitempty"`
 }
 
-// Gated reports whether only checks or verdicts can resolve the thread.
-func (s *State) Gated() bool { return len(s.Checks) > 0 || s.hasVoters() }
+// Gated reports whether only evidence can resolve the thread. For a task without a check or a voter, that is
+// changed files and a member's DONE.
+func (s *State) Gated() bool { return s.Verifiable() || s.Task != nil }
+
+// Verifiable reports whether the thread has a check or a voter.
+func (s *State) Verifiable() bool { return len(s.Checks) > 0 || s.hasVoters() }
 
 func (s *State) hasVoters() bool {
 	return slices.ContainsFunc(s.Members, func(m Member) bool { return m.Votes })
@@ -123,6 +127,9 @@ func (s *State) neededTests() string {
 // unproven returns an error if the checks pass but that does not show the work to be done. A check is proof
 // only if it failed before the work, and on other files.
 func (s *State) unproven() error {
+	if s.Task != nil && !s.Verifiable() {
+		return s.unclaimed()
+	}
 	if len(s.Checks) == 0 || s.hasVoters() {
 		return nil
 	}
@@ -134,7 +141,7 @@ func (s *State) unproven() error {
 	}
 	claimed := func(k Check) bool {
 		done := func(m Member) bool { return m.Done }
-		if s.Isolated && !s.traits().HasLeader {
+		if len(s.Candidates()) > 1 && !s.traits().HasLeader {
 			done = func(m Member) bool { return m.Done && m.Speaker == k.Of }
 		}
 		changed := !s.Isolated || s.Checkout(k.Of).changed()
@@ -142,6 +149,17 @@ func (s *State) unproven() error {
 	}
 	if !s.checksSatisfy(claimed) {
 		return ErrUnproven.With("the check passed before the work too, and nobody has said DONE")
+	}
+	return nil
+}
+
+// unclaimed returns an error unless files have changed and a member has said DONE.
+func (s *State) unclaimed() error {
+	if !slices.ContainsFunc(s.Checkouts, Checkout.changed) {
+		return ErrUnproven.With("no file has changed")
+	}
+	if !slices.ContainsFunc(s.Members, func(m Member) bool { return m.Done }) {
+		return ErrUnproven.With("nobody has said DONE")
 	}
 	return nil
 }
@@ -205,9 +223,9 @@ const mostUnfinished = 10
 // unfinishedChildren lists the threads that this one's agents gave to other agents, and that came to nothing.
 func (c *change) unfinishedChildren() []string {
 	var ids []string
-	for id, head := range c.family.heads {
-		child := &head.State
-		if child.Parent != c.State.ID || !child.mode().tracksGoals || child.Erased || len(child.Members) == 0 || child.ResolvedBy.IsUser() {
+	for _, id := range c.family.children[c.State.ID] {
+		child := new(c.family.heads[id].State)
+		if !child.mode().tracksGoals || child.Erased || len(child.Members) == 0 || child.ResolvedBy.IsUser() {
 			continue
 		}
 		ended := child.Status == Resolved || child.Reason == ReasonRounds
@@ -226,13 +244,17 @@ func (s *State) Candidates() (members []Member) {
 			members = append(members, m)
 		}
 	}
+	if s.Task != nil && len(members) > 1 {
+		// The members of a task share the first one's work tree.
+		return members[:1]
+	}
 	return members
 }
 
 // Verified reports whether a thread was resolved with a check or a voter, and all of them hold for
 // the files as they were last seen. [State.Observed] brings that up to date.
 func (s *State) Verified() bool {
-	if !s.Gated() || s.Status != Resolved || s.Shortcoming() != nil {
+	if !s.Verifiable() || s.Status != Resolved || s.Shortcoming() != nil {
 		return false
 	}
 	if !s.Isolated {

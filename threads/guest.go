@@ -66,7 +66,7 @@ func (g guest) permit(by Speaker, cmd command) error {
 func claimsMore(cmd command) bool {
 	switch cmd := cmd.(type) {
 	case createCommand:
-		return cmd.Worker != "" || cmd.Solo || cmd.Filed != nil || cmd.File != ""
+		return cmd.Worker != "" || cmd.Solo || cmd.Plan || cmd.Task != nil || cmd.Filed != nil || cmd.File != ""
 	case postCommand:
 		return cmd.Filed != nil || cmd.Continues != 0
 	case resumeCommand:

@@ -60,6 +60,10 @@ func (l *ledger) submit(ctx context.Context, cmd command) (outcome, error) {
 
 func (l *ledger) commit(ctx context.Context, r *Record) error {
 	l.loaded = false
+	if _, known := l.family.heads[r.State.ID]; known {
+		// The write may be stored without an answer, and then gives this thread work.
+		l.family.stirred[r.State.ID] = true
+	}
 	seq, err := l.store.append(ctx, r, l.family.latest.Seq)
 	if err != nil {
 		return err
@@ -75,7 +79,7 @@ func (l *ledger) load(ctx context.Context) error {
 	if l.loaded {
 		return nil
 	}
-	f, err := l.store.family(ctx, l.root)
+	f, err := l.store.family(ctx, l.root, l.family)
 	if latest := &f.latest; err == nil && latest.Key.ID != "" {
 		if _, err = l.store.lookUp(ctx, latest.State.ID, latest.Key); errors.Is(err, bus.ErrNotFound) {
 			err = l.store.index(ctx, latest)

@@ -12,6 +12,10 @@ import (
 // A family is the heads of a root thread and its descendants, which share one budget and one fence.
 type family struct {
 	heads map[string]Record
+	// children has the ids of the threads that each thread's agents started.
+	children map[string][]string
+	// stirred has the threads that may have pending work. A plan has thousands of others, which no command should pay for.
+	stirred map[string]bool
 	// latest is the last record of any of them.
 	latest Record
 	// gaps are the times at which the coordinator was frozen or asleep. They count against no limit.
@@ -59,7 +63,13 @@ func (f *family) decide(cmd command, now time.Time) (Record, error) {
 func (f *family) accept(r Record) {
 	if f.heads == nil {
 		f.heads = map[string]Record{}
+		f.children = map[string][]string{}
+		f.stirred = map[string]bool{}
 	}
+	if _, known := f.heads[r.State.ID]; !known && r.State.Parent != "" {
+		f.children[r.State.Parent] = append(f.children[r.State.Parent], r.State.ID)
+	}
+	f.stirred[r.State.ID] = true
 	f.latest = r.withoutText()
 	f.heads[r.State.ID] = f.latest
 }

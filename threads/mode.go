@@ -1,7 +1,7 @@
 package threads
 
-// A mode is what sets a team's thread apart from one agent's session, which [State.Solo] marks.
-// Both run on the same state machine.
+// A mode is what sets a team's thread apart from one agent's session and from the root of a plan.
+// All run on the same state machine.
 type mode struct {
 	// retries is set if an attempt that crashed is granted again. In a session the user is there to decide.
 	retries bool
@@ -20,11 +20,15 @@ type mode struct {
 var (
 	teamMode = mode{retries: true, mayPass: true, listed: true, tracksGoals: true, limitsTurns: true}
 	soloMode = mode{keepsHolder: true}
+	planMode = mode{}
 )
 
 func (s *State) mode() mode {
 	if s.Solo {
 		return soloMode
+	}
+	if s.Plan {
+		return planMode
 	}
 	return teamMode
 }

@@ -111,7 +111,8 @@ type Ending struct {
 	Status Status `json:"status"`
 	Reason Reason `json:"reason"`
 	Detail string `json:"detail,omitempty"`
-	// ResetsAt becomes [State.ResetsAt].
+	// FailureKind and ResetsAt become those of the [State].
+	FailureKind string `json:"failure_kind,omitempty"`
 	ResetsAt time.Time `json:"resets_at,omitzero"`
 }
 

@@ -26,7 +26,7 @@ type memoryStore struct {
 
 var errCrash = errors.New("crash")
 
-func (m *memoryStore) family(context.Context, string) (family, error) {
+func (m *memoryStore) family(context.Context, string, family) (family, error) {
 	var f family
 	for _, r := range m.log {
 		f.accept(r)

@@ -230,6 +230,9 @@ type State struct {
 	Solo   bool  `json:"solo,omitempty"`
 	Erased bool  `json:"erased,omitempty"`
 	Fork   *Fork `json:"fork,omitempty"`
+	// Plan marks the root of a plan's threads, which takes no turns. Task is set for the thread of one of its tasks.
+	Plan bool  `json:"plan,omitempty"`
+	Task *Task `json:"task,omitempty"`
 	// Isolated gives each of the [State.Candidates] a work tree, and Best is the one that the judge chose.
 	Isolated bool   `json:"isolated,omitempty"`
 	Best     string `json:"best,omitempty"`
@@ -246,6 +249,8 @@ type State struct {
 	Reason Reason `json:"reason,omitempty"`
 	// Detail is the resolution, or what went wrong.
 	Detail string `json:"detail,omitempty"`
+	// FailureKind is the [Failure.Kind] of the attempt that ended the thread, or "check" if a check could not run.
+	FailureKind string `json:"failure_kind,omitempty"`
 	// ResetsAt is when the quota that paused the thread comes back, if the provider said.
 	ResetsAt time.Time `json:"resets_at,omitzero"`
 	// EndedAt is when the thread last stopped being open, and ResolvedBy who resolved it, if anyone did.

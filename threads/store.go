@@ -9,8 +9,9 @@ import (
 
 // A store keeps records, and an index of the keys of the commands that made them.
 type store interface {
-	// family returns the heads under a root, or none if there is no such thread.
-	family(ctx context.Context, root string) (family, error)
+	// family returns the heads under a root, or none if there is no such thread. It may return known,
+	// which it returned earlier, if nothing has been stored since.
+	family(ctx context.Context, root string, known family) (family, error)
 	// append returns bus.ErrConflict unless the family's latest record has the sequence after.
 	append(ctx context.Context, r *Record, after uint64) (uint64, error)
 	record(ctx context.Context, seq uint64) (Record, error)
@@ -21,7 +22,7 @@ type store interface {
 
 type busStore struct{ conn *bus.Conn }
 
-func (s busStore) family(ctx context.Context, root string) (family, error) {
+func (s busStore) family(ctx context.Context, root string, known family) (family, error) {
 	var f family
 	latest, err := decode(s.conn.Last(ctx, bus.Family(root)))
 	if errors.Is(err, bus.ErrNotFound) {
@@ -29,6 +30,9 @@ func (s busStore) family(ctx context.Context, root string) (family, error) {
 	}
 	if err != nil {
 		return f, err
+	}
+	if latest.Seq == known.latest.Seq {
+		return known, nil
 	}
 	if latest.Budget.Children > 0 {
 		for entry, err := range s.conn.Heads(ctx, bus.Family(root)) {

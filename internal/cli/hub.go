@@ -73,7 +73,7 @@ func coordinate(ctx context.Context, a *app.App, log *slog.Logger) error {
 	}
 	defer conn.Close()
 	log.Info("connected, and waiting for the lead")
-	return threads.Coordinate(ctx, conn, threads.CoordinatorOptions{Logger: log, Leading: func() { log.Info("leading") }})
+	return plans.Coordinate(ctx, conn, threads.CoordinatorOptions{Logger: log, Leading: func() { log.Info("leading") }})
 }
 
 func (c *cli) hubStatusCommand() *cobra.Command {

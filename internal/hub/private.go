@@ -33,7 +33,7 @@ func Private(ctx context.Context) (conn *bus.Conn, stop func(), err error) {
 	go func() {
 		defer close(done)
 		// It ends with the connection, and its clients report any earlier end.
-		_ = threads.Coordinate(context.WithoutCancel(ctx), conn, threads.CoordinatorOptions{})
+		_ = plans.Coordinate(context.WithoutCancel(ctx), conn, threads.CoordinatorOptions{})
 	}()
 	return conn, func() {
 		conn.Close()

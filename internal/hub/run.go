@@ -211,7 +211,7 @@ func (p *process) serve(ctx context.Context) error {
 	add := func(work func() error) { group.Add(work, end) }
 	add(func() error { return p.awaitFailure(life) })
 	add(func() error {
-		return threads.Coordinate(life, p.conn, threads.CoordinatorOptions{Logger: p.opts.Logger, Leading: publish})
+		return plans.Coordinate(life, p.conn, threads.CoordinatorOptions{Logger: p.opts.Logger, Leading: publish})
 	})
 	add(func() error { return p.awaitIdle(life) })
 	if p.door != nil {

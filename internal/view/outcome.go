@@ -28,7 +28,7 @@ func Outcome(s *threads.State) string {
 		return "Verified."
 	case !s.Gated() && short == nil && s.Status != threads.Resolved && s.Reason != threads.ReasonRounds:
 		return "Not done, and nothing was verified."
-	case !s.Gated() && short == nil:
+	case !s.Verifiable() && short == nil && (s.Task == nil || s.Status == threads.Resolved):
 		return "Nothing was verified: the thread has no check, and asks for no verdict."
 	case !s.Gated():
 		return "Not done, and nothing was verified: " + short.Error() + "."

@@ -70,6 +70,8 @@ const (
 	ThreadPruned Kind = "thread_pruned"
 	// SeeSessions is for when Thread is the id of one agent's session.
 	SeeSessions Kind = "see_sessions"
+	// SeePlan is for when Thread is the id of a plan.
+	SeePlan Kind = "see_plan"
 	// LinkProject is for when no linked project is called Name, which is in quotes. Detail suggests one that is.
 	LinkProject Kind = "link_project"
 	// GiveProjectID is for when several projects have one name. Detail has their ids.

@@ -60,7 +60,7 @@ func NewMachine(t *testing.T) *Machine {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		_ = threads.Coordinate(context.WithoutCancel(t.Context()), conn, threads.CoordinatorOptions{})
+		_ = plans.Coordinate(context.WithoutCancel(t.Context()), conn, threads.CoordinatorOptions{})
 	}()
 	t.Cleanup(func() {
 		conn.Close()

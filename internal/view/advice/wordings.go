@@ -142,6 +142,10 @@ var wordings = map[nextstep.Kind]wording{
 		commandLine: "thread {thread} was removed by `rota prune`",
 		tool:        "{problem}: thread_list shows those that are left",
 	},
+	nextstep.SeePlan: {
+		commandLine: "{problem}: see `rota plan show {thread}`",
+		http:        "{problem}: GET /api/plans/{thread} has it",
+	},
 	nextstep.SeeSessions: {
 		commandLine: "{problem}: see `rota sessions`",
 		http:        "{problem}: see GET /api/sessions/{thread}",

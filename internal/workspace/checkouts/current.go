@@ -24,7 +24,7 @@ func (v refresher) apply(ctx context.Context, head threads.Record) threads.Recor
 	}
 	var seen []threads.Observation
 	for _, checkout := range thread.Checkouts {
-		if checkout.Of.Project != v.service.Threads.Project().ID || !checkout.Known() || checkout.Discarded {
+		if checkout.Of.Project != v.service.Threads.Project().ID || !checkout.Known() || checkout.Discarded || checkout.Landed != "" {
 			continue
 		}
 		dir, err := v.service.dirOf(ctx, thread, checkout.Of)

@@ -1,0 +1,80 @@
+package threads
+
+import (
+	"context"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/clip"
+)
+
+// A plan's tasks and its queue have records of their own. All that this package knows of a plan is a root
+// thread without members, which has the plan's id, budget, status and holder. The tasks' threads descend from it.
+
+// A Task ties a thread to one task of a plan. Its members share one work tree.
+type Task struct {
+	Plan string `json:"plan"`
+	ID   string `json:"id"`
+	// Commit is the one that the work tree starts from.
+	Commit string `json:"commit"`
+}
+
+// joinPlan makes a new thread that of a task. Only the plan's holder can start one.
+func (c *change) joinPlan(cmd createCommand) error {
+	plan := c.family.heads[cmd.Task.Plan].State
+	switch {
+	case !plan.Plan || plan.Project(cmd.By.Project) == nil:
+		return bus.ErrNotFound.With("there is no plan %.40q", cmd.Task.Plan)
+	case cmd.Under != "" || !cmd.Isolate || max(len(cmd.Task.ID), len(cmd.Task.Commit)) > maxLabelSize:
+		return bus.ErrInvalid.With("a task's thread is isolated, names its task and its commit, and is not started by an agent")
+	case cmd.Worker == "" || plan.Holder.Worker != cmd.Worker:
+		return ErrRevoked.With("this run no longer holds plan %s", plan.ID)
+	}
+	c.State.Root = plan.ID
+	c.State.Task = cmd.Task
+	c.Budget.Children++
+	return nil
+}
+
+// endPlanCommand is how a plan's holder ends its run.
+type endPlanCommand struct {
+	Thread string `json:"thread"`
+	Worker string `json:"worker"`
+	Ending
+}
+
+func (cmd endPlanCommand) thread() string { return cmd.Thread }
+
+func (cmd endPlanCommand) apply(c *change) error {
+	s := &c.State
+	switch {
+	case !s.Plan || (cmd.Status != Paused && cmd.Status != Resolved && cmd.Status != Stopped) || len(cmd.Reason) > maxLabelSize:
+		return bus.ErrInvalid.With("only a plan is ended this way, as paused, resolved or stopped")
+	case cmd.Worker == "" || s.Holder.Worker != cmd.Worker:
+		return errUnchanged
+	}
+	c.end(Ending{Status: cmd.Status, Reason: cmd.Reason, Detail: clip.Ellipsis(cmd.Detail, maxDetailSize), ResetsAt: cmd.ResetsAt})
+	return nil
+}
+
+// EndPlan ends the run of a plan, if the worker still holds it. It is exported for rota's own packages only.
+func (c *Client) EndPlan(ctx context.Context, plan, worker string, e Ending) (Record, error) {
+	e.Detail = c.redact(e.Detail)
+	return c.send(ctx, verbEndPlan, endPlanCommand{Thread: plan, Worker: worker, Ending: e})
+}
+
+// HeadUnder returns the latest record of a thread whose root is known, which may be the root of a plan.
+// It is exported for rota's own packages only.
+func (c *Client) HeadUnder(ctx context.Context, root, id string) (Record, error) {
+	head, err := decode(c.conn.Last(ctx, bus.Thread(root, id)))
+	if err == nil && !c.inProject(&head.State) {
+		return Record{}, errNoThread(id)
+	}
+	return head, err
+}
+
+// Family returns the heads of a root thread and of all that draw on its budget, by id. It is exported for
+// rota's own packages only.
+func (c *Client) Family(ctx context.Context, root string) (map[string]Record, error) {
+	f, err := busStore{conn: c.conn}.family(ctx, root, family{})
+	return f.heads, err
+}
