@@ -30,10 +30,8 @@ func (c Client) sender(plan, as string) sender {
 	return sender{address: c.address(plan), By: as, Under: c.Threads.Inside()}
 }
 
-func (c Client) send(ctx context.Context, verb string, cmd command) (seq uint64, err error) {
-	var answer receipt
-	err = c.Conn.Request(ctx, bus.Command(verb), cmd, &answer)
-	return answer.Seq, err
+func (c Client) send(ctx context.Context, verb string, cmd command) error {
+	return c.Conn.Request(ctx, bus.Command(verb), cmd, nil)
 }
 
 // Create stores a new plan under a root thread with these limits, which the worker holds. It returns the root's record.
@@ -54,7 +52,7 @@ func (c Client) Create(ctx context.Context, id, worker string, spec Spec, limits
 	// The root comes first, since one without a plan is in no list, while a plan without a root could not run.
 	root, err := c.Threads.Create(ctx, names.User, threads.Spec{ID: id, Subject: "Plan " + id, Plan: true, Limits: limits, Worker: worker})
 	if err == nil {
-		_, err = c.send(ctx, verbCreate, cmd)
+		err = c.send(ctx, verbCreate, cmd)
 	}
 	return root, err
 }
@@ -68,7 +66,7 @@ func (c Client) redacted(as string, task planfile.Task) planfile.Task {
 // Add adds a task to the end of a plan, and returns it. From inside a turn it is that agent's proposal.
 func (c Client) Add(ctx context.Context, plan, as string, task planfile.Task) (Task, error) {
 	cmd := addCommand{sender: c.sender(plan, as), Key: names.NewID(20), Task: c.redacted(as, task)}
-	if _, err := c.send(ctx, verbAdd, cmd); err != nil {
+	if err := c.send(ctx, verbAdd, cmd); err != nil {
 		return Task{}, err
 	}
 	state, err := c.Load(ctx, plan)
@@ -80,26 +78,23 @@ func (c Client) Add(ctx context.Context, plan, as string, task planfile.Task) (T
 
 // Retry gives a task that has failed, or was skipped, its rounds and repairs again. Its agents are told the note.
 func (c Client) Retry(ctx context.Context, plan, as string, task Task, note string) error {
-	_, err := c.send(ctx, verbRetry, retryCommand{sender: c.sender(plan, as), Task: task.ID, Starts: task.Starts, Note: c.Threads.RedactAs(as, note)})
-	return err
+	return c.send(ctx, verbRetry, retryCommand{sender: c.sender(plan, as), Task: task.ID, Starts: task.Starts, Note: c.Threads.RedactAs(as, note)})
 }
 
 // Skip lets a plan go on without a task, also with the tasks that need it.
 func (c Client) Skip(ctx context.Context, plan, as, task string) error {
-	_, err := c.send(ctx, verbSkip, skipCommand{sender: c.sender(plan, as), Task: task})
-	return err
+	return c.send(ctx, verbSkip, skipCommand{sender: c.sender(plan, as), Task: task})
 }
 
 // Amend changes how a plan goes on.
 func (c Client) Amend(ctx context.Context, plan, as string, a Amendment) error {
-	_, err := c.send(ctx, verbAmend, amendCommand{sender: c.sender(plan, as), Amendment: a})
-	return err
+	return c.send(ctx, verbAmend, amendCommand{sender: c.sender(plan, as), Amendment: a})
 }
 
 // Load reads the plan with exactly this id.
 func (c Client) Load(ctx context.Context, id string) (*State, error) {
 	state := &State{}
-	if err := state.catchUp(ctx, c.Conn, c.topic(id)); err != nil {
+	if err := state.catchUp(ctx, c.Conn, c.topic(id), nil); err != nil {
 		return nil, err
 	}
 	if state.ID == "" {
@@ -108,9 +103,9 @@ func (c Client) Load(ctx context.Context, id string) (*State, error) {
 	return state, nil
 }
 
-// CatchUp applies the records that have been stored since a state was read.
-func (c Client) CatchUp(ctx context.Context, state *State) error {
-	return state.catchUp(ctx, c.Conn, c.topic(state.ID))
+// CatchUp applies the records that have been stored since a state was read, and calls applied after each.
+func (c Client) CatchUp(ctx context.Context, state *State, applied func(Record)) error {
+	return state.catchUp(ctx, c.Conn, c.topic(state.ID), applied)
 }
 
 // List returns the latest record of each of the project's plans, the one that changed last first.

@@ -182,6 +182,7 @@ func (cmd movedCommand) apply(c *change) error {
 		}
 		c.Tip = b.Top().ID
 		c.Passed = c.Tip
+		c.RedEnds = 0
 		c.Suspects = max(0, c.Suspects-len(b.Candidates))
 	}
 	if cmd.Moved && c.Trouble != nil && c.Trouble.RedBase {

@@ -162,8 +162,13 @@ func (cmd endedCommand) apply(c *change) error {
 	p := t.Progress
 	p.Detail = cmd.Detail
 	p.RanOut = cmd.Reason == threads.ReasonRounds
+	blamesBase := cmd.Outcome == StayedRed && cmd.blamesBase(c) && p.Repairs < MaxRepairs
+	if cmd.Outcome == StayedRed {
+		c.RedEnds++
+	}
 	switch {
 	case cmd.Outcome == Finished:
+		c.RedEnds = 0
 		c.Queued++
 		p.Status = Landing
 		p.Work = cmd.Work.bounded()
@@ -174,15 +179,10 @@ func (cmd endedCommand) apply(c *change) error {
 	case cmd.Outcome == NothingToChange:
 		p.Status = Skipped
 		p.Unchanged = true
-	case cmd.Outcome == StayedRed && cmd.blamesBase(c):
+	case blamesBase:
 		cmd.putBack(c, &p)
 	default:
 		p.Status = Failed
-	}
-	if cmd.Outcome == StayedRed {
-		c.RedEnds++
-	} else if cmd.Outcome != Held {
-		c.RedEnds = 0
 	}
 	c.update(p)
 	return nil
@@ -199,14 +199,17 @@ func (cmd endedCommand) putBack(c *change, p *Progress) {
 	p.Status = Waiting
 	p.Detail = "the check failed before its work too"
 	p.Fresh = true
+	p.Repairs++
 	if cmd.Work != nil {
 		p.Work = cmd.Work.bounded()
 		p.Repair = &Repair{}
 	}
-	// Another task may have mended the base meanwhile.
-	if c.Tip == cmd.Base || c.Tip != c.Passed {
-		c.troubled(Trouble{Ending: c.redBase(cmd.Detail), RedBase: true})
+	if c.Tip != cmd.Base && c.Tip == c.Passed {
+		// Another task has mended the base meanwhile.
+		c.RedEnds = 0
+		return
 	}
+	c.troubled(Trouble{Ending: c.redBase(cmd.Detail), RedBase: true})
 }
 
 func (c *change) redBase(output string) threads.Ending {

@@ -96,7 +96,7 @@ func (l *ledger) submit(ctx context.Context, cmd command) (receipt, error) {
 		remembered := l.state != nil
 		if !remembered {
 			state := &State{}
-			if err := state.catchUp(ctx, l.conn, l.topic); err != nil {
+			if err := state.catchUp(ctx, l.conn, l.topic, nil); err != nil {
 				return receipt{}, err
 			}
 			l.state = state
@@ -130,8 +130,8 @@ func (l *ledger) isStale(ctx context.Context) bool {
 	return err != nil || latest.Seq != l.state.Seq
 }
 
-// catchUp applies the records that have been stored since the state's latest.
-func (s *State) catchUp(ctx context.Context, conn *bus.Conn, topic bus.Topic) error {
+// catchUp applies the records that have been stored since the state's latest. applied may be nil.
+func (s *State) catchUp(ctx context.Context, conn *bus.Conn, topic bus.Topic, applied func(Record)) error {
 	for entry, err := range conn.Scan(ctx, topic, s.Seq) {
 		r, err := decode(entry, err)
 		if err != nil {
@@ -141,6 +141,9 @@ func (s *State) catchUp(ctx context.Context, conn *bus.Conn, topic bus.Topic) er
 			return errDamaged(r)
 		}
 		s.Apply(r)
+		if applied != nil {
+			applied(r)
+		}
 	}
 	return nil
 }

@@ -159,7 +159,7 @@ func (s *Service) tryMerge(ctx context.Context, thread *threads.State, repo *wor
 		return none, fmt.Errorf("nothing was merged, since there is no place to check the result: %w", err)
 	}
 	defer trial.Close()
-	tree, err := s.openTree(ctx, repo, trial.Tree)
+	tree, err := s.openTree(ctx, repo, trial.Tree, taskOf(thread))
 	if err != nil {
 		return none, err
 	}

@@ -27,16 +27,18 @@ type OpenTree struct {
 	Sandbox *sandbox.Policy
 
 	settings *settings.Project
+	// task is the value of ROTA_TASK.
+	task string
 	// overlay is zero where there can be none.
 	overlay proc.Overlay
 }
 
-func (s *Service) openTree(ctx context.Context, repo *worktree.Repo, tree worktree.Tree) (*OpenTree, error) {
+func (s *Service) openTree(ctx context.Context, repo *worktree.Repo, tree worktree.Tree, task string) (*OpenTree, error) {
 	place, err := tree.Place(ctx)
 	if err != nil {
 		return nil, err
 	}
-	open := &OpenTree{Tree: tree, Place: place, Sandbox: s.Settings.TreeSandbox(place), settings: s.Settings}
+	open := &OpenTree{Tree: tree, Place: place, Sandbox: s.Settings.TreeSandbox(place), settings: s.Settings, task: task}
 	const inSight = "programs in a work tree can reach your checkout, so a check could pass on its code"
 	checkout := repo.Top()
 	switch {
@@ -72,7 +74,7 @@ func (s *Service) ownFiles(place worktree.Place) []string {
 
 // Env returns the variables of a program in the tree. commands are the user's own, which may be installed in the checkout.
 func (t *OpenTree) Env(commands ...[]string) map[string]string {
-	env := map[string]string{"ROTA_TASK": t.Thread, "ROTA_PORT": strconv.Itoa(t.Place.Port)}
+	env := map[string]string{"ROTA_TASK": t.task, "ROTA_PORT": strconv.Itoa(t.Place.Port)}
 	if t.overlay.Hidden == "" {
 		return env
 	}

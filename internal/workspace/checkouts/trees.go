@@ -37,7 +37,7 @@ func (s *Service) EnsureTrees(ctx context.Context, thread *threads.State) error 
 		return err
 	}
 	for _, m := range thread.Candidates() {
-		if err := repo.Tree(thread.ID, m.Name).Ensure(ctx); err != nil {
+		if err := treeOf(repo, thread, m.Name).Ensure(ctx); err != nil {
 			return err
 		}
 	}
@@ -59,7 +59,7 @@ func (s *Service) EnterTree(ctx context.Context, turn agents.Assignment, who thr
 		return nil, err
 	}
 	for _, of := range checkoutsFor(thread, who) {
-		tree, err := s.openTree(ctx, repo, repo.Tree(thread.ID, of.Name))
+		tree, err := s.openTree(ctx, repo, treeOf(repo, thread, of.Name), taskOf(thread))
 		if err != nil {
 			return nil, err
 		}

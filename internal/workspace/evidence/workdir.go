@@ -93,6 +93,18 @@ func (d *Diff) affectsCheck(change snapshot.Change) bool {
 	return d.workdir.Protection.CoversEdit(change.Path, before, after)
 }
 
+// Compare reports whether a file was there when the work began, and whether it has changed since.
+func (d *Diff) Compare(path string) (existed, changed bool) {
+	before, existed := d.base.Files[path]
+	after, exists := d.now.Files[path]
+	return existed, existed != exists || before != after
+}
+
+// Contents returns a file as it was when the work began, and as it is.
+func (d *Diff) Contents(path string) (before, after []byte) {
+	return d.content(d.base, path), d.content(d.now, path)
+}
+
 // Tests lists the changed files that the check rests on. New tests are not among them.
 func (d *Diff) Tests() []string {
 	var paths []string

@@ -107,7 +107,7 @@ func (t Tree) Commit(ctx context.Context, message string) error {
 		return err
 	}
 	public := s.public()
-	if err := t.commit(ctx, rec, public, message); err != nil || len(public) < len(s.changes) {
+	if err := t.commitOnBranch(ctx, rec, public, message); err != nil || len(public) < len(s.changes) {
 		return err
 	}
 	rec.Committed = s.digest()
@@ -131,36 +131,41 @@ func (s *survey) public() []change {
 	})
 }
 
-func (t Tree) commit(ctx context.Context, rec record, changes []change, message string) error {
-	r := t.repo
+// indexOf returns an index of the commit that the work began from, with these changes. Close it afterwards.
+func (t Tree) indexOf(ctx context.Context, rec record, changes []change) (*index, error) {
 	var removed, written []string
-	inGit := gitcmd.Namer(r.top, rec.top())
 	for _, c := range changes {
-		name := inGit(c.Path)
-		if name != c.Path {
-			// The branch must not have the file under both names.
+		if c.After.exists() {
+			written = append(written, c.Path)
+		} else {
 			removed = append(removed, c.Path)
 		}
-		if c.After.exists() {
-			written = append(written, name)
-		} else {
-			removed = append(removed, name)
-		}
 	}
-	x, err := r.newIndex(rec.top())
+	x, err := t.repo.newIndex(rec.top())
+	if err != nil {
+		return nil, err
+	}
+	_, err = x.git(ctx, nil, "read-tree", t.baseRef())
+	if err == nil && len(removed) > 0 {
+		_, err = x.git(ctx, removed, "update-index", "--force-remove", "-z", "--stdin")
+	}
+	if err == nil && len(written) > 0 {
+		_, err = x.git(ctx, written, "update-index", "--add", "--replace", "-z", "--stdin")
+	}
+	if err != nil {
+		x.close()
+		return nil, err
+	}
+	return x, nil
+}
+
+func (t Tree) commitOnBranch(ctx context.Context, rec record, changes []change, message string) error {
+	r := t.repo
+	x, err := t.indexOf(ctx, rec, changes)
 	if err != nil {
 		return err
 	}
 	defer x.close()
-	if _, err := x.git(ctx, nil, "read-tree", t.baseRef()); err != nil {
-		return err
-	}
-	if _, err := x.git(ctx, removed, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
-		return err
-	}
-	if _, err := x.git(ctx, written, "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
-		return err
-	}
 	branch := "refs/heads/" + rec.Branch
 	tip := r.resolve(ctx, branch)
 	commit, err := x.commit(ctx, message, cmp.Or(tip, r.resolve(ctx, t.baseRef())))

@@ -20,7 +20,7 @@ import (
 	"github.com/rota-agents/rota/internal/workspace/snapshot"
 )
 
-// Ensure makes the tree ready for a turn. A new one starts from the user's files as they are now.
+// Ensure makes the tree ready for a turn. A new one starts from the user's files as they are now, unless [Tree.From] says otherwise.
 func (t Tree) Ensure(ctx context.Context) error {
 	if err := t.ensure(ctx); err != nil {
 		return fmt.Errorf("cannot make a work tree for %s: %w", t.Agent, err)
@@ -68,7 +68,11 @@ func (t Tree) create(ctx context.Context) (record, error) {
 	if err := t.claimFolder(ctx, rec); err != nil {
 		return rec, err
 	}
-	err := t.fill(ctx, &rec)
+	fill := t.fill
+	if t.commit != "" {
+		fill = t.fillFromCommit
+	}
+	err := fill(ctx, &rec)
 	if err != nil {
 		// A half-made tree would only take room, which may be what is short.
 		_ = t.removeFolder(context.WithoutCancel(ctx), rec)

@@ -19,6 +19,11 @@ var ErrHasWork = errors.New("it holds work that is not merged")
 // Remove removes the tree and its branch, unless it has other work than that of the merge, which may be nil.
 // The files that no merge covers are first moved out of it, and the user is told where.
 func (t Tree) Remove(ctx context.Context, merged *Merge) error {
+	return t.removeIf(ctx, func(s *survey) bool { return merged != nil && slices.Equal(s.changes, merged.survey.changes) })
+}
+
+// removeIf removes a tree that has no work, or whose work isElsewhere.
+func (t Tree) removeIf(ctx context.Context, isElsewhere func(*survey) bool) error {
 	unlock, err := t.lock(ctx)
 	if err != nil {
 		return err
@@ -29,7 +34,7 @@ func (t Tree) Remove(ctx context.Context, merged *Merge) error {
 		return err
 	}
 	if whole {
-		if err := t.empty(ctx, rec, merged); err != nil {
+		if err := t.empty(ctx, rec, isElsewhere); err != nil {
 			return err
 		}
 	}
@@ -38,20 +43,19 @@ func (t Tree) Remove(ctx context.Context, merged *Merge) error {
 }
 
 // empty sees to it that all in the tree is elsewhere too.
-func (t Tree) empty(ctx context.Context, rec record, merged *Merge) error {
+func (t Tree) empty(ctx context.Context, rec record, isElsewhere func(*survey) bool) error {
 	s, err := t.survey(ctx, rec)
 	if err != nil {
 		return err
 	}
-	isMerged := merged != nil && slices.Equal(s.changes, merged.survey.changes)
-	if len(s.changes) > 0 && !isMerged {
+	if len(s.changes) > 0 && !isElsewhere(s) {
 		return ErrHasWork
 	}
 	leftovers, err := t.leftovers(s)
 	if err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(leftovers)) {
+	for _, name := range append(slices.Sorted(maps.Keys(leftovers)), s.setAside()...) {
 		to := paths.Unused(filepath.Join(string(rec.Kept), name))
 		if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 			return err
@@ -99,7 +103,7 @@ func (t Tree) Discard(ctx context.Context) error {
 // remove may be cut short and repeated. The branch goes first, or the tree would be rebuilt from it.
 func (t Tree) remove(ctx context.Context, rec record, keepBranch bool) error {
 	r := t.repo
-	deletions := []string{"delete " + t.baseRef()}
+	deletions := []string{"delete " + t.baseRef(), "delete " + workPrefix + t.name()}
 	switch branch := "refs/heads/" + rec.Branch; {
 	case r.resolve(ctx, branch) == "":
 	case keepBranch || t.isCheckedOutByUser(ctx, rec):

@@ -42,6 +42,8 @@ type Tree struct {
 	Thread, Agent string
 	// suffix sets the folders of a trial apart.
 	suffix string
+	// commit, if set, is what a new tree starts from.
+	commit string
 }
 
 // Tree names a work tree.
@@ -74,6 +76,9 @@ type record struct {
 	// Changed counts the files of the work at the last commit. Committed is their digest, if the branch has them all.
 	Changed   int    `json:"changed,omitempty"`
 	Committed string `json:"committed,omitempty"`
+	// Frozen is the digest of the work when it was last frozen, and SetAside has the files that were left out then.
+	Frozen   string `json:"frozen,omitempty"`
+	SetAside []path `json:"set_aside,omitempty"`
 }
 
 // A path is stored as bytes, since JSON would alter a string that is not UTF-8.
@@ -129,6 +134,9 @@ func (t Tree) save(rec record) error {
 	}
 	return atomicfile.Write(t.state(recordFile), data, 0o600)
 }
+
+// Exists reports whether the tree has been begun, and not removed to its end.
+func (t Tree) Exists() bool { return paths.Exists(t.state("")) }
 
 // isWhole reports whether the tree's folder is there, and was made to its end. What merely cannot be read is not lost.
 func (t Tree) isWhole(rec record) bool {

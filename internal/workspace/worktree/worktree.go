@@ -16,6 +16,7 @@
 //	  base/       the texts that it began with, where git does not have those bytes
 //	refs/rota-base/THREAD/AGENT    the user's tracked files at the start
 //	refs/heads/rota/THREAD/AGENT   those files with the work, as of the last turn
+//	refs/rota-work/THREAD/AGENT    the work of a task as one commit, while it waits to land
 //
 // The user's index, branch and stash are never touched.
 package worktree

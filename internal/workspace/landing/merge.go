@@ -1,0 +1,136 @@
+package landing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Merge is one commit's change, applied to another commit. Paths are from the repository's top.
+type Merge struct {
+	// Tree has conflict markers where there are conflicts.
+	Tree      string
+	Conflicts []string
+}
+
+// Merge applies the change that the commit work makes to its parent on top of the commit onto.
+func (b *Branch) Merge(ctx context.Context, onto, work string) (Merge, error) {
+	// Git would look for a common ancestor, which is the wrong one if the branch has been rewritten. A stand-in
+	// with the files of onto and the parent of work leaves it no choice.
+	standIn, err := b.git(ctx, "", "-c", "user.name=rota", "-c", "user.email=rota@localhost", "commit-tree", "--no-gpg-sign", "-m", "Stand-in", "-p", work+"^", onto+"^{tree}")
+	if err != nil {
+		return Merge{}, err
+	}
+	c := b.command(ctx, "", "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", standIn, work)
+	out, err := c.Output()
+	parts := fields(string(out))
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	hasConflicts := exited && exit.ExitCode() == 1 && len(parts) > 0
+	if err != nil && !hasConflicts {
+		return Merge{}, fmt.Errorf("landing needs git 2.38 or later, and it could not merge: %w", c.Explain(ctx, err))
+	}
+	merge := Merge{Tree: parts[0], Conflicts: parts[1:]}
+	if hasConflicts && len(merge.Conflicts) == 0 {
+		// A conflict between renamed folders names no file.
+		merge.Conflicts = []string{"renamed-folders"}
+	}
+	return merge, nil
+}
+
+// NoteSuffix ends the name of a file that stands for a conflict which no markers can show.
+const NoteSuffix = ".rota-conflict"
+
+// markers matches the first and the last line of a conflict that [Branch.Merge] has marked.
+const markers = `^(<{7,}|>{7,}) [0-9a-f]{40,64}(:.*)?.?$`
+
+// marked returns the files of a commit or a tree, among those given, that have such markers.
+func (b *Branch) marked(ctx context.Context, treeish string, files []string) []string {
+	if len(files) == 0 {
+		return nil
+	}
+	// Git fails if nothing matches.
+	out, _ := b.git(ctx, "", slices.Concat([]string{"--literal-pathspecs", "grep", "-I", "-l", "-z", "-E", markers, treeish, "--"}, files)...)
+	found := fields(out)
+	for i, name := range found {
+		found[i] = strings.TrimPrefix(name, treeish+":")
+	}
+	return found
+}
+
+// Notes returns a file for each conflict that has no markers, as in a binary file or one that a side has deleted.
+// Without it, the side that git has left in place would win unseen.
+func (b *Branch) Notes(ctx context.Context, m Merge, onto, work string) map[string]string {
+	marked := b.marked(ctx, m.Tree, m.Conflicts)
+	notes := map[string]string{}
+	for _, name := range m.Conflicts {
+		if !slices.Contains(marked, name) {
+			notes[name+NoteSuffix] = fmt.Sprintf("The branch and this task conflict in %q, and git cannot mark that in the file.\n"+
+				"The branch's side is in commit %s, and this task's is in %s.\n"+
+				"Make the files right for both, and then delete this note.\n", name, onto, work)
+		}
+	}
+	return notes
+}
+
+// Unresolved returns the files to which a commit adds conflict markers, and those for which it adds a note.
+func (b *Branch) Unresolved(ctx context.Context, work string) ([]string, error) {
+	out, err := b.git(ctx, "", "diff-tree", "-r", "-z", "--name-only", "--diff-filter=AM", work+"^", work)
+	var unresolved []string
+	for changed := range slices.Chunk(fields(out), 500) {
+		earlier := b.marked(ctx, work+"^", changed)
+		unresolved = append(unresolved, slices.DeleteFunc(b.marked(ctx, work, changed), func(name string) bool { return slices.Contains(earlier, name) })...)
+		for _, name := range changed {
+			if file, isNote := strings.CutSuffix(name, NoteSuffix); isNote {
+				unresolved = append(unresolved, file)
+			}
+		}
+	}
+	return unresolved, errors.Join(err, ctx.Err())
+}
+
+// Same returns the files, among those given, in which two commits agree.
+func (b *Branch) Same(ctx context.Context, one, other string, files []string) ([]string, error) {
+	out, err := b.git(ctx, "", "diff-tree", "-r", "-z", "--name-only", one, other)
+	differing := fields(out)
+	return slices.DeleteFunc(slices.Clone(files), func(name string) bool { return slices.Contains(differing, name) }), err
+}
+
+// Edit returns a tree in which one regular file is replaced by what edit makes of it. It returns the
+// same tree, and false, if there is no such file or edit reports false.
+func (b *Branch) Edit(ctx context.Context, tree, name string, edit func([]byte) ([]byte, bool)) (edited string, changed bool, err error) {
+	entry, err := b.git(ctx, "", "--literal-pathspecs", "ls-tree", tree, "--", name)
+	facts := strings.Fields(entry)
+	if err != nil || !strings.HasPrefix(entry, "100") {
+		return tree, false, err
+	}
+	content, err := b.command(ctx, "", "cat-file", "blob", facts[2]).Text(ctx)
+	if err != nil {
+		return "", false, err
+	}
+	result, changed := edit([]byte(content))
+	if !changed {
+		return tree, false, nil
+	}
+	blob, err := b.git(ctx, string(result), "hash-object", "-w", "--stdin")
+	if err != nil {
+		return "", false, err
+	}
+	dir, err := os.MkdirTemp("", "rota-index-")
+	if err != nil {
+		return "", false, err
+	}
+	defer os.RemoveAll(dir)
+	for _, args := range [][]string{{"read-tree", tree}, {"update-index", "--cacheinfo", facts[0], blob, name}, {"write-tree", "--missing-ok"}} {
+		c := b.command(ctx, "", append([]string{"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"}, args...)...)
+		c.Env = append(c.Env, "GIT_INDEX_FILE="+filepath.Join(dir, "index"))
+		if edited, err = c.Text(ctx); err != nil {
+			return "", false, err
+		}
+	}
+	return strings.TrimSpace(edited), true, nil
+}
