@@ -1,8 +1,28 @@
 // Package planfile reads the plans that people keep in files, and ticks a task in one. It runs nothing.
+//
+// [Read] takes a file or a folder, and [ReadMarkdown] a text. Both return only what [Validate] accepts.
+// [Tick] marks one of those tasks as done, in any version of the file that holds it.
+//
+// Needs and Skip are written for a runner that takes a done task as satisfied at once, and a skipped one as
+// satisfied once its own needs are. docs/plan-files.md describes the formats.
 package planfile
 
-// MaxTasks is the most tasks that a plan may have.
-const MaxTasks = 10_000
+import "github.com/rota-agents/rota/internal/base/bounded"
+
+// The limits of a plan.
+const (
+	// MaxTasks is the most tasks that a plan may have.
+	MaxTasks = 10_000
+	// MaxNeeds is the most dependencies that all its tasks may have together.
+	MaxNeeds = 100_000
+	// MaxText is the most bytes in the title and the text of one task.
+	MaxText = 256 << 10
+	// MaxSize is the most bytes in a plan's file, or in all its files together.
+	MaxSize = bounded.Text
+
+	maxID    = 64
+	maxFiles = 50
+)
 
 // A Plan is the tasks of one source, in the source's order.
 type Plan struct {
@@ -29,6 +49,8 @@ type Task struct {
 	Files []string `json:"files,omitempty"`
 	// Project is set for a task that names a project, as in "(in shop-web)".
 	Project string `json:"project,omitempty"`
+	// Priority is above zero for a task that its tracker calls urgent, and below zero for one that can wait.
+	Priority int `json:"priority,omitempty"`
 	// Done is set if the source says so. Skip is why the source wants the task left out, if it does.
 	Done bool   `json:"done,omitempty"`
 	Skip string `json:"skip,omitempty"`
@@ -37,4 +59,6 @@ type Task struct {
 	Line int    `json:"line,omitempty"`
 	// Key tells the task from the others of its source. It stays the same when tasks are ticked, added or moved.
 	Key string `json:"key,omitempty"`
+	// DoneStatus is what [Tick] sets the status to, for a task that has a status in place of a box.
+	DoneStatus string `json:"done_status,omitempty"`
 }
