@@ -63,12 +63,12 @@ linters:
           deny:
             - {pkg: github.com/rota-agents/rota/internal/ops$, desc: only the fronts and the worker call operations}
         below-the-team:
-          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/web/*.go", "!**/internal/app/*.go", "!**/internal/testutil/apptest/*.go", "!**/internal/worker/*.go", "!**/internal/mcpserver/*.go", "!**/internal/tools/teamtools/*.go", "!**/internal/ops/*.go", "!**/internal/doctor/*.go", "!**/internal/interop/*.go", "!$test"]
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/web/*.go", "!**/internal/app/*.go", "!**/internal/testutil/apptest/*.go", "!**/internal/worker/*.go", "!**/internal/mcpserver/*.go", "!**/internal/tools/teamtools/*.go", "!**/internal/ops/*.go", "!**/internal/planrun/*.go", "!**/internal/doctor/*.go", "!**/internal/interop/*.go", "!$test"]
           deny:
             - {pkg: github.com/rota-agents/rota/internal/team$, desc: this service is a higher layer}
             - {pkg: github.com/rota-agents/rota/internal/workspace/checkouts$, desc: this service is a higher layer}
         below-the-services:
-          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/web/*.go", "!**/internal/app/*.go", "!**/internal/testutil/apptest/*.go", "!**/internal/worker/*.go", "!**/internal/mcpserver/*.go", "!**/internal/ops/*.go", "!**/internal/doctor/*.go", "!**/internal/interop/*.go", "!**/internal/interop/adapter/*.go", "!**/internal/team/*.go", "!**/internal/linking/*.go", "!**/internal/workspace/checkouts/*.go", "!**/internal/settings/*.go", "!**/internal/hub/admin/*.go", "!$test"]
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/web/*.go", "!**/internal/app/*.go", "!**/internal/testutil/apptest/*.go", "!**/internal/worker/*.go", "!**/internal/mcpserver/*.go", "!**/internal/ops/*.go", "!**/internal/planrun/*.go", "!**/internal/doctor/*.go", "!**/internal/interop/*.go", "!**/internal/interop/adapter/*.go", "!**/internal/team/*.go", "!**/internal/linking/*.go", "!**/internal/workspace/checkouts/*.go", "!**/internal/settings/*.go", "!**/internal/hub/admin/*.go", "!$test"]
           deny:
             - {pkg: github.com/rota-agents/rota/internal/settings$, desc: take a small option struct instead}
             - {pkg: github.com/rota-agents/rota/internal/linking$, desc: take a small option struct instead}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/clip"
 )
 
 // A Checkout is a folder in which a thread works. Checks and verdicts are evidence about its files at

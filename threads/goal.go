@@ -127,7 +127,8 @@ func (s *State) neededTests() string {
 // unproven returns an error if the checks pass but that does not show the work to be done. A check is proof
 // only if it failed before the work, and on other files.
 func (s *State) unproven() error {
-	if s.Task != nil && !s.Verifiable() {
+	// With work that was carried over, the first run of the check is not one from before the work.
+	if s.Task != nil && !s.hasVoters() && (len(s.Checks) == 0 || s.Task.Carried != "") {
 		return s.unclaimed()
 	}
 	if len(s.Checks) == 0 || s.hasVoters() {

@@ -16,6 +16,8 @@ type Task struct {
 	ID   string `json:"id"`
 	// Commit is the one that the work tree starts from.
 	Commit string `json:"commit"`
+	// Carried, if set, is the commit of an earlier thread's work, whose changes the tree has from the start.
+	Carried string `json:"carried,omitempty"`
 }
 
 // joinPlan makes a new thread that of a task. Only the plan's holder can start one.
@@ -24,7 +26,7 @@ func (c *change) joinPlan(cmd createCommand) error {
 	switch {
 	case !plan.Plan || plan.Project(cmd.By.Project) == nil:
 		return bus.ErrNotFound.With("there is no plan %.40q", cmd.Task.Plan)
-	case cmd.Under != "" || !cmd.Isolate || max(len(cmd.Task.ID), len(cmd.Task.Commit)) > maxLabelSize:
+	case cmd.Under != "" || !cmd.Isolate || max(len(cmd.Task.ID), len(cmd.Task.Commit), len(cmd.Task.Carried)) > maxLabelSize:
 		return bus.ErrInvalid.With("a task's thread is isolated, names its task and its commit, and is not started by an agent")
 	case cmd.Worker == "" || plan.Holder.Worker != cmd.Worker:
 		return ErrRevoked.With("this run no longer holds plan %s", plan.ID)
@@ -77,4 +79,11 @@ func (c *Client) HeadUnder(ctx context.Context, root, id string) (Record, error)
 func (c *Client) Family(ctx context.Context, root string) (map[string]Record, error) {
 	f, err := busStore{conn: c.conn}.family(ctx, root, family{})
 	return f.heads, err
+}
+
+// PlanBudget returns a plan's budget as it stands, and how a task's thread would end if that lets no work start.
+// It is exported for rota's own packages only.
+func (c *Client) PlanBudget(ctx context.Context, plan string) (Budget, *Ending, error) {
+	latest, err := decode(c.conn.Last(ctx, bus.Family(plan)))
+	return latest.Budget, latest.Budget.forbidsWork(&State{Root: plan, Task: &Task{}}), err
 }

@@ -112,8 +112,8 @@ type Ending struct {
 	Reason Reason `json:"reason"`
 	Detail string `json:"detail,omitempty"`
 	// FailureKind and ResetsAt become those of the [State].
-	FailureKind string `json:"failure_kind,omitempty"`
-	ResetsAt time.Time `json:"resets_at,omitzero"`
+	FailureKind string    `json:"failure_kind,omitempty"`
+	ResetsAt    time.Time `json:"resets_at,omitzero"`
 }
 
 func needsUser(format string, args ...any) *Ending {

@@ -23,6 +23,12 @@ func addTeamFlags(cmd *cobra.Command, f *team.MemberFlags) {
 }
 
 func addThreadFlags(cmd *cobra.Command, f *team.ThreadFlags) {
+	addTaskFlags(cmd, f)
+	cmd.Flags().BoolVar(&f.Isolate, "isolate", false, "give each agent that may write a git work tree of its own")
+}
+
+// addTaskFlags adds the flags of a thread that go for the tasks of a plan too.
+func addTaskFlags(cmd *cobra.Command, f *team.ThreadFlags) {
 	addTeamFlags(cmd, &f.MemberFlags)
 	addPolicyFlag(cmd, &f.Policy)
 	addLimitFlags(cmd, &f.Limits)
@@ -33,12 +39,21 @@ func addThreadFlags(cmd *cobra.Command, f *team.ThreadFlags) {
 	flags.BoolVar(&f.NoVerdict, "no-verdict", false, "do not ask the reviewer or the judge for a verdict")
 	flags.StringArrayVar(&f.Protect, "protect", nil, "treat the files of this `glob` as tests that the check rests on")
 	flags.BoolVar(&f.AllowTestChanges, "allow-test-changes", false, "accept a check that passes only with changed tests")
-	flags.BoolVar(&f.Isolate, "isolate", false, "give each agent that may write a git work tree of its own")
 	flags.Var(&parsed{kind: "command", parse: func(text string) error {
 		f.Until = text
 		f.NoCheck = text == ""
 		return nil
 	}}, "until", "resolve only when this shell command passes (default: check in the settings; '' runs none)")
+}
+
+func addBranchFlag(cmd *cobra.Command, into *string, name, usage string) {
+	cmd.Flags().Var(&parsed{kind: "branch", parse: func(text string) error {
+		*into = text
+		if text == "" {
+			return errors.New("the branch's name is empty")
+		}
+		return nil
+	}}, name, usage)
 }
 
 func addApprovalFlag(cmd *cobra.Command, f *team.MemberFlags) {

@@ -12,6 +12,7 @@ import (
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/base/redact"
 	"github.com/rota-agents/rota/internal/hub"
+	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -33,7 +32,11 @@ type runCommand struct {
 	options worker.Options
 	resume  bool
 	web     bool
-	format  func() string
+	// branch, if set, is where the work lands as a commit.
+	branch string
+	// parallel is for a plan.
+	parallel int
+	format   func() string
 }
 
 func (c *cli) runCommand() *cobra.Command {
@@ -49,6 +52,7 @@ and adds any limits given.`,
 		Example: `  rota run -a coder=claude -a reviewer=codex -a judge=native:gpt-6.2-sol --rounds 2 "Fix the failing test"
   git diff | rota run -a reviewer=claude --rounds 1 "Review"
   rota run -a coder=claude -a reviewer=codex --until "go test ./..." --max-cost 5 "Add refunds"
+  rota run --branch refunds "Add refunds"
   rota run --resume --rounds 1`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := onlyForPeople("open the console"); r.web && err != nil {
@@ -65,6 +69,7 @@ and adds any limits given.`,
 	c.addWorkerFlags(cmd, &r.options)
 	r.format = addFormatFlags(cmd)
 	cmd.Flags().BoolVar(&r.resume, "resume", false, "continue THREAD (default: the latest that is not resolved)")
+	addBranchFlag(cmd, &r.branch, "branch", "work in a tree of its own, and end with one commit on this branch")
 	cmd.Flags().BoolVar(&r.web, "web", false, "show the run in the browser, and take approvals there")
 	return cmd
 }
@@ -93,6 +98,9 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 	}
 	if task.message.ForKeeper() {
 		return r.runAndPrint(ctx, task.message, r.threadSource(""), r.format() != formatText)
+	}
+	if r.branch != "" {
+		return r.startOnBranch(ctx, task, as)
 	}
 	members, spec, err := r.plan(ctx, a)
 	if err != nil {
@@ -182,8 +190,7 @@ func (r *runCommand) postLate(late *reading, thread, as string) group.Task {
 }
 
 func (r *runCommand) carryOn(ctx context.Context, args []string) error {
-	allowed := team.ThreadFlags{Spec: threads.Spec{Limits: r.flags.Limits, AllowTestChanges: r.flags.AllowTestChanges}}
-	if !reflect.DeepEqual(r.flags, allowed) || len(args) > 2 {
+	if !r.onlyAddsLimits() || len(args) > 2 {
 		return bus.ErrInvalid.With("a resumed thread keeps its members, policy and goals (`rota thread fork` can change them): write rota run --resume [THREAD [TEXT]], with any limits to add")
 	}
 	as, err := r.runAuthor()
@@ -211,6 +218,9 @@ func (r *runCommand) carryOn(ctx context.Context, args []string) error {
 	}
 	if more.message.ForKeeper() {
 		return r.runAndPrint(ctx, more.message, r.threadSource(head.State.ID), r.format() != formatText)
+	}
+	if head.State.Task != nil {
+		return r.resumeTask(ctx, head, as, more)
 	}
 	return r.resumeWith(ctx, head, as, more)
 }
@@ -263,14 +273,7 @@ func (r *runCommand) serveOpened(ctx context.Context, w *attendedWorker, result 
 func (r *runCommand) serve(ctx context.Context, w *attendedWorker, head threads.Record, as string, tasks ...group.Task) error {
 	id := head.State.ID
 	r.runFailure.ID = id
-	person := &render.Person{Screen: r.screen, Live: r.screen.IsTerminal(), Began: time.Now()}
-	var audience view.Audience = person
-	switch format := r.format(); {
-	case format == formatStream:
-		audience = view.Stream{Out: r.stdout}
-	case format == formatText && (!terminal.Is(r.stdout) || !r.screen.IsTerminal()):
-		person.Turns = r.stdout
-	}
+	person, audience := r.audience()
 	r.screen.Notef("Thread %s: %s", id, head.State.Subject)
 	hold := func(from threads.Record) (threads.Record, error) {
 		defer func() { tasks = nil }()
@@ -289,4 +292,16 @@ func (r *runCommand) serve(ctx context.Context, w *attendedWorker, head threads.
 		r.screen.Notef("Every turn so far is stored. To continue: %s", r.resumeLine(id))
 	}
 	return err
+}
+
+// audience returns who is told of a run as it goes, and the person who gets its summary.
+func (r *runCommand) audience() (*render.Person, view.Audience) {
+	person := &render.Person{Screen: r.screen, Live: r.screen.IsTerminal(), Began: time.Now()}
+	switch format := r.format(); {
+	case format == formatStream:
+		return person, view.Stream{Out: r.stdout}
+	case format == formatText && (!terminal.Is(r.stdout) || !r.screen.IsTerminal()):
+		person.Turns = r.stdout
+	}
+	return person, person
 }

@@ -22,20 +22,26 @@ func (r *runCommand) conclude(ctx context.Context, person *render.Person, last t
 	}
 	person.Summary(details)
 	r.suggestNext(details)
-	if r.format() != formatText {
-		turns, err := r.conn.Threads.Turns(ctx, last, 0)
-		if err != nil {
-			return err
-		}
-		thread := r.formatter(ctx).Detailed(turns, details)
-		if r.format() == formatStream {
-			thread.Type = "result"
-		}
-		if err := r.printJSON(thread); err != nil {
-			return err
-		}
+	if err := r.printThread(ctx, details); err != nil {
+		return err
 	}
 	return outcomeOf(&details.Head.State)
+}
+
+// printThread prints a run's result, if that is asked for as JSON.
+func (r *runCommand) printThread(ctx context.Context, details view.Details) error {
+	if r.format() == formatText {
+		return nil
+	}
+	turns, err := r.conn.Threads.Turns(ctx, details.Head, 0)
+	if err != nil {
+		return err
+	}
+	thread := r.formatter(ctx).Detailed(turns, details)
+	if r.format() == formatStream {
+		thread.Type = "result"
+	}
+	return r.printJSON(thread)
 }
 
 func (r *runCommand) suggestNext(d view.Details) {
@@ -66,8 +72,9 @@ func (r *runCommand) suggestNext(d view.Details) {
 }
 
 // resumeLine repeats the flags that a thread does not store.
-func (r *runCommand) resumeLine(id string) string {
-	words := []string{"run", "--resume", id}
+func (r *runCommand) resumeLine(id string) string { return r.withWorkerFlags("run", "--resume", id) }
+
+func (r *runCommand) withWorkerFlags(words ...string) string {
 	if r.resume && r.options.MaxTurns > 0 {
 		words = append(words, "--max-turns", strconv.Itoa(r.options.MaxTurns))
 	}

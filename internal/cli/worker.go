@@ -85,26 +85,35 @@ func (w *attendedWorker) Close() {
 	}
 }
 
-// hold serves a thread to its end, and tells the audience all that happens.
+// hold serves a thread to its end, puts its requests to the user, and tells the audience all that happens.
 func (c *cli) hold(ctx context.Context, w *attendedWorker, head threads.Record, audience view.Audience, tasks ...group.Task) (threads.Record, error) {
+	last, err := c.narrate(ctx, w.Worker, head, audience, append(tasks, w.approver)...)
+	if err == nil && ctx.Err() == nil && gaveUpOnHolder(last) {
+		err = c.errOutOfContact(last.State.ID)
+	}
+	return last, err
+}
+
+// narrate serves a thread to its end, and tells the audience all that happens.
+func (c *cli) narrate(ctx context.Context, w *worker.Worker, head threads.Record, audience view.Audience, tasks ...group.Task) (threads.Record, error) {
 	narrator, err := c.conn.Threads.Narrator(audience, head)
 	if err != nil {
 		return head, err
 	}
 	defer narrator.Close()
 	narrate := func(ctx context.Context) error { return narrator.Narrate(ctx, math.MaxUint64) }
-	last, err := w.Hold(ctx, head, append(tasks, narrate, w.approver)...)
+	last, err := w.Hold(ctx, head, append(tasks, narrate)...)
 	if err != nil {
 		return last, err
 	}
-	lost := ctx.Err() == nil && gaveUpOnHolder(last)
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
-	if err := narrator.Narrate(ctx, last.Seq); err != nil || !lost {
-		return last, err
-	}
-	return last, bus.ErrUnavailable.With("this process was out of contact with %s for too long, so the coordinator paused %s: "+
-		"check the network and the bus's servers, unless the process was suspended", c.app.BusName(), last.State.ID)
+	return last, narrator.Narrate(ctx, last.Seq)
+}
+
+func (c *cli) errOutOfContact(id string) error {
+	return bus.ErrUnavailable.With("this process was out of contact with %s for too long, so the coordinator paused %s: "+
+		"check the network and the bus's servers, unless the process was suspended", c.app.BusName(), id)
 }
 
 // gaveUpOnHolder reports whether the coordinator paused a thread because it got no answer from the holder.

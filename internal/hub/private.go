@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/threads"
 )
 

@@ -21,6 +21,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/awake"
 	"github.com/rota-agents/rota/internal/base/paths"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/threads"
 )
 

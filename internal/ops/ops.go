@@ -16,6 +16,7 @@ import (
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/linking"
 	"github.com/rota-agents/rota/internal/mirror"
+	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/internal/settings"
 	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/tools/allowed"
@@ -42,6 +43,7 @@ type Services struct {
 // A Set is all operations on one connected project.
 type Set struct {
 	Threads   *Threads
+	Plans     *Plans
 	Notes     *Notes
 	Sessions  *Sessions
 	Approvals *Approvals
@@ -64,6 +66,9 @@ func New(s Services) Set {
 		Threads: &Threads{
 			ThreadReader: s.Client, client: s.Client, settings: s.Settings, conn: s.Conn, mirror: s.Mirror,
 			planner: s.Planner, links: s.Links, checkouts: s.Checkouts,
+		},
+		Plans: &Plans{
+			client: plans.Client{Conn: s.Conn, Threads: s.Client}, settings: s.Settings, planner: s.Planner, checkouts: s.Checkouts,
 		},
 		Notes:     NewNotes(s.Store, NoteFiles{TakeIn: changed, Write: changed}),
 		Sessions:  &Sessions{settings: s.Settings, conn: s.Conn, client: s.Client},

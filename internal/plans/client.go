@@ -3,6 +3,7 @@ package plans
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"strings"
@@ -57,6 +58,22 @@ func (c Client) Create(ctx context.Context, id, worker string, spec Spec, limits
 	return root, err
 }
 
+// Resume makes a worker the holder of a plan's root thread, adds to the plan's budget, and returns the root's record.
+func (c Client) Resume(ctx context.Context, plan, worker string, add threads.Limits, a Amendment) (threads.Record, error) {
+	if err := a.validate(); err != nil {
+		return threads.Record{}, err
+	}
+	add.Rounds = 0
+	root, err := c.Threads.Resume(ctx, plan, names.User, threads.Resumption{Add: add, Reopen: true, Worker: worker})
+	if errors.Is(err, threads.ErrHeld) {
+		return root, threads.ErrHeld.With("another run is working on plan %s: wait for it, or end it with `rota plan pause %[1]s`", plan)
+	}
+	if err == nil {
+		err = c.send(ctx, verbAmend, amendCommand{sender: c.sender(plan, names.User), Amendment: a})
+	}
+	return root, err
+}
+
 func (c Client) redacted(as string, task planfile.Task) planfile.Task {
 	task.Title = c.Threads.RedactAs(as, task.Title)
 	task.Text = c.Threads.RedactAs(as, task.Text)
@@ -76,7 +93,7 @@ func (c Client) Add(ctx context.Context, plan, as string, task planfile.Task) (T
 	return *state.addedWith(cmd.Key), nil
 }
 
-// Retry gives a task that has failed, or was skipped, its rounds and repairs again. Its agents are told the note.
+// Retry gives a task that has failed, or was skipped, a new thread that has its work so far. Its agents are told the note.
 func (c Client) Retry(ctx context.Context, plan, as string, task Task, note string) error {
 	return c.send(ctx, verbRetry, retryCommand{sender: c.sender(plan, as), Task: task.ID, Starts: task.Starts, Note: c.Threads.RedactAs(as, note)})
 }
@@ -84,11 +101,6 @@ func (c Client) Retry(ctx context.Context, plan, as string, task Task, note stri
 // Skip lets a plan go on without a task, also with the tasks that need it.
 func (c Client) Skip(ctx context.Context, plan, as, task string) error {
 	return c.send(ctx, verbSkip, skipCommand{sender: c.sender(plan, as), Task: task})
-}
-
-// Amend changes how a plan goes on.
-func (c Client) Amend(ctx context.Context, plan, as string, a Amendment) error {
-	return c.send(ctx, verbAmend, amendCommand{sender: c.sender(plan, as), Amendment: a})
 }
 
 // Load reads the plan with exactly this id.

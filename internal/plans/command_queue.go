@@ -112,7 +112,7 @@ func (c *change) sendBack(id string, repair Repair, why string) {
 	p.Detail = why
 	p.Repair = &repair
 	p.Fresh = true
-	p.Note = ""
+	p.Setback = ""
 	if p.Repairs < MaxRepairs {
 		p.Repairs++
 	} else {

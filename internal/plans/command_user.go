@@ -65,7 +65,7 @@ func (cmd createCommand) apply(c *change) error {
 func (s Spec) validate() error {
 	switch {
 	case s.Parallel < 1 || s.Parallel > MaxParallel:
-		return bus.ErrInvalid.With("between 1 and %d tasks can run at once", MaxParallel)
+		return errParallel
 	case s.Into == "" || max(len(s.Into), len(s.Title), len(s.Source)) > maxDetailSize:
 		return bus.ErrInvalid.With("a plan names its branch, and its labels have at most %d KiB", maxDetailSize>>10)
 	case len(s.Tasks) == 0 || len(s.Team.Agents) == 0 || s.Team.Rounds < 1:
@@ -189,7 +189,7 @@ func (s *State) Find(id string) (Task, error) {
 	return *t, nil
 }
 
-// retryCommand gives a task that has failed, or was skipped, another chance.
+// retryCommand gives a task that has failed, or was skipped, another chance, in a new thread.
 type retryCommand struct {
 	sender
 	Task string `json:"task"`
@@ -211,11 +211,16 @@ func (cmd retryCommand) apply(c *change) error {
 		return threads.ErrNotOpen.With("task %s is %s, so there is nothing to retry", t.ID, t.Status)
 	}
 	p := t.Progress
+	if p.Status == Failed || p.Unchanged {
+		p.Setback = p.Detail
+	}
 	p.Status = Waiting
 	p.Detail = ""
 	p.Unchanged = false
+	p.RanOut = false
+	p.Fresh = true
+	p.Repair = nil
 	p.Repairs = 0
-	p.Retries++
 	p.Note = cmd.Note
 	c.update(p)
 	return nil
@@ -265,12 +270,18 @@ type Amendment struct {
 	AllowTestChanges bool `json:"allow_test_changes,omitempty"`
 }
 
+func (a Amendment) validate() error {
+	if a.Parallel < 0 || a.Parallel > MaxParallel {
+		return errParallel
+	}
+	return nil
+}
+
+var errParallel = bus.ErrInvalid.With("between 1 and %d tasks can run at once", MaxParallel)
+
 func (cmd amendCommand) apply(c *change) error {
-	switch err := cmd.onlyUser("change a plan"); {
-	case err != nil:
+	if err := cmp.Or(cmd.onlyUser("change a plan"), cmd.validate()); err != nil {
 		return err
-	case cmd.Parallel < 0 || cmd.Parallel > MaxParallel:
-		return bus.ErrInvalid.With("between 1 and %d tasks can run at once", MaxParallel)
 	}
 	team := c.Team
 	team.Rounds = max(team.Rounds, cmd.Rounds)

@@ -105,7 +105,7 @@ func (c *change) land(commit Commit) {
 		p.Flaky = c.Batch.Flaky
 	}
 	if p.Starts == 0 {
-		p.Detail = "landed in an earlier run"
+		p.Detail = "in an earlier run"
 	} else if p.Status != Landing && p.Status != Landed {
 		p.Detail = ""
 	}
@@ -140,7 +140,7 @@ type End struct {
 	threads.Ending
 	// Base is the commit that the thread began from.
 	Base string `json:"base,omitempty"`
-	// Work is set if the outcome is Finished, and may be if it is StayedRed.
+	// Work is set if the outcome is Finished.
 	Work *Work `json:"work,omitempty"`
 }
 
@@ -200,10 +200,6 @@ func (cmd endedCommand) putBack(c *change, p *Progress) {
 	p.Detail = "the check failed before its work too"
 	p.Fresh = true
 	p.Repairs++
-	if cmd.Work != nil {
-		p.Work = cmd.Work.bounded()
-		p.Repair = &Repair{}
-	}
 	if c.Tip != cmd.Base && c.Tip == c.Passed {
 		// Another task has mended the base meanwhile.
 		c.RedEnds = 0
@@ -223,6 +219,7 @@ const ReasonRedBase threads.Reason = "red_base"
 func (w Work) bounded() *Work {
 	w.Files = first(w.Files, mostFiles)
 	w.Generated = first(w.Generated, mostFiles)
+	w.ChangedTests = first(w.ChangedTests, mostFiles)
 	w.Handoff = clip.Ellipsis(w.Handoff, maxDetailSize)
 	return &w
 }

@@ -100,7 +100,6 @@ func (c *change) startReadyTasks() {
 		if p.Fresh || len(p.Threads) == 0 {
 			p.Threads = append(slices.Clone(p.Threads), c.threadID(p))
 			p.Fresh = false
-			p.Retries = 0
 		}
 		c.update(p)
 	}

@@ -60,6 +60,8 @@ type Plan struct {
 	Trouble *Trouble `json:"trouble,omitempty"`
 
 	Counts Counts `json:"counts"`
+	// Undone counts the tasks that are still to be done.
+	Undone int `json:"undone"`
 	// Proposals counts the tasks that agents have added.
 	Proposals int `json:"proposals,omitempty"`
 }
@@ -120,14 +122,14 @@ type Progress struct {
 	Detail string `json:"detail,omitempty"`
 	// Starts counts the times that it has become [Running], so that a late report changes nothing.
 	Starts int `json:"starts,omitempty"`
-	// Threads has one for the first attempt, and one for each repair. The last is the present one.
+	// Threads has one for the first attempt, and one for each repair and retry. The last is the present one.
 	Threads []string `json:"threads,omitempty"`
 	// Fresh is set if its next start needs a new thread.
 	Fresh bool `json:"fresh,omitempty"`
 	// RanOut is set if it has failed for lack of rounds.
 	RanOut bool `json:"ran_out,omitempty"`
-	// Retries counts how often the user has given the present thread more rounds. Note is what they said then.
-	Retries int    `json:"retries,omitempty"`
+	// Setback is why its latest attempt failed, if the user has retried it since. Note is what they said then.
+	Setback string `json:"setback,omitempty"`
 	Note    string `json:"note,omitempty"`
 
 	// Work is the latest that its agents have finished.
@@ -165,10 +167,11 @@ type Work struct {
 	Generated []string `json:"generated,omitempty"`
 	// Handoff is what its author said of it last.
 	Handoff string `json:"handoff,omitempty"`
-	// Agents describes those who took turns, and Approvers names those who approved Snapshot.
+	// Agents describes those who took turns, and Approvers names those who approved the work.
 	Agents    []string `json:"agents,omitempty"`
 	Approvers []string `json:"approvers,omitempty"`
-	Snapshot  string   `json:"snapshot,omitempty"`
+	// ChangedTests has the first of the tests without whose changes the check fails.
+	ChangedTests []string `json:"changed_tests,omitempty"`
 }
 
 // A Repair is why finished work could not land.

@@ -93,7 +93,7 @@ func (s *State) add(specs []planfile.Task) {
 		s.byID[strings.ToLower(spec.ID)] = len(s.Tasks)
 		s.Tasks = append(s.Tasks, Task{Spec: spec, Progress: firstProgress(spec)})
 		s.nodes = append(s.nodes, node{})
-		s.Counts[firstProgress(spec).Status]++
+		s.count(firstProgress(spec), 1)
 	}
 	for i := first; i < len(s.Tasks); i++ {
 		for _, id := range s.Tasks[i].Spec.Needs {
@@ -129,8 +129,8 @@ func (s *State) set(i int, p Progress) {
 			s.wake(file)
 		}
 	}
-	s.Counts[task.Status]--
-	s.Counts[p.Status]++
+	s.count(task.Progress, -1)
+	s.count(p, 1)
 	task.Progress = p
 	if p.Status == Running || p.Status == Landing {
 		s.active[i] = true
@@ -139,6 +139,13 @@ func (s *State) set(i int, p Progress) {
 		}
 	}
 	s.refresh(i)
+}
+
+func (s *State) count(p Progress, by int) {
+	s.Counts[p.Status] += by
+	if p.IsUndone() {
+		s.Undone += by
+	}
 }
 
 // files are those that no other task may name while this one is under way. A conflict has shown that it changes its files too.
@@ -155,7 +162,7 @@ func (s *State) refresh(first int) {
 		i := todo[0]
 		n := &s.nodes[i]
 		if s.isReady(i) {
-			heap.Push(&s.ready, i)
+			heap.Push(&s.ready, s.rankOf(i))
 		}
 		status := s.Tasks[i].Status
 		// A skipped task stands for what it needs, since its dependants need not name that.
@@ -188,7 +195,7 @@ func (s *State) wake(file string) {
 // nextReady removes and returns the first task that may start now.
 func (s *State) nextReady() (int, bool) {
 	for s.ready.Len() > 0 {
-		i := heap.Pop(&s.ready).(int)
+		i := heap.Pop(&s.ready).(rank).index
 		files := s.Tasks[i].files()
 		taken := slices.IndexFunc(files, func(file string) bool {
 			_, isTaken := s.owners[file]
@@ -199,7 +206,7 @@ func (s *State) nextReady() (int, bool) {
 		}
 		if s.isReady(i) {
 			s.parked[files[taken]] = cmp.Or(s.parked[files[taken]], &earliest{})
-			heap.Push(s.parked[files[taken]], i)
+			heap.Push(s.parked[files[taken]], s.rankOf(i))
 		}
 		// It may have been woken for a file that it now leaves to the next in line.
 		for _, file := range files {
@@ -253,21 +260,10 @@ func (p Progress) IsUndone() bool {
 	return p.Status != Done && p.Status != Landed && (p.Status != Skipped || p.Unchanged)
 }
 
-// Undone counts the tasks that are still to be done.
-func (s *State) Undone() int {
-	undone := 0
-	for _, t := range s.Tasks {
-		if t.IsUndone() {
-			undone++
-		}
-	}
-	return undone
-}
-
 // Ending is how the run of an idle plan ends.
 func (s *State) Ending() threads.Ending {
 	switch {
-	case s.Undone() == 0:
+	case s.Undone == 0:
 		return threads.Ending{Status: threads.Resolved, Reason: threads.ReasonResolved}
 	case s.Trouble != nil:
 		return s.Trouble.Ending
@@ -308,18 +304,4 @@ func (p *Plan) KeyOf(spec planfile.Task) string {
 	}
 	sum := sha256.Sum256([]byte(identity))
 	return hex.EncodeToString(sum[:8])
-}
-
-// earliest is a heap of tasks, by their place in the plan.
-type earliest []int
-
-func (h earliest) Len() int           { return len(h) }
-func (h earliest) Less(i, j int) bool { return h[i] < h[j] }
-func (h earliest) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *earliest) Push(task any)     { *h = append(*h, task.(int)) }
-
-func (h *earliest) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

@@ -22,12 +22,16 @@ type Thread struct {
 	Round    int            `json:"round"`
 	Rounds   int            `json:"rounds,omitempty"`
 	Parent   string         `json:"parent,omitempty"`
-	Projects []string       `json:"projects"`
-	Members  []Member       `json:"members"`
-	Floor    []string       `json:"floor"`
-	Created  time.Time      `json:"created"`
-	Updated  time.Time      `json:"updated"`
-	Usage    threads.Usage  `json:"usage"`
+	// Plan and Task are set for the thread of a plan's task, and Commit once its work has landed.
+	Plan     string        `json:"plan,omitempty"`
+	Task     string        `json:"task,omitempty"`
+	Commit   string        `json:"commit,omitempty"`
+	Projects []string      `json:"projects"`
+	Members  []Member      `json:"members"`
+	Floor    []string      `json:"floor"`
+	Created  time.Time     `json:"created"`
+	Updated  time.Time     `json:"updated"`
+	Usage    threads.Usage `json:"usage"`
 	// Verified is true only if it has a check or a voter, and all of them hold for the files as they are.
 	Verified   bool          `json:"verified"`
 	Fork       *threads.Fork `json:"fork,omitempty"`
@@ -138,6 +142,11 @@ func (f Formatter) thread(head threads.Record, turns []threads.Turn) Thread {
 		Policy: s.Policy, Round: s.Round, Rounds: s.Rounds, Parent: s.Parent, Members: []Member{}, Floor: s.Floor(),
 		Created: s.Created.Truncate(time.Second), Updated: head.Time.Truncate(time.Second), Usage: s.Usage(), TurnCount: s.Turns,
 		Fork: s.Fork, Until: s.Until, Isolated: s.Isolated, Limits: limitsOf(head.Budget), Verified: s.Verified(),
+	}
+	if s.Task != nil {
+		t.Plan = s.Task.Plan
+		t.Task = s.Task.ID
+		t.Commit = s.Checkout(s.Candidates()[0].Speaker).Landed
 	}
 	t.Merged, t.Discarded = Disposals(s)
 	t.Denied = Denials(s)

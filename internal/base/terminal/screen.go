@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -43,8 +44,9 @@ type Screen struct {
 
 	mu      sync.Mutex
 	midLine bool
-	status  string
-	drawn   bool
+	status  []string
+	// drawn counts the lines of the status that are on the screen.
+	drawn int
 	// held counts the prompts that are waiting for an answer.
 	held int
 }
@@ -116,12 +118,13 @@ func (s *Screen) EndLine() {
 	s.endLine()
 }
 
-// Status replaces the status line, or removes it if text is empty.
-func (s *Screen) Status(text string) {
+// Status replaces the lines of the status. Empty ones are left out.
+func (s *Screen) Status(lines ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if text != s.status {
-		s.status = text
+	lines = slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return line == "" })
+	if !slices.Equal(lines, s.status) {
+		s.status = lines
 		s.write("")
 	}
 }
@@ -155,13 +158,18 @@ func (s *Screen) write(text string) {
 	if text != "" {
 		s.midLine = !strings.HasSuffix(text, "\n")
 	}
-	if s.drawn {
-		text = "\r\x1b[K" + text
-		s.drawn = false
+	if s.drawn > 0 {
+		text = "\r\x1b[K" + strings.Repeat("\x1b[A\x1b[K", s.drawn-1) + text
+		s.drawn = 0
 	}
-	if s.live && s.status != "" && !s.midLine && s.held == 0 {
-		text += s.Paint(Faint, Line(s.status, s.Width()-1))
-		s.drawn = true
+	if s.live && !s.midLine && s.held == 0 {
+		var lines []string
+		// Lines that have scrolled off the top could not be erased, so the last ones are kept.
+		for _, line := range s.status[max(0, len(s.status)-s.height()+1):] {
+			lines = append(lines, s.Paint(Faint, Line(line, s.Width()-1)))
+		}
+		text += strings.Join(lines, "\n")
+		s.drawn = len(lines)
 	}
 	if text != "" {
 		_, _ = io.WriteString(s.out, text)
@@ -176,4 +184,13 @@ func (s *Screen) Width() int {
 		}
 	}
 	return 160
+}
+
+func (s *Screen) height() int {
+	if file, ok := s.out.(*os.File); ok {
+		if _, height, err := term.GetSize(int(file.Fd())); err == nil && height >= 2 {
+			return height
+		}
+	}
+	return 24
 }

@@ -70,6 +70,8 @@ const (
 	ThreadPruned Kind = "thread_pruned"
 	// SeeSessions is for when Thread is the id of one agent's session.
 	SeeSessions Kind = "see_sessions"
+	// StartPlan is for when the project has no plan.
+	StartPlan Kind = "start_plan"
 	// SeePlan is for when Thread is the id of a plan.
 	SeePlan Kind = "see_plan"
 	// LinkProject is for when no linked project is called Name, which is in quotes. Detail suggests one that is.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/app"
 	"github.com/rota-agents/rota/internal/linking"
+	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/internal/settings"
 	"github.com/rota-agents/rota/internal/testutil/bustest"
 	"github.com/rota-agents/rota/internal/testutil/testenv"

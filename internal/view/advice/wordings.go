@@ -142,6 +142,9 @@ var wordings = map[nextstep.Kind]wording{
 		commandLine: "thread {thread} was removed by `rota prune`",
 		tool:        "{problem}: thread_list shows those that are left",
 	},
+	nextstep.StartPlan: {
+		commandLine: "{problem}: start one with `rota plan run FILE`",
+	},
 	nextstep.SeePlan: {
 		commandLine: "{problem}: see `rota plan show {thread}`",
 		http:        "{problem}: GET /api/plans/{thread} has it",

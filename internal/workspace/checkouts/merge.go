@@ -271,7 +271,7 @@ func (s *Service) recoverMergeLocked(ctx context.Context) error {
 	if !worktree.MergeLeftFiles(s.Settings.Root) {
 		return nil
 	}
-	repo, err := s.repo(ctx)
+	repo, err := s.Repo(ctx)
 	if err != nil {
 		return err
 	}

@@ -70,6 +70,10 @@ func (s *Service) changesIn(looks []look) ([]change, error) {
 func (s *Service) changesOf(ctx context.Context, thread *threads.State) ([]change, error) {
 	var present []threads.Speaker
 	for _, of := range thread.CheckoutsOf(s.Threads.Project().ID) {
+		if checkout := thread.Checkout(of); checkout.Landed != "" {
+			landed, err := s.landedChange(ctx, checkout)
+			return []change{landed}, err
+		}
 		dir, err := s.dirOf(ctx, thread, of)
 		if err != nil {
 			return nil, err
@@ -114,7 +118,7 @@ func (s *Service) warnOfUnshown(ctx context.Context, thread *threads.State) {
 	if !thread.Isolated {
 		return
 	}
-	if repo, err := s.repo(ctx); err != nil || repo.Top() == s.Settings.Root {
+	if repo, err := s.Repo(ctx); err != nil || repo.Top() == s.Settings.Root {
 		return
 	}
 	candidates, _ := s.Candidates(ctx, thread)

@@ -52,7 +52,7 @@ func (s *Service) dirOf(ctx context.Context, thread *threads.State, of threads.S
 	if of.Name == "" {
 		return s.Settings.Root, nil
 	}
-	repo, err := s.repo(ctx)
+	repo, err := s.Repo(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/workspace/evidence"
@@ -33,7 +32,7 @@ func taskOf(thread *threads.State) string {
 }
 
 func (s *Service) taskTree(ctx context.Context, thread *threads.State) (*worktree.Repo, worktree.Tree, error) {
-	repo, err := s.repo(ctx)
+	repo, err := s.Repo(ctx)
 	if err != nil {
 		return nil, worktree.Tree{}, err
 	}
@@ -98,17 +97,19 @@ type FrozenTask struct {
 	worktree.Frozen
 	// Generated has the files that the check has made, and LeftOut those of the plan's source that an agent has edited.
 	Generated, LeftOut []string
-	// Snapshot is the files that the commit was made from.
-	Snapshot string
+	// Verified is set if the commit was made from the files on which the thread was resolved.
+	Verified bool
 }
 
-// ErrChangedSince is work that cannot land because its files are not those that were checked and reviewed.
-var ErrChangedSince = errors.New("its files have changed since they were checked and reviewed")
-
 // FreezeTask commits the work of a task's thread. Only what the thread's diff shows is in the commit.
+// If the thread has no work tree, there is no work.
 func (s *Service) FreezeTask(ctx context.Context, thread *threads.State, opts FreezeOptions) (task FrozenTask, _ error) {
 	_, tree, err := s.taskTree(ctx, thread)
-	if err != nil {
+	if err != nil || !tree.Exists() {
+		return task, err
+	}
+	// A folder that has been deleted comes back from the tree's branch.
+	if err := tree.Ensure(ctx); err != nil {
 		return task, err
 	}
 	of := thread.Candidates()[0].Speaker
@@ -128,13 +129,10 @@ func (s *Service) FreezeTask(ctx context.Context, thread *threads.State, opts Fr
 	if err != nil {
 		return task, err
 	}
-	task.Snapshot = after.ID
+	task.Verified = after.ID == l.files.ID && after.ID == thread.Checkout(of).Snapshot
 	isReviewed := slices.ContainsFunc(thread.Members, func(m threads.Member) bool { return m.Votes })
 	if unseen := outside(task.Files); isReviewed && len(unseen) > 0 {
 		return task, &worktree.UnfitError{File: unseen[0], Why: "which is outside the project's folder, so no reviewer has seen it"}
-	}
-	if after.ID != l.files.ID || (thread.Status == threads.Resolved && after.ID != thread.Checkout(of).Snapshot) {
-		return task, ErrChangedSince
 	}
 	return task, nil
 }
@@ -166,10 +164,10 @@ func onlyTicks(before, after []byte) bool {
 }
 
 // RetireTask removes the work tree of a task's thread, whose work has landed as commit or, if that is "", was
-// carried over to another thread. The tree stays if it has changed since.
+// carried over to a later thread. The tree stays if it has changed since.
 func (s *Service) RetireTask(ctx context.Context, thread *threads.State, commit string) error {
 	_, tree, err := s.taskTree(ctx, thread)
-	if err != nil {
+	if err != nil || !tree.Exists() {
 		return err
 	}
 	// The thread is told first, so that it never takes the missing folder for lost work.
@@ -186,7 +184,7 @@ func (s *Service) RetireTask(ctx context.Context, thread *threads.State, commit 
 
 // CheckCommit runs a check in a fresh tree with exactly a commit's files, after the set-up. task is its ROTA_TASK.
 func (s *Service) CheckCommit(ctx context.Context, plan, task, commit, script string) (passed bool, output string, err error) {
-	repo, err := s.repo(ctx)
+	repo, err := s.Repo(ctx)
 	if err != nil {
 		return false, "", err
 	}

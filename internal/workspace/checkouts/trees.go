@@ -19,7 +19,8 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-func (s *Service) repo(ctx context.Context) (*worktree.Repo, error) {
+// Repo returns the project's repository.
+func (s *Service) Repo(ctx context.Context) (*worktree.Repo, error) {
 	repo, err := s.Settings.Repo(ctx)
 	if errors.Is(err, worktree.ErrNoGit) {
 		err = bus.ErrInvalid.With("%v", err)
@@ -29,7 +30,7 @@ func (s *Service) repo(ctx context.Context) (*worktree.Repo, error) {
 
 // EnsureTrees makes the work trees that an isolated thread lacks.
 func (s *Service) EnsureTrees(ctx context.Context, thread *threads.State) error {
-	repo, err := s.repo(ctx)
+	repo, err := s.Repo(ctx)
 	if err != nil {
 		return err
 	}
@@ -51,7 +52,7 @@ func (s *Service) EnterTree(ctx context.Context, turn agents.Assignment, who thr
 	if !thread.Isolated {
 		return nil, nil
 	}
-	repo, err := s.repo(ctx)
+	repo, err := s.Repo(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +103,7 @@ func (s *Service) treesAtRest(ctx context.Context, thread *threads.State) ([]wor
 	if !thread.Isolated || thread.Status == threads.Open {
 		return nil, nil
 	}
-	repo, err := s.repo(ctx)
+	repo, err := s.Repo(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +178,7 @@ func (s *Service) unmerged(ctx context.Context, thread *threads.State) ([]view.C
 	case thread.Status == threads.Open:
 		return nil, nil, threads.ErrHeld.Advising(bus.Advice{Kind: nextstep.PauseFirst, Thread: thread.ID}, "thread %s is still at work", thread.ID)
 	}
-	repo, err := s.repo(ctx)
+	repo, err := s.Repo(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -30,6 +30,9 @@ func Open(ctx context.Context, top, name string) (*Branch, error) {
 	if _, err := b.git(ctx, "", "check-ref-format", b.ref()); err != nil || strings.HasPrefix(name, "-") || name == "HEAD" || strings.HasPrefix(name, "refs/") {
 		return nil, errors.Join(ctx.Err(), fmt.Errorf("%.80q is not a name that git allows for a branch: use one like night or rota/refunds", name))
 	}
+	if strings.EqualFold(name, "rota") {
+		return nil, errors.New("git cannot have a branch rota beside those of rota's work trees: use a name like rota/night")
+	}
 	if err := b.CheckFree(ctx); err != nil {
 		return nil, err
 	}
@@ -47,6 +50,13 @@ func Open(ctx context.Context, top, name string) (*Branch, error) {
 		return nil, fmt.Errorf("git cannot make a commit in your name: set user.name and user.email with `git config`, and unlock your key if you sign commits\n%w", err)
 	}
 	return b, nil
+}
+
+// IsUnmerged reports whether a branch exists, and has commits that HEAD lacks.
+func IsUnmerged(ctx context.Context, top, name string) bool {
+	b := &Branch{Name: name, top: top}
+	tip := b.Resolve(ctx, b.ref())
+	return tip != "" && !b.Contains(ctx, "HEAD", tip)
 }
 
 func (b *Branch) ref() string { return "refs/heads/" + b.Name }

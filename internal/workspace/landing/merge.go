@@ -93,13 +93,6 @@ func (b *Branch) Unresolved(ctx context.Context, work string) ([]string, error) 
 	return unresolved, errors.Join(err, ctx.Err())
 }
 
-// Same returns the files, among those given, in which two commits agree.
-func (b *Branch) Same(ctx context.Context, one, other string, files []string) ([]string, error) {
-	out, err := b.git(ctx, "", "diff-tree", "-r", "-z", "--name-only", one, other)
-	differing := fields(out)
-	return slices.DeleteFunc(slices.Clone(files), func(name string) bool { return slices.Contains(differing, name) }), err
-}
-
 // Edit returns a tree in which one regular file is replaced by what edit makes of it. It returns the
 // same tree, and false, if there is no such file or edit reports false.
 func (b *Branch) Edit(ctx context.Context, tree, name string, edit func([]byte) ([]byte, bool)) (edited string, changed bool, err error) {
@@ -108,7 +101,7 @@ func (b *Branch) Edit(ctx context.Context, tree, name string, edit func([]byte) 
 	if err != nil || !strings.HasPrefix(entry, "100") {
 		return tree, false, err
 	}
-	content, err := b.command(ctx, "", "cat-file", "blob", facts[2]).Text(ctx)
+	content, err := b.read(ctx, facts[2])
 	if err != nil {
 		return "", false, err
 	}
@@ -133,4 +126,8 @@ func (b *Branch) Edit(ctx context.Context, tree, name string, edit func([]byte) 
 		}
 	}
 	return strings.TrimSpace(edited), true, nil
+}
+
+func (b *Branch) read(ctx context.Context, blob string) (string, error) {
+	return b.command(ctx, "", "cat-file", "blob", blob).Text(ctx)
 }

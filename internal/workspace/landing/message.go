@@ -10,6 +10,7 @@ import (
 // The trailers by which a landed task is found again.
 const (
 	KeyTrailer    = "Rota-Key"
+	PlanTrailer   = "Rota-Plan"
 	TickedTrailer = "Rota-Ticked"
 )
 
@@ -51,25 +52,54 @@ func (b *Branch) Commit(ctx context.Context, tree, parent, message string) (stri
 // A Landed is a commit that holds a task.
 type Landed struct {
 	Commit string
+	Plan   string
 	// Ticked is set if it has also ticked the task in its source.
 	Ticked bool
 }
 
-// Find returns, by key, the latest commit of each task that is on the branch at tip. With since, it looks only at the commits after that one.
+// revertLine is how git's own message for a revert names the commit.
+const revertLine = "This reverts commit "
+
+// Find returns, by key, the latest commit of each task that is on the branch at tip and has not been reverted.
+// With since, it looks only at the commits after that one.
 func (b *Branch) Find(ctx context.Context, since, tip string) (map[string]Landed, error) {
 	commits := tip
 	if since != "" {
 		commits = since + ".." + tip
 	}
-	out, err := b.git(ctx, "", "log", "--no-show-signature", "--reverse", "-z", "--format=%H%n%B", "--basic-regexp", "--grep=^"+KeyTrailer+": ", commits, "--")
+	out, err := b.git(ctx, "", "log", "--no-show-signature", "--topo-order", "-z", "--format=%H%n%B", "--basic-regexp",
+		"--grep=^"+KeyTrailer+": ", "--grep=^"+revertLine, commits, "--")
 	found := map[string]Landed{}
+	reverted := map[string]bool{}
+	// The latest commit comes first, so a revert that has been reverted is known as such.
 	for _, entry := range fields(out) {
 		commit, message, _ := strings.Cut(entry, "\n")
-		for line := range strings.Lines(message) {
-			if key, isKey := strings.CutPrefix(line, KeyTrailer+": "); isKey {
-				found[strings.TrimSpace(key)] = Landed{Commit: commit, Ticked: strings.Contains(message, "\n"+TickedTrailer+": ")}
+		if reverted[commit] {
+			continue
+		}
+		keys := valuesAfter(message, KeyTrailer+": ")
+		if len(keys) == 0 {
+			for _, value := range valuesAfter(message, revertLine) {
+				reverted[strings.TrimRight(value, ".")] = true
+			}
+		}
+		for _, key := range keys {
+			if _, hasLater := found[key]; !hasLater {
+				plan := append(valuesAfter(message, PlanTrailer+": "), "")[0]
+				found[key] = Landed{Commit: commit, Plan: plan, Ticked: len(valuesAfter(message, TickedTrailer+": ")) > 0}
 			}
 		}
 	}
 	return found, err
+}
+
+// valuesAfter returns the rest of each line that starts with a prefix.
+func valuesAfter(message, prefix string) []string {
+	var values []string
+	for line := range strings.Lines(message) {
+		if value, found := strings.CutPrefix(line, prefix); found {
+			values = append(values, strings.TrimSpace(value))
+		}
+	}
+	return values
 }

@@ -106,6 +106,9 @@ func (r *Repo) root() string { return filepath.Join(r.top, r.prefix) }
 // Top is the top of the user's checkout.
 func (r *Repo) Top() string { return r.top }
 
+// Prefix leads from there to the project's folder.
+func (r *Repo) Prefix() string { return r.prefix }
+
 // CheckUsable says why a tree would lack the project's files, if it would.
 func (r *Repo) CheckUsable(ctx context.Context) error {
 	if r.prefix == "." {

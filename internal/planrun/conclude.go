@@ -1,0 +1,174 @@
+package planrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/internal/base/markdown"
+	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/directive"
+	"github.com/rota-agents/rota/internal/plans"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/workspace/checkouts"
+	"github.com/rota-agents/rota/threads"
+)
+
+// conclude works out what the end of its thread means for the task.
+func (a attempt) conclude(ctx context.Context, head threads.Record) (plans.End, error) {
+	thread := &head.State
+	end := plans.EndOf(thread)
+	if end.Outcome == plans.StayedRed && thread.Task.Carried != "" {
+		// The thread's first check was on the earlier work, and so says nothing of the base.
+		passed, _, err := a.Checkouts.CheckCommit(ctx, a.plan.ID, a.task.ID, thread.Task.Commit, a.team.Until)
+		if passed || err != nil {
+			end.Outcome = plans.Unfinished
+		}
+	}
+	if end.Outcome != plans.Finished {
+		a.settle(ctx, thread)
+		return a.withCheckOutput(ctx, head, end)
+	}
+	work, err := a.freeze(ctx, head)
+	switch {
+	case err != nil:
+		return end, failure(err.Error())
+	case work.Commit == "":
+		return a.withoutChange(ctx, thread, work), nil
+	case !work.Verified:
+		return end, failure("its files have changed since they were checked and reviewed")
+	}
+	if end.Detail, err = a.weighSides(ctx, thread, work.Commit); err != nil {
+		return end, err
+	}
+	if len(work.LeftOut) > 0 {
+		end.Detail = strings.TrimPrefix(fmt.Sprintf("%s; its edits to the plan's %s are left out", end.Detail, list(work.LeftOut)), "; ")
+	}
+	end.Work = describe(thread, work)
+	if repair := a.task.Repair; repair != nil && a.task.Work != nil && a.task.Work.Handoff != work.handoff {
+		end.Work.Handoff = markdown.Paragraphs(a.task.Work.Handoff, work.handoff)
+	}
+	return end, nil
+}
+
+// withCheckOutput adds what the check printed, if that is what the task has failed on.
+func (a attempt) withCheckOutput(ctx context.Context, head threads.Record, end plans.End) (plans.End, error) {
+	if head.State.Reason != threads.ReasonRounds || !errors.Is(head.State.Shortcoming(), threads.ErrCheckFails) {
+		return end, nil
+	}
+	results, err := a.threads.CheckResults(ctx, head)
+	for _, result := range results {
+		end.Detail = strings.TrimSpace(end.Detail + "\n" + view.LastLines(result.Output))
+	}
+	return end, err
+}
+
+// frozen is a thread's work, with what its author said of it last.
+type frozen struct {
+	checkouts.FrozenTask
+	handoff string
+}
+
+func (a attempt) freeze(ctx context.Context, head threads.Record) (work frozen, _ error) {
+	thread := &head.State
+	turns, err := a.threads.Turns(ctx, head, 1)
+	if err != nil {
+		return work, err
+	}
+	opts := checkouts.FreezeOptions{IsSource: func(name string) bool { return a.sources[name] }}
+	if a.task.Work != nil {
+		opts.Generated = a.task.Work.Generated
+	}
+	for _, turn := range turns {
+		opts.Edited = append(opts.Edited, turn.Files...)
+		author := thread.Member(turn.Author)
+		if account := directive.Without(turn.Text); author != nil && isAuthor(*author) && account != "" {
+			work.handoff = account
+		}
+	}
+	release, err := a.Checkouts.LockTask(ctx, thread)
+	if err != nil {
+		return work, err
+	}
+	defer release()
+	work.FrozenTask, err = a.Checkouts.FreezeTask(ctx, thread, opts)
+	return work, err
+}
+
+func isAuthor(m threads.Member) bool { return !m.Votes && !m.Judge && m.Approval != approval.ReadOnly }
+
+// withoutChange is the end of a thread that has met its goals and changed nothing. That never counts as done.
+func (a attempt) withoutChange(ctx context.Context, thread *threads.State, work frozen) plans.End {
+	end := plans.End{Outcome: plans.NothingToChange}
+	end.Detail = strings.TrimSpace("no file was changed\n" + work.handoff)
+	agreed := len(approvers(thread)) > 0 && slices.ContainsFunc(thread.Members, func(m threads.Member) bool { return m.Done })
+	if !agreed {
+		end.Outcome = plans.Unfinished
+	}
+	a.settle(ctx, thread)
+	return end
+}
+
+// settle keeps the work of a thread that has fallen short, and removes its tree if there is none.
+func (a attempt) settle(ctx context.Context, thread *threads.State) {
+	if err := a.Checkouts.Settle(ctx, thread); err != nil && ctx.Err() == nil {
+		a.Checkouts.Settings.Warnf("the work tree of task %s cannot be tidied: %v", a.task.ID, err)
+	}
+}
+
+// weighSides refuses work in which one side of a conflict has won. Only a reviewer may let the task's own side go, which is then noted.
+func (a attempt) weighSides(ctx context.Context, thread *threads.State, commit string) (note string, _ error) {
+	if thread.Task.Carried == "" {
+		return "", nil
+	}
+	dispute, err := a.branch.Dispute(ctx, thread.Task.Commit, thread.Task.Carried)
+	if err != nil {
+		return "", failure("its repair cannot be compared with its earlier work: " + err.Error())
+	}
+	const accept = ": if that is right, retry the task"
+	switch losses, err := a.branch.Losses(ctx, dispute, commit); {
+	case err != nil:
+		return "", err
+	case len(losses.OfBranch) > 0:
+		return "", failure("its repair drops the branch's side of the conflict in " + list(a.fromRoot(losses.OfBranch)) + accept)
+	case len(losses.OfTask) > 0 && len(approvers(thread)) == 0:
+		return "", failure("its repair drops its own side of the conflict in " + list(a.fromRoot(losses.OfTask)) + accept)
+	case len(losses.OfTask) > 0:
+		return "its reviewed repair keeps only the branch's side in " + list(a.fromRoot(losses.OfTask)), nil
+	}
+	return "", nil
+}
+
+func describe(thread *threads.State, work frozen) *plans.Work {
+	described := &plans.Work{Commit: work.Commit, Files: work.Files, Generated: work.Generated, Handoff: work.handoff, Approvers: approvers(thread)}
+	for _, m := range thread.Members {
+		if m.Taken > 0 {
+			described.Agents = append(described.Agents, m.Name+"="+strings.TrimSuffix(m.Runner+":"+m.Model, ":"))
+		}
+	}
+	for _, check := range thread.Checks {
+		described.ChangedTests = append(described.ChangedTests, check.NeedsTests...)
+	}
+	return described
+}
+
+func approvers(thread *threads.State) []string {
+	var approving []string
+	for _, m := range thread.Members {
+		if m.Votes && m.Verdict == threads.Approve {
+			approving = append(approving, m.Name)
+		}
+	}
+	return approving
+}
+
+// list names the first few files.
+func list(files []string) string {
+	text := strings.Join(files[:min(len(files), mostShownFiles)], ", ")
+	if more := len(files) - mostShownFiles; more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
+}

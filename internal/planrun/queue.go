@@ -1,0 +1,80 @@
+package planrun
+
+import (
+	"context"
+	"time"
+
+	"github.com/rota-agents/rota/internal/base/pause"
+	"github.com/rota-agents/rota/internal/plans"
+)
+
+// A step is the job of the landing queue: it takes the plan's batch one step on, or asks for a batch.
+type step struct {
+	*run
+	plan plans.Plan
+	team plans.Team
+	// tasks are those of the batch that have yet to land.
+	tasks []plans.Task
+}
+
+func (r *run) newStep() step {
+	s := step{run: r, plan: r.state.Plan, team: r.state.Team}
+	s.plan.Counts = plans.Counts{plans.Running: r.state.Counts[plans.Running], plans.Landing: r.state.Counts[plans.Landing]}
+	if s.plan.Batch == nil {
+		return s
+	}
+	for _, id := range s.plan.Batch.Tasks {
+		if task := r.state.Task(id); task.Status == plans.Landing {
+			s.tasks = append(s.tasks, *task)
+		}
+	}
+	return s
+}
+
+func (s step) do(ctx context.Context) error {
+	if s.plan.Batch == nil {
+		return s.begin(ctx)
+	}
+	switch batch := *s.plan.Batch; batch.Step {
+	case plans.Build:
+		return s.build(ctx, batch)
+	case plans.Move:
+		return s.move(ctx, batch)
+	case plans.CheckBase:
+		return s.check(ctx, batch, batch.Base)
+	default:
+		return s.check(ctx, batch, batch.Top().ID)
+	}
+}
+
+// longestGathering is the most that a task waits for others to share its check.
+const longestGathering = 5 * time.Second
+
+// begin asks for a batch. Tasks that started together often end together, so it first waits for a part of a check's time.
+func (s step) begin(ctx context.Context) error {
+	mayGrow := s.plan.Counts[plans.Running] > 0 && s.plan.Counts[plans.Landing] < plans.MaxBatch && s.plan.Suspects == 0
+	if mayGrow {
+		if err := pause.For(ctx, min(s.checkTime/4, longestGathering)); err != nil {
+			return err
+		}
+	}
+	return s.holder.Begin(ctx, s.plan.Batches)
+}
+
+func (s step) check(ctx context.Context, batch plans.Batch, commit string) error {
+	began := time.Now()
+	passed, output, err := s.Checkouts.CheckCommit(ctx, s.plan.ID, batch.Top().Task, commit, s.team.Until)
+	if err != nil || ctx.Err() != nil {
+		return s.halt(ctx, err)
+	}
+	s.checkTime = time.Since(began)
+	return s.holder.Checked(ctx, batch, passed, output)
+}
+
+func (s step) move(ctx context.Context, batch plans.Batch) error {
+	moved, err := s.branch.Move(ctx, batch.Base, batch.Top().ID)
+	if err != nil {
+		return s.halt(ctx, err)
+	}
+	return s.holder.Moved(ctx, batch, moved)
+}
