@@ -49,7 +49,8 @@ func isBacklogTask(text string) bool {
 	front, _, _ := frontMatter(text)
 	fields := "\n" + textfile.WithLF(text[front.start:front.end])
 	has := func(name string) bool { return strings.Contains(fields, "\n"+name+":") }
-	return has("id") && has("status") && (has("dependencies") || has("created_date") || strings.Contains(text, "<!-- AC:BEGIN"))
+	hasFields := has("status") && (has("dependencies") || has("created_date"))
+	return has("id") && (hasFields || strings.Contains(text, "<!-- AC:BEGIN"))
 }
 
 func (b backlog) record(file, text string) (record, error) {

@@ -4,11 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rota-agents/rota/internal/base/markdown"
 )
+
+const kiroFormat = "Kiro"
+
+var struckOut = regexp.MustCompile(`^~~[^~]+~~$`)
 
 // readChecklist reads the formats that keep all tasks in one Markdown file. They share one grammar.
 func readChecklist(file, text string) (*Plan, error) {
@@ -19,14 +24,20 @@ func readChecklist(file, text string) (*Plan, error) {
 	if len(d.items) == 0 {
 		return nil, errorAt(file, d.strayAt, "there are no tasks here; a task is a line outside code, such as: - [ ] Add the refund model")
 	}
-	own := d.ownIDs()
-	keys, _ := d.keys()
+	format := d.format(file, text)
 	tasks := make([]Task, len(d.items))
-	for i, it := range d.items {
-		tasks[i] = it.task(file, own[i])
-		tasks[i].Key = keys[i]
+	for i, id := range d.identities() {
+		it := d.items[i]
+		tasks[i] = it.task(file)
+		// Kiro often leaves a parent unticked when its numbered subtasks are all done.
+		tasks[i].Done = it.ticked() || (format == kiroFormat && it.subtasksTicked())
+		if !tasks[i].Done {
+			tasks[i].Skip = it.whyLeftOut()
+		}
+		tasks[i].Key = id.key
+		tasks[i].Anchor = id.anchor
 	}
-	nameByPlace(tasks)
+	d.setIDs(tasks)
 	// A repeated id comes first, since it makes nonsense of the dependencies.
 	if err := Validate(tasks); err != nil {
 		return nil, err
@@ -42,18 +53,22 @@ func readChecklist(file, text string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Plan{Format: d.format(file, text), Title: d.title, Tasks: tasks, Notices: d.notices(tasks)}, nil
+	reduce(tasks)
+	return &Plan{Format: format, Title: d.title, Tasks: tasks, Notices: d.notices(tasks)}, nil
 }
 
-func (it *item) task(file string, ownID bool) Task {
-	task := Task{Title: it.whole, Project: it.project, Done: it.done(), File: file, Line: it.line}
-	if ownID {
-		task.ID = it.word
-		task.Title = it.rest
+func (it *item) whyLeftOut() string {
+	switch {
+	case it.box != nil && it.box.optional:
+		return "it is marked as optional"
+	case struckOut.MatchString(it.whole) || (it.word != "" && struckOut.MatchString(it.rest)):
+		return "it is struck out"
 	}
-	if it.box != nil && it.box.optional && !task.Done {
-		task.Skip = "it is marked as optional"
-	}
+	return ""
+}
+
+func (it *item) task(file string) Task {
+	task := Task{Title: it.whole, Project: it.project, File: file, Line: it.line}
 	body := strings.TrimSpace(it.body.String())
 	task.Files = filesIn(file, nil, task.Title, body)
 	parts := []string{it.remark, body}
@@ -67,7 +82,7 @@ func (it *item) task(file string, ownID bool) Task {
 	return task
 }
 
-// format is only a name for people. It does not change how the file is read.
+// format names the tool that seems to have written the file.
 func (d *document) format(file, text string) string {
 	folders := strings.Split(filepath.ToSlash(file), "/")
 	first := d.items[0]
@@ -75,8 +90,8 @@ func (d *document) format(file, text string) string {
 	case d.headed:
 		return "ralphex"
 	case slices.Contains(folders, ".kiro") || strings.Contains(text, "_Requirements:"):
-		return "Kiro"
-	case specKitID.MatchString(first.word):
+		return kiroFormat
+	case specKitID.MatchString(first.word) && len(first.word) >= len("T001"):
 		return "spec-kit"
 	case slices.Contains(folders, "openspec") || (first.word == "1.1" && strings.HasPrefix(first.section, "1.")):
 		return "OpenSpec"
@@ -85,10 +100,19 @@ func (d *document) format(file, text string) string {
 }
 
 func (d *document) notices(tasks []Task) []string {
-	var started, vague, optional []string
+	var started, vague, optional, unticked, openSteps, subsections []string
 	for i, it := range d.items {
+		if tasks[i].Done && !it.ticked() {
+			unticked = append(unticked, tasks[i].ID)
+		}
+		if tasks[i].Done && it.hasOpenStep() {
+			openSteps = append(openSteps, tasks[i].ID)
+		}
 		if tasks[i].Done {
 			continue
+		}
+		if it.hasSubsectionStep {
+			subsections = append(subsections, tasks[i].ID)
 		}
 		if it.box != nil && it.box.started {
 			started = append(started, tasks[i].ID)
@@ -105,11 +129,21 @@ func (d *document) notices(tasks []Task) []string {
 		notices = append(notices, fmt.Sprintf("The validation commands on line %d are not run; --until sets the check.", d.commandsAt))
 	}
 	if d.strayAt > 0 {
-		notices = append(notices, fmt.Sprintf("Boxes that are indented as code or stand outside a task's heading are left out, first on line %d.", d.strayAt))
+		notices = append(notices, fmt.Sprintf("Open boxes that are no part of a task are left out, first on line %d: %s.", d.strayAt, d.whatATaskIs()))
 	}
-	notices = notice(notices, "A box with [-], [~] or [/] counts as not done", started)
+	notices = notice(notices, "A ticked task counts as done, though it has open steps", openSteps)
+	notices = notice(notices, "A task whose subtasks are all ticked counts as done", unticked)
+	notices = notice(notices, "Boxes under a ### heading that names no task are steps of the task above", subsections)
+	notices = notice(notices, "A box with a sign such as [-] or [?] counts as not done", started)
 	notices = notice(notices, "A task whose dependencies are not all ids waits for all the tasks above it", vague)
 	return notice(notices, "Optional steps are left out", optional)
+}
+
+func (d *document) whatATaskIs() string {
+	if d.headed {
+		return `in this file a task is a heading such as "### Task 2: Title"`
+	}
+	return `a task is a line that starts with "- [ ] ", outside quotations and code`
 }
 
 // notice adds a sentence that ends with a few ids, if there are any.

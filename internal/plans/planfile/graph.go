@@ -19,9 +19,14 @@ type record struct {
 	epic bool
 	// started is set if somebody is at work on it.
 	started bool
+	// cancelled is set if the record counts as done without having been done.
+	cancelled bool
+	// list names the one of its file's lists that the record is in, where each has its own ids.
+	list string
 }
 
-func (r *record) key() string { return keyOf(fold(r.ID), oneLine(r.Title)) }
+// key has the title too, because trackers give the id of a deleted task to the next one.
+func (r *record) key() string { return keyOf(r.list, fold(r.ID), oneLine(r.Title)) }
 
 // A graph is a tracker's records while they are made into a plan.
 type graph struct {
@@ -55,7 +60,7 @@ func planOf(format, file string, records []record) (*Plan, error) {
 		return nil, err
 	}
 	g.holdBack(tasks)
-	var started []string
+	var started, cancelled []string
 	for i, r := range records {
 		if r.epic && !r.Done && tasks[i].Skip == "" && g.hasChildAmong(i, tasks[i].Needs) {
 			tasks[i].Skip = "it is an epic, and its children are the work"
@@ -63,8 +68,14 @@ func planOf(format, file string, records []record) (*Plan, error) {
 		if r.started && !r.Done && tasks[i].Skip == "" {
 			started = append(started, r.ID)
 		}
+		if r.cancelled {
+			cancelled = append(cancelled, r.ID)
+		}
 	}
-	return &Plan{Format: format, Tasks: tasks, Notices: notice(nil, "Tasks that somebody has started count as not done", started)}, nil
+	reduce(tasks)
+	notices := notice(nil, "Tasks that somebody has started count as not done", started)
+	notices = notice(notices, "Cancelled tasks count as done", cancelled)
+	return &Plan{Format: format, Tasks: tasks, Notices: notices}, nil
 }
 
 func (g *graph) findAncestors() error {
@@ -193,8 +204,11 @@ func (g *graph) holdBack(tasks []Task) {
 func (r *record) setStatus(status string) {
 	status = oneLine(status)
 	switch strings.NewReplacer("_", " ", "-", " ", "’", "", "'", "").Replace(fold(status)) {
-	case "done", "completed", "closed", "cancelled", "canceled":
+	case "done", "completed", "closed":
 		r.Done = true
+	case "cancelled", "canceled":
+		r.Done = true
+		r.cancelled = true
 	case "blocked", "deferred", "on hold", "pinned", "draft", "wont do", "wont fix", "wontfix":
 		r.Skip = "its status is " + status
 	case "in progress", "review", "in review", "hooked":

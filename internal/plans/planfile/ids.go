@@ -1,12 +1,10 @@
 package planfile
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
-	"strings"
 )
 
 var (
@@ -19,42 +17,68 @@ var (
 
 // A series is the first words of a list that differ only in their numbers.
 type series struct {
-	size            int
+	distinct        int
 	repeats, needed bool
 }
 
-// ownIDs reports for each item whether its first word is its id. Where the word alone does not tell, it is one if
-// a task depends on it, or if the list numbers its tasks that way.
-func (d *document) ownIDs() []bool {
+// setIDs gives a task the id that its item starts with. Where the word alone does not tell, it is an id if a task
+// depends on it, or if the list numbers its tasks that way.
+func (d *document) setIDs(tasks []Task) {
 	needed := map[string]bool{}
 	for _, it := range d.items {
-		for _, name := range it.needs.names {
+		for _, name := range slices.Concat(it.needs.names, it.extraNeeds.names) {
 			needed[fold(name)] = true
 		}
 	}
-	all := map[string]series{}
-	seen := map[string]bool{}
-	likely := 0
-	for _, it := range d.items {
-		word := fold(it.word)
-		if match := likelyID.FindStringSubmatch(word); match != nil {
-			s := all[match[1]]
-			all[match[1]] = series{size: s.size + 1, repeats: s.repeats || seen[word], needed: s.needed || needed[word]}
-			seen[word] = true
-			likely++
-		}
-	}
-	everyTask := likely > 1 && likely == len(d.items)
-	own := make([]bool, len(d.items))
+	all, everyTask := d.series(needed)
 	for i, it := range d.items {
 		word := fold(it.word)
-		own[i] = d.headed || sureID.MatchString(word) || (word != "" && needed[word]) || (it.stressed && ordinal.MatchString(word))
-		if match := likelyID.FindStringSubmatch(word); match != nil && !own[i] {
+		sure := d.headed || sureID.MatchString(word) || it.isNumbered() || (word != "" && needed[word])
+		guessed := false
+		if match := likelyID.FindStringSubmatch(word); match != nil {
 			s := all[match[1]]
-			own[i] = s.needed || (!s.repeats && (s.size > 1 || everyTask))
+			sure = sure || s.needed
+			guessed = (s.distinct > 1 && everyTask) || (!s.repeats && (s.distinct > 1 || everyTask))
+		}
+		if sure || guessed {
+			tasks[i].ID = it.word
+		}
+		// A guess leaves the title whole, since the list may be "IPv4 support" and "IPv6 support".
+		if sure || (guessed && it.stressed) {
+			tasks[i].Title = it.rest
 		}
 	}
-	return own
+	nameByPlace(tasks)
+}
+
+// series returns the list's series by their prefixes, and whether each of its several tasks is in one.
+func (d *document) series(needed map[string]bool) (all map[string]series, everyTask bool) {
+	all = map[string]series{}
+	seen := map[string]bool{}
+	members := 0
+	for _, it := range d.items {
+		word := fold(it.word)
+		match := likelyID.FindStringSubmatch(word)
+		if match == nil {
+			continue
+		}
+		s := all[match[1]]
+		if seen[word] {
+			s.repeats = true
+		} else {
+			s.distinct++
+		}
+		s.needed = s.needed || needed[word]
+		all[match[1]] = s
+		seen[word] = true
+		members++
+	}
+	return all, members > 1 && members == len(d.items)
+}
+
+// isNumbered reports whether the label starts with a number that is no word of its title, as in "2." or "2.1".
+func (l label) isNumbered() bool {
+	return ordinal.MatchString(l.word) && (l.stressed || sureID.MatchString(l.word))
 }
 
 // nameByPlace gives each task without an id its place in the list, with a suffix if that is taken.
@@ -73,38 +97,4 @@ func nameByPlace(tasks []Task) {
 		}
 		tasks[i].ID = id
 	}
-}
-
-// keys returns the key of each item, and the longer-winded one that it has or would have beside a twin.
-//
-// A key is made of the id and the title, but a mere number is left out, since it changes when tasks are added.
-// Twins are told apart by their numbers, sections and texts, and only if all those agree, by their order.
-func (d *document) keys() (keys, asTwin []string) {
-	count := map[string]int{}
-	for _, it := range d.items {
-		word := fold(it.word)
-		isNumber := d.headed || (ordinal.MatchString(word) && (it.stressed || sureID.MatchString(word)))
-		if isNumber {
-			word = ""
-		}
-		key := keyOf(word, it.rest, it.project)
-		keys = append(keys, key)
-		count[key]++
-	}
-	alike := map[string]int{}
-	for i, it := range d.items {
-		unticked := strings.ReplaceAll(strings.TrimSpace(it.body.String()), "- [x]", "- [ ]")
-		detail := keyOf(keys[i], it.word, it.section, unticked)
-		alike[detail]++
-		asTwin = append(asTwin, keyOf(detail, strconv.Itoa(alike[detail])))
-		if count[keys[i]] > 1 {
-			keys[i] = asTwin[i]
-		}
-	}
-	return keys, asTwin
-}
-
-func keyOf(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:8])
 }

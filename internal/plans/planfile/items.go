@@ -2,9 +2,8 @@ package planfile
 
 import (
 	"regexp"
+	"slices"
 	"strings"
-
-	"github.com/rota-agents/rota/internal/base/clip"
 )
 
 // An item is a task as a Markdown file has it: a top-level box, or a heading with boxes for steps.
@@ -23,8 +22,11 @@ type item struct {
 	// needs replace the order of the list, and extraNeeds add to it.
 	needs, extraNeeds dependencies
 	// apart is whether a heading or a paragraph stands between this item and the one above.
-	apart   bool
-	section string
+	apart bool
+	// section names the headings and the bullets above the item, and context is the form of them that its key has.
+	section, context string
+	// inSubsection is whether a heading of a task's own level has passed, and hasSubsectionStep whether an open box followed.
+	inSubsection, hasSubsectionStep bool
 
 	body strings.Builder
 	// margin is the indent of the body's first line, and inStep is whether a nested box has begun.
@@ -48,7 +50,8 @@ type document struct {
 	// waves is the code block under Kiro's heading "Task Dependency Graph".
 	waves strings.Builder
 
-	headings [6]string
+	outline outline
+	// heading is the latest one, in lower case.
 	heading  string
 	current  *item
 	previous line
@@ -58,9 +61,9 @@ type document struct {
 }
 
 var (
-	taskHeading = regexp.MustCompile(`^(?:\*\*)?(?i:task|iteration) +([A-Za-z]?\d[A-Za-z0-9.-]*?) ?:(.*)$`)
+	taskHeading = regexp.MustCompile(`^(?:\*\*)?(?i:task|iteration) +#?([A-Za-z]?\d[A-Za-z0-9.-]*?|[A-Z])(?:\*\*)?(?: ?:|\. | [-–—] )(.*)$`)
 	stepNumber  = regexp.MustCompile(`^(?:\*\*)?(\d+(?:\.\d+)+[a-z]?)\b`)
-	specKitID   = regexp.MustCompile(`^(?:\*\*)?T\d{3}`)
+	specKitID   = regexp.MustCompile(`^(?:\*\*)?T\d+[a-z]?\b`)
 )
 
 // parse finds the items of a text.
@@ -78,11 +81,14 @@ func parse(file, text string) (*document, error) {
 		}
 		d.previous = l
 	}
-	return d, s.unclosed(file)
+	return d, s.finish(file)
 }
 
 // hasTaskHeadings reports whether the text is a ralphex plan, where headings are the tasks and boxes their steps.
 func hasTaskHeadings(text string) bool {
+	if !strings.Contains(text, "###") {
+		return false
+	}
 	var s scanner
 	var headings, steps, others, numbered int
 	inTask := false
@@ -99,6 +105,10 @@ func hasTaskHeadings(text string) bool {
 			steps++
 		case l.box != nil:
 			others++
+		}
+		if headings > MaxTasks || others > MaxTasks || numbered > 0 {
+			// The rest cannot matter, and a huge plan must be refused at once.
+			break
 		}
 	}
 	return headings > 0 && numbered == 0 && (steps > 0 || others == 0)
@@ -149,7 +159,7 @@ func (d *document) takeListed(l line) {
 
 func (d *document) start(it *item) {
 	it.apart = d.apart
-	it.section = d.section()
+	it.section, it.context = d.outline.above(it.indent)
 	d.apart = false
 	d.current = it
 	d.items = append(d.items, it)
@@ -168,39 +178,27 @@ func (d *document) outside(l line) {
 			level = 1
 		}
 		d.takeHeading(level, d.previous.text, d.previous.number)
-	case l.box != nil && !l.box.done && d.strayAt == 0:
-		d.strayAt = l.number
 	case l.code && !l.opens && d.heading == "task dependency graph":
 		d.waves.WriteString(l.text + "\n")
+	case l.text != "" && !l.code && !d.headed:
+		d.outline.takeLine(l)
+	}
+	if d.strayAt == 0 && l.looksOpen() {
+		d.strayAt = l.number
 	}
 }
 
 func (d *document) takeHeading(level int, words string, number int) {
-	const longest = 200
-	words = clip.Ellipsis(oneLine(words), longest)
+	words = shortened(words)
 	d.heading = fold(words)
-	d.headings[level-1] = words
-	clear(d.headings[level:])
-	if level == 1 && d.title == "" {
+	isTitle := level == 1 && d.title == ""
+	if isTitle {
 		d.title = words
-		d.headings[0] = ""
 	}
+	d.outline.takeHeading(level, words, isTitle)
 	if d.heading == "validation commands" {
 		d.commandsAt = number
 	}
-}
-
-// section names the headings above the line that is being read, but for those that say nothing.
-func (d *document) section() string {
-	var path []string
-	for _, heading := range d.headings {
-		switch fold(heading) {
-		case "", "tasks", "todo", "to do", "implementation steps":
-		default:
-			path = append(path, heading)
-		}
-	}
-	return strings.Join(path, " > ")
 }
 
 // holds reports whether a line belongs to the item, given that the previous one does.
@@ -211,7 +209,7 @@ func (it *item) holds(l, previous line) bool {
 	case l.box != nil:
 		// Kiro's subtasks are not always indented.
 		return it.numbers(stepID(l))
-	case l.bullet || l.code || l.level > 0 || l.isRule():
+	case l.bullet || l.code || l.level > 0 || l.isRule() || l.looksOpen():
 		return false
 	}
 	// A line that was wrapped needs no indent.
@@ -238,6 +236,8 @@ func (it *item) add(l, previous line) {
 	}
 	switch {
 	case l.code:
+	case l.level == 3 && it.box == nil:
+		it.inSubsection = true
 	case l.box != nil:
 		it.addStep(l)
 	case dependsLine.MatchString(l.text):
@@ -259,6 +259,7 @@ func (it *item) add(l, previous line) {
 
 func (it *item) addStep(l line) {
 	it.inStep = true
+	it.hasSubsectionStep = it.hasSubsectionStep || (it.inSubsection && !l.box.done)
 	id := stepID(l)
 	if it.numbers(id) {
 		it.stepIDs = append(it.stepIDs, id)
@@ -272,18 +273,19 @@ func (it *item) addStep(l line) {
 	}
 }
 
-// done is whether the item is ticked. A heading has only its steps to go by, and Kiro often leaves a parent
-// unticked when its numbered subtasks are all done.
-func (it *item) done() bool {
-	if it.box != nil && it.box.done {
-		return true
+// ticked is whether the item is marked as done. A heading has only its steps to go by.
+func (it *item) ticked() bool {
+	if it.box != nil {
+		return it.box.done
 	}
-	decisive := it.box == nil && len(it.steps) > 0
-	for _, s := range it.steps {
-		if !s.done {
-			return false
-		}
-		decisive = decisive || s.numbered
-	}
-	return decisive
+	return len(it.steps) > 0 && !it.hasOpenStep()
+}
+
+// subtasksTicked is whether the item has numbered subtasks, and no step is left.
+func (it *item) subtasksTicked() bool {
+	return !it.hasOpenStep() && slices.ContainsFunc(it.steps, func(s step) bool { return s.numbered })
+}
+
+func (it *item) hasOpenStep() bool {
+	return slices.ContainsFunc(it.steps, func(s step) bool { return !s.done })
 }

@@ -23,7 +23,7 @@ type label struct {
 var (
 	dependsMarker  = regexp.MustCompile(`(?i) ?[*_]{0,2}[(\[] ?depends(?: +on\b:?|:)[^()\[\]]*[)\]][*_]{0,2}`)
 	dependsWords   = regexp.MustCompile(`(?i)^[ *_(\[-]*depends(?: +on)?[*_]*:?`)
-	dependsLine    = regexp.MustCompile(`(?i)^(?:[-*+] +)?[_*]{1,2}depends(?: on)?:`)
+	dependsLine    = regexp.MustCompile(`(?i)^(?:[-*+] +)?[_*]{0,2}depends(?: on)?[_*]{0,2}:`)
 	parallelMarker = regexp.MustCompile(`(?:^| )(?:\*\*)?(?:\\?\[[Pp]\\?\]|\(P\))(?:\*\*)?`)
 	storyMarker    = regexp.MustCompile(`\[US\d+\]`)
 	projectMarker  = regexp.MustCompile("(?i) \\(in `?([\\pL\\pN][\\pL\\pN._-]*)`?\\)\\.?$")

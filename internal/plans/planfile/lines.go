@@ -36,8 +36,10 @@ type box struct {
 type span struct{ start, end int }
 
 var (
-	bulletStart  = regexp.MustCompile(`^(?:[-*+•]|\d{1,9}[.)])(?: +|$)`)
-	boxStart     = regexp.MustCompile(`^(?:[-*+•–]|\d{1,9}[.)]) *\[ *([xX✓✔~/-]?) *\](\\?\*(?: |$))?`)
+	bulletStart = regexp.MustCompile(`^(?:[-*+•]|\d{1,9}[.)])(?: +|$)`)
+	boxStart    = regexp.MustCompile(`^([-*+•–]|\d{1,9}[.)])? *\[( *(?:[xX✓✔✅☑~/?!<>.-]\x{fe0f}?)? *)\](\\?\*(?: |$))?`)
+	// openBox finds a box before a line's first word, unless it is in a code span.
+	openBox      = regexp.MustCompile(`^[^\pL\x60]*(?:\[ \\?\]|☐)`)
 	headingStart = regexp.MustCompile(`^#{1,6}(?: +|$)`)
 )
 
@@ -78,7 +80,10 @@ func frontMatter(text string) (yaml span, rest int, found bool) {
 	return span{}, 0, false
 }
 
-var yamlKey = regexp.MustCompile(`^\s*[\w-]+:`)
+var (
+	yamlKey   = regexp.MustCompile(`^\s*[\w-]+:`)
+	listedBox = regexp.MustCompile(`[\r\n][-*+] \[[ xX]\] `)
+)
 
 // A scanner follows the code blocks and the comments of one text.
 type scanner struct {
@@ -87,12 +92,14 @@ type scanner struct {
 	// openedAt is the line on which the open block or comment began, and hidesBox is whether it holds one.
 	openedAt int
 	hidesBox bool
+	// fenceIndent is that of the open block. overrunAt is the first line of one that ran into the list around it.
+	fenceIndent, overrunAt int
 }
 
 // lines yields all but the front matter and the lines that hold only a comment.
 func (s *scanner) lines(text string) iter.Seq[line] {
 	front, body, _ := frontMatter(text)
-	if !yamlKey.MatchString(text[front.start:front.end]) {
+	if fields := text[front.start:front.end]; !yamlKey.MatchString(fields) || listedBox.MatchString(fields) {
 		// The dashes are two rules, and tasks may stand between them.
 		body = 0
 	}
@@ -111,9 +118,11 @@ func (s *scanner) lines(text string) iter.Seq[line] {
 	}
 }
 
-// unclosed is an error if the text ended in a block or a comment that may have swallowed tasks.
-func (s *scanner) unclosed(file string) error {
+// finish returns an error if a block or a comment that lacks its end may have swallowed tasks.
+func (s *scanner) finish(file string) error {
 	switch {
+	case s.overrunAt > 0:
+		return errorAt(file, s.overrunAt, "this code block runs into the tasks below it: end it, or indent all its lines")
 	case s.hidesBox && s.inComment:
 		return errorAt(file, s.openedAt, "this comment never ends, and hides the tasks below it: end it with -->")
 	case s.hidesBox && s.fence.Opener != "":
@@ -133,6 +142,9 @@ func (s *scanner) scan(number, offset int, raw string) (next line, shown bool) {
 	}
 	switch {
 	case s.fence.Opener != "":
+		if s.overrunAt == 0 && l.indent+2 <= s.fenceIndent && bulletStart.MatchString(l.text) && boxStart.MatchString(l.text) {
+			s.overrunAt = s.openedAt
+		}
 		l.code = s.fence.Code(l.text)
 		return l, true
 	case l.text == "":
@@ -148,6 +160,7 @@ func (s *scanner) scan(number, offset int, raw string) (next line, shown bool) {
 	if s.fence.Code(l.text[len(bullet):]) {
 		l.code = true
 		l.opens = true
+		s.fenceIndent = l.indent + len(bullet)
 		return l, true
 	}
 	l.findBox(offset, raw)
@@ -164,20 +177,29 @@ func (l *line) findBox(offset int, raw string) {
 	if match == nil {
 		return
 	}
+	mark := strings.TrimSpace(match[2])
 	label := l.text[len(match[0]):]
-	if match[2] == "" && strings.HasPrefix(label, "(") {
-		// This is a link, such as [x](https://x.com).
+	if match[3] == "" && label != "" && label[0] != ' ' && (label[0] == '(' || match[1] == "" || match[2] == "") {
+		// This is a link such as [x](https://x.com), or a type such as []string.
 		return
 	}
-	started := strings.ContainsAny(match[1], "~/-")
+	started := strings.ContainsAny(mark, "~/?!<>.-")
 	l.bullet = true
 	l.label = withoutComments(label)
 	l.box = &box{
 		mark:     span{start: offset + strings.IndexByte(raw, '[') + 1, end: offset + strings.IndexByte(raw, ']')},
-		done:     match[1] != "" && !started,
+		done:     mark != "" && !started,
 		started:  started,
-		optional: match[2] != "",
+		optional: match[3] != "",
 	}
+}
+
+// looksOpen reports whether a person would take the line for work that is left, even if it is in no form of a task.
+func (l line) looksOpen() bool {
+	if l.box != nil {
+		return !l.box.done
+	}
+	return !l.code && openBox.MatchString(l.text)
 }
 
 // written returns the line as it goes into a task's text, where all boxes have one form.

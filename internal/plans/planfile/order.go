@@ -157,7 +157,7 @@ func (d *document) followWaves(tasks []Task) {
 	var graph struct {
 		Waves []struct{ Tasks []scalar }
 	}
-	if json.NewDecoder(strings.NewReader(d.waves.String())).Decode(&graph) != nil {
+	if json.NewDecoder(strings.NewReader(d.waves.String())).Decode(&graph) != nil || len(graph.Waves) == 0 {
 		// Most files have a drawing under that heading, or nothing.
 		return
 	}

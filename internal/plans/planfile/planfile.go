@@ -43,7 +43,7 @@ type Task struct {
 	Title string `json:"title"`
 	// Text is all else that the source says of the task.
 	Text string `json:"text,omitempty"`
-	// Needs has the ids of the tasks that must land first. It may leave out those that these need in turn.
+	// Needs has the ids of the tasks that must land first, without those that an open one of them waits for in turn.
 	Needs []string `json:"needs,omitempty"`
 	// Files are the paths that the task names.
 	Files []string `json:"files,omitempty"`
@@ -57,8 +57,12 @@ type Task struct {
 	// File and Line say where the task is written.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
-	// Key tells the task from the others of its source. It stays the same when tasks are ticked, added or moved.
+	// Key tells the task from the others of its source. It is made of the task's own words, so ticking it or
+	// changing another task keeps it. The headings above a task without an id count as its own words.
 	Key string `json:"key,omitempty"`
+	// Anchor lets [Tick] find the task after its text or its headings have changed. It is empty if another task
+	// of the source has the same title.
+	Anchor string `json:"anchor,omitempty"`
 	// DoneStatus is what [Tick] sets the status to, for a task that has a status in place of a box.
 	DoneStatus string `json:"done_status,omitempty"`
 }

@@ -1,6 +1,7 @@
 package planfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -101,6 +102,10 @@ func readTaskMaster(file, text string) (*Plan, error) {
 	records, err := masterRecords(file, text, lists[tag])
 	if err != nil {
 		return nil, err
+	}
+	for i := range records {
+		// task-master moves the one list of an older file to the tag master.
+		records[i].list = cmp.Or(tag, "master")
 	}
 	plan, err := planOf("task-master", file, records)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 // Tick marks a task as done in content, which is some version of the task's file, and changes no other byte.
-// It goes by the task's Key and DoneStatus alone.
+// It goes by the task's Key, Anchor and DoneStatus alone.
 //
 // If content does not hold the task, has nothing to tick for it or is not Markdown, Tick returns it as it is,
 // and found is false. A task that is done already is found, and stays as it is.
@@ -24,7 +24,7 @@ func Tick(content []byte, task Task) (ticked []byte, found bool) {
 	if task.DoneStatus != "" {
 		places, with, found = statusToSet(text, task)
 	} else {
-		places, found = boxesToTick(text, task.Key)
+		places, found = boxesToTick(text, task)
 	}
 	if !found {
 		return content, false
@@ -32,19 +32,21 @@ func Tick(content []byte, task Task) (ticked []byte, found bool) {
 	return replace(content, text, places, with), true
 }
 
-func boxesToTick(text, key string) (marks []span, found bool) {
+func boxesToTick(text string, task Task) (marks []span, found bool) {
 	d, err := parse("", text)
 	if err != nil {
 		return nil, false
 	}
-	keys, asTwin := d.keys()
-	// The task's twin may be missing from this version of the file.
-	place := max(slices.Index(keys, key), slices.Index(asTwin, key))
+	ids := d.identities()
+	place := slices.IndexFunc(ids, func(id identity) bool { return id.key == task.Key })
+	if place < 0 && task.Anchor != "" {
+		place = slices.IndexFunc(ids, func(id identity) bool { return id.anchor == task.Anchor })
+	}
 	if place < 0 {
 		return nil, false
 	}
 	it := d.items[place]
-	if it.box != nil && it.box.done {
+	if it.ticked() {
 		return nil, true
 	}
 	if it.box != nil {

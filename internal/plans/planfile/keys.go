@@ -1,0 +1,61 @@
+package planfile
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// An identity is an item's Task.Key and Task.Anchor.
+type identity struct{ key, anchor string }
+
+// lastingID is an id that names one task for good, as T012 or AUTH-12 does. A mere number changes when tasks are added.
+var lastingID = regexp.MustCompile(`^(?:t|[a-z]+-)\d+(?:[.-]\d+)*[a-z]?$`)
+
+// identities returns the identity of each item.
+//
+// A title alone is no key: "Write tests" under one heading may be deleted once it has landed, and written anew under
+// another. Where a choice remains, it is for a key that changes, since work that is done twice is noticed, and work
+// that is taken for landed is not.
+func (d *document) identities() []identity {
+	ids := make([]identity, len(d.items))
+	namesakes := map[string]int{}
+	copies := map[string]int{}
+	for i, it := range d.items {
+		word := fold(it.word)
+		if d.headed || it.isNumbered() {
+			word = ""
+		}
+		anchor := keyOf(word, it.rest, it.project)
+		key := anchor
+		if !lastingID.MatchString(word) {
+			unticked := strings.ReplaceAll(oneLine(it.body.String()), "- [x]", "- [ ]")
+			key = keyOf(anchor, it.context, unticked)
+		}
+		ids[i] = identity{key: key, anchor: anchor}
+		namesakes[anchor]++
+		copies[key]++
+	}
+	seen := map[string]int{}
+	for i, id := range ids {
+		if namesakes[id.anchor] > 1 {
+			ids[i].anchor = ""
+		}
+		if copies[id.key] > 1 {
+			// The count is in the key so that the second copy does not pass for the first once that is deleted.
+			seen[id.key]++
+			ids[i].key = keyOf(id.key, fmt.Sprintf("%d of %d", seen[id.key], copies[id.key]))
+		}
+	}
+	return ids
+}
+
+// keyOf gives the same key however an editor has encoded the accents.
+func keyOf(parts ...string) string {
+	sum := sha256.Sum256([]byte(norm.NFC.String(strings.Join(parts, "\x00"))))
+	return hex.EncodeToString(sum[:8])
+}
