@@ -165,8 +165,8 @@ func (s *State) refresh(first int) {
 			heap.Push(&s.ready, s.rankOf(i))
 		}
 		status := s.Tasks[i].Status
-		// A skipped task stands for what it needs, since its dependants need not name that.
-		cleared := status == Done || status == Landed || (status == Skipped && n.unmet == 0)
+		// A task stands for what it needs, since its dependants need not name that. It may have landed in an earlier run, before those.
+		cleared := status == Done || ((status == Landed || status == Skipped) && n.unmet == 0)
 		if cleared == n.cleared {
 			continue
 		}
@@ -280,7 +280,7 @@ func (s *State) Blockers() map[string]string {
 		}
 		for todo := slices.Clone(s.nodes[i].dependants); len(todo) > 0; todo = todo[1:] {
 			t := s.Tasks[todo[0]]
-			if blockers[t.ID] == "" && (t.Status == Waiting || t.Status == Skipped || t.Status == Landing) {
+			if blockers[t.ID] == "" && t.Status != Done && t.Status != Failed && t.Status != Running {
 				blockers[t.ID] = failed.ID
 				todo = append(todo, s.nodes[todo[0]].dependants...)
 			}

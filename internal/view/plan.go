@@ -148,7 +148,7 @@ func PlanOf(state *plans.State, family map[string]threads.Record) Plan {
 		task.Usage = spent[task.ID]
 		task.Threads = slices.DeleteFunc(task.Threads, func(id string) bool { return family[id].Seq == 0 })
 		task.Thread = plans.Progress{Threads: task.Threads}.Thread()
-		if blocker := blockers[task.ID]; blocker != "" && task.Status != plans.Skipped {
+		if blocker := blockers[task.ID]; blocker != "" && task.Status != plans.Skipped && task.Status != plans.Landed {
 			task.Status = plans.Blocked
 			task.BlockedBy = blocker
 			task.Detail = "it needs " + blocker + ", which has failed"
