@@ -17,8 +17,10 @@ import (
 // MaxMembers is the most members that a thread may have.
 const MaxMembers = 64
 
+// DefaultRounds is how many turns each member gets, unless the thread or its policy says otherwise.
+const DefaultRounds = 3
+
 const (
-	defaultRounds    = 3
 	maxDepth         = 4
 	maxSubjectLength = 200
 	maxRoleSize      = 16 << 10
@@ -105,7 +107,7 @@ func (cmd createCommand) apply(c *change) error {
 	if cmd.Solo {
 		cmd.Limits.Rounds = 1
 	} else if c.State.turnsPerRound() > 0 {
-		cmd.Limits.Rounds = cmp.Or(cmd.Limits.Rounds, c.State.traits().DefaultRounds, defaultRounds)
+		cmd.Limits.Rounds = cmp.Or(cmd.Limits.Rounds, c.State.traits().DefaultRounds, DefaultRounds)
 	}
 	if err := cmd.setGoals(&c.State); err != nil {
 		return err

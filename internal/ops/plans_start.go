@@ -83,7 +83,7 @@ func (p *Plans) Start(ctx context.Context, r StartPlanRequest) (none threads.Rec
 		Title: cmp.Or(r.Source.Title, r.Source.Path), Source: r.Source.Path, Into: r.Into, Parallel: cmp.Or(r.Parallel, DefaultParallel),
 		Single: r.Source.single, Tasks: r.Source.Tasks,
 		Team: plans.Team{
-			Agents: r.Thread.Agents, Policy: r.Thread.Policy, Rounds: r.Thread.Limits.Rounds, Until: r.Thread.Until,
+			Agents: r.Thread.Agents, Policy: r.Thread.Policy, Rounds: cmp.Or(r.Thread.Limits.Rounds, threads.DefaultRounds), Until: r.Thread.Until,
 			Verdict: r.Thread.Verdict, Protect: r.Thread.Protect, AllowTestChanges: r.Thread.AllowTestChanges,
 		},
 	}

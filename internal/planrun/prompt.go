@@ -89,7 +89,7 @@ func (a attempt) history(e earlier) string {
 			"and remove the markers. The branch's side comes first, and `git log` says what it is for. A conflict without markers is described in a file "+
 			"whose name ends in "+landing.NoteSuffix+". A reviewer checks that neither side is lost. The conflicts:\n"+agents.Enclose("conflicts", e.hunks))
 	}
-	if repair := a.task.Repair; repair != nil && repair.Output != "" {
+	if repair := a.task.Repair; repair != nil && len(repair.Conflicts) == 0 {
 		parts = append(parts, "The work passed by itself, but the check fails with it on top of the branch. Mend that without undoing what other tasks have done:\n"+
 			agents.Enclose("output", repair.Output))
 	}
