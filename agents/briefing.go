@@ -105,6 +105,9 @@ func reminder(s *threads.State, self threads.Speaker) string {
 	}
 	voted := slices.ContainsFunc(s.Members, func(m threads.Member) bool { return m.Votes })
 	telling := slices.ContainsFunc(s.Checks, func(k threads.Check) bool { return k.Baseline != threads.PassedBefore })
+	if s.Task != nil && !voted && (len(s.Checks) == 0 || s.CarriesWork()) {
+		return "\nThe task is finished only with changed files and a line DONE.\n"
+	}
 	if len(s.Checks) > 0 && !voted && !telling {
 		return "\nThe check passed before the work began, so it cannot show that the task is finished. That takes changed files and a line DONE.\n"
 	}

@@ -44,7 +44,7 @@ type CheckResult struct {
 	// Snapshot is the files that the result is about. Started is those before the run, which may have left files of its own.
 	Snapshot string `json:"snapshot,omitempty"`
 	Started  string `json:"started,omitempty"`
-	// BeforeWork is set by the coordinator on the run that gave the check its [Baseline].
+	// BeforeWork is set by the coordinator on the first run, unless the thread began with an earlier one's work.
 	BeforeWork bool `json:"before_work,omitempty"`
 	// Earlier is set if the check passed, and tests had changed since the work began.
 	Earlier *EarlierTests `json:"earlier,omitempty"`
@@ -108,8 +108,8 @@ func (cmd checkedCommand) apply(c *change) error {
 	s.observeCheck(result)
 
 	check := s.checkOf(result.Of)
-	result.BeforeWork = check.Baseline == ""
-	if result.BeforeWork {
+	result.BeforeWork = check.Baseline == "" && !s.CarriesWork()
+	if check.Baseline == "" {
 		s.setBaseline(check, result)
 	}
 	*check = Check{Of: check.Of, Current: true, Runs: check.Runs + 1, Passed: result.ExitCode == 0, Baseline: check.Baseline}

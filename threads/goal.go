@@ -128,7 +128,7 @@ func (s *State) neededTests() string {
 // only if it failed before the work, and on other files.
 func (s *State) unproven() error {
 	// With work that was carried over, the first run of the check is not one from before the work.
-	if s.Task != nil && !s.hasVoters() && (len(s.Checks) == 0 || s.Task.Carried != "") {
+	if s.Task != nil && !s.hasVoters() && (len(s.Checks) == 0 || s.CarriesWork()) {
 		return s.unclaimed()
 	}
 	if len(s.Checks) == 0 || s.hasVoters() {

@@ -20,6 +20,9 @@ type Task struct {
 	Carried string `json:"carried,omitempty"`
 }
 
+// CarriesWork reports whether the thread began with the work of an earlier thread of its task.
+func (s *State) CarriesWork() bool { return s.Task != nil && s.Task.Carried != "" }
+
 // joinPlan makes a new thread that of a task. Only the plan's holder can start one.
 func (c *change) joinPlan(cmd createCommand) error {
 	plan := c.family.heads[cmd.Task.Plan].State

@@ -20,7 +20,7 @@ import (
 func (a attempt) conclude(ctx context.Context, head threads.Record) (plans.End, error) {
 	thread := &head.State
 	end := plans.EndOf(thread)
-	if end.Outcome == plans.StayedRed && thread.Task.Carried != "" {
+	if end.Outcome == plans.StayedRed && thread.CarriesWork() {
 		// The thread's first check was on the earlier work, and so says nothing of the base.
 		passed, _, err := a.Checkouts.CheckCommit(ctx, a.plan.ID, a.task.ID, thread.Task.Commit, a.team.Until)
 		if passed || err != nil {
@@ -120,7 +120,7 @@ func (a attempt) settle(ctx context.Context, thread *threads.State) {
 
 // weighSides refuses work in which one side of a conflict has won. Only a reviewer may let the task's own side go, which is then noted.
 func (a attempt) weighSides(ctx context.Context, thread *threads.State, commit string) (note string, _ error) {
-	if thread.Task.Carried == "" {
+	if !thread.CarriesWork() {
 		return "", nil
 	}
 	dispute, err := a.branch.Dispute(ctx, thread.Task.Commit, thread.Task.Carried)

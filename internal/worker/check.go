@@ -70,7 +70,7 @@ func (w *Worker) Check(ctx context.Context, a agents.Assignment) (none threads.C
 		return none, err
 	}
 	isFirst := slices.ContainsFunc(thread.Checks, func(k threads.Check) bool { return k.Of == of && k.Runs == 0 && k.Baseline == "" })
-	if isFirst && (checks.Result{ExitCode: result.ExitCode, Output: result.Output}).CouldNotStart() {
+	if isFirst && !thread.CarriesWork() && (checks.Result{ExitCode: result.ExitCode, Output: result.Output}).CouldNotStart() {
 		return none, runners.Failf(runners.FailInvalid, "%q exits with %d:\n%s\n%s, or start again with another command. "+
 			"If the task is to make what is missing, end the command with `|| exit 9`", script, result.ExitCode, view.LastLines(result.Output), install)
 	}

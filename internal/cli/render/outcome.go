@@ -112,12 +112,10 @@ func NeedsAcceptance(s *threads.State) bool {
 
 func checkLine(s *threads.State, r threads.CheckResult, k threads.Check) string {
 	var says string
-	// The first run in a task's later thread is on the work that was carried over.
-	beforeWork := r.BeforeWork && (s.Task == nil || s.Task.Carried == "")
 	switch {
-	case beforeWork && r.ExitCode == 0:
+	case r.BeforeWork && r.ExitCode == 0:
 		says = "is green before any work, so it cannot prove the task"
-	case beforeWork:
+	case r.BeforeWork:
 		says = fmt.Sprintf("fails before any work, with exit code %d", r.ExitCode)
 	case r.ExitCode != 0:
 		says = fmt.Sprintf("fails with exit code %d", r.ExitCode)
