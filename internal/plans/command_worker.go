@@ -1,6 +1,8 @@
 package plans
 
 import (
+	"strings"
+
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/threads"
@@ -209,7 +211,7 @@ func (cmd endedCommand) putBack(c *change, p *Progress) {
 }
 
 func (c *change) redBase(output string) threads.Ending {
-	detail := "the check fails on the branch " + c.Into + " without any task's work, so mend that first:\n" + output
+	detail := strings.TrimSpace("the check fails on the branch " + c.Into + " without any task's work, so mend that first\n" + output)
 	return threads.Ending{Status: threads.Paused, Reason: ReasonRedBase, Detail: detail}
 }
 
