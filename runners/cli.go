@@ -29,7 +29,8 @@ type CLIOptions struct {
 	Model, Effort string
 	// Approval is required. What the mode leaves to patterns or to a person goes to [Turn.Gate].
 	Approval Approval
-	// IdleTimeout ends a turn that shows no progress while no tool is running. The default is 4 minutes.
+	// IdleTimeout ends a turn that shows no progress while no tool is running. The default is 4 minutes,
+	// or more for a CLI that itself waits longer for its model.
 	IdleTimeout time.Duration
 	// MaxTurns bounds the model calls of a turn, where the CLI can. Zero is no bound.
 	MaxTurns int

@@ -17,6 +17,8 @@ type account struct {
 	// result, because nothing that is charged can be taken back.
 	streaming message
 	broken    runners.Usage
+	// model is that of the latest message, or else the one that the session starts with.
+	model string
 }
 
 func (a *account) stream(r *headless.Report, s stream) {
@@ -25,6 +27,7 @@ func (a *account) stream(r *headless.Report, s stream) {
 	case "message_start":
 		a.broken = a.unpaid()
 		a.streaming = s.Message
+		a.model = cmp.Or(s.Message.Model, a.model)
 	case "message_delta":
 		so.Input = cmp.Or(s.Usage.Input, so.Input)
 		so.Output = cmp.Or(s.Usage.Output, so.Output)
@@ -51,14 +54,14 @@ func (a *account) charge(r *headless.Report, m message) {
 	due := m.Usage.Used().Balance(a.byMessage[m.ID]).Instalment()
 	a.paid = a.paid.Add(due)
 	a.byMessage[m.ID] = a.byMessage[m.ID].Add(due)
-	r.SpendOn(m.Model, due)
+	r.SpendOn(cmp.Or(m.Model, a.model), due)
 }
 
 // settle charges what a result's total shows beyond the amounts already paid. A zero total is unknown.
 func (a *account) settle(r *headless.Report, total runners.Usage) {
 	if !total.IsZero() {
-		r.Spend(total.Balance(a.paid))
-		*a = account{byMessage: a.byMessage}
+		r.SpendOn(a.model, total.Balance(a.paid))
+		*a = account{byMessage: a.byMessage, model: a.model}
 	}
 }
 
@@ -67,7 +70,7 @@ func (a *account) unpaid() runners.Usage { return a.broken.Add(a.streaming.Usage
 
 // close charges that too, at the end of a turn. It may be repeated.
 func (a *account) close(r *headless.Report) {
-	r.Spend(a.unpaid())
+	r.SpendOn(a.model, a.unpaid())
 	a.broken = runners.Usage{}
 	a.streaming = message{}
 }

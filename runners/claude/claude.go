@@ -31,6 +31,10 @@ var product = headless.Product{
 	StopSignal: syscall.SIGINT,
 }
 
+// patience outlasts the ten minutes for which Claude Code waits for an answer. It prints nothing meanwhile
+// if a cloud or a gateway sends no pings during hidden reasoning, or if it has fallen back on a call without a stream.
+const patience = 11 * time.Minute
+
 // Options configure a CLI's runner.
 type Options = runners.CLIOptions
 
@@ -46,6 +50,7 @@ type Runner struct {
 // New returns a runner, or says why Claude Code cannot be run. It reads Claude Code's settings
 // now, so that no agent can widen them for a later turn.
 func New(opts Options) (*Runner, error) {
+	opts.IdleTimeout = cmp.Or(opts.IdleTimeout, patience)
 	program, err := headless.New(product, opts)
 	if err != nil {
 		return nil, err
@@ -75,6 +80,9 @@ func newRunner(program *headless.Program, places claudesettings.Places) (*Runner
 
 // Memory is [runners.VendorMemory].
 func (*Runner) Memory() runners.Memory { return runners.VendorMemory }
+
+// TakesSteering is true. The model is shown a message with the results of its next tool calls.
+func (*Runner) TakesSteering() bool { return true }
 
 // Run takes one turn.
 func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {

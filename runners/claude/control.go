@@ -45,11 +45,14 @@ type verdict struct {
 
 // An outgoing is a line of Claude Code's input.
 type outgoing struct {
-	Type      string      `json:"type"`
-	Message   *prompt     `json:"message,omitempty"`
-	RequestID string      `json:"request_id,omitempty"`
-	Request   *initialize `json:"request,omitempty"`
-	Response  *response   `json:"response,omitempty"`
+	Type      string    `json:"type"`
+	ID        string    `json:"uuid,omitempty"`
+	Message   *prompt   `json:"message,omitempty"`
+	RequestID string    `json:"request_id,omitempty"`
+	Request   *order    `json:"request,omitempty"`
+	Response  *response `json:"response,omitempty"`
+	// BeginsTurn is false for a message that must not lead to a model call of its own.
+	BeginsTurn *bool `json:"shouldQuery,omitempty"`
 }
 
 type prompt struct {

@@ -23,10 +23,18 @@ type event struct {
 	// Error names the kind of a failure, on a retry and on the message that reports it.
 	Error       string `json:"error"`
 	RetryStatus int    `json:"error_status"`
+	RetryDelay  int64  `json:"retry_delay_ms"`
+	Limit       limit  `json:"rate_limit_info"`
 	// Content is the text of a system event.
 	Content string `json:"content"`
 
+	Version string                          `json:"claude_code_version"`
+	Model   string                          `json:"model"`
 	Servers []struct{ Name, Status string } `json:"mcp_servers"`
+
+	// CommandID names a message of the user's, and State says how far it has got.
+	CommandID string `json:"command_uuid"`
+	State     string `json:"state"`
 
 	HookID    string `json:"hook_id"`
 	HookEvent string `json:"hook_event"`
@@ -95,7 +103,11 @@ type result struct {
 	Errors         []string `json:"errors"`
 	Status         int      `json:"api_error_status"`
 	StartupFailure string   `json:"startup_failure_reason"`
-	Denials        []struct {
+	// APIError and APIErrorType are Claude Code's and the API's codes for a failure.
+	APIError     string `json:"api_error"`
+	APIErrorType string `json:"api_error_type"`
+	StopReason   string `json:"stop_reason"`
+	Denials      []struct {
 		Tool string `json:"tool_name"`
 	} `json:"permission_denials"`
 	// Usage leaves out subagents and has no cost. The other totals run over the whole session.

@@ -15,16 +15,17 @@ import (
 // whatever its settings say of hooks.
 const (
 	toolEvent   = "PreToolUse"
+	batchEvent  = "PostToolBatch"
 	changeEvent = "ConfigChange"
 )
 
 // forTheGate is the reason with which rota's hook has Claude Code ask for permission.
 const forTheGate = "rota decides on this call"
 
-// initialize is the first request to a process.
-type initialize struct {
+// An order is a request of rota's to Claude Code. The first that a process gets is initialize, with the hooks.
+type order struct {
 	Subtype string                `json:"subtype"`
-	Hooks   map[string][]callback `json:"hooks"`
+	Hooks   map[string][]callback `json:"hooks,omitempty"`
 }
 
 type callback struct {
@@ -35,7 +36,7 @@ type callback struct {
 func (p *parser) initialize(r *headless.Report) {
 	// A hook that times out blocks nothing. This is about the longest time that JavaScript's timers take.
 	const patience = 2_000_000
-	events := []string{toolEvent, changeEvent}
+	events := []string{toolEvent, batchEvent, changeEvent}
 	if p.asksFirst {
 		events = append(events, promptEvent)
 	}
@@ -43,10 +44,13 @@ func (p *parser) initialize(r *headless.Report) {
 	for _, event := range events {
 		hooks[event] = []callback{{IDs: []string{event}, Seconds: patience}}
 	}
-	r.Send(outgoing{Type: "control_request", RequestID: "initialize", Request: &initialize{Subtype: "initialize", Hooks: hooks}})
+	r.Send(outgoing{Type: "control_request", RequestID: "initialize", Request: &order{Subtype: "initialize", Hooks: hooks}})
 }
 
 func (p *parser) initialized(r *headless.Report, answer response) {
+	if answer.RequestID != "initialize" {
+		return
+	}
 	if answer.Subtype == "error" {
 		r.Abort(runners.FailInvalid, "it did not accept rota's hooks, so update it: "+answer.Error)
 		return
@@ -80,6 +84,8 @@ func (p *parser) hook(r *headless.Report, id string, q request) {
 			answer.Event = toolEvent
 			respond(r, id, hookAnswer{Tool: answer})
 		})
+	case batchEvent:
+		p.beforeModelCall(r, id, objectOf(q.Input).text("agent_id") == "")
 	case changeEvent:
 		// Claude Code would load settings and skills that a command has just written, and run their hooks.
 		respond(r, id, hookAnswer{Decision: "block", Reason: "rota keeps the settings that the agent started with"})
@@ -87,6 +93,18 @@ func (p *parser) hook(r *headless.Report, id string, q request) {
 		p.usersHooks.begun[q.CallID] = true
 		respond(r, id, hookAnswer{})
 	}
+}
+
+// beforeModelCall answers the hook that follows a message's tool calls. Claude Code waits for that,
+// so a turn that has crossed a limit makes no further call.
+func (p *parser) beforeModelCall(r *headless.Report, id string, isMainAgent bool) {
+	if !r.GoesOn() {
+		return
+	}
+	if isMainAgent {
+		p.steering.send(r, p.runner.program)
+	}
+	respond(r, id, hookAnswer{})
 }
 
 // beforeTool sees every call, also the reads that Claude Code makes unasked.

@@ -2,7 +2,6 @@ package claude
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -21,6 +20,8 @@ type process struct {
 
 	greeted bool
 	billing usage.Billing
+	// limit outlasts a turn, since Claude Code reports only its changes.
+	limit limit
 }
 
 type parser struct {
@@ -28,9 +29,10 @@ type parser struct {
 	team    *runners.MCPServer
 	session runners.Session
 
-	started, finished bool
+	started, finished, interrupted bool
 	// apiError is the kind of failure in the last message, if that was an error notice.
 	apiError string
+	steering steering
 	account  account
 	cutOff   continuation
 	// refused has the tools of which the gate has refused a call.
@@ -45,6 +47,7 @@ func (p *parser) Begin(r *headless.Report, turn runners.Turn) {
 		process: p.process, team: turn.MCP, session: turn.Session,
 		refused: map[string]bool{}, approved: map[string]runners.Permission{},
 		usersHooks: usersHooks{begun: map[string]bool{}, running: map[string]bool{}},
+		steering:   steering{queued: map[string]runners.Steer{}},
 	}
 	if !p.greeted {
 		p.greeted = true
@@ -57,8 +60,18 @@ func (p *parser) Begin(r *headless.Report, turn runners.Turn) {
 	if p.asksFirst {
 		r.Every(releaseInterval, p.usersHooks.release)
 	}
+	r.Steering(p.steering.hold)
 	r.BilledTo(p.billing)
 	r.Send(outgoing{Type: "user", Message: &prompt{Role: "user", Content: p.runner.program.EscapeMentions(turn.Prompt)}})
+}
+
+// Interrupt has Claude Code end the turn with a result, which holds the cost so far.
+func (p *parser) Interrupt(r *headless.Report) bool {
+	if p.started {
+		p.interrupted = true
+		r.Send(outgoing{Type: "control_request", RequestID: "interrupt", Request: &order{Subtype: "interrupt"}})
+	}
+	return p.started
 }
 
 // ShowsBackgroundWork recognises a turn that Claude Code has begun by itself, as a hook or a plugin can make it.
@@ -76,7 +89,7 @@ func (*parser) Stderr(r *headless.Report, line string) {
 
 func (p *parser) Line(r *headless.Report, line []byte) {
 	var e event
-	if !headless.Decode(line, &e) {
+	if p.finished || !headless.Decode(line, &e) {
 		return
 	}
 	switch e.Type {
@@ -92,6 +105,10 @@ func (p *parser) Line(r *headless.Report, line []byte) {
 		p.control(r, e.RequestID, e.Request)
 	case "control_response":
 		p.initialized(r, e.Response)
+	case "rate_limit_event":
+		p.limit = e.Limit
+	case "command_lifecycle":
+		p.steering.moved(e.CommandID, e.State)
 	case "result":
 		p.result(r, &e)
 	}
@@ -102,6 +119,8 @@ func (p *parser) system(r *headless.Report, e *event) {
 	case "init":
 		p.started = true
 		r.Ready()
+		r.Version(e.Version)
+		p.account.model = e.Model
 		p.session.ID = e.SessionID
 		r.Session(p.session)
 		for _, server := range e.Servers {
@@ -110,11 +129,7 @@ func (p *parser) system(r *headless.Report, e *event) {
 			}
 		}
 	case "api_retry":
-		cause := cmp.Or(strings.ReplaceAll(e.Error, "_", " "), "unknown") + " from the API"
-		if e.RetryStatus != 0 {
-			cause += fmt.Sprintf(" (status %d)", e.RetryStatus)
-		}
-		r.Retrying(classify(e.Error, e.RetryStatus, ""), cause)
+		p.retrying(r, e)
 	case "hook_started":
 		if e.HookEvent == promptEvent {
 			p.usersHooks.running[e.HookID] = true
@@ -144,6 +159,9 @@ func (p *parser) message(r *headless.Report, e *event) {
 	}
 	if e.Error != "" || e.Message.Model == "<synthetic>" {
 		return // Claude Code wrote this, not the model.
+	}
+	if ownSpeech {
+		p.steering.answered()
 	}
 	p.account.message(r, e.Message)
 	for _, b := range e.Message.Content {
@@ -179,6 +197,10 @@ func (p *parser) explainDenials(r *headless.Report, e *event) {
 
 func (p *parser) result(r *headless.Report, e *event) {
 	p.finished = true
+	if len(p.steering.queued) > 0 {
+		// Claude Code answers such a message with an empty result, which could pass for the next turn's.
+		r.Retire()
+	}
 	p.account.settle(r, e.used())
 	p.explainDenials(r, e)
 	if e.Subtype == "success" && !e.IsError && p.apiError == "" {
@@ -191,6 +213,9 @@ func (p *parser) result(r *headless.Report, e *event) {
 	}
 	cause := cmp.Or(strings.Join(e.Errors, "; "), e.Result, e.Subtype)
 	switch {
+	case p.interrupted:
+		// The turn's error is the reason for the interruption.
+		r.Fail(runners.FailCrash, cause)
 	case e.Subtype == "error_max_turns":
 		r.Fail(runners.FailLimit, cause+": raise the agent's `max_turns` if it needs more")
 	case e.StartupFailure == "resume_target_not_found" || (!p.started && lostSession(cause)):
@@ -198,7 +223,7 @@ func (p *parser) result(r *headless.Report, e *event) {
 	case !p.started && strings.Contains(cause, "failIfUnavailable"):
 		r.Fail(runners.FailInvalid, cause)
 	default:
-		r.Fail(classify(p.apiError, e.Status, cause), cause)
+		p.fail(r, e.result, cause)
 	}
 }
 
@@ -216,21 +241,4 @@ func (p *parser) End(r *headless.Report, stderr string) {
 
 func lostSession(cause string) bool {
 	return strings.Contains(cause, "No conversation found") || strings.Contains(cause, "--resume requires a valid session")
-}
-
-// classify trusts Claude Code's name for an error, except that a used-up subscription is a
-// rate_limit to it, and only the words tell.
-func classify(name string, status int, cause string) runners.FailureKind {
-	kind := headless.Classify(status, cause)
-	switch {
-	case name == "authentication_failed":
-		return runners.FailAuth
-	case name == "billing_error":
-		return runners.FailQuota
-	case name == "rate_limit" && kind != runners.FailQuota:
-		return runners.FailRateLimit
-	case name == "invalid_request" && kind == runners.FailCrash, name == "model_not_found", name == "max_output_tokens":
-		return runners.FailInvalid
-	}
-	return kind
 }

@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rota-agents/rota/internal/base/paths"
 	"github.com/rota-agents/rota/internal/domain/usersettings"
@@ -31,6 +32,10 @@ var product = headless.Product{
 	Login:   "run `grok login` or set XAI_API_KEY",
 }
 
+// patience outlasts the ten minutes after which Grok itself gives up on a silent model. Until then,
+// nothing tells a model that reasons in private from one that is stuck.
+const patience = 11 * time.Minute
+
 // Options configure a CLI's runner.
 type Options = runners.CLIOptions
 
@@ -42,6 +47,7 @@ type Runner struct {
 
 // New returns a runner, or says why Grok cannot be run.
 func New(opts Options) (*Runner, error) {
+	opts.IdleTimeout = cmp.Or(opts.IdleTimeout, patience)
 	program, err := headless.New(product, opts)
 	if err != nil {
 		return nil, err
@@ -84,12 +90,21 @@ func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	output := &parser{home: r.own.home, resumes: turn.Session.ID, gateway: r.own.usesGateway()}
+	version, err := inspect(ctx, r.program)
+	if err != nil {
+		return "", err
+	}
+	log, err := openDebugLog(private)
+	if err != nil {
+		return "", err
+	}
+	defer log.close()
+	if r.program.Getenv(debugLogVariable) == "" {
+		launch.Env = append(launch.Env, debugLogVariable+"="+log.pipe.Name())
+	}
+	output := &parser{home: r.own.home, resumes: turn.Session.ID, gateway: r.own.usesGateway(), version: version, log: log}
 	launch.Parser = output
 	if isGuarded(r.program) {
-		if err := checkHooks(ctx, r.program); err != nil {
-			return "", err
-		}
 		output.guarded = gate.Hooked
 	}
 	judge := judge{program: r.program, own: r.own, turn: turn}
@@ -106,7 +121,7 @@ func (r *Runner) launch(private *headless.Private, gate *hookgate.Gate, turn run
 		// Summaries and titles are model calls that its usage leaves out.
 		Env: []string{"GROK_DISABLE_AUTOUPDATER=1", "GROK_TURN_SUMMARY=0", "GROK_TITLE_REFRESH=0", "GROK_ASK_USER_QUESTION=0"},
 	}
-	// By default Grok retries for minutes and prints nothing.
+	// By default Grok asks again for minutes after an empty answer, or a stream that breaks off, and each is paid for.
 	if p.Getenv("GROK_MAX_RETRIES") == "" {
 		l.Env = append(l.Env, "GROK_MAX_RETRIES=3")
 	}

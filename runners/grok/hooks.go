@@ -30,26 +30,37 @@ func gateHooks(gate *hookgate.Gate) *hooks {
 
 const noHooks = "its hooks are turned off, so it can run only in full_auto with the sandbox off"
 
-func checkHooks(ctx context.Context, p *headless.Program) error {
-	out, err := p.Query(ctx, "inspect", "--json")
-	if err != nil {
-		return err
-	}
-	var found struct {
-		Permissions struct {
-			Enforced []struct {
-				Setting, Source string
-				Enabled         bool
-			}
+// An inspection is what `grok inspect --json` prints.
+type inspection struct {
+	Version     string `json:"grokVersion"`
+	Permissions struct {
+		Enforced []struct {
+			Setting, Source string
+			Enabled         bool
 		}
 	}
-	if !headless.Decode(out, &found) {
-		return runners.Failf(runners.FailPermission, "grok: `grok inspect --json` does not say whether its hooks run: update Grok, or use full_auto with the sandbox off")
+}
+
+// inspect returns Grok's version, which its output in a turn lacks. If the turn needs the hooks, it checks that they run.
+func inspect(ctx context.Context, p *headless.Program) (version string, err error) {
+	if !isGuarded(p) && p.OnVersion == nil {
+		return "", nil
+	}
+	out, err := p.Query(ctx, "inspect", "--json")
+	var found inspection
+	understood := headless.Decode(out, &found)
+	switch {
+	case !isGuarded(p):
+		return found.Version, nil
+	case err != nil:
+		return "", err
+	case !understood:
+		return "", runners.Failf(runners.FailPermission, "grok: `grok inspect --json` does not say whether its hooks run: update Grok, or use full_auto with the sandbox off")
 	}
 	for _, rule := range found.Permissions.Enforced {
 		if rule.Setting == "nonManagedHooks" && !rule.Enabled {
-			return runners.Failf(runners.FailPermission, "grok: %s: see allow_managed_hooks_only in %s", noHooks, rule.Source)
+			return "", runners.Failf(runners.FailPermission, "grok: %s: see allow_managed_hooks_only in %s", noHooks, rule.Source)
 		}
 	}
-	return nil
+	return found.Version, nil
 }

@@ -3,8 +3,6 @@ package grok
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/rota-agents/rota/internal/domain/usage"
@@ -18,8 +16,10 @@ type event struct {
 	SessionID string `json:"session_id"`
 	Parent    string `json:"parent_tool_use_id"`
 	KeySource string `json:"apiKeySource"`
+	Model     string `json:"model"`
 	Stream    stream `json:"event"`
 	Message   struct {
+		Model   string          `json:"model"`
 		Content []block         `json:"content"`
 		Usage   headless.Tokens `json:"usage"`
 	} `json:"message"`
@@ -60,6 +60,15 @@ type parser struct {
 	guarded func() bool
 	// gateway is set if the user has named a server in place of xAI's.
 	gateway bool
+	// version is what `grok inspect` has said, if it was asked.
+	version string
+	log     *debugLog
+	updates growingFile
+
+	model string
+	// lastFailed is the latest in Grok's record, and resultError what its result has said of a failed turn.
+	lastFailed  failedCall
+	resultError string
 
 	started        bool
 	session, reply string
@@ -78,6 +87,8 @@ func (p *parser) Line(r *headless.Report, line []byte) {
 	switch {
 	case e.Type == "system" && e.Subtype == "init":
 		r.BilledTo(p.billing(e.KeySource))
+		r.Version(p.version)
+		p.model = e.Model
 		p.start(r, e.SessionID)
 	case e.Type == "result":
 		p.result(r, &e)
@@ -156,7 +167,8 @@ func (p *parser) message(r *headless.Report, e *event) {
 		due := e.Message.Usage.Used().Instalment()
 		p.paid = p.paid.Add(due)
 		p.streamed = false
-		r.Spend(due)
+		p.model = cmp.Or(e.Message.Model, p.model)
+		r.SpendOn(p.model, due)
 	}
 }
 
@@ -179,15 +191,11 @@ func (p *parser) result(r *headless.Report, e *event) {
 	if e.Cost > 0 { // Zero means that it knows no price.
 		total.CostUSD = &e.Cost
 	}
-	r.Spend(total.Balance(p.paid))
+	r.SpendOn(p.model, total.Balance(p.paid))
 	p.paid = runners.Usage{}
 
-	cause := cmp.Or(strings.Join(e.Errors, "; "), e.Subtype)
-	var detailed struct{ Message string }
-	if detail, ok := strings.CutPrefix(cause, "Internal error: "); ok && headless.Decode([]byte(detail), &detailed) {
-		cause = cmp.Or(detailed.Message, cause)
-	}
-	if strings.Contains(cause, "empty response from model") {
+	cause := cmp.Or(strings.Join(e.Errors, "; "), e.Subtype, "it gave no reason")
+	if strings.Contains(cause, emptyAnswerWords) {
 		var finished bool
 		if p.reply, finished = r.NothingToAdd(); finished {
 			return
@@ -198,10 +206,12 @@ func (p *parser) result(r *headless.Report, e *event) {
 		r.Fail(runners.FailLimit, "the turn reached its limit of model calls without a reply: resume with a higher --max-turns")
 	case e.StopReason == "cancelled":
 		r.Fail(runners.FailPermission, "it ended the turn at a call that needs a person's approval: look for an `ask` rule or a policy in `grok inspect`")
-	case e.StopReason == "max_tokens" || e.StopReason == "refusal":
-		r.Fail(runners.FailInvalid, "the model's reply was cut short: "+e.StopReason)
+	case e.StopReason == "refusal":
+		r.Fail(runners.FailRefusal, "the model's reply was cut short: refusal")
+	case e.StopReason == "max_tokens":
+		r.Fail(runners.FailInvalid, "the model's reply was cut short: max_tokens")
 	case e.IsError || e.Subtype != "success":
-		r.Fail(classify(cause), cause)
+		p.resultError = cause
 	default:
 		p.reply = e.Result
 		r.Reply(p.reply)
@@ -219,24 +229,13 @@ func (p *parser) End(r *headless.Report, stderr string) {
 	if p.reply != "" { // Only now is its history sure to be written.
 		r.Reply(withoutAbandoned(p.reply, p.home, p.session))
 	}
+	if p.resultError != "" {
+		p.fail(r, p.resultError)
+	}
 	if p.started {
 		return
 	}
-	if kind := classify(stderr); kind != runners.FailCrash {
+	if kind := classify(0, stderr); kind != runners.FailCrash {
 		r.Fail(kind, stderr)
 	}
-}
-
-func classify(cause string) runners.FailureKind {
-	switch {
-	case strings.Contains(cause, "Not signed in"):
-		return runners.FailAuth
-	case strings.Contains(cause, "unknown model id"), strings.Contains(cause, "unknown effort level"), strings.Contains(cause, "truncated by max_tokens"):
-		return runners.FailInvalid
-	}
-	status := 0
-	if match := regexp.MustCompile(`(?:\(|status )([45]\d\d)\b`).FindStringSubmatch(cause); match != nil {
-		status, _ = strconv.Atoi(match[1])
-	}
-	return headless.Classify(status, cause)
 }

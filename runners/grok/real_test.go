@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
 	"github.com/rota-agents/rota/internal/testutil/testenv"
@@ -29,13 +30,16 @@ type bench struct {
 	Options
 	home, prompt string
 	last         fakemodel.Reply
+	// aside is said before each call, and pace is that of the call's arguments.
+	aside string
+	pace  time.Duration
 	// asked is the model's latest request.
 	asked atomic.Pointer[fakemodel.Request]
 }
 
 func newBench(t *testing.T, mode runners.Approval, calls ...fakemodel.Call) *bench {
 	testenv.RequireReal(t, "grok")
-	b := &bench{Options: Options{Dir: t.TempDir(), Approval: mode}, prompt: "Go.", last: fakemodel.Reply{Text: "Done."}}
+	b := &bench{Options: Options{Dir: t.TempDir(), Approval: mode}, prompt: "Go.", aside: "Working.", last: fakemodel.Reply{Text: "Done."}}
 	var step atomic.Int32
 	model := testenv.Model(t, func(r fakemodel.Request) fakemodel.Reply {
 		if testenv.Grok.Aside(r) {
@@ -43,7 +47,7 @@ func newBench(t *testing.T, mode runners.Approval, calls ...fakemodel.Call) *ben
 		}
 		b.asked.Store(&r)
 		if n := int(step.Add(1)); n <= len(calls) {
-			return fakemodel.Reply{Text: "Working.", Calls: calls[n-1 : n]}
+			return fakemodel.Reply{Text: b.aside, Calls: calls[n-1 : n], Pace: b.pace}
 		}
 		return b.last
 	})

@@ -26,7 +26,7 @@ type Play struct {
 	Exit           int
 	// Hang keeps the program running instead of exiting.
 	Hang bool
-	// Talks makes the program begin after one line of input.
+	// Talks makes the program begin after one line of input. If it hangs, a request to interrupt ends it.
 	Talks bool
 }
 
@@ -113,7 +113,8 @@ func (f Fake) perform(args []string) (int, error) {
 	if err := readJSON(numbered(f.dir, "play", n), &play); err != nil {
 		return 0, errors.Join(err, os.WriteFile(numbered(f.dir, "start", n), []byte("{}"), 0o600))
 	}
-	stdin, err := play.input()
+	in := bufio.NewReader(os.Stdin)
+	stdin, err := play.input(in)
 	start := Start{Args: args, Env: os.Environ(), Stdin: string(stdin), Files: map[string]string{}}
 	for _, arg := range args {
 		flag, path, _ := strings.Cut(arg, "=")
@@ -125,17 +126,27 @@ func (f Fake) perform(args []string) (int, error) {
 	err = errors.Join(err, os.WriteFile(numbered(f.dir, "start", n), text, 0o600))
 	fmt.Fprint(os.Stderr, play.Stderr)
 	fmt.Print(play.Stdout)
-	if play.Hang {
+	if play.Hang && !awaitInterrupt(in) {
 		time.Sleep(time.Hour)
 	}
 	return play.Exit, err
 }
 
-func (p Play) input() ([]byte, error) {
+func (p Play) input(in *bufio.Reader) ([]byte, error) {
 	if p.Talks {
-		return bufio.NewReader(os.Stdin).ReadBytes('\n')
+		return in.ReadBytes('\n')
 	}
-	return io.ReadAll(os.Stdin)
+	return io.ReadAll(in)
+}
+
+// awaitInterrupt reports false if the input ends without such a request.
+func awaitInterrupt(in io.Reader) bool {
+	for lines := bufio.NewScanner(in); lines.Scan(); {
+		if strings.Contains(lines.Text(), `"subtype":"interrupt"`) {
+			return true
+		}
+	}
+	return false
 }
 
 func numbered(dir, name string, n int) string { return filepath.Join(dir, fmt.Sprint(name, n)) }

@@ -239,6 +239,7 @@ func (r *Report) Billable() { r.billable = true }
 
 // Retrying says that a model call failed and that the CLI will try again. It gets one more try at
 // authentication or quota, in which it may renew its token, and [runners.Turn.RetryFor] for anything else.
+// A rate limit's wait that would end later than that is not sat out.
 func (r *Report) Retrying(kind runners.FailureKind, cause string) {
 	r.retries++
 	if r.failingSince.IsZero() {
@@ -255,8 +256,12 @@ func (r *Report) Retrying(kind runners.FailureKind, cause string) {
 		}
 		return
 	}
+	allowed := cmp.Or(r.turn.RetryFor, runners.DefaultRetryFor)
+	if kind == runners.FailRateLimit && r.retryAt.After(r.failingSince.Add(allowed)) {
+		r.Abort(kind, fmt.Sprintf("told to wait %v: %s", time.Until(r.retryAt).Round(time.Second), cause))
+	}
 	// No timer decides this, since an attempt that has not failed yet may be one that works in silence.
-	if failing := time.Since(r.failingSince); failing >= cmp.Or(r.turn.RetryFor, runners.DefaultRetryFor) {
+	if failing := time.Since(r.failingSince); failing >= allowed {
 		if kind == runners.FailCrash {
 			kind = runners.FailOutage
 		}

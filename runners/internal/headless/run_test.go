@@ -199,6 +199,22 @@ func TestRetryingEndsAfterTheTurnsPatience(t *testing.T) {
 	}
 }
 
+func TestAWaitIsSatOutOnlyWithinTheTurnsPatience(t *testing.T) {
+	for wait, stops := range map[time.Duration]bool{time.Minute: false, time.Hour: true} {
+		p, cli := new(Program), newProcess(Launch{Parser: toy{}})
+		o := p.begin(t.Context(), new(runnertest.Host).Turn("", "x"), nil, cli)
+		at := time.Now().Add(wait)
+		o.report.RetryAt(at)
+		cli.takeStdout([]byte(line("retry", "rate_limit")))
+		stopped := o.report.running.Err() != nil
+		cli.detach()
+		failure, _ := errors.AsType[*runners.Failure](p.verdict(t.Context(), o.report, nil, ""))
+		if stopped != stops || failure.RetryAt.Equal(at) != stops {
+			t.Errorf("told to wait %v, it ends with %+v", wait, failure)
+		}
+	}
+}
+
 type brokenJournal struct {
 	runners.Journal
 	err error

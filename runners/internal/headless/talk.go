@@ -115,6 +115,9 @@ func (r *Report) Expect(limit time.Duration, kind runners.FailureKind, cause str
 	}
 }
 
+// Alive notes a sign of life that does not show on standard output.
+func (r *Report) Alive() { r.watchdog.Feed() }
+
 // Ready says that the CLI has started what it needs, such as MCP servers, and can have run no tool
 // in this turn. Those processes may stay warm with it.
 func (r *Report) Ready() {

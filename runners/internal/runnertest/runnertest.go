@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/rota-agents/rota/runners"
 )
@@ -21,6 +22,9 @@ type Host struct {
 	MCP  *runners.MCPServer
 	// Refuse, when set, is returned by the meter's Admit.
 	Refuse error
+	// RetryFor and Steering are passed on in each turn.
+	RetryFor time.Duration
+	Steering chan runners.Steer
 
 	Messages []runners.Message
 	Session  runners.Session
@@ -38,6 +42,7 @@ type Host struct {
 func (h *Host) Turn(system, prompt string) runners.Turn {
 	turn := runners.Turn{
 		System: system, Prompt: prompt, Session: h.Session, Key: fmt.Sprintf("%p", h), MCP: h.MCP,
+		RetryFor: h.RetryFor, Steering: h.Steering,
 		Gate:  cmp.Or[runners.Gate](h.Gate, runners.NoTools{}),
 		Tools: h.Tools, Journal: journal{h}, Meter: meter{h},
 		Emit: func(e runners.Event) {
