@@ -119,11 +119,17 @@ func (d *dispatcher) runOnce(ctx context.Context, agent Agent, a Assignment, ses
 	if agent.Signals != nil {
 		text = extend(text, "Signalled with a tool:", agent.Signals(text))
 	}
-	if text == "" {
-		return "", runners.Failf(runners.FailCrash, "its reply was empty; an agent with nothing to add replies PASS")
+	switch {
+	case text != "":
+		return text, nil
+	case sess.memory == runners.JournalMemory && again.question != askForReply:
+		// Claude may end its turn without a word once a tool has done the work. Only a new message gets it to speak.
+		return d.runOnce(ctx, agent, a, sess, followUp{question: askForReply})
 	}
-	return text, nil
+	return "", runners.Failf(runners.FailCrash, "its reply was empty; an agent with nothing to add replies PASS")
 }
+
+const askForReply = "[Your turn ended without a reply. Give it now: say briefly what you did or found.]"
 
 // extend adds more of an agent's words to its reply, under a heading.
 func extend(reply, heading, more string) string {

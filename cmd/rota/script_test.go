@@ -136,7 +136,8 @@ func printRequests(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // scripted plays lines of the form "AGENT VERB REST", one for each of that agent's model calls:
-// "say TEXT", "call TOOL JSON", "fault NAME", "echo" to repeat the last message, or "hang".
+// "say TEXT", "call TOOL JSON", "fault NAME", "echo" to repeat the last message, "hang",
+// or "mute TEXT" to say nothing after a tool's result, and TEXT after anything else.
 // An AGENT of * is anyone. After its lines an agent passes.
 func scripted(text string) fakemodel.Script {
 	return func(r fakemodel.Request) fakemodel.Reply {
@@ -168,6 +169,11 @@ func play(line string, r fakemodel.Request) fakemodel.Reply {
 		return fakemodel.Reply{Fault: fakemodel.Fault(rest), Header: http.Header{"Retry-After": {"0"}}}
 	case "echo":
 		return fakemodel.Reply{Text: "Got: " + r.Last().Text}
+	case "mute":
+		if r.Last().Role == "tool" {
+			return fakemodel.Reply{}
+		}
+		return fakemodel.Reply{Text: rest}
 	case "hang":
 		<-r.Done
 		return fakemodel.Reply{Fault: fakemodel.ServerError}
