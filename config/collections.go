@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/rota-agents/rota/internal/base/expand"
 	"github.com/rota-agents/rota/internal/domain/tags"
 )
 
@@ -84,6 +85,19 @@ func asEnv(n *node) (map[string]string, error) { return asMap(n, envName, exact,
 
 func asHeaders(n *node) (map[string]string, error) {
 	return asMap(n, headerName, strings.ToLower, asLine)
+}
+
+var credentialHeader = regexp.MustCompile(`(?i)(key|token|secret|password|authorization|cookie)$`)
+
+// asProviderHeaders keeps credentials out of the file, which gets committed, and which models' commands can read.
+func asProviderHeaders(n *node) (map[string]string, error) {
+	return asMap(n, headerName, strings.ToLower, func(header *node) (string, error) {
+		value, err := asLine(header)
+		if value != "" && credentialHeader.MatchString(header.name) && len(expand.Variables(value)) == 0 {
+			return "", header.errorf("keys do not belong in this file: put the key in an environment variable, and write ${NAME} here")
+		}
+		return value, err
+	})
 }
 
 // asMap keeps the names exactly as written.

@@ -105,6 +105,8 @@ type WorkTree struct {
 type Provider struct {
 	Model, BaseURL, APIKeyEnv string
 	RequestsPerMinute         int
+	// Headers are added to each request. Their values are as written, and may refer to variables as ${NAME}.
+	Headers map[string]string
 }
 
 // A Model adds to or corrects what rota knows about a model.

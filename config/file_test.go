@@ -151,6 +151,7 @@ var mistakes = []struct{ file, text, want string }{
 	{"c.yaml", "mcp_servers: {a: {args: [x]}}", "mcp_servers.a: give the server either"},
 	{"c.yaml", "mcp_servers: {a: {type: http, command: x}}", "mcp_servers.a.type: use stdio"},
 	{"c.yaml", "mcp_servers: {a: {headers: {a b: SECRET}}}", "not a valid name"},
+	{"c.yaml", "providers: {a: {headers: {Authorization: Bearer SECRET}}}", "write ${NAME} here"},
 	{"c.yaml", "model: a\nModel: b", ":2: Model: duplicate key, first set on line 1"},
 	{"c.yaml", "agents:\n  a: {}\n  A: {}", ":3: agents.A: duplicate key, first set on line 2"},
 	{"c.yaml", "bus: {token: SECRET}", "set ROTA_BUS_TOKEN"},

@@ -79,6 +79,7 @@ var providerSettings = table[Provider]{
 	field("model", func(p *Provider) *string { return &p.Model }, asLine, 0),
 	field("base_url", func(p *Provider) *string { return &p.BaseURL }, asHTTPURL, 0),
 	field("api_key_env", func(p *Provider) *string { return &p.APIKeyEnv }, asVariableName, 0),
+	field("headers", func(p *Provider) *map[string]string { return &p.Headers }, asProviderHeaders, 0),
 	field("requests_per_minute", func(p *Provider) *int { return &p.RequestsPerMinute }, asCount, 0),
 }
 

@@ -38,11 +38,14 @@ func (r Route) Driver() native.Driver {
 
 func (r Route) protocolDriver() native.Driver {
 	_, official := ownerOf(r.BaseURL)
-	if r.Provider == anthropicName {
-		return anthropic.New(anthropic.Options{APIKey: r.key, BaseURL: r.BaseURL, KnownAddress: official})
+	if r.Provider == anthropicName || (r.cloud != nil && r.cloud.maker == anthropicName) {
+		return anthropic.New(anthropic.Options{
+			BaseURL: r.BaseURL, KnownAddress: official, Foundry: r.cloud == foundry, Vertex: r.cloud == vertex,
+			APIKey: r.key, Header: r.header, Authorize: r.authorize,
+		})
 	}
 	options := r.openAIOptions()
-	if r.Provider == responsesName {
+	if r.Provider == responsesName || (r.cloud == azure && (needsResponses(r.Model) || reasonsOnlyInResponses(r.Model))) {
 		return openai.NewResponses(options)
 	}
 	if r.local {
@@ -54,14 +57,16 @@ func (r Route) protocolDriver() native.Driver {
 
 func (r Route) openAIOptions() openai.Options {
 	_, official := ownerOf(r.BaseURL)
-	return openai.Options{APIKey: r.key, BaseURL: r.BaseURL, KnownAddress: official}
+	return openai.Options{BaseURL: r.BaseURL, KnownAddress: official, APIKey: r.key, Header: r.header, Authorize: r.authorize}
 }
 
 // billing is empty for a server that takes no key, such as one on the user's own machine.
 func (r Route) billing() usage.Billing {
 	_, official := ownerOf(r.BaseURL)
 	switch {
-	case r.key == "":
+	case r.cloud != nil:
+		return usage.Cloud
+	case r.key == "" && len(r.header) == 0:
 		return ""
 	case official:
 		return usage.APIKey

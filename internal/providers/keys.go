@@ -48,12 +48,14 @@ type keySearch struct {
 	// account is the name in the keyring, or empty if nothing there is meant for this address.
 	account  string
 	required bool
+	// named is true if the user has named the variable.
+	named bool
 }
 
-// pointsKey reports whether the user has pointed a key at the address of a choice, whose provider is p.
+// pointsKey reports whether the user has pointed the provider's own key at the address of a choice, whose provider is p.
 // A model's name or a default provider says only which protocol an address speaks.
 func (c *Catalog) pointsKey(choice Choice, p provider) bool {
-	if choice.BaseURL == "" || choice.KeyVariable != "" || choice.namesProvider() {
+	if choice.BaseURL == "" || choice.namesProvider() {
 		return true
 	}
 	_, official := ownerOf(choice.BaseURL)
@@ -76,21 +78,39 @@ func SameAddress(a, b string) bool {
 
 // keySearch is for p's protocol at owner's address. hosted is true if that leads to owner's own service.
 func (c *Catalog) keySearch(p, owner provider, s Settings, hosted bool) keySearch {
-	search := keySearch{provider: owner.name, variables: owner.keyVariables, required: hosted}
+	search := keySearch{provider: owner.name, variables: owner.keyVariables}
+	// A cloud takes the user's login in place of a key.
+	search.required = hosted && owner.cloud == nil
 	if hosted {
 		search.account = owner.name
 	}
 	switch named := cmp.Or(s.KeyVariable, c.settings(owner.name).KeyVariable); {
 	case named != "":
-		search = keySearch{provider: owner.name, variables: []string{named}, required: true}
+		search = keySearch{provider: owner.name, variables: []string{named}, required: true, named: true}
 	case owner.name != p.name && s.BaseURL == c.getenv(p.urlVariable):
 		// Whoever points OPENAI_BASE_URL at another service puts that service's key beside it.
-		search.variables = slices.Concat(owner.keyVariables, p.keyVariables)
+		search.variables = slices.Concat(owner.keyVariables, c.gatewayVariables(p, s.BaseURL))
+	case owner.name == p.name:
+		search.variables = c.gatewayVariables(p, s.BaseURL)
 	}
 	if p.custom && s.BaseURL == c.settings(p.name).BaseURL {
 		search.account = p.name
 	}
 	return search
+}
+
+// gatewayVariables are p's key variables, with that of its token if the token is for this address.
+// The token goes to the address that stands beside it. Without one it goes to a gateway, but not to p's own service.
+func (c *Catalog) gatewayVariables(p provider, baseURL string) []string {
+	beside := c.urlFromEnvironment(p)
+	switch {
+	case c.getenv(p.tokenVariable) == "":
+	case SameAddress(beside, baseURL):
+		return slices.Concat([]string{p.tokenVariable}, p.keyVariables)
+	case beside == "" && hostOf(baseURL) != hostOf(p.baseURL):
+		return slices.Concat(p.keyVariables, []string{p.tokenVariable})
+	}
+	return p.keyVariables
 }
 
 func (c *Catalog) findKey(search keySearch, ring *keyring) (KeyStatus, string) {

@@ -23,12 +23,15 @@ type provider struct {
 	// keyVariables are tried in order.
 	keyVariables []string
 	urlVariable  string
-	baseURL      string
-	defaultModel string
+	// tokenVariable holds a gateway's bearer token, and headerVariable custom headers.
+	tokenVariable, headerVariable string
+	baseURL                       string
+	defaultModel                  string
 	// serves matches the names of the models that the provider makes, if it makes any.
 	serves func(model string) bool
 	// local marks a program that users run themselves, and custom a server that is no preset.
 	local, custom bool
+	cloud         *cloud
 }
 
 // claudeAliases give the newest model of each of Anthropic's tiers.
@@ -38,11 +41,13 @@ var presets = []provider{
 	{
 		name: anthropicName, aliases: []string{"claude"},
 		keyVariables: []string{"ANTHROPIC_API_KEY"}, urlVariable: "ANTHROPIC_BASE_URL", baseURL: "https://api.anthropic.com",
+		tokenVariable: "ANTHROPIC_AUTH_TOKEN", headerVariable: "ANTHROPIC_CUSTOM_HEADERS",
 		defaultModel: claudeAliases["sonnet"], serves: matcher(`^(claude-|(sonnet|opus|haiku)($|-))`),
 	},
 	{
 		name: openAIName, aliases: []string{"compatible", "openai-compatible"},
 		keyVariables: []string{"OPENAI_API_KEY"}, urlVariable: "OPENAI_BASE_URL", baseURL: "https://api.openai.com/v1",
+		headerVariable: "OPENAI_CUSTOM_HEADERS",
 		// Later models call tools only through Responses, which a compatible server may not have.
 		defaultModel: "gpt-5.5", serves: matcher(`^(ft:)?(gpt-([^o]|o[^s])|chatgpt-|codex-|o\d($|-))`),
 	},
@@ -76,6 +81,18 @@ var presets = []provider{
 		keyVariables: []string{"OPENROUTER_API_KEY"}, baseURL: "https://openrouter.ai/api/v1",
 		defaultModel: "anthropic/claude-sonnet-5.6",
 	},
+	{
+		name: bedrockName, cloud: bedrock,
+		keyVariables: []string{"AWS_BEARER_TOKEN_BEDROCK"}, urlVariable: "ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
+		defaultModel: claudeAliases["sonnet"],
+	},
+	{name: vertexName, cloud: vertex, defaultModel: claudeAliases["sonnet"]},
+	{
+		name: foundryName, cloud: foundry,
+		keyVariables: []string{"ANTHROPIC_FOUNDRY_API_KEY"}, urlVariable: "ANTHROPIC_FOUNDRY_BASE_URL",
+		defaultModel: claudeAliases["sonnet"],
+	},
+	{name: azureName, cloud: azure, keyVariables: []string{"AZURE_OPENAI_API_KEY"}, defaultModel: "gpt-5.5"},
 	{
 		name: ollamaName, aliases: []string{"local", "ollama-chat"}, local: true,
 		keyVariables: []string{"OLLAMA_API_KEY"}, urlVariable: "OLLAMA_HOST", baseURL: "http://127.0.0.1:11434/v1",
@@ -123,7 +140,7 @@ func findPreset(matches func(provider) bool) (provider, bool) {
 // ownerOf returns the hosted provider whose address baseURL is.
 func ownerOf(baseURL string) (provider, bool) {
 	host := hostOf(baseURL)
-	return findPreset(func(p provider) bool { return !p.local && hostOf(p.baseURL) == host })
+	return findPreset(func(p provider) bool { return !p.local && p.cloud == nil && hostOf(p.baseURL) == host })
 }
 
 func hostOf(baseURL string) string {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -32,11 +33,18 @@ type Catalog struct {
 type Settings struct {
 	Model, BaseURL, KeyVariable string
 	RequestsPerMinute           int
+	// Headers may refer to variables as ${NAME}.
+	Headers map[string]string
 }
 
 func (s Settings) over(base Settings) Settings {
+	// Headers are not mixed, nor taken from beside another address.
+	if s.Headers == nil && (s.BaseURL == "" || base.BaseURL == "" || SameAddress(s.BaseURL, base.BaseURL)) {
+		s.Headers = base.Headers
+	}
 	return Settings{
-		Model: cmp.Or(s.Model, base.Model), BaseURL: cmp.Or(s.BaseURL, base.BaseURL),
+		Headers: s.Headers,
+		Model:   cmp.Or(s.Model, base.Model), BaseURL: cmp.Or(s.BaseURL, base.BaseURL),
 		KeyVariable: cmp.Or(s.KeyVariable, base.KeyVariable), RequestsPerMinute: cmp.Or(s.RequestsPerMinute, base.RequestsPerMinute),
 	}
 }
@@ -65,10 +73,25 @@ func (c *Catalog) Resolve(choice Choice) (Route, error) {
 	r.KeyVariable = status.Variable
 	r.KeySource = status.Source
 	r.key = key
-	if key == "" && search.required {
+	if r.Pointed {
+		if r.header, err = c.headers(r); err != nil {
+			return r, err
+		}
+	}
+	switch {
+	case key != "":
+	case search.required && !r.mayHaveKeyInHeader(search):
 		return r, missingKey{status}
+	case r.cloud != nil && r.Pointed && !hasCredential(r.header):
+		r.authorize = r.cloud.authorizer(r.BaseURL, c.getenv)
 	}
 	return r, nil
+}
+
+// mayHaveKeyInHeader reports whether a route leads to a gateway whose custom headers may stand in for the key.
+func (r Route) mayHaveKeyInHeader(search keySearch) bool {
+	_, official := ownerOf(r.BaseURL)
+	return len(r.header) > 0 && !official && !search.named
 }
 
 // plan resolves all but the key.
@@ -86,6 +109,9 @@ func (c *Catalog) plan(choice Choice) (Route, keySearch, error) {
 	if s.Model == "" {
 		return Route{}, keySearch{}, fmt.Errorf("the provider %s has no default model: name one, or set providers.%[1]s.model", name)
 	}
+	if s.BaseURL == "" {
+		return Route{}, keySearch{}, fmt.Errorf("the provider %s has no address: set %s, or providers.%[1]s.base_url", name, p.cloud.needs)
+	}
 	// The address decides whose key and prices apply, whichever protocol is spoken to it.
 	owner, official := ownerOf(s.BaseURL)
 	if !official {
@@ -94,6 +120,8 @@ func (c *Catalog) plan(choice Choice) (Route, keySearch, error) {
 		s.KeyVariable = choice.KeyVariable // the provider's own setting was meant for another address
 	}
 	switch {
+	case p.cloud != nil:
+		s.Model = p.cloud.model(s.Model)
 	case name == anthropicName:
 		s.Model = claudeModel(s.Model)
 	case name == openAIName && owner.name == name && (needsResponses(s.Model) || (official && reasonsOnlyInResponses(s.Model))):
@@ -102,10 +130,11 @@ func (c *Catalog) plan(choice Choice) (Route, keySearch, error) {
 		choice.Model = s.Model
 		return c.plan(choice)
 	}
-	r := Route{Provider: name, Model: s.Model, BaseURL: s.BaseURL, owner: owner.name, perMinute: s.RequestsPerMinute}
-	hosted := official || owner.makes(s.Model)
+	r := Route{Provider: name, Model: s.Model, BaseURL: s.BaseURL, owner: owner.name, cloud: p.cloud, perMinute: s.RequestsPerMinute}
+	hosted := official || owner.makes(s.Model) || owner.cloud != nil
 	c.price(&r, hosted)
-	if !c.pointsKey(choice, p) {
+	r.Pointed = c.pointsKey(choice, p)
+	if !r.Pointed && choice.KeyVariable == "" {
 		r.KeyWithheld = true
 		return r, keySearch{provider: owner.name}, nil
 	}
@@ -115,6 +144,9 @@ func (c *Catalog) plan(choice Choice) (Route, keySearch, error) {
 // find returns the provider of a canonical name.
 func (c *Catalog) find(name string) (provider, bool) {
 	if p, ok := findPreset(func(p provider) bool { return p.name == Account(name) }); ok {
+		if p.cloud != nil {
+			p.baseURL = p.cloud.address(c.getenv)
+		}
 		return p, true
 	}
 	if name == "" || c.settings(name).BaseURL == "" {
@@ -153,7 +185,7 @@ func (c *Catalog) accounts() (all []string) {
 func (c *Catalog) names() []string { return slices.Insert(c.accounts(), 2, responsesName) }
 
 func (c *Catalog) unknown(name string) error {
-	if c.settings(name) != (Settings{}) {
+	if !reflect.ValueOf(c.settings(name)).IsZero() {
 		return fmt.Errorf("%.40q is not a provider until it has an address: set providers.%.40[1]s.base_url", name)
 	}
 	return fmt.Errorf("%.40q is not a provider; %s", name, names.Hint(name, c.names()))

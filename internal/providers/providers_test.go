@@ -192,6 +192,7 @@ func TestWindowsAndPrices(t *testing.T) {
 			t.Errorf("%+v: got %d %t, want %s", choice, r.ContextTokens, r.Priced, want)
 		}
 	}
+	c.Getenv = environment(cloudAccounts...)
 	for _, p := range presets {
 		if r, _ := c.Resolve(Choice{Provider: p.name}); r.Priced == p.local || p.serves != nil && Infer(r.Model) != p.name {
 			t.Errorf("the default %s has priced = %t, and is inferred as %q", r, r.Priced, Infer(r.Model))

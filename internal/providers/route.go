@@ -3,6 +3,9 @@ package providers
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
+	"net/http"
+	"slices"
 
 	"github.com/rota-agents/rota/internal/providers/prices"
 )
@@ -15,12 +18,18 @@ type Route struct {
 	KeySource   KeySource
 	// KeyWithheld is true if the user pointed no key at BaseURL, so that none was looked for.
 	KeyWithheld bool
+	// Pointed is true if the user pointed the provider's own key and headers at BaseURL, and not only a variable of their own.
+	Pointed bool
 	// ContextTokens is the model's context window. It is never zero.
 	ContextTokens int
 	// Priced is true if every call will have a cost.
 	Priced bool
 
-	key string
+	key    string
+	header http.Header
+	// authorize adds the user's login with a cloud, on a route that has no key.
+	authorize func(*http.Request) error
+	cloud     *cloud
 	// owner is the provider whose service is at BaseURL.
 	owner     string
 	listing   prices.Listing
@@ -32,12 +41,17 @@ type Route struct {
 // Key is the API key, or "".
 func (r Route) Key() string { return r.key }
 
-// Fingerprint stands for this key at this address, and reveals neither. It is empty if there is no key.
+// Fingerprint stands for this key and these headers at this address, and reveals none of them.
+// It is empty if there is neither a key nor a header.
 func (r Route) Fingerprint() string {
-	if r.key == "" {
+	if r.key == "" && len(r.header) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(r.BaseURL+"\n"+r.key)))
+	text := r.BaseURL + "\n" + r.key
+	for _, name := range slices.Sorted(maps.Keys(r.header)) {
+		text += "\n" + name + ": " + r.header.Get(name)
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
 }
 
 // Name is provider/model. As the Model of the same choice, or of an empty one if that gave no

@@ -51,7 +51,7 @@ func isPlainWord(value string) bool {
 }
 
 func (p *Project) keyVariables() []string {
-	variables := providers.KeyVariables()
+	variables := append(providers.KeyVariables(), p.headerVariables()...)
 	if unnamed, err := p.Config.Default(); err == nil {
 		variables = append(variables, unnamed.APIKeyEnv)
 	}
@@ -72,7 +72,7 @@ func (p *Project) configuredSecrets() (values []string) {
 			values = append(values, agent.Env[variable])
 		}
 	}
-	return append(values, p.serverSecrets()...)
+	return slices.Concat(values, p.serverSecrets(), p.headerSecrets())
 }
 
 func (p *Project) serverSecrets() (values []string) {

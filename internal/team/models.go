@@ -156,7 +156,9 @@ func (m *Models) Catalog(own map[string]string) *providers.Catalog {
 		Default: m.Settings.Config.DefaultProvider, Providers: map[string]providers.Settings{}, Models: map[string]prices.Model{},
 	}
 	for name, p := range m.Settings.Config.Providers {
-		catalog.Providers[name] = providers.Settings{Model: p.Model, BaseURL: p.BaseURL, KeyVariable: p.APIKeyEnv, RequestsPerMinute: p.RequestsPerMinute}
+		catalog.Providers[name] = providers.Settings{
+			Model: p.Model, BaseURL: p.BaseURL, KeyVariable: p.APIKeyEnv, Headers: p.Headers, RequestsPerMinute: p.RequestsPerMinute,
+		}
 	}
 	for name, price := range m.Settings.Config.Models {
 		catalog.Models[name] = prices.Model{

@@ -153,7 +153,7 @@ func (p *Planner) restoreKey(agent *config.Agent, s Setup, stays bool) {
 // keepProvider fixes an agent to its route's provider, without making it seem that the user named that provider.
 func keepProvider(agent *config.Agent, route providers.Route) {
 	agent.Provider = route.Provider
-	agent.ProviderImplied = route.KeyWithheld
+	agent.ProviderImplied = !route.Pointed
 }
 
 // remember notes the route that an agent takes. before is what the session had, if it is resumed.

@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/rota-agents/rota/internal/base/expand"
 	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/internal/vendors/claudesettings"
 )
@@ -50,26 +50,17 @@ func Merge(lists ...[]Server) []Server {
 	return slices.SortedFunc(maps.Values(byName), func(a, b Server) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-var reference = regexp.MustCompile(`\$\{([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?\}`)
-
 // Expand returns copies of servers with ${VAR} and ${VAR:-default} filled in from env.
 // A variable that is not set and has no default stays as written, with a warning.
 func Expand(servers []Server, env []string) (expanded []Server, warnings []string) {
 	for _, s := range servers {
 		unset := map[string]bool{}
 		expanded = append(expanded, s.mapped(func(text string) string {
-			return reference.ReplaceAllStringFunc(text, func(written string) string {
-				parts := reference.FindStringSubmatch(written)
-				value, set := proc.LookupEnv(env, parts[1])
-				if fallback, ok := strings.CutPrefix(parts[2], ":-"); ok {
-					return cmp.Or(value, fallback)
-				}
-				if !set {
-					unset[parts[1]] = true
-					return written
-				}
-				return value
-			})
+			text, missing := expand.Text(text, func(name string) (string, bool) { return proc.LookupEnv(env, name) })
+			for _, name := range missing {
+				unset[name] = true
+			}
+			return text
 		}))
 		for _, name := range slices.Sorted(maps.Keys(unset)) {
 			warnings = append(warnings, fmt.Sprintf("%s uses ${%[2]s}, which is not set: export it, or write ${%[2]s:-default}", s, name))

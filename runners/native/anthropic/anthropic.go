@@ -27,22 +27,27 @@ const name = "anthropic"
 
 // Options say where the API is. None is looked for in the environment.
 type Options struct {
-	// APIKey may be empty for a server that needs none.
+	// APIKey may be a gateway's bearer token, or empty for a server that needs none.
 	APIKey string
-	// Bearer sends APIKey in the Authorization header, as gateways and clouds want it, and not in X-Api-Key.
-	Bearer bool
 	// BaseURL defaults to Anthropic's own. A final /v1 is optional.
 	BaseURL string
 	// KnownAddress says that BaseURL is sure to exist, so that a failure to find its host is an outage and no mistake.
 	KnownAddress bool
 	// Header is added to each request. Its values are kept out of errors.
 	Header http.Header
+	// Authorize, if not nil, adds credentials to each finished request, in place of APIKey. Its error should say how to log in.
+	Authorize func(*http.Request) error
+	// Foundry sends APIKey as Microsoft Foundry wants it, in X-Api-Key.
+	Foundry bool
+	// Vertex speaks the dialect of Google's Vertex AI. BaseURL then ends with /v1/projects/PROJECT/locations/REGION.
+	Vertex bool
 }
 
 // A Driver is a [native.Driver].
 type Driver struct {
 	endpoint *endpoint.Endpoint
 	messages sdk.MessageService
+	vertex   bool
 	// learned holds the traits of each model that has been answered at this address.
 	learned sync.Map
 }
@@ -51,7 +56,7 @@ type Driver struct {
 func New(options Options) *Driver {
 	e := endpoint.New(endpoint.Options{
 		BaseURL: cmp.Or(options.BaseURL, "https://api.anthropic.com"), Known: options.KnownAddress || options.BaseURL == "",
-		Key: options.APIKey, Header: options.Header,
+		Key: options.APIKey, Header: options.Header, Authorize: options.Authorize,
 	})
 	settings := []option.RequestOption{
 		option.WithBaseURL(e.URL(strings.TrimSuffix(e.Path(), "/v1"))),
@@ -60,13 +65,13 @@ func New(options Options) *Driver {
 	}
 	switch {
 	case e.Key() == "":
-	case options.Bearer:
-		settings = append(settings, option.WithAuthToken(e.Key()))
+	case options.Foundry:
+		settings = append(settings, option.WithHeader("X-Api-Key", e.Key()))
 	default:
 		settings = append(settings, option.WithAPIKey(e.Key()))
 	}
 	// The SDK's client would read the environment, and link in every other service.
-	return &Driver{endpoint: e, messages: sdk.NewMessageService(settings...)}
+	return &Driver{endpoint: e, messages: sdk.NewMessageService(settings...), vertex: options.Vertex}
 }
 
 // Stream makes one model call. A rejected request costs nothing, so it is mended and sent again
@@ -147,7 +152,11 @@ func (d *Driver) stream(ctx context.Context, try attempt) (native.Response, erro
 	if try.thoughtless {
 		p.Thinking = sdk.ThinkingConfigParamUnion{}
 	}
-	events := d.messages.NewStreaming(ctx, p, option.WithHTTPClient(call))
+	settings := []option.RequestOption{option.WithHTTPClient(call)}
+	if d.vertex {
+		settings = append(settings, forVertex(p.Model)...)
+	}
+	events := d.messages.NewStreaming(ctx, p, settings...)
 	defer events.Close()
 
 	a := answer{emit: call.Show}

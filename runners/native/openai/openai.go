@@ -31,6 +31,8 @@ type Options struct {
 	KnownAddress bool
 	// Header is added to each request. Its values are kept out of errors.
 	Header http.Header
+	// Authorize, if not nil, adds credentials to each finished request, in place of APIKey. Its error should say how to log in.
+	Authorize func(*http.Request) error
 	// AskForCaching adds cache_control to Chat Completions requests. OpenRouter caches Claude's prompts only then.
 	AskForCaching bool
 }
@@ -40,7 +42,7 @@ type Options struct {
 func (o Options) connect() (*endpoint.Endpoint, []option.RequestOption) {
 	e := endpoint.New(endpoint.Options{
 		BaseURL: cmp.Or(o.BaseURL, "https://api.openai.com/v1"), Known: o.KnownAddress || o.BaseURL == "",
-		Key: o.APIKey, Header: o.Header,
+		Key: o.APIKey, Header: o.Header, Authorize: o.Authorize,
 	})
 	return e, []option.RequestOption{
 		option.WithBaseURL(e.URL(cmp.Or(e.Path(), "/v1"))),

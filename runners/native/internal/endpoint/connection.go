@@ -71,6 +71,16 @@ func (e *Endpoint) unreachable(err error) error {
 	return runners.Failf(kind, "cannot reach %s: %s; %s", e, e.Quote(err.Error()), fix)
 }
 
+// unauthorized explains a failure to get credentials. Before any have worked, an error of the network is no
+// outage: the search for a login ends at a server that only a cloud's own machines can reach.
+func (e *Endpoint) unauthorized(err error) error {
+	kind := runners.FailAuth
+	if e.answered.Load() && errors.As(err, new(net.Error)) {
+		kind = runners.FailOutage
+	}
+	return runners.Failf(kind, "cannot get credentials for %s: %s", e, e.Quote(err.Error()))
+}
+
 // lastingFault returns the fix for an error that would come again however long one waited, or "".
 func (e *Endpoint) lastingFault(err error) (fix string) {
 	switch {

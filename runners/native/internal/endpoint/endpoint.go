@@ -28,17 +28,20 @@ type Options struct {
 	Key     string
 	// Header is added to each request, over what the SDK has set.
 	Header http.Header
+	// Authorize, if not nil, adds credentials to each request.
+	Authorize func(*http.Request) error
 	// Known is true if BaseURL is sure to exist.
 	Known bool
 }
 
 // An Endpoint is a model API at one address, with one key.
 type Endpoint struct {
-	base   url.URL
-	key    string
-	header http.Header
-	known  bool
-	client *http.Client
+	base      url.URL
+	key       string
+	header    http.Header
+	known     bool
+	authorize func(*http.Request) error
+	client    *http.Client
 	// invalid is why no call can be made.
 	invalid error
 	// answered is true once the server has sent any response.
@@ -47,7 +50,10 @@ type Endpoint struct {
 
 // New returns an endpoint. A fault in its options is reported by [Endpoint.Begin].
 func New(options Options) *Endpoint {
-	e := &Endpoint{key: strings.TrimSpace(options.Key), header: http.Header{}, known: options.Known, client: newClient()}
+	e := &Endpoint{
+		key: strings.TrimSpace(options.Key), header: http.Header{},
+		known: options.Known, authorize: options.Authorize, client: newClient(),
+	}
 	for name, values := range options.Header {
 		e.header[http.CanonicalHeaderKey(name)] = slices.Clone(values)
 	}
@@ -115,6 +121,8 @@ type Call struct {
 	emit  func(runners.Event)
 
 	requestBytes int
+	// login holds the secrets with which the request was authorised.
+	login []string
 	// shown is true once the model has produced something to show.
 	shown bool
 	// broken is the error that cut the response's body short.
@@ -129,6 +137,12 @@ type Call struct {
 func (c *Call) Do(request *http.Request) (*http.Response, error) {
 	request.URL.RawQuery = c.base.RawQuery
 	maps.Copy(request.Header, c.header)
+	if c.authorize != nil {
+		if err := c.authorize(request); err != nil {
+			return nil, c.unauthorized(err)
+		}
+		c.login = []string{strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer "), request.Header.Get("X-Amz-Security-Token")}
+	}
 	c.requestBytes = int(request.ContentLength)
 	response, err := c.client.Do(request)
 	if err != nil {

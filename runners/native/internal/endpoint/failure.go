@@ -89,6 +89,16 @@ func (c *Call) UnexpectedStop(reason string) error {
 		c.model, c.Quote(reason))
 }
 
+// Quote is [Endpoint.Quote] that also leaves out the tokens of a login. AWS repeats them when it rejects a signature.
+func (c *Call) Quote(text string) string {
+	for _, secret := range c.login {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "[login]")
+		}
+	}
+	return c.Endpoint.Quote(text)
+}
+
 // Quote makes text from the other side fit for a message: one short line, without the key or a header's value.
 func (e *Endpoint) Quote(text string) string {
 	const (

@@ -77,10 +77,9 @@ func (c *Call) explain(p problem, source string) error {
 		return fail(runners.FailQuota, "gives this account no quota for model "+c.model, "turn on billing, or use another model")
 	case p.isQuota():
 		return failUntil(p.resetAt(), runners.FailQuota, "has no credit or quota left for this account", "add credit, or raise the limit with the provider")
-	case p.isDenial() && c.key == "":
-		return fail(runners.FailAuth, "needs an API key", "set the provider's key variable, or name another with api_key_env")
 	case p.isDenial():
-		return fail(runners.FailAuth, "did not accept the API key", "check the key, and that it may use model "+c.model)
+		cause, fix := c.denial()
+		return fail(runners.FailAuth, cause, fix)
 	case allowance > 0:
 		c.emit(runners.Event{Kind: runners.EventNotice, Text: fmt.Sprintf(
 			"this account may send model %s only %d tokens a minute, so that counts as its window: the provider can raise the limit", c.model, allowance)})
@@ -102,4 +101,17 @@ func (c *Call) explain(p problem, source string) error {
 		return fail(runners.FailInvalid, "finds the request too large", "shorten the prompt")
 	}
 	return reject("rejected the request", "check the agent's model and effort, and the size of the prompt")
+}
+
+// denial says which credentials a server has turned down.
+func (c *Call) denial() (cause, fix string) {
+	switch {
+	case c.authorize != nil:
+		return "did not accept your login", "log in again, and check that the account may use model " + c.model
+	case c.key != "":
+		return "did not accept the API key", "check the key, and that it may use model " + c.model
+	case len(c.header) > 0:
+		return "did not accept the custom headers without an API key", "check their values, or set the provider's key variable"
+	}
+	return "needs an API key", "set the provider's key variable, or name another with api_key_env"
 }
