@@ -76,15 +76,24 @@ func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
 	if err := p.saveNote(ctx, t); err != nil {
 		return err
 	}
-	if err := c.Prompt(ctx, p.conn.Threads.SubjectAs(c.As(), t.words), t.outgoing()); err != nil {
-		return err
-	}
-	p.result.SessionID = c.ID()
 	live := p.format() == formatText && terminal.Is(p.stdout) && p.screen.IsTerminal()
 	var audience view.Audience = &render.Person{Screen: p.screen, Live: live, Began: time.Now()}
 	if p.format() == formatStream {
 		audience = view.Stream{Out: p.stdout}
 	}
+	answer, err := p.ask(ctx, c, p.conn.Threads.SubjectAs(c.As(), t.words), t.outgoing(), audience)
+	if err != nil {
+		return err
+	}
+	return p.printAnswer(answer, live)
+}
+
+// ask has the agent answer one message, and returns the answer. subject is that of a new session.
+func (p *promptCommand) ask(ctx context.Context, c *chat, subject string, message ops.Message, audience view.Audience) (string, error) {
+	if err := c.Prompt(ctx, subject, message); err != nil {
+		return "", err
+	}
+	p.result.SessionID = c.ID()
 	before := c.Head.State
 	last, err := p.hold(ctx, c.worker, c.Head, audience)
 	p.screen.Status("")
@@ -92,19 +101,19 @@ func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
 	p.result.ResetsAt = last.State.ResetsAt
 	c.Head = last
 	if err != nil {
-		return err
+		return "", err
 	}
 	if s := &last.State; s.Members[0].Taken == before.Members[0].Taken {
-		return failureOf(s)
+		return "", failureOf(s)
 	}
 	p.result.Denied = view.Denials(&last.State)
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
 	turns, err := p.conn.Threads.Turns(ctx, last, last.State.Turns-1)
 	if err != nil {
-		return err
+		return "", err
 	}
-	return p.printAnswer(turns[0].Text, live)
+	return turns[0].Text, nil
 }
 
 func (p *promptCommand) printAnswer(text string, shown bool) error {

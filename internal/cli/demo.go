@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strconv"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/cli/demo"
@@ -22,20 +24,29 @@ func (c *cli) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "demo",
 		Short:   "Watch two agents fix a failing test, with no key and no network",
-		Example: "  rota demo\n  rota demo --web",
+		Example: "  rota demo\n  rota demo --web\n  rota demo --plan",
 		Args:    takes(0, 0),
 	}
 	inBrowser := cmd.Flags().Bool("web", false, "watch it in the browser, and approve the edits there")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return c.demo(cmd.Context(), *inBrowser) }
+	showsPlan := cmd.Flags().Bool("plan", false, "watch a backlog of five tasks land on a branch instead")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		switch {
+		case *showsPlan && *inBrowser:
+			return bus.ErrInvalid.With("the plan is shown on the terminal: give either --plan or --web")
+		case *showsPlan:
+			return c.demo(cmd.Context(), demo.Backlog, false)
+		}
+		return c.demo(cmd.Context(), demo.FailingTest, *inBrowser)
+	}
 	return cmd
 }
 
-func (c *cli) demo(ctx context.Context, inBrowser bool) (err error) {
+func (c *cli) demo(ctx context.Context, play demo.Play, inBrowser bool) (err error) {
 	var pace time.Duration
 	if c.screen.IsTerminal() || inBrowser {
 		pace = 25 * time.Millisecond
 	}
-	stage, err := demo.Set(ctx, pace)
+	stage, err := demo.Set(ctx, play, pace)
 	if err != nil {
 		return err
 	}
@@ -43,38 +54,36 @@ func (c *cli) demo(ctx context.Context, inBrowser bool) (err error) {
 
 	err = c.println("The model in this demo is scripted: its words and tool calls are fixed, and no API is called.\n" +
 		"The hub, the driver, the tools, the edits and the test are real, in a temporary repository.\n\n" +
-		"$ rota run " + strconv.Quote(demo.Task))
+		"$ rota " + quoted(slices.Clone(play.Args)...))
 	if err != nil {
 		return err
 	}
-	if err := c.runOnStage(ctx, stage, inBrowser); err != nil {
+	if err := c.runOnStage(ctx, stage, play.Args, inBrowser); err != nil {
 		return err
 	}
 	// Ctrl-C is one way to leave the console.
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
-	diff, err := stage.Diff(ctx)
-	if err != nil {
-		return err
+	for _, command := range play.Afterwards {
+		output, failure := stage.Shell(ctx, command)
+		if err := c.println("\n$ " + command + "\n" + strings.TrimSuffix(output, "\n")); err != nil {
+			return err
+		}
+		if failure != nil {
+			return fmt.Errorf("%s fails: %w", command, failure)
+		}
 	}
-	after, testErr := stage.Test(ctx)
-	if err := c.println("\n$ git diff\n" + diff + "\n$ " + demo.TestCommand + "\n" + after); err != nil {
-		return err
-	}
-	if testErr != nil {
-		return fmt.Errorf("the test still fails: %w", testErr)
-	}
-	c.screen.Println("Now try real agents in a repository of your own: " + c.screen.Paint(terminal.Bold, `rota init && rota run "Fix the failing test"`))
+	c.screen.Println("\nNow try real agents in a repository of your own: " + c.screen.Paint(terminal.Bold, play.Invitation))
 	return nil
 }
 
 // runOnStage runs rota again, so that none of the user's settings, keys or threads are involved.
-func (c *cli) runOnStage(ctx context.Context, stage *demo.Stage, inBrowser bool) error {
+func (c *cli) runOnStage(ctx context.Context, stage *demo.Stage, args []string, inBrowser bool) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	run := exec.CommandContext(ctx, self, "run", demo.Task)
+	run := exec.CommandContext(ctx, self, args...)
 	run.Dir = stage.Repository
 	run.Env = stage.Env
 	run.Stdout = c.stdout

@@ -16,7 +16,7 @@ import (
 
 func (c *cli) planCommand() *cobra.Command {
 	cmd := commandGroup("plan", "Work through a backlog, and land each task on a branch",
-		c.planRunCommand(), c.planShowCommand(),
+		c.planRunCommand(), c.planShowCommand(), c.planNewCommand(),
 		c.readCommand("list", "List the project's plans, the latest first", "rota plan list", 0, 0, c.listPlans),
 		c.planSteerCommand("pause", "Cancel the work under way, and start no more until resumed", (*ops.Plans).Pause),
 		c.planSteerCommand("stop", "Cancel the work under way, and close the plan", (*ops.Plans).Stop),

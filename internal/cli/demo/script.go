@@ -41,21 +41,31 @@ var (
 func script(pace time.Duration) fakemodel.Script {
 	return func(request fakemodel.Request) fakemodel.Reply {
 		lines := reviewer
-		if strings.HasPrefix(request.System, "You are coder") {
+		if isCoder(request) {
 			lines = coder
 		}
-		for _, m := range request.Messages {
-			if m.Role == "assistant" && len(lines) > 0 {
-				lines = lines[1:]
-			}
-		}
-		reply := fakemodel.Reply{Text: "PASS"}
+		reply := nextLine(request, lines)
 		if strings.HasPrefix(request.Last().Text, "denied") {
-			reply.Text = "STUCK: my edit was denied, so `cart.sh` is not fixed."
-		} else if len(lines) > 0 {
-			reply = lines[0]
+			reply = fakemodel.Reply{Text: "STUCK: my edit was denied, so `cart.sh` is not fixed."}
 		}
 		reply.Pace = pace
 		return reply
 	}
+}
+
+func isCoder(request fakemodel.Request) bool {
+	return strings.HasPrefix(request.System, "You are coder")
+}
+
+// nextLine returns the first of an agent's lines that it has not said yet.
+func nextLine(request fakemodel.Request, lines []fakemodel.Reply) fakemodel.Reply {
+	for _, m := range request.Messages {
+		if m.Role == "assistant" && len(lines) > 0 {
+			lines = lines[1:]
+		}
+	}
+	if len(lines) == 0 {
+		return fakemodel.Reply{Text: "PASS"}
+	}
+	return lines[0]
 }

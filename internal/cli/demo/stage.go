@@ -1,4 +1,4 @@
-// Package demo sets the stage for `rota demo`: a repository with a failing test, a home of its own,
+// Package demo sets the stage for `rota demo`: a small repository, a home of its own,
 // and a scripted model.
 package demo
 
@@ -18,13 +18,33 @@ import (
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
 )
 
-// What the agents are asked, and how their work is checked.
-const (
-	Task        = "Fix the failing test"
-	TestCommand = "sh test.sh"
+// A Play is one demo: a repository, the model's lines, and what the user would type.
+type Play struct {
+	// Args are those of the rota that is shown.
+	Args []string
+	// Afterwards has the shell commands that show the result. The last is the repository's test.
+	Afterwards []string
+	// Invitation is what to try next with real agents.
+	Invitation string
+
+	folder string
+	script func(pace time.Duration) fakemodel.Script
+}
+
+// The plays.
+var (
+	FailingTest = Play{
+		Args: []string{"run", "Fix the failing test"}, Afterwards: []string{"git diff", "sh test.sh"},
+		Invitation: `rota init && rota run "Fix the failing test"`, folder: "shop", script: script,
+	}
+	Backlog = Play{
+		Args:       []string{"plan", "run", "BACKLOG.md", "--into", "night"},
+		Afterwards: []string{"git merge -q night && git log --oneline", "cat BACKLOG.md CHANGELOG.md", "sh test.sh"},
+		Invitation: "rota init && rota plan run BACKLOG.md", folder: "backlog", script: planScript,
+	}
 )
 
-//go:embed all:shop
+//go:embed all:shop all:backlog
 var files embed.FS
 
 // A Stage is all that the demo makes. Strike removes it.
@@ -38,7 +58,7 @@ type Stage struct {
 }
 
 // Set builds the stage. pace is the pause between the pieces of the model's text.
-func Set(ctx context.Context, pace time.Duration) (_ *Stage, err error) {
+func Set(ctx context.Context, play Play, pace time.Duration) (_ *Stage, err error) {
 	if _, err := exec.LookPath("git"); err != nil {
 		return nil, errors.New("the demo needs git: install it, and try again")
 	}
@@ -51,7 +71,7 @@ func Set(ctx context.Context, pace time.Duration) (_ *Stage, err error) {
 			err = errors.Join(err, s.Strike(ctx))
 		}
 	}()
-	if s.model, err = fakemodel.Start(script(pace)); err != nil {
+	if s.model, err = fakemodel.Start(play.script(pace)); err != nil {
 		return nil, err
 	}
 	s.Repository = filepath.Join(s.dir, "shop")
@@ -64,39 +84,34 @@ func Set(ctx context.Context, pace time.Duration) (_ *Stage, err error) {
 			s.Env = append(s.Env, name+"="+value)
 		}
 	}
-	return s, errors.Join(s.commitFiles(ctx), s.addBrowser())
+	return s, errors.Join(s.commitFiles(ctx, play.folder), s.addBrowser())
 }
 
 func (s *Stage) home() hub.Home { return hub.Home(filepath.Join(s.dir, "state")) }
 
-func (s *Stage) commitFiles(ctx context.Context) error {
-	shop, err := fs.Sub(files, "shop")
+func (s *Stage) commitFiles(ctx context.Context, folder string) error {
+	shop, err := fs.Sub(files, folder)
 	if err != nil {
 		return err
 	}
 	if err := os.CopyFS(s.Repository, shop); err != nil {
 		return err
 	}
-	output, err := s.shell(ctx, "git init -q && git add . && git -c user.name=demo -c user.email=demo@example.invalid commit -qm 'Add the cart'")
+	output, err := s.Shell(ctx, "git init -q && git config user.name demo && git config user.email demo@example.invalid && git add . && git commit -qm 'Add the cart'")
 	if err != nil {
 		return fmt.Errorf("make the demo's repository: %w: %s", err, output)
 	}
 	return nil
 }
 
-func (s *Stage) shell(ctx context.Context, command string) (string, error) {
+// Shell runs a command in the repository, and returns its output.
+func (s *Stage) Shell(ctx context.Context, command string) (string, error) {
 	cmd := exec.CommandContext(ctx, "sh", "-c", command)
 	cmd.Dir = s.Repository
 	cmd.Env = s.Env
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }
-
-// Test runs the repository's test. It returns the output, and an error if the test fails.
-func (s *Stage) Test(ctx context.Context) (string, error) { return s.shell(ctx, TestCommand) }
-
-// Diff returns what has changed in the repository.
-func (s *Stage) Diff(ctx context.Context) (string, error) { return s.shell(ctx, "git diff") }
 
 // Strike stops the stage's hub and model, and removes its files.
 func (s *Stage) Strike(ctx context.Context) error {

@@ -1,0 +1,7 @@
+provider: openai
+model: scripted
+api_key_env: ROTA_DEMO_KEY
+check: sh test.sh
+agents:
+  coder: {}
+  reviewer: {}

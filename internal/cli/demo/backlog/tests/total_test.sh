@@ -1,0 +1,1 @@
+expect 5000 total 5000
