@@ -184,9 +184,9 @@ func (t Tree) repair(ctx context.Context, rec record) {
 // stash or a branch that the agent has left, or those in a submodule that the agent has checked out.
 func (t Tree) hasStrayCommits(ctx context.Context, s *survey) bool {
 	hasAnyBut := func(gitDir string, known ...string) bool {
-		args := append([]string{"--git-dir", gitDir, "--work-tree", s.record.top(), "rev-list", "-1", "--all", "--reflog", "--not"}, known...)
-		commit, err := gitcmd.Output(ctx, "/", args...)
-		return err != nil || commit != ""
+		args := append([]string{"--git-dir", gitDir, "--work-tree", s.record.top(), "rev-list", "--all", "--reflog", "--not"}, known...)
+		commits, err := gitcmd.Output(ctx, "/", args...)
+		return err != nil || (commits != "" && !t.repo.hasAll(ctx, commits))
 	}
 	if objectsStamp(t.gitDir()) != (stamp{}) && hasAnyBut(t.gitDir(), "--alternate-refs", "HEAD") {
 		return true
@@ -195,6 +195,15 @@ func (t Tree) hasStrayCommits(ctx context.Context, s *survey) bool {
 		gitDir := projects.CommonDir(filepath.Join(s.record.top(), dir))
 		return paths.Within(gitDir, t.state("git/modules")) && hasAnyBut(gitDir, "--remotes", "--tags")
 	})
+}
+
+// hasAll reports whether the user's repository has the commits on these lines. A tree begins with a copy of its branches,
+// and one that has been deleted there since is no work of the agent's.
+func (r *Repo) hasAll(ctx context.Context, commits string) bool {
+	c := gitcmd.Quiet(ctx, r.top, "cat-file", "--batch-check")
+	c.Stdin = strings.NewReader(strings.TrimSpace(commits) + "\n")
+	out, err := c.Text(ctx)
+	return err == nil && !strings.Contains(out, " missing")
 }
 
 // objectsStamp changes when a repository gains objects of its own.
