@@ -59,6 +59,7 @@ func TestRealCLIsFailOnAReplyThatIsCutShort(t *testing.T) {
 		fakemodel.Filtered:    regexp.MustCompile(`refus|content_filter|safeguards`),
 		fakemodel.OutputLimit: regexp.MustCompile(`token limit|max_(output_)?tokens|token maximum`),
 	}
+	kinds := map[fakemodel.Fault]runners.FailureKind{fakemodel.Filtered: runners.FailRefusal, fakemodel.OutputLimit: runners.FailInvalid}
 	moments := []struct {
 		name      string
 		text      string
@@ -74,8 +75,7 @@ func TestRealCLIsFailOnAReplyThatIsCutShort(t *testing.T) {
 				t.Run(vendor.Name+"/"+string(fault)+"/"+moment.name, func(t *testing.T) {
 					reply, err := runAgainst(t, vendor, fakemodel.Reply{Text: moment.text, Fault: fault}, moment.afterTool)
 					kind := runners.KindOf(err)
-					stops := kind == runners.FailInvalid || (kind == runners.FailRefusal && fault == fakemodel.Filtered)
-					if reply != "" || !stops || !cause.MatchString(err.Error()) {
+					if reply != "" || kind != kinds[fault] || !cause.MatchString(err.Error()) {
 						t.Errorf("got %q and the %s failure %v", reply, kind, err)
 					}
 				})
