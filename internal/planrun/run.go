@@ -42,8 +42,8 @@ type run struct {
 	worker  string
 
 	state *plans.State
-	// jobs cancels each job that is under way.
-	jobs     map[jobKey]context.CancelFunc
+	// jobs are those under way.
+	jobs     map[jobKey]*job
 	finished chan jobResult
 	// sources has the files that the plan was read from, and never changes.
 	sources map[string]bool
@@ -55,6 +55,12 @@ type run struct {
 
 // A jobKey names a job. The queue's has no task, so it never runs twice at once. Neither does a task's.
 type jobKey struct{ task string }
+
+type job struct {
+	cancel context.CancelFunc
+	// starts is the [plans.Progress.Starts] of the job's task.
+	starts int
+}
 
 type jobResult struct {
 	key jobKey
@@ -69,7 +75,7 @@ var errEnded = errors.New("the plan is no longer open")
 func (r Runner) Run(ctx context.Context, root threads.Record) error {
 	run := &run{
 		Runner: r, threads: r.Plans.Threads, worker: root.State.Holder.Worker,
-		jobs: map[jobKey]context.CancelFunc{}, finished: make(chan jobResult),
+		jobs: map[jobKey]*job{}, finished: make(chan jobResult),
 	}
 	err := run.take(ctx, root)
 	if err == nil {
@@ -198,36 +204,36 @@ func (r *run) await(ctx context.Context, changed <-chan struct{}) error {
 	case <-ctx.Done():
 	case <-changed:
 	case result := <-r.finished:
-		r.jobs[result.key]()
+		r.jobs[result.key].cancel()
 		delete(r.jobs, result.key)
 		err = result.err
 	}
 	return cmp.Or(context.Cause(ctx), err)
 }
 
-// startJobs starts the jobs that the state asks for, and cancels those of tasks that no longer run.
+// startJobs starts the jobs that the state asks for, and cancels those of tasks that no longer run, or have started anew.
 func (r *run) startJobs(ctx context.Context) {
-	for key, cancel := range r.jobs {
-		if key.task != "" && r.state.Task(key.task).Status != plans.Running {
-			cancel()
+	for key, job := range r.jobs {
+		if task := r.state.Task(key.task); task != nil && (task.Status != plans.Running || task.Starts != job.starts) {
+			job.cancel()
 		}
 	}
 	for _, task := range r.state.InStatus(plans.Running) {
 		if key := (jobKey{task: task.ID}); r.jobs[key] == nil {
-			r.start(ctx, key, r.newAttempt(task).do)
+			r.start(ctx, key, task.Starts, r.newAttempt(task).do)
 		}
 	}
 	hasWork := r.state.Batch != nil || len(r.state.Landable()) > 0
 	if hasWork && r.jobs[jobKey{}] == nil {
-		r.start(ctx, jobKey{}, r.newStep().do)
+		r.start(ctx, jobKey{}, 0, r.newStep().do)
 	}
 }
 
-func (r *run) start(ctx context.Context, key jobKey, job func(context.Context) error) {
+func (r *run) start(ctx context.Context, key jobKey, starts int, do func(context.Context) error) {
 	ctx, cancel := context.WithCancel(ctx)
-	r.jobs[key] = cancel
+	r.jobs[key] = &job{cancel: cancel, starts: starts}
 	go func() {
-		err := job(ctx)
+		err := do(ctx)
 		if ctx.Err() != nil {
 			err = nil
 		}
