@@ -73,6 +73,7 @@ func (c *client) decide(m message, request permissionRequest, call *toolCall, o 
 		}
 		c.refused(p, d)
 		c.finish(call, d.Reason, true)
+		c.estimateNextCall()
 		c.respond(m, reject)
 	}
 	switch {

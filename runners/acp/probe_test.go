@@ -158,6 +158,16 @@ func TestAnUnknownAgentIsHeldToALimitByEstimates(t *testing.T) {
 	}
 }
 
+func TestRefusedCallsCountTowardsALimit(t *testing.T) {
+	start := []string{greets, creates, updates("usage_update", `"used":1000`)}
+	a := newFakeAgent(t, "acp", Options{}, slices.Concat(start, slices.Repeat([]string{asks(`"title":"rm"`)}, 5), []string{endsTurn}))
+	turn := a.Turn("", "task")
+	turn.Meter = &limitedMeter{Meter: turn.Meter, spent: &a.Spent, limit: 2500}
+	if _, err := a.runner.Run(t.Context(), turn); !errors.Is(err, errOverLimit) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAnAgentsOwnUsageReplacesTheEstimates(t *testing.T) {
 	a := newFakeAgent(t, "acp", Options{}, []string{greets, creates, callsATool, callsATool, speaks("ok"), endsTurnAfter(3)})
 	a.replies("task", "ok")
