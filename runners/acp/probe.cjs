@@ -228,7 +228,9 @@ function watchUndici() {
 
   subscribe("undici:request:create", (/** @type {any} */ { request }) => {
     if (!inFetch.getStore() && isModelCall(request.method, request.path)) {
-      calls.set(request, new Call());
+      const call = new Call();
+      calls.set(request, call);
+      watchData(request, call);
     }
   });
   on("client:sendHeaders", (call, { socket }) => {
@@ -239,9 +241,27 @@ function watchUndici() {
     call.encoding = undiciHeader(response.headers, "content-encoding");
     call.respond(response.statusCode, (name) => undiciHeader(response.headers, name));
   });
-  on("request:bodyChunkReceived", (call, { chunk }) => call.take(chunk));
+  on("request:bodyChunkReceived", (call, { request, chunk }) => {
+    if (!request.onData) {
+      call.take(chunk);
+    }
+  });
   on("request:trailers", (call) => call.end());
   on("request:error", (call, { error }) => call.end(error));
+}
+
+/**
+ * watchData sees the body in the versions of undici that have this method, the older of which do not publish it.
+ * @param {{onData?: (chunk: Buffer) => unknown}} request @param {Call} call
+ */
+function watchData(request, call) {
+  const plain = request.onData;
+  if (plain) {
+    request.onData = (chunk) => {
+      call.take(chunk);
+      return plain.call(request, chunk);
+    };
+  }
 }
 
 /**
