@@ -3,6 +3,7 @@ package main
 var notRunHere = []excuse{
 	{page: "README.md", starts: []string{"go install ./cmd/rota"}, coveredBy: ".ci/release"},
 	{page: "README.md", starts: []string{"go test ./..."}, coveredBy: ".ci/run"},
+	{page: "README.md", starts: []string{"rota plan run"}, coveredBy: "TestABacklogLandsWithClaudeCodeAndCodex", reason: "five tasks with two real CLIs take a minute"},
 	{page: "CONTRIBUTING.md", starts: []string{"go build ./cmd/rota", "go test ./...", "go test ./cmd/rota -run", ".ci/run"}, coveredBy: ".ci/run"},
 	{page: "CONTRIBUTING.md", starts: []string{".ci/full"}, reason: "it runs these tests"},
 	{page: "CONTRIBUTING.md", starts: []string{".ci/real"}, reason: "it downloads two servers and a model, and runs them for minutes"},

@@ -40,11 +40,11 @@ func TestABacklogLandsWithClaudeCodeAndCodex(t *testing.T) {
 		w.check(os.RemoveAll(w.root))
 		w.check(exec.Command("git", "clone", "-q", repository, w.root).Run())
 	}
-	w.env = append(w.env, "GOCACHE="+os.Getenv("GOCACHE"), "GOFLAGS=-trimpath")
+	w.env = append(w.env, "GOCACHE="+os.Getenv("GOCACHE"))
 	testenv.WriteFile(t, filepath.Join(w.root, "BACKLOG.md"), refundsBacklog)
 	start := w.outputOf("git add BACKLOG.md && git commit -qm 'Plan refunds' && git rev-parse HEAD")
 
-	run := w.command("plan", "run", "BACKLOG.md", "-a", "coder=claude", "-a", "reviewer=codex", "--parallel", "3",
+	run := w.commandWithin(4*patience, "plan", "run", "BACKLOG.md", "-a", "coder=claude", "-a", "reviewer=codex", "--parallel", "3",
 		"--until", "go test ./...", "--max-cost", "20", "--into", "night", "--json")
 	var plan view.Plan
 	w.check(json.Unmarshal([]byte(run.start().exits(0)), &plan))

@@ -129,8 +129,10 @@ type process struct {
 	wait     func() error
 }
 
-func (w *world) command(args ...string) *process {
-	ctx, cancel := context.WithTimeout(w.Context(), patience)
+func (w *world) command(args ...string) *process { return w.commandWithin(patience, args...) }
+
+func (w *world) commandWithin(limit time.Duration, args ...string) *process {
+	ctx, cancel := context.WithTimeout(w.Context(), limit)
 	w.Cleanup(cancel)
 	p := &process{Cmd: exec.CommandContext(ctx, "rota", args...), w: w}
 	p.Dir, p.Env, p.Stdout, p.Stderr = w.root, w.env, &p.out, &p.err
