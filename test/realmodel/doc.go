@@ -3,5 +3,5 @@
 //
 // The model is too small to follow instructions, so the tests assert on protocol and accounting.
 // A proxy between rota and the server records each exchange. It also adds to each model call what
-// keeps the model on course: a stop word, or a grammar that forces a tool call.
+// keeps the model on course: a stop word, or a grammar that forces an answer or a tool call.
 package realmodel

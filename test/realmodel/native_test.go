@@ -31,15 +31,19 @@ func TestAPromptStreamsAndASessionContinues(t *testing.T) {
 		}
 		second := p.run(0, "-c", "-p", "What is the capital of Italy?")
 		mentions(t, "the second request", p.calls()[1].request, question, first.Result, "Italy")
+		// rota would take a count that leaves out the cached part for a sign of a cut.
+		if second.Usage.Input <= first.Usage.Input {
+			t.Errorf("the server counted %d tokens, and then only %d", first.Usage.Input, second.Usage.Input)
+		}
 		p.checkCounts(first.Usage.plus(second.Usage))
 	})
 }
 
 func TestAToolIsCalledAndItsResultGoesBack(t *testing.T) {
 	onEachServer(t, func(t *testing.T, k kind) {
-		p := newProject(t, k, usualWindow)
-		testenv.WriteFile(t, filepath.Join(p.dir, "note.txt"), "The parcel is in Lyon.\n")
-		p.steer(k.call("read_file", "note.txt"))
+		p := newProject(t, k, 2*usualWindow)
+		testenv.WriteFile(t, filepath.Join(p.dir, "note"), "The parcel is in Lyon.\n")
+		p.steer(k.call("read_file", "note"), done)
 		o := p.run(0, "-p", "Where is the parcel?")
 		calls := p.calls()
 		if len(calls) != 2 || len(o.texts["tool_use"]) != 1 {
@@ -104,24 +108,26 @@ func TestAPromptThatOnlyTheServerFindsTooLongIsRefused(t *testing.T) {
 	})
 }
 
-func TestAResultThatOverflowsIsShortenedAndTheTaskStays(t *testing.T) {
+func TestAResultThatOverflowsIsSummarisedAndTheTaskStays(t *testing.T) {
 	onEachServer(t, func(t *testing.T, k kind) {
 		p := newProject(t, k, 1024)
 		p.withLowEstimates()
-		testenv.WriteFile(t, filepath.Join(p.dir, "numbers.txt"), strings.Repeat(digits(50)+"\n", 60))
-		// The model would go on counting.
-		short := func(b body) {
-			b["format"] = []byte(`{"const":"Done"}`)
-			b["response_format"] = []byte(`{"type":"json_schema","json_schema":{"schema":{"const":"Done"}}}`)
-		}
-		p.steer(k.call("read_file", "numbers.txt"), short, short, short, short)
+		testenv.WriteFile(t, filepath.Join(p.dir, "numbers"), strings.Repeat(digits(50)+"\n", 60))
+		p.steer(k.call("read_file", "numbers"), done, done, done, done, done, done)
 		o := p.run(0, "-p", question)
 		mentions(t, "the notices", o.notices(), "as too long", "compacted the context")
 		calls := p.calls()
 		if calls[1].status != http.StatusBadRequest {
 			t.Errorf("the server took the whole file, with status %d", calls[1].status)
 		}
-		mentions(t, "the last request", calls[len(calls)-1].request, question, "0123456789")
+		var accepted string
+		for _, call := range calls {
+			if call.status == http.StatusOK {
+				accepted += call.request
+			}
+		}
+		mentions(t, "what the server accepted", accepted, "0123456789")
+		mentions(t, "the last request", calls[len(calls)-1].request, question, "My notes", "numbers")
 		p.checkCounts(o.Usage)
 	})
 }
@@ -166,11 +172,16 @@ func TestCancellingStopsTheServer(t *testing.T) {
 }
 
 func TestAThreadOfTwoAgentsKeepsToItsTokenLimit(t *testing.T) {
-	const limit = 7000
+	const limit = 1500
 	onEachServer(t, func(t *testing.T, k kind) {
 		p := newProject(t, k, 2*usualWindow)
 		agent := "{runner: native, base_url: " + p.url + "/v1, model: " + model + "}"
 		p.configure("agents: {ann: " + agent + ", bob: " + agent + "}\n")
+		var answers []steering
+		for i := range 50 {
+			answers = append(answers, says(strconv.Itoa(i)))
+		}
+		p.steer(answers...)
 		o := p.run(3, "run", "-a", "ann", "-a", "bob", "--rounds", "50", "--max-tokens", strconv.Itoa(limit), question)
 		spent := map[string]tokens{}
 		for _, turn := range o.Turns {
@@ -180,9 +191,11 @@ func TestAThreadOfTwoAgentsKeepsToItsTokenLimit(t *testing.T) {
 			t.Errorf("the thread ended for the reason %q, with %+v in all and %+v in its turns", o.Reason, o.Usage, spent)
 		}
 		calls := p.calls()
-		// Only the last answer may pass the limit, since nobody knows its length beforehand.
-		if before := o.Usage.Input + o.Usage.Output - calls[len(calls)-1].counted().Output; before > limit {
-			t.Errorf("the last call took the thread to %d tokens before it had an answer", before)
+		// The call that crosses the limit must be the last.
+		total := o.Usage.Input + o.Usage.Output
+		last := calls[len(calls)-1].counted()
+		if before := total - last.Input - last.Output; before >= limit || total < limit {
+			t.Errorf("the last call took the thread from %d to %d tokens", before, total)
 		}
 		p.checkCounts(o.Usage)
 	})

@@ -3,6 +3,7 @@ package realmodel
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -24,13 +25,27 @@ func (b body) set(field string, value any) { b[field], _ = json.Marshal(value) }
 // A steering changes a model call on its way to the server.
 type steering func(body)
 
-// oneSentence keeps the model from rambling, in each API's words.
+// oneSentence keeps the model from rambling, in each API's words. A sentence without end fails the test, where it would hang it.
 func oneSentence(b body) {
-	b.set("temperature", 0)
+	const longest = 100
 	b.set("stop", []string{"."})
 	b.set("stop_sequences", []string{"."})
-	b["options"] = []byte(`{"stop":["."]}`)
+	b.set("max_tokens", longest)
+	b.set("max_output_tokens", longest)
+	b["options"] = fmt.Appendf(nil, `{"stop":["."],"num_predict":%d}`, longest)
 }
+
+// says forces an answer.
+func says(text string) steering {
+	return func(b body) {
+		b.set("tool_choice", "none")
+		b.set("grammar", fmt.Sprintf("root ::= %q", text))
+		b["format"] = fmt.Appendf(nil, `{"const":%q}`, text)
+	}
+}
+
+// done follows a tool's result. Left alone, the model would imitate the call for ever.
+var done = says("Done")
 
 // An exchange is a model call, as its client sent it, and the server's answer.
 type exchange struct {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -103,9 +104,11 @@ func createModel(t *testing.T, url, name, templateFile string) {
 	check(t, err)
 	home, env := testenv.Home(t)
 	modelfile := filepath.Join(home, "Modelfile")
-	testenv.WriteFile(t, modelfile, fmt.Sprintf("FROM %s\nTEMPLATE \"\"\"%s\"\"\"\nPARAMETER num_thread 1\nPARAMETER temperature 0\n", weights(t), template))
+	// Ollama's Responses API takes no stop word, so the model has one of its own.
+	const parameters = "PARAMETER num_thread 1\nPARAMETER temperature 0\nPARAMETER stop .\n"
+	testenv.WriteFile(t, modelfile, fmt.Sprintf("FROM %s\nTEMPLATE \"\"\"%s\"\"\"\n%s", weights(t), template, parameters))
 	create := exec.CommandContext(t.Context(), "ollama", "create", name, "--file", modelfile)
-	create.Env = append(env, "OLLAMA_HOST="+url)
+	create.Env = slices.Concat(env, []string{"OLLAMA_HOST=" + url})
 	if output, err := create.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
@@ -117,7 +120,7 @@ func serve(t *testing.T, readyURL string, extraEnv []string, program string, arg
 	log, err := os.Create(filepath.Join(home, "log"))
 	check(t, err)
 	server := exec.Command(program, args...)
-	server.Env = append(env, extraEnv...)
+	server.Env = slices.Concat(env, extraEnv)
 	server.Stdout = log
 	server.Stderr = log
 	// Ollama runs the model in a child.
