@@ -71,6 +71,7 @@ func onEachServer(t *testing.T, test func(*testing.T, kind)) {
 	}
 }
 
+// weights returns the model's file. It skips the test unless .ci/real runs it.
 func weights(t *testing.T) string {
 	path := os.Getenv("ROTA_TEST_GGUF")
 	if path == "" {
@@ -116,6 +117,7 @@ func createModel(t *testing.T, url, name, templateFile string) {
 
 // serve runs a server until the test ends, and returns once it answers at readyURL.
 func serve(t *testing.T, readyURL string, extraEnv []string, program string, args ...string) {
+	weights(t)
 	home, env := testenv.Home(t)
 	log, err := os.Create(filepath.Join(home, "log"))
 	check(t, err)
