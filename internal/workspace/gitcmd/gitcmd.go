@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/rota-agents/rota/internal/base/awake"
@@ -28,6 +29,8 @@ func New(ctx context.Context, dir string, args ...string) *Command {
 	c := &Command{Cmd: exec.CommandContext(ctx, "git", args...)}
 	c.Dir = dir
 	c.Stderr = &c.stderr
+	// Git removes its lock files on SIGTERM. One that SIGKILL left would stop every later change to that ref or index.
+	c.Cancel = func() error { return c.Process.Signal(syscall.SIGTERM) }
 	c.WaitDelay = time.Minute
 	c.Env = slices.DeleteFunc(c.Environ(), redirectsGit)
 	return c
