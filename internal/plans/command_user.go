@@ -244,10 +244,6 @@ func (cmd skipCommand) apply(c *change) error {
 	case c.inBatch(t.ID) && c.Batch.Step == Move:
 		return threads.ErrNotOpen.With("task %s has passed, and is being put on the branch", t.ID)
 	}
-	if c.inBatch(t.ID) {
-		c.Batch = nil
-		c.Suspects = 0
-	}
 	p := t.Progress
 	p.Status = Skipped
 	p.Detail = "skipped by the user"

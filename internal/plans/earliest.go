@@ -3,7 +3,11 @@ package plans
 import "cmp"
 
 // A rank says how soon a task that is ready starts: the urgent ones first, and otherwise in the plan's order.
-type rank struct{ priority, index int }
+type rank struct {
+	priority, index int
+	// wokenFor is the file that the task has waited for, if it has.
+	wokenFor string
+}
 
 func (s *State) rankOf(i int) rank { return rank{priority: s.Tasks[i].Spec.Priority, index: i} }
 

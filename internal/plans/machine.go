@@ -66,6 +66,7 @@ func (s *State) decide(cmd command, now time.Time) (Record, error) {
 	if err := cmd.apply(c); err != nil {
 		return Record{}, err
 	}
+	c.withdrawFromQueue()
 	c.startReadyTasks()
 	c.record.Plan = s.Plan
 	c.record.Plan.Counts = maps.Clone(s.Counts)
@@ -81,6 +82,29 @@ func (c *change) update(p Progress) {
 	p.Detail = clip.Ellipsis(p.Detail, maxDetailSize)
 	c.set(i, p)
 	c.touched[i] = true
+}
+
+// withdrawFromQueue takes out the work that may no longer land. A batch that has passed is beyond recall.
+func (c *change) withdrawFromQueue() {
+	isMoving := c.Batch != nil && c.Batch.Step == Move
+	for _, t := range c.InStatus(Landing) {
+		i, _ := c.indexOf(t.ID)
+		if c.nodes[i].unmet == 0 || (isMoving && c.inBatch(t.ID)) {
+			continue
+		}
+		// A need has been retried, or taken off the branch. In the queue, the task would keep its files from that need.
+		p := t.Progress
+		p.Status = Waiting
+		p.Detail = "a task that it needs is open again"
+		p.Fresh = true
+		p.Repair = nil
+		c.update(p)
+	}
+	hasLeft := func(id string) bool { return c.Task(id).Status != Landing }
+	if c.Batch != nil && !isMoving && slices.ContainsFunc(c.Batch.Tasks, hasLeft) {
+		c.Batch = nil
+		c.Suspects = 0
+	}
 }
 
 // startReadyTasks fills the free places. It starts none while a full batch waits, since that work would only grow stale.

@@ -124,8 +124,11 @@ func (s *State) set(i int, p Progress) {
 	task := &s.Tasks[i]
 	if s.active[i] {
 		delete(s.active, i)
+		// A record lists its tasks in the plan's order, so a file's next owner may have come first.
 		for _, file := range task.files() {
-			delete(s.owners, file)
+			if s.owners[file] == i {
+				delete(s.owners, file)
+			}
 			s.wake(file)
 		}
 	}
@@ -188,29 +191,33 @@ func (s *State) isReady(i int) bool { return s.Tasks[i].Status == Waiting && s.n
 func (s *State) wake(file string) {
 	_, taken := s.owners[file]
 	if waiting := s.parked[file]; !taken && waiting != nil && waiting.Len() > 0 {
-		heap.Push(&s.ready, heap.Pop(waiting))
+		woken := heap.Pop(waiting).(rank)
+		woken.wokenFor = file
+		heap.Push(&s.ready, woken)
 	}
 }
 
 // nextReady removes and returns the first task that may start now.
 func (s *State) nextReady() (int, bool) {
 	for s.ready.Len() > 0 {
-		i := heap.Pop(&s.ready).(rank).index
+		next := heap.Pop(&s.ready).(rank)
+		i := next.index
 		files := s.Tasks[i].files()
 		taken := slices.IndexFunc(files, func(file string) bool {
 			_, isTaken := s.owners[file]
 			return isTaken
 		})
-		if s.isReady(i) && taken < 0 {
+		starts := s.isReady(i) && taken < 0
+		if !starts || !slices.Contains(files, next.wokenFor) {
+			// It leaves the file that it was woken for to the next in line.
+			s.wake(next.wokenFor)
+		}
+		if starts {
 			return i, true
 		}
 		if s.isReady(i) {
 			s.parked[files[taken]] = cmp.Or(s.parked[files[taken]], &earliest{})
 			heap.Push(s.parked[files[taken]], s.rankOf(i))
-		}
-		// It may have been woken for a file that it now leaves to the next in line.
-		for _, file := range files {
-			s.wake(file)
 		}
 	}
 	return 0, false
@@ -235,10 +242,7 @@ func (s *State) Landable() []Task {
 	if s.Trouble != nil && s.Trouble.StopsQueue {
 		return nil
 	}
-	return slices.DeleteFunc(s.InStatus(Landing), func(t Task) bool {
-		i, _ := s.indexOf(t.ID)
-		return s.nodes[i].unmet > 0 || s.wouldOvertakeRepair(t)
-	})
+	return slices.DeleteFunc(s.InStatus(Landing), s.wouldOvertakeRepair)
 }
 
 // wouldOvertakeRepair reports whether a task changes a file whose conflict another is repairing. That one lands
@@ -246,7 +250,7 @@ func (s *State) Landable() []Task {
 func (s *State) wouldOvertakeRepair(t Task) bool {
 	return t.Repair == nil && slices.ContainsFunc(t.Work.Files, func(file string) bool {
 		owner, taken := s.owners[file]
-		return taken && s.Tasks[owner].Repair != nil && s.nodes[owner].unmet == 0
+		return taken && s.Tasks[owner].Repair != nil
 	})
 }
 
