@@ -32,7 +32,7 @@ var refundsCode = map[string]string{
 	"T5": "func Net(cents int) int { return Full(cents) - Half(cents) - Fee(cents) }",
 }
 
-// ROTA_TEST_REPOSITORY may name a Go repository to work in, whose CHANGELOG.md starts with "# Changelog".
+// ROTA_TEST_REPOSITORY may name a Go repository to work in, which has a CHANGELOG.md.
 func TestABacklogLandsWithClaudeCodeAndCodex(t *testing.T) {
 	w := newWorld(t, map[string]string{"go.mod": "module shop\n\ngo 1.20\n", "shop.go": "package shop\n", "CHANGELOG.md": "# Changelog\n\n- Start\n"})
 	w.serveVendors(refundsScript())
@@ -87,7 +87,7 @@ func (w *world) outputOf(command string) string {
 	return strings.TrimSpace(string(output))
 }
 
-var markedConflict = regexp.MustCompile(`(?s)<<<<<<< \w+\n(.*?)=======\n(.*?)>>>>>>> \w+\n`)
+var markerLine = regexp.MustCompile(`(?m)^[<=>]{7}.*\n`)
 
 // refundsScript has Claude Code write each task and repair its conflicts. Codex approves unless its diff has a marker.
 func refundsScript() fakemodel.Script {
@@ -109,23 +109,27 @@ func refundsScript() fakemodel.Script {
 		}
 		dir := group(`(?i)working directory: (\S+)`, r.System+r.Text())
 		changelog := filepath.Join(dir, "CHANGELOG.md")
-		editChangelog := func(old, replacement string) []fakemodel.Call {
+		old, _ := os.ReadFile(changelog)
+		rewriteChangelog := func(text string) []fakemodel.Call {
 			return []fakemodel.Call{
 				{Name: "Read", Arguments: fmt.Sprintf(`{"file_path": %q}`, changelog)},
-				{Name: "Edit", Arguments: fmt.Sprintf(`{"file_path": %q, "old_string": %q, "new_string": %q}`, changelog, old, replacement)},
+				{Name: "Write", Arguments: fmt.Sprintf(`{"file_path": %q, "content": %q}`, changelog, text)},
 			}
 		}
 		steps := []fakemodel.Call{{Name: "Write", Arguments: fmt.Sprintf(`{"file_path": %q, "content": %q}`,
 			filepath.Join(dir, "refunds", strings.ToLower(task)+".go"), "package refunds\n\n"+refundsCode[task]+"\n")}}
-		if conflict := markedConflict.FindStringSubmatch(r.Text()); conflict != nil {
-			steps = editChangelog(conflict[0], conflict[1]+conflict[2])
+		if strings.Contains(r.Text(), "<<<<<<<") {
+			steps = rewriteChangelog(markerLine.ReplaceAllString(string(old), ""))
 		} else if arrive[task] != nil {
-			steps = append(steps, editChangelog("# Changelog\n", "# Changelog\n- "+task+"\n")...)
+			steps = append(steps, rewriteChangelog("- "+task+"\n"+string(old))...)
 		}
 		for _, m := range r.Messages {
 			if m.Role == "assistant" && len(steps) > 0 {
 				steps = steps[1:]
 			}
+		}
+		if last := r.Last(); len(steps) == 0 && !strings.Contains(last.Text, "success") {
+			return fakemodel.Reply{Text: "STUCK: " + strings.ReplaceAll(last.Text, "\n", " ")}
 		}
 		if len(steps) == 0 {
 			return fakemodel.Reply{Text: "The refunds package has the function of " + task + ".\n\nDONE"}
