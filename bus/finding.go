@@ -27,7 +27,7 @@ const (
 	UnreadableRecord FindingKind = "unreadable_record"
 	// MissingRecord is the record At, which a later one under the subject Of names as the one before it.
 	MissingRecord FindingKind = "missing_record"
-	// LostRecords is the end of the thread Of, which had reached the record At.
+	// LostRecords is the end of the thread Of, which had reached the record At, or of the plan Of, which now ends there.
 	LostRecords FindingKind = "lost_records"
 	// LostEvents is the end of all events, of which a watcher had reached the record At.
 	LostEvents FindingKind = "lost_events"

@@ -142,7 +142,7 @@ func (v *visit) respond(ctx context.Context, request *nats.Msg) error {
 
 var (
 	errGuestAway = &Error{Code: "revoked", Message: "the turn that this process belongs to is over"}
-	errOnlyGuest = &Error{Code: "in_turn", Message: "an agent's commands may read threads and notes, and post and start threads in its own name, but not this: ask the user to do it"}
+	errOnlyGuest = &Error{Code: "in_turn", Message: "an agent's commands may read threads, plans and notes, and post, start threads and propose tasks in its own name, but not this: ask the user to do it"}
 )
 
 func (v *visit) answer(ctx context.Context, request *nats.Msg) (*nats.Msg, error) {

@@ -95,6 +95,8 @@ func describe(subject string) string {
 	switch {
 	case strings.HasPrefix(subject, threadPrefix), strings.HasPrefix(subject, tickPrefix):
 		return "thread " + last
+	case strings.HasPrefix(subject, planPrefix):
+		return "plan " + last
 	case strings.HasPrefix(subject, notePrefix) && len(parts) > 4:
 		return "note #" + strings.Join(parts[4:], "/")
 	case strings.HasPrefix(subject, sessionPrefix):

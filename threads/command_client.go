@@ -142,7 +142,7 @@ func (cmd postCommand) apply(c *change) error {
 		return errOwnThread(s.ID)
 	case !s.mode().listed:
 		return errNoThread(s.ID)
-	case s.Closed(), s.Status == Paused && !cmd.By.IsUser():
+	case s.Closed(), s.isLeftByPlan(), s.Status == Paused && !cmd.By.IsUser():
 		return errNotOpen(s)
 	case cmd.Continues < 0 || cmd.Continues > s.Turns:
 		return bus.ErrInvalid.With("thread %s has no turn %d to continue", s.ID, cmd.Continues)
@@ -221,6 +221,10 @@ func (cmd resolveCommand) apply(c *change) error {
 		return err
 	}
 	switch s := &c.State; {
+	case s.Plan:
+		return errNoThread(s.ID)
+	case s.Task != nil && cmd.By.IsUser() && s.Status != Resolved:
+		return errOfTask(s, "is resolved only by its check and its review")
 	case len(cmd.Resolution) > maxDetailSize:
 		return bus.ErrInvalid.With("a resolution may have at most %d KiB: post the details as a turn", maxDetailSize>>10)
 	case s.Status == Resolved && cmd.Resolution != "" && cmd.Resolution != s.Detail:

@@ -46,6 +46,9 @@ func (cmd resumeCommand) apply(c *change) error {
 	if s.Solo {
 		return errNoThread(s.ID)
 	}
+	if err := cmd.checkRunByPlan(s); err != nil {
+		return err
+	}
 	if s.Status == Resolved && !cmd.Reopen {
 		return errNotOpen(s)
 	}

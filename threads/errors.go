@@ -27,6 +27,9 @@ var (
 func errNoThread(id string) error { return bus.ErrNotFound.With("there is no thread %.40q", id) }
 
 func errNotOpen(s *State) error {
+	if s.Task != nil {
+		return errOfTask(s, "is "+s.Standing())
+	}
 	advice := bus.Advice{Kind: nextstep.Resume, Thread: s.ID}
 	if s.Closed() {
 		advice.Kind = nextstep.Reopen

@@ -2,9 +2,11 @@ package threads
 
 import (
 	"context"
+	"slices"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // A plan's tasks and its queue have records of their own. All that this package knows of a plan is a root
@@ -89,4 +91,39 @@ func (c *Client) Family(ctx context.Context, root string) (map[string]Record, er
 func (c *Client) PlanBudget(ctx context.Context, plan string) (Budget, *Ending, error) {
 	latest, err := decode(c.conn.Last(ctx, bus.Family(plan)))
 	return latest.Budget, latest.Budget.forbidsWork(&State{Root: plan, Task: &Task{}}), err
+}
+
+// errOfTask refuses a change to a task's thread that would go past its plan, and names what to do instead.
+func errOfTask(s *State, problem string) error {
+	advice := bus.Advice{Kind: nextstep.RetryTask, Thread: s.Task.Plan, Name: s.Task.ID}
+	switch {
+	case s.Status == Open:
+		advice.Kind = nextstep.SkipTask
+	case s.Status == Resolved:
+		advice.Kind = nextstep.SeeTask
+	case slices.Contains([]Reason{ReasonInterrupted, ReasonBudget, ReasonTimeout}, s.Reason):
+		advice.Kind = nextstep.ResumePlan
+	}
+	return ErrNotOpen.Advising(advice, "thread %s is task %s of plan %s, and %s", s.ID, s.Task.ID, s.Task.Plan, problem)
+}
+
+// checkRunByPlan refuses to open a plan's root or a task's thread without a holder. Any worker could then take
+// the thread's turns, and nobody would land its work.
+func (cmd resumeCommand) checkRunByPlan(s *State) error {
+	switch {
+	case cmd.Worker != "":
+		return nil
+	case s.Plan:
+		return ErrNotOpen.Advising(bus.Advice{Kind: nextstep.ResumePlan, Thread: s.ID}, "%s is a plan, which only a run can resume", s.ID)
+	case s.Task != nil && s.Status != Open:
+		return errOfTask(s, "cannot be resumed by itself")
+	case s.Task != nil:
+		return errUnchanged
+	}
+	return nil
+}
+
+// isLeftByPlan reports whether a thread is a task's, and has ended in a way that a resumed plan may not continue.
+func (s *State) isLeftByPlan() bool {
+	return s.Task != nil && s.Status != Open && s.Reason != ReasonInterrupted
 }

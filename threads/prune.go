@@ -24,7 +24,7 @@ func (cmd pruneCommand) apply(c *change) error {
 		return ErrInTurn.With("an agent cannot prune threads: ask the user to do it")
 	case s.Erased:
 		return errUnchanged
-	case !s.Closed() || c.family.heads[s.ID].Seq != cmd.At:
+	case !s.Prunable() || c.family.heads[s.ID].Seq != cmd.At:
 		return ErrHeld.With("thread %s is in use, and is kept", s.ID)
 	}
 	s.Erased = true
@@ -46,6 +46,13 @@ func (cmd pruneCommand) apply(c *change) error {
 		s.Members[i].Partial = nil
 	}
 	return nil
+}
+
+// Prunable reports whether a thread's status lets it be pruned. What a plan has left paused never goes on by
+// itself, so there the plan's state decides. It is exported for rota's own packages only.
+func (s *State) Prunable() bool {
+	ofPlan := s.Plan || s.Task != nil
+	return s.Closed() || (ofPlan && s.Status == Paused)
 }
 
 // refusedByErased reports whether a command must be refused because it could bring a pruned thread back. The

@@ -16,8 +16,8 @@ import (
 const steering = "EVIL\x1b]0;title\x07\x1b[2J\u009b2J\rover\b\u202e\x7fEND"
 
 var (
-	// ownSequences are rota's colours and its status line, and the terminal's line ends.
-	ownSequences = regexp.MustCompile(`\x1b\[[\d;]*m|\r\x1b\[K|\r\n`)
+	// ownSequences are rota's colours and its status lines, and the terminal's line ends.
+	ownSequences = regexp.MustCompile(`\x1b\[[\d;]*m|\r\x1b\[K|\x1b\[A\x1b\[K|\r\n`)
 	controls     = regexp.MustCompile(`.{0,60}[\x00-\x08\x0b-\x1f\x7f-\x{9f}\x{202a}-\x{202e}].{0,20}`)
 )
 
@@ -150,5 +150,21 @@ agents:
 		watcher.expect("EVIL")
 		w.check(watcher.Process.Signal(syscall.SIGTERM))
 		watcher.shown()
+	}
+}
+
+func TestNoTextOfAPlanSteersTheTerminal(t *testing.T) {
+	title := strings.ReplaceAll(steering, "\r", "")
+	w := newWorld(t, map[string]string{
+		"evil": steering, "tasks.md": "# " + title + "\n\n- [ ] T1 " + title + "\n  " + title + "\n",
+		".rota/config.yaml": `agents: {coder: {runner: script, command: [sh, -c, 'printf "STUCK: "; cat evil']}}`,
+	})
+	w.echoes("plan", "show", "tasks.md")
+	w.echoes("plan", "run", "tasks.md", "-a", "coder")
+	for _, command := range [][]string{
+		{"plan", "show"}, {"plan", "list"}, {"task", "show", "T1"}, {"status"}, {"watch", "--since", "0", "--once", "--kinds", "plan", "--json"},
+		{"task", "add", title, "--json"}, {"task", "show", steering}, {"prune", "--older-than", "0", "--dry-run"},
+	} {
+		w.echoes(command...)
 	}
 }

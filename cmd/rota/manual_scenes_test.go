@@ -83,6 +83,22 @@ cp hub.pem ca.pem`,
 		after:  map[string]string{"export ROTA_BUS_CA": `ROTA_HOME=$OUT/elsewhere rota thread new "From afar"; ROTA_BUS_URL= rota thread list`},
 		prints: map[string]string{"export ROTA_BUS_CA": "From afar"},
 	},
+	"docs/plans.md": {
+		// Scripts stand in for the vendor CLIs, which the other pages run.
+		placeholders: []string{"coder=claude", "coder", "reviewer=codex", "reviewer"},
+		setup: `mkdir .rota; cat > .rota/config.yaml <<'END'
+agents:
+  coder: {runner: script, free: true, command: [sh, -c, 'touch $ROTA_THREAD.txt; echo DONE']}
+  reviewer: {runner: script, free: true, approval: read_only, command: [echo, 'VERDICT: approve']}
+END
+cp "$OUT/1.markdown" BACKLOG.md; git add BACKLOG.md; git commit -qam backlog
+git config user.name Reader; git config user.email reader@example.invalid`,
+		after: map[string]string{"git merge night": "cat BACKLOG.md"},
+		prints: map[string]string{
+			"rota plan show": "3 to do", "git merge night": `(?s)\[x\] T1.*\[x\] T2.*\[x\] T3`, "rota task add": "^T4", "rota task show": "waiting",
+			"rota plan run --resume": `T4 +landed`, "rota plan list": "done +0 of 4",
+		},
+	},
 	"docs/projects.md": {
 		setup: linkedSettings + `cd ..; git init -q shop-api; mkdir -p shop-api/.grome/threads old/.gro/context/ed2111a7
 printf '# Thread: Old\n\n## shop-api @ 2026-03-01T09:00:00Z [claude]\n\nHello\n' > shop-api/.grome/threads/old.md

@@ -60,7 +60,7 @@ type scene struct {
 	model string
 	// placeholders are pairs of the page's text and what stands for it.
 	placeholders []string
-	// setup runs first. $OUT/N.yaml is the page's Nth yaml block, and $FREE_PORT an unused port.
+	// setup runs first. $OUT/N.LANGUAGE is the page's Nth block in that language, and $FREE_PORT an unused port.
 	setup         string
 	before, after map[string]string
 	// prints is a pattern for the stdout of a statement and its after script.
@@ -105,8 +105,10 @@ func (s scene) build(t *testing.T, p page) *world {
 	w := newWorld(t, map[string]string{"main.go": "package main\n"})
 	testenv.WriteFile(t, filepath.Join(w.root, "main.go"), "package main // changed\n")
 	w.check(makeRepository(filepath.Join(w.dir, "shop-web"), w.env))
-	for i, block := range slices.DeleteFunc(slices.Clone(p.blocks), func(b codeBlock) bool { return b.language != "yaml" }) {
-		testenv.WriteFile(t, filepath.Join(w.dir, fmt.Sprint(i+1, ".yaml")), block.text)
+	counts := map[string]int{}
+	for _, block := range p.blocks {
+		counts[block.language]++
+		testenv.WriteFile(t, filepath.Join(w.dir, fmt.Sprint(counts[block.language], ".", block.language)), block.text)
 	}
 	// The pages' `go test ./...` stands for the reader's own tests, which pass.
 	w.check(os.WriteFile(filepath.Join(w.offer(append(s.real, "rota", "git")...), "go"), []byte("#!/bin/sh\n"), 0o755))

@@ -75,3 +75,27 @@ func TestTheTypeScriptMCPClientCallsEveryTool(t *testing.T) {
 		t.Errorf("the note is %q", note)
 	}
 }
+
+func TestANATSClientFollowsAndSteersAPlan(t *testing.T) {
+	w := nodeWorld(t)
+	testenv.WriteFile(t, filepath.Join(w.root, "tasks.md"), "- [ ] T1 [P] Hard\n- [ ] T2 [P] Slow\n")
+	testenv.WriteFile(t, filepath.Join(w.root, ".rota", "config.yaml"),
+		`agents: {coder: {runner: script, command: [sh, -c, 'test $ROTA_TASK = T1 || exec sleep 600; echo "STUCK: no key"']}}`)
+	run := w.start("plan", "run", "tasks.md", "-a", "coder")
+	var plan string
+	w.until("the plan has started", func() bool {
+		plan = group(`"id":"(\w+)"`, w.rota("plan", "list", "--json"))
+		return plan != ""
+	})
+	want := "T1 running\nT2 running\nT1 failed\nT1 waiting\nT1 running\nT1 failed\n"
+	if heard := w.node("plan.mjs", plan).exits(0); heard != want {
+		t.Errorf("it heard %q", heard)
+	}
+	run.exits(3)
+	shown := w.rota("plan", "show", "--json")
+	for _, part := range []string{`"status":"paused","reason":"user"`, `"title":"Look into T1"`, `"title":"Hard","needs":[],"status":"skipped"`} {
+		if !strings.Contains(shown, part) {
+			t.Errorf("want %s in %s", part, shown)
+		}
+	}
+}

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,7 +22,7 @@ func runGroup(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return cmd.Help()
 	}
-	return unknownCommand(cmd, args[0])
+	return fmt.Errorf("%w\nTo send it as a prompt, put -p before %s", unknownCommand(cmd, args[0]), strings.Fields(cmd.CommandPath())[1])
 }
 
 func unknownCommand(parent *cobra.Command, word string) error {

@@ -51,6 +51,14 @@ func TestBadFlagsAreRefusedWithTheFix(t *testing.T) {
 		"undo --turn 2":                           "--turn needs --thread",
 		"undo --session a --thread b":             "either --session or --thread",
 		"prune --older-than soon":                 "such as 90d",
+		"plan run --parallel 0 tasks.md":          "at least 1",
+		"plan run":                                "name the file or folder",
+		"plan shwo":                               "did you mean show",
+		"task retry":                              "an argument is missing",
+		"plan the migration":                      "To send it as a prompt, put -p before plan",
+		"task for today":                          "To send it as a prompt, put -p before task",
+		"list":                                    "`rota plan list`",
+		"retry":                                   "`rota task retry`",
 		"watch --kinds nothing":                   "not a kind of event",
 	} {
 		got := rota(t, project.Root, strings.Fields(command)...)

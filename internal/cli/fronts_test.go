@@ -27,6 +27,8 @@ type scene struct {
 	*apptest.Machine
 	project      *apptest.Project
 	thread, file string
+	// plan is set by [scene.withPlan].
+	plan runningPlan
 }
 
 const (
@@ -48,7 +50,7 @@ func newScene(t *testing.T) scene {
 }
 
 func (s scene) fill(text string) string {
-	return strings.NewReplacer("$THREAD", s.thread, "$FILE", s.file, "$KEY", someKey).Replace(text)
+	return strings.NewReplacer("$THREAD", s.thread, "$FILE", s.file, "$KEY", someKey, "$PLAN", planID, "$TASKTHREAD", s.plan.task.State.ID).Replace(text)
 }
 
 // Each front takes a request in its own syntax, and returns its answer and whether that is a refusal.
@@ -94,10 +96,13 @@ func (s scene) viaMCP(request string) (answer string, refused bool) {
 	return result.Content[0].(*mcp.TextContent).Text, result.IsError
 }
 
-// stored describes what is on the bus: each thread's status and turns, the latest thread first, and then the notes.
+// stored describes what is on the bus: each thread's status and turns, the latest thread first, and then the notes and any plan.
 func (s scene) stored() string {
 	var lines []string
 	for _, head := range threadtest.Must(s.project.Threads.List(s.Context())) {
+		if head.State.Task != nil {
+			continue
+		}
 		line := string(head.State.Status)
 		for _, turn := range threadtest.Must(s.project.Threads.Turns(s.Context(), head, 0)) {
 			line += " | " + turn.Text
@@ -109,6 +114,14 @@ func (s scene) stored() string {
 		lines = append(lines, "#"+note.Tag+" "+note.Content)
 		s.Has(s.Read("shop/.rota/keeper/"+note.Tag+".md"), note.Content)
 	}
+	if s.plan.holder != nil {
+		plan := threadtest.Must(s.project.Plans.Show(s.Context(), planID))
+		line := "plan " + string(plan.Status)
+		for _, task := range plan.Tasks {
+			line += " | " + task.Title + " " + string(task.Status)
+		}
+		lines = append(lines, line)
+	}
 	return strings.Join(lines, "\n")
 }
 
@@ -116,6 +129,9 @@ const (
 	untouched = "open | About totals"
 	takenIn   = untouched + " | " + byHand
 	oneNote   = "\n#style Use tabs."
+	// beforePlan is the scene up to its plan's status, and planAsIs all of it.
+	beforePlan = untouched + oneNote + "\nplan "
+	planAsIs   = beforePlan + "running | Model running | Mail waiting | Fax skipped"
 )
 
 // operations has each request in the syntax of every front that offers it.
@@ -125,6 +141,8 @@ var operations = []struct {
 	// wantSaid is in every front's answer, and wantStored is the scene afterwards.
 	wantSaid, wantStored string
 	wantRefusal          bool
+	// withPlan adds a running plan to the scene.
+	withPlan bool
 }{
 	{
 		name: "list threads",
@@ -255,6 +273,86 @@ var operations = []struct {
 		cli:  "keeper delete style", http: "DELETE /api/keeper/style",
 		wantStored: untouched,
 	},
+	{
+		name: "list plans", withPlan: true,
+		cli: "plan list", http: `GET /api/plans`,
+		wantSaid: "Refunds", wantStored: planAsIs,
+	},
+	{
+		name: "show a plan", withPlan: true,
+		cli: "plan show $PLAN", http: `GET /api/plans/$PLAN`,
+		wantSaid: "Mail", wantStored: planAsIs,
+	},
+	{
+		name: "show no plan", withPlan: true,
+		cli: "plan show zzzz", http: `GET /api/plans/zzzz`,
+		wantSaid: "zzzz", wantStored: planAsIs, wantRefusal: true,
+	},
+	{
+		name: "show a task", withPlan: true,
+		cli: "task show t2", http: `GET /api/plans/$PLAN/tasks/t2`,
+		wantSaid: "By post.", wantStored: planAsIs,
+	},
+	{
+		name: "add a task", withPlan: true,
+		cli: "task add --id docs --needs T2 'Docs $KEY'", http: `POST /api/plans/$PLAN/tasks {"id": "docs", "needs": ["T2"], "text": "Docs $KEY"}`,
+		wantSaid: "docs", wantStored: planAsIs + " | Docs [REDACTED] waiting",
+	},
+	{
+		name: "add a task with an unknown need", withPlan: true,
+		cli: "task add --needs T9 Docs", http: `POST /api/plans/$PLAN/tasks {"needs": ["T9"], "text": "Docs"}`,
+		wantSaid: "T9", wantStored: planAsIs, wantRefusal: true,
+	},
+	{
+		name: "retry a task", withPlan: true,
+		cli: "task retry T3 Please", http: `POST /api/plans/$PLAN/tasks/T3/retry {"text": "Please"}`,
+		wantSaid: "waiting", wantStored: beforePlan + "running | Model running | Mail waiting | Fax waiting",
+	},
+	{
+		name: "retry a running task", withPlan: true,
+		cli: "task retry T1", http: `POST /api/plans/$PLAN/tasks/T1/retry`,
+		wantSaid: "nothing to retry", wantStored: planAsIs, wantRefusal: true,
+	},
+	{
+		name: "skip a task", withPlan: true,
+		cli: "task skip T2", http: `POST /api/plans/$PLAN/tasks/T2/skip`,
+		wantSaid: "skipped", wantStored: beforePlan + "running | Model running | Mail skipped | Fax skipped",
+	},
+	{
+		name: "pause a plan", withPlan: true,
+		cli: "plan pause", http: `POST /api/plans/$PLAN/pause`,
+		wantSaid: "paused", wantStored: beforePlan + "paused | Model waiting | Mail waiting | Fax skipped",
+	},
+	{
+		name: "stop a plan", withPlan: true,
+		cli: "plan stop $PLAN", http: `POST /api/plans/$PLAN/stop`,
+		wantSaid: "stopped", wantStored: beforePlan + "stopped | Model waiting | Mail waiting | Fax skipped",
+	},
+	{
+		name: "take a plan for a thread", withPlan: true,
+		cli: "thread resolve $PLAN", http: `POST /api/threads/$PLAN/resolve`,
+		wantSaid: "is a plan, not a thread", wantStored: planAsIs, wantRefusal: true,
+	},
+	{
+		name: "resolve a task's thread", withPlan: true,
+		cli: "thread resolve $TASKTHREAD --as user", http: `POST /api/threads/$TASKTHREAD/resolve`,
+		wantSaid: "takes it out of the plan", wantStored: planAsIs, wantRefusal: true,
+	},
+	{
+		name: "pause a task's thread", withPlan: true,
+		cli: "thread pause $TASKTHREAD --as user", http: `POST /api/threads/$TASKTHREAD/pause`,
+		wantSaid: "cannot be paused by itself", wantStored: planAsIs, wantRefusal: true,
+	},
+	{
+		name: "merge a task's thread", withPlan: true,
+		cli: "thread merge $TASKTHREAD --force", http: `POST /api/threads/$TASKTHREAD/merge {"force": true}`,
+		wantSaid: "only through the plan's branch", wantStored: planAsIs, wantRefusal: true,
+	},
+	{
+		name: "discard a running task's work", withPlan: true,
+		cli: "thread discard $TASKTHREAD", http: `POST /api/threads/$TASKTHREAD/discard`,
+		wantSaid: "may still land", wantStored: planAsIs, wantRefusal: true,
+	},
 }
 
 func TestEveryFrontHasTheSameOperations(t *testing.T) {
@@ -272,6 +370,9 @@ func TestEveryFrontHasTheSameOperations(t *testing.T) {
 			}
 			t.Run(op.name+"/"+front.name, func(t *testing.T) {
 				s := newScene(t)
+				if op.withPlan {
+					s = s.withPlan()
+				}
 				answer, refused := front.send(s, s.fill(front.request))
 				if refused != op.wantRefusal || !strings.Contains(answer, op.wantSaid) {
 					t.Errorf("refused is %t, and the answer should hold %q: %s", refused, op.wantSaid, answer)
@@ -293,7 +394,7 @@ func TestReadingStoresNothing(t *testing.T) {
 		return records
 	}
 	before := count()
-	for _, command := range []string{"status", "thread list", "sessions", "approvals", "claim", "keeper list", "keeper log", "prune --dry-run"} {
+	for _, command := range []string{"status", "thread list", "plan list", "sessions", "approvals", "claim", "keeper list", "keeper log", "prune --dry-run"} {
 		for _, root := range []string{s.project.Root, fresh.Root} {
 			if got := rota(t, root, strings.Fields(command)...); got.code != 0 || count() != before {
 				t.Fatalf("rota %s in %s: %d records became %d: %+v", command, root, before, count(), got)

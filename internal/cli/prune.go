@@ -26,8 +26,8 @@ func (c *cli) pruneCommand() *cobra.Command {
 	f := pruneFlags{age: 30 * day}
 	cmd := &cobra.Command{
 		Use:   "prune",
-		Short: "Remove this project's old sessions, closed threads, work trees and checkpoints",
-		Long: `Remove this project's old sessions, closed threads, work trees and checkpoints, and the history of
+		Short: "Remove this project's old sessions, closed threads, finished plans, work trees and checkpoints",
+		Long: `Remove this project's old sessions, closed threads, finished plans, work trees and checkpoints, and the history of
 notes that were deleted long ago, for good.
 It lists them and asks first. Other notes, unmerged work and the turns that a fork needs are kept.`,
 		Example: "  rota prune\n  rota prune --older-than 7d --yes",

@@ -52,8 +52,8 @@ func (r *runCommand) resumeTask(ctx context.Context, head threads.Record, as str
 		return err
 	}
 	if !task.Plan.Single {
-		return bus.ErrInvalid.With("thread %s is task %s of a plan: continue that with `%s`, and give a failed task another try with `%s`", head.State.ID, task.ID,
-			r.planResumeLine(task.Plan.ID), r.commandLine("task", "retry", task.ID, "--plan", task.Plan.ID))
+		return bus.ErrInvalid.With("thread %s is task %s of a plan: `%s` continues that, and `%s` says what its tasks need", head.State.ID, task.ID,
+			r.planResumeLine(task.Plan.ID), r.commandLine("plan", "show", task.Plan.ID))
 	}
 	eased := task.RanOut && (r.flags.Limits.Rounds > 0 || r.flags.AllowTestChanges)
 	gaveUp := task.Status == plans.Failed || task.Status == plans.Skipped

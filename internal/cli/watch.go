@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -42,7 +43,8 @@ func (c *cli) watchCommand() *cobra.Command {
 		Long: `Print a line for each new thread, turn and session note of this project, starting now. With a name,
 start where that name stopped, and leave out its own turns. Meanwhile the files under .rota/ are kept in step.
 
---exec gets the event as JSON on stdin, and in ROTA_EVENT_KIND, _PATH, _FROM, _AGENT, _THREAD, _N and _SEQ.
+--exec gets the event as JSON on stdin, and in ROTA_EVENT_KIND, _PATH, _FROM, _AGENT, _THREAD, _N and _SEQ,
+and for a plan in _PLAN, _TASK and _COMMIT.
 If it fails, a watch with a name or --once exits 1, and that name gets the event again next time.`,
 		Example: "  rota watch --as alice --json\n  rota watch --exec 'notify-send \"$ROTA_EVENT_KIND\" \"$ROTA_EVENT_PATH\"'",
 		Args:    takes(0, 0),
@@ -60,7 +62,7 @@ If it fails, a watch with a name or --once exits 1, and that name gets the event
 	flags.Uint64Var(&w.since, "since", 0, "start after the event with this `seq`; 0 is the beginning")
 	flags.BoolVar(&w.once, "once", false, "exit after the first event")
 	flags.StringVar(&w.exec, "exec", "", "run this shell `command` for each event")
-	flags.StringSliceVar(&w.extra, "kinds", nil, "add these `kinds` of event: "+strings.Join(events.Optional(), ", ")+", or keeper for all four")
+	flags.StringSliceVar(&w.extra, "kinds", nil, "add these `kinds` of event: "+strings.Join(events.Optional(), ", ")+"; keeper and plan stand for all of theirs")
 	flags.BoolVar(&w.files.Poll, "poll", false, "look at the files five times a second, for drives that report no changes")
 	flags.BoolVar(&w.files.Force, "force", false, "take the files over from the process that watches them")
 	return cmd
@@ -68,7 +70,7 @@ If it fails, a watch with a name or --once exits 1, and that name gets the event
 
 func (w *watchCommand) watch(ctx context.Context, since *uint64) error {
 	w.kinds = events.Usual()
-	known := slices.Concat(w.kinds, events.Optional(), []string{"keeper"})
+	known := slices.Concat(w.kinds, events.Optional(), events.Families())
 	for _, kind := range w.extra {
 		kind = strings.ToLower(strings.TrimSpace(kind))
 		if !slices.Contains(known, kind) {
@@ -120,7 +122,7 @@ func (w *watchCommand) print(e events.Event) error {
 	if *w.asJSON {
 		return w.printJSON(e)
 	}
-	_, err := fmt.Fprintf(w.stdout, "[%s] %s — from %s\n", e.Kind, terminal.Line(e.Path, 4096), terminal.Line(e.From, 200))
+	_, err := fmt.Fprintf(w.stdout, "[%s] %s — from %s\n", e.Kind, terminal.Line(cmp.Or(e.Path, e.PlanLabel()), 4096), terminal.Line(e.From, 200))
 	return err
 }
 
@@ -137,7 +139,8 @@ func (w *watchCommand) run(ctx context.Context, e events.Event) error {
 	err := proc.Run(ctx, proc.Command{
 		Argv: []string{"/bin/sh", "-c", w.exec}, Stdin: &input, Stdout: out, Stderr: os.Stderr,
 		Env: append(os.Environ(), "ROTA_EVENT_KIND="+e.Kind, "ROTA_EVENT_PATH="+e.Path, "ROTA_EVENT_FROM="+terminal.Line(e.From, 200),
-			"ROTA_EVENT_AGENT="+e.AuthorAgent, "ROTA_EVENT_THREAD="+e.Thread, "ROTA_EVENT_N="+strconv.Itoa(e.N), "ROTA_EVENT_SEQ="+strconv.FormatUint(e.Seq, 10)),
+			"ROTA_EVENT_AGENT="+e.AuthorAgent, "ROTA_EVENT_THREAD="+e.Thread, "ROTA_EVENT_N="+strconv.Itoa(e.N), "ROTA_EVENT_SEQ="+strconv.FormatUint(e.Seq, 10),
+			"ROTA_EVENT_PLAN="+e.Plan, "ROTA_EVENT_TASK="+e.Task, "ROTA_EVENT_COMMIT="+e.Commit),
 	})
 	if err == nil {
 		return nil

@@ -16,6 +16,11 @@ func (m *Mirror) Deliver(ctx context.Context, entry bus.Entry, wanted func(event
 		if !wanted(e) {
 			continue
 		}
+		if e.Plan != "" {
+			// A plan has no file.
+			delivered = append(delivered, e)
+			continue
+		}
 		m.reportError(ctx, m.writeOut(ctx, e))
 		if e.File != "" {
 			// The note may be missing: it may belong to another work tree, or have been deleted since.

@@ -29,6 +29,8 @@ func (s *Status) needsIn(ctx context.Context, heads []threads.Record) ([]view.Ne
 		}
 		needs = append(needs, n)
 	}
+	// What a task needs shows in its plan, which knows of retries and skips.
+	heads = slices.DeleteFunc(slices.Clone(heads), func(h threads.Record) bool { return h.State.Task != nil })
 	for _, head := range heads {
 		thread := &head.State
 		switch {

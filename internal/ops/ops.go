@@ -62,21 +62,20 @@ func New(s Services) Set {
 			s.Settings.WarnOnce(fmt.Sprint("the note's file is not up to date: ", err))
 		}
 	}
+	planOps := &Plans{client: plans.Client{Conn: s.Conn, Threads: s.Client}, settings: s.Settings, planner: s.Planner, checkouts: s.Checkouts}
 	return Set{
 		Threads: &Threads{
 			ThreadReader: s.Client, client: s.Client, settings: s.Settings, conn: s.Conn, mirror: s.Mirror,
 			planner: s.Planner, links: s.Links, checkouts: s.Checkouts,
 		},
-		Plans: &Plans{
-			client: plans.Client{Conn: s.Conn, Threads: s.Client}, settings: s.Settings, planner: s.Planner, checkouts: s.Checkouts,
-		},
+		Plans:     planOps,
 		Notes:     NewNotes(s.Store, NoteFiles{TakeIn: changed, Write: changed}),
 		Sessions:  &Sessions{settings: s.Settings, conn: s.Conn, client: s.Client},
 		Approvals: &Approvals{Queue: queue, Always: allowed.In(string(s.Settings.Home), s.Settings.Root)},
 		Claims:    &Claims{board: s.Checkouts.Claims(s.Settings.Root, s.Client.Inside())},
 		Handoffs:  &Handoffs{settings: s.Settings, conn: s.Conn, client: s.Client, mirror: s.Mirror},
-		Status:    &Status{settings: s.Settings, conn: s.Conn, client: s.Client, mirror: s.Mirror, links: s.Links, queue: queue},
-		Pruner:    &Pruner{settings: s.Settings, conn: s.Conn, client: s.Client, mirror: s.Mirror, checkouts: s.Checkouts, notes: s.Store},
+		Status:    &Status{settings: s.Settings, conn: s.Conn, client: s.Client, mirror: s.Mirror, links: s.Links, queue: queue, plans: planOps},
+		Pruner:    &Pruner{settings: s.Settings, conn: s.Conn, client: s.Client, mirror: s.Mirror, checkouts: s.Checkouts, notes: s.Store, plans: planOps.client},
 	}
 }
 

@@ -33,12 +33,28 @@ func (p *Plans) Under(grant string) *Plans {
 	return &inTurn
 }
 
+// GuestRoute is what the processes of a turn may do with plans, besides reading them.
+func (p *Plans) GuestRoute(floor *threads.Floor) bus.Route { return p.client.GuestRoute(floor) }
+
+// TakesProposals reports whether a thread is that of a task whose agents may add others.
+func (p *Plans) TakesProposals(ctx context.Context, thread *threads.State) (bool, error) {
+	if thread.Task == nil {
+		return false, nil
+	}
+	latest, err := p.client.Latest(ctx, thread.Task.Plan)
+	return !latest.Plan.Single, err
+}
+
 // List describes the project's plans, the one that changed last first.
 func (p *Plans) List(ctx context.Context) ([]view.PlanSummary, error) {
 	heads, err := p.client.List(ctx)
 	summaries := []view.PlanSummary{}
 	for _, head := range heads {
 		root, err := p.client.Root(ctx, head.Plan.ID)
+		if errors.Is(err, bus.ErrNotFound) {
+			// A prune has removed the root, and the plan's records go next.
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}

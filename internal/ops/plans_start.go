@@ -13,6 +13,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/paths"
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/planrun"
 	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/internal/plans/planfile"
@@ -210,11 +211,11 @@ func (p *Plans) checkNotRunning(ctx context.Context, ofSource []plans.Plan, own,
 			continue
 		}
 		root, err := p.client.Root(ctx, other.ID)
-		if err != nil {
+		if err != nil && !errors.Is(err, bus.ErrNotFound) {
 			return err
 		}
 		if holder := root.State.Holder.Worker; holder != "" && p.client.Conn.Answers(ctx, bus.WorkerPing(holder), holderAnswerTime) {
-			return threads.ErrHeld.With("plan %s is working on %s already: wait for it, or end it with `rota plan stop %[1]s`", other.ID, other.Source)
+			return threads.ErrHeld.Advising(bus.Advice{Kind: nextstep.PausePlan, Thread: other.ID}, "plan %s is working on %s already", other.ID, other.Source)
 		}
 	}
 	return nil
@@ -230,7 +231,8 @@ func (p *Plans) warnOfStart(ctx context.Context, branch *landing.Branch, spec pl
 		p.settings.Warnf("the work starts from the branch %s, so the agents do not see your uncommitted changes", spec.Into)
 	}
 	if len(earlier) > 0 && earlier[0].Undone > 0 && earlier[0].Into == spec.Into {
-		p.settings.Warnf("the tasks that plan %s left undone start afresh; what its agents wrote for them stays with it: see `rota plan show %[1]s`", earlier[0].ID)
+		see := bus.Advice{Kind: nextstep.SeePlan, Thread: earlier[0].ID}
+		p.settings.Warnf("%v", bus.ErrInvalid.Advising(see, "the tasks that plan %s left undone start afresh; what its agents wrote for them stays with it", see.Thread))
 	}
 }
 

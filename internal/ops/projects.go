@@ -81,9 +81,12 @@ func (c census) addThreads(ctx context.Context, conn *bus.Conn) error {
 		for _, member := range head.State.Projects {
 			project := c.project(member.ID)
 			project.Name = member.Name
-			if head.State.Solo {
+			switch {
+			case head.State.Solo:
 				project.Sessions++
-			} else {
+			case head.State.Plan:
+				project.Plans++
+			default:
 				project.Threads++
 			}
 			c.noteChange(member.ID, head.State.Subject, head.Time)

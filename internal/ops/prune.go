@@ -10,6 +10,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/paths"
 	"github.com/rota-agents/rota/internal/mirror"
+	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/internal/settings"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/workspace/checkouts"
@@ -26,6 +27,7 @@ type Pruner struct {
 	mirror    *mirror.Mirror
 	checkouts *checkouts.Service
 	notes     *keeper.Store
+	plans     plans.Client
 }
 
 // A PrunePlan is what a project can do without.
@@ -35,6 +37,9 @@ type PrunePlan struct {
 	before time.Time
 	heads  []threads.Record
 	trees  []worktree.Tree
+	// stored has the latest record of each of the project's plans, by id.
+	stored        map[string]plans.Record
+	planIsRunning bool
 	// deleted has the last change of each note whose history is to go.
 	deleted []keeper.Change
 }
@@ -50,15 +55,18 @@ func (pruner *Pruner) Plan(ctx context.Context, before time.Time) (*PrunePlan, e
 	if err != nil {
 		return nil, err
 	}
-	p := &PrunePlan{Pruner: pruner, before: before, Pruning: view.Pruning{Threads: []view.Pruned{}, Sessions: []view.Pruned{}, Kept: []view.Pruned{}, WorkTrees: []string{}}}
+	p := &PrunePlan{Pruner: pruner, before: before, Pruning: view.Pruning{Plans: []view.Pruned{}, Threads: []view.Pruned{}, Sessions: []view.Pruned{}, Kept: []view.Pruned{}, WorkTrees: []string{}}}
+	if err := p.readPlans(ctx); err != nil {
+		return nil, err
+	}
 	doomed := map[string]bool{}
 	for _, head := range heads {
 		if doomed[head.State.ID], err = p.isOld(ctx, head); err != nil {
 			return nil, err
 		}
 	}
-	reasons, err := p.spareWork(ctx, doomed)
-	if err != nil {
+	reasons := p.sparePlans(ctx, heads, doomed)
+	if err := p.spareWork(ctx, heads, doomed, reasons); err != nil {
 		return nil, err
 	}
 	spareRelatives(heads, doomed, reasons)
@@ -66,9 +74,15 @@ func (pruner *Pruner) Plan(ctx context.Context, before time.Time) (*PrunePlan, e
 	for _, head := range heads {
 		s := &head.State
 		item := view.Pruned{ID: s.ID, Subject: s.Subject, Updated: head.Time, Reason: reasons[s.ID]}
+		if plan, isStored := p.stored[s.ID]; isStored {
+			item.Subject = plan.Plan.Title
+		}
 		switch {
 		case item.Reason != "" && !s.Erased:
 			p.Kept = append(p.Kept, item)
+		case doomed[s.ID] && s.Plan:
+			p.Plans = append(p.Plans, item)
+			p.heads = append(p.heads, head)
 		case doomed[s.ID] && s.Solo:
 			p.Sessions = append(p.Sessions, item)
 			p.heads = append(p.heads, head)
@@ -93,13 +107,16 @@ func (p *PrunePlan) isOld(ctx context.Context, head threads.Record) (bool, error
 	case s.Solo:
 		return head.Time.Before(p.before) && s.Status != threads.Open && (s.Holder.Worker == "" || !p.conn.Answers(ctx, bus.WorkerPing(s.Holder.Worker), 3*time.Second)), nil
 	default:
-		return head.Time.Before(p.before) && s.Closed(), nil
+		return head.Time.Before(p.before) && s.Prunable(), nil
 	}
 }
 
-// hasRemains reports whether the removal of an erased thread or session was cut short.
+// hasRemains reports whether the removal of an erased thread, session or plan was cut short.
 func (p *PrunePlan) hasRemains(ctx context.Context, head threads.Record) (bool, error) {
 	s := &head.State
+	if _, isStored := p.stored[s.ID]; isStored {
+		return true, nil
+	}
 	if first, err := p.conn.Next(ctx, bus.Thread(s.Root, s.ID), 0); err != nil || first.Seq < head.Seq || !s.Solo {
 		return first.Seq < head.Seq, err
 	}
@@ -158,6 +175,9 @@ func (p *PrunePlan) remove(ctx context.Context, as string) error {
 	if err := p.removeTrees(ctx); err != nil {
 		return err
 	}
+	if err := p.removePlans(ctx, as); err != nil {
+		return err
+	}
 	if err := p.removeSessions(ctx, as); err != nil {
 		return err
 	}
@@ -181,6 +201,10 @@ func (p *PrunePlan) remove(ctx context.Context, as string) error {
 
 // removeSnapshots deletes the copies of files that no remaining thread began from.
 func (p *PrunePlan) removeSnapshots(ctx context.Context) error {
+	if p.planIsRunning {
+		// A task's snapshot is kept before its thread exists, so it would look unused.
+		return nil
+	}
 	heads, err := p.client.List(ctx)
 	if err != nil {
 		return err

@@ -26,10 +26,11 @@ type Status struct {
 	mirror   *mirror.Mirror
 	links    *linking.Service
 	queue    asks.Queue
+	plans    *Plans
 	failures failureLog
 }
 
-// Overview describes what needs the user, and the project's agents, threads and links.
+// Overview describes what needs the user, and the project's agents, threads, plans and links.
 func (s *Status) Overview(ctx context.Context) (view.Status, error) {
 	heads, err := s.client.List(ctx)
 	if err != nil {
@@ -40,6 +41,9 @@ func (s *Status) Overview(ctx context.Context) (view.Status, error) {
 		return status, err
 	}
 	if status.Needs, err = s.needsIn(ctx, heads); err != nil {
+		return status, err
+	}
+	if err := s.addPlans(ctx, &status); err != nil {
 		return status, err
 	}
 	if status.Agents, err = s.presenceIn(ctx, heads); err != nil {

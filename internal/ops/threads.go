@@ -109,8 +109,8 @@ func (t *Threads) FindResumable(ctx context.Context, name string) (threads.Recor
 		return threads.Record{}, err
 	}
 	for _, head := range heads {
-		if head.State.Status != threads.Resolved && len(head.State.Members) > 0 && head.State.Parent == "" {
-			return head, nil
+		if left, err := t.hasWorkLeft(ctx, &head.State); left || err != nil {
+			return head, err
 		}
 	}
 	return threads.Record{}, bus.ErrInvalid.With("%s has no thread to resume: start one with `rota run TASK`, or see `rota thread list`", t.settings.Config.Name)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/markdown"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
@@ -115,27 +116,37 @@ type SteerRequest struct {
 
 // Pause cancels the turn under way, and starts no other until the thread is resumed.
 func (t *Threads) Pause(ctx context.Context, r SteerRequest) (Result, error) {
-	return t.steer(ctx, r, t.client.Pause)
+	return t.steer(ctx, r, func(ctx context.Context, thread *threads.State) (threads.Record, error) {
+		if thread.Task != nil && thread.Status == threads.Open {
+			return threads.Record{}, errOfTask(thread, nextstep.PausePlan, "cannot be paused by itself")
+		}
+		if thread.Task != nil {
+			return threads.Record{}, errOfTask(thread, nextstep.SeeTask, "is "+thread.Standing())
+		}
+		return t.client.Pause(ctx, thread.ID, r.As)
+	})
 }
 
 // Stop cancels the turn under way, and closes the thread.
 func (t *Threads) Stop(ctx context.Context, r SteerRequest) (Result, error) {
-	return t.steer(ctx, r, t.client.Stop)
+	return t.steer(ctx, r, func(ctx context.Context, thread *threads.State) (threads.Record, error) {
+		return t.client.Stop(ctx, thread.ID, r.As)
+	})
 }
 
 // Resolve closes a thread as done. If an agent asks during its turn, the thread stays open until that has ended.
 func (t *Threads) Resolve(ctx context.Context, r SteerRequest) (Result, error) {
-	return t.steer(ctx, r, func(ctx context.Context, id, as string) (threads.Record, error) {
-		return t.client.Resolve(ctx, id, as, r.Text)
+	return t.steer(ctx, r, func(ctx context.Context, thread *threads.State) (threads.Record, error) {
+		return t.client.Resolve(ctx, thread.ID, r.As, r.Text)
 	})
 }
 
-func (t *Threads) steer(ctx context.Context, r SteerRequest, change func(ctx context.Context, id, as string) (threads.Record, error)) (Result, error) {
+func (t *Threads) steer(ctx context.Context, r SteerRequest, change func(context.Context, *threads.State) (threads.Record, error)) (Result, error) {
 	head, err := t.Find(ctx, r.Thread)
 	if err != nil {
 		return Result{}, err
 	}
-	if head, err = change(ctx, head.State.ID, r.As); err != nil {
+	if head, err = change(ctx, &head.State); err != nil {
 		return Result{}, err
 	}
 	if head.State.Closed() {
@@ -146,6 +157,10 @@ func (t *Threads) steer(ctx context.Context, r SteerRequest, change func(ctx con
 
 // settle tidies a thread's work trees after its end. The thread has ended either way, so trouble is only a warning.
 func (t *Threads) settle(ctx context.Context, thread *threads.State) {
+	if thread.Task != nil {
+		// The plan's run is freezing, landing or removing that tree.
+		return
+	}
 	if err := t.checkouts.Settle(ctx, thread); err != nil && ctx.Err() == nil {
 		t.settings.Warnf("the work trees cannot be tidied: %v", err)
 	}

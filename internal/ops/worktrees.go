@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/workspace/checkouts"
 )
@@ -31,6 +32,9 @@ func (t *Threads) Merge(ctx context.Context, r WorkRequest) (MergeResult, error)
 	if err != nil {
 		return MergeResult{}, err
 	}
+	if head.State.Task != nil {
+		return MergeResult{}, errOfTask(&head.State, nextstep.SeeTask, "its work reaches you only through the plan's branch")
+	}
 	merged, left, err := t.checkouts.Merge(ctx, head, checkouts.MergeOptions{Agent: r.Agent, Force: r.Force, MarkConflicts: r.MarkConflicts})
 	return MergeResult{Thread: head.State.ID, Merged: merged, Left: left}, err
 }
@@ -39,6 +43,9 @@ func (t *Threads) Merge(ctx context.Context, r WorkRequest) (MergeResult, error)
 func (t *Threads) Discard(ctx context.Context, r WorkRequest) ([]view.Candidate, error) {
 	head, err := t.Find(ctx, r.Thread)
 	if err != nil {
+		return nil, err
+	}
+	if err := t.checkDiscardable(ctx, &head.State); err != nil {
 		return nil, err
 	}
 	return t.checkouts.Discard(ctx, &head.State, r.Agent)

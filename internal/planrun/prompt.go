@@ -51,8 +51,10 @@ func (a attempt) placeInPlan() string {
 		fmt.Fprintf(&outline, "%s (%s): %s\n", task.ID, status, terminal.Line(task.Spec.Title, subjectWidth))
 	}
 	return fmt.Sprintf("This is task %s of a plan with %d tasks. Do this one only: other agents do the rest, some at the same time. "+
-		"Leave the plan's own file alone, since rota ticks the task there. The tasks around it:\n%s",
-		a.task.ID, a.total, agents.Enclose("outline", outline.String()))
+		"Leave the plan's own file alone, since rota ticks the task there. "+
+		"If you find needed work that no task covers (see plan_read or `rota plan show`), propose it with task_add or `rota task add TEXT`, "+
+		"which all agents together may do %d times. The tasks around it:\n%s",
+		a.task.ID, a.total, plans.MaxProposals, agents.Enclose("outline", outline.String()))
 }
 
 func (a attempt) handoffs() string {

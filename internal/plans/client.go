@@ -10,6 +10,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/plans/planfile"
 	"github.com/rota-agents/rota/threads"
 )
@@ -66,7 +67,7 @@ func (c Client) Resume(ctx context.Context, plan, worker string, add threads.Lim
 	add.Rounds = 0
 	root, err := c.Threads.Resume(ctx, plan, names.User, threads.Resumption{Add: add, Reopen: true, Worker: worker})
 	if errors.Is(err, threads.ErrHeld) {
-		return root, threads.ErrHeld.With("another run is working on plan %s: wait for it, or end it with `rota plan pause %[1]s`", plan)
+		return root, threads.ErrHeld.Advising(bus.Advice{Kind: nextstep.PausePlan, Thread: plan}, "another run is working on plan %s", plan)
 	}
 	if err == nil {
 		err = c.send(ctx, verbAmend, amendCommand{sender: c.sender(plan, names.User), Amendment: a})

@@ -32,8 +32,8 @@ func Coordinate(ctx context.Context, conn *bus.Conn, opts threads.CoordinatorOpt
 	opts.MoreRoutes = func() []bus.Route {
 		co := &coordinator{conn: conn, ledgers: map[address]*ledger{}}
 		return []bus.Route{
-			route[createCommand](co, verbCreate), route[addCommand](co, verbAdd), route[retryCommand](co, verbRetry),
-			route[skipCommand](co, verbSkip), route[amendCommand](co, verbAmend), route[takeCommand](co, verbTake),
+			route[createCommand](co, verbCreate), steeringRoute[addCommand](co, verbAdd), steeringRoute[retryCommand](co, verbRetry),
+			steeringRoute[skipCommand](co, verbSkip), route[amendCommand](co, verbAmend), route[takeCommand](co, verbTake),
 			route[seenCommand](co, verbSeen), route[endedCommand](co, verbEnded), route[beginCommand](co, verbBegin),
 			route[builtCommand](co, verbBuilt), route[checkedCommand](co, verbChecked), route[movedCommand](co, verbMoved),
 			route[haltCommand](co, verbHalt),

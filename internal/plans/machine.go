@@ -26,6 +26,7 @@ const (
 	MaxBatch = 16
 
 	maxDetailSize = 8 << 10
+	maxTitleSize  = 200
 	mostFiles     = 200
 )
 
@@ -55,6 +56,8 @@ type change struct {
 	record Record
 	// touched has the tasks whose progress goes into the record.
 	touched map[int]bool
+	// holderGone is set if the plan's worker is known to have ended its run.
+	holderGone bool
 }
 
 // decide is the state machine: it applies a command, and returns the one record to append. A refusal leaves the state as it was.
@@ -80,6 +83,9 @@ func (s *State) decide(cmd command, now time.Time) (Record, error) {
 func (c *change) update(p Progress) {
 	i, _ := c.indexOf(p.ID)
 	p.Detail = clip.Ellipsis(p.Detail, maxDetailSize)
+	if task := c.Tasks[i]; task.Status != p.Status {
+		c.record.Moves = append(c.record.Moves, StatusChange{Task: task.ID, Title: clip.Ellipsis(task.Spec.Title, maxTitleSize), Status: p.Status})
+	}
 	c.set(i, p)
 	c.touched[i] = true
 }
@@ -109,7 +115,7 @@ func (c *change) withdrawFromQueue() {
 
 // startReadyTasks fills the free places. It starts none while a full batch waits, since that work would only grow stale.
 func (c *change) startReadyTasks() {
-	if c.Worker == "" || c.Trouble != nil || len(c.Landable()) >= max(MaxBatch, c.Parallel) {
+	if c.Worker == "" || c.holderGone || c.Trouble != nil || len(c.Landable()) >= max(MaxBatch, c.Parallel) {
 		return
 	}
 	for c.Counts[Running] < c.Parallel {

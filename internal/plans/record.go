@@ -21,8 +21,17 @@ type Record struct {
 	// Added has the new tasks, and Changed the progress of each task that the command has touched.
 	Added   []planfile.Task `json:"added,omitempty"`
 	Changed []Progress      `json:"changed,omitempty"`
+	// Moves has each change of a task's status, in order.
+	Moves []StatusChange `json:"moves,omitempty"`
 	// Checked is set if the command reported a check in the landing queue.
 	Checked *CheckRun `json:"checked,omitempty"`
+}
+
+// A StatusChange says that a task has got another status. It lets a watcher tell that from one record.
+type StatusChange struct {
+	Task   string `json:"task"`
+	Title  string `json:"title"`
+	Status Status `json:"status"`
 }
 
 // A Plan is all of a plan's state that does not grow with its tasks.

@@ -22,9 +22,11 @@ type Presence struct {
 
 // A Need is the JSON form of something that waits for the user.
 type Need struct {
-	// Kind is approval, question, paused, stopped, unmerged or quiet.
-	Kind    string `json:"kind"`
+	// Kind is approval, question, paused, stopped, unmerged, quiet, plan or task.
+	Kind string `json:"kind"`
+	// ID is that of the request or the task.
 	ID      string `json:"id,omitempty"`
+	Plan    string `json:"plan,omitempty"`
 	Thread  string `json:"thread,omitempty"`
 	Text    string `json:"text"`
 	Command string `json:"command"`

@@ -14,6 +14,7 @@ type StoredProject struct {
 	// Current is set for the project of the folder in which the command ran.
 	Current  bool      `json:"current"`
 	Threads  int       `json:"threads"`
+	Plans    int       `json:"plans,omitempty"`
 	Sessions int       `json:"sessions"`
 	Notes    int       `json:"notes"`
 	Updated  time.Time `json:"updated,omitzero"`
@@ -21,5 +22,5 @@ type StoredProject struct {
 	Latest string `json:"latest"`
 }
 
-// Empty reports whether the project has no thread, session or note.
-func (p StoredProject) Empty() bool { return p.Threads+p.Sessions+p.Notes == 0 }
+// Empty reports whether the project has no thread, plan, session or note.
+func (p StoredProject) Empty() bool { return p.Threads+p.Plans+p.Sessions+p.Notes == 0 }

@@ -12,6 +12,7 @@ import (
 // A Pruning is what a prune removes, and what it keeps although that is old enough.
 type Pruning struct {
 	Threads     []Pruned     `json:"threads"`
+	Plans       []Pruned     `json:"plans"`
 	Sessions    []Pruned     `json:"sessions"`
 	WorkTrees   []string     `json:"work_trees"`
 	Checkpoints int          `json:"checkpoints"`
@@ -20,7 +21,7 @@ type Pruning struct {
 	Removed     bool         `json:"removed"`
 }
 
-// Pruned is a thread or a session. Reason says why it is kept, if it is.
+// Pruned is a thread, a plan or a session. Reason says why it is kept, if it is.
 type Pruned struct {
 	ID      string    `json:"id"`
 	Subject string    `json:"subject"`
@@ -37,13 +38,16 @@ type PrunedNote struct {
 
 // Empty reports whether there is nothing to remove.
 func (p Pruning) Empty() bool {
-	return len(p.Threads)+len(p.Sessions)+len(p.WorkTrees)+len(p.Notes)+p.Checkpoints == 0
+	return len(p.Plans)+len(p.Threads)+len(p.Sessions)+len(p.WorkTrees)+len(p.Notes)+p.Checkpoints == 0
 }
 
 // Summary counts what is removed.
 func (p Pruning) Summary() string {
 	summary := fmt.Sprintf("%s, %s, %s and %s", plural.Count(len(p.Threads), "thread"), plural.Count(len(p.Sessions), "session"),
 		plural.Count(len(p.WorkTrees), "work tree"), plural.Count(p.Checkpoints, "checkpoint"))
+	if len(p.Plans) > 0 {
+		summary = plural.Count(len(p.Plans), "plan") + ", " + summary
+	}
 	if len(p.Notes) > 0 {
 		summary += ", and the history of " + plural.Count(len(p.Notes), "deleted note")
 	}
@@ -60,6 +64,7 @@ func (p Pruning) String() string {
 			}
 		}
 	}
+	list("remove plan", p.Plans)
 	list("remove thread", p.Threads)
 	list("remove session", p.Sessions)
 	for _, tree := range p.WorkTrees {

@@ -19,6 +19,8 @@ type Status struct {
 	Project Project      `json:"project"`
 	Threads ThreadCounts `json:"threads"`
 	Links   []Link       `json:"links"`
+	// Plans has those that are running.
+	Plans []PlanSummary `json:"plans,omitempty"`
 	// SessionNote is the path of the latest.
 	SessionNote string `json:"session_note,omitempty"`
 	// Checkpoints are this checkout's, and missing outside git.

@@ -22,6 +22,7 @@ func (t *turn) admitProcesses(context.Context) error {
 		return fmt.Errorf("cannot open a port for the agent's commands: %w", err)
 	}
 	guest := t.Ops.Threads.Guest(t.Floor)
+	guest.Routes = append(guest.Routes, t.Ops.Plans.GuestRoute(t.Floor))
 	guest.Writes = append(guest.Writes, t.claims().Own(t.Floor.Member.Name))
 	if t.gate != nil {
 		guest.Routes = append(guest.Routes, t.gate.GuestRoutes(t.Floor.Grant.ID)...)

@@ -20,6 +20,10 @@ func (t *turn) openTools(ctx context.Context) error {
 	if access == noGate {
 		return nil
 	}
+	inPlan, err := t.Ops.Plans.TakesProposals(ctx, t.thread)
+	if err != nil {
+		return err
+	}
 	guard := &fileGuard{turn: t, background: proc.NewBackground(ctx)}
 	scope := tools.Scope{
 		Floor: t.Floor, Session: t.Session, Approval: t.member.Approval, Allow: t.member.Allow,
@@ -32,6 +36,10 @@ func (t *turn) openTools(ctx context.Context) error {
 	}
 	if !t.settings.Private {
 		scope.Own = t.speaker().Tools()
+	}
+	if inPlan {
+		planner := teamtools.Planner{Name: t.Floor.Member.Name, Plan: t.thread.Task.Plan, Plans: t.Ops.Plans.Under(t.Floor.Grant.ID)}
+		scope.Own = append(scope.Own, planner.Tools()...)
 	}
 	if !t.thread.Solo {
 		signals := &teamtools.Signals{Thread: t.thread}

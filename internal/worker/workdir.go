@@ -75,7 +75,7 @@ func (w *Worker) openToolset(ctx context.Context, tree *checkouts.OpenTree) (*to
 	set.Workspace = ws
 	set.Shell = shell.Tool(shell.Options{Root: dir, Sandbox: policy, Protected: ws.Protection, Workspace: ws})
 	set.Tools = slices.Concat(files.Tools(ws), git.Tools(ws, git.Options{Redact: project.Redact, Sandbox: policy}), []tool.Tool{set.Shell})
-	taken := append(tools.Names(slices.Concat(set.Tools, teamtools.Speaker{}.Tools())), tools.ReservedNames()...)
+	taken := append(tools.Names(slices.Concat(set.Tools, teamtools.Speaker{}.Tools(), teamtools.Planner{}.Tools())), tools.ReservedNames()...)
 	set.servers = mcpclient.Connect(ctx, mcpclient.Options{
 		Servers: w.servers, Dir: dir, Env: project.KeylessEnvironment(dir, serverEnv),
 		Taken: taken, Protected: ws.Protection, Warn: project.Warn,

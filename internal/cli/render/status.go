@@ -14,6 +14,14 @@ func WriteStatus(w io.Writer, s view.Status) error {
 	if err := writeAttention(w, s.Needs, s.Agents); err != nil {
 		return err
 	}
+	if len(s.Plans) > 0 {
+		if err := WritePlans(w, s.Plans); err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintln(w); err != nil {
+			return err
+		}
+	}
 	rows := [][]string{{"PROJECT", "ID", "STATE", "SHARES", "AS OF", "PATH"}, projectRow(s.Project)}
 	for _, l := range s.Links {
 		row := projectRow(l.Project)

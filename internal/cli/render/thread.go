@@ -72,6 +72,9 @@ func WriteThread(w io.Writer, d view.Details) error {
 	for _, breach := range s.Breaches {
 		field("Breach", breachLine(s, breach))
 	}
+	if s.Task != nil {
+		field("Task", s.Task.ID+" of plan "+s.Task.Plan)
+	}
 	merged, discarded := view.Disposals(s)
 	field("Merged", strings.Join(merged, ", "))
 	field("Deleted", strings.Join(discarded, ", "))

@@ -74,6 +74,16 @@ const (
 	StartPlan Kind = "start_plan"
 	// SeePlan is for when Thread is the id of a plan.
 	SeePlan Kind = "see_plan"
+	// ResumePlan is for when the plan Thread must run again.
+	ResumePlan Kind = "resume_plan"
+	// PausePlan is for when the plan Thread is running, and must not be.
+	PausePlan Kind = "pause_plan"
+	// SeeTask is for when what to do depends on how far the task Name of the plan Thread has got.
+	SeeTask Kind = "see_task"
+	// RetryTask is for when the task Name of the plan Thread needs another try.
+	RetryTask Kind = "retry_task"
+	// SkipTask is for when the plan Thread is still working on its task Name, and must not be.
+	SkipTask Kind = "skip_task"
 	// LinkProject is for when no linked project is called Name, which is in quotes. Detail suggests one that is.
 	LinkProject Kind = "link_project"
 	// GiveProjectID is for when several projects have one name. Detail has their ids.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -26,7 +27,7 @@ type Verification struct {
 // Sound reports whether the store can be used as it is.
 func (v Verification) Sound() bool { return v.Damage == nil && len(v.Losses) == 0 }
 
-// Verify reads every project's threads, sessions and notes. Damage is a result, not an error.
+// Verify reads every project's threads, plans, sessions and notes. Damage is a result, not an error.
 func (s Store) Verify(ctx context.Context) (Verification, error) {
 	conn, err := s.Dial(ctx)
 	if err != nil {
@@ -58,8 +59,13 @@ func verify(ctx context.Context, conn *bus.Conn) (Verification, error) {
 	if err != nil {
 		return Verification{}, err
 	}
+	lostOfPlans, err := verifyPlans(ctx, conn, heads)
+	if err != nil {
+		return failure(err)
+	}
+	findings = append(findings, lostOfPlans...)
 	for _, head := range heads {
-		if head.State.Erased {
+		if head.State.Erased || head.State.Plan {
 			continue
 		}
 		found, err := verifyThread(ctx, conn, head)
@@ -81,6 +87,27 @@ func verify(ctx context.Context, conn *bus.Conn) (Verification, error) {
 		}
 	}
 	return v, nil
+}
+
+// verifyPlans compares each plan with its threads.
+func verifyPlans(ctx context.Context, conn *bus.Conn, heads []threads.Record) ([]bus.Finding, error) {
+	families := map[string][]threads.Record{}
+	for _, head := range heads {
+		families[head.State.Root] = append(families[head.State.Root], head)
+	}
+	var findings []bus.Finding
+	for _, root := range heads {
+		if !root.State.Plan || root.State.Erased {
+			continue
+		}
+		client := plans.Client{Conn: conn, Threads: threads.NewClient(conn, root.State.Projects[0])}
+		found, err := client.FindLosses(ctx, root, families[root.State.ID])
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, found...)
+	}
+	return findings, nil
 }
 
 // verifyThread returns a thread's losses. A thread that moves on while it is read can look as if it

@@ -11,11 +11,12 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )
 
-// The kinds of event, beside Keeper's.
+// The kinds of event, beside those of Keeper and of plans.
 const (
 	NewThread  = "new-thread"
 	NewTurn    = "new-turn"
@@ -30,8 +31,14 @@ func Usual() []string { return []string{NewThread, NewTurn, NewSession} }
 
 // Optional lists the kinds that a watcher must ask for.
 func Optional() []string {
-	return []string{Pass, Failure, Status, keeper.KindSaved, keeper.KindUpdated, keeper.KindMoved, keeper.KindDeleted}
+	return []string{
+		Pass, Failure, Status, keeper.KindSaved, keeper.KindUpdated, keeper.KindMoved, keeper.KindDeleted,
+		PlanStarted, PlanPaused, PlanResumed, PlanEnded, TaskAdded, TaskStarted, TaskLanded, TaskFailed, TaskSkipped,
+	}
 }
+
+// Families lists the names that stand for all kinds which start with them and a colon.
+func Families() []string { return []string{"keeper", "plan"} }
 
 // A Notice is an event without its text, as the inbox holds it.
 // Scripts rely on it: fields may be added, never changed.
@@ -48,6 +55,9 @@ type Notice struct {
 	Continues   int       `json:"continues,omitempty"`
 	Tag         string    `json:"tag,omitempty"`
 	OldTag      string    `json:"oldTag,omitempty"`
+	Plan        string    `json:"plan,omitempty"`
+	Task        string    `json:"task,omitempty"`
+	Commit      string    `json:"commit,omitempty"`
 }
 
 // An Event is one line of `rota watch`.
@@ -64,7 +74,7 @@ type Event struct {
 
 // Summary is the event as a log shows it.
 func (e Event) Summary() string {
-	return fmt.Sprintf("%s %s [%s] %s %.400s", e.Time.Local().Format(time.TimeOnly), cmp.Or(e.Thread, e.Tag, e.File), e.Kind, e.AuthorAgent, e.Text)
+	return fmt.Sprintf("%s %s [%s] %s %.400s", e.Time.Local().Format(time.TimeOnly), cmp.Or(e.PlanLabel(), e.Thread, e.Tag, e.File), e.Kind, e.AuthorAgent, e.Text)
 }
 
 // Hash is the SHA-256 of a text, in hex.
@@ -82,10 +92,19 @@ type Source struct {
 
 // In lists the project's events in an entry of [bus.Events].
 func (s Source) In(entry bus.Entry) ([]Event, error) {
-	if r, ok, err := s.Threads.RecordIn(entry); ok || err != nil {
-		return ofRecord(r), err
-	}
 	own := s.Threads.Project()
+	switch r, listed, err := s.Threads.RecordIn(entry); {
+	case listed || err != nil:
+		return ofRecord(r), err
+	case r.State.Plan && r.State.Project(own.ID) != nil:
+		return ofPlanRoot(r, own), nil
+	}
+	planClient := plans.Client{Conn: s.Conn, Threads: s.Threads}
+	if r, ok, err := planClient.RecordIn(entry); err != nil {
+		return nil, err
+	} else if ok {
+		return ofPlan(r, own), nil
+	}
 	if bus.SessionNotes(own.ID).Holds(entry) {
 		var note SessionNote
 		err := entry.Decode(&note)

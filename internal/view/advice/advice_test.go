@@ -95,6 +95,20 @@ func TestLowLayersNameNoFlagOrCommand(t *testing.T) {
 	}
 }
 
+func TestTheOperationsOnPlansNameNoFlagOrCommand(t *testing.T) {
+	for _, pattern := range []string{"../../plans/*.go", "../../ops/plans*.go"} {
+		files, _ := filepath.Glob(pattern)
+		if len(files) == 0 {
+			t.Errorf("no file matches %s", pattern)
+		}
+		for _, path := range files {
+			if !strings.HasSuffix(path, "_test.go") {
+				wantNoCommandLineWords(t, path)
+			}
+		}
+	}
+}
+
 func wantNoCommandLineWords(t *testing.T, path string) {
 	t.Helper()
 	files := token.NewFileSet()

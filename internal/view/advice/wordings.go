@@ -149,6 +149,29 @@ var wordings = map[nextstep.Kind]wording{
 		commandLine: "{problem}: see `rota plan show {thread}`",
 		http:        "{problem}: GET /api/plans/{thread} has it",
 	},
+	nextstep.ResumePlan: {
+		commandLine: "{problem}: `rota plan run --resume {thread}` continues the plan",
+		http:        "{problem}: resume plan {thread} on the command line",
+		tool:        "{problem}: ask the user to resume the plan",
+	},
+	nextstep.PausePlan: {
+		commandLine: "{problem}: let it finish, or `rota plan pause {thread}`",
+		http:        "{problem}: let it finish, or POST /api/plans/{thread}/pause",
+		tool:        "{problem}: let it finish",
+	},
+	nextstep.SeeTask: {
+		commandLine: "{problem}: `rota task show {name} --plan {thread}` says what comes next",
+		http:        "{problem}: GET /api/plans/{thread}/tasks/{name} says how far it has got",
+	},
+	nextstep.RetryTask: {
+		commandLine: "{problem}: `rota task retry {name} --plan {thread} TEXT` gives the task another try, with your words",
+		http:        "{problem}: POST /api/plans/{thread}/tasks/{name}/retry gives the task another try, with your \"text\"",
+		tool:        "{problem}: ask the user to retry the task",
+	},
+	nextstep.SkipTask: {
+		commandLine: "{problem}: `rota task skip {name} --plan {thread}` takes it out of the plan",
+		http:        "{problem}: POST /api/plans/{thread}/tasks/{name}/skip takes it out of the plan",
+	},
 	nextstep.SeeSessions: {
 		commandLine: "{problem}: see `rota sessions`",
 		http:        "{problem}: see GET /api/sessions/{thread}",

@@ -1,0 +1,81 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/plural"
+	"github.com/rota-agents/rota/internal/plans"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
+)
+
+// mostTaskNeeds is how many of one plan's tasks a status names.
+const mostTaskNeeds = 5
+
+// addPlans adds the running plans to a status, and what any plan needs of the user.
+func (s *Status) addPlans(ctx context.Context, status *view.Status) error {
+	all, err := s.plans.List(ctx)
+	if err != nil {
+		return err
+	}
+	for i, summary := range all {
+		isRunning := summary.Status == view.PlanRunning
+		if isRunning {
+			status.Plans = append(status.Plans, summary)
+		}
+		isSuperseded := slices.ContainsFunc(all[:i], func(other view.PlanSummary) bool { return supersedes(other, summary) })
+		if summary.Undone == 0 || summary.Reason == threads.ReasonCancelled || (isSuperseded && !isRunning) {
+			continue
+		}
+		plan, err := s.plans.Show(ctx, summary.ID)
+		if errors.Is(err, bus.ErrDamaged) {
+			s.settings.Warnf("%v", err)
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		status.Needs = append(status.Needs, needsOfPlan(plan)...)
+	}
+	return nil
+}
+
+// supersedes reports whether a plan is a later run of another's source, and so has taken over what that left undone.
+func supersedes(later, earlier view.PlanSummary) bool {
+	return later.Source != "" && later.Source == earlier.Source && !later.Created.Before(earlier.Created)
+}
+
+func needsOfPlan(plan view.Plan) []view.Need {
+	var needs []view.Need
+	canGoOn := false
+	for _, task := range plan.Tasks {
+		need := view.Need{Kind: "task", Plan: plan.ID, ID: task.ID, Thread: task.Thread}
+		switch {
+		case task.Status == plans.Failed:
+			need.Text = fmt.Sprintf("task %s, %q, has failed: %s", task.ID, task.Title, task.Detail)
+			need.Command = fmt.Sprintf("rota task retry %s --plan %s", task.ID, plan.ID)
+			needs = append(needs, need)
+		case task.Status == plans.Skipped && task.Undone:
+			need.Text = fmt.Sprintf("the agents of task %s, %q, found nothing to change", task.ID, task.Title)
+			need.Command = fmt.Sprintf("rota task skip %s --plan %s", task.ID, plan.ID)
+			needs = append(needs, need)
+		case task.Status == plans.Waiting || task.Status == plans.Landing:
+			canGoOn = true
+		}
+	}
+	if more := len(needs) - mostTaskNeeds; more > 0 {
+		text := fmt.Sprintf("plan %s needs you for %s", plan.ID, plural.Count(more, "more task"))
+		needs = append(needs[:mostTaskNeeds], view.Need{Kind: "plan", Plan: plan.ID, Text: text, Command: "rota plan show " + plan.ID})
+	}
+	if canGoOn && plan.Status != view.PlanRunning && plan.Reason != threads.ReasonUser {
+		text := fmt.Sprintf("the plan %q is %s (%s), with %s left. %s", plan.Title, plan.Status, plan.Reason, plural.Count(plan.Undone, "task"), plan.Detail)
+		command := append([]string{"rota plan run --resume", plan.ID}, plan.Exhausted...)
+		needs = append(needs, view.Need{Kind: "plan", Plan: plan.ID, Text: strings.TrimSpace(text), Command: strings.Join(command, " ")})
+	}
+	return needs
+}
