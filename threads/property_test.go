@@ -126,7 +126,7 @@ func (sim *simulation) unique() string {
 
 func (sim *simulation) anyThread(t *rapid.T) State {
 	id := pick(t, sim.store.log...).State.ID
-	f, _ := sim.store.family(context.Background(), rootID)
+	f, _ := sim.store.family(context.Background(), rootID, family{})
 	return f.heads[id].State
 }
 
@@ -178,7 +178,7 @@ func (sim *simulation) text(t *rapid.T) string {
 }
 
 func (sim *simulation) answer(t *rapid.T, ticket ticket) command {
-	f, _ := sim.store.family(context.Background(), rootID)
+	f, _ := sim.store.family(context.Background(), rootID, family{})
 	if g := new(f.heads[ticket.thread()].State).Grant(ticket.Grant); g != nil && g.Kind == GrantCheck {
 		return checkedCommand{ticket, CheckResult{ExitCode: pick(t, 0, 1, 1)}}
 	}
@@ -190,7 +190,7 @@ func (sim *simulation) finish(t *rapid.T) {
 	sim.store.crash = ""
 	sim.restart(0)
 	for range 2000 {
-		f, _ := sim.store.family(context.Background(), rootID)
+		f, _ := sim.store.family(context.Background(), rootID, family{})
 		var due []ticket
 		for _, id := range slices.Sorted(maps.Keys(f.heads)) {
 			s := f.heads[id].State

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"testing"
 
@@ -150,4 +151,13 @@ func TestStatusShowsARunningPlan(t *testing.T) {
 	s := newScene(t).withPlan()
 	said, _ := s.viaCommandLine("status")
 	s.Has(said, "Nothing needs you", planID+"  running  2 of 3", "Threads: 2 open")
+}
+
+func TestAWatcherHearsThatAPlanIsPaused(t *testing.T) {
+	s := newScene(t).withPlan()
+	s.Sync(s.project)
+	since := threadtest.Must(s.project.Bus.End(t.Context(), bus.Events()))
+	s.viaCommandLine("plan pause")
+	said, _ := s.viaCommandLine(fmt.Sprint("watch --once --json --kinds plan:paused --since ", since))
+	s.Has(said, `"kind":"plan:paused"`, `"plan":"`+planID, `"text":"paused (user)"`)
 }
