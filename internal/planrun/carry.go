@@ -87,18 +87,28 @@ func (r *run) retire(ctx context.Context, plan string, task plans.Task) {
 	}
 }
 
-// removeLeftovers removes the trees that a run which was killed had no time for.
-func (r *run) removeLeftovers(ctx context.Context) {
-	r.repo.RemoveScratches(r.state.ID)
-	trees, _ := r.repo.Trees(ctx, "")
-	hasTree := map[string]bool{}
-	for _, tree := range trees {
-		hasTree[tree.Thread] = true
+// removeLeftovers removes what is left of the trees of landed tasks, such as those that a run which was killed had no time for.
+func (r *run) removeLeftovers(ctx context.Context, state *plans.State) {
+	r.repo.RemoveScratches(state.ID)
+	hasTree := func(thread string) bool {
+		return slices.ContainsFunc(state.Team.Agents, func(a threads.Agent) bool { return r.repo.Tree(thread, a.Name).Exists() })
 	}
-	plan := r.state.ID
-	for _, task := range r.state.Tasks {
-		if task.Status == plans.Landed && slices.ContainsFunc(task.Threads, func(id string) bool { return hasTree[id] }) {
+	plan := state.ID
+	for _, task := range state.Tasks {
+		if task.Status == plans.Landed && slices.ContainsFunc(task.Threads, hasTree) {
 			r.background.Go(func() { r.retire(ctx, plan, task) })
 		}
 	}
+}
+
+// tidyAfterLosing cleans up after a run that no longer has the plan. If it was frozen, a turn of its own may
+// have begun a tree again whose task another run has landed meanwhile.
+func (r *run) tidyAfterLosing(ctx context.Context) {
+	state, err := r.Plans.Load(ctx, r.state.ID)
+	if err != nil {
+		// The next run does this too.
+		return
+	}
+	r.removeLeftovers(ctx, state)
+	r.background.Wait()
 }

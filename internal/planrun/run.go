@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/internal/workspace/checkouts"
@@ -135,7 +136,7 @@ func (r *run) work(outer context.Context, root threads.Record) error {
 	r.background.Go(func() { stop(r.followRoot(ctx, root)) })
 
 	// A removal that has begun is finished even if the plan is paused meanwhile.
-	r.removeLeftovers(outer)
+	r.removeLeftovers(outer, r.state)
 	err := r.loop(ctx, changed, func(task plans.Task) { r.background.Go(func() { r.retire(outer, root.State.ID, task) }) })
 	stop(err)
 	for range r.jobs {
@@ -143,6 +144,9 @@ func (r *run) work(outer context.Context, root threads.Record) error {
 	}
 	r.background.Wait()
 	r.repo.RemoveScratches(root.State.ID)
+	if err != nil && outer.Err() == nil && !errors.Is(err, bus.ErrUnavailable) {
+		r.tidyAfterLosing(outer)
+	}
 	return err
 }
 
