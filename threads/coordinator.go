@@ -72,30 +72,31 @@ type coordinator struct {
 
 // The verbs of the coordinator's endpoints.
 const (
-	verbPing    = "ping"
-	verbCreate  = "create"
-	verbPost    = "post"
-	verbSeen    = "seen"
-	verbResolve = "resolve"
-	verbPause   = "pause"
-	verbStop    = "stop"
-	verbResume  = "resume"
-	verbPrompt  = "prompt"
-	verbErase   = "erase"
-	verbClaim   = "claim"
-	verbReply   = "reply"
-	verbChecked = "checked"
-	verbFail    = "fail"
-	verbAdmit   = "admit"
-	verbPartial = "partial"
-	verbSpend   = "spend"
-	verbSuspend = "suspend"
-	verbLeave   = "leave"
-	verbBase    = "base"
-	verbVoid    = "void"
-	verbDispose = "dispose"
-	verbShown   = "shown"
-	verbEndPlan = "end_plan"
+	verbPing     = "ping"
+	verbCreate   = "create"
+	verbPost     = "post"
+	verbSeen     = "seen"
+	verbResolve  = "resolve"
+	verbPause    = "pause"
+	verbStop     = "stop"
+	verbResume   = "resume"
+	verbPrompt   = "prompt"
+	verbErase    = "erase"
+	verbClaim    = "claim"
+	verbReply    = "reply"
+	verbChecked  = "checked"
+	verbFail     = "fail"
+	verbAdmit    = "admit"
+	verbPartial  = "partial"
+	verbSpend    = "spend"
+	verbSuspend  = "suspend"
+	verbLeave    = "leave"
+	verbBase     = "base"
+	verbVoid     = "void"
+	verbDispose  = "dispose"
+	verbShown    = "shown"
+	verbEndPlan  = "end_plan"
+	verbChecking = "checking"
 )
 
 func (co *coordinator) lead(ctx context.Context) error {
@@ -106,7 +107,7 @@ func (co *coordinator) lead(ctx context.Context) error {
 		route[claimCommand](co, verbClaim), route[replyCommand](co, verbReply), route[failCommand](co, verbFail),
 		route[admitCommand](co, verbAdmit), route[spendCommand](co, verbSpend), route[suspendCommand](co, verbSuspend),
 		route[checkedCommand](co, verbChecked), route[leaveCommand](co, verbLeave), route[pruneCommand](co, verbPrune),
-		route[partialCommand](co, verbPartial), route[endPlanCommand](co, verbEndPlan),
+		route[partialCommand](co, verbPartial), route[endPlanCommand](co, verbEndPlan), route[checkingCommand](co, verbChecking),
 		route[baseCommand](co, verbBase), route[voidCommand](co, verbVoid), route[disposeCommand](co, verbDispose), route[shownCommand](co, verbShown),
 		bus.Handle(bus.Command(verbPing), func(context.Context, struct{}) (bool, error) { return true, nil }),
 	}

@@ -101,6 +101,9 @@ func budgetShareOf(s *State) budgetShare {
 			sh.running++
 		}
 	}
+	if s.isChecking() {
+		sh.running++
+	}
 	return sh
 }
 
@@ -137,6 +140,9 @@ func (c *change) refundDowntime(worker string, lastPing time.Time) {
 		if g.running() && g.Worker == worker {
 			its++
 		}
+	}
+	if c.State.isChecking() && c.State.Checker == worker {
+		its++
 	}
 	if its == before.Running {
 		c.Budget.Elapsed = min(c.Budget.Elapsed, c.family.budgetAt(lastPing).Elapsed)

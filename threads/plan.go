@@ -20,6 +20,8 @@ type Task struct {
 	Commit string `json:"commit"`
 	// Carried, if set, is the commit of an earlier thread's work, whose changes the tree has from the start.
 	Carried string `json:"carried,omitempty"`
+	// Repair is set if that work was finished, and could not land.
+	Repair bool `json:"repair,omitempty"`
 }
 
 // CarriesWork reports whether the thread began with the work of an earlier thread of its task.
@@ -126,4 +128,34 @@ func (cmd resumeCommand) checkRunByPlan(s *State) error {
 // isLeftByPlan reports whether a thread is a task's, and has ended in a way that a resumed plan may not continue.
 func (s *State) isLeftByPlan() bool {
 	return s.Task != nil && s.Status != Open && s.Reason != ReasonInterrupted
+}
+
+// checkingCommand starts or stops a plan's clock for a check in its landing queue.
+type checkingCommand struct {
+	Thread string `json:"thread"`
+	Worker string `json:"worker"`
+	On     bool   `json:"on"`
+}
+
+func (cmd checkingCommand) thread() string { return cmd.Thread }
+
+func (cmd checkingCommand) apply(c *change) error {
+	s := &c.State
+	if !s.Plan || cmd.Worker == "" || s.Holder.Worker != cmd.Worker {
+		return ErrRevoked.With("this run no longer holds plan %s", s.ID)
+	}
+	s.Checker = ""
+	if cmd.On {
+		s.Checker = cmd.Worker
+	}
+	return nil
+}
+
+// isChecking reports whether the holder of a plan is running a check in the landing queue.
+func (s *State) isChecking() bool { return s.Checker != "" && s.Checker == s.Holder.Worker }
+
+// SetChecking says whether a plan's holder is running a check, whose time counts against the budget.
+// It is exported for rota's own packages only.
+func (c *Client) SetChecking(ctx context.Context, plan, worker string, on bool) (Record, error) {
+	return c.send(ctx, verbChecking, checkingCommand{Thread: plan, Worker: worker, On: on})
 }

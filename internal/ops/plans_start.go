@@ -95,14 +95,19 @@ func (p *Plans) Start(ctx context.Context, r StartPlanRequest) (none threads.Rec
 	if err != nil {
 		return none, err
 	}
+	if err := p.checkNotRunning(ctx, earlier, id, r.Into); err != nil {
+		return none, err
+	}
+	repo, err := p.checkouts.Repo(ctx)
+	if err != nil {
+		return none, err
+	}
+	spec.Folder = repo.Prefix()
 	if spec.Into == "" {
 		spec.Into = cmp.Or(p.unmergedBranch(ctx, earlier), "rota/plan-"+id)
 	}
 	branch, err := p.openBranch(ctx, spec.Into)
 	if err != nil {
-		return none, err
-	}
-	if err := p.checkNotRunning(ctx, earlier, id, spec.Into); err != nil {
 		return none, err
 	}
 	root, err := p.client.Create(ctx, id, r.Worker, spec, r.Thread.Limits)
@@ -204,10 +209,10 @@ func (p *Plans) openBranch(ctx context.Context, name string) (*landing.Branch, e
 
 const holderAnswerTime = 3 * time.Second
 
-// checkNotRunning refuses to pay twice for the same tasks.
+// checkNotRunning refuses to pay twice for the same tasks, unless the user has named another branch for them.
 func (p *Plans) checkNotRunning(ctx context.Context, ofSource []plans.Plan, own, into string) error {
 	for _, other := range ofSource {
-		if other.ID == own || other.Into != into {
+		if other.ID == own || (into != "" && other.Into != into) {
 			continue
 		}
 		root, err := p.client.Root(ctx, other.ID)
@@ -229,6 +234,9 @@ func (p *Plans) warnOfStart(ctx context.Context, branch *landing.Branch, spec pl
 	}
 	if branch.HasUncommittedChanges(ctx, own...) {
 		p.settings.Warnf("the work starts from the branch %s, so the agents do not see your uncommitted changes", spec.Into)
+	}
+	if remote := branch.OnlyRemote(ctx); remote != "" {
+		p.settings.Warnf("the new branch %s starts at HEAD, and not at %s: to build on that, make the branch yourself first", spec.Into, remote)
 	}
 	if len(earlier) > 0 && earlier[0].Undone > 0 && earlier[0].Into == spec.Into {
 		see := bus.Advice{Kind: nextstep.SeePlan, Thread: earlier[0].ID}

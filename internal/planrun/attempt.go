@@ -40,8 +40,11 @@ func (e earlyEnd) Error() string { return e.Detail }
 
 // heldBy is the end for trouble that the next task would meet too.
 func heldBy(err error) error {
-	ending := threads.Ending{Status: threads.Paused, Reason: threads.ReasonNeedsUser, Detail: err.Error()}
-	return earlyEnd{End: plans.End{Outcome: plans.Held, Ending: ending}}
+	return earlyEnd{End: plans.End{Outcome: plans.Held, Ending: needsUser(err)}}
+}
+
+func needsUser(problem error) threads.Ending {
+	return threads.Ending{Status: threads.Paused, Reason: threads.ReasonNeedsUser, Detail: problem.Error()}
 }
 
 // failure is the end for trouble of this task alone.
@@ -88,7 +91,7 @@ func (a attempt) open(ctx context.Context) (threads.Record, error) {
 		return head, held
 	}
 	ranOut := failure(err.Error())
-	ranOut.Reason = threads.ReasonRounds
+	ranOut.RanOut = true
 	return head, ranOut
 }
 
@@ -146,7 +149,7 @@ func (a attempt) create(ctx context.Context) (none threads.Record, _ error) {
 	if err != nil {
 		return none, heldBy(err)
 	}
-	spec := a.spec(&threads.Task{Plan: a.plan.ID, ID: a.task.ID, Commit: tip, Carried: earlier.commit})
+	spec := a.spec(&threads.Task{Plan: a.plan.ID, ID: a.task.ID, Commit: tip, Carried: earlier.commit, Repair: a.task.Repair != nil})
 	planned := a.planned(spec)
 	release, err := a.Checkouts.LockTask(ctx, planned)
 	if err != nil {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/rota-agents/rota/internal/base/markdown"
+	"github.com/rota-agents/rota/internal/base/redact"
 	"github.com/rota-agents/rota/internal/domain/approval"
 	"github.com/rota-agents/rota/internal/domain/directive"
 	"github.com/rota-agents/rota/internal/plans"
@@ -40,12 +42,16 @@ func (a attempt) conclude(ctx context.Context, head threads.Record) (plans.End, 
 	case !work.Verified:
 		return end, failure("its files have changed since they were checked and reviewed")
 	}
-	if end.Detail, err = a.weighSides(ctx, thread, work.Commit); err != nil {
+	if i := slices.IndexFunc(work.SetAside, a.isOwnWork); i >= 0 {
+		return end, failure("it edits " + work.SetAside[i] + ", where a commit may only tick the task: move the plan into a file of its own")
+	}
+	if end.Detail, err = a.weighSides(ctx, work.Commit, len(approvers(thread)) > 0); err != nil {
 		return end, err
 	}
-	if len(work.LeftOut) > 0 {
-		end.Detail = strings.TrimPrefix(fmt.Sprintf("%s; its edits to the plan's %s are left out", end.Detail, list(work.LeftOut)), "; ")
+	if len(work.SetAside) > 0 {
+		end.Detail = strings.TrimPrefix(fmt.Sprintf("%s; its edits to %s are left out", end.Detail, list(work.SetAside)), "; ")
 	}
+	end.Weighed = true
 	end.Work = describe(thread, work)
 	if repair := a.task.Repair; repair != nil && a.task.Work != nil && a.task.Work.Handoff != work.handoff {
 		end.Work.Handoff = markdown.Paragraphs(a.task.Work.Handoff, work.handoff)
@@ -78,9 +84,6 @@ func (a attempt) freeze(ctx context.Context, head threads.Record) (work frozen, 
 		return work, err
 	}
 	opts := checkouts.FreezeOptions{IsSource: func(name string) bool { return a.sources[name] }}
-	if a.task.Work != nil {
-		opts.Generated = a.task.Work.Generated
-	}
 	for _, turn := range turns {
 		opts.Edited = append(opts.Edited, turn.Files...)
 		author := thread.Member(turn.Author)
@@ -94,6 +97,7 @@ func (a attempt) freeze(ctx context.Context, head threads.Record) (work frozen, 
 	}
 	defer release()
 	work.FrozenTask, err = a.Checkouts.FreezeTask(ctx, thread, opts)
+	work.handoff = redact.NewForKeys(work.Secrets...).String(work.handoff)
 	return work, err
 }
 
@@ -118,31 +122,15 @@ func (a attempt) settle(ctx context.Context, thread *threads.State) {
 	}
 }
 
-// weighSides refuses work in which one side of a conflict has won. Only a reviewer may let the task's own side go, which is then noted.
-func (a attempt) weighSides(ctx context.Context, thread *threads.State, commit string) (note string, _ error) {
-	if !thread.CarriesWork() {
-		return "", nil
-	}
-	dispute, err := a.branch.Dispute(ctx, thread.Task.Commit, thread.Task.Carried)
-	if err != nil {
-		return "", failure("its repair cannot be compared with its earlier work: " + err.Error())
-	}
-	const accept = ": if that is right, retry the task"
-	switch losses, err := a.branch.Losses(ctx, dispute, commit); {
-	case err != nil:
-		return "", err
-	case len(losses.OfBranch) > 0:
-		return "", failure("its repair drops the branch's side of the conflict in " + list(a.fromRoot(losses.OfBranch)) + accept)
-	case len(losses.OfTask) > 0 && len(approvers(thread)) == 0:
-		return "", failure("its repair drops its own side of the conflict in " + list(a.fromRoot(losses.OfTask)) + accept)
-	case len(losses.OfTask) > 0:
-		return "its reviewed repair keeps only the branch's side in " + list(a.fromRoot(losses.OfTask)), nil
-	}
-	return "", nil
+// isOwnWork reports whether edits to a file of the plan are likely to be the task itself, and not notes on it.
+func (a attempt) isOwnWork(file string) bool {
+	name := path.Base(file)
+	isNamed := strings.Contains(a.task.Spec.Title+"\n"+a.task.Spec.Text, name)
+	return a.sources[file] && (isNamed || strings.HasPrefix(strings.ToUpper(name), "README"))
 }
 
 func describe(thread *threads.State, work frozen) *plans.Work {
-	described := &plans.Work{Commit: work.Commit, Files: work.Files, Generated: work.Generated, Handoff: work.handoff, Approvers: approvers(thread)}
+	described := &plans.Work{Commit: work.Commit, Files: work.Files, Handoff: work.handoff, Approvers: approvers(thread)}
 	for _, m := range thread.Members {
 		if m.Taken > 0 {
 			described.Agents = append(described.Agents, m.Name+"="+strings.TrimSuffix(m.Runner+":"+m.Model, ":"))

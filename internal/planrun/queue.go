@@ -1,11 +1,16 @@
 package planrun
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
+	"github.com/rota-agents/rota/internal/base/awake"
 	"github.com/rota-agents/rota/internal/base/pause"
 	"github.com/rota-agents/rota/internal/plans"
+	"github.com/rota-agents/rota/threads"
 )
 
 // A step is the job of the landing queue: it takes the plan's batch one step on, or asks for a batch.
@@ -61,14 +66,43 @@ func (s step) begin(ctx context.Context) error {
 	return s.holder.Begin(ctx, s.plan.Batches)
 }
 
+var errOutOfTime = errors.New("the plan's time is used up")
+
 func (s step) check(ctx context.Context, batch plans.Batch, commit string) error {
 	began := time.Now()
-	passed, output, err := s.Checkouts.CheckCommit(ctx, s.plan.ID, batch.Top().Task, commit, s.team.Until)
-	if err != nil || ctx.Err() != nil {
+	var passed bool
+	var output string
+	err := s.onTheClock(ctx, func(ctx context.Context) (err error) {
+		passed, output, err = s.Checkouts.CheckCommit(ctx, s.plan.ID, batch.Top().Task, commit, s.team.Until)
+		return cmp.Or(context.Cause(ctx), err)
+	})
+	if errors.Is(err, errOutOfTime) {
+		return s.holder.Halt(ctx, threads.Ending{Status: threads.Stopped, Reason: threads.ReasonTimeout, Detail: fmt.Sprintf("the time limit of %s is used up", s.timeout)})
+	}
+	if err != nil {
 		return s.halt(ctx, err)
 	}
 	s.checkTime = time.Since(began)
 	return s.holder.Checked(ctx, batch, passed, output)
+}
+
+// onTheClock charges work to the plan's limit on time, if it has one, and ends it there.
+func (s step) onTheClock(ctx context.Context, work func(context.Context) error) error {
+	if s.timeout == 0 {
+		return work(ctx)
+	}
+	root, err := s.threads.SetChecking(ctx, s.plan.ID, s.worker, true)
+	if err != nil {
+		return err
+	}
+	err = errOutOfTime
+	if left := root.Budget.Timeout - root.Budget.Elapsed; left > 0 {
+		limited, cancel := awake.WithTimeout(ctx, left, errOutOfTime)
+		defer cancel()
+		err = work(limited)
+	}
+	_, stopErr := s.threads.SetChecking(ctx, s.plan.ID, s.worker, false)
+	return cmp.Or(stopErr, err)
 }
 
 func (s step) move(ctx context.Context, batch plans.Batch) error {

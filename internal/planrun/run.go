@@ -41,6 +41,8 @@ type run struct {
 	branch  *landing.Branch
 	holder  plans.Holder
 	worker  string
+	// timeout is the plan's limit on time, or zero.
+	timeout time.Duration
 
 	state *plans.State
 	// jobs are those under way.
@@ -75,7 +77,7 @@ var errEnded = errors.New("the plan is no longer open")
 // the plan. No agent or check is running when it returns.
 func (r Runner) Run(ctx context.Context, root threads.Record) error {
 	run := &run{
-		Runner: r, threads: r.Plans.Threads, worker: root.State.Holder.Worker,
+		Runner: r, threads: r.Plans.Threads, worker: root.State.Holder.Worker, timeout: root.Budget.Timeout,
 		jobs: map[jobKey]*job{}, finished: make(chan jobResult),
 	}
 	err := run.take(ctx, root)

@@ -36,7 +36,7 @@ func (r *run) halt(ctx context.Context, problem error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return r.holder.Halt(ctx, problem.Error())
+	return r.holder.Halt(ctx, needsUser(problem))
 }
 
 // sight compares a plan with the commits on its branch. Tasks are found by their trailers, which outlast a rebase.
@@ -46,11 +46,12 @@ func (r *run) sight(ctx context.Context, state *plans.State, tip string) (plans.
 		return seen, nil
 	}
 	rewritten := state.Tip != "" && !r.branch.Contains(ctx, tip, state.Tip)
-	since := state.Tip
+	commits, sawRevert, err := r.branch.Find(ctx, state.Tip, tip)
+	// A revert changes what the earlier commits hold, as a rewrite does.
+	rewritten = rewritten || (sawRevert && state.Tip != "")
 	if rewritten {
-		since = ""
+		commits, _, err = r.branch.Find(ctx, "", tip)
 	}
-	commits, err := r.branch.Find(ctx, since, tip)
 	if err != nil {
 		return seen, err
 	}

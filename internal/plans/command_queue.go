@@ -192,10 +192,10 @@ func (cmd movedCommand) apply(c *change) error {
 	return nil
 }
 
-// haltCommand reports that nothing can land until the user has put something right.
+// haltCommand reports that nothing can land until the user has put something right, or given it more time.
 type haltCommand struct {
 	ticket
-	Problem string `json:"problem"`
+	threads.Ending
 }
 
 func (cmd haltCommand) apply(c *change) error {
@@ -203,6 +203,6 @@ func (cmd haltCommand) apply(c *change) error {
 		return err
 	}
 	c.Batch = nil
-	c.troubled(Trouble{Ending: threads.Ending{Status: threads.Paused, Reason: threads.ReasonNeedsUser, Detail: cmd.Problem}, StopsQueue: true})
+	c.troubled(Trouble{Ending: cmd.Ending, StopsQueue: true})
 	return nil
 }

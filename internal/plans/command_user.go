@@ -32,6 +32,7 @@ func (s sender) onlyUser(action string) error {
 type Spec struct {
 	Title    string          `json:"title"`
 	Source   string          `json:"source,omitempty"`
+	Folder   string          `json:"folder,omitempty"`
 	Into     string          `json:"into"`
 	Parallel int             `json:"parallel"`
 	Single   bool            `json:"single,omitempty"`
@@ -52,7 +53,7 @@ func (cmd createCommand) apply(c *change) error {
 		return err
 	}
 	c.Plan = Plan{
-		ID: cmd.Plan, Project: cmd.Project, Title: cmd.Title, Source: cmd.Source, Into: cmd.Into,
+		ID: cmd.Plan, Project: cmd.Project, Title: cmd.Title, Source: cmd.Source, Folder: cmd.Folder, Into: cmd.Into,
 		Parallel: cmd.Parallel, Single: cmd.Single, Created: c.record.Time,
 	}
 	c.Team = cmd.Team

@@ -92,9 +92,10 @@ func (c *change) see(s Sighting) {
 		}
 		p := t.Progress
 		p.Status = Failed
-		p.Detail = "it had landed as " + clip.Head(p.Commit, 12) + ", which someone has taken off the branch"
+		p.Detail = "it had landed as " + clip.Head(p.Commit, 12) + ", which someone has reverted or taken off the branch"
 		p.Commit = ""
 		p.Work = nil
+		p.Weighed = len(p.Threads)
 		p.Fresh = true
 		c.update(p)
 	}
@@ -142,6 +143,10 @@ type End struct {
 	threads.Ending
 	// Base is the commit that the thread began from.
 	Base string `json:"base,omitempty"`
+	// RanOut is set if more rounds might have helped.
+	RanOut bool `json:"ran_out,omitempty"`
+	// Weighed is set if the work has been compared with both sides of all that was carried over.
+	Weighed bool `json:"weighed,omitempty"`
 	// Work is set if the outcome is Finished.
 	Work *Work `json:"work,omitempty"`
 }
@@ -163,7 +168,10 @@ func (cmd endedCommand) apply(c *change) error {
 	}
 	p := t.Progress
 	p.Detail = cmd.Detail
-	p.RanOut = cmd.Reason == threads.ReasonRounds
+	p.RanOut = cmd.RanOut
+	if cmd.Weighed {
+		p.Weighed = len(p.Threads)
+	}
 	blamesBase := cmd.Outcome == StayedRed && cmd.blamesBase(c) && p.Repairs < MaxRepairs
 	if cmd.Outcome == StayedRed {
 		c.RedEnds++
@@ -220,7 +228,6 @@ const ReasonRedBase threads.Reason = "red_base"
 
 func (w Work) bounded() *Work {
 	w.Files = first(w.Files, mostFiles)
-	w.Generated = first(w.Generated, mostFiles)
 	w.ChangedTests = first(w.ChangedTests, mostFiles)
 	w.Handoff = clip.Ellipsis(w.Handoff, maxDetailSize)
 	return &w

@@ -55,7 +55,8 @@ func (h Holder) Moved(ctx context.Context, b Batch, moved bool) error {
 	return h.client.send(ctx, verbMoved, movedCommand{stepTicket: h.step(b), Moved: moved})
 }
 
-// Halt reports a problem that keeps every task from landing.
-func (h Holder) Halt(ctx context.Context, problem string) error {
-	return h.client.send(ctx, verbHalt, haltCommand{ticket: h.ticket, Problem: h.client.Threads.Redact(problem)})
+// Halt reports why no task can land.
+func (h Holder) Halt(ctx context.Context, why threads.Ending) error {
+	why.Detail = h.client.Threads.Redact(why.Detail)
+	return h.client.send(ctx, verbHalt, haltCommand{ticket: h.ticket, Ending: why})
 }

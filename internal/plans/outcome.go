@@ -16,6 +16,8 @@ func EndOf(thread *threads.State) End {
 	end := End{Base: thread.Task.Commit}
 	end.Ending = threads.Ending{Status: thread.Status, Reason: thread.Reason, Detail: thread.Detail, ResetsAt: thread.ResetsAt}
 	short := thread.Shortcoming()
+	isStuck := slices.ContainsFunc(thread.Members, func(m threads.Member) bool { return m.Stuck != "" })
+	end.RanOut = thread.Reason == threads.ReasonRounds && !isStuck
 	atLimit := thread.Reason == threads.ReasonBudget || thread.Reason == threads.ReasonTimeout
 	neverWorked := !slices.ContainsFunc(thread.Members, func(m threads.Member) bool { return m.Taken > 0 || m.Meter.Spent.Tokens() > 0 })
 	wasRed := slices.ContainsFunc(thread.Checks, func(k threads.Check) bool { return k.Baseline == threads.FailedBefore && !k.Passed })

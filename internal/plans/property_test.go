@@ -80,7 +80,7 @@ func (s *storm) endATask() command {
 	}
 	return s.ended(id, End{
 		Outcome: rapid.SampledFrom([]Outcome{Unfinished, NothingToChange, StayedRed, Held, Finished}).Draw(s.t, "outcome"),
-		Ending:  threads.Ending{Status: threads.Stopped, Reason: threads.ReasonRounds}, Base: s.tip(),
+		Ending:  threads.Ending{Status: threads.Stopped, Reason: threads.ReasonRounds}, RanOut: true, Base: s.tip(),
 	})
 }
 
@@ -136,7 +136,7 @@ func (s *storm) disturb() command {
 			s.moveBranch(rapid.SampledFrom(s.moves).Draw(s.t, "late move"))
 		}
 	case 4:
-		return haltCommand{ticket: s.holder(), Problem: "the branch is checked out"}
+		return haltCommand{ticket: s.holder(), Ending: threads.Ending{Status: threads.Paused, Detail: "the branch is checked out"}}
 	default:
 		if len(s.sent) > 0 {
 			s.deliverLate(s.sent[len(s.sent)-rapid.IntRange(1, len(s.sent)).Draw(s.t, "late")])

@@ -41,6 +41,8 @@ type Plan struct {
 	Title   string `json:"title"`
 	// Source is the file or folder that the tasks were read from, as a path from the project's folder.
 	Source string `json:"source,omitempty"`
+	// Folder leads from the repository's top to the project's folder.
+	Folder string `json:"folder,omitempty"`
 	// Into is the branch that the tasks land on.
 	Into     string `json:"into"`
 	Parallel int    `json:"parallel"`
@@ -133,6 +135,8 @@ type Progress struct {
 	Starts int `json:"starts,omitempty"`
 	// Threads has one for the first attempt, and one for each repair and retry. The last is the present one.
 	Threads []string `json:"threads,omitempty"`
+	// Weighed counts the first of those threads whose repairs have been compared with both sides.
+	Weighed int `json:"weighed,omitempty"`
 	// Fresh is set if its next start needs a new thread.
 	Fresh bool `json:"fresh,omitempty"`
 	// RanOut is set if it has failed for lack of rounds.
@@ -172,8 +176,6 @@ type Work struct {
 	Commit string `json:"commit"`
 	// Files has the first of the changed files, from the project's folder.
 	Files []string `json:"files,omitempty"`
-	// Generated has the first of the files that the check has made, which are no part of the work.
-	Generated []string `json:"generated,omitempty"`
 	// Handoff is what its author said of it last.
 	Handoff string `json:"handoff,omitempty"`
 	// Agents describes those who took turns, and Approvers names those who approved the work.

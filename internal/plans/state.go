@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -302,7 +303,7 @@ func (s *State) Around(id string, most int) []Task {
 
 // KeyOf identifies a task in the commit that lands it, also for a later plan from the same source.
 func (p *Plan) KeyOf(spec planfile.Task) string {
-	identity := fmt.Sprintf("%q %q", spec.File, spec.Key)
+	identity := fmt.Sprintf("%q %q", path.Join(p.Folder, spec.File), spec.Key)
 	if spec.Key == "" {
 		identity = p.ID + " " + spec.ID
 	}

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -86,6 +87,23 @@ func (p *Project) serverSecrets() (values []string) {
 		}
 	}
 	return values
+}
+
+// SecretsIn returns what must not leave a secret file such as .env: its whole text, and its passwords and keys.
+func SecretsIn(text string) []string {
+	values := []string{strings.TrimSpace(text)}
+	for line := range strings.Lines(text) {
+		name, value, _ := strings.Cut(line, "=")
+		value = strings.Trim(strings.TrimSpace(value), `"'`)
+		if address, err := url.Parse(value); err == nil && address.User != nil {
+			password, _ := address.User.Password()
+			values = append(values, password)
+		} else if namesASecret(strings.TrimSpace(name)) {
+			values = append(values, value)
+		}
+	}
+	// A short value or a plain word may be in any file by chance.
+	return slices.DeleteFunc(values, func(value string) bool { return len(value) < 8 || isPlainWord(value) })
 }
 
 func namesASecret(name string) bool {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 )
 
@@ -166,7 +167,7 @@ func (s *Screen) write(text string) {
 		var lines []string
 		// Lines that have scrolled off the top could not be erased, so the last ones are kept.
 		for _, line := range s.status[max(0, len(s.status)-s.height()+1):] {
-			lines = append(lines, s.Paint(Faint, Line(line, s.Width()-1)))
+			lines = append(lines, s.Paint(Faint, fit(line, s.Width()-1)))
 		}
 		text += strings.Join(lines, "\n")
 		s.drawn = len(lines)
@@ -193,4 +194,13 @@ func (s *Screen) height() int {
 		}
 	}
 	return 24
+}
+
+// fit is [Line] for a width in cells, of which some characters take two. A line that wrapped could not be erased.
+func fit(text string, cells int) string {
+	line := Line(text, cells)
+	for width := cells - 1; uniseg.StringWidth(line) > cells; width-- {
+		line = Line(text, width)
+	}
+	return line
 }

@@ -21,12 +21,14 @@ type record struct {
 	started bool
 	// cancelled is set if the record counts as done without having been done.
 	cancelled bool
-	// list names the one of its file's lists that the record is in, where each has its own ids.
-	list string
+	// scope tells the record from another with its id and title, where ids are used again.
+	scope []string
 }
 
 // key has the title too, because trackers give the id of a deleted task to the next one.
-func (r *record) key() string { return keyOf(r.list, fold(r.ID), oneLine(r.Title)) }
+func (r *record) key() string {
+	return keyOf(append([]string{fold(r.ID), oneLine(r.Title)}, r.scope...)...)
+}
 
 // A graph is a tracker's records while they are made into a plan.
 type graph struct {

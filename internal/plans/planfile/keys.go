@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -13,12 +12,9 @@ import (
 // An identity is an item's Task.Key and Task.Anchor.
 type identity struct{ key, anchor string }
 
-// lastingID is an id that names one task for good, as T012 or AUTH-12 does. A mere number changes when tasks are added.
-var lastingID = regexp.MustCompile(`^(?:t|[a-z]+-)\d+(?:[.-]\d+)*[a-z]?$`)
-
 // identities returns the identity of each item.
 //
-// A title alone is no key: "Write tests" under one heading may be deleted once it has landed, and written anew under
+// An id and a title are no key: "T2 Write tests" under one heading may be deleted once it has landed, and written anew under
 // another. Where a choice remains, it is for a key that changes, since work that is done twice is noticed, and work
 // that is taken for landed is not.
 func (d *document) identities() []identity {
@@ -31,11 +27,8 @@ func (d *document) identities() []identity {
 			word = ""
 		}
 		anchor := keyOf(word, it.rest, it.project)
-		key := anchor
-		if !lastingID.MatchString(word) {
-			unticked := strings.ReplaceAll(oneLine(it.body.String()), "- [x]", "- [ ]")
-			key = keyOf(anchor, it.context, unticked)
-		}
+		unticked := strings.ReplaceAll(oneLine(it.body.String()), "- [x]", "- [ ]")
+		key := keyOf(anchor, it.context, unticked)
 		ids[i] = identity{key: key, anchor: anchor}
 		namesakes[anchor]++
 		copies[key]++

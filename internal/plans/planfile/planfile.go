@@ -58,7 +58,7 @@ type Task struct {
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
 	// Key tells the task from the others of its source. It is made of the task's own words, so ticking it or
-	// changing another task keeps it. The headings above a task without an id count as its own words.
+	// changing another task keeps it. In a checklist, the headings above a task count as its own words.
 	Key string `json:"key,omitempty"`
 	// Anchor lets [Tick] find the task after its text or its headings have changed. It is empty if another task
 	// of the source has the same title.

@@ -105,7 +105,9 @@ func readTaskMaster(file, text string) (*Plan, error) {
 	}
 	for i := range records {
 		// task-master moves the one list of an older file to the tag master.
-		records[i].list = cmp.Or(tag, "master")
+		// It numbers each new list from 1, so the start of the description counts too.
+		description, _, _ := strings.Cut(records[i].Text, "\n")
+		records[i].scope = []string{cmp.Or(tag, "master"), oneLine(description)}
 	}
 	plan, err := planOf("task-master", file, records)
 	if err != nil {

@@ -56,6 +56,9 @@ func (s *Service) checkIn(dir, script string, turnEnv []string) checks.Command {
 // runCheck runs a check on the files of a look. If it passes and tests have changed, it also runs it with their earlier versions.
 func (s *Service) runCheck(ctx context.Context, thread *threads.State, l look, command checks.Command) (none threads.CheckResult, _ error) {
 	run, err := l.Check(ctx, command, l.files)
+	if err == nil && thread.Task != nil && l.of.Name != "" {
+		err = s.noteGenerated(ctx, thread, l.files, run.Ended)
+	}
 	if err != nil {
 		return none, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/workspace/evidence"
+	"github.com/rota-agents/rota/internal/workspace/snapshot"
 	"github.com/rota-agents/rota/internal/workspace/worktree"
 	"github.com/rota-agents/rota/internal/workspace/writelock"
 	"github.com/rota-agents/rota/threads"
@@ -88,15 +89,17 @@ func (s *Service) PrepareTask(ctx context.Context, thread *threads.State) (workt
 type FreezeOptions struct {
 	// IsSource reports whether a file is one that the plan was read from.
 	IsSource func(name string) bool
-	// Edited has the files that turns have changed, and Generated those that the check made in an earlier thread.
-	Edited, Generated []string
+	// Edited has the files that turns have changed.
+	Edited []string
 }
 
 // FrozenTask is a task's work as one commit.
 type FrozenTask struct {
 	worktree.Frozen
-	// Generated has the files that the check has made, and LeftOut those of the plan's source that an agent has edited.
-	Generated, LeftOut []string
+	// Secrets are those in the ignored files that the tree was given.
+	Secrets []string
+	// added has the new ones among its files.
+	added []string
 	// Verified is set if the commit was made from the files on which the thread was resolved.
 	Verified bool
 }
@@ -104,7 +107,7 @@ type FrozenTask struct {
 // FreezeTask commits the work of a task's thread. Only what the thread's diff shows is in the commit.
 // If the thread has no work tree, there is no work.
 func (s *Service) FreezeTask(ctx context.Context, thread *threads.State, opts FreezeOptions) (task FrozenTask, _ error) {
-	_, tree, err := s.taskTree(ctx, thread)
+	repo, tree, err := s.taskTree(ctx, thread)
 	if err != nil || !tree.Exists() {
 		return task, err
 	}
@@ -121,8 +124,13 @@ func (s *Service) FreezeTask(ctx context.Context, thread *threads.State, opts Fr
 	if err != nil {
 		return task, err
 	}
-	task.Frozen, err = tree.Freeze(ctx, func(name string, isNew bool) worktree.Fate { return task.fateOf(name, isNew, diff, opts) })
-	if err != nil {
+	sorter := &taskSorter{Diff: diff, FreezeOptions: opts}
+	if task.Frozen, err = tree.Freeze(ctx, sorter); err != nil {
+		return task, err
+	}
+	task.added = sorter.added
+	task.Secrets = s.copiedSecrets(ctx, repo, tree, thread.Task.Commit)
+	if err := s.checkNoSecrets(ctx, task); err != nil {
 		return task, err
 	}
 	after, err := l.Take(ctx)
@@ -137,25 +145,48 @@ func (s *Service) FreezeTask(ctx context.Context, thread *threads.State, opts Fr
 	return task, nil
 }
 
-func (task *FrozenTask) fateOf(name string, isNew bool, diff *evidence.Diff, opts FreezeOptions) worktree.Fate {
-	before, changed := diff.Compare(name)
-	// What the check left before the work is among the files that the work began from.
-	generated := isNew && (before || slices.Contains(opts.Generated, name)) && !slices.Contains(opts.Edited, name)
+// A taskSorter lets into a task's commit only what its reviewer's diff shows.
+type taskSorter struct {
+	*evidence.Diff
+	FreezeOptions
+	// added gathers the new files that are included.
+	added []string
+}
+
+func (s *taskSorter) Fate(file worktree.Changed) worktree.Fate {
+	name := file.Name
+	_, changed := s.Compare(name)
 	switch {
 	case !filepath.IsLocal(name):
 		return worktree.Include
-	case generated:
-		task.Generated = append(task.Generated, name)
+	case !changed, file.New && file.Generated && !slices.Contains(s.Edited, name):
 		return worktree.Drop
-	case !changed:
+	case s.IsSource(name) && onlyTicks(s.Contents(name)):
 		return worktree.Drop
-	case !opts.IsSource(name):
-		return worktree.Include
-	case onlyTicks(diff.Contents(name)):
-		return worktree.Drop
+	case s.IsSource(name):
+		return worktree.SetAside
+	case file.New:
+		s.added = append(s.added, name)
 	}
-	task.LeftOut = append(task.LeftOut, name)
-	return worktree.SetAside
+	return worktree.Include
+}
+
+// noteGenerated remembers the files that a check has made in a task's tree, since they are no part of the work.
+func (s *Service) noteGenerated(ctx context.Context, thread *threads.State, before, after *snapshot.Snapshot) error {
+	var made []string
+	for name := range after.Files {
+		if _, existed := before.Files[name]; !existed {
+			made = append(made, name)
+		}
+	}
+	if len(made) == 0 {
+		return nil
+	}
+	_, tree, err := s.taskTree(ctx, thread)
+	if err != nil {
+		return err
+	}
+	return tree.NoteGenerated(ctx, made)
 }
 
 func onlyTicks(before, after []byte) bool {

@@ -100,6 +100,13 @@ func (d *Diff) Compare(path string) (existed, changed bool) {
 	return existed, existed != exists || before != after
 }
 
+// IsDeleted reports whether a file was there when the work began, and is not now.
+func (d *Diff) IsDeleted(path string) bool {
+	_, existed := d.base.Files[path]
+	_, exists := d.now.Files[path]
+	return existed && !exists
+}
+
 // Contents returns a file as it was when the work began, and as it is.
 func (d *Diff) Contents(path string) (before, after []byte) {
 	return d.content(d.base, path), d.content(d.now, path)

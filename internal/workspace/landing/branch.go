@@ -9,10 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/rota-agents/rota/internal/base/bounded"
 	"github.com/rota-agents/rota/internal/workspace/gitcmd"
+	"github.com/rota-agents/rota/internal/workspace/projects"
 )
 
 // A Branch is one that work lands on. It need not exist.
@@ -22,6 +25,8 @@ type Branch struct {
 	top string
 	// signs is set if the user has git sign their commits.
 	signs bool
+	// drivers has the settings that define the user's own merge drivers.
+	drivers []string
 }
 
 // Open checks that rota could land on a branch. It changes nothing.
@@ -45,6 +50,8 @@ func Open(ctx context.Context, top, name string) (*Branch, error) {
 	}
 	setting, _ := b.git(ctx, "", "config", "--type=bool", "commit.gpgSign")
 	b.signs = setting == "true"
+	drivers, _ := b.git(ctx, "", "config", "-z", "--name-only", "--get-regexp", `^merge\..+\.driver$`)
+	b.drivers = fields(drivers)
 	// A trial commit shows, while the user is still there, whether git knows who they are and can sign.
 	if _, err := b.Commit(ctx, head+"^{tree}", head, "Trial"); err != nil {
 		return nil, fmt.Errorf("git cannot make a commit in your name: set user.name and user.email with `git config`, and unlock your key if you sign commits\n%w", err)
@@ -72,8 +79,38 @@ func (b *Branch) CheckFree(ctx context.Context) error {
 		return fmt.Errorf("the branch %s is only another name for %s: land on a branch of its own", b.Name, facts[1])
 	case facts[2] != "":
 		return fmt.Errorf("the branch %s is checked out in %s, whose files rota does not touch: switch to another there, or land on another", b.Name, facts[2])
+	case b.isBeingRebased():
+		return fmt.Errorf("the branch %s is being rebased: finish or abort that first", b.Name)
 	}
 	return nil
+}
+
+// isBeingRebased looks where git notes the branch of a rebase, during which no checkout is on that.
+func (b *Branch) isBeingRebased() bool {
+	common := projects.CommonDir(b.top)
+	gitDirs := []string{common}
+	linked, _ := os.ReadDir(filepath.Join(common, "worktrees"))
+	for _, tree := range linked {
+		gitDirs = append(gitDirs, filepath.Join(common, "worktrees", tree.Name()))
+	}
+	for _, gitDir := range gitDirs {
+		for _, kind := range []string{"rebase-merge", "rebase-apply"} {
+			name, _ := bounded.ReadFile(filepath.Join(gitDir, kind, "head-name"), bounded.Small)
+			if strings.TrimSpace(string(name)) == b.ref() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// OnlyRemote returns a remote's branch of this name, if there is one and the user has none.
+func (b *Branch) OnlyRemote(ctx context.Context) string {
+	if b.Resolve(ctx, b.ref()) != "" {
+		return ""
+	}
+	remote, _ := b.git(ctx, "", "for-each-ref", "--count=1", "--format=%(refname:lstrip=2)", "refs/remotes/*/"+b.Name)
+	return remote
 }
 
 // checkRoom returns an error if another branch's name stands in the way, as a does of a/b.

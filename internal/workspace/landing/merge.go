@@ -26,7 +26,12 @@ func (b *Branch) Merge(ctx context.Context, onto, work string) (Merge, error) {
 	if err != nil {
 		return Merge{}, err
 	}
-	c := b.command(ctx, "", "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", standIn, work)
+	// A merge driver, such as the usual one called ours, can drop a side unseen. So each gives way to git's own merge of lines.
+	var args []string
+	for _, driver := range b.drivers {
+		args = append(args, "-c", driver+"=git merge-file -L "+standIn+" -L base -L "+work+" %A %O %B || exit 1")
+	}
+	c := b.command(ctx, "", append(args, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", standIn, work)...)
 	out, err := c.Output()
 	parts := fields(string(out))
 	exit, exited := errors.AsType[*exec.ExitError](err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -32,6 +33,23 @@ type Frozen struct {
 	Commit string
 	// Files are those that it changes, from the project's folder.
 	Files []string
+	// SetAside has those whose changes are left out, and kept when the tree is removed.
+	SetAside []string
+}
+
+// A Changed is a file of a tree's work.
+type Changed struct {
+	// Name is from the project's folder.
+	Name string
+	// New is set if the tree began without it, and Generated if it was a check that made it.
+	New, Generated bool
+}
+
+// A Sorter says what belongs to a tree's work.
+type Sorter interface {
+	Fate(Changed) Fate
+	// IsDeleted reports whether a file counts as deleted, as it does if it is untracked and ignored, although it is still there.
+	IsDeleted(name string) bool
 }
 
 // An UnfitError is work that no commit can hold.
@@ -39,8 +57,8 @@ type UnfitError struct{ File, Why string }
 
 func (e *UnfitError) Error() string { return fmt.Sprintf("it changes %q, %s", e.File, e.Why) }
 
-// Freeze commits the tree's work. fate is asked about each changed file, by its path from the project's folder.
-func (t Tree) Freeze(ctx context.Context, fate func(name string, isNew bool) Fate) (Frozen, error) {
+// Freeze commits the work of a tree that was made from a commit.
+func (t Tree) Freeze(ctx context.Context, sorter Sorter) (Frozen, error) {
 	unlock, err := t.lock(ctx)
 	if err != nil {
 		return Frozen{}, err
@@ -54,27 +72,66 @@ func (t Tree) Freeze(ctx context.Context, fate func(name string, isNew bool) Fat
 	if err != nil {
 		return Frozen{}, err
 	}
+	inIndex, err := t.stagedIn(ctx, rec, sorter.IsDeleted)
+	if err != nil {
+		return Frozen{}, err
+	}
 	var frozen Frozen
 	var included []change
 	rec.SetAside = nil
-	for _, c := range s.changes {
+	for _, c := range s.changesWith(inIndex) {
 		name := t.repo.fromRoot(c.Path)
-		switch fate(name, !c.Before.exists()) {
+		fate := sorter.Fate(Changed{Name: name, New: !c.Before.exists(), Generated: slices.ContainsFunc(rec.Generated, isPath(name))})
+		switch {
+		case c.staged:
+			fate = Include
+		case fate == Include && s.manifest.Files[c.Path].Made:
+			// What the set-up makes is not in the repository, and may hold what the user keeps out of that.
+			fate = SetAside
+		}
+		switch fate {
 		case Include:
-			if why := s.unfit(c); why != "" {
+			if why := s.unfit(c.change); why != "" {
 				return Frozen{}, &UnfitError{File: name, Why: why}
 			}
-			included = append(included, c)
+			included = append(included, c.change)
 			frozen.Files = append(frozen.Files, name)
 		case SetAside:
 			rec.SetAside = append(rec.SetAside, path(c.Path))
+			frozen.SetAside = append(frozen.SetAside, name)
 		}
 	}
-	if frozen.Commit, err = t.commitOnBase(ctx, rec, included); err != nil {
+	if frozen.Commit, err = t.commitOnBase(ctx, s, included, inIndex.executable); err != nil {
 		return Frozen{}, err
 	}
 	rec.Frozen = s.digest()
 	return frozen, t.save(rec)
+}
+
+// NoteGenerated records that a check has made these files, which are named from the project's folder.
+func (t Tree) NoteGenerated(ctx context.Context, names []string) error {
+	unlock, err := t.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	rec, _, err := t.load(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		rec.Generated = append(rec.Generated, path(name))
+	}
+	return t.save(rec)
+}
+
+// Untracked returns the ignored files that a tree began with, by their paths from its top.
+func (t Tree) Untracked() []string {
+	m, err := t.loadManifest()
+	if err != nil {
+		return nil
+	}
+	return slices.Collect(maps.Keys(m.Others))
 }
 
 // unfit says why a change cannot be in a commit of the user's repository, or is empty.
@@ -88,7 +145,8 @@ func (s *survey) unfit(c change) string {
 	return ""
 }
 
-func (t Tree) commitOnBase(ctx context.Context, rec record, changes []change) (string, error) {
+func (t Tree) commitOnBase(ctx context.Context, s *survey, changes []change, executable []string) (string, error) {
+	rec := s.record
 	if len(changes) == 0 {
 		return "", nil
 	}
@@ -97,6 +155,19 @@ func (t Tree) commitOnBase(ctx context.Context, rec record, changes []change) (s
 		return "", err
 	}
 	defer x.close()
+	for _, c := range changes {
+		// In a tree from a commit, only the set-up makes a file differ from git's.
+		if s.manifest.Files[c.Path].Untracked && c.After.exists() {
+			if err := t.withoutSetUp(ctx, x, c); err != nil {
+				return "", err
+			}
+		}
+	}
+	if len(executable) > 0 {
+		if _, err := x.git(ctx, executable, "update-index", "--chmod=+x", "-z", "--stdin"); err != nil {
+			return "", err
+		}
+	}
 	base := t.repo.resolve(ctx, t.baseRef())
 	commit, err := x.commit(ctx, "Work of "+t.Agent, base)
 	if err != nil || commit == base {

@@ -127,16 +127,13 @@ func (r *Repo) ignoredToChooseFrom(ctx context.Context) ([]string, error) {
 	return listing.Ignored, nil
 }
 
-// CarryOver makes a new tree's files those of a git tree, as work that is not committed. notes are further files, by their paths from the top.
+// CarryOver makes a new tree's files those of a git tree, as work that is staged. notes are further files, by their paths from the top.
 func (t Tree) CarryOver(ctx context.Context, treeish string, notes map[string]string) error {
 	rec, _, err := t.load(ctx)
 	if err != nil {
 		return err
 	}
 	if err := checkOut(ctx, rec.top(), treeish); err != nil {
-		return err
-	}
-	if _, err := gitcmd.Output(ctx, rec.top(), "reset", "--quiet", "--intent-to-add"); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(rec.top())

@@ -215,6 +215,15 @@ func (m *Merge) mergeLines(ctx context.Context, c change, ownPath, workPath stri
 		base = bytes.ReplaceAll(base, lf, crlf)
 		work = bytes.ReplaceAll(work, lf, crlf)
 	}
+	text, clean, err = mergeTexts(ctx, m.tree.Agent, own, base, work)
+	if err != nil {
+		return nil, false, fmt.Errorf("cannot merge %q: %w", c.Path, err)
+	}
+	return text, clean, nil
+}
+
+// mergeTexts applies an agent's change from base to work to the text own.
+func mergeTexts(ctx context.Context, agent string, own, base, work []byte) (text []byte, clean bool, err error) {
 	temp, err := os.MkdirTemp("", "rota-merge-")
 	if err != nil {
 		return nil, false, err
@@ -225,14 +234,14 @@ func (m *Merge) mergeLines(ctx context.Context, c change, ownPath, workPath stri
 			return nil, false, err
 		}
 	}
-	command := gitcmd.Quiet(ctx, temp, "merge-file", "--stdout", "-L", "yours", "-L", "before", "-L", m.tree.Agent, "own", "base", "work")
+	command := gitcmd.Quiet(ctx, temp, "merge-file", "--stdout", "-L", "yours", "-L", "before", "-L", agent, "own", "base", "work")
 	text, err = command.Output()
 	// Git's exit code is the number of conflicts, and above 127 for an error.
 	if exit, exited := errors.AsType[*exec.ExitError](err); exited && exit.ExitCode() > 0 && exit.ExitCode() < 128 {
 		return text, false, nil
 	}
 	if err != nil {
-		return nil, false, fmt.Errorf("cannot merge %q: %w", c.Path, command.Explain(ctx, err))
+		return nil, false, command.Explain(ctx, err)
 	}
 	return text, true, nil
 }

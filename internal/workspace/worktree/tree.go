@@ -76,6 +76,8 @@ type record struct {
 	// Changed counts the files of the work at the last commit. Committed is their digest, if the branch has them all.
 	Changed   int    `json:"changed,omitempty"`
 	Committed string `json:"committed,omitempty"`
+	// Generated has the files that a check has made.
+	Generated []path `json:"generated,omitempty"`
 	// Frozen is the digest of the work when it was last frozen, and SetAside has the files that were left out then.
 	Frozen   string `json:"frozen,omitempty"`
 	SetAside []path `json:"set_aside,omitempty"`
