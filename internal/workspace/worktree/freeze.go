@@ -156,8 +156,7 @@ func (t Tree) commitOnBase(ctx context.Context, s *survey, changes []change, exe
 	}
 	defer x.close()
 	for _, c := range changes {
-		// In a tree from a commit, only the set-up makes a file differ from git's.
-		if s.manifest.Files[c.Path].Untracked && c.After.exists() {
+		if s.manifest.Files[c.Path].SetUp && c.After.exists() {
 			if err := t.withoutSetUp(ctx, x, c); err != nil {
 				return "", err
 			}

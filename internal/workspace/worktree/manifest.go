@@ -44,8 +44,8 @@ type entry struct {
 	Untracked bool
 	// Sparse is set for a file that git tracks and leaves out of the checkout. Its absence is no deletion.
 	Sparse bool
-	// Made is set for a file that the set-up has made, and which the user need not have.
-	Made bool
+	// SetUp is set for a file that the set-up has written, and Made if it is new, so that the user need not have it.
+	SetUp, Made bool
 }
 
 // A file is the content of a regular file or a link. It is zero for anything else.

@@ -71,6 +71,7 @@ func (t Tree) absorb(ctx context.Context, before *survey, earlierLeftovers map[s
 			return err
 		}
 		e.Untracked = m.Files[c.Path].Untracked || !c.Before.exists()
+		e.SetUp = true
 		e.Made = !c.Before.exists()
 		m.Files[c.Path] = e
 	}
