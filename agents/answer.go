@@ -110,6 +110,7 @@ func (d *dispatcher) runOnce(ctx context.Context, agent Agent, a Assignment, ses
 	if runners.KindOf(err) == runners.FailUnknownSession && sess.head.Vendor.ID != "" {
 		a.Notify("its session is gone, so it starts a new one from the whole thread")
 		sess.head.Vendor = runners.Session{}
+		sess.steering.forget()
 		text, err = d.run(ctx, agent, a, sess, again)
 	}
 	if err != nil {
@@ -117,7 +118,12 @@ func (d *dispatcher) runOnce(ctx context.Context, agent Agent, a Assignment, ses
 	}
 	text = strings.TrimRight(strings.TrimLeft(text, "\r\n"), " \t\r\n")
 	if agent.Signals != nil {
-		text = extend(text, "Signalled with a tool:", agent.Signals(text))
+		signal := agent.Signals(text)
+		if signal != "" {
+			// A message reaches the model after a tool call, which may have been the one that gave this signal.
+			sess.steering.forget()
+		}
+		text = extend(text, "Signalled with a tool:", signal)
 	}
 	switch {
 	case text != "":

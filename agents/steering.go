@@ -41,6 +41,13 @@ func (s *steering) markDelivered(n int) {
 	s.delivered[n] = true
 }
 
+// forget has the messages come again with the next prompt, as if they had not been delivered.
+func (s *steering) forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.delivered)
+}
+
 // count is how many turns in a row, after the one given, the agent has been shown.
 func (s *steering) count(after int) int {
 	s.mu.Lock()

@@ -51,3 +51,44 @@ func TestAMessageInMidTurnCountsAsSeenOnlyIfItWasDelivered(t *testing.T) {
 		}
 	}
 }
+
+func TestWordsFromBeforeAMessageDoNotAnswerIt(t *testing.T) {
+	for name, tc := range map[string]struct {
+		signal string
+		// replies has one for each run. The message is delivered in the first, and an empty one is a lost session.
+		replies []string
+	}{
+		"a signal by tool":       {signal: "VERDICT: approve", replies: []string{"I have not looked at that."}},
+		"a session that is lost": {replies: []string{"", "done"}},
+	} {
+		f := start(t, 1, "a")
+		runs := 0
+		run := func(ctx context.Context, turn runners.Turn) (string, error) {
+			runs++
+			if runs == 1 {
+				f.userSays("use tabs")
+				(<-turn.Steering).Delivered()
+			}
+			err := turn.Journal.SaveSession(ctx, runners.Session{ID: "v1"})
+			reply := tc.replies[min(runs, len(tc.replies))-1]
+			if reply == "" {
+				return "", runners.Failf(runners.FailUnknownSession, "gone")
+			}
+			return reply, err
+		}
+		agent := agents.Agent{Runner: steerable{remembering{run, runners.VendorMemory}}, Signals: func(string) string { return tc.signal }}
+		state := f.hold(t.Context(), signalling{agents.Runners{"a": agent.Runner}, agent})
+		if missed := f.Turns(state.ID)[2].Missed; missed != 2 {
+			t.Errorf("%s: the reply missed turn %d, want 2", name, missed)
+		}
+	}
+}
+
+type signalling struct {
+	agents.Runners
+	agent agents.Agent
+}
+
+func (s signalling) Staff(context.Context, agents.Assignment) (agents.Agent, error) {
+	return s.agent, nil
+}

@@ -122,7 +122,8 @@ func (d *dispatcher) run(ctx context.Context, agent Agent, a Assignment, sess *s
 			d.announce(a.Floor, e)
 		},
 	}
-	if r, ok := agent.Runner.(runners.Steerable); ok && r.TakesSteering() {
+	// A follow-up question is not steered, because the reply that it is about has been written already.
+	if r, ok := agent.Runner.(runners.Steerable); ok && r.TakesSteering() && again.question == "" {
 		turn.Steering = sess.steering.messages
 	}
 	placeContext(&turn, agent.Context, sess)

@@ -52,7 +52,7 @@ func start(t *testing.T, rounds int, members ...string) *fixture {
 	return f
 }
 
-func (f *fixture) hold(ctx context.Context, roster agents.Runners) threads.State {
+func (f *fixture) hold(ctx context.Context, roster agents.Roster) threads.State {
 	return threadtest.Must(f.worker.Hold(ctx, roster, f.head)).State
 }
 

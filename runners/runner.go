@@ -100,7 +100,7 @@ type Steerable interface {
 // A Steer is a message for the model, to be shown before its next call.
 type Steer struct {
 	Text string
-	// Delivered is to be called once the model is sure to have been shown the text in this turn.
+	// Delivered is to be called once the model is sure to write this turn's reply with the text before it.
 	// Otherwise the text comes again with the next prompt.
 	Delivered func()
 }

@@ -62,6 +62,8 @@ type Report struct {
 	streaming, afterSpeech bool
 	// lastSaid goes back to saidBeforeCall if the model call that said it fails.
 	lastSaid, saidBeforeCall string
+	// unanswered holds the user's messages that the model has been shown since it last spoke.
+	unanswered []runners.Steer
 
 	// billable is true once a model may have worked, and spent once the meter knows of it.
 	billable, spent bool
@@ -120,6 +122,10 @@ func (r *Report) FinishText(text string) {
 	}
 	if strings.TrimSpace(text) != "" {
 		r.lastSaid = text
+		for _, steer := range r.unanswered {
+			steer.Delivered()
+		}
+		r.unanswered = nil
 	}
 	text = clip.Middle(text, maxSaid)
 	if !r.streaming {
