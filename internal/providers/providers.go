@@ -131,7 +131,7 @@ func (c *Catalog) plan(choice Choice) (Route, keySearch, error) {
 		return c.plan(choice)
 	}
 	r := Route{Provider: name, Model: s.Model, BaseURL: s.BaseURL, owner: owner.name, cloud: p.cloud, perMinute: s.RequestsPerMinute}
-	hosted := official || owner.makes(s.Model) || owner.cloud != nil
+	hosted := official || (owner.makes(s.Model) && !isLocalApp(s.BaseURL)) || owner.cloud != nil
 	c.price(&r, hosted)
 	r.Pointed = c.pointsKey(choice, p)
 	if !r.Pointed && choice.KeyVariable == "" {
