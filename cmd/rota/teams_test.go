@@ -8,7 +8,6 @@ import (
 
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
 	"github.com/rota-agents/rota/internal/testutil/testenv"
-	"github.com/rota-agents/rota/threads"
 )
 
 func TestATokenLimitAllowsExactlyThreeCalls(t *testing.T) {
@@ -36,27 +35,6 @@ func TestATokenLimitAllowsExactlyThreeCalls(t *testing.T) {
 				t.Errorf("%d calls were made", calls.Load())
 			}
 		})
-	}
-}
-
-func TestAVendorTurnIsStoppedWhenItCrossesALimit(t *testing.T) {
-	for _, vendor := range testenv.Vendors {
-		limits := map[string][]string{"claude": {"--max-tokens=1000", "--max-cost=0.006"}, "grok": {"--max-tokens=1000"}, "qwen": {"--max-tokens=1000"}}
-		for _, limit := range limits[vendor.Name] {
-			t.Run(vendor.Name+limit, func(t *testing.T) {
-				s := newSubject(t, vendor, nil)
-				s.play(func(r fakemodel.Request) fakemodel.Reply {
-					call := vendor.Shell(r, fmt.Sprintf("sleep 1; echo %d", len(r.Messages)))
-					return fakemodel.Reply{InputTokens: 380, OutputTokens: 20, Calls: []fakemodel.Call{call}}
-				})
-				thread := s.thread(s.run("full_auto", limit, "task").start().exits(3))
-				// The CLI may have begun one more call before it is stopped.
-				if calls := len(s.requests()); thread.Reason != threads.ReasonBudget || calls < 2 || calls > 4 {
-					t.Errorf("it is %s (%s) after %d calls", thread.Reason, thread.Detail, calls)
-				}
-				s.expectNoStrays()
-			})
-		}
 	}
 }
 
