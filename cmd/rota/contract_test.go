@@ -321,6 +321,32 @@ func TestACostLimitHoldsForTheModelThatAnACPAgentChooses(t *testing.T) {
 	}
 }
 
+// Only OpenCode's settings have a price for this model: $1 for a million tokens of input, and $2 for output.
+func TestACostLimitHoldsAtOpenCodesOwnPrice(t *testing.T) {
+	const input, perCall, limit = 100_000, 0.10002, 0.25
+	vendor := vendorNamed("opencode")
+	vendor.Model = "fake/priced"
+	s := newSubject(t, vendor, nil)
+	s.play(func(r fakemodel.Request) fakemodel.Reply {
+		reply := s.shell(fmt.Sprint("echo ", len(r.Messages)))(r)
+		reply.InputTokens = input
+		return reply
+	})
+	thread, made := s.expectStopAtLimit(s.run("full_auto", "--max-cost", fmt.Sprint(limit), "task"))
+	if got, want := thread.Usage.KnownCost(), float64(made)*perCall; math.Abs(got-want) > 1e-6 {
+		t.Errorf("it is charged $%v, and was billed $%v", got, want)
+	}
+}
+
+func TestACostLimitStopsOpenCodeIfNobodyHasAPrice(t *testing.T) {
+	s := newSubject(t, vendorNamed("opencode"), nil)
+	s.loops()
+	thread := s.thread(s.run("full_auto", "--max-cost", "1", "task").start().exits(3))
+	if made := len(s.requests()); made != 5 || !strings.Contains(thread.Detail, "is not known") {
+		t.Errorf("after %d calls: %s", made, thread.Detail)
+	}
+}
+
 func checkCancel(s *subject) {
 	for _, signal := range []os.Signal{os.Interrupt, os.Kill} {
 		name := strings.Fields(signal.String())[0]

@@ -46,9 +46,9 @@ func (m *Models) PriceGuesser(agent config.Agent) func(string, runners.Usage) *f
 	return func(model string, used runners.Usage) *float64 {
 		model = cmp.Or(model, agent.Model)
 		guess := catalog.CostLike(model, used)
-		if vendor.PricedLike != "" && used.AwaitingCost > 0 {
-			// The CLI's own figure replaces this at the end of the turn.
-			return cmp.Or(guess, prices.Like(vendor.PricedLike, model).Cost(used))
+		if vendor.ReportsCost && used.AwaitingCost > 0 {
+			// The CLI's own figure replaces this, at the end of the turn or earlier.
+			return cmp.Or(guess, prices.Like(vendor.PricedLike, model).Cost(used), new(0.0))
 		}
 		if model == "" || used.CostUSD != nil || used.OutputTokens == 0 {
 			return guess

@@ -76,7 +76,7 @@ var table = []Vendor{
 		Name: "opencode", Install: "npm install -g opencode-ai", Tested: "1.19.5", New: overACP("opencode"),
 		SettingsPaths: []string{".opencode", "opencode.json", "opencode.jsonc"},
 		LoginPaths:    []string{".local/share/opencode/auth.json", ".local/share/opencode/mcp-auth.json"},
-		OwnTools:      true, ReportsTokens: true,
+		OwnTools:      true, ReportsTokens: true, ReportsCost: true,
 	},
 	{
 		Name: "kimi", Install: "npm install -g @moonshot-ai/kimi-code", Tested: "2.1.0", New: overACP("kimi"),

@@ -18,6 +18,9 @@ type account struct {
 	charged, earlier runners.Usage
 	// stated is what the CLI says that the turn has used so far.
 	stated runners.Usage
+	// awaitingCost counts the tokens that have been charged without their cost, and cost is what the others have had.
+	awaitingCost int64
+	cost         float64
 	// model is the one that was last charged for.
 	model string
 }
@@ -32,6 +35,7 @@ func (c *client) charge(model string, used runners.Usage) {
 	}
 	if c.dialect.statesCost {
 		used = used.Instalment()
+		c.account.awaitingCost += used.AwaitingCost
 	}
 	c.account.model = cmp.Or(model, c.account.model, c.model)
 	c.account.charged = c.account.charged.Add(used)
@@ -51,15 +55,16 @@ func (c *client) compareAccounts() {
 	}
 }
 
-// estimateNextCall holds a turn to the limits if the probe shows no usage. A model call follows
-// once all tools have answered, and reads the whole conversation.
+// estimateNextCall holds a turn to the limits if no probe shows its model calls. One follows once all tools have answered.
 func (c *client) estimateNextCall() {
-	if c.watched.counted || c.probe.hasOpenCalls() || c.hasOpenCalls() {
-		return
+	if !c.watched.any && !c.probe.hasOpenCalls() && !c.hasOpenCalls() {
+		c.estimateCall()
 	}
-	if !c.watched.any {
-		c.noticeUnwatched()
-	}
+}
+
+// estimateCall counts a model call as reading the whole conversation.
+func (c *client) estimateCall() {
+	c.noticeUnwatched()
 	c.report.Estimate(min(max(c.context, usage.EstimateTokens(c.conversed)), largestContext))
 }
 
@@ -79,10 +84,27 @@ func (c *client) catchUp() {
 // closeAccount charges what is left at the end of a turn, and the cost that the CLI has stated.
 func (c *client) closeAccount() {
 	c.catchUp()
-	if awaiting := c.account.charged.AwaitingCost; awaiting > 0 {
-		c.report.Spend(runners.Usage{AwaitingCost: -awaiting, CostUSD: c.account.stated.CostUSD})
-		c.account.charged.AwaitingCost = 0
+	c.chargeCost()
+}
+
+// chargeCost gives the tokens that await their cost the one that the CLI has stated, if it has.
+func (c *client) chargeCost() {
+	a := &c.account
+	if a.awaitingCost == 0 {
+		return
 	}
+	due := runners.Usage{AwaitingCost: -a.awaitingCost}
+	a.awaitingCost = 0
+	if a.stated.CostUSD != nil {
+		cost := *a.stated.CostUSD
+		// The CLI's figure lacks a call that failed or whose tools were cut off, which counts at the rate of the others.
+		if stated := a.stated.Tokens(); stated > 0 && stated < a.charged.Tokens() {
+			cost *= float64(a.charged.Tokens()) / float64(stated)
+		}
+		due.CostUSD = new(max(0, cost-a.cost))
+		a.cost += *due.CostUSD
+	}
+	c.report.Spend(due)
 }
 
 // stateUnknown takes the usage in an unknown agent's answer. The protocol calls its fields totals "across all turns",

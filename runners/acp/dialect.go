@@ -43,6 +43,8 @@ type dialect struct {
 
 	// prompting is called just before each prompt is sent.
 	prompting func(c *client)
+	// calling is called before the limits are looked at for a model call that the probe holds back.
+	calling func(c *client)
 	// update sees each update of the turn after the client has, and none of a replayed history.
 	update func(c *client, u update)
 	// stderr sees each line of standard error.

@@ -222,7 +222,7 @@ func (g *gemini) settle(c *client, a *answer) {
 
 // end states the usage of a turn that had no answer. Nearly all of an agent's tokens are input.
 func (g *gemini) end(c *client, _ string) {
-	if g.unstated > 0 && !c.watched.any {
+	if g.unstated > 0 && !c.watched.seesUsage() {
 		c.state(runners.Usage{InputTokens: g.unstated})
 	}
 }

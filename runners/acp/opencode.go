@@ -63,7 +63,7 @@ func (o *openCodeSetup) start(turn runners.Turn, private *headless.Private) (dia
 		prompting: func(*client) { *log = openCodeLog{} },
 		allowed:   func(call toolCall) error { return issueTicket(private.Dir, call) },
 		free:      []string{"skill", "todowrite"}, vet: vetOpenCode, permission: o.permission,
-		stderr: log.line, update: log.update, settle: settleOpenCode, end: endOpenCode,
+		stderr: log.line, calling: log.priceCalls, update: log.update, settle: settleOpenCode, end: endOpenCode,
 	}, err
 }
 
@@ -117,6 +117,8 @@ func (o *openCodeSetup) permission(call toolCall, p *runners.Permission) {
 
 type openCodeLog struct {
 	modelCalls int
+	// priced is the turn's tokens when the database was last asked for their cost.
+	priced int64
 	// messages counts the messages since the last tool call, and messageID names the latest.
 	messages  int
 	messageID string
@@ -128,7 +130,9 @@ func (l *openCodeLog) update(c *client, u update) {
 	switch {
 	case u.Kind == "tool_call":
 		l.messages = 0
-		stateOpenCode(c)
+		if !c.watched.seesUsage() {
+			stateOpenCode(c)
+		}
 	case u.MessageID != "" && u.MessageID != l.messageID && strings.HasPrefix(u.Kind, "agent_"):
 		l.messageID = u.MessageID
 		l.messages++

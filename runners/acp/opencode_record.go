@@ -21,7 +21,7 @@ func settleOpenCode(c *client, a *answer) {
 	if err != nil {
 		record = openCodeRecord{Usage: tokens(a.Usage)}
 	}
-	if err != nil && !c.watched.any {
+	if err != nil && !c.watched.seesUsage() {
 		c.report.Notice("the usage of this turn may be too low, because OpenCode's record of it cannot be read: " + err.Error())
 	}
 	if a.Error != nil && record.Status != 0 {
@@ -34,20 +34,27 @@ func settleOpenCode(c *client, a *answer) {
 	if record.Retried != "" && strings.HasSuffix(strings.TrimSpace(a.Reply), strings.TrimSpace(record.Retried)) {
 		a.Reply = record.Retried
 	}
-	// The cost is zero for a model whose price it does not know.
-	if record.Cost > 0 {
-		record.CostUSD = &record.Cost
-	}
 	c.state(record.Usage)
 }
 
-// stateOpenCode asks the database, which is slow, for the usage of a provider that the probe does not know.
+// stateOpenCode asks the database, which is slow.
 func stateOpenCode(c *client) {
-	if c.watched.any {
-		return
-	}
 	if record, err := readOpenCodeRecord(c); err == nil {
 		c.state(record.Usage)
+	}
+}
+
+// priceCalls charges OpenCode's own cost in mid-turn, since rota may have no price for the model.
+func (l *openCodeLog) priceCalls(c *client) {
+	const tokensBetween = 50_000
+	tokens := c.account.charged.Tokens()
+	if tokens-l.priced < tokensBetween {
+		return
+	}
+	l.priced = tokens
+	if record, err := readOpenCodeRecord(c); err == nil && record.Tokens() > 0 {
+		c.state(record.Usage)
+		c.chargeCost()
 	}
 }
 
@@ -96,5 +103,10 @@ func readOpenCodeRecord(c *client) (openCodeRecord, error) {
 	if json.Unmarshal(text, &rows) != nil || len(rows) != 1 {
 		return openCodeRecord{}, fmt.Errorf("its database answered %.200q", text)
 	}
-	return rows[0], nil
+	record := rows[0]
+	// The cost is zero for a model whose price it does not know.
+	if record.Cost > 0 {
+		record.CostUSD = &record.Cost
+	}
+	return record, nil
 }

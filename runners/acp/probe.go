@@ -3,6 +3,7 @@ package acp
 import (
 	"cmp"
 	_ "embed"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -72,6 +73,8 @@ type openCall struct {
 type watched struct {
 	// any is true once it has reported a call, and counted once it has reported tokens.
 	any, counted bool
+	// unread is true once a call has been answered in a form that shows no tokens.
+	unread bool
 	// finish is the last finish reason of a streamed call, and brokeOff is true if a later call had none.
 	finish   string
 	brokeOff bool
@@ -81,6 +84,9 @@ type watched struct {
 	failed       *callFailure
 	failingSince time.Time
 }
+
+// seesUsage reports whether the probe can be relied on for the tokens of this turn's calls.
+func (w *watched) seesUsage() bool { return w.counted || (w.any && !w.unread) }
 
 // newProbe also returns the variables that have Node or Bun load it.
 func newProbe(p *headless.Program, private *headless.Private) (*probe, []string, error) {
@@ -147,12 +153,26 @@ func (c *client) callBegan(id int) {
 	// A last message that crosses a limit is kept, also if the CLI follows it with a call of its own, as for a title.
 	if c.said.Len() > 0 && !c.watched.excused && !c.cancelled {
 		c.watched.excused = true
-	} else if !c.report.GoesOn() {
+	} else if !c.mayCall() {
 		return
 	}
 	if err := os.WriteFile(c.probe.admitted, []byte(strconv.Itoa(id)), 0o600); err != nil {
 		c.report.Abort(runners.FailCrash, "its model call cannot be admitted: "+err.Error())
 	}
+}
+
+// mayCall looks at the limits before a model call.
+func (c *client) mayCall() bool {
+	if c.dialect.calling != nil {
+		c.dialect.calling(c)
+	}
+	if !c.report.GoesOn() {
+		return false
+	}
+	if !c.watched.seesUsage() {
+		c.estimateCall()
+	}
+	return true
 }
 
 func (c *client) callEnded(call modelCall) {
@@ -165,6 +185,11 @@ func (c *client) callEnded(call modelCall) {
 	failure := call.failure(response, time.Now())
 	w := &c.watched
 	w.counted = w.counted || !response.used.IsZero()
+	// A stream that has named its model and has not finished was merely cut off before its usage.
+	if call.Status == http.StatusOK && failure == nil && (response.finish != "" || response.model == "") {
+		w.unread = w.unread || response.used.IsZero()
+		c.report.Billable()
+	}
 	// A CLI does not stream calls of its own, such as one that picks a model.
 	if call.isStreamed() || failure != nil {
 		w.brokeOff = response.finish == "" || failure != nil
@@ -228,7 +253,7 @@ func (c *client) noticeUnwatched() {
 
 // correctCut changes the answer to a prompt if the reply was cut short.
 func (c *client) correctCut(a *answer) {
-	if c.probe != nil && !c.watched.any && a.Error == nil {
+	if c.probe != nil && !c.watched.seesUsage() && a.Error == nil {
 		c.noticeUnwatched()
 	}
 	cut := cutShort(c.watched.finish)

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -206,4 +207,52 @@ func TestGeminisWordOfARetryIsNoProgress(t *testing.T) {
 	if notices := clitest.Shown(a.Events, runners.EventNotice); thoughts != "" || strings.Count(notices, "retrying: 503 busy") != 2 {
 		t.Errorf("the thoughts are %q, and the notices %q", thoughts, notices)
 	}
+}
+
+func TestCallsThatTheProbeCannotReadAreEstimated(t *testing.T) {
+	for _, body := range []string{"", `data: {"model":"main","choices":[{"finish_reason":"tool_calls"}]}`} {
+		script := []string{greets, creates, updates("usage_update", `"used":1000`)}
+		for id := 1; id <= 9; id++ {
+			script = append(script, begins(id), ends(id, 200, "text/event-stream", body))
+		}
+		a := newFakeAgent(t, "gemini", Options{}, append(script, speaks("ok"), endsTurn))
+		turn := a.Turn("", "task")
+		turn.Meter = &limitedMeter{Meter: turn.Meter, spent: &a.Spent, limit: 2500}
+		_, err := a.runner.Run(t.Context(), turn)
+		if !errors.Is(err, errOverLimit) || a.Admitted != 3 {
+			t.Errorf("%q: got %v, after %d calls", body, err, a.Admitted)
+		}
+		if notices := clitest.Shown(a.Events, runners.EventNotice); notices != unwatched+unwatchedCut {
+			t.Errorf("%q: the notices are %q", body, notices)
+		}
+	}
+}
+
+func TestOpenCodesOwnCostIsChargedInMidTurn(t *testing.T) {
+	large := func(id int) string {
+		return begins(id) + "\n" + ends(id, 200, "text/event-stream", `data: {"usage":{"prompt_tokens":100000}}`)
+	}
+	// Its record has only the first call, as it does when a turn is stopped before a call's tools have run.
+	a := newFakeAgent(t, "opencode", Options{}, []string{greets, creates, agrees, large(1), large(2), begins(3)})
+	a.setDatabase(`"cost":0.25,"input_tokens":100000`)
+	turn := a.Turn("", "task")
+	turn.Meter = dollarMeter{Meter: turn.Meter, spent: &a.Spent, limit: 0.4}
+	_, err := a.runner.Run(t.Context(), turn)
+	if !errors.Is(err, errOverLimit) || a.Spent.CostUSD == nil || math.Abs(*a.Spent.CostUSD-0.5) > 1e-9 {
+		t.Errorf("got %v, for %+v", err, a.Spent)
+	}
+}
+
+// A dollarMeter admits nothing once the stated cost has reached its limit.
+type dollarMeter struct {
+	runners.Meter
+	spent *runners.Usage
+	limit float64
+}
+
+func (m dollarMeter) Admit(ctx context.Context, estimate int64) (runners.Bill, error) {
+	if m.spent.KnownCost() >= m.limit {
+		return nil, errOverLimit
+	}
+	return m.Meter.Admit(ctx, estimate)
 }
