@@ -16,11 +16,12 @@ func briefing(s *threads.State, self threads.Member, readOnly bool) string {
 	if self.Role != "" {
 		fmt.Fprintf(&b, "\nYour role: %s\n", self.Role)
 	}
-	if readOnly {
+	switch {
+	case readOnly:
 		b.WriteString("\nYou can read the workspace, but cannot change it. Say what should change.\n")
-	} else if s.Task != nil {
+	case s.Task != nil:
 		b.WriteString("\nYour current folder is a git work tree for this task. Change nothing outside it. rota commits the work once it is accepted.\n")
-	} else if s.Isolated {
+	case s.Isolated:
 		b.WriteString("\nYour current folder is a git work tree of your own. Change nothing outside it; the user merges your work.\n")
 	}
 	b.WriteString("\nAlso present:\n- user: the person who set the task\n")
