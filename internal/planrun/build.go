@@ -56,7 +56,7 @@ func (s step) tick(ctx context.Context, tree string, task planfile.Task) (_ stri
 	if task.File == "" || filepath.IsAbs(task.File) || !filepath.IsLocal(name) {
 		return tree, false, nil
 	}
-	return s.branch.Edit(ctx, tree, name, func(content []byte) ([]byte, bool) { return planfile.Tick(content, task) })
+	return s.branch.Edit(ctx, tree, name, func(content []byte) ([]byte, bool) { return s.ticker.Tick(content, task) })
 }
 
 func (s step) trailers(task plans.Task, ticked bool) []landing.Trailer {

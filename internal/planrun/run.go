@@ -15,6 +15,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/plans"
+	"github.com/rota-agents/rota/internal/plans/planfile"
 	"github.com/rota-agents/rota/internal/workspace/checkouts"
 	"github.com/rota-agents/rota/internal/workspace/landing"
 	"github.com/rota-agents/rota/internal/workspace/worktree"
@@ -52,6 +53,8 @@ type run struct {
 	sources map[string]bool
 	// checkTime is how long the queue's latest check took. Only the queue's one job touches it.
 	checkTime time.Duration
+	// ticker too belongs to that job.
+	ticker planfile.Ticker
 	// background has the followers, and the removals of work trees.
 	background sync.WaitGroup
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -128,7 +127,7 @@ func taskFiles(dir string) ([]string, error) {
 }
 
 // settingLines finds the two settings that matter. Backlog.md reads its file by lines, so the rest need not be YAML.
-var settingLines = regexp.MustCompile(`(?m)^(?:project_name|statuses) *:.*(?:\n(?:[ \t#\]-].*|$))*`)
+var settingLines = lazyPattern(`(?m)^(?:project_name|statuses) *:.*(?:\n(?:[ \t#\]-].*|$))*`)
 
 func backlogSettings(dir string) (backlog, error) {
 	b := defaultBacklog
@@ -146,7 +145,7 @@ func backlogSettings(dir string) (backlog, error) {
 		Name     string   `yaml:"project_name"`
 		Statuses []string `yaml:"statuses"`
 	}
-	for _, at := range settingLines.FindAllStringIndex(text, 2) {
+	for _, at := range settingLines().FindAllStringIndex(text, 2) {
 		if err := yaml.Unmarshal([]byte(text[at[0]:at[1]]), &settings); err != nil {
 			return b, yamlError(files[found], lineAt(text, at[0]), err)
 		}
@@ -164,11 +163,11 @@ func backlogSettings(dir string) (backlog, error) {
 	return b, nil
 }
 
-var idNumber = regexp.MustCompile(`^(?:[A-Za-z_]+-)*(\d+(?:\.\d+)*)`)
+var idNumber = lazyPattern(`^(?:[A-Za-z_]+-)*(\d+(?:\.\d+)*)`)
 
 // numberOf returns the number in an id or a file's name, without leading zeros: 7.1 for task-007.01.
 func numberOf(id string) string {
-	match := idNumber.FindStringSubmatch(id)
+	match := idNumber().FindStringSubmatch(id)
 	if match == nil {
 		return ""
 	}

@@ -1,7 +1,6 @@
 package planfile
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -38,10 +37,10 @@ func (w *wordList) UnmarshalYAML(node *yaml.Node) error {
 
 var (
 	// people finds the fields in which Backlog.md allows a bare @name, which YAML does not.
-	people      = regexp.MustCompile(`(?m)^(?:assignee|reporter):.*(?:\n *- .*)*`)
-	statusField = regexp.MustCompile(`^(status[\t\pZ]*:[\t\pZ]*)("[^"]*"|'[^']*'|.*?)(?:[\t\pZ]+#.*|[\t\pZ]*)$`)
-	plainStatus = regexp.MustCompile(`^\pL[\pL\pN ]*$`)
-	yamlLine    = regexp.MustCompile(`line (\d+): (.*)`)
+	people      = lazyPattern(`(?m)^(?:assignee|reporter):.*(?:\n *- .*)*`)
+	statusField = lazyPattern(`^(status[\t\pZ]*:[\t\pZ]*)("[^"]*"|'[^']*'|.*?)(?:[\t\pZ]+#.*|[\t\pZ]*)$`)
+	plainStatus = lazyPattern(`^\pL[\pL\pN ]*$`)
+	yamlLine    = lazyPattern(`line (\d+): (.*)`)
 )
 
 // isBacklogTask tells a task, whose boxes are acceptance criteria, from a checklist that has front matter.
@@ -62,7 +61,7 @@ func (b backlog) record(file, text string) (record, error) {
 		return record{}, errorAt(file, 1, "the front matter is over the limit of %d KiB: move the detail to another file", MaxText>>10)
 	}
 	fields := strings.NewReplacer("\t", "  ", "\u00a0", " ").Replace(textfile.WithLF(text[front.start:front.end]))
-	fields = people.ReplaceAllStringFunc(fields, func(field string) string { return strings.ReplaceAll(field, "@", "") })
+	fields = people().ReplaceAllStringFunc(fields, func(field string) string { return strings.ReplaceAll(field, "@", "") })
 	first := lineAt(text, front.start)
 	var h header
 	if err := yaml.Unmarshal([]byte(fields), &h); err != nil {
@@ -102,7 +101,7 @@ func bodyOf(text string) string {
 func yamlError(file string, first int, err error) error {
 	line := first
 	cause := strings.TrimPrefix(err.Error(), "yaml: ")
-	if match := yamlLine.FindStringSubmatch(cause); match != nil {
+	if match := yamlLine().FindStringSubmatch(cause); match != nil {
 		within, _ := strconv.Atoi(match[1])
 		line += within - 1
 		cause = match[2]
@@ -126,7 +125,7 @@ func statusToSet(text string, task Task) (places []span, with string, found bool
 	}
 	front, _, _ := frontMatter(text)
 	for at, raw := range rawLines(text[front.start:front.end]) {
-		match := statusField.FindStringSubmatch(raw)
+		match := statusField().FindStringSubmatch(raw)
 		if match == nil {
 			continue
 		}
@@ -148,7 +147,7 @@ func quotedLike(old, status string) string {
 	switch {
 	case strings.HasPrefix(old, "'"):
 		return "'" + strings.ReplaceAll(status, "'", "''") + "'"
-	case strings.HasPrefix(old, `"`) || !plainStatus.MatchString(status):
+	case strings.HasPrefix(old, `"`) || !plainStatus().MatchString(status):
 		return strconv.Quote(status)
 	}
 	return status

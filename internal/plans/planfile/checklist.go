@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +12,7 @@ import (
 
 const kiroFormat = "Kiro"
 
-var struckOut = regexp.MustCompile(`^~~[^~]+~~$`)
+var struckOut = lazyPattern(`^~~[^~]+~~$`)
 
 // readChecklist reads the formats that keep all tasks in one Markdown file. They share one grammar.
 func readChecklist(file, text string) (*Plan, error) {
@@ -61,7 +60,7 @@ func (it *item) whyLeftOut() string {
 	switch {
 	case it.box != nil && it.box.optional:
 		return "it is marked as optional"
-	case struckOut.MatchString(it.whole) || (it.word != "" && struckOut.MatchString(it.rest)):
+	case struckOut().MatchString(it.whole) || (it.word != "" && struckOut().MatchString(it.rest)):
 		return "it is struck out"
 	}
 	return ""
@@ -91,7 +90,7 @@ func (d *document) format(file, text string) string {
 		return "ralphex"
 	case slices.Contains(folders, ".kiro") || strings.Contains(text, "_Requirements:"):
 		return kiroFormat
-	case specKitID.MatchString(first.word) && len(first.word) >= len("T001"):
+	case specKitID().MatchString(first.word) && len(first.word) >= len("T001"):
 		return "spec-kit"
 	case slices.Contains(folders, "openspec") || (first.word == "1.1" && strings.HasPrefix(first.section, "1.")):
 		return "OpenSpec"

@@ -3,7 +3,6 @@ package planfile
 import (
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,9 +20,9 @@ var (
 		.gitignore .gitattributes .dockerignore .editorconfig .env .env.example .npmrc .nvmrc .eslintrc .prettierrc`)
 	products = setOf(`node.js next.js nuxt.js vue.js react.js express.js nest.js three.js d3.js chart.js alpine.js`)
 
-	hostName  = regexp.MustCompile(`^(?:www\.|[\w.-]+\.(?:com|org|net|io|dev|ai|app|co|in|edu|gov)/)`)
-	extension = regexp.MustCompile(`^\.[a-z][a-z0-9]{0,9}$`)
-	lineRange = regexp.MustCompile(`(?::[\w.-]*)+$|#.*$`)
+	hostName  = lazyPattern(`^(?:www\.|[\w.-]+\.(?:com|org|net|io|dev|ai|app|co|in|edu|gov)/)`)
+	extension = lazyPattern(`^\.[a-z][a-z0-9]{0,9}$`)
+	lineRange = lazyPattern(`(?::[\w.-]*)+$|#.*$`)
 )
 
 func setOf(words string) map[string]bool {
@@ -84,7 +83,7 @@ func pathIn(word string) (string, bool) {
 	if !strings.Contains(word, ".") {
 		return word, wellKnown[path.Base(word)]
 	}
-	word = strings.ReplaceAll(lineRange.ReplaceAllString(word, ""), `\`, "/")
+	word = strings.ReplaceAll(lineRange().ReplaceAllString(word, ""), `\`, "/")
 	return word, isFile(word)
 }
 
@@ -92,7 +91,7 @@ func isFile(word string) bool {
 	name := word[strings.LastIndexByte(word, '/')+1:]
 	ending := path.Ext(name)
 	switch {
-	case strings.ContainsAny(word, "*?<>{}$~=:@") || strings.Contains(word, "...") || hostName.MatchString(word):
+	case strings.ContainsAny(word, "*?<>{}$~=:@") || strings.Contains(word, "...") || hostName().MatchString(word):
 		return false
 	case strings.Count(word, "(") != strings.Count(word, ")"):
 		return false
@@ -101,5 +100,5 @@ func isFile(word string) bool {
 	case name == word:
 		return name != ending && extensions[strings.TrimPrefix(ending, ".")] && !products[fold(name)]
 	}
-	return extension.MatchString(ending) && !products[fold(name)] && !extensions[strings.TrimPrefix(name, ".")]
+	return extension().MatchString(ending) && !products[fold(name)] && !extensions[strings.TrimPrefix(name, ".")]
 }

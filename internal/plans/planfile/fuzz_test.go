@@ -87,7 +87,7 @@ func FuzzTick(f *testing.F) {
 
 func checkTick(t *testing.T, content []byte, plan *Plan, place int) {
 	task := plan.Tasks[place]
-	ticked, found := Tick(content, task)
+	ticked, found := new(Ticker).Tick(content, task)
 	if !found {
 		// A heading may have no box, and YAML may have a status that is not on one line.
 		if !bytes.Equal(ticked, content) || (plan.Format != "ralphex" && plan.Format != backlogFormat) {
@@ -95,7 +95,7 @@ func checkTick(t *testing.T, content []byte, plan *Plan, place int) {
 		}
 		return
 	}
-	if again, _ := Tick(ticked, task); !bytes.Equal(again, ticked) {
+	if again, _ := new(Ticker).Tick(ticked, task); !bytes.Equal(again, ticked) {
 		t.Fatalf("a second tick of %s gives %q", task.ID, again)
 	}
 	after, err := ReadMarkdown("plan.md", ticked)

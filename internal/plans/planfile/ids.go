@@ -2,17 +2,16 @@ package planfile
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 )
 
 var (
 	// sureID is a word that is an id wherever it starts a task: T1, T012a, T1.2 or 1.2.
-	sureID = regexp.MustCompile(`^(?:[Tt]-?\d+(?:[.-]\d+)*|\d+(?:\.\d+)+)[a-z]?$`)
+	sureID = lazyPattern(`^(?:[Tt]-?\d+(?:[.-]\d+)*|\d+(?:\.\d+)+)[a-z]?$`)
 	// likelyID is one that may also be a word of the title: A1 or AUTH-12, but also S3, UTF-8 or 404.
-	likelyID = regexp.MustCompile(`^([A-Za-z]*[-_]?)\d+(?:[.-]\d+)*[a-z]?$`)
-	ordinal  = regexp.MustCompile(`^\d+(?:\.\d+)*[a-z]?$`)
+	likelyID = lazyPattern(`^([A-Za-z]*[-_]?)\d+(?:[.-]\d+)*[a-z]?$`)
+	ordinal  = lazyPattern(`^\d+(?:\.\d+)*[a-z]?$`)
 )
 
 // A series is the first words of a list that differ only in their numbers.
@@ -33,9 +32,9 @@ func (d *document) setIDs(tasks []Task) {
 	all, everyTask := d.series(needed)
 	for i, it := range d.items {
 		word := fold(it.word)
-		sure := d.headed || sureID.MatchString(word) || it.isNumbered() || (word != "" && needed[word])
+		sure := d.headed || sureID().MatchString(word) || it.isNumbered() || (word != "" && needed[word])
 		guessed := false
-		if match := likelyID.FindStringSubmatch(word); match != nil {
+		if match := likelyID().FindStringSubmatch(word); match != nil {
 			s := all[match[1]]
 			sure = sure || s.needed
 			guessed = (s.distinct > 1 && everyTask) || (!s.repeats && (s.distinct > 1 || everyTask))
@@ -58,7 +57,7 @@ func (d *document) series(needed map[string]bool) (all map[string]series, everyT
 	members := 0
 	for _, it := range d.items {
 		word := fold(it.word)
-		match := likelyID.FindStringSubmatch(word)
+		match := likelyID().FindStringSubmatch(word)
 		if match == nil {
 			continue
 		}
@@ -78,7 +77,7 @@ func (d *document) series(needed map[string]bool) (all map[string]series, everyT
 
 // isNumbered reports whether the label starts with a number that is no word of its title, as in "2." or "2.1".
 func (l label) isNumbered() bool {
-	return ordinal.MatchString(l.word) && (l.stressed || sureID.MatchString(l.word))
+	return ordinal().MatchString(l.word) && (l.stressed || sureID().MatchString(l.word))
 }
 
 // nameByPlace gives each task without an id its place in the list, with a suffix if that is taken.

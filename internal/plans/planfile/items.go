@@ -1,7 +1,6 @@
 package planfile
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -61,9 +60,9 @@ type document struct {
 }
 
 var (
-	taskHeading = regexp.MustCompile(`^(?:\*\*)?(?i:task|iteration) +#?([A-Za-z]?\d[A-Za-z0-9.-]*?|[A-Z])(?:\*\*)?(?: ?:|\. | [-–—] )(.*)$`)
-	stepNumber  = regexp.MustCompile(`^(?:\*\*)?(\d+(?:\.\d+)+[a-z]?)\b`)
-	specKitID   = regexp.MustCompile(`^(?:\*\*)?T\d+[a-z]?\b`)
+	taskHeading = lazyPattern(`^(?:\*\*)?(?i:task|iteration) +#?([A-Za-z]?\d[A-Za-z0-9.-]*?|[A-Z])(?:\*\*)?(?: ?:|\. | [-–—] )(.*)$`)
+	stepNumber  = lazyPattern(`^(?:\*\*)?(\d+(?:\.\d+)+[a-z]?)\b`)
+	specKitID   = lazyPattern(`^(?:\*\*)?T\d+[a-z]?\b`)
 )
 
 // parse finds the items of a text.
@@ -99,7 +98,7 @@ func hasTaskHeadings(text string) bool {
 			inTask = true
 		case l.level == 1 || l.level == 2:
 			inTask = false
-		case l.box != nil && specKitID.MatchString(l.label):
+		case l.box != nil && specKitID().MatchString(l.label):
 			numbered++
 		case l.box != nil && inTask:
 			steps++
@@ -114,12 +113,12 @@ func hasTaskHeadings(text string) bool {
 	return headings > 0 && numbered == 0 && (steps > 0 || others == 0)
 }
 
-func isTaskHeading(l line) bool { return l.level == 3 && taskHeading.MatchString(l.label) }
+func isTaskHeading(l line) bool { return l.level == 3 && taskHeading().MatchString(l.label) }
 
 func (d *document) takeHeaded(l line) {
 	switch {
 	case isTaskHeading(l):
-		match := taskHeading.FindStringSubmatch(l.label)
+		match := taskHeading().FindStringSubmatch(l.label)
 		it := &item{line: l.number}
 		title := match[2]
 		if strings.HasPrefix(l.label, "**") {
@@ -220,7 +219,7 @@ func (it *item) holds(l, previous line) bool {
 func (it *item) numbers(id string) bool { return it.word != "" && strings.HasPrefix(id, it.word+".") }
 
 func stepID(l line) string {
-	match := stepNumber.FindStringSubmatch(l.label)
+	match := stepNumber().FindStringSubmatch(l.label)
 	if match == nil {
 		return ""
 	}
@@ -240,10 +239,10 @@ func (it *item) add(l, previous line) {
 		it.inSubsection = true
 	case l.box != nil:
 		it.addStep(l)
-	case dependsLine.MatchString(l.text):
+	case dependsLine().MatchString(l.text):
 		it.extraNeeds.add(l.text)
 	case !it.inStep:
-		_, markers := cutAll(l.text, dependsMarker)
+		_, markers := cutAll(l.text, dependsMarker())
 		for _, marker := range markers {
 			it.needs.add(marker)
 		}

@@ -1,7 +1,6 @@
 package planfile
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -21,13 +20,13 @@ type label struct {
 }
 
 var (
-	dependsMarker  = regexp.MustCompile(`(?i) ?[*_]{0,2}[(\[] ?depends(?: +on\b:?|:)[^()\[\]]*[)\]][*_]{0,2}`)
-	dependsWords   = regexp.MustCompile(`(?i)^[ *_(\[-]*depends(?: +on)?[*_]*:?`)
-	dependsLine    = regexp.MustCompile(`(?i)^(?:[-*+] +)?[_*]{0,2}depends(?: on)?[_*]{0,2}:`)
-	parallelMarker = regexp.MustCompile(`(?:^| )(?:\*\*)?(?:\\?\[[Pp]\\?\]|\(P\))(?:\*\*)?`)
-	storyMarker    = regexp.MustCompile(`\[US\d+\]`)
-	projectMarker  = regexp.MustCompile("(?i) \\(in `?([\\pL\\pN][\\pL\\pN._-]*)`?\\)\\.?$")
-	firstWord      = regexp.MustCompile("^(\\*\\*|__|`|\\[)?(?:Task )?#?([A-Za-z0-9][A-Za-z0-9._-]*?)([.:)]?)(\\*\\*|__|`|\\])?([.:)]?)(?: [-–—:] | |$)")
+	dependsMarker  = lazyPattern(`(?i) ?[*_]{0,2}[(\[] ?depends(?: +on\b:?|:)[^()\[\]]*[)\]][*_]{0,2}`)
+	dependsWords   = lazyPattern(`(?i)^[ *_(\[-]*depends(?: +on)?[*_]*:?`)
+	dependsLine    = lazyPattern(`(?i)^(?:[-*+] +)?[_*]{0,2}depends(?: on)?[_*]{0,2}:`)
+	parallelMarker = lazyPattern(`(?:^| )(?:\*\*)?(?:\\?\[[Pp]\\?\]|\(P\))(?:\*\*)?`)
+	storyMarker    = lazyPattern(`\[US\d+\]`)
+	projectMarker  = lazyPattern("(?i) \\(in `?([\\pL\\pN][\\pL\\pN._-]*)`?\\)\\.?$")
+	firstWord      = lazyPattern("^(\\*\\*|__|`|\\[)?(?:Task )?#?([A-Za-z0-9][A-Za-z0-9._-]*?)([.:)]?)(\\*\\*|__|`|\\])?([.:)]?)(?: [-–—:] | |$)")
 )
 
 // notProjects are words that follow "in" in ordinary remarks.
@@ -38,19 +37,19 @@ var notProjects = strings.Fields(`progress review parallel order sequence place 
 // parseLabel takes a label apart, and adds what it depends on to needs.
 func parseLabel(text string, needs *dependencies) label {
 	var l label
-	text, markers := cutAll(oneLine(text), dependsMarker)
+	text, markers := cutAll(oneLine(text), dependsMarker())
 	for _, marker := range markers {
 		needs.add(marker)
 	}
 	l.remark = strings.Join(needs.remarks, " ")
-	text, markers = cutAll(text, parallelMarker)
+	text, markers = cutAll(text, parallelMarker())
 	l.parallel = len(markers) > 0
-	text, markers = cutAll(text, storyMarker)
+	text, markers = cutAll(text, storyMarker())
 	if len(markers) > 0 {
 		l.story = strings.Trim(markers[0], "[]")
 	}
 	text = oneLine(text)
-	if match := projectMarker.FindStringSubmatch(text); match != nil && isProject(match[1]) {
+	if match := projectMarker().FindStringSubmatch(text); match != nil && isProject(match[1]) {
 		l.project = match[1]
 		text = strings.TrimSuffix(text, match[0])
 	}
@@ -63,7 +62,7 @@ func isProject(word string) bool { return !slices.Contains(notProjects, fold(wor
 
 func (l *label) splitWord() {
 	l.rest = l.whole
-	match := firstWord.FindStringSubmatch(l.whole)
+	match := firstWord().FindStringSubmatch(l.whole)
 	if match == nil || !isID(match[2]) {
 		return
 	}
@@ -88,7 +87,7 @@ type dependencies struct {
 }
 
 var (
-	dependencyWord = regexp.MustCompile(`[,;&+/]|[^ ,;&+/]+`)
+	dependencyWord = lazyPattern(`[,;&+/]|[^ ,;&+/]+`)
 	separators     = []string{",", ";", "&", "+", "/", "and"}
 	rangeWords     = []string{"-", "–", "..", "...", "…", "to", "through"}
 )
@@ -96,11 +95,11 @@ var (
 // add reads a marker such as "(depends on T1, T3 to T5 and T7)".
 func (d *dependencies) add(marker string) {
 	d.given = true
-	list := strings.Trim(dependsWords.ReplaceAllString(marker, ""), " *_)].")
+	list := strings.Trim(dependsWords().ReplaceAllString(marker, ""), " *_)].")
 	if fold(list) == "nothing" || fold(list) == "none" {
 		return
 	}
-	words := dependencyWord.FindAllString(list, -1)
+	words := dependencyWord().FindAllString(list, -1)
 	// separated is whether the list so far calls for one more name.
 	separated := true
 	for i := 0; i < len(words); i++ {

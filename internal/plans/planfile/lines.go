@@ -4,6 +4,7 @@ import (
 	"iter"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/rota-agents/rota/internal/base/markdown"
@@ -36,11 +37,11 @@ type box struct {
 type span struct{ start, end int }
 
 var (
-	bulletStart = regexp.MustCompile(`^(?:[-*+•]|\d{1,9}[.)])(?: +|$)`)
-	boxStart    = regexp.MustCompile(`^([-*+•–]|\d{1,9}[.)])? *\[( *(?:[xX✓✔✅☑~/?!<>.-]\x{fe0f}?)? *)\](\\?\*(?: |$))?`)
+	bulletStart = lazyPattern(`^(?:[-*+•]|\d{1,9}[.)])(?: +|$)`)
+	boxStart    = lazyPattern(`^([-*+•–]|\d{1,9}[.)])? *\[( *(?:[xX✓✔✅☑~/?!<>.-]\x{fe0f}?)? *)\](\\?\*(?: |$))?`)
 	// openBox finds a box before a line's first word, unless it is in a code span.
-	openBox      = regexp.MustCompile(`^[^\pL\x60]*(?:\[ \\?\]|☐)`)
-	headingStart = regexp.MustCompile(`^#{1,6}(?: +|$)`)
+	openBox      = lazyPattern(`^[^\pL\x60]*(?:\[ \\?\]|☐)`)
+	headingStart = lazyPattern(`^#{1,6}(?: +|$)`)
 )
 
 // rawLines yields the offset and the text of each line, which LF, CRLF or CR ends.
@@ -81,8 +82,8 @@ func frontMatter(text string) (yaml span, rest int, found bool) {
 }
 
 var (
-	yamlKey   = regexp.MustCompile(`^\s*[\w-]+:`)
-	listedBox = regexp.MustCompile(`[\r\n][-*+] \[[ xX]\] `)
+	yamlKey   = lazyPattern(`^\s*[\w-]+:`)
+	listedBox = lazyPattern(`[\r\n][-*+] \[[ xX]\] `)
 )
 
 // A scanner follows the code blocks and the comments of one text.
@@ -99,7 +100,7 @@ type scanner struct {
 // lines yields all but the front matter and the lines that hold only a comment.
 func (s *scanner) lines(text string) iter.Seq[line] {
 	front, body, _ := frontMatter(text)
-	if fields := text[front.start:front.end]; !yamlKey.MatchString(fields) || listedBox.MatchString(fields) {
+	if fields := text[front.start:front.end]; !yamlKey().MatchString(fields) || listedBox().MatchString(fields) {
 		// The dashes are two rules, and tasks may stand between them.
 		body = 0
 	}
@@ -135,14 +136,14 @@ func (s *scanner) scan(number, offset int, raw string) (next line, shown bool) {
 	content := strings.TrimLeftFunc(raw, isBlank)
 	l := line{number: number, indent: columns(raw[:len(raw)-len(content)]), text: plainSpaces(content)}
 	if s.inComment || s.fence.Opener != "" {
-		s.hidesBox = s.hidesBox || boxStart.MatchString(l.text)
+		s.hidesBox = s.hidesBox || boxStart().MatchString(l.text)
 	} else {
 		s.openedAt = number
 		s.hidesBox = false
 	}
 	switch {
 	case s.fence.Opener != "":
-		if s.overrunAt == 0 && l.indent+2 <= s.fenceIndent && bulletStart.MatchString(l.text) && boxStart.MatchString(l.text) {
+		if s.overrunAt == 0 && l.indent+2 <= s.fenceIndent && bulletStart().MatchString(l.text) && boxStart().MatchString(l.text) {
 			s.overrunAt = s.openedAt
 		}
 		l.code = s.fence.Code(l.text)
@@ -155,7 +156,7 @@ func (s *scanner) scan(number, offset int, raw string) (next line, shown bool) {
 		l.text = withoutComments(after)
 		return l, l.text != ""
 	}
-	bullet := bulletStart.FindString(l.text)
+	bullet := bulletStart().FindString(l.text)
 	l.bullet = bullet != ""
 	if s.fence.Code(l.text[len(bullet):]) {
 		l.code = true
@@ -165,7 +166,7 @@ func (s *scanner) scan(number, offset int, raw string) (next line, shown bool) {
 	}
 	l.findBox(offset, raw)
 	l.text = withoutComments(l.text)
-	if hashes := headingStart.FindString(l.text); hashes != "" {
+	if hashes := headingStart().FindString(l.text); hashes != "" {
 		l.level = strings.Count(hashes, "#")
 		l.label = l.text[len(hashes):]
 	}
@@ -173,7 +174,7 @@ func (s *scanner) scan(number, offset int, raw string) (next line, shown bool) {
 }
 
 func (l *line) findBox(offset int, raw string) {
-	match := boxStart.FindStringSubmatch(l.text)
+	match := boxStart().FindStringSubmatch(l.text)
 	if match == nil {
 		return
 	}
@@ -199,7 +200,7 @@ func (l line) looksOpen() bool {
 	if l.box != nil {
 		return !l.box.done
 	}
-	return !l.code && openBox.MatchString(l.text)
+	return !l.code && openBox().MatchString(l.text)
 }
 
 // written returns the line as it goes into a task's text, where all boxes have one form.
@@ -227,11 +228,11 @@ func withoutComments(text string) string {
 	if !strings.Contains(text, "<!--") {
 		return strings.TrimSpace(text)
 	}
-	text, _ = cutAll(text, comment)
+	text, _ = cutAll(text, comment())
 	return strings.TrimSpace(text)
 }
 
-var comment = regexp.MustCompile(`<!--.*?-->`)
+var comment = lazyPattern(`<!--.*?-->`)
 
 // cutAll removes the matches of a pattern from a line, outside its code spans, and returns them.
 func cutAll(text string, pattern *regexp.Regexp) (rest string, cut []string) {
@@ -279,3 +280,8 @@ func plainSpaces(text string) string {
 
 // oneLine returns text with single spaces between its words.
 func oneLine(text string) string { return strings.Join(strings.Fields(plainSpaces(text)), " ") }
+
+// lazyPattern compiles an expression when it is first used. Otherwise each start of rota, and so each child process, would pay for it.
+func lazyPattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}

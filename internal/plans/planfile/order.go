@@ -2,7 +2,6 @@ package planfile
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -26,7 +25,7 @@ func newIndex(items []*item, tasks []Task) index {
 	return x
 }
 
-var rangeSign = regexp.MustCompile(`\.{2,3}|[-–—…]`)
+var rangeSign = lazyPattern(`\.{2,3}|[-–—…]`)
 
 // find returns the places that an id, a subtask's id, a story or a range stands for.
 func (x index) find(name string) []int {
@@ -34,7 +33,7 @@ func (x index) find(name string) []int {
 	if places, ok := x[name]; ok || len(name) > 3*maxID {
 		return places
 	}
-	for _, sign := range rangeSign.FindAllStringIndex(name, -1) {
+	for _, sign := range rangeSign().FindAllStringIndex(name, -1) {
 		from := x[name[:sign[0]]]
 		to := x[name[sign[1]:]]
 		if from == nil || to == nil {

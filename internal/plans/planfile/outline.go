@@ -63,7 +63,7 @@ func (o *outline) takeLine(l line) {
 	const deepest = 6
 	o.closeBullets(l.indent)
 	if l.bullet && l.box == nil && len(o.bullets) < deepest {
-		bullet := newEntry(shortened(l.text[len(bulletStart.FindString(l.text)):]))
+		bullet := newEntry(shortened(l.text[len(bulletStart().FindString(l.text)):]))
 		bullet.indent = l.indent
 		o.bullets = append(o.bullets, bullet)
 	}

@@ -3,7 +3,6 @@ package planfile
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/rota-agents/rota/internal/base/bounded"
@@ -86,14 +85,14 @@ func decode(file string, content []byte) (string, error) {
 		return "", errorAt(file, lineAt(text, at), "this is not plain text: save the plan as UTF-8")
 	}
 	if strings.Contains(text, "\x1b") {
-		if at := colouredLine.FindStringIndex(text); at != nil {
+		if at := colouredLine().FindStringIndex(text); at != nil {
 			return "", errorAt(file, lineAt(text, at[1]), "this line starts with a terminal's colour code, which could hide a task: remove the codes")
 		}
 	}
 	return text, nil
 }
 
-var colouredLine = regexp.MustCompile(`(?:^|[\r\n])[ \t]*\x1b`)
+var colouredLine = lazyPattern(`(?:^|[\r\n])[ \t]*\x1b`)
 
 func tooLarge(file string) error {
 	return errorAt(file, 0, "the plan is over the limit of %d MiB: split it, or remove the tasks that are done", MaxSize>>20)

@@ -1,6 +1,8 @@
 package planfile
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -24,7 +26,7 @@ func TestTickChangesNothingElse(t *testing.T) {
 		task := mustParse(t, c.text).Tasks[c.place]
 		want := strings.NewReplacer(c.edits...).Replace(c.text)
 		for saving, save := range savings {
-			got, found := Tick([]byte(save(c.text)), task)
+			got, found := new(Ticker).Tick([]byte(save(c.text)), task)
 			if !found || string(got) != save(want) {
 				t.Errorf("%s, %s: found is %v, and the text %q", name, saving, found, got)
 			}
@@ -49,7 +51,7 @@ func TestTickInAnotherVersion(t *testing.T) {
 		"not UTF-8":            {"- [ ] a", "- [ ] a\n\n\xe9", ""},
 	} {
 		tasks := mustParse(t, c.read).Tasks
-		got, found := Tick([]byte(c.now), tasks[len(tasks)-1])
+		got, found := new(Ticker).Tick([]byte(c.now), tasks[len(tasks)-1])
 		want := c.want
 		if want == "" {
 			want = c.now
@@ -63,7 +65,40 @@ func TestTickInAnotherVersion(t *testing.T) {
 func TestTickUsesTheBoardsOwnStatus(t *testing.T) {
 	text := backlogTask("t-1", "New", "")
 	plan := mustRead(t, files{"backlog/config.yml": "statuses:\n  - New\n  - 'Live: yes'\n", "backlog/tasks/a.md": text}.write(t))
-	if got, _ := Tick([]byte(text), plan.Tasks[0]); string(got) != backlogTask("t-1", `"Live: yes"`, "") {
+	if got, _ := new(Ticker).Tick([]byte(text), plan.Tasks[0]); string(got) != backlogTask("t-1", `"Live: yes"`, "") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestOneTickerGivesWhatNewOnesDo(t *testing.T) {
+	const oddBoxes = "- [ ] a\n- [] b\n- [ ] c\n  - [  ] step\n- [~] d\n- [ ] d\n"
+	var kept Ticker
+	for _, text := range []string{plainSample, specKitSample, kiroSample, ralphexSample, oddBoxes} {
+		tasks := mustParse(t, text).Tasks
+		for saving, save := range savings {
+			content := []byte(save(text))
+			for i, task := range slices.Concat(tasks, tasks) {
+				want, wantFound := new(Ticker).Tick(content, task)
+				got, found := kept.Tick(content, task)
+				if found != wantFound || !bytes.Equal(got, want) {
+					t.Fatalf("%s, task %s: got %q, want %q", saving, task.ID, got, want)
+				}
+				// The second task's commit does not land, so the third meets the earlier text.
+				if i != 1 {
+					content = got
+				}
+			}
+		}
+	}
+}
+
+func TestATickerDoesNotParseItsOwnTextAgain(t *testing.T) {
+	const text = "- [ ] a\n- [ ] b\n"
+	tasks := mustParse(t, text).Tasks
+	var ticker Ticker
+	content, _ := ticker.Tick([]byte(text), tasks[0])
+	parsed := ticker.items[0]
+	if ticker.Tick(content, tasks[1]); ticker.items[0] != parsed {
+		t.Error("the text was parsed again")
 	}
 }

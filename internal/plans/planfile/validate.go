@@ -3,14 +3,13 @@ package planfile
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rota-agents/rota/internal/domain/names"
 )
 
-var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+var validID = lazyPattern(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 var errCycle = errors.New("tasks wait for each other")
 
@@ -64,7 +63,7 @@ func (t Task) check() error {
 	return nil
 }
 
-func isID(word string) bool { return len(word) <= maxID && validID.MatchString(word) }
+func isID(word string) bool { return len(word) <= maxID && validID().MatchString(word) }
 
 // fold gives the form in which ids and statuses are compared.
 func fold(word string) string { return strings.ToLower(word) }
