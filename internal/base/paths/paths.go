@@ -14,17 +14,31 @@ import (
 // Real returns path, which is relative to the absolute dir unless it is absolute itself, with the
 // symbolic links resolved as the system would. Parts that do not exist are kept as they are.
 func Real(dir, path string) string {
-	const mostLinks = 40
 	if !filepath.IsAbs(path) {
 		path = dir + "/" + path
 	}
-	done := "/"
+	return RealUnder("/", path)
+}
+
+// RealUnder is [Real] for a path from a folder that Real has returned, whose own parts it does not read again.
+func RealUnder(dir, path string) string {
+	const mostLinks = 40
+	done := dir
 	links := 0
+	// Nothing under a missing folder can be a link.
+	missing := ""
 	for path != "" {
 		var name string
 		name, path, _ = strings.Cut(path, "/")
 		next := filepath.Join(done, name)
+		if name == "" || Within(next, missing) {
+			done = next
+			continue
+		}
 		target, err := os.Readlink(next)
+		if errors.Is(err, syscall.ENOENT) {
+			missing = next
+		}
 		if err != nil || links == mostLinks {
 			done = next
 			continue

@@ -132,8 +132,9 @@ func (o Options) launchers() []string {
 // hidden leaves out what holds the workspace, unless rota itself has named it.
 func (p *Policy) hidden() []string {
 	o := p.options
+	root := o.resolve(".")
 	all := slices.DeleteFunc(slices.Concat(o.Keys(), o.launchers()), func(path string) bool {
-		return paths.Within(o.resolve("."), path) || strings.HasPrefix(path, "/dev/null")
+		return paths.Within(root, path) || strings.HasPrefix(path, "/dev/null")
 	})
 	all = slices.DeleteFunc(append(all, o.resolveAll(o.Hidden)...), isMissing)
 	slices.Sort(all)

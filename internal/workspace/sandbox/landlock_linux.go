@@ -126,10 +126,11 @@ func (r Rules) grants(handled landlock.AccessFSSet) []landlock.Rule {
 		}
 		grants = append(grants, landlock.PathAccess(rights&handled, path).IgnoreIfMissing())
 	}
+	hidden := append(disks(), r.Hidden...)
 	// Landlock can only allow, so hiding a path takes a rule for each of its neighbours.
 	// The system's folders are named too, because a vendor's sandbox around this one may forbid listing "/".
 	for _, top := range []string{"/", "/bin", "/dev", "/etc", "/lib", "/lib64", "/opt", "/proc", "/sbin", "/sys", "/usr"} {
-		for _, path := range paths.AllBut(top, append(disks(), r.Hidden...)) {
+		for _, path := range paths.AllBut(top, hidden) {
 			grant(path, ll.AccessFSReadFile)
 		}
 	}

@@ -143,7 +143,8 @@ func (p *Policy) protected() []string {
 		return nil
 	}
 	o := p.options
-	opened := slices.DeleteFunc(o.resolveAll(o.Writable), func(path string) bool { return paths.Within(o.resolve("."), path) })
+	root := o.resolve(".")
+	opened := slices.DeleteFunc(o.resolveAll(o.Writable), func(path string) bool { return paths.Within(root, path) })
 	all := p.protectedInGit()
 	for _, path := range p.settings() {
 		rest := paths.AllBut(path, slices.Concat(p.rewritten(), opened))
@@ -154,7 +155,7 @@ func (p *Policy) protected() []string {
 	}
 	all = slices.DeleteFunc(all, func(path string) bool {
 		isOpened := slices.ContainsFunc(opened, func(open string) bool { return paths.Within(path, open) })
-		return isOpened || isMissing(path) || p.folderExposing(path) == "" || paths.Within(o.resolve("."), path)
+		return isOpened || isMissing(path) || p.folderExposing(path) == "" || paths.Within(root, path)
 	})
 	slices.Sort(all)
 	return slices.Compact(all)
@@ -163,8 +164,11 @@ func (p *Policy) protected() []string {
 // makeFoldersIn makes the protected folders in one that cannot be protected as a whole, before a command does.
 func (p *Policy) makeFoldersIn(dir string) (made []string) {
 	for _, name := range p.options.Protected {
+		if !strings.HasSuffix(name, "/") {
+			continue
+		}
 		path := p.options.resolve(name)
-		if strings.HasSuffix(name, "/") && filepath.Dir(path) == dir && os.Mkdir(path, 0o777) == nil {
+		if filepath.Dir(path) == dir && os.Mkdir(path, 0o777) == nil {
 			made = append(made, path)
 		}
 	}

@@ -173,11 +173,20 @@ func (o Options) resolve(path string) string { return paths.Real(o.Root, o.expan
 
 func (o Options) top() string { return o.resolve(cmp.Or(o.Top, ".")) }
 
+// resolveAll reads the way to the workspace and to the home folder once, since hundreds of names start there.
 func (o Options) resolveAll(names []string) []string {
+	root := sync.OnceValue(func() string { return o.resolve(".") })
+	home := sync.OnceValue(func() string { return o.resolve("~") })
 	var resolved []string
 	for _, name := range names {
-		if name != "" {
+		switch {
+		case name == "":
+		case filepath.IsAbs(name):
 			resolved = append(resolved, o.resolve(name))
+		case strings.HasPrefix(name+"/", "~/"):
+			resolved = append(resolved, paths.RealUnder(home(), name[1:]))
+		default:
+			resolved = append(resolved, paths.RealUnder(root(), name))
 		}
 	}
 	return resolved
