@@ -25,6 +25,8 @@ const (
 	// mostBuffered is the size above which contents are streamed, and kept in a file of their own. Such a
 	// file can be deleted on a full disk, where a pack cannot be rewritten.
 	mostBuffered = 1 << 20
+	// mostDirect is how many contents one checkpoint writes itself. For so few, starting git would take longer.
+	mostDirect = 8
 	// diskBlock is the least that a file takes.
 	diskBlock = 4 << 10
 )
@@ -69,18 +71,25 @@ func (s *Store) loosePath(id string) string {
 	return s.path("blobs.git", "objects", name[:2], name[2:])
 }
 
-// A blobWriter starts git when it first meets new content. Nothing is sure to be stored until it is closed.
+// A blobWriter starts git once it meets much new content. Nothing is sure to be stored until it is closed.
 type blobWriter struct {
 	store *Store
 	git   *gitcmd.Command
 	input io.WriteCloser
 	// written is about the most that the new contents take on disk.
 	written int64
+	// direct counts the contents that were written without git.
+	direct int
 }
 
 func (w *blobWriter) put(ctx context.Context, id string, data []byte) (err error) {
 	if paths.Exists(w.store.loosePath(id)) {
 		return nil
+	}
+	if w.direct < mostDirect {
+		w.direct++
+		_, err := w.stream(bytes.NewReader(data), int64(len(data)))
+		return err
 	}
 	if w.git == nil {
 		git := w.store.inBlobs(ctx, "fast-import", "--quiet", "--depth=0")
@@ -110,7 +119,12 @@ func (w *blobWriter) stream(f io.ReaderAt, size int64) (id string, err error) {
 	defer os.Remove(temp.Name())
 	defer temp.Close()
 	buffered := bufio.NewWriterSize(temp, 64<<10)
-	packed, _ := zlib.NewWriterLevel(buffered, zlib.BestSpeed) // the level is valid
+	level := zlib.BestSpeed
+	if size <= mostBuffered {
+		// The fastest level leaves a short text as it is, and a search of the user's checkout would find it.
+		level++
+	}
+	packed, _ := zlib.NewWriterLevel(buffered, level) // the level is valid
 	h := newBlobHash(size)
 	content := io.TeeReader(io.NewSectionReader(f, 0, size), h)
 	header := blobHeader(size)

@@ -71,16 +71,20 @@ func limitAdvice(err error) string {
 // locate returns the git directory of root's work tree, and the path from the tree's top to root.
 func locate(root string) (gitDir, prefix string, err error) {
 	ctx := context.Background()
-	out, answered, err := ask(ctx, root, "rev-parse", "--is-inside-work-tree", "--absolute-git-dir")
+	out, answered, err := ask(ctx, root, "rev-parse", "--is-inside-work-tree", "--show-cdup", "--absolute-git-dir")
 	if err != nil {
 		return "", "", err
 	}
 	if !answered {
 		return "", "", errors.New("`git rev-parse` has failed with exit code 1")
 	}
-	gitDir, ok := strings.CutPrefix(out, "true\n")
+	out, ok := strings.CutPrefix(out, "true\n")
 	if !ok {
 		return "", "", fmt.Errorf("%w: %s is not in a work tree", ErrNoGit, root)
+	}
+	wayUp, gitDir, _ := strings.Cut(out, "\n")
+	if wayUp == "" {
+		return gitDir, "", nil
 	}
 	prefix, _, err = ask(ctx, root, "rev-parse", "--show-prefix")
 	if err != nil || prefix == "" {

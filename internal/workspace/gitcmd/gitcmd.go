@@ -8,14 +8,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/rota-agents/rota/internal/base/awake"
-	"github.com/rota-agents/rota/internal/base/proc"
 )
 
 // A Command is a run of git that keeps what it says on stderr.
@@ -58,26 +56,17 @@ const noMonitor = "core.fsmonitor="
 // Ask puts a quick question to git, with the user's settings as env has them. It reports false if
 // there is no answer: git is missing, say, or there is no repository.
 func Ask(dir string, env []string, args ...string) (string, bool) {
+	out, err := ask(dir, env, args...)
+	return out, err == nil
+}
+
+func ask(dir string, env []string, args ...string) (string, error) {
 	ctx, cancel := awake.WithTimeout(context.Background(), time.Minute, context.DeadlineExceeded)
 	defer cancel()
 	c := New(ctx, dir, append([]string{"-c", noMonitor}, args...)...)
 	c.Env = slices.DeleteFunc(append([]string{}, env...), redirectsGit)
 	out, err := c.Output()
-	return strings.TrimSuffix(string(out), "\n"), err == nil
-}
-
-// ExcludesFile returns the path of the user's own ignore rules, which need not exist.
-func ExcludesFile(dir string, env []string) string {
-	if file, set := Ask(dir, env, "config", "--path", "core.excludesFile"); set {
-		return file
-	}
-	if config := proc.Getenv(env, "XDG_CONFIG_HOME"); config != "" {
-		return filepath.Join(config, "git", "ignore")
-	}
-	if home := proc.Getenv(env, "HOME"); home != "" {
-		return filepath.Join(home, ".config", "git", "ignore")
-	}
-	return ""
+	return strings.TrimSuffix(string(out), "\n"), err
 }
 
 // Quiet is [New] for a work tree. It starts no hook and no file monitor, which are the user's programs.

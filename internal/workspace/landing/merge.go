@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -87,8 +85,9 @@ func (b *Branch) Unresolved(ctx context.Context, work string) ([]string, error) 
 	out, err := b.git(ctx, "", "diff-tree", "-r", "-z", "--name-only", "--diff-filter=AM", work+"^", work)
 	var unresolved []string
 	for changed := range slices.Chunk(fields(out), 500) {
-		earlier := b.marked(ctx, work+"^", changed)
-		unresolved = append(unresolved, slices.DeleteFunc(b.marked(ctx, work, changed), func(name string) bool { return slices.Contains(earlier, name) })...)
+		marked := b.marked(ctx, work, changed)
+		earlier := b.marked(ctx, work+"^", marked)
+		unresolved = append(unresolved, slices.DeleteFunc(marked, func(name string) bool { return slices.Contains(earlier, name) })...)
 		for _, name := range changed {
 			if file, isNote := strings.CutSuffix(name, NoteSuffix); isNote {
 				unresolved = append(unresolved, file)
@@ -99,38 +98,47 @@ func (b *Branch) Unresolved(ctx context.Context, work string) ([]string, error) 
 }
 
 // Edit returns a tree in which one regular file is replaced by what edit makes of it. It returns the
-// same tree, and false, if there is no such file or edit reports false.
+// same tree, and false, if there is no such file or edit reports false. Only the folders above the file are read.
 func (b *Branch) Edit(ctx context.Context, tree, name string, edit func([]byte) ([]byte, bool)) (edited string, changed bool, err error) {
-	entry, err := b.git(ctx, "", "--literal-pathspecs", "ls-tree", tree, "--", name)
-	facts := strings.Fields(entry)
-	if err != nil || !strings.HasPrefix(entry, "100") {
+	listing, err := b.command(ctx, "", "ls-tree", "-z", tree).Text(ctx)
+	first, rest, isInFolder := strings.Cut(name, "/")
+	entries := fields(listing)
+	place := slices.IndexFunc(entries, func(entry string) bool {
+		_, entryName, _ := strings.Cut(entry, "\t")
+		return entryName == first
+	})
+	if err != nil || place < 0 {
 		return tree, false, err
 	}
-	content, err := b.read(ctx, facts[2])
+	facts := strings.Fields(entries[place])
+	was := facts[2]
+	var now string
+	switch {
+	case isInFolder && facts[1] == "tree":
+		now, changed, err = b.Edit(ctx, was, rest, edit)
+	case !isInFolder && strings.HasPrefix(facts[0], "100"):
+		now, changed, err = b.editBlob(ctx, was, edit)
+	}
+	if err != nil || !changed {
+		return tree, false, err
+	}
+	entries[place] = strings.Replace(entries[place], was, now, 1)
+	// A partial clone lacks the contents of files that are not checked out.
+	edited, err = b.git(ctx, strings.Join(entries, "\x00")+"\x00", "mktree", "-z", "--missing")
+	return edited, err == nil, err
+}
+
+func (b *Branch) editBlob(ctx context.Context, blob string, edit func([]byte) ([]byte, bool)) (edited string, changed bool, err error) {
+	content, err := b.read(ctx, blob)
 	if err != nil {
 		return "", false, err
 	}
 	result, changed := edit([]byte(content))
 	if !changed {
-		return tree, false, nil
+		return blob, false, nil
 	}
-	blob, err := b.git(ctx, string(result), "hash-object", "-w", "--stdin")
-	if err != nil {
-		return "", false, err
-	}
-	dir, err := os.MkdirTemp("", "rota-index-")
-	if err != nil {
-		return "", false, err
-	}
-	defer os.RemoveAll(dir)
-	for _, args := range [][]string{{"read-tree", tree}, {"update-index", "--cacheinfo", facts[0], blob, name}, {"write-tree", "--missing-ok"}} {
-		c := b.command(ctx, "", append([]string{"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"}, args...)...)
-		c.Env = append(c.Env, "GIT_INDEX_FILE="+filepath.Join(dir, "index"))
-		if edited, err = c.Text(ctx); err != nil {
-			return "", false, err
-		}
-	}
-	return strings.TrimSpace(edited), true, nil
+	edited, err = b.git(ctx, string(result), "hash-object", "-w", "--stdin")
+	return edited, err == nil, err
 }
 
 func (b *Branch) read(ctx context.Context, blob string) (string, error) {

@@ -40,10 +40,23 @@ func CommonDir(root string) string {
 	if common, ok := pointer(filepath.Join(dir, "commondir"), ""); ok {
 		return common
 	}
-	if IsAgentsTree(root) {
+	if isOfAgentsTree(dir) {
 		return filepath.Join(dir, "../../../..")
 	}
 	return dir
+}
+
+// GitDirs returns the folders that git itself reads for an absolute folder: that of its work tree, and the one
+// with the repository's settings. Both are "" outside a repository.
+func GitDirs(dir string) (own, common string) {
+	own = gitDir(workTreeOf(dir))
+	if own == "" {
+		return "", ""
+	}
+	if common, ok := pointer(filepath.Join(own, "commondir"), ""); ok {
+		return own, common
+	}
+	return own, own
 }
 
 // TreesInGit is the folder in git's that has what rota keeps of its work trees, each in THREAD/AGENT.
@@ -51,8 +64,10 @@ const TreesInGit = "rota-trees"
 
 // IsAgentsTree reports whether root is the top of a work tree that rota made. It is a repository of its own
 // to git, and a further work tree of the user's to rota.
-func IsAgentsTree(root string) bool {
-	return filepath.Base(filepath.Join(gitDir(root), "../../..")) == TreesInGit
+func IsAgentsTree(root string) bool { return isOfAgentsTree(gitDir(root)) }
+
+func isOfAgentsTree(gitDir string) bool {
+	return filepath.Base(filepath.Join(gitDir, "../../..")) == TreesInGit
 }
 
 // IsLinkedWorkTree reports whether root is, or lies in, a work tree that "git worktree add" or rota made.

@@ -55,7 +55,7 @@ type lister struct {
 
 // addTracked adds nothing outside a repository.
 func (l lister) addTracked(ctx context.Context, dir string) error {
-	out, err := gitcmd.Output(ctx, filepath.Join(l.Root, dir), "ls-files", "-z")
+	out, err := gitcmd.Tracked(ctx, filepath.Join(l.Root, dir))
 	for name := range strings.SplitSeq(out, "\x00") {
 		for name = path.Join(dir, name); name != "." && !l.found.tracked[name]; name = path.Dir(name) {
 			l.found.tracked[name] = true

@@ -11,6 +11,14 @@ import (
 	"github.com/rota-agents/rota/internal/workspace/gitcmd"
 )
 
+// treeRefs are the refs of one tree.
+type treeRefs struct{ base, branch ref }
+
+func (t Tree) refs(ctx context.Context, branch string) (treeRefs, error) {
+	found, err := t.repo.refs(ctx, t.baseRef(), "refs/heads/"+branch)
+	return treeRefs{base: found[t.baseRef()], branch: found["refs/heads/"+branch]}, err
+}
+
 // freeBranch returns a name for a new tree's branch. Git has no rota/X beside a branch called rota,
 // and a branch that the user has taken over stays theirs.
 func (t Tree) freeBranch(ctx context.Context) string {
@@ -26,19 +34,19 @@ func (t Tree) freeBranch(ctx context.Context) string {
 }
 
 func (t Tree) isBranchFree(ctx context.Context, branch string) bool {
-	tip := t.repo.resolve(ctx, "refs/heads/"+branch)
-	return tip == "" || (tip == t.repo.resolve(ctx, t.baseRef()) && t.checkedOutAt(ctx, branch) == "")
+	refs, _ := t.refs(ctx, branch)
+	return refs.branch.commit == "" || (refs.branch.commit == refs.base.commit && refs.branch.checkout == "")
 }
 
 // checkedOutAt returns the work tree that is on a branch, or "".
 func (t Tree) checkedOutAt(ctx context.Context, branch string) string {
-	dir, _ := t.repo.git(ctx, "for-each-ref", "--format=%(worktreepath)", "refs/heads/"+branch)
-	return dir
+	refs, _ := t.refs(ctx, branch)
+	return refs.branch.checkout
 }
 
 // isCheckedOutByUser is false for a tree in format 1, which is on its own branch.
-func (t Tree) isCheckedOutByUser(ctx context.Context, rec record) bool {
-	dir := t.checkedOutAt(ctx, rec.Branch)
+func (refs treeRefs) isCheckedOutByUser(rec record) bool {
+	dir := refs.branch.checkout
 	return dir != "" && paths.Exists(dir) && !sameFolder(dir, rec.top())
 }
 
@@ -57,7 +65,7 @@ func (t Tree) startRepository(ctx context.Context, rec record, tracked map[strin
 	if err := x.update(ctx, tracked); err != nil {
 		return err
 	}
-	base, err := x.commit(ctx, "Uncommitted changes at the start of thread "+t.Thread, r.resolve(ctx, "HEAD^{commit}"))
+	base, err := x.commit(ctx, "Uncommitted changes at the start of thread "+t.Thread, r.commitOf(ctx, "HEAD"))
 	if err == nil && t.suffix == "" {
 		err = r.updateRefs(ctx, "update "+t.baseRef()+" "+base, "update refs/heads/"+rec.Branch+" "+base)
 	}
@@ -79,7 +87,7 @@ func (r *Repo) updateRefs(ctx context.Context, commands ...string) error {
 
 // detach takes a tree in format 1 off its branch.
 func (t Tree) detach(ctx context.Context, rec record) error {
-	if !sameFolder(t.checkedOutAt(ctx, rec.Branch), rec.top()) {
+	if !isFormer(rec) || !sameFolder(t.checkedOutAt(ctx, rec.Branch), rec.top()) {
 		return nil
 	}
 	_, err := gitcmd.Output(ctx, rec.top(), "update-ref", "--no-deref", "HEAD", "HEAD")
@@ -103,11 +111,15 @@ func (t Tree) Commit(ctx context.Context, message string) error {
 	}
 	rec.Changed = len(s.changes)
 	rec.Committed = ""
-	if err := t.save(rec); err != nil || t.isCheckedOutByUser(ctx, rec) {
+	if err := t.save(rec); err != nil {
+		return err
+	}
+	refs, err := t.refs(ctx, rec.Branch)
+	if err != nil || refs.isCheckedOutByUser(rec) {
 		return err
 	}
 	public := s.public()
-	if err := t.commitOnBranch(ctx, rec, public, message); err != nil || len(public) < len(s.changes) {
+	if err := t.commitOnBranch(ctx, rec, refs, public, message); err != nil || len(public) < len(s.changes) {
 		return err
 	}
 	rec.Committed = s.digest()
@@ -134,11 +146,17 @@ func (s *survey) public() []change {
 // indexOf returns an index of the commit that the work began from, with these changes. Close it afterwards.
 func (t Tree) indexOf(ctx context.Context, rec record, changes []change) (*index, error) {
 	var removed, written []string
+	inGit := gitcmd.Namer(t.repo.top, rec.top())
 	for _, c := range changes {
-		if c.After.exists() {
-			written = append(written, c.Path)
-		} else {
+		name := inGit(c.Path)
+		if name != c.Path {
+			// The commit must not have the file under both names.
 			removed = append(removed, c.Path)
+		}
+		if c.After.exists() {
+			written = append(written, name)
+		} else {
+			removed = append(removed, name)
 		}
 	}
 	x, err := t.repo.newIndex(rec.top())
@@ -159,23 +177,22 @@ func (t Tree) indexOf(ctx context.Context, rec record, changes []change) (*index
 	return x, nil
 }
 
-func (t Tree) commitOnBranch(ctx context.Context, rec record, changes []change, message string) error {
+func (t Tree) commitOnBranch(ctx context.Context, rec record, refs treeRefs, changes []change, message string) error {
 	r := t.repo
 	x, err := t.indexOf(ctx, rec, changes)
 	if err != nil {
 		return err
 	}
 	defer x.close()
-	branch := "refs/heads/" + rec.Branch
-	tip := r.resolve(ctx, branch)
-	commit, err := x.commit(ctx, message, cmp.Or(tip, r.resolve(ctx, t.baseRef())))
+	tip := refs.branch.commit
+	commit, err := x.commit(ctx, message, cmp.Or(refs.branch, refs.base))
 	if err != nil || commit == tip {
 		return err
 	}
 	if err := t.detach(ctx, rec); err != nil {
 		return err
 	}
-	_, err = r.git(ctx, "update-ref", branch, commit, tip)
+	_, err = r.git(ctx, "update-ref", "refs/heads/"+rec.Branch, commit, tip)
 	return err
 }
 

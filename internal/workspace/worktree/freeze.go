@@ -167,9 +167,12 @@ func (t Tree) commitOnBase(ctx context.Context, s *survey, changes []change, exe
 			return "", err
 		}
 	}
-	base := t.repo.resolve(ctx, t.baseRef())
-	commit, err := x.commit(ctx, "Work of "+t.Agent, base)
-	if err != nil || commit == base {
+	refs, err := t.refs(ctx, rec.Branch)
+	if err != nil {
+		return "", err
+	}
+	commit, err := x.commit(ctx, "Work of "+t.Agent, refs.base)
+	if err != nil || commit == refs.base.commit {
 		return "", err
 	}
 	return commit, t.repo.updateRefs(ctx, "update "+workPrefix+t.name()+" "+commit)

@@ -64,6 +64,9 @@ func (t Tree) fillFromCommit(ctx context.Context, rec *record) error {
 	if err != nil {
 		return err
 	}
+	if rec.Port, err = r.reservePorts(ctx, top, 0); err != nil {
+		return err
+	}
 	return t.finish(ctx, *rec, ignored, m)
 }
 
@@ -165,14 +168,7 @@ func (r *Repo) NewScratch(ctx context.Context, plan, commit string) (*Scratch, e
 	}
 	scratch := &Scratch{Tree: t, unlock: unlock}
 	rec := t.newRecord(t.newTop())
-	err = t.fillFromCommit(ctx, &rec)
-	if err == nil {
-		rec.Port, err = r.reservePorts(ctx, rec.top(), 0)
-	}
-	if err == nil {
-		err = t.save(rec)
-	}
-	if err != nil {
+	if err := t.fillFromCommit(ctx, &rec); err != nil {
 		scratch.Close()
 		return nil, err
 	}

@@ -34,6 +34,34 @@ func (r *Repo) resolve(ctx context.Context, revision string) string {
 	return id
 }
 
+// A ref is what git says of one of the repository's refs. It is zero if there is none.
+type ref struct {
+	commit, tree string
+	// checkout is the work tree that is on it, if any.
+	checkout string
+}
+
+// refs asks about several refs at once, by their full names. It also returns those that lie under them.
+func (r *Repo) refs(ctx context.Context, names ...string) (map[string]ref, error) {
+	out, err := r.git(ctx, append([]string{"for-each-ref", "--format=%(refname)%00%(objectname)%00%(tree)%00%(worktreepath)%00"}, names...)...)
+	found := map[string]ref{}
+	for facts := range slices.Chunk(strings.Split(out, "\x00"), 4) {
+		if len(facts) == 4 {
+			found[strings.TrimSpace(facts[0])] = ref{commit: facts[1], tree: facts[2], checkout: facts[3]}
+		}
+	}
+	return found, err
+}
+
+// commitOf is zero if the revision names no commit.
+func (r *Repo) commitOf(ctx context.Context, revision string) ref {
+	commit := r.resolve(ctx, revision+"^{commit}")
+	if commit == "" {
+		return ref{}
+	}
+	return ref{commit: commit, tree: r.resolve(ctx, commit+"^{tree}")}
+}
+
 func fields(out string) []string {
 	return slices.DeleteFunc(strings.Split(out, "\x00"), func(field string) bool { return field == "" })
 }
@@ -84,20 +112,20 @@ func (x *index) update(ctx context.Context, tracked map[string]trackedFile) erro
 }
 
 // commit returns a commit of the index. That is parent, if they hold the same. It moves no branch.
-func (x *index) commit(ctx context.Context, message, parent string) (string, error) {
+func (x *index) commit(ctx context.Context, message string, parent ref) (string, error) {
 	// A partial clone lacks the contents of files that are not checked out.
 	tree, err := x.git(ctx, nil, "write-tree", "--missing-ok")
 	if err != nil {
 		return "", err
 	}
 	args := []string{"commit-tree", "--no-gpg-sign", "-m", message, tree}
-	if parent == "" {
+	if parent.commit == "" {
 		return x.repo.git(ctx, args...)
 	}
-	if x.repo.resolve(ctx, parent+"^{tree}") == tree {
-		return parent, nil
+	if parent.tree == tree {
+		return parent.commit, nil
 	}
-	return x.repo.git(ctx, append(args, "-p", parent)...)
+	return x.repo.git(ctx, append(args, "-p", parent.commit)...)
 }
 
 // copyIndex keeps the index's time, by which git tells the files that may have changed unseen.

@@ -56,7 +56,10 @@ func copyRepository(ctx context.Context, from, to string) error {
 // copyGitData makes target the git folder of top. own is the git folder of the user's work tree, and common
 // that of its repository. The index is left to the caller.
 func copyGitData(ctx context.Context, own, common, top, target string) error {
-	for _, name := range []string{"config", "hooks", "info", "packed-refs", "refs", "reftable", "shallow"} {
+	if err := copyHooks(ctx, paths.Real(common, "hooks"), filepath.Join(target, "hooks")); err != nil {
+		return err
+	}
+	for _, name := range []string{"config", "info", "packed-refs", "refs", "reftable", "shallow"} {
 		if err := copyAll(ctx, paths.Real(common, name), filepath.Join(target, name)); err != nil {
 			return err
 		}
@@ -72,6 +75,21 @@ func copyGitData(ctx context.Context, own, common, top, target string) error {
 		return err
 	}
 	return pointAtItself(ctx, top, target)
+}
+
+// copyHooks leaves out git's samples, which never run, and are most of the files in a new git folder.
+func copyHooks(ctx context.Context, from, to string) error {
+	entries, err := os.ReadDir(from)
+	if err != nil {
+		return copyAll(ctx, from, to)
+	}
+	err = os.MkdirAll(to, 0o777)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != ".sample" {
+			err = errors.Join(err, copyAll(ctx, filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())))
+		}
+	}
+	return err
 }
 
 // pointAtItself drops the settings of a submodule or a bare repository, by which git in the copy would

@@ -21,7 +21,9 @@ func TestAFileThatGitTracksUnderItsComposedName(t *testing.T) {
 	f.check(err)
 	// Where the disk tells the names apart, a link stands in for the second.
 	f.sh(dir, "test -e "+composed+" || ln "+decomposed+" "+composed)
-	f.check(tree.commitOnBranch(t.Context(), rec, s.public(), "work"))
+	refs, err := tree.refs(t.Context(), rec.Branch)
+	f.check(err)
+	f.check(tree.commitOnBranch(t.Context(), rec, refs, s.public(), "work"))
 	f.wantOutput(f.top, "git -c core.quotePath=false ls-tree --name-only "+rec.Branch+"; git show "+rec.Branch+":"+composed, ".gitignore\n"+composed+"\nnew\n")
 }
 

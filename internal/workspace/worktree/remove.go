@@ -104,12 +104,12 @@ func (t Tree) Discard(ctx context.Context) error {
 func (t Tree) remove(ctx context.Context, rec record, keepBranch bool) error {
 	r := t.repo
 	deletions := []string{"delete " + t.baseRef(), "delete " + workPrefix + t.name()}
-	switch branch := "refs/heads/" + rec.Branch; {
-	case r.resolve(ctx, branch) == "":
-	case keepBranch || t.isCheckedOutByUser(ctx, rec):
+	switch refs, _ := t.refs(ctx, rec.Branch); {
+	case refs.branch.commit == "":
+	case keepBranch || refs.isCheckedOutByUser(rec):
 		r.options.Warn("the branch %s is kept, since it is checked out or has commits that rota did not make", rec.Branch)
 	default:
-		deletions = append(deletions, "delete "+branch)
+		deletions = append(deletions, "delete refs/heads/"+rec.Branch)
 	}
 	if err := r.updateRefs(ctx, deletions...); err != nil {
 		return err

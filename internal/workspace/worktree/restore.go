@@ -23,6 +23,10 @@ func (t Tree) formerTop(ctx context.Context) string {
 	if paths.Exists(here + ".ready") {
 		return here
 	}
+	// Such a tree is on git's list of linked work trees, and most repositories have no list.
+	if !paths.Exists(filepath.Join(t.repo.commonDir, "worktrees")) {
+		return t.newTop()
+	}
 	elsewhere := t.checkedOutAt(ctx, t.Name())
 	if strings.HasSuffix(elsewhere, filepath.Join(projects.Dir, formerHome, t.name())) && paths.Exists(elsewhere+".ready") && !t.belongsToAnother(elsewhere) {
 		return elsewhere
