@@ -52,18 +52,32 @@ func (s step) do(ctx context.Context) error {
 	}
 }
 
-// longestGathering is the most that a task waits for others to share its check.
-const longestGathering = 5 * time.Second
+// These bound how long a task waits for others to share its batch. The shortest holds only while all places are taken.
+const (
+	shortestGathering = 250 * time.Millisecond
+	longestGathering  = 5 * time.Second
+)
 
-// begin asks for a batch. Tasks that started together often end together, so it first waits for a part of a check's time.
+// begin asks for a batch.
 func (s step) begin(ctx context.Context) error {
-	mayGrow := s.plan.Counts[plans.Running] > 0 && s.plan.Counts[plans.Landing] < plans.MaxBatch && s.plan.Suspects == 0
-	if mayGrow {
-		if err := pause.For(ctx, min(s.checkTime/4, longestGathering)); err != nil {
-			return err
-		}
+	if err := pause.For(ctx, min(s.gathering(), longestGathering)); err != nil {
+		return err
 	}
 	return s.holder.Begin(ctx, s.plan.Batches)
+}
+
+// gathering is how long the queue waits before a batch. Tasks that started together often end together.
+func (s step) gathering() time.Duration {
+	running := s.plan.Counts[plans.Running]
+	switch {
+	case running == 0 || s.plan.Counts[plans.Landing] >= plans.MaxBatch || s.plan.Suspects > 0:
+		return 0
+	case running < s.plan.Parallel:
+		// A free place may be waiting for this task to land.
+		return s.checkTime / 4
+	}
+	// No task could start any sooner, and the one that is just starting has the machine first.
+	return max(s.checkTime, shortestGathering)
 }
 
 var errOutOfTime = errors.New("the plan's time is used up")
