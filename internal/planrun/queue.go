@@ -54,7 +54,7 @@ func (s step) do(ctx context.Context) error {
 
 // These bound how long a task waits for others to share its batch. The shortest holds only while all places are taken.
 const (
-	shortestGathering = 250 * time.Millisecond
+	shortestGathering = 500 * time.Millisecond
 	longestGathering  = 5 * time.Second
 )
 

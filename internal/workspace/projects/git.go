@@ -49,12 +49,15 @@ func CommonDir(root string) string {
 // GitDirs returns the folders that git itself reads for an absolute folder: that of its work tree, and the one
 // with the repository's settings. Both are "" outside a repository.
 func GitDirs(dir string) (own, common string) {
-	own = gitDir(workTreeOf(dir))
-	if own == "" {
+	own = filepath.Join(workTreeOf(dir), ".git")
+	if target, ok := readPointer(own, "gitdir: "); ok {
+		own = paths.Real("/", target)
+	}
+	if !isGitDir(own) {
 		return "", ""
 	}
-	if common, ok := pointer(filepath.Join(own, "commondir"), ""); ok {
-		return own, common
+	if target, ok := readPointer(filepath.Join(own, "commondir"), ""); ok {
+		return own, paths.Real("/", target)
 	}
 	return own, own
 }
@@ -99,6 +102,16 @@ func DefaultName(root string) string {
 
 // pointer follows a file that holds a prefix and then the path of an existing folder.
 func pointer(file, prefix string) (string, bool) {
+	target, ok := readPointer(file, prefix)
+	if !ok {
+		return "", false
+	}
+	target, err := Resolve(target)
+	return target, err == nil
+}
+
+// readPointer returns the path in such a file, as it is written.
+func readPointer(file, prefix string) (string, bool) {
 	data, err := bounded.ReadFile(file, bounded.Small)
 	target, ok := strings.CutPrefix(strings.TrimRight(string(data), "\r\n"), prefix)
 	if err != nil || !ok {
@@ -107,8 +120,7 @@ func pointer(file, prefix string) (string, bool) {
 	if !filepath.IsAbs(target) {
 		target = filepath.Dir(file) + string(filepath.Separator) + target
 	}
-	target, err = Resolve(target)
-	return target, err == nil
+	return target, true
 }
 
 // tracked reports whether git's index for root lists path. In the index that a clone writes by

@@ -23,7 +23,11 @@ func (t Tree) refs(ctx context.Context, branch string) (treeRefs, error) {
 // and a branch that the user has taken over stays theirs.
 func (t Tree) freeBranch(ctx context.Context) string {
 	name := t.Name()
-	if t.repo.resolve(ctx, "refs/heads/rota") != "" {
+	// The brackets keep git from listing all the branches under rota/.
+	switch inTheWay, _ := t.repo.refs(ctx, "refs/heads/rot[a]", "refs/heads/"+name); {
+	case len(inTheWay) == 0:
+		return name
+	case inTheWay["refs/heads/rota"].commit != "":
 		name = "rota-" + t.name()
 	}
 	free := name
