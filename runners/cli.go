@@ -3,6 +3,7 @@ package runners
 import (
 	"time"
 
+	"github.com/rota-agents/rota/internal/domain/login"
 	"github.com/rota-agents/rota/internal/domain/usersettings"
 	"github.com/rota-agents/rota/internal/workspace/sandbox"
 )
@@ -51,3 +52,9 @@ type SandboxReport = sandbox.Report
 
 // UserSettings says what has become of the user's own settings for a CLI. It is exported for rota's own packages only.
 type UserSettings = usersettings.Report
+
+// A LoginStatus says whether a CLI is logged in, and a LoginState is its verdict. They are exported for rota's own packages only.
+type (
+	LoginStatus = login.Status
+	LoginState  = login.State
+)

@@ -38,9 +38,10 @@ func wellFormed() map[string]command {
 		verbReply:   replyCommand{turn, Reply{Text: "text", Saw: 1, Session: "s", Before: seen, Effects: Effects{Files: []string{"f"}, Breaches: []Breach{{Path: "f"}}, After: seen, Denied: []string{"call"}}}},
 		verbChecked: checkedCommand{ticket{rootID + ".3", "w"}, CheckResult{Command: "true", Snapshot: "s2", Earlier: &EarlierTests{Changed: []string{"f"}, ExitCode: 1}}}, verbFail: failCommand{turn, FailedAttempt{"crash", "why", AwaitProvider, []Breach{{Path: "f"}}, time.Unix(1, 0), time.Second}},
 		verbAdmit: admitCommand{turn, 2, 10, 1}, verbSpend: spendCommand{ticket: turn, Step: 2, Used: Usage{InputTokens: 1, CostUSD: new(1.0)}, Replaces: 1},
-		verbPartial: partialCommand{turn, Speaker{projectID, "a"}, "s", 0, []string{"f"}},
-		verbEndPlan: endPlanCommand{Thread: rootID, Worker: "w", Ending: Ending{Status: Paused, Reason: ReasonNeedsUser, Detail: "why"}},
-		verbSuspend: suspendCommand{turn, 1, true}, verbLeave: leaveCommand{Thread: rootID, Worker: "w", Lost: true}, verbPrune: pruneCommand{user, 2},
+		verbPartial:  partialCommand{turn, Speaker{projectID, "a"}, "s", 0, []string{"f"}},
+		verbEndPlan:  endPlanCommand{Thread: rootID, Worker: "w", Ending: Ending{Status: Paused, Reason: ReasonNeedsUser, Detail: "why"}},
+		verbChecking: checkingCommand{Thread: rootID, Worker: "w", On: true},
+		verbSuspend:  suspendCommand{turn, 1, true}, verbLeave: leaveCommand{Thread: rootID, Worker: "w", Lost: true}, verbPrune: pruneCommand{user, 2},
 	}
 }
 
