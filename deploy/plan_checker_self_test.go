@@ -70,7 +70,7 @@ func TestTheCheckerOfPlansFindsEachKindOfFault(t *testing.T) {
 			}
 			e.create(t, "- [ ] L1 One\n- [ ] L2 Two\n")
 			e.git("branch", "night")
-			night := branchEvidence{name: "night", theirs: strings.Fields(must(e.try("", "sh", "-c", byHand+c.history))), reported: map[string]string{}}
+			night := branchEvidence{name: "night", theirs: strings.Fields(must(e.try("sh", "-c", byHand+c.history))), reported: map[string]string{}}
 			for task := range e.needs {
 				night.reported[task] = e.git("log", "-1", "--format=%H", "--grep=Rota-Task: "+task, "night")
 			}

@@ -22,9 +22,9 @@ type repository struct {
 	env []string
 }
 
-func (r repository) try(input string, argv ...string) (string, error) {
+func (r repository) try(argv ...string) (string, error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdin = r.dir, r.env, strings.NewReader(input)
+	cmd.Dir, cmd.Env = r.dir, r.env
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("%q: %w: %s", argv, err, out)
@@ -33,7 +33,7 @@ func (r repository) try(input string, argv ...string) (string, error) {
 }
 
 func (r repository) git(args ...string) string {
-	return must(r.try("", append([]string{"git"}, args...)...))
+	return must(r.try(append([]string{"git"}, args...)...))
 }
 
 // checkout returns all that is the user's own: their files, index, settings, HEAD and the branch that they are on.
@@ -112,7 +112,7 @@ func (f *planFindings) checkPositions(e planEvidence, b branchEvidence, position
 	}
 	for i, position := range positions {
 		const inCopy = `copy=$(mktemp -d) && trap 'rm -r "$copy"' EXIT && git archive "$0" | tar -xC "$copy" && cd "$copy" && `
-		if _, err := e.try("", "sh", "-c", inCopy+planCheck, position); err != nil {
+		if _, err := e.try("sh", "-c", inCopy+planCheck, position); err != nil {
 			f.addf("red: %s has been at %.8s, where the check fails", b.name, position)
 		}
 		if i > 0 && e.git("rev-list", positions[i-1], "^"+position) != "" {
@@ -142,7 +142,7 @@ func (f *planFindings) checkTasks(e planEvidence, b branchEvidence, positions []
 		}
 	}
 	// Git fails if nothing matches.
-	lines, _ := e.try("", "git", "grep", "", b.name)
+	lines, _ := e.try("git", "grep", "", b.name)
 	has := func(file, start string) bool { return strings.Contains("\n"+lines, "\n"+b.name+":"+file+":"+start) }
 	for _, task := range slices.Sorted(maps.Keys(e.needs)) {
 		commits := landings[task]

@@ -360,6 +360,8 @@ func (r *round) strike(run *planRun, c card) *planRun {
 // replaceFrozen freezes a run, with the program at its trap. It wakes a while after the next run has taken the plan over.
 func (r *round) replaceFrozen(run *planRun, untilLost bool) *planRun {
 	wake := signalled{run.cmd.Process}.strike(syscall.SIGSTOP)
+	// The other threads of a process run on until the one that has the signal gets its turn.
+	until(r.T, "the run is frozen", func() bool { return frozen(run.cmd.Process.Pid) })
 	if untilLost {
 		time.Sleep(lostAfter)
 	}
@@ -410,7 +412,7 @@ func (r *round) commitAsSomeoneElse() {
 		commit=$(git commit-tree -m Theirs -p "$tip" "$tree") && git update-ref "refs/heads/$0" "$commit" "$tip" && echo "$commit"`
 	b := r.branch()
 	until(r.T, "someone else has committed", func() bool {
-		commit, err := r.facts.try("", "sh", "-c", script, b.name, fmt.Sprint("theirs-", len(b.theirs)))
+		commit, err := r.facts.try("sh", "-c", script, b.name, fmt.Sprint("theirs-", len(b.theirs)))
 		if err == nil {
 			b.theirs = append(b.theirs, commit)
 		}

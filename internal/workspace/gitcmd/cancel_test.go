@@ -27,7 +27,10 @@ func TestAGitThatIsCancelledLeavesNoLock(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, _ = io.WriteString(input, "start\ndelete refs/heads/gone\nprepare\n")
-	for lines := bufio.NewScanner(output); lines.Scan() && lines.Text() != "prepare: ok"; {
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if lines.Text() == "prepare: ok" {
+			break
+		}
 	}
 	if len(locks()) == 0 {
 		t.Fatal("git holds no lock, so the test shows nothing")
