@@ -237,7 +237,8 @@ func (r *round) runPlan() {
 		}
 		gaveUp++
 		r.tally.add("runs that gave up", 1)
-		r.Logf("run %d exited with %d: %s", len(r.runs), run.wait(), lastLine(run.err.String()))
+		r.note(fmt.Sprintf("run %d exits with %d: %s", len(r.runs), run.wait(), lastLine(run.err.String())))
+		r.Log(strings.Join(r.schedule[max(0, len(r.schedule)-8):], "\n"))
 		if gaveUp > 5 || strings.Contains(run.out.String(), `"status":"failed"`) {
 			r.Fatalf("plan %s does not get done:\n%s%s", r.plan, &run.err, &run.out)
 		}
