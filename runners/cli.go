@@ -53,8 +53,8 @@ type SandboxReport = sandbox.Report
 // UserSettings says what has become of the user's own settings for a CLI. It is exported for rota's own packages only.
 type UserSettings = usersettings.Report
 
-// A LoginStatus says whether a CLI is logged in, and a LoginState is its verdict. They are exported for rota's own packages only.
-type (
-	LoginStatus = login.Status
-	LoginState  = login.State
-)
+// A LoginStatus says whether a CLI is logged in. It is exported for rota's own packages only.
+type LoginStatus = login.Status
+
+// A LoginState is the verdict in a [LoginStatus]. It is exported for rota's own packages only.
+type LoginState = login.State
