@@ -76,7 +76,9 @@ type branchEvidence struct {
 
 type planFindings []string
 
-func (f *planFindings) addf(format string, args ...any) { *f = append(*f, fmt.Sprintf(format, args...)) }
+func (f *planFindings) addf(format string, args ...any) {
+	*f = append(*f, fmt.Sprintf(format, args...))
+}
 
 func checkPlans(e planEvidence) []string {
 	var f planFindings

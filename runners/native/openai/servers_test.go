@@ -57,7 +57,7 @@ func TestModelledStreams(t *testing.T) {
 		usage    runners.Usage
 		sentBack string
 	}{
-		"loose": {runners.Usage{}, `"content":"Well."`},
+		"loose":    {runners.Usage{}, `"content":"Well."`},
 		"deepseek": {cached, `"reasoning_content":"Read it."`},
 		"gemini":   {plain, `"extra_content":{"google":{"thought_signature":"c2ln"}}},`},
 		"openrouter": {
