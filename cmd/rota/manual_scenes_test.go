@@ -20,7 +20,7 @@ var notRunHere = []excuse{
 		starts: []string{"(umask 077;", "docker compose build", "export ROTA_BUS_URL=127.0.0.1:4222,", "export ROTA_BUS_USER=", "rota hub status"},
 	},
 	{page: "docs/operations.md", starts: []string{"ROTA_TEST_LONG=1 go test", "ROTA_TEST_BUS=cluster go test"}, coveredBy: ".ci/full"},
-	{page: "docs/operations.md", starts: []string{"ROTA_TEST_LONG=1 ROTA_TEST_FAULTS=1000", ".ci/unfenced"}, reason: "they repeat TestFaults, for longer than CI has"},
+	{page: "docs/operations.md", starts: []string{"ROTA_TEST_LONG=1 ROTA_TEST_FAULTS=1000", "ROTA_TEST_LONG=1 ROTA_TEST_PLAN_FAULTS=528", ".ci/unfenced"}, reason: "they repeat the fault tests, for longer than CI has"},
 }
 
 const (
