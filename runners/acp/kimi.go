@@ -89,6 +89,11 @@ func kimiDialect(p *headless.Program, home string) dialect {
 	if p.MaxTurns > 0 {
 		d.env = append(d.env, "KIMI_LOOP_MAX_STEPS_PER_TURN="+strconv.Itoa(p.MaxTurns))
 	}
+	// By default Kimi asks again for minutes if the model has nothing to add, and each call is paid for.
+	// An outage that outlasts these attempts is retried by the coordinator.
+	if p.Getenv("KIMI_LOOP_MAX_ATTEMPTS_PER_STEP") == "" {
+		d.env = append(d.env, "KIMI_LOOP_MAX_ATTEMPTS_PER_STEP=3")
+	}
 	return d
 }
 

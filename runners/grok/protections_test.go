@@ -95,7 +95,8 @@ func (s *script) reply(r fakemodel.Request) fakemodel.Reply {
 func (u user) underRota(calls ...fakemodel.Call) []string {
 	u.t.Helper()
 	s := &script{calls: calls}
-	if _, err := u.Run(u.t.Context(), "Go.", s.reply); err != nil || len(s.told) != len(calls) {
+	// Grok may tell the model more at any time, as that a monitor has ended.
+	if _, err := u.Run(u.t.Context(), "Go.", s.reply); err != nil || len(s.told) < len(calls) {
 		u.t.Fatalf("got %v, and the model was told %q", err, s.told)
 	}
 	return s.told
