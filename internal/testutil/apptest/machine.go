@@ -59,14 +59,21 @@ func NewMachine(t *testing.T) *Machine {
 	t.Setenv("ROTA_BUS_URL", "nats://"+bustest.Token+"@"+server.Addr())
 	conn := server.Connect()
 	done := make(chan struct{})
+	leading := make(chan struct{})
 	go func() {
 		defer close(done)
-		_ = plans.Coordinate(context.WithoutCancel(t.Context()), conn, threads.CoordinatorOptions{})
+		_ = plans.Coordinate(context.WithoutCancel(t.Context()), conn, threads.CoordinatorOptions{Leading: sync.OnceFunc(func() { close(leading) })})
 	}()
 	t.Cleanup(func() {
 		conn.Close()
 		<-done
 	})
+	// A command would wait for the coordinator, but a question about its health does not.
+	select {
+	case <-leading:
+	case <-done:
+		t.Fatal("the coordinator has ended before it led")
+	}
 	return m
 }
 
