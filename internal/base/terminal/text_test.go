@@ -46,3 +46,11 @@ func TestTheStatusLineStaysBelowTheText(t *testing.T) {
 		t.Errorf("got  %q\nwant %q", out.String(), want)
 	}
 }
+
+func TestAStatusLineFitsInCells(t *testing.T) {
+	for text, want := range map[string]string{"abcdef": "abcdef", "数字数字数字": "数字…"} {
+		if got := fit(text, 6); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
