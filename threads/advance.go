@@ -227,7 +227,7 @@ func (c *change) regrant(g Grant) {
 	if c.State.Closing == nil {
 		c.grant(Grant{
 			Kind: g.Kind, Member: g.Member, StandIn: g.StandIn, Attempt: g.Attempt, NotBefore: g.NotBefore,
-			Outlasted: g.Outlasted, FailingSince: g.FailingSince,
+			Outlasted: g.Outlasted, FailingSince: g.FailingSince, Interrupted: g.Interrupted,
 		})
 	}
 }

@@ -138,6 +138,8 @@ type Post struct {
 	Key string
 	// Retry, if set, makes the post happen once as Key does, but is forgotten after a day.
 	Retry string
+	// Interrupt ends the turns under way and grants them anew, with this one in sight. Only the user may set it.
+	Interrupt bool
 }
 
 // Post adds a turn. repeat reports that the post's Key had been used, and the record is that of the first use.
@@ -151,6 +153,7 @@ func (c *Client) Post(ctx context.Context, thread, as string, post Post) (r Reco
 		Context:   c.RedactAs(as, post.Context),
 		Continues: post.Continues,
 		Filed:     post.Filed,
+		Interrupt: post.Interrupt,
 	}
 	if post.Key != "" {
 		cmd.Key = commandKey{ID: post.Key, Lasting: true, Use: cmd.Key.ID}

@@ -123,7 +123,12 @@ func (f *Floor) Check(ctx context.Context) error {
 // Suspend stops the turn's deadline and the thread's clock while wait runs. It is for waiting on a
 // person or the checkout. Calls must not overlap.
 func (f *Floor) Suspend(ctx context.Context, wait func() error) error {
-	if _, err := f.client.send(ctx, verbSuspend, suspendCommand{ticket: f.ticket, Step: int(f.waits.Add(1)), Waiting: true}); err != nil {
+	return f.SuspendFor(ctx, "", wait)
+}
+
+// SuspendFor is [Floor.Suspend] that also tells readers of the thread what the turn waits for.
+func (f *Floor) SuspendFor(ctx context.Context, what Obstacle, wait func() error) error {
+	if _, err := f.client.send(ctx, verbSuspend, suspendCommand{ticket: f.ticket, Step: int(f.waits.Add(1)), Waiting: true, For: what}); err != nil {
 		return err
 	}
 	waitErr := wait()

@@ -125,6 +125,7 @@ type postCommand struct {
 	Context   string `json:"context,omitempty"`
 	Continues int    `json:"continues,omitempty"`
 	Filed     *Filed `json:"filed,omitempty"`
+	Interrupt bool   `json:"interrupt,omitempty"`
 }
 
 func (cmd postCommand) apply(c *change) error {
@@ -134,6 +135,9 @@ func (cmd postCommand) apply(c *change) error {
 	turn := Turn{Author: cmd.By, Text: cmd.Text, Context: cmd.Context, Continues: cmd.Continues, Filed: cmd.Filed}
 	if err := checkTurn(turn); err != nil {
 		return err
+	}
+	if cmd.Interrupt && !cmd.By.IsUser() {
+		return ErrOutOfTurn.Advising(bus.Advice{Kind: nextstep.SpeakAsUser}, "only the user may interrupt a turn, and this post is by %s", cmd.By.Name)
 	}
 	s := &c.State
 	free := cmd.By.IsUser() || c.State.traits().AnyoneMayPost
@@ -160,6 +164,9 @@ func (cmd postCommand) apply(c *change) error {
 		c.addPost(turn)
 		if s.Reason == ReasonNeedsUser {
 			c.open()
+		}
+		if cmd.Interrupt {
+			c.interruptTurns()
 		}
 	case s.Member(cmd.By) == nil:
 		return errNotMember(s, cmd.By)

@@ -207,8 +207,9 @@ func (cmd spendCommand) apply(c *change) error {
 // suspendCommand stops a turn's clocks while it waits, or starts them again.
 type suspendCommand struct {
 	ticket
-	Step    int  `json:"step"`
-	Waiting bool `json:"waiting"`
+	Step    int      `json:"step"`
+	Waiting bool     `json:"waiting"`
+	For     Obstacle `json:"for,omitempty"`
 }
 
 func (cmd suspendCommand) apply(c *change) error {
@@ -225,12 +226,19 @@ func (cmd suspendCommand) apply(c *change) error {
 		return nil
 	case cmd.Waiting:
 		g.WaitingSince = c.Time
+		g.WaitingFor = Obstacle(clip.Ellipsis(string(cmd.For), maxLabelSize))
 		return nil
 	}
 	g.postpone(c.Time.Sub(g.WaitingSince))
 	g.WaitingSince = time.Time{}
+	g.WaitingFor = ""
 	return nil
 }
+
+const runLost = "its run stopped answering on the bus"
+
+// LostItsRun reports whether the thread is paused because the run that held it has died.
+func (s *State) LostItsRun() bool { return s.Reason == ReasonInterrupted && s.Detail == runLost }
 
 // leaveCommand says that a worker has gone: by its own choice, or Lost to the coordinator.
 type leaveCommand struct {
@@ -256,7 +264,7 @@ func (cmd leaveCommand) apply(c *change) error {
 	case s.Holder.Worker == cmd.Worker && (s.Status == Open || cmd.Lost):
 		ending := Ending{Status: Paused, Reason: ReasonInterrupted}
 		if cmd.Lost {
-			ending.Detail = "its run stopped answering on the bus"
+			ending.Detail = runLost
 		}
 		if s.Status == Open {
 			c.end(ending)

@@ -180,6 +180,8 @@ type Grant struct {
 	FailingSince time.Time `json:"failing_since,omitzero"`
 	// StandIn is set if the member's fallback is to take the turn.
 	StandIn bool `json:"stand_in,omitempty"`
+	// Interrupted is the turn with which the user cut off an earlier attempt, if they did.
+	Interrupted int `json:"interrupted,omitempty"`
 	// Sees is the last turn that the member is shown.
 	Sees int `json:"sees"`
 	// Worker is empty until a worker has the grant.
@@ -190,11 +192,24 @@ type Grant struct {
 	Deadline time.Time `json:"deadline,omitzero"`
 	// WaitingSince is set while the turn waits for a person or the checkout, which stops its clocks.
 	WaitingSince time.Time `json:"waiting_since,omitzero"`
+	// WaitingFor says what for, if the worker has said.
+	WaitingFor Obstacle `json:"waiting_for,omitempty"`
 	// Waits numbers the starts and ends of waiting, so that a late copy of one changes nothing.
 	Waits int `json:"waits,omitempty"`
 	// Resolution, if set, resolves the thread when the turn is committed.
 	Resolution *string `json:"resolution,omitempty"`
 }
+
+// An Obstacle is what a turn waits for while its clocks are stopped.
+type Obstacle string
+
+// The obstacles that rota's own workers name.
+const (
+	ObstacleApproval Obstacle = "approval"
+	ObstacleQuestion Obstacle = "question"
+	ObstacleCheckout Obstacle = "checkout"
+	ObstacleSetUp    Obstacle = "setup"
+)
 
 func (g Grant) running() bool { return g.Worker != "" && g.WaitingSince.IsZero() }
 

@@ -24,7 +24,7 @@ import (
 )
 
 // protocol rises when a hub would misread a newer client's commands. Clients replace an older hub.
-const protocol = 4
+const protocol = 5
 
 // A Home is the folder that holds a hub's store, credential, address and log.
 type Home string

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/markdown"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
@@ -23,6 +24,8 @@ type Result struct {
 	Confirmation string
 	// NotListening names the linked projects in which a new thread waits until somebody syncs.
 	NotListening []string
+	// Delivery says to whom a post of the user's goes, and when. It is zero for any other change.
+	Delivery view.Delivery
 }
 
 // afterChange writes the thread's file, and makes the result.
@@ -50,6 +53,8 @@ type PostRequest struct {
 	Message    Message
 	// Key, if set, makes a repeat of the request add nothing.
 	Key string
+	// Interrupt ends the turns under way, and starts them again with the message in sight. It is for the user only.
+	Interrupt bool
 }
 
 // Post adds a turn to a thread.
@@ -58,7 +63,8 @@ func (t *Threads) Post(ctx context.Context, r PostRequest) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	posted, repeat, err := t.client.Post(ctx, head.State.ID, r.As, threads.Post{Text: r.Message.Text, Context: r.Message.Context, Key: r.Key})
+	post := threads.Post{Text: r.Message.Text, Context: r.Message.Context, Key: r.Key, Interrupt: r.Interrupt}
+	posted, repeat, err := t.client.Post(ctx, head.State.ID, r.As, post)
 	if err != nil {
 		return Result{}, err
 	}
@@ -66,6 +72,9 @@ func (t *Threads) Post(ctx context.Context, r PostRequest) (Result, error) {
 	if repeat {
 		result.Repeat = true
 		return result, nil
+	}
+	if r.As == names.User {
+		result.Delivery = view.DeliveryOf(posted)
 	}
 	return withNote(ctx, result, r.Message)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/tools/tool"
+	"github.com/rota-agents/rota/threads"
 )
 
 // ask waits for a person, with the turn's clocks stopped.
@@ -17,7 +18,11 @@ func (g *gate) ask(ctx context.Context, r asks.Request) (answer asks.Answer, err
 	r.Thread = g.Floor.Head.State.ID
 	r.Session = g.Session
 	r.Agent = g.Floor.Member.Name
-	err = g.Floor.Suspend(ctx, func() (err error) {
+	obstacle := threads.ObstacleApproval
+	if r.Kind == asks.Question {
+		obstacle = threads.ObstacleQuestion
+	}
+	err = g.Floor.SuspendFor(ctx, obstacle, func() (err error) {
 		answer, err = g.opts.Queue.Ask(ctx, r)
 		return err
 	})

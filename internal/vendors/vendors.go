@@ -35,6 +35,8 @@ type Vendor struct {
 	AnyProgram bool
 	// OwnTools is set if it brings its own tools for files and commands.
 	OwnTools bool
+	// Steerable is set if a message of the user's reaches the model in mid-turn.
+	Steerable bool
 	// ReportsTokens and ReportsCost say what rota learns of its usage.
 	ReportsTokens, ReportsCost bool
 	// PricedLike names the provider whose prices estimate a turn's cost until the CLI has reported it.
@@ -43,20 +45,20 @@ type Vendor struct {
 
 // table has the vendors' CLIs in the order in which rota picks them.
 var table = []Vendor{
-	{Name: "native", ReportsTokens: true},
+	{Name: "native", Steerable: true, ReportsTokens: true},
 	{
 		Name: "claude", Install: "npm install -g @anthropic-ai/claude-code", Tested: "2.1.358", New: builder(claude.New),
 		SettingsPaths: []string{".claude", ".claude.json", ".claude/settings.json", ".claude/settings.local.json", ".mcp.json"},
 		LoginPaths:    []string{".claude/.credentials.json", ".claude.json", ".claude/.claude.json"},
 		HomeVariable:  "CLAUDE_CONFIG_DIR", Home: ".claude",
-		OwnTools: true, ReportsTokens: true, ReportsCost: true, PricedLike: "anthropic",
+		OwnTools: true, Steerable: true, ReportsTokens: true, ReportsCost: true, PricedLike: "anthropic",
 	},
 	{
 		Name: "codex", Install: "npm install -g @openai/codex", Tested: "0.177.3", New: builder(codex.New),
 		SettingsPaths: []string{".codex", ".codex/config.toml"},
 		LoginPaths:    []string{".codex/auth.json"},
 		HomeVariable:  "CODEX_HOME", Home: ".codex",
-		OwnTools: true, ReportsTokens: true,
+		OwnTools: true, Steerable: true, ReportsTokens: true,
 	},
 	{
 		Name: "gemini", Install: "npm install -g @google/gemini-cli", Tested: "0.72.0", New: overACP("gemini"),

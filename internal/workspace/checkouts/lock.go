@@ -12,6 +12,7 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/internal/workspace/writelock"
+	"github.com/rota-agents/rota/threads"
 )
 
 func (s *Service) locks() string { return filepath.Join(string(s.Settings.Home), "locks") }
@@ -42,7 +43,7 @@ func (s *Service) waitForLock(ctx context.Context, dir string, turn agents.Assig
 		return release, err
 	}
 	turn.Notify(fmt.Sprintf("waiting for %s in %s, which may be writing in this checkout", cmp.Or(other.Agent, "an agent"), cmp.Or(other.Thread, "another thread")))
-	err = turn.Floor.Suspend(ctx, func() (err error) {
+	err = turn.Floor.SuspendFor(ctx, threads.ObstacleCheckout, func() (err error) {
 		release, err = lock.Wait(ctx, self)
 		return err
 	})

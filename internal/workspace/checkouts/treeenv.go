@@ -17,6 +17,7 @@ import (
 	"github.com/rota-agents/rota/internal/workspace/projects"
 	"github.com/rota-agents/rota/internal/workspace/sandbox"
 	"github.com/rota-agents/rota/internal/workspace/worktree"
+	"github.com/rota-agents/rota/threads"
 )
 
 // An OpenTree is a work tree that programs can be started in, out of sight of the user's checkout.
@@ -127,7 +128,7 @@ func (t *OpenTree) setUp(ctx context.Context, turn agents.Assignment) error {
 		return t.runSetUp(ctx)
 	}
 	// An installation can take minutes, which are not the agent's.
-	return turn.Floor.Suspend(ctx, func() error { return t.SetUp(ctx, run) })
+	return turn.Floor.SuspendFor(ctx, threads.ObstacleSetUp, func() error { return t.SetUp(ctx, run) })
 }
 
 func (t *OpenTree) runSetUp(ctx context.Context) error {
