@@ -14,7 +14,7 @@ import (
 // is it decided whether the thread's goals are met.
 func (c *change) advance() {
 	s := &c.State
-	if s.Status != Open || len(s.Grants) > 0 || s.Plan {
+	if s.Status != Open || s.floorIsTaken() || s.Plan {
 		return
 	}
 	if s.Closing != nil {
@@ -198,7 +198,7 @@ func (c *change) grantTurn(who Speaker) bool {
 	return c.grant(Grant{Kind: GrantTurn, Member: who, Attempt: 1, StandIn: c.Time.Before(c.State.Member(who).RestsUntil)})
 }
 
-// grant issues g if the budget allows, and otherwise lets the thread run out.
+// grant issues g, or holds it back until it can be. It reports false if the thread is to end instead.
 func (c *change) grant(g Grant) bool {
 	s := &c.State
 	c.recount()
@@ -206,10 +206,19 @@ func (c *change) grant(g Grant) bool {
 		c.endAtLimit(*end)
 		return false
 	}
-	s.Granted++
 	if s.usesTurn(g) {
 		s.Round = s.taken()/s.turnsPerRound() + 1
 	}
+	g, hindrance := c.avoidOutages(g)
+	if hindrance != nil {
+		return c.holdBack(*hindrance)
+	}
+	if c.lacksPlace() {
+		s.Waits = append(s.Waits, Wait{For: ObstaclePlace, Grant: g, Since: c.Time})
+		return true
+	}
+	c.shortenRetries(&g)
+	s.Granted++
 	g.ID = s.ID + "." + strconv.Itoa(s.Granted)
 	g.Sees = s.visible()
 	if s.answeredByPost(g) {
@@ -258,6 +267,7 @@ func (c *change) withdraw(id string) {
 func (c *change) endAtLimit(e Ending) (ended bool) {
 	s := &c.State
 	s.Grants = slices.DeleteFunc(s.Grants, func(g Grant) bool { return g.Worker == "" })
+	s.Waits = nil
 	if len(s.Grants) > 0 {
 		return false
 	}
@@ -296,6 +306,7 @@ func (c *change) end(e Ending) {
 	s.Closing = nil
 	s.Resolving = nil
 	s.Grants = nil
+	s.Waits = nil
 	if !s.mode().keepsHolder {
 		s.Holder = Holder{}
 	}

@@ -17,6 +17,7 @@ func (c *change) answer(g Grant, reply Reply, turn Turn) {
 	s := &c.State
 	m := s.Member(g.Member)
 	c.withdraw(g.ID)
+	c.noteAnswer(g)
 	s.dequeue(func(who Speaker) bool { return who == g.Member })
 	saw := min(reply.Saw, g.Sees)
 	m.Seen = max(m.Seen, saw+min(max(reply.Steered, 0), s.Turns-saw))

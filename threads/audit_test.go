@@ -221,7 +221,7 @@ func (a *audit) checkGrants(r Record, before State) {
 		a.require(a.panelFrom[s.ID] == 0 || g.Sees < a.panelFrom[s.ID], r, "a panel sees no answer of its own round")
 		a.grants[g.ID] = true
 		if old == nil || old.Worker != g.Worker {
-			a.require((a.withinLimits() || g.Kind == GrantCheck && a.inTime()) && g.Attempt <= 3, r, "nothing starts past a limit")
+			a.require((a.withinLimits() || g.Kind == GrantCheck && a.inTime()) && g.Attempt-g.Outlasted <= 3, r, "nothing starts past a limit")
 		}
 	}
 	turns := 0

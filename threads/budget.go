@@ -19,6 +19,15 @@ type Limits struct {
 	MaxCost float64 `json:"max_cost,omitempty"`
 	// Timeout bounds the time during which agents work.
 	Timeout time.Duration `json:"timeout,omitempty"`
+
+	// The rest replace their earlier values, and are not added to them.
+
+	// WaitForQuota lets the thread sleep until a quota is back, if that is within this time from now.
+	WaitForQuota time.Duration `json:"wait_for_quota,omitempty"`
+	// RetryFor is how long each outage is waited out. It replaces the agents' own [Agent.RetryFor].
+	RetryFor time.Duration `json:"retry_for,omitempty"`
+	// Places is how many of a plan's tasks may be at work at once. It is exported for rota's own packages only.
+	Places int `json:"places,omitempty"`
 }
 
 // Or fills in the limits that are not set.
@@ -28,6 +37,10 @@ func (l Limits) Or(other Limits) Limits {
 		MaxTokens: cmp.Or(l.MaxTokens, other.MaxTokens),
 		MaxCost:   cmp.Or(l.MaxCost, other.MaxCost),
 		Timeout:   cmp.Or(l.Timeout, other.Timeout),
+
+		WaitForQuota: cmp.Or(l.WaitForQuota, other.WaitForQuota),
+		RetryFor:     cmp.Or(l.RetryFor, other.RetryFor),
+		Places:       cmp.Or(l.Places, other.Places),
 	}
 }
 
@@ -49,8 +62,10 @@ func (l Limits) validate() error {
 		return bus.ErrInvalid.With("the cost limit must be above zero and at most %.0f dollars", float64(mostCost))
 	case l.Timeout < 0 || l.Timeout > mostTimeout:
 		return bus.ErrInvalid.With("the timeout must be positive and at most a year")
+	case l.Places < 0:
+		return bus.ErrInvalid.With("the number of tasks at work must be positive")
 	}
-	return nil
+	return l.validatePatience()
 }
 
 // A Budget is shared by a root thread and the threads that its agents start.
@@ -71,6 +86,15 @@ type Budget struct {
 	Elapsed time.Duration `json:"elapsed,omitempty"`
 	AsOf    time.Time     `json:"as_of"`
 	Running int           `json:"running,omitempty"`
+
+	// WaitForQuota, RetryFor and Places are those of the [Limits]. No turn waits for a quota beyond WaitsUntil,
+	// which is WaitForQuota after the start, or after the user's latest resumption.
+	WaitForQuota time.Duration `json:"wait_for_quota,omitempty"`
+	WaitsUntil   time.Time     `json:"waits_until,omitzero"`
+	RetryFor     time.Duration `json:"retry_for,omitempty"`
+	Places       int           `json:"places,omitempty"`
+	// Placed counts the tasks that are at work.
+	Placed int `json:"placed,omitempty"`
 
 	// Halt is the root thread's status, Paused or Stopped, while that status keeps its descendants from
 	// running.
@@ -153,11 +177,14 @@ func (b Budget) forbidsGrant(s *State, g Grant) *Ending {
 	}
 }
 
-// forbidsOutstanding returns how a thread ends if its outstanding grants may not go on. A turn that is
+// forbidsOutstanding returns how a thread ends if its outstanding grants and waits may not go on. A turn that is
 // under way is allowed to finish on spent tokens, money or turns.
 func (b Budget) forbidsOutstanding(s *State) *Ending {
 	if slices.ContainsFunc(s.Grants, func(g Grant) bool { return g.Worker != "" }) {
 		return cmp.Or(b.outOfTime(), b.halted(s))
+	}
+	if len(s.Grants) == 0 {
+		return b.forbidsGrant(s, s.Waits[0].Grant)
 	}
 	return b.forbidsGrant(s, s.Grants[0])
 }
@@ -166,6 +193,7 @@ func (b *Budget) raise(by Limits) {
 	b.MaxTokens = min(raised(b.MaxTokens, b.Tokens, by.MaxTokens), mostTokens)
 	b.MaxCost = min(raised(b.MaxCost, b.Cost, by.MaxCost), mostCost)
 	b.Blind = ""
+	b.Places = cmp.Or(by.Places, b.Places)
 	b.Timeout = min(raised(b.Timeout, b.Elapsed, by.Timeout), mostTimeout)
 }
 

@@ -126,16 +126,37 @@ func (f *Floor) Suspend(ctx context.Context, wait func() error) error {
 	return f.SuspendFor(ctx, "", wait)
 }
 
-// SuspendFor is [Floor.Suspend] that also tells readers of the thread what the turn waits for.
+// SuspendFor is [Floor.Suspend] that also tells readers of the thread what the turn waits for. While that is a
+// person, another of a plan's tasks may work, and SuspendFor then returns only once this one has a place again.
 func (f *Floor) SuspendFor(ctx context.Context, what Obstacle, wait func() error) error {
 	if _, err := f.client.send(ctx, verbSuspend, suspendCommand{ticket: f.ticket, Step: int(f.waits.Add(1)), Waiting: true, For: what}); err != nil {
 		return err
 	}
 	waitErr := wait()
-	ctx, cancel := grace.After(ctx)
+	graceCtx, cancel := grace.After(ctx)
 	defer cancel()
-	_, err := f.client.send(ctx, verbSuspend, suspendCommand{ticket: f.ticket, Step: int(f.waits.Add(1))})
-	return errors.Join(waitErr, err)
+	head, err := f.client.send(graceCtx, verbSuspend, suspendCommand{ticket: f.ticket, Step: int(f.waits.Add(1))})
+	if err != nil || waitErr != nil {
+		return errors.Join(waitErr, err)
+	}
+	return f.awaitPlace(ctx, head)
+}
+
+func (f *Floor) awaitPlace(ctx context.Context, head Record) error {
+	if g := head.State.Grant(f.Grant.ID); g == nil || g.WaitingFor != ObstaclePlace {
+		return nil
+	}
+	for r, err := range f.client.Follow(ctx, head) {
+		switch g := r.State.Grant(f.Grant.ID); {
+		case err != nil:
+			return err
+		case g == nil:
+			return ErrRevoked
+		case g.WaitingFor != ObstaclePlace:
+			return nil
+		}
+	}
+	return context.Cause(ctx)
 }
 
 // Reply commits the turn.

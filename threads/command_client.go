@@ -265,6 +265,7 @@ func (c *change) resolve(r Resolution) error {
 			"thread %s is %s, and only its check or its verdicts resolve it", s.ID, s.Standing())
 	default:
 		s.Grants = slices.DeleteFunc(s.Grants, s.answeredByPost)
+		s.Waits = nil
 		s.Resolving = &r
 		s.outdateChecks()
 		if m := s.Member(r.By); m != nil && m.Runner == External {

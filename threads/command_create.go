@@ -112,7 +112,7 @@ func (cmd createCommand) apply(c *change) error {
 	if err := cmd.setGoals(&c.State); err != nil {
 		return err
 	}
-	if err := c.addLimits(cmd.Limits); err != nil {
+	if err := cmd.setLimits(c); err != nil {
 		return err
 	}
 	if cmd.Worker != "" {
@@ -126,9 +126,21 @@ func (cmd createCommand) apply(c *change) error {
 	}
 	c.State.Created = cmp.Or(c.Turn, &Turn{Time: c.Time}).Time
 	c.advance()
-	if c.State.Status == Stopped {
+	// A thread whose vendor is known to be down is stored, so that it can be resumed.
+	if c.State.Status == Stopped && c.State.FailureKind == "" {
 		return ErrLimit.With("the thread cannot start, as %s", c.State.Detail)
 	}
+	return nil
+}
+
+func (cmd createCommand) setLimits(c *change) error {
+	if err := c.addLimits(cmd.Limits); err != nil {
+		return err
+	}
+	if c.State.ID != c.State.Root {
+		return refusePatience(cmd.Limits)
+	}
+	c.setPatience(cmd.Limits)
 	return nil
 }
 
@@ -252,7 +264,7 @@ func (a Agent) validate() error {
 		return err
 	case a.Runner == "" || !a.Approval.Valid() || min(a.Timeout, a.RetryFor) < 0 || max(a.Timeout, a.RetryFor) > mostTimeout:
 		return bus.ErrInvalid.With("%s needs a runner, an approval mode, and a timeout of at most a year", a.Name)
-	case len(a.Role) > maxRoleSize || len(a.Unpriced) > maxDetailSize || len(a.Runner) > maxLabelSize || len(a.Model) > maxLabelSize:
+	case len(a.Role) > maxRoleSize || len(a.Unpriced) > maxDetailSize || max(len(a.Runner), len(a.Model), len(a.Vendor)) > maxLabelSize:
 		return bus.ErrInvalid.With("%s: a role may have at most %d KiB, and a runner or model %d bytes", a.Name, maxRoleSize>>10, maxLabelSize)
 	case a.Fallback == nil:
 		return nil

@@ -5,19 +5,22 @@ import (
 	"time"
 )
 
-// deadlineCommand applies what time has brought about in a thread: a limit that is used up, or a turn that has
-// timed out.
+// deadlineCommand applies what time has brought about in a thread: a limit that is used up, a wait that is over,
+// or a turn that has timed out.
 type deadlineCommand struct{ id string }
 
 func (cmd deadlineCommand) thread() string { return cmd.id }
 
 func (cmd deadlineCommand) apply(c *change) error {
 	s := &c.State
-	if len(s.Grants) == 0 {
+	if !s.floorIsTaken() {
 		return errUnchanged
 	}
 	if end := c.Budget.forbidsOutstanding(s); end != nil {
 		c.end(*end)
+		return nil
+	}
+	if c.wake() {
 		return nil
 	}
 	late := find(s.Grants, func(g Grant) bool { return !g.due().IsZero() && !c.Time.Before(g.due()) })
@@ -76,17 +79,15 @@ func (g Grant) due() time.Time {
 
 // due returns when a deadlineCommand would next change the thread, or zero if none would.
 func (s *State) due(b Budget) time.Time {
-	if len(s.Grants) == 0 {
+	if !s.floorIsTaken() {
 		return time.Time{}
 	}
 	if b.forbidsOutstanding(s) != nil {
 		return b.AsOf
 	}
-	first := b.expiry()
+	first := soonest(b.expiry(), s.wakesAt(b))
 	for _, g := range s.Grants {
-		if due := g.due(); !due.IsZero() && (first.IsZero() || due.Before(first)) {
-			first = due
-		}
+		first = soonest(first, g.due())
 	}
 	return first
 }

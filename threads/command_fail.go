@@ -14,9 +14,9 @@ type Remedy string
 const (
 	// Retry grants the turn again after a pause, up to three attempts in all.
 	Retry Remedy = "retry"
-	// AwaitProvider grants the turn again after growing pauses, for as long as [State.RetryFor] allows.
+	// AwaitProvider grants the turn again after growing pauses, for as long as [State.RetryFor] and [Limits.RetryFor] allow.
 	AwaitProvider Remedy = "await_provider"
-	// AwaitQuota pauses the thread.
+	// AwaitQuota pauses the thread, unless [Limits.WaitForQuota] lets it wait.
 	AwaitQuota Remedy = "await_quota"
 	// AwaitLimit stops the thread as a budget would.
 	AwaitLimit Remedy = "await_limit"
@@ -29,13 +29,14 @@ const (
 	retryPause        = time.Second
 	longestRetryPause = 30 * time.Second
 	fallbackPeriod    = 5 * time.Minute
-	// retryBeforeFallback is short, since a member with a fallback has a better way on than waiting.
-	retryBeforeFallback = 10 * time.Second
+	// briefRetries is for an attempt that has a better way on than retrying: a fallback, or a [Wait].
+	briefRetries = 10 * time.Second
 	// recoveredAfter is how long an attempt must have worked for its failure to count as a new outage.
 	recoveredAfter = time.Minute
 
 	failureTimeout = "timeout"
 	failureLost    = "lost"
+	failureQuota   = "quota"
 )
 
 // A FailedAttempt is a worker's report of an attempt that ended without a turn.
@@ -74,22 +75,32 @@ func (cmd failCommand) apply(c *change) error {
 
 func (c *change) fail(g Grant, f FailedAttempt) {
 	c.withdraw(g.ID)
-	end := c.recordFailure(g, f)
+	c.recordFailure(g, f)
 	again, retries := c.nextAttempt(g, f)
-	// A rate limit whose wait is too long to sit out is a quota in all but name.
-	awaitsReset := f.Remedy == AwaitQuota || (f.Remedy == AwaitProvider && f.RetryAt.After(c.Time.Add(longestRetryPause)))
-	switch {
-	case retries:
+	if retries {
 		c.regrant(again)
 		return
+	}
+	end := c.State.failedEnding(g, f.Kind, f.Message)
+	blamesVendor := g.Kind == GrantTurn && (f.Remedy == AwaitQuota || f.Remedy == AwaitProvider)
+	isShared := blamesVendor && c.State.mode().sharesOutages && again.setbacks() <= maxAttempts
+	outage := c.outageOf(g, f, again.FailingSince)
+	if isShared {
+		c.noteOutage(g, outage)
+	} else {
+		c.noteAnswer(g)
+	}
+	switch {
 	case c.State.canFallBack(g) && f.Remedy != AwaitLimit:
-		c.State.Member(g.Member).RestsUntil = later(c.Time.Add(fallbackPeriod), f.RetryAt)
-		c.regrant(Grant{Kind: GrantTurn, Member: g.Member, StandIn: true, Attempt: 1})
+		c.fallBack(again, f, isShared)
 		return
-	case awaitsReset:
-		end.Status = Paused
-		end.Reason = ReasonQuota
-		end.ResetsAt = f.RetryAt.UTC()
+	case isShared:
+		// Granting the turn meets the outage, and so makes it wait or ends the thread.
+		again.NotBefore = time.Time{}
+		c.regrant(again)
+		return
+	case blamesVendor:
+		end = c.endingAt(g, outage)
 	case f.Remedy == AwaitLimit:
 		end.Reason = ReasonBudget
 	case f.Kind == failureTimeout:
@@ -98,23 +109,43 @@ func (c *change) fail(g Grant, f FailedAttempt) {
 	c.endSoon(end)
 }
 
-// recordFailure puts a failure into the record, and returns how it would end the thread.
-func (c *change) recordFailure(g Grant, f FailedAttempt) Ending {
+// fallBack gives a member's turn to its fallback. again is the attempt that the member would have had next.
+func (c *change) fallBack(again Grant, f FailedAttempt, metOutage bool) {
+	c.State.Member(again.Member).RestsUntil = later(c.Time.Add(fallbackPeriod), f.RetryAt)
+	standIn := Grant{Kind: GrantTurn, Member: again.Member, StandIn: true, Attempt: 1}
+	if metOutage && c.outageFor(standIn) != nil {
+		// Two agents that are both out take turns at trying. If each began a new count, that would never end.
+		standIn.Attempt = again.Attempt
+		standIn.Outlasted = again.Outlasted
+		standIn.FailingSince = again.FailingSince
+	}
+	c.regrant(standIn)
+}
+
+func (c *change) recordFailure(g Grant, f FailedAttempt) {
 	c.Failure = &Failure{Member: g.Member, Attempt: g.Attempt, Kind: f.Kind, Message: f.Message}
-	end := Ending{Status: Stopped, Reason: ReasonFailed, Detail: c.State.Label(g.Member) + ": " + f.Message, FailureKind: f.Kind}
 	if g.Kind == GrantCheck {
 		c.Failure.Member.Name = string(GrantCheck)
-		end.Detail = "the check could not run: " + f.Message
-		end.FailureKind = string(GrantCheck)
 	}
 	if g.StandIn {
 		c.Failure.StandIn = c.State.Actor(g).Name
-		end.Detail = c.Failure.StandIn + ", standing in for " + end.Detail
+	}
+}
+
+// failedEnding is how a failure would stop the thread.
+func (s *State) failedEnding(g Grant, kind, message string) Ending {
+	end := Ending{Status: Stopped, Reason: ReasonFailed, Detail: s.Label(g.Member) + ": " + message, FailureKind: kind}
+	if g.Kind == GrantCheck {
+		end.Detail = "the check could not run: " + message
+		end.FailureKind = string(GrantCheck)
+	}
+	if g.StandIn {
+		end.Detail = s.Actor(g).Name + ", standing in for " + end.Detail
 	}
 	return end
 }
 
-// nextAttempt returns the grant that follows a failed one, and reports false if there is to be none.
+// nextAttempt returns the grant that follows a failed one, and reports whether to issue it without more ado.
 func (c *change) nextAttempt(g Grant, f FailedAttempt) (Grant, bool) {
 	switch f.Remedy {
 	case Retry:
@@ -124,8 +155,11 @@ func (c *change) nextAttempt(g Grant, f FailedAttempt) (Grant, bool) {
 		return g, g.setbacks() <= maxAttempts && c.State.mode().retries
 	case AwaitProvider:
 		return c.attemptInOutage(g, f)
+	case AwaitQuota:
+		g.Attempt++
+		g.Outlasted++
 	}
-	return Grant{}, false
+	return g, false
 }
 
 func (c *change) attemptInOutage(g Grant, f FailedAttempt) (Grant, bool) {
@@ -152,12 +186,12 @@ func (s *State) canFallBack(g Grant) bool {
 	return g.Kind == GrantTurn && !g.StandIn && s.Member(g.Member).Fallback != nil
 }
 
-// RetryFor is how long a turn is tried again while its provider is down or throttles it.
+// RetryFor is how long a turn is tried again, with its clocks running, while its provider is down or throttles it.
 func (s *State) RetryFor(g Grant) time.Duration {
-	if chosen := s.Actor(g).RetryFor; chosen > 0 || !s.canFallBack(g) {
+	if chosen := cmp.Or(g.RetryFor, s.Actor(g).RetryFor); chosen > 0 || !s.canFallBack(g) {
 		return cmp.Or(chosen, retry.DefaultPeriod)
 	}
-	return retryBeforeFallback
+	return briefRetries
 }
 
 func later(a, b time.Time) time.Time {

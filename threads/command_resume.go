@@ -62,7 +62,7 @@ func (cmd resumeCommand) apply(c *change) error {
 			s.Members[i].Unpriced = ""
 		}
 	}
-	if err := c.addLimits(cmd.Add); err != nil {
+	if err := cmd.addLimits(c); err != nil {
 		return err
 	}
 	if err := cmd.addText(c); err != nil {
@@ -72,11 +72,25 @@ func (cmd resumeCommand) apply(c *change) error {
 	if err := cmd.becomeHolder(c); err != nil {
 		return err
 	}
+	c.reviewWaits()
 	c.advance()
-	if s.Status == Open || s.Status == Resolved {
+	// A thread that meets a known outage has ended as if it had called that vendor.
+	if s.Status == Open || s.Status == Resolved || s.FailureKind != "" {
 		return nil
 	}
 	return c.errNoRoom()
+}
+
+func (cmd resumeCommand) addLimits(c *change) error {
+	if err := c.addLimits(cmd.Add); err != nil {
+		return err
+	}
+	if cmd.Under != "" || c.State.Task != nil {
+		return refusePatience(cmd.Add)
+	}
+	c.setPatience(cmd.Add)
+	c.forgetOutages()
+	return nil
 }
 
 func (cmd resumeCommand) addText(c *change) error {

@@ -193,6 +193,9 @@ func (cmd spendCommand) apply(c *change) error {
 	case cmd.Step <= m.Meter.Step:
 		return errUnchanged
 	}
+	if g := c.State.Grant(cmd.Grant); g != nil && cmd.Used.OutputTokens > 0 {
+		c.noteAnswer(*g)
+	}
 	c.State.Charged = max(0, c.State.Charged+cmd.Dollars)
 	if cmd.Unpriced && c.Budget.MaxCost > 0 {
 		c.Budget.Blind = m.Name
@@ -222,17 +225,25 @@ func (cmd suspendCommand) apply(c *change) error {
 	}
 	g.Waits = cmd.Step
 	switch {
-	case cmd.Waiting != g.WaitingSince.IsZero():
-		return nil
 	case cmd.Waiting:
-		g.WaitingSince = c.Time
-		g.WaitingFor = Obstacle(clip.Ellipsis(string(cmd.For), maxLabelSize))
-		return nil
+		g.WaitingSince = cmp.Or(g.WaitingSince, c.Time)
+		// A turn that has given up its place gets one only when it ends its suspension.
+		if !g.WaitingFor.freesPlace() || cmd.For.IsPerson() {
+			g.WaitingFor = Obstacle(clip.Ellipsis(string(cmd.For), maxLabelSize))
+		}
+	case g.WaitingSince.IsZero():
+	case c.lacksPlace():
+		g.WaitingFor = ObstaclePlace
+	default:
+		c.endSuspension(g)
 	}
+	return nil
+}
+
+func (c *change) endSuspension(g *Grant) {
 	g.postpone(c.Time.Sub(g.WaitingSince))
 	g.WaitingSince = time.Time{}
 	g.WaitingFor = ""
-	return nil
 }
 
 const runLost = "its run stopped answering on the bus"

@@ -245,7 +245,7 @@ func (co *coordinator) release(l *ledger) {
 		}
 		if c.empty() {
 			delete(co.pending, id)
-			if len(head.State.Grants) == 0 {
+			if !head.State.floorIsTaken() {
 				delete(l.family.stirred, id)
 			}
 			continue

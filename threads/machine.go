@@ -3,6 +3,7 @@ package threads
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
@@ -45,6 +46,7 @@ func (f *family) decide(cmd command, now time.Time) (Record, error) {
 	}
 	c := &change{family: f, counted: budgetShareOf(&head.State), Record: Record{
 		Time: now, State: head.State.clone(), Budget: f.budgetAt(now), PrevTurn: head.lastTurn(),
+		Outages: slices.Clone(f.latest.Outages),
 	}}
 	c.State.locateChecks(&head)
 	c.postponeGrants(head.Time)
@@ -53,6 +55,7 @@ func (f *family) decide(cmd command, now time.Time) (Record, error) {
 	}
 	c.advance()
 	c.recount()
+	c.State.showReset()
 	if c.State.Status != head.State.Status {
 		c.Was = head.State.Status
 	}
@@ -83,9 +86,9 @@ type change struct {
 }
 
 type budgetShare struct {
-	turns, running int
-	tokens         int64
-	cost           float64
+	turns, running, placed int
+	tokens                 int64
+	cost                   float64
 }
 
 func budgetShareOf(s *State) budgetShare {
@@ -104,6 +107,9 @@ func budgetShareOf(s *State) budgetShare {
 	if s.isChecking() {
 		sh.running++
 	}
+	if s.takesPlace() {
+		sh.placed = 1
+	}
 	return sh
 }
 
@@ -114,6 +120,8 @@ func (c *change) recount() {
 	now := budgetShareOf(&c.State)
 	b.Turns += now.turns - c.counted.turns
 	b.Running += now.running - c.counted.running
+	// A task that an earlier release has started was never counted.
+	b.Placed = max(0, b.Placed+now.placed-c.counted.placed)
 	b.Tokens += now.tokens - c.counted.tokens
 	b.Cost += now.cost - c.counted.cost
 	c.counted = now

@@ -48,6 +48,10 @@ func (r Record) NextSpeakers() ([]Speaker, *Ending) {
 	s := &c.State
 	s.Resolving = nil
 	handsOff := false
+	for _, w := range s.Waits {
+		s.Grants = append(s.Grants, w.Grant)
+	}
+	s.Waits = nil
 	for _, g := range s.Grants {
 		if g.Kind == GrantTurn {
 			s.Member(g.Member).Taken++

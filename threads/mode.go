@@ -13,12 +13,14 @@ type mode struct {
 	tracksGoals bool
 	// limitsTurns is set if the rounds bound the turns of the whole family.
 	limitsTurns bool
+	// sharesOutages is set if it heeds what its family knows of a vendor's quota or outage, and may wait for that.
+	sharesOutages bool
 	// keepsHolder is set if the holder stays while the thread is not open, as between two prompts.
 	keepsHolder bool
 }
 
 var (
-	teamMode = mode{retries: true, mayPass: true, listed: true, tracksGoals: true, limitsTurns: true}
+	teamMode = mode{retries: true, mayPass: true, listed: true, tracksGoals: true, limitsTurns: true, sharesOutages: true}
 	soloMode = mode{keepsHolder: true}
 	planMode = mode{}
 )

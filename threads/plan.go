@@ -61,7 +61,9 @@ func (cmd endPlanCommand) apply(c *change) error {
 	case cmd.Worker == "" || s.Holder.Worker != cmd.Worker:
 		return errUnchanged
 	}
-	c.end(Ending{Status: cmd.Status, Reason: cmd.Reason, Detail: clip.Ellipsis(cmd.Detail, maxDetailSize), ResetsAt: cmd.ResetsAt})
+	cmd.Detail = clip.Ellipsis(cmd.Detail, maxDetailSize)
+	cmd.FailureKind = clip.Ellipsis(cmd.FailureKind, maxLabelSize)
+	c.end(cmd.Ending)
 	return nil
 }
 

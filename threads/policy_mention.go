@@ -27,7 +27,7 @@ func (mention) onTurn(s *State, t Turn) {
 		s.noteUnknownName(t, named)
 	case s.Member(t.Author) != nil || len(named.mentioned) > 0:
 		s.enqueue(named.mentioned...)
-	case len(s.Queue) == 0 && len(s.Grants) == 0:
+	case len(s.Queue) == 0 && !s.floorIsTaken():
 		// A message to nobody in particular is for whoever spoke last.
 		s.enqueue(s.latestParticipant().Speaker)
 	}

@@ -109,6 +109,8 @@ type Record struct {
 
 	State  State  `json:"state"`
 	Budget Budget `json:"budget"`
+	// Outages belong to the whole family, as the budget does. They are exported for rota's own packages only.
+	Outages []Outage `json:"outages,omitempty"`
 	// PrevTurn is the Seq of the latest earlier record of this thread that holds a turn.
 	PrevTurn uint64 `json:"prev_turn,omitempty"`
 }

@@ -93,6 +93,8 @@ type Agent struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// RetryFor, if set, replaces the default of [State.RetryFor].
 	RetryFor time.Duration `json:"retry_for,omitempty"`
+	// Vendor is the same for agents that draw on one quota. An agent without it shares none.
+	Vendor string `json:"vendor,omitempty"`
 	// MaxSteps and MaxToolCalls, if set for this thread, bound the model calls and tool calls of a turn.
 	MaxSteps     int `json:"max_steps,omitempty"`
 	MaxToolCalls int `json:"max_tool_calls,omitempty"`
@@ -175,9 +177,11 @@ type Grant struct {
 	Kind    GrantKind `json:"kind"`
 	Member  Speaker   `json:"member"`
 	Attempt int       `json:"attempt"`
-	// Outlasted counts the earlier attempts that a provider's outage or rate limit ended, and FailingSince is when that began.
+	// Outlasted counts the earlier attempts that a provider's outage, rate limit or quota ended, and FailingSince is when that began.
 	Outlasted    int       `json:"outlasted,omitempty"`
 	FailingSince time.Time `json:"failing_since,omitzero"`
+	// RetryFor, if set, is the [State.RetryFor] of this attempt. After it, the coordinator waits out an outage.
+	RetryFor time.Duration `json:"retry_for,omitempty"`
 	// StandIn is set if the member's fallback is to take the turn.
 	StandIn bool `json:"stand_in,omitempty"`
 	// Interrupted is the turn with which the user cut off an earlier attempt, if they did.
@@ -268,7 +272,7 @@ type State struct {
 	Detail string `json:"detail,omitempty"`
 	// FailureKind is the [Failure.Kind] of the attempt that ended the thread, or "check" if a check could not run.
 	FailureKind string `json:"failure_kind,omitempty"`
-	// ResetsAt is when the quota that paused the thread comes back, if the provider said.
+	// ResetsAt is when the quota that has paused the thread, or that it waits for, comes back, if the provider said.
 	ResetsAt time.Time `json:"resets_at,omitzero"`
 	// EndedAt is when the thread last stopped being open, and ResolvedBy who resolved it, if anyone did.
 	EndedAt    time.Time `json:"ended_at,omitzero"`
@@ -306,6 +310,8 @@ type State struct {
 	Grants  []Grant `json:"grants,omitempty"`
 	Granted int     `json:"granted,omitempty"`
 	Holder  Holder  `json:"holder,omitzero"`
+	// Waits has the grants that are held back. The thread stays open meanwhile.
+	Waits []Wait `json:"waits,omitempty"`
 
 	// Settled is the usage that runners reported.
 	Settled Usage `json:"settled,omitzero"`
@@ -456,6 +462,7 @@ func (s *State) clone() State {
 	c := *s
 	c.Members = slices.Clone(s.Members)
 	c.Grants = slices.Clone(s.Grants)
+	c.Waits = slices.Clone(s.Waits)
 	c.Checks = slices.Clone(s.Checks)
 	c.Queue = slices.Clone(s.Queue)
 	c.Breaches = slices.Clone(s.Breaches)

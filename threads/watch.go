@@ -12,8 +12,8 @@ import (
 	"github.com/rota-agents/rota/internal/base/pause"
 )
 
-// pendingWork is what can change a thread without a command: a deadline that passes, or a worker that goes
-// away.
+// pendingWork is what can change a thread without a command: a deadline that passes, a wait that ends, or a
+// worker that goes away.
 type pendingWork struct {
 	root string
 	// asOf is the time of the thread's last record.
@@ -104,7 +104,7 @@ func (co *coordinator) loadAfter(ctx context.Context, at uint64) (uint64, error)
 	}
 }
 
-// loadThread has the coordinator load the thread of a record, if that has grants or a holder to watch. It
+// loadThread has the coordinator load the thread of a record, if that has grants, waits or a holder to watch. It
 // returns an error only if another try may help.
 func (co *coordinator) loadThread(ctx context.Context, entry bus.Entry, err error) error {
 	if err != nil {
@@ -113,7 +113,7 @@ func (co *coordinator) loadThread(ctx context.Context, entry bus.Entry, err erro
 	switch head, err := decode(entry, nil); {
 	case err != nil:
 		co.opts.Logger.Error("cannot read a thread", "error", err)
-	case len(head.State.Grants) > 0 || (head.State.Holder.Worker != "" && head.State.Status == Open):
+	case head.State.floorIsTaken() || (head.State.Holder.Worker != "" && head.State.Status == Open):
 		if err := co.submitOwn(ctx, loadCommand{deadlineCommand{head.State.ID}}); errors.Is(err, bus.ErrUnavailable) {
 			return err
 		}
