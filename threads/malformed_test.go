@@ -30,9 +30,9 @@ func wellFormed() map[string]command {
 	seen := []Observation{{Of: Speaker{Project: projectID}, Snapshot: "s1"}}
 	return map[string]command{
 		verbBase: baseCommand{turn, seen}, verbVoid: voidCommand{user, "undone"}, verbDispose: disposeCommand{envelope: user, Agent: "a", Merged: true}, verbShown: shownCommand{user},
-		verbCreate: create, verbPost: postCommand{user, "text", "context", 1, nil}, verbSeen: seenCommand{user, 1},
+		verbCreate: create, verbPost: postCommand{user, "text", "context", 1, nil, false}, verbSeen: seenCommand{user, 1},
 		verbResolve: resolveCommand{user, "done"}, verbPause: pauseCommand{user, "problem"}, verbStop: stopCommand{user},
-		verbResume: resumeCommand{envelope: user, Add: Limits{1, 1, 1, 1}, Text: "text", Worker: "w", Priced: []string{"a"}},
+		verbResume: resumeCommand{envelope: user, Add: Limits{1, 1, 1, 1, 1, 1, 1}, Text: "text", Worker: "w", Priced: []string{"a"}},
 		verbPrompt: promptCommand{envelope: solo, Prompt: Prompt{Worker: "w", Text: "text", Agent: &agent, Limits: &Limits{MaxTokens: 5}}},
 		verbErase:  eraseCommand{envelope: solo}, verbClaim: claimCommand{turn},
 		verbReply:   replyCommand{turn, Reply{Text: "text", Saw: 1, Session: "s", Before: seen, Effects: Effects{Files: []string{"f"}, Breaches: []Breach{{Path: "f"}}, After: seen, Denied: []string{"call"}}}},
@@ -41,7 +41,7 @@ func wellFormed() map[string]command {
 		verbPartial:  partialCommand{turn, Speaker{projectID, "a"}, "s", 0, []string{"f"}},
 		verbEndPlan:  endPlanCommand{Thread: rootID, Worker: "w", Ending: Ending{Status: Paused, Reason: ReasonNeedsUser, Detail: "why"}},
 		verbChecking: checkingCommand{Thread: rootID, Worker: "w", On: true},
-		verbSuspend:  suspendCommand{turn, 1, true}, verbLeave: leaveCommand{Thread: rootID, Worker: "w", Lost: true}, verbPrune: pruneCommand{user, 2},
+		verbSuspend:  suspendCommand{turn, 1, true, ""}, verbLeave: leaveCommand{Thread: rootID, Worker: "w", Lost: true}, verbPrune: pruneCommand{user, 2},
 	}
 }
 

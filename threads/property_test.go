@@ -254,7 +254,7 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 			return spendCommand{sim.anyTicket(t), sim.serial, Usage{InputTokens: pick[int64](t, 0, 100, 400)}, pick[int64](t, 0, 10, 200), pick(t, 0, 0.5), false}
 		},
 		"suspend": func(t *rapid.T) command {
-			return suspendCommand{sim.anyTicket(t), pick(t, 1, 2, 3, 4), pick(t, true, false), pick(t, true, false)}
+			return suspendCommand{sim.anyTicket(t), pick(t, 1, 2, 3, 4), pick(t, true, false), pick(t, ObstacleApproval, ObstacleCheckout)}
 		},
 		"tick":  func(t *rapid.T) command { return deadlineCommand{sim.anyThread(t).ID} },
 		"retry": func(t *rapid.T) command { return pick(t, sim.sent[max(0, len(sim.sent)-pick(t, 1, 3, 100)):]...) },

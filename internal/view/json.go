@@ -52,6 +52,8 @@ type Thread struct {
 	// TurnCount is the number of the latest turn, whether or not Turns is there.
 	TurnCount int    `json:"turn_count"`
 	Turns     []Turn `json:"turns,omitzero"`
+	// Waits has the turns of an open thread that wait for a quota, an outage or a place in their plan.
+	Waits []Wait `json:"waits,omitempty"`
 }
 
 // Limits are those of a thread's budget that are set, with what counts against each.
@@ -150,6 +152,9 @@ func (f Formatter) thread(head threads.Record, turns []threads.Turn) Thread {
 	}
 	t.Merged, t.Discarded = Disposals(s)
 	t.Denied = Denials(s)
+	for _, w := range s.Waits {
+		t.Waits = append(t.Waits, WaitOf(s, w))
+	}
 	for _, b := range s.Breaches {
 		t.Breaches = append(t.Breaches, Breach{Path: b.Path, Holder: b.Holder, Agent: s.Label(b.By), Turn: b.Turn})
 	}
