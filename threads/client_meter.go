@@ -18,7 +18,7 @@ type Bill = usage.Bill
 func (f *Floor) Admit(ctx context.Context, estimate int64) (Bill, error) {
 	f.metering.Lock()
 	defer f.metering.Unlock()
-	t := &account{Floor: f, estimate: estimate}
+	t := &admission{Floor: f, estimate: estimate}
 	if estimate == 0 && f.room {
 		return t.bill, nil
 	}
@@ -47,8 +47,8 @@ func (f *Floor) charge(used Usage) *float64 {
 	return f.GuessPrice(used)
 }
 
-// An account tracks the charge for one admitted model call, from its estimate to its final cost.
-type account struct {
+// An admission tracks the charge for one admitted model call, from its estimate to its final cost.
+type admission struct {
 	*Floor
 	// estimate is the tokens, and estimated the dollars, that the first bill replaces.
 	estimate  int64
@@ -59,7 +59,7 @@ type account struct {
 	listed   float64
 }
 
-func (t *account) bill(ctx context.Context, used Usage) error {
+func (t *admission) bill(ctx context.Context, used Usage) error {
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
 	t.metering.Lock()
@@ -75,7 +75,7 @@ func (t *account) bill(ctx context.Context, used Usage) error {
 }
 
 // fillIn adds usage to a command, with its cost and its charge.
-func (t *account) fillIn(cmd *spendCommand, used Usage) {
+func (t *admission) fillIn(cmd *spendCommand, used Usage) {
 	listed := t.price(used)
 	charge := t.charge(used)
 	switch {
@@ -101,7 +101,7 @@ func (t *account) fillIn(cmd *spendCommand, used Usage) {
 }
 
 // settleAdvance takes back the earlier lower bounds, which the cost in used includes.
-func (t *account) settleAdvance(used *Usage) {
+func (t *admission) settleAdvance(used *Usage) {
 	used.AtLeastUSD = 0 - t.listed
 	t.advanced = 0
 	t.listed = 0

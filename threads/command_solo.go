@@ -41,6 +41,8 @@ func (cmd promptCommand) apply(c *change) error {
 	}
 	switch {
 	case cmd.Text != "":
+		// Each prompt of a session reports its own denials.
+		s.forgetDenials()
 		c.addTurn(Turn{Author: cmd.By, Text: cmd.Text, Context: cmd.Context})
 		if err := checkTurn(*c.Turn); err != nil {
 			return err
@@ -127,5 +129,6 @@ func (cmd eraseCommand) apply(c *change) error {
 	s.Holder = Holder{}
 	s.Subject = ""
 	s.Members[0].Role = ""
+	s.forgetDenials()
 	return nil
 }

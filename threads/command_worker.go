@@ -72,13 +72,10 @@ type Effects struct {
 	Breaches []Breach `json:"breaches,omitempty"`
 	// After is the files when the turn ended. Without it, a member that may write is taken to have changed them.
 	After []Observation `json:"after,omitempty"`
-	// Denied describes the tool calls that were refused.
-	Denied []string `json:"denied,omitempty"`
 }
 
 const (
 	mostFiles    = 200
-	mostDenials  = 20
 	mostBreaches = 20
 )
 
@@ -102,23 +99,7 @@ func (cmd replyCommand) apply(c *change) error {
 	files := cmd.Files[:min(len(cmd.Files), mostFiles)]
 	c.answer(*g, cmd.Reply, Turn{Text: cmd.Text, Session: cmd.Session, Files: files, MoreFiles: len(cmd.Files) - len(files)})
 	c.noteBreaches(by, cmd.Breaches)
-	c.State.noteDenials(by, cmd.Denied)
 	return nil
-}
-
-func (s *State) noteDenials(by Speaker, calls []string) {
-	all := slices.Clone(s.Denials)
-	if s.Solo {
-		// Each prompt of a session reports its own.
-		all = nil
-	}
-	for _, call := range calls[:min(len(calls), mostDenials)] {
-		denial := Denial{By: by, Call: clip.Ellipsis(call, maxLabelSize)}
-		if !slices.Contains(all, denial) {
-			all = append(all, denial)
-		}
-	}
-	s.Denials = all[max(0, len(all)-mostDenials):]
 }
 
 func (c *change) noteBreaches(by Speaker, found []Breach) {

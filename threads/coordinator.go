@@ -108,6 +108,7 @@ func (co *coordinator) lead(ctx context.Context) error {
 		route[admitCommand](co, verbAdmit), route[spendCommand](co, verbSpend), route[suspendCommand](co, verbSuspend),
 		route[checkedCommand](co, verbChecked), route[leaveCommand](co, verbLeave), route[pruneCommand](co, verbPrune),
 		route[partialCommand](co, verbPartial), route[endPlanCommand](co, verbEndPlan), route[checkingCommand](co, verbChecking),
+		route[deniedCommand](co, verbDenied),
 		route[baseCommand](co, verbBase), route[voidCommand](co, verbVoid), route[disposeCommand](co, verbDispose), route[shownCommand](co, verbShown),
 		bus.Handle(bus.Command(verbPing), func(context.Context, struct{}) (bool, error) { return true, nil }),
 	}

@@ -251,7 +251,17 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 		},
 		"spend": func(t *rapid.T) command {
 			sim.serial++
-			return spendCommand{sim.anyTicket(t), sim.serial, Usage{InputTokens: pick[int64](t, 0, 100, 400)}, pick[int64](t, 0, 10, 200), pick(t, 0, 0.5), false}
+			used := Usage{InputTokens: pick[int64](t, 0, 100, 400), CostUSD: pick(t, nil, new(0.1), new(0.7))}
+			return spendCommand{sim.anyTicket(t), sim.serial, used, pick[int64](t, 0, 10, 200), pick(t, 0, 0.5), false}
+		},
+		"deny": func(t *rapid.T) command {
+			s := sim.anyThread(t)
+			taken := slices.DeleteFunc(slices.Clone(s.Grants), func(g Grant) bool { return g.Worker == "" })
+			if len(taken) == 0 {
+				t.Skip("no attempt")
+			}
+			g := pick(t, taken...)
+			return deniedCommand{ticket{g.ID, g.Worker}, g.Member, pick(t, "rm", "curl")}
 		},
 		"suspend": func(t *rapid.T) command {
 			return suspendCommand{sim.anyTicket(t), pick(t, 1, 2, 3, 4), pick(t, true, false), pick(t, ObstacleApproval, ObstacleCheckout)}
@@ -290,6 +300,7 @@ func simulate(t *rapid.T, limits Limits, spells int) {
 	for i, r := range sim.store.log {
 		audit.check(r, sim.causes[i])
 	}
+	auditAccounts(t, sim.store.log, sim.causes)
 	for text := range sim.acknowledged {
 		if !audit.texts[text] {
 			t.Fatalf("the acknowledged post %s is not stored", text)

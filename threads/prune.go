@@ -37,7 +37,7 @@ func (cmd pruneCommand) apply(c *change) error {
 	s.Breaches = nil
 	s.Protect = nil
 	s.Checkouts = nil
-	s.Denials = nil
+	s.forgetDenials()
 	s.UnknownName = ""
 	for i := range s.Members {
 		s.Members[i].Stuck = ""

@@ -29,7 +29,8 @@ type Turn struct {
 	// StandIn names the fallback that wrote it in the author's place.
 	StandIn string `json:"stand_in,omitempty"`
 	// Nth is how many turns and passes its author had taken before this one.
-	Nth   int   `json:"nth,omitempty"`
+	Nth int `json:"nth,omitempty"`
+	// Usage and Duration are those of the attempt that became the turn. [Account.OfTurn] has the earlier ones too.
 	Usage Usage `json:"usage,omitzero"`
 	// Duration leaves out the time spent waiting for a person or the checkout.
 	Duration time.Duration `json:"duration,omitempty"`
@@ -50,12 +51,6 @@ type Breach struct {
 	By     Speaker `json:"by"`
 	// Turn is zero if the member passed, or its attempt failed.
 	Turn int `json:"turn,omitempty"`
-}
-
-// A Denial is a tool call that was refused.
-type Denial struct {
-	By   Speaker `json:"by"`
-	Call string  `json:"call"`
 }
 
 // Filed says how a turn appeared in the Markdown file that it was written into, so that it is recognized when
@@ -104,6 +99,7 @@ type Record struct {
 	Failure  *Failure     `json:"failure,omitempty"`
 	Check    *CheckResult `json:"check,omitempty"`
 	Breaches []Breach     `json:"breaches,omitempty"`
+	Denied   *DeniedCall  `json:"denied,omitempty"`
 	// Was is the status before, if the record changed it.
 	Was Status `json:"was,omitempty"`
 

@@ -151,7 +151,7 @@ type Member struct {
 // reviews reports whether the member is there to judge the others' work.
 func (m Member) reviews() bool { return m.Votes || m.Judge || m.Name == names.Reviewer }
 
-// A Meter is the account of a member's latest attempt. It outlives the grant, so that a
+// A Meter is the spending of a member's latest attempt. It outlives the grant, so that a
 // cancelled worker can still replace an estimate with what was really spent.
 type Meter struct {
 	Grant string `json:"grant"`
@@ -302,6 +302,8 @@ type State struct {
 	// Breaches and Denials keep only the latest few, so that the state does not grow.
 	Breaches []Breach `json:"breaches,omitempty"`
 	Denials  []Denial `json:"denials,omitempty"`
+	// EarlierDenials counts those that Denials has dropped. The [Account] has them all.
+	EarlierDenials int `json:"earlier_denials,omitempty"`
 	// UnknownName is a name that work was handed to and that no member has, until the user has spoken.
 	UnknownName string `json:"unknown_name,omitempty"`
 	// Unfinished has the first of the threads that its agents started, and that had not finished when it ended.

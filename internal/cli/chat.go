@@ -99,6 +99,8 @@ func (p *promptCommand) ask(ctx context.Context, c *chat, subject string, messag
 	p.screen.Status("")
 	p.result.Usage = last.State.UsageSince(&before)
 	p.result.ResetsAt = last.State.ResetsAt
+	p.result.Denied = view.Denials(&last.State)
+	p.result.EarlierDenied = last.State.EarlierDenials
 	c.Head = last
 	if err != nil {
 		return "", err
@@ -106,7 +108,6 @@ func (p *promptCommand) ask(ctx context.Context, c *chat, subject string, messag
 	if s := &last.State; s.Members[0].Taken == before.Members[0].Taken {
 		return "", failureOf(s)
 	}
-	p.result.Denied = view.Denials(&last.State)
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
 	turns, err := p.conn.Threads.Turns(ctx, last, last.State.Turns-1)

@@ -100,17 +100,17 @@ func (s step) check(ctx context.Context, batch plans.Batch, commit string) error
 	return s.holder.Checked(ctx, batch, passed, output)
 }
 
-// onTheClock charges work to the plan's limit on time, if it has one, and ends it there.
+// onTheClock charges work to the plan's time, and ends it at the limit, if there is one.
 func (s step) onTheClock(ctx context.Context, work func(context.Context) error) error {
-	if s.timeout == 0 {
-		return work(ctx)
-	}
 	root, err := s.threads.SetChecking(ctx, s.plan.ID, s.worker, true)
 	if err != nil {
 		return err
 	}
 	err = errOutOfTime
-	if left := root.Budget.Timeout - root.Budget.Elapsed; left > 0 {
+	switch left := root.Budget.Timeout - root.Budget.Elapsed; {
+	case root.Budget.Timeout == 0:
+		err = work(ctx)
+	case left > 0:
 		limited, cancel := awake.WithTimeout(ctx, left, errOutOfTime)
 		defer cancel()
 		err = work(limited)

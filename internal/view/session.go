@@ -81,4 +81,6 @@ type Result struct {
 	ResetsAt time.Time `json:"resets_at,omitzero"`
 	// Denied has the tool calls that were refused in answering this prompt.
 	Denied []Denial `json:"denied,omitempty"`
+	// EarlierDenied counts those that came before the ones in Denied.
+	EarlierDenied int `json:"earlier_denied,omitempty"`
 }

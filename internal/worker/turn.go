@@ -36,8 +36,8 @@ type turn struct {
 	locked bool
 	// fault is what the turn has done to the files that makes its reply count for nothing.
 	fault error
-	// denying guards effects.Denied.
-	denying sync.Mutex
+	// denied has the refused calls that the thread has been told of, as its keys.
+	denied sync.Map
 	// cleanUps run in reverse order when the turn ends.
 	cleanUps []func()
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/base/markdown"
 	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/internal/ops"
@@ -28,8 +29,9 @@ func (t *turn) openTools(ctx context.Context) error {
 	scope := tools.Scope{
 		Floor: t.Floor, Session: t.Session, Approval: t.member.Approval, Allow: t.member.Allow,
 		Toolset: t.workdir.tools.Toolset, Shared: access == allTools, Check: t.Checkouts.TrustedCheck(t.thread),
-		Env:    append(t.settings.KeylessEnvironment(t.workdir.dir, t.member.Env), t.Env...),
-		Denied: t.noteDenied, Claimed: guard.checkClaims, Checkpoint: guard.beginStep, Background: guard.background,
+		Env:     append(t.settings.KeylessEnvironment(t.workdir.dir, t.member.Env), t.Env...),
+		Denied:  func(call string) { t.recordDenial(ctx, call) },
+		Claimed: guard.checkClaims, Checkpoint: guard.beginStep, Background: guard.background,
 	}
 	if t.workdir.sandbox.Confines() {
 		scope.Env = append(scope.Env, t.turnBus...)
@@ -75,10 +77,17 @@ func (t *turn) speaker() teamtools.Speaker {
 	return speaker
 }
 
-func (t *turn) noteDenied(call string) {
-	t.denying.Lock()
-	defer t.denying.Unlock()
-	t.effects.Denied = append(t.effects.Denied, call)
+// recordDenial tells the thread of a refused call. The call is refused either way, so trouble is only a notice.
+func (t *turn) recordDenial(ctx context.Context, call string) {
+	if _, told := t.denied.LoadOrStore(call, true); told {
+		return
+	}
+	ctx, cancel := grace.After(ctx)
+	defer cancel()
+	if err := t.Floor.Denied(ctx, call); err != nil {
+		t.denied.Delete(call)
+		t.Notify("a call that was denied is not recorded in the thread: " + err.Error())
+	}
 }
 
 // mcpServer is how a vendor CLI starts `rota mcp` for a session, or nil if no other process can reach the bus.

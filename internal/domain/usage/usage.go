@@ -67,6 +67,32 @@ func (u Usage) Add(v Usage) Usage {
 	return sum
 }
 
+// Minus returns what is left of the sum u without one of its parts.
+func (u Usage) Minus(part Usage) Usage {
+	if part.IsZero() {
+		return u
+	}
+	rest := Usage{
+		InputTokens:      u.InputTokens - part.InputTokens,
+		OutputTokens:     u.OutputTokens - part.OutputTokens,
+		CachedTokens:     u.CachedTokens - part.CachedTokens,
+		CacheWriteTokens: u.CacheWriteTokens - part.CacheWriteTokens,
+		Billing:          u.Billing,
+	}
+	// Costs that were summed in another order differ by their rounding.
+	const rounding = 1e-9
+	cost := u.KnownCost() - part.KnownCost()
+	switch {
+	case rest.Tokens() == 0 && cost < rounding:
+		return Usage{}
+	case u.CostUSD != nil:
+		rest.CostUSD = new(max(0, cost))
+	case cost >= rounding:
+		rest.AtLeastUSD = cost
+	}
+	return rest
+}
+
 // KnownCost is the cost, or the part of it that is known.
 func (u Usage) KnownCost() float64 {
 	if u.CostUSD != nil {

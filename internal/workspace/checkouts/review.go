@@ -152,6 +152,9 @@ func reviewText(thread *threads.State, changes []change) string {
 	}
 	if len(thread.Denials) > 0 {
 		var calls strings.Builder
+		if thread.EarlierDenials > 0 {
+			fmt.Fprintf(&calls, "(%d earlier ones are left out)\n", thread.EarlierDenials)
+		}
 		for _, denial := range thread.Denials {
 			fmt.Fprintf(&calls, "%s: %s\n", thread.Label(denial.By), denial.Call)
 		}
