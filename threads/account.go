@@ -22,6 +22,9 @@ const (
 	CutOff   Outcome = "cut_off"
 )
 
+// CauseMessage is the [Attempt.Cause] of one that the user has interrupted with a message.
+const CauseMessage = "message"
+
 // An Attempt is one go by a worker at a turn or a check, with all that was spent on it.
 type Attempt struct {
 	// Grant is empty for a check in a plan's landing queue.
@@ -225,6 +228,9 @@ func (t *Attempt) end(r *Record, answered bool) {
 func (r *Record) whyCutOff() *Ending {
 	if r.State.Status != Open {
 		return &Ending{Reason: r.State.Reason, Detail: r.State.Detail}
+	}
+	if r.Turn != nil && r.Turn.Author.IsUser() {
+		return &Ending{Reason: CauseMessage}
 	}
 	// The thread goes on if others of a panel may still finish at a limit, or if only the worker has gone.
 	return cmp.Or(r.Budget.forbidsWork(&r.State), &Ending{Reason: ReasonInterrupted})

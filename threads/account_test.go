@@ -209,6 +209,16 @@ func TestATurnHasItsEarlierAttemptsWithWhoTookThem(t *testing.T) {
 	}
 }
 
+func TestAnInterruptedAttemptBelongsToTheTurnThatFollows(t *testing.T) {
+	tb := seatAccounted(t, creation(rootID, "user", Spec{Worker: "w"}, "a"))
+	tb.call(100, 0.25)
+	tb.after(0, postCommand{envelope: from("user"), Text: "use cents", Interrupt: true})
+	tb.after(0, replyCommand{tb.ticket(rootID), Reply{Text: "done", Saw: 2}})
+	if got := tb.OfTurn(3); len(got) != 2 || got[0].Cause != CauseMessage || got[0].Usage.Tokens() != 100 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAPlansAccountHasTheChecksOfItsQueue(t *testing.T) {
 	tb := seatAccounted(t, creation(rootID, "user", Spec{Worker: "w", Plan: true}))
 	tb.after(time.Minute, checkingCommand{rootID, "w", true})

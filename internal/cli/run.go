@@ -274,6 +274,11 @@ func (r *runCommand) serve(ctx context.Context, w *attendedWorker, head threads.
 	id := head.State.ID
 	r.runFailure.ID = id
 	person, audience := r.audience()
+	if account, err := r.conn.Threads.OpenAccount(ctx, head); err == nil {
+		person.Account = *account
+	} else if ctx.Err() == nil {
+		r.screen.Warn("the figures of the next turns may lack their earlier attempts: " + err.Error())
+	}
 	r.screen.Notef("Thread %s: %s", id, head.State.Subject)
 	hold := func(from threads.Record) (threads.Record, error) {
 		defer func() { tasks = nil }()

@@ -37,6 +37,9 @@ func (r *runCommand) printThread(ctx context.Context, details view.Details) erro
 	if err != nil {
 		return err
 	}
+	if details.Account, err = r.conn.Threads.Account(ctx, details.Head, 0); err != nil {
+		return err
+	}
 	thread := r.formatter(ctx).Detailed(turns, details)
 	if r.format() == formatStream {
 		thread.Type = "result"

@@ -158,6 +158,9 @@ func (c *cli) threadShowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if details.Account, err = c.conn.Threads.Account(cmd.Context(), head, after); err != nil {
+			return err
+		}
 		if *withDiffs {
 			turns = c.withPatches(cmd.Context(), turns, details.Patches)
 		}
@@ -191,7 +194,7 @@ func (c *cli) printThread(turns iter.Seq2[threads.Turn, error], details view.Det
 	}
 	for turn, err := range turns {
 		if err == nil {
-			err = render.WriteTurn(c.stdout, &details.Head.State, turn)
+			err = render.WriteTurn(c.stdout, &details.Head.State, details.Account, turn)
 		}
 		if patch := details.Patches[turn.N]; patch != "" && err == nil {
 			err = c.println(patch)

@@ -36,6 +36,9 @@ func (c *cli) threadExportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if details.Account, err = c.conn.Threads.Account(cmd.Context(), head, 0); err != nil {
+			return err
+		}
 		return c.printThreadJSON(cmd.Context(), turns, details)
 	}
 	return cmd

@@ -69,10 +69,16 @@ func (c *cli) showUnseen(ctx context.Context, r threads.Record, as string, turns
 		c.screen.Warn("the thread's changes cannot be shown: " + advice.CommandLine(err))
 	}
 	if asJSON {
+		details := view.Details{Head: r, Checks: checks}
+		if len(turns) > 0 {
+			if details.Account, err = c.conn.Threads.Account(ctx, r, turns[0].N-1); err != nil {
+				return err
+			}
+		}
 		return c.printJSON(struct {
 			view.Thread
 			Review string `json:"review,omitempty"`
-		}{Thread: c.formatter(ctx).Detailed(turns, view.Details{Head: r, Checks: checks}), Review: review})
+		}{Thread: c.formatter(ctx).Detailed(turns, details), Review: review})
 	}
 	reader := threads.Speaker{Project: c.conn.Threads.Project().ID, Name: as}
 	text := review + agents.CheckReport(&r.State, reader, checks)

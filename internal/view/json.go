@@ -45,6 +45,11 @@ type Thread struct {
 	Discarded []string `json:"discarded,omitempty"`
 	Breaches  []Breach `json:"breaches,omitempty"`
 	Denied    []Denial `json:"denied,omitempty"`
+	// EarlierDenied counts the refused calls that came before those in Denied. Attempts has them all.
+	EarlierDenied int `json:"earlier_denied,omitempty"`
+	// Attempts are set with the turns, and have what was spent on them and since. UnlistedUsage is the rest of Usage.
+	Attempts      []Attempt     `json:"attempts,omitempty"`
+	UnlistedUsage threads.Usage `json:"unlisted_usage,omitzero"`
 	// Partial has the turns that changed files and were cut off.
 	Partial []PartialTurn `json:"partial_turns,omitempty"`
 	// Changes is set at the end of a run.
@@ -93,7 +98,7 @@ type Member struct {
 	Verdict  threads.Verdict `json:"verdict,omitempty"`
 }
 
-// A Turn is the JSON form of a turn.
+// A Turn is the JSON form of a turn. Its Usage and DurationMS are those of all its attempts.
 type Turn struct {
 	N          int             `json:"n"`
 	Project    string          `json:"project"`
@@ -111,6 +116,10 @@ type Turn struct {
 	MoreFiles  int             `json:"more_files,omitempty"`
 	Diff       string          `json:"diff,omitempty"`
 	Missed     int             `json:"missed,omitempty"`
+	// Attempts counts them, if there were several.
+	Attempts int `json:"attempts,omitempty"`
+	// Inherited is set for a turn that a fork has from another thread. It has cost the fork nothing.
+	Inherited bool `json:"inherited,omitempty"`
 }
 
 // A PartialTurn is the JSON form of a turn that changed files and was cut off.
@@ -134,10 +143,11 @@ type Formatter struct {
 
 // Thread describes a thread. If turns is nil, they are left out.
 func (f Formatter) Thread(head threads.Record, turns []threads.Turn) Thread {
-	return f.thread(f.AsIs(head), turns)
+	return f.thread(Details{Head: f.AsIs(head)}, turns)
 }
 
-func (f Formatter) thread(head threads.Record, turns []threads.Turn) Thread {
+func (f Formatter) thread(d Details, turns []threads.Turn) Thread {
+	head := &d.Head
 	s := &head.State
 	t := Thread{
 		ID: s.ID, Subject: s.Subject, Path: f.Path(s), Status: s.Status, Reason: s.Reason, Detail: s.Detail, ResetsAt: s.ResetsAt,
@@ -155,6 +165,7 @@ func (f Formatter) thread(head threads.Record, turns []threads.Turn) Thread {
 	for _, w := range s.Waits {
 		t.Waits = append(t.Waits, WaitOf(s, w))
 	}
+	t.EarlierDenied = s.EarlierDenials
 	for _, b := range s.Breaches {
 		t.Breaches = append(t.Breaches, Breach{Path: b.Path, Holder: b.Holder, Agent: s.Label(b.By), Turn: b.Turn})
 	}
@@ -181,16 +192,19 @@ func (f Formatter) thread(head threads.Record, turns []threads.Turn) Thread {
 		t.Turns = make([]Turn, len(turns))
 	}
 	for i, turn := range turns {
-		t.Turns[i] = turnOf(s, turn)
+		t.Turns[i] = TurnOf(turn, d)
 	}
 	return t
 }
 
 // Detailed is [Formatter.Thread] with details.
 func (f Formatter) Detailed(turns []threads.Turn, d Details) Thread {
-	t := f.thread(d.Head, turns)
-	for i, turn := range turns {
-		t.Turns[i].Diff = d.Patches[turn.N]
+	t := f.thread(d, turns)
+	if d.Account != nil {
+		for _, attempt := range d.Account.Attempts {
+			t.Attempts = append(t.Attempts, attemptOf(&d.Head.State, attempt))
+		}
+		t.UnlistedUsage = d.Head.State.Usage().Minus(d.Account.Usage())
 	}
 	for _, r := range d.Checks {
 		t.Checks = append(t.Checks, checkOf(&d.Head.State, r, StateOf(&d.Head.State, r)))
@@ -200,12 +214,19 @@ func (f Formatter) Detailed(turns []threads.Turn, d Details) Thread {
 	return t
 }
 
-func turnOf(s *threads.State, t threads.Turn) Turn {
-	return Turn{
+// TurnOf returns one of the turns that [Formatter.Detailed] would list.
+func TurnOf(t threads.Turn, d Details) Turn {
+	s := &d.Head.State
+	cost := CostOf(s, d.Account, t)
+	form := Turn{
 		N: t.N, Project: s.ProjectName(t.Author), Agent: t.Author.Name, Time: t.Time.Truncate(time.Second), Text: t.Text, Context: t.Context,
-		Continues: t.Continues, StandIn: t.StandIn, Session: t.Session, Usage: t.Usage,
-		DurationMS: t.Duration.Milliseconds(), Verdict: t.Verdict, Files: t.Files, MoreFiles: t.MoreFiles, Missed: t.Missed,
+		Continues: t.Continues, StandIn: t.StandIn, Session: t.Session, Usage: cost.Usage, Inherited: cost.Inherited,
+		DurationMS: cost.Duration.Milliseconds(), Verdict: t.Verdict, Files: t.Files, MoreFiles: t.MoreFiles, Missed: t.Missed, Diff: d.Patches[t.N],
 	}
+	if cost.Attempts > 1 {
+		form.Attempts = cost.Attempts
+	}
+	return form
 }
 
 // Disposals names the agents whose work the user has merged, and those whose work was discarded.

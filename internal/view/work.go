@@ -146,6 +146,8 @@ type Details struct {
 	// Patches is by the turn's number.
 	Patches    map[int]string
 	Candidates []Candidate
+	// Account has the attempts behind the turns that are shown. It is nil if no turn is.
+	Account *threads.Account
 }
 
 // StateWhenRecorded is StateOf for a result that has just come in. The turn that its record grants has yet to change anything.

@@ -108,6 +108,9 @@ func (c *console) thread(r *http.Request) (pagedThread, error) {
 
 func (c *console) describe(ctx context.Context, head threads.Record, page threads.Page) (pagedThread, error) {
 	details, err := c.Threads.Details(ctx, head, nil)
+	if err == nil {
+		details.Account, err = c.Threads.AccountOfPage(ctx, head, page)
+	}
 	t := pagedThread{Thread: c.Threads.Formatter(ctx).Detailed(page.Turns, details), Turns: []pagedTurn{}, Earlier: page.Earlier}
 	for i, turn := range t.Thread.Turns {
 		t.Turns = append(t.Turns, pagedTurn{Turn: turn, Seq: page.Seqs[i]})

@@ -7,14 +7,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
 
 const timelineTurns = 200
 
-// A bar is a turn, a turn under way if N is zero, or a post if it took no time.
+// A bar is an attempt or a post. N is the turn that it is or led to, if there is one.
 type bar struct {
-	N          int
+	N int
+	// Fate is set for an attempt that has not become a turn.
+	Fate       string
+	UnderWay   bool
 	Start, End time.Time
 	Usage      threads.Usage
 	// X and Width are percentages.
@@ -48,22 +52,29 @@ func (c *console) timelinePage(w http.ResponseWriter, r *http.Request) error {
 		}
 		frame, frameErr := c.frame(r, head, "timeline")
 		page, pageErr := c.page(r, head, timelineTurns)
-		t := timelineOf(&head.State, page.Turns, time.Now())
+		if err := cmp.Or(frameErr, pageErr); err != nil {
+			return "", nil, err
+		}
+		account, err := c.Threads.AccountOfPage(r.Context(), head, page)
+		if err != nil {
+			return "", nil, err
+		}
+		t := timelineOf(&head.State, page.Turns, account, time.Now())
 		t.threadFrame = frame
 		t.Earlier = page.Earlier
-		return head.State.Subject, t, cmp.Or(frameErr, pageErr)
+		return head.State.Subject, t, nil
 	})
 }
 
-func timelineOf(s *threads.State, turns []threads.Turn, now time.Time) (t timelinePage) {
+func timelineOf(s *threads.State, turns []threads.Turn, account *threads.Account, now time.Time) (t timelinePage) {
 	if len(turns) == 0 {
 		return t
 	}
-	laneOf := func(who threads.Speaker) *lane {
-		i := slices.IndexFunc(t.Lanes, func(l *lane) bool { return l.Label == s.Label(who) })
+	laneOf := func(label string) *lane {
+		i := slices.IndexFunc(t.Lanes, func(l *lane) bool { return l.Label == label })
 		if i < 0 {
 			i = len(t.Lanes)
-			t.Lanes = append(t.Lanes, &lane{Label: s.Label(who)})
+			t.Lanes = append(t.Lanes, &lane{Label: label})
 		}
 		return t.Lanes[i]
 	}
@@ -73,24 +84,53 @@ func timelineOf(s *threads.State, turns []threads.Turn, now time.Time) (t timeli
 		bars = append(bars, b)
 	}
 	for _, turn := range turns {
-		l := laneOf(turn.Author)
-		l.Turns++
-		l.Worked += turn.Duration
-		l.Usage = l.Usage.Add(turn.Usage)
-		add(l, &bar{N: turn.N, Start: turn.Time.Add(-turn.Duration), End: turn.Time, Usage: turn.Usage})
+		cost := view.CostOf(s, account, turn)
+		l := laneOf(s.Label(turn.Author))
+		if cost.Attempts == 0 && !cost.Inherited {
+			l.Turns++
+			l.Worked += turn.Duration
+			add(l, &bar{N: turn.N, Start: turn.Time.Add(-turn.Duration), End: turn.Time})
+		}
 	}
 	for _, m := range s.Members {
-		laneOf(m.Speaker)
+		laneOf(s.Label(m.Speaker))
+	}
+	for _, attempt := range account.Attempts {
+		l := laneOf(view.Taker(s, attempt))
+		l.Worked += attempt.Duration
+		l.Usage = l.Usage.Add(attempt.Usage)
+		if attempt.Outcome == threads.BecameTurn {
+			l.Turns++
+		}
+		add(l, barOf(s, attempt, now))
 	}
 	t.First = turns[0].N
 	t.End = turns[len(turns)-1].N
-	for _, g := range s.Grants {
-		if g.Kind == threads.GrantTurn && g.Worker != "" && !g.Began.IsZero() && t.End == s.Turns {
-			add(laneOf(g.Member), &bar{Start: g.Began, End: cmp.Or(g.WaitingSince, now)})
-		}
+	if len(bars) == 0 {
+		// A fork has only inherited turns at first.
+		t.From = s.Created
+		t.To = s.Created
+		return t
 	}
 	t.place(bars)
 	return t
+}
+
+func barOf(s *threads.State, attempt threads.Attempt, now time.Time) *bar {
+	b := &bar{N: attempt.Turn, Start: attempt.Ended.Add(-attempt.Duration), End: attempt.Ended, Usage: attempt.Usage}
+	if attempt.Outcome != threads.BecameTurn {
+		b.Fate = view.Fate(attempt)
+	}
+	if g := s.Grant(attempt.Grant); g != nil {
+		b.UnderWay = true
+		b.Start = g.Began
+		b.End = cmp.Or(g.WaitingSince, now)
+	}
+	if b.Start.After(b.End) {
+		// The attempt is still in the pause that follows a failure.
+		b.Start = b.End
+	}
+	return b
 }
 
 // place lays the bars out along the time in which anyone worked. Long stretches between are shortened.

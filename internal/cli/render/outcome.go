@@ -42,6 +42,9 @@ func evidenceRows(s *threads.State, results []threads.CheckResult, withOutput bo
 			rows = append(rows, row{label: "Review", value: s.Label(m.Speaker) + " " + verdictWords(m)})
 		}
 	}
+	if s.EarlierDenials > 0 {
+		rows = append(rows, row{label: "Denied", value: plural.Count(s.EarlierDenials, "earlier call") + ", listed by: rota thread show " + s.ID + " --json"})
+	}
 	for _, denial := range s.Denials {
 		rows = append(rows, row{label: "Denied", value: terminal.Line(s.Label(denial.By)+": "+denial.Call, 300)})
 	}
@@ -56,7 +59,7 @@ func partialRows(s *threads.State) []row {
 		if p == nil {
 			continue
 		}
-		line := terminal.Line(s.Label(m.Speaker), 200) + " did not finish its turn · " + account(threads.Turn{Usage: p.Usage, Files: p.Files, MoreFiles: p.MoreFiles})
+		line := terminal.Line(s.Label(m.Speaker), 200) + " did not finish its turn · " + turnFacts(view.TurnCost{Usage: p.Usage}, threads.Turn{Files: p.Files, MoreFiles: p.MoreFiles})
 		if !s.Isolated {
 			line += "\nTo take back the thread's latest changes: rota undo --thread " + s.ID
 		}
@@ -135,14 +138,20 @@ func breachLine(s *threads.State, b threads.Breach) string {
 	return terminal.Line(fmt.Sprintf("%s changed %s, which %s had claimed", s.Label(b.By), b.Path, b.Holder), 600)
 }
 
-// account is a turn's duration, usage and files on one line.
-func account(t threads.Turn) string {
+// turnFacts is a turn's duration, usage and files on one line.
+func turnFacts(cost view.TurnCost, t threads.Turn) string {
 	var parts []string
-	if t.Duration > 0 {
-		parts = append(parts, t.Duration.Round(10*time.Millisecond).String())
+	if cost.Inherited {
+		parts = append(parts, "inherited")
 	}
-	if !t.Usage.IsZero() {
-		parts = append(parts, view.Usage(t.Usage))
+	if cost.Attempts > 1 {
+		parts = append(parts, plural.Count(cost.Attempts, "attempt"))
+	}
+	if cost.Duration > 0 {
+		parts = append(parts, cost.Duration.Round(10*time.Millisecond).String())
+	}
+	if !cost.Usage.IsZero() {
+		parts = append(parts, view.Usage(cost.Usage))
 	}
 	if shown := t.Files[:min(len(t.Files), 20)]; len(shown) > 0 {
 		files := "changed " + strings.Join(shown, ", ")

@@ -23,6 +23,8 @@ type Person struct {
 	// Turns, if set, gets each committed turn.
 	Turns io.Writer
 	Began time.Time
+	// Account is kept up to date from the records. For a thread that is resumed, it starts with the earlier attempts.
+	Account threads.Account
 
 	turnBegan time.Time
 	// streamed is the text shown so far in this turn.
@@ -108,6 +110,7 @@ func (p *Person) aside(style terminal.Style, text string) {
 // Recorded shows a turn, a pass or a failed attempt.
 func (p *Person) Recorded(r threads.Record) error {
 	s := &r.State
+	p.Account.Add(r)
 	defer func() {
 		for _, b := range r.Breaches {
 			p.Screen.Warn(breachLine(s, b))
@@ -117,7 +120,7 @@ func (p *Person) Recorded(r threads.Record) error {
 	case r.Check != nil:
 		p.showCheck(s, *r.Check)
 	case r.Pass != nil:
-		p.aside(terminal.Faint, s.Label(*r.Pass)+" has nothing to add")
+		p.aside(terminal.Faint, strings.TrimSuffix(s.Label(*r.Pass)+" has nothing to add · "+p.costOfPass(r), " · "))
 	case r.Failure != nil && s.Status == threads.Open:
 		p.Screen.Println(p.Screen.Paint(terminal.Red, terminal.Indent("✗ "+r.Failure.Message+nextAttempt(r), "  ")))
 	case r.Turn != nil:
@@ -125,10 +128,20 @@ func (p *Person) Recorded(r threads.Record) error {
 			p.showTurn(s, *r.Turn)
 		}
 		if p.Turns != nil {
-			return WriteTurn(p.Turns, s, *r.Turn)
+			return WriteTurn(p.Turns, s, &p.Account, *r.Turn)
 		}
 	}
 	return nil
+}
+
+// costOfPass is the usage of the attempt that a record has made a pass, or "" if it has none.
+func (p *Person) costOfPass(r threads.Record) string {
+	for _, attempt := range slices.Backward(p.Account.Attempts) {
+		if attempt.Grant == r.State.Member(*r.Pass).Answered {
+			return turnFacts(view.TurnCost{Usage: attempt.Usage}, threads.Turn{})
+		}
+	}
+	return ""
 }
 
 // nextAttempt says how long the pause after a failure is, if it is long enough to look like a hang.
@@ -173,7 +186,7 @@ func (p *Person) showTurn(s *threads.State, t threads.Turn) {
 	if !strings.HasSuffix(strings.TrimSpace(p.streamed.String()), strings.TrimSpace(t.Text)) {
 		p.Screen.Println(terminal.Indent(t.Text, "  "))
 	}
-	p.aside(terminal.Faint, account(t))
+	p.aside(terminal.Faint, turnFacts(view.CostOf(s, &p.Account, t), t))
 }
 
 // Tick keeps the status line up to date.

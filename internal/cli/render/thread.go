@@ -23,7 +23,7 @@ func describe(s *threads.State, m threads.Agent) string {
 }
 
 // WriteTurn writes a turn under a heading. A line of its text that looks like a heading is indented.
-func WriteTurn(w io.Writer, s *threads.State, t threads.Turn) error {
+func WriteTurn(w io.Writer, s *threads.State, account *threads.Account, t threads.Turn) error {
 	body := strings.ReplaceAll("\n"+strings.TrimRight(terminal.Clean(t.Text), "\n"), "\n"+rule, "\n  "+rule)
 	author := s.Label(t.Author)
 	if t.StandIn != "" {
@@ -32,7 +32,7 @@ func WriteTurn(w io.Writer, s *threads.State, t threads.Turn) error {
 	if t.Continues > 0 {
 		author += fmt.Sprintf(" (continuing %d)", t.Continues)
 	}
-	_, err := fmt.Fprintf(w, "%s %d · %s · %s%s\n\n", rule, t.N, terminal.Line(author, 200), strings.TrimSuffix(t.Time.Local().Format(time.DateTime)+" · "+account(t), " · "), body)
+	_, err := fmt.Fprintf(w, "%s %d · %s · %s%s\n\n", rule, t.N, terminal.Line(author, 200), strings.TrimSuffix(t.Time.Local().Format(time.DateTime)+" · "+turnFacts(view.CostOf(s, account, t), t), " · "), body)
 	return err
 }
 
@@ -79,7 +79,37 @@ func WriteThread(w io.Writer, d view.Details) error {
 	field("Merged", strings.Join(merged, ", "))
 	field("Deleted", strings.Join(discarded, ", "))
 	field("Work", view.Candidates(d.Candidates))
-	_, err := fmt.Fprintln(w, formatRows(rows))
+	if _, err := fmt.Fprintln(w, formatRows(rows)); err != nil || d.Account == nil {
+		return err
+	}
+	return writeAttempts(w, s, d.Account)
+}
+
+// writeAttempts lists the attempts and checks. A turn that took one attempt is left out, since its heading has the same figures.
+func writeAttempts(w io.Writer, s *threads.State, account *threads.Account) error {
+	rows := [][]string{{"ATTEMPT BY", "FOR TURN", "OUTCOME", "TIME", "USAGE"}}
+	for _, a := range account.Attempts {
+		if len(account.OfTurn(a.Turn)) == 1 {
+			continue
+		}
+		row := []string{view.Taker(s, a), "", view.Fate(a), a.Duration.Round(10 * time.Millisecond).String(), ""}
+		if a.Turn > 0 {
+			row[1] = fmt.Sprint(a.Turn)
+		}
+		if !a.Usage.IsZero() {
+			row[4] = view.Cost(a.Usage)
+		}
+		if a.Estimated > 0 {
+			row[4] += " · " + view.Count(a.Estimated) + " estimated"
+		}
+		rows = append(rows, row)
+	}
+	if len(rows) == 1 {
+		return nil
+	}
+	var table strings.Builder
+	_ = WriteTable(&table, rows)
+	_, err := fmt.Fprint(w, trimLines(table.String())+"\n\n")
 	return err
 }
 

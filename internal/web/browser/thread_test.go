@@ -115,8 +115,9 @@ func TestALiveThreadWithAnApproval(t *testing.T) {
 	p.holds(p.thread(id).Turns[1].Text, "- [x] update the docs")
 
 	b.click(".tabs a", "Timeline")
-	b.counts(".lane", 3)
-	b.counts(".lane rect", 2)
+	b.counts(".lane", 4)
+	b.counts(".lane a rect", 2)
+	b.sees(".figures tr:nth-child(4)", "check")
 	b.sees("#budget", "550 of 2k")
 	b.sees("#budget", "of $0.02")
 	b.sees(".figures tr:nth-child(2)", "300")
