@@ -35,6 +35,8 @@ type Config struct {
 	Check string
 	// Protect has globs of further files that the check depends on, beside the usual tests.
 	Protect []string
+	// WaitForQuota is how long after its start a run may sleep until a quota is back. Zero is not at all.
+	WaitForQuota time.Duration
 	// Teams are by name in lower case.
 	Teams map[string]Team
 	// Checkpoints makes agents' changes undoable.
@@ -72,6 +74,8 @@ type Team struct {
 	Rounds, MaxTokens  int
 	MaxCost            float64
 	Timeout            time.Duration
+	// WaitForQuota and RetryFor are how long its runs wait for a quota and for an outage.
+	WaitForQuota, RetryFor time.Duration
 }
 
 // Threads holds the defaults of new threads.

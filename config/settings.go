@@ -25,6 +25,7 @@ var projectSettings = table[Config]{
 	field("threads.dir", func(c *Config) *string { return &c.Threads.Dir }, asLine, 0),
 	field("check", func(c *Config) *string { return &c.Check }, asScript, fileOnly),
 	field("protect", func(c *Config) *[]string { return &c.Protect }, asGlobs, fileOnly),
+	field("wait_for_quota", func(c *Config) *time.Duration { return &c.WaitForQuota }, asDuration, 0),
 	field("checkpoints", func(c *Config) *bool { return &c.Checkpoints }, asBool, 0),
 	field("checkpoint_limit_mib", func(c *Config) *int { return &c.CheckpointLimitMiB }, asCount, 0),
 	field("sandbox.enabled", func(c *Config) *bool { return &c.Sandbox.Enabled }, asBool, 0),
@@ -102,6 +103,8 @@ var teamSettings = table[Team]{
 	field("max_tokens", func(t *Team) *int { return &t.MaxTokens }, asCount, 0),
 	field("max_cost", func(t *Team) *float64 { return &t.MaxCost }, asDollars, 0),
 	field("timeout", func(t *Team) *time.Duration { return &t.Timeout }, asDuration, 0),
+	field("wait_for_quota", func(t *Team) *time.Duration { return &t.WaitForQuota }, asDuration, 0),
+	field("retry_for", func(t *Team) *time.Duration { return &t.RetryFor }, asDuration, 0),
 }
 
 // sections are the top-level keys that hold entries by name.

@@ -36,7 +36,10 @@ const (
 
 	failureTimeout = "timeout"
 	failureLost    = "lost"
-	failureQuota   = "quota"
+	// These three are kinds of a runner's failures.
+	failureQuota     = "quota"
+	failureOutage    = "outage"
+	failureRateLimit = "rate_limit"
 )
 
 // A FailedAttempt is a worker's report of an attempt that ended without a turn.

@@ -41,6 +41,11 @@ const (
 	maxOutageTextSize = 512
 )
 
+// EndedInOutage reports whether the thread has ended because a vendor stayed down, or kept throttling.
+func (s *State) EndedInOutage() bool {
+	return s.Reason == ReasonFailed && (s.FailureKind == failureOutage || s.FailureKind == failureRateLimit)
+}
+
 // isQuota is also true of a rate limit whose wait is too long to sit out, which is a quota in all but name.
 func (o Outage) isQuota() bool {
 	return o.Remedy == AwaitQuota || o.RetryAt.After(o.Failed.Add(longestRetryPause))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -63,6 +64,20 @@ func addApprovalFlag(cmd *cobra.Command, f *team.MemberFlags) {
 func addLimitFlags(cmd *cobra.Command, limits *threads.Limits) {
 	addCount(cmd, &limits.Rounds, "rounds", "how many turns each member gets")
 	addBudgetFlags(cmd, limits)
+	addPatience(cmd, &limits.WaitForQuota, "wait-for-quota", "sleep until a quota is back, if that is within this time from now, such as 8h (0 turns it off)")
+	addPatience(cmd, &limits.RetryFor, "retry-for", "wait out each outage of a provider for this long, such as 1h (default: retry_for in the settings, or 2m)")
+}
+
+// addPatience is [addDuration] for a flag whose value of 0 takes back a stored one, or that of the settings.
+func addPatience(cmd *cobra.Command, into *time.Duration, name, usage string) {
+	cmd.Flags().Var(&parsed{kind: "duration", parse: func(text string) error {
+		period, err := time.ParseDuration(strings.ToLower(text))
+		if err != nil || period < 0 {
+			return errors.New("give a duration with a unit, such as 30m or 8h, or 0 to turn it off")
+		}
+		*into = cmp.Or(period, threads.Never)
+		return nil
+	}}, name, usage)
 }
 
 func addBudgetFlags(cmd *cobra.Command, limits *threads.Limits) {

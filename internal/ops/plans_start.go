@@ -311,7 +311,7 @@ func (p *Plans) Resume(ctx context.Context, r ResumePlanRequest) (none threads.R
 	if err != nil {
 		return none, err
 	}
-	amendment := plans.Amendment{Parallel: r.Parallel, Rounds: state.Team.Rounds + r.Add.Rounds, AllowTestChanges: r.AllowTestChanges}
+	amendment := plans.Amendment{Parallel: cmp.Or(r.Parallel, state.Parallel), Rounds: state.Team.Rounds + r.Add.Rounds, AllowTestChanges: r.AllowTestChanges}
 	return p.client.Resume(ctx, state.ID, r.Worker, r.Add, amendment)
 }
 

@@ -67,7 +67,7 @@ func (a attempt) do(ctx context.Context) error {
 func (a attempt) finish(ctx context.Context) (plans.End, error) {
 	head, err := a.open(ctx)
 	if err == nil && head.State.Status == threads.Open {
-		head, err = a.Hold(ctx, head)
+		head, err = a.hold(ctx, head)
 	}
 	if err != nil || ctx.Err() != nil {
 		return plans.End{}, err
@@ -101,7 +101,8 @@ func (a attempt) goesOn(thread *threads.State) bool {
 		return false
 	}
 	eased := a.team.Rounds > thread.Rounds || a.team.AllowTestChanges != thread.AllowTestChanges
-	return thread.Status == threads.Open || eased || plans.EndOf(thread).Outcome == plans.Held
+	outcome := plans.EndOf(thread).Outcome
+	return thread.Status == threads.Open || eased || outcome == plans.Held || outcome == plans.VendorOut
 }
 
 // leavingTime is how long a run that has lost the plan may take to let go of its threads.

@@ -24,7 +24,7 @@ type step struct {
 
 func (r *run) newStep() step {
 	s := step{run: r, plan: r.state.Plan, team: r.state.Team}
-	s.plan.Counts = plans.Counts{plans.Running: r.state.Counts[plans.Running], plans.Landing: r.state.Counts[plans.Landing]}
+	s.plan.Counts = plans.Counts{plans.Running: r.state.Working(), plans.Landing: r.state.Counts[plans.Landing]}
 	if s.plan.Batch == nil {
 		return s
 	}

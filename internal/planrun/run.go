@@ -228,7 +228,7 @@ func (r *run) startJobs(ctx context.Context) {
 		}
 	}
 	for _, task := range r.state.InStatus(plans.Running) {
-		if key := (jobKey{task: task.ID}); r.jobs[key] == nil {
+		if key := (jobKey{task: task.ID}); r.jobs[key] == nil && !task.IsHeld() {
 			r.start(ctx, key, task.Starts, r.newAttempt(task).do)
 		}
 	}

@@ -51,6 +51,7 @@ func (c Client) Create(ctx context.Context, id, worker string, spec Spec, limits
 		return threads.Record{}, err
 	}
 	limits.Rounds = 0
+	limits.Places = spec.Parallel
 	// The root comes first, since one without a plan is in no list, while a plan without a root could not run.
 	root, err := c.Threads.Create(ctx, names.User, threads.Spec{ID: id, Subject: "Plan " + id, Plan: true, Limits: limits, Worker: worker})
 	if err == nil {
@@ -65,6 +66,7 @@ func (c Client) Resume(ctx context.Context, plan, worker string, add threads.Lim
 		return threads.Record{}, err
 	}
 	add.Rounds = 0
+	add.Places = a.Parallel
 	root, err := c.Threads.Resume(ctx, plan, names.User, threads.Resumption{Add: add, Reopen: true, Worker: worker})
 	if errors.Is(err, threads.ErrHeld) {
 		return root, threads.ErrHeld.Advising(bus.Advice{Kind: nextstep.PausePlan, Thread: plan}, "another run is working on plan %s", plan)

@@ -208,7 +208,7 @@ func (cmd retryCommand) apply(c *change) error {
 		return bus.ErrInvalid.With("a note may have at most %d KiB: put the rest in a file, and refer to that", maxDetailSize>>10)
 	case t.Starts != cmd.Starts || (t.Status == Waiting && t.Note == cmd.Note):
 		return errUnchanged
-	case t.Status != Failed && t.Status != Skipped && t.Status != Waiting:
+	case t.Status != Failed && t.Status != Skipped && t.Status != Waiting && !t.IsHeld():
 		return threads.ErrNotOpen.With("task %s is %s, so there is nothing to retry", t.ID, t.Status)
 	}
 	p := t.Progress

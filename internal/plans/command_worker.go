@@ -49,6 +49,7 @@ func (cmd takeCommand) apply(c *change) error {
 	c.HeldSince = cmd.Since
 	c.Trouble = nil
 	c.RedEnds = 0
+	c.unpark(func(Progress) bool { return true })
 	c.see(cmd.Sighting)
 	// What the earlier holder was landing is in the sighting if the branch has moved, and is otherwise built again.
 	c.Batch = nil
@@ -134,12 +135,14 @@ const (
 	StayedRed Outcome = "stayed_red"
 	// Held is one that was cut off by something that would stop any other task too.
 	Held Outcome = "held"
+	// VendorOut is one that has ended at a quota or an outage, which stops only the tasks that need that vendor.
+	VendorOut Outcome = "vendor_out"
 )
 
 // An End is a worker's report on a task's thread.
 type End struct {
 	Outcome Outcome `json:"outcome"`
-	// Ending is the thread's. For an outcome of Held it becomes the plan's.
+	// Ending is the thread's. For an outcome of Held or VendorOut it becomes the plan's.
 	threads.Ending
 	// Base is the commit that the thread began from.
 	Base string `json:"base,omitempty"`
@@ -147,6 +150,8 @@ type End struct {
 	RanOut bool `json:"ran_out,omitempty"`
 	// Weighed is set if the work has been compared with both sides of all that was carried over.
 	Weighed bool `json:"weighed,omitempty"`
+	// AtFirstTurn becomes that of the [Parking].
+	AtFirstTurn bool `json:"at_first_turn,omitempty"`
 	// Work is set if the outcome is Finished.
 	Work *Work `json:"work,omitempty"`
 }
@@ -160,7 +165,7 @@ type endedCommand struct {
 
 func (cmd endedCommand) apply(c *change) error {
 	t := c.Task(cmd.Task)
-	if err := cmd.check(c); err != nil || t == nil || t.Status != Running || t.Starts != cmd.Starts {
+	if err := cmd.check(c); err != nil || !t.runsAs(cmd.Starts) {
 		return errUnchangedUnless(err)
 	}
 	if cmd.Outcome == Finished && cmd.Work == nil {
@@ -183,6 +188,10 @@ func (cmd endedCommand) apply(c *change) error {
 		p.Status = Landing
 		p.Work = cmd.Work.bounded()
 		p.Place = c.Queued
+		// This task has got its answers, so the vendor that holds others may be back.
+		c.unpark(Progress.IsHeld)
+	case cmd.Outcome == VendorOut:
+		p.Parked = cmd.parking()
 	case cmd.Outcome == Held:
 		p.Status = Waiting
 		c.troubled(Trouble{Ending: cmd.Ending})
@@ -196,6 +205,16 @@ func (cmd endedCommand) apply(c *change) error {
 	}
 	c.update(p)
 	return nil
+}
+
+func (e End) parking() Parking {
+	parking := Parking{For: threads.ObstacleOutage, AtFirstTurn: e.AtFirstTurn, Ending: e.Ending}
+	parking.Ending.Status = threads.Paused
+	parking.Ending.Detail = clip.Ellipsis(e.Detail, maxDetailSize)
+	if e.Reason == threads.ReasonQuota {
+		parking.For = threads.ObstacleQuota
+	}
+	return parking
 }
 
 // blamesBase reports whether a check that stayed red is no fault of the task. If the queue has seen the base pass,

@@ -20,6 +20,7 @@ const (
 	verbTake    = "plan_take"
 	verbSeen    = "plan_seen"
 	verbEnded   = "plan_ended"
+	verbPark    = "plan_park"
 	verbBegin   = "plan_begin"
 	verbBuilt   = "plan_built"
 	verbChecked = "plan_checked"
@@ -36,7 +37,7 @@ func Coordinate(ctx context.Context, conn *bus.Conn, opts threads.CoordinatorOpt
 			steeringRoute[skipCommand](co, verbSkip), route[amendCommand](co, verbAmend), route[takeCommand](co, verbTake),
 			route[seenCommand](co, verbSeen), route[endedCommand](co, verbEnded), route[beginCommand](co, verbBegin),
 			route[builtCommand](co, verbBuilt), route[checkedCommand](co, verbChecked), route[movedCommand](co, verbMoved),
-			route[haltCommand](co, verbHalt),
+			route[haltCommand](co, verbHalt), route[parkCommand](co, verbPark),
 		}
 	}
 	return threads.Coordinate(ctx, conn, opts)

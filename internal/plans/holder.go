@@ -31,6 +31,11 @@ func (h Holder) Ended(ctx context.Context, task Progress, end End) error {
 	return h.client.send(ctx, verbEnded, endedCommand{ticket: h.ticket, Task: task.ID, Starts: task.Starts, End: end})
 }
 
+// Park reports what a running task's thread waits for, as of one of its records.
+func (h Holder) Park(ctx context.Context, task Progress, asOf uint64, parking Parking) error {
+	return h.client.send(ctx, verbPark, parkCommand{ticket: h.ticket, Task: task.ID, Starts: task.Starts, AsOf: asOf, Parking: parking})
+}
+
 // Begin asks for the batch that follows this many.
 func (h Holder) Begin(ctx context.Context, after int) error {
 	return h.client.send(ctx, verbBegin, beginCommand{ticket: h.ticket, After: after})

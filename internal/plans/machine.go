@@ -83,6 +83,9 @@ func (s *State) decide(cmd command, now time.Time) (Record, error) {
 func (c *change) update(p Progress) {
 	i, _ := c.indexOf(p.ID)
 	p.Detail = clip.Ellipsis(p.Detail, maxDetailSize)
+	if p.Status != Running {
+		p.Parked = Parking{}
+	}
 	if task := c.Tasks[i]; task.Status != p.Status {
 		c.record.Moves = append(c.record.Moves, StatusChange{Task: task.ID, Title: clip.Ellipsis(task.Spec.Title, maxTitleSize), Status: p.Status})
 	}
@@ -118,7 +121,7 @@ func (c *change) startReadyTasks() {
 	if c.Worker == "" || c.holderGone || c.Trouble != nil || len(c.Landable()) >= max(MaxBatch, c.Parallel) {
 		return
 	}
-	for c.Counts[Running] < c.Parallel {
+	for range c.freePlaces() {
 		i, found := c.nextReady()
 		if !found {
 			return

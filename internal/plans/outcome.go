@@ -9,12 +9,12 @@ import (
 )
 
 // sharedFailures are the kinds of failure that the next task would meet too.
-var sharedFailures = []string{"auth", "quota", "rate_limit", "outage", string(threads.GrantCheck)}
+var sharedFailures = []string{"auth", string(threads.GrantCheck)}
 
 // EndOf says what the end of a task's thread means for the task. It has no [End.Work].
 func EndOf(thread *threads.State) End {
 	end := End{Base: thread.Task.Commit}
-	end.Ending = threads.Ending{Status: thread.Status, Reason: thread.Reason, Detail: thread.Detail, ResetsAt: thread.ResetsAt}
+	end.Ending = threads.Ending{Status: thread.Status, Reason: thread.Reason, Detail: thread.Detail, FailureKind: thread.FailureKind, ResetsAt: thread.ResetsAt}
 	short := thread.Shortcoming()
 	isStuck := slices.ContainsFunc(thread.Members, func(m threads.Member) bool { return m.Stuck != "" })
 	end.RanOut = thread.Reason == threads.ReasonRounds && !isStuck
@@ -27,6 +27,9 @@ func EndOf(thread *threads.State) End {
 		end.Detail = ""
 	case thread.Reason == threads.ReasonInterrupted, atLimit && thread.FailureKind == "":
 		end.Outcome = Held
+	case thread.Reason == threads.ReasonQuota, thread.EndedInOutage():
+		end.Outcome = VendorOut
+		end.AtFirstTurn = hasNoTurn(thread)
 	case thread.FailureKind == string(threads.GrantCheck) && !neverWorked:
 		end.Outcome = Unfinished
 	case slices.Contains(sharedFailures, thread.FailureKind), neverWorked && isSetUpFault(thread.FailureKind):

@@ -131,8 +131,11 @@ type Progress struct {
 	ID     string `json:"id"`
 	Status Status `json:"status"`
 	Detail string `json:"detail,omitempty"`
-	// Starts counts the times that it has become [Running], so that a late report changes nothing.
+	// Starts counts the times that it has become [Running] or gone on after being held, so that a late report changes nothing.
 	Starts int `json:"starts,omitempty"`
+	// Parked is set while it is running and waits. ParkedAsOf is the thread's record that was reported last.
+	Parked     Parking `json:"parked,omitzero"`
+	ParkedAsOf uint64  `json:"parked_as_of,omitempty"`
 	// Threads has one for the first attempt, and one for each repair and retry. The last is the present one.
 	Threads []string `json:"threads,omitempty"`
 	// Weighed counts the first of those threads whose repairs have been compared with both sides.

@@ -37,9 +37,9 @@ type State struct {
 	// active has the tasks that are running or landing, and owners those tasks by the files that they name.
 	active map[int]bool
 	owners map[string]int
-	// ready may hold tasks that have since started. So may parked, which has those that wait for a file.
-	ready  earliest
-	parked map[string]*earliest
+	// ready may hold tasks that have since started. So may deferred, which has those that wait for a file.
+	ready    earliest
+	deferred map[string]*earliest
 }
 
 // A node is a task's place in the graph.
@@ -86,7 +86,7 @@ func (s *State) add(specs []planfile.Task) {
 		s.byID = map[string]int{}
 		s.active = map[int]bool{}
 		s.owners = map[string]int{}
-		s.parked = map[string]*earliest{}
+		s.deferred = map[string]*earliest{}
 		s.Counts = Counts{}
 	}
 	first := len(s.Tasks)
@@ -191,7 +191,7 @@ func (s *State) isReady(i int) bool { return s.Tasks[i].Status == Waiting && s.n
 // wake lets the first task that waits for a file try again, if the file is free.
 func (s *State) wake(file string) {
 	_, taken := s.owners[file]
-	if waiting := s.parked[file]; !taken && waiting != nil && waiting.Len() > 0 {
+	if waiting := s.deferred[file]; !taken && waiting != nil && waiting.Len() > 0 {
 		woken := heap.Pop(waiting).(rank)
 		woken.wokenFor = file
 		heap.Push(&s.ready, woken)
@@ -217,8 +217,8 @@ func (s *State) nextReady() (int, bool) {
 			return i, true
 		}
 		if s.isReady(i) {
-			s.parked[files[taken]] = cmp.Or(s.parked[files[taken]], &earliest{})
-			heap.Push(s.parked[files[taken]], s.rankOf(i))
+			s.deferred[files[taken]] = cmp.Or(s.deferred[files[taken]], &earliest{})
+			heap.Push(s.deferred[files[taken]], s.rankOf(i))
 		}
 	}
 	return 0, false
@@ -257,7 +257,7 @@ func (s *State) wouldOvertakeRepair(t Task) bool {
 
 // Idle reports whether the holder has nothing left to do.
 func (s *State) Idle() bool {
-	return s.Counts[Running] == 0 && s.Batch == nil && len(s.Landable()) == 0
+	return s.Counts[Running] == len(s.heldTasks()) && s.Batch == nil && len(s.Landable()) == 0
 }
 
 // IsUndone reports whether a task is still to be done.
@@ -272,6 +272,8 @@ func (s *State) Ending() threads.Ending {
 		return threads.Ending{Status: threads.Resolved, Reason: threads.ReasonResolved}
 	case s.Trouble != nil:
 		return s.Trouble.Ending
+	case len(s.heldTasks()) > 0:
+		return firstToReturn(s.heldTasks())
 	}
 	return threads.Ending{Status: threads.Stopped, Reason: threads.ReasonUnfinished}
 }

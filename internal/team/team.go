@@ -129,12 +129,12 @@ func (t Team) Members() []threads.Agent {
 		members[i] = threads.Agent{
 			Speaker: threads.Speaker{Name: m.Name}, Runner: m.Runner, Model: m.Model, Role: m.Role,
 			Approval: m.Approval, ApprovalChosen: m.ApprovalChosen, Timeout: m.Timeout, MaxSteps: m.MaxTurns, MaxToolCalls: m.MaxToolCalls,
-			RetryFor: m.RetryFor, Judge: m.judge, Unpriced: m.unpriced,
+			RetryFor: m.RetryFor, Vendor: vendorOf(m.Agent), Judge: m.judge, Unpriced: m.unpriced,
 		}
 		if spare := m.StandIn; spare != nil {
 			members[i].Fallback = &threads.Agent{
 				Speaker: threads.Speaker{Name: spare.Name}, Runner: spare.Runner, Model: spare.Model, Approval: spare.Approval,
-				MaxSteps: spare.MaxTurns, MaxToolCalls: spare.MaxToolCalls, RetryFor: spare.RetryFor,
+				MaxSteps: spare.MaxTurns, MaxToolCalls: spare.MaxToolCalls, RetryFor: spare.RetryFor, Vendor: vendorOf(*spare),
 			}
 		}
 	}

@@ -66,6 +66,7 @@ func (p *Planner) PlanThread(ctx context.Context, f ThreadFlags) (Team, threads.
 	}
 	team.Bound(f.MaxTurns, f.MaxToolCalls)
 	p.applyDefaultGoals(&f, team)
+	p.applyPatience(&f, threads.Limits{WaitForQuota: p.Settings.Config.WaitForQuota})
 	return team, p.spec(f, team), err
 }
 
@@ -112,7 +113,15 @@ func (p *Planner) applyTeam(f *ThreadFlags) error {
 		f.NoVerdict = t.NoVerdict
 	}
 	f.Limits = f.Limits.Or(threads.Limits{Rounds: t.Rounds, MaxTokens: int64(t.MaxTokens), MaxCost: t.MaxCost, Timeout: t.Timeout})
+	p.applyPatience(f, threads.Limits{WaitForQuota: t.WaitForQuota, RetryFor: t.RetryFor})
 	return nil
+}
+
+// applyPatience fills in how long to wait for a vendor. A thread that an agent starts waits as its root does.
+func (p *Planner) applyPatience(f *ThreadFlags, defaults threads.Limits) {
+	if p.Settings.Grant == "" {
+		f.Limits = f.Limits.Or(defaults)
+	}
 }
 
 // makeReadOnly does to a panel now what the coordinator would, so that a runner which cannot comply is refused at once.
@@ -180,6 +189,7 @@ func (p *Planner) PlanFork(ctx context.Context, of threads.Record, check string,
 	if p.Settings.Grant == "" {
 		f.Limits = f.Limits.Or(threads.Limits{MaxTokens: of.Budget.MaxTokens, MaxCost: of.Budget.MaxCost, Timeout: of.Budget.Timeout})
 	}
+	p.applyPatience(&f, threads.Limits{WaitForQuota: of.Budget.WaitForQuota, RetryFor: of.Budget.RetryFor})
 	_, spec, err := p.PlanThread(ctx, f)
 	if err != nil {
 		return threads.Spec{}, err
