@@ -140,4 +140,7 @@ func (r *runCommand) tellLanding(plan view.Plan, details view.Details, why strin
 		words = append(words, "--rounds N")
 	}
 	r.screen.Notef("To continue: %s", strings.Join(words, " "))
+	if line := plan.Patience.Line(r.resumeLine(task.Thread)); line != "" {
+		r.screen.Notef("%s", line)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/cli/render"
@@ -71,6 +72,10 @@ func (r *runCommand) suggestNext(d view.Details) {
 		r.screen.Notef("For more turns: %s --rounds 1", r.resumeLine(s.ID))
 	default:
 		r.screen.Notef("To continue: %s", strings.Join(append([]string{r.resumeLine(s.ID)}, view.ResumeFlags(d.Head)...), " "))
+	}
+	// Only the user decides how long to wait.
+	if line := view.PatienceFor(d.Head, time.Now()).Line(r.resumeLine(s.ID)); line != "" && r.app.Grant == "" {
+		r.screen.Notef("%s", line)
 	}
 }
 

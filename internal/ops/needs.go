@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rota-agents/rota/internal/base/plural"
 	"github.com/rota-agents/rota/internal/tools/asks"
@@ -39,7 +40,7 @@ func (s *Status) needsIn(ctx context.Context, heads []threads.Record) ([]view.Ne
 		case endedUnmet(thread):
 			needs = append(needs, view.Need{
 				Kind: string(thread.Status), Thread: thread.ID, Text: strings.TrimSpace(fmt.Sprintf("%q is %s. %s", thread.Subject, thread.Standing(), thread.Detail)),
-				Command: strings.Join(append([]string{"rota run --resume", thread.ID}, view.ResumeFlags(head)...), " "),
+				Command: strings.Join(slices.Concat([]string{"rota run --resume", thread.ID}, view.ResumeFlags(head), view.PatienceFor(head, time.Now()).Flag), " "),
 			})
 		}
 	}

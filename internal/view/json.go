@@ -69,6 +69,10 @@ type Limits struct {
 	Cost      float64 `json:"cost_usd,omitempty"`
 	TimeoutMS int64   `json:"timeout_ms,omitempty"`
 	ElapsedMS int64   `json:"elapsed_ms,omitempty"`
+	// WaitsUntil is when the time for waiting for a quota ends.
+	WaitForQuotaMS int64     `json:"wait_for_quota_ms,omitempty"`
+	WaitsUntil     time.Time `json:"waits_until,omitzero"`
+	RetryForMS     int64     `json:"retry_for_ms,omitempty"`
 }
 
 func limitsOf(b threads.Budget) (l Limits) {
@@ -84,6 +88,9 @@ func limitsOf(b threads.Budget) (l Limits) {
 		l.TimeoutMS = b.Timeout.Milliseconds()
 		l.ElapsedMS = b.Elapsed.Milliseconds()
 	}
+	l.WaitForQuotaMS = b.WaitForQuota.Milliseconds()
+	l.WaitsUntil = b.WaitsUntil.Truncate(time.Second)
+	l.RetryForMS = b.RetryFor.Milliseconds()
 	return l
 }
 

@@ -58,6 +58,8 @@ type Plan struct {
 
 	// Exhausted has the flags of the limits that leave no room.
 	Exhausted []string `json:"-"`
+	// Patience is set if a quota or an outage has ended its run.
+	Patience Patience `json:"-"`
 }
 
 // A Task is the JSON form of one of a plan's tasks.
@@ -72,6 +74,9 @@ type Task struct {
 	Detail  string        `json:"detail"`
 	Usage   threads.Usage `json:"usage,omitzero"`
 	Threads []string      `json:"threads,omitempty"`
+	// WaitsFor is set while a task that has begun waits, and ResetsAt if that is for a quota whose reset is known.
+	WaitsFor threads.Obstacle `json:"waits_for,omitempty"`
+	ResetsAt time.Time        `json:"resets_at,omitzero"`
 	// Undone is set if it is still to be done, which includes one for which its agents changed nothing.
 	Undone bool `json:"undone,omitempty"`
 	// RanOut is set if it has failed for lack of rounds.
@@ -141,6 +146,7 @@ func PlanOf(state *plans.State, family map[string]threads.Record) Plan {
 	}
 	p.Limits = limitsOf(latest.Budget)
 	p.Exhausted = advice.Flags(latest.Budget.Exhausted())
+	p.Patience = PatienceFor(family[state.ID], time.Now())
 
 	blockers := state.Blockers()
 	for _, stored := range state.Tasks {
@@ -154,6 +160,8 @@ func PlanOf(state *plans.State, family map[string]threads.Record) Plan {
 			task.Detail = "it needs " + blocker + ", which has failed"
 		} else if task.Status == plans.Running && p.Status != PlanRunning {
 			task.Status = plans.Waiting
+		} else if task.Status == plans.Running {
+			p.noteWait(&task, NextWait(new(family[task.Thread].State)))
 		}
 		p.Tasks = append(p.Tasks, task)
 	}
@@ -162,11 +170,17 @@ func PlanOf(state *plans.State, family map[string]threads.Record) Plan {
 
 // TaskOf describes a task as far as that needs nothing of the others, or of its threads.
 func TaskOf(t plans.Task) Task {
-	return Task{
+	task := Task{
 		ID: t.ID, Title: t.Spec.Title, Needs: append([]string{}, t.Spec.Needs...), Status: t.Status, Thread: t.Thread(), Commit: t.Commit,
 		Detail: t.Detail, Threads: slices.Clone(t.Threads), Undone: t.IsUndone(), RanOut: t.RanOut && t.Status == plans.Failed,
 		Repairs: t.Repairs, Flaky: t.Flaky, AddedBy: t.AddedBy, Files: t.Spec.Files, File: t.Spec.File, Line: t.Spec.Line,
 	}
+	if t.IsHeld() {
+		task.Status = plans.Waiting
+		task.WaitsFor = t.Parked.For
+		task.ResetsAt = t.Parked.Ending.ResetsAt
+	}
+	return task
 }
 
 // SourceOf describes a plan that has only been read.

@@ -69,8 +69,24 @@ func (w Stream) Progress(s *threads.State, g threads.Grant, e runners.Event) err
 	return terminal.WriteJSON(w.Out, line)
 }
 
-// Recorded writes a turn, check, pass or failure line.
+// Recorded writes a turn, check, pass or failure line, and a wait line for each wait that begins.
 func (w Stream) Recorded(r threads.Record) error {
+	if err := w.writeEvent(r); err != nil {
+		return err
+	}
+	for _, wait := range r.NewWaits() {
+		line := struct {
+			Type string `json:"type"`
+			Wait
+		}{Type: "wait", Wait: WaitOf(&r.State, wait)}
+		if err := terminal.WriteJSON(w.Out, line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w Stream) writeEvent(r threads.Record) error {
 	switch s := &r.State; {
 	case s.Solo:
 	case r.Turn != nil:

@@ -1,6 +1,8 @@
 package view
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/rota-agents/rota/threads"
@@ -30,6 +32,12 @@ func WaitOf(s *threads.State, w threads.Wait) Wait {
 // Words describes the wait in lower case and without a full stop, as in "coder waits for its quota until 03:00".
 func (w Wait) Words(now time.Time) string {
 	switch {
+	case w.For == "":
+		return ""
+	case w.For == threads.ObstacleApproval:
+		return w.Agent + " waits for your approval"
+	case w.For == threads.ObstacleQuestion:
+		return w.Agent + " waits for your answer"
 	case w.For == threads.ObstaclePlace:
 		return "waiting for another task to make room"
 	case w.For == threads.ObstacleOutage:
@@ -46,4 +54,65 @@ func exactClock(t, now time.Time) string {
 		return Clock(t, now) + t.Format(":05")
 	}
 	return Clock(t, now)
+}
+
+// A Patience is the flag with which a run would have waited, and not ended.
+type Patience struct {
+	// Purpose begins a line, as in "To wait for the quota".
+	Purpose string
+	Flag    []string
+}
+
+// overnight is suggested for a quota whose reset is not known.
+const overnight = 8 * time.Hour
+
+// PatienceFor returns the zero value unless a thread, or a plan's root, has ended at a quota or an outage.
+func PatienceFor(head threads.Record, now time.Time) Patience {
+	s := &head.State
+	switch {
+	case s.Reason == threads.ReasonQuota:
+		period := overnight
+		if s.ResetsAt.After(now) {
+			period = s.ResetsAt.Sub(now)
+		}
+		return Patience{Purpose: "To wait for the quota, and go on by itself", Flag: []string{"--wait-for-quota", wholeHours(period)}}
+	case s.EndedInOutage():
+		return Patience{Purpose: "To wait out a longer outage", Flag: []string{"--retry-for", wholeHours(max(time.Hour, 2*head.Budget.RetryFor))}}
+	}
+	return Patience{}
+}
+
+// Line words the advice for a command that resumes the run. It is empty for the zero value.
+func (p Patience) Line(resume string) string {
+	if p.Flag == nil {
+		return ""
+	}
+	return p.Purpose + ": " + resume + " " + strings.Join(p.Flag, " ")
+}
+
+// wholeHours rounds up.
+func wholeHours(d time.Duration) string { return fmt.Sprintf("%dh", (d+time.Hour-1)/time.Hour) }
+
+// NextWait describes what an open thread waits for: a person, a vendor or a place. It is zero if the thread waits
+// for none of these.
+func NextWait(s *threads.State) Wait {
+	for _, g := range s.Grants {
+		if g.WaitingFor.IsPerson() || g.WaitingFor == threads.ObstaclePlace {
+			return Wait{Agent: s.Label(g.Member), For: g.WaitingFor}
+		}
+	}
+	if w := s.NextWait(); w != nil {
+		return WaitOf(s, *w)
+	}
+	return Wait{}
+}
+
+// noteWait says what a running task waits for, and when the first quota that the plan waits for is back.
+func (p *Plan) noteWait(task *Task, w Wait) {
+	task.WaitsFor = w.For
+	task.ResetsAt = w.ResetsAt
+	task.Detail = w.Words(time.Now())
+	if !w.ResetsAt.IsZero() && (p.ResetsAt.IsZero() || w.ResetsAt.Before(p.ResetsAt)) {
+		p.ResetsAt = w.ResetsAt
+	}
 }

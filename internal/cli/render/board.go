@@ -40,6 +40,10 @@ type boardLine struct {
 	began         time.Time
 	// stage is who has the task, and doing their latest tool call.
 	stage, doing string
+	// waiting, if set, is shown in place of those.
+	waiting string
+	// starts is the task's [plans.Progress.Starts].
+	starts int
 }
 
 // NewBoard returns a board that writes to a screen.
@@ -70,6 +74,10 @@ func (b *Board) Observe(state *plans.State, r plans.Record) {
 			line.thread = t.Thread()
 			line.stage = "preparing its work tree"
 		}
+		if t.IsHeld() {
+			line.waiting = "held by the " + string(t.Parked.For)
+		}
+		line.starts = t.Starts
 		active[t.ID] = line
 	}
 	b.lines = active
@@ -92,7 +100,11 @@ func (b *Board) tell(t plans.Task, added bool) {
 	if added {
 		b.say("", t.ID, "is added: "+t.Spec.Title)
 	}
-	switch {
+	switch known := b.lines[t.ID]; {
+	case t.IsHeld():
+		b.say(terminal.Yellow, t.ID, "waits: "+t.Detail)
+	case t.Status == plans.Running && known != nil && known.starts == t.Starts:
+		// It has begun or ceased to wait, which its thread tells.
 	case t.Status == plans.Running && t.Repair != nil:
 		b.say(terminal.Yellow, t.ID, "goes back to its agents, as "+repairReason(t.Repair)+" (thread "+t.Thread()+")")
 	case t.Status == plans.Running:
@@ -155,7 +167,8 @@ func (b *Board) status() []string {
 	var lines []string
 	for _, id := range ids {
 		line := b.lines[id]
-		lines = append(lines, joinFacts(id+" "+terminal.Line(line.title, 30), time.Since(line.began).Truncate(time.Second).String(), line.stage, line.doing))
+		state := cmp.Or(line.waiting, joinFacts(line.stage, line.doing))
+		lines = append(lines, joinFacts(id+" "+terminal.Line(line.title, 30), time.Since(line.began).Truncate(time.Second).String(), state))
 	}
 	return append(lines, joinFacts(b.counts, spentOf(b.budget), time.Since(b.began).Truncate(time.Second).String(), "Ctrl-C pauses"))
 }
@@ -214,7 +227,8 @@ func (a taskAudience) Progress(s *threads.State, g threads.Grant, e runners.Even
 }
 
 func (a taskAudience) Recorded(r threads.Record) error {
-	a.edit(func(*boardLine) {
+	a.edit(func(line *boardLine) {
+		line.waiting = view.NextWait(&r.State).Words(time.Now())
 		if r.Seq > a.board.budgetSeq {
 			a.board.budget = r.Budget
 			a.board.budgetSeq = r.Seq
@@ -227,6 +241,9 @@ func (a taskAudience) Recorded(r threads.Record) error {
 		a.board.say(terminal.Red, a.task, r.Failure.Message+nextAttempt(r))
 	case r.Turn != nil && r.Turn.Verdict == threads.Block:
 		a.board.say(terminal.Faint, a.task, "is blocked by "+s.Label(r.Turn.Author)+": "+r.Turn.Text)
+	}
+	for _, line := range newWaits(r) {
+		a.board.say(terminal.Yellow, a.task, line)
 	}
 	return nil
 }

@@ -115,6 +115,9 @@ func (p *Person) Recorded(r threads.Record) error {
 		for _, b := range r.Breaches {
 			p.Screen.Warn(breachLine(s, b))
 		}
+		for _, line := range newWaits(r) {
+			p.aside(terminal.Yellow, line)
+		}
 	}()
 	switch {
 	case r.Check != nil:
@@ -191,6 +194,10 @@ func (p *Person) showTurn(s *threads.State, t threads.Turn) {
 
 // Tick keeps the status line up to date.
 func (p *Person) Tick(s *threads.State) {
+	if waiting := view.NextWait(s).Words(time.Now()); waiting != "" && len(s.Grants) == 0 {
+		p.Screen.Status(waiting + " · Ctrl-C pauses")
+		return
+	}
 	if len(s.Grants) == 0 {
 		p.Screen.Status("")
 		return

@@ -155,6 +155,9 @@ func planClosing(p view.Plan, commands PlanCommands) string {
 	default:
 		lines = append(lines, "Retry or skip what is left, and then: "+strings.Join(append([]string{commands.Resume}, p.Exhausted...), " "))
 	}
+	if line := p.Patience.Line(commands.Resume); line != "" && p.Undone > 0 {
+		lines = append(lines, line)
+	}
 	if p.Status != view.PlanRunning && slices.ContainsFunc(p.Tasks, func(t view.Task) bool { return t.RanOut }) {
 		lines = append(lines, "To give the tasks that ran out of rounds another: "+commands.Resume+" --rounds 1")
 	}

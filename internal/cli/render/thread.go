@@ -53,6 +53,7 @@ func WriteThread(w io.Writer, d view.Details) error {
 	field("Subject", s.Subject)
 	field("Status", s.Standing())
 	field("Detail", s.Detail)
+	field("Waiting", view.NextWait(s).Words(time.Now()))
 	field("Quota", view.Resets(s))
 	field("Policy", policy)
 	field("Members", strings.Join(members, ", "))
