@@ -32,6 +32,11 @@ type audit struct {
 	clock             time.Time
 	maxCost, cost     float64
 
+	// resets has the times before which a vendor is not to be called. waitsUntil is zero if waiting is off.
+	resets       map[string]time.Time
+	waitForQuota time.Duration
+	waitsUntil   time.Time
+
 	// taken counts each member's answers, said holds its latest verdict, and passing the checks that
 	// have passed since the last answer. All are by thread first.
 	taken   map[string]map[string]int
@@ -50,6 +55,7 @@ func newAudit(t *rapid.T) *audit {
 	return &audit{
 		t: t, states: map[string]State{}, texts: map[string]bool{}, keys: map[string]bool{}, grants: map[string]bool{},
 		answers: map[string]int{}, answered: map[string]bool{}, rounds: map[string]int{},
+		resets:    map[string]time.Time{},
 		estimates: map[string]int64{}, steps: map[int]bool{}, ending: map[string]string{}, named: map[string]map[string]bool{},
 		taken: map[string]map[string]int{}, said: map[string]map[string]Verdict{}, passing: map[string]map[string]bool{}, panelFrom: map[string]int{}, latest: map[string]string{},
 	}
@@ -74,6 +80,7 @@ func (a *audit) check(r Record, cause command) {
 	a.states[r.State.ID] = r.State
 	a.checkTurn(r, before, cause)
 	a.checkGrants(r, before)
+	a.checkWaits(r, before, cause)
 	a.checkGoals(r, before, cause)
 	a.require(r.Budget.Tokens == a.tokens && r.Budget.Cost == a.cost && r.Budget.Elapsed == a.elapsed, r, "the budget equals what was spent")
 }
@@ -214,7 +221,7 @@ func (a *audit) checkOrder(r Record, before State, name string) {
 func (a *audit) checkGrants(r Record, before State) {
 	s := r.State
 	a.require((len(s.Grants) <= 1 || s.Policy == Panel) && (s.Status == Open || len(s.Grants) == 0), r, "one member or a panel holds the floor, and only while open")
-	a.require(s.Status != Open || s.Policy == OpenFloor || len(s.Grants) > 0, r, "an open thread never stalls")
+	a.require(s.Status != Open || s.Policy == OpenFloor || len(s.Grants)+len(s.Waits) > 0, r, "an open thread never stalls")
 	for _, g := range s.Grants {
 		old := before.Grant(g.ID)
 		a.require(old != nil || !a.grants[g.ID], r, "a grant's id is used once")
@@ -232,6 +239,47 @@ func (a *audit) checkGrants(r Record, before State) {
 		turns += a.answers[id] + len(slices.DeleteFunc(granted, func(g Grant) bool { return g.Worker == "" }))
 	}
 	a.require(turns <= a.rounds[rootID]*seatsOf(a.states[rootID]), r, "a family keeps to its root's rounds")
+}
+
+func (a *audit) allowWaiting(chosen time.Duration, now time.Time) {
+	a.waitForQuota = max(0, cmp.Or(chosen, a.waitForQuota))
+	a.waitsUntil = time.Time{}
+	if a.waitForQuota > 0 {
+		a.waitsUntil = now.Add(a.waitForQuota)
+	}
+	maps.DeleteFunc(a.resets, func(_ string, reset time.Time) bool { return reset.After(a.waitsUntil) })
+}
+
+func (a *audit) checkWaits(r Record, before State, cause command) {
+	s := r.State
+	switch cmd := cause.(type) {
+	case createCommand:
+		if s.ID == rootID {
+			a.allowWaiting(cmd.Limits.WaitForQuota, r.Time)
+		}
+	case resumeCommand:
+		a.allowWaiting(cmd.Add.WaitForQuota, r.Time)
+	case failCommand:
+		vendor := before.Actor(*before.Grant(cmd.Grant)).Vendor
+		if cmd.Remedy == AwaitQuota && vendor != "" && cmd.RetryAt.After(r.Time) {
+			a.resets[vendor] = later(a.resets[vendor], cmd.RetryAt)
+		}
+	}
+	for _, g := range s.Grants {
+		isNew := before.Grant(g.ID) == nil
+		a.require(!isNew || !r.Time.Before(a.resets[s.Actor(g).Vendor]), r, "no vendor is given a turn before its quota resets")
+	}
+	a.require(len(s.Waits) == 0 || (s.Status == Open && s.Closing == nil), r, "only a thread that is to go on waits")
+	a.require(len(s.Grants)+len(s.Waits) <= 1 || s.Policy == Panel, r, "a member that waits keeps the floor")
+	for _, w := range s.Waits {
+		a.require(s.grantTo(w.Grant.Member) == nil, r, "a member that waits has no grant")
+		if slices.ContainsFunc(before.Waits, func(old Wait) bool { return old == w }) {
+			continue
+		}
+		a.require(w.Until.After(r.Time), r, "a wait takes time")
+		outage := find(r.Outages, func(o Outage) bool { return o.Vendor == s.Actor(w.Grant).vendorKey() })
+		a.require(outage.Remedy != AwaitQuota || !w.Until.After(a.waitsUntil.Add(resetMargin)), r, "a quota is waited for only as long as the user allows")
+	}
 }
 
 func (a *audit) checkGoals(r Record, before State, cause command) {

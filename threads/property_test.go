@@ -148,7 +148,17 @@ func (sim *simulation) envelope(thread, by string) envelope {
 }
 
 func anyLimits(t *rapid.T) Limits {
-	return Limits{Rounds: pick(t, 0, 1, 2, 6), MaxTokens: pick[int64](t, 0, 0, 300, 2000), MaxCost: pick(t, 0, 0, 0, 1.5), Timeout: pick(t, 0, 0, time.Minute, time.Hour)}
+	return Limits{
+		Rounds: pick(t, 0, 1, 2, 6), MaxTokens: pick[int64](t, 0, 0, 300, 2000), MaxCost: pick(t, 0, 0, 0, 1.5), Timeout: pick(t, 0, 0, time.Minute, time.Hour),
+		WaitForQuota: pick(t, 0, Never, 4*time.Minute, time.Hour), RetryFor: pick(t, 0, 0, Never, 5*time.Minute),
+	}
+}
+
+func anyFailure(t *rapid.T, now time.Time) FailedAttempt {
+	return FailedAttempt{
+		Kind: "crash", Message: "boom", Remedy: pick(t, Retry, Retry, AwaitQuota, AwaitQuota, AwaitProvider, GiveUp),
+		RetryAt: now.Add(pick(t, 0, 5*time.Second, 2*time.Minute, 10*time.Minute)), Retried: pick(t, 0, briefRetries, 2*time.Minute),
+	}
 }
 
 func (sim *simulation) create(t *rapid.T, id, by string) createCommand {
@@ -157,7 +167,7 @@ func (sim *simulation) create(t *rapid.T, id, by string) createCommand {
 		Until: pick(t, "", "make test"), Verdict: pick(t, false, false, true), Isolate: pick(t, false, false, true),
 	}
 	for i, name := range []string{"a", "b", "c"}[:pick(t, 1, 2, 3)] {
-		agent := Agent{Speaker: Speaker{Name: name}, Runner: "script", Approval: approval.Ask, Timeout: pick(t, 0, 2*time.Minute)}
+		agent := Agent{Speaker: Speaker{Name: name}, Runner: "script", Approval: approval.Ask, Timeout: pick(t, 0, 2*time.Minute), Vendor: pick(t, "x", "y")}
 		if i > 0 {
 			agent.Runner, agent.Approval = pick(t, "script", "script", External), pick(t, approval.Ask, approval.ReadOnly)
 		}
@@ -167,7 +177,7 @@ func (sim *simulation) create(t *rapid.T, id, by string) createCommand {
 		spec.Agents = append(spec.Agents, Agent{Speaker: Speaker{Name: "judge"}, Runner: "script", Approval: approval.ReadOnly, Judge: true})
 	}
 	if pick(t, false, true) {
-		spec.Agents[0].Fallback = &Agent{Speaker: Speaker{Name: "spare"}, Runner: "script", Approval: approval.FullAuto}
+		spec.Agents[0].Fallback = &Agent{Speaker: Speaker{Name: "spare"}, Runner: "script", Approval: approval.FullAuto, Vendor: pick(t, "x", "z", "z")}
 	}
 	return createCommand{sim.envelope(id, by), spec, []Project{{projectID, "shop"}}, nil}
 }
@@ -185,23 +195,32 @@ func (sim *simulation) answer(t *rapid.T, ticket ticket) command {
 	return replyCommand{ticket, Reply{Text: sim.text(t), Saw: pick(t, 1000, 1000, 1)}}
 }
 
-// finish lets workers answer whatever they are granted, and fails if that does not come to an end.
+// finish lets workers answer whatever they are granted, and time end the waits, and fails if that does not come to an end.
 func (sim *simulation) finish(t *rapid.T) {
 	sim.store.crash = ""
 	sim.restart(0)
 	for range 2000 {
 		f, _ := sim.store.family(context.Background(), rootID, family{})
 		var due []ticket
+		var sleeper *State
 		for _, id := range slices.Sorted(maps.Keys(f.heads)) {
 			s := f.heads[id].State
+			if len(s.Waits) > 0 {
+				sleeper = &s
+			}
 			for _, g := range s.Grants {
 				if !s.answeredByPost(g) {
 					due = append(due, ticket{g.ID, g.Worker})
 				}
 			}
 		}
-		if len(due) == 0 {
+		if len(due) == 0 && sleeper == nil {
 			return
+		}
+		if len(due) == 0 {
+			sim.now = later(sim.now, sleeper.due(f.latest.Budget))
+			sim.deliver(t, sim.ledgers[0], deadlineCommand{sleeper.ID})
+			continue
 		}
 		if next := pick(t, due...); next.Worker == "" {
 			sim.deliver(t, sim.ledgers[0], claimCommand{ticket{next.Grant, "w1"}})
@@ -243,7 +262,7 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 		},
 		"claim": func(t *rapid.T) command { return claimCommand{ticket{sim.anyTicket(t).Grant, pick(t, "w1", "w2")}} },
 		"fail": func(t *rapid.T) command {
-			return failCommand{sim.anyTicket(t), FailedAttempt{Kind: "crash", Message: "boom", Remedy: pick(t, Retry, Retry, Retry, AwaitQuota, GiveUp)}}
+			return failCommand{sim.anyTicket(t), anyFailure(t, sim.now)}
 		},
 		"admit": func(t *rapid.T) command {
 			sim.serial++

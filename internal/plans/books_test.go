@@ -46,11 +46,17 @@ func (b *books) enter(r Record) error {
 func (b *books) checkChange(was, p Progress) error {
 	starts := p.Status == Running && p.Starts != was.Starts
 	switch {
+	case p.Status != Running && p.Parked != (Parking{}):
+		return fmt.Errorf("is %s and parked", p.Status)
+	case was.IsHeld() && p.Status == Running && !p.IsHeld() && !starts:
+		return fmt.Errorf("goes on as start %d, on which a late report may come", p.Starts)
+	case was.IsHeld() && p.Status == Running && len(p.Threads) == len(was.Threads):
+		return nil
 	case p.Status == Running && was.Status != Running && !starts:
 		return fmt.Errorf("runs again as start %d", p.Starts)
 	case starts && !b.hasItsNeeds(p.ID):
 		return fmt.Errorf("starts before %v", b.specs[p.ID].Needs)
-	case starts && len(b.with(Running)) > b.plan.Parallel:
+	case starts && b.room() < 0:
 		return fmt.Errorf("starts as one of %v", b.with(Running))
 	case starts && b.plan.Trouble != nil:
 		return fmt.Errorf("starts in spite of %v", b.plan.Trouble)
@@ -64,7 +70,7 @@ func (b *books) checkChange(was, p Progress) error {
 
 func (b *books) checkWhole() error {
 	undone := 0
-	mayStart := b.plan.Worker != "" && b.plan.Trouble == nil && len(b.with(Running)) < b.plan.Parallel && len(b.with(Landing)) < MaxBatch
+	mayStart := b.plan.Worker != "" && b.plan.Trouble == nil && b.room() > 0 && len(b.with(Landing)) < MaxBatch
 	for _, id := range slices.Sorted(maps.Keys(b.progress)) {
 		p := b.progress[id]
 		rival := b.rivalOf(id)
@@ -84,6 +90,22 @@ func (b *books) checkWhole() error {
 		return fmt.Errorf("%d tasks are undone, and not %d", undone, b.plan.Undone)
 	}
 	return nil
+}
+
+// room is how many more tasks may run. It is negative if none should have started.
+func (b *books) room() int {
+	running := b.with(Running)
+	working := 0
+	for _, id := range running {
+		parking := b.progress[id].Parked
+		if parking.AtFirstTurn {
+			return -1
+		}
+		if parking.For == "" {
+			working++
+		}
+	}
+	return min(b.plan.Parallel-working, b.plan.Parallel+MaxParked-len(running))
 }
 
 func (b *books) with(statuses ...Status) (ids []string) {

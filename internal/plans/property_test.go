@@ -79,9 +79,17 @@ func (s *storm) endATask() command {
 		return s.finished(id, someFiles(s.t)...)
 	}
 	return s.ended(id, End{
-		Outcome: rapid.SampledFrom([]Outcome{Unfinished, NothingToChange, StayedRed, Held, Finished}).Draw(s.t, "outcome"),
-		Ending:  threads.Ending{Status: threads.Stopped, Reason: threads.ReasonRounds}, RanOut: true, Base: s.tip(),
+		Outcome: rapid.SampledFrom([]Outcome{Unfinished, NothingToChange, StayedRed, Held, VendorOut, VendorOut, Finished}).Draw(s.t, "outcome"),
+		Ending:  threads.Ending{Status: threads.Stopped, Reason: threads.ReasonRounds}, RanOut: true, Base: s.tip(), AtFirstTurn: oneIn(s.t, 3, "at its first turn"),
 	})
+}
+
+func (s *storm) parkATask() command {
+	task := s.anyTask()
+	parking := rapid.SampledFrom([]Parking{
+		{}, {For: threads.ObstacleApproval}, {For: threads.ObstacleQuota}, {For: threads.ObstacleOutage, AtFirstTurn: true},
+	}).Draw(s.t, "parking")
+	return s.parked(task.ID, parking)
 }
 
 func (s *storm) stepTheQueue() command {
@@ -160,7 +168,7 @@ func TestAPlanKeepsItsRulesAndGetsDone(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		check := rapid.SampledFrom([]string{"make test", ""}).Draw(t, "check")
 		s := &storm{t: t, world: newWorld(t, rapid.IntRange(1, 4).Draw(t, "parallel"), check, anyTasks(t)...)}
-		actions := []func() command{s.stepTheQueue, s.endATask, s.stepTheQueue, s.steer, s.disturb, s.stepTheQueue, s.endATask}
+		actions := []func() command{s.stepTheQueue, s.endATask, s.stepTheQueue, s.steer, s.disturb, s.stepTheQueue, s.endATask, s.parkATask}
 		for range 80 {
 			s.send(actions[rapid.IntRange(0, len(actions)-1).Draw(t, "action")]())
 		}

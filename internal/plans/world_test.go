@@ -131,6 +131,11 @@ func (w *world) ended(id string, end End) command {
 	return endedCommand{ticket: w.holder(), Task: id, Starts: w.Task(id).Starts, End: end}
 }
 
+func (w *world) parked(id string, parking Parking) command {
+	w.made++
+	return parkCommand{ticket: w.holder(), Task: id, Starts: w.Task(id).Starts, AsOf: uint64(w.made), Parking: parking}
+}
+
 func (w *world) finished(id string, files ...string) command {
 	return w.ended(id, End{Outcome: Finished, Work: &Work{Commit: "work", Files: files}})
 }
@@ -204,7 +209,7 @@ func (w *world) drain(p project) {
 	w.t.Helper()
 	for range 50 * (len(w.Tasks) + 1) {
 		next := w.queueStep
-		if running := w.InStatus(Running); len(running) > 0 {
+		if running := slices.DeleteFunc(w.InStatus(Running), Task.IsHeld); len(running) > 0 {
 			next = func(project) command { return w.finished(running[0].ID) }
 		}
 		cmd := next(p)

@@ -35,6 +35,7 @@ func templateFuncs() template.FuncMap {
 		"isTrue": func(b *bool) bool { return b != nil && *b },
 
 		"policies": threads.OfferedPolicies,
+		"now":      time.Now,
 	}
 }
 

@@ -125,6 +125,12 @@ func limitsLine(b threads.Budget) string {
 	if b.Timeout > 0 {
 		parts = append(parts, fmt.Sprintf("%s of %s", b.Elapsed.Round(time.Second), b.Timeout))
 	}
+	if b.WaitForQuota > 0 {
+		parts = append(parts, "waits for a quota until "+view.Minute(b.WaitsUntil))
+	}
+	if b.RetryFor > 0 {
+		parts = append(parts, fmt.Sprint("waits out an outage for ", b.RetryFor))
+	}
 	return strings.Join(parts, ", ")
 }
 

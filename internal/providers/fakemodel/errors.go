@@ -21,6 +21,9 @@ func refusal(status int, why string) apiError {
 // errorFor returns the HTTP error that stands for fault, with status 0 if the reply is streamed.
 // Vendor CLIs classify errors by their words, so these keep the phrases that they look for.
 func errorFor(api API, fault Fault, request Request) apiError {
+	if fault == UsageLimit && (api == Anthropic || api == Gemini) {
+		fault = RateLimited
+	}
 	if api == Anthropic {
 		return map[Fault]apiError{
 			Unauthorized: {status: 401, Type: "authentication_error", Message: "invalid x-api-key"},
@@ -58,6 +61,7 @@ func errorFor(api API, fault Fault, request Request) apiError {
 			Message: "Incorrect API key provided: " + request.Key,
 		},
 		NoQuota:     {status: 429, Type: "insufficient_quota", Code: "insufficient_quota", Message: "You exceeded your current quota."},
+		UsageLimit:  {status: 429, Type: "usage_limit_reached", Message: "The usage limit has been reached"},
 		RateLimited: {status: 429, Type: "requests", Code: "rate_limit_exceeded", Message: "Rate limit reached for requests."},
 		Overloaded:  {status: 503, Type: "server_error", Code: "server_is_overloaded", Message: "The engine is currently overloaded."},
 		ServerError: {

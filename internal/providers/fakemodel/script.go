@@ -126,6 +126,8 @@ const (
 	Overloaded   Fault = "overloaded"
 	ServerError  Fault = "server_error"
 	UnknownModel Fault = "unknown_model"
+	// UsageLimit is a subscription's allowance that is used up. Only OpenAI's APIs have an error of its own for that.
+	UsageLimit Fault = "usage_limit"
 	// TooLong refuses the request as larger than the context window. See also [WithWindow].
 	TooLong Fault = "too_long"
 	// CutStream sends the text and calls, then ends the response without finishing the message.
