@@ -68,7 +68,12 @@ func (cmd failCommand) apply(c *change) error {
 	cmd.Kind = clip.Ellipsis(cmd.Kind, maxLabelSize)
 	cmd.Message = clip.Ellipsis(cmd.Message, maxDetailSize)
 	cmd.Retried = min(max(cmd.Retried, 0), mostTimeout)
-	if !cmd.RetryAt.After(c.Time) || cmd.RetryAt.After(c.Time.Add(mostTimeout)) {
+	switch ahead := cmd.RetryAt.Sub(c.Time); {
+	case ahead > 0 && ahead <= mostTimeout:
+	case ahead <= 0 && ahead > -firstQuotaPause && cmd.Remedy == AwaitQuota:
+		// The quota has reset while the attempt was ending.
+		cmd.RetryAt = c.Time
+	default:
 		cmd.RetryAt = time.Time{}
 	}
 	c.noteBreaches(g.Member, cmd.Breaches)

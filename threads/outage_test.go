@@ -133,8 +133,8 @@ func TestAQuotaWithoutAResetIsTriedEverLessOften(t *testing.T) {
 
 func TestAQuotaThatIsStillOutAfterItsResetBacksOff(t *testing.T) {
 	tb := seat(t, Spec{Worker: "w", Limits: Limits{WaitForQuota: time.Hour}}, "a")
-	for _, want := range []time.Duration{time.Second + resetMargin, 2 * time.Minute, 4 * time.Minute} {
-		tb.fail(rootID, noQuotaUntil(tb.now.Add(time.Second)))
+	for _, want := range []time.Duration{resetMargin, 2 * time.Minute, 4 * time.Minute} {
+		tb.fail(rootID, noQuotaUntil(tb.now.Add(-time.Second)))
 		tb.expectWait(rootID, ObstacleQuota, want)
 		tb.sleep(rootID)
 	}

@@ -157,7 +157,7 @@ func anyLimits(t *rapid.T) Limits {
 func anyFailure(t *rapid.T, now time.Time) FailedAttempt {
 	return FailedAttempt{
 		Kind: "crash", Message: "boom", Remedy: pick(t, Retry, Retry, AwaitQuota, AwaitQuota, AwaitProvider, GiveUp),
-		RetryAt: now.Add(pick(t, 0, 5*time.Second, 2*time.Minute, 10*time.Minute)), Retried: pick(t, 0, briefRetries, 2*time.Minute),
+		RetryAt: now.Add(pick(t, -time.Hour, -time.Hour, 0, 5*time.Second, 2*time.Minute, 10*time.Minute)), Retried: pick(t, 0, briefRetries, 2*time.Minute),
 	}
 }
 
