@@ -162,14 +162,23 @@ func (r *runCommand) servePlan(ctx context.Context, w *attendedWorker, run ops.R
 	if err != nil {
 		return err
 	}
+	return r.tellPlanOutcome(ctx, plan)
+}
+
+// tellPlanOutcome says how a plan ended, and returns the exit code of its run.
+func (r *runCommand) tellPlanOutcome(ctx context.Context, plan view.Plan) error {
 	if err := r.printPlan(plan, r.format() != formatText, r.withWorkerFlags("plan", "run", "--resume", plan.ID)); err != nil {
 		return err
 	}
 	switch {
 	case plan.Undone == 0:
 		return nil
-	case ctx.Err() != nil:
+	case wasInterrupted(ctx, plan):
 		return exitInterrupted
 	}
 	return exitLimit
+}
+
+func wasInterrupted(ctx context.Context, plan view.Plan) bool {
+	return ctx.Err() != nil || plan.Reason == threads.ReasonInterrupted
 }

@@ -81,7 +81,8 @@ func (c *cli) prepare(root *cobra.Command, args []string) []string {
 		root.ResetCommands()
 		cmd = root
 	}
-	if cmd.Name() == "run" && (cmd.Parent() == root || cmd.Parent().Name() == "plan") {
+	isRun := cmd.Name() == "run" && (cmd.Parent() == root || cmd.Parent().Name() == "plan")
+	if isRun || cmd.Name() == "attach" {
 		c.resultFormat = formatIn(args)
 		c.runFailure = &runFailure{Type: "result", IsError: true}
 	}
@@ -97,7 +98,7 @@ func (c *cli) prepare(root *cobra.Command, args []string) []string {
 
 func (c *cli) rootCommand() *cobra.Command {
 	root := commandGroup("rota [flags] [PROMPT]", "Run AI agents: several in a turn-taking thread, or one on a prompt")
-	addSection(root, "Run agents", c.demoCommand(), c.runCommand(), c.planCommand(), c.taskCommand(), c.upCommand(), c.resumeCommand(), c.sessionsCommand(), c.undoCommand())
+	addSection(root, "Run agents", c.demoCommand(), c.runCommand(), c.attachCommand(), c.planCommand(), c.taskCommand(), c.upCommand(), c.resumeCommand(), c.sessionsCommand(), c.undoCommand())
 	addSection(root, "Take part in threads", c.threadCommand(), c.postCommand(), c.waitCommand(), c.watchCommand(), c.claimCommand(), c.releaseCommand())
 	addSection(root, "Answer agents", c.statusCommand(), c.approvalsCommand(), c.approveCommand(), c.allowedCommand(), c.denyCommand(), c.answerCommand())
 	addSection(root, "Connect interactive CLIs", c.connectCommand(), c.disconnectCommand(), c.mcpCommand(), c.hookCommand())

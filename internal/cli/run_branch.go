@@ -85,7 +85,12 @@ func (r *runCommand) serveSingle(ctx context.Context, w *attendedWorker, run ops
 	if err != nil {
 		return err
 	}
-	interrupted := ctx.Err() != nil
+	return r.tellSingleOutcome(ctx, person, plan)
+}
+
+// tellSingleOutcome says how a plan of one task ended, and returns the exit code of its run.
+func (r *runCommand) tellSingleOutcome(ctx context.Context, person *render.Person, plan view.Plan) error {
+	interrupted := wasInterrupted(ctx, plan)
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
 	task := plan.Tasks[0]
@@ -97,12 +102,9 @@ func (r *runCommand) serveSingle(ctx context.Context, w *attendedWorker, run ops
 	if err != nil {
 		return err
 	}
-	details, err := r.conn.Threads.Details(ctx, head, nil)
+	details, err := r.conn.Threads.Outcome(ctx, head)
 	if err != nil {
 		return err
-	}
-	if details.Changes, err = r.conn.Threads.ChangedFiles(ctx, &head.State); err != nil {
-		r.screen.Warn("the changes cannot be shown: " + err.Error())
 	}
 	person.Summary(details)
 	r.tellLanding(plan, details, why)

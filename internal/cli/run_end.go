@@ -21,6 +21,11 @@ func (r *runCommand) conclude(ctx context.Context, person *render.Person, last t
 	if err != nil {
 		return err
 	}
+	return r.tellOutcome(ctx, person, details)
+}
+
+// tellOutcome says how a thread ended, and returns the exit code of its run.
+func (r *runCommand) tellOutcome(ctx context.Context, person *render.Person, details view.Details) error {
 	person.Summary(details)
 	r.suggestNext(details)
 	if err := r.printThread(ctx, details); err != nil {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/nextstep"
@@ -23,6 +25,54 @@ type Approvals struct {
 
 // Pending lists the requests that wait for an answer.
 func (a *Approvals) Pending(ctx context.Context) ([]asks.Request, error) { return a.Queue.Pending(ctx) }
+
+// lapseCheckPeriod is how often unanswered requests are read again. One lapses without an event when its worker dies, and
+// comes back without one when its worker was only out of contact.
+const lapseCheckPeriod = 3 * time.Second
+
+// Watch calls tell with the requests that wait, at once and whenever they change. It ends only with an error.
+func (a *Approvals) Watch(ctx context.Context, tell func([]asks.Request) error) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	changed := make(chan struct{}, 1)
+	go func() {
+		for _, err := range a.Queue.Follow(ctx) {
+			if err != nil {
+				stop(err)
+			}
+			nudge(changed)
+		}
+	}()
+	var told []asks.Request
+	for {
+		pending, unanswered, err := a.Queue.Unanswered(ctx)
+		if err == nil && (told == nil || !slices.EqualFunc(pending, told, func(x, y asks.Request) bool { return x.ID == y.ID })) {
+			told = pending
+			err = tell(slices.Clone(pending))
+		}
+		if err != nil {
+			return err
+		}
+		var recheck <-chan time.Time
+		if unanswered > 0 {
+			recheck = time.After(lapseCheckPeriod)
+		}
+		select {
+		case <-changed:
+		case <-recheck:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// nudge wakes whoever waits on a channel with room for one, unless that is due already.
+func nudge(changed chan<- struct{}) {
+	select {
+	case changed <- struct{}{}:
+	default:
+	}
+}
 
 // An AnswerRequest settles an agent's request.
 type AnswerRequest struct {

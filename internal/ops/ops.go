@@ -44,6 +44,7 @@ type Services struct {
 type Set struct {
 	Threads   *Threads
 	Plans     *Plans
+	Runs      *Runs
 	Notes     *Notes
 	Sessions  *Sessions
 	Approvals *Approvals
@@ -63,7 +64,7 @@ func New(s Services) Set {
 		}
 	}
 	planOps := &Plans{client: plans.Client{Conn: s.Conn, Threads: s.Client}, settings: s.Settings, planner: s.Planner, checkouts: s.Checkouts}
-	return Set{
+	set := Set{
 		Threads: &Threads{
 			ThreadReader: s.Client, client: s.Client, settings: s.Settings, conn: s.Conn, mirror: s.Mirror,
 			planner: s.Planner, links: s.Links, checkouts: s.Checkouts,
@@ -77,6 +78,8 @@ func New(s Services) Set {
 		Status:    &Status{settings: s.Settings, conn: s.Conn, client: s.Client, mirror: s.Mirror, links: s.Links, queue: queue, plans: planOps},
 		Pruner:    &Pruner{settings: s.Settings, conn: s.Conn, client: s.Client, mirror: s.Mirror, checkouts: s.Checkouts, notes: s.Store, plans: planOps.client},
 	}
+	set.Runs = &Runs{conn: s.Conn, threads: set.Threads, plans: planOps, approvals: set.Approvals, status: set.Status}
+	return set
 }
 
 // IsUsage reports whether other arguments or settings would cure an error.

@@ -198,6 +198,11 @@ func (t *Threads) Conclude(ctx context.Context, last threads.Record, as string) 
 	}
 	t.writeFile(ctx, last.State.ID)
 	t.settle(ctx, &last.State)
+	return t.Outcome(ctx, last)
+}
+
+// Outcome is [Threads.Conclude] for anyone but the run itself. It too looks at the files, but stores nothing.
+func (t *Threads) Outcome(ctx context.Context, last threads.Record) (view.Details, error) {
 	details, err := t.Details(ctx, last, nil)
 	if err != nil {
 		return details, err

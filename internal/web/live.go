@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"net/http"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -91,9 +90,7 @@ func (c *console) serveEvents(w http.ResponseWriter, r *http.Request) error {
 		feeds.Go(func() error { return c.sendStored(ctx, out, reader) })
 		feeds.Go(func() error { return c.sendBusState(ctx, out) })
 		feeds.Go(func() error { return c.sendProgress(ctx, out, followed) })
-		asked := make(chan struct{}, 1)
-		feeds.Go(func() error { return c.watchRequests(ctx, asked) })
-		feeds.Go(func() error { return c.sendPending(ctx, out, asked) })
+		feeds.Go(func() error { return c.sendPending(ctx, out) })
 		// Whatever the cause, the tab's remedy is to connect again.
 		_ = feeds.Wait()
 	})
@@ -155,37 +152,8 @@ func (c *console) sendBusState(ctx context.Context, out line) error {
 	}
 }
 
-func (c *console) watchRequests(ctx context.Context, asked chan<- struct{}) error {
-	for _, err := range c.Approvals.Queue.Follow(ctx) {
-		if err != nil {
-			return err
-		}
-		select {
-		case asked <- struct{}{}:
-		default:
-		}
-	}
-	return nil
-}
-
-// sendPending sends the waiting requests when they change. It also polls, because a request lapses silently when its
-// worker dies.
-func (c *console) sendPending(ctx context.Context, out line, asked <-chan struct{}) error {
-	var told []string
-	for {
-		pending, err := c.Approvals.Pending(ctx)
-		if ids := formsOf(pending, func(r asks.Request) string { return r.ID }); err == nil && (told == nil || !slices.Equal(ids, told)) {
-			told = ids
-			err = out.send(frame{Type: "requests", Pending: new(len(ids))})
-		}
-		if err != nil {
-			return err
-		}
-		select {
-		case <-asked:
-		case <-time.After(3 * time.Second):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+func (c *console) sendPending(ctx context.Context, out line) error {
+	return c.Approvals.Watch(ctx, func(pending []asks.Request) error {
+		return out.send(frame{Type: "requests", Pending: new(len(pending))})
+	})
 }

@@ -95,6 +95,22 @@ type Answer struct {
 // ErrSettled is an answer that came too late.
 var ErrSettled = &bus.Error{Code: "settled", Message: "the request is no longer open"}
 
+// errSettled says what became of a request that is not pending.
+func (r Request) errSettled() error {
+	fate := "the run that asked does not answer"
+	switch cmp.Or(r.Answer, &Answer{}).Decision {
+	case Approve:
+		fate = "it was approved"
+	case Deny:
+		fate = "it was denied"
+	case Reply:
+		fate = "it was answered"
+	case Withdrawn:
+		fate = "its turn ended before anyone answered"
+	}
+	return ErrSettled.With("request %s is no longer open: %s", r.ID, fate)
+}
+
 // answeredLife keeps an answer long enough for a slow asker, and for a second answerer to be told.
 const answeredLife = 24 * time.Hour
 
@@ -137,7 +153,7 @@ func (q Queue) Answer(ctx context.Context, id string, a Answer) error {
 	case err != nil:
 		return err
 	case r.Answer != nil:
-		return ErrSettled.With("request %s is no longer open (%s)", id, r.Answer.Decision)
+		return r.errSettled()
 	case r.Kind == Question && a.Decision == Approve:
 		return bus.ErrInvalid.With("%s is a question: reply with `rota answer %s TEXT`", id, id)
 	case r.Kind == Approval && a.Decision == Reply:
@@ -154,17 +170,27 @@ func (q Queue) Answer(ctx context.Context, id string, a Answer) error {
 
 // Pending returns the requests that a live worker is waiting on, oldest first.
 func (q Queue) Pending(ctx context.Context) ([]Request, error) {
-	pending := []Request{}
+	pending, _, err := q.Unanswered(ctx)
+	return pending, err
+}
+
+// Unanswered is [Queue.Pending] with the number of all requests that have no answer, whether or not their worker lives.
+func (q Queue) Unanswered(ctx context.Context) (pending []Request, all int, _ error) {
+	pending = []Request{}
 	for r, err := range decodeAll(q.Conn.Heads(ctx, bus.Asks(q.Project))) {
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
-		if r.Answer == nil && q.Conn.Answers(ctx, bus.WorkerPing(r.Worker), 3*time.Second) {
+		if r.Answer != nil {
+			continue
+		}
+		all++
+		if q.Conn.Answers(ctx, bus.WorkerPing(r.Worker), 3*time.Second) {
 			pending = append(pending, r)
 		}
 	}
 	slices.SortFunc(pending, func(a, b Request) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
-	return pending, nil
+	return pending, all, nil
 }
 
 // Find returns the pending request whose id starts with prefix.
@@ -182,8 +208,8 @@ func (q Queue) Find(ctx context.Context, prefix string) (Request, error) {
 	if unknown == nil {
 		return pending[slices.Index(ids, id)], nil
 	}
-	if _, err := q.Conn.Last(ctx, bus.Ask(q.Project, prefix, 0)); err == nil {
-		return Request{}, ErrSettled.With("request %s is no longer open: it was answered, or its turn has ended", prefix)
+	if settled, err := decode(q.Conn.Last(ctx, bus.Ask(q.Project, prefix, 0))); err == nil {
+		return Request{}, settled.errSettled()
 	}
 	return Request{}, bus.ErrNotFound.With("%v", unknown)
 }
