@@ -15,10 +15,10 @@ import (
 // gatedAgents has a coder that writes a file once the test lets it, and a reviewer that says what the test has put in a file.
 const gatedAgents = `
 agents:
-  - name: coder
+  coder:
     runner: script
     command: [sh, -c, 'cat >/dev/null; echo $$ >$OUT/coder; until [ -e $OUT/go ]; do sleep 0.05; done; echo work >work$ROTA_TASK.txt; printf "Written.\nDONE\n"']
-  - name: reviewer
+  reviewer:
     runner: script
     approval: read_only
     command: [sh, -c, 'cat >/dev/null; echo "VERDICT: $(cat $OUT/verdict)"']
