@@ -44,9 +44,9 @@ func (r *runCommand) findRun(ctx context.Context, name string) (threads.Record, 
 		return threads.Record{}, err
 	}
 	if name != "" {
-		return conn.Runs.Find(ctx, name)
+		return conn.Follower.Find(ctx, name)
 	}
-	head, err := conn.Runs.Current(ctx)
+	head, err := conn.Follower.Current(ctx)
 	if err != nil {
 		return head, err
 	}
@@ -101,7 +101,7 @@ func (r *runCommand) followPlan(ctx context.Context, head threads.Record) error 
 		request.Observe = func(state *plans.State, record plans.Record) { render.TellQueue(r.screen, state, record) }
 		request.Audience = func(head threads.Record) view.Audience { return r.introduce(head, audience) }
 	}
-	if err := r.conn.Runs.FollowPlan(ctx, request); err != nil {
+	if err := r.conn.Follower.FollowPlan(ctx, request); err != nil {
 		return err
 	}
 	if plan, err = r.conn.Plans.Show(ctx, plan.ID); err != nil {

@@ -25,25 +25,26 @@ type FollowPlanRequest struct {
 }
 
 // FollowPlan tells what has happened in a plan, and then all that happens, until the plan is not running.
-func (r *Runs) FollowPlan(ctx context.Context, request FollowPlanRequest) error {
-	root, err := r.plans.client.Root(ctx, request.Plan)
+func (f *Follower) FollowPlan(ctx context.Context, request FollowPlanRequest) error {
+	root, err := f.plans.client.Root(ctx, request.Plan)
 	if err != nil {
 		return err
 	}
 	tasks, ctx := errgroup.WithContext(ctx)
 	running, ended := context.WithCancelCause(ctx)
 	defer ended(nil)
-	f := &planFollower{FollowPlanRequest: request, wasRunning: root.State.Status == threads.Open, runs: r, tasks: tasks, finishers: map[string]func(){}}
-	go func() { ended(r.threads.awaitEnd(running, root)) }()
-	tasks.Go(func() error { return f.follow(ctx, running) })
+	plan := &planFollower{FollowPlanRequest: request, wasRunning: root.State.Status == threads.Open, threads: f.threads, plans: f.plans.client, tasks: tasks, finishers: map[string]func(){}}
+	go func() { ended(f.threads.awaitEnd(running, root)) }()
+	tasks.Go(func() error { return plan.follow(ctx, running) })
 	return tasks.Wait()
 }
 
-// A planFollower is the state of one call of [Runs.FollowPlan].
+// A planFollower is the state of one call of [Follower.FollowPlan].
 type planFollower struct {
 	FollowPlanRequest
 	wasRunning bool
-	runs       *Runs
+	threads    *Threads
+	plans      plans.Client
 	tasks      *errgroup.Group
 	state      plans.State
 	// finishers has a function for each thread that is being told, which tells the rest of it.
@@ -55,7 +56,7 @@ func (f *planFollower) follow(ctx, running context.Context) error {
 	if err := f.catchUp(ctx); err != nil {
 		return err
 	}
-	for record, err := range f.runs.plans.client.Follow(running, f.state.ID, f.state.Seq) {
+	for record, err := range f.plans.Follow(running, f.state.ID, f.state.Seq) {
 		if errors.Is(err, errFollowedToEnd) {
 			break
 		}
@@ -72,7 +73,7 @@ func (f *planFollower) follow(ctx, running context.Context) error {
 }
 
 func (f *planFollower) catchUp(ctx context.Context) error {
-	err := f.runs.plans.client.CatchUp(ctx, &f.state, func(record plans.Record) {
+	err := f.plans.CatchUp(ctx, &f.state, func(record plans.Record) {
 		if f.state.Single {
 			f.adjust(ctx)
 		}
@@ -120,13 +121,13 @@ func (f *planFollower) begin(ctx context.Context, thread string) {
 	}
 	f.tasks.Go(func() error {
 		defer close(told)
-		head, err := f.runs.threads.awaitThread(ctx, live, f.Plan, thread)
+		head, err := f.threads.awaitThread(ctx, live, f.Plan, thread)
 		if errors.Is(err, bus.ErrNotFound) {
 			// The task has ended before its thread began.
 			return nil
 		}
 		if err == nil {
-			_, err = f.runs.threads.narrateWhile(ctx, live, head, f.Audience(head))
+			_, err = f.threads.narrateWhile(ctx, live, head, f.Audience(head))
 		}
 		return err
 	})

@@ -44,7 +44,7 @@ type Services struct {
 type Set struct {
 	Threads   *Threads
 	Plans     *Plans
-	Runs      *Runs
+	Follower  *Follower
 	Notes     *Notes
 	Sessions  *Sessions
 	Approvals *Approvals
@@ -78,7 +78,7 @@ func New(s Services) Set {
 		Status:    &Status{settings: s.Settings, conn: s.Conn, client: s.Client, mirror: s.Mirror, links: s.Links, queue: queue, plans: planOps},
 		Pruner:    &Pruner{settings: s.Settings, conn: s.Conn, client: s.Client, mirror: s.Mirror, checkouts: s.Checkouts, notes: s.Store, plans: planOps.client},
 	}
-	set.Runs = &Runs{conn: s.Conn, threads: set.Threads, plans: planOps, approvals: set.Approvals, status: set.Status}
+	set.Follower = &Follower{conn: s.Conn, threads: set.Threads, plans: planOps, approvals: set.Approvals, status: set.Status}
 	return set
 }
 

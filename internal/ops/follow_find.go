@@ -13,8 +13,8 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-// Runs are the operations that take a thread or a plan alike, to follow it from outside. None of them changes it.
-type Runs struct {
+// A Follower has the operations that follow a thread or a plan alike from outside its run. None of them changes it.
+type Follower struct {
 	conn      *bus.Conn
 	threads   *Threads
 	plans     *Plans
@@ -24,12 +24,12 @@ type Runs struct {
 
 // Find returns the head of the thread, or of the root of the plan, that has this id or an id that starts so.
 // A thread may also be named by its file.
-func (r *Runs) Find(ctx context.Context, name string) (threads.Record, error) {
-	head, threadErr := r.threads.locate(ctx, name)
+func (f *Follower) Find(ctx context.Context, name string) (threads.Record, error) {
+	head, threadErr := f.threads.locate(ctx, name)
 	if threadErr != nil && !errors.Is(threadErr, bus.ErrNotFound) {
 		return head, threadErr
 	}
-	roots, err := r.planRoots(ctx)
+	roots, err := f.planRoots(ctx)
 	if err != nil {
 		return head, err
 	}
@@ -37,7 +37,7 @@ func (r *Runs) Find(ctx context.Context, name string) (threads.Record, error) {
 	if !slices.ContainsFunc(roots, func(root threads.Record) bool { return strings.HasPrefix(root.State.ID, prefix) }) {
 		return head, threadErr
 	}
-	heads, err := r.threads.List(ctx)
+	heads, err := f.threads.List(ctx)
 	if err != nil {
 		return head, err
 	}
@@ -54,11 +54,11 @@ func (r *Runs) Find(ctx context.Context, name string) (threads.Record, error) {
 }
 
 // planRoots returns the head of each plan's root thread, with the plan's title as its subject.
-func (r *Runs) planRoots(ctx context.Context) ([]threads.Record, error) {
-	all, err := r.plans.client.List(ctx)
+func (f *Follower) planRoots(ctx context.Context) ([]threads.Record, error) {
+	all, err := f.plans.client.List(ctx)
 	var roots []threads.Record
 	for _, latest := range all {
-		root, err := r.plans.client.Root(ctx, latest.Plan.ID)
+		root, err := f.plans.client.Root(ctx, latest.Plan.ID)
 		if errors.Is(err, bus.ErrNotFound) {
 			// A prune has removed the root, and the plan's records go next.
 			continue
@@ -74,9 +74,9 @@ func (r *Runs) planRoots(ctx context.Context) ([]threads.Record, error) {
 
 // Current returns the head of the one thread or plan that is running, or else of the one that changed last.
 // Threads that belong to another run, or have no agents, are left out.
-func (r *Runs) Current(ctx context.Context) (threads.Record, error) {
-	heads, threadsErr := r.threads.List(ctx)
-	roots, plansErr := r.planRoots(ctx)
+func (f *Follower) Current(ctx context.Context) (threads.Record, error) {
+	heads, threadsErr := f.threads.List(ctx)
+	roots, plansErr := f.planRoots(ctx)
 	if err := cmp.Or(threadsErr, plansErr); err != nil {
 		return threads.Record{}, err
 	}
@@ -94,7 +94,7 @@ func (r *Runs) Current(ctx context.Context) (threads.Record, error) {
 	case len(running) == 1:
 		return running[0], nil
 	case len(heads) == 0:
-		return threads.Record{}, bus.ErrNotFound.With("%s has had no run yet", r.threads.settings.Config.Name)
+		return threads.Record{}, bus.ErrNotFound.With("%s has had no run yet", f.threads.settings.Config.Name)
 	}
 	return heads[0], nil
 }
