@@ -33,6 +33,8 @@ type Config struct {
 	Trusted bool
 	// Check is the shell command that must pass in a thread whose members may change the project's files.
 	Check string
+	// Notify is the shell command that is told when a run ends, or needs a person.
+	Notify string
 	// Protect has globs of further files that the check depends on, beside the usual tests.
 	Protect []string
 	// WaitForQuota is how long after its start a run may sleep until a quota is back. Zero is not at all.

@@ -24,6 +24,7 @@ var projectSettings = table[Config]{
 	field("threads.rounds", func(c *Config) *int { return &c.Threads.Rounds }, asCount, 0),
 	field("threads.dir", func(c *Config) *string { return &c.Threads.Dir }, asLine, 0),
 	field("check", func(c *Config) *string { return &c.Check }, asScript, fileOnly),
+	field("notify", func(c *Config) *string { return &c.Notify }, asScript, fileOnly),
 	field("protect", func(c *Config) *[]string { return &c.Protect }, asGlobs, fileOnly),
 	field("wait_for_quota", func(c *Config) *time.Duration { return &c.WaitForQuota }, asDuration, 0),
 	field("checkpoints", func(c *Config) *bool { return &c.Checkpoints }, asBool, 0),

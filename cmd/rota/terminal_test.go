@@ -28,7 +28,12 @@ type console struct {
 
 func (w *world) onTerminal(args ...string) *console {
 	w.Helper()
-	c := &console{process: w.command(args...)}
+	return w.startOnTerminal(w.command(args...))
+}
+
+func (w *world) startOnTerminal(p *process) *console {
+	w.Helper()
+	c := &console{process: p}
 	c.Stdout, c.Stderr = nil, nil
 	tty, err := pty.StartWithSize(c.Cmd, &pty.Winsize{Rows: 40, Cols: 120})
 	w.check(err)

@@ -74,13 +74,17 @@ func (a *App) connectShared(ctx context.Context) (*Connection, error) {
 	return a.shared, nil
 }
 
-// Close ends the connections, if there are any.
+// Close ends the connections, if there are any. A later Connect makes a new one.
 func (a *App) Close() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	for _, connection := range []*Connection{a.shared, a.private} {
 		if connection != nil {
 			connection.disconnect()
 		}
 	}
+	a.shared = nil
+	a.private = nil
 }
 
 // OpenNotes connects to the user's notes. They are on the real bus, also for a private session.

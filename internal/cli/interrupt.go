@@ -24,6 +24,10 @@ type interrupts struct {
 	inner atomic.Pointer[context.CancelCauseFunc]
 	// cededUntil, if set, is how long Ctrl-C is for another program on the terminal.
 	cededUntil atomic.Pointer[time.Time]
+	// byKey is set once Ctrl-C has ended the command.
+	byKey atomic.Bool
+	// outlivesTerminal makes SIGHUP do nothing. Ignoring the signal instead would pass on to every child.
+	outlivesTerminal bool
 }
 
 // run returns what command does, or gives up on it some time after an interrupt.
@@ -48,12 +52,16 @@ func (i *interrupts) run(command func(context.Context) int) int {
 		case <-overdue:
 			return int(exitInterrupted)
 		case sig := <-signals:
+			if sig == syscall.SIGHUP && i.outlivesTerminal {
+				continue
+			}
 			if until := i.cededUntil.Load(); sig == os.Interrupt && until != nil && time.Now().Before(*until) {
 				continue
 			}
 			if inner := i.inner.Swap(nil); inner != nil && sig == os.Interrupt {
 				(*inner)(errInterrupted)
 			} else if ctx.Err() == nil {
+				i.byKey.Store(sig == os.Interrupt)
 				cancel(errInterrupted)
 				overdue = time.After(cleanUpTime)
 			} else if sig == os.Interrupt {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -48,6 +49,18 @@ func (c *cli) commandLine(words ...string) string {
 		words = append(words, "--config", c.configFile)
 	}
 	return "rota " + quoted(words...)
+}
+
+// continueLine spells the command that continues a thread or a plan: detached, if it was.
+func (c *cli) continueLine(id string, isPlan bool) string {
+	words := []string{"run", "--resume", id}
+	if isPlan {
+		words = slices.Insert(words, 0, "plan")
+	}
+	if c.conn != nil {
+		words = append(words, c.conn.Runs.Describe(id).Flags()...)
+	}
+	return c.commandLine(words...)
 }
 
 func quoted(words ...string) string {

@@ -12,6 +12,7 @@ import (
 	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
 )
 
 func (c *cli) planCommand() *cobra.Command {
@@ -37,12 +38,12 @@ func (c *cli) planShowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.printPlan(plan, *asJSON, c.planResumeLine(plan.ID))
+		return c.printPlan(plan, *asJSON)
 	}
 	return cmd
 }
 
-func (c *cli) planResumeLine(id string) string { return c.commandLine("plan", "run", "--resume", id) }
+func (c *cli) planResumeLine(id string) string { return c.continueLine(id, true) }
 
 func (c *cli) findPlan(ctx context.Context, name string) (view.Plan, error) {
 	if name != "" && (paths.Exists(name) || strings.ContainsAny(name, "./")) {
@@ -79,11 +80,11 @@ func (c *cli) readSource(path string) (ops.Source, error) {
 }
 
 // printPlan prints a plan as JSON, or as a table with the commands that come next.
-func (c *cli) printPlan(plan view.Plan, asJSON bool, resumeLine string) error {
+func (c *cli) printPlan(plan view.Plan, asJSON bool) error {
 	if asJSON {
 		return c.printJSON(plan)
 	}
-	return render.WritePlan(c.stdout, plan, render.PlanCommands{Spell: c.commandLine, Resume: resumeLine, Quote: quoted})
+	return render.WritePlan(c.stdout, plan, render.PlanCommands{Spell: c.commandLine, Resume: c.planResumeLine(plan.ID), Quote: quoted})
 }
 
 func (c *cli) listPlans(ctx context.Context, _ []string, asJSON bool) error {
@@ -97,7 +98,15 @@ func (c *cli) listPlans(ctx context.Context, _ []string, asJSON bool) error {
 		c.screen.Notef("There is no plan yet. Start one with: rota plan run FILE")
 		return nil
 	}
-	return render.WritePlans(c.stdout, all)
+	if err := render.WritePlans(c.stdout, all); err != nil {
+		return err
+	}
+	for _, plan := range all {
+		if plan.Reason == threads.ReasonInterrupted && plan.Detail != "" {
+			c.screen.Notef("Plan %s is paused, as %s\nTo continue: %s", plan.ID, plan.Detail, c.planResumeLine(plan.ID))
+		}
+	}
+	return nil
 }
 
 func (c *cli) planSteerCommand(verb, short string, steer func(*ops.Plans, context.Context, ops.PlanRequest) (view.Plan, error)) *cobra.Command {

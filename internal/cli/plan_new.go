@@ -65,7 +65,7 @@ func (p *promptCommand) newPlan(ctx context.Context, args []string, file string,
 	if err := atomicfile.Create(file, []byte(drafted.Text), 0o644); err != nil {
 		return fmt.Errorf("%w\nThe draft is in: %s", err, p.commandLine("sessions", "show", p.result.SessionID))
 	}
-	if err := p.printPlan(view.SourceOf(file, drafted.Plan), asJSON, ""); err != nil {
+	if err := p.printPlan(view.SourceOf(file, drafted.Plan), asJSON); err != nil {
 		return err
 	}
 	p.screen.Notef("Read and edit it, and then: %s", p.commandLine("plan", "run", file))

@@ -13,6 +13,7 @@ import (
 	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/mirror"
 	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
@@ -20,6 +21,7 @@ import (
 
 func (c *cli) planRunCommand() *cobra.Command {
 	r := &runCommand{cli: c}
+	r.ofPlans = true
 	cmd := &cobra.Command{
 		Use:   "run SOURCE",
 		Short: "Work on a plan's tasks, and land each as a commit",
@@ -34,17 +36,12 @@ Ctrl-C pauses the plan. --resume [PLAN] continues it, and adds any limits given.
 			if err := onlyForPeople("run a plan"); err != nil {
 				return err
 			}
-			if r.resume {
-				return r.resumePlanNamed(cmd.Context(), append(args, "")[0])
-			}
-			if len(args) == 0 {
-				return bus.ErrInvalid.With("name the file or folder with the tasks, as in rota plan run BACKLOG.md")
-			}
-			return r.startPlanFrom(cmd.Context(), args[0])
+			return r.live(cmd.Context(), args, r.workOnPlan)
 		},
 	}
 	addTaskFlags(cmd, &r.flags)
 	c.addWorkerFlags(cmd, &r.options)
+	r.addLifeFlags(cmd)
 	addCount(cmd, &r.parallel, "parallel", "how many tasks run at once (default 3)")
 	addBranchFlag(cmd, &r.branch, "into", "where the tasks land (default: rota/plan-ID, or that of this source's last plan if it is not merged)")
 	cmd.Flags().BoolVar(&r.resume, "resume", false, "continue PLAN (default: the latest that has tasks left)")
@@ -58,8 +55,14 @@ Ctrl-C pauses the plan. --resume [PLAN] continues it, and adds any limits given.
 	return cmd
 }
 
-func (r *runCommand) startPlanFrom(ctx context.Context, path string) error {
-	source, err := r.readSource(path)
+func (r *runCommand) workOnPlan(ctx context.Context, args []string) error {
+	if r.resume {
+		return r.resumePlanNamed(ctx, append(args, "")[0])
+	}
+	if len(args) == 0 {
+		return bus.ErrInvalid.With("name the file or folder with the tasks, as in rota plan run BACKLOG.md")
+	}
+	source, err := r.readSource(args[0])
 	if err != nil {
 		return err
 	}
@@ -78,8 +81,13 @@ func (r *runCommand) startPlan(ctx context.Context, source ops.Source, serve pla
 	if err != nil {
 		return err
 	}
-	return r.openPlan(ctx, members, serve, func(ctx context.Context, worker string) (threads.Record, error) {
-		return r.conn.Plans.Start(ctx, ops.StartPlanRequest{Source: source, Thread: spec, Into: r.branch, Parallel: r.parallel, Worker: worker})
+	return r.openPlan(ctx, members, serve, func(ctx context.Context, worker string) (root threads.Record, err error) {
+		request := ops.StartPlanRequest{ID: ops.NewPlanID(), Source: source, Thread: spec, Into: r.branch, Parallel: r.parallel, Worker: worker}
+		err = r.create(request.ID, func() (bool, error) {
+			root, err = r.conn.Plans.Start(ctx, request)
+			return root.State.ID != "", err
+		})
+		return root, err
 	})
 }
 
@@ -106,6 +114,7 @@ func (r *runCommand) onlyAddsLimits() bool {
 }
 
 func (r *runCommand) resumePlan(ctx context.Context, plan ops.Resumable, serve planServer) error {
+	r.hadNothingToDo = plan.IsDone
 	return r.openPlan(ctx, plan.Team, serve, func(ctx context.Context, worker string) (threads.Record, error) {
 		return r.conn.Plans.Resume(ctx, ops.ResumePlanRequest{
 			Plan: plan, Add: r.flags.Limits, Parallel: r.parallel, AllowTestChanges: r.flags.AllowTestChanges, Worker: worker,
@@ -127,13 +136,19 @@ func (r *runCommand) openPlan(ctx context.Context, members team.Team, serve plan
 	if err != nil {
 		return err
 	}
-	r.runFailure.ID = root.State.ID
+	r.opened(ctx, w, &root.State)
 	return serve(ctx, w, ops.RunPlanRequest{Root: root, Team: members})
 }
 
 // runPlan runs a plan to its end, and returns it as it is then.
 func (r *runCommand) runPlan(ctx context.Context, w *attendedWorker, run ops.RunPlanRequest, tasks ...group.Task) (view.Plan, error) {
 	id := run.Root.State.ID
+	observe := run.Observe
+	run.Observe = func(state *plans.State, record plans.Record) {
+		observe(state, record)
+		// The first record comes once the branch is there, and before any task begins.
+		r.handOver(ctx)
+	}
 	mirrorFiles := func(ctx context.Context) error { return r.conn.Mirror.Run(ctx, mirror.RunOptions{}) }
 	err := group.Run(ctx, func(ctx context.Context) error { return r.conn.Plans.Run(ctx, run) }, append(tasks, mirrorFiles, w.approver))
 	r.screen.Status()
@@ -147,7 +162,7 @@ func (r *runCommand) runPlan(ctx context.Context, w *attendedWorker, run ops.Run
 		err = r.errOutOfContact(id)
 	}
 	if err != nil && !errors.Is(err, threads.ErrHeld) {
-		r.screen.Notef("All work so far is stored. To continue: %s", r.withWorkerFlags("plan", "run", "--resume", id))
+		r.screen.Notef("All work so far is stored. To continue: %s", r.planResumeLine(id))
 	}
 	return plan, err
 }
@@ -167,7 +182,7 @@ func (r *runCommand) servePlan(ctx context.Context, w *attendedWorker, run ops.R
 
 // tellPlanOutcome says how a plan ended, and returns the exit code of its run.
 func (r *runCommand) tellPlanOutcome(ctx context.Context, plan view.Plan) error {
-	if err := r.printPlan(plan, r.format() != formatText, r.withWorkerFlags("plan", "run", "--resume", plan.ID)); err != nil {
+	if err := r.printPlan(plan, r.format() != formatText); err != nil {
 		return err
 	}
 	switch {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
+	"github.com/rota-agents/rota/internal/base/daemon"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/base/version"
 	"github.com/rota-agents/rota/internal/linking"
@@ -23,8 +24,12 @@ import (
 
 // A cli is one invocation.
 type cli struct {
-	stdin, stdout *os.File
-	screen        *terminal.Screen
+	args                  []string
+	stdin, stdout, stderr *os.File
+	screen                *terminal.Screen
+	// handover and output are set in the process that --detach has started.
+	handover *daemon.Handover
+	output   *detachedOutput
 
 	root, configFile string
 	// app is nil until a command opens it.
@@ -40,6 +45,8 @@ type cli struct {
 	resultFormat string
 	result       view.Result
 	runFailure   *runFailure
+	// afterReport, if set, is the last thing that the command does.
+	afterReport func()
 }
 
 // Main runs the command line and returns the exit code.
@@ -50,7 +57,11 @@ func Main(args []string) int {
 
 // execute takes its streams as arguments, so that tests can run a command in their own process.
 func execute(args []string, stdin, stdout, stderr *os.File) int {
-	c := &cli{stdin: stdin, stdout: stdout, screen: terminal.NewScreen(stderr), resultFormat: formatText}
+	c := &cli{args: args, stdin: stdin, stdout: stdout, stderr: stderr, screen: terminal.NewScreen(stderr), resultFormat: formatText}
+	if err := c.adoptIfDetached(); err != nil {
+		return c.report(context.Background(), bus.ErrInvalid.With("%v", err))
+	}
+	args = c.args
 	return c.interrupts.run(func(ctx context.Context) int {
 		root := c.rootCommand()
 		root.SetArgs(c.prepare(root, args))
@@ -65,7 +76,11 @@ func execute(args []string, stdin, stdout, stderr *os.File) int {
 		if c.app != nil {
 			c.app.Close()
 		}
-		return c.report(ctx, err)
+		code := c.report(ctx, err)
+		if c.afterReport != nil {
+			c.afterReport()
+		}
+		return code
 	})
 }
 

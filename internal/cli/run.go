@@ -17,6 +17,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/mirror"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/team"
@@ -37,6 +38,8 @@ type runCommand struct {
 	// parallel is for a plan.
 	parallel int
 	format   func() string
+
+	runLife
 }
 
 func (c *cli) runCommand() *cobra.Command {
@@ -48,25 +51,26 @@ func (c *cli) runCommand() *cobra.Command {
 Without -a, the configured agents take part, or else a coder and a reviewer are picked.
 The work is done when the check in the settings passes and the reviewer approves the same files.
 Ctrl-C pauses the thread. --resume [THREAD [TEXT]] continues it, with TEXT as a turn of yours,
-and adds any limits given.`,
+and adds any limits given. It keeps the run's other options.`,
 		Example: `  rota run -a coder=claude -a reviewer=codex -a judge=native:gpt-6.2-sol --rounds 2 "Fix the failing test"
   git diff | rota run -a reviewer=claude --rounds 1 "Review"
   rota run -a coder=claude -a reviewer=codex --until "go test ./..." --max-cost 5 "Add refunds"
   rota run --branch refunds "Add refunds"
+  rota run --detach --notify ./tell-me.sh "Add refunds"
   rota run --resume --rounds 1`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := onlyForPeople("open the console"); r.web && err != nil {
 				return err
 			}
-			r.options.CanPrompt = r.options.CanPrompt || r.web
 			if r.resume {
-				return r.carryOn(cmd.Context(), args)
+				return r.live(cmd.Context(), args, r.carryOn)
 			}
-			return r.start(cmd.Context(), args)
+			return r.live(cmd.Context(), args, r.start)
 		},
 	}
 	addThreadFlags(cmd, &r.flags)
 	c.addWorkerFlags(cmd, &r.options)
+	r.addLifeFlags(cmd)
 	r.format = addFormatFlags(cmd)
 	cmd.Flags().BoolVar(&r.resume, "resume", false, "continue THREAD (default: the latest that is not resolved)")
 	addBranchFlag(cmd, &r.branch, "branch", "work in a tree of its own, and end with one commit on this branch")
@@ -118,7 +122,12 @@ func (r *runCommand) start(ctx context.Context, args []string) error {
 	// Once asked for, the thread may exist, so an interrupt waits to learn its id and pause it.
 	createCtx, cancel := grace.After(ctx)
 	defer cancel()
-	result, err := r.conn.Threads.Start(createCtx, ops.StartRequest{As: as, Message: task.outgoing(), Spec: spec})
+	spec.ID = names.NewID(8)
+	var result ops.Result
+	err = r.create(spec.ID, func() (bool, error) {
+		result, err = r.conn.Threads.Start(createCtx, ops.StartRequest{As: as, Message: task.outgoing(), Spec: spec})
+		return result.Head.State.ID != "", err
+	})
 	return r.serveOpened(ctx, w, result, err, as, r.postLate(task.late, result.Head.State.ID, as))
 }
 
@@ -263,6 +272,8 @@ func (r *runCommand) serveOpened(ctx context.Context, w *attendedWorker, result 
 	if openErr != nil {
 		r.printError(openErr)
 	}
+	r.opened(ctx, w, &result.Head.State)
+	r.handOver(ctx)
 	if err := r.serve(ctx, w, result.Head, as, tasks...); err != nil {
 		return err
 	}
@@ -272,7 +283,6 @@ func (r *runCommand) serveOpened(ctx context.Context, w *attendedWorker, result 
 // serve holds the thread to its end, and shows it.
 func (r *runCommand) serve(ctx context.Context, w *attendedWorker, head threads.Record, as string, tasks ...group.Task) error {
 	id := head.State.ID
-	r.runFailure.ID = id
 	person, audience := r.audience()
 	if account, err := r.conn.Threads.OpenAccount(ctx, head); err == nil {
 		person.Account = *account

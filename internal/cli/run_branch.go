@@ -96,7 +96,7 @@ func (r *runCommand) tellSingleOutcome(ctx context.Context, person *render.Perso
 	task := plan.Tasks[0]
 	why := cmp.Or(plan.Detail, task.Detail, "it is "+string(plan.Status))
 	if task.Thread == "" {
-		return fmt.Errorf("the work has not begun: %s\nTo continue: %s", why, r.withWorkerFlags("plan", "run", "--resume", plan.ID))
+		return fmt.Errorf("the work has not begun: %s\nTo continue: %s", why, r.planResumeLine(plan.ID))
 	}
 	head, err := r.conn.Threads.Head(ctx, task.Thread)
 	if err != nil {

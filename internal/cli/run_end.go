@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"strconv"
 	"strings"
 	"time"
 
@@ -84,32 +83,7 @@ func (r *runCommand) suggestNext(d view.Details) {
 	}
 }
 
-// resumeLine repeats the flags that a thread does not store.
-func (r *runCommand) resumeLine(id string) string { return r.withWorkerFlags("run", "--resume", id) }
-
-func (r *runCommand) withWorkerFlags(words ...string) string {
-	if r.resume && r.options.MaxTurns > 0 {
-		words = append(words, "--max-turns", strconv.Itoa(r.options.MaxTurns))
-	}
-	if r.resume && r.options.MaxToolCalls > 0 {
-		words = append(words, "--max-tool-calls", strconv.Itoa(r.options.MaxToolCalls))
-	}
-	for _, pattern := range r.options.Allow {
-		words = append(words, "--allow", pattern)
-	}
-	if r.options.NoMCP {
-		words = append(words, "--no-mcp")
-	}
-	for _, servers := range r.options.MCPConfigs {
-		words = append(words, "--mcp-config", r.app.Redact(servers))
-	}
-	if r.web {
-		words = append(words, "--web")
-	} else if r.options.CanPrompt {
-		words = append(words, "--wait-approval")
-	}
-	return r.commandLine(words...)
-}
+func (r *runCommand) resumeLine(id string) string { return r.continueLine(id, false) }
 
 // outcomeOf is the result of a command that ran a thread to this state.
 func outcomeOf(s *threads.State) error {

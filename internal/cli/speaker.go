@@ -36,7 +36,7 @@ func (c *cli) speaker(as, fallback string) (string, error) {
 // poster is who speaks without --as. An agent's shell has no terminal, so it never becomes the
 // user by accident.
 func (c *cli) poster(as string) (string, error) {
-	if os.Getenv("ROTA_GRANT") == "" && (terminal.Is(c.stdin) || c.screen.IsTerminal()) {
+	if !inTurn() && (terminal.Is(c.stdin) || c.screen.IsTerminal()) {
 		return c.speaker(as, names.User)
 	}
 	return c.speaker(as, names.Script)
@@ -44,15 +44,18 @@ func (c *cli) poster(as string) (string, error) {
 
 // runAuthor is who starts or steers a run: the user, unless an agent is known to be at work.
 func (c *cli) runAuthor() (string, error) {
-	if os.Getenv("ROTA_GRANT") == "" {
+	if !inTurn() {
 		return c.speaker("", names.User)
 	}
 	return c.speaker("", names.Script)
 }
 
+// inTurn reports whether an agent has started this process.
+func inTurn() bool { return os.Getenv("ROTA_GRANT") != "" }
+
 // onlyForPeople is a guard rail: an agent that unsets the variable gets past it.
 func onlyForPeople(action string) error {
-	if os.Getenv("ROTA_GRANT") != "" {
+	if inTurn() {
 		return threads.ErrInTurn.With("an agent cannot %s: ask the user to do it", action)
 	}
 	return nil

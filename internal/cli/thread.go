@@ -189,7 +189,7 @@ func (c *cli) withPatches(ctx context.Context, turns iter.Seq2[threads.Turn, err
 
 // printThread holds one turn at a time.
 func (c *cli) printThread(turns iter.Seq2[threads.Turn, error], details view.Details) error {
-	if err := render.WriteThread(c.stdout, details); err != nil {
+	if err := render.WriteThread(c.stdout, details, c.continueLine(ops.RunID(&details.Head.State), details.Head.State.Task != nil)); err != nil {
 		return err
 	}
 	for turn, err := range turns {

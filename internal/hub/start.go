@@ -5,17 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/sys/unix"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/awake"
+	"github.com/rota-agents/rota/internal/base/daemon"
 	"github.com/rota-agents/rota/internal/base/logfile"
 	"github.com/rota-agents/rota/internal/base/openfiles"
 )
@@ -92,37 +89,15 @@ func (h Home) startFailure(said string) error {
 
 // spawn returns a channel for the hub's exit code, which is -1 after a signal.
 func (h Home) spawn(log *os.File) (<-chan int, error) {
-	self, err := os.Executable()
+	cmd, err := daemon.Command("hub", "run", "--embedded", "--idle-exit", detachedIdleExit.String())
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(self, "hub", "run", "--embedded", "--idle-exit", detachedIdleExit.String())
 	// The hub serves every project and outlives this shell, so it gets none of its keys.
 	cmd.Env = []string{"ROTA_HOME=" + string(h)}
 	cmd.Dir = "/"
 	cmd.Stdout = log
 	cmd.Stderr = log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	keepInheritedFilesFromChildren()
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	exited := make(chan int, 1)
-	// This reaps the hub if it ends before this process does.
-	go func() {
-		_ = cmd.Wait()
-		exited <- cmd.ProcessState.ExitCode()
-	}()
-	return exited, nil
-}
-
-// keepInheritedFilesFromChildren stops the hub from holding a pipe or a lock of the calling script,
-// which would make that script wait for the hub to exit.
-func keepInheritedFilesFromChildren() {
-	entries, _ := os.ReadDir("/dev/fd")
-	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
-			unix.CloseOnExec(fd)
-		}
-	}
+	daemon.WithholdInherited()
+	return daemon.Start(cmd)
 }

@@ -38,9 +38,10 @@ func (s *Status) needsIn(ctx context.Context, heads []threads.Record) ([]view.Ne
 		case thread.Status == threads.Open && thread.Quiet():
 			needs = append(needs, view.Need{Kind: "quiet", Thread: thread.ID, Text: fmt.Sprintf("%q wakes nobody until you speak", thread.Subject), Command: "rota post " + thread.ID + " TEXT"})
 		case endedUnmet(thread):
+			run := s.runs.Describe(thread.ID)
 			needs = append(needs, view.Need{
 				Kind: string(thread.Status), Thread: thread.ID, Text: strings.TrimSpace(fmt.Sprintf("%q is %s. %s", thread.Subject, thread.Standing(), thread.Detail)),
-				Command: strings.Join(slices.Concat([]string{"rota run --resume", thread.ID}, view.ResumeFlags(head), view.PatienceFor(head, time.Now()).Flag), " "),
+				Command: strings.Join(slices.Concat([]string{"rota run --resume", thread.ID}, run.Flags(), view.ResumeFlags(head), view.PatienceFor(head, time.Now()).Flag), " "), Run: run,
 			})
 		}
 	}

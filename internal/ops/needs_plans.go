@@ -74,8 +74,8 @@ func needsOfPlan(plan view.Plan) []view.Need {
 	}
 	if canGoOn && plan.Status != view.PlanRunning && plan.Reason != threads.ReasonUser {
 		text := fmt.Sprintf("the plan %q is %s (%s), with %s left. %s", plan.Title, plan.Status, plan.Reason, plural.Count(plan.Undone, "task"), plan.Detail)
-		command := slices.Concat([]string{"rota plan run --resume", plan.ID}, plan.Exhausted, plan.Patience.Flag)
-		needs = append(needs, view.Need{Kind: "plan", Plan: plan.ID, Text: strings.TrimSpace(text), Command: strings.Join(command, " ")})
+		command := slices.Concat([]string{"rota plan run --resume", plan.ID}, plan.Run.Flags(), plan.Exhausted, plan.Patience.Flag)
+		needs = append(needs, view.Need{Kind: "plan", Plan: plan.ID, Text: strings.TrimSpace(text), Command: strings.Join(command, " "), Run: plan.Run})
 	}
 	return needs
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/rota-agents/rota/internal/linking"
 	"github.com/rota-agents/rota/internal/mirror"
 	"github.com/rota-agents/rota/internal/plans"
+	"github.com/rota-agents/rota/internal/runs"
 	"github.com/rota-agents/rota/internal/settings"
 	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/tools/allowed"
@@ -52,6 +53,7 @@ type Set struct {
 	Handoffs  *Handoffs
 	Status    *Status
 	Pruner    *Pruner
+	Runs      *Runs
 }
 
 // New builds the operations, and gives each the services that it needs.
@@ -63,11 +65,12 @@ func New(s Services) Set {
 			s.Settings.WarnOnce(fmt.Sprint("the note's file is not up to date: ", err))
 		}
 	}
-	planOps := &Plans{client: plans.Client{Conn: s.Conn, Threads: s.Client}, settings: s.Settings, planner: s.Planner, checkouts: s.Checkouts}
+	runOps := &Runs{Store: runs.In(string(s.Settings.Home), s.Client.Project().ID), conn: s.Conn, client: s.Client}
+	planOps := &Plans{runs: runOps, client: plans.Client{Conn: s.Conn, Threads: s.Client}, settings: s.Settings, planner: s.Planner, checkouts: s.Checkouts}
 	set := Set{
 		Threads: &Threads{
 			ThreadReader: s.Client, client: s.Client, settings: s.Settings, conn: s.Conn, mirror: s.Mirror,
-			planner: s.Planner, links: s.Links, checkouts: s.Checkouts,
+			planner: s.Planner, links: s.Links, checkouts: s.Checkouts, runs: runOps,
 		},
 		Plans:     planOps,
 		Notes:     NewNotes(s.Store, NoteFiles{TakeIn: changed, Write: changed}),
@@ -75,8 +78,9 @@ func New(s Services) Set {
 		Approvals: &Approvals{Queue: queue, Always: allowed.In(string(s.Settings.Home), s.Settings.Root)},
 		Claims:    &Claims{board: s.Checkouts.Claims(s.Settings.Root, s.Client.Inside())},
 		Handoffs:  &Handoffs{settings: s.Settings, conn: s.Conn, client: s.Client, mirror: s.Mirror},
-		Status:    &Status{settings: s.Settings, conn: s.Conn, client: s.Client, mirror: s.Mirror, links: s.Links, queue: queue, plans: planOps},
-		Pruner:    &Pruner{settings: s.Settings, conn: s.Conn, client: s.Client, mirror: s.Mirror, checkouts: s.Checkouts, notes: s.Store, plans: planOps.client},
+		Status:    &Status{settings: s.Settings, conn: s.Conn, client: s.Client, mirror: s.Mirror, links: s.Links, queue: queue, plans: planOps, runs: runOps},
+		Pruner:    &Pruner{settings: s.Settings, conn: s.Conn, client: s.Client, mirror: s.Mirror, checkouts: s.Checkouts, notes: s.Store, plans: planOps.client, runs: runOps},
+		Runs:      runOps,
 	}
 	set.Follower = &Follower{conn: s.Conn, threads: set.Threads, plans: planOps, approvals: set.Approvals, status: set.Status}
 	return set

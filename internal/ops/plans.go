@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,6 +25,7 @@ type Plans struct {
 	settings  *settings.Project
 	planner   *team.Planner
 	checkouts *checkouts.Service
+	runs      *Runs
 }
 
 // Under returns the operations as an agent has them during its turn.
@@ -58,7 +60,10 @@ func (p *Plans) List(ctx context.Context) ([]view.PlanSummary, error) {
 		if err != nil {
 			return nil, err
 		}
-		summaries = append(summaries, view.SummaryOf(head.Plan, head.Time, &root.State))
+		root = p.runs.AsIs(ctx, root)
+		summary := view.SummaryOf(head.Plan, head.Time, &root.State)
+		summary.Run = p.runs.Describe(summary.ID)
+		summaries = append(summaries, summary)
 	}
 	return summaries, err
 }
@@ -108,7 +113,12 @@ func (p *Plans) describe(ctx context.Context, state *plans.State) (view.Plan, er
 	if err != nil {
 		return view.Plan{}, err
 	}
-	return view.PlanOf(state, family), nil
+	for _, head := range p.runs.allAsIs(ctx, slices.Collect(maps.Values(family))) {
+		family[head.State.ID] = head
+	}
+	plan := view.PlanOf(state, family)
+	plan.Run = p.runs.Describe(plan.ID)
+	return plan, nil
 }
 
 // A PlanRequest pauses or stops a plan.

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/paths"
@@ -64,6 +63,8 @@ func SingleTask(title string, message Message) Source {
 
 // A StartPlanRequest starts a plan.
 type StartPlanRequest struct {
+	// ID, if set, is from [NewPlanID].
+	ID     string
 	Source Source
 	// Thread says how each task is worked on. Its rounds are for each task, and its other limits for all together.
 	Thread threads.Spec
@@ -77,9 +78,12 @@ type StartPlanRequest struct {
 // DefaultParallel is how many tasks run at once unless the user says otherwise.
 const DefaultParallel = 3
 
+// NewPlanID returns an id that no plan has.
+func NewPlanID() string { return "p" + names.NewID(7) }
+
 // Start checks all that can be checked before a model is paid, and stores a plan. It returns the record for [Plans.Run].
 func (p *Plans) Start(ctx context.Context, r StartPlanRequest) (none threads.Record, _ error) {
-	id := "p" + names.NewID(7)
+	id := cmp.Or(r.ID, NewPlanID())
 	spec := plans.Spec{
 		Title: cmp.Or(r.Source.Title, r.Source.Path), Source: r.Source.Path, Into: r.Into, Parallel: cmp.Or(r.Parallel, DefaultParallel),
 		Single: r.Source.single, Tasks: r.Source.Tasks,
@@ -207,8 +211,6 @@ func (p *Plans) openBranch(ctx context.Context, name string) (*landing.Branch, e
 	return branch, err
 }
 
-const holderAnswerTime = 3 * time.Second
-
 // checkNotRunning refuses to pay twice for the same tasks, unless the user has named another branch for them.
 func (p *Plans) checkNotRunning(ctx context.Context, ofSource []plans.Plan, own, into string) error {
 	for _, other := range ofSource {
@@ -219,7 +221,7 @@ func (p *Plans) checkNotRunning(ctx context.Context, ofSource []plans.Plan, own,
 		if err != nil && !errors.Is(err, bus.ErrNotFound) {
 			return err
 		}
-		if holder := root.State.Holder.Worker; holder != "" && p.client.Conn.Answers(ctx, bus.WorkerPing(holder), holderAnswerTime) {
+		if holderAnswers(ctx, p.client.Conn, &root.State) {
 			return threads.ErrHeld.Advising(bus.Advice{Kind: nextstep.PausePlan, Thread: other.ID}, "plan %s is working on %s already", other.ID, other.Source)
 		}
 	}
@@ -248,6 +250,8 @@ func (p *Plans) warnOfStart(ctx context.Context, branch *landing.Branch, spec pl
 type Resumable struct {
 	ID     string
 	Single bool
+	// IsDone is set if its last run has left nothing to do.
+	IsDone bool
 	// Team has the plan's agents with today's commands and environment.
 	Team team.Team
 
@@ -276,7 +280,9 @@ func (p *Plans) FindResumable(ctx context.Context, name string) (Resumable, erro
 		thread.Members = append(thread.Members, threads.Member{Agent: agent})
 	}
 	members, err := p.planner.TeamOf(thread, project.ID)
-	return Resumable{ID: state.ID, Single: state.Single, Team: members, state: state}, err
+	root, rootErr := p.client.Root(ctx, state.ID)
+	isDone := state.Undone == 0 && root.State.Status == threads.Resolved
+	return Resumable{ID: state.ID, Single: state.Single, IsDone: isDone, Team: members, state: state}, cmp.Or(err, rootErr)
 }
 
 // A ResumePlanRequest lets a plan go on.

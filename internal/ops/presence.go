@@ -39,7 +39,7 @@ func (s *Status) Presence(ctx context.Context) ([]view.Presence, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.presenceIn(ctx, heads)
+	return s.presenceIn(ctx, s.runs.allAsIs(ctx, heads))
 }
 
 func (s *Status) presenceIn(ctx context.Context, heads []threads.Record) ([]view.Presence, error) {

@@ -227,8 +227,7 @@ func (p Projects) requireIdle(ctx context.Context, project *linking.Service) err
 	}
 	heads, err := threads.AllHeads(ctx, p.Conn)
 	for _, head := range heads {
-		holder := head.State.Holder
-		if holder.Project == id && holder.Worker != "" && p.Conn.Answers(ctx, bus.WorkerPing(holder.Worker), linking.AnswerTime) {
+		if head.State.Holder.Project == id && holderAnswers(ctx, p.Conn, &head.State) {
 			return threads.ErrHeld.With("%s is running in this project: pause it, or wait for its end", head.State.ID)
 		}
 	}

@@ -28,6 +28,7 @@ type Pruner struct {
 	checkouts *checkouts.Service
 	notes     *keeper.Store
 	plans     plans.Client
+	runs      *Runs
 }
 
 // A PrunePlan is what a project can do without.
@@ -105,7 +106,7 @@ func (p *PrunePlan) isOld(ctx context.Context, head threads.Record) (bool, error
 	case s.Erased:
 		return p.hasRemains(ctx, head)
 	case s.Solo:
-		return head.Time.Before(p.before) && s.Status != threads.Open && (s.Holder.Worker == "" || !p.conn.Answers(ctx, bus.WorkerPing(s.Holder.Worker), 3*time.Second)), nil
+		return head.Time.Before(p.before) && s.Status != threads.Open && !holderAnswers(ctx, p.conn, s), nil
 	default:
 		return head.Time.Before(p.before) && s.Prunable(), nil
 	}
@@ -231,6 +232,9 @@ func (p *PrunePlan) removeSessions(ctx context.Context, as string) error {
 			return err
 		} else if now.Seq != head.Seq {
 			return threads.ErrHeld.With("%s has been used since the list was made, and is kept: run `rota prune` again for the rest", s.ID)
+		}
+		if err := p.runs.Remove(s.ID); err != nil {
+			return err
 		}
 		if s.Solo && s.Erased {
 			// A half-deleted session is missing from the list of sessions, so its entry is built from the thread.

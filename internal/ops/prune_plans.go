@@ -76,6 +76,9 @@ func (p *PrunePlan) removePlans(ctx context.Context, as string) error {
 		if err := p.client.Prune(ctx, as, root); err != nil {
 			return err
 		}
+		if err := p.runs.Remove(id); err != nil {
+			return err
+		}
 		if err := p.plans.Erase(ctx, id); err != nil {
 			return err
 		}

@@ -27,6 +27,7 @@ type Status struct {
 	links    *linking.Service
 	queue    asks.Queue
 	plans    *Plans
+	runs     *Runs
 	failures failureLog
 }
 
@@ -36,6 +37,7 @@ func (s *Status) Overview(ctx context.Context) (view.Status, error) {
 	if err != nil {
 		return view.Status{}, err
 	}
+	heads = s.runs.allAsIs(ctx, heads)
 	status := view.Status{Threads: view.CountThreads(heads)}
 	if status.Project, status.Links, err = s.links.Describe(ctx); err != nil {
 		return status, err

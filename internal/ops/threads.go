@@ -46,6 +46,7 @@ type Threads struct {
 	planner   *team.Planner
 	links     *linking.Service
 	checkouts *checkouts.Service
+	runs      *Runs
 }
 
 // Under returns the operations as an agent has them during its turn.

@@ -17,7 +17,7 @@ func (t *Threads) Formatter(ctx context.Context) view.Formatter {
 
 // Details gathers a thread's evidence and unmerged work as they are now, and the patches of these turns.
 func (t *Threads) Details(ctx context.Context, head threads.Record, patched []threads.Turn) (view.Details, error) {
-	details := view.Details{Head: t.checkouts.Current(ctx)(head), Patches: map[int]string{}}
+	details := view.Details{Head: t.checkouts.Current(ctx)(t.runs.AsIs(ctx, head)), Patches: map[int]string{}, Run: t.runs.Describe(RunID(&head.State))}
 	var err error
 	if details.Candidates, err = t.checkouts.Candidates(ctx, &details.Head.State); err != nil {
 		t.settings.Warnf("the work trees cannot be read: %v", err)

@@ -54,6 +54,8 @@ type Thread struct {
 	Partial []PartialTurn `json:"partial_turns,omitempty"`
 	// Changes is set at the end of a run.
 	Changes []FileChange `json:"changes,omitempty"`
+	// Run is set where one thread is shown, if its run was detached or has failed.
+	Run *Run `json:"run,omitempty"`
 	// TurnCount is the number of the latest turn, whether or not Turns is there.
 	TurnCount int    `json:"turn_count"`
 	Turns     []Turn `json:"turns,omitzero"`
@@ -218,6 +220,7 @@ func (f Formatter) Detailed(turns []threads.Turn, d Details) Thread {
 	}
 	t.Candidates = d.Candidates
 	t.Changes = d.Changes
+	t.Run = d.Run
 	return t
 }
 

@@ -44,6 +44,8 @@ type PlanSummary struct {
 	Undone int `json:"undone"`
 	// QueueChecks counts the runs of the check in the landing queue.
 	QueueChecks int `json:"queue_checks"`
+	// Run is set if its run was detached or has failed.
+	Run *Run `json:"run,omitempty"`
 }
 
 // A Plan is the JSON form of a plan with its tasks.

@@ -30,4 +30,6 @@ type Need struct {
 	Thread  string `json:"thread,omitempty"`
 	Text    string `json:"text"`
 	Command string `json:"command"`
+	// Run may be set for a thread or a plan that is to be resumed.
+	Run *Run `json:"run,omitempty"`
 }

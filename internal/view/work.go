@@ -148,6 +148,8 @@ type Details struct {
 	Candidates []Candidate
 	// Account has the attempts behind the turns that are shown. It is nil if no turn is.
 	Account *threads.Account
+	// Run may be nil.
+	Run *Run
 }
 
 // StateWhenRecorded is StateOf for a result that has just come in. The turn that its record grants has yet to change anything.

@@ -126,7 +126,7 @@ func nextFor(p view.PlanSummary, t view.Task, commands PlanCommands) string {
 	case t.Status == plans.Skipped && t.Undone:
 		return commands.Spell("task", "skip", t.ID, "--plan", p.ID)
 	case t.Undone && p.Status != view.PlanRunning:
-		return commands.Spell("plan", "run", "--resume", p.ID)
+		return commands.Resume
 	case t.Undone && t.Thread != "":
 		return commands.Spell("thread", "show", t.Thread)
 	}
@@ -141,6 +141,9 @@ func planClosing(p view.Plan, commands PlanCommands) string {
 	lines := []string{fmt.Sprintf("Plan %s is %s · %s · %s", p.ID, planStanding(p.PlanSummary), countsLine(counts), view.Cost(p.Usage))}
 	if detail := strings.TrimSpace(p.Detail + "\n" + view.Resets(&threads.State{ResetsAt: p.ResetsAt})); detail != "" {
 		lines = append(lines, hanging(detail))
+	}
+	if remarks := p.Run.Remarks(); remarks != "" {
+		lines = append(lines, terminal.Indent(remarks, ""))
 	}
 	if counts[plans.Landed] > 0 && p.Until == "" {
 		lines = append(lines, "No check has run on the work.")

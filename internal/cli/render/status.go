@@ -73,6 +73,9 @@ func writeAttention(w io.Writer, needs []view.Need, agents []view.Presence) erro
 	}
 	for _, n := range needs {
 		fmt.Fprintf(&b, "  %s\n    %s\n", terminal.Line(n.Text, 300), n.Command)
+		if remarks := n.Run.Remarks(); remarks != "" {
+			fmt.Fprintln(&b, terminal.Indent(remarks, "    "))
+		}
 	}
 	if _, err := fmt.Fprintln(w, b.String()); err != nil || len(agents) == 0 {
 		return err

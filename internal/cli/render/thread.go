@@ -36,8 +36,8 @@ func WriteTurn(w io.Writer, s *threads.State, account *threads.Account, t thread
 	return err
 }
 
-// WriteThread writes a thread's state, which its turns may follow.
-func WriteThread(w io.Writer, d view.Details) error {
+// WriteThread writes a thread's state, which its turns may follow. resume is the command that continues it.
+func WriteThread(w io.Writer, d view.Details, resume string) error {
 	s := &d.Head.State
 	var rows []row
 	field := func(label, value string) { rows = append(rows, row{label: label, value: value}) }
@@ -55,6 +55,10 @@ func WriteThread(w io.Writer, d view.Details) error {
 	field("Detail", s.Detail)
 	field("Waiting", view.NextWait(s).Words(time.Now()))
 	field("Quota", view.Resets(s))
+	field("Run", d.Run.Remarks())
+	if s.Reason == threads.ReasonInterrupted {
+		field("Next", resume)
+	}
 	field("Policy", policy)
 	field("Members", strings.Join(members, ", "))
 	field("Floor", strings.Join(s.Floor(), ", "))
