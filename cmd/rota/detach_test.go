@@ -73,7 +73,7 @@ func (w *world) wantEvents(want ...string) {
 	}
 }
 
-func (w *world) shell(script string) *process {
+func (w *world) bash(script string) *process {
 	p := w.command()
 	p.Path = "/bin/bash"
 	p.Args = []string{"bash", "-c", script}
@@ -81,20 +81,20 @@ func (w *world) shell(script string) *process {
 }
 
 func TestADetachedPlanOutlivesItsTerminalAndNotifies(t *testing.T) {
-	w := newWorld(t, map[string]string{"BACKLOG.md": "- [ ] T1 Add the refund model\n- [ ] T2 Add the endpoint\n"})
+	w := newWorld(t, map[string]string{"BACKLOG.md": "- [ ] T1 Add the refund model\n- [ ] T2 Add the endpoint\n  It takes JSON.\n"})
 	closed := make(chan struct{})
 	w.serve(func(r fakemodel.Request) fakemodel.Reply {
 		select {
 		case <-closed:
 		case <-r.Done:
 		}
-		if strings.Contains(r.Text(), "Add the endpoint") {
+		if strings.Contains(r.Text(), "It takes JSON") {
 			return scripted("* call write_file {\"path\": \"endpoint\", \"content\": \"text\"}\n* say DONE")(r)
 		}
 		return scripted("* call run_shell {\"command\": \"touch model\"}\n* say DONE")(r)
 	})
 	// The shell stays, as a user's does, so closing the terminal hangs up on all that is still in its session.
-	c := w.startOnTerminal(w.shell(`rota plan run BACKLOG.md -a coder=native:gpt-4o --rounds 1 --max-cost 5 --into night --detach --notify '` + recordEvents + `'; echo "exit $?"; sleep 600`))
+	c := w.startOnTerminal(w.bash(`rota plan run BACKLOG.md -a coder=native:gpt-4o --rounds 1 --max-cost 5 --into night --detach --notify '` + recordEvents + `'; echo "exit $?"; sleep 600`))
 	c.expect("To pause it: rota plan pause", "exit 0")
 	id := group(`(?m)^(p\w+)\r$`, c.out.String())
 	w.check(c.tty.Close())
@@ -126,7 +126,7 @@ func TestADetachedPlanOutlivesItsTerminalAndNotifies(t *testing.T) {
 func TestADetachedRunHoldsNothingOfItsCaller(t *testing.T) {
 	w := newWorld(t, map[string]string{"settings.yaml": gatedAgent})
 	// Each pipe, also the one on descriptor 7, keeps the shell waiting for as long as the run has it.
-	id := strings.TrimSpace(w.shell(`set -e -o pipefail; export FROM_SHELL=its-variables
+	id := strings.TrimSpace(w.bash(`set -e -o pipefail; export FROM_SHELL=its-variables
 id=$({ echo slow; sleep 0.2; echo input; } | rota run --detach --rounds 1 --config <(cat settings.yaml) task 7>&1 2> >(cat > "$OUT/said") | cat)
 echo "$id"`).start().exits(0))
 	w.until("the advice is there", func() bool { return strings.Contains(w.read("said"), "rota attach "+id) })
@@ -176,7 +176,7 @@ func TestPauseAndStopEndADetachedRun(t *testing.T) {
 func TestStatusTellsOfADeadRunAtOnce(t *testing.T) {
 	for start, resume := range map[string]string{"run task": "rota run", "plan run BACKLOG.md": "rota plan run"} {
 		t.Run(start, func(t *testing.T) {
-			settings := strings.NewReplacer("read_only", "auto_edit", `echo "attempt`, `touch made; echo "attempt`).Replace(blockingAgent)
+			settings := strings.NewReplacer("read_only", "auto_edit", `echo "attempt`, `touch made; echo DONE; : "attempt`).Replace(blockingAgent)
 			w := newWorld(t, map[string]string{".rota/config.yaml": settings, "BACKLOG.md": "- [ ] Work\n"})
 			run := w.detach(append(strings.Fields(start), "--rounds", "1", "--notify", recordEvents)...)
 			child := w.pid("child")
@@ -213,7 +213,7 @@ func TestADetachedRunSaysThatItsHubWasStopped(t *testing.T) {
 	w.rota("hub", "stop")
 	w.untilGone(run.PID)
 	w.wantEvents("ended paused interrupted")
-	if status := w.rota("status"); !strings.Contains(status, "its run has ended: the hub was stopped") || !strings.Contains(w.read("events"), "the hub was stopped") {
+	if status := w.rota("status"); !strings.Contains(status, "the hub was stopped\n    rota run --resume "+run.ID+" --detach") || !strings.Contains(w.read("events"), "the hub was stopped") {
 		t.Error(status, w.read("events"))
 	}
 }
@@ -223,7 +223,7 @@ func TestADetachedRunOutlivesItsProgramFile(t *testing.T) {
 		t.Skip("only Linux can run a program whose file is gone")
 	}
 	w := newWorld(t, map[string]string{".rota/config.yaml": gatedAgent})
-	w.shell(`cp "$(command -v rota)" "$OUT/rota" && "$OUT/rota" run --detach --rounds 1 task && rm "$OUT/rota"`).start().exits(0)
+	w.bash(`cp "$(command -v rota)" "$OUT/rota" && "$OUT/rota" run --detach --rounds 1 task && rm "$OUT/rota"`).start().exits(0)
 	pid := w.latest().Run.PID
 	w.killHub()
 	w.release()
@@ -272,7 +272,7 @@ func TestADetachedRunOutlastsALongOutage(t *testing.T) {
 	}
 	for _, start := range []string{"run task", "plan run BACKLOG.md"} {
 		t.Run(start, func(t *testing.T) {
-			settings := strings.NewReplacer("read_only", "auto_edit", "'until", "'touch made $OUT/began; until").Replace(gatedAgent)
+			settings := strings.NewReplacer("read_only", "auto_edit", "'until", "'touch made $OUT/began; until", `echo "finished`, `echo DONE; : "`).Replace(gatedAgent)
 			w := newWorld(t, map[string]string{".rota/config.yaml": settings, "BACKLOG.md": "- [ ] Work\n"})
 			run := w.detach(append(strings.Fields(start), "--rounds", "1", "--notify", recordEvents)...)
 			w.until("the turn has begun", func() bool { return paths.Exists(filepath.Join(w.dir, "began")) })
