@@ -147,7 +147,7 @@ func (r *runCommand) recall(ctx context.Context, root string, args []string) ([]
 	id := append(args, "")[0]
 	if !store.Has(id) {
 		var name string
-		if id, name, err = r.findRun(ctx, id); id == "" {
+		if id, name, err = r.identifyRun(ctx, id); id == "" {
 			return args, err
 		}
 		if len(args) == 0 {
@@ -181,8 +181,8 @@ func runsOf(root string) (runs.Store, error) {
 	return runs.In(home, project), err
 }
 
-// findRun returns the id of the run that a name means, and that of the thread or plan itself. Both are empty if it means none.
-func (r *runCommand) findRun(ctx context.Context, name string) (run, own string, _ error) {
+// identifyRun returns the id of the run that a name means, and that of the thread or plan itself. Both are empty if it means none.
+func (r *runCommand) identifyRun(ctx context.Context, name string) (run, own string, _ error) {
 	conn, err := r.connect(ctx)
 	if err != nil {
 		return "", "", err
