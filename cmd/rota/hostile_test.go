@@ -16,8 +16,8 @@ import (
 const steering = "EVIL\x1b]0;title\x07\x1b[2J\u009b2J\rover\b\u202e\x7fEND"
 
 var (
-	// ownSequences are rota's colours and its status lines, and the terminal's line ends.
-	ownSequences = regexp.MustCompile(`\x1b\[[\d;]*m|\r\x1b\[K|\x1b\[A\x1b\[K|\r\n`)
+	// ownSequences are rota's colours and its footer, and the terminal's line ends.
+	ownSequences = regexp.MustCompile(`\x1b\[[\d;]*m|\r(\x1b\[\d+A)?\x1b\[K\x1b\[C\x1b\[J\r(\x1b\[1A)?|\r(\x1b\[\d+A)?\x1b\[\d+C|\x1b\[\?2004[hl]|\r+\n`)
 	controls     = regexp.MustCompile(`.{0,60}[\x00-\x08\x0b-\x1f\x7f-\x{9f}\x{202a}-\x{202e}].{0,20}`)
 )
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -98,8 +99,8 @@ func TestATerminalShowsTheRunAsItHappens(t *testing.T) {
 	c.expect("coder (native:gpt-4o) · round 1 of 1", "read_file a.txt", "in all · Ctrl-C pauses")
 	close(seen)
 	c.expect("fine", "ran its 1 round", "200 tokens in, 20 out")
-	if shown := c.exits(0); strings.Count(shown, "fine") != 1 || !strings.Contains(shown, "Let me look.") ||
-		strings.Contains(strings.ReplaceAll(shown, "\x1b[K", ""), "\x1b") {
+	if shown := c.exits(0); !strings.Contains(shown, "Let me look.") ||
+		regexp.MustCompile(`\x1b(\]|\[[0-9;]*m)`).MatchString(shown) {
 		t.Errorf("%q", shown)
 	}
 }

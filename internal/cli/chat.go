@@ -9,6 +9,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/grace"
+	"github.com/rota-agents/rota/internal/base/group"
 	"github.com/rota-agents/rota/internal/base/redact"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/cli/render"
@@ -68,7 +69,7 @@ func (p *promptCommand) account(c *chat) string {
 }
 
 // say has the agent answer one prompt, and prints the answer. A failure is left to the caller to report.
-func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
+func (p *promptCommand) say(ctx context.Context, c *chat, t task, tasks ...group.Task) error {
 	p.result = view.Result{SessionID: c.ID()}
 	if c.Redacts(t.text()) {
 		p.screen.Warn(keyWarning)
@@ -79,9 +80,9 @@ func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
 	live := p.format() == formatText && terminal.Is(p.stdout) && p.screen.IsTerminal()
 	var audience view.Audience = &render.Person{Screen: p.screen, Live: live, Began: time.Now()}
 	if p.format() == formatStream {
-		audience = view.Stream{Out: p.stdout}
+		audience = view.Stream{Out: p.screen.Beside(p.stdout)}
 	}
-	answer, err := p.ask(ctx, c, p.conn.Threads.SubjectAs(c.As(), t.words), t.outgoing(), audience)
+	answer, err := p.ask(ctx, c, p.conn.Threads.SubjectAs(c.As(), t.words), t.outgoing(), audience, tasks...)
 	if err != nil {
 		return err
 	}
@@ -89,13 +90,13 @@ func (p *promptCommand) say(ctx context.Context, c *chat, t task) error {
 }
 
 // ask has the agent answer one message, and returns the answer. subject is that of a new session.
-func (p *promptCommand) ask(ctx context.Context, c *chat, subject string, message ops.Message, audience view.Audience) (string, error) {
+func (p *promptCommand) ask(ctx context.Context, c *chat, subject string, message ops.Message, audience view.Audience, tasks ...group.Task) (string, error) {
 	if err := c.Prompt(ctx, subject, message); err != nil {
 		return "", err
 	}
 	p.result.SessionID = c.ID()
 	before := c.Head.State
-	last, err := p.hold(ctx, c.worker, c.Head, audience)
+	last, err := p.hold(ctx, c.worker, c.Head, audience, tasks...)
 	p.screen.Status("")
 	p.result.Usage = last.State.UsageSince(&before)
 	p.result.ResetsAt = last.State.ResetsAt

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/cli/inputline"
 )
 
 // An answer is what came of a question that takes yes or no.
@@ -18,17 +18,12 @@ const (
 
 // askYesOrNo asks the person at the terminal, if there is one. It fails only if ctx ends.
 func (c *cli) askYesOrNo(ctx context.Context, question string) (answer, error) {
-	if !c.screen.IsTerminal() {
+	line := c.lineForQuestions()
+	if line == nil {
 		return nobodyToAsk, nil
 	}
-	keyboard := terminal.OpenKeyboard()
-	if keyboard == nil {
-		return nobodyToAsk, nil
-	}
-	defer keyboard.Close()
-	keyboard.Forget()
-	line, _ := c.screen.Prompt(question+" [y/N] ", func() (string, error) { return keyboard.ReadLine(ctx) })
-	if strings.EqualFold(line, "y") || strings.EqualFold(line, "yes") {
+	reply, _ := line.Ask(ctx, inputline.Question{Text: question + " [y/N]"})
+	if strings.EqualFold(reply, "y") || strings.EqualFold(reply, "yes") {
 		return answeredYes, nil
 	}
 	return answeredNo, context.Cause(ctx)

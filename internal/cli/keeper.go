@@ -167,10 +167,13 @@ func (c *cli) edit(ctx context.Context, tag, text string, save func(string) erro
 		reclaim = c.interrupts.cede()
 	}
 	defer reclaim()
-	return editor.Edit(ctx, tag, text, func(edited string) error {
-		reclaim()
-		return save(edited)
+	c.lendTerminal(func() {
+		changed, err = editor.Edit(ctx, tag, text, func(edited string) error {
+			reclaim()
+			return save(edited)
+		})
 	})
+	return changed, err
 }
 
 func (c *cli) keeperRestoreCommand() *cobra.Command {

@@ -173,7 +173,7 @@ func (r *runCommand) servePlan(ctx context.Context, w *attendedWorker, run ops.R
 	run.Hold = func(ctx context.Context, head threads.Record) (threads.Record, error) {
 		return r.narrate(ctx, w.Worker, head, board.Task(head.State.Task.ID))
 	}
-	plan, err := r.runPlan(ctx, w, run, board.Draw)
+	plan, err := r.runPlan(ctx, w, run, board.Draw, r.pointToAttach)
 	if err != nil {
 		return err
 	}

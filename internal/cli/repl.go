@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,8 +12,9 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/group"
 	"github.com/rota-agents/rota/internal/base/terminal"
-	"github.com/rota-agents/rota/internal/cli/lineedit"
+	"github.com/rota-agents/rota/internal/cli/inputline"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/view"
@@ -26,7 +25,8 @@ import (
 
 type repl struct {
 	*promptCommand
-	chat *chat
+	chat  *chat
+	input *replInput
 	// leavesUntil is the time up to which a Ctrl-C is the second one.
 	leavesUntil time.Time
 	// failure is the last one, which decides the exit code when no person saw it.
@@ -45,13 +45,13 @@ var replCommands = []struct{ name, usage, help string }{
 }
 
 func (p *promptCommand) repl(ctx context.Context, c *chat, first task) error {
-	r := &repl{promptCommand: p, chat: c}
+	r := &repl{promptCommand: p, chat: c, input: p.openInput()}
 	defer func() { r.chat.worker.Close() }()
 	r.greet(ctx)
 	if first.words != "" {
 		r.turn(ctx, first)
 	}
-	err := r.loop(ctx, lineedit.New(r.editorOptions()))
+	err := r.loop(ctx)
 	if r.chat.ID() != "" {
 		p.screen.Println(p.screen.Paint(terminal.Faint, p.account(r.chat)))
 	}
@@ -64,28 +64,13 @@ func (p *promptCommand) repl(ctx context.Context, c *chat, first task) error {
 	return err
 }
 
-func (r *repl) editorOptions() lineedit.Options {
-	options := lineedit.Options{In: r.stdin, Out: os.Stderr, Redact: r.app.Redact}
-	if !r.private {
-		options.HistoryFile = filepath.Join(string(r.app.Home), "history")
-	}
-	for _, c := range replCommands {
-		options.Complete = append(options.Complete, ":"+c.name, "/"+c.name)
-	}
-	return options
-}
-
-func (r *repl) loop(ctx context.Context, editor *lineedit.Editor) error {
-	prompt := ""
-	if terminal.Is(r.stdin) {
-		prompt = "you> "
-	}
+func (r *repl) loop(ctx context.Context) error {
 	for {
-		line, err := editor.Read(ctx, prompt)
+		line, err := r.input.read(ctx)
 		switch {
-		case ctx.Err() != nil, errors.Is(err, lineedit.ErrInterrupt) && time.Now().Before(r.leavesUntil):
+		case ctx.Err() != nil, errors.Is(err, inputline.ErrInterrupt) && time.Now().Before(r.leavesUntil):
 			return exitInterrupted
-		case errors.Is(err, lineedit.ErrInterrupt):
+		case errors.Is(err, inputline.ErrInterrupt):
 			r.screen.Notef("Press Ctrl-C again to leave.")
 			r.leavesUntil = time.Now().Add(time.Minute)
 			continue
@@ -233,11 +218,16 @@ const doubleTap = 2 * time.Second
 func (r *repl) turn(ctx context.Context, t task) {
 	turnCtx, done := r.interrupts.within(ctx)
 	defer done()
-	err := r.answer(turnCtx, t)
+	answerCtx, moveOn := context.WithCancelCause(turnCtx)
+	defer moveOn(nil)
+	err := r.answer(answerCtx, t, r.input.typeAhead(func() { moveOn(errInterrupted) }))
 	if err != nil && r.format() != formatText {
 		err = errors.Join(err, r.printResult(r.app.Redact(advice.CommandLine(err)), true))
 	}
-	if turnCtx.Err() != nil && errors.Is(err, errInterrupted) {
+	if turnCtx.Err() != nil {
+		r.input.holdBack()
+	}
+	if answerCtx.Err() != nil && errors.Is(err, errInterrupted) {
 		r.screen.Notef("Cancelled.")
 		r.leavesUntil = time.Now().Add(doubleTap)
 		return
@@ -245,7 +235,7 @@ func (r *repl) turn(ctx context.Context, t task) {
 	r.complain(err)
 }
 
-func (r *repl) answer(ctx context.Context, t task) error {
+func (r *repl) answer(ctx context.Context, t task, typeAhead group.Task) error {
 	if err := r.parsePrompt(ctx, &t); err != nil {
 		return err
 	}
@@ -259,7 +249,7 @@ func (r *repl) answer(ctx context.Context, t task) error {
 		t.words = fmt.Sprintf("[I have undone your latest changes to %s.]\n\n%s", clip.Middle(strings.Join(r.undone, ", "), 2000), t.words)
 		r.undone = nil
 	}
-	return r.say(ctx, r.chat, t)
+	return r.say(ctx, r.chat, t, typeAhead)
 }
 
 func (r *repl) complain(err error) {

@@ -39,6 +39,7 @@ type cli struct {
 	// parsed is set once cobra has accepted the arguments.
 	parsed     bool
 	interrupts interrupts
+	line       sharedLine
 
 	// resultFormat is that of a prompt or a run, whose failure is a result too. result is what is
 	// known of a prompt, and runFailure is set for a run.
@@ -62,6 +63,7 @@ func execute(args []string, stdin, stdout, stderr *os.File) int {
 		return c.report(context.Background(), bus.ErrInvalid.With("%v", err))
 	}
 	args = c.args
+	defer c.line.close()
 	return c.interrupts.run(func(ctx context.Context) int {
 		root := c.rootCommand()
 		root.SetArgs(c.prepare(root, args))
@@ -163,6 +165,10 @@ func (c *cli) connect(ctx context.Context) (*app.Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.conn, err = a.Connect(ctx)
-	return c.conn, err
+	conn, err := a.Connect(ctx)
+	// A command that is typed during a run connects again, while others read the field.
+	if conn != c.conn {
+		c.conn = conn
+	}
+	return conn, err
 }

@@ -289,12 +289,14 @@ func (r *runCommand) serve(ctx context.Context, w *attendedWorker, head threads.
 	} else if ctx.Err() == nil {
 		r.screen.Warn("the figures of the next turns may lack their earlier attempts: " + err.Error())
 	}
+	steering := r.steer(audience, as)
+	defer steering.showUnsent(ctx)
 	r.screen.Notef("Thread %s: %s", id, head.State.Subject)
 	hold := func(from threads.Record) (threads.Record, error) {
 		defer func() { tasks = nil }()
 		mirrorFiles := func(ctx context.Context) error { return r.conn.Mirror.Run(ctx, mirror.RunOptions{}) }
 		watchGuests := func(ctx context.Context) error { return r.conn.Links.PauseIfGuestGone(ctx, &from.State, as) }
-		return r.hold(ctx, w, from, audience, append(tasks, mirrorFiles, watchGuests)...)
+		return r.hold(ctx, w, from, steering, append(tasks, mirrorFiles, watchGuests, steering.task(ctx))...)
 	}
 	if r.web {
 		hold = r.inConsole(ctx, w, hold)
@@ -314,7 +316,7 @@ func (r *runCommand) audience() (*render.Person, view.Audience) {
 	person := &render.Person{Screen: r.screen, Live: r.screen.IsTerminal(), Began: time.Now()}
 	switch format := r.format(); {
 	case format == formatStream:
-		return person, view.Stream{Out: r.stdout}
+		return person, view.Stream{Out: r.screen.Beside(r.stdout)}
 	case format == formatText && (!terminal.Is(r.stdout) || !r.screen.IsTerminal()):
 		person.Turns = r.stdout
 	}

@@ -74,17 +74,20 @@ func (r *runCommand) resumeTask(ctx context.Context, head threads.Record, as str
 // serveSingle shows a plan of one task as a run of that task's thread. late is piped input that may yet come.
 func (r *runCommand) serveSingle(ctx context.Context, w *attendedWorker, run ops.RunPlanRequest, late *reading) error {
 	person, audience := r.audience()
+	steering := r.steer(audience, names.User)
+	defer steering.showUnsent(ctx)
 	run.Observe = func(state *plans.State, record plans.Record) { render.TellQueue(r.screen, state, record) }
 	run.Hold = func(ctx context.Context, head threads.Record) (threads.Record, error) {
 		defer func() { late = nil }()
 		defer r.screen.Status()
 		r.screen.Notef("Thread %s: %s", head.State.ID, head.State.Subject)
-		return r.narrate(ctx, w.Worker, head, audience, r.postLate(late, head.State.ID, names.User))
+		return r.narrate(ctx, w.Worker, head, steering, r.postLate(late, head.State.ID, names.User))
 	}
-	plan, err := r.runPlan(ctx, w, run)
+	plan, err := r.runPlan(ctx, w, run, steering.task(ctx))
 	if err != nil {
 		return err
 	}
+	steering.branch = plan.Into
 	return r.tellSingleOutcome(ctx, person, plan)
 }
 

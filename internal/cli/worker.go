@@ -11,7 +11,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/base/group"
-	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/cli/inputline"
 	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
@@ -48,7 +48,6 @@ func addMCPFlags(cmd *cobra.Command, f *worker.Options) {
 // An attendedWorker is a worker with the terminal, if there is one, that answers its requests.
 type attendedWorker struct {
 	*worker.Worker
-	keyboard *terminal.Keyboard
 	approver group.Task
 }
 
@@ -58,10 +57,11 @@ func (c *cli) newWorker(ctx context.Context, members team.Team, options worker.O
 		return nil, err
 	}
 	w := &attendedWorker{approver: func(context.Context) error { return nil }}
-	if c.screen.IsTerminal() && c.app.Grant == "" {
-		w.keyboard = terminal.OpenKeyboard()
+	var line *inputline.Line
+	if c.app.Grant == "" {
+		line = c.lineForQuestions()
 	}
-	options.CanPrompt = options.CanPrompt || w.keyboard != nil
+	options.CanPrompt = options.CanPrompt || line != nil
 	var err error
 	if w.Worker, err = c.app.NewWorker(ctx, members, options); err == nil {
 		_, err = c.connect(ctx)
@@ -71,7 +71,7 @@ func (c *cli) newWorker(ctx context.Context, members team.Team, options worker.O
 		return nil, err
 	}
 	if options.CanPrompt {
-		w.approver = render.Approver{Queue: c.conn.Approvals.Queue, Worker: w.ID(), Screen: c.screen, Keyboard: w.keyboard}.Run
+		w.approver = render.Approver{Queue: c.conn.Approvals.Queue, Worker: w.ID(), Screen: c.screen, Line: line}.Run
 	}
 	return w, nil
 }
@@ -79,9 +79,6 @@ func (c *cli) newWorker(ctx context.Context, members team.Team, options worker.O
 func (w *attendedWorker) Close() {
 	if w.Worker != nil {
 		w.Worker.Close()
-	}
-	if w.keyboard != nil {
-		w.keyboard.Close()
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/rivo/uniseg"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
@@ -16,6 +17,13 @@ import (
 func Is(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// InBackground reports whether a descriptor is this process's terminal, and another job has that now.
+func InBackground(fd int) bool {
+	foreground, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
+	// Process groups are 32 bits wide, whatever the size of int.
+	return err == nil && int32(foreground) != int32(unix.Getpgrp())
 }
 
 // A Style is a way of painting text.
@@ -36,27 +44,40 @@ func Voice(index int) Style {
 	return voices[index%len(voices)]
 }
 
-// A Screen is where progress and warnings go. On a terminal it keeps a status line below them.
-// It is safe for concurrent use, and ignores write errors: a closed terminal must not stop the clean-up.
+// A Screen is where progress and warnings go. On a terminal it keeps a footer below them: the status,
+// and then an [Input]. It is safe for concurrent use, and ignores write errors: a closed terminal must
+// not stop the clean-up.
 type Screen struct {
 	out    io.Writer
 	live   bool
 	colour bool
+	// rewraps says that the terminal breaks its rows anew when it gets narrower.
+	rewraps bool
 
 	mu      sync.Mutex
 	midLine bool
+	// lastRow is the part of an unfinished line that is in its last row.
+	lastRow string
 	status  []string
-	// drawn counts the lines of the status that are on the screen.
-	drawn int
-	// held counts the prompts that are waiting for an answer.
-	held int
+	input   *Input
+	// drawn is the footer that is on the screen, if one is.
+	drawn *footer
+	// echoed is the input that a terminal without a footer shows.
+	echoed string
+	// withheld, if set, collects the output while another program has the terminal.
+	withheld *strings.Builder
 }
 
 // NewScreen returns a screen that writes to out.
 func NewScreen(out io.Writer) *Screen {
 	live := Is(out) && os.Getenv("TERM") != "dumb"
-	return &Screen{out: out, live: live, colour: live && os.Getenv("NO_COLOR") == ""}
+	// Of the terminals in use, only xterm cuts its rows off.
+	inXterm := os.Getenv("XTERM_VERSION") != "" && os.Getenv("TMUX") == "" && os.Getenv("STY") == ""
+	return &Screen{out: out, live: live, colour: live && os.Getenv("NO_COLOR") == "", rewraps: !inXterm}
 }
+
+// IsLive reports whether the screen can redraw, which a dumb terminal cannot.
+func (s *Screen) IsLive() bool { return s.live }
 
 // IsTerminal reports whether a person can be taken to be watching.
 func (s *Screen) IsTerminal() bool { return Is(s.out) }
@@ -97,19 +118,24 @@ func (s *Screen) Warn(message string) {
 func (s *Screen) Stream(style Style, piece string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.echoed != "" {
+		s.endLine()
+	}
+	var all strings.Builder
 	for line := range strings.Lines(Clean(piece)) {
 		text, ended := strings.CutSuffix(line, "\n")
 		if style != "" {
 			text = s.Paint(style, text)
 		}
-		if !s.midLine {
+		if !s.midLine || all.Len() > 0 {
 			text = "  " + text
 		}
 		if ended {
 			text += "\n"
 		}
-		s.write(text)
+		all.WriteString(text)
 	}
+	s.write(all.String())
 }
 
 // EndLine finishes a passage.
@@ -130,74 +156,104 @@ func (s *Screen) Status(lines ...string) {
 	}
 }
 
-// Prompt writes a question, leaves the cursor after it, and hides the status line while read runs.
-func (s *Screen) Prompt(question string, read func() (string, error)) (string, error) {
-	s.mu.Lock()
-	s.held++
-	s.endLine()
-	s.write(question)
-	s.mu.Unlock()
-
-	answer, err := read()
-
+// Withhold takes the footer away and keeps back all output, so that another program can have the
+// terminal. The function that it returns writes what has come meanwhile.
+func (s *Screen) Withhold() (resume func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.held--
-	// The terminal has echoed the Enter key, if there was one.
-	s.midLine = err != nil
+	if s.withheld != nil {
+		return func() {}
+	}
 	s.endLine()
-	return answer, err
+	s.emit(s.erase())
+	s.withheld = &strings.Builder{}
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		text := s.withheld.String()
+		s.withheld = nil
+		s.write(text)
+	}
+}
+
+// Beside returns a writer of whole lines to out, which keeps them clear of the footer if out is a terminal too.
+func (s *Screen) Beside(out io.Writer) io.Writer {
+	if !s.live || !Is(out) {
+		return out
+	}
+	return beside{screen: s, out: out}
+}
+
+type beside struct {
+	screen *Screen
+	out    io.Writer
+}
+
+func (b beside) Write(lines []byte) (int, error) {
+	s := b.screen
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.endLine()
+	if s.withheld != nil {
+		return s.withheld.Write(lines)
+	}
+	s.emit(s.erase())
+	defer s.write("")
+	return b.out.Write(lines)
 }
 
 func (s *Screen) endLine() {
+	s.echoed = ""
 	if s.midLine {
 		s.write("\n")
 	}
 }
 
+// write adds text, and draws the footer below it.
 func (s *Screen) write(text string) {
+	erase := s.erase()
 	if text != "" {
 		s.midLine = !strings.HasSuffix(text, "\n")
 	}
-	if s.drawn > 0 {
-		text = "\r\x1b[K" + strings.Repeat("\x1b[A\x1b[K", s.drawn-1) + text
-		s.drawn = 0
+	if !s.live || s.withheld != nil {
+		s.emit(text)
+		return
 	}
-	if s.live && !s.midLine && s.held == 0 {
-		var lines []string
-		// Lines that have scrolled off the top could not be erased, so the last ones are kept.
-		for _, line := range s.status[max(0, len(s.status)-s.height()+1):] {
-			lines = append(lines, s.Paint(Faint, fit(line, s.Width()-1)))
-		}
-		text += strings.Join(lines, "\n")
-		s.drawn = len(lines)
-	}
-	if text != "" {
+	width, height := s.Size()
+	s.lastRow = lastRow(s.lastRow+text, width)
+	s.emit(erase + text + s.draw(width, height))
+}
+
+func (s *Screen) emit(text string) {
+	if s.withheld != nil {
+		s.withheld.WriteString(text)
+	} else if text != "" {
 		_, _ = io.WriteString(s.out, text)
 	}
 }
 
 // Width is the terminal's width, or a sensible one for a log.
 func (s *Screen) Width() int {
-	if file, ok := s.out.(*os.File); ok {
-		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width >= 20 {
-			return width
-		}
+	if !s.IsTerminal() {
+		return 160
 	}
-	return 160
+	width, _ := s.Size()
+	return max(20, width)
 }
 
-func (s *Screen) height() int {
+// Size is that of the terminal's window, or the usual one if the terminal does not tell.
+func (s *Screen) Size() (width, height int) {
 	if file, ok := s.out.(*os.File); ok {
-		if _, height, err := term.GetSize(int(file.Fd())); err == nil && height >= 2 {
-			return height
+		if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 && height > 0 {
+			return width, height
 		}
 	}
-	return 24
+	return 80, 24
 }
 
 // fit is [Line] for a width in cells, of which some characters take two. A line that wrapped could not be erased.
 func fit(text string, cells int) string {
+	cells = max(1, cells)
 	line := Line(text, cells)
 	for width := cells - 1; uniseg.StringWidth(line) > cells; width-- {
 		line = Line(text, width)

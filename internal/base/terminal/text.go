@@ -1,4 +1,4 @@
-// Package terminal writes to and reads from a person's terminal. Text from agents goes through
+// Package terminal writes to a person's terminal. Text from agents goes through
 // [Clean] or [Line] first, so that it cannot move the cursor, retitle the window or hide itself.
 package terminal
 

@@ -9,16 +9,17 @@ import (
 	"sync"
 
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/cli/inputline"
 	"github.com/rota-agents/rota/internal/tools/asks"
 )
 
-// An Approver shows one worker's requests. With a keyboard it also takes the answers.
+// An Approver shows one worker's requests. With an input line it also takes the answers.
 type Approver struct {
 	Queue  asks.Queue
 	Worker string
 	Screen *terminal.Screen
-	// Keyboard may be nil.
-	Keyboard *terminal.Keyboard
+	// Line may be nil.
+	Line *inputline.Line
 }
 
 var errAnsweredElsewhere = errors.New("answered elsewhere")
@@ -59,12 +60,10 @@ func (a Approver) put(ctx context.Context, r asks.Request) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if a.Keyboard == nil {
+	if a.Line == nil {
 		a.Screen.Println(Request(a.Screen.Paint, r) + "\n" + HowToAnswer(r))
 		return nil
 	}
-	a.Keyboard.Forget()
-	a.Screen.Println("\n" + Request(a.Screen.Paint, r))
 	answer, err := a.read(ctx, r)
 	if errors.Is(err, io.EOF) {
 		answer = asks.Answer{Decision: asks.Deny}
@@ -77,11 +76,13 @@ func (a Approver) put(ctx context.Context, r asks.Request) error {
 }
 
 func (a Approver) read(ctx context.Context, r asks.Request) (asks.Answer, error) {
+	preface := "\n" + Request(a.Screen.Paint, r)
 	ask := func(question string) (string, error) {
-		return a.Screen.Prompt(a.Screen.Paint(terminal.Bold, question), func() (string, error) { return a.Keyboard.ReadLine(ctx) })
+		defer func() { preface = "" }()
+		return a.Line.Ask(ctx, inputline.Question{Preface: preface, Text: question})
 	}
 	for r.Kind == asks.Question {
-		if text, err := ask("Your answer (Ctrl-D declines): "); text != "" || err != nil {
+		if text, err := ask("Your answer (Ctrl-D declines):"); text != "" || err != nil {
 			return asks.Answer{Decision: asks.Reply, Text: text}, err
 		}
 	}
@@ -106,7 +107,7 @@ func (a Approver) read(ctx context.Context, r asks.Request) (asks.Answer, error)
 			return asks.Answer{Decision: asks.Approve, Allow: r.Suggested, Always: remembers}, nil
 		case r.Matchable:
 			if rest == "" {
-				rest, err = ask("Allow " + terminal.Line(r.Name(), 80) + " for this pattern (* is any text): ")
+				rest, err = ask("Allow " + terminal.Line(r.Name(), 80) + " for this pattern (* is any text):")
 			}
 			if rest != "" || err != nil {
 				return asks.Answer{Decision: asks.Approve, Allow: []string{r.Pattern(rest)}, Always: remembers}, err
@@ -119,15 +120,15 @@ func choices(r asks.Request) string {
 	every := fmt.Sprintf("a every %s in this session", terminal.Line(r.Name(), 80))
 	switch {
 	case r.Why != "":
-		return "Allow? y once, n no: "
+		return "Allow? y once, n no:"
 	case r.Matchable && len(r.Suggested) > 0:
-		return "Allow? y once, p the pattern in this session, r always in this project, " + every + ", n no: "
+		return "Allow? y once, p the pattern in this session, r always in this project, " + every + ", n no:"
 	case r.Matchable:
-		return "Allow? y once, p a pattern in this session, r a pattern always in this project, " + every + ", n no: "
+		return "Allow? y once, p a pattern in this session, r a pattern always in this project, " + every + ", n no:"
 	case len(r.Suggested) > 0:
-		return "Allow? y once, " + every + ", r always in this project, n no: "
+		return "Allow? y once, " + every + ", r always in this project, n no:"
 	}
-	return "Allow? y once, " + every + ", n no: "
+	return "Allow? y once, " + every + ", n no:"
 }
 
 // Request renders a request in full: nothing that is to be approved is cut off.

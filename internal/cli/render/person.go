@@ -10,6 +10,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/base/plural"
 	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
@@ -30,6 +31,8 @@ type Person struct {
 	// streamed is the text shown so far in this turn.
 	streamed strings.Builder
 	lastKind runners.EventKind
+	// interposed says that somebody else's turn was shown last, so the speaker needs naming again.
+	interposed bool
 }
 
 // Granted says who speaks.
@@ -58,6 +61,7 @@ func atOnce(s *threads.State, who threads.Speaker) bool {
 }
 
 func (p *Person) heading(s *threads.State, g threads.Grant) {
+	p.interposed = false
 	i := slices.IndexFunc(s.Members, func(m threads.Member) bool { return m.Speaker == g.Member })
 	heading := fmt.Sprintf("%s · round %d of %d", describe(s, s.Actor(g)), s.Round, s.Rounds)
 	if g.StandIn {
@@ -78,6 +82,9 @@ func (p *Person) Progress(s *threads.State, g threads.Grant, e runners.Event) er
 	if atOnce(s, g.Member) {
 		who = s.Label(g.Member) + " "
 	}
+	if p.interposed && who == "" && g.Kind == threads.GrantTurn && isShown(e) {
+		p.heading(s, g)
+	}
 	if e.Kind != p.lastKind {
 		p.Screen.EndLine()
 	}
@@ -97,6 +104,10 @@ func (p *Person) Progress(s *threads.State, g threads.Grant, e runners.Event) er
 		p.aside(terminal.Red, who+"✗ "+output[strings.LastIndexByte(output, '\n')+1:])
 	}
 	return nil
+}
+
+func isShown(e runners.Event) bool {
+	return e.Text != "" || e.Call != nil || (e.Result != nil && e.Result.IsError)
 }
 
 func (p *Person) aside(style terminal.Style, text string) {
@@ -128,7 +139,7 @@ func (p *Person) Recorded(r threads.Record) error {
 		p.Screen.Println(p.Screen.Paint(terminal.Red, terminal.Indent("✗ "+r.Failure.Message+nextAttempt(r), "  ")))
 	case r.Turn != nil:
 		if p.Live {
-			p.showTurn(s, *r.Turn)
+			p.showTurn(r)
 		}
 		if p.Turns != nil {
 			return WriteTurn(p.Turns, s, &p.Account, *r.Turn)
@@ -177,19 +188,30 @@ func (p *Person) showCheck(s *threads.State, r threads.CheckResult) {
 }
 
 // showTurn makes up for a turn that was not streamed, or whose stream had gaps.
-func (p *Person) showTurn(s *threads.State, t threads.Turn) {
+func (p *Person) showTurn(r threads.Record) {
+	s := &r.State
+	t := *r.Turn
 	if s.Member(t.Author) == nil {
-		p.Screen.Println("\n" + p.Screen.Paint(terminal.Bold, rule+" "+terminal.Line(s.Label(t.Author), 200)))
-		p.Screen.Println(terminal.Indent(t.Text, "  ") + "\n")
+		p.showInterposed(r)
 		return
 	}
-	if atOnce(s, t.Author) {
+	if atOnce(s, t.Author) || p.interposed {
 		p.heading(s, threads.Grant{Member: t.Author, StandIn: t.StandIn != ""})
 	}
 	if !strings.HasSuffix(strings.TrimSpace(p.streamed.String()), strings.TrimSpace(t.Text)) {
 		p.Screen.Println(terminal.Indent(t.Text, "  "))
 	}
 	p.aside(terminal.Faint, turnFacts(view.CostOf(s, &p.Account, t), t))
+}
+
+// showInterposed shows the turn of somebody who is no member, and where a message of the user's goes.
+func (p *Person) showInterposed(r threads.Record) {
+	p.interposed = true
+	p.Screen.Println("\n" + p.Screen.Paint(terminal.Bold, rule+" "+terminal.Line(r.State.Label(r.Turn.Author), 200)))
+	p.Screen.Println(terminal.Indent(r.Turn.Text, "  "))
+	if r.Turn.Author.Name == names.User {
+		p.Screen.Println(p.Screen.Paint(terminal.Faint, terminal.Indent(view.DeliveryOf(r).Sentence(), "  ")))
+	}
 }
 
 // Tick keeps the status line up to date.

@@ -5,6 +5,7 @@
 package textbox
 
 import (
+	"slices"
 	"strings"
 
 	"charm.land/bubbles/v2/textarea"
@@ -107,10 +108,15 @@ func (m *Model) SetValue(text string) {
 
 // Reset empties the model, and gives it the earlier texts that Up recalls, oldest first.
 func (m *Model) Reset(history ...string) {
-	m.drafts = append(append([]string{}, history...), "")
-	m.draft = len(history)
+	m.SetHistory(history)
 	m.killing = false
 	m.SetValue("")
+}
+
+// SetHistory replaces the earlier texts, and leaves the present one as it is.
+func (m *Model) SetHistory(history []string) {
+	m.drafts = append(slices.Clone(history), "")
+	m.draft = len(history)
 }
 
 // insert adds text at the cursor, unless the whole would be too large.

@@ -2,7 +2,8 @@
 //
 // [Start] runs a command there, and [Open] gives a terminal to code in the test's own process.
 // [Terminal.Type] and [Terminal.Paste] are the user's hands, and [Terminal.Wait] waits for what the
-// user would see. The emulator answers queries as a terminal does. It does not rewrap on a resize.
+// user would see. The emulator answers queries as a terminal does. It does not rewrap on a resize,
+// nor wrap after a wide character at the right edge.
 package termtest
 
 import (

@@ -1,4 +1,4 @@
-package lineedit
+package inputline
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -18,6 +19,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/atomicfile"
 	"github.com/rota-agents/rota/internal/base/bounded"
 	"github.com/rota-agents/rota/internal/base/textfile"
+	"github.com/rota-agents/rota/internal/cli/textbox"
 )
 
 const (
@@ -28,44 +30,43 @@ const (
 	lockTimeout    = 10 * time.Second
 )
 
-// A history is kept as one JSON string a line, so that entries may have several lines.
+// A history is what was entered before, in this process and in earlier ones.
 type history struct {
-	path    string
-	redact  func(string) string
+	historyFile
 	entries []string
 	loaded  bool
-	warned  bool
+	// warning reports only the first failure to save.
+	warning sync.Once
 }
 
-// recall returns a copy of the entries, oldest first.
+// A historyFile holds one JSON string a line, so that entries may have several lines. Without a path it saves nothing.
+type historyFile struct {
+	path   string
+	redact func(string) string
+}
+
+// recall returns the entries, oldest first.
 func (h *history) recall() []string {
 	if !h.loaded && h.path != "" {
 		h.entries, _ = readHistory(h.path) // saving will report the cause
 	}
 	h.loaded = true
-	return slices.Clone(h.entries)
+	return h.entries
 }
 
-// add records an input. Only the first failure to save is returned.
-func (h *history) add(ctx context.Context, text string) error {
-	if strings.TrimSpace(text) == "" {
-		return nil
+func (h *history) add(text string) {
+	if strings.TrimSpace(text) != "" {
+		h.entries = appendEntry(h.recall(), text, 2*textbox.MaxSize)
 	}
-	h.entries = appendEntry(h.entries, text, 2*maxInput)
-	if h.path == "" || len(text) > maxSavedEntry {
+}
+
+func (h historyFile) save(ctx context.Context, text string) error {
+	if h.path == "" || len(text) > maxSavedEntry || strings.TrimSpace(text) == "" {
 		return nil
 	}
 	if h.redact != nil {
 		text = h.redact(text)
 	}
-	if err := h.save(ctx, text); err != nil && !h.warned {
-		h.warned = true
-		return err
-	}
-	return nil
-}
-
-func (h *history) save(ctx context.Context, text string) error {
 	if err := os.MkdirAll(filepath.Dir(h.path), 0o700); err != nil {
 		return err
 	}
