@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
 
 	"github.com/rota-agents/rota/internal/domain/usage"
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
-	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -56,9 +54,7 @@ func TestClaudeAndGrokAreStoppedAtALimit(t *testing.T) {
 
 func TestAThreadStoresWhenClaudesAllowanceResets(t *testing.T) {
 	s := newSubject(t, vendorNamed("claude"), nil)
-	testenv.WriteFile(t, filepath.Join(s.dir, "home", ".claude", ".credentials.json"),
-		`{"claudeAiOauth": {"accessToken": "dummy", "refreshToken": "dummy", "expiresAt": 99999999999999, "scopes": ["user:inference"], "subscriptionType": "max"}}`)
-	s.env = append(s.env, "ANTHROPIC_API_KEY=")
+	s.useClaudeSubscription()
 	reset := time.Now().Add(2 * time.Hour).Truncate(time.Second)
 	header := http.Header{}
 	header.Set("anthropic-ratelimit-unified-status", "rejected")
