@@ -74,3 +74,21 @@ func TestALimitStillEndsAThreadAfterSleep(t *testing.T) {
 		t.Errorf("the thread is %s", s.Standing())
 	}
 }
+
+func TestAWaitForAQuotaEndsByTheWallClockUnderAnyCoordinator(t *testing.T) {
+	team, sleep := sleepyTeam(t)
+	worker := team.Attend()
+	head := team.Create(threads.Spec{Agents: threadtest.Agents("script", "a"), Limits: threads.Limits{WaitForQuota: 8 * time.Hour}})
+	floor := threadtest.Must(worker.Take(t.Context(), head, head.State.Grants[0].ID))
+	if err := floor.FailWith(t.Context(), threads.FailedAttempt{Kind: "quota", Remedy: threads.AwaitQuota, RetryAt: time.Now().Add(5 * time.Hour)}); err != nil {
+		t.Fatal(err)
+	}
+	// Nobody holds the thread, so the next coordinator has only the wait to find it by.
+	team.Restart()
+	threadtest.Must(worker.Leave(t.Context(), team.Create(threads.Spec{}).State.ID))
+	sleep(6 * time.Hour)
+	woken := team.Until(head.State.ID, func(r threads.Record) bool { return len(r.State.Grants) > 0 && r.State.Grants[0].ID != floor.Grant.ID })
+	if waited := woken.Time.Sub(head.Time); waited < 5*time.Hour {
+		t.Errorf("it was woken after %v", waited)
+	}
+}
