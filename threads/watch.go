@@ -41,6 +41,9 @@ func pendingWorkOf(head *Record, b Budget) pendingWork {
 
 const (
 	deadlinePollPeriod = 200 * time.Millisecond
+	// farDeadlinePollPeriod is for a deadline that is further off. One timer would not do, since it stands still
+	// while the machine sleeps.
+	farDeadlinePollPeriod = time.Second
 	// pingsPerLease is how many pings in a row a worker must miss to count as lost. Counting pings, and not
 	// time, means that a machine that slept loses no worker.
 	pingsPerLease = 5
@@ -122,31 +125,42 @@ func (co *coordinator) loadThread(ctx context.Context, entry bus.Entry, err erro
 }
 
 func (co *coordinator) watchDeadlines(ctx context.Context) {
-	for co.awaitDeadline(ctx) && pause.For(ctx, deadlinePollPeriod) == nil {
-		for id, c := range co.currentPendingWork() {
-			if c.due.IsZero() {
-				continue
-			}
-			co.wakeDeadlineWatcher()
-			now, gaps := co.clock.Read()
-			if now.Before(c.due) && gaps.Between(c.asOf, now) == 0 {
-				continue
-			}
-			// A worker that has vanished did not use the time up, so watchWorkers deals with that thread.
-			if len(co.silentAmong(ctx, c.workers, co.opts.Lease/pingsPerLease)) == 0 {
-				_ = co.submitOwn(ctx, deadlineCommand{id})
-			}
+	var nextLook <-chan time.Time
+	for co.awaitDeadline(ctx, nextLook) && pause.For(ctx, deadlinePollPeriod) == nil {
+		nextLook = nil
+		if due := co.applyDeadlines(ctx); !due.IsZero() {
+			nextLook = time.After(min(due.Sub(co.opts.now()), farDeadlinePollPeriod) - deadlinePollPeriod)
 		}
 	}
 }
 
-func (co *coordinator) awaitDeadline(ctx context.Context) bool {
+// applyDeadlines returns the earliest deadline that it has seen, or zero.
+func (co *coordinator) applyDeadlines(ctx context.Context) (first time.Time) {
+	for id, c := range co.currentPendingWork() {
+		if c.due.IsZero() {
+			continue
+		}
+		first = soonest(first, c.due)
+		now, gaps := co.clock.Read()
+		if now.Before(c.due) && gaps.Between(c.asOf, now) == 0 {
+			continue
+		}
+		// A worker that has vanished did not use the time up, so watchWorkers deals with that thread.
+		if len(co.silentAmong(ctx, c.workers, co.opts.Lease/pingsPerLease)) == 0 {
+			_ = co.submitOwn(ctx, deadlineCommand{id})
+		}
+	}
+	return first
+}
+
+func (co *coordinator) awaitDeadline(ctx context.Context, nextLook <-chan time.Time) bool {
 	select {
 	case <-co.deadlineSet:
-		return true
+	case <-nextLook:
 	case <-ctx.Done():
 		return false
 	}
+	return true
 }
 
 func (co *coordinator) wakeDeadlineWatcher() {

@@ -53,6 +53,10 @@ func WritePlan(w io.Writer, p view.Plan, commands PlanCommands) error {
 	_ = WriteTable(&b, rows)
 	var remarks []string
 	for _, t := range p.Tasks {
+		if t.Detail == p.Detail {
+			// What has ended the plan is said once, below.
+			t.Detail = ""
+		}
 		if remark := remarkOn(t); remark != "" && t.Commit+t.Thread+t.BlockedBy != "" {
 			remarks = append(remarks, hanging(t.ID+": "+remark))
 		}
