@@ -50,35 +50,60 @@ func (tb *table) anyTaskCommand(t *rapid.T, id string, step int) command {
 		suspendCommand{ticket: ticket, Step: step, Waiting: true, For: pick(t, ObstacleApproval, ObstacleQuestion, ObstacleSetUp)})
 }
 
-func TestNoMoreTasksWorkThanThePlanHasPlacesAndNoneIsLeftEmpty(outer *testing.T) {
+// checkResets keeps each member's reset, and fails if the latest record has given one a turn before it.
+func (tb *table) checkResets(t *rapid.T, resets map[string]time.Time, before *State, cmd command) {
+	latest := tb.family.latest
+	if failed, ok := cmd.(failCommand); ok && failed.Remedy == AwaitQuota {
+		name := latest.Failure.Member.Name
+		resets[name] = later(resets[name], failed.RetryAt)
+	}
+	for _, g := range latest.State.Grants {
+		if before.Grant(g.ID) == nil && tb.now.Before(resets[g.Member.Name]) {
+			t.Fatalf("%s is given a turn in %s before its reset", g.Member.Name, latest.State.ID)
+		}
+	}
+}
+
+func TestAPlansTasksKeepToItsPlacesAndToEachOthersResets(outer *testing.T) {
 	outer.Parallel()
 	rapid.Check(outer, func(t *rapid.T) {
 		places := pick(t, 1, 2, 3)
 		tb := seatPlan(outer, Limits{Places: places, WaitForQuota: pick(t, 0, time.Hour), RetryFor: pick(t, 0, time.Hour)})
+		resets := map[string]time.Time{}
 		for step := 1; step < 120; step++ {
 			tb.now = tb.now.Add(pick(t, 0, time.Second, 40*time.Second))
-			err := tb.try(tb.anyTaskCommand(t, fmt.Sprint("task000", pick(t, 1, 2, 3, 4, 5)), step))
+			cmd := tb.anyTaskCommand(t, fmt.Sprint("task000", pick(t, 1, 2, 3, 4, 5)), step)
+			before := tb.state(cmd.thread())
+			err := tb.try(cmd)
 			if _, refused := errors.AsType[*bus.Error](err); err != nil && !refused && !errors.Is(err, errUnchanged) {
 				t.Fatal(err)
 			}
-			var working, queued []string
-			for _, id := range slices.Sorted(maps.Keys(tb.family.heads)) {
-				switch s := tb.state(id); {
-				case len(s.Waits) > 0 && s.Waits[0].For == ObstaclePlace, len(s.Grants) > 0 && s.Grants[0].WaitingFor == ObstaclePlace:
-					queued = append(queued, id)
-				case len(s.Grants) > 0 && (s.Grants[0].running() || s.Grants[0].WaitingFor == ObstacleSetUp):
-					working = append(working, id)
-				}
+			if err == nil {
+				tb.checkResets(t, resets, before, cmd)
 			}
-			if len(working) > places {
-				t.Fatalf("%v work in %d places", working, places)
-			}
-			for _, id := range queued {
-				due := tb.state(id).due(tb.family.latest.Budget)
-				if isDue := !due.IsZero() && !due.After(tb.now); isDue != (len(working) < places) {
-					t.Fatalf("%s is due at %v, while %v work in %d places", id, due, working, places)
-				}
-			}
+			tb.checkPlaces(t, places)
 		}
 	})
+}
+
+// checkPlaces fails if too many tasks work, or if one is left to wait for a place that is free.
+func (tb *table) checkPlaces(t *rapid.T, places int) {
+	var working, queued []string
+	for _, id := range slices.Sorted(maps.Keys(tb.family.heads)) {
+		switch s := tb.state(id); {
+		case len(s.Waits) > 0 && s.Waits[0].For == ObstaclePlace, len(s.Grants) > 0 && s.Grants[0].WaitingFor == ObstaclePlace:
+			queued = append(queued, id)
+		case len(s.Grants) > 0 && (s.Grants[0].running() || s.Grants[0].WaitingFor == ObstacleSetUp):
+			working = append(working, id)
+		}
+	}
+	if len(working) > places {
+		t.Fatalf("%v work in %d places", working, places)
+	}
+	for _, id := range queued {
+		due := tb.state(id).due(tb.family.latest.Budget)
+		if isDue := !due.IsZero() && !due.After(tb.now); isDue != (len(working) < places) {
+			t.Fatalf("%s is due at %v, while %v work in %d places", id, due, working, places)
+		}
+	}
 }
