@@ -19,25 +19,25 @@ func (tb *table) fail(id string, f FailedAttempt) {
 }
 
 // expectWait checks that the thread is open, has no grant, and is due to wake after so long.
-func (tb *table) expectWait(id string, cause Obstacle, after time.Duration) {
+func (tb *table) expectWait(id string, after time.Duration) {
 	tb.Helper()
 	tb.expect(id, Open, "")
 	s := tb.state(id)
 	due := s.due(tb.family.latest.Budget)
-	if w := s.NextWait(); w == nil || w.For != cause || !due.Equal(tb.now.Add(after)) {
-		tb.Fatalf("it waits for %+v, and is due in %v: want %s and %v", w, due.Sub(tb.now), cause, after)
+	if w := s.NextWait(); w == nil || w.For != ObstacleQuota || !due.Equal(tb.now.Add(after)) {
+		tb.Fatalf("it waits for %+v, and is due in %v: want a quota and %v", w, due.Sub(tb.now), after)
 	}
 }
 
 // sleep moves on to the end of the thread's wait, and returns how long that took.
-func (tb *table) sleep(id string) time.Duration {
+func (tb *table) sleep() time.Duration {
 	tb.Helper()
-	until := tb.state(id).NextWait().Until
+	until := tb.state(rootID).NextWait().Until
 	slept := until.Sub(tb.now)
 	tb.now = until.Add(-time.Millisecond)
-	tb.refuses(deadlineCommand{id}, errUnchanged, "")
+	tb.refuses(deadlineCommand{rootID}, errUnchanged, "")
 	tb.now = until
-	tb.do(deadlineCommand{id})
+	tb.do(deadlineCommand{rootID})
 	return slept
 }
 
@@ -47,7 +47,7 @@ func (tb *table) failAndSleep(f FailedAttempt) (waits []time.Duration) {
 		tb.now = tb.now.Add(f.Retried)
 		tb.fail(rootID, f)
 		if len(tb.state(rootID).Waits) > 0 {
-			waits = append(waits, tb.sleep(rootID))
+			waits = append(waits, tb.sleep())
 		}
 		if len(waits) > 100 {
 			tb.Fatal("it never gives up")
@@ -76,13 +76,13 @@ func TestAThreadSleepsUntilTheResetWithItsClocksStopped(t *testing.T) {
 	tb := seat(t, Spec{Worker: "w", Limits: Limits{WaitForQuota: 8 * time.Hour, Timeout: time.Minute}}, "a")
 	reset := tb.now.Add(5 * time.Hour)
 	tb.fail(rootID, noQuotaUntil(reset))
-	tb.expectWait(rootID, ObstacleQuota, 5*time.Hour+resetMargin)
+	tb.expectWait(rootID, 5*time.Hour+resetMargin)
 	tb.refuses(postCommand{envelope: from("a"), Text: "me"}, ErrOutOfTurn, "")
 	tb.do(postCommand{envelope: from("user"), Text: "one more thing"})
 	if s := tb.state(rootID); !s.ResetsAt.Equal(reset) || s.Holder.Worker != "w" {
 		t.Errorf("it resets at %v, and is held by %q", s.ResetsAt, s.Holder.Worker)
 	}
-	tb.sleep(rootID)
+	tb.sleep()
 	tb.expect(rootID, Open, "", "a")
 	s := tb.state(rootID)
 	if g := s.Grants[0]; g.Sees != 2 || g.Deadline.Sub(tb.now) != time.Minute || tb.family.latest.Budget.Elapsed != 0 || !s.ResetsAt.IsZero() {
@@ -104,7 +104,7 @@ func TestTheTimeForWaitingCountsFromTheStart(t *testing.T) {
 		t.Errorf("it resets at %v: %s", s.ResetsAt, s.Detail)
 	}
 	tb.do(resumeCommand{envelope: from("user"), Worker: "w"})
-	tb.expectWait(rootID, ObstacleQuota, 2*time.Hour+resetMargin)
+	tb.expectWait(rootID, 2*time.Hour+resetMargin)
 }
 
 func TestAMachineThatSleptPastTheTimeForWaitingSpendsNothing(t *testing.T) {
@@ -135,8 +135,8 @@ func TestAQuotaThatIsStillOutAfterItsResetBacksOff(t *testing.T) {
 	tb := seat(t, Spec{Worker: "w", Limits: Limits{WaitForQuota: time.Hour}}, "a")
 	for _, want := range []time.Duration{resetMargin, 2 * time.Minute, 4 * time.Minute} {
 		tb.fail(rootID, noQuotaUntil(tb.now.Add(-time.Second)))
-		tb.expectWait(rootID, ObstacleQuota, want)
-		tb.sleep(rootID)
+		tb.expectWait(rootID, want)
+		tb.sleep()
 	}
 }
 
@@ -156,8 +156,8 @@ func TestAResumedThreadMakesNoCallBeforeAResetThatItWaitsFor(t *testing.T) {
 			tb.fail(rootID, noQuotaUntil(tb.now.Add(2*time.Hour)))
 			tb.do(resumeCommand{envelope: from("user"), Add: Limits{WaitForQuota: tc.resumed}, Worker: "next", takeover: takeover{silent: "w"}})
 			if tc.waits {
-				tb.expectWait(rootID, ObstacleQuota, 2*time.Hour+resetMargin)
-				tb.sleep(rootID)
+				tb.expectWait(rootID, 2*time.Hour+resetMargin)
+				tb.sleep()
 			}
 			tb.expect(rootID, Open, "", "a")
 		})
@@ -170,8 +170,8 @@ func TestAFallbackIsUsedFirstAndThenWhicheverComesBackFirst(t *testing.T) {
 		tb.fail(rootID, noQuotaUntil(tb.now.Add(2*time.Hour)))
 		tb.expectActor("spare")
 		tb.fail(rootID, noQuotaUntil(tb.now.Add(spareIsOutFor)))
-		tb.expectWait(rootID, ObstacleQuota, min(2*time.Hour, spareIsOutFor)+resetMargin)
-		tb.sleep(rootID)
+		tb.expectWait(rootID, min(2*time.Hour, spareIsOutFor)+resetMargin)
+		tb.sleep()
 		tb.expectActor(first)
 	}
 
@@ -251,7 +251,7 @@ func TestAPlansTasksShareWhatTheyKnowOfAVendor(t *testing.T) {
 		tb.expect("task0002", Open, "", "coder")
 		tb.reply("task0002", "work")
 		if patience > 0 {
-			tb.expectWait("task0002", ObstacleQuota, time.Hour+resetMargin)
+			tb.expectWait("task0002", time.Hour+resetMargin)
 			continue
 		}
 		// The holder's resumption of a task is not the user's.

@@ -53,7 +53,7 @@ func (r *Record) NewWaits() []Wait {
 // floorIsTaken reports whether a turn or a check is under way, or waits to begin.
 func (s *State) floorIsTaken() bool { return len(s.Grants) > 0 || len(s.Waits) > 0 }
 
-// Never, as [Limits.WaitForQuota] or [Limits.RetryFor], takes back an earlier value.
+// Never takes back an earlier [Limits.WaitForQuota] or [Limits.RetryFor].
 const Never time.Duration = -1
 
 // setPatience stores how long the family waits for its vendors, and starts the time for waiting for a quota.

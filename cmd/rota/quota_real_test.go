@@ -51,7 +51,7 @@ func TestADetachedRunWaitsForARealCLIsResetThroughTheDeathOfTheHub(t *testing.T)
 			// No command is run meanwhile, so only the run itself can bring the hub back.
 			s.until("the model is called again", func() bool { return len(s.requests()) > refusals })
 			until("it has ended", func() bool { return false })
-			quota.expectRefusals(t, 1)
+			quota.expectOneRefusal(t)
 			if thread.Reason != threads.ReasonRounds || !slices.Contains(said(thread), "cli: after the reset") {
 				t.Errorf("the thread is %s (%s), with %q", thread.Reason, thread.Detail, said(thread))
 			}

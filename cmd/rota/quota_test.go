@@ -70,10 +70,10 @@ func (a *allowance) renew() {
 	a.reset = time.Now()
 }
 
-func (a *allowance) expectRefusals(t *testing.T, want int) {
+func (a *allowance) expectOneRefusal(t *testing.T) {
 	t.Helper()
-	if _, got := a.state(); got != want {
-		t.Errorf("%d calls were made before the reset, want %d", got, want)
+	if _, got := a.state(); got != 1 {
+		t.Errorf("%d calls were made before the reset, and only the first may be", got)
 	}
 }
 
@@ -91,7 +91,7 @@ func TestARunSleepsThroughAQuotaAndTheDeathOfItsHub(t *testing.T) {
 	w.untilShown(&run.out, `{"type":"wait","agent":"a","for":"quota"`)
 	w.killHub()
 	w.mustHave(run.exits(0), `"text":"after the reset"`)
-	quota.expectRefusals(t, 1)
+	quota.expectOneRefusal(t)
 }
 
 func TestAResumedRunKeepsItsWaitAndCanGiveItUp(t *testing.T) {
@@ -119,7 +119,7 @@ func TestAResumedRunKeepsItsWaitAndCanGiveItUp(t *testing.T) {
 	w.untilShown(&again.err, "a waits for its quota until")
 	w.rota("thread", "pause", id)
 	again.exits(3)
-	quota.expectRefusals(t, 1)
+	quota.expectOneRefusal(t)
 
 	quota.renew()
 	w.mustHave(w.rota("run", "--resume", id, "--wait-for-quota", "0"), "with new credit")
@@ -146,7 +146,7 @@ func TestAReviewersQuotaDoesNotHoldTheCoder(t *testing.T) {
 	if plan.Status != view.PlanPaused || plan.Reason != threads.ReasonQuota || plan.ResetsAt.Sub(reset).Abs() > time.Second {
 		t.Errorf("the plan is %+v", plan.PlanSummary)
 	}
-	quota.expectRefusals(t, 1)
+	quota.expectOneRefusal(t)
 	w.mustHave(w.rota("plan", "show"), "rota plan run --resume "+plan.ID+" --wait-for-quota 1h")
 
 	quota.renew()
@@ -163,7 +163,7 @@ func TestAPlanGoesOnByItselfAfterTheReset(t *testing.T) {
 	run := w.start("plan", "run", "BACKLOG.md", "--parallel", "1")
 	w.mustHave(run.exits(0), "3 landed")
 	w.mustHave(run.err.String(), "T1 reviewer waits for its quota until")
-	quota.expectRefusals(t, 1)
+	quota.expectOneRefusal(t)
 }
 
 func TestAPlansOutageIsWaitedOutAndSaysHowToWaitLonger(t *testing.T) {
