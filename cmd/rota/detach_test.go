@@ -213,7 +213,7 @@ func TestADetachedRunSaysThatItsHubWasStopped(t *testing.T) {
 	w.rota("hub", "stop")
 	w.untilGone(run.PID)
 	w.wantEvents("ended paused interrupted")
-	if status := w.rota("status"); !strings.Contains(status, "the hub was stopped\n    rota run --resume "+run.ID+" --detach") || !strings.Contains(w.read("events"), "the hub was stopped") {
+	if status := w.rota("status"); !strings.Contains(status, "its run has ended: the hub was stopped\n    rota run --resume "+run.ID+" --detach") || !strings.Contains(w.read("events"), "the hub was stopped") {
 		t.Error(status, w.read("events"))
 	}
 }

@@ -106,8 +106,14 @@ echo '[{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "H
 echo '{"id": "ed2111a7", "provider": "openai", "model": "gpt-4o"}' > old/.gro/context/ed2111a7/meta.json`,
 		prints: map[string]string{"rota run": "frontend", "rota handoff": `\.rota/sessions/`, "rota import ../old": `"sessions":\["`},
 	},
-	"docs/sessions.md":   {prints: map[string]string{`rota "Explain`: "^Looks right"}},
-	"docs/unattended.md": {real: []string{"node", "claude", "codex"}},
+	"docs/sessions.md": {prints: map[string]string{`rota "Explain`: "^Looks right"}},
+	"docs/unattended.md": {
+		real: []string{"node", "claude", "codex"},
+		after: map[string]string{
+			`rota run --resume "$id" --detach`: `rota attach "$id"`, "rota run -a coder=claude --notify": "cat ~/rota-events.jsonl",
+		},
+		prints: map[string]string{"rota run -a coder=claude --notify": `"event":"ended"`},
+	},
 	"docs/teams.md": {
 		real:  []string{"node", "claude", "codex", "gemini", "jq"},
 		setup: linkedSettings + `cp "$OUT/1.yaml" .rota/config.yaml; CI_SETTINGS=$OUT/1.yaml; git update-ref refs/remotes/origin/main HEAD; git commit -qam change`,

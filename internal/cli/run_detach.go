@@ -206,6 +206,13 @@ func (r *runCommand) resumeIfStillOurs(ctx context.Context) error {
 		r.screen.Notef("The bus is back, and the %s is %s.", r.served.Kind(), s.Standing())
 		return outcomeOf(s)
 	}
+	// A resumption counts the time for quotas afresh, and only the user may prolong that.
+	if end := head.Budget.WaitsUntil; !end.IsZero() {
+		r.flags.Limits.WaitForQuota = time.Until(end).Truncate(time.Second)
+		if r.flags.Limits.WaitForQuota <= 0 {
+			return errors.New("the bus was away until the time of --wait-for-quota was over")
+		}
+	}
 	r.screen.Notef("The bus is back at %s.", time.Now().Format(time.DateTime))
 	if r.served.IsPlan {
 		return r.attempt(ctx, []string{id}, r.workOnPlan)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/hub"
 	"github.com/rota-agents/rota/internal/notify"
 	"github.com/rota-agents/rota/internal/runs"
 	"github.com/rota-agents/rota/internal/view/advice"
@@ -64,16 +65,25 @@ func (r *runCommand) live(ctx context.Context, args []string, work runWork) erro
 		// Nothing has begun, or another run has taken over and will tell of the end.
 		return err
 	}
-	failure := ""
-	if _, isReported := errors.AsType[exit](err); err != nil && !isReported {
-		failure = r.redact(advice.CommandLine(err))
-	}
+	failure := r.failureIn(err)
 	if tenure := r.tenure.Load(); tenure != nil {
 		// Without this record the process counts as dead, and the status points to its log.
 		_ = tenure.End(failure)
 	}
 	r.notifyEnd(ctx, exitOf(ctx, err), failure)
 	return err
+}
+
+// failureIn words what the thread or the plan cannot tell of a run's end. It is empty if there is no such thing.
+func (r *runCommand) failureIn(err error) string {
+	if _, isReported := errors.AsType[exit](err); isReported || err == nil {
+		return ""
+	}
+	if errors.Is(err, hub.ErrStopped) {
+		// The step that has noticed it is of no interest.
+		return hub.ErrStopped.Error()
+	}
+	return r.redact(advice.CommandLine(err))
 }
 
 func (r *runCommand) checkLifeFlags() error {

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -32,7 +33,7 @@ func (n *Notifier) Check(ctx context.Context) error {
 		return nil
 	}
 	// What comes first may define, install or test for whatever follows.
-	for _, program := range surePrograms(statements[0]) {
+	for _, program := range surePrograms(statements[0], n.Dir) {
 		if !n.canRun(ctx, program) {
 			return fmt.Errorf("there is no program %.80q that can be run", program)
 		}
@@ -61,27 +62,27 @@ func parse(line string) *syntax.File {
 }
 
 // surePrograms lists the programs without which a statement cannot succeed.
-func surePrograms(statement *syntax.Stmt) []string {
+func surePrograms(statement *syntax.Stmt, dir string) []string {
 	switch command := statement.Cmd.(type) {
 	case *syntax.CallExpr:
 		// An assignment may be one to PATH.
-		if words := wordsOf(command); len(words) > 0 && len(command.Assigns) == 0 {
+		if words := wordsOf(command, dir); len(words) > 0 && len(command.Assigns) == 0 {
 			return words[:1]
 		}
 	case *syntax.BinaryCmd:
 		if command.Op == syntax.Pipe {
-			return append(surePrograms(command.X), surePrograms(command.Y)...)
+			return append(surePrograms(command.X, dir), surePrograms(command.Y, dir)...)
 		}
 		if command.Op == syntax.AndStmt {
-			return surePrograms(command.X)
+			return surePrograms(command.X, dir)
 		}
 	}
 	return nil
 }
 
 // wordsOf returns a call's words, up to the first that cannot be known without running something.
-func wordsOf(call *syntax.CallExpr) (words []string) {
-	config := &expand.Config{Env: expand.ListEnviron(os.Environ()...), NoUnset: true}
+func wordsOf(call *syntax.CallExpr, dir string) (words []string) {
+	config := &expand.Config{Env: expand.ListEnviron(append(os.Environ(), "PWD="+dir)...), NoUnset: true}
 	for _, word := range call.Args {
 		fields, err := expand.Fields(config, word)
 		if err != nil {
@@ -94,33 +95,36 @@ func wordsOf(call *syntax.CallExpr) (words []string) {
 
 // scriptsIn lists the files under root that a line runs, by themselves or with an interpreter. Agents can write those.
 func scriptsIn(root, dir, line string) (scripts []string) {
-	interpreter := regexp.MustCompile(`^(\.|source|exec|env|(ba|da|z|k|fi)?sh|python[\d.]*|node|bun|deno|ruby|perl|php|osascript)$`)
 	root = paths.Real("/", root)
-	add := func(word string) {
-		for _, path := range []string{paths.From(paths.Real("/", dir), word), paths.Real(dir, word)} {
-			if name, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(name) && !paths.IsDir(path) {
-				scripts = append(scripts, name)
+	for node := range syntax.Preorder(parse(line)) {
+		call, isCall := node.(*syntax.CallExpr)
+		if !isCall {
+			continue
+		}
+		for _, program := range programsOf(wordsOf(call, dir)) {
+			found, _ := proc.Look(program, dir, os.Environ())
+			// A link in the project can be replaced as well as the file that it leads to.
+			for _, path := range []string{paths.From(paths.Real("/", dir), program), paths.Real(dir, cmp.Or(found, program))} {
+				if name, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(name) && !paths.IsDir(path) {
+					scripts = append(scripts, name)
+				}
 			}
 		}
 	}
-	syntax.Walk(parse(line), func(node syntax.Node) bool {
-		call, isCall := node.(*syntax.CallExpr)
-		if !isCall {
-			return true
-		}
-		for i, word := range wordsOf(call) {
-			isInterpreter := interpreter.MatchString(filepath.Base(word))
-			if path, err := proc.Look(word, dir, os.Environ()); err == nil && i == 0 {
-				word = path
-			}
-			if !strings.HasPrefix(word, "-") {
-				add(word)
-			}
-			if !isInterpreter && !strings.HasPrefix(word, "-") {
-				break
-			}
-		}
-		return true
-	})
 	return scripts
+}
+
+// programsOf returns a call's program, and what that runs in turn if it is an interpreter.
+func programsOf(words []string) (programs []string) {
+	interpreter := regexp.MustCompile(`^(\.|source|exec|env|(ba|da|z|k|fi)?sh|python[\d.]*|node|bun|ruby|perl|php|osascript)$`)
+	for _, word := range words {
+		if strings.HasPrefix(word, "-") || strings.Contains(word, "=") {
+			continue
+		}
+		programs = append(programs, word)
+		if !interpreter.MatchString(filepath.Base(word)) {
+			break
+		}
+	}
+	return programs
 }

@@ -79,7 +79,12 @@ func (r Run) Asks(request asks.Request) Event {
 
 // ThreadEnded is the event of a run that has left its thread in this state.
 func (r Run) ThreadEnded(s *threads.State) Event {
-	return r.event(string(s.Status), s.Reason, fmt.Sprintf("is %s: %q.", s.Standing(), s.Subject), view.Outcome(s), view.Resets(s), s.Detail)
+	outcome := view.Outcome(s)
+	detail := s.Detail
+	if strings.Contains(outcome, strings.TrimSuffix(detail, ".")) {
+		detail = ""
+	}
+	return r.event(string(s.Status), s.Reason, fmt.Sprintf("is %s: %q.", s.Standing(), s.Subject), outcome, view.Resets(s), detail)
 }
 
 // PlanEnded is the event of a run that has left its plan so.

@@ -74,12 +74,16 @@ func busy(b *testing.B, pid int) (total time.Duration) {
 
 // idleShares waits five seconds a round, and returns the percentage of one core that each process took.
 func idleShares(b *testing.B, pids ...int) []float64 {
+	return idleSharesOver(b, 5*time.Second, pids...)
+}
+
+func idleSharesOver(b *testing.B, round time.Duration, pids ...int) []float64 {
 	before, began := make([]time.Duration, len(pids)), time.Now()
 	for i, pid := range pids {
 		before[i] = busy(b, pid)
 	}
 	for b.Loop() {
-		time.Sleep(5 * time.Second)
+		time.Sleep(round)
 	}
 	b.ReportMetric(0, "ns/op")
 	shares := make([]float64, len(pids))

@@ -1,0 +1,63 @@
+package bench
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rota-agents/rota/internal/providers/fakemodel"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
+)
+
+// An idleRun is a detached run, with a hub of its own.
+type idleRun struct {
+	what string
+	// waitsFor is in the status once the run has nothing to do.
+	waitsFor string
+	reply    fakemodel.Reply
+	args     []string
+}
+
+// start returns the ids of the run's process and of its hub's.
+func (r idleRun) start(b *testing.B) []int {
+	model := testenv.Model(b, func(fakemodel.Request) fakemodel.Reply { return r.reply })
+	l := newLab(b)
+	l.env = append(l.env, "OPENAI_BASE_URL="+model.URL()+"/v1", "OPENAI_API_KEY="+testenv.Key)
+	shop := l.repository("shop")
+	shop.write("BACKLOG.md", "- [ ] Add refunds\n")
+	shop.run("git", "config", "user.name", "User")
+	shop.run("git", "config", "user.email", "user@example.com")
+	shop.run("git", "add", ".")
+	shop.run("git", "commit", "-qm", "Begin")
+	var run struct{ PID int }
+	args := append(r.args, "-a", "coder=native:gpt-4o", "--timeout", "1h", "--wait-for-quota", "8h", "--notify", "true", "--detach", "--json")
+	shop.check(json.Unmarshal([]byte(shop.run("rota", args...)), &run))
+	for began := time.Now(); !strings.Contains(shop.run("rota", "status"), r.waitsFor); time.Sleep(100 * time.Millisecond) {
+		if time.Since(began) > time.Minute {
+			b.Fatalf("%s does not wait: %s", r.what, shop.run("rota", "status"))
+		}
+	}
+	return []int{run.PID, l.address().PID}
+}
+
+func BenchmarkGoalIdleDetached(b *testing.B) {
+	asks := fakemodel.Reply{Calls: []fakemodel.Call{{Name: "run_shell", Arguments: `{"command": "touch made"}`}}}
+	noQuota := fakemodel.Reply{Fault: fakemodel.NoQuota, Header: http.Header{"Retry-After": {"7200"}}}
+	runs := []idleRun{
+		{what: "A detached plan that waits for an approval", waitsFor: "asks to use", reply: asks, args: []string{"plan", "run", "BACKLOG.md"}},
+		{what: "A detached run that waits for a quota", waitsFor: "quota", reply: noQuota, args: []string{"run", "Add refunds"}},
+	}
+	var pids []int
+	for _, run := range runs {
+		pids = append(pids, run.start(b)...)
+	}
+	// What they do at their start is not idling.
+	time.Sleep(3 * time.Second)
+	shares := idleSharesOver(b, 40*time.Second, pids...)
+	for i, run := range runs {
+		goal{work: run.what, beside: "the bound", unit: "% of a core", own: shares[2*i], other: 1, most: 1}.record(b)
+		goal{work: "Its hub", beside: "the bound", unit: "% of a core", own: shares[2*i+1], other: 1, most: 1}.record(b)
+	}
+}
