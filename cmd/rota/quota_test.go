@@ -121,8 +121,11 @@ func TestAResumedRunKeepsItsWaitAndCanGiveItUp(t *testing.T) {
 	again.exits(3)
 	quota.expectOneRefusal(t)
 
+	last := w.start("run", "--resume", id)
+	w.untilShown(&last.err, "a waits for its quota until")
 	quota.renew()
-	w.mustHave(w.rota("run", "--resume", id, "--wait-for-quota", "0"), "with new credit")
+	w.rota("thread", "resume", id, "--wait-for-quota", "0")
+	w.mustHave(last.exits(0), "with new credit")
 }
 
 const threeTasks = "- [ ] T1 [P] One\n- [ ] T2 [P] Two\n- [ ] T3 [P] Three\n"
