@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -74,7 +75,7 @@ func (c *Conn) read(ctx context.Context, t Topic, get lookup) (Entry, error) {
 		return Entry{}, err
 	}
 	if err := checkFormat(msg.Header.Get(formatHeader)); err != nil {
-		return Entry{}, err
+		return Entry{Seq: msg.Sequence, subject: msg.Subject}, err
 	}
 	data, err := c.unpack(ctx, recordBucket, msg.Header, msg.Data)
 	return Entry{Seq: msg.Sequence, subject: msg.Subject, data: data}, err
@@ -107,7 +108,8 @@ func (c *Conn) state(ctx context.Context, t Topic, opts ...jetstream.StreamInfoO
 	return state, err
 }
 
-// Heads yields the latest record of each subject in the topic, in no order. An error is its last item.
+// Heads yields the latest record of each subject in the topic, in no order. An error is its last item,
+// unless it comes with the entry whose body cannot be read.
 func (c *Conn) Heads(ctx context.Context, t Topic) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		state, err := c.state(ctx, t, jetstream.WithSubjectFilter(t.subject))
@@ -121,7 +123,11 @@ func (c *Conn) Heads(ctx context.Context, t Topic) iter.Seq2[Entry, error] {
 			if errors.Is(err, ErrNotFound) {
 				continue
 			}
-			if !yield(entry, err) || err != nil {
+			if ctx.Err() != nil || errors.Is(err, ErrUnavailable) {
+				yield(Entry{}, cmp.Or(err, context.Cause(ctx)))
+				return
+			}
+			if !yield(entry, err) || (err != nil && entry.Seq == 0) {
 				return
 			}
 		}

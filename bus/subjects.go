@@ -47,6 +47,15 @@ func (t Topic) Holds(e Entry) bool {
 	return len(have) == len(want)
 }
 
+// Thread returns the ids of the root and of the thread that a record belongs to. They are empty for any other
+// record. It is exported for rota's own packages only.
+func (e Entry) Thread() (root, id string) {
+	if ids, isThreads := strings.CutPrefix(e.subject, threadPrefix); isThreads {
+		root, id, _ = strings.Cut(ids, ".")
+	}
+	return root, id
+}
+
 // Events is the records of all threads and notes, in the one order that their sequences give.
 func Events() Topic { return Topic{stream: eventStream, subject: logPrefix + ">"} }
 

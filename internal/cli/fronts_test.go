@@ -150,6 +150,21 @@ var operations = []struct {
 		wantSaid: "totals", wantStored: untouched + oneNote,
 	},
 	{
+		name: "report",
+		cli:  "report --since 1w --json", http: "GET /api/report?since=1w",
+		wantSaid: `"subject":"totals"`, wantStored: untouched + oneNote,
+	},
+	{
+		name: "report on a plan",
+		cli:  "report $PLAN --json", http: "GET /api/report?of=$PLAN", withPlan: true,
+		wantSaid: `"title":"Model"`, wantStored: planAsIs,
+	},
+	{
+		name: "report on no period",
+		cli:  "report --since soon", http: "GET /api/report?since=soon",
+		wantSaid: "such as 12h, 2d or 1w", wantStored: untouched + oneNote, wantRefusal: true,
+	},
+	{
 		name: "read a thread",
 		cli:  "thread show $THREAD", http: "GET /api/threads/$THREAD", mcp: `thread_read {"thread": "$THREAD"}`,
 		wantSaid: byHand, wantStored: takenIn + oneNote,

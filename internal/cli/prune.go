@@ -3,19 +3,16 @@ package cli
 import (
 	"context"
 	"errors"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/age"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/view"
 )
-
-const day = 24 * time.Hour
 
 type pruneFlags struct {
 	age                 time.Duration
@@ -23,7 +20,7 @@ type pruneFlags struct {
 }
 
 func (c *cli) pruneCommand() *cobra.Command {
-	f := pruneFlags{age: 30 * day}
+	f := pruneFlags{age: 30 * age.Day}
 	cmd := &cobra.Command{
 		Use:   "prune",
 		Short: "Remove this project's old sessions, closed threads, finished plans, work trees and checkpoints",
@@ -45,17 +42,11 @@ It lists them and asks first. Other notes, unmerged work and the turns that a fo
 }
 
 func parseAge(text string) (time.Duration, error) {
-	text = strings.ToLower(strings.TrimSpace(text))
-	age, err := time.ParseDuration(text)
-	if number, inDays := strings.CutSuffix(text, "d"); inDays {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		age = time.Duration(days) * day
-	}
-	if err != nil || age < 0 {
+	parsed, ok := age.Parse(text)
+	if !ok {
 		return 0, errors.New("give an age with a unit, such as 90d or 12h, or 0 for any age")
 	}
-	return age, nil
+	return parsed, nil
 }
 
 func (c *cli) prune(ctx context.Context, f pruneFlags) error {

@@ -117,7 +117,7 @@ func (c *cli) rootCommand() *cobra.Command {
 	root := commandGroup("rota [flags] [PROMPT]", "Run AI agents: several in a turn-taking thread, or one on a prompt")
 	addSection(root, "Run agents", c.demoCommand(), c.runCommand(), c.attachCommand(), c.planCommand(), c.taskCommand(), c.upCommand(), c.resumeCommand(), c.sessionsCommand(), c.undoCommand())
 	addSection(root, "Take part in threads", c.threadCommand(), c.postCommand(), c.waitCommand(), c.watchCommand(), c.claimCommand(), c.releaseCommand())
-	addSection(root, "Answer agents", c.statusCommand(), c.approvalsCommand(), c.approveCommand(), c.allowedCommand(), c.denyCommand(), c.answerCommand())
+	addSection(root, "Answer agents", c.statusCommand(), c.reportCommand(), c.approvalsCommand(), c.approveCommand(), c.allowedCommand(), c.denyCommand(), c.answerCommand())
 	addSection(root, "Connect interactive CLIs", c.connectCommand(), c.disconnectCommand(), c.mcpCommand(), c.hookCommand())
 	addSection(root, "Share notes and projects", c.keeperCommand(), c.handoffCommand(), c.projectCommand(), c.linkCommand(), c.unlinkCommand(),
 		c.syncCommand("sync", "Bring the files under .rota/ and the shared context up to date", linking.SyncOptions{}),

@@ -41,12 +41,17 @@ func (s *Status) needsIn(ctx context.Context, heads []threads.Record) ([]view.Ne
 			run := s.runs.Describe(thread.ID)
 			needs = append(needs, view.Need{
 				Kind: string(thread.Status), Thread: thread.ID, Text: strings.TrimSpace(fmt.Sprintf("%q is %s. %s", thread.Subject, thread.Standing(), thread.Detail)),
-				Command: strings.Join(slices.Concat([]string{"rota run --resume", thread.ID}, run.Flags(), view.ResumeFlags(head), view.PatienceFor(head, time.Now()).Flag), " "), Run: run,
+				Command: resumeCommand(head, run), Run: run,
 			})
 		}
 	}
 	unmerged, err := s.unmergedIn(ctx, heads)
 	return append(needs, unmerged...), err
+}
+
+// resumeCommand is the command that continues a thread.
+func resumeCommand(head threads.Record, run *view.Run) string {
+	return strings.Join(slices.Concat([]string{"rota run --resume", head.State.ID}, run.Flags(), view.ResumeFlags(head), view.PatienceFor(head, time.Now()).Flag), " ")
 }
 
 // endedUnmet reports whether a thread has ended short of what was asked, other than by the user's wish.

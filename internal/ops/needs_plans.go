@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ func (s *Status) addPlans(ctx context.Context, status *view.Status) error {
 	if err != nil {
 		return err
 	}
+	var firstErr error
 	for i, summary := range all {
 		isRunning := summary.Status == view.PlanRunning
 		if isRunning {
@@ -38,11 +40,12 @@ func (s *Status) addPlans(ctx context.Context, status *view.Status) error {
 			continue
 		}
 		if err != nil {
-			return err
+			firstErr = cmp.Or(firstErr, err)
+			continue
 		}
 		status.Needs = append(status.Needs, needsOfPlan(plan)...)
 	}
-	return nil
+	return firstErr
 }
 
 // supersedes reports whether a plan is a later run of another's source, and so has taken over what that left undone.
@@ -74,8 +77,12 @@ func needsOfPlan(plan view.Plan) []view.Need {
 	}
 	if canGoOn && plan.Status != view.PlanRunning && plan.Reason != threads.ReasonUser {
 		text := fmt.Sprintf("the plan %q is %s (%s), with %s left. %s", plan.Title, plan.Status, plan.Reason, plural.Count(plan.Undone, "task"), plan.Detail)
-		command := slices.Concat([]string{"rota plan run --resume", plan.ID}, plan.Run.Flags(), plan.Exhausted, plan.Patience.Flag)
-		needs = append(needs, view.Need{Kind: "plan", Plan: plan.ID, Text: strings.TrimSpace(text), Command: strings.Join(command, " "), Run: plan.Run})
+		needs = append(needs, view.Need{Kind: "plan", Plan: plan.ID, Text: strings.TrimSpace(text), Command: resumePlanCommand(plan), Run: plan.Run})
 	}
 	return needs
+}
+
+// resumePlanCommand is the command that continues a plan.
+func resumePlanCommand(plan view.Plan) string {
+	return strings.Join(slices.Concat([]string{"rota plan run --resume", plan.ID}, plan.Run.Flags(), plan.Exhausted, plan.Patience.Flag), " ")
 }

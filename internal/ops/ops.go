@@ -52,6 +52,7 @@ type Set struct {
 	Claims    *Claims
 	Handoffs  *Handoffs
 	Status    *Status
+	Reports   *Reports
 	Pruner    *Pruner
 	Runs      *Runs
 }
@@ -83,6 +84,7 @@ func New(s Services) Set {
 		Runs:      runOps,
 	}
 	set.Follower = &Follower{conn: s.Conn, threads: set.Threads, plans: planOps, approvals: set.Approvals, status: set.Status}
+	set.Reports = &Reports{threads: set.Threads, plans: set.Plans, status: set.Status}
 	return set
 }
 

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -42,10 +43,7 @@ func (s *Status) Overview(ctx context.Context) (view.Status, error) {
 	if status.Project, status.Links, err = s.links.Describe(ctx); err != nil {
 		return status, err
 	}
-	if status.Needs, err = s.needsIn(ctx, heads); err != nil {
-		return status, err
-	}
-	if err := s.addPlans(ctx, &status); err != nil {
+	if err := s.addNeeds(ctx, &status, heads); err != nil {
 		return status, err
 	}
 	if status.Agents, err = s.presenceIn(ctx, heads); err != nil {
@@ -59,6 +57,13 @@ func (s *Status) Overview(ctx context.Context) (view.Status, error) {
 	}
 	status.Checkpoints = s.checkpoints()
 	return status, nil
+}
+
+// addNeeds adds all that waits for the user to a status, and the running plans. After an error, the status has
+// as much as could be read.
+func (s *Status) addNeeds(ctx context.Context, status *view.Status, heads []threads.Record) (err error) {
+	status.Needs, err = s.needsIn(ctx, heads)
+	return cmp.Or(err, s.addPlans(ctx, status))
 }
 
 // checkpoints returns nil outside git. The rest of a status is of use without them, so trouble is only a warning.

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -183,6 +184,26 @@ func TaskOf(t plans.Task) Task {
 		task.ResetsAt = t.Parked.Ending.ResetsAt
 	}
 	return task
+}
+
+// NextForTask returns the command that a user most likely wants next, or "". spell gives a command of rota's, and
+// resume is the one that continues the plan.
+func NextForTask(p PlanSummary, t Task, spell func(words ...string) string, resume string) string {
+	switch {
+	case t.Status == plans.Landed:
+		return fmt.Sprintf("git show %.8s", t.Commit)
+	case t.Status == plans.Failed:
+		return spell("task", "retry", t.ID, "--plan", p.ID)
+	case t.Status == plans.Blocked:
+		return spell("task", "show", t.BlockedBy, "--plan", p.ID)
+	case t.Status == plans.Skipped && t.Undone:
+		return spell("task", "skip", t.ID, "--plan", p.ID)
+	case t.Undone && p.Status != PlanRunning:
+		return resume
+	case t.Undone && t.Thread != "":
+		return spell("thread", "show", t.Thread)
+	}
+	return ""
 }
 
 // SourceOf describes a plan that has only been read.

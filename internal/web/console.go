@@ -60,6 +60,7 @@ func (c *console) addTo(routes *router) {
 	routes.add("GET /api/plans/{id}/tasks/{task}", reading(c.task))
 	routes.add("POST /api/plans/{id}/tasks/{task}/retry", changing(c.retryTask))
 	routes.add("POST /api/plans/{id}/tasks/{task}/skip", changing(c.skipTask))
+	routes.add("GET /api/report", reading(c.report))
 	routes.add("GET /api/offering", reading(c.offering))
 	routes.add("GET /api/requests", reading(c.requests))
 	routes.add("POST /api/requests/{id}", changing(c.answer))

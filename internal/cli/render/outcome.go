@@ -39,7 +39,7 @@ func evidenceRows(s *threads.State, results []threads.CheckResult, withOutput bo
 	}
 	for _, m := range s.Members {
 		if m.Votes {
-			rows = append(rows, row{label: "Review", value: s.Label(m.Speaker) + " " + verdictWords(m)})
+			rows = append(rows, row{label: "Review", value: s.Label(m.Speaker) + " " + view.VerdictWords(m)})
 		}
 	}
 	if s.EarlierDenials > 0 {
@@ -66,18 +66,6 @@ func partialRows(s *threads.State) []row {
 		rows = append(rows, row{label: "Partial", value: line})
 	}
 	return rows
-}
-
-func verdictWords(m threads.Member) string {
-	switch {
-	case m.Verdict == threads.Approve:
-		return "approves"
-	case m.Verdict == threads.Block:
-		return "blocks"
-	case m.Outdated:
-		return "has not reviewed the latest state"
-	}
-	return "has given no verdict"
 }
 
 func diffstat(files []view.FileChange) string {
@@ -114,24 +102,7 @@ func NeedsAcceptance(s *threads.State) bool {
 }
 
 func checkLine(s *threads.State, r threads.CheckResult, k threads.Check) string {
-	var says string
-	switch {
-	case r.BeforeWork && r.ExitCode == 0:
-		says = "is green before any work, so it cannot prove the task"
-	case r.BeforeWork:
-		says = fmt.Sprintf("fails before any work, with exit code %d", r.ExitCode)
-	case r.ExitCode != 0:
-		says = fmt.Sprintf("fails with exit code %d", r.ExitCode)
-	case !k.Current:
-		says = "has not run on the files as they are"
-	case !s.TestsAccepted(k):
-		says = "fails with the earlier " + strings.Join(k.NeedsTests, ", ")
-	case len(k.NeedsTests) > 0:
-		says = "passes with accepted changes to " + strings.Join(k.NeedsTests, ", ")
-	default:
-		says = "passes"
-	}
-	return terminal.Line(strings.TrimSpace(s.CheckLabel(r.Of)+" check "+says+": "+r.Command), 600)
+	return terminal.Line(strings.TrimSpace(s.CheckLabel(r.Of)+" check "+view.CheckWords(s, r, k)+": "+r.Command), 600)
 }
 
 func breachLine(s *threads.State, b threads.Breach) string {

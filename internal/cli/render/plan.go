@@ -120,21 +120,7 @@ func remarkOn(t view.Task) string {
 }
 
 func nextFor(p view.PlanSummary, t view.Task, commands PlanCommands) string {
-	switch {
-	case t.Status == plans.Landed:
-		return fmt.Sprintf("git show %.8s", t.Commit)
-	case t.Status == plans.Failed:
-		return commands.Spell("task", "retry", t.ID, "--plan", p.ID)
-	case t.Status == plans.Blocked:
-		return commands.Spell("task", "show", t.BlockedBy, "--plan", p.ID)
-	case t.Status == plans.Skipped && t.Undone:
-		return commands.Spell("task", "skip", t.ID, "--plan", p.ID)
-	case t.Undone && p.Status != view.PlanRunning:
-		return commands.Resume
-	case t.Undone && t.Thread != "":
-		return commands.Spell("thread", "show", t.Thread)
-	}
-	return ""
+	return view.NextForTask(p, t, commands.Spell, commands.Resume)
 }
 
 func planClosing(p view.Plan, commands PlanCommands) string {
