@@ -114,6 +114,7 @@ func TestAReportSplitsABudgetByPeriodAndAgent(t *testing.T) {
 	failing := n.spend(thread, 100)
 	child := n.start(n.client.Under(failing.Grant.ID), "coder", 1)
 	n.turn(child, 3, "work")
+	threadtest.Must(n.client.Pause(n.Context(), child, "user"))
 	n.Check(failing.Denied(n.Context(), "run_shell rm"))
 	n.Check(failing.Fail(n.Context(), "auth", "no login", threads.GiveUp))
 	n.turn(thread, 40, "more work")
