@@ -409,7 +409,7 @@ func TestReadingStoresNothing(t *testing.T) {
 		return records
 	}
 	before := count()
-	for _, command := range []string{"status", "thread list", "plan list", "sessions", "approvals", "claim", "keeper list", "keeper log", "prune --dry-run"} {
+	for _, command := range []string{"status", "report", "thread list", "plan list", "sessions", "approvals", "claim", "keeper list", "keeper log", "prune --dry-run"} {
 		for _, root := range []string{s.project.Root, fresh.Root} {
 			if got := rota(t, root, strings.Fields(command)...); got.code != 0 || count() != before {
 				t.Fatalf("rota %s in %s: %d records became %d: %+v", command, root, before, count(), got)
