@@ -26,6 +26,7 @@ func (d *dispatcher) answer(ctx context.Context, floor *threads.Floor, steer *st
 	}
 	sess.steering = steer
 	assignment := d.assign(floor, sess.id)
+	sess.notify = assignment.Notify
 	stored, found := sess.uncommittedReply()
 	_, observes := d.roster.(Observer)
 	// A verdict that was stored without its snapshot could be about any files.
@@ -71,22 +72,32 @@ func (d *dispatcher) resubmit(ctx context.Context, a Assignment, reply threads.R
 	return reply, err
 }
 
-// obtainReply runs the agent, asks it once more if its reply is unclear, and stores the result in its session.
+// obtainReply runs the agent until it has replied with the user's messages in sight, and stores the result in its session.
 func (d *dispatcher) obtainReply(ctx context.Context, agent Agent, a Assignment, sess *session) (threads.Reply, error) {
 	reply := threads.Reply{Before: agent.Before, ShownChanges: agent.ShowsChanges}
-	text, err := d.runOnce(ctx, agent, a, sess, followUp{})
-	if err != nil {
-		return threads.Reply{}, err
+	if agent.Signals != nil {
+		sess.voidSignals = func() { agent.Signals("") }
 	}
-	question := a.Floor.Head.State.Question(a.Floor.Member.Speaker, text)
-	if question != "" {
-		a.Notify("its reply is unclear, so it is asked once more")
-		answer, err := d.runOnce(ctx, agent, a, sess, followUp{reply: text, question: question})
-		if err != nil {
-			return threads.Reply{}, err
+	text, err := d.runOnce(ctx, agent, a, sess, followUp{})
+	for err == nil {
+		// A message that came during the last model call, or during a question, is still due before the next call.
+		if late := sess.unheard(); len(late) > 0 && takesSteering(agent.Runner) && sess.remembers() {
+			text, err = d.runWithMessages(ctx, agent, a, sess, text, late)
+			reply.Asked = false
+			continue
 		}
+		question := a.Floor.Head.State.Question(a.Floor.Member.Speaker, text)
+		if question == "" || reply.Asked {
+			break
+		}
+		a.Notify("its reply is unclear, so it is asked once more")
+		var answer string
+		answer, err = d.runOnce(ctx, agent, a, sess, followUp{reply: text, question: question})
 		text = extend(text, directive.AnswerHeading, answer)
 		reply.Asked = true
+	}
+	if err != nil {
+		return threads.Reply{}, err
 	}
 	if len(text) > threads.MaxTurnSize {
 		return threads.Reply{}, runners.Failf(runners.FailInvalid, "its reply is over the limit of %d MiB for a turn", threads.MaxTurnSize>>20)
@@ -102,7 +113,21 @@ func (d *dispatcher) obtainReply(ctx context.Context, agent Agent, a Assignment,
 }
 
 // A followUp is a question about the reply that an agent has just given.
-type followUp struct{ reply, question string }
+type followUp struct {
+	reply, question string
+	// messages are those of the user's that the question holds.
+	messages []threads.Turn
+}
+
+// runWithMessages shows an agent the messages that came too late for its reply, and returns the reply that replaces it.
+func (d *dispatcher) runWithMessages(ctx context.Context, agent Agent, a Assignment, sess *session, reply string, late []threads.Turn) (string, error) {
+	text, err := d.runOnce(ctx, agent, a, sess, followUp{reply: reply, question: steerText(a.Floor, late), messages: late})
+	// An agent with nothing to add stands by its reply. A verdict has to be given again in any case.
+	if strings.TrimSpace(text) == "PASS" && !a.Floor.Member.Votes {
+		return reply, err
+	}
+	return text, err
+}
 
 // runOnce runs the agent once, and returns its text with whatever it signalled through a tool.
 func (d *dispatcher) runOnce(ctx context.Context, agent Agent, a Assignment, sess *session, again followUp) (string, error) {
@@ -110,7 +135,6 @@ func (d *dispatcher) runOnce(ctx context.Context, agent Agent, a Assignment, ses
 	if runners.KindOf(err) == runners.FailUnknownSession && sess.head.Vendor.ID != "" {
 		a.Notify("its session is gone, so it starts a new one from the whole thread")
 		sess.head.Vendor = runners.Session{}
-		sess.steering.forget()
 		text, err = d.run(ctx, agent, a, sess, again)
 	}
 	if err != nil {
@@ -118,12 +142,7 @@ func (d *dispatcher) runOnce(ctx context.Context, agent Agent, a Assignment, ses
 	}
 	text = strings.TrimRight(strings.TrimLeft(text, "\r\n"), " \t\r\n")
 	if agent.Signals != nil {
-		signal := agent.Signals(text)
-		if signal != "" {
-			// A message reaches the model after a tool call, which may have been the one that gave this signal.
-			sess.steering.forget()
-		}
-		text = extend(text, "Signalled with a tool:", signal)
+		text = extend(text, "Signalled with a tool:", agent.Signals(text))
 	}
 	switch {
 	case text != "":

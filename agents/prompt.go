@@ -44,7 +44,8 @@ func fingerprint(text string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-func turnPrompt(s *threads.State, self threads.Speaker, unseen []threads.Turn, interrupted bool, material string) string {
+func turnPrompt(s *threads.State, g threads.Grant, unseen []threads.Turn, interrupted bool, material string) string {
+	self := g.Member
 	switch {
 	case s.Solo && len(unseen) == 1 && interrupted && unseen[0].N > 1:
 		return "[My last request was cancelled or failed before you had finished. Do not go on with it unless I ask.]\n\n" + unseen[0].Whole()
@@ -57,7 +58,10 @@ func turnPrompt(s *threads.State, self threads.Speaker, unseen []threads.Turn, i
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "Thread %s, round %d of %d.\n", s.ID, s.Round, s.Rounds)
-	if interrupted {
+	if g.Interrupted > 0 {
+		fmt.Fprintf(&b, "The user interrupted your last attempt at this turn, with message %d. Follow that first. "+
+			"What the attempt changed is still there, so check that before you repeat anything.\n", g.Interrupted)
+	} else if interrupted {
 		b.WriteString("Your last attempt at this turn was cut off. Check what it already did before you repeat anything.\n")
 	}
 	if len(unseen) == 0 {

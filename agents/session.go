@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
@@ -30,8 +31,10 @@ type sessionHead struct {
 	// Nth says which of the member's turns the entry belongs to, counting from zero.
 	Nth int `json:"nth"`
 	// Delivered is the last turn of the thread that the runner's memory holds.
-	Delivered int             `json:"delivered"`
-	Vendor    runners.Session `json:"vendor,omitzero"`
+	Delivered int `json:"delivered"`
+	// Heard, if later than Delivered, is the last turn up to which the memory holds all that the user wrote.
+	Heard  int             `json:"heard,omitempty"`
+	Vendor runners.Session `json:"vendor,omitzero"`
 	// Context is the fingerprint of the [Agent.Context] with which the member last replied.
 	Context string `json:"context,omitempty"`
 	// Since is the sequence of the last entry by an earlier runner, whose messages the present runner cannot
@@ -48,6 +51,15 @@ type session struct {
 	floor    *threads.Floor
 	memory   runners.Memory
 	steering *steering
+	notify   func(string)
+	// voidSignals, if set, drops what the agent has signalled so far.
+	voidSignals func()
+
+	// prompted is the last turn up to which the prompts of this attempt have held all that the user wrote.
+	prompted int
+	// awaited are the messages in the latest prompt whose arrival is to be announced, and announced has those done.
+	awaited   []int
+	announced sync.Map
 
 	seq  uint64
 	head sessionHead
@@ -125,6 +137,7 @@ func (s *session) continueFrom(seq uint64, found *sessionEntry) {
 	stored := found.Head
 	s.found = found
 	s.head.Delivered = stored.Delivered
+	s.head.Heard = stored.Heard
 	s.head.Vendor = stored.Vendor
 	s.head.Context = stored.Context
 	s.head.Since = stored.Since
@@ -137,8 +150,13 @@ func (s *session) uncommittedReply() (threads.Reply, bool) {
 	if !s.interrupted() || s.found.Reply == nil {
 		return threads.Reply{}, false
 	}
+	reply := *s.found.Reply
+	if s.floor.Grant.Interrupted > max(reply.Saw, reply.Heard) {
+		// The user's interruption came just before the reply's commit, and is meant to be answered.
+		return threads.Reply{}, false
+	}
 	// In a session, a stored reply is of use only if it answers the latest prompt.
-	return *s.found.Reply, !s.floor.Head.State.Solo || s.found.Reply.Saw == s.floor.Grant.Sees
+	return reply, !s.floor.Head.State.Solo || reply.Saw == s.floor.Grant.Sees
 }
 
 // remembers reports whether the runner still has what it was told before.
@@ -150,6 +168,7 @@ func (s *session) remembers() bool {
 func (s *session) knownTurns() int {
 	if !s.remembers() {
 		s.head.Delivered = 0
+		s.head.Heard = 0
 	}
 	return s.head.Delivered
 }
@@ -157,9 +176,20 @@ func (s *session) knownTurns() int {
 func (s *session) storeReply(ctx context.Context, reply threads.Reply) (threads.Reply, error) {
 	reply.Saw = s.floor.Grant.Sees
 	reply.Session = s.id
-	reply.Steered = s.steering.count(reply.Saw)
+	s.noteHeard(s.heard())
+	if s.head.Heard > reply.Saw {
+		reply.Heard = s.head.Heard
+		reply.Steered = s.steering.inARow(reply.Saw, reply.Heard)
+	}
 	s.head.Delivered = reply.Saw + reply.Steered
 	return reply, s.store(ctx, sessionEntry{Reply: &reply})
+}
+
+// noteHeard has the next entry say that the runner's memory holds the user's messages up to turn n.
+func (s *session) noteHeard(n int) {
+	if n > s.floor.Grant.Sees {
+		s.head.Heard = max(s.head.Heard, n)
+	}
 }
 
 func (s *session) store(ctx context.Context, entry sessionEntry) error {
@@ -180,9 +210,19 @@ func (s *session) store(ctx context.Context, entry sessionEntry) error {
 func (s *session) Append(ctx context.Context, message runners.Message) error {
 	// A solo prompt that was cancelled must not come again with the next one.
 	if message.Role == runners.RoleUser && (s.memory == runners.JournalMemory || s.floor.Head.State.Solo) {
+		// The message and the note that it was delivered are one entry, so a crash neither loses nor repeats it.
 		s.head.Delivered = s.floor.Grant.Sees
+		s.noteHeard(max(s.prompted, message.Steer))
 	}
-	return s.store(ctx, sessionEntry{Message: &message})
+	err := s.store(ctx, sessionEntry{Message: &message})
+	switch {
+	case err != nil:
+	case message.IsPrompt():
+		s.promptArrived()
+	case message.Steer > 0:
+		s.steerArrived(message.Steer)
+	}
+	return err
 }
 
 func (s *session) SaveSession(ctx context.Context, vendor runners.Session) error {

@@ -31,6 +31,8 @@ func (d *dispatcher) runGrant(ctx context.Context, from threads.Record, g thread
 	if err != nil {
 		return err
 	}
+	stopRecording := d.record(g.ID)
+	defer stopRecording()
 	if floor.Grant.Kind == threads.GrantCheck {
 		return d.check(ctx, floor)
 	}
@@ -123,17 +125,45 @@ func (d *dispatcher) run(ctx context.Context, agent Agent, a Assignment, sess *s
 		},
 	}
 	// A follow-up question is not steered, because the reply that it is about has been written already.
-	if r, ok := agent.Runner.(runners.Steerable); ok && r.TakesSteering() && again.question == "" {
-		turn.Steering = sess.steering.messages
+	if takesSteering(agent.Runner) && (again.question == "" || len(again.messages) > 0) {
+		turn.Steering = sess.steering.open(sess.prompted, sess.steer)
+		defer sess.steering.close()
 	}
 	placeContext(&turn, agent.Context, sess)
 	reply, err := agent.Runner.Run(ctx, turn)
 	log.ended(reply, err)
+	if err == nil {
+		sess.promptArrived()
+	}
 	return reply, err
+}
+
+func takesSteering(runner runners.Runner) bool {
+	r, ok := runner.(runners.Steerable)
+	return ok && r.TakesSteering()
+}
+
+// unseenTurns returns what a prompt is to show of the thread after turn known. That includes the messages which
+// the user has written while the turn was waiting to begin.
+func (d *dispatcher) unseenTurns(ctx context.Context, sess *session, known int) ([]threads.Turn, error) {
+	floor := sess.floor
+	turns, err := d.client.Turns(ctx, floor.Head, known)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range turns {
+		if t.N > floor.Grant.Sees {
+			sess.steering.add(&t)
+		}
+	}
+	turns = slices.DeleteFunc(turns, func(t threads.Turn) bool { return t.N > floor.Grant.Sees || (known > 0 && t.Session == sess.id) })
+	turns = append(turns, sess.steering.after(floor.Grant.Sees)...)
+	return slices.DeleteFunc(turns, func(t threads.Turn) bool { return t.Author.IsUser() && t.N <= sess.head.Heard }), nil
 }
 
 func (d *dispatcher) prompt(ctx context.Context, floor *threads.Floor, sess *session, agent Agent, again followUp) (string, error) {
 	if again.question != "" && sess.remembers() {
+		sess.notePrompt(again.messages)
 		return again.question, nil
 	}
 	thread := &floor.Head.State
@@ -143,13 +173,11 @@ func (d *dispatcher) prompt(ctx context.Context, floor *threads.Floor, sess *ses
 		// A CLI may have dropped the prompt whose model call failed.
 		known = min(known, floor.Grant.Sees-1)
 	}
-	turns, err := d.client.Turns(ctx, floor.Head, known)
+	turns, err := d.unseenTurns(ctx, sess, known)
 	if err != nil {
 		return "", err
 	}
-	turns = slices.DeleteFunc(turns, func(t threads.Turn) bool {
-		return thread.Hidden(t) || (t.N > floor.Grant.Sees && thread.Sealed == 0) || (known > 0 && t.Session == sess.id)
-	})
+	sess.notePrompt(turns)
 	if repeats && len(turns) == 1 {
 		return "[The connection to the model failed, so here is my request again. Check what you already did.]\n\n" + turns[0].Whole(), nil
 	}
@@ -167,7 +195,7 @@ func (d *dispatcher) prompt(ctx context.Context, floor *threads.Floor, sess *ses
 		}
 		material += CheckReport(thread, floor.Member.Speaker, results)
 	}
-	prompt := turnPrompt(thread, floor.Member.Speaker, turns, cutOff, material)
+	prompt := turnPrompt(thread, floor.Grant, turns, cutOff, material)
 	if again.question != "" {
 		prompt += "\nYou have replied:\n" + Enclose("reply", again.reply) + again.question + "\n"
 	}

@@ -19,6 +19,10 @@ type Worker struct {
 	conn     *bus.Conn
 	client   *threads.Client
 	presence *threads.Presence
+	service  *bus.Service
+	// recordings has a *recording by the id of each grant that is running.
+	recordings sync.Map
+	cooldowns  cooldowns
 }
 
 // NewWorker makes a worker known to the coordinator. Close it when it has finished.
@@ -27,7 +31,13 @@ func NewWorker(ctx context.Context, conn *bus.Conn, client *threads.Client) (*Wo
 	if err != nil {
 		return nil, err
 	}
-	return &Worker{conn: conn, client: client, presence: presence}, nil
+	w := &Worker{conn: conn, client: client, presence: presence}
+	w.service, err = conn.Serve(ctx, "rota-progress", bus.Handle(bus.WorkerProgress(w.ID()), w.answerProgress))
+	if err != nil {
+		presence.Close()
+		return nil, err
+	}
+	return w, nil
 }
 
 // ID identifies the worker. Put it in a [threads.Spec] or a [threads.Resumption] to make this worker the
@@ -35,7 +45,13 @@ func NewWorker(ctx context.Context, conn *bus.Conn, client *threads.Client) (*Wo
 func (w *Worker) ID() string { return w.presence.ID }
 
 // Close makes the worker unknown again. It may be repeated.
-func (w *Worker) Close() { w.presence.Close() }
+func (w *Worker) Close() {
+	w.service.Stop()
+	w.presence.Close()
+}
+
+// Rest returns how much longer the worker leaves an agent's turns unclaimed, because its latest attempts have failed.
+func (w *Worker) Rest(agent string) time.Duration { return w.cooldowns.remaining(agent) }
 
 // Hold runs the turns of a thread whose holder is this worker, starting at the record that made it the holder.
 // It returns the record with which the thread ended. If ctx ends first, it stops the agents and pauses the
@@ -104,9 +120,8 @@ func (w *Worker) Serve(ctx context.Context, roster Roster) error {
 // Each call of Hold or Serve has its own.
 type dispatcher struct {
 	*Worker
-	roster    Roster
-	claims    bool
-	cooldowns cooldowns
+	roster Roster
+	claims bool
 	// sessionEnds has a sessionEnd by session id.
 	sessionEnds sync.Map
 	replied     atomic.Pointer[time.Time]
@@ -165,7 +180,10 @@ func (d *dispatcher) reconcile(r threads.Record) {
 	for grant, j := range d.jobs[state.ID] {
 		if d.wants(state, state.Grant(grant)) {
 			jobs[grant] = j
-			j.steering.offer(r, state.Grant(grant))
+			j.steering.add(r.Turn)
+			if rec := d.recordingOf(grant); rec != nil {
+				rec.noteWaits(state.Grant(grant).Waits)
+			}
 			continue
 		}
 		j.cancel(threads.ErrRevoked)
@@ -190,7 +208,7 @@ func (d *dispatcher) reconcile(r threads.Record) {
 // start runs a grant once the jobs that it replaces have stopped, and their processes with them.
 func (d *dispatcher) start(r threads.Record, g threads.Grant, after []*job) *job {
 	ctx, cancel := context.WithCancelCause(d.ctx)
-	j := &job{cancel: cancel, done: make(chan struct{}), steering: newSteering()}
+	j := &job{cancel: cancel, done: make(chan struct{}), steering: &steering{}}
 	d.running.Go(func() {
 		defer close(j.done)
 		for _, earlier := range after {

@@ -38,6 +38,11 @@ func WorkerPing(id string) Endpoint {
 	return Endpoint{subject: "rota.worker." + tokens(id, "ping"), absent: "worker " + id + " does not answer"}
 }
 
+// WorkerProgress is where a worker tells what a turn of its has said and done so far.
+func WorkerProgress(id string) Endpoint {
+	return Endpoint{subject: "rota.worker." + tokens(id, "progress"), absent: "worker " + id + " does not answer"}
+}
+
 // Tools is an endpoint of the tool service in one worker process.
 func Tools(worker, verb string) Endpoint {
 	return Endpoint{subject: "rota.tools." + tokens(worker, verb), absent: "the tool service does not answer"}

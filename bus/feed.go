@@ -24,6 +24,8 @@ func (c *Conn) Announce(f Feed, v any) {
 type Listener[T any] struct {
 	sub      *nats.Subscription
 	messages chan *nats.Msg
+	// awaited has the messages that Await has taken, until they are drained.
+	awaited []T
 }
 
 // Listen subscribes to a feed whose messages are of type T.
@@ -39,17 +41,27 @@ func Listen[T any](c *Conn, f Feed) (*Listener[T], error) {
 // Drain returns the messages that have arrived, without waiting. They include whatever the server
 // sent before its latest answer on this connection, so a reader can order a feed against a log.
 func (l *Listener[T]) Drain() []T {
-	var arrived []T
-	for {
-		select {
-		case msg := <-l.messages:
-			var v T
-			if json.Unmarshal(msg.Data, &v) == nil {
-				arrived = append(arrived, v)
-			}
-		default:
-			return arrived
-		}
+	for len(l.messages) > 0 {
+		l.take(<-l.messages)
+	}
+	arrived := l.awaited
+	l.awaited = nil
+	return arrived
+}
+
+// Await blocks until there is a message to drain, or until it receives from wake. It must not overlap with Drain.
+func (l *Listener[T]) Await(wake <-chan struct{}) {
+	select {
+	case msg := <-l.messages:
+		l.take(msg)
+	case <-wake:
+	}
+}
+
+func (l *Listener[T]) take(msg *nats.Msg) {
+	var v T
+	if json.Unmarshal(msg.Data, &v) == nil {
+		l.awaited = append(l.awaited, v)
 	}
 }
 

@@ -31,6 +31,33 @@ func (c *Conn) Request(ctx context.Context, e Endpoint, in, out any) error {
 	if err != nil {
 		return err
 	}
+	return c.readAnswer(ctx, e, reply, out)
+}
+
+// RequestOnce is [Conn.Request] for a small request whose answer can be done without. It asks once, and returns
+// [ErrUnavailable] at once if nobody serves the endpoint.
+func (c *Conn) RequestOnce(ctx context.Context, e Endpoint, timeout time.Duration, in, out any) error {
+	body, err := json.Marshal(in)
+	if err != nil {
+		return err
+	}
+	replies := make(chan *nats.Msg, 1)
+	answered := succeedsWithin(ctx, timeout, func(ctx context.Context) error {
+		reply, err := c.nc.RequestWithContext(ctx, e.subject, body)
+		replies <- reply
+		return err
+	})
+	if !answered {
+		return e.errAbsent()
+	}
+	reply := <-replies
+	if err := refusal(reply); err != nil {
+		return err
+	}
+	return c.readAnswer(ctx, e, reply, out)
+}
+
+func (c *Conn) readAnswer(ctx context.Context, e Endpoint, reply *nats.Msg, out any) error {
 	defer c.discard(ctx, transitBucket, reply.Header)
 	if out == nil {
 		return nil

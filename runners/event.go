@@ -28,3 +28,6 @@ type Event struct {
 	Call   *ToolCall   `json:"call,omitempty"`
 	Result *ToolResult `json:"result,omitempty"`
 }
+
+// IsPiece reports whether the event's text continues that of the event before it, if both are of one kind.
+func (e Event) IsPiece() bool { return e.Kind == EventText || e.Kind == EventReasoning }

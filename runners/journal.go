@@ -32,6 +32,8 @@ const (
 type Message struct {
 	Role Role   `json:"role"`
 	Text string `json:"text,omitempty"`
+	// Steer is the [Steer.ID] of a user message that came in mid-turn, and so begins no turn.
+	Steer int `json:"steer,omitempty"`
 	// Calls are the tools that an assistant message asks for.
 	Calls []ToolCall `json:"calls,omitempty"`
 	// Result is the content of a tool message.
@@ -43,6 +45,9 @@ type Message struct {
 	// Compaction is the content of a memory message.
 	Compaction *Compaction `json:"compaction,omitempty"`
 }
+
+// IsPrompt reports whether the message begins a turn.
+func (m Message) IsPrompt() bool { return m.Role == RoleUser && m.Steer == 0 }
 
 // A Measure compares a request's bytes with the tokens that the provider counted.
 type Measure struct {

@@ -99,9 +99,11 @@ type Steerable interface {
 
 // A Steer is a message for the model, to be shown before its next call.
 type Steer struct {
+	// ID goes into [Message.Steer] when the runner journals the text, which it does once the model has it.
+	ID   int
 	Text string
 	// Delivered is to be called once the model is sure to write this turn's reply with the text before it.
-	// Otherwise the text comes again with the next prompt.
+	// Otherwise the runner is run again, with the text as its prompt.
 	Delivered func()
 }
 

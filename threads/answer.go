@@ -21,6 +21,9 @@ func (c *change) answer(g Grant, reply Reply, turn Turn) {
 	s.dequeue(func(who Speaker) bool { return who == g.Member })
 	saw := min(reply.Saw, g.Sees)
 	m.Seen = max(m.Seen, saw+min(max(reply.Steered, 0), s.Turns-saw))
+	if heard := min(reply.Heard, s.Turns); !m.hasHeard(heard) {
+		m.Heard = heard
+	}
 	m.Answered = g.ID
 	m.KnowsChecks = true
 	turn.Author = g.Member
@@ -38,7 +41,7 @@ func (c *change) answer(g Grant, reply Reply, turn Turn) {
 	} else {
 		s.Best = ""
 	}
-	if m.Seen < s.lastUserTurn() && s.lastUserTurn() > 1 {
+	if !m.hasHeard(s.lastUserTurn()) && s.lastUserTurn() > 1 {
 		turn.Missed = s.lastUserTurn()
 	}
 	s.recordEvidence(m, reply, &turn)
@@ -56,7 +59,7 @@ func (c *change) answer(g Grant, reply Reply, turn Turn) {
 			s.Sealed = 0
 		}
 	}
-	if g.Resolution != nil {
+	if g.Resolution != nil && turn.Missed == 0 {
 		s.Resolving = &Resolution{By: g.Member, Text: *g.Resolution}
 		m.Done = true
 	}

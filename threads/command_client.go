@@ -257,6 +257,9 @@ func (cmd resolveCommand) apply(c *change) error {
 func (c *change) resolve(r Resolution) error {
 	s := &c.State
 	switch {
+	case !r.By.IsUser() && s.UnansweredMessage() > 0 && slices.ContainsFunc(s.Grants, func(g Grant) bool { return !s.answeredByPost(g) }):
+		return ErrOutOfTurn.With("the user's message, turn %d of thread %s, has not been answered yet: resolve the thread after that",
+			s.UnansweredMessage(), s.ID)
 	case !s.Gated() || r.By.IsUser():
 		c.end(Ending{Status: Resolved, Reason: ReasonResolved, Detail: r.Text})
 		s.ResolvedBy = r.By

@@ -54,6 +54,9 @@ type Reply struct {
 	Saw int `json:"saw"`
 	// Steered is how many turns after Saw it was shown while it worked.
 	Steered int `json:"steered,omitempty"`
+	// Heard, if set, is the last turn up to which it was shown all that the user wrote. It goes further than
+	// Steered if others have spoken in between, as on a panel.
+	Heard int `json:"heard,omitempty"`
 	// Session names the transcript behind the reply.
 	Session string `json:"session,omitempty"`
 	// Before is the files when the turn began. A verdict is about those.

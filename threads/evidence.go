@@ -174,6 +174,9 @@ func (s *State) voidDoneAndApprovals() {
 		s.Members[i].Done = false
 		s.Members[i].Unclear = false
 	}
+	for i := range s.Grants {
+		s.Grants[i].Resolution = nil
+	}
 }
 
 // baseCommand records the snapshots from which the work begins.

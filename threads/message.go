@@ -83,8 +83,11 @@ func (r Record) WorkLimit() *Ending { return r.Budget.forbidsWork(&r.State) }
 // UnansweredMessage returns the number of the user's latest message, if it came after the opening one and no
 // member has answered with it in sight. Otherwise it returns zero.
 func (s *State) UnansweredMessage() int {
-	if len(s.Members) == 0 || s.lastUserTurn() <= 1 || !s.userUnanswered() {
+	n := s.lastUserTurn()
+	// Where anyone may post at any time, the thread does not learn what a member who posts by hand has read.
+	spokeSince := func(m Member) bool { return s.traits().AnyoneMayPost && m.Runner == External && m.Latest > n }
+	if len(s.Members) == 0 || n <= 1 || !s.userUnanswered() || slices.ContainsFunc(s.Members, spokeSince) {
 		return 0
 	}
-	return s.lastUserTurn()
+	return n
 }

@@ -135,7 +135,7 @@ func (s *State) hasUnseenTurns(m Member) bool {
 
 // userUnanswered reports whether no member has answered since being shown what the user said last.
 func (s *State) userUnanswered() bool {
-	return !slices.ContainsFunc(s.participants(), func(m Member) bool { return m.Seen >= s.lastUserTurn() })
+	return !slices.ContainsFunc(s.participants(), func(m Member) bool { return m.hasHeard(s.lastUserTurn()) })
 }
 
 func (s *State) lastUserTurn() int { return s.Turns - s.SinceUser }

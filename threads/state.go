@@ -3,6 +3,7 @@ package threads
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -115,6 +116,8 @@ type Member struct {
 	Agent
 	// Seen is the last turn up to which the member has been shown everything.
 	Seen int `json:"seen,omitempty"`
+	// Heard, if later than Seen, is the last turn up to which it has been shown all that the user wrote.
+	Heard int `json:"heard,omitempty"`
 	// Taken counts the member's turns and passes.
 	Taken int `json:"taken,omitempty"`
 	// Latest is the number of the member's latest turn, which it may still continue.
@@ -147,6 +150,9 @@ type Member struct {
 	// Partial is set if the member has changed files since its latest turn, in attempts that were cut off.
 	Partial *PartialTurn `json:"partial,omitempty"`
 }
+
+// hasHeard reports whether the member has answered with the user's message n in sight.
+func (m Member) hasHeard(n int) bool { return max(m.Seen, m.Heard) >= n }
 
 // reviews reports whether the member is there to judge the others' work.
 func (m Member) reviews() bool { return m.Votes || m.Judge || m.Name == names.Reviewer }
@@ -368,6 +374,13 @@ func (s *State) Member(who Speaker) *Member {
 // Grant returns the outstanding grant with this id, or nil.
 func (s *State) Grant(id string) *Grant {
 	return find(s.Grants, func(g Grant) bool { return g.ID == id })
+}
+
+// HasIssued reports whether a grant's id is one that the thread has issued by now, outstanding or not.
+// It is exported for rota's own packages only.
+func (s *State) HasIssued(grant string) bool {
+	number, err := strconv.Atoi(strings.TrimPrefix(grant, s.ID+"."))
+	return err == nil && number <= s.Granted
 }
 
 // grantOf returns the outstanding grant that a ROTA_GRANT names, by its id or by a [Floor.Handle], or nil.

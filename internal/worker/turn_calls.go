@@ -29,6 +29,11 @@ func (r *callRecorder) Memory() runners.Memory {
 	return runners.NoMemory
 }
 
+func (r *callRecorder) TakesSteering() bool {
+	inner, ok := r.Runner.(runners.Steerable)
+	return ok && inner.TakesSteering()
+}
+
 func (r *callRecorder) Run(ctx context.Context, turn runners.Turn) (string, error) {
 	emit := turn.Emit
 	turn.Emit = func(e runners.Event) {

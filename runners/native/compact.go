@@ -16,7 +16,7 @@ const maxOverflows = 6
 func (l *loop) step(ctx context.Context) (runners.Message, error) {
 	for overflows := 0; ; overflows++ {
 		l.learnWindow(ctx)
-		if err := l.makeRoom(ctx); err != nil {
+		if err := l.gather(ctx); err != nil {
 			return runners.Message{}, err
 		}
 		call := l.call(l.Driver, Request{
@@ -48,6 +48,19 @@ func (l *loop) step(ctx context.Context) (runners.Message, error) {
 		l.notice("model %s refused about %d tokens as too long: trying again with less", l.Model, l.memory.Tokens())
 		if err := l.record(ctx, lesson); err != nil {
 			return runners.Message{}, err
+		}
+	}
+}
+
+// gather adds the user's messages to the context, and makes it fit. A summary can take minutes, so it looks for
+// messages again after one.
+func (l *loop) gather(ctx context.Context) error {
+	for {
+		if err := l.takeSteering(ctx); err != nil {
+			return err
+		}
+		if err := l.makeRoom(ctx); err != nil || len(l.turn.Steering) == 0 {
+			return err
 		}
 	}
 }

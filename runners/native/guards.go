@@ -22,7 +22,7 @@ const (
 func (l *loop) thisTurn() []runners.Message {
 	history := l.memory.History()
 	for i, m := range slices.Backward(history) {
-		if m.Role == runners.RoleUser {
+		if m.IsPrompt() {
 			return history[i+1:]
 		}
 	}

@@ -103,6 +103,9 @@ func New(options Options) *Runner {
 // Memory is [runners.JournalMemory].
 func (*Runner) Memory() runners.Memory { return runners.JournalMemory }
 
+// TakesSteering is true. The model is shown a message after the results of its tool calls.
+func (*Runner) TakesSteering() bool { return true }
+
 // Run takes a turn, or finishes an interrupted one if the prompt is empty.
 func (r *Runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 	if err := r.options.check(); err != nil {
@@ -201,10 +204,31 @@ func (l *loop) run(ctx context.Context) (reply string, err error) {
 	return "", runners.Failf(runners.FailLimit, "the turn reached its limit of %d model calls without a reply: resume with a higher --max-turns", l.MaxSteps)
 }
 
-// lastSaid is the model's latest text in this turn. That is the reply even if an empty message follows,
+// takeSteering journals the messages that the user has sent since the last model call. Every call must have its result.
+func (l *loop) takeSteering(ctx context.Context) error {
+	for {
+		select {
+		case steer, open := <-l.turn.Steering:
+			if !open {
+				return nil
+			}
+			if err := l.record(ctx, runners.Message{Role: runners.RoleUser, Text: steer.Text, Steer: steer.ID}); err != nil {
+				return err
+			}
+			steer.Delivered()
+		default:
+			return nil
+		}
+	}
+}
+
+// lastSaid is the model's latest text since the user last spoke. That is the reply even if an empty message follows,
 // since a model may give its answer before a last tool call.
 func (l *loop) lastSaid() string {
 	for _, m := range slices.Backward(l.thisTurn()) {
+		if m.Role == runners.RoleUser {
+			break
+		}
 		if m.Role == runners.RoleAssistant && !isBlank(m.Text) {
 			return m.Text
 		}

@@ -99,8 +99,8 @@ func (r *Report) Steering(take func(runners.Steer)) {
 // journalled returns a message that joins the transcript when it is delivered. The host learns of that
 // only once the model has spoken again, since its earlier words would otherwise be taken for its answer.
 func (r *Report) journalled(steer runners.Steer) runners.Steer {
-	return runners.Steer{Text: steer.Text, Delivered: func() {
-		r.journal(runners.Message{Role: runners.RoleUser, Text: steer.Text})
+	return runners.Steer{ID: steer.ID, Text: steer.Text, Delivered: func() {
+		r.journal(runners.Message{Role: runners.RoleUser, Text: steer.Text, Steer: steer.ID})
 		r.unanswered = append(r.unanswered, steer)
 	}}
 }

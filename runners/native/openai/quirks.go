@@ -25,6 +25,8 @@ const (
 	noEncryption
 	noMaxTokens
 	noCaching
+	// wantsAlternation is for a server that takes no message of the user's straight after a tool's result.
+	wantsAlternation
 	// staleReasoning is true of one conversation and not of the model, so it is not remembered.
 	staleReasoning
 )
@@ -44,6 +46,8 @@ var chatRemedies = []remedy{
 	{words: []string{"max_tokens", "max_completion_tokens"}, quirk: noMaxTokens},
 	{words: []string{"cache", "control"}, quirk: noCaching, notice: uncachedNotice},
 	{words: []string{"no endpoints found"}, quirk: noCaching, notice: uncachedNotice},
+	{words: []string{"role 'user' after role 'tool'"}, quirk: wantsAlternation},
+	{words: []string{"roles must alternate"}, quirk: wantsAlternation},
 	{words: []string{"stream_options"}, quirk: noStreamOptions},
 	{words: []string{"does not support tools"}, quirk: noTools, notice: "this model cannot use tools, so it answers without them"},
 	{words: []string{reasoningField, "passed back"}, quirk: wantsReasoning},

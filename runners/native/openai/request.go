@@ -18,6 +18,9 @@ var legalID = regexp.MustCompile(`^[!-~]{1,40}$`)
 // unsigned is what Gemini takes in place of a signature, for a call that another model made.
 const unsigned = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
 
+// bridge stands between a tool's result and the user's next message, where a server demands something there.
+const bridge = "I have the results."
+
 func params(request native.Request, q quirks) sdk.ChatCompletionNewParams {
 	p := sdk.ChatCompletionNewParams{
 		Model:           request.Model,
@@ -40,7 +43,11 @@ func params(request native.Request, q quirks) sdk.ChatCompletionNewParams {
 	if !replay.IsBlank(request.System) {
 		p.Messages = append(p.Messages, sdk.SystemMessage(request.System))
 	}
-	for _, m := range replay.Messages(request.Messages, legalID) {
+	history := replay.Messages(request.Messages, legalID)
+	for i, m := range history {
+		if q.has(wantsAlternation) && m.Role == runners.RoleUser && i > 0 && history[i-1].Result != nil {
+			p.Messages = append(p.Messages, message(runners.Message{Role: runners.RoleAssistant, Text: bridge}, q))
+		}
 		p.Messages = append(p.Messages, message(m, q))
 	}
 	if q.has(noTools) {

@@ -39,11 +39,14 @@ func (m *Memory) marks() marks {
 	return marks{low: (kept + high) / 2, high: high, truncate: truncate, notes: min((high-m.fixed)/5, mostNotes)}
 }
 
-func (m *Memory) promptSize() int {
-	if m.prompt < 0 {
-		return 0
+// promptSize is that of the latest prompt, with what the user has added to it.
+func (m *Memory) promptSize() int { return m.sizeAt(asked(m.history, len(m.history))) }
+
+func (m *Memory) sizeAt(indexes []int) (size int) {
+	for _, i := range indexes {
+		size += sizeOf(m.history[i])
 	}
-	return sizeOf(m.history[m.prompt])
+	return size
 }
 
 func (m *Memory) overflow() runners.Overflow {

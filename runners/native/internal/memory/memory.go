@@ -28,8 +28,8 @@ type Memory struct {
 	fixed int
 
 	history []runners.Message
-	// prompt is the index of the latest prompt, or -1.
-	prompt int
+	// prompt is the index of the latest prompt, or -1. spoke is that of the user's latest message of any kind.
+	prompt, spoke int
 
 	latest runners.Compaction
 	// at is how long the history was at the latest compaction, and compacted what is shown of that part.
@@ -39,7 +39,7 @@ type Memory struct {
 
 // New returns the memory of a journal.
 func New(options Options, journal []runners.Message) *Memory {
-	m := &Memory{options: options, prompt: -1}
+	m := &Memory{options: options, prompt: -1, spoke: -1}
 	for _, message := range journal {
 		m.Add(message)
 	}
@@ -62,6 +62,9 @@ func (m *Memory) Add(message runners.Message) {
 		return
 	}
 	if message.Role == runners.RoleUser {
+		m.spoke = len(m.history)
+	}
+	if message.IsPrompt() {
 		m.prompt = len(m.history)
 	}
 	if message.Measure != nil && message.Measure.Model == m.options.Model {
@@ -70,9 +73,10 @@ func (m *Memory) Add(message runners.Message) {
 	m.history = append(m.history, message)
 }
 
-// canCut reports whether the context can start at i without parting a call from its result.
+// canCut reports whether the context can start at i without parting a call from its result, or from a
+// message that came with that.
 func (m *Memory) canCut(i int) bool {
-	return i == len(m.history) || (i >= 0 && i < len(m.history) && m.history[i].Result == nil)
+	return i == len(m.history) || (i >= 0 && i < len(m.history) && m.history[i].Result == nil && m.history[i].Steer == 0)
 }
 
 // History is everything that was said, however much of it is shown.

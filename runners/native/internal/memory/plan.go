@@ -48,11 +48,13 @@ func (m *Memory) Plan(rounds int) Plan {
 		}
 		var batch []runners.Message
 		stays := opening(m.history, cut)
-		if opened >= 0 && opened != stays {
-			batch = append(batch, m.history[opened])
+		for _, i := range opened {
+			if !slices.Contains(stays, i) {
+				batch = append(batch, m.history[i])
+			}
 		}
 		for i := p.From; i < cut; i++ {
-			if i != stays {
+			if !slices.Contains(stays, i) {
 				batch = append(batch, m.history[i])
 			}
 		}
@@ -80,7 +82,7 @@ func (m *Memory) cutFor(target int, marks marks) int {
 	cut := m.lastRound()
 	size := m.fixed + m.promptSize() + notesFraming + marks.notes + marks.notes/3
 	for i := len(m.history) - 1; i >= m.latest.From; i-- {
-		if i != m.prompt {
+		if i < m.prompt || m.history[i].Role != runners.RoleUser {
 			size += sizeOf(m.history[i])
 		}
 		if size > target {
@@ -90,18 +92,11 @@ func (m *Memory) cutFor(target int, marks marks) int {
 			continue
 		}
 		// Inside an earlier turn, that turn's prompt is shown too.
-		if i >= m.prompt || m.history[i].Role == runners.RoleUser || size+m.openingSize(i) <= target {
+		if i >= m.prompt || m.history[i].IsPrompt() || size+m.sizeAt(opening(m.history, i)) <= target {
 			cut = i
 		}
 	}
 	return cut
-}
-
-func (m *Memory) openingSize(from int) int {
-	if i := opening(m.history, from); i >= 0 {
-		return sizeOf(m.history[i])
-	}
-	return 0
 }
 
 // cutsEvery returns a cut after every so many rounds, until one reaches enough. None is past last.

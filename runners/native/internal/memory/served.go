@@ -68,7 +68,7 @@ func (m *Memory) WasCut(counted int64) bool {
 	}
 	// A chat template may leave reasoning out, and most do so with that of earlier turns.
 	least := last.Tokens + int64(toTokens(added-reasoningSize(m.history[at:]), leastPlausible))
-	if m.prompt > at {
+	if m.spoke > at {
 		least -= int64(toTokens(reasoningSize(m.history[m.latest.From:at]), mostPlausible))
 	}
 	return counted < least

@@ -33,18 +33,18 @@ func view(history []runners.Message, c runners.Compaction) []runners.Message {
 			runners.Message{Role: runners.RoleUser, Text: preface},
 			runners.Message{Role: runners.RoleAssistant, Text: render(c.Notes, c.Clip)})
 	}
-	latestPrompt := promptBefore(history, len(history))
+	latestAsked := asked(history, len(history))
 	show := func(i int) {
 		m := history[i]
 		if m.Opaque != nil && m.Opaque.Driver == signsItsPrefix {
 			m.Opaque = nil
 		}
-		if c.Clip > 0 && i != latestPrompt {
+		if c.Clip > 0 && !slices.Contains(latestAsked, i) {
 			m = shorten(m, c.Clip)
 		}
 		shown = append(shown, m)
 	}
-	if i := opening(history, c.From); i >= 0 {
+	for _, i := range opening(history, c.From) {
 		show(i)
 	}
 	for i := c.From; i < len(history); i++ {
@@ -53,21 +53,27 @@ func view(history []runners.Message, c runners.Compaction) []runners.Message {
 	return shown
 }
 
-// opening returns the index of the prompt whose turn is cut at from, or -1 if none is.
-func opening(history []runners.Message, from int) int {
-	if from < len(history) && history[from].Role == runners.RoleUser {
-		return -1
+// opening returns what [asked] does for the turn that is cut at from, and nothing if none is.
+func opening(history []runners.Message, from int) []int {
+	if from < len(history) && history[from].IsPrompt() {
+		return nil
 	}
-	return promptBefore(history, from)
+	return asked(history, from)
 }
 
-func promptBefore(history []runners.Message, end int) int {
+// asked returns the indexes of the last prompt before end, and of the user's messages between the two.
+func asked(history []runners.Message, end int) []int {
+	var indexes []int
 	for i, m := range slices.Backward(history[:end]) {
 		if m.Role == runners.RoleUser {
-			return i
+			indexes = append(indexes, i)
+		}
+		if m.IsPrompt() {
+			break
 		}
 	}
-	return -1
+	slices.Reverse(indexes)
+	return indexes
 }
 
 func render(notes runners.Notes, limit int) string {
