@@ -58,6 +58,11 @@ func Offer(project, agent string) Endpoint {
 	return Endpoint{subject: "rota.project." + tokens(project, "agent", agent, "offer"), absent: "nobody serves " + agent}
 }
 
+// Serving is where a project's `rota up` shows that it takes an agent's turns.
+func Serving(project, agent string) Endpoint {
+	return Endpoint{subject: "rota.project." + tokens(project, "agent", agent, "serving"), absent: "nobody serves " + agent}
+}
+
 // Presence is where an agent that posts by hand shows that it is there.
 func Presence(project, agent string) Endpoint {
 	return Endpoint{subject: "rota.project." + tokens(project, "agent", agent, "presence"), absent: agent + " is away"}

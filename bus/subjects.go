@@ -155,6 +155,16 @@ func Inboxes(project string) Topic {
 	return Topic{stream: stateStream, subject: "rota.state.inbox." + tokens(project) + ".*"}
 }
 
+// Served names an agent that a project's `rota up` has served. Only its latest record is kept.
+func Served(project, agent string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.served." + tokens(project, agent)}
+}
+
+// AllServed is [Served] for all of a project's agents.
+func AllServed(project string) Topic {
+	return Topic{stream: stateStream, subject: "rota.state.served." + tokens(project) + ".*"}
+}
+
 // SessionFact is one named fact about a session. Only its latest record is kept.
 func SessionFact(session, name string) Topic {
 	return Topic{stream: stateStream, subject: "rota.state.session." + tokens(session, name)}

@@ -49,6 +49,8 @@ type audit struct {
 	named map[string]map[string]bool
 	// ending is what follows the first line of a thread's latest turn or pass, if a grant was behind that.
 	ending map[string]string
+	// unheard is a thread's latest message of the user's after the first, until a member has answered with it in sight.
+	unheard map[string]int
 }
 
 func newAudit(t *rapid.T) *audit {
@@ -56,7 +58,7 @@ func newAudit(t *rapid.T) *audit {
 		t: t, states: map[string]State{}, texts: map[string]bool{}, keys: map[string]bool{}, grants: map[string]bool{},
 		answers: map[string]int{}, answered: map[string]bool{}, rounds: map[string]int{},
 		resets:    map[string]time.Time{},
-		estimates: map[string]int64{}, steps: map[int]bool{}, ending: map[string]string{}, named: map[string]map[string]bool{},
+		estimates: map[string]int64{}, steps: map[int]bool{}, ending: map[string]string{}, unheard: map[string]int{}, named: map[string]map[string]bool{},
 		taken: map[string]map[string]int{}, said: map[string]map[string]Verdict{}, passing: map[string]map[string]bool{}, panelFrom: map[string]int{}, latest: map[string]string{},
 	}
 }
@@ -82,6 +84,8 @@ func (a *audit) check(r Record, cause command) {
 	a.checkGrants(r, before)
 	a.checkWaits(r, before, cause)
 	a.checkGoals(r, before, cause)
+	a.checkInterruption(r, before, cause)
+	a.checkMessages(r, before, cause)
 	a.require(r.Budget.Tokens == a.tokens && r.Budget.Cost == a.cost && r.Budget.Elapsed == a.elapsed, r, "the budget equals what was spent")
 }
 
@@ -298,4 +302,59 @@ func (a *audit) checkGoals(r Record, before State, cause command) {
 		}
 		a.require(!m.Votes || a.said[s.ID][m.Name] == Approve, r, "every verdict approves")
 	}
+}
+
+func (a *audit) checkInterruption(r Record, before State, cause command) {
+	post, isPost := cause.(postCommand)
+	if !isPost {
+		return
+	}
+	s := &r.State
+	a.require(!post.Interrupt || post.By.IsUser(), r, "only the user interrupts")
+	if !post.By.IsUser() {
+		return
+	}
+	for _, g := range before.Grants {
+		underWay := g.Kind == GrantTurn && g.Worker != "" && !g.NotBefore.After(r.Time)
+		if !post.Interrupt || !underWay {
+			a.require(s.Grant(g.ID) != nil || (post.Interrupt && g.Worker == "") || s.Status != Open, r, "a message ends only turns that are under way, and only if it is to")
+			continue
+		}
+		a.require(s.Grant(g.ID) == nil, r, "an interruption ends the turns under way")
+		a.require(s.Member(g.Member).Taken == before.Member(g.Member).Taken && r.Failure == nil, r, "an interruption spends no turn")
+		again := s.grantTo(g.Member)
+		if again == nil {
+			mayEnd := before.Closing != nil || len(r.Outages) > 0 || r.Budget.forbidsGrant(s, g) != nil
+			a.require(mayEnd, r, "an interrupted turn is granted anew if the limits allow")
+			continue
+		}
+		a.require(again.Attempt == g.Attempt && again.Worker == g.Worker && again.Interrupted == r.Turn.N && s.Round == before.Round, r,
+			"an interrupted turn goes on as the same attempt, with the same worker")
+		a.require(again.Sees == r.Turn.N || s.Sealed > 0, r, "an interrupted turn sees the message")
+	}
+}
+
+func (a *audit) checkMessages(r Record, before State, cause command) {
+	id := r.State.ID
+	switch cmd := cause.(type) {
+	case replyCommand:
+		g := before.Grant(cmd.Grant)
+		if max(min(cmd.Saw, g.Sees), cmd.Heard) >= a.unheard[id] {
+			delete(a.unheard, id)
+		}
+	case postCommand:
+		g := before.grantTo(cmd.By)
+		if cmd.By.IsUser() {
+			a.unheard[id] = r.Turn.N
+		} else if (g != nil && g.Sees >= a.unheard[id]) || (before.Policy == OpenFloor && before.Member(cmd.By) != nil) {
+			delete(a.unheard, id)
+		}
+	case resolveCommand:
+		// Whoever resolves a thread that waits for a post has been shown what it holds.
+		if cmd.By.IsUser() || !slices.ContainsFunc(before.Grants, func(g Grant) bool { return !before.answeredByPost(g) }) {
+			return
+		}
+	}
+	becameResolved := r.State.Status == Resolved && before.Status != Resolved
+	a.require(!becameResolved || a.unheard[id] == 0, r, "a thread is not resolved over a message that nobody has seen")
 }

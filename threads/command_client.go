@@ -137,7 +137,7 @@ func (cmd postCommand) apply(c *change) error {
 		return err
 	}
 	if cmd.Interrupt && !cmd.By.IsUser() {
-		return ErrOutOfTurn.Advising(bus.Advice{Kind: nextstep.SpeakAsUser}, "only the user may interrupt a turn, and this post is by %s", cmd.By.Name)
+		return errInterruptBy(cmd.envelope)
 	}
 	s := &c.State
 	free := cmd.By.IsUser() || c.State.traits().AnyoneMayPost
@@ -256,8 +256,9 @@ func (cmd resolveCommand) apply(c *change) error {
 // anyone else, its goals are evaluated and decide.
 func (c *change) resolve(r Resolution) error {
 	s := &c.State
+	workerIsDue := len(s.Waits) > 0 || slices.ContainsFunc(s.Grants, func(g Grant) bool { return !s.answeredByPost(g) })
 	switch {
-	case !r.By.IsUser() && s.UnansweredMessage() > 0 && slices.ContainsFunc(s.Grants, func(g Grant) bool { return !s.answeredByPost(g) }):
+	case !r.By.IsUser() && workerIsDue && s.UnansweredMessage() > 0:
 		return ErrOutOfTurn.With("the user's message, turn %d of thread %s, has not been answered yet: resolve the thread after that",
 			s.UnansweredMessage(), s.ID)
 	case !s.Gated() || r.By.IsUser():

@@ -51,6 +51,13 @@ func errNotMember(s *State, who Speaker) error {
 	return bus.ErrNotFound.With("%q is not a member of thread %s; %s", who.Name, s.ID, names.Hint(who.Name, known))
 }
 
+func errInterruptBy(e envelope) error {
+	if e.Under != "" {
+		return ErrInTurn.With("only the user may interrupt a turn: ask the user to do it")
+	}
+	return ErrOutOfTurn.Advising(bus.Advice{Kind: nextstep.SpeakAsUser}, "only the user may interrupt a turn, and this post is by %s", e.By.Name)
+}
+
 func errOwnThread(thread string) error {
 	return ErrInTurn.With("you are taking a turn in thread %s: your reply is the turn, so just finish your answer", thread)
 }

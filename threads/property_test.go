@@ -192,7 +192,7 @@ func (sim *simulation) answer(t *rapid.T, ticket ticket) command {
 	if g := new(f.heads[ticket.thread()].State).Grant(ticket.Grant); g != nil && g.Kind == GrantCheck {
 		return checkedCommand{ticket, CheckResult{ExitCode: pick(t, 0, 1, 1)}}
 	}
-	return replyCommand{ticket, Reply{Text: sim.text(t), Saw: pick(t, 1000, 1000, 1)}}
+	return replyCommand{ticket, Reply{Text: sim.text(t), Saw: pick(t, 1000, 1000, 1), Heard: pick(t, 0, 0, 1000)}}
 }
 
 // finish lets workers answer whatever they are granted, and time end the waits, and fails if that does not come to an end.
@@ -244,6 +244,9 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 		"reply": reply, "reply again": reply, "resume": resume, "resume again": resume,
 		"post": func(t *rapid.T) command {
 			return postCommand{envelope: sim.envelope(sim.anyThread(t).ID, pick(t, "user", "a", "b", "c", "stranger")), Text: sim.text(t)}
+		},
+		"interrupt": func(t *rapid.T) command {
+			return postCommand{envelope: sim.envelope(sim.anyThread(t).ID, pick(t, "user", "user", "a")), Text: sim.text(t), Interrupt: true}
 		},
 		"claim success": func(t *rapid.T) command {
 			ticket := sim.anyTicket(t)

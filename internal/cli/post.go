@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -14,6 +18,8 @@ type posted struct {
 	Seq    uint64 `json:"seq"`
 	Agent  string `json:"agent"`
 	Repeat bool   `json:"repeat"`
+	// Delivery is set for a new message of the user's.
+	Delivery view.Delivery `json:"delivery,omitzero"`
 }
 
 func (c *cli) postCommand() *cobra.Command {
@@ -21,13 +27,16 @@ func (c *cli) postCommand() *cobra.Command {
 		Use:   "post THREAD TEXT",
 		Short: "Add a turn to a thread",
 		Long: `Add a turn to a thread. A TEXT of - is stdin, and PASS passes a member's turn.
-Without --as or ROTA_AGENT, you speak as "user" on a terminal and as "script" otherwise.`,
+Without --as or ROTA_AGENT, you speak as "user" on a terminal and as "script" otherwise.
+A message of the user's reaches an agent that is at work, and the command says when.`,
 		Example: `  rota post k3f9 "Keep the old endpoint working"
+  rota post k3f9 --interrupt "Stop: that is the wrong file"
   go test ./... | rota post k3f9 --as ci --id "$GIT_COMMIT" -`,
 		Args: takes(2, 2),
 	}
 	var request ops.PostRequest
 	cmd.Flags().StringVar(&request.Key, "id", "", "post once, however often this `key` is repeated")
+	cmd.Flags().BoolVar(&request.Interrupt, "interrupt", false, "end the turn under way, and start it again with this message in sight")
 	asFlag := addAsFlag(cmd)
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -55,7 +64,8 @@ Without --as or ROTA_AGENT, you speak as "user" on a terminal and as "script" ot
 			return err
 		}
 		c.reportChange(result)
-		return c.reportPost(result.Head, posted{Thread: result.Head.State.ID, Seq: result.Head.Seq, Agent: as, Repeat: result.Repeat}, *asJSON)
+		answer := posted{Thread: result.Head.State.ID, Seq: result.Head.Seq, Agent: as, Repeat: result.Repeat, Delivery: result.Delivery}
+		return c.reportPost(result.Head, answer, *asJSON)
 	}
 	return cmd
 }
@@ -72,7 +82,7 @@ func (c *cli) reportPost(r threads.Record, result posted, asJSON bool) error {
 	case r.Turn == nil:
 		c.screen.Notef("%s passes.", result.Agent)
 	default:
-		c.screen.Notef("Posted turn %d as %s.", r.Turn.N, result.Agent)
+		c.screen.Notef("%s", strings.TrimSpace(fmt.Sprintf("Posted turn %d as %s. %s", r.Turn.N, result.Agent, result.Delivery.Sentence())))
 	}
 	return nil
 }

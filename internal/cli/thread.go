@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -131,7 +132,7 @@ func (c *cli) threadListCommand() *cobra.Command {
 			c.screen.Notef("%s has no threads. `rota run TASK` starts one.", c.app.Config.Name)
 			return nil
 		}
-		return render.WriteList(c.stdout, heads)
+		return render.WriteList(c.stdout, heads, c.formatter(ctx))
 	})
 }
 
@@ -167,7 +168,7 @@ func (c *cli) threadShowCommand() *cobra.Command {
 		if *asJSON {
 			return c.printThreadJSON(cmd.Context(), turns, details)
 		}
-		return c.printThread(turns, details)
+		return c.printThread(cmd.Context(), turns, details)
 	}
 	return cmd
 }
@@ -188,8 +189,10 @@ func (c *cli) withPatches(ctx context.Context, turns iter.Seq2[threads.Turn, err
 }
 
 // printThread holds one turn at a time.
-func (c *cli) printThread(turns iter.Seq2[threads.Turn, error], details view.Details) error {
-	if err := render.WriteThread(c.stdout, details, c.continueLine(ops.RunID(&details.Head.State), details.Head.State.Task != nil)); err != nil {
+func (c *cli) printThread(ctx context.Context, turns iter.Seq2[threads.Turn, error], details view.Details) error {
+	thread := &details.Head.State
+	activity := view.ActivityOf(details.Head, c.conn.Threads.Signs(ctx, thread), time.Now())
+	if err := render.WriteThread(c.stdout, details, activity, c.continueLine(ops.RunID(thread), thread.Task != nil)); err != nil {
 		return err
 	}
 	for turn, err := range turns {

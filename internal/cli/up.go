@@ -95,6 +95,11 @@ func (u *upCommand) run(ctx context.Context) error {
 		return err
 	}
 	defer stopOffers()
+	stopServing, err := u.conn.Status.Serve(ctx, served.Members(), w.Rest)
+	if err != nil {
+		return err
+	}
+	defer stopServing()
 	log, err := u.logEvents(ctx)
 	if err != nil {
 		return err

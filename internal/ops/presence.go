@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
@@ -33,20 +34,72 @@ func (s *Status) Attend(ctx context.Context, name, cli string, busy func() bool)
 	return service.Stop, nil
 }
 
-// Presence describes the project's agents: those in its settings, and the members of its threads that are not closed.
+// Presence describes the project's agents: those in its settings, those that `rota up` serves, and the members of its threads that are not closed.
 func (s *Status) Presence(ctx context.Context) ([]view.Presence, error) {
 	heads, err := s.client.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return s.presenceIn(ctx, s.runs.allAsIs(ctx, heads))
+	agents, _, err := s.presenceIn(ctx, s.runs.allAsIs(ctx, heads))
+	return agents, err
 }
 
-func (s *Status) presenceIn(ctx context.Context, heads []threads.Record) ([]view.Presence, error) {
+// presenceIn returns the agents, and the threads that are at work.
+func (s *Status) presenceIn(ctx context.Context, heads []threads.Record) ([]view.Presence, []view.OpenThread, error) {
+	workers := newInquiry(s.conn)
+	all, err := s.knownAgents(ctx, workers, heads)
+	if err != nil {
+		return nil, nil, err
+	}
+	open := []view.OpenThread{}
+	for _, head := range heads {
+		thread := &head.State
+		if len(thread.Grants)+len(thread.Waits) == 0 {
+			continue
+		}
+		signs := workers.signs(ctx, thread)
+		activity := view.ActivityOf(head, signs, time.Now())
+		if thread.Task == nil {
+			open = append(open, view.OpenThread{ID: thread.ID, Subject: thread.Subject, Activity: activity})
+		}
+		for i, m := range thread.Members {
+			if m.Project == s.client.Project().ID {
+				noteActivity(all[m.Name], thread.ID, activity.Agents[i])
+			}
+		}
+	}
+	list := []view.Presence{}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if err := s.locate(ctx, workers, all[name], heads); err != nil {
+			return nil, nil, err
+		}
+		list = append(list, *all[name])
+	}
+	return list, open, nil
+}
+
+// noteActivity keeps the most pressing of what an agent does in its threads.
+func noteActivity(p *view.Presence, thread string, a view.Activity) {
+	if a.State != view.PhaseIdle && (p.Activity.State == "" || view.ByUrgency(a, p.Activity) < 0) {
+		p.Activity = a
+		p.Thread = thread
+	}
+}
+
+func (s *Status) knownAgents(ctx context.Context, workers inquiry, heads []threads.Record) (map[string]*view.Presence, error) {
 	all := map[string]*view.Presence{}
 	find := func(name, runner string) *view.Presence {
 		all[name] = cmp.Or(all[name], &view.Presence{Name: name, Runner: runner, State: view.Away})
 		return all[name]
+	}
+	for entry, err := range s.conn.Heads(ctx, bus.AllServed(s.client.Project().ID)) {
+		var agent servedAgent
+		if err := cmp.Or(err, entry.Decode(&agent)); err != nil {
+			return nil, err
+		}
+		if _, isServed := workers.restOf(ctx, threads.Speaker{Project: s.client.Project().ID, Name: agent.Name}); isServed {
+			find(agent.Name, agent.Runner)
+		}
 	}
 	for _, agent := range s.settings.Config.Agents {
 		find(agent.Name, agent.Runner)
@@ -68,14 +121,7 @@ func (s *Status) presenceIn(ctx context.Context, heads []threads.Record) ([]view
 			}
 		}
 	}
-	list := []view.Presence{}
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		if err := s.locate(ctx, all[name], heads); err != nil {
-			return nil, err
-		}
-		list = append(list, *all[name])
-	}
-	return list, nil
+	return all, nil
 }
 
 // notePart adds what a thread's own state tells of a member that a worker serves.
@@ -90,7 +136,6 @@ func notePart(p *view.Presence, thread *threads.State, m threads.Member) {
 	for _, g := range thread.Grants {
 		if g.Kind == threads.GrantTurn && g.Member == m.Speaker && g.Worker != "" && p.State != view.Working {
 			p.State = view.Working
-			p.Thread = thread.ID
 			if !g.WaitingSince.IsZero() {
 				p.State = view.Waiting
 			}
@@ -99,14 +144,26 @@ func notePart(p *view.Presence, thread *threads.State, m threads.Member) {
 }
 
 // locate asks whoever serves or is the agent.
-func (s *Status) locate(ctx context.Context, p *view.Presence, heads []threads.Record) error {
-	own := s.client.Project().ID
-	if p.Runner != config.RunnerExternal {
-		if p.State == view.Away && s.conn.Answers(ctx, bus.Offer(own, p.Name), linking.AnswerTime) {
-			p.State = view.Waiting
+func (s *Status) locate(ctx context.Context, workers inquiry, p *view.Presence, heads []threads.Record) error {
+	if p.Runner == config.RunnerExternal {
+		err := s.locateExternal(ctx, p, heads)
+		if p.Activity.State == "" {
+			p.Activity = view.ActivityOfPresence(*p, time.Time{}, time.Now())
 		}
-		return nil
+		return err
 	}
+	restsUntil, isServed := workers.restOf(ctx, threads.Speaker{Project: s.client.Project().ID, Name: p.Name})
+	if p.State == view.Away && isServed {
+		p.State = view.Waiting
+	}
+	if p.Activity.State == "" {
+		p.Activity = view.ActivityOfPresence(*p, restsUntil, time.Now())
+	}
+	return nil
+}
+
+func (s *Status) locateExternal(ctx context.Context, p *view.Presence, heads []threads.Record) error {
+	own := s.client.Project().ID
 	if s.conn.Answers(ctx, bus.Presence(own, p.Name), linking.AnswerTime) {
 		var here attendance
 		soon, cancel := context.WithTimeout(ctx, linking.AnswerTime)

@@ -46,7 +46,7 @@ func (s *Status) Overview(ctx context.Context) (view.Status, error) {
 	if err := s.addNeeds(ctx, &status, heads); err != nil {
 		return status, err
 	}
-	if status.Agents, err = s.presenceIn(ctx, heads); err != nil {
+	if status.Agents, status.Open, err = s.presenceIn(ctx, heads); err != nil {
 		return status, err
 	}
 	if note, err := s.mirror.SessionNote(""); err == nil {

@@ -12,7 +12,9 @@ import (
 
 // Formatter makes the JSON forms of threads, with their evidence as it holds for the files now. It is for one answer.
 func (t *Threads) Formatter(ctx context.Context) view.Formatter {
-	return view.Formatter{Path: t.mirror.ThreadPath, AsIs: t.checkouts.Current(ctx)}
+	workers := newInquiry(t.conn)
+	signs := func(thread *threads.State) view.Signs { return workers.signs(ctx, thread) }
+	return view.Formatter{Path: t.mirror.ThreadPath, AsIs: t.checkouts.Current(ctx), Signs: signs}
 }
 
 // Details gathers a thread's evidence and unmerged work as they are now, and the patches of these turns.

@@ -30,10 +30,8 @@ type Activity struct {
 
 // Signs are what only the running processes know of a thread. Without them, an activity shows what is stored.
 type Signs struct {
-	// RunDied is set if the run that holds the thread is gone, and the coordinator has yet to notice.
-	RunDied bool
-	// Silence has, by grant, how long ago its runner last showed anything.
-	Silence map[string]time.Duration
+	// LastOutput has, by grant, when its runner last showed anything.
+	LastOutput map[string]time.Time
 	// Served has the members whose turn a worker has offered to take, each with the end of its rest, if it rests.
 	Served map[threads.Speaker]time.Time
 }
@@ -46,7 +44,7 @@ const silentAfter = time.Minute
 func ActivityOf(head threads.Record, signs Signs, now time.Time) Activity {
 	s := &head.State
 	thread := threadActivity(head, signs, now)
-	thread.Text = thread.words(now)
+	thread.complete(now)
 	if thread.Agent != "" {
 		thread.Text = thread.Agent + ": " + thread.Text
 	}
@@ -54,10 +52,17 @@ func ActivityOf(head threads.Record, signs Signs, now time.Time) Activity {
 	for _, m := range s.Members {
 		agent := memberActivity(s, m, signs, now)
 		agent.Agent = s.Label(m.Speaker)
-		agent.Text = agent.words(now)
+		agent.complete(now)
 		thread.Agents = append(thread.Agents, agent)
 	}
 	return thread
+}
+
+// complete adds the text, and rounds the times as all JSON forms have them.
+func (a *Activity) complete(now time.Time) {
+	a.Text = a.words(now)
+	a.Since = a.Since.Truncate(time.Second).UTC()
+	a.Until = a.Until.Truncate(time.Second).UTC()
 }
 
 func threadActivity(head threads.Record, signs Signs, now time.Time) Activity {
@@ -65,32 +70,47 @@ func threadActivity(head threads.Record, signs Signs, now time.Time) Activity {
 	switch {
 	case s.Status != threads.Open:
 		return Activity{State: endPhase(s), Since: s.EndedAt, Until: s.ResetsAt, Detail: s.Detail}
-	case signs.RunDied:
-		return Activity{State: PhaseRunDied}
 	case s.Plan:
 		return Activity{State: PhaseWorking}
-	case len(s.Grants) == 0 && s.Quiet():
+	}
+	switch all := turnActivities(s, signs, now); {
+	case len(all) > 0:
+		return slices.MinFunc(all, ByUrgency)
+	case s.Quiet():
 		return Activity{State: PhaseNeedsReply, Since: head.Time}
-	case len(s.Grants) == 0:
-		return Activity{State: PhaseIdle, Since: head.Time}
 	}
+	return Activity{State: PhaseIdle, Since: head.Time}
+}
+
+// turnActivities has one for each turn or check that is under way, or waits to begin.
+func turnActivities(s *threads.State, signs Signs, now time.Time) []Activity {
 	var all []Activity
-	for _, g := range s.Grants {
-		all = append(all, grantActivity(s, g, signs, now))
+	add := func(g threads.Grant, a Activity) {
+		if g.Kind == threads.GrantTurn {
+			a.Agent = s.Label(g.Member)
+		}
+		if g.StandIn && a.Detail == "" {
+			a.Detail = s.Actor(g).Name + " stands in for it"
+		}
+		all = append(all, a)
 	}
-	return slices.MinFunc(all, ByUrgency)
+	for _, g := range s.Grants {
+		add(g, grantActivity(s, g, signs, now))
+	}
+	for _, w := range s.Waits {
+		add(w.Grant, Activity{State: phaseOf(w.For), Since: w.Since, Until: w.Until, Detail: w.Message})
+	}
+	return all
 }
 
 // ByUrgency orders activities so that the one which matters most to the user comes first.
 func ByUrgency(a, b Activity) int { return cmp.Compare(a.State.rank(), b.State.rank()) }
 
 func memberActivity(s *threads.State, m threads.Member, signs Signs, now time.Time) Activity {
-	i := slices.IndexFunc(s.Grants, func(g threads.Grant) bool { return g.Kind == threads.GrantTurn && g.Member == m.Speaker })
-	switch {
-	case i >= 0 && signs.RunDied && m.Project == s.Holder.Project:
-		return Activity{State: PhaseRunDied}
+	all := turnActivities(s, signs, now)
+	switch i := slices.IndexFunc(all, func(a Activity) bool { return a.Agent == s.Label(m.Speaker) }); {
 	case i >= 0:
-		return grantActivity(s, s.Grants[i], signs, now)
+		return all[i]
 	case s.Status == threads.Open && m.RestsUntil.After(now):
 		return Activity{State: PhaseResting, Until: m.RestsUntil, Detail: "its fallback takes its turns"}
 	}
@@ -102,47 +122,57 @@ var obstaclePhases = map[threads.Obstacle]Phase{
 	threads.ObstacleQuestion: PhaseNeedsAnswer,
 	threads.ObstacleCheckout: PhaseAwaitsCheckout,
 	threads.ObstacleSetUp:    PhaseSettingUp,
+	threads.ObstacleQuota:    PhaseAwaitsQuota,
+	threads.ObstacleOutage:   PhaseOutage,
+	threads.ObstaclePlace:    PhaseAwaitsPlace,
 }
+
+func phaseOf(obstacle threads.Obstacle) Phase { return cmp.Or(obstaclePhases[obstacle], PhaseWaiting) }
 
 func grantActivity(s *threads.State, g threads.Grant, signs Signs, now time.Time) Activity {
-	a := Activity{State: PhaseWorking, Since: g.Began}
-	restsUntil, served := signs.Served[g.Member]
+	restsUntil, isServed := signs.Served[g.Member]
+	lastOutput, isWatched := signs.LastOutput[g.ID]
+	// A worker rests no agent that has a fallback.
+	rests := restsUntil.After(now) && restsUntil.After(g.NotBefore) && s.Actor(g).Fallback == nil
 	switch {
 	case s.Actor(g).Runner == threads.External:
-		a.State = PhaseAwaitsPost
-	case g.Worker == "" && restsUntil.After(now) && restsUntil.After(g.NotBefore):
-		a = Activity{State: PhaseResting, Until: restsUntil, Detail: "its latest attempts have all failed"}
+		return Activity{State: PhaseAwaitsPost, Since: g.Began}
+	case g.Worker == "" && !isServed:
+		return Activity{State: PhaseAwaitsWorker}
+	case g.Worker == "" && rests:
+		return Activity{State: PhaseResting, Until: restsUntil, Detail: restCause}
+	case g.NotBefore.After(now) && !g.FailingSince.IsZero():
+		return Activity{State: PhaseOutage, Since: g.FailingSince, Until: g.NotBefore}
 	case g.NotBefore.After(now):
-		a = delayActivity(g)
-	case g.Worker == "" && served:
-		a.State = PhaseStarting
+		return Activity{State: PhaseRetrying, Until: g.NotBefore}
 	case g.Worker == "":
-		a.State = PhaseAwaitsWorker
+		return Activity{State: PhaseStarting}
 	case !g.WaitingSince.IsZero():
-		a = Activity{State: cmp.Or(obstaclePhases[g.WaitingFor], PhaseWaiting), Since: g.WaitingSince}
+		return Activity{State: phaseOf(g.WaitingFor), Since: g.WaitingSince}
 	case g.Kind == threads.GrantCheck:
-		a.State = PhaseChecking
-	default:
-		// A turn that has waited was not silent for that long.
-		if silence := min(signs.Silence[g.ID], now.Sub(g.Began)); silence >= silentAfter {
-			a = Activity{State: PhaseSilent, Since: now.Add(-silence)}
-		}
+		return Activity{State: PhaseChecking, Since: g.Began}
+	case isWatched && now.Sub(lastOutput) >= silentAfter:
+		return Activity{State: PhaseSilent, Since: lastOutput}
 	}
-	if g.Kind == threads.GrantTurn {
-		a.Agent = s.Label(g.Member)
-	}
-	if g.StandIn && a.Detail == "" {
-		a.Detail = s.Actor(g).Name + " stands in for it"
-	}
-	return a
+	return Activity{State: PhaseWorking, Since: g.Began}
 }
 
-// delayActivity is for a grant that may not begin yet.
-func delayActivity(g threads.Grant) Activity {
-	if !g.FailingSince.IsZero() {
-		return Activity{State: PhaseOutage, Since: g.FailingSince, Until: g.NotBefore}
+const restCause = "its latest attempts have all failed"
+
+// ActivityOfPresence is that of an agent which has no turn in any thread. restsUntil may be zero.
+func ActivityOfPresence(p Presence, restsUntil, now time.Time) Activity {
+	a := Activity{State: PhaseAway}
+	switch {
+	case restsUntil.After(now):
+		a = Activity{State: PhaseResting, Until: restsUntil, Detail: restCause}
+	case p.State == Working:
+		a.State = PhaseWorking
+	case p.State == Waiting:
+		a.State = PhaseIdle
 	}
-	return Activity{State: PhaseRetrying, Until: g.NotBefore}
+	a.Agent = p.Name
+	a.complete(now)
+	return a
 }
 
 // endPhase is for a thread that is not open.

@@ -97,6 +97,13 @@ func DeliveryOf(posted threads.Record) Delivery {
 			busy = append(busy, s.Label(g.Member))
 		}
 	}
+	for _, wait := range s.Waits {
+		if wait.Grant.Kind == threads.GrantTurn {
+			ways = append(ways, wayAfter(posted, wait))
+		} else {
+			busy = append(busy, "the check")
+		}
+	}
 	if len(ways) == 0 {
 		return deliveryToNext(posted, busy)
 	}
@@ -127,7 +134,7 @@ func wayOf(posted threads.Record, g threads.Grant) (way, bool) {
 	case g.Interrupted == s.Turns:
 		w.When = ByInterrupt
 	case g.NotBefore.After(posted.Time):
-		w.delay = ", which begins at " + Clock(g.NotBefore, posted.Time)
+		w.delay = ", which is due at " + exactClock(g.NotBefore, posted.Time)
 	case g.Worker == "":
 		w.delay = ", once a worker takes it"
 	case g.WaitingFor == threads.ObstacleCheckout:
@@ -138,13 +145,32 @@ func wayOf(posted threads.Record, g threads.Grant) (way, bool) {
 		// The message itself has brought this turn about.
 	case !vendors.Named(runner).Steerable:
 		return way{}, false
-	case g.WaitingFor != "":
+	case g.WaitingFor == threads.ObstaclePlace:
+		w.When = AtNextCall
+		w.delay = afterPlace
+	case g.WaitingFor.IsPerson():
 		w.When = AtNextCall
 		w.delay = ", once you have answered its request"
 	default:
 		w.When = AtNextCall
 	}
 	return w, true
+}
+
+const afterPlace = ", once another task has made room"
+
+// wayAfter is for a turn that the coordinator holds back.
+func wayAfter(posted threads.Record, wait threads.Wait) way {
+	s := &posted.State
+	w := way{Recipient: Recipient{Agent: s.Label(wait.Grant.Member), When: AtNextTurn}, delay: afterPlace}
+	if !wait.Until.IsZero() {
+		w.delay = ", which is due at " + exactClock(wait.Until, posted.Time)
+	}
+	if wait.Grant.Interrupted == s.Turns {
+		w.When = ByInterrupt
+		w.delay = ", and reaches it at its next turn" + w.delay
+	}
+	return w
 }
 
 // deliveryToNext is for a message that has to wait until those who are busy have finished.

@@ -56,6 +56,8 @@ type Thread struct {
 	Changes []FileChange `json:"changes,omitempty"`
 	// Run is set where one thread is shown, if its run was detached or has failed.
 	Run *Run `json:"run,omitempty"`
+	// Activity is its state in more detail than Status, and that of each agent.
+	Activity Activity `json:"activity"`
 	// TurnCount is the number of the latest turn, whether or not Turns is there.
 	TurnCount int    `json:"turn_count"`
 	Turns     []Turn `json:"turns,omitzero"`
@@ -148,6 +150,16 @@ type Formatter struct {
 	Path func(*threads.State) string
 	// AsIs returns a thread without the evidence that later changes to the files have voided.
 	AsIs func(threads.Record) threads.Record
+	// Signs asks the thread's workers.
+	Signs func(*threads.State) Signs
+}
+
+// Activity returns the state of a thread and of each agent in it.
+func (f Formatter) Activity(head threads.Record) Activity { return f.activity(f.AsIs(head)) }
+
+func (f Formatter) activity(head threads.Record) Activity {
+	signs := f.Signs(&head.State)
+	return ActivityOf(head, signs, time.Now())
 }
 
 // Thread describes a thread. If turns is nil, they are left out.
@@ -163,6 +175,7 @@ func (f Formatter) thread(d Details, turns []threads.Turn) Thread {
 		Policy: s.Policy, Round: s.Round, Rounds: s.Rounds, Parent: s.Parent, Members: []Member{}, Floor: s.Floor(),
 		Created: s.Created.Truncate(time.Second), Updated: head.Time.Truncate(time.Second), Usage: s.Usage(), TurnCount: s.Turns,
 		Fork: s.Fork, Until: s.Until, Isolated: s.Isolated, Limits: limitsOf(head.Budget), Verified: s.Verified(),
+		Activity: f.activity(head),
 	}
 	if s.Task != nil {
 		t.Plan = s.Task.Plan

@@ -22,6 +22,7 @@ const (
 	PhaseStarting       Phase = "starting"
 	PhaseAwaitsCheckout Phase = "awaits_checkout"
 	PhaseAwaitsQuota    Phase = "awaits_quota"
+	PhaseAwaitsPlace    Phase = "awaits_place"
 	PhaseOutage         Phase = "outage"
 	PhaseRetrying       Phase = "retrying"
 	PhaseResting        Phase = "resting"
@@ -84,10 +85,11 @@ var phases = []phaseWords{
 	{phase: PhaseStarting, tone: ToneBusy, label: "starting"},
 	{phase: PhaseAwaitsCheckout, tone: ToneWaiting, label: "awaits checkout", text: "waiting for the checkout", since: " since "},
 	{phase: PhaseAwaitsQuota, tone: ToneWaiting, label: "awaits quota", text: "waiting for quota", until: " until "},
+	{phase: PhaseAwaitsPlace, tone: ToneWaiting, label: "queued", text: "waiting for another task to make room", since: " since "},
 	{phase: PhaseOutage, tone: ToneWaiting, label: "outage", text: "retrying after an outage", until: " at "},
 	{phase: PhaseRetrying, tone: ToneWaiting, label: "retrying", text: "retrying after a failed attempt", until: " at "},
 	{phase: PhaseResting, tone: ToneWaiting, label: "resting", until: " until "},
-	{phase: PhaseAwaitsWorker, tone: ToneNeedsUser, label: "no worker", text: "waiting for a worker, as nobody serves it"},
+	{phase: PhaseAwaitsWorker, tone: ToneNeedsUser, label: "no worker", text: "waiting for a worker, as none serves it"},
 	{phase: PhaseAwaitsPost, tone: ToneWaiting, label: "awaits a post", text: "due to post", since: " since "},
 	{phase: PhaseWaiting, tone: ToneWaiting, label: "waiting", since: " since "},
 	{phase: PhaseIdle, label: "idle"},
@@ -132,11 +134,19 @@ func (a Activity) words(now time.Time) string {
 	case a.State == PhaseSilent:
 		text += " for " + strings.TrimSuffix(now.Sub(a.Since).Truncate(time.Minute).String(), "0s")
 	case w.until != "" && a.Until.After(now):
-		text += w.until + Clock(a.Until, now)
+		text += w.until + exactClock(a.Until, now)
 	case w.since != "" && !a.Since.IsZero():
 		text += w.since + Clock(a.Since, now)
 	}
 	return text
+}
+
+// Brief is a thread's state without its times, as in "coder: working".
+func (a Activity) Brief() string {
+	if a.Agent == "" {
+		return a.State.Label()
+	}
+	return a.Agent + ": " + a.State.Label()
 }
 
 // Explained is Text with the first line of Detail, as in "failed: coder: the key was refused".

@@ -14,7 +14,9 @@ type Presence struct {
 	// Harness is the interactive CLI behind an external agent, if that is known.
 	Harness string `json:"harness,omitempty"`
 	State   string `json:"state"`
-	// Thread is the one in which a worker has its turn.
+	// Activity is finer than State. It is the agent's most pressing one, if it has turns in several threads.
+	Activity Activity `json:"activity"`
+	// Thread is the one in which it has that turn.
 	Thread string `json:"thread,omitempty"`
 	// Unseen counts turns in the threads that are not closed.
 	Unseen int `json:"unseen"`

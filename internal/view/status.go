@@ -19,12 +19,21 @@ type Status struct {
 	Project Project      `json:"project"`
 	Threads ThreadCounts `json:"threads"`
 	Links   []Link       `json:"links"`
+	// Open has the open threads in which a turn or a check is under way or due, but for those of plans.
+	Open []OpenThread `json:"open_threads"`
 	// Plans has those that are running.
 	Plans []PlanSummary `json:"plans,omitempty"`
 	// SessionNote is the path of the latest.
 	SessionNote string `json:"session_note,omitempty"`
 	// Checkpoints are this checkout's, and missing outside git.
 	Checkpoints *Checkpoints `json:"checkpoints,omitempty"`
+}
+
+// An OpenThread is the JSON form of a thread in a status.
+type OpenThread struct {
+	ID       string   `json:"id"`
+	Subject  string   `json:"subject"`
+	Activity Activity `json:"activity"`
 }
 
 // Checkpoints is the JSON form of what undo keeps. The limit is on the earlier steps alone.

@@ -18,6 +18,8 @@ type outcome struct {
 	// Thread is missing if the message was for Keeper alone.
 	Thread *view.Thread `json:"thread,omitempty"`
 	Notice string       `json:"notice,omitempty"`
+	// Delivery says to whom a post goes, and when.
+	Delivery view.Delivery `json:"delivery,omitzero"`
 	// Show is a Keeper command that is the client's to finish: view, update, doc or instruct.
 	Show keeper.Verb `json:"show,omitempty"`
 	Note *view.Note  `json:"note,omitempty"`
@@ -54,7 +56,7 @@ func (c *console) outcomeOf(ctx context.Context, result ops.Result, err error) (
 		return outcome{}, err
 	}
 	notice := sentences(result.Confirmation, redactionNotice(result.Redacted && !result.Repeat))
-	return outcome{Thread: new(c.Threads.Formatter(ctx).Thread(result.Head, nil)), Notice: notice}, nil
+	return outcome{Thread: new(c.Threads.Formatter(ctx).Thread(result.Head, nil)), Notice: notice, Delivery: result.Delivery}, nil
 }
 
 // A sender is the operation that passes a message on to agents.

@@ -94,12 +94,13 @@ type textForm struct {
 
 type postForm struct {
 	textForm
-	ID string `json:"id"`
+	ID        string `json:"id"`
+	Interrupt bool   `json:"interrupt"`
 }
 
 func (c *console) post(ctx context.Context, thread string, f postForm) (outcome, error) {
 	return c.say(ctx, f.textForm, func(message ops.Message) (ops.Result, error) {
-		return c.Threads.Post(ctx, ops.PostRequest{Thread: thread, As: names.User, Message: message, Key: f.ID})
+		return c.Threads.Post(ctx, ops.PostRequest{Thread: thread, As: names.User, Message: message, Key: f.ID, Interrupt: f.Interrupt})
 	})
 }
 

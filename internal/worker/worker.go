@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/bus"
@@ -135,6 +136,9 @@ func (w *Worker) openGate(ctx context.Context, opts Options) (err error) {
 
 // ID names the worker.
 func (w *Worker) ID() string { return w.inner.ID() }
+
+// Rest is [agents.Worker.Rest].
+func (w *Worker) Rest(agent string) time.Duration { return w.inner.Rest(agent) }
 
 // Close releases the worker's processes and tools.
 func (w *Worker) Close() {

@@ -14,6 +14,9 @@ func WriteStatus(w io.Writer, s view.Status) error {
 	if err := writeAttention(w, s.Needs, s.Agents); err != nil {
 		return err
 	}
+	if err := writeOpenThreads(w, s.Open); err != nil {
+		return err
+	}
 	if len(s.Plans) > 0 {
 		if err := WritePlans(w, s.Plans); err != nil {
 			return err
@@ -64,6 +67,21 @@ func projectRow(p view.Project) []string {
 	return row
 }
 
+func writeOpenThreads(w io.Writer, open []view.OpenThread) error {
+	if len(open) == 0 {
+		return nil
+	}
+	rows := [][]string{{"THREAD", "STATE", "SUBJECT"}}
+	for _, t := range open {
+		rows = append(rows, []string{t.ID, t.Activity.Text, t.Subject})
+	}
+	if err := WriteTable(w, rows); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintln(w)
+	return err
+}
+
 func writeAttention(w io.Writer, needs []view.Need, agents []view.Presence) error {
 	var b strings.Builder
 	if len(needs) == 0 {
@@ -85,7 +103,7 @@ func writeAttention(w io.Writer, needs []view.Need, agents []view.Presence) erro
 		if p.Harness != "" {
 			p.Runner = "live " + p.Harness
 		}
-		rows = append(rows, []string{p.Name, p.Runner, p.State, fmt.Sprint(p.Unseen), p.Thread})
+		rows = append(rows, []string{p.Name, p.Runner, p.Activity.Text, fmt.Sprint(p.Unseen), p.Thread})
 	}
 	if err := WriteTable(w, rows); err != nil {
 		return err

@@ -37,7 +37,7 @@ func WriteTurn(w io.Writer, s *threads.State, account *threads.Account, t thread
 }
 
 // WriteThread writes a thread's state, which its turns may follow. resume is the command that continues it.
-func WriteThread(w io.Writer, d view.Details, resume string) error {
+func WriteThread(w io.Writer, d view.Details, activity view.Activity, resume string) error {
 	s := &d.Head.State
 	var rows []row
 	field := func(label, value string) { rows = append(rows, row{label: label, value: value}) }
@@ -52,8 +52,8 @@ func WriteThread(w io.Writer, d view.Details, resume string) error {
 	field("Thread", s.ID)
 	field("Subject", s.Subject)
 	field("Status", s.Standing())
+	field("State", stateLines(s, activity))
 	field("Detail", s.Detail)
-	field("Waiting", view.NextWait(s).Words(time.Now()))
 	field("Quota", view.Resets(s))
 	field("Run", d.Run.Remarks())
 	if s.Reason == threads.ReasonInterrupted {
@@ -61,7 +61,6 @@ func WriteThread(w io.Writer, d view.Details, resume string) error {
 	}
 	field("Policy", policy)
 	field("Members", strings.Join(members, ", "))
-	field("Floor", strings.Join(s.Floor(), ", "))
 	if !s.Usage().IsZero() {
 		field("Usage", view.Cost(s.Usage()))
 	}
@@ -118,6 +117,23 @@ func writeAttempts(w io.Writer, s *threads.State, account *threads.Account) erro
 	return err
 }
 
+// stateLines has a line for each agent that is doing something. Without any, it has the thread's own state.
+func stateLines(s *threads.State, thread view.Activity) string {
+	var lines []string
+	if thread.Agent == "" {
+		lines = append(lines, thread.Text)
+	}
+	for _, a := range thread.Agents {
+		if a.State != view.PhaseIdle {
+			lines = append(lines, terminal.Line(a.Agent+": "+a.Explained(), 300))
+		}
+	}
+	if thread.Unanswered > 0 && s.Status != threads.Resolved {
+		lines = append(lines, fmt.Sprintf("your message, turn %d, has no answer yet", thread.Unanswered))
+	}
+	return strings.Join(lines, "\n")
+}
+
 func limitsLine(b threads.Budget) string {
 	var parts []string
 	if b.MaxTokens > 0 {
@@ -139,11 +155,11 @@ func limitsLine(b threads.Budget) string {
 }
 
 // WriteList writes a line for each thread.
-func WriteList(w io.Writer, heads []threads.Record) error {
-	rows := [][]string{{"ID", "STATUS", "TURNS", "FLOOR", "UPDATED", "SUBJECT"}}
+func WriteList(w io.Writer, heads []threads.Record, formatter view.Formatter) error {
+	rows := [][]string{{"ID", "STATUS", "TURNS", "STATE", "UPDATED", "SUBJECT"}}
 	for _, head := range heads {
 		s := &head.State
-		rows = append(rows, []string{s.ID, s.Standing(), fmt.Sprint(s.Turns), strings.Join(s.Floor(), ","), view.Minute(head.Time), s.Subject})
+		rows = append(rows, []string{s.ID, s.Standing(), fmt.Sprint(s.Turns), formatter.Activity(head).Brief(), view.Minute(head.Time), s.Subject})
 	}
 	return WriteTable(w, rows)
 }

@@ -31,6 +31,11 @@ func (r *runner) Memory() runners.Memory {
 	return runners.NoMemory
 }
 
+func (r *runner) TakesSteering() bool {
+	inner, ok := r.inner.(runners.Steerable)
+	return ok && inner.TakesSteering()
+}
+
 func (r *runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 	tools, err := turn.Tools.List(ctx)
 	if err != nil {
