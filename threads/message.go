@@ -19,7 +19,7 @@ func (c *change) interruptTurns() {
 		c.withdraw(g.ID)
 		g.Interrupted = s.Turns
 		c.regrant(g)
-		if again := s.grantTo(g.Member); again != nil && again.Worker == "" {
+		if again := s.grantTo(g.Member); again != nil {
 			// Only the same worker can wait until the old attempt has stopped writing to the files and the session.
 			c.assign(again, g.Worker)
 		}

@@ -59,17 +59,19 @@ func (s *subject) team(tool, arguments string) step {
 func newSubject(t *testing.T, vendor testenv.Vendor, files map[string]string) *subject {
 	testenv.RequireReal(t, vendor.Name)
 	s := &subject{world: newWorld(t, files), vendor: vendor}
-	model := testenv.Model(t, func(r fakemodel.Request) fakemodel.Reply {
-		if vendor.Aside != nil && vendor.Aside(r) {
-			return fakemodel.Reply{Text: "an aside"}
-		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.asked = append(s.asked, r)
-		return s.steps[min(len(s.asked), len(s.steps))-1](r)
-	})
+	model := testenv.Model(t, s.answer)
 	s.env = append(s.env, vendor.Setup(t, filepath.Join(s.dir, "home"), model.URL())...)
 	return s
+}
+
+func (s *subject) answer(r fakemodel.Request) fakemodel.Reply {
+	if s.vendor.Aside != nil && s.vendor.Aside(r) {
+		return fakemodel.Reply{Text: "an aside"}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.asked = append(s.asked, r)
+	return s.steps[min(len(s.asked), len(s.steps))-1](r)
 }
 
 // play sets the model's next steps. The last is repeated.

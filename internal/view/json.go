@@ -175,7 +175,7 @@ func (f Formatter) thread(d Details, turns []threads.Turn) Thread {
 		Policy: s.Policy, Round: s.Round, Rounds: s.Rounds, Parent: s.Parent, Members: []Member{}, Floor: s.Floor(),
 		Created: s.Created.Truncate(time.Second), Updated: head.Time.Truncate(time.Second), Usage: s.Usage(), TurnCount: s.Turns,
 		Fork: s.Fork, Until: s.Until, Isolated: s.Isolated, Limits: limitsOf(head.Budget), Verified: s.Verified(),
-		Activity: f.activity(head),
+		Activity: f.activity(d.Head),
 	}
 	if s.Task != nil {
 		t.Plan = s.Task.Plan

@@ -201,3 +201,26 @@ func TestResponsesAreStatelessAndKeepTheirOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestAServerThatWantsAlternatingRolesGetsAMessageAfterAResult(t *testing.T) {
+	history := []runners.Message{
+		{Role: runners.RoleAssistant, Calls: []runners.ToolCall{{ID: "a", Name: "read", Arguments: "{}"}}},
+		{Role: runners.RoleTool, Result: &runners.ToolResult{ID: "a", Output: "read"}},
+		{Role: runners.RoleUser, Text: "Use tabs.", Steer: 2},
+	}
+	for _, rejection := range []string{
+		"Unexpected role 'user' after role 'tool'",
+		"After the optional system message, conversation roles must alternate user and assistant roles except for tool calls and results.",
+	} {
+		options, bodies := serve(t, finished, func(body string) string {
+			var request struct{ Messages []struct{ Role string } }
+			_ = json.Unmarshal([]byte(body), &request)
+			if n := len(request.Messages); request.Messages[n-2].Role == "tool" {
+				return rejection
+			}
+			return ""
+		})
+		_, err := New(options).Stream(t.Context(), shown{}.request(history...))
+		equal(t, rejection, []any{err, len(bodies)}, []any{nil, 2})
+	}
+}
