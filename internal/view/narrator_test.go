@@ -106,7 +106,7 @@ func (s *stage) call(name string) {
 // join subscribes at once, and narrates from when begin is called.
 func (s *stage) join(from threads.Record) (l *listener, begin func()) {
 	l = &listener{}
-	narrator := threadtest.Must(view.NewNarrator(s.Conn, s.Client, redact.New(nil), l, from))
+	narrator := threadtest.Must(view.NewNarrator(s.Conn, s.Client, redact.New(), l, from))
 	var narrating sync.WaitGroup
 	s.t.Cleanup(narrator.Close)
 	s.t.Cleanup(narrating.Wait)
