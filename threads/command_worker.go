@@ -230,10 +230,8 @@ func (c *change) endSuspension(g *Grant) {
 	g.WaitingFor = ""
 }
 
-const runLost = "its run stopped answering on the bus"
-
-// LostItsRun reports whether the thread is paused because the run that held it has died.
-func (s *State) LostItsRun() bool { return s.Reason == ReasonInterrupted && s.Detail == runLost }
+// RunLost is the [State.Detail] of a thread that is paused because its holder is gone.
+const RunLost = "its run stopped answering on the bus"
 
 // leaveCommand says that a worker has gone: by its own choice, or Lost to the coordinator.
 type leaveCommand struct {
@@ -259,7 +257,7 @@ func (cmd leaveCommand) apply(c *change) error {
 	case s.Holder.Worker == cmd.Worker && (s.Status == Open || cmd.Lost):
 		ending := Ending{Status: Paused, Reason: ReasonInterrupted}
 		if cmd.Lost {
-			ending.Detail = runLost
+			ending.Detail = RunLost
 		}
 		if s.Status == Open {
 			c.end(ending)

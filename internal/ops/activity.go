@@ -15,7 +15,7 @@ import (
 // Activity returns the state of a thread and of each agent in it. It asks the thread's workers and may look at its
 // files, so call it for a new record or every few seconds. For each frame, use [view.ActivityOf].
 func (t *Threads) Activity(ctx context.Context, head threads.Record) view.Activity {
-	return t.Formatter(ctx).Activity(head)
+	return t.Formatter(ctx).Activity(t.runs.AsIs(ctx, head))
 }
 
 // Signs asks a thread's workers what only they know, for [view.ActivityOf].

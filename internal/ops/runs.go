@@ -101,14 +101,15 @@ func (r *Runs) isLatest(ctx context.Context, head threads.Record) bool {
 func abandon(thread *threads.State) {
 	thread.Status = threads.Paused
 	thread.Reason = threads.ReasonInterrupted
-	thread.Detail = "its run stopped answering on the bus"
+	thread.Detail = threads.RunLost
 	thread.Grants = nil
+	thread.Waits = nil
 	thread.Holder = threads.Holder{}
 }
 
 func explainInterruption(thread *threads.State, process runs.Process) {
 	if process.Died() {
-		thread.Detail = "its run has died"
+		thread.Detail = view.RunDied
 	} else if process.Error != "" {
 		thread.Detail = "its run has ended: " + process.Error
 	}

@@ -74,7 +74,7 @@ func (t *Threads) Post(ctx context.Context, r PostRequest) (Result, error) {
 		return result, nil
 	}
 	if r.As == names.User {
-		result.Delivery = view.DeliveryOf(posted)
+		result.Delivery = view.DeliveryOf(t.runs.AsIs(ctx, posted))
 	}
 	return withNote(ctx, result, r.Message)
 }

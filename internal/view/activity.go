@@ -36,6 +36,9 @@ type Signs struct {
 	Served map[threads.Speaker]time.Time
 }
 
+// RunDied is the detail of a thread whose run is known to have died, and not just to be out of contact.
+const RunDied = "its run has died"
+
 // silentAfter is how long a turn may show nothing before that is worth saying.
 const silentAfter = time.Minute
 
@@ -182,7 +185,7 @@ func endPhase(s *threads.State) Phase {
 		return PhaseVerified
 	case s.Status == threads.Resolved:
 		return PhaseUnverified
-	case s.LostItsRun():
+	case s.Reason == threads.ReasonInterrupted && (s.Detail == threads.RunLost || s.Detail == RunDied):
 		return PhaseRunDied
 	case s.Reason == threads.ReasonQuota:
 		return PhaseOutOfQuota

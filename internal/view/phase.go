@@ -77,7 +77,7 @@ var phases = []phaseWords{
 	{phase: PhaseNeedsApproval, tone: ToneNeedsUser, label: "needs approval", text: "waiting for your approval", since: " since "},
 	{phase: PhaseNeedsAnswer, tone: ToneNeedsUser, label: "has a question", text: "waiting for your answer to a question", since: " since "},
 	{phase: PhaseNeedsReply, tone: ToneNeedsUser, label: "needs your reply", text: "waiting for your reply", since: " since "},
-	{phase: PhaseRunDied, tone: ToneBad, label: "run died", text: "its run has died"},
+	{phase: PhaseRunDied, tone: ToneBad, label: "run died", text: RunDied},
 	{phase: PhaseWorking, tone: ToneBusy, label: "working", since: " since "},
 	{phase: PhaseChecking, tone: ToneBusy, label: "checking", text: "running the check", since: " since "},
 	{phase: PhaseSilent, tone: ToneWaiting, label: "silent"},
@@ -152,7 +152,7 @@ func (a Activity) Brief() string {
 // Explained is Text with the first line of Detail, as in "failed: coder: the key was refused".
 func (a Activity) Explained() string {
 	cause, _, _ := strings.Cut(strings.TrimSpace(a.Detail), "\n")
-	if cause == "" {
+	if cause == "" || cause == a.Text {
 		return a.Text
 	}
 	return a.Text + ": " + cause
