@@ -147,7 +147,8 @@ func notePart(p *view.Presence, thread *threads.State, m threads.Member) {
 func (s *Status) locate(ctx context.Context, workers inquiry, p *view.Presence, heads []threads.Record) error {
 	if p.Runner == config.RunnerExternal {
 		err := s.locateExternal(ctx, p, heads)
-		if p.Activity.State == "" {
+		// That such an agent is due to post says less than that it is at work, or not there.
+		if p.Activity.State == "" || p.State != view.Waiting {
 			p.Activity = view.ActivityOfPresence(*p, time.Time{}, time.Now())
 		}
 		return err

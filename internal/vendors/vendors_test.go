@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/rota-agents/rota/internal/vendors"
+	"github.com/rota-agents/rota/runners"
 
 	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
@@ -49,6 +50,19 @@ func TestTheTestedRangeIsTheVersionAndItsLaterPatches(t *testing.T) {
 		}
 		if got := vendor.Untested(stated); got != want {
 			t.Errorf("%q gives %q, want %q", stated, got, want)
+		}
+	}
+}
+
+func TestTheTableSaysWhichRunnersTakeSteering(t *testing.T) {
+	for _, vendor := range vendors.CLIs() {
+		runner, err := vendor.New(runners.CLIOptions{Command: []string{"true"}, Dir: t.TempDir(), Approval: runners.ReadOnly})
+		if err != nil {
+			t.Fatalf("%s: %v", vendor.Name, err)
+		}
+		steerable, ok := runner.(runners.Steerable)
+		if takes := ok && steerable.TakesSteering(); takes != vendor.Steerable {
+			t.Errorf("%s takes steering: %v, but the table says %v", vendor.Name, takes, vendor.Steerable)
 		}
 	}
 }

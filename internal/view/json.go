@@ -56,13 +56,13 @@ type Thread struct {
 	Changes []FileChange `json:"changes,omitempty"`
 	// Run is set where one thread is shown, if its run was detached or has failed.
 	Run *Run `json:"run,omitempty"`
-	// Activity is its state in more detail than Status, and that of each agent.
-	Activity Activity `json:"activity"`
 	// TurnCount is the number of the latest turn, whether or not Turns is there.
 	TurnCount int    `json:"turn_count"`
 	Turns     []Turn `json:"turns,omitzero"`
 	// Waits has the turns of an open thread that wait for a quota, an outage or a place in their plan.
 	Waits []Wait `json:"waits,omitempty"`
+	// Activity is its state in more detail than Status, and that of each agent.
+	Activity Activity `json:"activity"`
 }
 
 // Limits are those of a thread's budget that are set, with what counts against each.

@@ -16,7 +16,7 @@ type Presence struct {
 	State   string `json:"state"`
 	// Activity is finer than State. It is the agent's most pressing one, if it has turns in several threads.
 	Activity Activity `json:"activity"`
-	// Thread is the one in which it has that turn.
+	// Thread is the one in which it has that turn, or is due to.
 	Thread string `json:"thread,omitempty"`
 	// Unseen counts turns in the threads that are not closed.
 	Unseen int `json:"unseen"`

@@ -197,6 +197,22 @@ func TestPostingSteeringAndReading(t *testing.T) {
 	equal(t, decoded[view.Note](s.ask("PUT /api/notes/log", `{"content": "anew"}`)).Content, "anew")
 }
 
+func TestAPostSaysWhereItGoesAndMayInterrupt(t *testing.T) {
+	s, client := startConsole(t)
+	worker, err := client.Attend(t.Context())
+	s.must(err)
+	defer worker.Close()
+	coder := threads.Agent{Speaker: threads.Speaker{Name: "coder"}, Runner: "codex", Approval: "read_only"}
+	head, err := client.Create(t.Context(), "user", threads.Spec{Subject: "s", Text: "task", Agents: []threads.Agent{coder}, Worker: worker.ID})
+	s.must(err)
+	post := "POST /api/threads/" + head.State.ID + "/post"
+	s.ask(post, `{"text": "one"}`).is(200, `"delivery":{"to":[{"agent":"coder","when":"next_call"}],"text":"reaches coder before its next model call"}`)
+	s.ask(post, `{"text": "two", "interrupt": true}`).is(200, `"when":"interrupt"`)
+	head, err = client.Head(t.Context(), head.State.ID)
+	s.must(err)
+	equal(t, head.State.Grants[0].Interrupted, 3)
+}
+
 func TestAnswersToARequest(t *testing.T) {
 	s, client := startConsole(t)
 	worker, err := client.Attend(t.Context())

@@ -4,7 +4,9 @@ import (
 	"context"
 	"testing"
 
+	"github.com/rota-agents/rota/internal/vendors/texttools"
 	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/runners/native"
 )
 
 // emitter is a runner that reports these events.
@@ -40,5 +42,12 @@ func TestTheRecorderNotesEachCallAndTheWholeRun(t *testing.T) {
 	}
 	if cutOff.OnlyNamed || cutOff.Ended.Before(cutOff.Began) || run.Began.After(edited.Began) || run.Ended.Before(cutOff.Ended) {
 		t.Errorf("the command and the run: %+v", calls[1:])
+	}
+}
+
+func TestARecordedRunnerCanStillBeSteered(t *testing.T) {
+	steerable := texttools.Wrap(native.New(native.Options{}), 0)
+	if !(&callRecorder{Runner: steerable}).TakesSteering() || (&callRecorder{Runner: runners.Func(nil)}).TakesSteering() {
+		t.Error("the wrappers do not say what the runner within them does")
 	}
 }
