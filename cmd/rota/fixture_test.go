@@ -54,7 +54,7 @@ func (w *world) dial() *bus.Conn {
 	return conn
 }
 
-var longLine = regexp.MustCompile(`(?m)^.{1000}.{1000}.{1000}.{1000}.+$`)
+var longLine = regexp.MustCompile(`(?m)^` + strings.Repeat(`.{1000}`, 16) + `.+$`)
 
 // everything is what the commands print of the whole project, without changing it.
 func (w *world) everything() string {

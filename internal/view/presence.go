@@ -24,7 +24,7 @@ type Presence struct {
 
 // A Need is the JSON form of something that waits for the user.
 type Need struct {
-	// Kind is approval, question, paused, stopped, unmerged, quiet, plan or task.
+	// Kind is approval, question, paused, stopped, unmerged, quiet, unserved, plan or task.
 	Kind string `json:"kind"`
 	// ID is that of the request or the task.
 	ID      string `json:"id,omitempty"`
