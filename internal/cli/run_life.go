@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -61,8 +62,7 @@ func (r *runCommand) live(ctx context.Context, args []string, work runWork) erro
 	if r.isHandedOver {
 		err = r.outlastOutages(ctx, err)
 	}
-	if r.served.ID == "" || errors.Is(err, threads.ErrHeld) {
-		// Nothing has begun, or another run has taken over and will tell of the end.
+	if r.served.ID == "" {
 		return err
 	}
 	failure := r.failureIn(err)
@@ -70,7 +70,14 @@ func (r *runCommand) live(ctx context.Context, args []string, work runWork) erro
 		// Without this record the process counts as dead, and the status points to its log.
 		_ = tenure.End(failure)
 	}
-	r.notifyEnd(ctx, exitOf(ctx, err), failure)
+	code := exitOf(ctx, err)
+	if r.isHandedOver {
+		r.screen.Notef("Ended at %s, with exit code %d.", time.Now().Format(time.DateTime), code)
+	}
+	// A run that has taken this one over will tell of the end.
+	if !errors.Is(err, threads.ErrHeld) {
+		r.notifyEnd(ctx, code, failure)
+	}
 	return err
 }
 

@@ -94,13 +94,17 @@ func (r Run) PlanEnded(p view.Plan) Event {
 		standing += " (" + string(p.Reason) + ")"
 	}
 	landed := 0
+	detail := p.Detail
 	for _, task := range p.Tasks {
 		if task.Status == plans.Landed {
 			landed++
 		}
+		if task.Status == plans.Failed && detail == "" {
+			detail = fmt.Sprintf("Task %s has failed: %s", task.ID, task.Detail)
+		}
 	}
 	tasks := fmt.Sprintf("%s landed on %s, %d left.", plural.Count(landed, "task"), p.Into, p.Undone)
-	return r.event(string(p.Status), p.Reason, fmt.Sprintf("is %s: %q.", standing, p.Title), tasks, view.Resets(&threads.State{ResetsAt: p.ResetsAt}), p.Detail)
+	return r.event(string(p.Status), p.Reason, fmt.Sprintf("is %s: %q.", standing, p.Title), tasks, view.Resets(&threads.State{ResetsAt: p.ResetsAt}), detail)
 }
 
 // CutOff is the event of a run that has ended out of reach of its bus. Its thread or plan is paused once that is back.
