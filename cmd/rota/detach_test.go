@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rota-agents/rota/internal/base/paths"
 	"github.com/rota-agents/rota/internal/notify"
@@ -276,17 +277,55 @@ func TestADetachedRunOutlastsALongOutage(t *testing.T) {
 			w := newWorld(t, map[string]string{".rota/config.yaml": settings, "BACKLOG.md": "- [ ] Work\n"})
 			run := w.detach(append(strings.Fields(start), "--rounds", "1", "--notify", recordEvents)...)
 			w.until("the turn has begun", func() bool { return paths.Exists(filepath.Join(w.dir, "began")) })
-			w.check(syscall.Kill(w.pid("state/hub.pid"), syscall.SIGSTOP))
-			w.release()
-			w.until("the run has given its connection up", func() bool {
-				log, _ := os.ReadFile(run.Log)
-				return strings.Contains(string(log), "the run waits for the bus")
-			})
-			w.killHub()
+			w.loseHubUntilGivenUp(run)
 			w.untilGone(run.PID)
 			if events := w.notified(); len(events) != 1 || *events[0].ExitCode != 0 {
 				log, _ := os.ReadFile(run.Log)
 				t.Errorf("%+v\n%s", events, log)
+			}
+		})
+	}
+}
+
+func TestAnOutageDoesNotProlongTheTimeForQuotas(t *testing.T) {
+	if os.Getenv("ROTA_TEST_LONG") != "1" {
+		t.Skip("it takes a minute: set ROTA_TEST_LONG=1")
+	}
+	w := newWorld(t, map[string]string{".rota/config.yaml": gatedAgent})
+	run := w.detach("run", "task", "--wait-for-quota", "5s", "--notify", recordEvents)
+	w.loseHubUntilGivenUp(run)
+	w.untilGone(run.PID)
+	if w.wantEvents("ended paused interrupted"); !strings.Contains(w.rota("status"), "until the time of --wait-for-quota was over") {
+		t.Error(w.rota("status"))
+	}
+}
+
+// loseHubUntilGivenUp freezes the hub for longer than a connection waits, and lets the agent answer meanwhile.
+func (w *world) loseHubUntilGivenUp(run detached) {
+	w.check(syscall.Kill(w.pid("state/hub.pid"), syscall.SIGSTOP))
+	w.release()
+	w.until("the run has given its connection up", func() bool {
+		log, _ := os.ReadFile(run.Log)
+		return strings.Contains(string(log), "the run waits for the bus")
+	})
+	w.killHub()
+}
+
+func TestNoClockRunsWhileADetachedRunWaitsForAnApproval(t *testing.T) {
+	if os.Getenv("ROTA_TEST_LONG") != "1" {
+		t.Skip("it has to wait: set ROTA_TEST_LONG=1")
+	}
+	for _, start := range []string{"run task", "plan run BACKLOG.md"} {
+		t.Run(start, func(t *testing.T) {
+			w := newWorld(t, map[string]string{".rota/config.yaml": "timeout: 10s\nidle_timeout: 10s\n", "BACKLOG.md": "- [ ] Work\n"})
+			w.serve(scripted("* call run_shell {\"command\": \"touch made\"}\n* say DONE"))
+			run := w.detach(append(strings.Fields(start), "-a", "native:gpt-4o", "--rounds", "1", "--timeout", "10s", "--notify", recordEvents)...)
+			w.until("the approval is notified", func() bool { return len(w.notified()) > 0 })
+			time.Sleep(12 * time.Second)
+			w.rota("approve", w.notified()[0].Request)
+			w.untilGone(run.PID)
+			if events := w.notified(); len(events) != 2 || *events[1].ExitCode != 0 {
+				t.Errorf("%+v", events)
 			}
 		})
 	}
