@@ -57,7 +57,8 @@ func (r *runCommand) inputToLend(ctx context.Context, args []string) (io.Reader,
 
 // adoptIfDetached makes this the detached process, if it was started as that.
 func (c *cli) adoptIfDetached() (err error) {
-	if c.handover, err = daemon.Launched(c.args); c.handover == nil {
+	c.handover, err = daemon.Launched(c.args)
+	if c.handover == nil {
 		return err
 	}
 	c.args = c.handover.Args
@@ -157,7 +158,8 @@ func (r *runCommand) outlastOutages(ctx context.Context, err error) error {
 		r.screen.Warn(advice.CommandLine(err))
 		r.screen.Notef("Since %s, the run waits for the bus.", time.Now().Format(time.DateTime))
 		lost := r.worker
-		if err = r.resumeAfterOutage(ctx); r.worker == lost {
+		err = r.resumeAfterOutage(ctx)
+		if r.worker == lost {
 			break
 		}
 	}

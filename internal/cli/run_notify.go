@@ -76,8 +76,11 @@ func (r *runCommand) notifyRequests(ctx context.Context) {
 	}
 	following.Go(func() {
 		sent := map[string]context.CancelFunc{}
-		// An error is the bus's, and ends the run too.
-		for request := range r.conn.Approvals.Queue.Follow(ctx) {
+		for request, err := range r.conn.Approvals.Queue.Follow(ctx) {
+			if err != nil {
+				// The run follows the same requests, so it ends too, and reports the error.
+				return
+			}
 			withdraw, isSent := sent[request.ID]
 			switch {
 			case request.Worker != r.worker:

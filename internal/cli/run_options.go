@@ -147,7 +147,8 @@ func (r *runCommand) recall(ctx context.Context, root string, args []string) ([]
 	id := append(args, "")[0]
 	if !store.Has(id) {
 		var name string
-		if id, name, err = r.identifyRun(ctx, id); id == "" {
+		id, name, err = r.identifyRun(ctx, id)
+		if id == "" {
 			return args, err
 		}
 		if len(args) == 0 {
@@ -161,7 +162,7 @@ func (r *runCommand) recall(ctx context.Context, root string, args []string) ([]
 	if inTurn() {
 		// The sandbox hides the file, and what the user has allowed does not pass to an agent anyway.
 		r.stored = r.stored.Restrictions()
-		return args, nil //nolint:nilerr // See above.
+		return args, nil
 	}
 	if err != nil {
 		return nil, bus.ErrInvalid.With("the run's options cannot be read (%v): add --forget all, and give them again", err)

@@ -3,6 +3,7 @@ package bench
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,7 +33,7 @@ func (r idleRun) start(b *testing.B) []int {
 	shop.run("git", "add", ".")
 	shop.run("git", "commit", "-qm", "Begin")
 	var run struct{ PID int }
-	args := append(r.args, "-a", "coder=native:gpt-4o", "--timeout", "1h", "--wait-for-quota", "8h", "--notify", "true", "--detach", "--json")
+	args := append(slices.Clone(r.args), "-a", "coder=native:gpt-4o", "--timeout", "1h", "--wait-for-quota", "8h", "--notify", "true", "--detach", "--json")
 	shop.check(json.Unmarshal([]byte(shop.run("rota", args...)), &run))
 	for began := time.Now(); !strings.Contains(shop.run("rota", "status"), r.waitsFor); time.Sleep(100 * time.Millisecond) {
 		if time.Since(began) > time.Minute {

@@ -48,7 +48,8 @@ func Launch(ctx context.Context, args []string, streams Streams) (code int, _ er
 	if n, _ := lifeline.Read(make([]byte, 1)); n == 1 {
 		return 0, nil
 	}
-	if code = <-exited; code < 0 {
+	code = <-exited
+	if code < 0 {
 		return 0, errors.New("the new process was killed")
 	}
 	return code, nil
