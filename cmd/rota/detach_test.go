@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
 	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
 )
 
 // recordEvents is a notify command.
@@ -84,7 +86,7 @@ func (w *world) bash(script string) *process {
 func TestADetachedPlanOutlivesItsTerminalAndNotifies(t *testing.T) {
 	w := newWorld(t, map[string]string{"BACKLOG.md": "- [ ] T1 Add the refund model\n- [ ] T2 Add the endpoint\n  It takes JSON.\n"})
 	closed := make(chan struct{})
-	w.serve(func(r fakemodel.Request) fakemodel.Reply {
+	model := w.serve(func(r fakemodel.Request) fakemodel.Reply {
 		select {
 		case <-closed:
 		case <-r.Done:
@@ -95,7 +97,7 @@ func TestADetachedPlanOutlivesItsTerminalAndNotifies(t *testing.T) {
 		return scripted("* call run_shell {\"command\": \"touch model\"}\n* say DONE")(r)
 	})
 	// The shell stays, as a user's does, so closing the terminal hangs up on all that is still in its session.
-	c := w.startOnTerminal(w.bash(`rota plan run BACKLOG.md -a coder=native:gpt-4o --rounds 1 --max-cost 5 --into night --detach --notify '` + recordEvents + `'; echo "exit $?"; sleep 600`))
+	c := w.startOnTerminal(w.bash(`rota plan run BACKLOG.md -a coder=native:gpt-4o --rounds 1 --max-cost 5 --max-tokens 1000000 --into night --detach --notify '` + recordEvents + `'; echo "exit $?"; sleep 600`))
 	c.expect("To pause it: rota plan pause", "exit 0")
 	id := group(`(?m)^(p\w+)\r$`, c.out.String())
 	w.check(c.tty.Close())
@@ -121,6 +123,13 @@ func TestADetachedPlanOutlivesItsTerminalAndNotifies(t *testing.T) {
 	plan := decoded[view.Plan](w, w.rota("plan", "show", id, "--json"))
 	if plan.Status != view.PlanDone || plan.Limits.Cost == 0 || plan.Tasks[1].Commit == "" {
 		t.Errorf("%+v", plan)
+	}
+	// The fake model counts 110 tokens for each call.
+	totals := decoded[view.Report](w, w.rota("report", "--json")).Totals
+	for _, spent := range []threads.Usage{totals.Usage, totals.Agents[0].Usage} {
+		if spent.Tokens() != plan.Limits.Tokens || spent.Tokens() != int64(110*len(model.Requests())) || math.Abs(spent.KnownCost()-plan.Limits.Cost) > 1e-9 {
+			t.Errorf("the report has %+v, and the budget %+v, for %d calls", spent, plan.Limits, len(model.Requests()))
+		}
 	}
 }
 
