@@ -21,15 +21,13 @@ import (
 type night struct {
 	*apptest.Machine
 	*apptest.Project
-	client *threads.Client
 	worker *threads.Presence
 }
 
 func newNight(t *testing.T) night {
 	m := apptest.NewMachine(t)
 	n := night{Machine: m, Project: m.Open("shop")}
-	n.client = n.Project.Client
-	n.worker = threadtest.Must(n.client.Attend(t.Context()))
+	n.worker = threadtest.Must(n.Client.Attend(t.Context()))
 	t.Cleanup(n.worker.Close)
 	return n
 }
@@ -49,7 +47,7 @@ func (n night) start(client *threads.Client, as string, rounds int) string {
 }
 
 func (n night) head(thread string) threads.Record {
-	return threadtest.Must(n.client.Head(n.Context(), thread))
+	return threadtest.Must(n.Client.Head(n.Context(), thread))
 }
 
 // spend makes a model call in the attempt that is due, at a cent for each token.
@@ -94,17 +92,17 @@ func (n night) same(what string, got, want any) {
 func byAgent(totals view.Totals) string {
 	var agents []string
 	for _, a := range totals.Agents {
-		agents = append(agents, fmt.Sprintf("%s %d in %d+%d", a.Engine, a.Usage.Tokens(), a.Turns, a.Lost))
+		agents = append(agents, fmt.Sprintf("%s %d in %d+%d", a.Label(), a.Usage.Tokens(), a.Turns, a.Lost))
 	}
 	return strings.Join(agents, ", ")
 }
 
 func TestAReportSplitsABudgetByPeriodAndAgent(t *testing.T) {
 	n := newNight(t)
-	old := n.start(n.client, "user", 1)
+	old := n.start(n.Client, "user", 1)
 	n.turn(old, 7, "work")
 	n.turn(old, 7, "VERDICT: block")
-	thread := n.start(n.client, "user", 5)
+	thread := n.start(n.Client, "user", 5)
 	n.turn(thread, 1000, "work")
 	n.turn(thread, 2000, "VERDICT: block")
 	// The period's start is worked out from the time of the request, which comes a little later than the test reckons.
@@ -112,15 +110,15 @@ func TestAReportSplitsABudgetByPeriodAndAgent(t *testing.T) {
 	time.Sleep(300 * time.Millisecond)
 
 	failing := n.spend(thread, 100)
-	child := n.start(n.client.Under(failing.Grant.ID), "coder", 1)
+	child := n.start(n.Client.Under(failing.Grant.ID), "coder", 1)
 	n.turn(child, 3, "work")
-	threadtest.Must(n.client.Pause(n.Context(), child, "user"))
+	threadtest.Must(n.Client.Pause(n.Context(), child, "user"))
 	n.Check(failing.Denied(n.Context(), "run_shell rm"))
 	n.Check(failing.Fail(n.Context(), "auth", "no login", threads.GiveUp))
 	n.turn(thread, 40, "more work")
 	lost := n.spend(thread, 20)
 	threadtest.Must(lost.Admit(n.Context(), 5))
-	budget := threadtest.Must(n.client.Pause(n.Context(), thread, "user")).Budget
+	budget := threadtest.Must(n.Client.Pause(n.Context(), thread, "user")).Budget
 
 	report := n.report(ops.ReportRequest{Period: time.Since(evening)})
 	n.same("the threads", len(report.Threads), 1)
@@ -142,23 +140,23 @@ func TestAReportSplitsABudgetByPeriodAndAgent(t *testing.T) {
 func TestAThreadThatCannotBeReadStaysInTheReport(t *testing.T) {
 	n := newNight(t)
 	garble := func(root, thread string) {
-		latest := threadtest.Must(n.Connection.Bus.Last(n.Context(), bus.Family(root)))
-		threadtest.Must(n.Connection.Bus.Append(n.Context(), bus.Thread(root, thread), latest.Seq, map[string]string{"state": "garbled"}))
+		latest := threadtest.Must(n.Bus.Last(n.Context(), bus.Family(root)))
+		threadtest.Must(n.Bus.Append(n.Context(), bus.Thread(root, thread), latest.Seq, map[string]string{"state": "garbled"}))
 	}
-	sound := n.start(n.client, "user", 1)
+	sound := n.start(n.Client, "user", 1)
 	n.turn(sound, 1, "work")
-	gone := n.start(n.client, "user", 1)
+	gone := n.start(n.Client, "user", 1)
 	garble(gone, gone)
 
-	holed := n.start(n.client, "user", 1)
+	holed := n.start(n.Client, "user", 1)
 	n.turn(holed, 20, "work")
 	head := n.head(holed)
 	garble(holed, holed)
-	threadtest.Must(n.Connection.Bus.Append(n.Context(), bus.Thread(holed, holed), head.Seq+1, head))
+	threadtest.Must(n.Bus.Append(n.Context(), bus.Thread(holed, holed), head.Seq+1, head))
 
-	parent := n.start(n.client, "user", 3)
+	parent := n.start(n.Client, "user", 3)
 	floor := n.spend(parent, 300)
-	child := n.start(n.client.Under(floor.Grant.ID), "coder", 1)
+	child := n.start(n.Client.Under(floor.Grant.ID), "coder", 1)
 	n.turn(child, 4000, "work")
 	n.Check(floor.Reply(n.Context(), threads.Reply{Text: "work", Saw: 1}))
 	garble(parent, child)
@@ -172,11 +170,11 @@ func TestAThreadThatCannotBeReadStaysInTheReport(t *testing.T) {
 
 func TestAPageOfTurnsHasTheirEarlierAttempts(t *testing.T) {
 	n := newNight(t)
-	thread := n.start(n.client, "user", 5)
+	thread := n.start(n.Client, "user", 5)
 	n.turn(thread, 1, "work")
 	n.turn(thread, 20, "VERDICT: block")
 	n.spend(thread, 300)
-	_, _, err := n.client.Post(n.Context(), thread, "user", threads.Post{Text: "stop that", Interrupt: true})
+	_, _, err := n.Client.Post(n.Context(), thread, "user", threads.Post{Text: "stop that", Interrupt: true})
 	n.Check(err)
 	n.turn(thread, 4000, "more work")
 	n.turn(thread, 50000, "VERDICT: block")
@@ -184,12 +182,12 @@ func TestAPageOfTurnsHasTheirEarlierAttempts(t *testing.T) {
 
 	var pages []int64
 	for through := uint64(0); len(pages) < 6; {
-		page := threadtest.Must(n.client.Page(n.Context(), head, through, 1))
-		account := threadtest.Must(n.client.AccountOfPage(n.Context(), head, page))
+		page := threadtest.Must(n.Client.Page(n.Context(), head, through, 1))
+		account := threadtest.Must(n.Client.AccountOfPage(n.Context(), head, page))
 		pages = append(pages, view.CostOf(&head.State, account, page.Turns[0]).Usage.Tokens())
 		through = page.Earlier
 	}
 	n.same("the turns' tokens", pages, []int64{50000, 4300, 0, 20, 1, 0})
-	last := threadtest.Must(n.client.Account(n.Context(), head, 4))
+	last := threadtest.Must(n.Client.Account(n.Context(), head, 4))
 	n.same("the last two turns, and the rest", []int64{last.Usage().Tokens(), last.Rest().Tokens()}, []int64{54300, 21})
 }

@@ -42,8 +42,8 @@ func EngineOf(a threads.Agent) Engine {
 	return engine
 }
 
-// String is as in "claude:opus" or "script (linter)".
-func (e Engine) String() string {
+// Label is as in "claude:opus" or "script (linter)".
+func (e Engine) Label() string {
 	text := strings.TrimSuffix(e.Runner+":"+e.Model, ":")
 	if e.Name != "" {
 		text += " (" + e.Name + ")"
@@ -181,11 +181,11 @@ func (trial Trial) takersFor(m threads.Member) []string {
 	var takers []string
 	for _, a := range trial.Attempts {
 		if a.Member == m.Speaker && (a.Outcome == threads.BecameTurn || a.Outcome == threads.BecamePass) {
-			takers = append(takers, EngineOf(a.Actor).String())
+			takers = append(takers, EngineOf(a.Actor).Label())
 		}
 	}
 	if len(takers) == 0 {
-		return []string{EngineOf(m.Agent).String()}
+		return []string{EngineOf(m.Agent).Label()}
 	}
 	return takers
 }
@@ -204,7 +204,7 @@ func share(u threads.Usage, parts int) threads.Usage {
 // Sort puts the agents and the pairings in their order.
 func (t *Totals) Sort() {
 	slices.SortStableFunc(t.Agents, func(a, b AgentTotal) int {
-		return cmp.Or(cmp.Compare(b.Usage.Tokens(), a.Usage.Tokens()), cmp.Compare(a.String(), b.String()))
+		return cmp.Or(cmp.Compare(b.Usage.Tokens(), a.Usage.Tokens()), cmp.Compare(a.Label(), b.Label()))
 	})
 	slices.SortStableFunc(t.Pairings, func(a, b Pairing) int {
 		return cmp.Or(b.Tried-a.Tried, slices.Compare(a.Coders, b.Coders), slices.Compare(a.Reviewers, b.Reviewers))

@@ -345,7 +345,7 @@ func writeSessionReports(d *document, sessions []view.SessionReport) {
 			counted++
 			continue
 		}
-		d.item(0, own(s.ID+" with"), verbatim(s.Engine.String(), 64), own(":"), said(s.Subject, 120))
+		d.item(0, own(s.ID+" with"), verbatim(s.Label(), 64), own(":"), said(s.Subject, 120))
 		writeDenied(d, 1, s.Denied)
 		writeProblems(d, 1, s.Problems)
 		writeCost(d, 1, s.Spending, 0, 0)

@@ -26,9 +26,9 @@ func writeTotals(d *document, t view.Totals) {
 	var lost threads.Usage
 	var unmetered []string
 	for _, a := range t.Agents {
-		addRow(a.Engine.String(), fmt.Sprint(a.Turns), fmt.Sprint(a.Lost), took(a.DurationMS), a.Usage)
+		addRow(a.Label(), fmt.Sprint(a.Turns), fmt.Sprint(a.Lost), took(a.DurationMS), a.Usage)
 		if a.Unmetered {
-			unmetered = append(unmetered, a.Engine.String())
+			unmetered = append(unmetered, a.Label())
 		}
 		lostAttempts += a.Lost
 		lost = lost.Add(a.LostUsage)
