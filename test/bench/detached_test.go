@@ -2,9 +2,12 @@ package bench
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -35,12 +38,25 @@ func (r idleRun) start(b *testing.B) []int {
 	var run struct{ PID int }
 	args := append(slices.Clone(r.args), "-a", "coder=native:gpt-4o", "--timeout", "1h", "--wait-for-quota", "8h", "--notify", "true", "--detach", "--json")
 	shop.check(json.Unmarshal([]byte(shop.run("rota", args...)), &run))
+	b.Cleanup(func() { end(run.PID) })
 	for began := time.Now(); !strings.Contains(shop.run("rota", "status"), r.waitsFor); time.Sleep(100 * time.Millisecond) {
 		if time.Since(began) > time.Minute {
 			b.Fatalf("%s does not wait: %s", r.what, shop.run("rota", "status"))
 		}
 	}
 	return []int{run.PID, l.address().PID}
+}
+
+// end waits for a process that is no child of this one, and would otherwise write into a folder that is being removed.
+func end(pid int) {
+	_ = syscall.Kill(pid, syscall.SIGTERM)
+	for {
+		// A zombie has no program any more.
+		if _, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)); err != nil {
+			return
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 func BenchmarkGoalIdleDetached(b *testing.B) {
