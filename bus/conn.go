@@ -136,6 +136,10 @@ func (c *Conn) currentLink() context.Context {
 	return c.link
 }
 
+// Relinked returns a channel that closes when the present socket is lost, or when one has been found again.
+// It is exported for rota's own packages only.
+func (c *Conn) Relinked() <-chan struct{} { return c.currentLink().Done() }
+
 // Close ends the connection and every call waiting on it. It may be repeated.
 func (c *Conn) Close() {
 	c.end(errClosed)

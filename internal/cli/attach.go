@@ -21,6 +21,9 @@ Without a name, that run is the one under way, or else the latest. Leaving never
 			if len(args) > 0 && name == "" {
 				return bus.ErrInvalid.With("the id is empty: `rota thread list` and `rota plan list` show them")
 			}
+			if r.canShowView() {
+				return c.showView(cmd.Context(), name)
+			}
 			return r.followAsText(cmd.Context(), name)
 		},
 	}

@@ -50,7 +50,7 @@ func (r *runCommand) findRun(ctx context.Context, name string) (threads.Record, 
 	if err != nil {
 		return head, err
 	}
-	if ops.IsRunning(&head.State) {
+	if view.IsRunning(&head.State) {
 		r.screen.Notef("Following %s, the run that is under way.", head.State.ID)
 	} else {
 		r.screen.Notef("No run is under way, so this is the latest, %s.", head.State.ID)

@@ -41,14 +41,16 @@ func (c *cli) printResult(text string, isError bool) error {
 }
 
 // commandLine spells a command for the user to paste, with the global flags that this one had.
-func (c *cli) commandLine(words ...string) string {
+func (c *cli) commandLine(words ...string) string { return "rota " + quoted(c.withGlobalFlags(words)...) }
+
+func (c *cli) withGlobalFlags(words []string) []string {
 	if c.root != "" {
 		words = append(words, "--root", c.root)
 	}
 	if c.configFile != "" {
 		words = append(words, "--config", c.configFile)
 	}
-	return "rota " + quoted(words...)
+	return words
 }
 
 // continueLine spells the command that continues a thread or a plan: detached, if it was.

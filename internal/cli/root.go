@@ -31,6 +31,9 @@ type cli struct {
 	handover *daemon.Handover
 	output   *detachedOutput
 
+	// warn, if set, takes the project's warnings in place of the screen.
+	warn func(string)
+
 	root, configFile string
 	// app is nil until a command opens it.
 	app *app.App
@@ -155,7 +158,11 @@ func (c *cli) open() (*app.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.app, err = app.Open(settings.Options{Root: root, ConfigFile: c.configFile, Warn: c.screen.Warn})
+	warn := c.screen.Warn
+	if c.warn != nil {
+		warn = c.warn
+	}
+	c.app, err = app.Open(settings.Options{Root: root, ConfigFile: c.configFile, Warn: warn})
 	return c.app, err
 }
 

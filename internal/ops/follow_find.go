@@ -83,7 +83,7 @@ func (f *Follower) Current(ctx context.Context) (threads.Record, error) {
 	heads = slices.DeleteFunc(heads, func(h threads.Record) bool { return h.State.Root != h.State.ID || len(h.State.Members) == 0 })
 	heads = append(heads, roots...)
 	slices.SortFunc(heads, func(a, b threads.Record) int { return cmp.Compare(b.Seq, a.Seq) })
-	running := slices.DeleteFunc(slices.Clone(heads), func(h threads.Record) bool { return !IsRunning(&h.State) })
+	running := slices.DeleteFunc(slices.Clone(heads), func(h threads.Record) bool { return !view.IsRunning(&h.State) })
 	switch {
 	case len(running) > 1:
 		var list strings.Builder
@@ -99,7 +99,3 @@ func (f *Follower) Current(ctx context.Context) (threads.Record, error) {
 	return heads[0], nil
 }
 
-// IsRunning reports whether a worker holds a thread or a plan, or is taking one of the thread's turns.
-func IsRunning(s *threads.State) bool {
-	return s.Status == threads.Open && (s.Holder.Worker != "" || slices.ContainsFunc(s.Grants, func(g threads.Grant) bool { return g.Worker != "" }))
-}

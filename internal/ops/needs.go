@@ -30,6 +30,13 @@ func (s *Status) needsIn(ctx context.Context, heads []threads.Record) ([]view.Ne
 		}
 		needs = append(needs, n)
 	}
+	ofThreads, err := s.needsOfThreads(ctx, heads)
+	return append(needs, ofThreads...), err
+}
+
+// needsOfThreads lists the threads that wait for the user, other than for the answer to a request.
+func (s *Status) needsOfThreads(ctx context.Context, heads []threads.Record) ([]view.Need, error) {
+	var needs []view.Need
 	// What a task needs shows in its plan, which knows of retries and skips.
 	heads = slices.DeleteFunc(slices.Clone(heads), func(h threads.Record) bool { return h.State.Task != nil })
 	for _, head := range heads {

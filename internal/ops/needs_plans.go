@@ -26,12 +26,10 @@ func (s *Status) addPlans(ctx context.Context, status *view.Status) error {
 	}
 	var firstErr error
 	for i, summary := range all {
-		isRunning := summary.Status == view.PlanRunning
-		if isRunning {
+		if summary.Status == view.PlanRunning {
 			status.Plans = append(status.Plans, summary)
 		}
-		isSuperseded := slices.ContainsFunc(all[:i], func(other view.PlanSummary) bool { return supersedes(other, summary) })
-		if summary.Undone == 0 || summary.Reason == threads.ReasonCancelled || (isSuperseded && !isRunning) {
+		if !mayNeedUser(summary, all[:i]) {
 			continue
 		}
 		plan, err := s.plans.Show(ctx, summary.ID)
@@ -48,13 +46,28 @@ func (s *Status) addPlans(ctx context.Context, status *view.Status) error {
 	return firstErr
 }
 
+// mayNeedUser reports whether a plan has tasks left that nobody has given up, and that none of the later plans has taken over.
+func mayNeedUser(plan view.PlanSummary, later []view.PlanSummary) bool {
+	isSuperseded := slices.ContainsFunc(later, func(other view.PlanSummary) bool { return supersedes(other, plan) })
+	return plan.Undone > 0 && plan.Reason != threads.ReasonCancelled && (plan.Status == view.PlanRunning || !isSuperseded)
+}
+
 // supersedes reports whether a plan is a later run of another's source, and so has taken over what that left undone.
 func supersedes(later, earlier view.PlanSummary) bool {
 	return later.Source != "" && later.Source == earlier.Source && !later.Created.Before(earlier.Created)
 }
 
 func needsOfPlan(plan view.Plan) []view.Need {
-	var needs []view.Need
+	needs, ofPlan := needsWithin(plan)
+	if more := len(needs) - mostTaskNeeds; more > 0 {
+		text := fmt.Sprintf("plan %s needs you for %s", plan.ID, plural.Count(more, "more task"))
+		needs = append(needs[:mostTaskNeeds], view.Need{Kind: "plan", Plan: plan.ID, Text: text, Command: "rota plan show " + plan.ID})
+	}
+	return append(needs, ofPlan...)
+}
+
+// needsWithin returns what each of a plan's tasks needs of the user, and what the plan as a whole does.
+func needsWithin(plan view.Plan) (ofTasks, ofPlan []view.Need) {
 	canGoOn := false
 	for _, task := range plan.Tasks {
 		need := view.Need{Kind: "task", Plan: plan.ID, ID: task.ID, Thread: task.Thread}
@@ -62,24 +75,20 @@ func needsOfPlan(plan view.Plan) []view.Need {
 		case task.Status == plans.Failed:
 			need.Text = fmt.Sprintf("task %s, %q, has failed: %s", task.ID, task.Title, task.Detail)
 			need.Command = fmt.Sprintf("rota task retry %s --plan %s", task.ID, plan.ID)
-			needs = append(needs, need)
+			ofTasks = append(ofTasks, need)
 		case task.Status == plans.Skipped && task.Undone:
 			need.Text = fmt.Sprintf("the agents of task %s, %q, found nothing to change", task.ID, task.Title)
 			need.Command = fmt.Sprintf("rota task skip %s --plan %s", task.ID, plan.ID)
-			needs = append(needs, need)
+			ofTasks = append(ofTasks, need)
 		case task.Status == plans.Waiting || task.Status == plans.Landing:
 			canGoOn = true
 		}
 	}
-	if more := len(needs) - mostTaskNeeds; more > 0 {
-		text := fmt.Sprintf("plan %s needs you for %s", plan.ID, plural.Count(more, "more task"))
-		needs = append(needs[:mostTaskNeeds], view.Need{Kind: "plan", Plan: plan.ID, Text: text, Command: "rota plan show " + plan.ID})
-	}
 	if canGoOn && plan.Status != view.PlanRunning && plan.Reason != threads.ReasonUser {
 		text := fmt.Sprintf("the plan %q is %s (%s), with %s left. %s", plan.Title, plan.Status, plan.Reason, plural.Count(plan.Undone, "task"), plan.Detail)
-		needs = append(needs, view.Need{Kind: "plan", Plan: plan.ID, Text: strings.TrimSpace(text), Command: resumePlanCommand(plan), Run: plan.Run})
+		ofPlan = append(ofPlan, view.Need{Kind: "plan", Plan: plan.ID, Text: strings.TrimSpace(text), Command: resumePlanCommand(plan), Run: plan.Run})
 	}
-	return needs
+	return ofTasks, ofPlan
 }
 
 // resumePlanCommand is the command that continues a plan.

@@ -52,7 +52,12 @@ func Blockers(s *threads.State) string {
 }
 
 // ResumeFlags returns what `rota run --resume` needs so that a thread can go on.
-func ResumeFlags(head threads.Record) []string {
+func ResumeFlags(head threads.Record) []string { return advice.Flags(limitsToRaise(head)) }
+
+// LacksRounds reports whether a thread can go on only with more rounds.
+func LacksRounds(head threads.Record) bool { return slices.Contains(limitsToRaise(head), nextstep.Rounds) }
+
+func limitsToRaise(head threads.Record) []nextstep.Limit {
 	limits := head.Budget
 	switch head.State.Reason {
 	case threads.ReasonRounds, threads.ReasonBudget, threads.ReasonNeedsUser:
@@ -64,5 +69,5 @@ func ResumeFlags(head threads.Record) []string {
 		// If the turns are used up, what was cut off is a check or the judge, which need none.
 		limits.MaxTurns = 0
 	}
-	return advice.Flags(limits.Exhausted())
+	return limits.Exhausted()
 }

@@ -36,6 +36,8 @@ const (
 	Red    Style = "31"
 	Green  Style = "32"
 	Yellow Style = "33"
+	Magenta Style = "35"
+	Cyan Style = "36"
 )
 
 // Voice gives each member of a thread a colour of its own.
@@ -80,7 +82,7 @@ func NewScreen(out io.Writer) *Screen {
 func (s *Screen) IsLive() bool { return s.live }
 
 // IsTerminal reports whether a person can be taken to be watching.
-func (s *Screen) IsTerminal() bool { return Is(s.out) }
+func (s *Screen) IsTerminal() bool { return s.isPane() || Is(s.out) }
 
 // Paint styles text that is already clean, where colour is wanted.
 func (s *Screen) Paint(style Style, text string) string {
@@ -234,6 +236,9 @@ func (s *Screen) emit(text string) {
 
 // Width is the terminal's width, or a sensible one for a log.
 func (s *Screen) Width() int {
+	if s.isPane() {
+		return paneWidth
+	}
 	if !s.IsTerminal() {
 		return 160
 	}

@@ -23,8 +23,8 @@ type Options struct {
 	Ops ops.Set
 	// As is the name under which the user speaks.
 	As string
-	// Select is the id of the thread or the plan to begin with. If it is empty, the view chooses.
-	Select string
+	// Select is the head of the thread, or of the plan's root, to begin with. If it is zero, the view chooses.
+	Select threads.Record
 	// Continue starts a detached run that carries on with a thread or a plan.
 	Continue func(context.Context, Continuation) error
 	// Commands spell the commands that a page suggests.

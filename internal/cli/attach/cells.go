@@ -15,7 +15,6 @@ const reset = "\x1b[0m"
 // The styles that package terminal lacks. All are the terminal's own, so they suit a light theme and a dark one.
 const (
 	reverse terminal.Style = "7"
-	cyan    terminal.Style = "36"
 	alarm   terminal.Style = "1;35"
 )
 

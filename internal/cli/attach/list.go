@@ -33,11 +33,15 @@ func (l *list) selected() *view.Entry {
 func (l *list) take(entries []view.Entry) {
 	l.all = entries
 	for _, e := range entries {
-		if _, decided := l.unfolded[e.ID]; e.IsPlan() && !decided && (e.Plan.Status == view.PlanRunning || e.NeedsUser) {
+		if _, decided := l.unfolded[e.ID]; e.IsPlan() && !decided && (e.Plan.Status == view.PlanRunning || hasNeed(e.Within)) {
 			l.unfolded[e.ID] = true
 		}
 	}
 	l.rebuild()
+}
+
+func hasNeed(entries []view.Entry) bool {
+	return slices.ContainsFunc(entries, func(e view.Entry) bool { return e.NeedsUser })
 }
 
 // rebuild keeps the selection on its entry, wherever that has gone.
@@ -66,7 +70,9 @@ func (l *list) begin(id string) {
 	if len(l.all) == 0 {
 		return
 	}
-	i := max(0, slices.IndexFunc(l.all, func(e view.Entry) bool { return id != "" && e.Head.State.ID == id }))
+	i := max(0, slices.IndexFunc(l.all, func(e view.Entry) bool {
+		return e.ID == id || (e.Task != nil && slices.Contains(e.Task.Threads, id))
+	}))
 	if e := l.all[i]; e.IsPlan() && e.Plan.Single && len(e.Plan.Tasks) > 0 {
 		// With --branch, all that there is to see is in the one task.
 		i++
@@ -134,7 +140,7 @@ func (l *list) row(r ruler, e *view.Entry, isSelected bool, width int) string {
 		colour = func(_ terminal.Style, text string) string { return text }
 	}
 	mark := " "
-	if e.NeedsUser {
+	if e.NeedsUser || (e.IsPlan() && !l.unfolded[e.ID] && hasNeed(e.Within)) {
 		mark = colour(alarm, "!")
 	}
 	sign, style := render.Sign(e.Tone)

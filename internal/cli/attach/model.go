@@ -71,7 +71,8 @@ func (m *model) Init() tea.Cmd {
 }
 
 func (m *model) watch() {
-	err := m.watcher.Run(m.life, m.Select, func(listing view.Listing) {
+	m.watcher.Open(m.Select.State.Root)
+	err := m.watcher.Run(m.life, func(listing view.Listing) {
 		m.send(m.life, func() { m.takeListing(listing) })
 	})
 	m.send(m.life, func() {
@@ -172,7 +173,7 @@ func (m *model) takeListing(listing view.Listing) {
 	m.listing = listing
 	m.list.take(listing.Entries)
 	if wasEmpty {
-		m.list.begin(m.Select)
+		m.list.begin(m.Select.State.ID)
 	}
 	m.page.stale = true
 }

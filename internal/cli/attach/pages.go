@@ -159,13 +159,11 @@ func (m *model) writeBudget(_ context.Context, screen *terminal.Screen, e view.E
 }
 
 func (m *model) writeBoard(_ context.Context, screen *terminal.Screen, e view.Entry) error {
-	m.watcher.Open(e.ID)
 	render.ShowBoard(screen, e, m.Commands)
 	return nil
 }
 
 func (m *model) writeQueue(_ context.Context, screen *terminal.Screen, e view.Entry) error {
-	m.watcher.Open(e.ID)
 	render.ShowQueue(screen, e.Plan)
 	return nil
 }

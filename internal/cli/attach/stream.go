@@ -39,6 +39,7 @@ func (m *model) followSelected() {
 	head := selected.Head
 	if selected.IsPlan() {
 		head = threads.Record{}
+		m.watcher.Open(selected.ID)
 	}
 	if head.State.ID == m.stream.thread {
 		return
@@ -141,7 +142,7 @@ func (m *model) recall(ctx context.Context, head threads.Record, through uint64)
 	screen := terminal.NewPane(func(piece string) { text.WriteString(piece) })
 	for _, turn := range turns.Turns {
 		// A turn is worth showing without its calls, which a prune may have removed.
-		calls, _ := m.Ops.Sessions.CallsHere(ctx, turn)
+		calls, _ := m.Ops.Sessions.Calls(ctx, turn)
 		render.Recall(screen, &head.State, turn, calls)
 	}
 	if turns.Earlier == 0 {
