@@ -41,7 +41,9 @@ func (c *cli) printResult(text string, isError bool) error {
 }
 
 // commandLine spells a command for the user to paste, with the global flags that this one had.
-func (c *cli) commandLine(words ...string) string { return "rota " + quoted(c.withGlobalFlags(words)...) }
+func (c *cli) commandLine(words ...string) string {
+	return "rota " + quoted(c.withGlobalFlags(words)...)
+}
 
 func (c *cli) withGlobalFlags(words []string) []string {
 	if c.root != "" {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -98,4 +99,3 @@ func (f *Follower) Current(ctx context.Context) (threads.Record, error) {
 	}
 	return heads[0], nil
 }
-

@@ -121,7 +121,9 @@ func (l *lister) list(ctx context.Context, opened map[string]bool) ([]view.Entry
 			summaries = append(summaries, view.SummaryOf(plan.latest.Plan, plan.latest.Time, &root.State))
 		}
 	}
-	slices.SortFunc(summaries, func(a, b view.PlanSummary) int { return cmp.Compare(l.known[b.ID].latest.Seq, l.known[a.ID].latest.Seq) })
+	slices.SortFunc(summaries, func(a, b view.PlanSummary) int {
+		return cmp.Compare(l.known[b.ID].latest.Seq, l.known[a.ID].latest.Seq)
+	})
 	needy := maps.Clone(l.needy)
 	for i, summary := range summaries {
 		mayNeed := mayNeedUser(summary, summaries[:i])

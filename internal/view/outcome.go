@@ -1,8 +1,10 @@
 package view
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
@@ -55,7 +57,9 @@ func Blockers(s *threads.State) string {
 func ResumeFlags(head threads.Record) []string { return advice.Flags(limitsToRaise(head)) }
 
 // LacksRounds reports whether a thread can go on only with more rounds.
-func LacksRounds(head threads.Record) bool { return slices.Contains(limitsToRaise(head), nextstep.Rounds) }
+func LacksRounds(head threads.Record) bool {
+	return slices.Contains(limitsToRaise(head), nextstep.Rounds)
+}
 
 func limitsToRaise(head threads.Record) []nextstep.Limit {
 	limits := head.Budget

@@ -31,13 +31,13 @@ type Style string
 
 // The styles, as the parameters of an SGR sequence.
 const (
-	Bold   Style = "1"
-	Faint  Style = "2"
-	Red    Style = "31"
-	Green  Style = "32"
-	Yellow Style = "33"
+	Bold    Style = "1"
+	Faint   Style = "2"
+	Red     Style = "31"
+	Green   Style = "32"
+	Yellow  Style = "33"
 	Magenta Style = "35"
-	Cyan Style = "36"
+	Cyan    Style = "36"
 )
 
 // Voice gives each member of a thread a colour of its own.

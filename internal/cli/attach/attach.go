@@ -16,11 +16,14 @@ import (
 
 	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/threads"
 )
 
 // Options say what the view shows, and where.
 type Options struct {
 	Ops ops.Set
+	// Project is the project's name.
+	Project string
 	// As is the name under which the user speaks.
 	As string
 	// Select is the head of the thread, or of the plan's root, to begin with. If it is zero, the view chooses.

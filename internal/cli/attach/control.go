@@ -129,7 +129,9 @@ func (m *model) retrying(e *view.Entry, message string) func(context.Context) (s
 			}
 		}
 	}
-	return func(ctx context.Context) (string, error) { return m.retryInPlan(ctx, e.Plan.PlanSummary, tasks, message) }
+	return func(ctx context.Context) (string, error) {
+		return m.retryInPlan(ctx, e.Plan.PlanSummary, tasks, message)
+	}
 }
 
 func (m *model) retryInPlan(ctx context.Context, plan view.PlanSummary, tasks []string, note string) (string, error) {

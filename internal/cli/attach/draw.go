@@ -67,7 +67,7 @@ func (m *model) title() string {
 	case needy > 1:
 		facts = append(facts, paint(alarm, fmt.Sprint(needy, " need you")))
 	}
-	name := m.Ops.Threads.Project().Name
+	name := m.Project
 	if m.zoomed {
 		name = m.list.selected().Title
 	}

@@ -32,7 +32,7 @@ type model struct {
 	listing view.Listing
 	list    list
 	// zoomed hides the list.
-	zoomed  bool
+	zoomed bool
 	// tab is the name of the one that the user chose last.
 	tab     string
 	page    page

@@ -8,7 +8,6 @@ import (
 	"github.com/rota-agents/rota/internal/base/pause"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/cli/render"
-	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/view/advice"
 )

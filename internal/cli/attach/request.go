@@ -11,6 +11,8 @@ import (
 	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/tools/asks"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/view/advice"
 )
 
 // A shownRequest is the approval or the question on the screen. Keys answer this one, and no other.

@@ -2,8 +2,14 @@ package render
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/rota-agents/rota/internal/base/terminal"
+	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
 
