@@ -149,7 +149,7 @@ func (m *model) writeDetails(ctx context.Context, screen *terminal.Screen, e vie
 	if err != nil {
 		return err
 	}
-	return render.WriteThread(&text, details)
+	return render.WriteThread(&text, details, m.Commands.Spell("run", "--resume", e.Head.State.ID))
 }
 
 func (m *model) writeBudget(_ context.Context, screen *terminal.Screen, e view.Entry) error {

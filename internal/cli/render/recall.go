@@ -41,7 +41,7 @@ func Recall(screen *terminal.Screen, s *threads.State, t threads.Turn, calls []v
 		}
 	}
 	screen.Println(terminal.Indent(t.Text, "  "))
-	if line := account(t); line != "" {
+	if line := turnFacts(view.CostOf(s, nil, t), t); line != "" {
 		p.aside(terminal.Faint, line)
 	}
 }
