@@ -123,6 +123,8 @@ type summarising struct {
 }
 
 func (s *summarising) Recorded(r threads.Record) error {
+	// An account that begins in mid-turn would give too little, so each turn shows the cost that it has stored.
+	s.Account = threads.Account{}
 	err := s.Person.Recorded(r)
 	hasEnded := r.State.Status != threads.Open
 	if hasEnded && !s.hasEnded {
