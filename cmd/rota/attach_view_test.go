@@ -198,7 +198,7 @@ func TestTheViewRunsAPlan(t *testing.T) {
 func TestTheViewKeepsTextAsTextAtAnySize(t *testing.T) {
 	const hostile = "A\x1b]0;title\x07B\x1b[2J\x1b[31mC\u202eD\u200fE\u009b6nF\rG 世界世界 👩‍👩‍👧 end"
 	w := newWorld(t, nil)
-	command, _ := json.Marshal(map[string]string{"command": "touch '" + hostile + "'"})
+	command, _ := json.Marshal(map[string]string{"command": "touch '" + strings.ReplaceAll(hostile, "\r", "") + "'"})
 	file, _ := json.Marshal(map[string]string{"path": "a.txt", "content": hostile + "\n"})
 	w.serve(func(r fakemodel.Request) fakemodel.Reply {
 		if r.Last().Role == "user" {
@@ -239,8 +239,11 @@ func TestTheViewScrollsBackAndOutlivesTheHub(t *testing.T) {
 	a := w.attach()
 	a.sees("Nothing has run here yet")
 	id := w.rota("thread", "new", "the opening")
-	a.after("", "the opening", "── script")
-	a.leaves("q")
+	a.sees("the opening", "── script")
+	// This ends the process as a crash does, without any of its own clean-up.
+	w.check(a.Process.Signal(syscall.SIGQUIT))
+	a.exits(2)
+	a.CheckHandedBack()
 	for n := range 17 {
 		w.rota("post", id, fmt.Sprint("post number ", n))
 	}

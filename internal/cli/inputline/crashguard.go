@@ -17,14 +17,26 @@ type crashGuard struct {
 	report *os.File
 }
 
-// guardScript gets the report as stdin, the terminal as descriptor 3, and the settings to restore as arguments.
+// guardScript gets the report as stdin, the terminal as descriptor 3, and as arguments what to
+// write to the terminal and the settings to restore.
 const guardScript = `read -r _ || exit
+printf %s "$1" >&3
+shift
 command -p stty "$@" <&3
-printf '\033[?2004l' >&3
 while read -r _; do :; done`
 
+// GuardTerminal is for a view that takes the terminal without a [Line]. If the process crashes before stop is called,
+// the terminal gets its present mode back, and is sent undo.
+func GuardTerminal(terminal *os.File, undo string) (stop func()) {
+	mode, err := unix.IoctlGetTermios(int(terminal.Fd()), getTermios)
+	if err != nil {
+		return func() {}
+	}
+	return startCrashGuard(int(terminal.Fd()), mode, undo).stop
+}
+
 // startCrashGuard returns nil if it fails, since the line works without a guard.
-func startCrashGuard(terminal int, saved *unix.Termios) *crashGuard {
+func startCrashGuard(terminal int, saved *unix.Termios, undo string) *crashGuard {
 	syscall.ForkLock.RLock()
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
 	if err == nil {
@@ -49,7 +61,7 @@ func startCrashGuard(terminal int, saved *unix.Termios) *crashGuard {
 	defer tty.Close()
 
 	g.shell = &exec.Cmd{
-		Path: "/bin/sh", Args: append([]string{"sh", "-c", guardScript, "rota-terminal-guard"}, settingsOf(saved)...),
+		Path: "/bin/sh", Args: append([]string{"sh", "-c", guardScript, "rota-terminal-guard", undo}, settingsOf(saved)...),
 		Env: []string{}, Dir: "/", Stdin: heard, ExtraFiles: []*os.File{tty},
 		// In a session of its own, the shell gets none of the terminal's signals.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
@@ -62,11 +74,12 @@ func startCrashGuard(terminal int, saved *unix.Termios) *crashGuard {
 	return g
 }
 
-// settingsOf names, for stty, what [device.take] switches off.
+// settingsOf names, for stty, what [device.take] or raw mode switches off.
 func settingsOf(mode *unix.Termios) (settings []string) {
 	for name, on := range map[string]bool{
 		"icanon": mode.Lflag&unix.ICANON != 0, "echo": mode.Lflag&unix.ECHO != 0, "isig": mode.Lflag&unix.ISIG != 0,
 		"iexten": mode.Lflag&unix.IEXTEN != 0, "icrnl": mode.Iflag&unix.ICRNL != 0, "ixon": mode.Iflag&unix.IXON != 0,
+		"opost": mode.Oflag&unix.OPOST != 0, "brkint": mode.Iflag&unix.BRKINT != 0,
 	} {
 		if on {
 			settings = append(settings, name)

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/rota-agents/rota/internal/base/terminal"
 )
 
@@ -45,7 +47,7 @@ func (d *device) take() (own bool) {
 			return false
 		}
 		d.saved = mode
-		d.guard = startCrashGuard(d.fd, mode)
+		d.guard = startCrashGuard(d.fd, mode, ansi.ResetModeBracketedPaste)
 	}
 	raw := *d.saved
 	// The keys for signals and for flow control are read too, since a paste may hold them.
