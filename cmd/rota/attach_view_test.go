@@ -129,7 +129,7 @@ func TestTheViewJoinsATurnAndSteersIt(t *testing.T) {
 	a.after(termtest.Tab, "[4 Budget]", "Rounds", "1 of 1", "Cost", "of $2.0000")
 	a.after("5", "[5 Details]", "Members", "coder (native:gpt-4o)")
 	a.after("?", "approve the request once", "any other key closes the help")
-	a.after("x1iuse tabs", "message › use tabs", "Enter: reaches coder before its next model call", "Ctrl-X interrupt")
+	a.after("x1iuse tabs", "It reaches coder before its next model call", "message › use tabs", "Ctrl-X interrupt")
 	a.after("\r", "── user", "use tabs", "Sent. It reaches coder before its next model call.")
 	close(release)
 	a.sees("Tabs it is.")

@@ -39,7 +39,10 @@ func (c *cli) showView(ctx context.Context, name string) error {
 		return err
 	}
 	options := attach.Options{
-		Ops: conn.Set, Project: conn.Threads.Project().Name, Continue: c.continueDetached, Commands: render.PlanCommands{Spell: c.commandLine, Quote: quoted},
+		Ops: conn.Set, Project: conn.Threads.Project().Name, Continue: c.continueDetached,
+		Commands: func(id string, isPlan bool) render.PlanCommands {
+			return render.PlanCommands{Spell: c.commandLine, Quote: quoted, Resume: c.continueLine(id, isPlan)}
+		},
 		Warnings: warnings, TellLate: func(outcome string) { c.screen.Notef("%s", outcome) }, In: c.stdin, Out: c.stdout,
 	}
 	if options.As, err = c.runAuthor(); err != nil {

@@ -32,8 +32,8 @@ type Options struct {
 	Select threads.Record
 	// Continue starts a detached run that carries on with a thread or a plan.
 	Continue func(context.Context, Continuation) error
-	// Commands spell the commands that a page suggests.
-	Commands render.PlanCommands
+	// Commands spell the commands that a page suggests for the thread or the plan with an id.
+	Commands func(id string, isPlan bool) render.PlanCommands
 	// Warnings are shown in the view, since stderr is behind it.
 	Warnings <-chan string
 	// TellLate gets the outcome of an action that has finished after the view was closed.

@@ -19,7 +19,7 @@ func (m *model) View() tea.View {
 	if f.request > 0 {
 		rows = append(rows, block(append([]string{m.requestRule()}, indented(m.request.rows())...), f.request)...)
 	}
-	rows = append(rows, f.notice...)
+	rows = slices.Concat(rows, block([]string{m.ruler.rule("", "", m.width)}, f.footRule), f.notice)
 	inputTop := len(rows)
 	rows = slices.Concat(rows, f.input, block([]string{m.hints()}, f.hints))
 	for i, row := range rows {
@@ -52,7 +52,7 @@ func (m *model) title() string {
 	if m.list.filter != "" {
 		facts = append(facts, "found by "+terminal.Line(m.list.filter, 20))
 	}
-	if m.frame.list > 0 && len(m.list.shown) > m.frame.list {
+	if m.frame.list > 0 && len(m.list.shown) > m.frame.list && m.width >= 2*narrowRow {
 		facts = append(facts, paint(terminal.Faint, fmt.Sprintf("row %d of %d", m.list.at+1, len(m.list.shown))))
 	}
 	running, needy := m.listing.Counts()
@@ -128,7 +128,7 @@ func (m *model) state(width int) string {
 	_, style := render.Sign(e.Tone)
 	state := " " + paint(style, terminal.Line(e.State, 400))
 	facts := paint(terminal.Faint, render.Facts(*e)) + " "
-	if m.ruler.width(state+facts) >= width {
+	if m.ruler.width(state+facts)+3 > width {
 		return state
 	}
 	return m.ruler.spread(state, facts, width)

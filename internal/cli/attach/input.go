@@ -57,7 +57,7 @@ func (m *model) edit(msg tea.Msg) {
 	in := m.input
 	outcome := in.box.Update(msg)
 	if outcome.Note != "" {
-		m.tell(terminal.Yellow, outcome.Note)
+		m.tell(alarm, outcome.Note)
 	}
 	if in.changed != nil {
 		in.changed(in.box.Value())
@@ -85,6 +85,6 @@ func (m *model) openFilter() {
 	m.zoomed = false
 	m.openInput(&input{
 		mayBeEmpty: true, changed: filter, cancelled: func(string) { filter("") }, enter: func(string, bool) {},
-		hint: func() string { return "Enter keeps the entries with this in their id, title or state" },
+		hint: func() string { return "Enter keeps the entries with this in their id, title or state." },
 	}, "find", m.list.filter)
 }

@@ -1,10 +1,7 @@
 package attach
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -48,6 +45,11 @@ func (m *model) requestBindings() []binding {
 	return []binding{
 		{keys: []string{"y"}, label: "y", help: "approve the request once", answers: true, hint: hintIf("once", isApproval), act: plain(m.approveOnce)},
 		{
+			keys: []string{"a"}, label: "a", help: "answer the question", answers: true,
+			hint: hintIf("answer", func() bool { return r.Kind == asks.Question }), act: plain(m.reply),
+		},
+		{keys: []string{"n"}, label: "n", help: "deny, with a reason", answers: true, hint: hintIf("deny", func() bool { return r.ID != "" }), act: plain(m.deny)},
+		{
 			keys: []string{"Y"}, label: "Y", help: "approve it, and its suggested pattern in this session", answers: true,
 			hint: hintIf("pattern", hasPattern), act: plain(m.approvePattern),
 		},
@@ -55,11 +57,6 @@ func (m *model) requestBindings() []binding {
 			keys: []string{"A"}, label: "A", help: "approve it, and that pattern always in this project", answers: true,
 			hint: hintIf("always", hasPattern), act: plain(m.approveAlways),
 		},
-		{
-			keys: []string{"a"}, label: "a", help: "answer the question", answers: true,
-			hint: hintIf("answer", func() bool { return r.Kind == asks.Question }), act: plain(m.reply),
-		},
-		{keys: []string{"n"}, label: "n", help: "deny, with a reason", answers: true, hint: hintIf("deny", func() bool { return r.ID != "" }), act: plain(m.deny)},
 		{keys: []string{"]"}, label: "]", help: "show the next request", hint: hintIf("next", func() bool { return r.total > 1 }), act: plain(m.showNextRequest)},
 	}
 }
@@ -71,7 +68,7 @@ func (m *model) runBindings() []binding {
 	}
 	return []binding{
 		{
-			keys: []string{"i"}, label: "i", help: "write to the agents: Enter sends, " + textbox.InterruptKeyName + " also interrupts the turn",
+			keys: []string{"i"}, label: "i", help: "write a message: Enter sends, " + textbox.InterruptKeyName + " also interrupts",
 			hint: m.messageHint, act: plain(m.openMessage),
 		},
 		{keys: []string{"r"}, label: "r", help: "retry a task, or continue a thread or a plan, detached", hint: m.retryHint, act: plain(m.retry)},
@@ -145,119 +142,4 @@ func (m *model) pressBound(key string) {
 	case !b.answers || m.mayAnswer():
 		b.act(key)
 	}
-}
-
-func (m *model) step(key string) {
-	switch {
-	case m.zoomed:
-		m.scroll(key)
-	case key == "up" || key == "k":
-		m.list.move(-1)
-	default:
-		m.list.move(1)
-	}
-}
-
-func (m *model) back() {
-	if !m.zoomed {
-		m.list.filter = ""
-		m.list.rebuild()
-	}
-	m.zoomed = false
-}
-
-func (m *model) stepTab(key string) {
-	tabs := m.tabs()
-	if len(tabs) == 0 {
-		return
-	}
-	shown, _ := m.shownTab()
-	by := 1
-	if key == "left" || key == "h" || key == "shift+tab" {
-		by = len(tabs) - 1
-	}
-	m.tab = tabs[(shown+by)%len(tabs)].name
-}
-
-func (m *model) chooseTab(key string) {
-	if n, _ := strconv.Atoi(key); n <= len(m.tabs()) {
-		m.tab = m.tabs()[n-1].name
-	}
-}
-
-func (m *model) scroll(key string) { m.tryScroll(key) }
-
-// tryScroll reports whether the key is one that scrolls.
-func (m *model) tryScroll(key string) bool {
-	body := m.body()
-	switch key {
-	case "up", "k", "K":
-		body.scroll(-1)
-	case "down", "j", "J":
-		body.scroll(1)
-	case "ctrl+u":
-		body.scroll(-max(1, body.height/2))
-	case "ctrl+d":
-		body.scroll(max(1, body.height/2))
-	case "pgup":
-		m.scrollPage(-1)
-	case "pgdown":
-		m.scrollPage(1)
-	case "home", "g":
-		body.jump(place{})
-	case "end", "G":
-		body.jump(body.lastTop())
-	default:
-		return false
-	}
-	return true
-}
-
-func (m *model) scrollPage(direction int) {
-	target := m.body()
-	if m.request.height > 0 && m.request.overflows() {
-		target = &m.request.pager
-	}
-	target.scroll(direction * max(1, target.height-1))
-}
-
-func (m *model) openHelp() {
-	var text strings.Builder
-	for _, group := range [][]binding{m.requestBindings(), m.runBindings(), m.viewBindings()} {
-		for _, b := range group {
-			fmt.Fprintf(&text, "%s %s\n", paint(terminal.Bold, m.ruler.fit(b.label, 17)), b.help)
-		}
-		text.WriteString("\n")
-	}
-	text.WriteString(paint(alarm, "!") + " marks what needs you. A key answers a request only once that has been on the screen for a moment.")
-	m.help = &pager{}
-	m.help.add(text.String())
-}
-
-// hints is the last row. It leaves out the hints that do not fit, but never the way out.
-func (m *model) hints() string {
-	hint := func(label, word string) string { return paint(terminal.Bold, label) + " " + word + "  " }
-	switch {
-	case m.input != nil && m.input.canInterrupt != nil && m.input.canInterrupt():
-		return m.ruler.spread(" "+terminal.Line(m.input.hint(), 300), hint(textbox.InterruptKeyName, "interrupt")+paint(terminal.Bold, "Esc")+" ", m.width)
-	case m.input != nil:
-		return m.ruler.spread(" "+terminal.Line(m.input.hint(), 300), paint(terminal.Bold, "Esc")+" cancel ", m.width)
-	case m.question != nil:
-		return " " + hint("y", "yes") + "any other key: no"
-	case m.help != nil:
-		return " " + hint("↑↓", "scroll") + "any other key closes the help"
-	}
-	wayOut := hint("?", "help") + paint(terminal.Bold, "q") + " detach "
-	line := " "
-	for _, b := range m.bindings() {
-		if b.hint == nil || b.hint() == "" || (b.answers && !m.request.isArmed()) {
-			continue
-		}
-		next := hint(b.label, b.hint())
-		if m.ruler.width(line+next+wayOut) > m.width {
-			break
-		}
-		line += next
-	}
-	return m.ruler.spread(strings.TrimSuffix(line, " "), wayOut, m.width)
 }

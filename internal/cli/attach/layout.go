@@ -5,10 +5,10 @@ import (
 )
 
 // A frame says how the window is shared. From the top, it has the title, the list, the tabs, the state, the
-// body, the request, the notice, the input and the hints. In a wide window the list is on the left instead.
+// body, the request, a rule, the notice, the input and the hints. In a wide window the list is on the left instead.
 type frame struct {
 	// These are heights. Any of them may be zero.
-	title, list, tabs, state, body, request, hints int
+	title, list, tabs, state, body, request, footRule, hints int
 	// sidebar is the width of the list if that is on the left, and otherwise zero.
 	sidebar int
 
@@ -20,6 +20,8 @@ type frame struct {
 const (
 	// wideWindow is the width from which the list and the body fit side by side.
 	wideWindow = 120
+	// roomyWindow is the height from which a row can be spared for a rule.
+	roomyWindow = 20
 	// mostNoticeRows and mostInputRows leave the rest of the window some room.
 	mostNoticeRows = 6
 	mostInputRows  = 5
@@ -45,6 +47,9 @@ func (m *model) layOut() {
 	f.notice = notice[:take(min(len(notice), mostNoticeRows, max(1, m.height/2)))]
 	f.hints = take(1)
 	f.title = take(1)
+	if m.height >= roomyWindow {
+		f.footRule = take(1)
+	}
 	m.request.resize(m.ruler, m.width-1, 0)
 	if m.request.ID != "" && m.help == nil {
 		m.request.height = max(3, left*3/5)
@@ -80,6 +85,9 @@ func (m *model) noticeRows() []string {
 	shown := m.notice
 	if m.question != nil {
 		shown = notice{style: alarm, text: m.question.text}
+	}
+	if m.input != nil && shown.text == "" {
+		shown = notice{style: terminal.Faint, text: m.input.hint()}
 	}
 	if shown.text == "" {
 		return nil

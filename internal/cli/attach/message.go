@@ -73,13 +73,13 @@ func canInterrupt(e *view.Entry) bool {
 func enterHint(e *view.Entry, way route) string {
 	switch {
 	case way == byPost:
-		return "Enter: " + view.DeliveryIfSent(e.Head, false).Text
+		return view.DeliveryIfSent(e.Head, false).Sentence()
 	case e.Task == nil:
-		return "Enter continues the thread with this message, detached"
+		return "Enter continues the thread with this message, detached."
 	case e.Plan.Status != view.PlanRunning:
-		return "Enter gives the task this note, and continues the plan, detached"
+		return "Enter gives the task this note, and continues the plan, detached."
 	}
-	return "Enter gives the task this note for its next start"
+	return "Enter gives the task this note for its next start."
 }
 
 func (m *model) sendMessage(e *view.Entry, way route, text string, interrupts bool) {

@@ -85,7 +85,7 @@ func (m *model) relayWarnings() {
 	for {
 		select {
 		case warning := <-m.Warnings:
-			m.send(m.life, func() { m.tell(terminal.Yellow, warning) })
+			m.send(m.life, func() { m.tell(alarm, warning) })
 		case <-m.life.Done():
 			return
 		}

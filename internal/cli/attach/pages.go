@@ -140,7 +140,7 @@ func (m *model) writeDetails(ctx context.Context, screen *terminal.Screen, e vie
 	var text strings.Builder
 	defer func() { screen.Println(strings.TrimSuffix(text.String(), "\n")) }()
 	if e.Task != nil {
-		if err := render.WriteTask(&text, e.Plan.PlanSummary, *e.Task, m.Commands); err != nil || e.Head.State.ID == "" {
+		if err := render.WriteTask(&text, e.Plan.PlanSummary, *e.Task, m.Commands(e.Plan.ID, true)); err != nil || e.Head.State.ID == "" {
 			return err
 		}
 		text.WriteString("\n")
@@ -149,7 +149,7 @@ func (m *model) writeDetails(ctx context.Context, screen *terminal.Screen, e vie
 	if err != nil {
 		return err
 	}
-	return render.WriteThread(&text, details, m.Commands.Spell("run", "--resume", e.Head.State.ID))
+	return render.WriteThread(&text, details, m.Commands(e.Head.State.ID, false).Resume)
 }
 
 func (m *model) writeBudget(_ context.Context, screen *terminal.Screen, e view.Entry) error {
@@ -158,7 +158,7 @@ func (m *model) writeBudget(_ context.Context, screen *terminal.Screen, e view.E
 }
 
 func (m *model) writeBoard(_ context.Context, screen *terminal.Screen, e view.Entry) error {
-	render.ShowBoard(screen, e, m.Commands)
+	render.ShowBoard(screen, e, m.Commands(e.ID, true))
 	return nil
 }
 

@@ -54,7 +54,7 @@ func (m *model) noteVanished() {
 	}
 	m.work.Go(func() {
 		if _, err := m.Ops.Approvals.Queue.Find(m.life, id); err != nil {
-			m.send(m.life, func() { m.tell(terminal.Yellow, advice.CommandLine(err)) })
+			m.send(m.life, func() { m.tell(alarm, advice.CommandLine(err)) })
 		}
 	})
 }
@@ -70,8 +70,16 @@ func (m *model) showRequest(r view.Request) {
 		m.request.mark = continuationMark
 	}
 	if r.ID != "" {
-		m.request.add(render.Request(paint, r.Request))
+		m.request.add(render.Request(paintRequest, r.Request))
 	}
+}
+
+// paintRequest makes the heading bold instead of yellow, which is hard to read on white.
+func paintRequest(style terminal.Style, text string) string {
+	if style == terminal.Yellow {
+		style = terminal.Bold
+	}
+	return paint(style, text)
 }
 
 func (m *model) showNextRequest() {
@@ -106,9 +114,9 @@ func (r *shownRequest) isArmed() bool { return !r.armsAt.IsZero() && !time.Now()
 func (m *model) mayAnswer() bool {
 	switch {
 	case m.request.armsAt.IsZero():
-		m.tell(terminal.Yellow, "The window is too small to show the request.")
+		m.tell(alarm, "The window is too small to show the request.")
 	case !m.request.isArmed():
-		m.tell(terminal.Yellow, "This request has only just appeared. Read it, and press the key again.")
+		m.tell(alarm, "This request has only just appeared. Read it, and press the key again.")
 		// A key that is held down must not get through in the end.
 		m.startReadingTime()
 	default:
@@ -141,13 +149,13 @@ func (m *model) approveAlways() {
 }
 
 func (m *model) deny() {
-	m.openInput(&input{answers: true, mayBeEmpty: true, hint: func() string { return "Enter denies, and tells " + m.request.Agent + " the reason, if you give one" },
+	m.openInput(&input{answers: true, mayBeEmpty: true, hint: func() string { return "Enter denies, and tells " + m.request.Agent + " the reason, if you give one." },
 		enter: func(reason string, _ bool) { m.answer(ops.AnswerRequest{Decision: asks.Deny, Text: reason}, "denied") },
 	}, "reason", "")
 }
 
 func (m *model) reply() {
-	m.openInput(&input{answers: true, hint: func() string { return "Enter answers " + m.request.Agent },
+	m.openInput(&input{answers: true, hint: func() string { return "Enter answers " + m.request.Agent + "." },
 		enter: func(text string, _ bool) { m.answer(ops.AnswerRequest{Decision: asks.Reply, Text: text}, "answered") },
 	}, "answer", "")
 }

@@ -79,7 +79,7 @@ func gauge(spent, limit float64, words func(float64) string) string {
 	switch {
 	case limit > 0:
 		full := int(width * max(0, min(1, spent/limit)))
-		return strings.Repeat("█", full) + strings.Repeat("░", width-full) + " " + words(spent) + " of " + words(limit)
+		return strings.Repeat("■", full) + strings.Repeat("·", width-full) + " " + words(spent) + " of " + words(limit)
 	case spent > 0:
 		return words(spent) + ", no limit"
 	}

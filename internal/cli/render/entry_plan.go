@@ -13,14 +13,15 @@ import (
 // boardOrder puts the tasks that are worth a look first.
 var boardOrder = []plans.Status{plans.Running, plans.Landing, plans.Failed, plans.Blocked, plans.Skipped, plans.Waiting, plans.Landed, plans.Done}
 
-// ShowBoard shows how a plan stands, and its tasks by their status.
+// ShowBoard shows a plan's tasks by their status. If the plan is not running, what to do next comes first.
 func ShowBoard(screen *terminal.Screen, plan view.Entry, commands PlanCommands) {
 	if len(plan.Plan.Tasks) == 0 {
 		// They have yet to be read.
 		return
 	}
-	commands.Resume = commands.Spell("plan", "run", "--resume", plan.ID)
-	screen.Println(planClosing(plan.Plan.Plan, commands))
+	if plan.Plan.Status != view.PlanRunning {
+		screen.Println(planClosing(plan.Plan.Plan, commands))
+	}
 	for _, status := range boardOrder {
 		var lines []string
 		for i := range plan.Within {
