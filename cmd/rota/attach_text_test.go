@@ -133,8 +133,19 @@ func TestAttachDoesNotWaitForADeadWorker(t *testing.T) {
 	w := newGatedWorld(t, "approve")
 	run := w.start("run", "task")
 	w.pid("coder")
+	live := w.start("attach")
+	w.untilShown(&live.err, "coder (script)")
 	w.check(run.Process.Kill())
-	follower := w.start("attach")
-	follower.exits(130)
-	w.inOrder(follower.err.String(), "stopped answering", "To continue: rota run --resume")
+	for _, follower := range []*process{live, w.start("attach")} {
+		follower.exits(130)
+		w.inOrder(follower.err.String(), "its run has died", "To continue: rota run --resume")
+	}
+}
+
+func TestAttachDoesNotWaitForAThreadThatNobodyServes(t *testing.T) {
+	testenv.Long(t)
+	w := newGatedWorld(t, "approve")
+	follower := w.start("attach", w.rota("thread", "new", "-a", "coder", "task"))
+	follower.exits(3)
+	w.inOrder(follower.err.String(), "No worker serves this thread", "To continue: rota run --resume")
 }

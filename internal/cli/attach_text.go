@@ -68,6 +68,9 @@ func (r *runCommand) followThread(ctx context.Context, head threads.Record) erro
 	if err != nil {
 		return err
 	}
+	if details.Head.State.Status == threads.Open {
+		r.screen.Notef("No worker serves this thread, so it does not go on.")
+	}
 	person.Began = render.BeganAsOfNow(&last.State)
 	return r.tellOutcome(ctx, person, details)
 }

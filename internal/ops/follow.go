@@ -4,20 +4,23 @@ import (
 	"context"
 	"errors"
 	"math"
+	"sync/atomic"
+	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/pause"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
 )
 
-// Follow tells an audience all that has happened in a thread, and then all that happens, until the thread is not open.
-// It returns the record with which the thread ended.
+// Follow tells an audience all that has happened in a thread, and then all that happens, until the thread is not open
+// or no worker is left for it. It returns the last record that it has told.
 func (t *Threads) Follow(ctx context.Context, head threads.Record, audience view.Audience) (threads.Record, error) {
 	open, ended := context.WithCancelCause(ctx)
 	defer ended(nil)
 	go func() { ended(t.awaitEnd(open, head)) }()
 	last, err := t.narrateWhile(ctx, open, head, audience)
-	if err == nil && head.State.Status == threads.Open {
+	if err == nil && head.State.Status == threads.Open && last.State.Closed() {
 		// The run is tidying its work trees too, and one that is half removed would look changed.
 		t.settle(ctx, &last.State)
 	}
@@ -27,11 +30,16 @@ func (t *Threads) Follow(ctx context.Context, head threads.Record, audience view
 // errFollowedToEnd is the cause of a context that has lasted as long as what was followed.
 var errFollowedToEnd = errors.New("it has ended")
 
-// awaitEnd returns errFollowedToEnd once a thread is not open. The coordinator pauses a thread whose holder has died.
+// awaitEnd returns errFollowedToEnd once a thread is not open, or nobody is left to bring it to an end.
 func (t *Threads) awaitEnd(ctx context.Context, head threads.Record) error {
 	if head.State.Status != threads.Open {
 		return errFollowedToEnd
 	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var latest atomic.Pointer[threads.Record]
+	latest.Store(&head)
+	go func() { stop(t.awaitDesertion(ctx, &latest)) }()
 	for r, err := range t.client.Follow(ctx, head) {
 		if err != nil {
 			return err
@@ -39,8 +47,34 @@ func (t *Threads) awaitEnd(ctx context.Context, head threads.Record) error {
 		if r.State.Status != threads.Open {
 			break
 		}
+		latest.Store(&r)
 	}
 	return errFollowedToEnd
+}
+
+const (
+	desertionPeriod = 2 * time.Second
+	// looksAtGone and looksAtUnserved are how many looks in a row must find no worker. One may be reconnecting, or yet to start.
+	looksAtGone     = 2
+	looksAtUnserved = 5
+)
+
+// awaitDesertion returns errFollowedToEnd once a thread's run is gone, or no worker serves its turn.
+func (t *Threads) awaitDesertion(ctx context.Context, latest *atomic.Pointer[threads.Record]) error {
+	for looks := 1; ; looks++ {
+		head := *latest.Load()
+		isGone := t.runs.AsIs(ctx, head).State.Status != threads.Open
+		isUnserved := head.State.Holder.Worker == "" && t.Activity(ctx, head).State == view.PhaseAwaitsWorker
+		switch {
+		case !isGone && !isUnserved, !t.conn.Reachable(ctx, desertionPeriod):
+			looks = 0
+		case isGone && looks >= looksAtGone, looks >= looksAtUnserved:
+			return errFollowedToEnd
+		}
+		if err := pause.For(ctx, desertionPeriod); err != nil {
+			return err
+		}
+	}
 }
 
 // narrateWhile tells a thread from its start, and goes on until the context named live ends with errFollowedToEnd.

@@ -46,7 +46,9 @@ func newLister(f *Follower) *lister {
 func (l *lister) load(ctx context.Context) error {
 	heads, threadsErr := threads.AllHeads(ctx, l.conn)
 	latest, plansErr := l.plans.client.List(ctx)
-	for _, head := range heads {
+	heads = slices.DeleteFunc(heads, func(h threads.Record) bool { return h.State.Project(l.threads.Project().ID) == nil })
+	// From here on, the coordinator's own record tells of a run that has died.
+	for _, head := range l.threads.runs.allAsIs(ctx, heads) {
 		l.takeThread(head)
 	}
 	for _, record := range latest {
@@ -86,7 +88,7 @@ func (l *lister) takeThread(head threads.Record) {
 	if plan := l.known[s.Root]; plan != nil {
 		plan.described = nil
 	}
-	if s.Erased || s.Project(l.threads.Project().ID) == nil {
+	if s.Erased {
 		delete(l.heads, s.ID)
 		return
 	}
