@@ -143,7 +143,7 @@ func TestAttachDoesNotWaitForADeadWorker(t *testing.T) {
 }
 
 func TestAttachDoesNotWaitForAThreadThatNobodyServes(t *testing.T) {
-	testenv.Long(t)
+	testenv.RequireLong(t)
 	w := newGatedWorld(t, "approve")
 	follower := w.start("attach", w.rota("thread", "new", "-a", "coder", "task"))
 	follower.exits(3)

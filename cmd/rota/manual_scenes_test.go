@@ -108,11 +108,11 @@ echo '{"id": "ed2111a7", "provider": "openai", "model": "gpt-4o"}' > old/.gro/co
 	},
 	"docs/sessions.md": {prints: map[string]string{`rota "Explain`: "^Looks right"}},
 	"docs/unattended.md": {
-		real: []string{"node", "claude", "codex"},
+		real: []string{"node", "claude", "codex", "jq"},
 		after: map[string]string{
 			`rota run --resume "$id" --detach`: `rota attach "$id"`, "rota run -a coder=claude --notify": "cat ~/rota-events.jsonl",
 		},
-		prints: map[string]string{"rota run -a coder=claude --notify": `"event":"ended"`},
+		prints: map[string]string{"rota run -a coder=claude --notify": `"event":"ended"`, `rota attach "$id" --json`: `^true`},
 	},
 	"docs/teams.md": {
 		real:  []string{"node", "claude", "codex", "gemini", "jq"},
