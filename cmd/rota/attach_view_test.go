@@ -210,7 +210,7 @@ func TestTheViewKeepsTextAsTextAtAnySize(t *testing.T) {
 	w.start("run", "-a", "coder=native:gpt-4o", "--approval", "auto_edit", "--wait-approval", strings.Repeat("世", 40)+hostile)
 	a := w.attach()
 	const spelled = `A\u001b]0;title\u0007B\u001b[2J\u001b[31mC\u202eD\u200fE\u009b6nF`
-	a.sees("›!◆ 世世", "… needs approval", "── coder", spelled, "Approval", "touch", "y once")
+	a.sees("›!◆ 世世", "…", "needs approval\n", "── coder", spelled, "Approval", "touch", "y once")
 	a.after("2", "[2 Diff]", "+"+spelled)
 	for _, size := range [][2]int{{30, 8}, {1, 1}, {12, 3}} {
 		a.Resize(size[0], size[1])

@@ -87,7 +87,7 @@ func (r ruler) spread(left, right string, width int) string {
 	return r.fit(r.fit(left, width-r.width(right)-1)+" "+right, width)
 }
 
-// rule draws a line across a row, with a text near each end.
+// rule draws a line across a row, with a text near each end. The left one is cut first.
 func (r ruler) rule(left, right string, width int) string {
 	if right != "" {
 		right = " " + right + " "
@@ -95,7 +95,7 @@ func (r ruler) rule(left, right string, width int) string {
 	left = paint(terminal.Faint, "─") + left
 	gap := width - r.width(inert(left+right)) - 1
 	if gap < 0 {
-		return r.fit(left, width)
+		return r.spread(left, right, width)
 	}
 	return r.fit(left+paint(terminal.Faint, strings.Repeat("─", gap))+right+paint(terminal.Faint, "─"), width)
 }

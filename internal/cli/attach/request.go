@@ -179,6 +179,5 @@ func (m *model) requestRule() string {
 	} else if shown.overflows() {
 		more = "↑ PgUp"
 	}
-	room := max(2, m.width-m.ruler.width(title+more)-10)
-	return m.ruler.rule(" "+paint(alarm, title)+" · "+terminal.Line(shown.From, room)+" ", more, m.width)
+	return m.ruler.rule(" "+paint(alarm, title)+" · "+terminal.Line(shown.From, 200)+" ", more, m.width)
 }
