@@ -115,7 +115,7 @@ func PlanEntry(plan *ListedPlan, root threads.Record) Entry {
 	if plan.Reason == threads.ReasonCancelled {
 		e.Tone = ToneQuiet
 	}
-	if plan.Status != PlanDone && root.State.LostItsRun() {
+	if plan.Status == PlanPaused && endPhase(&root.State) == PhaseRunDied {
 		e.Label = PhaseRunDied.Label()
 		e.Tone = PhaseRunDied.Tone()
 	}
