@@ -98,6 +98,22 @@ func TestTheViewAnswersRequests(t *testing.T) {
 	}
 }
 
+func TestTwoPressesOfAKeyApproveOneRequest(t *testing.T) {
+	w := newWorld(t, map[string]string{"PLAN.md": "- [ ] T1 [P] First\n- [ ] T2 [P] Second\n"})
+	w.serve(scripted(`* call run_shell {"command": "touch a.txt"}` + "\n* hang"))
+	w.start("plan", "run", "PLAN.md", "-a", "coder=native:gpt-4o", "--approval", "ask", "--wait-approval")
+	a := w.attach()
+	a.sees("2 need you", " of 2 · ", "y once", "] next")
+	first := group(`Approval \d of 2 · (T\d)`, a.View().Screen)
+	second := map[string]string{"T1": "T2", "T2": "T1"}[first]
+	a.after("]", " of 2 · "+second, "y once")
+	a.after("yy", "1 needs you", "Approval · "+first, "y once")
+	if pending := w.rota("approvals"); strings.Count(pending, "asks to use") != 1 {
+		t.Errorf("pending: %s", pending)
+	}
+	a.leaves("q")
+}
+
 func TestTheViewJoinsATurnAndSteersIt(t *testing.T) {
 	w := newWorld(t, map[string]string{"a.txt": "old\n"})
 	release := make(chan struct{})
@@ -192,6 +208,8 @@ func TestTheViewRunsAPlan(t *testing.T) {
 	a.after("r", "2/2 done")
 	a.after(" j\r2", "rota · First", "[2 Diff]", "+work", "Esc back")
 	a.after(termtest.Escape, "rota · shop", "T2 Second", "landed")
+	a.after(termtest.Down+termtest.Left, "›   ✓ T2 Second", "[1 Stream]")
+	a.after(termtest.Up, "›   ✓ T1 First")
 	a.leaves("q")
 }
 
@@ -249,6 +267,11 @@ func TestTheViewScrollsBackAndOutlivesTheHub(t *testing.T) {
 	}
 	a = w.attach(id)
 	a.sees("post number 16")
+	for _, step := range [][2]string{
+		{"K", "↓ 1 line "}, {termtest.Ctrl('u'), "↓ 10 lines"}, {"J", "↓ 9 lines"}, {termtest.PageUp, "↓ 26 lines"}, {termtest.Ctrl('d'), "↓ 17 lines"},
+	} {
+		a.after(step[0], step[1])
+	}
 	w.until("the first turn is loaded", func() bool {
 		a.Type("g")
 		time.Sleep(20 * time.Millisecond)

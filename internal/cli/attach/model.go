@@ -170,12 +170,15 @@ func (m *model) reconcile() {
 
 func (m *model) takeListing(listing view.Listing) {
 	wasEmpty := len(m.listing.Entries) == 0
+	seqBefore := m.list.selected().Head.Seq
 	m.listing = listing
 	m.list.take(listing.Entries)
 	if wasEmpty {
 		m.list.begin(m.Select.State.ID)
 	}
-	m.page.stale = true
+	// The diff takes a look at every file, so it is not read again for what happens in other threads.
+	_, shown := m.shownTab()
+	m.page.stale = m.page.stale || !shown.isCode || m.list.selected().Head.Seq != seqBefore
 }
 
 // A notice is what the view last had to say. The next key takes it away.

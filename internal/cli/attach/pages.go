@@ -149,7 +149,7 @@ func (m *model) writeDetails(ctx context.Context, screen *terminal.Screen, e vie
 	if err != nil {
 		return err
 	}
-	return render.WriteThread(&text, details, m.Commands(e.Head.State.ID, false).Resume)
+	return render.WriteThread(&text, details, e.Activity, m.Commands(e.Head.State.ID, false).Resume)
 }
 
 func (m *model) writeBudget(_ context.Context, screen *terminal.Screen, e view.Entry) error {
