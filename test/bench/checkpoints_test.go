@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rota-agents/rota/internal/testutil/goals"
 	"github.com/rota-agents/rota/internal/workspace/checkpoint"
 )
 
@@ -49,5 +50,5 @@ func BenchmarkGoalCheckpoints(b *testing.B) {
 	first := turn()
 	ms := compare(b, contender{"status", func() time.Duration { return repo.timed("git", "status", "--porcelain") }}, contender{"checkpoints", turn})
 	b.ReportMetric(first.Seconds(), "first-s")
-	goal{work: "A turn's checkpoints, 50,000 files", own: ms[1], beside: "`git status`", other: ms[0], unit: "ms", most: 3}.record(b)
+	goals.Goal{Work: "A turn's checkpoints, 50,000 files", Own: ms[1], Beside: "`git status`", Other: ms[0], Unit: "ms", Most: 3}.Record(b)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
+	"github.com/rota-agents/rota/internal/testutil/goals"
 	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
@@ -74,7 +75,7 @@ func BenchmarkGoalIdleDetached(b *testing.B) {
 	time.Sleep(3 * time.Second)
 	shares := idleSharesOver(b, 40*time.Second, pids...)
 	for i, run := range runs {
-		goal{work: run.what, beside: "the bound", unit: "% of a core", own: shares[2*i], other: 1, most: 1}.record(b)
-		goal{work: "Its hub", beside: "the bound", unit: "% of a core", own: shares[2*i+1], other: 1, most: 1}.record(b)
+		goals.Goal{Work: run.what, Beside: "the bound", Unit: "% of a core", Own: shares[2*i], Other: 1, Most: 1}.Record(b)
+		goals.Goal{Work: "Its hub", Beside: "the bound", Unit: "% of a core", Own: shares[2*i+1], Other: 1, Most: 1}.Record(b)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/rota-agents/rota/internal/testutil/goals"
 	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/threads"
 )
@@ -38,7 +39,7 @@ func BenchmarkGoalLongThread(b *testing.B) {
 	}
 	took := compare(b, contenders...)
 	for i, command := range []string{"post", "wait", "run --resume"} {
-		goal{work: "`rota " + command + "` at turn 10,000", beside: "at turn 10", unit: "ms", own: took[3+i], other: took[i], most: 1.5}.record(b)
+		goals.Goal{Work: "`rota " + command + "` at turn 10,000", Beside: "at turn 10", Unit: "ms", Own: took[3+i], Other: took[i], Most: 1.5}.Record(b)
 	}
 }
 
@@ -59,8 +60,8 @@ func BenchmarkGoalLargeStore(b *testing.B) {
 		}})
 	}
 	took := compare(b, contenders...)
-	goal{work: "Start, list and show 100 turns, with 1,000,000 stored", beside: "100,000", unit: "ms", own: took[1], other: took[0], most: 2}.record(b)
-	goal{work: "Their peak memory, with the hub's", beside: "100,000", unit: "MiB", own: slices.Max(sizes[1]), other: slices.Max(sizes[0]), most: 2}.record(b)
+	goals.Goal{Work: "Start, list and show 100 turns, with 1,000,000 stored", Beside: "100,000", Unit: "ms", Own: took[1], Other: took[0], Most: 2}.Record(b)
+	goals.Goal{Work: "Their peak memory, with the hub's", Beside: "100,000", Unit: "MiB", Own: slices.Max(sizes[1]), Other: slices.Max(sizes[0]), Most: 2}.Record(b)
 }
 
 // fill starts threads, and gives them turns in rotation. It returns the id of one. The turns are

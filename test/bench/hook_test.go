@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/rota-agents/rota/internal/testutil/goals"
 )
 
 // BenchmarkGoalHook has the hub running, and threads whose turns have all been delivered.
@@ -23,5 +25,5 @@ func BenchmarkGoalHook(b *testing.B) {
 		return time.Since(began)
 	}
 	took := compare(b, contender{"version", func() time.Duration { return shop.timed("rota", "version") }}, contender{"hook", hook})
-	goal{work: "A hook with nothing to deliver", beside: "`rota version`", unit: "ms", own: took[1], other: took[0], most: 2}.record(b)
+	goals.Goal{Work: "A hook with nothing to deliver", Beside: "`rota version`", Unit: "ms", Own: took[1], Other: took[0], Most: 2}.Record(b)
 }

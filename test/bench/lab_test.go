@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rota-agents/rota/internal/testutil/goals"
 	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
@@ -23,7 +24,7 @@ var binDir string
 
 func TestMain(m *testing.M) {
 	m.Run()
-	printGoals(os.Stdout)
+	goals.Print(os.Stdout)
 	_ = os.RemoveAll(binDir)
 }
 

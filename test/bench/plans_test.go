@@ -12,6 +12,7 @@ import (
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/internal/plans/planfile"
+	"github.com/rota-agents/rota/internal/testutil/goals"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -81,8 +82,8 @@ func medianOf(b *testing.B, backlogs ...backlog) (seconds []float64) {
 func BenchmarkGoalPlanThroughput(b *testing.B) {
 	const ideal = 10
 	took := medianOf(b, backlog{open: 40, size: 40, seconds: 1}, backlog{open: 40, size: 40, seconds: 1, check: "true"})
-	goal{work: "A plan of 40 one-second tasks, 4 at a time", beside: "the ideal", unit: "s", own: took[0], other: ideal, most: 1.3}.record(b)
-	goal{work: "The same with `--until true`", beside: "the ideal", unit: "s", own: took[1], other: ideal, most: 1.3}.record(b)
+	goals.Goal{Work: "A plan of 40 one-second tasks, 4 at a time", Beside: "the ideal", Unit: "s", Own: took[0], Other: ideal, Most: 1.3}.Record(b)
+	goals.Goal{Work: "The same with `--until true`", Beside: "the ideal", Unit: "s", Own: took[1], Other: ideal, Most: 1.3}.Record(b)
 }
 
 func BenchmarkGoalPlanBatching(b *testing.B) {
@@ -91,14 +92,14 @@ func BenchmarkGoalPlanBatching(b *testing.B) {
 		_, checks := backlog{open: 40, size: 40, seconds: 1, check: "sleep 2"}.run(b)
 		runs = append(runs, checks)
 	}
-	goal{work: "Landing those with a 2-second check", beside: "the bound", unit: "checks", own: float64(slices.Max(runs)), other: 15, most: 1}.record(b)
+	goals.Goal{Work: "Landing those with a 2-second check", Beside: "the bound", Unit: "checks", Own: float64(slices.Max(runs)), Other: 15, Most: 1}.Record(b)
 }
 
 // BenchmarkGoalPlanSize does the same 40 tasks in sources of two sizes. Its agents answer at once.
 func BenchmarkGoalPlanSize(b *testing.B) {
 	const tasks = 40
 	took := medianOf(b, backlog{open: tasks, size: 200}, backlog{open: tasks, size: 2000})
-	goal{work: "One of 40 instant tasks, in a source of 2,000", beside: "of 200", unit: "ms", own: took[1] * 1000 / tasks, other: took[0] * 1000 / tasks, most: 1.1}.record(b)
+	goals.Goal{Work: "One of 40 instant tasks, in a source of 2,000", Beside: "of 200", Unit: "ms", Own: took[1] * 1000 / tasks, Other: took[0] * 1000 / tasks, Most: 1.1}.Record(b)
 }
 
 // BenchmarkGoalPlanScheduling takes whole plans through the real hub, with a holder that reports at once and touches no file.
@@ -113,7 +114,7 @@ func BenchmarkGoalPlanScheduling(b *testing.B) {
 		}})
 	}
 	took := compare(b, contenders...)
-	goal{work: "Scheduling a task, in a plan of 2,000", beside: "of 200", unit: "ms", own: took[1], other: took[0], most: 1.1}.record(b)
+	goals.Goal{Work: "Scheduling a task, in a plan of 2,000", Beside: "of 200", Unit: "ms", Own: took[1], Other: took[0], Most: 1.1}.Record(b)
 }
 
 // schedule stores a plan and lands all of it. Each task needs an earlier one, and every tenth names the same file.

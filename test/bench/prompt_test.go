@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
+	"github.com/rota-agents/rota/internal/testutil/goals"
 	"github.com/rota-agents/rota/internal/testutil/testenv"
 )
 
@@ -37,9 +38,9 @@ func BenchmarkGoalPrompt(b *testing.B) {
 		defer cold.run("rota", "hub", "stop")
 		return cold.answering("", "rota", prompt...).once()
 	}})
-	goal{work: "`rota -p`, hub running", beside: "`claude -p`", unit: "ms", own: took[1], other: took[0], most: 1.0 / 10}.record(b)
-	goal{work: "Its peak memory", beside: "`claude -p`", unit: "MiB", own: warm.peak("rota", prompt...), other: warm.peak("claude", prompt...), most: 1.0 / 3}.record(b)
-	goal{work: "`rota -p`, hub not running", beside: "`claude -p`", unit: "ms", own: took[2], other: took[0], most: 1.0 / 3}.record(b)
+	goals.Goal{Work: "`rota -p`, hub running", Beside: "`claude -p`", Unit: "ms", Own: took[1], Other: took[0], Most: 1.0 / 10}.Record(b)
+	goals.Goal{Work: "Its peak memory", Beside: "`claude -p`", Unit: "MiB", Own: warm.peak("rota", prompt...), Other: warm.peak("claude", prompt...), Most: 1.0 / 3}.Record(b)
+	goals.Goal{Work: "`rota -p`, hub not running", Beside: "`claude -p`", Unit: "ms", Own: took[2], Other: took[0], Most: 1.0 / 3}.Record(b)
 }
 
 // withAgents configures the instant ACP agent under these names, each with a log of its prompts' sizes.
@@ -59,7 +60,7 @@ func BenchmarkGoalACPTurn(b *testing.B) {
 	shop := newLab(b).repository("shop")
 	agent := shop.withAgents("done", "instant")
 	took := compare(b, shop.answering("acpx", "acpx", "--agent", agent, "exec", "hello"), shop.answering("rota", "rota", "-p", "-a", "instant", "hello"))
-	goal{work: "One turn of an instant ACP agent", beside: "`acpx exec`", unit: "ms", own: took[1], other: took[0], most: 1.0 / 15}.record(b)
+	goals.Goal{Work: "One turn of an instant ACP agent", Beside: "`acpx exec`", Unit: "ms", Own: took[1], Other: took[0], Most: 1.0 / 15}.Record(b)
 }
 
 // BenchmarkGoalPromptBytes adds up what two agents are handed, without the first prompt of each and the turn in that.
@@ -83,8 +84,8 @@ func BenchmarkGoalPromptBytes(b *testing.B) {
 	if prompts != b.N*2*(rounds-1) {
 		b.Fatalf("there were %d later prompts in %d runs", prompts, b.N)
 	}
-	goal{
-		work: "Prompts over 50 rounds of 1 KiB turns", beside: "the turns", unit: "KiB",
-		own: float64(handed/b.N) / 1024, other: float64(prompts/b.N*turnSize) / 1024, most: 1.2,
-	}.record(b)
+	goals.Goal{
+		Work: "Prompts over 50 rounds of 1 KiB turns", Beside: "the turns", Unit: "KiB",
+		Own: float64(handed/b.N) / 1024, Other: float64(prompts/b.N*turnSize) / 1024, Most: 1.2,
+	}.Record(b)
 }

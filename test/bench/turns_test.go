@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/rota-agents/rota/agents"
+	"github.com/rota-agents/rota/internal/testutil/goals"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -93,7 +94,7 @@ func BenchmarkGoalHandover(b *testing.B) {
 		h.converse(worker, instant{func() { times = append(times, time.Since(replied)) }, func() { replied = time.Now() }}, batch/2)
 		return median(times[1:])
 	}})
-	goal{work: "From a reply to the next turn's start", beside: "a synced publish to a consumer", unit: "ms", own: took[1], other: took[0], most: 4}.record(b)
+	goals.Goal{Work: "From a reply to the next turn's start", Beside: "a synced publish to a consumer", Unit: "ms", Own: took[1], Other: took[0], Most: 4}.Record(b)
 }
 
 func BenchmarkGoalThousandThreads(b *testing.B) {
@@ -119,6 +120,6 @@ func BenchmarkGoalThousandThreads(b *testing.B) {
 		}
 	}), allAtOnce("turns", func() { h.converse(worker, instant{func() {}, func() {}}, rounds) }))
 	const each = threadCount * 2 * rounds * 1000
-	goal{work: "Turns in 1,000 threads at once", beside: "synced publishes", unit: "a second", own: each / took[1], other: each / took[0], atLeast: 1.0 / 4}.record(b)
-	goal{work: "Their peak memory, with the hub's", beside: "the bound", unit: "MiB", own: memory(b, os.Getpid(), peak) + memory(b, h.pid, peak), other: 512, most: 1}.record(b)
+	goals.Goal{Work: "Turns in 1,000 threads at once", Beside: "synced publishes", Unit: "a second", Own: each / took[1], Other: each / took[0], AtLeast: 1.0 / 4}.Record(b)
+	goals.Goal{Work: "Their peak memory, with the hub's", Beside: "the bound", Unit: "MiB", Own: memory(b, os.Getpid(), peak) + memory(b, h.pid, peak), Other: 512, Most: 1}.Record(b)
 }

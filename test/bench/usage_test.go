@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/rota-agents/rota/internal/testutil/goals"
 )
 
 // Two of the sizes in /proc/PID/status.
@@ -101,8 +103,8 @@ func BenchmarkGoalIdle(b *testing.B) {
 	time.Sleep(3 * time.Second)
 	hub := p.web.address().PID
 	shares := idleShares(b, hub, up.pid)
-	goal{work: "An idle hub and `rota up`, with 1,000 threads", beside: "the bound", unit: "% of a core", own: shares[0] + shares[1], other: 1, most: 1}.record(b)
-	goal{work: "Their memory", beside: "the bound", unit: "MiB", own: memory(b, hub, resident) + memory(b, up.pid, resident), other: 100, most: 1}.record(b)
+	goals.Goal{Work: "An idle hub and `rota up`, with 1,000 threads", Beside: "the bound", Unit: "% of a core", Own: shares[0] + shares[1], Other: 1, Most: 1}.Record(b)
+	goals.Goal{Work: "Their memory", Beside: "the bound", Unit: "MiB", Own: memory(b, hub, resident) + memory(b, up.pid, resident), Other: 100, Most: 1}.Record(b)
 }
 
 func BenchmarkIdleWatchers(b *testing.B) {

@@ -20,6 +20,7 @@ import (
 	"github.com/rota-agents/rota/internal/cli"
 	"github.com/rota-agents/rota/internal/hub"
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
+	"github.com/rota-agents/rota/internal/testutil/goals"
 	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/internal/view"
 )
@@ -28,6 +29,7 @@ type suite struct{ *testing.M }
 
 func (s suite) Run() int {
 	defer func() { stopChromium() }()
+	defer goals.Print(os.Stdout)
 	return s.M.Run()
 }
 
