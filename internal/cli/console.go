@@ -15,6 +15,7 @@ import (
 
 func (c *cli) openConsole(listen string, console ops.Console) (*web.Server, error) {
 	console.Threads = c.conn.Threads
+	console.Plans = c.conn.Plans
 	return web.Listen(web.Options{
 		Listen: listen, Notes: c.conn.Notes, Project: &web.Project{App: c.app, Connection: c.conn, Console: console},
 		Model: func(_ context.Context, agent string) (keeper.Model, error) {
@@ -33,24 +34,11 @@ type holding func(from threads.Record) (last threads.Record, err error)
 func (r *runCommand) inConsole(ctx context.Context, w *attendedWorker, hold holding) holding {
 	return func(from threads.Record) (last threads.Record, err error) {
 		id := from.State.ID
-		server, err := r.openConsole("", ops.Console{Held: id, Worker: w.ID()})
+		wanted, stop, err := r.serveConsole(ctx, ops.Console{Held: id, Worker: w.ID(), Launcher: launcher{cli: r.cli}})
 		if err != nil {
 			return from, err
 		}
-		serving, stop := context.WithCancel(context.WithoutCancel(ctx))
-		served := make(chan error, 1)
-		go func() { served <- server.Serve(serving) }()
-		defer func() {
-			stop()
-			err = errors.Join(err, <-served)
-		}()
-
-		r.screen.Notef("Console: %s", server.URL())
-		var awaited time.Time
-		if r.screen.IsTerminal() && server.Open(ctx, browserTime) {
-			awaited = time.Now().Add(browserTime)
-		}
-		wanted := func() bool { return server.Watched() || (!server.Visited() && time.Now().Before(awaited)) }
+		defer func() { err = errors.Join(err, stop()) }()
 		for {
 			if last, err = hold(from); err != nil || ctx.Err() != nil || !wanted() {
 				return last, err
@@ -61,6 +49,28 @@ func (r *runCommand) inConsole(ctx context.Context, w *attendedWorker, hold hold
 			}
 		}
 	}
+}
+
+// serveConsole serves a run's console until stop is called. wanted reports whether anyone is looking, or is about to.
+func (r *runCommand) serveConsole(ctx context.Context, console ops.Console) (wanted func() bool, stop func() error, _ error) {
+	server, err := r.openConsole("", console)
+	if err != nil {
+		return nil, nil, err
+	}
+	serving, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(serving) }()
+
+	r.screen.Notef("Console: %s", server.URL())
+	var awaited time.Time
+	if r.screen.IsTerminal() && server.Open(ctx, browserTime) {
+		awaited = time.Now().Add(browserTime)
+	}
+	wanted = func() bool { return server.Watched() || (!server.Visited() && time.Now().Before(awaited)) }
+	return wanted, func() error {
+		cancel()
+		return <-served
+	}, nil
 }
 
 // browserTime is how long a run waits for the browser that it has launched to come in, and then to show the page.

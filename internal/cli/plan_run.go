@@ -45,6 +45,7 @@ Ctrl-C pauses the plan. --resume [PLAN] continues it, and adds any limits given.
 	addCount(cmd, &r.parallel, "parallel", "how many tasks run at once (default 3)")
 	addBranchFlag(cmd, &r.branch, "into", "where the tasks land (default: rota/plan-ID, or that of this source's last plan if it is not merged)")
 	cmd.Flags().BoolVar(&r.resume, "resume", false, "continue PLAN (default: the latest that has tasks left)")
+	cmd.Flags().BoolVar(&r.web, "web", false, "show the plan in the browser, and take approvals there")
 	asJSON := addJSONFlag(cmd)
 	r.format = func() string {
 		if *asJSON {
@@ -81,8 +82,13 @@ func (r *runCommand) startPlan(ctx context.Context, source ops.Source, serve pla
 	if err != nil {
 		return err
 	}
+	request := ops.StartPlanRequest{ID: ops.NewPlanID(), Source: source, Thread: spec, Into: r.branch, Parallel: r.parallel}
+	return r.openNewPlan(ctx, members, request, serve)
+}
+
+func (r *runCommand) openNewPlan(ctx context.Context, members team.Team, request ops.StartPlanRequest, serve planServer) error {
 	return r.openPlan(ctx, members, serve, func(ctx context.Context, worker string) (root threads.Record, err error) {
-		request := ops.StartPlanRequest{ID: ops.NewPlanID(), Source: source, Thread: spec, Into: r.branch, Parallel: r.parallel, Worker: worker}
+		request.Worker = worker
 		err = r.create(request.ID, func() (bool, error) {
 			root, err = r.conn.Plans.Start(ctx, request)
 			return root.State.ID != "", err
@@ -150,7 +156,14 @@ func (r *runCommand) runPlan(ctx context.Context, w *attendedWorker, run ops.Run
 		r.handOver(ctx)
 	}
 	mirrorFiles := func(ctx context.Context) error { return r.conn.Mirror.Run(ctx, mirror.RunOptions{}) }
-	err := group.Run(ctx, func(ctx context.Context) error { return r.conn.Plans.Run(ctx, run) }, append(tasks, mirrorFiles, w.approver))
+	hold := func(root threads.Record) error {
+		run.Root = root
+		return group.Run(ctx, func(ctx context.Context) error { return r.conn.Plans.Run(ctx, run) }, append(tasks, mirrorFiles, w.approver))
+	}
+	if r.web {
+		hold = r.planInConsole(ctx, w, hold)
+	}
+	err := hold(run.Root)
 	r.screen.Status()
 	showCtx, cancel := grace.After(ctx)
 	defer cancel()

@@ -145,6 +145,7 @@ The flags below are for those two, apart from --root and --config, which every c
 	root.PersistentFlags().StringVar(&c.configFile, "config", "", "read this `file` instead of the workspace's settings")
 	root.SetOut(c.stdout)
 	root.SetFlagErrorFunc(explainFlag)
+	root.AddCommand(c.launchOrderCommand())
 	addCobrasCommands(root)
 	return root
 }

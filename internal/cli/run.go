@@ -202,6 +202,11 @@ func (r *runCommand) carryOn(ctx context.Context, args []string) error {
 	if !r.onlyAddsLimits() || len(args) > 2 {
 		return bus.ErrInvalid.With("a resumed thread keeps its members, policy and goals (`rota thread fork` can change them): write rota run --resume [THREAD [TEXT]], with any limits to add")
 	}
+	return r.carryOnWith(ctx, args, strings.Join(args[min(1, len(args)):], ""))
+}
+
+// carryOnWith resumes the thread that the first argument names, if there is one. A text is a turn of the user's.
+func (r *runCommand) carryOnWith(ctx context.Context, args []string, text string) error {
 	as, err := r.runAuthor()
 	if err != nil {
 		return err
@@ -210,7 +215,7 @@ func (r *runCommand) carryOn(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	more, err := r.textTask(ctx, strings.Join(args[min(1, len(args)):], ""), as)
+	more, err := r.textTask(ctx, text, as)
 	if err != nil {
 		return err
 	}

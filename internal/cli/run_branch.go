@@ -21,9 +21,6 @@ func (r *runCommand) startOnBranch(ctx context.Context, task task, as string) er
 	if err := onlyForPeople("land work on a branch"); err != nil {
 		return err
 	}
-	if r.web {
-		return bus.ErrInvalid.With("--web does not go with --branch: to watch the run in the browser, start `rota console` beside it")
-	}
 	conn, err := r.connect(ctx)
 	if err != nil {
 		return err

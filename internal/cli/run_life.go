@@ -27,7 +27,8 @@ type runLife struct {
 	// ofPlans is set for `rota plan run`.
 	ofPlans bool
 
-	stored runs.Options
+	// granted are the options that a launcher has given a new run, and stored those that are in effect.
+	granted, stored runs.Options
 	// served is the thread or the plan, once it is open, and worker is its holder.
 	served notify.Run
 	worker string
@@ -102,7 +103,7 @@ func (r *runCommand) checkLifeFlags() error {
 	case len(r.forget) > 0 && !r.resume:
 		return bus.ErrInvalid.With("--forget goes with --resume: a new run has nothing stored")
 	case r.detach && r.web:
-		return bus.ErrInvalid.With("--web does not go with --detach: to watch the run in the browser, start `rota console` beside it")
+		return bus.ErrInvalid.With("--web does not go with --detach: to watch the run in the browser, start `rota up` beside it")
 	}
 	return nil
 }

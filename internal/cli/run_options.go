@@ -110,7 +110,7 @@ func (r *runCommand) settleOptions(ctx context.Context, args []string) (_ []stri
 	if err != nil {
 		return nil, err
 	}
-	r.stored = runs.Options{}
+	r.stored = r.granted
 	if r.resume {
 		if args, err = r.recall(ctx, root, args); err != nil {
 			return nil, err

@@ -83,6 +83,10 @@ func (u *upCommand) run(ctx context.Context) error {
 	}
 	a := u.app
 	served := slices.DeleteFunc(slices.Clone(members), func(r team.Member) bool { return r.Runner == config.RunnerExternal })
+	launcher, err := u.newLauncher(&u.options)
+	if err != nil {
+		return err
+	}
 	var server *web.Server
 	u.options.ConsoleOpen = func() bool { return server != nil && server.Watched() }
 	w, err := u.newWorker(ctx, served, u.options)
@@ -108,7 +112,7 @@ func (u *upCommand) run(ctx context.Context) error {
 		tasks := []group.Task{w.approver, log, u.conn.Links.KeepShared, u.conn.Threads.SettleWhenClosed}
 		// The token would let an agent act as the user.
 		if !u.noWeb && a.Grant == "" {
-			if server, err = u.openConsole(u.listen, ops.Console{Served: members, Specs: u.flags.Agents}); err != nil {
+			if server, err = u.openConsole(u.listen, ops.Console{Served: members, Specs: u.flags.Agents, Launcher: launcher}); err != nil {
 				return err
 			}
 			defer server.Close()

@@ -17,11 +17,16 @@ import (
 // A Console is the command behind a web console, which takes the turns of what is started there.
 type Console struct {
 	Threads *Threads
+	Plans   *Plans
+	// Launcher starts the runs that hold its plans.
+	Launcher Launcher
 	// Served takes turns in any thread, and Specs is the same team as -a gave it.
 	Served team.Team
 	Specs  []string
 	// Held is the id of the thread that `rota run --web` runs. Worker is the id of that run's worker.
 	Held, Worker string
+	// HeldPlan is the id of the plan that such a run holds instead.
+	HeldPlan string
 }
 
 // AvailableAgents lists what [Console.New] accepts, apart from further externals and guests.

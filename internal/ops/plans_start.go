@@ -273,13 +273,7 @@ func (p *Plans) FindResumable(ctx context.Context, name string) (Resumable, erro
 	if err != nil {
 		return Resumable{}, err
 	}
-	project := p.client.Threads.Project()
-	thread := &threads.State{Projects: []threads.Project{project}}
-	for _, agent := range state.Team.Agents {
-		agent.Project = project.ID
-		thread.Members = append(thread.Members, threads.Member{Agent: agent})
-	}
-	members, err := p.planner.TeamOf(thread, project.ID)
+	members, err := p.planner.TeamOfAgents(state.Team.Agents)
 	root, rootErr := p.client.Root(ctx, state.ID)
 	isDone := state.Undone == 0 && root.State.Status == threads.Resolved
 	return Resumable{ID: state.ID, Single: state.Single, IsDone: isDone, Team: members, state: state}, cmp.Or(err, rootErr)

@@ -188,6 +188,16 @@ func (p *Planner) TeamOf(thread *threads.State, project string) (Team, error) {
 	return team, nil
 }
 
+// TeamOfAgents is [Planner.TeamOf] for a plan, whose agents are all of this project.
+func (p *Planner) TeamOfAgents(agents []threads.Agent) (Team, error) {
+	thread := &threads.State{Projects: []threads.Project{{}}}
+	for _, agent := range agents {
+		agent.Project = ""
+		thread.Members = append(thread.Members, threads.Member{Agent: agent})
+	}
+	return p.TeamOf(thread, "")
+}
+
 // errOption blames one option of a request, which each front spells in its own way.
 func errOption(name, format string, args ...any) error {
 	return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.FixOption, Name: name}, format, args...)

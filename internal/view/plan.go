@@ -171,6 +171,13 @@ func PlanOf(state *plans.State, family map[string]threads.Record) Plan {
 	return p
 }
 
+// CanGoOn reports whether resuming the plan would lead to work. isEased is set if that adds rounds, or accepts changed tests.
+func (p Plan) CanGoOn(isEased bool) bool {
+	return slices.ContainsFunc(p.Tasks, func(t Task) bool {
+		return t.Status == plans.Waiting || t.Status == plans.Landing || (isEased && t.RanOut)
+	})
+}
+
 // TaskOf describes a task as far as that needs nothing of the others, or of its threads.
 func TaskOf(t plans.Task) Task {
 	task := Task{

@@ -1,9 +1,12 @@
 package web
 
 import (
+	"cmp"
 	"crypto/rand"
 	"net/http"
 	"strings"
+
+	"github.com/rota-agents/rota/internal/ops"
 )
 
 // A browser sends a cookie to every port of a host, so the console sets none. It keeps the token in its origin's
@@ -46,14 +49,21 @@ type admission struct {
 	Start string `json:"start"`
 }
 
-func (s *Server) admit(w http.ResponseWriter, _ *http.Request) error {
-	start := "/"
-	if s.held != "" {
-		start = "/threads/" + s.held
+// startPage is that of what the console's run holds, or "".
+func startPage(console ops.Console) string {
+	switch {
+	case console.HeldPlan != "":
+		return "/plans/" + console.HeldPlan
+	case console.Held != "":
+		return "/threads/" + console.Held
 	}
+	return ""
+}
+
+func (s *Server) admit(w http.ResponseWriter, _ *http.Request) error {
 	select {
 	case s.entered <- struct{}{}:
 	default:
 	}
-	return reply(w, http.StatusOK, admission{Token: s.token, Start: start})
+	return reply(w, http.StatusOK, admission{Token: s.token, Start: cmp.Or(s.start, "/")})
 }

@@ -1,13 +1,32 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"strings"
+	"time"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/ops"
+	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/threads"
 )
+
+func (c *console) addPlanRoutes(routes *router) {
+	routes.add("GET /api/plans", reading(c.listPlans))
+	routes.add("GET /api/plans/{id}", reading(c.plan))
+	routes.add("POST /api/plans/{id}/pause", steering(c.pausePlan))
+	routes.add("POST /api/plans/{id}/stop", steering(c.stopPlan))
+	routes.add("POST /api/plans/{id}/resume", steering(c.resumePlan))
+	routes.add("POST /api/plans/{id}/tasks", steering(c.addTask))
+	routes.add("GET /api/plans/{id}/tasks/{task}", reading(c.task))
+	routes.add("POST /api/plans/{id}/tasks/{task}/retry", changing(c.retryTask))
+	routes.add("POST /api/plans/{id}/tasks/{task}/skip", changing(c.skipTask))
+	routes.add("GET /api/report", reading(c.report))
+}
 
 type planList struct {
 	Plans []view.PlanSummary `json:"plans"`
@@ -30,14 +49,73 @@ func (c *console) stopPlan(ctx context.Context, plan string, _ struct{}) (view.P
 	return c.Plans.Stop(ctx, ops.PlanRequest{Plan: plan, As: names.User})
 }
 
+// planLimitsForm has what both a new plan and a resumed one take.
+type planLimitsForm struct {
+	limitsForm
+	Parallel         *int   `json:"parallel"`
+	WaitForQuota     string `json:"wait_for_quota"`
+	RetryFor         string `json:"retry_for"`
+	AllowTestChanges bool   `json:"allow_test_changes"`
+}
+
+func (f planLimitsForm) planLimits() (limits threads.Limits, parallel int, err error) {
+	if limits, err = f.limits(); err != nil {
+		return limits, 0, err
+	}
+	if f.Parallel != nil {
+		if parallel = *f.Parallel; parallel < 1 || parallel > plans.MaxParallel {
+			return limits, 0, bus.ErrInvalid.With("between 1 and %d tasks can run at once", plans.MaxParallel)
+		}
+	}
+	if limits.WaitForQuota, err = waitingTime("a quota", f.WaitForQuota); err != nil {
+		return limits, 0, err
+	}
+	limits.RetryFor, err = waitingTime("an outage to end", f.RetryFor)
+	return limits, parallel, err
+}
+
+// waitingTime reads how long to wait for something. Zero takes back a stored time, or that of the settings.
+func waitingTime(what, text string) (time.Duration, error) {
+	if text == "" {
+		return 0, nil
+	}
+	period, err := time.ParseDuration(strings.ToLower(strings.TrimSpace(text)))
+	if err != nil || period < 0 {
+		return 0, bus.ErrInvalid.With("the time to wait for %s needs a unit, such as 30m or 8h, or is 0 for no waiting", what)
+	}
+	return cmp.Or(period, threads.Never), nil
+}
+
+func (c *console) resumePlan(ctx context.Context, plan string, f planLimitsForm) (view.Plan, error) {
+	add, parallel, err := f.planLimits()
+	if err != nil {
+		return view.Plan{}, err
+	}
+	return c.Console.ResumePlan(ctx, ops.Continuation{ID: plan, Add: add, Parallel: parallel, AllowTestChanges: f.AllowTestChanges})
+}
+
+// followUpForm says whether a change to a task also resumes a plan that is not running.
+type followUpForm struct {
+	Resume bool `json:"resume"`
+}
+
+func (c *console) followUp(ctx context.Context, f followUpForm, task ops.TaskResult, err error) (ops.SteeredTask, error) {
+	if err != nil {
+		return ops.SteeredTask{}, err
+	}
+	return c.Console.FollowUp(ctx, task, f.Resume)
+}
+
 type addTaskForm struct {
+	followUpForm
 	ID    string   `json:"id"`
 	Text  string   `json:"text"`
 	Needs []string `json:"needs"`
 }
 
-func (c *console) addTask(ctx context.Context, plan string, f addTaskForm) (ops.TaskResult, error) {
-	return c.Plans.Add(ctx, ops.AddRequest{Plan: plan, As: names.User, ID: f.ID, Text: f.Text, Needs: f.Needs})
+func (c *console) addTask(ctx context.Context, plan string, f addTaskForm) (ops.SteeredTask, error) {
+	task, err := c.Plans.Add(ctx, ops.AddRequest{Plan: plan, As: names.User, ID: f.ID, Text: f.Text, Needs: f.Needs})
+	return c.followUp(ctx, f.followUpForm, task, err)
 }
 
 // taskIn names the task in a request's path.
@@ -50,15 +128,18 @@ func (c *console) task(r *http.Request) (ops.TaskResult, error) {
 }
 
 type retryForm struct {
+	followUpForm
 	Text string `json:"text"`
 }
 
-func (c *console) retryTask(r *http.Request, f retryForm) (ops.TaskResult, error) {
+func (c *console) retryTask(r *http.Request, f retryForm) (ops.SteeredTask, error) {
 	request := taskIn(r)
 	request.Note = f.Text
-	return c.Plans.Retry(r.Context(), request)
+	task, err := c.Plans.Retry(r.Context(), request)
+	return c.followUp(r.Context(), f.followUpForm, task, err)
 }
 
-func (c *console) skipTask(r *http.Request, _ struct{}) (ops.TaskResult, error) {
-	return c.Plans.Skip(r.Context(), taskIn(r))
+func (c *console) skipTask(r *http.Request, f followUpForm) (ops.SteeredTask, error) {
+	task, err := c.Plans.Skip(r.Context(), taskIn(r))
+	return c.followUp(r.Context(), f, task, err)
 }

@@ -42,8 +42,8 @@ type Server struct {
 	// entered gets a value when a browser has been admitted.
 	entered chan struct{}
 	tabs    *tabs
-	// held is the thread that the address leads to, if any.
-	held string
+	// start is the page that the address leads to, unless that is the first.
+	start string
 }
 
 // Listen binds the address. One that is malformed, not loopback, or taken is [bus.ErrInvalid].
@@ -75,7 +75,7 @@ func newServer(listener net.Listener, opts Options) *Server {
 	routes.alias("POST "+entrancePath, s.admit)
 	if opts.Project != nil {
 		pages.addTo(routes)
-		s.held = opts.Project.Console.Held
+		s.start = startPage(opts.Project.Console)
 	}
 	return s
 }

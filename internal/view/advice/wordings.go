@@ -151,7 +151,7 @@ var wordings = map[nextstep.Kind]wording{
 	},
 	nextstep.ResumePlan: {
 		commandLine: "{problem}: `rota plan run --resume {thread}` continues the plan",
-		http:        "{problem}: resume plan {thread} on the command line",
+		http:        "{problem}: POST /api/plans/{thread}/resume continues the plan",
 		tool:        "{problem}: ask the user to resume the plan",
 	},
 	nextstep.PausePlan: {
