@@ -168,7 +168,12 @@ func (r *runCommand) obey(ctx context.Context) error {
 	if c.IsPlan {
 		return r.live(ctx, []string{c.ID}, r.workOnPlan)
 	}
-	return r.live(ctx, []string{c.ID}, func(ctx context.Context, args []string) error { return r.carryOnWith(ctx, args, c.Message) })
+	message := func(as string) (task, error) {
+		t := task{words: c.Message, fromStdin: true}
+		err := r.parseMessage(ctx, &t, as)
+		return t, err
+	}
+	return r.live(ctx, []string{c.ID}, func(ctx context.Context, args []string) error { return r.carryOnWith(ctx, args, message) })
 }
 
 func (r *runCommand) startOrdered(ctx context.Context, o order) error {

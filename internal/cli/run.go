@@ -202,11 +202,13 @@ func (r *runCommand) carryOn(ctx context.Context, args []string) error {
 	if !r.onlyAddsLimits() || len(args) > 2 {
 		return bus.ErrInvalid.With("a resumed thread keeps its members, policy and goals (`rota thread fork` can change them): write rota run --resume [THREAD [TEXT]], with any limits to add")
 	}
-	return r.carryOnWith(ctx, args, strings.Join(args[min(1, len(args)):], ""))
+	return r.carryOnWith(ctx, args, func(as string) (task, error) {
+		return r.textTask(ctx, strings.Join(args[min(1, len(args)):], ""), as)
+	})
 }
 
-// carryOnWith resumes the thread that the first argument names, if there is one. A text is a turn of the user's.
-func (r *runCommand) carryOnWith(ctx context.Context, args []string, text string) error {
+// carryOnWith resumes the thread that the first argument names, if there is one. message returns the user's turn, which may be empty.
+func (r *runCommand) carryOnWith(ctx context.Context, args []string, message func(as string) (task, error)) error {
 	as, err := r.runAuthor()
 	if err != nil {
 		return err
@@ -215,7 +217,7 @@ func (r *runCommand) carryOnWith(ctx context.Context, args []string, text string
 	if err != nil {
 		return err
 	}
-	more, err := r.textTask(ctx, text, as)
+	more, err := message(as)
 	if err != nil {
 		return err
 	}

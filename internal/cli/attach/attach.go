@@ -31,7 +31,7 @@ type Options struct {
 	// Select is the head of the thread, or of the plan's root, to begin with. If it is zero, the view chooses.
 	Select threads.Record
 	// Continue starts a detached run that carries on with a thread or a plan.
-	Continue func(context.Context, Continuation) error
+	Continue func(context.Context, ops.Continuation) error
 	// Commands spell the commands that a page suggests for the thread or the plan with an id.
 	Commands func(id string, isPlan bool) render.PlanCommands
 	// Warnings are shown in the view, since stderr is behind it.
@@ -40,16 +40,6 @@ type Options struct {
 	TellLate func(string)
 
 	In, Out *os.File
-}
-
-// A Continuation is a thread or a plan that is to go on, with its stored options.
-type Continuation struct {
-	ID     string
-	IsPlan bool
-	// AddsRound gives a thread one more round.
-	AddsRound bool
-	// Message, if set, is the thread's next turn.
-	Message string
 }
 
 // undoModes switches off what Bubble Tea switches on. It is needed only after a crash.

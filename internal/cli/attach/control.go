@@ -113,8 +113,11 @@ func (m *model) retry() { m.act(action{do: m.retrying(m.list.selected(), "")}) }
 func (m *model) retrying(e *view.Entry, message string) func(context.Context) (string, error) {
 	if !isOfPlan(e) {
 		return func(ctx context.Context) (string, error) {
-			err := m.Continue(ctx, Continuation{ID: e.ID, AddsRound: view.LacksRounds(e.Head), Message: message})
-			return "Thread " + e.ID + " goes on, detached.", err
+			run := ops.Continuation{ID: e.ID, Message: message}
+			if view.LacksRounds(e.Head) {
+				run.Add.Rounds = 1
+			}
+			return "Thread " + e.ID + " goes on, detached.", m.Continue(ctx, run)
 		}
 	}
 	var tasks []string
@@ -149,5 +152,5 @@ func (m *model) retryInPlan(ctx context.Context, plan view.PlanSummary, tasks []
 	if plan.Status == view.PlanRunning {
 		return told, nil
 	}
-	return told + "Plan " + plan.ID + " goes on, detached.", m.Continue(ctx, Continuation{ID: plan.ID, IsPlan: true})
+	return told + "Plan " + plan.ID + " goes on, detached.", m.Continue(ctx, ops.Continuation{ID: plan.ID, IsPlan: true})
 }
