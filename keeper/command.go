@@ -64,9 +64,9 @@ type Command struct {
 	Tags []string
 	// Text is the rest of the message. For link it is the document.
 	Text string
-	// Tentative marks a read in the midst of prose. Unless such notes exist, it is just prose.
+	// Tentative marks a read in the midst of prose. Unless such notes exist, it is just prose. See also [ParseLink].
 	Tentative bool
-	// Phrasing says whether a save or an append may be just prose.
+	// Phrasing says whether to ask before a save, an append or a delete.
 	Phrasing Phrasing
 	// Another is the verb of a second command in brackets, which this one does not carry out.
 	Another Verb
@@ -106,6 +106,22 @@ func ParseCommand(message string) (Command, bool) {
 	command := m.command(best)
 	command.Another = another
 	return command, true
+}
+
+// ParseLink reads a message of one line as a link whose document does not look like a path, such as Makefile or
+// a name with a space. [ParseCommand] finds no command in it. Unless that document exists, it is just prose.
+func ParseLink(message string) (Command, bool) {
+	m := newTyped(strings.TrimPrefix(message, "\ufeff"))
+	end := m.first + len(VerbLink)
+	if end > m.last || !strings.EqualFold(m.prose[m.first:end], string(VerbLink)) {
+		return Command{}, false
+	}
+	p := m.phraseAt(m.first, end)
+	document := m.document(p)
+	if len(p.tags) == 0 || isNumber(p.tags[0]) || document == "" || strings.Contains(document, "\n") {
+		return Command{}, false
+	}
+	return Command{Verb: VerbLink, Tags: p.tags, Text: document, Tentative: true}, true
 }
 
 // typed is a message as the user typed it, in text, and with its code masked, in prose.

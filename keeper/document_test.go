@@ -35,7 +35,7 @@ func TestDocumentIsWrittenByTheModel(t *testing.T) {
 		}
 	}
 	equal(t, n.get("db").Content, "# SQLite")
-	equal(t, n.save("db", "reviewed").Type, keeper.Doc)
+	equal(t, n.save("db", "# SQLite, reviewed").Type, keeper.Doc)
 }
 
 func TestTheModelSeesBothEndsOfALongConversationAndNoKeys(t *testing.T) {

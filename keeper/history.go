@@ -2,6 +2,8 @@ package keeper
 
 import (
 	"context"
+	"iter"
+	"math"
 	"slices"
 	"time"
 
@@ -11,7 +13,7 @@ import (
 
 // Restore brings back the text that a tag had at a revision. A revision of zero means the latest
 // text that differs from the present one. A note that is gone gets its links back too. What a
-// restore replaces stays in the history.
+// restore replaces stays in the history. The revision may be any of the note's [Store.Lineage].
 func (s *Store) Restore(ctx context.Context, tag string, revision uint64) (Note, error) {
 	return s.change(ctx, tag, func(latest Change, next *Change) error {
 		earlier, err := s.textToRestore(ctx, latest, revision)
@@ -20,6 +22,7 @@ func (s *Store) Restore(ctx context.Context, tag string, revision uint64) (Note,
 		}
 		if !latest.Exists() {
 			next.Note.Meta = earlier.Meta
+			next.Note.Tag = latest.Note.Tag
 		}
 		next.Action = Restore
 		next.Note.Type = earlier.Type
@@ -34,14 +37,14 @@ func (s *Store) textToRestore(ctx context.Context, latest Change, revision uint6
 		return Note{}, errNoNote(tag)
 	}
 	var found Note
-	for change, err := range s.History(ctx, tag) {
+	for change, err := range s.Lineage(ctx, tag) {
 		if err != nil {
 			return Note{}, err
 		}
 		if change.Exists() && change.Note.Revision == revision {
 			return change.Note, nil
 		}
-		if change.Exists() && change.Note.Content != latest.Note.Content {
+		if change.Exists() && change.Note.Content != latest.Note.Content && change.Note.Revision > found.Revision {
 			found = change.Note
 		}
 	}
@@ -51,13 +54,47 @@ func (s *Store) textToRestore(ctx context.Context, latest Change, revision uint6
 		return Note{}, bus.ErrNotFound.Advising(history, "#%s has no text at revision %d", tag, revision)
 	case found.Revision != 0:
 		return found, nil
-	case latest.Action == Move:
-		history.Name = latest.Other
-		return Note{}, bus.ErrNotFound.Advising(history, "#%s has had no other text since it was moved from #%s", tag, latest.Other)
 	case !latest.Exists():
-		return Note{}, bus.ErrNotFound.With("#%s cannot be restored: its history has been pruned", tag)
+		return Note{}, errPruned(tag)
 	}
 	return Note{}, bus.ErrNotFound.With("#%s has had no other text", tag)
+}
+
+func errPruned(tag string) error {
+	return bus.ErrNotFound.With("#%s cannot be restored: its history has been pruned", tag)
+}
+
+// Lineage is [Store.History] for one tag, with what its notes went through under earlier tags put before each move.
+func (s *Store) Lineage(ctx context.Context, tag string) iter.Seq2[Change, error] {
+	return func(yield func(Change, error) bool) {
+		s.traceBack(ctx, tag, math.MaxUint64, map[uint64]bool{}, yield)
+	}
+}
+
+// traceBack yields the lineage before a revision, and reports whether to go on. A note may have had one tag
+// twice, so seen has the revisions that are dealt with.
+func (s *Store) traceBack(ctx context.Context, tag string, before uint64, seen map[uint64]bool, yield func(Change, error) bool) bool {
+	for change, err := range s.History(ctx, tag) {
+		if err != nil {
+			yield(Change{}, err)
+			return false
+		}
+		revision := change.Note.Revision
+		if revision >= before {
+			break
+		}
+		if seen[revision] {
+			continue
+		}
+		seen[revision] = true
+		if change.Action == Move && !s.traceBack(ctx, change.Other, revision, seen, yield) {
+			return false
+		}
+		if !yield(change, nil) {
+			return false
+		}
+	}
+	return true
 }
 
 // Prunable returns the last change of each tag whose note was deleted before a time, and that still

@@ -7,13 +7,13 @@ import (
 	"unicode"
 )
 
-// Phrasing says how surely a save or an append is meant as a command.
+// Phrasing says how surely a save, an append or a delete is meant as a command.
 type Phrasing int
 
 const (
-	// Sure is a command in brackets, and any other than save and append.
+	// Sure is a command in brackets, and any other than save, append and delete.
 	Sure Phrasing = iota
-	// AtEdge starts or ends its message. It is a command, but ask before it replaces a note.
+	// AtEdge starts or ends its message. It is a command, but ask before it replaces or deletes a note.
 	AtEdge
 	// InQuestion starts or ends a message that is a question. Ask before it changes a note.
 	InQuestion
@@ -23,6 +23,8 @@ const (
 
 func (m typed) phrasing(p phrase) Phrasing {
 	switch {
+	case p.verb == VerbDelete && p.rank != inBrackets:
+		return AtEdge
 	case !p.saves() || p.rank == inBrackets:
 		return Sure
 	case p.rank == amidProse:

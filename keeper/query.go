@@ -82,14 +82,15 @@ func (s *Store) Catalog(ctx context.Context) ([]Note, error) {
 // A Match is a note that a search found.
 type Match struct {
 	Note
-	// In is "tag" or "content", and empty for the empty query.
+	// In is "tag" if the tag has every word, or else "content". It is empty for the empty query.
 	In string
 }
 
-// Search returns the notes whose tag or text holds query in any letter case, in the order of
-// [Store.List]. The first call reads every note; later ones read only what has changed.
+// Search returns the notes that have each word of query in their tag or text, in any letter case, in the order of
+// [Store.List]. Words in double quotes must stand together.
+// The first call reads every note; later ones read only what has changed.
 func (s *Store) Search(ctx context.Context, query string) ([]Match, error) {
-	query = strings.ToLower(strings.TrimSpace(query))
+	terms := termsOf(query)
 	var matches []Match
 	err := s.index.each(ctx, s, func(n *indexed) error {
 		if n.lacksText {
@@ -99,16 +100,11 @@ func (s *Store) Search(ctx context.Context, query string) ([]Match, error) {
 			}
 			n = &indexed{Note: latest.Note, folded: strings.ToLower(latest.Note.Content)}
 		}
-		match := Match{Note: n.Note}
-		switch {
-		case query == "":
-		case strings.Contains(n.Tag, cmp.Or(strings.TrimPrefix(query, "#"), query)):
-			match.In = "tag"
-		case strings.Contains(n.folded, query):
-			match.In = "content"
-		default:
+		place, found := terms.find(n.Tag, n.folded)
+		if !found {
 			return nil
 		}
+		match := Match{Note: n.Note, In: place}
 		match.Links = slices.Clone(match.Links)
 		matches = append(matches, match)
 		return nil

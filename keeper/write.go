@@ -11,9 +11,12 @@ import (
 	"github.com/rota-agents/rota/bus"
 )
 
-// Save creates a note, or replaces its text. It keeps its type and links.
+// Save creates a note, or replaces its text. It keeps its links. A [Doc] stays one if the text is an edit of it.
 func (s *Store) Save(ctx context.Context, tag, content string) (Note, error) {
-	return s.write(ctx, tag, content, Save, func(Change, *Note) error { return nil })
+	return s.write(ctx, tag, content, Save, func(latest Change, note *Note) error {
+		note.retype(latest.Note)
+		return nil
+	})
 }
 
 // Append adds text to the end of a note, which it creates if need be.
@@ -33,18 +36,26 @@ func (s *Store) Update(ctx context.Context, tag, content string, revision uint64
 	if revision == 0 {
 		action = Save
 	}
-	return s.write(ctx, tag, content, action, func(latest Change, _ *Note) error { return checkRevision(latest, revision) })
+	return s.write(ctx, tag, content, action, func(latest Change, note *Note) error {
+		note.retype(latest.Note)
+		return checkRevision(latest, revision)
+	})
 }
 
 func checkRevision(latest Change, revision uint64) error {
 	if (latest.Exists() && latest.Note.Revision == revision) || (!latest.Exists() && revision == 0) {
 		return nil
 	}
-	how := cmp.Or(string(latest.Action), "there is no such note")
-	if latest.By.Name != "" {
-		how += " by " + latest.By.Name
+	return ErrStale.With("#%s has changed since it was read (%s): read it again, and redo the edit", latest.Note.Tag, latest.summary())
+}
+
+// summary says what a change did, and who made it.
+func (c *Change) summary() string {
+	how := cmp.Or(string(c.Action), "there is no such note")
+	if c.By.Name != "" {
+		how += " by " + c.By.Name
 	}
-	return ErrStale.With("#%s has changed since it was read (%s): read it again, and redo the edit", latest.Note.Tag, how)
+	return how
 }
 
 // Adopt stores a note from elsewhere with its own type, links and dates, and reports whether it
@@ -89,14 +100,21 @@ func (s *Store) write(ctx context.Context, tag, content string, action Action, a
 
 // Delete removes a note, and leaves those below it. Its history stays, for [Store.Restore].
 func (s *Store) Delete(ctx context.Context, tag string) error {
-	_, err := s.change(ctx, tag, func(latest Change, next *Change) error {
+	_, _, err := s.Remove(ctx, tag)
+	return err
+}
+
+// Remove is [Store.Delete]. It also returns the note as it was, and the revision to give to [Store.Undo].
+func (s *Store) Remove(ctx context.Context, tag string) (last Note, revision uint64, err error) {
+	gone, err := s.change(ctx, tag, func(latest Change, next *Change) error {
 		next.Action = Delete
+		last = latest.Note
 		if !latest.Exists() {
 			return errNoNote(latest.Note.Tag)
 		}
 		return nil
 	})
-	return err
+	return last, gone.Revision, err
 }
 
 const (

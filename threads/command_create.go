@@ -66,6 +66,8 @@ type Spec struct {
 	Isolate bool `json:"isolate,omitempty"`
 	// Solo makes one agent's session, which [Client.Prompt] continues. It needs a Worker.
 	Solo bool `json:"solo,omitempty"`
+	// WriteUp becomes that of the [State]. It is exported for rota's own packages only.
+	WriteUp bool `json:"write_up,omitempty"`
 	// Plan and Task become those of the [State]. They are exported for rota's own packages only.
 	Plan bool  `json:"plan,omitempty"`
 	Task *Task `json:"task,omitempty"`
@@ -96,7 +98,7 @@ func (cmd createCommand) apply(c *change) error {
 	}
 	c.State = State{
 		ID: cmd.Thread, Root: cmd.Thread, Subject: cmd.Subject, File: cmd.File, Projects: cmd.Projects,
-		Policy: cmd.policy(), Status: Open, Solo: cmd.Solo, Plan: cmd.Plan,
+		Policy: cmd.policy(), Status: Open, Solo: cmd.Solo, WriteUp: cmd.Solo && cmd.WriteUp, Plan: cmd.Plan,
 	}
 	if err := cmd.authorize(c); err != nil {
 		return err

@@ -255,6 +255,8 @@ type State struct {
 	Solo   bool  `json:"solo,omitempty"`
 	Erased bool  `json:"erased,omitempty"`
 	Fork   *Fork `json:"fork,omitempty"`
+	// WriteUp marks a session that writes up another conversation, and so is never taken for the latest one.
+	WriteUp bool `json:"write_up,omitempty"`
 	// Plan marks the root of a plan's threads, which takes no turns. Task is set for the thread of one of its tasks.
 	Plan bool  `json:"plan,omitempty"`
 	Task *Task `json:"task,omitempty"`

@@ -18,6 +18,7 @@ func TestAPersonIsAskedBeforeProseChangesANote(t *testing.T) {
 		{text: "how do I save #design to disk?", question: "Replace the note #design with “how do I to disk?”?", keys: "\n", note: "REST"},
 		{text: "never sent save #design", question: "Replace the note", keys: "\x03", note: "REST", code: 130},
 		{text: "gRPC save #design", question: "Replace the note #design with “gRPC”?", keys: "y\n", note: "gRPC"},
+		{text: "delete #design", question: "Delete the note #design?", keys: "\n", note: "gRPC"},
 		{text: "doc #design", question: "with the write-up?", keys: "n\n", note: "gRPC"},
 		{text: "doc #design", question: "with the write-up?", keys: "y\n", note: "The write-up"},
 	} {

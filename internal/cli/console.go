@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/rota-agents/rota/internal/base/grace"
@@ -18,13 +20,22 @@ func (c *cli) openConsole(listen string, console ops.Console) (*web.Server, erro
 	console.Plans = c.conn.Plans
 	return web.Listen(web.Options{
 		Listen: listen, Notes: c.conn.Notes, Project: &web.Project{App: c.app, Connection: c.conn, Console: console},
-		Model: func(_ context.Context, agent string) (keeper.Model, error) {
-			if _, configured := c.app.Config.Configured(agent); !configured {
-				agent = ""
-			}
-			return c.app.Planner.Writer(team.AgentFlags{Agent: agent}, nil)
+		Model: func(_ context.Context, agent, tag string) (keeper.Model, error) {
+			writer, err := c.writerNamed(agent, console.Served)
+			return c.conn.WriteUps.Writing(writer, tag).Model, err
 		},
 	})
+}
+
+// writerNamed returns the agent that is served or configured under a name, or else the default one.
+func (c *cli) writerNamed(name string, served team.Team) (*team.Writer, error) {
+	if i := slices.Index(served.Names(), strings.ToLower(name)); i >= 0 {
+		return c.app.Planner.WriterLike(served[i].Agent)
+	}
+	if _, configured := c.app.Config.Configured(name); !configured {
+		name = ""
+	}
+	return c.app.Planner.Writer(team.AgentFlags{Agent: name}, nil)
 }
 
 // A holding serves a thread from a record until it is no longer open.

@@ -284,6 +284,21 @@ var operations = []struct {
 		wantSaid: "no other text", wantStored: untouched + oneNote, wantRefusal: true,
 	},
 	{
+		name: "undo a change that another has followed",
+		cli:  "keeper undo style 9999", http: `POST /api/notes/undo {"tag": "style", "revision": 9999}`,
+		wantSaid: "nothing was undone", wantStored: untouched + oneNote, wantRefusal: true,
+	},
+	{
+		name: "list deleted notes",
+		cli:  "keeper list --deleted --json", http: "GET /api/notes/deleted",
+		wantSaid: "[]", wantStored: untouched + oneNote,
+	},
+	{
+		name: "link to a file that is not there",
+		cli:  "keeper link style gone.md", http: `POST /api/notes/link {"tag": "style", "document": "gone.md"}`,
+		wantSaid: "there is no file", wantStored: untouched + oneNote, wantRefusal: true,
+	},
+	{
 		name: "delete a note",
 		cli:  "keeper delete style", http: "DELETE /api/keeper/style",
 		wantStored: untouched,

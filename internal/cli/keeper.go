@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,7 +23,7 @@ func (c *cli) keeperCommand() *cobra.Command {
 	cmd := defaultingTo(list, commandGroup("keeper", "Keep tagged notes for you and the agents",
 		c.textCommand("save", "Store a text under a tag, in place of what was there", "Saved to", (*ops.Notes).Save),
 		c.textCommand("append", "Add a text to a note, or start it", "Appended to", (*ops.Notes).Append),
-		c.keeperUpdateCommand(), c.keeperDocCommand(), c.keeperRestoreCommand(),
+		c.keeperUpdateCommand(), c.keeperDocCommand(), c.keeperRestoreCommand(), c.keeperUndoCommand(),
 		c.keeperViewCommand(), c.keeperReadCommand(), list, c.keeperTreeCommand(), c.keeperSearchCommand(), c.keeperLogCommand(),
 		c.noteCommand("link TAG DOCUMENT", "Relate a note to a document", "design docs/plan.md", 2, 2, c.calling((*ops.Notes).Link, "Linked")),
 		c.noteCommand("unlink TAG DOCUMENT", "Remove a note's link to a document", "design docs/plan.md", 2, 2, c.calling((*ops.Notes).Unlink, "Unlinked")),
@@ -186,6 +187,17 @@ func (c *cli) keeperRestoreCommand() *cobra.Command {
 		})
 	addCount(cmd, &revision, "revision", "the revision to bring back, as rota keeper log shows it (default: the text before the last change)")
 	return cmd
+}
+
+func (c *cli) keeperUndoCommand() *cobra.Command {
+	return c.noteCommand("undo TAG REVISION", "Take back one change to a note, unless another has followed", "design/api 12", 2, 2,
+		func(ctx context.Context, r ops.NoteRequest, _ []string) (note keeper.Note, _ string, err error) {
+			if r.Revision, err = strconv.ParseUint(r.Text, 10, 64); err != nil {
+				return note, "", bus.ErrInvalid.With("the revision must be a number, as `rota keeper log` shows it, not %.40q", r.Text)
+			}
+			note, err = c.conn.Notes.Undo(ctx, r)
+			return note, "Undid the change to", err
+		})
 }
 
 func (c *cli) keeperMoveCommand() *cobra.Command {

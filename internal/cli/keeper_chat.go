@@ -2,14 +2,13 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/ops"
-	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
-	"github.com/rota-agents/rota/threads"
 )
 
 // parseMessage finds the Keeper command in a task, if the user typed it. What came through a pipe has none.
@@ -24,7 +23,7 @@ func (c *cli) parseMessage(ctx context.Context, t *task, as string) (err error) 
 	if t.message, err = c.settleDoubt(ctx, t.message); err != nil {
 		return err
 	}
-	c.warnOfMissingTags(t.message.MissingTags)
+	c.warnIfAny(t.message.Warning)
 	if t.message.ForKeeper() && strings.TrimSpace(t.piped) != "" {
 		c.screen.Warn("the piped input is not used, because nothing goes to an agent")
 	}
@@ -48,9 +47,9 @@ func (c *cli) settleDoubt(ctx context.Context, message ops.Message) (ops.Message
 	return message, err
 }
 
-func (c *cli) warnOfMissingTags(tags []string) {
-	if len(tags) > 0 {
-		c.screen.Warn("no memories found under " + ops.Hashtags(tags))
+func (c *cli) warnIfAny(warning string) {
+	if warning != "" {
+		c.screen.Warn(warning)
 	}
 }
 
@@ -63,25 +62,27 @@ func (t task) outgoing() ops.Message {
 
 // saveNote carries out the part that Keeper has in a prompt.
 func (c *cli) saveNote(ctx context.Context, t task) error {
-	confirmation, err := t.message.Apply(ctx)
-	if confirmation != "" {
-		c.screen.Notef("%s", confirmation)
+	applied, err := t.message.Apply(ctx)
+	if applied.Confirmation != "" {
+		c.screen.Notef("%s", applied.Confirmation)
 	}
+	c.tellHowToUndo(applied.Undo)
 	return err
 }
 
-// A docSource says what `doc` writes up, and who does.
-type docSource func(context.Context) (threads.Record, keeper.Model, error)
+func (c *cli) tellHowToUndo(undo *view.NoteUndo) {
+	if undo != nil {
+		c.screen.Notef("To bring back what #%s had: %s", undo.Tag, c.commandLine("keeper", "undo", undo.Tag, fmt.Sprint(undo.Revision)))
+	}
+}
 
-// threadSource has the default agent write up a thread, or with no name the latest conversation.
+// A docSource says what `doc` writes up, and who does.
+type docSource func(context.Context) (ops.WriteUpPlan, error)
+
+// threadSource has a thread written up by its own agent, or with no name the latest conversation.
 func (c *cli) threadSource(name string) docSource {
-	return func(ctx context.Context) (threads.Record, keeper.Model, error) {
-		head, err := c.findConversation(ctx, name, "")
-		if err != nil {
-			return head, nil, err
-		}
-		model, err := c.app.Planner.Writer(team.AgentFlags{}, nil)
-		return head, model, err
+	return func(ctx context.Context) (ops.WriteUpPlan, error) {
+		return c.planWriteUp(ctx, ops.WriteUpSource{Thread: name})
 	}
 }
 
@@ -103,17 +104,24 @@ func (c *cli) runKeeperCommand(ctx context.Context, message ops.Message, source 
 		_, did, err := c.editNote(ctx, notes, request)
 		return did + " #" + request.Tag + ".", err
 	case keeper.VerbDoc:
-		head, model, err := source(ctx)
+		plan, err := source(ctx)
 		if err != nil {
 			return "", err
 		}
-		_, did, err := c.document(ctx, notes, head, ops.DocumentRequest{By: request.By, Tag: request.Tag, Model: model})
+		_, did, err := c.document(ctx, notes, plan, ops.DocumentRequest{By: request.By, Tag: request.Tag})
 		return did + " #" + request.Tag + ".", err
 	}
 	if message.Redacts() {
 		c.screen.Warn(keyWarning)
 	}
-	return message.Apply(ctx)
+	if message.Question != "" {
+		if reply, err := c.askYesOrNo(ctx, message.Question); reply == answeredNo {
+			return "No change to #" + request.Tag + ".", err
+		}
+	}
+	applied, err := message.Apply(ctx)
+	c.tellHowToUndo(applied.Undo)
+	return applied.Confirmation, err
 }
 
 // runAndPrint is runKeeperCommand for a command that then ends.

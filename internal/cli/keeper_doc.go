@@ -10,61 +10,53 @@ import (
 
 	"github.com/rota-agents/rota/internal/cli/editor"
 	"github.com/rota-agents/rota/internal/ops"
-	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/keeper"
-	"github.com/rota-agents/rota/threads"
 )
 
 func (c *cli) keeperDocCommand() *cobra.Command {
-	var agent team.AgentFlags
-	var thread, session string
+	var source ops.WriteUpSource
 	var replace bool
 	cmd := c.noteCommand("doc TAG", "Have a model write up the latest conversation, for you to review", "design/api --thread k3f9", 1, 1,
 		func(ctx context.Context, r ops.NoteRequest, _ []string) (keeper.Note, string, error) {
-			head, err := c.findConversation(ctx, thread, session)
+			plan, err := c.planWriteUp(ctx, source)
 			if err != nil {
 				return keeper.Note{}, "", err
 			}
-			model, err := c.app.Planner.Writer(agent, nil)
-			if err != nil {
-				return keeper.Note{}, "", err
-			}
-			return c.document(ctx, c.conn.Notes, head, ops.DocumentRequest{By: r.By, Tag: r.Tag, Model: model, Replace: replace})
+			return c.document(ctx, c.conn.Notes, plan, ops.DocumentRequest{By: r.By, Tag: r.Tag, Replace: replace})
 		})
-	cmd.Flags().StringVar(&thread, "thread", "", "write up this `thread`")
-	cmd.Flags().StringVar(&session, "session", "", "write up this `session`")
-	cmd.Flags().StringVarP(&agent.Agent, "agent", "a", "", "the `agent` whose model writes it")
-	cmd.Flags().StringVarP(&agent.Model, "model", "m", "", "the `model` that writes it")
+	cmd.Flags().StringVar(&source.Thread, "thread", "", "write up this `thread`")
+	cmd.Flags().StringVar(&source.Session, "session", "", "write up this `session`")
+	cmd.Flags().StringVarP(&source.Agent.Agent, "agent", "a", "", "the `agent` whose model writes it (default: the conversation's own)")
+	cmd.Flags().StringVarP(&source.Agent.Model, "model", "m", "", "the `model` that writes it")
 	cmd.Flags().BoolVar(&replace, "replace", false, "replace a note that is there before you have reviewed the write-up")
 	cmd.MarkFlagsMutuallyExclusive("thread", "session")
 	return cmd
 }
 
-func (c *cli) findConversation(ctx context.Context, thread, session string) (threads.Record, error) {
-	if _, err := c.connect(ctx); err != nil {
-		return threads.Record{}, err
+func (c *cli) planWriteUp(ctx context.Context, source ops.WriteUpSource) (ops.WriteUpPlan, error) {
+	conn, err := c.connect(ctx)
+	if err != nil {
+		return ops.WriteUpPlan{}, err
 	}
-	switch {
-	case thread != "":
-		return c.findThread(ctx, thread)
-	case session != "":
-		found, err := c.conn.Sessions.Find(ctx, session)
-		return found.Thread, err
-	}
-	return c.conn.Threads.LatestConversation(ctx)
+	return conn.WriteUps.Plan(ctx, source)
 }
 
 // document writes up a thread, and returns the note with the words for what it did. A write-up has been
 // paid for, so one that replaces nothing is stored before the editor opens.
-func (c *cli) document(ctx context.Context, notes *ops.Notes, head threads.Record, r ops.DocumentRequest) (keeper.Note, string, error) {
+func (c *cli) document(ctx context.Context, notes *ops.Notes, plan ops.WriteUpPlan, r ops.DocumentRequest) (keeper.Note, string, error) {
 	var err error
-	if r.Conversation, err = c.conn.Threads.Conversation(ctx, head); err != nil {
+	if r.Conversation, err = c.conn.Threads.Conversation(ctx, plan.Head); err != nil {
 		return keeper.Note{}, "", err
 	}
+	writing := c.conn.WriteUps.Writing(plan.Writer, r.Tag)
+	r.Model = writing.Model
 	if r.Model != nil && len(r.Conversation) > 0 {
-		c.screen.Notef("Generating doc...")
+		c.screen.Notef("%s Generating doc...", plan.Describe())
 	}
 	written, err := notes.Document(ctx, r)
+	if account := writing.Account(); account != "" {
+		c.screen.Notef("%s", account)
+	}
 	if err != nil {
 		return keeper.Note{}, "", err
 	}

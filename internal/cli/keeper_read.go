@@ -35,7 +35,7 @@ func (c *cli) keeperReadCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			c.warnOfMissingTags(read.Missing)
+			c.warnIfAny(read.Warning)
 			notes := read.Notes
 			if !asJSON {
 				return c.printText(keeper.Brief(notes))
@@ -51,15 +51,42 @@ func (c *cli) keeperReadCommand() *cobra.Command {
 }
 
 func (c *cli) keeperListCommand() *cobra.Command {
-	return c.readCommand("list", "List the notes, the latest first", "rota keeper list --json", 0, 0, c.listNotes)
+	return c.listingCommand("list", "List the notes, the latest first", "rota keeper list --json", 0, 0)
 }
 
 func (c *cli) keeperSearchCommand() *cobra.Command {
-	return c.readCommand("search TEXT", "List the notes whose tag or text has this in it", "rota keeper search graphql", 1, 1, c.listNotes)
+	return c.listingCommand("search WORD...", "List the notes whose tag or text has all these words", "rota keeper search graphql schema", 1, math.MaxInt)
 }
 
-func (c *cli) listNotes(ctx context.Context, query []string, asJSON bool) error {
-	matches, err := c.conn.Notes.Search(ctx, strings.Join(query, ""))
+func (c *cli) listingCommand(use, short, example string, least, most int) *cobra.Command {
+	var deleted bool
+	cmd := c.readCommand(use, short, example, least, most, func(ctx context.Context, words []string, asJSON bool) error {
+		if deleted {
+			return c.listDeletedNotes(ctx, strings.Join(words, " "), asJSON)
+		}
+		return c.listNotes(ctx, strings.Join(words, " "), asJSON)
+	})
+	cmd.Flags().BoolVar(&deleted, "deleted", false, "list the deleted notes that can be restored")
+	return cmd
+}
+
+func (c *cli) listDeletedNotes(ctx context.Context, query string, asJSON bool) error {
+	deletions, err := c.conn.Notes.Deleted(ctx, query)
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		return c.printJSON(view.DeletedNotes(deletions))
+	case len(deletions) == 0:
+		c.screen.Notef("No deleted note was found.")
+		return nil
+	}
+	c.screen.Notef("`rota keeper restore TAG` brings one back.")
+	return render.WriteDeletedNotes(c.stdout, deletions)
+}
+
+func (c *cli) listNotes(ctx context.Context, query string, asJSON bool) error {
+	matches, err := c.conn.Notes.Search(ctx, query)
 	switch {
 	case err != nil:
 		return err
@@ -94,7 +121,10 @@ func (c *cli) keeperTreeCommand() *cobra.Command {
 func (c *cli) keeperLogCommand() *cobra.Command {
 	return c.readCommand("log [TAG]", "Show who changed what, with the earlier texts", "rota keeper log design/api", 0, 1,
 		func(ctx context.Context, args []string, asJSON bool) error {
-			history := c.conn.Notes.History(ctx, strings.Join(args, ""))
+			history := c.conn.Notes.History(ctx, "")
+			if len(args) > 0 {
+				history = c.conn.Notes.Lineage(ctx, args[0])
+			}
 			if !asJSON {
 				return render.WriteHistory(c.stdout, history, len(args) > 0)
 			}

@@ -84,6 +84,7 @@ func (c *cli) reportChange(result ops.Result) {
 	if result.Confirmation != "" {
 		c.screen.Notef("%s", result.Confirmation)
 	}
+	c.tellHowToUndo(result.Undo)
 	for _, project := range result.NotListening {
 		c.screen.Warn("nobody is listening in " + project + ": the thread waits there for `rota watch`, `rota up` or `rota sync`")
 	}

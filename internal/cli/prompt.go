@@ -13,7 +13,6 @@ import (
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/worker"
-	"github.com/rota-agents/rota/keeper"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -161,18 +160,16 @@ func (p *promptCommand) parsePrompt(ctx context.Context, t *task) error {
 }
 
 // docSource is the session that is being continued, or else the latest conversation.
-func (p *promptCommand) docSource(ctx context.Context) (head threads.Record, model keeper.Model, err error) {
+func (p *promptCommand) docSource(ctx context.Context) (ops.WriteUpPlan, error) {
 	session, err := p.findChat(ctx, p.session)
 	if err != nil {
-		return head, nil, err
+		return ops.WriteUpPlan{}, err
 	}
+	source := ops.WriteUpSource{Agent: p.agent}
 	if session != nil {
-		head = session.Thread
-	} else if head, err = p.findConversation(ctx, "", ""); err != nil {
-		return head, nil, err
+		source.Session = session.ID
 	}
-	model, err = p.app.Planner.Writer(p.agent, session)
-	return head, model, err
+	return p.planWriteUp(ctx, source)
 }
 
 func (p *promptCommand) checkFlags() error {

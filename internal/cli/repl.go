@@ -19,8 +19,6 @@ import (
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/view/advice"
-	"github.com/rota-agents/rota/keeper"
-	"github.com/rota-agents/rota/threads"
 )
 
 type repl struct {
@@ -240,9 +238,9 @@ func (r *repl) answer(ctx context.Context, t task, typeAhead group.Task) error {
 		return err
 	}
 	if t.message.ForKeeper() {
-		return r.runAndPrint(ctx, t.message, func(context.Context) (threads.Record, keeper.Model, error) {
-			model, err := r.app.Planner.WriterLike(r.chat.Agent.Agent)
-			return r.chat.Head, model, err
+		return r.runAndPrint(ctx, t.message, func(context.Context) (ops.WriteUpPlan, error) {
+			writer, err := r.app.Planner.WriterLike(r.chat.Agent.Agent)
+			return ops.WriteUpPlan{Head: r.chat.Head, Writer: writer}, err
 		}, r.format() != formatText)
 	}
 	if len(r.undone) > 0 {

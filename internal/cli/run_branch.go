@@ -28,11 +28,11 @@ func (r *runCommand) startOnBranch(ctx context.Context, task task, as string) er
 	message := task.outgoing()
 	source := ops.SingleTask(conn.Threads.SubjectAs(as, task.words), message)
 	return r.startPlan(ctx, source, func(ctx context.Context, w *attendedWorker, run ops.RunPlanRequest) error {
-		confirmation, err := message.Apply(ctx)
+		applied, err := message.Apply(ctx)
 		if err != nil {
 			r.screen.Warn("the note is not saved: " + err.Error())
 		}
-		r.reportChange(ops.Result{Confirmation: confirmation, Redacted: conn.Threads.RedactAs(as, message.Text) != message.Text})
+		r.reportChange(ops.Result{Applied: applied, Redacted: conn.Threads.RedactAs(as, message.Text) != message.Text})
 		return r.serveSingle(ctx, w, run, task.late)
 	})
 }

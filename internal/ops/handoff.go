@@ -78,7 +78,7 @@ func (h *Handoffs) recentWork(ctx context.Context, since time.Time) (n handoff.N
 	heads, err := h.client.ListAll(ctx)
 	for i := 0; i < len(heads) && err == nil; i++ {
 		s := &heads[i].State
-		if heads[i].Time.After(since) && s.Parent == "" {
+		if heads[i].Time.After(since) && s.Parent == "" && !s.WriteUp {
 			n.Subject = cmp.Or(n.Subject, s.Subject)
 			err = h.noteOutcome(ctx, &n, heads[i])
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
 )
 
@@ -22,8 +23,10 @@ type Message struct {
 	Context string
 	// Command has canonical tags.
 	Command keeper.Command
-	// MissingTags are those that the message asked for, and that have no note.
-	MissingTags []string
+	// Warning says what the message seems to ask of Keeper, and does not get, as with a tag that has no note.
+	Warning string
+	// Question, if set, is for a person to answer before a command for Keeper alone is applied. With nobody to ask, it is applied.
+	Question string
 	// Doubt is set if the text may hold a command. Until the user confirms that, the message is a plain one.
 	Doubt *Doubt
 
@@ -40,6 +43,9 @@ func (m Message) ForKeeper() bool { return m.Command.Verb != "" && m.Text == "" 
 func ParseMessage(ctx context.Context, text string, openNotes func(context.Context) (*Notes, error)) (Message, error) {
 	command, found := keeper.ParseCommand(text)
 	if !found {
+		command, found = keeper.ParseLink(text)
+	}
+	if !found {
 		return Message{Text: text}, nil
 	}
 	if command.Another != "" {
@@ -48,7 +54,7 @@ func ParseMessage(ctx context.Context, text string, openNotes func(context.Conte
 	message, err := resolveCommand(ctx, command, openNotes)
 	namesNoNote := errors.Is(err, bus.ErrNotFound) || errors.Is(err, bus.ErrInvalid)
 	if command.Tentative && namesNoNote {
-		return Message{Text: text}, nil
+		return Message{Text: text, Warning: message.Warning}, nil
 	}
 	if mayBeProse(command) && (errors.Is(err, bus.ErrInvalid) || command.Text == "") {
 		// Nothing could be stored, so there is nothing to ask.
@@ -80,13 +86,21 @@ func resolveCommand(ctx context.Context, command keeper.Command, openNotes func(
 	switch command.Verb {
 	case keeper.VerbSave, keeper.VerbAppend:
 		message.Text = command.Text
+	case keeper.VerbLink:
+		if _, err := message.notes.findDocument(command.Text); err != nil && command.Tentative {
+			file := terminal.Line(message.notes.store.As(ChatAuthor).Redact(command.Text), 60)
+			return Message{Warning: fmt.Sprintf("#%s is not linked, since there is no file “%s”", command.Tags[0], file)}, err
+		}
 	case keeper.VerbRead, keeper.VerbPull:
 		pulled, err := message.notes.Read(ctx, command.Tags)
+		if errors.Is(err, bus.ErrNotFound) {
+			return Message{Warning: pulled.Warning + ", so the message has no notes with it"}, err
+		}
 		if err != nil {
 			return Message{}, err
 		}
 		message.Command.Tags = pulled.Found
-		message.MissingTags = pulled.Missing
+		message.Warning = pulled.Warning
 		message.Text = cmp.Or(command.Text, "Take note of "+Hashtags(pulled.Found)+".")
 		message.Context = "My notes, from Keeper:\n\n" + keeper.Brief(pulled.Notes)
 	}
@@ -128,37 +142,79 @@ func (m Message) Redacts() bool {
 	return m.notes != nil && m.notes.Redacts(NoteRequest{By: ChatAuthor, Text: m.Command.Text})
 }
 
-// Apply stores what save, append, link or delete asks for, and returns the confirmation.
-// The commands that show something are the front's to carry out, and have none.
-func (m Message) Apply(ctx context.Context) (confirmation string, err error) {
+// Applied is what a message's Keeper command has done.
+type Applied struct {
+	Confirmation string
+	// Undo is set if the command has deleted a note, or replaced its text.
+	Undo *view.NoteUndo
+}
+
+func (m Message) reads() bool {
+	return m.Command.Verb == keeper.VerbRead || m.Command.Verb == keeper.VerbPull
+}
+
+func (m Message) saves() bool {
+	return m.Command.Verb == keeper.VerbSave || m.Command.Verb == keeper.VerbAppend
+}
+
+// Apply stores what save, append, link or delete asks for.
+// The commands that show something are the front's to carry out, and have no confirmation.
+func (m Message) Apply(ctx context.Context) (Applied, error) {
 	if m.notes == nil {
-		return "", nil
+		return Applied{}, nil
 	}
 	request := NoteRequest{By: ChatAuthor, Tag: m.Command.Tags[0], Text: m.Command.Text}
+	var applied Applied
+	var err error
 	switch m.Command.Verb {
 	case keeper.VerbRead, keeper.VerbPull:
-		return "Sent " + Hashtags(m.Command.Tags) + " to agent.", nil
+		applied.Confirmation = "Sent " + Hashtags(m.Command.Tags) + " to agent."
 	case keeper.VerbSave:
-		confirmation = "Saved to #%s."
-		if m.onlyIfNew {
-			_, err = m.notes.Update(ctx, request)
-		} else {
-			_, err = m.notes.Save(ctx, request)
-		}
+		applied, err = m.save(ctx, request)
 	case keeper.VerbAppend:
-		confirmation = "Appended to #%s."
+		applied.Confirmation = "Appended to #" + request.Tag + "."
 		_, err = m.notes.Append(ctx, request)
 	case keeper.VerbLink:
-		confirmation = "Linked #%s."
+		applied.Confirmation = "Linked #" + request.Tag + "."
 		_, err = m.notes.Link(ctx, request)
 	case keeper.VerbDelete:
-		confirmation = "Deleted #%s."
-		_, err = m.notes.Delete(ctx, request)
-	default:
-		return "", nil
+		applied = Applied{Confirmation: "Deleted #" + request.Tag + ".", Undo: &view.NoteUndo{Tag: request.Tag}}
+		_, applied.Undo.Revision, err = m.notes.remove(ctx, request)
 	}
 	if err != nil {
-		return "", err
+		return Applied{}, err
 	}
-	return fmt.Sprintf(confirmation, request.Tag), nil
+	return applied, nil
+}
+
+func (m Message) save(ctx context.Context, request NoteRequest) (Applied, error) {
+	applied := Applied{Confirmation: "Saved to #" + request.Tag + "."}
+	if m.onlyIfNew {
+		_, err := m.notes.Update(ctx, request)
+		return applied, err
+	}
+	m.notes.takeIn(ctx, request.Tag)
+	before, err := m.notes.Latest(ctx, request.Tag)
+	if err != nil {
+		return Applied{}, err
+	}
+	note, err := m.notes.Save(ctx, request)
+	if before.Exists() && before.Note.Content != note.Content {
+		applied.Undo = &view.NoteUndo{Tag: note.Tag, Revision: note.Revision}
+	}
+	return applied, err
+}
+
+// applyUnsent stores the note of a message that no thread has taken. Such a message has no key that would
+// tell a repeat, so a text with which the note ends already is not added again.
+func (m Message) applyUnsent(ctx context.Context) (Applied, error) {
+	latest, err := m.notes.Latest(ctx, m.Command.Tags[0])
+	if err != nil {
+		return Applied{}, err
+	}
+	added := keeper.Separator + m.notes.store.As(ChatAuthor).Redact(m.Command.Text)
+	if m.Command.Verb == keeper.VerbAppend && strings.HasSuffix(keeper.Separator+latest.Note.Content, added) {
+		return Applied{Confirmation: "#" + latest.Note.Tag + " ends with that text already."}, nil
+	}
+	return m.Apply(ctx)
 }

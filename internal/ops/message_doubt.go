@@ -32,6 +32,12 @@ func weigh(ctx context.Context, message Message, whole string) (Message, error) 
 	if err != nil {
 		return Message{}, err
 	}
+	if c.Verb == keeper.VerbDelete {
+		if latest.Exists() {
+			message.Question = "Delete the note #" + tag + "?"
+		}
+		return message, nil
+	}
 	// The same text replaces nothing, so a message that is sent again is in no doubt.
 	same := latest.Note.Content == message.notes.store.As(ChatAuthor).Redact(c.Text)
 	replaces := c.Verb == keeper.VerbSave && latest.Exists() && !same

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/base/redact"
+	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/keeper"
 )
@@ -22,6 +25,8 @@ type NoteReader interface {
 	List(ctx context.Context) ([]keeper.Note, error)
 	Search(ctx context.Context, query string) ([]keeper.Match, error)
 	History(ctx context.Context, tag string) iter.Seq2[keeper.Change, error]
+	Lineage(ctx context.Context, tag string) iter.Seq2[keeper.Change, error]
+	Deleted(ctx context.Context, query string) ([]keeper.Deletion, error)
 	Changes(ctx context.Context) (iter.Seq2[keeper.Change, error], error)
 	ChangeIn(entry bus.Entry) (keeper.Change, bool, error)
 }
@@ -36,6 +41,8 @@ type Notes struct {
 
 // NoteFiles keeps the notes' files in step. Each function gets canonical tags, and none mean all. Calls may overlap.
 type NoteFiles struct {
+	// Root is the folder from which the paths of links start.
+	Root string
 	// TakeIn is called before a change, and Write after it.
 	TakeIn, Write func(ctx context.Context, tags ...string)
 }
@@ -74,7 +81,7 @@ type NoteRequest struct {
 	// Text is the content, the document to link or unlink, or the tag to move to.
 	Text string
 	// Revision is the one that an update replaces. Zero means that the note must not exist yet.
-	// For a restore, it is the one to bring back.
+	// For a restore, it is the one to bring back, and for an undo the one to take back.
 	Revision uint64
 }
 
@@ -98,15 +105,24 @@ func (n *Notes) Append(ctx context.Context, r NoteRequest) (keeper.Note, error) 
 	return n.afterWrite(ctx, note, err)
 }
 
-// Link relates a note to a document.
+// Link relates a note to an address, or to a file that exists.
 func (n *Notes) Link(ctx context.Context, r NoteRequest) (keeper.Note, error) {
-	note, err := n.writer(ctx, r).Link(ctx, r.Tag, r.Text)
+	document, err := n.findDocument(r.Text)
+	if err != nil {
+		return keeper.Note{}, err
+	}
+	note, err := n.writer(ctx, r).Link(ctx, r.Tag, document)
 	return n.afterWrite(ctx, note, err)
 }
 
 // Unlink removes a note's link to a document.
 func (n *Notes) Unlink(ctx context.Context, r NoteRequest) (keeper.Note, error) {
-	note, err := n.writer(ctx, r).Unlink(ctx, r.Tag, r.Text)
+	store := n.writer(ctx, r)
+	note, err := store.Unlink(ctx, r.Tag, r.Text)
+	if document, findErr := n.findDocument(r.Text); errors.Is(err, bus.ErrNotFound) && findErr == nil {
+		// The link may be stored under another spelling than the one that made it.
+		note, err = store.Unlink(ctx, r.Tag, document)
+	}
 	return n.afterWrite(ctx, note, err)
 }
 
@@ -118,15 +134,22 @@ func (n *Notes) Update(ctx context.Context, r NoteRequest) (keeper.Note, error) 
 
 // Delete removes a note, and returns what it was.
 func (n *Notes) Delete(ctx context.Context, r NoteRequest) (keeper.Note, error) {
-	note, err := n.writer(ctx, r).Get(ctx, r.Tag)
-	if err != nil {
-		return note, err
+	note, _, err := n.remove(ctx, r)
+	return note, err
+}
+
+func (n *Notes) remove(ctx context.Context, r NoteRequest) (last keeper.Note, revision uint64, err error) {
+	last, revision, err = n.writer(ctx, r).Remove(ctx, r.Tag)
+	if err == nil {
+		n.changed(ctx, last.Tag)
 	}
-	if err := n.store.As(r.By).Delete(ctx, r.Tag); err != nil {
-		return note, err
-	}
-	n.changed(ctx, note.Tag)
-	return note, nil
+	return last, revision, err
+}
+
+// Undo takes back the change that made the request's revision, unless the note has changed since.
+func (n *Notes) Undo(ctx context.Context, r NoteRequest) (keeper.Note, error) {
+	note, err := n.writer(ctx, r).Undo(ctx, r.Tag, r.Revision)
+	return n.afterWrite(ctx, note, err)
 }
 
 // Move renames a tag and all below it, and returns the notes under their new tags.
@@ -210,6 +233,8 @@ func (n *Notes) Accept(ctx context.Context, r NoteRequest) (keeper.Note, error) 
 type ReadResult struct {
 	Notes          []keeper.Note
 	Found, Missing []string
+	// Warning names the missing tags, and any that are spelled much like them. It is empty if none is missing.
+	Warning string
 }
 
 // Read returns the notes under these tags and all below them. It is [bus.ErrNotFound] if there is none.
@@ -219,11 +244,39 @@ func (n *Notes) Read(ctx context.Context, tags []string) (ReadResult, error) {
 		return ReadResult{}, err
 	}
 	missing := missingTags(tags, notes)
+	warning, err := n.describeMissing(ctx, missing)
+	if err != nil {
+		return ReadResult{}, err
+	}
 	if len(notes) == 0 {
-		return ReadResult{}, bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.ListNotes}, "no memories found under %s", Hashtags(missing))
+		return ReadResult{Missing: missing, Warning: warning}, bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.ListNotes}, "%s", warning)
 	}
 	found := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return slices.Contains(missing, tag) })
-	return ReadResult{Notes: notes, Found: found, Missing: missing}, nil
+	return ReadResult{Notes: notes, Found: found, Missing: missing, Warning: warning}, nil
+}
+
+func (n *Notes) describeMissing(ctx context.Context, missing []string) (string, error) {
+	if len(missing) == 0 {
+		return "", nil
+	}
+	notes, err := n.store.Catalog(ctx)
+	known := map[string]bool{}
+	for _, note := range notes {
+		for tag := note.Tag; tag != "."; tag = path.Dir(tag) {
+			known[tag] = true
+		}
+	}
+	tags := slices.Sorted(maps.Keys(known))
+	var meant []string
+	for _, tag := range missing {
+		near := names.Near(strings.TrimPrefix(tag, "#"), tags)
+		meant = append(meant, near[:min(1, len(near))]...)
+	}
+	words := "no memories found under " + Hashtags(missing)
+	if len(meant) > 0 {
+		words += " (did you mean " + Hashtags(meant) + "?)"
+	}
+	return words, err
 }
 
 func missingTags(tags []string, notes []keeper.Note) []string {

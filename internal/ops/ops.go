@@ -47,6 +47,7 @@ type Set struct {
 	Plans     *Plans
 	Follower  *Follower
 	Notes     *Notes
+	WriteUps  *WriteUps
 	Sessions  *Sessions
 	Approvals *Approvals
 	Claims    *Claims
@@ -74,7 +75,7 @@ func New(s Services) Set {
 			planner: s.Planner, links: s.Links, checkouts: s.Checkouts, runs: runOps,
 		},
 		Plans:     planOps,
-		Notes:     NewNotes(s.Store, NoteFiles{TakeIn: changed, Write: changed}),
+		Notes:     NewNotes(s.Store, NoteFiles{Root: s.Settings.Root, TakeIn: changed, Write: changed}),
 		Sessions:  &Sessions{settings: s.Settings, conn: s.Conn, client: s.Client},
 		Approvals: &Approvals{Queue: queue, Always: allowed.In(string(s.Settings.Home), s.Settings.Root)},
 		Claims:    &Claims{board: s.Checkouts.Claims(s.Settings.Root, s.Client.Inside())},
@@ -84,6 +85,7 @@ func New(s Services) Set {
 		Runs:      runOps,
 	}
 	set.Follower = &Follower{conn: s.Conn, threads: set.Threads, plans: planOps, approvals: set.Approvals, status: set.Status}
+	set.WriteUps = &WriteUps{threads: set.Threads, sessions: set.Sessions}
 	set.Reports = &Reports{threads: set.Threads, plans: set.Plans, status: set.Status}
 	return set
 }

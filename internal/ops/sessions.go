@@ -79,7 +79,7 @@ func (s *Sessions) FindChat(ctx context.Context, prefix string) (*team.StoredSes
 		if err != nil {
 			return nil, err
 		}
-		i := slices.IndexFunc(heads, func(r threads.Record) bool { return r.State.Solo && r.State.Parent == "" })
+		i := slices.IndexFunc(heads, func(r threads.Record) bool { return r.State.Solo && r.State.Parent == "" && !r.State.WriteUp })
 		if i < 0 {
 			return nil, bus.ErrInvalid.With("%s has no session to continue: start one with `rota PROMPT`", s.settings.Config.Name)
 		}

@@ -70,7 +70,7 @@ func (t *Threads) Narrator(audience view.Audience, from threads.Record) (*view.N
 // LatestConversation returns the head of the thread or session with the latest turn, which is zero if there is none.
 func (t *Threads) LatestConversation(ctx context.Context) (threads.Record, error) {
 	heads, err := t.client.ListAll(ctx)
-	if i := slices.IndexFunc(heads, func(h threads.Record) bool { return h.State.Parent == "" }); i >= 0 {
+	if i := slices.IndexFunc(heads, func(h threads.Record) bool { return h.State.Parent == "" && !h.State.WriteUp }); i >= 0 {
 		return heads[i], nil
 	}
 	return threads.Record{}, err

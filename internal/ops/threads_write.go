@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/rota-agents/rota/bus"
@@ -20,8 +21,8 @@ type Result struct {
 	Repeat bool
 	// Redacted is set if the text held what looks like a key.
 	Redacted bool
-	// Confirmation says what the message's Keeper command did.
-	Confirmation string
+	// Applied says what the message's Keeper command did.
+	Applied
 	// NotListening names the linked projects in which a new thread waits until somebody syncs.
 	NotListening []string
 	// Delivery says to whom a post of the user's goes, and when. It is zero for any other change.
@@ -41,10 +42,30 @@ func (t *Threads) afterChange(ctx context.Context, head threads.Record, as, text
 // If saving fails, the error comes with the result.
 func withNote(ctx context.Context, result Result, message Message) (Result, error) {
 	var err error
-	if result.Confirmation, err = message.Apply(ctx); err != nil {
+	if result.Applied, err = message.Apply(ctx); err != nil {
 		return result, fmt.Errorf("the turn is posted, but the note is not saved: %w", err)
 	}
+	if !message.reads() {
+		return result, nil
+	}
+	switch delivery := view.DeliveryOf(result.Head); {
+	case delivery.Held != "":
+		result.Confirmation = "No agent has read " + Hashtags(message.Command.Tags) + " yet: the notes wait with your message."
+	case len(delivery.To) == 0:
+		result.Confirmation = "Attached " + Hashtags(message.Command.Tags) + " to your message."
+	}
 	return result, nil
+}
+
+// keepUnsent saves the note of a message that came after its thread's end, since a note needs no agent.
+// The refusal comes with the result.
+func keepUnsent(ctx context.Context, message Message, refusal error) (Result, error) {
+	applied, err := message.applyUnsent(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Applied: applied, Redacted: message.Redacts()}
+	return result, fmt.Errorf("#%s has the text, but the message is not sent: %w", message.Command.Tags[0], refusal)
 }
 
 // A PostRequest adds a turn.
@@ -65,6 +86,9 @@ func (t *Threads) Post(ctx context.Context, r PostRequest) (Result, error) {
 	}
 	post := threads.Post{Text: r.Message.Text, Context: r.Message.Context, Key: r.Key, Interrupt: r.Interrupt}
 	posted, repeat, err := t.client.Post(ctx, head.State.ID, r.As, post)
+	if errors.Is(err, threads.ErrNotOpen) && r.Message.saves() {
+		return keepUnsent(ctx, r.Message, err)
+	}
 	if err != nil {
 		return Result{}, err
 	}

@@ -61,7 +61,7 @@ func (p *Planner) PlanChat(given AgentFlags, session *StoredSession) (ChatPlan, 
 		stored = session.Setup
 	}
 	flags := given.withSessionDefaults(stored)
-	agent, err := p.baseAgent(&flags, stored.Provider != "" && !given.choosesModel())
+	agent, err := p.baseAgent(&flags, stored.Provider != "" && !given.ChoosesModel())
 	if err != nil {
 		return ChatPlan{}, err
 	}
@@ -72,7 +72,7 @@ func (p *Planner) PlanChat(given AgentFlags, session *StoredSession) (ChatPlan, 
 	if flags.Approval == "" && stored.Approval != "" {
 		agent.Approval = agent.Approval.AtMost(stored.Approval)
 	}
-	stays := session != nil && !given.choosesModel()
+	stays := session != nil && !given.ChoosesModel()
 	if stays {
 		p.restore(&agent, stored)
 	}

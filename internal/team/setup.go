@@ -33,7 +33,8 @@ type Setup struct {
 // SetupTopic is where a session's [Setup] is stored.
 func SetupTopic(session string) bus.Topic { return bus.SessionFact(session, "setup") }
 
-func (f AgentFlags) choosesModel() bool { return cmp.Or(f.Agent, f.Provider, f.Model, f.BaseURL) != "" }
+// ChoosesModel reports whether the flags say who is to answer.
+func (f AgentFlags) ChoosesModel() bool { return cmp.Or(f.Agent, f.Provider, f.Model, f.BaseURL) != "" }
 
 // withSessionDefaults fills the gaps in f from a stored session's flags, except those that were for another model.
 func (f AgentFlags) withSessionDefaults(s Setup) AgentFlags {

@@ -25,6 +25,27 @@ func WholeNote(n keeper.Note) Note {
 	return Note{Meta: n.Meta, Revision: n.Revision, Content: n.Content}
 }
 
+// A NoteUndo is the JSON form of a change to a note that can be taken back.
+type NoteUndo struct {
+	Tag      string `json:"tag"`
+	Revision uint64 `json:"revision"`
+}
+
+// A DeletedNote is the JSON form of a note as it was before it was deleted.
+type DeletedNote struct {
+	Note
+	Deleted Change `json:"deleted"`
+}
+
+// DeletedNotes describes deletions, without the notes' content.
+func DeletedNotes(deletions []keeper.Deletion) []DeletedNote {
+	all := make([]DeletedNote, len(deletions))
+	for i, d := range deletions {
+		all[i] = DeletedNote{Note: NoteOf(d.Last), Deleted: ChangeOf(d.Change)}
+	}
+	return all
+}
+
 // A Branch is the JSON form of a tag with all below it.
 type Branch struct {
 	Tag string `json:"tag"`
@@ -90,6 +111,6 @@ func KeeperReference() string {
 		fmt.Fprintf(&b, "  %-22s%s\n", help.Syntax, help.Description)
 	}
 	return b.String() + `In brackets, as in [save] #tag, a command counts anywhere. Without them, rota asks before it replaces
-a note, or takes a command from a question or from mid-sentence. A tag has letters, digits, - and _, and / nests it:
-reading #design also reads #design/api. A manual note is your words; a doc is a model's write-up.`
+or deletes a note, or takes a command from a question or from mid-sentence. A tag has letters, digits, - and _,
+and / nests it: reading #design also reads #design/api. A manual note is your words; a doc is a model's write-up.`
 }

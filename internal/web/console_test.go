@@ -32,8 +32,8 @@ func startConsole(t *testing.T) (*site, *threads.Client) {
 		t.Setenv(name, home)
 	}
 	t.Setenv("ROTA_GRANT", "")
-	s := &site{t: t}
-	a, err := app.Open(settings.Options{Root: t.TempDir(), Warn: func(warning string) { t.Log(warning) }})
+	s := &site{t: t, root: t.TempDir()}
+	a, err := app.Open(settings.Options{Root: s.root, Warn: func(warning string) { t.Log(warning) }})
 	s.must(err)
 	a.Private = true
 	conn, err := a.Connect(t.Context())
@@ -186,7 +186,7 @@ func TestPostingSteeringAndReading(t *testing.T) {
 	s.ask("GET /api/threads?status=done", "").is(400, "status must be")
 
 	s.ask("POST "+thread+"/stop", "").is(200, `"status":"stopped"`)
-	s.ask("POST "+thread+"/post", `{"text": "late save #late"}`).is(409, "stopped")
+	s.ask("POST "+thread+"/post", `{"text": "late"}`).is(409, "stopped")
 	equal(t, len(s.texts()), 1)
 	s.ask("POST /api/threads/none/pause", "").is(404, "none")
 	s.ask("POST /api/commands", `{"text": "hello"}`).is(400, "no Keeper command")

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -23,6 +24,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/testutil/bustest"
+	"github.com/rota-agents/rota/internal/testutil/testenv"
 	"github.com/rota-agents/rota/keeper"
 )
 
@@ -48,6 +50,8 @@ type site struct {
 	notes *keeper.Store
 	// onChange, if set, is told the tags of each change.
 	onChange func(ctx context.Context, tags ...string)
+	// root is the project's folder.
+	root string
 	// stop returns what Serve did.
 	stop func() error
 }
@@ -55,8 +59,12 @@ type site struct {
 func start(t *testing.T, opts Options, adjust ...func(*Server)) *site {
 	t.Helper()
 	hub := bustest.Start(t)
-	s := &site{t: t, conn: hub.Connect(), notes: keeper.NewStore(hub.Connect(), "shop")}
+	s := &site{t: t, conn: hub.Connect(), notes: keeper.NewStore(hub.Connect(), "shop"), root: t.TempDir()}
+	for _, linked := range []string{"docs/style.md", "docs/plan.md"} {
+		testenv.WriteFile(t, filepath.Join(s.root, linked), "text")
+	}
 	opts.Notes = ops.NewNotes(keeper.NewStore(s.conn, "shop"), ops.NoteFiles{
+		Root:   s.root,
 		TakeIn: func(context.Context, ...string) {},
 		Write: func(ctx context.Context, tags ...string) {
 			if s.onChange != nil {

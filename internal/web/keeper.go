@@ -18,7 +18,7 @@ import (
 // groove's API, which its clients may look for.
 type keeperAPI struct {
 	notes *ops.Notes
-	model func(ctx context.Context, agent string) (keeper.Model, error)
+	model func(ctx context.Context, agent, tag string) (keeper.Model, error)
 }
 
 func (k keeperAPI) addTo(routes *router) {

@@ -124,7 +124,7 @@ func TestABodyIsTakenAsToolsSendIt(t *testing.T) {
 const docRequest = `{"tag":"db","chatHistory":[{"from":"user","text":"Use SQLite?"}],"agentId":"%s"}`
 
 func TestDocAsksTheAgentsModel(t *testing.T) {
-	s := start(t, Options{Model: func(_ context.Context, agent string) (keeper.Model, error) {
+	s := start(t, Options{Model: func(_ context.Context, agent, _ string) (keeper.Model, error) {
 		switch agent {
 		case "coder":
 			return func(context.Context, string) (string, error) { return "# SQLite", nil }, nil

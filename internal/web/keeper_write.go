@@ -158,7 +158,7 @@ func (k keeperAPI) doc(w http.ResponseWriter, r *http.Request) error {
 	if len(body.ChatHistory) == 0 {
 		return errRequired("Chat history")
 	}
-	model, err := k.modelOf(r.Context(), body.AgentID)
+	model, err := k.modelOf(r.Context(), body.AgentID, tag)
 	if err != nil {
 		return err
 	}
@@ -190,9 +190,9 @@ func (k keeperAPI) restore(w http.ResponseWriter, r *http.Request) error {
 	return replyNote(w, http.StatusOK, note)
 }
 
-func (k keeperAPI) modelOf(ctx context.Context, agent string) (keeper.Model, error) {
+func (k keeperAPI) modelOf(ctx context.Context, agent, tag string) (keeper.Model, error) {
 	if k.model == nil {
 		return nil, nil
 	}
-	return k.model(ctx, agent)
+	return k.model(ctx, agent, tag)
 }

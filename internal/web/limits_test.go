@@ -81,7 +81,7 @@ func TestNoLimitCutsASlowModelOrAQuietSocket(t *testing.T) {
 		time.Sleep(limit + moment)
 		return "late", ctx.Err()
 	}
-	s := start(t, Options{Model: func(context.Context, string) (keeper.Model, error) { return model, nil }}, func(s *Server) {
+	s := start(t, Options{Model: func(context.Context, string, string) (keeper.Model, error) { return model, nil }}, func(s *Server) {
 		s.limits.headerTime, s.limits.requestTime, s.limits.writeTime, s.limits.idleTime = limit, limit, limit, limit
 	})
 	socket := s.socket("/ws")

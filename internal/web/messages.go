@@ -11,6 +11,7 @@ import (
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
+	"github.com/rota-agents/rota/threads"
 )
 
 // An outcome is what came of a message or an action.
@@ -27,6 +28,12 @@ type outcome struct {
 	Draft string `json:"draft,omitempty"`
 	// Question is for the user, and nothing has been done. The request is to be sent again with the answer.
 	Question string `json:"question,omitempty"`
+	// Verb is the command that Question is about, if that would send nothing to an agent.
+	Verb keeper.Verb `json:"verb,omitempty"`
+	// Warning is set if the message seemed to ask something of Keeper that it did not get. It is also part of Notice.
+	Warning string `json:"warning,omitempty"`
+	// Undo takes back the deletion or the replacement of a note.
+	Undo *view.NoteUndo `json:"undo,omitempty"`
 }
 
 // A doubtChoice says what to make of a save or an append that may be just prose. Without one it is
@@ -56,7 +63,7 @@ func (c *console) outcomeOf(ctx context.Context, result ops.Result, err error) (
 		return outcome{}, err
 	}
 	notice := sentences(result.Confirmation, redactionNotice(result.Redacted && !result.Repeat))
-	return outcome{Thread: new(c.Threads.Formatter(ctx).Thread(result.Head, nil)), Notice: notice, Delivery: result.Delivery}, nil
+	return outcome{Thread: new(c.Threads.Formatter(ctx).Thread(result.Head, nil)), Notice: notice, Delivery: result.Delivery, Undo: result.Undo}, nil
 }
 
 // A sender is the operation that passes a message on to agents.
@@ -70,7 +77,22 @@ func (c *console) parseMessage(ctx context.Context, f textForm) (ops.Message, er
 	if message.Doubt != nil && f.Doubt == commandInDoubt {
 		return message.Doubt.Confirmed, err
 	}
+	if message.Question != "" && f.Doubt == proseInDoubt {
+		return ops.Message{Text: f.Text}, err
+	}
 	return message, err
+}
+
+// questionAbout returns what the user is to be asked first, if the client can ask.
+func questionAbout(message ops.Message, f textForm) (out outcome, asks bool) {
+	out = outcome{Question: message.Question}
+	if message.Question != "" {
+		out.Verb = message.Command.Verb
+	}
+	if message.Doubt != nil {
+		out.Question = message.Doubt.Question
+	}
+	return out, out.Question != "" && f.Doubt == askInDoubt
 }
 
 // say sends what the user typed, or carries it out if it is a command for Keeper alone.
@@ -82,17 +104,25 @@ func (c *console) say(ctx context.Context, f textForm, send sender) (outcome, er
 	if err != nil {
 		return outcome{}, err
 	}
-	if message.Doubt != nil && f.Doubt == askInDoubt {
-		return outcome{Question: message.Doubt.Question}, nil
+	if question, asks := questionAbout(message, f); asks {
+		return question, nil
 	}
 	if message.ForKeeper() {
 		return c.runCommand(ctx, message)
 	}
 	result, err := send(message)
-	out, err := c.outcomeOf(ctx, result, err)
-	if len(message.MissingTags) > 0 {
-		out.Notice += " No memories were found under " + ops.Hashtags(message.MissingTags) + "."
+	if errors.Is(err, threads.ErrNotOpen) && result.Confirmation != "" {
+		const unsent = "The thread has ended, so no agent got the message."
+		return outcome{Notice: sentences(result.Confirmation, unsent, redactionNotice(result.Redacted)), Undo: result.Undo}, nil
 	}
+	out, err := c.outcomeOf(ctx, result, err)
+	if message.Context != "" && result.Delivery.Held != "" {
+		out.Warning = result.Delivery.Sentence()
+	}
+	if message.Warning != "" {
+		out.Warning = sentences(out.Warning, strings.ToUpper(message.Warning[:1])+message.Warning[1:]+".")
+	}
+	out.Notice = sentences(out.Notice, out.Warning)
 	if message.Doubt != nil && f.Doubt != proseInDoubt {
 		out.Notice = sentences(out.Notice, message.Doubt.Warning+".")
 	}
@@ -122,8 +152,9 @@ func (c *console) runCommand(ctx context.Context, message ops.Message) (out outc
 		out.Show = verb
 		out.Note = new(view.WholeNote(note))
 	default:
-		out.Notice, err = message.Apply(ctx)
-		out.Notice = sentences(out.Notice, redactionNotice(message.Redacts()))
+		var applied ops.Applied
+		applied, err = message.Apply(ctx)
+		out = outcome{Notice: sentences(applied.Confirmation, redactionNotice(message.Redacts())), Undo: applied.Undo}
 	}
 	return out, err
 }
@@ -131,13 +162,16 @@ func (c *console) runCommand(ctx context.Context, message ops.Message) (out outc
 // command takes a Keeper command where there is no agent to talk to.
 func (c *console) command(r *http.Request, f textForm) (outcome, error) {
 	message, err := c.parseMessage(r.Context(), f)
+	question, asks := questionAbout(message, f)
 	switch verb := message.Command.Verb; {
 	case err != nil:
 		return outcome{}, err
-	case message.Doubt != nil && f.Doubt == askInDoubt:
-		return outcome{Question: message.Doubt.Question}, nil
+	case asks:
+		return question, nil
 	case message.Doubt != nil:
 		return outcome{}, bus.ErrInvalid.With("%s", message.Doubt.Warning)
+	case verb == "" && message.Warning != "":
+		return outcome{}, bus.ErrInvalid.With("%s", message.Warning)
 	case verb == "":
 		return outcome{}, bus.ErrInvalid.With("that is no Keeper command: [instruct] lists them")
 	case verb == keeper.VerbRead || verb == keeper.VerbPull:

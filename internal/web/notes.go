@@ -3,14 +3,36 @@ package web
 import (
 	"cmp"
 	"net/http"
-	"strings"
 
 	"github.com/rota-agents/rota/internal/ops"
-	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/keeper"
-	"github.com/rota-agents/rota/threads"
 )
+
+// A notebook is the console's part that deals with notes.
+type notebook struct {
+	*console
+	writeUps *writeUps
+}
+
+func (n notebook) addTo(routes *router) {
+	routes.alias("GET /memory", showing(n.console, "memory", "Memory", n.memory))
+	routes.alias("GET /memory/{tag...}", n.notePage)
+	routes.alias("GET /notes/{tag...}", part("note-text", n.note))
+
+	routes.add("POST /api/commands", changing(n.command))
+	routes.add("PUT /api/notes/{tag...}", changing(n.putNote))
+	routes.add("GET /api/notes/deleted", reading(n.deleted))
+	routes.add("POST /api/notes/undo", changing(n.undoChange))
+	routes.add("POST /api/notes/restore", changing(n.restore))
+	routes.add("GET /api/history/{tag...}", reading(n.history))
+	routes.add("POST /api/notes/link", changing(n.link))
+	routes.add("POST /api/notes/unlink", changing(n.unlink))
+	routes.add("GET /api/writer", reading(n.planWriteUp))
+	routes.add("POST /api/documents", answering(n.document))
+	routes.add("GET /api/documents/{id}", reading(n.awaitWriteUp))
+	routes.add("DELETE /api/documents/{id}", reading(n.dropWriteUp))
+}
 
 type editForm struct {
 	Content  string `json:"content"`
@@ -25,77 +47,79 @@ type savedForm struct {
 }
 
 // putNote never replaces a text that its client has not seen, even if it takes the note for a new one.
-func (c *console) putNote(r *http.Request, f editForm) (savedForm, error) {
+func (n notebook) putNote(r *http.Request, f editForm) (savedForm, error) {
 	tag, err := parseTag(r.PathValue("tag"))
 	if err := cmp.Or(err, checkContent(f.Content)); err != nil {
 		return savedForm{}, err
 	}
-	store := c.Notes.Update
+	store := n.Notes.Update
 	if f.Doc {
-		store = c.Notes.Accept
+		store = n.Notes.Accept
 	}
 	request := ops.NoteRequest{By: httpAuthor, Tag: tag, Text: f.Content, Revision: f.Revision}
 	note, err := store(r.Context(), request)
-	return savedForm{Note: view.WholeNote(note), Notice: redactionNotice(c.Notes.Redacts(request))}, err
+	return savedForm{Note: view.WholeNote(note), Notice: redactionNotice(n.Notes.Redacts(request))}, err
 }
 
 type historyForm struct {
 	Changes []view.Change `json:"changes"`
 }
 
-func (c *console) history(r *http.Request) (historyForm, error) {
+func (n notebook) history(r *http.Request) (historyForm, error) {
 	tag, err := parseTag(r.PathValue("tag"))
 	if err != nil {
 		return historyForm{}, err
 	}
-	changes, err := view.Changes(c.Notes.History(r.Context(), tag))
+	changes, err := view.Changes(n.Notes.Lineage(r.Context(), tag))
 	return historyForm{Changes: changes}, err
 }
 
-func (c *console) document(r *http.Request, f struct{ Tag, Thread string }) (out outcome, err error) {
-	ctx := r.Context()
-	tag, err := parseTag(f.Tag)
-	if err != nil {
-		return out, err
-	}
-	var head threads.Record
-	if f.Thread == "" {
-		head, err = c.Threads.LatestConversation(ctx)
-	} else {
-		head, err = c.Threads.Find(ctx, f.Thread)
-	}
-	if err != nil {
-		return out, err
-	}
-	conversation, readErr := c.Threads.Conversation(ctx, head)
-	model, modelErr := c.App.Planner.Writer(team.AgentFlags{}, nil)
-	if err := cmp.Or(readErr, modelErr); err != nil {
-		return out, err
-	}
-	written, err := c.Notes.Document(ctx, ops.DocumentRequest{By: httpAuthor, Tag: tag, Conversation: conversation, Model: model})
-	if err != nil {
-		return out, err
-	}
-	if model == nil {
-		out.Notice = "No model is available, so the write-up is the transcript as it is."
-	}
-	out.Show = keeper.VerbUpdate
-	out.Note = new(view.WholeNote(written.Note))
-	out.Draft = written.Draft
-	return out, nil
+type deletedList struct {
+	Notes []view.DeletedNote `json:"notes"`
 }
 
-type memoryPage struct {
-	Query   string
-	AsTree  bool
-	Matches []keeper.Match
-	Tree    []keeper.Branch
+func (n notebook) deleted(r *http.Request) (deletedList, error) {
+	deletions, err := n.Notes.Deleted(r.Context(), r.URL.Query().Get("q"))
+	return deletedList{Notes: view.DeletedNotes(deletions)}, err
 }
 
-func (c *console) memory(r *http.Request) (p memoryPage, err error) {
-	p.Query = r.URL.Query().Get("q")
-	p.AsTree = r.URL.Query().Get("as") == "tree"
-	p.Matches, err = c.Notes.Search(r.Context(), strings.TrimPrefix(strings.TrimSpace(p.Query), "#"))
-	p.Tree = keeper.Tree(formsOf(p.Matches, func(m keeper.Match) keeper.Note { return m.Note }))
-	return p, err
+type revisionForm struct {
+	Tag      string `json:"tag"`
+	Revision uint64 `json:"revision"`
+}
+
+func (n notebook) undoChange(r *http.Request, f revisionForm) (outcome, error) {
+	if f.Revision == 0 {
+		return outcome{}, errRequired("Revision")
+	}
+	note, err := n.Notes.Undo(r.Context(), ops.NoteRequest{By: httpAuthor, Tag: f.Tag, Revision: f.Revision})
+	if note.Content == "" {
+		return outcome{Notice: "Deleted #" + note.Tag + "."}, err
+	}
+	return outcome{Notice: "Restored #" + note.Tag + "."}, err
+}
+
+func (n notebook) restore(r *http.Request, f revisionForm) (outcome, error) {
+	note, err := n.Notes.Restore(r.Context(), ops.NoteRequest{By: httpAuthor, Tag: f.Tag, Revision: f.Revision})
+	return undoable("Restored", note), err
+}
+
+type linkForm struct {
+	Tag      string `json:"tag"`
+	Document string `json:"document"`
+}
+
+func (n notebook) link(r *http.Request, f linkForm) (outcome, error) {
+	request := ops.NoteRequest{By: httpAuthor, Tag: f.Tag, Text: f.Document}
+	note, err := n.Notes.Link(r.Context(), request)
+	return outcome{Notice: sentences("Linked #"+note.Tag+".", redactionNotice(n.Notes.Redacts(request)))}, err
+}
+
+func (n notebook) unlink(r *http.Request, f linkForm) (outcome, error) {
+	note, err := n.Notes.Unlink(r.Context(), ops.NoteRequest{By: httpAuthor, Tag: f.Tag, Text: f.Document})
+	return undoable("Unlinked", note), err
+}
+
+func undoable(did string, note keeper.Note) outcome {
+	return outcome{Notice: did + " #" + note.Tag + ".", Undo: &view.NoteUndo{Tag: note.Tag, Revision: note.Revision}}
 }

@@ -24,9 +24,9 @@ type Options struct {
 	Listen string
 	// Notes are changed in the user's name.
 	Notes *ops.Notes
-	// Model returns the model that writes a document for an agent, whose name may be empty.
+	// Model returns the model that writes a tag's document for an agent, whose name may be empty.
 	// If it or its result is nil there is none, and the transcript is stored.
-	Model func(ctx context.Context, agent string) (keeper.Model, error)
+	Model func(ctx context.Context, agent, tag string) (keeper.Model, error)
 	// Project, if set, adds the console.
 	Project *Project
 }
@@ -115,7 +115,7 @@ func (s *Server) Serve(ctx context.Context) error {
 				busy.Done()
 			}
 		},
-		BaseContext:                  func(net.Listener) context.Context { return life },
+		BaseContext:                  func(net.Listener) context.Context { return context.WithValue(life, lifeKey{}, life) },
 		DisableGeneralOptionsHandler: true,
 		MaxHeaderBytes:               s.limits.headerSize,
 		ReadHeaderTimeout:            s.limits.headerTime,

@@ -21,7 +21,7 @@ func stalling() (opts Options, started, stopped chan struct{}) {
 		<-ctx.Done()
 		return "", ctx.Err()
 	}
-	return Options{Model: func(context.Context, string) (keeper.Model, error) { return model, nil }}, started, stopped
+	return Options{Model: func(context.Context, string, string) (keeper.Model, error) { return model, nil }}, started, stopped
 }
 
 func (s *site) sendDocRequest() net.Conn {

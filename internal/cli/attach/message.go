@@ -106,8 +106,8 @@ func (m *model) post(ctx context.Context, thread, text string, interrupts bool) 
 	if message.Doubt != nil {
 		told = append(told, "Note: "+message.Doubt.Warning+".")
 	}
-	if len(message.MissingTags) > 0 {
-		told = append(told, "No note is under "+ops.Hashtags(message.MissingTags)+".")
+	if message.Warning != "" {
+		told = append(told, "Note: "+message.Warning+".")
 	}
 	if result.Redacted {
 		told = append(told, "What looks like a key is replaced with [REDACTED].")

@@ -21,6 +21,15 @@ func WriteNotes(w io.Writer, matches []keeper.Match) error {
 	return WriteTable(w, rows)
 }
 
+// WriteDeletedNotes writes a line for each deleted note.
+func WriteDeletedNotes(w io.Writer, deletions []keeper.Deletion) error {
+	rows := [][]string{{"TAG", "DELETED", "BY", "TEXT"}}
+	for _, d := range deletions {
+		rows = append(rows, []string{"#" + d.Last.Tag, view.Minute(d.Change.Time), d.Change.By.Name, terminal.Line(d.Last.Content, 60)})
+	}
+	return WriteTable(w, rows)
+}
+
 // Tree draws a tree of notes. A virtual parent ends with a slash.
 func Tree(tree []keeper.Branch) string {
 	var b strings.Builder

@@ -1,6 +1,8 @@
 /**
  * @typedef {{tag: string, content?: string, revision: number}} Note
- * @typedef {{thread?: {id: string}, notice?: string, show?: string, note?: Note, draft?: string, question?: string}} Outcome
+ * @typedef {{tag: string, revision: number}} NoteUndo
+ * @typedef {{show?: string, note?: Note, draft?: string, question?: string, verb?: string, warning?: string, undo?: NoteUndo}} KeeperOutcome
+ * @typedef {{thread?: {id: string}, notice?: string} & KeeperOutcome} Outcome
  */
 
 export class Refusal extends Error {

@@ -1,6 +1,5 @@
-import { send } from "./api.js";
 import { all, complain, messageOf, on, one, toast } from "./dom.js";
-import { showNote } from "./keeper.js";
+import { sendAsking, showNote } from "./keeper.js";
 import { refresh } from "./refresh.js";
 
 /**
@@ -31,25 +30,6 @@ export function showProblem(form, error) {
   const problem = form.querySelector(".problem");
   if (problem) problem.textContent = error ? messageOf(error) : "";
   else if (error) complain(error);
-}
-
-/**
- * Sends a form's fields, and asks the user if its text may or may not hold a Keeper command.
- * @param {string} path
- * @param {object} fields
- * @returns {Promise<import("./api.js").Outcome | undefined>} nothing if the user cancels
- */
-async function sendAsking(path, fields) {
-  const outcome = await send(path, { ...fields, doubt: "ask" });
-  if (!outcome.question) return outcome;
-  const dialog = one("#doubt", HTMLDialogElement);
-  one("#doubt-question", HTMLElement).textContent = outcome.question;
-  // A command outside a thread has no agent to go to.
-  one("#doubt [value=prose]", HTMLElement).hidden = path === "/api/commands";
-  dialog.returnValue = "";
-  dialog.showModal();
-  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
-  return dialog.returnValue ? send(path, { ...fields, doubt: dialog.returnValue }) : undefined;
 }
 
 /**

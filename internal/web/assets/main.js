@@ -20,7 +20,7 @@ if (page === "threads") new BroadcastChannel("read").onmessage = refresh;
 
 /** @param {import("./live.js").Frame} frame */
 function matters(frame) {
-  if (page === "memory") return frame.type === "note";
+  if (page === "memory" || page === "note") return frame.type === "note";
   if (threadId) return frame.type === "thread" && frame.thread === threadId;
   return frame.type === "thread" && ["threads", "agents", "sessions", "session"].includes(page ?? "");
 }

@@ -2,8 +2,6 @@ package browser
 
 import (
 	"testing"
-
-	"github.com/chromedp/chromedp"
 )
 
 func TestTheConsoleAsksBeforeItReplacesANote(t *testing.T) {
@@ -30,13 +28,13 @@ func TestTheConsoleAsksBeforeItReplacesANote(t *testing.T) {
 	b.counts("#turns .turn", 3)
 
 	b.say("doc #design")
+	b.click("#write-up [value=write]")
 	b.sees("#editor textarea", "A chat")
 	b.sees("#editor-state", "saving replaces the note")
 	if got := p.note("design"); got != "gRPC" {
 		t.Errorf("before the review, the note is %q", got)
 	}
-	b.press("s", chromedp.ModifierCtrl)
-	b.counts("dialog", 0)
+	b.saveNote()
 	p.holds(p.rota("keeper", "view", "design", "--json"), `"type":"doc"`)
 	p.holds(p.note("design"), "A chat")
 }

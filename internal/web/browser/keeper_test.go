@@ -19,6 +19,14 @@ func (b *tab) closeDialog() {
 	b.counts("dialog", 0)
 }
 
+// saveNote saves with the keyboard, which leaves the editor open, and then closes that.
+func (b *tab) saveNote() {
+	b.Helper()
+	b.press("s", chromedp.ModifierCtrl)
+	b.until(`document.querySelector("#editor[open] #editor-state")?.textContent === "saved"`)
+	b.closeDialog()
+}
+
 func TestKeepersCommandsInAThread(t *testing.T) {
 	prompts, writeDoc := make(chan string, 100), make(chan struct{})
 	p := newProject(t, func(r fakemodel.Request) fakemodel.Reply {
@@ -31,7 +39,7 @@ func TestKeepersCommandsInAThread(t *testing.T) {
 		case <-r.Done:
 		}
 		return fakemodel.Reply{Text: "# Greetings\n\nThe team said hello."}
-	}, map[string]string{".rota/config.yaml": settings})
+	}, map[string]string{".rota/config.yaml": settings, "plan_files/keeper-manual.md": "The manual"})
 	id := p.rota("thread", "new", "--as", "user", "-a", "reviewer", "--policy", "open", "--rounds", "50", "A chat")
 	b := p.open(p.serve("up").address)
 	memory := b.another("/memory")
@@ -76,6 +84,7 @@ func TestKeepersCommandsInAThread(t *testing.T) {
 	memory.write("#editor textarea", "hello again")
 	memory.press("s", chromedp.ModifierMeta)
 	memory.sees("#note-test", "hello again")
+	memory.closeDialog()
 
 	tell("more thoughts append #test", "Appended to #test.", "more thoughts")
 	same("test", "hello again\n\n---\n\nmore thoughts")
@@ -89,19 +98,24 @@ func TestKeepersCommandsInAThread(t *testing.T) {
 		b.closeDialog()
 	}
 	b.say("view #test")
-	b.sees("#editor textarea:read-only", "more thoughts")
+	b.sees("#editor-view p", "more thoughts")
+	b.counts("#editor-view hr", 1)
 	b.counts("#editor-save", 0)
 	b.audit("viewer")
 	b.closeDialog()
 	b.say("update #fresh")
 	b.write("#editor textarea:read-write", "started in the editor")
-	b.press("s", chromedp.ModifierCtrl)
+	b.saveNote()
 	memory.sees("#note-fresh", "started in the editor")
 
 	b.say("doc #greetings")
-	b.sees("#toasts", "Generating doc...")
+	b.sees("#write-up", "goes to reviewer (gpt-4o at 127.0.0.1:")
+	b.audit("write-up")
+	b.click("#write-up [value=write]")
+	b.sees("#toasts", "Writing up #greetings")
 	close(writeDoc)
 	b.sees("#editor textarea:read-write", "The team said hello.")
+	b.sees("#editor-about", "tokens in")
 	b.closeDialog()
 	memory.sees("#note-greetings .ai", "AI")
 	b.say("link #test plan_files/keeper-manual.md")
@@ -111,7 +125,11 @@ func TestKeepersCommandsInAThread(t *testing.T) {
 	b.say("[instruct]")
 	b.counts("#reference dt", 10)
 	b.closeDialog()
-	b.say("delete #test2")
+	b.write("#message", "delete #test2")
+	b.press("\r")
+	b.sees("#delete", "Delete the note #test2?")
+	same("test2", "the sky is blue")
+	b.click("#delete button", "Delete")
 	memory.counts("#note-test2", 0)
 
 	tell("[save] #project/frontend layout decisions here", "Saved to #project/frontend.", "layout decisions here")
@@ -122,7 +140,7 @@ func TestKeepersCommandsInAThread(t *testing.T) {
 	tell(long+" save #long", "Saved to #long.", long)
 	memory.sees("#note-long .facts", "7k characters")
 	memory.audit("memory")
-	memory.click("#note-long .tag")
+	memory.click("[data-edit=long]")
 	memory.sees("#editor textarea", long)
 	memory.closeDialog()
 	memory.click("[value=tree]")
@@ -155,7 +173,8 @@ func TestTheMemoryView(t *testing.T) {
 
 	b.click("button", "Create first memory")
 	b.press("#Design/API v2!")
-	b.sees("#editor [name=tag]", "design/api-v2")
+	b.sees("#editor [name=tag]", "#Design/API v2!")
+	b.click("#tag-hint button", "Use design/api-v2")
 	b.write("#editor textarea", "one\ntwo\n\nthree\nfour")
 	b.audit("editor")
 	b.click("#editor-save")
@@ -170,8 +189,9 @@ func TestTheMemoryView(t *testing.T) {
 	b.write("#editor textarea", "Tabs, not spaces")
 	b.press("s", chromedp.ModifierCtrl)
 	b.sees("#conflict", "exists already")
-	b.write("#editor [name=tag]", "style")
-	b.press("s", chromedp.ModifierCtrl)
+	b.write("#editor [name=tag]", "Style")
+	b.sees("#tag-hint", "this is #style")
+	b.saveNote()
 	b.counts(".note", 2)
 	p.holds(p.note("design/api-v2"), "four")
 
@@ -182,20 +202,13 @@ func TestTheMemoryView(t *testing.T) {
 	b.click("#branch-design summary")
 	b.counts(".leaf", 0)
 	b.click("#branch-design summary")
-	b.click(".leaf")
-	b.sees("#editor textarea:read-write", "four")
-	b.closeDialog()
+	b.sees(`.leaf[href="/memory/design/api-v2"]`, "one")
 	b.click(`[name=as][value=""]`)
-	b.write("[name=q]", "style")
+	b.write("[name=q]", "spaces tabs")
 	b.sees(".note:only-child", "Tabs")
 
-	const shown = `getComputedStyle(document.querySelector(".note .actions")).opacity === %s`
-	b.hover("h1")
-	b.until(shown, "0")
-	b.hover(".note")
-	b.until(shown, "1")
 	b.click("[data-delete]")
-	b.sees("#delete", "Delete #style?")
+	b.sees("#delete", "Delete the note #style?")
 	b.click("#delete button", "Delete")
 	b.sees(".empty", "No note matches")
 
@@ -206,8 +219,8 @@ func TestTheMemoryView(t *testing.T) {
 	for _, view := range []string{"/memory", "/agents", "/inbox"} {
 		b.visit(view)
 		for command, shown := range map[string][2]string{
-			"update #design/api-v2": {"#editor textarea:read-write", "four"}, "view #design/api-v2": {"#editor textarea:read-only", "four"},
-			"doc #summary": {"#editor textarea", "Something to write up"}, "[instruct]": {"#reference", "commands"},
+			"update #design/api-v2": {"#editor textarea:read-write", "four"}, "view #design/api-v2": {"#editor-view", "four"},
+			"doc #summary": {"#write-up", "Something to write up"}, "[instruct]": {"#reference", "commands"},
 		} {
 			b.press("k", chromedp.ModifierCtrl)
 			b.write("#command textarea", command)
@@ -236,8 +249,7 @@ func TestTwoTabsNeverOverwriteAnEdit(t *testing.T) {
 		t.Helper()
 		b.click("[data-edit=plan]")
 		b.write("#editor textarea", text)
-		b.press("s", chromedp.ModifierCtrl)
-		b.counts("dialog", 0)
+		b.saveNote()
 	}
 
 	one.click("[data-edit=plan]")
@@ -258,6 +270,15 @@ func TestTwoTabsNeverOverwriteAnEdit(t *testing.T) {
 	}
 	one.sees("#editor textarea", "mine, unsaved")
 	p.holds(p.note("plan"), "third")
+	one.click("#take-theirs")
+	one.sees("#editor textarea", "third")
+	one.sees("#set-aside", "mine, unsaved")
+	one.press(kb.Escape)
+	one.sees("#editor .problem", "set aside is not saved")
+	one.shoot("editor-set-aside")
+	one.click("#back-to-mine")
+	one.sees("#editor textarea", "mine, unsaved")
+	edit(two, "fourth")
 	one.click("#keep-mine")
 	two.sees(".note", "mine, unsaved")
 
