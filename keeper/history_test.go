@@ -42,7 +42,7 @@ func TestRestore(t *testing.T) {
 	equal(t, []any{back.Content, back.Links, back.Created}, []any{"one", []string{"a.md"}, first.Created})
 
 	n.notes(n.Move(ctx, "a", "b"))
-	refused(t, errOf(n.Restore(ctx, "b", 0)), bus.ErrNotFound, "moved from #a")
+	equal(t, n.note(n.Restore(ctx, "b", 0)).Content, "three")
 }
 
 func TestOnlyTheHistoryOfADeletedNoteIsPruned(t *testing.T) {

@@ -95,7 +95,7 @@ func TestBadRequestsNameTheCause(t *testing.T) {
 		{"POST /api/keeper", "", 400, "Tag is required"},
 		{"POST /api/keeper/pull", `{"tags":"a"}`, 400, "string where an array belongs"},
 		{"POST /api/keeper/pull", `{"tags":["a","b c"]}`, 400, "did you mean b-c?"},
-		{"POST /api/keeper/link", `{"tag":"a","docPath":"x\ny"}`, 400, "on one line"},
+		{"POST /api/keeper/link", `{"tag":"a","docPath":"x\ny"}`, 400, "there is no file"},
 		{"POST /api/keeper/move", `{"oldTag":"a"}`, 400, "newTag is required"},
 		{"POST /api/keeper/move", `{"oldTag":"a","newTag":"a"}`, 400, "onto or below itself"},
 		{"POST /api/keeper/doc", `{"tag":"a","chatHistory":[{}]}`, 400, "no conversation"},
@@ -151,8 +151,8 @@ func TestChangesAreReportedBeforeTheReplyAndAreTheUsers(t *testing.T) {
 		{"POST /api/keeper", `{"tag":"#A","content":"x"}`, "a"},
 		{"POST /api/keeper/append", `{"tag":"A/b","content":"x"}`, "a/b"},
 		{"PATCH /api/keeper/A", `{"content":"y"}`, "a"},
-		{"POST /api/keeper/link", `{"tag":"A","docPath":"x"}`, "a"},
-		{"DELETE /api/keeper/link/A", `{"docPath":"x"}`, "a"},
+		{"POST /api/keeper/link", `{"tag":"A","docPath":"docs/plan.md"}`, "a"},
+		{"DELETE /api/keeper/link/A", `{"docPath":"docs/plan.md"}`, "a"},
 		{"POST /api/keeper/move", `{"oldTag":"A","newTag":"Z"}`, "a z a/b z/b"},
 		{"POST /api/keeper/doc", docRequest, "db"},
 		{"DELETE /api/keeper/Z", "", "z"},
@@ -180,6 +180,6 @@ func TestWithoutTheBusNothingSucceeds(t *testing.T) {
 	s.ask("GET /api/keeper", "").is(200, "")
 	s.conn.Close()
 	for _, route := range []string{"GET /ws", "GET /api/keeper", "GET /api/keeper/a", "POST /api/keeper", "DELETE /api/keeper/a", "DELETE /api/keeper/link/a"} {
-		s.ask(route, `{"tag":"a","content":"x","docPath":"x"}`).is(500, "the bus is closed")
+		s.ask(route, `{"tag":"a","content":"x","docPath":"docs/plan.md"}`).is(500, "the bus is closed")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rota-agents/rota/internal/testutil/testenv"
@@ -57,11 +58,14 @@ func TestAReadSaysWhatBecameOfTheNotes(t *testing.T) {
 	spec := threads.Spec{Subject: "s", Text: "task", Agents: []threads.Agent{coder}, Policy: "open", Limits: threads.Limits{Rounds: 1}, Worker: worker.ID}
 	head, err := client.Create(t.Context(), "user", spec)
 	s.must(err)
+	equal(t, s.say("/api/threads/"+head.State.ID, "read #design").Notice, "Sent #design to agent.")
+
+	head, err = client.Create(t.Context(), "user", spec)
+	s.must(err)
 	thread = "/api/threads/" + head.State.ID
-	equal(t, s.say(thread, "read #design").Notice, "Sent #design to agent.")
 	floor, err := worker.Take(t.Context(), head, head.State.Grants[0].ID)
 	s.must(err)
-	s.must(floor.Reply(t.Context(), threads.Reply{Text: "Done so far.", Saw: 2}))
+	s.must(floor.Reply(t.Context(), threads.Reply{Text: "Done so far.", Saw: 1}))
 	equal(t, s.say(thread, "read #design").Notice,
 		"No agent has read #design yet: the notes wait with your message. No round is left: the message waits until the thread is resumed with more.")
 }
@@ -105,7 +109,8 @@ func TestANotesPageHasItsWholeHistoryInParts(t *testing.T) {
 	}
 	second := decoded[historyForm](s.ask("GET /api/history/a", "")).Changes[1].Revision
 	earlier := fmt.Sprint("?before=", second)
-	s.ask("GET /memory/a", "").is(200, earlier)
-	s.ask("GET /memory/a"+earlier, "").is(200, "<pre>&lt;b&gt;oldest")
+	latest := s.ask("GET /memory/a", "").body
+	equal(t, strings.Contains(latest, earlier) && !strings.Contains(latest, "oldest"), true)
+	equal(t, strings.Contains(s.ask("GET /memory/a"+earlier, "").body, "<pre>&lt;b&gt;oldest"), true)
 	s.ask("GET /memory/b", "").is(404, "never been a note #b")
 }

@@ -3,8 +3,10 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
@@ -35,6 +37,16 @@ func (n notebook) memory(r *http.Request) (p memoryPage, err error) {
 		p.Deleted, err = n.Notes.Deleted(r.Context(), p.Query)
 	}
 	return p, err
+}
+
+// markdownMarks matches the marks of headings, fences and bold text. Its group is the bold text.
+var markdownMarks = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("(?m)^#{1,6} +|^```.*$|\\*\\*([^\\s*](?:[^*\n]*[^\\s*])?)\\*\\*")
+})
+
+// unmarked returns the start of a note for its preview, without the marks that would clutter that.
+func unmarked(text string) string {
+	return markdownMarks().ReplaceAllString(clip.Head(text, 4<<10), "$1")
 }
 
 func (n notebook) note(r *http.Request) (keeper.Note, error) {

@@ -34,6 +34,7 @@ func templateFuncs() template.FuncMap {
 		"int64":  func(n int) int64 { return int64(n) },
 		"isTrue": func(b *bool) bool { return b != nil && *b },
 
+		"unmarked": unmarked,
 		"policies": threads.OfferedPolicies,
 		"now":      time.Now,
 	}

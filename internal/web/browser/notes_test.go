@@ -18,6 +18,7 @@ func TestANoteIsRestoredRenamedAndUnlinked(t *testing.T) {
 	b := p.open(p.serve("up").address)
 	b.visit("/memory")
 	b.until(`[...document.querySelectorAll(".note .facts span")].some((e) => e.innerText === "1 character")`)
+	b.sees("#note-plan .preview", "Goals\nShip soon,")
 	for _, width := range []int64{375, 1280} {
 		b.do(chromedp.EmulateViewport(width, 800))
 		b.until(`[...document.querySelectorAll("[data-delete]")].every((e) => e.getBoundingClientRect().right <= e.closest(".note").getBoundingClientRect().right)`)
