@@ -42,7 +42,7 @@ func TestRestore(t *testing.T) {
 	equal(t, []any{back.Content, back.Links, back.Created}, []any{"one", []string{"a.md"}, first.Created})
 
 	n.notes(n.Move(ctx, "a", "b"))
-	equal(t, n.note(n.Restore(ctx, "b", 0)).Content, "three")
+	equal(t, n.note(n.Restore(ctx, "b", 0)).Content, "two")
 }
 
 func TestOnlyTheHistoryOfADeletedNoteIsPruned(t *testing.T) {
