@@ -93,11 +93,11 @@ func TestAMessageReachesAnAgentBeforeItsNextModelCall(t *testing.T) {
 		out := run.exits(0)
 
 		asked := s.requests()
-		if len(asked) != 3 || !strings.Contains(asked[1].Text(), "Use tabs") {
+		if len(asked) != 3 || !strings.Contains(string(asked[1].Body), "Use tabs") {
 			s.Fatalf("the model was asked %d times, the second time with:\n%s", len(asked), asked[1].Text())
 		}
 		for n, text := range map[int]string{2: "Use tabs", 3: "Add a test"} {
-			if shown := strings.Count(s.lastShown(), text); shown != 1 {
+			if shown := strings.Count(string(asked[2].Body), text); shown != 1 {
 				s.Errorf("the model is shown %q %d times", text, shown)
 			}
 			s.mustHave(out, fmt.Sprintf(`"notice".*your message, turn %d, has reached cli`, n))
