@@ -46,10 +46,14 @@ func (r *run) sight(ctx context.Context, state *plans.State, tip string) (plans.
 		return seen, nil
 	}
 	rewritten := state.Tip != "" && !r.branch.Contains(ctx, tip, state.Tip)
-	commits, sawRevert, err := r.branch.Find(ctx, state.Tip, tip)
-	// A revert changes what the earlier commits hold, as a rewrite does.
-	rewritten = rewritten || (sawRevert && state.Tip != "")
+	since := state.Tip
 	if rewritten {
+		since = ""
+	}
+	commits, sawRevert, err := r.branch.Find(ctx, since, tip)
+	// A revert changes what the earlier commits hold, as a rewrite does.
+	if sawRevert && since != "" {
+		rewritten = true
 		commits, _, err = r.branch.Find(ctx, "", tip)
 	}
 	if err != nil {

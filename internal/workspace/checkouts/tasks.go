@@ -155,7 +155,7 @@ type taskSorter struct {
 
 func (s *taskSorter) Fate(file worktree.Changed) worktree.Fate {
 	name := file.Name
-	_, changed := s.Compare(name)
+	changed := s.HasChanged(name)
 	switch {
 	case !filepath.IsLocal(name):
 		return worktree.Include

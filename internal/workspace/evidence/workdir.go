@@ -93,11 +93,11 @@ func (d *Diff) affectsCheck(change snapshot.Change) bool {
 	return d.workdir.Protection.CoversEdit(change.Path, before, after)
 }
 
-// Compare reports whether a file was there when the work began, and whether it has changed since.
-func (d *Diff) Compare(path string) (existed, changed bool) {
+// HasChanged reports whether a file has changed since the work began.
+func (d *Diff) HasChanged(path string) bool {
 	before, existed := d.base.Files[path]
 	after, exists := d.now.Files[path]
-	return existed, existed != exists || before != after
+	return existed != exists || before != after
 }
 
 // IsDeleted reports whether a file was there when the work began, and is not now.
