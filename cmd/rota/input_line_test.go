@@ -82,7 +82,9 @@ func TestTheInputLineSteersARun(t *testing.T) {
 	model.replies <- `call run_shell {"command": "touch $OUT/ran"}`
 	window.Wait("touch $OUT/ran", "Allow?")
 	window.Type("n", termtest.Enter)
-	model.nextCall(w)
+	if text := model.nextCall(w).Text(); !strings.Contains(text, "use\ttabs\nplease") {
+		t.Errorf("the model did not get the message:\n%s", text)
+	}
 	window.Wait("n no: n", "> then sa")
 
 	window.Type("y stop", termtest.Ctrl('x'))
@@ -159,6 +161,23 @@ func TestASignalRestoresTheTerminal(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestASecondCtrlCEndsARunThatCannotPause(t *testing.T) {
+	w := newWorld(t, map[string]string{".rota/config.yaml": blockingAgent})
+	run := w.command("run", "task")
+	window := w.inWindow(run)
+	w.pid("child")
+	window.Wait("\nEnter ")
+	hub := w.pid("state/hub.pid")
+	w.check(syscall.Kill(hub, syscall.SIGSTOP))
+	defer func() { w.check(syscall.Kill(hub, syscall.SIGCONT)) }()
+	window.Type("half", termtest.Ctrl('c'))
+	w.until("the first Ctrl-C has stopped the agent", func() bool { return gone(w.pid("child")) })
+	window.Type(termtest.Ctrl('c'))
+	run.exits(130)
+	window.Wait("Not sent: half")
+	window.CheckHandedBack()
 }
 
 func TestARunLeavesTheKeysToOthers(t *testing.T) {

@@ -85,6 +85,7 @@ func (l *Line) useDraft(prompt string) *textbox.Model {
 	if l.draft == nil {
 		l.draft = textbox.New(prompt)
 	}
+	l.yieldsUntil = time.Time{}
 	l.draft.Prompt = prompt
 	l.draft.SetHistory(l.history.recall())
 	return l.draft
@@ -190,6 +191,7 @@ func (l *Line) Ask(ctx context.Context, q Question) (string, error) {
 			l.screen.Println(q.Preface)
 		}
 		l.question = f
+		l.yieldsUntil = time.Time{}
 		l.catchUp()
 		// Somebody who has stopped in mid-sentence may be about to go on, and needs time to notice.
 		if l.standing != nil && l.draft != nil && !l.draft.Empty() {

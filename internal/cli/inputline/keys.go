@@ -41,7 +41,8 @@ func (l *Line) wanted() bool {
 }
 
 func (l *Line) adjustMode() {
-	if want := l.wanted() && l.InForeground(); want && !l.taken {
+	want := l.wanted() && l.InForeground() && time.Now().After(l.yieldsUntil)
+	if want && !l.taken {
 		l.take()
 	} else if !want && l.taken {
 		l.release()
@@ -164,9 +165,9 @@ func (l *Line) press(msg tea.Msg) {
 	case name == "ctrl+c" && f.kind == prompting:
 		l.end(f, ErrInterrupt)
 	case name == "ctrl+c":
-		_ = syscall.Kill(0, syscall.SIGINT)
+		l.signalJob(syscall.SIGINT)
 	case name == `ctrl+\` && f.kind != prompting:
-		_ = syscall.Kill(0, syscall.SIGQUIT)
+		l.signalJob(syscall.SIGQUIT)
 	case name == "ctrl+z":
 		l.suspend()
 		l.adjustMode()
@@ -208,6 +209,17 @@ func (l *Line) enterMessage(f *field, interrupts bool) {
 	l.history.add(text)
 	f.box.Reset(l.history.recall()...)
 	f.signal()
+}
+
+// yieldTime is how long the terminal is left alone after a key has signalled the job.
+const yieldTime = 2 * time.Second
+
+// signalJob does what the terminal would for a key. The mode is restored first, since a script
+// that has started this process may end at once, and the shell then keeps the mode that it finds.
+func (l *Line) signalJob(sig syscall.Signal) {
+	l.yieldsUntil = time.Now().Add(yieldTime)
+	l.release()
+	_ = syscall.Kill(0, sig)
 }
 
 // suspend stops the job, as the terminal would for Ctrl-Z.

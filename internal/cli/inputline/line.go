@@ -48,7 +48,9 @@ type Line struct {
 	entered []Message
 	// typedAt is the time of the last key for a message.
 	typedAt time.Time
-	hint    string
+	// yieldsUntil is when the line may take the terminal again, after a key has signalled the job.
+	yieldsUntil time.Time
+	hint        string
 	// standing is the field of Read or Steer, and question that of Ask. Either may be nil.
 	standing, question *field
 	// taken says that keys are read, and marksPastes that the terminal was told to mark pastes.
@@ -104,6 +106,7 @@ func (l *Line) Close() {
 	go func() {
 		defer close(closed)
 		l.change(func() { l.closed = true })
+		l.showUnsent()
 		signal.Stop(l.signals)
 		close(l.signals)
 		l.running.Wait()
@@ -112,6 +115,16 @@ func (l *Line) Close() {
 	select {
 	case <-closed:
 	case <-time.After(2 * time.Second):
+	}
+}
+
+// showUnsent leaves what nobody has taken on the screen, from where it can be copied.
+func (l *Line) showUnsent() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.screen.Status()
+	if text := l.takeUnsent(); text != "" {
+		l.screen.Notef("Not sent: %s", text)
 	}
 }
 

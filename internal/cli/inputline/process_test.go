@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"testing"
 
@@ -31,6 +32,12 @@ func program() {
 		panic(err)
 	}
 	defer line.Close()
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	go func() {
+		<-interrupts
+		os.Exit(130)
+	}()
 	screen.Println("started")
 	screen.Status("the status")
 	defer screen.Status()
@@ -92,6 +99,16 @@ func TestACrashRestoresTheTerminal(t *testing.T) {
 		tt.Wait(report)
 		tt.CheckHandedBack()
 	}
+}
+
+func TestCtrlCRestoresTheTerminalBeforeItSignalsTheJob(t *testing.T) {
+	tt, shell := inShell(t, `exec "$0" program`)
+	tt.Wait("a hint")
+	tt.Type(termtest.Ctrl('c'))
+	if err := shell.Wait(); err == nil || err.Error() != "exit status 130" {
+		t.Errorf("the program ended with %v", err)
+	}
+	tt.CheckHandedBack()
 }
 
 func TestResize(t *testing.T) {
