@@ -52,12 +52,12 @@ func (l *Line) await(ctx context.Context, f *field) (string, error) {
 
 // end takes a field off the line, unless it has ended before. What was written there stays on the screen.
 func (l *Line) end(f *field, err error) {
-	switch {
-	case f == nil:
+	switch f {
+	case nil:
 		return
-	case f == l.question:
+	case l.question:
 		l.question = nil
-	case f == l.standing:
+	case l.standing:
 		l.standing = nil
 	default:
 		return
