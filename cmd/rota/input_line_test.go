@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -140,6 +142,34 @@ func TestTheInputLineOfABranchAndOfAPlan(t *testing.T) {
 	window.Type(termtest.Ctrl('c'))
 	run.exits(130)
 	window.CheckHandedBack()
+}
+
+func TestTheInputLineLeavesAPassphraseToTheProgramThatSigns(t *testing.T) {
+	w := newWorld(t, nil)
+	signer := filepath.Join(w.dir, "sign")
+	w.check(os.WriteFile(signer, []byte(`#!/bin/sh
+cat >/dev/null
+printf 'Passphrase %s: ' "$(wc -l <$OUT/heard)" >/dev/tty
+read -r phrase </dev/tty
+echo "$phrase" >>$OUT/heard
+printf '\n[GNUPG:] SIG_CREATED \n' >&2
+echo signature
+`), 0o755))
+	w.shellCommand("-c", ": >$OUT/heard; git config commit.gpgSign true; git config gpg.program "+signer).start().exits(0)
+	model := w.serveGated()
+	run := w.command("run", "-a", "coder=native:gpt-4o", "--branch", "work", "task")
+	window := w.inWindow(run)
+	for i := range 2 {
+		window.Wait(fmt.Sprintf("Passphrase %d:", i))
+		window.Type("secret", termtest.Enter)
+	}
+	model.nextCall(w)
+	window.Wait("Enter reaches coder")
+	window.Type(termtest.Ctrl('c'))
+	run.exits(130)
+	if heard, history := w.read("heard"), w.read("state/history"); heard != "secret\nsecret\n" || history != "" {
+		t.Errorf("the program heard %q, and the line %q", heard, history)
+	}
 }
 
 func TestASignalRestoresTheTerminal(t *testing.T) {

@@ -167,7 +167,7 @@ func (c *cli) edit(ctx context.Context, tag, text string, save func(string) erro
 		reclaim = c.interrupts.cede()
 	}
 	defer reclaim()
-	c.lendTerminal(func() {
+	terminal.Lend(ctx, func() {
 		changed, err = editor.Edit(ctx, tag, text, func(edited string) error {
 			reclaim()
 			return save(edited)

@@ -41,6 +41,14 @@ func (s *sharedLine) opened() *inputline.Line {
 	return s.line
 }
 
+func (s *sharedLine) lend(use func()) {
+	if line := s.opened(); line != nil {
+		line.Lend(use)
+		return
+	}
+	use()
+}
+
 func (s *sharedLine) close() {
 	if line := s.opened(); line != nil {
 		line.Close()
@@ -81,13 +89,4 @@ func fileType(file *os.File) fs.FileMode {
 
 func (c *cli) keepHistory(line *inputline.Line) {
 	line.Remember(filepath.Join(string(c.app.Home), "history"), c.app.Redact)
-}
-
-// lendTerminal runs a program that needs the terminal for itself.
-func (c *cli) lendTerminal(use func()) {
-	if line := c.line.opened(); line != nil {
-		line.Lend(use)
-		return
-	}
-	use()
 }

@@ -70,7 +70,7 @@ func execute(args []string, stdin, stdout, stderr *os.File) int {
 	return c.interrupts.run(func(ctx context.Context) int {
 		root := c.rootCommand()
 		root.SetArgs(c.prepare(root, args))
-		cmd, err := root.ExecuteContextC(ctx)
+		cmd, err := root.ExecuteContextC(terminal.WithLender(ctx, c.line.lend))
 		if err != nil && !c.parsed {
 			hint := ""
 			if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "- ") || strings.HasPrefix(arg, "---") }) {

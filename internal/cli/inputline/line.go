@@ -38,6 +38,8 @@ type Line struct {
 	running      sync.WaitGroup
 	// asking has room for the one question that may be open.
 	asking chan struct{}
+	// lending is held while another program has the terminal.
+	lending sync.Mutex
 
 	mu      sync.Mutex
 	decoder decoder
@@ -158,6 +160,8 @@ func (l *Line) SetHint(hint string) {
 
 // Lend gives the terminal to another program while use runs, and keeps the output back meanwhile.
 func (l *Line) Lend(use func()) {
+	l.lending.Lock()
+	defer l.lending.Unlock()
 	l.change(func() { l.lent = true })
 	defer l.change(func() { l.lent = false })
 	defer l.screen.Withhold()()

@@ -41,10 +41,15 @@ func Message(title, body string, trailers []Trailer) string {
 }
 
 // Commit returns a commit of a tree, in the user's name. It moves no branch.
-func (b *Branch) Commit(ctx context.Context, tree, parent, message string) (string, error) {
-	signing := "--no-gpg-sign"
-	if b.signs {
-		signing = "--gpg-sign"
+func (b *Branch) Commit(ctx context.Context, tree, parent, message string) (commit string, err error) {
+	write := func(signing string) {
+		commit, err = b.git(ctx, message, "-c", "i18n.commitEncoding=UTF-8", "commit-tree", signing, "-p", parent, tree)
 	}
-	return b.git(ctx, message, "-c", "i18n.commitEncoding=UTF-8", "commit-tree", signing, "-p", parent, tree)
+	if b.signs {
+		// The program that signs may ask for a passphrase, which an input line would take for a message.
+		terminal.Lend(ctx, func() { write("--gpg-sign") })
+	} else {
+		write("--no-gpg-sign")
+	}
+	return commit, err
 }
