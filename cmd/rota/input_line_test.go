@@ -57,6 +57,16 @@ func (m gatedModel) nextCall(w *world) (call fakemodel.Request) {
 	return <-m.calls
 }
 
+// sendUnsent runs the command that a run has given for what was left in its line.
+func (w *world) sendUnsent(window *termtest.Terminal) {
+	w.Helper()
+	command := group(`To send it: (.*)\r\n`, window.Settle().Written)
+	if command == "" {
+		w.Fatalf("no command is shown:\n%s", window.View().All)
+	}
+	w.shellCommand("-c", command).start().exits(0)
+}
+
 func TestTheInputLineSteersARun(t *testing.T) {
 	w := newWorld(t, map[string]string{"a.txt": "text", "edit": "echo editing; read -r text; echo \"$text\" >\"$1\"\n"})
 	w.env = append(w.env, "EDITOR=sh edit")
@@ -104,12 +114,30 @@ func TestTheInputLineSteersARun(t *testing.T) {
 		t.Errorf("the scrollback has remains of the footer:\n%s", shown)
 	}
 
-	_, command, _ := strings.Cut(strings.ReplaceAll(shown, "\n", ""), "To send it: ")
 	model.replies <- "say in time"
-	w.shellCommand("-c", command).start().exits(0)
+	w.sendUnsent(window)
 	want := []string{"user: task", "user: use\ttabs\nplease", "user: then say stop", "coder: stopped", "user: it's too late", "coder: in time"}
 	if turns := said(w.latest()); !slices.Equal(turns, want) {
 		t.Errorf("%q", turns)
+	}
+}
+
+func TestTheInputLineKeepsALongTextAfterAVerifiedRun(t *testing.T) {
+	w := newWorld(t, nil)
+	model := w.serveGated()
+	run := w.command("run", "-a", "coder=native:gpt-4o", "--until", "test -f made", "task")
+	window := w.inWindow(run)
+	window.Wait("Enter reaches coder")
+	long := strings.Repeat("a\tline\n", 2000) + "end"
+	window.Paste(long)
+	window.Wait("> [2001 lines, 14003 bytes]")
+	model.replies <- `call write_file {"path": "made", "content": "x"}`
+	model.replies <- "say made"
+	run.exits(0)
+	model.replies <- "say heard"
+	w.sendUnsent(window)
+	if turns := said(w.latest()); !slices.Equal(turns, []string{"user: task", "coder: made", "user: " + long, "coder: heard"}) {
+		t.Errorf("%.100q", turns)
 	}
 }
 

@@ -126,26 +126,25 @@ func (s *steering) showUnsent(ctx context.Context) {
 	if text == "" {
 		return
 	}
+	s.run.screen.Notef("Your message was not sent. To send it: %s %s", s.commandForAMessage(), asArgument(text))
+}
+
+// commandForAMessage returns the command, without its text, that has an agent answer one more message.
+func (s *steering) commandForAMessage() string {
 	r := s.run
-	command := r.commandLine("run", "--branch", cmp.Or(s.branch, r.branch))
-	if head := s.head.Load(); head != nil && takesAnotherMessage(&head.State) {
-		command = strings.Join(append([]string{r.resumeLine(head.State.ID)}, flagsForAnAnswer(*head)...), " ")
+	head := s.head.Load()
+	if head == nil || (head.State.Task != nil && head.State.Status == threads.Resolved) {
+		// A task that has not begun, or that is finished, has no thread to continue.
+		return r.commandLine("run", "--branch", cmp.Or(s.branch, r.branch))
 	}
-	r.screen.Notef("Your message was not sent. To send it: %s %s", command, asArgument(text))
-}
-
-// takesAnotherMessage is false of a thread that cannot be resumed, so that a message needs a new run.
-func takesAnotherMessage(s *threads.State) bool {
-	return s.Task == nil || s.Status != threads.Resolved
-}
-
-// flagsForAnAnswer returns the limits that a resumed thread needs for an agent to answer.
-func flagsForAnAnswer(head threads.Record) []string {
-	s := &head.State
-	if s.Reason == threads.ReasonRounds || s.Status == threads.Resolved {
-		return []string{"--rounds 1"}
+	id := head.State.ID
+	switch {
+	case head.State.Status == threads.Resolved:
+		return r.commandLine("thread", "reopen", id, "--rounds", "1") + " && " + r.resumeLine(id)
+	case head.State.Reason == threads.ReasonRounds:
+		return r.resumeLine(id) + " --rounds 1"
 	}
-	return view.ResumeFlags(head)
+	return strings.Join(append([]string{r.resumeLine(id)}, view.ResumeFlags(*head)...), " ")
 }
 
 // asArgument spells a text for a shell, by way of a file if it is long.
