@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
 	"github.com/rota-agents/rota/internal/testutil/termtest"
@@ -28,6 +29,8 @@ func (w *world) shellCommand(flags, script string) *process {
 	p := w.command()
 	p.Path = "/bin/sh"
 	p.Args = []string{"sh", flags, script}
+	// A child of a shell that was killed would keep the test waiting for its output.
+	p.WaitDelay = 10 * time.Second
 	return p
 }
 
@@ -134,9 +137,10 @@ func TestTheInputLineKeepsALongTextAfterAVerifiedRun(t *testing.T) {
 	model.replies <- `call write_file {"path": "made", "content": "x"}`
 	model.replies <- "say made"
 	run.exits(0)
-	model.replies <- "say heard"
+	model.replies <- `call write_file {"path": "more", "content": "x"}`
+	model.replies <- "say heard\nDONE"
 	w.sendUnsent(window)
-	if turns := said(w.latest()); !slices.Equal(turns, []string{"user: task", "coder: made", "user: " + long, "coder: heard"}) {
+	if turns := said(w.latest()); !slices.Equal(turns, []string{"user: task", "coder: made", "user: " + long, "coder: heard\nDONE"}) {
 		t.Errorf("%.100q", turns)
 	}
 }
