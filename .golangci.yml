@@ -59,7 +59,7 @@ linters:
             - {pkg: github.com/rota-agents/rota/internal/doctor$, desc: only app and the fronts use these}
             - {pkg: github.com/rota-agents/rota/internal/interop$, desc: only app and the fronts use these}
         below-the-operations:
-          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/demo/*.go", "!**/internal/web/*.go", "!**/internal/app/*.go", "!**/internal/testutil/apptest/*.go", "!**/internal/worker/*.go", "!**/internal/mcpserver/*.go", "!**/internal/tools/teamtools/*.go", "!$test"]
+          files: ["$all", "!**/cmd/rota/*.go", "!**/internal/cli/*.go", "!**/internal/cli/attach/*.go", "!**/internal/cli/demo/*.go", "!**/internal/web/*.go", "!**/internal/app/*.go", "!**/internal/testutil/apptest/*.go", "!**/internal/worker/*.go", "!**/internal/mcpserver/*.go", "!**/internal/tools/teamtools/*.go", "!$test"]
           deny:
             - {pkg: github.com/rota-agents/rota/internal/ops$, desc: only the fronts and the worker call operations}
         below-the-team:
@@ -75,7 +75,7 @@ linters:
             - {pkg: github.com/rota-agents/rota/internal/hub$, desc: take a small option struct instead}
             - {pkg: github.com/rota-agents/rota/config$, desc: take a small option struct instead}
         fronts-go-through-operations:
-          files: ["**/internal/cli/*.go", "**/internal/web/*.go", "**/internal/tools/teamtools/*.go", "**/internal/mcpserver/*.go", "!$test"]
+          files: ["**/internal/cli/*.go", "**/internal/cli/attach/*.go", "**/internal/web/*.go", "**/internal/tools/teamtools/*.go", "**/internal/mcpserver/*.go", "!$test"]
           deny:
             - {pkg: github.com/rota-agents/rota/internal/workspace/checkouts$, desc: add an operation to ops}
             - {pkg: github.com/rota-agents/rota/internal/workspace/worktree$, desc: add an operation to ops}

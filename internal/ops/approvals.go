@@ -26,6 +26,11 @@ type Approvals struct {
 // Pending lists the requests that wait for an answer.
 func (a *Approvals) Pending(ctx context.Context) ([]asks.Request, error) { return a.Queue.Pending(ctx) }
 
+// Find returns the waiting request whose id starts so. If it waits no longer, the error says what became of it.
+func (a *Approvals) Find(ctx context.Context, id string) (asks.Request, error) {
+	return a.Queue.Find(ctx, id)
+}
+
 // lapseCheckPeriod is how often unanswered requests are read again. One lapses without an event when its worker dies, and
 // comes back without one when its worker was only out of contact.
 const lapseCheckPeriod = 3 * time.Second
@@ -91,7 +96,7 @@ type AnswerRequest struct {
 
 // Answer settles a request, and returns it.
 func (a *Approvals) Answer(ctx context.Context, r AnswerRequest) (asks.Request, error) {
-	request, err := a.Queue.Find(ctx, r.ID)
+	request, err := a.Find(ctx, r.ID)
 	if err != nil {
 		return request, err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/view"
-	"github.com/rota-agents/rota/internal/view/advice"
 )
 
 // A change is how another goroutine hands over its result. Bubble Tea's goroutine calls it.
@@ -190,5 +189,3 @@ type notice struct {
 func (m *model) tell(style terminal.Style, text string) {
 	m.notice = notice{style: style, text: text}
 }
-
-func (m *model) tellError(err error) { m.tell(terminal.Red, advice.CommandLine(err)) }

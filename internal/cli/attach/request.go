@@ -53,7 +53,7 @@ func (m *model) noteVanished() {
 		return
 	}
 	m.work.Go(func() {
-		if _, err := m.Ops.Approvals.Queue.Find(m.life, id); err != nil {
+		if _, err := m.Ops.Approvals.Find(m.life, id); err != nil {
 			m.send(m.life, func() { m.tell(alarm, advice.CommandLine(err)) })
 		}
 	})
