@@ -258,9 +258,8 @@ func TestTheViewScrollsBackAndOutlivesTheHub(t *testing.T) {
 	a.sees("Nothing has run here yet")
 	id := w.rota("thread", "new", "the opening")
 	a.sees("the opening", "── script")
-	// This ends the process as a crash does, without any of its own clean-up.
-	w.check(a.Process.Signal(syscall.SIGQUIT))
-	a.exits(2)
+	a.Type("q")
+	a.exits(0)
 	a.CheckHandedBack()
 	for n := range 17 {
 		w.rota("post", id, fmt.Sprint("post number ", n))

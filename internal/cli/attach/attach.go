@@ -13,9 +13,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
-	"github.com/charmbracelet/x/ansi"
 
-	"github.com/rota-agents/rota/internal/cli/inputline"
 	"github.com/rota-agents/rota/internal/cli/render"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/threads"
@@ -52,12 +50,8 @@ type Continuation struct {
 	Message string
 }
 
-// undoModes switches off what Bubble Tea switches on. It is needed only after a crash.
-const undoModes = ansi.ResetModifyOtherKeys + ansi.DisableKittyKeyboard + ansi.ResetModeBracketedPaste + ansi.ResetModeAltScreenSaveCursor + ansi.ShowCursor
-
 // Run shows the view until the user leaves it, or ctx ends. It gives the terminal back as it found it.
 func Run(ctx context.Context, options Options) error {
-	defer inputline.GuardTerminal(options.Out, undoModes)()
 	viewing, leave := context.WithCancel(ctx)
 	var work sync.WaitGroup
 	m := newModel(viewing, options, &work)

@@ -9,8 +9,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/rota-agents/rota/internal/base/terminal"
 )
 
@@ -22,7 +20,6 @@ type device struct {
 	mu sync.Mutex
 	// saved is the mode to restore. It is nil unless this process has changed the mode.
 	saved  *unix.Termios
-	guard  *crashGuard
 	closed bool
 }
 
@@ -47,7 +44,6 @@ func (d *device) take() (own bool) {
 			return false
 		}
 		d.saved = mode
-		d.guard = startCrashGuard(d.fd, mode, ansi.ResetModeBracketedPaste)
 	}
 	raw := *d.saved
 	// The keys for signals and for flow control are read too, since a paste may hold them.
@@ -66,8 +62,6 @@ func (d *device) release() {
 		_ = unix.IoctlSetTermios(d.fd, setTermios, d.saved)
 	}
 	d.saved = nil
-	d.guard.stop()
-	d.guard = nil
 }
 
 // shut releases the terminal for good.

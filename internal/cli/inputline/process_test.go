@@ -45,10 +45,6 @@ func program() {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	line.Steer(ctx, "> ", func(m Message) error {
-		if m.Text == "panic" {
-			go panic("as asked")
-			return nil
-		}
 		screen.Println(fmt.Sprintf("got %q", m.Text))
 		cancel()
 		return nil
@@ -84,20 +80,6 @@ func TestSuspend(t *testing.T) {
 			tt.Wait(`got "abc"`, "over")
 			tt.CheckHandedBack()
 		})
-	}
-}
-
-func TestACrashRestoresTheTerminal(t *testing.T) {
-	for keys, report := range map[string]string{"panic\r": "panic: as asked", "\x1c": "SIGQUIT"} {
-		tt, shell := inShell(t, `exec "$0" program`)
-		tt.Wait("a hint")
-		tt.Type(keys)
-		_ = shell.Wait()
-		if !tt.IsRestored() {
-			t.Errorf("%s: the process ended before the mode was restored", report)
-		}
-		tt.Wait(report)
-		tt.CheckHandedBack()
 	}
 }
 
