@@ -40,7 +40,7 @@ type progressRequest struct {
 // progressAnswerTime is short, because whoever asks has something to show meanwhile.
 const progressAnswerTime = 2 * time.Second
 
-// AskProgress asks a grant's worker for the events after the one with this number. The text is not redacted.
+// AskProgress asks a grant's worker for the events after the one with this number.
 // It is exported for rota's own packages only.
 func AskProgress(ctx context.Context, conn *bus.Conn, g threads.Grant, after int) (ProgressSoFar, error) {
 	var kept ProgressSoFar

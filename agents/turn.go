@@ -80,7 +80,9 @@ func remedyFor(kind runners.FailureKind) threads.Remedy {
 func (d *dispatcher) assign(floor *threads.Floor, session string) Assignment {
 	return Assignment{
 		Floor: floor, Session: session, Env: turnEnv(floor), LastingEnv: processEnv(floor),
-		Notify: func(text string) { d.announce(floor, runners.Event{Kind: runners.EventNotice, Text: text}) },
+		Notify: func(text string) {
+			d.announce(floor, runners.Event{Kind: runners.EventNotice, Text: d.client.Redact(text)})
+		},
 	}
 }
 
@@ -101,6 +103,7 @@ func (d *dispatcher) run(ctx context.Context, agent Agent, a Assignment, sess *s
 		a.Floor.GuessPrice = func(used runners.Usage) *float64 { return agent.GuessPrice(*model.Load(), used) }
 	}
 	log := newTurnLog(agent.Log, a, len(prompt))
+	progress := newProgressFilter(agent.Redactor, func(e runners.Event) { d.announce(a.Floor, e) })
 	turn := runners.Turn{
 		System:  systemPrompt(&a.Floor.Head.State, a.Floor.Member, agent),
 		Prompt:  prompt,
@@ -121,7 +124,7 @@ func (d *dispatcher) run(ctx context.Context, agent Agent, a Assignment, sess *s
 				return
 			}
 			log.event(e)
-			d.announce(a.Floor, e)
+			progress.pass(e)
 		},
 	}
 	// A follow-up question is not steered, because the reply that it is about has been written already.
@@ -131,6 +134,7 @@ func (d *dispatcher) run(ctx context.Context, agent Agent, a Assignment, sess *s
 	}
 	placeContext(&turn, agent.Context, sess)
 	reply, err := agent.Runner.Run(ctx, turn)
+	progress.flush()
 	log.ended(reply, err)
 	if err == nil {
 		sess.promptArrived()
