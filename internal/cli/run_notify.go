@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -45,12 +46,14 @@ func (r *runCommand) prepareNotifier(ctx context.Context) error {
 	if command.Line == "" {
 		return nil
 	}
-	r.notifier = notify.New(notify.Options{Line: command.Line, Dir: command.Dir, Root: a.Root, Redact: r.redact, Warn: r.screen.Warn, GaveUp: func(why string) {
-		r.screen.Warn("the notify command has failed, so " + why)
-		if tenure := r.tenure.Load(); tenure != nil {
-			_ = tenure.NotifyFailed(why)
-		}
-	}})
+	options := notify.Options{Line: command.Line, Dir: command.Dir, Root: a.Root, Redact: r.redact, Warn: r.screen.Warn, GaveUp: r.notifyFailed}
+	// An agent may have rewritten a script before the run was paused, so only the user's word makes it trusted anew.
+	isNamedAnew := r.isGiven("notify") || slices.Contains(r.forget, "notify")
+	if earlier := r.stored.NotifyScripts; earlier != nil && earlier.Line == command.Line && !isNamedAnew {
+		options.Trusted = earlier.Files
+	}
+	r.notifier = notify.New(options)
+	r.stored.NotifyScripts = &runs.Scripts{Line: command.Line, Files: r.notifier.Trusted}
 	r.afterReport = r.notifier.Wait
 	err = r.notifier.Check(ctx)
 	switch {
@@ -61,6 +64,13 @@ func (r *runCommand) prepareNotifier(ctx context.Context) error {
 	}
 	r.screen.Warn("the notify command cannot work, as " + err.Error())
 	return nil
+}
+
+func (r *runCommand) notifyFailed(why string) {
+	r.screen.Warn("the notify command has failed, so " + why)
+	if tenure := r.tenure.Load(); tenure != nil {
+		_ = tenure.NotifyFailed(why)
+	}
 }
 
 // notifyRequests sends an event for each request of this worker's. One that has been answered is not tried again.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
-	"github.com/rota-agents/rota/internal/base/paths"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/runs"
@@ -76,12 +75,12 @@ func (r *runCommand) takeNotify(o *runs.Options) error {
 	return err
 }
 
-func (r *runCommand) takeConfig(o *runs.Options) (err error) {
-	o.Config = ""
-	if r.configFile != "" {
-		o.Config, err = runs.Absolute(r.configFile)
+func (r *runCommand) takeConfig(o *runs.Options) error {
+	root, err := settings.FindRoot(r.root)
+	if err != nil {
+		return err
 	}
-	return err
+	return o.SetConfig(r.configFile, root)
 }
 
 const forgetAll = "all"
@@ -220,8 +219,8 @@ func (r *runCommand) applyOptions() error {
 	if o.Config == "" || r.isGiven("config") || (r.app != nil && r.app.ConfigFile == o.Config) {
 		return nil
 	}
-	if !paths.IsFile(o.Config) || strings.HasPrefix(o.Config, "/dev/fd/") {
-		return bus.ErrInvalid.With("the run's settings came from %s, which is gone: give them again with --config, or add --forget config", o.Config)
+	if err := o.CheckConfig(); err != nil {
+		return bus.ErrInvalid.With("the run's settings came from %s, which %v: give them again with --config, or add --forget config", o.Config, err)
 	}
 	if r.app != nil {
 		r.app.Close()

@@ -18,9 +18,12 @@ import (
 	"github.com/rota-agents/rota/internal/base/terminal"
 )
 
-// Check finds what can be known to be wrong with the command without running it: its syntax, and
-// a program that is missing.
+// Check finds what can be known to be wrong with the command without running it: its syntax,
+// a program that is missing, and a script that has changed.
 func (n *Notifier) Check(ctx context.Context) error {
+	if err := n.checkScripts(); err != nil {
+		return err
+	}
 	complaint := clip.NewBuffer(4 << 10)
 	if err := proc.Run(ctx, proc.Command{Argv: []string{shell, "-n", "-c", n.Line}, Dir: n.Dir, Env: os.Environ(), Stderr: complaint}); err != nil {
 		if ctx.Err() != nil || complaint.String() == "" {

@@ -32,6 +32,8 @@ type Options struct {
 	// Line is for the shell, and runs in Dir. Root is the project's folder.
 	Line, Dir, Root string
 	Redact          func(string) string
+	// Trusted is what the command's scripts in the project held when the run began. If it is nil, [New] reads them.
+	Trusted planted.Files
 	// Warn is told of each try that fails, and GaveUp of each event that is not delivered.
 	Warn, GaveUp func(string)
 }
@@ -39,9 +41,8 @@ type Options struct {
 // A Notifier delivers events. It is safe for concurrent use.
 type Notifier struct {
 	Options
-	// scripts are the project's files that the command runs, and trusted is what they held at first.
+	// scripts are the project's files that the command runs.
 	scripts []string
-	trusted planted.Files
 
 	// tryTime bounds one try. The pause after a try is firstPause, and then doubles.
 	tryTime, firstPause time.Duration
@@ -55,7 +56,9 @@ func New(opts Options) *Notifier {
 	}
 	n := &Notifier{Options: opts, tryTime: 10 * time.Second, firstPause: time.Second}
 	n.scripts = scriptsIn(opts.Root, opts.Dir, opts.Line)
-	n.trusted = planted.Read(opts.Root, n.scripts)
+	if n.Trusted == nil {
+		n.Trusted = planted.Read(opts.Root, n.scripts)
+	}
 	return n
 }
 
@@ -89,7 +92,14 @@ func (n *Notifier) deliver(ctx context.Context, e Event, patience time.Duration)
 	}
 }
 
-var errChanged = errors.New("has changed during the run, and would run with your rights: look at it before the next run")
+var errChanged = errors.New("has changed since the run began, and would run with your rights: look at it, and then give --notify again")
+
+func (n *Notifier) checkScripts() error {
+	if changed := planted.Differing(n.Trusted, planted.Read(n.Root, n.scripts)); len(changed) > 0 {
+		return fmt.Errorf("%q %w", changed[0], errChanged)
+	}
+	return nil
+}
 
 // isHopeless reports whether another try would fail in the same way.
 func isHopeless(err error) bool {
@@ -101,8 +111,8 @@ func isHopeless(err error) bool {
 // try takes no context, since a command that was cut off may or may not have had its effect.
 // Nothing of the event is in the command line, so no text can become a command.
 func (n *Notifier) try(e Event) error {
-	if changed := planted.Differing(n.trusted, planted.Read(n.Root, n.scripts)); len(changed) > 0 {
-		return fmt.Errorf("%q %w", changed[0], errChanged)
+	if err := n.checkScripts(); err != nil {
+		return err
 	}
 	var input bytes.Buffer
 	if err := terminal.WriteJSON(&input, e); err != nil {

@@ -125,7 +125,7 @@ func TestOnlyTheScriptsThatACommandRunsAreWatched(t *testing.T) {
 		tr := newTrial(root, line)
 		testenv.WriteFile(t, filepath.Join(root, "tell"), "")
 		tr.send(t.Context(), "text", 0)
-		if refused := strings.Contains(strings.Join(tr.gaveUp, ""), "has changed during the run"); refused != isWatched {
+		if refused := strings.Contains(strings.Join(tr.gaveUp, ""), "has changed since the run began"); refused != isWatched {
 			t.Errorf("%s: gave up %q", line, tr.gaveUp)
 		}
 	}

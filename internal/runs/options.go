@@ -12,6 +12,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/base/bounded"
 	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/workspace/planted"
 )
 
 // Options are what a run was given beyond what its thread or plan stores. Their paths are absolute.
@@ -26,8 +27,48 @@ type Options struct {
 	Web          bool  `json:"web,omitempty"`
 	// Notify, if set, replaces the setting, even with an empty command.
 	Notify *Command `json:"notify,omitempty"`
-	// Config is the file that replaces the workspace's settings.
-	Config string `json:"config,omitempty"`
+	// NotifyScripts is set once the run has had a notify command, from the flag or from the settings.
+	NotifyScripts *Scripts `json:"notify_scripts,omitempty"`
+	// Config is the file that replaces the workspace's settings. ConfigDigest is set if agents can write to it.
+	Config       string `json:"config,omitempty"`
+	ConfigDigest string `json:"config_sha256,omitempty"`
+}
+
+// Scripts are what the project's files that a command runs held when a run was first given that command.
+type Scripts struct {
+	Line  string        `json:"line"`
+	Files planted.Files `json:"files"`
+}
+
+// SetConfig names the file of settings, or none. If it is in the project, what it holds is noted too: the
+// sandbox protects it only from the agents of a run that has been given it.
+func (o *Options) SetConfig(file, root string) (err error) {
+	o.Config = ""
+	o.ConfigDigest = ""
+	if file == "" {
+		return nil
+	}
+	if o.Config, err = Absolute(file); err != nil || !paths.IsFile(o.Config) {
+		return err
+	}
+	root = paths.Real("/", root)
+	if paths.Within(paths.Real("/", filepath.Dir(o.Config)), root) || paths.Within(paths.Real("/", o.Config), root) {
+		// A file that cannot be read is reported when it is loaded.
+		data, _ := bounded.ReadFile(o.Config, bounded.Small)
+		o.ConfigDigest = digest(data)
+	}
+	return nil
+}
+
+// CheckConfig returns an error if the file of settings is not what the user has named.
+func (o Options) CheckConfig() error {
+	switch {
+	case !paths.IsFile(o.Config) || strings.HasPrefix(o.Config, "/dev/fd/"):
+		return errors.New("is gone")
+	case o.ConfigDigest == "":
+		return nil
+	}
+	return checkDigest(o.Config, o.ConfigDigest)
 }
 
 // A Command is a line for the shell, with the folder in which it was given.
@@ -107,14 +148,21 @@ func (c MCPConfig) Argument() (string, error) {
 	if c.File == "" {
 		return c.Text, nil
 	}
-	data, err := bounded.ReadFile(c.File, bounded.Small)
-	if err != nil {
-		return "", fmt.Errorf("cannot be read (%w)", paths.Cause(err))
-	}
-	if digest(data) != c.Digest {
-		return "", errors.New("has changed since it was given")
+	if err := checkDigest(c.File, c.Digest); err != nil {
+		return "", err
 	}
 	return c.File, nil
+}
+
+func checkDigest(file, want string) error {
+	data, err := bounded.ReadFile(file, bounded.Small)
+	if err != nil {
+		return fmt.Errorf("cannot be read (%w)", paths.Cause(err))
+	}
+	if digest(data) != want {
+		return errors.New("has changed since it was given")
+	}
+	return nil
 }
 
 func digest(data []byte) string {
