@@ -7,6 +7,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/base/markdown"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/internal/workspace/worktree"
@@ -15,6 +16,8 @@ import (
 
 // earlier is what a task's next thread takes over from the one before.
 type earlier struct {
+	// asked is that thread's opening message, with all that the user has written there since. It is empty if there is none.
+	asked string
 	// commit is empty if there is no work to take over.
 	commit string
 	// conflicts are the files in which that work conflicts with the branch, and hunks has the first such passages.
@@ -35,17 +38,40 @@ func (a attempt) earlierWork(ctx context.Context) (earlier, error) {
 		if err != nil || head.State.Erased {
 			return earlier{}, err
 		}
+		asked, err := a.askedIn(ctx, head)
+		if err != nil {
+			return earlier{}, err
+		}
 		work, err := a.freeze(ctx, head)
 		if _, unfit := errors.AsType[*worktree.UnfitError](err); unfit {
 			// That work can never land, so the task starts afresh. Its tree stays.
-			return earlier{}, nil
+			return earlier{asked: asked}, nil
 		}
 		if err != nil {
 			return earlier{}, failure("its earlier work cannot be read: " + err.Error())
 		}
-		return earlier{commit: work.Commit}, nil
+		return earlier{asked: asked, commit: work.Commit}, nil
 	}
 	return earlier{}, nil
+}
+
+// mostMessageBytes keeps a message that was nearly too long for a turn from making the next opening so.
+const mostMessageBytes = 64 << 10
+
+// askedIn returns the [earlier.asked] of a thread. Without the user's messages, the next thread's agents would undo
+// or block what those have asked for.
+func (a attempt) askedIn(ctx context.Context, head threads.Record) (string, error) {
+	turns, err := a.threads.Turns(ctx, head, 0)
+	if err != nil || len(turns) == 0 || !turns[0].Author.IsUser() {
+		return "", err
+	}
+	parts := []string{turns[0].Text}
+	for _, turn := range turns[1:] {
+		if turn.Author.IsUser() {
+			parts = append(parts, "During an earlier attempt, the user added:\n"+clip.Middle(turn.Whole(), mostMessageBytes))
+		}
+	}
+	return markdown.Paragraphs(parts...), nil
 }
 
 const (

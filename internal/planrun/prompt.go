@@ -1,6 +1,7 @@
 package planrun
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -32,7 +33,12 @@ func (a attempt) prompt(e earlier) (text, material string) {
 		// The title of a single task is only the start of its text.
 		text = spec.Text
 	}
-	return markdown.Paragraphs(text, a.task.Note), markdown.Paragraphs(a.placeInPlan(), a.handoffs(), a.history(e), howItLands)
+	text = cmp.Or(e.asked, text)
+	// A task keeps its note, so an earlier thread may have had it already.
+	if !strings.Contains(text+"\n\n", "\n\n"+a.task.Note+"\n\n") {
+		text = markdown.Paragraphs(text, a.task.Note)
+	}
+	return text, markdown.Paragraphs(a.placeInPlan(), a.handoffs(), a.history(e), howItLands)
 }
 
 const howItLands = "Whoever changes files ends each turn with a short account of the task's whole change, in plain prose. " +

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/base/markdown"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/plans/planfile"
 	"github.com/rota-agents/rota/threads"
@@ -201,12 +202,14 @@ type retryCommand struct {
 
 func (cmd retryCommand) apply(c *change) error {
 	t, err := c.find(cmd.Task)
+	if err := cmp.Or(cmd.onlyUser("retry a task"), err); err != nil {
+		return err
+	}
+	note := t.noteAfter(cmd.Note)
 	switch {
-	case cmd.onlyUser("retry a task") != nil || err != nil:
-		return cmp.Or(cmd.onlyUser("retry a task"), err)
-	case len(cmd.Note) > maxDetailSize:
-		return bus.ErrInvalid.With("a note may have at most %d KiB: put the rest in a file, and refer to that", maxDetailSize>>10)
-	case t.Starts != cmd.Starts || (t.Status == Waiting && t.Note == cmd.Note):
+	case len(note) > maxDetailSize:
+		return bus.ErrInvalid.With("the notes for a task's next start may have at most %d KiB: put the rest in a file, and refer to that", maxDetailSize>>10)
+	case t.Starts != cmd.Starts || (t.Status == Waiting && t.Note == note):
 		return errUnchanged
 	case t.Status != Failed && t.Status != Skipped && t.Status != Waiting && !t.IsHeld():
 		return threads.ErrNotOpen.With("task %s is %s, so there is nothing to retry", t.ID, t.Status)
@@ -222,9 +225,22 @@ func (cmd retryCommand) apply(c *change) error {
 	p.Fresh = true
 	p.Repair = nil
 	p.Repairs = 0
-	p.Note = cmd.Note
+	p.Note = note
 	c.update(p)
 	return nil
+}
+
+// noteAfter returns a task's note once the user has written another. It replaces only one that has been in a thread,
+// from which the next thread takes it over.
+func (p Progress) noteAfter(note string) string {
+	mayBeUnread := p.Status == Waiting || p.Fresh || len(p.Threads) == 0
+	switch {
+	case note == "" || strings.HasSuffix("\n\n"+p.Note, "\n\n"+note):
+		return p.Note
+	case mayBeUnread:
+		return markdown.Paragraphs(p.Note, note)
+	}
+	return note
 }
 
 // skipCommand lets the plan go on without a task.
