@@ -133,11 +133,13 @@ func (m *model) pressBound(key string) {
 	all := m.bindings()
 	i := slices.IndexFunc(all, func(b binding) bool { return slices.Contains(b.keys, key) })
 	if i < 0 {
+		m.distrustKeys()
 		return
 	}
 	b := all[i]
 	switch {
 	case b.hint != nil && b.hint() == "":
+		m.distrustKeys()
 		m.tell(terminal.Faint, b.label+" has nothing to act on here.")
 	case !b.answers || m.mayAnswer():
 		b.act(key)

@@ -95,6 +95,8 @@ func TestAKeyActsOnlyOnARequestThatCouldBeRead(t *testing.T) {
 		for name, interfere := range map[string]func(){
 			"just after the next request is shown": func() { m.typed("]") },
 			"just after the help":                  func() { m.typed("?x") },
+			"in a message that has no line":        func() { m.typed("i") },
+			"after a key that means nothing":       func() { m.typed("e") },
 			"just after a question":                func() { m.typed("sx") },
 			"just after it was selected again":     func() { m.typed("jk") },
 			"just after it has replaced another": func() {

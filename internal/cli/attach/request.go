@@ -108,6 +108,14 @@ func (m *model) startReadingTime() {
 	m.after(readingTime, func() {})
 }
 
+// distrustKeys follows a key that did nothing. Its user may be writing a message where there is no line for one,
+// and the next y in that must not approve anything.
+func (m *model) distrustKeys() {
+	if !m.request.armsAt.IsZero() {
+		m.startReadingTime()
+	}
+}
+
 func (r *shownRequest) isArmed() bool { return !r.armsAt.IsZero() && !time.Now().Before(r.armsAt) }
 
 // mayAnswer reports whether a key may act on the shown request, and says so if not.
@@ -116,7 +124,7 @@ func (m *model) mayAnswer() bool {
 	case m.request.armsAt.IsZero():
 		m.tell(alarm, "The window is too small to show the request.")
 	case !m.request.isArmed():
-		m.tell(alarm, "This request has only just appeared. Read it, and press the key again.")
+		m.tell(alarm, "That key came too soon. Read the request, and press it again.")
 		// A key that is held down must not get through in the end.
 		m.startReadingTime()
 	default:

@@ -202,6 +202,10 @@ func (l *Line) Ask(ctx context.Context, q Question) (string, error) {
 		wait = l.openWhenQuiet(f)
 	}
 	answer, err := l.await(ctx, f)
+	if err != nil && ctx.Err() != nil {
+		// An answer to this question may be on its way, and must not go to the next.
+		l.change(func() { l.typedAt = time.Now() })
+	}
 	return strings.TrimSpace(answer), err
 }
 

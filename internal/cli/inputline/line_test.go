@@ -298,6 +298,22 @@ func TestAQuestionDropsEarlierKeysWhereThereIsNoMessage(t *testing.T) {
 	d.CheckHandedBack()
 }
 
+func TestAnAnswerToAWithdrawnQuestionDoesNotGoToTheNext(t *testing.T) {
+	d := newDesk(t, 60, 8)
+	ctx, withdraw := context.WithCancel(t.Context())
+	first := d.begin(">", func() (string, error) { return d.line.Ask(ctx, Question{Text: "Allow one?"}) })
+	withdraw()
+	if _, err := first(); err == nil {
+		t.Fatal("the question was answered")
+	}
+	second := d.ask(Question{Preface: "another request", Text: "Allow two?"})
+	d.Wait("another request")
+	d.Type("y\r")
+	d.Wait("Allow two?\n>")
+	d.Type("n\r")
+	d.gets(second, "n")
+}
+
 func TestALentTerminalGetsItsOutputLater(t *testing.T) {
 	d := newDesk(t, 40, 6)
 	d.steer()
