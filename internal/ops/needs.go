@@ -58,7 +58,7 @@ func (s *Status) needsOfThreads(ctx context.Context, heads []threads.Record) ([]
 
 // resumeCommand is the command that continues a thread.
 func resumeCommand(head threads.Record, run *view.Run) string {
-	return strings.Join(slices.Concat([]string{"rota run --resume", head.State.ID}, run.Flags(), view.ResumeFlags(head), view.PatienceFor(head, time.Now()).Flag), " ")
+	return strings.Join(slices.Concat([]string{"rota run --resume", head.State.ID}, run.Flags(), view.ResumeFlags(head), view.PatienceFor(head, time.Now()).NeededFlag()), " ")
 }
 
 // endedUnmet reports whether a thread has ended short of what was asked, other than by the user's wish.

@@ -93,5 +93,5 @@ func needsWithin(plan view.Plan) (ofTasks, ofPlan []view.Need) {
 
 // resumePlanCommand is the command that continues a plan.
 func resumePlanCommand(plan view.Plan) string {
-	return strings.Join(slices.Concat([]string{"rota plan run --resume", plan.ID}, plan.Run.Flags(), plan.Exhausted, plan.Patience.Flag), " ")
+	return strings.Join(slices.Concat([]string{"rota plan run --resume", plan.ID}, plan.Run.Flags(), plan.Exhausted, plan.Patience.NeededFlag()), " ")
 }

@@ -61,6 +61,17 @@ type Patience struct {
 	// Purpose begins a line, as in "To wait for the quota".
 	Purpose string
 	Flag    []string
+	// isPast is set once the quota is back.
+	isPast bool
+}
+
+// NeededFlag is the flag for the one command that continues a run. It is nil once the quota is back, since whoever
+// pastes that command would let the run wait for later quotas too.
+func (p Patience) NeededFlag() []string {
+	if p.isPast {
+		return nil
+	}
+	return p.Flag
 }
 
 // overnight is suggested for a quota whose reset is not known.
@@ -75,7 +86,10 @@ func PatienceFor(head threads.Record, now time.Time) Patience {
 		if s.ResetsAt.After(now) {
 			period = s.ResetsAt.Sub(now)
 		}
-		return Patience{Purpose: "To wait for the quota, and go on by itself", Flag: []string{"--wait-for-quota", wholeHours(period)}}
+		return Patience{
+			Purpose: "To wait for the quota, and go on by itself", Flag: []string{"--wait-for-quota", wholeHours(period)},
+			isPast: !s.ResetsAt.IsZero() && !s.ResetsAt.After(now),
+		}
 	case s.EndedInOutage():
 		return Patience{Purpose: "To wait out a longer outage", Flag: []string{"--retry-for", wholeHours(max(time.Hour, 2*head.Budget.RetryFor))}}
 	}
