@@ -31,7 +31,26 @@ func (s *Status) needsIn(ctx context.Context, heads []threads.Record) ([]view.Ne
 		needs = append(needs, n)
 	}
 	ofThreads, err := s.needsOfThreads(ctx, heads)
-	return append(needs, ofThreads...), err
+	return slices.Concat(needs, ofThreads, s.unservedIn(ctx, heads)), err
+}
+
+// unservedIn lists the threads that wait for the user to start a worker in this project.
+func (s *Status) unservedIn(ctx context.Context, heads []threads.Record) []view.Need {
+	project := s.client.Project().ID
+	isUnclaimed := func(g threads.Grant) bool { return g.Worker == "" && g.Member.Project == project }
+	workers := newInquiry(s.conn)
+	var needs []view.Need
+	for _, head := range heads {
+		thread := &head.State
+		if thread.Task != nil || thread.Projects[0].ID != project || !slices.ContainsFunc(thread.Grants, isUnclaimed) {
+			continue
+		}
+		if view.ActivityOf(head, workers.signs(ctx, thread), time.Now()).State == view.PhaseAwaitsWorker {
+			text := fmt.Sprintf("%q waits for a worker", thread.Subject)
+			needs = append(needs, view.Need{Kind: "unserved", Thread: thread.ID, Text: text, Command: "rota run --resume " + thread.ID})
+		}
+	}
+	return needs
 }
 
 // needsOfThreads lists the threads that wait for the user, other than for the answer to a request.

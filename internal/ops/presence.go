@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -194,21 +193,4 @@ func (s *Status) locateExternal(ctx context.Context, p *view.Presence, heads []t
 		}
 	}
 	return nil
-}
-
-// unservedIn lists the threads that wait for the user to start a worker in this project.
-func (s *Status) unservedIn(heads []threads.Record, open []view.OpenThread) []view.Need {
-	isOurs := func(g threads.Grant) bool { return g.Worker == "" && g.Member.Project == s.client.Project().ID }
-	var needs []view.Need
-	for _, thread := range open {
-		if thread.Activity.State != view.PhaseAwaitsWorker {
-			continue
-		}
-		head := heads[slices.IndexFunc(heads, func(h threads.Record) bool { return h.State.ID == thread.ID })]
-		if head.State.Projects[0].ID == s.client.Project().ID && slices.ContainsFunc(head.State.Grants, isOurs) {
-			text := fmt.Sprintf("%q waits for a worker", thread.Subject)
-			needs = append(needs, view.Need{Kind: "unserved", Thread: thread.ID, Text: text, Command: "rota run --resume " + thread.ID})
-		}
-	}
-	return needs
 }

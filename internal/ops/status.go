@@ -49,7 +49,6 @@ func (s *Status) Overview(ctx context.Context) (view.Status, error) {
 	if status.Agents, status.Open, err = s.presenceIn(ctx, heads); err != nil {
 		return status, err
 	}
-	status.Needs = append(status.Needs, s.unservedIn(heads, status.Open)...)
 	if note, err := s.mirror.SessionNote(""); err == nil {
 		status.SessionNote = note.Path
 	}
