@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -302,14 +303,16 @@ func TestAnAnswerToAWithdrawnQuestionDoesNotGoToTheNext(t *testing.T) {
 	d := newDesk(t, 60, 8)
 	ctx, withdraw := context.WithCancel(t.Context())
 	first := d.begin(">", func() (string, error) { return d.line.Ask(ctx, Question{Text: "Allow one?"}) })
+	withdrawn := time.Now()
 	withdraw()
 	if _, err := first(); err == nil {
 		t.Fatal("the question was answered")
 	}
-	second := d.ask(Question{Preface: "another request", Text: "Allow two?"})
-	d.Wait("another request")
-	d.Type("y\r")
+	second := d.ask(Question{Text: "Allow two?"})
 	d.Wait("Allow two?\n>")
+	if waited := time.Since(withdrawn); waited < typingPause {
+		t.Errorf("the next question has taken the keys after %s", waited)
+	}
 	d.Type("n\r")
 	d.gets(second, "n")
 }
