@@ -2,11 +2,14 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
 	"github.com/rota-agents/rota/internal/testutil/termtest"
@@ -26,6 +29,8 @@ func (w *world) shellCommand(flags, script string) *process {
 	p := w.command()
 	p.Path = "/bin/sh"
 	p.Args = []string{"sh", flags, script}
+	// A child of a shell that was killed would keep the test waiting for its output.
+	p.WaitDelay = 10 * time.Second
 	return p
 }
 
@@ -55,6 +60,16 @@ func (m gatedModel) nextCall(w *world) (call fakemodel.Request) {
 	return <-m.calls
 }
 
+// sendUnsent runs the command that a run has given for what was left in its line.
+func (w *world) sendUnsent(window *termtest.Terminal) {
+	w.Helper()
+	command := group(`To send it: (.*)\r\n`, window.Settle().Written)
+	if command == "" {
+		w.Fatalf("no command is shown:\n%s", window.View().All)
+	}
+	w.shellCommand("-c", command).start().exits(0)
+}
+
 func TestTheInputLineSteersARun(t *testing.T) {
 	w := newWorld(t, map[string]string{"a.txt": "text", "edit": "echo editing; read -r text; echo \"$text\" >\"$1\"\n"})
 	w.env = append(w.env, "EDITOR=sh edit")
@@ -82,7 +97,9 @@ func TestTheInputLineSteersARun(t *testing.T) {
 	model.replies <- `call run_shell {"command": "touch $OUT/ran"}`
 	window.Wait("touch $OUT/ran", "Allow?")
 	window.Type("n", termtest.Enter)
-	model.nextCall(w)
+	if text := model.nextCall(w).Text(); !strings.Contains(text, "use\ttabs\nplease") {
+		t.Errorf("the model did not get the message:\n%s", text)
+	}
 	window.Wait("n no: n", "> then sa")
 
 	window.Type("y stop", termtest.Ctrl('x'))
@@ -100,12 +117,31 @@ func TestTheInputLineSteersARun(t *testing.T) {
 		t.Errorf("the scrollback has remains of the footer:\n%s", shown)
 	}
 
-	_, command, _ := strings.Cut(strings.ReplaceAll(shown, "\n", ""), "To send it: ")
 	model.replies <- "say in time"
-	w.shellCommand("-c", command).start().exits(0)
+	w.sendUnsent(window)
 	want := []string{"user: task", "user: use\ttabs\nplease", "user: then say stop", "coder: stopped", "user: it's too late", "coder: in time"}
 	if turns := said(w.latest()); !slices.Equal(turns, want) {
 		t.Errorf("%q", turns)
+	}
+}
+
+func TestTheInputLineKeepsALongTextAfterAVerifiedRun(t *testing.T) {
+	w := newWorld(t, nil)
+	model := w.serveGated()
+	run := w.command("run", "-a", "coder=native:gpt-4o", "--until", "test -f made", "task")
+	window := w.inWindow(run)
+	window.Wait("Enter reaches coder")
+	long := strings.Repeat("a\tline\n", 2000) + "end"
+	window.Paste(long)
+	window.Wait("> [2001 lines, 14003 bytes]")
+	model.replies <- `call write_file {"path": "made", "content": "x"}`
+	model.replies <- "say made"
+	run.exits(0)
+	model.replies <- `call write_file {"path": "more", "content": "x"}`
+	model.replies <- "say heard\nDONE"
+	w.sendUnsent(window)
+	if turns := said(w.latest()); !slices.Equal(turns, []string{"user: task", "coder: made", "user: " + long, "coder: heard\nDONE"}) {
+		t.Errorf("%.100q", turns)
 	}
 }
 
@@ -140,6 +176,34 @@ func TestTheInputLineOfABranchAndOfAPlan(t *testing.T) {
 	window.CheckHandedBack()
 }
 
+func TestTheInputLineLeavesAPassphraseToTheProgramThatSigns(t *testing.T) {
+	w := newWorld(t, nil)
+	signer := filepath.Join(w.dir, "sign")
+	w.check(os.WriteFile(signer, []byte(`#!/bin/sh
+cat >/dev/null
+printf 'Passphrase %s: ' "$(wc -l <$OUT/heard)" >/dev/tty
+read -r phrase </dev/tty
+echo "$phrase" >>$OUT/heard
+printf '\n[GNUPG:] SIG_CREATED \n' >&2
+echo signature
+`), 0o755))
+	w.shellCommand("-c", ": >$OUT/heard; git config commit.gpgSign true; git config gpg.program "+signer).start().exits(0)
+	model := w.serveGated()
+	run := w.command("run", "-a", "coder=native:gpt-4o", "--branch", "work", "task")
+	window := w.inWindow(run)
+	for i := range 2 {
+		window.Wait(fmt.Sprintf("Passphrase %d:", i))
+		window.Type("secret", termtest.Enter)
+	}
+	model.nextCall(w)
+	window.Wait("Enter reaches coder")
+	window.Type(termtest.Ctrl('c'))
+	run.exits(130)
+	if heard, history := w.read("heard"), w.read("state/history"); heard != "secret\nsecret\n" || history != "" {
+		t.Errorf("the program heard %q, and the line %q", heard, history)
+	}
+}
+
 func TestASignalRestoresTheTerminal(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(signal.String(), func(t *testing.T) {
@@ -159,6 +223,23 @@ func TestASignalRestoresTheTerminal(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestASecondCtrlCEndsARunThatCannotPause(t *testing.T) {
+	w := newWorld(t, map[string]string{".rota/config.yaml": blockingAgent})
+	run := w.command("run", "task")
+	window := w.inWindow(run)
+	w.pid("child")
+	window.Wait("\nEnter ")
+	hub := w.pid("state/hub.pid")
+	w.check(syscall.Kill(hub, syscall.SIGSTOP))
+	defer func() { w.check(syscall.Kill(hub, syscall.SIGCONT)) }()
+	window.Type("half", termtest.Ctrl('c'))
+	w.until("the first Ctrl-C has stopped the agent", func() bool { return gone(w.pid("child")) })
+	window.Type(termtest.Ctrl('c'))
+	run.exits(130)
+	window.Wait("Not sent: half")
+	window.CheckHandedBack()
 }
 
 func TestARunLeavesTheKeysToOthers(t *testing.T) {

@@ -52,12 +52,12 @@ func (l *Line) await(ctx context.Context, f *field) (string, error) {
 
 // end takes a field off the line, unless it has ended before. What was written there stays on the screen.
 func (l *Line) end(f *field, err error) {
-	switch {
-	case f == nil:
+	switch f {
+	case nil:
 		return
-	case f == l.question:
+	case l.question:
 		l.question = nil
-	case f == l.standing:
+	case l.standing:
 		l.standing = nil
 	default:
 		return
@@ -85,6 +85,7 @@ func (l *Line) useDraft(prompt string) *textbox.Model {
 	if l.draft == nil {
 		l.draft = textbox.New(prompt)
 	}
+	l.yieldsUntil = time.Time{}
 	l.draft.Prompt = prompt
 	l.draft.SetHistory(l.history.recall())
 	return l.draft
@@ -190,6 +191,7 @@ func (l *Line) Ask(ctx context.Context, q Question) (string, error) {
 			l.screen.Println(q.Preface)
 		}
 		l.question = f
+		l.yieldsUntil = time.Time{}
 		l.catchUp()
 		// Somebody who has stopped in mid-sentence may be about to go on, and needs time to notice.
 		if l.standing != nil && l.draft != nil && !l.draft.Empty() {
@@ -200,6 +202,10 @@ func (l *Line) Ask(ctx context.Context, q Question) (string, error) {
 		wait = l.openWhenQuiet(f)
 	}
 	answer, err := l.await(ctx, f)
+	if err != nil && ctx.Err() != nil {
+		// An answer to this question may be on its way, and must not go to the next.
+		l.change(func() { l.typedAt = time.Now() })
+	}
 	return strings.TrimSpace(answer), err
 }
 

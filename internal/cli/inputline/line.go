@@ -38,6 +38,8 @@ type Line struct {
 	running      sync.WaitGroup
 	// asking has room for the one question that may be open.
 	asking chan struct{}
+	// lending is held while another program has the terminal.
+	lending sync.Mutex
 
 	mu      sync.Mutex
 	decoder decoder
@@ -48,7 +50,9 @@ type Line struct {
 	entered []Message
 	// typedAt is the time of the last key for a message.
 	typedAt time.Time
-	hint    string
+	// yieldsUntil is when the line may take the terminal again, after a key has signalled the job.
+	yieldsUntil time.Time
+	hint        string
 	// standing is the field of Read or Steer, and question that of Ask. Either may be nil.
 	standing, question *field
 	// taken says that keys are read, and marksPastes that the terminal was told to mark pastes.
@@ -104,6 +108,7 @@ func (l *Line) Close() {
 	go func() {
 		defer close(closed)
 		l.change(func() { l.closed = true })
+		l.showUnsent()
 		signal.Stop(l.signals)
 		close(l.signals)
 		l.running.Wait()
@@ -112,6 +117,16 @@ func (l *Line) Close() {
 	select {
 	case <-closed:
 	case <-time.After(2 * time.Second):
+	}
+}
+
+// showUnsent leaves what nobody has taken on the screen, from where it can be copied.
+func (l *Line) showUnsent() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.screen.Status()
+	if text := l.takeUnsent(); text != "" {
+		l.screen.Notef("Not sent: %s", text)
 	}
 }
 
@@ -145,6 +160,8 @@ func (l *Line) SetHint(hint string) {
 
 // Lend gives the terminal to another program while use runs, and keeps the output back meanwhile.
 func (l *Line) Lend(use func()) {
+	l.lending.Lock()
+	defer l.lending.Unlock()
 	l.change(func() { l.lent = true })
 	defer l.change(func() { l.lent = false })
 	defer l.screen.Withhold()()

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -296,6 +297,24 @@ func TestAQuestionDropsEarlierKeysWhereThereIsNoMessage(t *testing.T) {
 	d.Type("no\r")
 	d.gets(answer, "no")
 	d.CheckHandedBack()
+}
+
+func TestAnAnswerToAWithdrawnQuestionDoesNotGoToTheNext(t *testing.T) {
+	d := newDesk(t, 60, 8)
+	ctx, withdraw := context.WithCancel(t.Context())
+	first := d.begin(">", func() (string, error) { return d.line.Ask(ctx, Question{Text: "Allow one?"}) })
+	withdrawn := time.Now()
+	withdraw()
+	if _, err := first(); err == nil {
+		t.Fatal("the question was answered")
+	}
+	second := d.ask(Question{Text: "Allow two?"})
+	d.Wait("Allow two?\n>")
+	if waited := time.Since(withdrawn); waited < typingPause {
+		t.Errorf("the next question has taken the keys after %s", waited)
+	}
+	d.Type("n\r")
+	d.gets(second, "n")
 }
 
 func TestALentTerminalGetsItsOutputLater(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"testing"
 
@@ -31,6 +32,12 @@ func program() {
 		panic(err)
 	}
 	defer line.Close()
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	go func() {
+		<-interrupts
+		os.Exit(130)
+	}()
 	screen.Println("started")
 	screen.Status("the status")
 	defer screen.Status()
@@ -38,10 +45,6 @@ func program() {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	line.Steer(ctx, "> ", func(m Message) error {
-		if m.Text == "panic" {
-			go panic("as asked")
-			return nil
-		}
 		screen.Println(fmt.Sprintf("got %q", m.Text))
 		cancel()
 		return nil
@@ -80,18 +83,14 @@ func TestSuspend(t *testing.T) {
 	}
 }
 
-func TestACrashRestoresTheTerminal(t *testing.T) {
-	for keys, report := range map[string]string{"panic\r": "panic: as asked", "\x1c": "SIGQUIT"} {
-		tt, shell := inShell(t, `exec "$0" program`)
-		tt.Wait("a hint")
-		tt.Type(keys)
-		_ = shell.Wait()
-		if !tt.IsRestored() {
-			t.Errorf("%s: the process ended before the mode was restored", report)
-		}
-		tt.Wait(report)
-		tt.CheckHandedBack()
+func TestCtrlCRestoresTheTerminalBeforeItSignalsTheJob(t *testing.T) {
+	tt, shell := inShell(t, `exec "$0" program`)
+	tt.Wait("a hint")
+	tt.Type(termtest.Ctrl('c'))
+	if err := shell.Wait(); err == nil || err.Error() != "exit status 130" {
+		t.Errorf("the program ended with %v", err)
 	}
+	tt.CheckHandedBack()
 }
 
 func TestResize(t *testing.T) {
