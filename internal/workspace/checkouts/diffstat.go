@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/rota-agents/rota/internal/base/paths"
@@ -100,20 +98,11 @@ func (d Differ) lastLook(ctx context.Context, thread *threads.State, checkout th
 func (s *Service) SumOfTurns(ctx context.Context, heads ...threads.Record) (*view.Diffstat, error) {
 	counts := lineCounts{}
 	for _, head := range heads {
-		history, err := s.Threads.History(ctx, head, cmp.Or(head.State.Fork, &threads.Fork{}).Turn)
+		turns, err := s.ownTurns(ctx, head)
 		if err != nil {
 			return nil, err
 		}
-		turns := slices.Clone(history.Outline())
-		for _, m := range head.State.Members {
-			if p := m.Partial; p != nil {
-				turns = append(turns, threads.Turn{Author: m.Speaker, Session: p.Session, Nth: p.Nth, Files: p.Files})
-			}
-		}
 		for _, turn := range turns {
-			if turn.Author.Project != s.Threads.Project().ID {
-				continue
-			}
 			patch, err := s.Patch(ctx, turn)
 			if err != nil {
 				return nil, err
@@ -135,6 +124,22 @@ func (s *Service) SumOfTurns(ctx context.Context, heads ...threads.Record) (*vie
 	return view.DiffstatOf(view.FromTurns, files), nil
 }
 
+// ownTurns returns the turns that this project's members have taken in a thread itself, without their text.
+// Those that were cut off come last, and have no number.
+func (s *Service) ownTurns(ctx context.Context, head threads.Record) ([]threads.Turn, error) {
+	history, err := s.Threads.History(ctx, head, cmp.Or(head.State.Fork, &threads.Fork{}).Turn)
+	if err != nil {
+		return nil, err
+	}
+	turns := slices.Clone(history.Outline())
+	for _, m := range head.State.Members {
+		if p := m.Partial; p != nil {
+			turns = append(turns, threads.Turn{Author: m.Speaker, Session: p.Session, Nth: p.Nth, Files: p.Files})
+		}
+	}
+	return slices.DeleteFunc(turns, func(turn threads.Turn) bool { return turn.Author.Project != s.Threads.Project().ID }), nil
+}
+
 // lineCounts has the change of each file, by its path.
 type lineCounts map[string]*view.FileChange
 
@@ -145,54 +150,11 @@ func (c lineCounts) of(path string) *view.FileChange {
 	return c[path]
 }
 
-// addPatch counts the lines of a unified diff. A removed line may look like a file's label, so it goes by the
-// hunks' lengths.
 func (c lineCounts) addPatch(patch string) {
-	var path string
-	var oldLeft, newLeft int
-	for line := range strings.Lines(patch) {
-		inHunk := oldLeft > 0 || newLeft > 0
-		switch {
-		case strings.HasPrefix(line, "@@ ") && path != "":
-			oldLeft, newLeft = hunkLengths(line)
-		case inHunk && line[0] == '+':
-			c.of(path).Added++
-			newLeft--
-		case inHunk && line[0] == '-':
-			c.of(path).Removed++
-			oldLeft--
-		case inHunk && line[0] == ' ':
-			oldLeft--
-			newLeft--
-		case strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "+++ "):
-			path = cmp.Or(pathInLabel(strings.TrimSuffix(line[len("--- "):], "\n")), path)
+	for _, file := range view.ParsePatch(patch) {
+		if file.Path != "" {
+			c.of(file.Path).Added += file.Added
+			c.of(file.Path).Removed += file.Removed
 		}
 	}
-}
-
-// pathInLabel undoes [snapshot.Label]. It returns "" for a file that does not exist.
-func pathInLabel(label string) string {
-	if unquoted, err := strconv.Unquote(label); err == nil {
-		label = unquoted
-	}
-	side, path, _ := strings.Cut(label, "/")
-	if side == "" {
-		return ""
-	}
-	return path
-}
-
-// hunkLengths reads a line such as "@@ -1,3 +1 @@".
-func hunkLengths(header string) (before, after int) {
-	var oldRange, newRange string
-	_, _ = fmt.Sscanf(header, "@@ %s %s", &oldRange, &newRange)
-	length := func(lines string) int {
-		_, count, found := strings.Cut(lines, ",")
-		if !found {
-			return 1
-		}
-		n, _ := strconv.Atoi(count)
-		return n
-	}
-	return length(oldRange), length(newRange)
 }

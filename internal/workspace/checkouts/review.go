@@ -113,20 +113,28 @@ func (s *Service) ChangedFiles(ctx context.Context, thread *threads.State) ([]vi
 	return files, nil
 }
 
-// warnOfUnshown names the work that a merge would bring from outside the project's folder.
 func (s *Service) warnOfUnshown(ctx context.Context, thread *threads.State) {
+	for _, c := range s.unshownWork(ctx, thread) {
+		s.Settings.WarnOnce(fmt.Sprintf("%s has also changed files outside the project's folder, which are in no diff: see %.500q from %s", c.Agent, c.Files, c.Path))
+	}
+}
+
+// unshownWork returns the work that a merge would bring from outside the project's folder.
+func (s *Service) unshownWork(ctx context.Context, thread *threads.State) (unshown []view.Candidate) {
 	if !thread.Isolated {
-		return
+		return nil
 	}
 	if repo, err := s.Repo(ctx); err != nil || repo.Top() == s.Settings.Root {
-		return
+		return nil
 	}
 	candidates, _ := s.Candidates(ctx, thread)
 	for _, c := range candidates {
-		if files := outside(c.Files); len(files) > 0 {
-			s.Settings.WarnOnce(fmt.Sprintf("%s has also changed files outside the project's folder, which are in no diff: see %.500q from %s", c.Agent, files, c.Path))
+		c.Files = outside(c.Files)
+		if len(c.Files) > 0 {
+			unshown = append(unshown, c)
 		}
 	}
+	return unshown
 }
 
 // Review returns what a member who posts by hand is to review, or "" if it reviews nothing.

@@ -9,8 +9,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/rota-agents/rota/internal/base/paths"
 	snapshots "github.com/rota-agents/rota/internal/workspace/snapshot"
 )
@@ -144,5 +142,5 @@ func (c *Changes) filePatch(path string, texts map[string]string, shown bool) st
 	if !shown || oldText == newText {
 		return fmt.Sprintf("Files %s and %s differ\n", oldLabel, newLabel)
 	}
-	return udiff.Unified(oldLabel, newLabel, oldText, newText)
+	return snapshots.Unified(oldLabel, newLabel, oldText, newText)
 }

@@ -118,6 +118,14 @@ func (p Protection) Covers(file string) bool {
 // Names reports whether the check's command names a file.
 func (p Protection) Names(file string) bool { return matchesAny(p.named, file) }
 
+// CoversChange is [Protection.CoversNew] for a file that did not exist, and else [Protection.CoversEdit].
+func (p Protection) CoversChange(file string, existed bool, before, after func() []byte) bool {
+	if !existed {
+		return p.CoversNew(file, after)
+	}
+	return p.CoversEdit(file, before, after)
+}
+
 var goIgnore = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\s*ignore\s*(\([^)]*\)|.*)`) })
 
 // CoversEdit is [Protection.Covers] for a file that has been edited. before and after return its contents.

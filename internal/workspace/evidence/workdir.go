@@ -87,11 +87,11 @@ func (d *Diff) content(of *snapshot.Snapshot, path string) []byte {
 func (d *Diff) affectsCheck(change snapshot.Change) bool {
 	before := func() []byte { return d.content(d.base, change.Path) }
 	after := func() []byte { return d.content(d.now, change.Path) }
-	if change.Before == nil {
-		return d.workdir.Protection.CoversNew(change.Path, after)
-	}
-	return d.workdir.Protection.CoversEdit(change.Path, before, after)
+	return d.workdir.Protection.CoversChange(change.Path, change.Before != nil, before, after)
 }
+
+// Changes returns the changes that the check rests on, and the rest. The caller must not change them.
+func (d *Diff) Changes() (tests, others []snapshot.Change) { return d.tests, d.others }
 
 // Compare reports whether a file was there when the work began, and whether it has changed since.
 func (d *Diff) Compare(path string) (existed, changed bool) {

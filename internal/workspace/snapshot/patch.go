@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 )
 
 // LargestDiffed is the size of the largest file that a patch shows. It bounds the time for one comparison.
@@ -37,11 +38,32 @@ func (s Store) Patch(before, after *Snapshot, change Change, hidden bool) Patch 
 	case oldText == newText:
 		return unshown("empty, or only the mode changed")
 	}
-	patch := Patch{Text: strings.ToValidUTF8(udiff.Unified(oldLabel, newLabel, oldText, newText), "\uFFFD")}
-	// The count leaves out the line of the second label, which starts with a plus too.
-	patch.Added = strings.Count(patch.Text, "\n+") - 1
-	patch.Removed = strings.Count(patch.Text, "\n-")
+	patch := Patch{Text: strings.ToValidUTF8(Unified(oldLabel, newLabel, oldText, newText), "\uFFFD")}
+	patch.Added, patch.Removed = CountLines(patch.Text)
 	return patch
+}
+
+// Unified returns the unified diff of two texts that differ.
+func Unified(oldLabel, newLabel, oldText, newText string) string {
+	patch := udiff.Unified(oldLabel, newLabel, oldText, newText)
+	added, removed := CountLines(patch)
+	if added+removed < mostExactEdits {
+		return patch
+	}
+	_, anchored, _ := strings.Cut(string(diff.Diff(oldLabel, []byte(oldText), newLabel, []byte(newText))), "\n")
+	if otherAdded, _ := CountLines(anchored); otherAdded < added {
+		return anchored
+	}
+	return patch
+}
+
+// mostExactEdits is about where udiff gives up, and shows all between the changes as replaced.
+const mostExactEdits = 100
+
+// CountLines counts the lines that a diff from [Unified] adds and removes.
+func CountLines(patch string) (added, removed int) {
+	// The count leaves out the line of the second label, which starts with a plus too.
+	return strings.Count(patch, "\n+") - 1, strings.Count(patch, "\n-")
 }
 
 // Label is how a diff names one side of a file. A name that could pose as a line of the diff is quoted.
