@@ -36,6 +36,8 @@ func (c *console) addTo(routes *router) {
 	routes.alias("GET /projects", showing(c, "projects", "Projects", c.projects))
 	notebook{console: c, writeUps: &writeUps{}}.addTo(routes)
 
+	c.addChangesTo(routes)
+
 	routes.add("GET /api/threads", reading(c.listThreads))
 	routes.add("POST /api/threads", changing(c.start))
 	routes.add("GET /api/threads/{id}", reading(c.thread))

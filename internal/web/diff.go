@@ -25,10 +25,10 @@ func isDiff(tool, preview string) bool {
 	return tool == "edit_file" || (tool != "run_shell" && strings.HasPrefix(preview, "diff --git "))
 }
 
-func patchFiles(patch string) (files []shownFile) {
-	version := fmt.Sprintf("%.8x", sha256.Sum256([]byte(patch)))
-	for _, file := range view.ParsePatch(patch) {
-		file.Version = version
+// shownFiles is for a patch that is shown whole.
+func shownFiles(patch []view.FileDiff) (files []shownFile) {
+	for _, file := range patch {
+		file.Version = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%#v", file)))
 		files = append(files, shownFile{FileDiff: file, HasLines: true})
 	}
 	return files

@@ -71,7 +71,7 @@ func newServer(listener net.Listener, opts Options) *Server {
 	routes.add("GET /ws", events.serve)
 	keeperAPI{notes: opts.Notes, model: opts.Model}.addTo(routes)
 	s := &Server{listener: listener, token: rand.Text(), limits: defaultLimits, router: routes, tabs: pages.tabs, entered: make(chan struct{}, 1)}
-	routes.alias("GET /assets/{name}", serveAsset)
+	routes.alias("GET /assets/{name...}", serveAsset)
 	routes.alias("POST "+entrancePath, s.admit)
 	if opts.Project != nil {
 		pages.addTo(routes)

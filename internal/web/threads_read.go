@@ -141,7 +141,8 @@ func (c *console) calls(r *http.Request) (list callList, err error) {
 }
 
 type patchForm struct {
-	Diff string `json:"diff"`
+	Diff  string          `json:"diff"`
+	Files []view.FileDiff `json:"files,omitempty"`
 }
 
 func (c *console) diff(r *http.Request) (patch patchForm, err error) {
@@ -149,5 +150,6 @@ func (c *console) diff(r *http.Request) (patch patchForm, err error) {
 	if err == nil {
 		patch.Diff, err = c.Threads.Patch(r.Context(), turn)
 	}
+	patch.Files = view.ParsePatch(patch.Diff)
 	return patch, err
 }

@@ -25,7 +25,7 @@ import (
 func templateFuncs() template.FuncMap {
 	return template.FuncMap{
 		"ago": ago, "clock": clock, "count": count, "span": span, "dollars": dollars, "cost": cost, "why": why,
-		"hue": hue, "initial": initial, "preview": preview, "gist": gist, "arguments": arguments, "diff": diffLines, "isDiff": isDiff,
+		"hue": hue, "initial": initial, "preview": preview, "gist": gist, "arguments": arguments, "isDiff": isDiff,
 		"plural": plural.Count, "reference": keeper.Reference, "join": strings.Join, "leaf": path.Base, "prose": readOnlyProse,
 		"clean":  terminal.Clean,
 		"clip":   func(text string) string { return clip.Middle(text, clip.ToolOutput) },
@@ -35,6 +35,8 @@ func templateFuncs() template.FuncMap {
 		"isTrue": func(b *bool) bool { return b != nil && *b },
 
 		"unmarked": unmarked,
+		"parsePatch": view.ParsePatch, "shownFiles": shownFiles, "visible": visible,
+
 		"policies": threads.OfferedPolicies,
 		"now":      time.Now,
 	}
@@ -160,24 +162,4 @@ func arguments(text string) string {
 		return text
 	}
 	return indented.String()
-}
-
-type diffLine struct{ Class, Text string }
-
-func isDiff(text string) bool { return strings.Contains(text, "\n@@") }
-
-// diffLines drops no line, since a person may be about to approve them.
-func diffLines(patch string) (lines []diffLine) {
-	all := strings.Split(strings.TrimSuffix(terminal.Clean(patch), "\n"), "\n")
-	opens := func(i int) bool {
-		return i >= 0 && i+2 < len(all) && strings.HasPrefix(all[i], "--- ") && strings.HasPrefix(all[i+1], "+++ ") && strings.HasPrefix(all[i+2], "@@")
-	}
-	for i, text := range all {
-		class := map[string]string{"+": "added", "-": "removed", "@": "hunk", " ": "same", "": "same"}[text[:min(1, len(text))]]
-		if class == "" || opens(i) || opens(i-1) {
-			class = "file"
-		}
-		lines = append(lines, diffLine{Class: class, Text: text})
-	}
-	return lines
 }

@@ -1,3 +1,4 @@
+import { setUpColour } from "./colour.js";
 import { setUpForms } from "./forms.js";
 import { setUpHighlighting } from "./highlight.js";
 import { setUpKeeper } from "./keeper.js";
@@ -9,6 +10,7 @@ const page = document.body.dataset.page;
 
 setUpShell();
 setUpForms();
+setUpColour();
 setUpFilters();
 setUpKeeper();
 setUpHighlighting();
@@ -16,6 +18,7 @@ if (page === "thread") {
   (await import("./composer.js")).setUpComposer();
   (await import("./thread.js")).setUpThread();
 }
+if (page === "changes") (await import("./changes.js")).setUpChanges();
 if (page === "threads") new BroadcastChannel("read").onmessage = refresh;
 
 /** @param {import("./live.js").Frame} frame */

@@ -1,10 +1,12 @@
 /**
  * Makes an element like a newer rendering of it, and keeps the focus, the folds and what has been typed.
  * Children are matched by id, or else by place. Those of a data-kept element are left alone.
+ * So is an element whose data-version is the same, with what scripts have added to it.
  * @param {Element} old
  * @param {Element} fresh
  */
 export function morph(old, fresh) {
+  if (old.hasAttribute("data-version") && old.getAttribute("data-version") === fresh.getAttribute("data-version")) return;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue;

@@ -77,7 +77,7 @@ func TestALiveThreadWithAnApproval(t *testing.T) {
 	// What streams is there before any of it is a turn.
 	b.sees(".stream", "I will read the cart first.")
 	b.sees(".stream summary", "read_file")
-	b.sees("#floor .request .added", "+unit: cents")
+	b.sees("#floor .request .added", "unit: cents")
 	b.sees(".seats li:first-child", "floor")
 	b.counts("#turns .turn", 1)
 	b.until(`document.title.startsWith("(1) Count the cart")`)

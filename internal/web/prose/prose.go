@@ -49,7 +49,7 @@ func Render(source, anchor string) (Text, error) {
 		return Text{}, fmt.Errorf("render Markdown: %w", err)
 	}
 	// What scrolls must be within the keyboard's reach. These tags are the renderer's, as the text's own are escaped.
-	text.HTML += template.HTML(strings.ReplaceAll(out.String(), "<table>", `<table tabindex="0">`))
+	text.HTML += template.HTML(strings.ReplaceAll(withCodeTools(out.String()), "<table>", `<table tabindex="0">`))
 	return text, nil
 }
 
