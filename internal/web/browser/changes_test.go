@@ -79,7 +79,7 @@ func TestReviewingChanges(t *testing.T) {
 	b.click("#jump-list a", "cart.go")
 	b.click("[name=layout][value=split]")
 	const sideBySide = `((gone, come) => gone && come && gone.top === come.top && gone.right <= come.left)
-		(...[".removed", ".added"].map((kind) => document.querySelector(%s + " " + kind)?.getBoundingClientRect()))`
+		(...[".removed", ".removed + .added"].map((kind) => document.querySelector(%s + " " + kind)?.getBoundingClientRect()))`
 	b.until(sideBySide, cart)
 
 	// A range is chosen by keyboard, and its draft outlasts a change of the file that moves its lines.
