@@ -81,7 +81,7 @@ func EvidenceFor(s *threads.State, of threads.Speaker, results []threads.CheckRe
 		e := DiffEvidence{Evidence: all[i], Bearing: BearsNothing}
 		e.Command = s.Until
 		if at := slices.IndexFunc(results, func(r threads.CheckResult) bool { return r.Of == of }); at >= 0 {
-			e = checkBearing(all[i], k, results[at])
+			e = checkBearing(all[i], k, results[at], s.Checkout(of).Snapshot)
 		}
 		evidence = append(evidence, e)
 	}
@@ -95,9 +95,13 @@ func EvidenceFor(s *threads.State, of threads.Speaker, results []threads.CheckRe
 	return evidence
 }
 
-func checkBearing(check Evidence, k threads.Check, result threads.CheckResult) DiffEvidence {
+func checkBearing(check Evidence, k threads.Check, result threads.CheckResult, snapshot string) DiffEvidence {
 	e := DiffEvidence{Evidence: check, Bearing: BearsAgainst, Output: result.Output}
 	switch {
+	case !k.Current && result.Snapshot == snapshot:
+		// The files that git ignores may have changed.
+		e.Bearing = BearsOnOther
+		e.Says = passedOrFailed(result) + " on these files, but has to run again, as the work has gone on since"
 	case !k.Current:
 		e.Bearing = BearsOnOther
 		e.Says = "has not run on these files: it " + passedOrFailed(result) + " on other ones"
@@ -126,7 +130,7 @@ func verdictBearing(verdict Evidence, m threads.Member) DiffEvidence {
 	case m.Verdict == threads.Block:
 		e.Says = "blocked an earlier state, and that block stands"
 	case m.Outdated:
-		e.Says = "approved an earlier state, and has not reviewed this one"
+		e.Says = "approved earlier, but not since the latest change or message of yours"
 	case m.Verdict == "":
 		e.Bearing = BearsNothing
 	}

@@ -10,7 +10,7 @@ import (
 
 // codeBlock matches only the renderer's tags, as the text's own are escaped.
 var codeBlock = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`<pre><code(?: class="language-([^"]*)")?>[^<]*</code></pre>`)
+	return regexp.MustCompile(`<pre><code(?: class="language-([\w+#.-]*)[^"]*")?>[^<]*</code></pre>`)
 })
 
 const copyButton = `<button type="button" class="quiet square" data-copy aria-label="Copy the code" title="Copy">` +

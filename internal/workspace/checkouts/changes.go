@@ -161,7 +161,7 @@ func (s *Service) list(ctx context.Context, head threads.Record, checkout thread
 	l, err := s.listFolder(ctx, thread, checkout, dir)
 	switch {
 	case errors.Is(err, errMovedOn):
-		return s.listTurns(ctx, head, checkout.Of, "This work was merged, and your files differ from it.")
+		return s.listTurns(ctx, head, checkout.Of, "This work was merged, and its work tree is gone.")
 	case errors.Is(err, snapshot.ErrNotKept):
 		return s.listTurns(ctx, head, checkout.Of, "The files that the thread began from are not on this machine.")
 	case errors.Is(err, snapshot.ErrTooLarge):
@@ -214,7 +214,7 @@ func (s *Service) listFolder(ctx context.Context, thread *threads.State, checkou
 // keptEnd returns the files as a thread left them, if they are wanted and a later thread has begun from them.
 func (s *Service) keptEnd(thread *threads.State, checkout threads.Checkout, isWanted bool) *snapshot.Snapshot {
 	// A thread without goals takes no last snapshot.
-	if !isWanted || !thread.Gated() || !checkout.Known() || checkout.Writing {
+	if !isWanted || !thread.Closed() || !thread.Gated() || !checkout.Known() || checkout.Writing {
 		return nil
 	}
 	kept, _ := s.Snapshots().Load(checkout.Snapshot)
