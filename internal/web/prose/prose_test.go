@@ -60,8 +60,8 @@ func TestBoxesHaveThePlacesThatTicksUse(t *testing.T) {
 
 var (
 	anyTag  = regexp.MustCompile(`<[^>]*>?`)
-	safeTag = regexp.MustCompile(`^</?(p|br|hr|h[3-6]|ul|ol|li|em|strong|del|code|pre|blockquote|span|a|input|table|thead|tbody|tr|th|td)` +
-		`( (class|id|title|start|align|tabindex|type|data-box|aria-label|target|rel)="[^"<]*"| href="(#|https?:|mailto:)[^"<]*"| checked)*>$`)
+	safeTag = regexp.MustCompile(`^</?(p|br|hr|h[3-6]|ul|ol|li|em|strong|del|code|pre|div|blockquote|span|a|input|table|thead|tbody|tr|th|td)` +
+		`( (class|id|title|start|align|tabindex|type|data-box|data-version|data-language|aria-label|target|rel)="[^"<]*"| href="(#|https?:|mailto:)[^"<]*"| checked)*>$`)
 )
 
 func FuzzOnlyHarmlessTagsComeOut(f *testing.F) {
@@ -72,7 +72,8 @@ func FuzzOnlyHarmlessTagsComeOut(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		for _, tag := range anyTag.FindAllString(string(render(t, source).HTML), -1) {
+		html := strings.ReplaceAll(string(render(t, source).HTML), "</pre>"+copyButton, "</pre>")
+		for _, tag := range anyTag.FindAllString(html, -1) {
 			if !safeTag.MatchString(tag) {
 				t.Errorf("%q gives %s", source, tag)
 			}
