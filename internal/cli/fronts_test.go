@@ -165,6 +165,16 @@ var operations = []struct {
 		wantSaid: "such as 12h, 2d or 1w", wantStored: untouched + oneNote, wantRefusal: true,
 	},
 	{
+		name:     "comment on a line",
+		http:     `POST /api/threads/$THREAD/comments {"path": "cart.go", "side": "new", "line": 3, "text": "Why?"}`,
+		wantSaid: "Your comment is sent.", wantStored: takenIn + " | My comment on `cart.go`, line 3 of the new version:\n\nWhy?" + oneNote,
+	},
+	{
+		name:     "read a thread's changes",
+		http:     "GET /api/threads/$THREAD/changes",
+		wantSaid: `"file_count":0`, wantStored: takenIn + oneNote,
+	},
+	{
 		name: "read a thread",
 		cli:  "thread show $THREAD", http: "GET /api/threads/$THREAD", mcp: `thread_read {"thread": "$THREAD"}`,
 		wantSaid: byHand, wantStored: takenIn + oneNote,

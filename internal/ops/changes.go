@@ -110,7 +110,7 @@ type CommentRequest struct {
 	Text   string
 	// Route is what the user has agreed to. If it is empty, the comment is posted.
 	Route view.CommentRoute
-	// Add is added to the limits of a thread that is reopened. One that has no round left gets one unasked.
+	// Add is added to the limits of a thread that is reopened. One that has reached its last round gets one more unasked.
 	Add threads.Limits
 	// Key, if set, makes a repeat of a post add nothing.
 	Key string
@@ -139,7 +139,7 @@ func (c Console) Comment(ctx context.Context, r CommentRequest) (CommentResult, 
 	case "", view.CommentPosts:
 		result, err = t.Post(ctx, PostRequest{Thread: head.State.ID, As: names.User, Message: message, Key: r.Key})
 	case view.CommentReopens:
-		if head.State.Reason == threads.ReasonRounds {
+		if head.State.Rounds > 0 && head.State.Round >= head.State.Rounds {
 			r.Add.Rounds = max(r.Add.Rounds, 1)
 		}
 		result, err = c.Reopen(ctx, ResumeRequest{Thread: head.State.ID, As: names.User, Message: message, Add: r.Add})

@@ -47,9 +47,9 @@ type commentRoute struct {
 func offerFor(route view.CommentRoute, thread *threads.State) commentRoute {
 	offer := commentRoute{Route: route, Label: "Send to the agents"}
 	switch {
-	case route == view.CommentReopens && thread.Reason == threads.ReasonRounds:
+	case route == view.CommentReopens && thread.Rounds > 0 && thread.Round >= thread.Rounds:
 		offer.Label = "Reopen with this comment"
-		offer.Hint = "The thread has used its rounds. Your comment gives it one more."
+		offer.Hint = "The thread has ended in its last round. Your comment gives it one more."
 	case route == view.CommentReopens:
 		offer.Label = "Reopen with this comment"
 		offer.Hint = "The thread has ended. Your comment sets the agents to work again."

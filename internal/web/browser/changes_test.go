@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/testutil/goals"
 	"github.com/rota-agents/rota/internal/testutil/testenv"
+	"github.com/rota-agents/rota/internal/view"
 )
 
 const cartBefore = `package shop
@@ -126,6 +128,48 @@ func TestReviewingChanges(t *testing.T) {
 	if _, err := os.Stat(tree); err == nil {
 		t.Error("the discarded work tree is still there")
 	}
+}
+
+func TestReviewingTasks(t *testing.T) {
+	const worker = `case $(cat) in *"Fail to"*) echo half > half.txt; echo done;; *) sh editor.sh < /dev/null;; esac`
+	p := newProject(t, nil, map[string]string{
+		".rota/config.yaml": "agents:\n  writer: {runner: script, command: [sh, worker.sh]}\n", "worker.sh": worker, "editor.sh": editor,
+		"cart.go": cartBefore, "cart_test.go": "package shop\n", "notes.md": "# Notes\n", "run.sh": "echo run\n",
+		"count.md": "- [ ] T1 Count the items\n", "fail.md": "- [ ] T1 Fail to count\n",
+	})
+	b := p.open(p.serve("up").address)
+	taskOf := func(source string) (plan view.Plan) {
+		// The second plan fails, as it should.
+		said, _ := p.command("plan", "run", source, "-a", "writer", "--rounds", "1", "--until", "test -f logo.png").CombinedOutput()
+		t.Logf("%s", said)
+		p.must(json.Unmarshal([]byte(p.rota("plan", "show", "--json")), &plan))
+		b.visit("/threads/" + plan.Tasks[0].Thread + "/changes")
+		return plan
+	}
+
+	landed := taskOf("count.md")
+	b.sees(".folder-head", "as the commit "+landed.Tasks[0].Commit[:12])
+	b.sees(".file:first-child > summary", "cart_test.go\ntest or check file")
+	b.sees(".file > summary", "notes.md → docs/notes.md")
+	b.sees(".file > summary", "logo.png\nadded\nbinary")
+	b.sees(".file > summary", "plain file → executable")
+	b.counts(".folder-head button", 0)
+	b.click(`[data-path="cart.go"] .removed > button`)
+	b.press("Keep this")
+	b.click(".draft button", "Add a task with this comment")
+	b.sees(".annotation", "Your comment is the new task T2, which runs once the plan is resumed.")
+	p.holds(p.rota("task", "show", "T2", "--plan", landed.ID), "`cart.go`, line 4 of the old version")
+
+	failed := taskOf("fail.md")
+	b.sees(".evidence", "fails with exit code 1")
+	b.click(`[data-path="half.txt"] .added > button`)
+	b.press("Finish this")
+	b.click(".draft button", "Retry with this comment")
+	b.sees(".annotation", "Task T1 is tried again with your comment")
+	_ = p.command("plan", "run", "--resume", failed.ID).Run()
+	p.must(json.Unmarshal([]byte(p.rota("plan", "show", failed.ID, "--json")), &failed))
+	b.visit("/threads/" + failed.Tasks[0].Threads[1] + "/changes")
+	b.sees(".run .annotation", "Finish this")
 }
 
 // BenchmarkGoalDiff opens the changes of two isolated threads in one repository of 200 source files.

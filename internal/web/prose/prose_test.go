@@ -59,6 +59,8 @@ func TestBoxesHaveThePlacesThatTicksUse(t *testing.T) {
 }
 
 var (
+	copyButton = regexp.MustCompile(`</pre><button [^<]*><svg [^<]*><rect [^<]*><path [^<]*></svg></button>`)
+
 	anyTag  = regexp.MustCompile(`<[^>]*>?`)
 	safeTag = regexp.MustCompile(`^</?(p|br|hr|h[3-6]|ul|ol|li|em|strong|del|code|pre|div|blockquote|span|a|input|table|thead|tbody|tr|th|td)` +
 		`( (class|id|title|start|align|tabindex|type|data-box|data-version|data-language|aria-label|target|rel)="[^"<]*"| href="(#|https?:|mailto:)[^"<]*"| checked)*>$`)
@@ -72,7 +74,7 @@ func FuzzOnlyHarmlessTagsComeOut(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		html := strings.ReplaceAll(string(render(t, source).HTML), "</pre>"+copyButton, "</pre>")
+		html := copyButton.ReplaceAllString(string(render(t, source).HTML), "</pre>")
 		for _, tag := range anyTag.FindAllString(html, -1) {
 			if !safeTag.MatchString(tag) {
 				t.Errorf("%q gives %s", source, tag)
