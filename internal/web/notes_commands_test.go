@@ -60,14 +60,18 @@ func TestAReadSaysWhatBecameOfTheNotes(t *testing.T) {
 	s.must(err)
 	equal(t, s.say("/api/threads/"+head.State.ID, "read #design").Notice, "Sent #design to agent.")
 
+	// A script takes no message in mid-turn, and this turn is its last.
+	spec.Agents[0].Runner = "script"
 	head, err = client.Create(t.Context(), "user", spec)
 	s.must(err)
 	thread = "/api/threads/" + head.State.ID
 	floor, err := worker.Take(t.Context(), head, head.State.Grants[0].ID)
 	s.must(err)
-	s.must(floor.Reply(t.Context(), threads.Reply{Text: "Done so far.", Saw: 1}))
 	equal(t, s.say(thread, "read #design").Notice,
 		"No agent has read #design yet: the notes wait with your message. No round is left: the message waits until the thread is resumed with more.")
+	s.must(floor.Reply(t.Context(), threads.Reply{Text: "Done so far.", Saw: 1}))
+	s.ask("POST "+thread+"/post", `{"text": "read #design"}`).is(409, "rounds")
+	s.ask("POST "+thread+"/resume", `{"text": "read #design"}`).is(409, "round")
 }
 
 func TestAFinishedThreadStillSavesANote(t *testing.T) {
