@@ -154,6 +154,7 @@ func (w *world) fillFixture() string {
 	w.rota("--model", "claude-x", "Write a file")
 	w.rota("keeper", "save", "api/auth", "Tokens last an hour. Ünïcödé ✓")
 	w.rota("keeper", "append", "api/auth", "They can be renewed.")
+	testenv.WriteFile(w.T, filepath.Join(w.root, "docs", "auth.md"), "Tokens\n")
 	w.rota("keeper", "link", "api/auth", "docs/auth.md")
 	w.rota("keeper", "save", "gone", "Deleted.")
 	w.rota("keeper", "delete", "gone")

@@ -120,6 +120,7 @@ agents:
 
 	open := w.rota("thread", "new", "--as", "a", steering)
 	w.rota("keeper", "save", "note", steering)
+	testenv.WriteFile(t, filepath.Join(w.root, "EVIL\u202e"), "text")
 	w.rota("keeper", "link", "note", "EVIL\u202e")
 	w.rota("handoff", steering)
 	testenv.WriteFile(t, filepath.Join(w.root, ".rota", "threads", "EVIL\u202e.md"), "# "+steering+"\n\n## shop @ 2026-01-31T09:00:00Z ["+steering+"]\n\n"+steering+"\n")
