@@ -21,7 +21,9 @@ type sessionEntry struct {
 	Message *runners.Message `json:"message,omitempty"`
 	// Reply is stored before it is submitted, so that a crash in between does not repeat the turn.
 	Reply *threads.Reply `json:"reply,omitempty"`
-	Head  sessionHead    `json:"head"`
+	// Told has what the runner was given, and does not store itself.
+	Told *told       `json:"told,omitempty"`
+	Head sessionHead `json:"head"`
 }
 
 type sessionHead struct {
@@ -37,6 +39,10 @@ type sessionHead struct {
 	Vendor runners.Session `json:"vendor,omitzero"`
 	// Context is the fingerprint of the [Agent.Context] with which the member last replied.
 	Context string `json:"context,omitempty"`
+	// System is the fingerprint of the system prompt that was stored last.
+	System string `json:"system,omitempty"`
+	// Recorded is the last turn of the thread that the stored prompts of a runner without memory hold.
+	Recorded int `json:"recorded,omitempty"`
 	// Since is the sequence of the last entry by an earlier runner, whose messages the present runner cannot
 	// use.
 	Since uint64 `json:"since,omitempty"`
@@ -65,6 +71,10 @@ type session struct {
 	head sessionHead
 	// found is the entry that was the latest when the attempt began, if there was one.
 	found *sessionEntry
+	// telling, if set, waits until what the runner was told is stored.
+	telling func() error
+	// touched is set once this attempt has stored anything else.
+	touched bool
 }
 
 // sessionID names the transcript of a member, or of its fallback.
@@ -141,10 +151,14 @@ func (s *session) continueFrom(seq uint64, found *sessionEntry) {
 	s.head.Vendor = stored.Vendor
 	s.head.Context = stored.Context
 	s.head.Since = stored.Since
+	s.head.System = stored.System
+	s.head.Recorded = stored.Recorded
 }
 
 // interrupted reports whether an earlier attempt at this very turn left something behind.
-func (s *session) interrupted() bool { return s.found != nil && s.found.Head.Nth == s.head.Nth }
+func (s *session) interrupted() bool {
+	return s.found != nil && s.found.Head.Nth == s.head.Nth && (s.found.Told == nil || !s.found.Told.Opens)
+}
 
 func (s *session) uncommittedReply() (threads.Reply, bool) {
 	if !s.interrupted() || s.found.Reply == nil {
@@ -192,19 +206,29 @@ func (s *session) noteHeard(n int) {
 	}
 }
 
-func (s *session) store(ctx context.Context, entry sessionEntry) error {
+func (s *session) store(ctx context.Context, entry sessionEntry) (err error) {
+	if err := s.awaitTold(); err != nil {
+		return err
+	}
+	s.touched = true
+	entry.Head = s.head
+	s.seq, err = s.appendAfter(ctx, s.seq, entry)
+	return err
+}
+
+// appendAfter returns the session's latest sequence, which is still after if it fails.
+func (s *session) appendAfter(ctx context.Context, after uint64, entry sessionEntry) (uint64, error) {
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
 	entry.Time = time.Now().UTC()
-	entry.Head = s.head
-	seq, err := s.conn.Append(ctx, s.topic, s.seq, entry)
+	seq, err := s.conn.Append(ctx, s.topic, after, entry)
 	if errors.Is(err, bus.ErrConflict) {
-		return bus.ErrConflict.With("another process wrote to session %s during this turn", s.id)
+		return after, bus.ErrConflict.With("another process wrote to session %s during this turn", s.id)
 	}
-	if err == nil {
-		s.seq = seq
+	if err != nil {
+		return after, err
 	}
-	return err
+	return seq, nil
 }
 
 func (s *session) Append(ctx context.Context, message runners.Message) error {
@@ -232,7 +256,7 @@ func (s *session) SaveSession(ctx context.Context, vendor runners.Session) error
 
 func (s *session) History(ctx context.Context) ([]runners.Message, error) {
 	var history []runners.Message
-	for step, err := range readSteps(ctx, s.conn, s.topic, s.head.Since) {
+	for step, err := range readEntries(ctx, s.conn, s.topic, s.head.Since) {
 		if err != nil {
 			return nil, err
 		}

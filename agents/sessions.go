@@ -102,22 +102,45 @@ func (ss Sessions) Find(ctx context.Context, prefix string) (Session, error) {
 	return all[slices.Index(ids, id)], nil
 }
 
-// Steps yields all that is stored of a session, in order. An error is its last item.
+// Steps yields all that is stored of a session, in order. An error is its last item. The system prompt is a message
+// with the role "system", wherever it has changed. It may have the same Seq as the prompt that follows it.
 func (ss Sessions) Steps(ctx context.Context, id string) iter.Seq2[Step, error] {
-	return readSteps(ctx, ss.Conn, ss.topic(id), 0)
+	return func(yield func(Step, error) bool) {
+		for entry, err := range readEntries(ctx, ss.Conn, ss.topic(id), 0) {
+			if err != nil {
+				yield(Step{}, err)
+				return
+			}
+			for _, step := range entry.steps() {
+				if !yield(step, nil) {
+					return
+				}
+			}
+		}
+	}
 }
 
-func readSteps(ctx context.Context, conn *bus.Conn, topic bus.Topic, after uint64) iter.Seq2[Step, error] {
-	return func(yield func(Step, error) bool) {
+// A storedEntry is an entry with its place.
+type storedEntry struct {
+	sessionEntry
+	seq uint64
+}
+
+func (e storedEntry) steps() (steps []Step) {
+	for _, message := range e.Told.messages() {
+		steps = append(steps, Step{Seq: e.seq, Time: e.Time, Message: &message})
+	}
+	if e.Message != nil || e.Reply != nil {
+		steps = append(steps, Step{Seq: e.seq, Time: e.Time, Message: e.Message, Reply: e.Reply})
+	}
+	return steps
+}
+
+func readEntries(ctx context.Context, conn *bus.Conn, topic bus.Topic, after uint64) iter.Seq2[storedEntry, error] {
+	return func(yield func(storedEntry, error) bool) {
 		for stored, err := range conn.Scan(ctx, topic, after) {
-			var entry sessionEntry
-			if err == nil {
-				err = stored.Decode(&entry)
-			}
-			if err == nil && entry.Message == nil && entry.Reply == nil {
-				continue
-			}
-			if !yield(Step{Seq: stored.Seq, Time: entry.Time, Message: entry.Message, Reply: entry.Reply}, err) || err != nil {
+			entry, err := decodeEntry(stored, err)
+			if !yield(storedEntry{sessionEntry: entry, seq: stored.Seq}, err) || err != nil {
 				return
 			}
 		}

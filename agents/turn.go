@@ -132,9 +132,11 @@ func (d *dispatcher) run(ctx context.Context, agent Agent, a Assignment, sess *s
 		turn.Steering = sess.steering.open(sess.prompted, sess.steer)
 		defer sess.steering.close()
 	}
+	sess.tell(ctx, turn, agent.Context, func(text string) string { return agent.Redactor.String(d.client.Redact(text)) })
 	placeContext(&turn, agent.Context, sess)
 	reply, err := agent.Runner.Run(ctx, turn)
 	progress.flush()
+	err = cmp.Or(err, sess.awaitTold())
 	log.ended(reply, err)
 	if err == nil {
 		sess.promptArrived()

@@ -122,7 +122,7 @@ func (c *Config) Agent(spec string) (Agent, error) {
 	named, isRunner := matchChoice(name, runnerNames)
 	switch {
 	case strings.Contains(head, ",") || furtherAgent.MatchString(model):
-		return Agent{}, invalid("%.80q is more than one agent: repeat -a for each", spec)
+		return Agent{}, invalid("%.80q is more than one agent: give each by itself", spec)
 	case hasModel && model == "":
 		return Agent{}, invalid("agent %.80q has no model after the colon: name one, or leave the colon out", spec)
 	case hasName && runner == "":
@@ -132,7 +132,7 @@ func (c *Config) Agent(spec string) (Agent, error) {
 	case isConfigured && !hasModel:
 		return configured, nil
 	case named == RunnerScript:
-		return Agent{}, invalid("a script agent needs a name and a command: buildAgents it under agents in .rota/config.yaml")
+		return Agent{}, invalid("a script agent needs a name and a command: define it under agents in .rota/config.yaml")
 	case isRunner:
 		return c.Resolve(named, named, model)
 	case isConfigured:
@@ -145,7 +145,7 @@ var furtherAgent = regexp.MustCompile(`,\s*[\w-]+=`)
 
 func (c *Config) unknownAgent(name string) error {
 	if lower := strings.ToLower(name); presets[lower].role != "" {
-		return invalid("no agent named %[1]s is configured: give it a runner, as in -a %[1]s=claude or -a %[1]s=native:gpt-6.2-sol", lower)
+		return invalid("no agent named %[1]s is configured: give it a runner, as in %[1]s=claude or %[1]s=native:gpt-6.2-sol", lower)
 	}
 	hint := names.Hint(name, append(c.agentNames(), runnerNames...))
 	return invalid("unknown agent or runner %.80q: %s (a new agent is written name=runner[:model])", name, hint)

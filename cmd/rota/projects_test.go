@@ -29,7 +29,7 @@ func TestARunPausesWhenItsGuestsServerGoesAway(t *testing.T) {
 	w.until("the guest is gone", func() bool { return gone(guest) })
 
 	const advice = "run `rota up -a frontend --expose`"
-	if thread := w.thread(run.exits(3)); thread.Reason != "needs_user" || !strings.Contains(run.err.String(), advice) {
+	if thread := w.thread(run.exits(3)); thread.Reason != "needs_user" || !strings.Contains(run.err.String(), "set agents.frontend.expose to true, and start `rota up`") {
 		t.Fatalf("%+v: %s", thread, &run.err)
 	}
 	early := w.start("run", "--resume")

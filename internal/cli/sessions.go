@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"io"
+	"math"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +16,13 @@ import (
 func (c *cli) sessionsCommand() *cobra.Command {
 	list := &cobra.Command{Use: "list", Short: "List this project's sessions, the latest first", Example: "  rota sessions list --json", Args: takes(0, 0)}
 	list.RunE = func(cmd *cobra.Command, _ []string) error { return c.listSessions(cmd.Context(), wantsJSON(cmd)) }
-	cmd := commandGroup("sessions", "List, read, export and delete agents' transcripts", list,
+	search := &cobra.Command{
+		Use: "search WORD...", Short: "List the sessions that have all these words", Example: "  rota sessions search refund timeout", Args: takes(1, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return c.searchSessions(cmd.Context(), strings.Join(args, " "), wantsJSON(cmd))
+		},
+	}
+	cmd := commandGroup("sessions", "List, search, read, export and delete agents' transcripts", list, search,
 		c.sessionCommand("show", "Print a session", c.showSession),
 		c.sessionCommand("export", "Print a session as JSON lines, with all of its tool results", c.exportSession),
 		c.sessionCommand("delete", "Delete a session for good", c.deleteSession),
@@ -46,6 +54,24 @@ func (c *cli) listSessions(ctx context.Context, asJSON bool) error {
 		list[i] = view.SessionOf(s)
 	}
 	return c.printJSON(list)
+}
+
+func (c *cli) searchSessions(ctx context.Context, query string, asJSON bool) error {
+	conn, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	switch found, err := conn.Sessions.Search(ctx, query); {
+	case err != nil:
+		return err
+	case asJSON:
+		return c.printJSON(found)
+	case len(found) == 0:
+		c.screen.Notef("No session has all of these words.")
+		return nil
+	default:
+		return render.WriteMatches(c.stdout, found)
+	}
 }
 
 // writeSessions lists the latest sessions, or all if most is zero.

@@ -114,7 +114,7 @@ func (d *Doctor) agentFindings(flags team.AgentFlags) []Finding {
 	if plan, err := d.Planner.PlanChat(flags, nil); err == nil {
 		first = d.agentFinding(name, plan.Agent.Agent)
 	} else {
-		first.Detail = err.Error()
+		first.Detail = advice.CommandLine(err)
 		_, isLoggedOut := errors.AsType[*team.NoLoginError](err)
 		if errors.Is(err, team.ErrNoAgent) && !isLoggedOut {
 			first.Health = Weak

@@ -13,6 +13,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/awake"
 	"github.com/rota-agents/rota/internal/base/paths"
 	"github.com/rota-agents/rota/internal/base/pause"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // ErrStopped ends the connections of a hub that was told to stop.
@@ -80,7 +81,7 @@ func (f *finder) dial(ctx context.Context) (net.Conn, error) {
 		switch waited := clock.Elapsed(); {
 		case err != nil:
 		case address != nil && address.Protocol > protocol:
-			err = errors.New("a newer rota is running the hub: upgrade this one, or end that with its `rota hub stop`")
+			err = errNewerHub.Advising(bus.Advice{Kind: nextstep.UpgradeOrStopHub}, "%v", errNewerHub)
 		case address != nil && f.isFit(address):
 			if socket, dialErr := address.dial(ctx); dialErr == nil {
 				f.instance = address.Instance
@@ -157,3 +158,5 @@ func (h Home) stop(ctx context.Context, address *Address, request stopRequest) e
 		}
 	}
 }
+
+var errNewerHub = &bus.Error{Code: "newer_hub", Message: "a newer rota is running the hub"}

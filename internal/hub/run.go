@@ -21,6 +21,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/awake"
 	"github.com/rota-agents/rota/internal/base/paths"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/threads"
 )
@@ -36,7 +37,7 @@ type Options struct {
 }
 
 // ErrRunning means that the home has a hub already.
-var ErrRunning = errors.New("a hub is already running")
+var ErrRunning = &bus.Error{Code: "hub_running", Message: "a hub is already running"}
 
 const verbStop = "stop"
 
@@ -158,7 +159,7 @@ func (h Home) lock(ctx context.Context) (*flock.Flock, error) {
 	defer cancel()
 	lock, err := h.awaitLock(waitCtx, lockFile)
 	if err != nil && errors.Is(context.Cause(waitCtx), ErrRunning) {
-		return nil, fmt.Errorf("%w for %s: `rota hub stop` ends it", ErrRunning, h)
+		return nil, ErrRunning.Advising(bus.Advice{Kind: nextstep.StopHub}, "%v for %s", ErrRunning, h)
 	}
 	return lock, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // Sharing opens a hub to other machines. Its zero value does not.
@@ -32,18 +33,18 @@ func (s Sharing) open(ctx context.Context) (*door, error) {
 	case s == Sharing{}:
 		return nil, nil
 	case err != nil:
-		return nil, bus.ErrInvalid.With("to share the hub, give --listen a host and a port, such as 0.0.0.0:4222")
+		return nil, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.GiveHubAddress}, "a shared hub needs a host and a port")
 	case hasTLS && s.Unencrypted:
-		return nil, bus.ErrInvalid.With("give either --tls-cert and --tls-key, or --allow-unencrypted")
+		return nil, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.ChooseEncryption}, "a hub cannot be shared both with TLS and without")
 	case !s.Unencrypted && (s.CertFile == "" || s.KeyFile == ""):
-		return nil, bus.ErrInvalid.With("without TLS, anyone on the way to %s could read the hub's credential and give your agents turns: "+
-			"add --tls-cert and --tls-key, or --allow-unencrypted on a network that is encrypted already", s.Listen)
+		return nil, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddTLS},
+			"without TLS, anyone on the way to %s could read the hub's credential and give your agents turns", s.Listen)
 	}
 	d := &door{}
 	if hasTLS {
 		certificate, err := tls.LoadX509KeyPair(s.CertFile, s.KeyFile)
 		if err != nil {
-			return nil, bus.ErrInvalid.With("--tls-cert and --tls-key must name a certificate and its key, in PEM: %v", err)
+			return nil, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.FixCertificate, Detail: err.Error()}, "the certificate cannot be used: %v", err)
 		}
 		d.tls = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/pause"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
@@ -62,7 +63,8 @@ func (s *Service) checkGuest(ctx context.Context, thread *threads.State, m threa
 	}
 	offer, err := s.askFor(ctx, p, m.Name)
 	if err == nil && offer.Runner != m.Runner {
-		return bus.ErrInvalid.With("%s/%s joined the thread with %s, and now uses %s: in %[1]s, run `rota up -a %[2]s=%[3]s --expose`", p.Name, m.Name, m.Runner, offer.Runner)
+		serve := bus.Advice{Kind: nextstep.ServeGuestAs, Name: m.Name + "=" + m.Runner, Detail: p.Name}
+		return bus.ErrInvalid.Advising(serve, "%s/%s joined the thread with %s, and now uses %s", p.Name, m.Name, m.Runner, offer.Runner)
 	}
 	return err
 }
@@ -75,7 +77,7 @@ func (s *Service) checkServed(ctx context.Context, p threads.Project, name strin
 	if profile, err := s.registry().Profile(ctx, p.ID); err == nil && profile.Root != "" {
 		where += " (" + profile.Root + ")"
 	}
-	return bus.ErrInvalid.With("nobody serves %s/%s: in %s, run `rota up -a %[2]s --expose`, or `rota status` to see its agents' names", p.Name, name, where)
+	return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.ServeGuest, Name: name, Detail: where}, "nobody serves %s/%s", p.Name, name)
 }
 
 // CheckGuests returns an error if a member of another project is not being served.
@@ -122,7 +124,8 @@ func (s *Service) PauseIfGuestGone(ctx context.Context, thread *threads.State, a
 		}
 		missed++
 		if missed >= guestChecks && ctx.Err() == nil {
-			_, err := s.Threads.Halt(ctx, thread.ID, as, advice.CommandLine(problem))
+			// Every front shows the stored text, so it names no flag.
+			_, err := s.Threads.Halt(ctx, thread.ID, as, advice.Console(problem))
 			return err
 		}
 	}
@@ -159,9 +162,9 @@ func (s *Service) MayServe(ctx context.Context, agent string, exposed bool, aske
 	case err != nil:
 		return err
 	case !slices.ContainsFunc(peers, func(p threads.Project) bool { return p.ID == asker.ID }):
-		return bus.ErrInvalid.With("%s is not linked with %s: run `rota link` in both", own, asker.Name)
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.LinkBoth}, "%s is not linked with %s", own, asker.Name)
 	case !exposed:
-		return bus.ErrInvalid.With("%s does not expose %s: there, set agents.%[2]s.expose to true, or run `rota up -a %[2]s --expose`", own, agent)
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.ExposeAgent, Name: agent}, "%s does not expose %s", own, agent)
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func (s *Service) Link(ctx context.Context, target string) (links.Link, error) {
 	case err != nil:
 		return links.Link{}, err
 	case other.ID == own.ID && peer != nil && projects.IDFile(peer.Settings.Root) != projects.IDFile(s.Settings.Root):
-		return links.Link{}, bus.ErrInvalid.With("%s", copyNotice(peer.Settings.Root, s.Settings.Root))
+		return links.Link{}, errCopy(peer.Settings.Root, s.Settings.Root)
 	case other.ID == own.ID:
 		return links.Link{}, bus.ErrInvalid.With("%s is part of this project, %s: link another repository", target, own.Name)
 	case peer != nil:

@@ -4,15 +4,16 @@ package linking
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/linking/links"
 	"github.com/rota-agents/rota/internal/linking/shared"
 	"github.com/rota-agents/rota/internal/mirror"
 	"github.com/rota-agents/rota/internal/settings"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/internal/workspace/projects"
 	"github.com/rota-agents/rota/threads"
 )
@@ -52,7 +53,7 @@ func (s *Service) speaksForProject(ctx context.Context) (bool, error) {
 		return false, err
 	case stored.Root == s.Settings.Root || !isAt(stored):
 	case projects.IDFile(stored.Root) != projects.IDFile(s.Settings.Root):
-		s.Settings.WarnOnce(copyNotice(s.Settings.Root, stored.Root))
+		s.Settings.WarnOnce(advice.CommandLine(errCopy(s.Settings.Root, stored.Root)))
 		return false, nil
 	case projects.IsLinkedWorkTree(s.Settings.Root):
 		return false, nil
@@ -60,8 +61,8 @@ func (s *Service) speaksForProject(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
-func copyNotice(copied, original string) string {
-	return fmt.Sprintf("%s is a copy of %s, so they count as one project: run `rota project detach` in it to make it another", copied, original)
+func errCopy(copied, original string) error {
+	return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.DetachCopy}, "%s is a copy of %s, so they count as one project", copied, original)
 }
 
 func (s *Service) profile() links.Profile {
@@ -102,7 +103,7 @@ func (s *Service) Listening(ctx context.Context, project string) bool {
 func (s *Service) localPeers(linked []links.Link) (peers []*Service) {
 	for _, l := range linked {
 		switch {
-		case s.Settings.Grant != "" || l.Home != string(s.Settings.Home):
+		case !s.mayOpen(l):
 		case isAt(l.Profile):
 			if peer, err := s.OpenPeer(l.Root); err != nil {
 				s.Settings.Warnf("the files of %s are not brought up to date: %v", l.Name, err)

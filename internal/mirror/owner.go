@@ -3,11 +3,11 @@ package mirror
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/bounded"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/workspace/projects"
 )
 
@@ -41,9 +41,10 @@ func (o owner) refuses(store int64, name string) bool {
 	return o.Name != name && slices.Contains(o.Former, store)
 }
 
+var errOtherBus = &bus.Error{Code: "other_bus", Message: "the files follow another bus"}
+
 func (o owner) refusal() error {
-	return fmt.Errorf("the files under %s follow another bus now, %s, so this one leaves them alone: "+
-		"use one bus for a checkout, or run `rota sync --take-over` to have them follow this one", projects.Dir, o.Name)
+	return errOtherBus.Advising(bus.Advice{Kind: nextstep.TakeOverFiles}, "the files under %s follow another bus now, %s, so this one leaves them alone", projects.Dir, o.Name)
 }
 
 func (m *Mirror) store(ctx context.Context) (int64, error) {

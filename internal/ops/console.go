@@ -8,6 +8,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/linking"
 	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
@@ -79,7 +80,7 @@ func (c Console) plan(ctx context.Context, f team.ThreadFlags) (threads.Spec, er
 	}
 	for _, r := range members {
 		if !r.IsGuest() && !c.serves(r.Name, r.Runner) {
-			return spec, bus.ErrInvalid.With("%s is not served here: start `rota up -a %[1]s=%s`", r.Name, r.Runner)
+			return spec, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.ServeAgent, Name: r.Name + "=" + r.Runner}, "%s is not served here", r.Name)
 		}
 	}
 	return spec, nil

@@ -28,6 +28,8 @@ type lister struct {
 	// asIs has the threads that are stored as verified, with the evidence that still holds.
 	asIs  map[string]threads.Record
 	needy map[string]bool
+	// aside has the keys of the needs that the user has put aside.
+	aside map[string]bool
 }
 
 type knownPlan struct {
@@ -134,19 +136,19 @@ func (l *lister) list(ctx context.Context, opened map[string]bool) ([]view.Entry
 			return nil, err
 		}
 		if mayNeed {
-			markNeeds(needy, plan.Plan)
+			l.markNeeds(needy, plan.Plan)
 		}
 	}
 	return l.arrange(needy), nil
 }
 
 // markNeeds adds the keys of the entries of a plan that a status would name.
-func markNeeds(needy map[string]bool, plan view.Plan) {
-	ofTasks, ofPlan := needsWithin(plan)
+func (l *lister) markNeeds(needy map[string]bool, plan view.Plan) {
+	ofTasks, ofPlan := needsWithin(plan, l.heads)
 	for _, need := range ofTasks {
-		needy[plan.ID+"/"+need.ID] = true
+		needy[plan.ID+"/"+need.ID] = !l.aside[need.Key]
 	}
-	needy[plan.ID] = len(ofPlan) > 0
+	needy[plan.ID] = len(ofPlan) > 0 && !l.aside[ofPlan[0].Key]
 }
 
 // look compares the finished threads with the files, and finds those that need the user.
@@ -166,10 +168,12 @@ func (l *lister) look(ctx context.Context) error {
 	}
 	needs, err := l.status.needsOfThreads(ctx, heads)
 	l.needy = map[string]bool{}
+	var asideErr error
+	l.aside, asideErr = l.status.asideKeys(ctx)
 	for _, need := range needs {
-		l.needy[need.Thread] = true
+		l.needy[need.Thread] = l.needy[need.Thread] || !l.aside[need.Key]
 	}
-	return err
+	return cmp.Or(err, asideErr)
 }
 
 func (l *lister) describe(ctx context.Context, summary view.PlanSummary, withTasks bool) (*view.ListedPlan, error) {

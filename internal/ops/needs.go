@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,51 +10,62 @@ import (
 	"time"
 
 	"github.com/rota-agents/rota/internal/base/plural"
+	"github.com/rota-agents/rota/internal/mirror/events"
 	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/workspace/worktree"
 	"github.com/rota-agents/rota/threads"
 )
 
-// needsIn lists what is waiting for the user.
-func (s *Status) needsIn(ctx context.Context, heads []threads.Record) ([]view.Need, error) {
+// Needs lists all that waits for the user. After an error, it has as much as could be read.
+func (s *Status) Needs(ctx context.Context) (view.Needs, error) {
+	heads, threadsErr := s.client.List(ctx)
+	summaries, plansErr := s.plans.List(ctx)
+	needs, err := s.needsIn(ctx, s.runs.allAsIs(ctx, heads), summaries)
+	return needs, cmp.Or(threadsErr, plansErr, err)
+}
+
+// needsIn is [Status.Needs] for threads and plans that have been read. The requests come first, as agents wait on them.
+func (s *Status) needsIn(ctx context.Context, heads []threads.Record, summaries []view.PlanSummary) (view.Needs, error) {
+	requests, requestsErr := s.needsOfRequests(ctx, heads)
+	ofThreads, threadsErr := s.needsOfThreads(ctx, heads)
+	ofPlans, plansErr := s.needsOfPlans(ctx, summaries, heads)
+	needs, asideErr := s.sortOut(ctx, slices.Concat(requests, ofThreads, s.unservedIn(ctx, heads), ofPlans))
+	return needs, cmp.Or(requestsErr, threadsErr, plansErr, asideErr)
+}
+
+// named gives a need its key, and a command if it has none. state is whatever changes when the need comes about anew.
+func named(n view.Need, state any) view.Need {
+	n.Key = events.Hash(fmt.Sprintln(n.Kind, n.Plan, n.Thread, n.ID, state))[:16]
+	n.Since = n.Since.Truncate(time.Second).UTC()
+	if n.Command == "" {
+		n.Command = commandFor(n)
+	}
+	return n
+}
+
+func (s *Status) needsOfRequests(ctx context.Context, heads []threads.Record) ([]view.Need, error) {
 	pending, err := s.queue.Pending(ctx)
-	if err != nil {
-		return nil, err
-	}
-	needs := []view.Need{}
-	for _, r := range pending {
-		n := view.Need{Kind: string(r.Kind), ID: r.ID, Thread: r.Thread, Text: fmt.Sprintf("%s asks to use %s: %.200s", r.Agent, r.Name(), r.Preview), Command: "rota approvals"}
-		if r.Kind == asks.Question {
-			n.Text = fmt.Sprintf("%s asks: %.200s", r.Agent, r.Preview)
-			n.Command = "rota answer " + r.ID + " TEXT"
-		}
-		needs = append(needs, n)
-	}
-	ofThreads, err := s.needsOfThreads(ctx, heads)
-	return slices.Concat(needs, ofThreads, s.unservedIn(ctx, heads)), err
-}
-
-// unservedIn lists the threads that wait for the user to start a worker in this project.
-func (s *Status) unservedIn(ctx context.Context, heads []threads.Record) []view.Need {
-	project := s.client.Project().ID
-	isUnclaimed := func(g threads.Grant) bool { return g.Worker == "" && g.Member.Project == project }
-	workers := newInquiry(s.conn)
 	var needs []view.Need
-	for _, head := range heads {
-		thread := &head.State
-		if thread.Task != nil || thread.Projects[0].ID != project || !slices.ContainsFunc(thread.Grants, isUnclaimed) {
-			continue
+	for _, r := range pending {
+		n := view.Need{Kind: view.NeedApproval, Cause: view.CauseApproval, ID: r.ID, Thread: r.Thread, Since: r.Time, Request: &r}
+		n.Text = fmt.Sprintf("%s asks to use %s: %.200s", r.Agent, r.Name(), r.Preview)
+		if r.Kind == asks.Question {
+			n.Kind = view.NeedQuestion
+			n.Cause = view.CauseQuestion
+			n.Text = fmt.Sprintf("%s asks: %.200s", r.Agent, r.Preview)
 		}
-		if view.ActivityOf(head, workers.signs(ctx, thread), time.Now()).State == view.PhaseAwaitsWorker {
-			text := fmt.Sprintf("%q waits for a worker", thread.Subject)
-			needs = append(needs, view.Need{Kind: "unserved", Thread: thread.ID, Text: text, Command: "rota run --resume " + thread.ID})
+		if i := slices.IndexFunc(heads, func(h threads.Record) bool { return h.State.ID == r.Thread }); i >= 0 {
+			n.Title = heads[i].State.Subject
+		} else if session, found, _ := s.client.Solo(ctx, r.Thread); found {
+			n.Title = session.State.Subject
 		}
+		needs = append(needs, named(n, r.ID))
 	}
-	return needs
+	return needs, err
 }
 
-// needsOfThreads lists the threads that wait for the user, other than for the answer to a request.
+// needsOfThreads lists the threads that wait for the user, other than for a worker or for the answer to a request.
 func (s *Status) needsOfThreads(ctx context.Context, heads []threads.Record) ([]view.Need, error) {
 	var needs []view.Need
 	// What a task needs shows in its plan, which knows of retries and skips.
@@ -62,22 +74,41 @@ func (s *Status) needsOfThreads(ctx context.Context, heads []threads.Record) ([]
 		thread := &head.State
 		switch {
 		case thread.Status == threads.Open && thread.Quiet():
-			needs = append(needs, view.Need{Kind: "quiet", Thread: thread.ID, Text: fmt.Sprintf("%q wakes nobody until you speak", thread.Subject), Command: "rota post " + thread.ID + " TEXT"})
+			needs = append(needs, named(view.Need{
+				Kind: view.NeedQuiet, Cause: view.CauseReply, Thread: thread.ID, Title: thread.Subject, Since: head.Time,
+				Text: fmt.Sprintf("%q wakes nobody until you speak", thread.Subject),
+			}, thread.Turns-thread.SinceUser))
 		case endedUnmet(thread):
-			run := s.runs.Describe(thread.ID)
-			needs = append(needs, view.Need{
-				Kind: string(thread.Status), Thread: thread.ID, Text: strings.TrimSpace(fmt.Sprintf("%q is %s. %s", thread.Subject, thread.Standing(), thread.Detail)),
-				Command: resumeCommand(head, run), Run: run,
-			})
+			n := view.NeedOf(head)
+			n.Run = s.runs.Describe(thread.ID)
+			n.Text = strings.TrimSpace(fmt.Sprintf("%q is %s. %s", thread.Subject, thread.Standing(), thread.Detail))
+			n.Command = resumeCommand(head, n.Run)
+			needs = append(needs, named(n, thread.EndedAt.UnixNano()))
 		}
 	}
 	unmerged, err := s.unmergedIn(ctx, heads)
 	return append(needs, unmerged...), err
 }
 
-// resumeCommand is the command that continues a thread.
-func resumeCommand(head threads.Record, run *view.Run) string {
-	return strings.Join(slices.Concat([]string{"rota run --resume", head.State.ID}, run.Flags(), view.ResumeFlags(head), view.PatienceFor(head, time.Now()).NeededFlag()), " ")
+// unservedIn lists the threads that wait for the user to start a worker in this project.
+func (s *Status) unservedIn(ctx context.Context, heads []threads.Record) []view.Need {
+	own := s.client.Project().ID
+	isUnclaimed := func(g threads.Grant) bool { return g.Worker == "" && g.Member.Project == own }
+	workers := newInquiry(s.conn)
+	var needs []view.Need
+	for _, head := range heads {
+		thread := &head.State
+		if thread.Task != nil || thread.Projects[0].ID != own || !slices.ContainsFunc(thread.Grants, isUnclaimed) {
+			continue
+		}
+		if view.ActivityOf(head, workers.signs(ctx, thread), time.Now()).State == view.PhaseAwaitsWorker {
+			needs = append(needs, named(view.Need{
+				Kind: view.NeedUnserved, Cause: view.CauseNoWorker, Thread: thread.ID, Title: thread.Subject, Since: head.Time,
+				Text: fmt.Sprintf("%q waits for a worker", thread.Subject),
+			}, head.Seq))
+		}
+	}
+	return needs
 }
 
 // endedUnmet reports whether a thread has ended short of what was asked, other than by the user's wish.
@@ -119,14 +150,11 @@ func (s *Status) unmergedIn(ctx context.Context, heads []threads.Record) ([]view
 		if len(agents) == 0 {
 			continue
 		}
-		verb := "merge"
-		if thread.Shortcoming() != nil || slices.ContainsFunc(thread.Checkouts, func(c threads.Checkout) bool { return c.Merged }) {
-			verb = "diff"
-		}
-		needs = append(needs, view.Need{
-			Kind: "unmerged", Thread: thread.ID, Command: "rota thread " + verb + " " + thread.ID,
+		needs = append(needs, named(view.Need{
+			Kind: view.NeedUnmerged, Cause: view.CauseUnmerged, Thread: thread.ID, Title: thread.Subject, Since: head.Time, Agents: agents,
+			Detail: view.Outcome(thread), Command: unmergedCommand(thread),
 			Text: fmt.Sprintf("%q has unmerged work in %s (%s): merge or discard it", thread.Subject, plural.Count(len(agents), "work tree"), strings.Join(agents, ", ")),
-		})
+		}, thread.Turns))
 	}
 	return needs, nil
 }

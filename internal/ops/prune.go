@@ -9,6 +9,7 @@ import (
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/paths"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/mirror"
 	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/internal/settings"
@@ -164,7 +165,7 @@ func (p *PrunePlan) Apply(ctx context.Context, as string) (view.Pruning, error) 
 	}
 	for _, head := range now.heads {
 		if !slices.ContainsFunc(p.heads, func(shown threads.Record) bool { return shown.Seq == head.Seq }) {
-			return view.Pruning{}, threads.ErrHeld.With("the threads have changed since the list was made, so nothing was removed: run `rota prune` again")
+			return view.Pruning{}, threads.ErrHeld.Advising(bus.Advice{Kind: nextstep.PruneAgain}, "the threads have changed since the list was made, so nothing was removed")
 		}
 	}
 	now.keepUnlistedNotes(p)
@@ -231,7 +232,7 @@ func (p *PrunePlan) removeSessions(ctx context.Context, as string) error {
 		if now, err := p.conn.Last(ctx, bus.Thread(s.Root, s.ID)); err != nil {
 			return err
 		} else if now.Seq != head.Seq {
-			return threads.ErrHeld.With("%s has been used since the list was made, and is kept: run `rota prune` again for the rest", s.ID)
+			return threads.ErrHeld.Advising(bus.Advice{Kind: nextstep.PruneAgain, Detail: " for the rest"}, "%s has been used since the list was made, and is kept", s.ID)
 		}
 		if err := p.runs.Remove(s.ID); err != nil {
 			return err

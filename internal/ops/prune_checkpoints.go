@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/workspace/checkpoint"
 	"github.com/rota-agents/rota/threads"
 )
@@ -29,7 +31,7 @@ func (p *PrunePlan) removeCheckpoints(ctx context.Context) error {
 		_, err = store.Prune(ctx, p.before)
 	}
 	if errors.Is(err, checkpoint.ErrRunning) {
-		err = threads.ErrHeld.With("the checkpoints were not removed, as %v: run `rota prune` again after that turn", err)
+		err = threads.ErrHeld.Advising(bus.Advice{Kind: nextstep.PruneAgain, Detail: " after that turn"}, "the checkpoints were not removed, as %v", err)
 	}
 	return err
 }

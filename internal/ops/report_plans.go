@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/threads"
@@ -55,8 +53,7 @@ func (rep *reporter) addTasks(ctx context.Context, entry *view.PlanReport, state
 	entry.PlanSummary = plan.PlanSummary
 	entry.Next = rep.nextForPlan(plan)
 	if state.Counts[plans.Landed] > 0 {
-		branch, _ := syntax.Quote(plan.Into, syntax.LangBash)
-		entry.Merge = "git merge " + branch
+		entry.Merge = mergeBranchCommand(plan.Into)
 	}
 	// The ids of tasks and plans need no quoting.
 	spell := func(words ...string) string { return "rota " + strings.Join(words, " ") }
@@ -72,7 +69,7 @@ func (rep *reporter) addTasks(ctx context.Context, entry *view.PlanReport, state
 }
 
 func (rep *reporter) nextForPlan(plan view.Plan) string {
-	needed := rep.commandFor(func(n view.Need) bool { return n.Plan == plan.ID })
+	needed := rep.commandFor(func(n view.Need) bool { return n.Plan == plan.ID && n.Branch == "" })
 	switch {
 	case needed != "":
 		return needed

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rota-agents/rota/agents"
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/settings"
 	"github.com/rota-agents/rota/internal/team"
 	"github.com/rota-agents/rota/internal/view"
@@ -81,7 +82,7 @@ func (s *Sessions) FindChat(ctx context.Context, prefix string) (*team.StoredSes
 		}
 		i := slices.IndexFunc(heads, func(r threads.Record) bool { return r.State.Solo && r.State.Parent == "" && !r.State.WriteUp })
 		if i < 0 {
-			return nil, bus.ErrInvalid.With("%s has no session to continue: start one with `rota PROMPT`", s.settings.Config.Name)
+			return nil, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.StartSession}, "%s has no session to continue", s.settings.Config.Name)
 		}
 		prefix = heads[i].State.ID
 	}
@@ -90,7 +91,7 @@ func (s *Sessions) FindChat(ctx context.Context, prefix string) (*team.StoredSes
 		return nil, err
 	}
 	if thread := session.Thread.State.ID; session.ID != thread {
-		return nil, bus.ErrInvalid.With("session %s is %s's part of a thread: continue it with `rota run --resume %s`", session.ID, session.Member.Name, thread)
+		return nil, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.ContinueThread, Thread: thread}, "session %s is %s's part of a thread", session.ID, session.Member.Name)
 	}
 	stored := &team.StoredSession{Session: session}
 	_, err = s.conn.Load(ctx, team.SetupTopic(session.ID), &stored.Setup)

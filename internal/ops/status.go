@@ -61,9 +61,17 @@ func (s *Status) Overview(ctx context.Context) (view.Status, error) {
 
 // addNeeds adds all that waits for the user to a status, and the running plans. After an error, the status has
 // as much as could be read.
-func (s *Status) addNeeds(ctx context.Context, status *view.Status, heads []threads.Record) (err error) {
-	status.Needs, err = s.needsIn(ctx, heads)
-	return cmp.Or(err, s.addPlans(ctx, status))
+func (s *Status) addNeeds(ctx context.Context, status *view.Status, heads []threads.Record) error {
+	summaries, plansErr := s.plans.List(ctx)
+	for _, summary := range summaries {
+		if summary.Status == view.PlanRunning {
+			status.Plans = append(status.Plans, summary)
+		}
+	}
+	needs, err := s.needsIn(ctx, heads, summaries)
+	status.Needs = abridged(needs.Open)
+	status.Aside = needs.Aside
+	return cmp.Or(err, plansErr)
 }
 
 // checkpoints returns nil outside git. The rest of a status is of use without them, so trouble is only a warning.
@@ -93,10 +101,15 @@ func (s *Status) Sharers(ctx context.Context) ([]view.Sharer, error) {
 	for _, link := range linked {
 		all = append(all, view.Sharer{Link: link})
 	}
+	freshness, err := s.links.Freshness(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for i, sharer := range all {
 		if sharer.Pending {
 			continue
 		}
+		all[i].Freshness = freshness[sharer.ID]
 		if all[i].Context, err = shared.Load(ctx, s.conn, threads.Project{ID: sharer.ID, Name: sharer.Name}); err != nil {
 			return nil, err
 		}

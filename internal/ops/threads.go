@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rota-agents/rota/bus"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/linking"
 	"github.com/rota-agents/rota/internal/mirror"
 	"github.com/rota-agents/rota/internal/settings"
@@ -104,7 +105,7 @@ func (t *Threads) FindResumable(ctx context.Context, name string) (threads.Recor
 	if name != "" {
 		head, err := t.locate(ctx, name)
 		if err == nil && len(head.State.Members) == 0 {
-			err = bus.ErrInvalid.With("thread %s has no agents to run: `rota post` adds to it", head.State.ID)
+			err = bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.PostInstead}, "thread %s has no agents to run", head.State.ID)
 		}
 		return head, err
 	}
@@ -117,5 +118,5 @@ func (t *Threads) FindResumable(ctx context.Context, name string) (threads.Recor
 			return head, err
 		}
 	}
-	return threads.Record{}, bus.ErrInvalid.With("%s has no thread to resume: start one with `rota run TASK`, or see `rota thread list`", t.settings.Config.Name)
+	return threads.Record{}, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.StartThread}, "%s has no thread to resume", t.settings.Config.Name)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/base/markdown"
 	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/interop/adapter"
 	"github.com/rota-agents/rota/internal/providers"
 )
@@ -140,9 +141,10 @@ func (p *Planner) baseAgent(flags *AgentFlags, wasNative bool) (config.Agent, er
 func (f AgentFlags) applyTo(agent *config.Agent) error {
 	switch {
 	case agent.Runner == config.RunnerExternal:
-		return bus.ErrInvalid.With("%s is an external agent, which rota does not run: choose another with -a", agent.Name)
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.ChooseAgent}, "%s is an external agent, which rota does not run", agent.Name)
 	case agent.Runner != config.RunnerNative && cmp.Or(f.Provider, f.BaseURL) != "":
-		return bus.ErrInvalid.With("--provider and --base-url are for native agents, and %s uses %s: leave them out, or leave out -a", agent.Name, agent.Runner)
+		uses := agent.Name + " uses " + agent.Runner
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.DropProvider, Detail: uses}, "a provider is for native agents, and %s", uses)
 	}
 	f.reroute(agent)
 	agent.Effort = cmp.Or(f.Effort, agent.Effort)

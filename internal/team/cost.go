@@ -64,7 +64,7 @@ func (m *Models) PriceGuesser(agent config.Agent) func(string, runners.Usage) *f
 
 func noPrice(model string) string {
 	return fmt.Sprintf("the price of %s is not known: give it in dollars per million tokens, "+
-		"as in `rota config set models.%[1]s '{input: 2.5, output: 10}'`, or use --max-tokens", model)
+		"by setting models.%[1]s to {input: 2.5, output: 10} or the like, or limit the tokens instead", model)
 }
 
 // unpriced says why an agent's cost cannot be known and how to mend that, or is empty if it can.
@@ -74,7 +74,7 @@ func (m *Models) unpriced(agent config.Agent) string {
 	switch {
 	case agent.Free, agent.Runner == config.RunnerExternal, vendor.ReportsCost:
 	case !vendor.ReportsTokens:
-		return fmt.Sprintf("the usage of the %s runner is not known: if it costs nothing, add `free: true` beside its `runner` in the settings, or else use --rounds and --timeout", agent.Runner)
+		return fmt.Sprintf("the usage of the %s runner is not known: if it costs nothing, add `free: true` beside its `runner` in the settings, or else limit the rounds and the time", agent.Runner)
 	case agent.Runner == config.RunnerNative:
 		for _, model := range slices.Compact([]string{agent.Model, cmp.Or(agent.SummarizerModel, agent.Model)}) {
 			// A model that cannot be reached at all is reported when its runner is built.

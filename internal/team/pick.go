@@ -2,25 +2,29 @@ package team
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/base/proc"
 	"github.com/rota-agents/rota/internal/domain/login"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/live/install"
 	"github.com/rota-agents/rota/internal/vendors"
 )
 
 // ErrNoAgent means that nothing is configured, installed or given a key.
-var ErrNoAgent = errors.New("found no agent to run. Do one of these:\n" +
-	"install Claude Code:  npm install -g @anthropic-ai/claude-code\n" +
-	"install Codex:        npm install -g @openai/codex\n" +
-	"set ANTHROPIC_API_KEY, OPENAI_API_KEY or another provider's key\n" +
-	"To see rota at work without any of them, run `rota demo`")
+var ErrNoAgent error = &bus.Error{
+	Code: "no_agent",
+	Message: "found no agent to run. Do one of these:\n" +
+		"install Claude Code:  npm install -g @anthropic-ai/claude-code\n" +
+		"install Codex:        npm install -g @openai/codex\n" +
+		"set ANTHROPIC_API_KEY, OPENAI_API_KEY or another provider's key",
+	Advice: &bus.Advice{Kind: nextstep.TryDemo},
+}
 
 // A NoLoginError is [ErrNoAgent] where CLIs are installed, but none of them is logged in.
 type NoLoginError struct{ statuses []login.Status }

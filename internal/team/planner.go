@@ -2,6 +2,7 @@ package team
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -59,7 +60,7 @@ func (p *Planner) Team(ctx context.Context, flags MemberFlags) (Team, error) {
 	for _, flag := range flags.Roles {
 		name, role, found := strings.Cut(flag, "=")
 		if !found {
-			return nil, bus.ErrInvalid.With("--role %.40q names no agent: write --role NAME=TEXT", flag)
+			return nil, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.NameRolesAgent, Detail: fmt.Sprintf("%.40q", flag)}, "the role %.40q names no agent", flag)
 		}
 		m, err := team.find("role", name)
 		if err != nil {
@@ -118,7 +119,7 @@ func (p *Planner) member(agent config.Agent) Member {
 // Agent returns the agent of this project that -a would name.
 func (p *Planner) Agent(spec string) (config.Agent, error) {
 	if _, _, isGuest := SplitGuest(p.Settings.Unqualified(spec)); isGuest {
-		return config.Agent{}, bus.ErrInvalid.With("an agent of another project takes part only in threads: use rota run -a %s", spec)
+		return config.Agent{}, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.RunGuestInThread, Name: spec}, "an agent of another project takes part only in threads")
 	}
 	return p.Settings.Config.Agent(p.Settings.Unqualified(spec))
 }

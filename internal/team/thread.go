@@ -94,7 +94,7 @@ func (p *Planner) applyTeam(f *ThreadFlags) error {
 	t, ok := p.Settings.Config.Teams[strings.ToLower(f.Team)]
 	switch {
 	case !ok && len(p.Settings.Config.Teams) == 0:
-		return errOption("team", "the settings have no teams; add one, as in `rota config set --workspace teams.review.agents '[coder, reviewer]'`")
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AddTeam}, "the settings have no teams")
 	case !ok:
 		return errOption("team", "%.40q is not a team; %s", f.Team, names.Hint(f.Team, slices.Sorted(maps.Keys(p.Settings.Config.Teams))))
 	case len(t.Agents)+len(f.MemberFlags.Agents) == 0:
@@ -171,7 +171,7 @@ func (p *Planner) PlanFork(ctx context.Context, of threads.Record, check string,
 	}
 	keepsMembers := len(f.MemberFlags.Agents) == 0
 	if keepsMembers && (f.Judge != "" || len(f.Roles)+len(f.Approvals) > 0) {
-		return threads.Spec{}, bus.ErrInvalid.With("a fork keeps its members as they are, unless you name them anew with -a")
+		return threads.Spec{}, bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.NameAgentsAnew}, "a fork keeps its members as they are, unless you name them anew")
 	}
 	if keepsMembers || len(s.Members) > 0 {
 		f.Policy = cmp.Or(f.Policy, s.Policy)

@@ -81,7 +81,18 @@ type Sharer struct {
 	Link
 	Own     bool           `json:"own"`
 	Context shared.Context `json:"context"`
+	// Freshness is missing if the project's source cannot be read from here.
+	Freshness Freshness `json:"freshness,omitempty"`
 }
+
+// Freshness says whether what a project shares is what its source has now.
+type Freshness string
+
+// The kinds of freshness.
+const (
+	Fresh Freshness = "fresh"
+	Stale Freshness = "stale"
+)
 
 // AvailableAgents is the JSON form of what a new thread can be given.
 type AvailableAgents struct {

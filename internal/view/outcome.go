@@ -6,6 +6,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/view/advice"
+	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -54,7 +55,17 @@ func Blockers(s *threads.State) string {
 }
 
 // ResumeFlags returns what `rota run --resume` needs so that a thread can go on.
-func ResumeFlags(head threads.Record) []string { return advice.Flags(limitsToRaise(head)) }
+func ResumeFlags(head threads.Record) []string {
+	flags := advice.Flags(limitsToRaise(head))
+	if head.State.FailureKind != string(runners.FailLimit) {
+		return flags
+	}
+	// The failure's text names the limit of a turn that was reached.
+	if strings.Contains(head.State.Detail, "max_tool_calls") {
+		return append(flags, "--max-tool-calls N")
+	}
+	return append(flags, "--max-turns N")
+}
 
 // LacksRounds reports whether a thread can go on only with more rounds.
 func LacksRounds(head threads.Record) bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/internal/plans/planfile"
 	"github.com/rota-agents/rota/internal/view/advice"
@@ -47,6 +48,9 @@ type PlanSummary struct {
 	QueueChecks int `json:"queue_checks"`
 	// Run is set if its run was detached or has failed.
 	Run *Run `json:"run,omitempty"`
+
+	// HasLanded is set once any task has.
+	HasLanded bool `json:"-"`
 }
 
 // A Plan is the JSON form of a plan with its tasks.
@@ -63,6 +67,10 @@ type Plan struct {
 	Exhausted []string `json:"-"`
 	// Patience is set if a quota or an outage has ended its run.
 	Patience Patience `json:"-"`
+	// Ended and Cause say when and why its latest run has ended, and Raise has the limits that leave no room.
+	Ended time.Time        `json:"-"`
+	Cause Cause            `json:"-"`
+	Raise []nextstep.Limit `json:"-"`
 }
 
 // A Task is the JSON form of one of a plan's tasks.
@@ -102,7 +110,7 @@ func SummaryOf(plan plans.Plan, updated time.Time, root *threads.State) PlanSumm
 	s := PlanSummary{
 		ID: plan.ID, Title: plan.Title, Source: plan.Source, Into: plan.Into, Parallel: plan.Parallel, Single: plan.Single,
 		Created: plan.Created.Truncate(time.Second), Updated: updated.Truncate(time.Second),
-		Total: plan.Counts.Total(), Undone: plan.Undone, QueueChecks: plan.Checks,
+		Total: plan.Counts.Total(), Undone: plan.Undone, QueueChecks: plan.Checks, HasLanded: plan.Counts[plans.Landed] > 0,
 	}
 	switch {
 	case root.Status == threads.Open:
@@ -149,6 +157,9 @@ func PlanOf(state *plans.State, family map[string]threads.Record) Plan {
 	}
 	p.Limits = limitsOf(latest.Budget)
 	p.Exhausted = advice.Flags(latest.Budget.Exhausted())
+	p.Raise = latest.Budget.Exhausted()
+	p.Ended = family[state.ID].Time
+	p.Cause = CauseOf(&root)
 	p.Patience = PatienceFor(family[state.ID], time.Now())
 
 	blockers := state.Blockers()

@@ -21,17 +21,3 @@ type Presence struct {
 	// Unseen counts turns in the threads that are not closed.
 	Unseen int `json:"unseen"`
 }
-
-// A Need is the JSON form of something that waits for the user.
-type Need struct {
-	// Kind is approval, question, paused, stopped, unmerged, quiet, unserved, plan or task.
-	Kind string `json:"kind"`
-	// ID is that of the request or the task.
-	ID      string `json:"id,omitempty"`
-	Plan    string `json:"plan,omitempty"`
-	Thread  string `json:"thread,omitempty"`
-	Text    string `json:"text"`
-	Command string `json:"command"`
-	// Run may be set for a thread or a plan that is to be resumed.
-	Run *Run `json:"run,omitempty"`
-}

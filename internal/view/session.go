@@ -1,6 +1,7 @@
 package view
 
 import (
+	"strings"
 	"time"
 
 	"github.com/rota-agents/rota/agents"
@@ -22,7 +23,11 @@ type Session struct {
 	Turns         int            `json:"turns"`
 	Created       time.Time      `json:"created"`
 	Updated       time.Time      `json:"updated"`
-	Steps         []Step         `json:"steps,omitzero"`
+	// Failure is set if a failure of this agent's has ended the thread.
+	Failure string `json:"failure,omitempty"`
+	// Match is a line in which a search has found a word.
+	Match string `json:"match,omitempty"`
+	Steps []Step `json:"steps,omitzero"`
 }
 
 // SessionOf describes a session, without its steps.
@@ -31,6 +36,9 @@ func SessionOf(s agents.Session) Session {
 	session := Session{
 		ID: s.ID, Subject: thread.Subject, Agent: s.Member.Name, Runner: s.Member.Runner, Model: s.Member.Model, Thread: thread.ID,
 		VendorSession: s.Vendor.ID, Turns: s.Member.Taken, Created: thread.Created.Truncate(time.Second), Updated: s.Updated.Truncate(time.Second),
+	}
+	if problem, isOwn := strings.CutPrefix(thread.Detail, s.Member.Name+": "); isOwn && thread.FailureKind != "" {
+		session.Failure = problem
 	}
 	if thread.Solo {
 		session.Thread = ""
@@ -46,6 +54,21 @@ type Step struct {
 	Seq     uint64    `json:"seq"`
 	Time    time.Time `json:"time"`
 	runners.Message
+}
+
+// Gist is what a prompt is about, without rota's words around that.
+func (s Step) Gist() string { return agents.Gist(s.Text) }
+
+// Texts returns all that the step has for a person to read.
+func (s Step) Texts() []string {
+	texts := []string{s.Text}
+	for _, call := range s.Calls {
+		texts = append(texts, call.Name+" "+call.Arguments)
+	}
+	if s.Result != nil {
+		texts = append(texts, s.Result.Output)
+	}
+	return texts
 }
 
 // StepOf describes a step, with its text passed through redact.

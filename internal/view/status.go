@@ -14,7 +14,9 @@ import (
 
 // A Status is the JSON form of `rota status`. Scripts rely on it: fields may be added, never changed.
 type Status struct {
-	Needs   []Need       `json:"needs_user"`
+	Needs []Need `json:"needs_user"`
+	// Aside has the needs that the user has put aside.
+	Aside   []Need       `json:"put_aside,omitempty"`
 	Agents  []Presence   `json:"agents"`
 	Project Project      `json:"project"`
 	Threads ThreadCounts `json:"threads"`

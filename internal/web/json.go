@@ -89,12 +89,14 @@ func errBodySize(limit int64) error {
 	return refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of %d MiB: put the text in a file and link to that", limit>>20)
 }
 
-func replyError(w http.ResponseWriter, err error) {
+func replyError(w http.ResponseWriter, err error) { replyErrorAs(w, err, advice.HTTP(err)) }
+
+func replyErrorAs(w http.ResponseWriter, err error, text string) {
 	status := statusOf(err)
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	_ = reply(w, status, errorForm{advice.HTTP(err)})
+	_ = reply(w, status, errorForm{text})
 }
 
 func statusOf(err error) int {

@@ -92,18 +92,25 @@ type errorPage struct {
 	Admitted bool
 }
 
-// replyErrorTo is [replyError], or a page if a browser is opening one.
+// frontHeader is set by the console's scripts, whose errors a person reads.
+const frontHeader = "Rota-Console"
+
+// replyErrorTo is [replyError], in the console's words if that has asked, and as a page if a browser is opening one.
 func replyErrorTo(w http.ResponseWriter, r *http.Request, err error) {
+	if !wantsPage(r) && r.Header.Get(frontHeader) == "" {
+		replyError(w, err)
+		return
+	}
 	status := statusOf(err)
 	page := errorPage{
 		Title:    http.StatusText(status),
-		Text:     advice.HTTP(err),
+		Text:     advice.Console(err),
 		Admitted: status != http.StatusUnauthorized && status != http.StatusForbidden,
 	}
 	if status == http.StatusUnauthorized {
 		page.Text = "Open the address that rota printed. Its token is new at each start."
 	}
 	if !wantsPage(r) || render(w, status, "error", page) != nil {
-		replyError(w, err)
+		replyErrorAs(w, err, page.Text)
 	}
 }

@@ -203,7 +203,7 @@ func (p *parser) result(r *headless.Report, e *event) {
 	}
 	switch {
 	case e.Subtype == "error_max_turns":
-		r.Fail(runners.FailLimit, "the turn reached its limit of model calls without a reply: resume with a higher --max-turns")
+		r.Fail(runners.FailLimit, "the turn reached its limit of model calls without a reply: resume with a higher `max_turns`")
 	case e.StopReason == "cancelled":
 		r.Fail(runners.FailPermission, "it ended the turn at a call that needs a person's approval: look for an `ask` rule or a policy in `grok inspect`")
 	case e.StopReason == "refusal":

@@ -43,7 +43,7 @@ func (l *loop) step(ctx context.Context) (runners.Message, error) {
 			return runners.Message{}, runners.Failf(runners.FailInvalid,
 				"model %s refused a request of about %d tokens as too long, and compacting did not help: "+
 					"shorten the prompt, offer fewer tools, or %s (%v)",
-				l.Model, l.memory.Tokens(), cmp.Or(l.memory.ServerFix(), "give its true window with --context-tokens"), err)
+				l.Model, l.memory.Tokens(), cmp.Or(l.memory.ServerFix(), "give its true window as `context_tokens`"), err)
 		}
 		l.notice("model %s refused about %d tokens as too long: trying again with less", l.Model, l.memory.Tokens())
 		if err := l.record(ctx, lesson); err != nil {

@@ -93,14 +93,14 @@ func TestAnOversizedPromptIsRefusedAndForgiven(t *testing.T) {
 	for _, strategy := range strategies {
 		s := newStrictSession(t, 0)
 		runner := s.runner(native.Options{ContextTokens: smallWindow, Compress: strategy})
-		mustFail(t, runner, s.Turn("", huge), runners.FailInvalid, "about 25006 tokens", "5570", "8192", "--context-tokens")
+		mustFail(t, runner, s.Turn("", huge), runners.FailInvalid, "about 25006 tokens", "5570", "8192", "context_tokens")
 		mustFail(t, runner, s.Turn(huge, "Go."), runners.FailInvalid, "system prompt")
 		equal(t, "admissions", s.Admitted, 0)
 		mustRun(t, runner, s.Turn("", "Go."))
 
 		s = newStrictSession(t, 0)
 		runner = s.runner(native.Options{Compress: strategy})
-		mustFail(t, runner, s.Turn("", huge), runners.FailInvalid, "too long", "--context-tokens")
+		mustFail(t, runner, s.Turn("", huge), runners.FailInvalid, "too long", "context_tokens")
 		mustRun(t, runner, s.Turn("", "Go."))
 	}
 }

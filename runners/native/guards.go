@@ -67,7 +67,7 @@ func (l *loop) roomFor(next runners.ToolCall) (int, error) {
 	case l.MaxToolCalls == 0:
 		return math.MaxInt, nil
 	case len(done) >= l.MaxToolCalls:
-		return 0, runners.Failf(runners.FailLimit, "the turn reached its limit of %d tool calls without a reply: resume with a higher --max-tool-calls", l.MaxToolCalls)
+		return 0, runners.Failf(runners.FailLimit, "the turn reached its limit of %d tool calls without a reply: resume with a higher `max_tool_calls`", l.MaxToolCalls)
 	}
 	return l.MaxToolCalls - len(done), nil
 }

@@ -201,7 +201,7 @@ func (l *loop) run(ctx context.Context) (reply string, err error) {
 			return "", err
 		}
 	}
-	return "", runners.Failf(runners.FailLimit, "the turn reached its limit of %d model calls without a reply: resume with a higher --max-turns", l.MaxSteps)
+	return "", runners.Failf(runners.FailLimit, "the turn reached its limit of %d model calls without a reply: resume with a higher `max_turns`", l.MaxSteps)
 }
 
 // takeSteering journals the messages that the user has sent since the last model call. Every call must have its result.

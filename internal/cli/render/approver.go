@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/base/terminal"
 	"github.com/rota-agents/rota/internal/cli/inputline"
 	"github.com/rota-agents/rota/internal/tools/asks"
@@ -44,7 +45,7 @@ func (a Approver) Run(ctx context.Context) error {
 			prompts.Go(func() {
 				oneAtATime.Lock()
 				defer oneAtATime.Unlock()
-				if err := a.put(promptCtx, r); err != nil && promptCtx.Err() == nil && !errors.Is(err, asks.ErrSettled) {
+				if err := a.put(promptCtx, r); err != nil && promptCtx.Err() == nil {
 					stop(err)
 				}
 			})
@@ -72,7 +73,15 @@ func (a Approver) put(ctx context.Context, r asks.Request) error {
 	if err != nil {
 		return err
 	}
-	return a.Queue.Answer(ctx, r.ID, answer)
+	// An answer from elsewhere ends ctx, and the person must still learn that theirs came too late.
+	ctx, cancel := grace.After(ctx)
+	defer cancel()
+	err = a.Queue.Answer(ctx, r.ID, answer)
+	if errors.Is(err, asks.ErrSettled) {
+		a.Screen.Warn(err.Error())
+		return nil
+	}
+	return err
 }
 
 func (a Approver) read(ctx context.Context, r asks.Request) (asks.Answer, error) {

@@ -27,6 +27,15 @@ func WriteSessions(w io.Writer, sessions []agents.Session) error {
 	return WriteTable(w, rows)
 }
 
+// WriteMatches writes a line for each session that a search has found.
+func WriteMatches(w io.Writer, sessions []view.Session) error {
+	rows := [][]string{{"ID", "AGENT", "SUBJECT", "MATCH"}}
+	for _, s := range sessions {
+		rows = append(rows, []string{s.ID, s.Agent, terminal.Line(s.Subject, 40), terminal.Line(s.Match, 80)})
+	}
+	return WriteTable(w, rows)
+}
+
 // WriteSteps writes a session's transcript.
 func WriteSteps(w io.Writer, s view.Session) error {
 	var b strings.Builder
@@ -51,6 +60,9 @@ func WriteSteps(w io.Writer, s view.Session) error {
 		if step.Result != nil {
 			fmt.Fprintln(&b, terminal.Indent(clip.Middle(step.Result.Output, shownResult), "  "))
 		}
+	}
+	if s.Failure != "" {
+		fmt.Fprintf(&b, "\nIts last turn failed:\n%s\n", terminal.Indent(s.Failure, "  "))
 	}
 	_, err := io.WriteString(w, b.String())
 	return err

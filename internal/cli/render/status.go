@@ -11,7 +11,7 @@ import (
 
 // WriteStatus writes a status for people.
 func WriteStatus(w io.Writer, s view.Status) error {
-	if err := writeAttention(w, s.Needs, s.Agents); err != nil {
+	if err := writeAttention(w, s); err != nil {
 		return err
 	}
 	if err := writeOpenThreads(w, s.Open); err != nil {
@@ -82,7 +82,9 @@ func writeOpenThreads(w io.Writer, open []view.OpenThread) error {
 	return err
 }
 
-func writeAttention(w io.Writer, needs []view.Need, agents []view.Presence) error {
+func writeAttention(w io.Writer, status view.Status) error {
+	needs := status.Needs
+	agents := status.Agents
 	var b strings.Builder
 	if len(needs) == 0 {
 		b.WriteString("Nothing needs you.\n")
@@ -94,6 +96,9 @@ func writeAttention(w io.Writer, needs []view.Need, agents []view.Presence) erro
 		if remarks := n.Run.Remarks(); remarks != "" {
 			fmt.Fprintln(&b, terminal.Indent(remarks, "    "))
 		}
+	}
+	if len(status.Aside) > 0 {
+		fmt.Fprintf(&b, "Put aside in the console's Inbox: %d.\n", len(status.Aside))
 	}
 	if _, err := fmt.Fprintln(w, b.String()); err != nil || len(agents) == 0 {
 		return err

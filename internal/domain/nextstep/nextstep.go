@@ -98,6 +98,68 @@ const (
 	OverwriteOrKeep Kind = "overwrite_or_keep"
 	// BringBackOrForget is for an undo of changes that are not in the files.
 	BringBackOrForget Kind = "bring_back_or_forget"
+	// ReplyToQuestion is for when the request Name is a question, and was approved.
+	ReplyToQuestion Kind = "reply_to_question"
+	// ApproveOrDeny is for when the request Name asks for approval, and was given a reply.
+	ApproveOrDeny Kind = "approve_or_deny"
+	// AnswerOrDecline is for when the answer to the question Name is empty.
+	AnswerOrDecline Kind = "answer_or_decline"
+	// RenameOrForce is for when a backup would replace a file.
+	RenameOrForce Kind = "rename_or_force"
+	// ReplaceStore is for when a restore finds records in the hub.
+	ReplaceStore Kind = "replace_store"
+	// EmptySharedBus is for when a restore was to replace what a shared bus has. Detail says how to empty that.
+	EmptySharedBus Kind = "empty_shared_bus"
+	// UpgradeOrStopHub is for when the hub is newer than the client.
+	UpgradeOrStopHub Kind = "upgrade_or_stop_hub"
+	// StopHub is for when a hub is in the way of another.
+	StopHub Kind = "stop_hub"
+	// GiveHubAddress is for when a shared hub has no address to listen on.
+	GiveHubAddress Kind = "give_hub_address"
+	// ChooseEncryption is for when a shared hub was both to use TLS and to go without.
+	ChooseEncryption Kind = "choose_encryption"
+	// AddTLS is for when a shared hub has no certificate.
+	AddTLS Kind = "add_tls"
+	// FixCertificate is for when a shared hub's certificate cannot be read. Detail says why.
+	FixCertificate Kind = "fix_certificate"
+	// ServeGuestAs is for when the project Detail must serve an agent as Name, which has the form NAME=RUNNER.
+	ServeGuestAs Kind = "serve_guest_as"
+	// ServeGuest is for when the project Detail does not serve its agent Name.
+	ServeGuest Kind = "serve_guest"
+	// LinkBoth is for when only one of two projects has agreed to their link.
+	LinkBoth Kind = "link_both"
+	// ExposeAgent is for when another project keeps its agent Name to itself.
+	ExposeAgent Kind = "expose_agent"
+	// DetachCopy is for when a folder is a copy of a project's.
+	DetachCopy Kind = "detach_copy"
+	// ServeAgent is for when a console does not serve an agent. Name has the form NAME=RUNNER.
+	ServeAgent Kind = "serve_agent"
+	// PruneAgain is for when a prune has left something. Detail, if set, says when to repeat it or what for.
+	PruneAgain Kind = "prune_again"
+	// StartSession is for when the project has no session.
+	StartSession Kind = "start_session"
+	// ContinueThread is for when a session goes on only with its Thread.
+	ContinueThread Kind = "continue_thread"
+	// PostInstead is for when a thread has no agents.
+	PostInstead Kind = "post_instead"
+	// StartThread is for when the project has no thread with work left.
+	StartThread Kind = "start_thread"
+	// DropProvider is for when a provider was chosen for an agent that is not native.
+	DropProvider Kind = "drop_provider"
+	// TryDemo is for when there is no agent to run.
+	TryDemo Kind = "try_demo"
+	// NameRolesAgent is for when the role Detail is for nobody.
+	NameRolesAgent Kind = "name_roles_agent"
+	// RunGuestInThread is for when the agent Name of another project was to work by itself.
+	RunGuestInThread Kind = "run_guest_in_thread"
+	// AddTeam is for when a team was named, and the settings have none.
+	AddTeam Kind = "add_team"
+	// ChooseAgent is for when the agent that was named cannot do the work.
+	ChooseAgent Kind = "choose_agent"
+	// NameAgentsAnew is for when a fork was to change members that it has not named.
+	NameAgentsAnew Kind = "name_agents_anew"
+	// TakeOverFiles is for when a checkout's files follow another bus.
+	TakeOverFiles Kind = "take_over_files"
 	// FreeDisk is for when the disk of the hub's store is full.
 	FreeDisk Kind = "free_disk"
 	// RestartHub is for when the coordinator lacks something that the client knows.

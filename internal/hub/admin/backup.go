@@ -10,11 +10,12 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/atomicfile"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // Backup writes the whole bus, with every project on it, to a file that only the user can read.
 func (s Store) Backup(ctx context.Context, path string, overwrite bool) (records int, err error) {
-	exists := bus.ErrInvalid.With("%s exists already: choose another name, or add --force to replace it", path)
+	exists := bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.RenameOrForce}, "%s exists already", path)
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return 0, bus.ErrInvalid.With("%s is not a plain file: name the file to write", path)
 	} else if err == nil && !overwrite {
@@ -55,13 +56,13 @@ func (s Store) Restore(ctx context.Context, path string, replace bool) (records 
 	if !s.External {
 		records, kept, err = s.Home.Restore(ctx, file, replace)
 		if errors.Is(err, bus.ErrNotEmpty) {
-			err = bus.ErrNotEmpty.With("the hub's store is not empty, and a restore does not merge: add --replace to put that store aside, or set another ROTA_HOME")
+			err = bus.ErrNotEmpty.Advising(bus.Advice{Kind: nextstep.ReplaceStore}, "the hub's store is not empty, and a restore does not merge")
 		}
 		return records, kept, err
 	}
 	const fix = "use a new NATS account, or delete the streams whose names start with ROTA_ and OBJ_ROTA_"
 	if replace {
-		return 0, "", bus.ErrInvalid.With("--replace is for the embedded hub, and rota never empties a shared bus: %s", fix)
+		return 0, "", bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.EmptySharedBus, Detail: fix}, "rota never empties a shared bus")
 	}
 	conn, err := s.Dial(ctx)
 	if err != nil {

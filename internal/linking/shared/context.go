@@ -131,12 +131,9 @@ func Publish(ctx context.Context, conn *bus.Conn, p threads.Project, c Context) 
 	if err != nil {
 		return c, err
 	}
-	same := c
-	if !stored.Scanned.IsZero() {
-		same.Scanned = stored.Scanned
-		if sameJSON(same, stored) {
-			return same, nil
-		}
+	if !stored.Scanned.IsZero() && c.SameAs(stored) {
+		c.Scanned = stored.Scanned
+		return c, nil
 	}
 	topic := bus.SharedContext(p.ID)
 	if err := conn.Put(ctx, topic, c); err != nil {
@@ -149,8 +146,10 @@ func Publish(ctx context.Context, conn *bus.Conn, p threads.Project, c Context) 
 	return c, conn.Purge(ctx, topic, latest.Seq)
 }
 
-func sameJSON(a, b Context) bool {
-	one, _ := json.Marshal(a)
-	other, _ := json.Marshal(b)
-	return bytes.Equal(one, other)
+// SameAs reports whether two contexts share the same, whenever they were scanned.
+func (c Context) SameAs(other Context) bool {
+	c.Scanned = other.Scanned
+	these, _ := json.Marshal(c)
+	those, _ := json.Marshal(other)
+	return bytes.Equal(these, those)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 )
 
 // Kind says what a request wants.
@@ -100,7 +101,7 @@ func (r Request) errSettled() error {
 	fate := "the run that asked does not answer"
 	switch cmp.Or(r.Answer, &Answer{}).Decision {
 	case Approve:
-		fate = "it was approved"
+		fate = "it was approved first, so " + r.effect()
 	case Deny:
 		fate = "it was denied"
 	case Reply:
@@ -110,6 +111,17 @@ func (r Request) errSettled() error {
 	}
 	return ErrSettled.With("request %s is no longer open: %s", r.ID, fate)
 }
+
+// effect says what follows from an approval.
+func (r Request) effect() string {
+	if r.Tool == shellTool {
+		return "the command ran or is running"
+	}
+	return "the call of " + r.Name() + " went ahead"
+}
+
+// shellTool is the name of the tool that runs commands.
+const shellTool = "run_shell"
 
 // answeredLife keeps an answer long enough for a slow asker, and for a second answerer to be told.
 const answeredLife = 24 * time.Hour
@@ -155,15 +167,16 @@ func (q Queue) Answer(ctx context.Context, id string, a Answer) error {
 	case r.Answer != nil:
 		return r.errSettled()
 	case r.Kind == Question && a.Decision == Approve:
-		return bus.ErrInvalid.With("%s is a question: reply with `rota answer %s TEXT`", id, id)
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.ReplyToQuestion, Name: id}, "%s is a question", id)
 	case r.Kind == Approval && a.Decision == Reply:
-		return bus.ErrInvalid.With("%s asks for approval: use `rota approve %s` or `rota deny %s`", id, id, id)
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.ApproveOrDeny, Name: id}, "%s asks for approval", id)
 	case a.Decision == Reply && strings.TrimSpace(a.Text) == "":
-		return bus.ErrInvalid.With("the answer is empty: write one, or decline (`rota deny %s`)", id)
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.AnswerOrDecline, Name: id}, "the answer is empty")
 	}
 	r.Answer = &a
 	if _, err = q.Conn.Append(ctx, topic, entry.Seq, r); errors.Is(err, bus.ErrConflict) {
-		return ErrSettled.With("request %s has just been answered elsewhere", id)
+		// Another answer has got in first, and a second try says which.
+		return q.Answer(ctx, id, a)
 	}
 	return err
 }

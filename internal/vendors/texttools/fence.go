@@ -75,7 +75,7 @@ func (r *runner) Run(ctx context.Context, turn runners.Turn) (string, error) {
 			return x.finish(ctx, reply)
 		}
 		if answered == r.maxRounds {
-			return "", runners.Failf(runners.FailLimit, "the turn reached its limit of %d rounds of tool calls without a reply: resume with a higher --max-turns", r.maxRounds)
+			return "", runners.Failf(runners.FailLimit, "the turn reached its limit of %d rounds of tool calls without a reply: resume with a higher `max_turns`", r.maxRounds)
 		}
 		if err := x.run(ctx, next); err != nil {
 			return "", err

@@ -1,6 +1,6 @@
 // Package advice words errors for whoever reads them. The low layers say what went wrong, and attach
 // a [bus.Advice] that names no flag, route or tool. Each front calls its function here in place of
-// err.Error(): [CommandLine], [HTTP] or [Tool].
+// err.Error(): [CommandLine], [HTTP], [Console] or [Tool].
 //
 // To add advice, add a kind to package nextstep and its wording to wordings.go.
 package advice
@@ -20,6 +20,10 @@ func CommandLine(err error) string { return commandLine.explain(err) }
 
 // HTTP returns the text of err with advice in terms of the API's routes and fields.
 func HTTP(err error) string { return http.explain(err) }
+
+// Console returns the text of err with advice for a person in the browser. That names a command only for what
+// the console cannot do, and never a flag or a route.
+func Console(err error) string { return console.explain(err) }
 
 // Tool returns the text of err with advice that an agent can follow with its tools.
 func Tool(err error) string { return tool.explain(err) }
@@ -69,6 +73,17 @@ var http = front{
 		nextstep.Time:   `"timeout"`,
 	},
 	oneRound:  ` with {"rounds": 1}`,
+	separator: " and ",
+}
+
+var console = front{
+	template: func(w wording) string { return w.console },
+	limits: map[nextstep.Limit]string{
+		nextstep.Rounds: "rounds",
+		nextstep.Tokens: "tokens",
+		nextstep.Cost:   "money",
+		nextstep.Time:   "time",
+	},
 	separator: " and ",
 }
 

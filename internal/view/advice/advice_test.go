@@ -44,6 +44,7 @@ func TestEachFrontWordsAdviceThatHasCrossedTheBus(t *testing.T) {
 	wantText(t, refusal.Error(), "thread t1 is stopped")
 	wantText(t, CommandLine(refusal), "thread t1 is stopped: `rota thread reopen t1 --rounds 1` continues it")
 	wantText(t, HTTP(refusal), `thread t1 is stopped: POST /api/threads/t1/resume with {"rounds": 1} continues it`)
+	wantText(t, Console(refusal), "thread t1 is stopped: reopen it first")
 	wantText(t, Tool(refusal), "thread t1 is stopped: start another with thread_new, or ask the user to reopen it")
 }
 
@@ -76,6 +77,9 @@ func TestEveryKindIsWordedAndOnlyTheCommandLineNamesFlags(t *testing.T) {
 		}
 		if commandLineWords.MatchString(w.http) || commandLineWords.MatchString(w.tool) {
 			t.Errorf("%s gives HTTP callers or agents advice for the command line", kind)
+		}
+		if flagWords.MatchString(w.console) || strings.Contains(w.console, "/api/") {
+			t.Errorf("%s gives a person in the browser a flag or a route", kind)
 		}
 		return true
 	})

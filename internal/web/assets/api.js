@@ -31,6 +31,8 @@ export const token = {
 export function ask(path, options) {
   const headers = new Headers(options?.headers);
   headers.set("Authorization", `Bearer ${token.get()}`);
+  // This gets errors in a person's words, and not in those of the API.
+  headers.set("Rota-Console", "1");
   // On its own, a path that starts with two slashes would name another server.
   return fetch(location.origin + path, { ...options, headers }).catch(() => {
     throw new Refusal(0, "The server does not answer. Is rota still running?");

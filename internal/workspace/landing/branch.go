@@ -1,7 +1,7 @@
-// Package landing puts commits on a branch of the user's repository, and never touches a checkout or an index.
+// Package landing puts commits on a branch of the user's repository, without touching a checkout or an index.
 //
 // [Open] a branch, build on its [Branch.Tip] with [Branch.Merge] and [Branch.Commit], and then [Branch.Move] it.
-// Only the move changes anything that the user can see.
+// Only the move changes anything that the user can see. In the end, the user may [Branch.Adopt] the branch.
 package landing
 
 import (

@@ -41,10 +41,16 @@ func Message(title, body string, trailers []Trailer) string {
 }
 
 // Commit returns a commit of a tree, in the user's name. It moves no branch.
-func (b *Branch) Commit(ctx context.Context, tree, parent, message string) (commit string, err error) {
-	write := func(signing string) {
-		commit, err = b.git(ctx, message, "-c", "i18n.commitEncoding=UTF-8", "commit-tree", signing, "-p", parent, tree)
+func (b *Branch) Commit(ctx context.Context, tree, parent, message string) (string, error) {
+	return b.commit(ctx, tree, message, parent)
+}
+
+func (b *Branch) commit(ctx context.Context, tree, message string, parents ...string) (commit string, err error) {
+	args := []string{"-c", "i18n.commitEncoding=UTF-8", "commit-tree"}
+	for _, parent := range parents {
+		args = append(args, "-p", parent)
 	}
+	write := func(signing string) { commit, err = b.git(ctx, message, append(args, signing, tree)...) }
 	if b.signs {
 		// The program that signs may ask for a passphrase, which an input line would take for a message.
 		terminal.Lend(ctx, func() { write("--gpg-sign") })

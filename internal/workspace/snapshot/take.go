@@ -27,7 +27,7 @@ const (
 )
 
 // ErrTooLarge is a folder past the limits of a snapshot.
-var ErrTooLarge = fmt.Errorf("the folder has over %d files or %d GiB that git does not ignore: list the rest in a .gitignore, or work in a subfolder with --root",
+var ErrTooLarge = fmt.Errorf("the folder has over %d files or %d GiB that git does not ignore: list the rest in a .gitignore, or make a subfolder the project's root",
 	mostFiles, mostBytes>>30)
 
 // A Folder says which files a snapshot covers.

@@ -60,7 +60,7 @@ func (t Tree) create(ctx context.Context) (record, error) {
 	rec := t.newRecord(t.newTop())
 	rec.Branch = t.freeBranch(ctx)
 	if projects.IsAgentsTree(r.top) {
-		return rec, errors.New("this folder is an agent's work tree already: leave out --isolate, or leave the thread to `rota up`")
+		return rec, errors.New("this folder is an agent's work tree already: go without work trees, or leave the thread to `rota up`")
 	}
 	if err := r.CheckUsable(ctx); err != nil {
 		return rec, err

@@ -37,7 +37,7 @@ import (
 )
 
 // ErrNoGit is a project that is not in a git work tree.
-var ErrNoGit = errors.New("work trees need a git repository: run git init, or leave out --isolate")
+var ErrNoGit = errors.New("work trees need a git repository: run git init, or go without isolating the agents")
 
 // Options say how a project's trees are made.
 type Options struct {

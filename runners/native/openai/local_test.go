@@ -213,7 +213,7 @@ func TestWhichWindowHolds(t *testing.T) {
 	}{
 		{"a larger one than assumed", 32768, 0, assumed, diff, ""},
 		{"none while the server is not ready", 32768, 3, assumed, diff, ""},
-		{"the user's smaller one", 32768, 0, native.Options{ContextTokens: 4096}, diff, "or raise --context-tokens"},
+		{"the user's smaller one", 32768, 0, native.Options{ContextTokens: 4096}, diff, "or raise `context_tokens`"},
 		{"the server's", 4096, 0, native.Options{}, diff, "window of 4096: shorten the prompt, offer fewer tools, or start Ollama with"},
 		{"the server's, once it is ready", 4096, 3, assumed, diff, "or start Ollama with"},
 		{"too small for any prompt", 2048, 0, assumed, "Hi.", "tools alone (about 2313 tokens) do not fit in the 1392 tokens " +

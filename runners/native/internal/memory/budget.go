@@ -91,7 +91,7 @@ func (m *Memory) Check() error {
 	prompt := toTokens(m.promptSize(), m.Ratio())
 	window := m.window()
 	room := share(window, budgetShare*(1-outputShare))
-	fix := cmp.Or(m.ServerFix(), "raise --context-tokens if the model has more")
+	fix := cmp.Or(m.ServerFix(), "raise `context_tokens` if the model has more")
 	switch {
 	case window == 0 || fixed+prompt <= room:
 		return nil

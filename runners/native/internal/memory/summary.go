@@ -161,7 +161,7 @@ func (s Summarizer) merge(ctx context.Context, subject, summary string, news []r
 	notesRoom := budget / 3
 	room := budget - len(system) - notesRoom
 	if room < 2*shortestRecord {
-		return "", errors.New("its context window is too small: choose another with --summarizer-model")
+		return "", errors.New("its context window is too small: choose another as `summarizer_model`")
 	}
 	for _, text := range pack(news, room) {
 		if summary != "" {
