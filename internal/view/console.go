@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -61,6 +62,17 @@ type Failure struct {
 	Kind    string    `json:"kind"`
 	Message string    `json:"message"`
 }
+
+var failureWords = map[string]string{
+	string(runners.FailAuth): "not logged in", string(runners.FailQuota): "out of quota", string(runners.FailRateLimit): "throttled",
+	string(runners.FailOutage): "provider down", string(runners.FailRefusal): "the model declined",
+	string(runners.FailUnknownSession): "session lost", string(runners.FailPermission): "not permitted",
+	string(runners.FailInvalid): "cannot work as set up", string(runners.FailLimit): "too many calls",
+	"timeout": "took too long", "lost": "its worker went away",
+}
+
+// Label is the kind of failure in a person's words.
+func (f Failure) Label() string { return cmp.Or(failureWords[f.Kind], "ended without a reply") }
 
 // FailureIn describes the failure that a record holds.
 func FailureIn(r threads.Record) Failure {

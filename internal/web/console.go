@@ -19,7 +19,8 @@ type Project struct {
 // A console is the pages, and the API for what they do. It acts as the user.
 type console struct {
 	*Project
-	tabs *tabs
+	tabs  *tabs
+	tally tally
 }
 
 func (c *console) addTo(routes *router) {
@@ -29,11 +30,6 @@ func (c *console) addTo(routes *router) {
 	routes.alias("GET /threads/{id}/calls", part("calls", c.calls))
 	routes.alias("GET /threads/{id}/diff", part("patch", c.diff))
 	routes.alias("GET /threads/{id}/timeline", c.timelinePage)
-	routes.alias("GET /inbox", showing(c, "inbox", "Inbox", c.requests))
-	routes.alias("GET /agents", showing(c, "agents", "Agents", c.agents))
-	routes.alias("GET /sessions", showing(c, "sessions", "Sessions", c.sessions))
-	routes.alias("GET /sessions/{id}", showing(c, "session", "Session", c.transcriptPage))
-	routes.alias("GET /projects", showing(c, "projects", "Projects", c.projects))
 	notebook{console: c, writeUps: &writeUps{}}.addTo(routes)
 
 	c.addChangesTo(routes)
@@ -56,13 +52,9 @@ func (c *console) addTo(routes *router) {
 	routes.add("POST /api/threads/{id}/read", steering(c.markRead))
 	c.addPlanRoutes(routes)
 	routes.add("GET /api/offering", reading(c.offering))
-	routes.add("GET /api/requests", reading(c.requests))
-	routes.add("POST /api/requests/{id}", changing(c.answer))
-	routes.add("POST /api/allowed/remove", changing(c.disallow))
-	routes.add("GET /api/agents", reading(c.agents))
-	routes.add("GET /api/sessions", reading(c.sessions))
-	routes.add("GET /api/sessions/{id}", reading(c.session))
-	routes.add("GET /api/projects", reading(c.projects))
+	c.addInboxTo(routes)
+	c.addSessionsTo(routes)
+	c.addProjectTo(routes)
 	routes.add("GET /api/events", c.serveEvents)
 	routes.add("GET /healthz", c.health)
 	routes.add("GET /metrics", c.metrics)

@@ -86,7 +86,10 @@ func (c *console) serveEvents(w http.ResponseWriter, r *http.Request) error {
 	serveSocket(w, r, func(ctx, open context.Context, socket *websocket.Conn) {
 		defer c.tabs.join()()
 		out := line{open: open, socket: socket}
+		// The first frame of requests makes the tab fetch its page again, which has the needs as of now at least.
+		_, needs, _ := c.tally.read()
 		feeds, ctx := errgroup.WithContext(ctx)
+		feeds.Go(func() error { return c.sendNeeds(ctx, out, needs) })
 		feeds.Go(func() error { return c.sendStored(ctx, out, reader) })
 		feeds.Go(func() error { return c.sendBusState(ctx, out) })
 		feeds.Go(func() error { return c.sendProgress(ctx, out, followed) })

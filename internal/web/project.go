@@ -3,11 +3,19 @@ package web
 import (
 	"cmp"
 	"net/http"
-	"strings"
 
+	"github.com/rota-agents/rota/internal/linking"
 	"github.com/rota-agents/rota/internal/view"
 	"github.com/rota-agents/rota/internal/workspace/claims"
 )
+
+func (c *console) addProjectTo(routes *router) {
+	routes.alias("GET /agents", showing(c, "agents", "Agents", c.agents))
+	routes.alias("GET /projects", showing(c, "projects", "Projects", c.projects))
+	routes.add("GET /api/agents", reading(c.agents))
+	routes.add("GET /api/projects", reading(c.projects))
+	routes.add("POST /api/projects/refresh", changing(c.refreshProjects))
+}
 
 func (c *console) offering(r *http.Request) (view.AvailableAgents, error) {
 	return c.Console.AvailableAgents(r.Context())
@@ -26,46 +34,6 @@ func (c *console) agents(r *http.Request) (agentList, error) {
 	return agentList{Agents: present, Failures: failures, Claims: append(claims.List{}, claimed...)}, cmp.Or(presenceErr, failuresErr, claimsErr)
 }
 
-type sessionList struct {
-	Sessions []view.Session `json:"sessions"`
-}
-
-func (c *console) sessions(r *http.Request) (sessionList, error) {
-	all, err := c.Sessions.List(r.Context())
-	return sessionList{formsOf(all, view.SessionOf)}, err
-}
-
-func (c *console) session(r *http.Request) (view.Session, error) {
-	stored, err := c.Sessions.Find(r.Context(), r.PathValue("id"))
-	if err != nil {
-		return view.Session{}, err
-	}
-	return c.Sessions.Transcript(r.Context(), stored)
-}
-
-const stepsShown = 200
-
-type transcriptPage struct {
-	view.Session
-	// Earlier counts the steps before those shown.
-	Earlier int
-}
-
-func (c *console) transcriptPage(r *http.Request) (transcriptPage, error) {
-	session, sessionErr := c.session(r)
-	through, throughErr := number(r, "through")
-	end := min(cmp.Or(int(through), len(session.Steps)), len(session.Steps))
-	start := max(0, end-stepsShown)
-	shown := session.Steps[start:end]
-	session.Steps = nil
-	for i, step := range shown {
-		if step.Type != "reply" || i == 0 || strings.TrimSpace(shown[i-1].Text) != step.Text {
-			session.Steps = append(session.Steps, step)
-		}
-	}
-	return transcriptPage{Session: session, Earlier: start}, cmp.Or(sessionErr, throughErr)
-}
-
 type projectList struct {
 	Projects []view.Sharer `json:"projects"`
 }
@@ -73,4 +41,8 @@ type projectList struct {
 func (c *console) projects(r *http.Request) (list projectList, err error) {
 	list.Projects, err = c.Status.Sharers(r.Context())
 	return list, err
+}
+
+func (c *console) refreshProjects(r *http.Request, _ struct{}) (linking.SyncReport, error) {
+	return c.Links.Sync(r.Context(), linking.SyncOptions{})
 }

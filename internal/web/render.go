@@ -55,6 +55,7 @@ func (c *console) show(w http.ResponseWriter, r *http.Request, name string, read
 	if err := cmp.Or(readErr, pendingErr); err != nil {
 		return err
 	}
+	others, _, _ := c.tally.read()
 	var body bytes.Buffer
 	if err := templates().ExecuteTemplate(&body, name, data); err != nil {
 		return err
@@ -64,7 +65,7 @@ func (c *console) show(w http.ResponseWriter, r *http.Request, name string, read
 		Title:   title,
 		Project: c.App.Config.Name,
 		Seq:     seq,
-		Pending: len(pending),
+		Pending: len(pending) + others,
 		Body:    template.HTML(body.String()),
 	})
 }

@@ -34,11 +34,12 @@ func templateFuncs() template.FuncMap {
 		"int64":  func(n int) int64 { return int64(n) },
 		"isTrue": func(b *bool) bool { return b != nil && *b },
 
-		"unmarked": unmarked,
+		"unmarked":   unmarked,
 		"parsePatch": view.ParsePatch, "shownFiles": shownFiles, "visible": visible,
 
-		"policies": threads.OfferedPolicies,
-		"now":      time.Now,
+		"policies":  threads.OfferedPolicies,
+		"now":       time.Now,
+		"toneClass": func(tone view.Tone) string { return []string{"", "open", "paused", "paused", "resolved", "bad"}[tone] },
 	}
 }
 

@@ -23,6 +23,8 @@ export const token = {
   set: (value) => localStorage.setItem("token", value),
 };
 
+const kept = "What you have typed stays here.";
+
 /**
  * Asks this server, with the token, and returns its answer whatever the status.
  * @param {string} path
@@ -35,8 +37,22 @@ export function ask(path, options) {
   headers.set("Rota-Console", "1");
   // On its own, a path that starts with two slashes would name another server.
   return fetch(location.origin + path, { ...options, headers }).catch(() => {
-    throw new Refusal(0, "The server does not answer. Is rota still running?");
+    throw new Refusal(0, `The server does not answer. ${kept} If you have restarted rota, open the address that it printed in a new tab.`);
   });
+}
+
+/**
+ * Trades a token or a ticket for the token to keep. Only one that the server accepts replaces the stored token.
+ * @param {string} given
+ * @returns {Promise<string | undefined>} the page to start at, if it was accepted
+ */
+export async function admit(given) {
+  const response = await ask(`/api/entrance?${new URLSearchParams({ token: given })}`, { method: "POST" });
+  if (!response.ok) return undefined;
+  /** @type {{token: string, start: string}} */
+  const admission = await response.json();
+  token.set(admission.token);
+  return admission.start;
 }
 
 /**
@@ -46,6 +62,7 @@ export function ask(path, options) {
 export async function request(path, options) {
   const response = await ask(path, options);
   if (response.ok) return response;
+  if (response.status === 401) throw new Refusal(401, `The server has been started anew. ${kept} Open the address that rota printed in a new tab, and then try again here.`);
   const reply = await response.json().catch(() => ({ error: response.statusText }));
   throw new Refusal(response.status, reply.error);
 }

@@ -1,3 +1,4 @@
+import { Refusal } from "./api.js";
 import { all, complain, messageOf, on, one, toast } from "./dom.js";
 import { sendAsking, showNote } from "./keeper.js";
 import { refresh } from "./refresh.js";
@@ -28,7 +29,9 @@ function fieldsOf(form, button) {
  */
 export function showProblem(form, error) {
   const problem = form.querySelector(".problem");
-  if (problem) problem.textContent = error ? messageOf(error) : "";
+  // A card goes as soon as somebody has dealt with it, and the user must still learn that they were too late.
+  const isLate = !form.isConnected || (error instanceof Refusal && error.status === 409 && form.matches(".request form"));
+  if (problem && !isLate) problem.textContent = error ? messageOf(error) : "";
   else if (error) complain(error);
 }
 
@@ -101,7 +104,7 @@ export function setUpForms() {
   });
   on("input", "[data-post]", (form) => showProblem(/** @type {HTMLFormElement} */ (form), null));
   // By its second click, the next request may have moved under the pointer.
-  on("click", ".request button", (_, event) => event.detail > 1 && event.preventDefault());
+  on("click", ".request button, .need button", (_, event) => event.detail > 1 && event.preventDefault());
   on("input", "#start [name=team]", (team) => {
     for (const agent of all(".choice input")) /** @type {HTMLInputElement} */ (agent).checked = !(/** @type {HTMLSelectElement} */ (team).value);
   });

@@ -41,6 +41,7 @@ function report(change) {
   const text = trouble.socket || trouble.hub || trouble.page;
   const banner = one("#connection", HTMLElement);
   if (banner.textContent !== text) banner.textContent = text;
+  one("#reconnect", HTMLElement).hidden = !trouble.socket;
 }
 
 function connect(delay = 250) {
@@ -60,19 +61,24 @@ function connect(delay = 250) {
     }
     for (const listener of listeners) listener(frame);
   };
-  socket.onclose = () => {
+  socket.onclose = (event) => {
     document.body.removeAttribute("data-connected");
+    const why = event.code === goingAway ? stopped : trouble.socket || lost;
     // Leaving the page closes the socket too, which is not worth a warning.
     setTimeout(async () => {
-      report({ socket: trouble.socket || lost });
+      report({ socket: why });
       const status = await request("/healthz").then(() => 200, (error) => (error instanceof Refusal ? error.status : 0));
-      report({ socket: status === 401 ? "rota has been started anew. Open the address that it printed." : lost });
+      if (status === 401) report({ socket: restarted });
       connect(Math.min(2 * delay, 4000));
     }, delay);
   };
 }
 
-const lost = "The connection is lost. This page keeps trying, and then catches up.";
+/** The code with which a server that is stopping closes the socket. */
+const goingAway = 1001;
+const lost = "The connection is lost. This page keeps trying. If rota was restarted, it cannot find it: paste the address that rota printed.";
+const stopped = "rota has stopped. Start it again, and paste the new address that it prints. What you have typed is kept.";
+const restarted = "rota has been started anew. Paste the address that it printed. What you have typed is kept.";
 
 /**
  * Refreshes the page whenever something happens that it shows.
@@ -85,7 +91,7 @@ export function keepLive(matters, period) {
     if (error && !trouble.socket) setTimeout(refresh, 2000);
   };
   listen((frame) => {
-    if (frame.type === "requests" || matters(frame)) refresh();
+    if (frame.type === "requests" || frame.type === "needs" || matters(frame)) refresh();
   });
   const whenVisible = () => document.hidden || trouble.socket || refresh();
   setInterval(whenVisible, period);

@@ -1,19 +1,20 @@
-import { ask, token } from "./api.js";
+import { admit, ask } from "./api.js";
 import { make, messageOf } from "./dom.js";
 
-/** Takes a token or a ticket out of the address bar. Only one that the server accepts replaces the stored token. */
+/** Takes a token or a ticket out of the address bar, and with it what another tab has sent along. */
 async function enter() {
   const address = new URL(location.href);
   const given = address.searchParams.get("token");
   if (given === null) return;
   address.searchParams.delete("token");
+  const typed = new URLSearchParams(address.hash.slice(1)).get("typed");
+  if (typed !== null) address.hash = "";
   history.replaceState(null, "", address);
-  const response = await ask(`/api/entrance?${new URLSearchParams({ token: given })}`, { method: "POST" });
-  if (!response.ok) return;
-  /** @type {{token: string, start: string}} */
-  const admission = await response.json();
-  token.set(admission.token);
-  if (address.pathname === "/") address.pathname = admission.start;
+  const start = await admit(given);
+  if (!start) return;
+  // Only who has the token may put words into the page's fields.
+  if (typed) sessionStorage.setItem("typed", typed);
+  if (address.pathname === "/") address.pathname = start;
   history.replaceState(null, "", address);
 }
 

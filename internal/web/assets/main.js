@@ -3,6 +3,7 @@ import { setUpForms } from "./forms.js";
 import { setUpHighlighting } from "./highlight.js";
 import { setUpKeeper } from "./keeper.js";
 import { keepLive, threadId } from "./live.js";
+import { setUpReconnecting } from "./reconnect.js";
 import { refresh, setUpFilters } from "./refresh.js";
 import { setUpShell } from "./shell.js";
 
@@ -28,4 +29,5 @@ function matters(frame) {
   return frame.type === "thread" && ["threads", "agents", "sessions", "session"].includes(page ?? "");
 }
 
+setUpReconnecting();
 keepLive(matters, page === "agents" || page === "timeline" ? 2000 : 20000);

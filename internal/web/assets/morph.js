@@ -9,7 +9,7 @@ export function morph(old, fresh) {
   if (old.hasAttribute("data-version") && old.getAttribute("data-version") === fresh.getAttribute("data-version")) return;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (name === "open" || (name === "tabindex" && value === null) || value === old.getAttribute(name)) continue;
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }

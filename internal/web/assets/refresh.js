@@ -32,9 +32,21 @@ async function load() {
   document.title = page.title;
   for (const region of all("[data-live]")) {
     const fresh = page.getElementById(region.id);
+    const hadFocus = region.contains(document.activeElement);
     if (fresh) morph(region, fresh);
+    if (hadFocus && document.activeElement === document.body) holdFocus(region);
   }
   hooks.arrived(page);
+}
+
+/**
+ * Keeps the keyboard in a region whose focused part has gone. The region gets the focus, and no button, since the
+ * next key was not meant for another.
+ * @param {HTMLElement} region
+ */
+function holdFocus(region) {
+  if (!region.hasAttribute("tabindex")) region.tabIndex = -1;
+  region.focus({ preventScroll: true });
 }
 
 export function setUpFilters() {

@@ -1,4 +1,4 @@
-import { on } from "./dom.js";
+import { on, one } from "./dom.js";
 import { openDialog } from "./forms.js";
 
 /** Goes to the other theme. Back at the system's own, the console follows the system again. */
@@ -23,5 +23,11 @@ function takeShortcut(event) {
 
 export function setUpShell() {
   on("click", "#theme", switchTheme);
+  on("click", "#menu", (button) => (button.ariaExpanded = String(button.ariaExpanded !== "true")));
+  // The address keeps its own anchor, such as that of a turn.
+  on("click", ".skip", (_, event) => {
+    event.preventDefault();
+    one("#main", HTMLElement).focus();
+  });
   document.addEventListener("keydown", takeShortcut);
 }

@@ -239,7 +239,7 @@ func TestTheListWithALinkedProject(t *testing.T) {
 	b.audit("projects")
 	p.rota("thread", "new", "--as", "user", "-a", "bob=external", "Bob is out")
 	b.visit("/agents")
-	b.sees("#agent-lint", "waiting")
+	b.sees("#agent-lint .pill", "resting")
 	b.sees("#agent-bob", "away")
 	b.sees("#failures", "no such rule")
 	b.sees("#claims", "src/cart")
