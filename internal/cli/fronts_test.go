@@ -150,6 +150,16 @@ var operations = []struct {
 		wantSaid: "totals", wantStored: untouched + oneNote,
 	},
 	{
+		name: "search the sessions",
+		cli:  "sessions search nowhere --json", http: "GET /api/sessions?q=nowhere",
+		wantSaid: "[]", wantStored: untouched + oneNote,
+	},
+	{
+		name: "merge the branch of a plan that is running",
+		http: "POST /api/plans/$PLAN/merge", withPlan: true,
+		wantSaid: "is still running", wantStored: planAsIs, wantRefusal: true,
+	},
+	{
 		name: "report",
 		cli:  "report --since 1w --json", http: "GET /api/report?since=1w",
 		wantSaid: `"subject":"totals"`, wantStored: untouched + oneNote,

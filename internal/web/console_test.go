@@ -240,7 +240,7 @@ func TestAnswersToARequest(t *testing.T) {
 	}
 	s.ask(request, `{"decision": "approve", "always": true}`).is(200, "ok")
 	equal(t, await(t, answered), asks.Answer{Decision: asks.Approve, Allow: []string{"run_shell ls *"}, Always: true})
-	s.ask(request, `{"decision": "deny"}`).is(409, "no longer open")
+	s.ask(request, `{"decision": "deny"}`).is(409, "it was approved first, so the command ran")
 	s.ask("POST /api/allowed/remove", `{"pattern": "never *"}`).is(404, "not among")
 	equal(t, s.next(socket, "requests")["pending"], any(0.0))
 }

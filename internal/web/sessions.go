@@ -52,10 +52,15 @@ func (p transcriptPage) First() int { return p.Earlier + 1 }
 func (c *console) transcriptPage(r *http.Request) (transcriptPage, error) {
 	session, sessionErr := c.session(r)
 	through, throughErr := number(r, "through")
-	page := transcriptPage{Session: session, Query: strings.TrimSpace(r.URL.Query().Get("q"))}
+	return pageOfSteps(session, r.URL.Query().Get("q"), int(through)), cmp.Or(sessionErr, throughErr)
+}
+
+// pageOfSteps has the steps that fit a query, up to one that is counted from 1. Zero stands for the last.
+func pageOfSteps(session view.Session, query string, through int) transcriptPage {
+	page := transcriptPage{Session: session, Query: strings.TrimSpace(query)}
 	steps := ops.StepsWith(withoutEchoes(session.Steps), page.Query)
 	page.Total = len(steps)
-	page.Through = min(cmp.Or(int(through), page.Total), page.Total)
+	page.Through = min(cmp.Or(through, page.Total), page.Total)
 	page.Earlier = max(0, page.Through-stepsShown)
 	page.Later = min(page.Through+stepsShown, page.Total)
 	page.Steps = steps[page.Earlier:page.Through]
@@ -64,7 +69,7 @@ func (c *console) transcriptPage(r *http.Request) (transcriptPage, error) {
 			page.System = &step
 		}
 	}
-	return page, cmp.Or(sessionErr, throughErr)
+	return page
 }
 
 // withoutEchoes leaves out each reply that only repeats the message before it.

@@ -30,7 +30,11 @@ type suite struct{ *testing.M }
 func (s suite) Run() int {
 	defer func() { stopChromium() }()
 	defer goals.Print(os.Stdout)
-	return s.M.Run()
+	code := s.M.Run()
+	if code == 0 && !everyPageWasAudited() {
+		return 1
+	}
+	return code
 }
 
 func TestMain(m *testing.M) {

@@ -127,8 +127,9 @@ func (b *tab) until(format string, args ...any) {
 	}
 	condition := fmt.Sprintf(format, args...)
 	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
-		holds, err := evaluate[bool](b, "Promise.resolve("+condition+").then(Boolean)")
-		if holds {
+		page, err := evaluate[[]string](b, "Promise.resolve("+condition+").then((holds) => holds ? ["+pageName+"] : [])")
+		if len(page) > 0 {
+			visitedPages.Store(page[0], true)
 			return
 		}
 		if time.Since(began) > patience {
@@ -254,6 +255,7 @@ func (b *tab) audit(name string) {
 	b.Helper()
 	source, err := axe()
 	b.must(err)
+	auditedPages.Store(value[string](b, pageName), true)
 	if !value[bool](b, `"axe" in window`) {
 		value[bool](b, string(source)+";true")
 	}
