@@ -129,7 +129,7 @@ func TestAgentSpecs(t *testing.T) {
 		"cluade":       "did you mean claude?",
 		"":             "choose from dev, native",
 		"x=codx":       `unknown runner "codx": did you mean codex?`,
-		"coder":        "-a coder=claude",
+		"coder":        "as in coder=claude",
 		"dev:sonnet":   "write dev=claude:MODEL",
 		"x=":           "has no runner",
 		"claude:":      "has no model",

@@ -79,7 +79,7 @@ func TestEachCardOfTheInboxDealsWithItsNeed(t *testing.T) {
 		return fakemodel.Reply{Text: "DONE"}
 	}, map[string]string{
 		".rota/config.yaml": troubledTeam, "writer.sh": writer, "check_test.sh": "false\n",
-		"plan.md": "# Refunds\n\n- [ ] Add the model\n- [ ] Send the mail by plan\n",
+		"plan.md": "# Refunds\n\n- [ ] Model\n  Add the model.\n- [ ] Mail by plan\n  Send the mail.\n",
 	})
 	p.nameTheUser()
 	run := func(args ...string) string { return p.ended(append([]string{"run", "--rounds", "1"}, args...)...) }

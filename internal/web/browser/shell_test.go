@@ -57,9 +57,17 @@ func TestTheMainJobsByKeyboardAlone(t *testing.T) {
 	b.until(`document.activeElement.id === "list"`)
 	p.holds(p.file("cart.txt"), "cents")
 	b.enters(".request a", "Count in cents", "thread")
+	id := value[string](b, `document.querySelector("[data-thread]").dataset.thread`)
 	b.press("/Thank you\r")
 	b.sees("#turns", "Thank you")
-	// COMMENT
+	b.enters(".tabs a", "Changes", "changes")
+	b.tabTo("button.gutter", "")
+	b.press("\r")
+	b.until(`document.activeElement.matches(".draft textarea")`)
+	b.press("Why cents?")
+	b.press("\r", chromedp.ModifierCtrl)
+	b.counts(".draft", 0)
+	p.holds(p.rota("thread", "show", id), "Why cents?")
 
 	for _, section := range []string{"Agents", "Memory", "Sessions", "Projects"} {
 		b.enters("#sections a", section, strings.ToLower(section))

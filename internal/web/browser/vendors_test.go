@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
@@ -23,12 +24,12 @@ func TestRealCLIsInTheConsole(t *testing.T) {
 func showRealCLI(t *testing.T, vendor testenv.Vendor) {
 	testenv.RequireReal(t, vendor.Name)
 	p := newProject(t, nil, nil)
+	var asked atomic.Int32
 	model := testenv.Model(t, func(r fakemodel.Request) fakemodel.Reply {
-		answers := slices.DeleteFunc(slices.Clone(r.Messages), func(m fakemodel.Message) bool { return m.Role != "assistant" })
-		switch len(answers) {
-		case 0:
-			return fakemodel.Reply{Calls: []fakemodel.Call{vendor.Write(r, filepath.Join(p.root, "approved.txt"), "written\n")}}
+		switch asked.Add(1) {
 		case 1:
+			return fakemodel.Reply{Calls: []fakemodel.Call{vendor.Write(r, filepath.Join(p.root, "approved.txt"), "written\n")}}
+		case 2:
 			return fakemodel.Reply{Calls: []fakemodel.Call{vendor.Shell(r, "echo ran > denied.txt")}}
 		}
 		return fakemodel.Reply{Text: "One of **two** is done."}
