@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"context"
 	"sync"
 	"time"
 )
@@ -16,6 +17,8 @@ const (
 type cooldowns struct {
 	mu     sync.Mutex
 	agents map[string]cooldown
+	// ended is closed when a cooldown is ended early. It is nil while nobody waits.
+	ended chan struct{}
 }
 
 type cooldown struct {
@@ -44,4 +47,42 @@ func (c *cooldowns) remaining(agent string) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return max(0, time.Until(c.agents[agent].until))
+}
+
+// end forgets an agent's failures, and lets its turns start at once.
+func (c *cooldowns) end(agent string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.agents, agent)
+	if c.ended != nil {
+		close(c.ended)
+		c.ended = nil
+	}
+}
+
+// await returns once the agent's cooldown is over.
+func (c *cooldowns) await(ctx context.Context, agent string) error {
+	for {
+		ended := c.nextEnd()
+		left := c.remaining(agent)
+		if left == 0 {
+			return nil
+		}
+		select {
+		case <-time.After(left):
+			return nil
+		case <-ended:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (c *cooldowns) nextEnd() <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended == nil {
+		c.ended = make(chan struct{})
+	}
+	return c.ended
 }

@@ -20,12 +20,14 @@ import (
 func (d *dispatcher) runGrant(ctx context.Context, from threads.Record, g threads.Grant, steer *steering) error {
 	// The coordinator's clock may differ from ours, so never wait longer than it meant.
 	wait := min(time.Until(g.NotBefore), g.NotBefore.Sub(from.Time))
-	actor := from.State.Actor(g)
-	if g.Worker == "" && g.Kind == threads.GrantTurn && actor.Fallback == nil {
-		wait = max(wait, d.cooldowns.remaining(actor.Name))
-	}
 	if err := pause.For(ctx, wait); err != nil {
 		return err
+	}
+	actor := from.State.Actor(g)
+	if g.Worker == "" && g.Kind == threads.GrantTurn && actor.Fallback == nil {
+		if err := d.cooldowns.await(ctx, actor.Name); err != nil {
+			return err
+		}
 	}
 	floor, err := d.presence.Take(ctx, from, g.ID)
 	if err != nil {

@@ -53,6 +53,9 @@ func (w *Worker) Close() {
 // Rest returns how much longer the worker leaves an agent's turns unclaimed, because its latest attempts have failed.
 func (w *Worker) Rest(agent string) time.Duration { return w.cooldowns.remaining(agent) }
 
+// EndRest lets the worker claim an agent's turns again at once.
+func (w *Worker) EndRest(agent string) { w.cooldowns.end(agent) }
+
 // Hold runs the turns of a thread whose holder is this worker, starting at the record that made it the holder.
 // It returns the record with which the thread ended. If ctx ends first, it stops the agents and pauses the
 // thread. Either way, no runner is running when it returns.

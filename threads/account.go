@@ -67,6 +67,10 @@ type Attempt struct {
 type Account struct {
 	// Attempts are in the order in which they began.
 	Attempts []Attempt
+	// Events are all that happened beside the turns, in order.
+	Events []Event
+	// Posts are the turns that no attempt led to, without their text.
+	Posts []Turn
 
 	last Record
 	// byGrant has the index of each attempt.
@@ -89,8 +93,12 @@ func (a *Account) Add(r Record) {
 	a.bookUsage(&r)
 	a.bookDenials(&r)
 	a.closeEnded(&r)
+	a.noteEvents(&r)
 	a.openBegun(&r)
 	a.last = r.withoutText()
+	if turn := a.last.Turn; turn != nil && len(a.byTurn[turn.N]) == 0 {
+		a.Posts = append(a.Posts, *turn)
+	}
 }
 
 // attempt returns nil for a grant that no worker had, or that ended before the account begins.
@@ -278,7 +286,7 @@ func (a *Account) Usage() (sum Usage) {
 func (a *Account) Rest() Usage { return a.last.State.Usage().Minus(a.Usage()) }
 
 // only returns the account with just the attempts that are to be kept. The others become part of its rest.
-// The result takes no more records.
+// The result has no events or posts, and takes no more records.
 func (a *Account) only(keep func(Attempt) bool) *Account {
 	part := &Account{last: a.last, byTurn: map[int][]int{}}
 	for _, attempt := range a.Attempts {

@@ -173,7 +173,7 @@ func TestATurnHasItsEarlierAttemptsWithWhoTookThem(t *testing.T) {
 	tb.call(100, 0.25)
 	tb.after(0, admitCommand{ticket: paused, Step: 3, Estimate: 40})
 	tb.after(2*time.Second, pauseCommand{envelope: from("user")})
-	tb.after(0, deniedCommand{paused, a, "rm -r"})
+	tb.after(0, deniedCommand{paused, a, "rm -r", Refusal{}})
 	tb.after(time.Hour, resumeCommand{envelope: from("user"), Worker: "w", Text: "go on"})
 	tb.call(200, 0.5)
 	tb.after(0, failCommand{tb.ticket(rootID), FailedAttempt{Kind: "auth", Message: "no login", Remedy: GiveUp}})
@@ -237,7 +237,7 @@ func TestAPlansAccountHasTheChecksOfItsQueue(t *testing.T) {
 func TestTheStateCountsTheDenialsThatItDrops(t *testing.T) {
 	tb := seatAccounted(t, creation(rootID, "user", Spec{Worker: "w"}, "a"))
 	for i := range 2 * 25 {
-		tb.after(0, deniedCommand{tb.ticket(rootID), Speaker{projectID, "a"}, string(rune('a' + i/2))})
+		tb.after(0, deniedCommand{tb.ticket(rootID), Speaker{projectID, "a"}, string(rune('a' + i/2)), Refusal{}})
 	}
 	if s := tb.state(rootID); len(s.Denials) != 20 || s.EarlierDenials != 5 || len(tb.Attempts[0].Denied) != 25 {
 		t.Errorf("the state has %d and %d earlier, and the account %d", len(s.Denials), s.EarlierDenials, len(tb.Attempts[0].Denied))

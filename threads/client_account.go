@@ -13,15 +13,19 @@ import (
 // numbered after: those that led to such a turn, and those that came to no turn since. With zero it is the
 // whole account. The cost follows the records of those turns, not the length of the thread.
 func (c *Client) Account(ctx context.Context, head Record, after int) (*Account, error) {
-	whole, err := c.readAccount(ctx, head, head.Seq, func(r *Record) bool { return r.Turn.N <= after }, after == 0)
+	whole, err := c.readAccountAfter(ctx, head, after)
 	if err != nil {
 		return nil, err
 	}
 	return whole.afterTurn(after), nil
 }
 
-// AccountOfPage is [Client.Account] for the turns of a page. Attempts that came to no turn are on the page that
-// has the next turn, or else on the last.
+func (c *Client) readAccountAfter(ctx context.Context, head Record, after int) (*Account, error) {
+	return c.readAccount(ctx, head, head.Seq, func(r *Record) bool { return r.Turn.N <= after }, after == 0)
+}
+
+// AccountOfPage is [Client.Account] for the turns of a page. Events, and attempts that came to no turn, are on the
+// page that has the next turn, or else on the last.
 func (c *Client) AccountOfPage(ctx context.Context, head Record, page Page) (*Account, error) {
 	if len(page.Turns) == 0 {
 		return c.Account(ctx, head, head.State.Turns)
@@ -43,7 +47,7 @@ func (c *Client) AccountOfPage(ctx context.Context, head Record, page Page) (*Ac
 	if isLatest {
 		return whole.afterTurn(after), nil
 	}
-	return whole.afterTurn(after).only(func(t Attempt) bool { return t.Outcome != UnderWay }), nil
+	return whole.afterTurn(after).throughTurn(page.Turns[last].N), nil
 }
 
 // AccountSince returns the attempts of a thread, up to the record head, that had not ended before a time. The
@@ -62,10 +66,23 @@ func (c *Client) OpenAccount(ctx context.Context, head Record) (*Account, error)
 	return c.readAccount(ctx, head, head.Seq, func(*Record) bool { return true }, false)
 }
 
-func (a *Account) afterTurn(after int) *Account {
-	return a.only(func(t Attempt) bool {
-		return t.Turn > after || t.Outcome == UnderWay || (t.Turn == 0 && t.After >= after)
+func (a *Account) afterTurn(n int) *Account {
+	part := a.only(func(t Attempt) bool {
+		return t.Turn > n || t.Outcome == UnderWay || (t.Turn == 0 && t.After >= n)
 	})
+	part.Events = slices.DeleteFunc(slices.Clone(a.Events), func(e Event) bool { return e.After < n })
+	part.Posts = slices.DeleteFunc(slices.Clone(a.Posts), func(t Turn) bool { return t.N <= n })
+	return part
+}
+
+// throughTurn keeps what [Account.afterTurn] leaves out.
+func (a *Account) throughTurn(n int) *Account {
+	part := a.only(func(t Attempt) bool {
+		return t.Turn <= n && t.Outcome != UnderWay && (t.Turn > 0 || t.After < n)
+	})
+	part.Events = slices.DeleteFunc(slices.Clone(a.Events), func(e Event) bool { return e.After >= n })
+	part.Posts = slices.DeleteFunc(slices.Clone(a.Posts), func(t Turn) bool { return t.N > n })
+	return part
 }
 
 // readAccount adds up a thread's records through a sequence. Unless it is to read them all, it begins at the
@@ -77,8 +94,16 @@ func (c *Client) readAccount(ctx context.Context, head Record, through uint64, e
 			return nil, err
 		}
 	}
+	if err := c.extendAccount(ctx, account, head, through); err != nil {
+		return nil, err
+	}
+	return account, nil
+}
+
+// extendAccount adds the thread's records that an account lacks, through a sequence.
+func (c *Client) extendAccount(ctx context.Context, account *Account, head Record, through uint64) error {
 	if account.last.Seq >= through {
-		return account, nil
+		return nil
 	}
 	for entry, err := range c.conn.Scan(ctx, head.topic(), account.last.Seq) {
 		if err == nil && entry.Seq > through {
@@ -86,14 +111,14 @@ func (c *Client) readAccount(ctx context.Context, head Record, through uint64, e
 		}
 		r, err := decode(entry, err)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		account.Add(r)
 		if r.Seq == through {
 			break
 		}
 	}
-	return account, nil
+	return nil
 }
 
 func (c *Client) beginAccount(ctx context.Context, account *Account, head Record, earlyEnough func(*Record) bool) error {

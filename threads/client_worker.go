@@ -129,13 +129,21 @@ func (f *Floor) Suspend(ctx context.Context, wait func() error) error {
 // SuspendFor is [Floor.Suspend] that also tells readers of the thread what the turn waits for. While that is a
 // person, another of a plan's tasks may work, and SuspendFor then returns only once this one has a place again.
 func (f *Floor) SuspendFor(ctx context.Context, what Obstacle, wait func() error) error {
+	return f.AwaitPerson(ctx, what, func() (*Exchange, error) { return nil, wait() })
+}
+
+// AwaitPerson is [Floor.SuspendFor] that also stores what was asked and answered, unless ask returns nil for that.
+func (f *Floor) AwaitPerson(ctx context.Context, what Obstacle, ask func() (*Exchange, error)) error {
 	if _, err := f.client.send(ctx, verbSuspend, suspendCommand{ticket: f.ticket, Step: int(f.waits.Add(1)), Waiting: true, For: what}); err != nil {
 		return err
 	}
-	waitErr := wait()
+	exchange, waitErr := ask()
+	if exchange != nil {
+		exchange = &Exchange{For: what, Asked: f.client.redact(exchange.Asked), Answer: f.client.redact(exchange.Answer), Declined: exchange.Declined}
+	}
 	graceCtx, cancel := grace.After(ctx)
 	defer cancel()
-	head, err := f.client.send(graceCtx, verbSuspend, suspendCommand{ticket: f.ticket, Step: int(f.waits.Add(1))})
+	head, err := f.client.send(graceCtx, verbSuspend, suspendCommand{ticket: f.ticket, Step: int(f.waits.Add(1)), Exchange: exchange})
 	if err != nil || waitErr != nil {
 		return errors.Join(waitErr, err)
 	}

@@ -64,6 +64,8 @@ type Spec struct {
 	Base string `json:"base,omitempty"`
 	// Isolate gives each member that may write a work tree. Without it, a panel is read-only.
 	Isolate bool `json:"isolate,omitempty"`
+	// WaitsForUser becomes [State.WaitsForUser].
+	WaitsForUser bool `json:"waits_for_user,omitempty"`
 	// Solo makes one agent's session, which [Client.Prompt] continues. It needs a Worker.
 	Solo bool `json:"solo,omitempty"`
 	// WriteUp becomes that of the [State]. It is exported for rota's own packages only.
@@ -106,6 +108,7 @@ func (cmd createCommand) apply(c *change) error {
 	if err := cmd.addMembers(c); err != nil {
 		return err
 	}
+	c.State.WaitsForUser = (cmd.WaitsForUser && cmd.By.IsUser()) || c.family.heads[c.State.Parent].State.WaitsForUser
 	if cmd.Solo {
 		cmd.Limits.Rounds = 1
 	} else if c.State.turnsPerRound() > 0 {

@@ -197,6 +197,8 @@ type suspendCommand struct {
 	Step    int      `json:"step"`
 	Waiting bool     `json:"waiting"`
 	For     Obstacle `json:"for,omitempty"`
+	// Exchange, at the end of a wait for a person, is what came of it.
+	Exchange *Exchange `json:"exchange,omitempty"`
 }
 
 func (cmd suspendCommand) apply(c *change) error {
@@ -208,6 +210,12 @@ func (cmd suspendCommand) apply(c *change) error {
 		return errUnchanged
 	}
 	g.Waits = cmd.Step
+	if x := cmd.Exchange; x != nil && x.For.IsPerson() {
+		c.Exchange = &Exchange{
+			Member: g.Member, For: x.For, Declined: x.Declined,
+			Asked: clip.Ellipsis(x.Asked, maxDetailSize), Answer: clip.Ellipsis(x.Answer, maxDetailSize),
+		}
+	}
 	switch {
 	case cmd.Waiting:
 		g.WaitingSince = cmp.Or(g.WaitingSince, c.Time)

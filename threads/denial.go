@@ -23,6 +23,14 @@ type Denial struct {
 type DeniedCall struct {
 	Grant string `json:"grant"`
 	Call  string `json:"call"`
+	Refusal
+}
+
+// A Refusal says why a call was denied.
+type Refusal struct {
+	// ByUser is set if the user was asked. Reason is then their own, and may be empty.
+	ByUser bool   `json:"by_user,omitempty"`
+	Reason string `json:"reason,omitempty"`
 }
 
 // deniedCommand may come after its grant has ended, since a pause can overtake it. A repeated one makes a
@@ -31,6 +39,7 @@ type deniedCommand struct {
 	ticket
 	Member Speaker `json:"member"`
 	Call   string  `json:"call"`
+	Refusal
 }
 
 func (cmd deniedCommand) apply(c *change) error {
@@ -42,7 +51,8 @@ func (cmd deniedCommand) apply(c *change) error {
 		return errUnchanged
 	}
 	denial := Denial{By: cmd.Member, Call: clip.Ellipsis(cmd.Call, maxLabelSize)}
-	c.Denied = &DeniedCall{Grant: cmd.Grant, Call: denial.Call}
+	cmd.Reason = clip.Ellipsis(cmd.Reason, maxDetailSize)
+	c.Denied = &DeniedCall{Grant: cmd.Grant, Call: denial.Call, Refusal: cmd.Refusal}
 	if slices.Contains(s.Denials, denial) {
 		return nil
 	}
@@ -60,6 +70,7 @@ func (s *State) forgetDenials() {
 
 // Denied records a tool call that was refused. It is stored at once, so that it is kept however the attempt
 // ends. It also works once the grant has ended.
-func (f *Floor) Denied(ctx context.Context, call string) error {
-	return f.client.tell(ctx, verbDenied, deniedCommand{ticket: f.ticket, Member: f.Member.Speaker, Call: f.client.redact(call)})
+func (f *Floor) Denied(ctx context.Context, call string, why Refusal) error {
+	why.Reason = f.client.redact(why.Reason)
+	return f.client.tell(ctx, verbDenied, deniedCommand{ticket: f.ticket, Member: f.Member.Speaker, Call: f.client.redact(call), Refusal: why})
 }

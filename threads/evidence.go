@@ -6,6 +6,7 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // A Checkout is a folder in which a thread works. Checks and verdicts are evidence about its files at
@@ -224,6 +225,8 @@ type voidCommand struct {
 	envelope
 	// Text, if set, tells the agents how.
 	Text string `json:"text,omitempty"`
+	// Undone becomes [Record.Undone].
+	Undone string `json:"undone,omitempty"`
 }
 
 func (cmd voidCommand) apply(c *change) error {
@@ -243,6 +246,7 @@ func (cmd voidCommand) apply(c *change) error {
 		if !cmd.By.IsUser() {
 			return ErrOutOfTurn.With("only the user may speak out of turn in thread %s", s.ID)
 		}
+		c.Undone = clip.Ellipsis(cmd.Undone, maxLabelSize)
 		c.addTurn(Turn{Author: cmd.By, Text: cmd.Text})
 		if err := checkTurn(*c.Turn); err != nil {
 			return err
@@ -258,6 +262,11 @@ func (cmd voidCommand) apply(c *change) error {
 // A text becomes the sender's turn. A thread that had finished is then stopped, and can be resumed.
 func (c *Client) Void(ctx context.Context, thread, as, text string) (Record, error) {
 	return c.send(ctx, verbVoid, voidCommand{envelope: c.envelope(thread, as), Text: c.redact(text)})
+}
+
+// Undone is [Client.Void] for an undo by the user, which also becomes an [Event]. It is exported for rota's own packages only.
+func (c *Client) Undone(ctx context.Context, thread, what, text string) (Record, error) {
+	return c.send(ctx, verbVoid, voidCommand{envelope: c.envelope(thread, names.User), Text: c.redact(text), Undone: what})
 }
 
 // disposeCommand records what became of a work tree.

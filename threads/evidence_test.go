@@ -80,7 +80,7 @@ func TestAnEditAfterTheEndVoidsTheEvidenceUntilItIsTakenBack(t *testing.T) {
 	if edited.Verified() || !restored.Verified() {
 		t.Errorf("verified is %t after an edit, and %t without it", edited.Verified(), restored.Verified())
 	}
-	tb.do(voidCommand{from("user"), "I undid that"})
+	tb.do(voidCommand{from("user"), "I undid that", ""})
 	tb.expect(rootID, Stopped, ReasonOutdated)
 	tb.wantShortcoming(ErrCheckFails, "")
 }

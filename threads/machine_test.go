@@ -142,10 +142,10 @@ func TestDeadlinesSpendThreeAttempts(t *testing.T) {
 
 func TestWaitingForAPersonStopsTheClocks(t *testing.T) {
 	tb := seat(t, Spec{Worker: "w", Limits: Limits{Timeout: 30 * time.Second}}, "a")
-	tb.do(suspendCommand{tb.ticket(rootID), 1, true, ""})
+	tb.do(suspendCommand{tb.ticket(rootID), 1, true, "", nil})
 	tb.now = tb.now.Add(time.Hour)
-	tb.do(suspendCommand{tb.ticket(rootID), 2, false, ""})
-	tb.refuses(suspendCommand{tb.ticket(rootID), 1, true, ""}, errUnchanged, "")
+	tb.do(suspendCommand{tb.ticket(rootID), 2, false, "", nil})
+	tb.refuses(suspendCommand{tb.ticket(rootID), 1, true, "", nil}, errUnchanged, "")
 	tb.refuses(deadlineCommand{rootID}, errUnchanged, "")
 	tb.now = tb.now.Add(30 * time.Second)
 	tb.do(deadlineCommand{rootID})

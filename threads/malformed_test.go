@@ -29,7 +29,7 @@ func wellFormed() map[string]command {
 	create.Under, create.From, create.Agents[0].Fallback = turn.Grant, &branchPoint{Fork: Fork{Thread: rootID, Turn: 1}, Seq: 1}, &agent
 	seen := []Observation{{Of: Speaker{Project: projectID}, Snapshot: "s1"}}
 	return map[string]command{
-		verbBase: baseCommand{turn, seen}, verbVoid: voidCommand{user, "undone"}, verbDispose: disposeCommand{envelope: user, Agent: "a", Merged: true}, verbShown: shownCommand{user},
+		verbBase: baseCommand{turn, seen}, verbVoid: voidCommand{user, "undone", "turn 2"}, verbDispose: disposeCommand{envelope: user, Agent: "a", Merged: true}, verbShown: shownCommand{user},
 		verbCreate: create, verbPost: postCommand{user, "text", "context", 1, nil, false}, verbSeen: seenCommand{user, 1},
 		verbResolve: resolveCommand{user, "done"}, verbPause: pauseCommand{user, "problem"}, verbStop: stopCommand{user},
 		verbResume: resumeCommand{envelope: user, Add: Limits{1, 1, 1, 1, 1, 1, 1}, Text: "text", Worker: "w", Priced: []string{"a"}},
@@ -39,10 +39,10 @@ func wellFormed() map[string]command {
 		verbChecked: checkedCommand{ticket{rootID + ".3", "w"}, CheckResult{Command: "true", Snapshot: "s2", Earlier: &EarlierTests{Changed: []string{"f"}, ExitCode: 1}}}, verbFail: failCommand{turn, FailedAttempt{"crash", "why", AwaitProvider, []Breach{{Path: "f"}}, time.Unix(1, 0), time.Second}},
 		verbAdmit: admitCommand{turn, 2, 10, 1}, verbSpend: spendCommand{ticket: turn, Step: 2, Used: Usage{InputTokens: 1, CostUSD: new(1.0)}, Replaces: 1},
 		verbPartial:  partialCommand{turn, Speaker{projectID, "a"}, "s", 0, []string{"f"}},
-		verbDenied:   deniedCommand{turn, Speaker{projectID, "a"}, "call"},
+		verbDenied:   deniedCommand{turn, Speaker{projectID, "a"}, "call", Refusal{true, "why"}},
 		verbEndPlan:  endPlanCommand{Thread: rootID, Worker: "w", Ending: Ending{Status: Paused, Reason: ReasonNeedsUser, Detail: "why"}},
 		verbChecking: checkingCommand{Thread: rootID, Worker: "w", On: true},
-		verbSuspend:  suspendCommand{turn, 1, true, ""}, verbLeave: leaveCommand{Thread: rootID, Worker: "w", Lost: true}, verbPrune: pruneCommand{user, 2},
+		verbSuspend:  suspendCommand{turn, 1, true, "", &Exchange{For: ObstacleQuestion, Asked: "a", Answer: "b"}}, verbLeave: leaveCommand{Thread: rootID, Worker: "w", Lost: true}, verbPrune: pruneCommand{user, 2},
 	}
 }
 

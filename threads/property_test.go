@@ -283,10 +283,10 @@ func (sim *simulation) actions() map[string]func(*rapid.T) {
 				t.Skip("no attempt")
 			}
 			g := pick(t, taken...)
-			return deniedCommand{ticket{g.ID, g.Worker}, g.Member, pick(t, "rm", "curl")}
+			return deniedCommand{ticket{g.ID, g.Worker}, g.Member, pick(t, "rm", "curl"), Refusal{}}
 		},
 		"suspend": func(t *rapid.T) command {
-			return suspendCommand{sim.anyTicket(t), pick(t, 1, 2, 3, 4), pick(t, true, false), pick(t, ObstacleApproval, ObstacleCheckout)}
+			return suspendCommand{sim.anyTicket(t), pick(t, 1, 2, 3, 4), pick(t, true, false), pick(t, ObstacleApproval, ObstacleCheckout), nil}
 		},
 		"tick":  func(t *rapid.T) command { return deadlineCommand{sim.anyThread(t).ID} },
 		"retry": func(t *rapid.T) command { return pick(t, sim.sent[max(0, len(sim.sent)-pick(t, 1, 3, 100)):]...) },

@@ -100,6 +100,9 @@ type Record struct {
 	Check    *CheckResult `json:"check,omitempty"`
 	Breaches []Breach     `json:"breaches,omitempty"`
 	Denied   *DeniedCall  `json:"denied,omitempty"`
+	Exchange *Exchange    `json:"exchange,omitempty"`
+	// Undone says what the user has undone, as in "the changes of turn 2".
+	Undone string `json:"undone,omitempty"`
 	// Was is the status before, if the record changed it.
 	Was Status `json:"was,omitempty"`
 

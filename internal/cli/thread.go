@@ -195,7 +195,11 @@ func (c *cli) printThread(ctx context.Context, turns iter.Seq2[threads.Turn, err
 	if err := render.WriteThread(c.stdout, details, activity, c.continueLine(ops.RunID(thread), thread.Task != nil)); err != nil {
 		return err
 	}
+	events := view.EventsOf(thread, details.Account)
 	for turn, err := range turns {
+		if err == nil {
+			events, err = render.WriteEvents(c.stdout, events, turn.N)
+		}
 		if err == nil {
 			err = render.WriteTurn(c.stdout, &details.Head.State, details.Account, turn)
 		}
@@ -206,7 +210,8 @@ func (c *cli) printThread(ctx context.Context, turns iter.Seq2[threads.Turn, err
 			return err
 		}
 	}
-	return nil
+	_, err := render.WriteEvents(c.stdout, events, thread.Turns+1)
+	return err
 }
 
 func (c *cli) threadResolveCommand() *cobra.Command {
@@ -231,7 +236,7 @@ func (c *cli) threadResumeCommand(verb, short string, reopen bool) *cobra.Comman
 		c.mentionServing(result.Head)
 		return result, err
 	})
-	cmd.Long = short + ". Limits are added to those that it has."
+	cmd.Long = short + ". Limits are added to those that it has.\nAn agent that is resting after failures is tried at once, also in a thread that is open."
 	addLimitFlags(cmd, &add)
 	return cmd
 }

@@ -99,7 +99,7 @@ func (u *upCommand) run(ctx context.Context) error {
 		return err
 	}
 	defer stopOffers()
-	stopServing, err := u.conn.Status.Serve(ctx, served.Members(), w.Rest)
+	stopServing, err := u.conn.Status.Serve(ctx, served.Members(), w)
 	if err != nil {
 		return err
 	}

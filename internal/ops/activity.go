@@ -29,14 +29,25 @@ type serving struct {
 	Rest time.Duration `json:"rest,omitempty"`
 }
 
+// A servingQuery asks for a worker's [serving].
+type servingQuery struct {
+	EndRest bool `json:"end_rest,omitempty"`
+}
+
+// Rests are the times for which a worker leaves the turns of failing agents alone.
+type Rests interface {
+	Rest(agent string) time.Duration
+	EndRest(agent string)
+}
+
 // servedAgent is stored so that a reader knows whom to ask about. It does not show that the agent is still served.
 type servedAgent struct {
 	Name   string `json:"name"`
 	Runner string `json:"runner"`
 }
 
-// Serve shows that a worker takes these agents' turns, until stop is called. rest says how long one is resting.
-func (s *Status) Serve(ctx context.Context, served []threads.Agent, rest func(agent string) time.Duration) (stop func(), err error) {
+// Serve shows that a worker takes these agents' turns, until stop is called.
+func (s *Status) Serve(ctx context.Context, served []threads.Agent, rests Rests) (stop func(), err error) {
 	if len(served) == 0 {
 		return func() {}, nil
 	}
@@ -46,7 +57,12 @@ func (s *Status) Serve(ctx context.Context, served []threads.Agent, rest func(ag
 		if err := s.conn.Put(ctx, bus.Served(project, agent.Name), servedAgent{Name: agent.Name, Runner: agent.Runner}); err != nil {
 			return nil, err
 		}
-		answer := func(context.Context, struct{}) (serving, error) { return serving{Rest: rest(agent.Name)}, nil }
+		answer := func(_ context.Context, query servingQuery) (serving, error) {
+			if query.EndRest {
+				rests.EndRest(agent.Name)
+			}
+			return serving{Rest: rests.Rest(agent.Name)}, nil
+		}
 		routes = append(routes, bus.Handle(bus.Serving(project, agent.Name), answer))
 	}
 	service, err := s.conn.Serve(ctx, "rota-serving", routes...)
@@ -107,7 +123,7 @@ func (q inquiry) lastOutput(ctx context.Context, g threads.Grant) (last time.Tim
 func (q inquiry) restOf(ctx context.Context, agent threads.Speaker) (until time.Time, isServed bool) {
 	answer, asked := q.served[agent]
 	if !asked {
-		if q.conn.RequestOnce(ctx, bus.Serving(agent.Project, agent.Name), linking.AnswerTime, struct{}{}, &answer) != nil {
+		if q.conn.RequestOnce(ctx, bus.Serving(agent.Project, agent.Name), linking.AnswerTime, servingQuery{}, &answer) != nil {
 			answer = nil
 		}
 		q.served[agent] = answer

@@ -111,6 +111,7 @@ func (c Console) New(ctx context.Context, r NewRequest) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	spec.WaitsForUser = true
 	return c.Threads.Start(ctx, StartRequest{As: r.As, Message: r.Message, Spec: spec})
 }
 

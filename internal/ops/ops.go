@@ -72,7 +72,7 @@ func New(s Services) Set {
 	set := Set{
 		Threads: &Threads{
 			ThreadReader: s.Client, client: s.Client, settings: s.Settings, conn: s.Conn, mirror: s.Mirror,
-			planner: s.Planner, links: s.Links, checkouts: s.Checkouts, runs: runOps,
+			planner: s.Planner, links: s.Links, checkouts: s.Checkouts, runs: runOps, accounts: threads.NewAccountCache(s.Client),
 		},
 		Plans:     planOps,
 		Notes:     NewNotes(s.Store, NoteFiles{Root: s.Settings.Root, TakeIn: changed, Write: changed}),

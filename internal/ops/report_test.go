@@ -113,7 +113,7 @@ func TestAReportSplitsABudgetByPeriodAndAgent(t *testing.T) {
 	child := n.start(n.Client.Under(failing.Grant.ID), "coder", 1)
 	n.turn(child, 3, "work")
 	threadtest.Must(n.Client.Pause(n.Context(), child, "user"))
-	n.Check(failing.Denied(n.Context(), "run_shell rm"))
+	n.Check(failing.Denied(n.Context(), "run_shell rm", threads.Refusal{}))
 	n.Check(failing.Fail(n.Context(), "auth", "no login", threads.GiveUp))
 	n.turn(thread, 40, "more work")
 	lost := n.spend(thread, 20)

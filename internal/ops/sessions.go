@@ -46,9 +46,10 @@ func (s *Sessions) Steps(ctx context.Context, id string) iter.Seq2[view.Step, er
 	}
 }
 
-// Calls returns the tool calls of a turn that this project's agent took.
+// Calls returns the tool calls of a turn, also of one that a linked project's agent took.
 func (s *Sessions) Calls(ctx context.Context, turn threads.Turn) ([]view.Call, error) {
-	messages, err := s.store().Messages(ctx, turn)
+	ofAuthor := agents.Sessions{Conn: s.conn, Client: s.client.For(threads.Project{ID: turn.Author.Project})}
+	messages, err := ofAuthor.Messages(ctx, turn)
 	return view.CallsIn(messages, s.settings.Redact), err
 }
 

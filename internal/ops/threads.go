@@ -27,7 +27,6 @@ type ThreadReader interface {
 	Read(ctx context.Context, head threads.Record, after int) ([]threads.Turn, error)
 	Page(ctx context.Context, head threads.Record, through uint64, most int) (threads.Page, error)
 	Account(ctx context.Context, head threads.Record, after int) (*threads.Account, error)
-	AccountOfPage(ctx context.Context, head threads.Record, page threads.Page) (*threads.Account, error)
 	OpenAccount(ctx context.Context, head threads.Record) (*threads.Account, error)
 	Ticks(ctx context.Context, thread string) (threads.Ticks, error)
 	CheckResults(ctx context.Context, head threads.Record) ([]threads.CheckResult, error)
@@ -48,6 +47,7 @@ type Threads struct {
 	links     *linking.Service
 	checkouts *checkouts.Service
 	runs      *Runs
+	accounts  *threads.AccountCache
 }
 
 // Under returns the operations as an agent has them during its turn.

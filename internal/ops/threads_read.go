@@ -35,6 +35,27 @@ func (t *Threads) Details(ctx context.Context, head threads.Record, patched []th
 	return details, nil
 }
 
+// ListAsIs is List with each thread whose run has died shown as paused.
+func (t *Threads) ListAsIs(ctx context.Context) ([]threads.Record, error) {
+	heads, err := t.client.List(ctx)
+	return t.runs.allAsIs(ctx, heads), err
+}
+
+// AccountBetween returns what was spent and what happened from the turn numbered after up to the one numbered through.
+// Asking again reads only the records that are new.
+func (t *Threads) AccountBetween(ctx context.Context, head threads.Record, after, through int) (*threads.Account, error) {
+	return t.accounts.Between(ctx, head, after, through)
+}
+
+// AccountOfPage is [threads.Client.AccountOfPage]. For the end of a thread, asking again reads only the records that are new.
+func (t *Threads) AccountOfPage(ctx context.Context, head threads.Record, page threads.Page) (*threads.Account, error) {
+	latest := head.State.Turns
+	if count := len(page.Turns); count == 0 || page.Turns[count-1].N == latest {
+		return t.AccountBetween(ctx, head, latest-count, latest)
+	}
+	return t.client.AccountOfPage(ctx, head, page)
+}
+
 // TurnAt returns the turn that is stored under a sequence number.
 func (t *Threads) TurnAt(ctx context.Context, head threads.Record, seq uint64) (threads.Turn, error) {
 	if seq == 0 {

@@ -117,7 +117,7 @@ type ResumeRequest struct {
 	Worker string
 }
 
-// Resume opens a thread again, with today's knowledge of its members' prices.
+// Resume opens a thread again, with today's knowledge of its members' prices. If the user asks, none of them rests any longer.
 func (t *Threads) Resume(ctx context.Context, r ResumeRequest) (Result, error) {
 	find := t.Find
 	if r.Worker != "" {
@@ -136,6 +136,9 @@ func (t *Threads) Resume(ctx context.Context, r ResumeRequest) (Result, error) {
 	})
 	if err != nil {
 		return Result{}, err
+	}
+	if r.As == names.User && r.Worker == "" {
+		t.wakeMembers(ctx, &head.State)
 	}
 	return withNote(ctx, t.afterChange(ctx, head, r.As, r.Message.Text), r.Message)
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/paths"
-	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/settings"
 	"github.com/rota-agents/rota/internal/view"
@@ -67,7 +66,7 @@ func (u Undoer) Undo(ctx context.Context, r UndoRequest) (*view.Undo, error) {
 	}
 	done := err == nil || errors.Is(err, checkpoint.ErrIncomplete)
 	if done {
-		u.recordUndo(ctx, plan.Steps)
+		u.recordUndo(ctx, plan.Steps, r.Turn)
 	}
 	return new(view.UndoOf(plan, done)), withUndoAdvice(err)
 }
@@ -109,7 +108,8 @@ func withUndoAdvice(err error) error {
 }
 
 // recordUndo voids the evidence of the threads whose steps were undone, and tells their agents.
-func (u Undoer) recordUndo(ctx context.Context, steps []checkpoint.Record) {
+// turn is zero unless the user named one.
+func (u Undoer) recordUndo(ctx context.Context, steps []checkpoint.Record, turn int) {
 	agents := map[string][]string{}
 	for _, step := range steps {
 		// A session of one agent is its own thread, and has no evidence.
@@ -119,17 +119,21 @@ func (u Undoer) recordUndo(ctx context.Context, steps []checkpoint.Record) {
 		}
 	}
 	for _, thread := range slices.Sorted(maps.Keys(agents)) {
-		u.tellThread(ctx, thread, strings.Join(agents[thread], " and "))
+		u.tellThread(ctx, thread, strings.Join(agents[thread], " and "), turn)
 	}
 }
 
 // tellThread only warns of trouble, since the files are restored either way.
-func (u Undoer) tellThread(ctx context.Context, thread, agents string) {
+func (u Undoer) tellThread(ctx context.Context, thread, agents string, turn int) {
 	// The text names no file, because a name is an agent's text and this turn is the user's.
 	text := fmt.Sprintf("I have undone changes that %s made to the files. Read the files again before you rely on them.", agents)
+	what := "changes by " + agents
+	if turn > 0 {
+		what = fmt.Sprintf("the changes of turn %d, by %s", turn, agents)
+	}
 	t, err := u.Threads(ctx)
 	if err == nil {
-		_, err = t.client.Void(ctx, thread, names.User, text)
+		_, err = t.client.Undone(ctx, thread, what, text)
 	}
 	switch {
 	case err == nil:

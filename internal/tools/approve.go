@@ -9,30 +9,37 @@ import (
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/denials"
 	"github.com/rota-agents/rota/internal/tools/asks"
 	"github.com/rota-agents/rota/internal/tools/shell"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/internal/workspace/claims"
+	"github.com/rota-agents/rota/threads"
 )
 
 // A denial is a refusal that the model is told about.
 type denial string
 
-func (d denial) Error() string { return "denied: " + string(d) }
+func (d denial) Error() string { return denials.Prefix + string(d) }
 
 // approve returns the reason why the action is allowed, or a denial.
 func (g *gate) approve(ctx context.Context, t tool.Tool, action tool.Action) (string, error) {
 	allowed, err := g.decide(ctx, t, action)
 	if _, refused := errors.AsType[denial](err); refused {
-		g.noteDenied(t, action)
+		g.noteDenied(t, action, err)
 	}
 	return allowed, err
 }
 
-func (g *gate) noteDenied(t tool.Tool, action tool.Action) {
-	if g.Denied != nil {
-		g.Denied(describe(t, action, g.opts.Redactor))
+func (g *gate) noteDenied(t tool.Tool, action tool.Action, cause error) {
+	if g.Denied == nil {
+		return
 	}
+	why, known := denials.In(cause.Error())
+	if !known {
+		why.Reason = strings.TrimPrefix(cause.Error(), denials.Prefix)
+	}
+	g.Denied(describe(t, action, g.opts.Redactor), threads.Refusal(why))
 }
 
 func (g *gate) decide(ctx context.Context, t tool.Tool, action tool.Action) (string, error) {
@@ -84,10 +91,10 @@ func (g *gate) obtainApproval(ctx context.Context, t tool.Tool, action tool.Acti
 		}
 		request.Suggested = suggest(t.Spec.Name, left)
 	}
-	if g.opts.unattended() {
+	if g.unattended() {
 		return "", nobodyToApprove(request)
 	}
-	answer, err := g.ask(ctx, request)
+	answer, err := g.ask(ctx, request, describe(t, action, g.opts.Redactor))
 	switch {
 	case err != nil:
 		return "", err
@@ -176,20 +183,20 @@ func refusalIn(answer asks.Answer) error {
 	case answer.Decision == asks.Approve:
 		return nil
 	case answer.Text != "":
-		return denial("the user refused this call, and said: " + answer.Text)
+		return denial(denials.ByUserWithReason + answer.Text)
 	}
-	return denial("the user refused this call. Do not try to reach the same effect another way")
+	return denial(denials.ByUser + ". Do not try to reach the same effect another way")
 }
 
 func nobodyToApprove(r asks.Request) denial {
 	if r.Why != "" {
-		return denial("a person must approve this (" + r.Why + "), and nobody is there to ask. " +
+		return denial(denials.NeedsPerson + r.Why + "), and nobody is there to ask. " +
 			"Carry on without it, and say in your reply what the user should do")
 	}
 	var flags []string
 	for _, pattern := range r.Suggested {
 		flags = append(flags, "--allow "+shell.Quote(strings.TrimPrefix(pattern, shell.Name+" ")))
 	}
-	return denial("this call needs approval, and nobody is there to ask. Carry on without it, and say in your reply what you could not do. " +
+	return denial(denials.NeedsApproval + ". Carry on without it, and say in your reply what you could not do. " +
 		"The user can permit it with " + cmp.Or(strings.Join(flags, " "), "--allow") + ", --approval or --wait-approval")
 }

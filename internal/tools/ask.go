@@ -10,8 +10,16 @@ import (
 	"github.com/rota-agents/rota/threads"
 )
 
-// ask waits for a person, with the turn's clocks stopped.
-func (g *gate) ask(ctx context.Context, r asks.Request) (answer asks.Answer, err error) {
+// unattended reports whether there is nobody to ask, now or later.
+func (g *gate) unattended() bool {
+	if g.opts.Queue == nil {
+		return true
+	}
+	return g.opts.Present != nil && !g.opts.Present() && !g.Floor.Head.State.WaitsForUser
+}
+
+// ask waits for a person, with the turn's clocks stopped. The thread keeps the answer, and asked as what it was to.
+func (g *gate) ask(ctx context.Context, r asks.Request, asked string) (answer asks.Answer, err error) {
 	g.asking.Lock()
 	defer g.asking.Unlock()
 	r.Worker = g.opts.Worker
@@ -22,9 +30,14 @@ func (g *gate) ask(ctx context.Context, r asks.Request) (answer asks.Answer, err
 	if r.Kind == asks.Question {
 		obstacle = threads.ObstacleQuestion
 	}
-	err = g.Floor.SuspendFor(ctx, obstacle, func() (err error) {
+	err = g.Floor.AwaitPerson(ctx, obstacle, func() (exchange *threads.Exchange, err error) {
 		answer, err = g.opts.Queue.Ask(ctx, r)
-		return err
+		// A call that the person has refused is stored as any other denial is.
+		isDenial := r.Kind == asks.Approval && answer.Decision != asks.Approve
+		if err == nil && !isDenial {
+			exchange = &threads.Exchange{Asked: asked, Answer: answer.Text, Declined: answer.Decision == asks.Deny}
+		}
+		return exchange, err
 	})
 	return answer, err
 }
@@ -36,10 +49,10 @@ type questionArgs struct {
 }
 
 func (g *gate) question(ctx context.Context, r asks.Request) (asks.Answer, error) {
-	if g.opts.unattended() {
+	if g.unattended() {
 		return asks.Answer{}, errors.New("nobody is there to ask. Use your best judgement, and state the question and your assumption in your reply")
 	}
-	return g.ask(ctx, r)
+	return g.ask(ctx, r, r.Preview)
 }
 
 func askHuman(ask func(context.Context, asks.Request) (asks.Answer, error)) tool.Tool {

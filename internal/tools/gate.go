@@ -15,6 +15,7 @@ import (
 	"github.com/rota-agents/rota/internal/base/clip"
 	"github.com/rota-agents/rota/internal/base/redact"
 	"github.com/rota-agents/rota/internal/domain/approval"
+	"github.com/rota-agents/rota/internal/domain/denials"
 	"github.com/rota-agents/rota/internal/domain/names"
 	"github.com/rota-agents/rota/internal/tools/tool"
 	"github.com/rota-agents/rota/internal/view/advice"
@@ -117,7 +118,7 @@ func (g *gate) handle(ctx context.Context, r callRequest) (runners.ToolResult, e
 var (
 	errInterrupted = errors.New("this call was interrupted, and may have taken effect in part or in full. Check before you repeat it")
 	errNeverRan    = errors.New("the turn was interrupted before this call had any effect. Call it again if you still need it")
-	errReadOnly    = errors.New("denied: you are in read_only mode, so you cannot change or run anything. Say what should be done instead")
+	errReadOnly    = errors.New(denials.Prefix + denials.ReadOnly + ", so you cannot change or run anything. Say what should be done instead")
 )
 
 func (g *gate) caller() tool.Caller {
@@ -136,12 +137,12 @@ func (g *gate) act(ctx context.Context, t tool.Tool, call runners.ToolCall, j *j
 		return g.result(run(ctx, t, g.caller(), call)), ctx.Err()
 	}
 	if g.Approval == approval.ReadOnly {
-		g.noteDenied(t, tool.Action{Preview: gist(call)})
+		g.noteDenied(t, tool.Action{Preview: gist(call)}, errReadOnly)
 		return g.result("", errReadOnly), nil
 	}
 	action, err := t.Prepare(ctx, g.caller(), call.Arguments)
 	if _, hidden := errors.AsType[*firewall.HiddenError](err); hidden || errors.Is(err, tool.ErrRefused) {
-		g.noteDenied(t, tool.Action{Preview: gist(call)})
+		g.noteDenied(t, tool.Action{Preview: gist(call)}, err)
 	}
 	if err != nil {
 		return g.result("", err), ctx.Err()

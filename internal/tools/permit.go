@@ -28,7 +28,7 @@ func (g *gate) permit(ctx context.Context, p runners.Permission, j *journal) (ru
 		err = errReadOnly
 	}
 	if err != nil {
-		g.noteDenied(t, tool.Action{Paths: p.Paths, Preview: cmp.Or(p.Command, p.Preview)})
+		g.noteDenied(t, tool.Action{Paths: p.Paths, Preview: cmp.Or(p.Command, p.Preview)}, err)
 	}
 	if err != nil || (t.Effect == tool.Reads && action.NeedsPerson == "") {
 		return g.result("", err), ctx.Err()

@@ -26,7 +26,7 @@ type Options struct {
 	Worker string
 	// Queue is where a person is asked. If it is nil there is nobody, and whatever would ask is denied.
 	Queue *asks.Queue
-	// Present, if set, says whether anybody is at the queue right now.
+	// Present, if set, says whether anybody is at the queue right now. A thread that waits for the user does not ask.
 	Present  func() bool
 	Redactor *redact.Redactor
 	// Allow has the patterns that the user gave for this run, and Always those kept for the project.
@@ -42,8 +42,6 @@ func (o Options) warnOf(err error) {
 		o.Warn(err.Error())
 	}
 }
-
-func (o Options) unattended() bool { return o.Queue == nil || (o.Present != nil && !o.Present()) }
 
 // A Toolset is the means to work on one checkout.
 type Toolset struct {
@@ -87,7 +85,7 @@ type Scope struct {
 	// Claimed, if set, returns an error if another agent has claimed one of these files.
 	Claimed func(ctx context.Context, files ...string) error
 	// Denied, if set, is told of each call that is refused. It may be called concurrently.
-	Denied func(call string)
+	Denied func(call string, why threads.Refusal)
 	// Env is the whole environment of the children that tools start.
 	Env []string
 	// Background, if set, keeps what commands leave running. Close it after the scope is shut.

@@ -50,7 +50,9 @@ func attemptOf(s *threads.State, a threads.Attempt) Attempt {
 
 // A TurnCost is what a thread has spent on a turn, in all the attempts that led to it.
 type TurnCost struct {
-	Usage    threads.Usage
+	Usage threads.Usage
+	// Charged is what counts against a limit on cost.
+	Charged  float64
 	Duration time.Duration
 	Attempts int
 	// Inherited is set for a turn that a fork has from another thread, which paid for it.
@@ -67,11 +69,12 @@ func CostOf(s *threads.State, account *threads.Account, turn threads.Turn) TurnC
 		for _, attempt := range account.OfTurn(turn.N) {
 			cost.Usage = cost.Usage.Add(attempt.Usage)
 			cost.Duration += attempt.Duration
+			cost.Charged += attempt.Charged
 			cost.Attempts++
 		}
 	}
 	if cost.Attempts == 0 {
-		return TurnCost{Usage: turn.Usage, Duration: turn.Duration}
+		return TurnCost{Usage: turn.Usage, Charged: turn.Usage.KnownCost(), Duration: turn.Duration}
 	}
 	return cost
 }

@@ -27,6 +27,8 @@ type Call struct {
 	// Output is nil if no result is stored.
 	Output  *string `json:"output"`
 	IsError bool    `json:"is_error,omitempty"`
+	// Denied says why the call was refused, if it was.
+	Denied string `json:"denied,omitempty"`
 
 	id string
 }
@@ -47,6 +49,7 @@ func CallsIn(messages []runners.Message, redact func(string) string) []Call {
 		if i := slices.IndexFunc(calls, func(c Call) bool { return c.id == m.Result.ID && c.Output == nil }); i >= 0 {
 			calls[i].Output = new(shown(m.Result.Output))
 			calls[i].IsError = m.Result.IsError
+			calls[i].Denied = shown(DenialIn(*m.Result))
 		}
 	}
 	return calls

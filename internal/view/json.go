@@ -50,6 +50,8 @@ type Thread struct {
 	// Attempts are set with the turns, and have what was spent on them and since. UnlistedUsage is the rest of Usage.
 	Attempts      []Attempt     `json:"attempts,omitempty"`
 	UnlistedUsage threads.Usage `json:"unlisted_usage,omitzero"`
+	// Events are set with the turns too, and have all else that happened before each, and since the last.
+	Events []Event `json:"events,omitempty"`
 	// Partial has the turns that changed files and were cut off.
 	Partial []PartialTurn `json:"partial_turns,omitempty"`
 	// Changes is set at the end of a run.
@@ -226,6 +228,7 @@ func (f Formatter) Detailed(turns []threads.Turn, d Details) Thread {
 		for _, attempt := range d.Account.Attempts {
 			t.Attempts = append(t.Attempts, attemptOf(&d.Head.State, attempt))
 		}
+		t.Events = EventsOf(&d.Head.State, d.Account)
 		t.UnlistedUsage = d.Head.State.Usage().Minus(d.Account.Usage())
 	}
 	for _, r := range d.Checks {

@@ -27,6 +27,7 @@ type streamLine struct {
 	Input   json.RawMessage `json:"input,omitempty"`
 	Content *string         `json:"content,omitempty"`
 	IsError *bool           `json:"is_error,omitempty"`
+	Denied  string          `json:"denied,omitempty"`
 }
 
 // Granted writes a turn_start line.
@@ -60,6 +61,7 @@ func (w Stream) Progress(s *threads.State, g threads.Grant, e runners.Event) err
 		line.ID = e.Result.ID
 		line.Content = &e.Result.Output
 		line.IsError = &e.Result.IsError
+		line.Denied = DenialIn(*e.Result)
 	case e.Kind == runners.EventNotice:
 		line.Type = "notice"
 		line.Text = e.Text

@@ -42,6 +42,7 @@ func (c *console) addTo(routes *router) {
 	routes.add("POST /api/threads/{id}/post", steering(c.post))
 	routes.add("POST /api/threads/{id}/pause", steering(c.pause))
 	routes.add("POST /api/threads/{id}/resume", steering(c.resume))
+	routes.add("POST /api/threads/{id}/try", steering(c.tryNow))
 	routes.add("POST /api/threads/{id}/stop", steering(c.stop))
 	routes.add("POST /api/threads/{id}/resolve", steering(c.resolve))
 	routes.add("POST /api/threads/{id}/fork", steering(c.fork))

@@ -135,13 +135,18 @@ func (c *console) fork(ctx context.Context, thread string, f forkForm) (outcome,
 		return outcome{}, err
 	}
 	return c.maySay(ctx, f.textForm, func(message ops.Message) (ops.Result, error) {
-		flags := team.ThreadFlags{Spec: threads.Spec{Limits: limits}}
+		flags := team.ThreadFlags{Spec: threads.Spec{Limits: limits, WaitsForUser: true}}
 		return c.Threads.Fork(ctx, ops.ForkRequest{Thread: thread, As: names.User, At: f.At, Message: message, Flags: flags})
 	})
 }
 
 func (c *console) pause(ctx context.Context, thread string, _ struct{}) (outcome, error) {
 	result, err := c.Threads.Pause(ctx, ops.SteerRequest{Thread: thread, As: names.User})
+	return c.outcomeOf(ctx, result, err)
+}
+
+func (c *console) tryNow(ctx context.Context, thread string, _ struct{}) (outcome, error) {
+	result, err := c.Threads.TryNow(ctx, ops.SteerRequest{Thread: thread, As: names.User})
 	return c.outcomeOf(ctx, result, err)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/rota-agents/rota/internal/tools"
 	"github.com/rota-agents/rota/internal/tools/teamtools"
 	"github.com/rota-agents/rota/runners"
+	"github.com/rota-agents/rota/threads"
 )
 
 // openTools lets the turn's calls through the gate, until the turn ends.
@@ -30,7 +31,7 @@ func (t *turn) openTools(ctx context.Context) error {
 		Floor: t.Floor, Session: t.Session, Approval: t.member.Approval, Allow: t.member.Allow,
 		Toolset: t.workdir.tools.Toolset, Shared: access == allTools, Check: t.Checkouts.TrustedCheck(t.thread),
 		Env:     append(t.settings.KeylessEnvironment(t.workdir.dir, t.member.Env), t.Env...),
-		Denied:  func(call string) { t.recordDenial(ctx, call) },
+		Denied:  func(call string, why threads.Refusal) { t.recordDenial(ctx, call, why) },
 		Claimed: guard.checkClaims, Checkpoint: guard.beginStep, Background: guard.background,
 	}
 	if t.workdir.sandbox.Confines() {
@@ -78,13 +79,14 @@ func (t *turn) speaker() teamtools.Speaker {
 }
 
 // recordDenial tells the thread of a refused call. The call is refused either way, so trouble is only a notice.
-func (t *turn) recordDenial(ctx context.Context, call string) {
-	if _, told := t.denied.LoadOrStore(call, true); told {
+func (t *turn) recordDenial(ctx context.Context, call string, why threads.Refusal) {
+	// A model may repeat a refused call without end, but each answer of the user's is news.
+	if _, told := t.denied.LoadOrStore(call, true); told && !why.ByUser {
 		return
 	}
 	ctx, cancel := grace.After(ctx)
 	defer cancel()
-	if err := t.Floor.Denied(ctx, call); err != nil {
+	if err := t.Floor.Denied(ctx, call, why); err != nil {
 		t.denied.Delete(call)
 		t.Notify("a call that was denied is not recorded in the thread: " + err.Error())
 	}

@@ -140,6 +140,9 @@ func (w *Worker) ID() string { return w.inner.ID() }
 // Rest is [agents.Worker.Rest].
 func (w *Worker) Rest(agent string) time.Duration { return w.inner.Rest(agent) }
 
+// EndRest is [agents.Worker.EndRest].
+func (w *Worker) EndRest(agent string) { w.inner.EndRest(agent) }
+
 // Close releases the worker's processes and tools.
 func (w *Worker) Close() {
 	w.pool.Close()

@@ -22,9 +22,10 @@ func describe(s *threads.State, m threads.Agent) string {
 	return terminal.Line(fmt.Sprintf("%s (%s)", s.Label(m.Speaker), runner), 200)
 }
 
-// WriteTurn writes a turn under a heading. A line of its text that looks like a heading is indented.
+// WriteTurn writes a turn under a heading. A line of its text that looks like a heading or an event is indented.
 func WriteTurn(w io.Writer, s *threads.State, account *threads.Account, t threads.Turn) error {
 	body := strings.ReplaceAll("\n"+strings.TrimRight(terminal.Clean(t.Text), "\n"), "\n"+rule, "\n  "+rule)
+	body = strings.ReplaceAll(body, "\n"+eventMark, "\n  "+eventMark)
 	author := s.Label(t.Author)
 	if t.StandIn != "" {
 		author += " (by its fallback " + t.StandIn + ")"
