@@ -19,3 +19,23 @@ func TestCooldownsGrowUntilASuccess(t *testing.T) {
 		}
 	})
 }
+
+func TestEndingACooldownWakesOnlyThatAgentsTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var r cooldowns
+		for range failuresBeforeCooldown {
+			r.record("a", true)
+			r.record("b", true)
+		}
+		began := time.Now()
+		time.AfterFunc(time.Second, func() { r.end("a") })
+		for agent, want := range map[string]time.Duration{"a": time.Second, "b": time.Minute} {
+			go func() {
+				if err := r.await(t.Context(), agent); err != nil || time.Since(began) != want {
+					t.Errorf("%s woke after %s, with %v", agent, time.Since(began), err)
+				}
+			}()
+		}
+		time.Sleep(time.Hour)
+	})
+}

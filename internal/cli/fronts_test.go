@@ -160,6 +160,11 @@ var operations = []struct {
 		wantSaid: "is still running", wantStored: planAsIs, wantRefusal: true,
 	},
 	{
+		name: "try now",
+		cli:  "thread resume $THREAD", http: "POST /api/threads/$THREAD/try {}",
+		wantSaid: "open", wantStored: takenIn + oneNote,
+	},
+	{
 		name: "report",
 		cli:  "report --since 1w --json", http: "GET /api/report?since=1w",
 		wantSaid: `"subject":"totals"`, wantStored: untouched + oneNote,

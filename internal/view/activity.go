@@ -115,9 +115,24 @@ func memberActivity(s *threads.State, m threads.Member, signs Signs, now time.Ti
 	case i >= 0:
 		return all[i]
 	case s.Status == threads.Open && m.RestsUntil.After(now):
-		return Activity{State: PhaseResting, Until: m.RestsUntil, Detail: "its fallback takes its turns"}
+		return restBesideFallback(m)
 	}
 	return Activity{State: PhaseIdle}
+}
+
+func restBesideFallback(m threads.Member) Activity {
+	return Activity{State: PhaseResting, Until: m.RestsUntil, Detail: "its fallback takes its turns"}
+}
+
+// RestOf returns a member's rest, if it has one. While its fallback is at work, the member's own activity does not show that.
+func RestOf(s *threads.State, m threads.Member, own Activity, now time.Time) (Activity, bool) {
+	if own.State == PhaseResting || s.Status != threads.Open || !m.RestsUntil.After(now) {
+		return own, own.State == PhaseResting
+	}
+	rest := restBesideFallback(m)
+	rest.Agent = own.Agent
+	rest.complete(now)
+	return rest, true
 }
 
 var obstaclePhases = map[threads.Obstacle]Phase{

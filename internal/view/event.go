@@ -41,7 +41,12 @@ type Event struct {
 func EventsOf(s *threads.State, account *threads.Account) []Event {
 	var events []Event
 	for _, e := range cmp.Or(account, &threads.Account{}).Events {
-		events = append(events, eventOf(s, e))
+		form := eventOf(s, e)
+		// Of several attempts that fail alike, only the last needs the advice.
+		if last := len(events) - 1; last >= 0 && events[last].Advice == form.Advice {
+			events[last].Advice = ""
+		}
+		events = append(events, form)
 	}
 	return events
 }

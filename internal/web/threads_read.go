@@ -20,17 +20,27 @@ const (
 
 type threadList struct {
 	Threads []view.Listed `json:"threads"`
+	// OfPlans counts the threads that were left out because they belong to plans.
+	OfPlans int `json:"-"`
 }
 
-func (c *console) listThreads(r *http.Request) (threadList, error) {
+func (c *console) listThreads(r *http.Request) (threadList, error) { return c.findThreads(r, true) }
+
+// findThreads lists those that the query asks for. Without withTasks, a plan's are listed only while they wait for a person.
+func (c *console) findThreads(r *http.Request, withTasks bool) (threadList, error) {
 	query := r.URL.Query()
 	status := strings.ToLower(query.Get("status"))
 	project := query.Get("project")
 	if !slices.Contains([]string{"", "unread", string(threads.Open), string(threads.Paused), string(threads.Resolved), string(threads.Stopped)}, status) {
 		return threadList{}, bus.ErrInvalid.With("status must be open, paused, resolved, stopped or unread, not %.40q", status)
 	}
-	heads, err := c.Threads.List(r.Context())
-	list := threadList{[]view.Listed{}}
+	heads, err := c.Threads.ListAsIs(r.Context())
+	list := threadList{Threads: []view.Listed{}}
+	if !withTasks {
+		all := len(heads)
+		heads = withoutTasks(heads)
+		list.OfPlans = all - len(heads)
+	}
 	formatter := c.Threads.Formatter(r.Context())
 	for i := 0; i < len(heads) && err == nil; i++ {
 		s := &heads[i].State
@@ -44,6 +54,18 @@ func (c *console) listThreads(r *http.Request) (threadList, error) {
 		}
 	}
 	return list, err
+}
+
+func withoutTasks(heads []threads.Record) []threads.Record {
+	isPlan := map[string]bool{}
+	for _, head := range heads {
+		if head.State.Task != nil {
+			isPlan[head.State.Root] = true
+		}
+	}
+	return slices.DeleteFunc(heads, func(head threads.Record) bool {
+		return isPlan[head.State.Root] && !view.NextWait(&head.State).For.IsPerson()
+	})
 }
 
 func mentions(t view.Listed, words string) bool {

@@ -13,14 +13,31 @@ import (
 
 const timelineTurns = 200
 
+// A tally is what some attempts have spent.
+type tally struct {
+	Turns   int
+	Usage   threads.Usage
+	Charged float64
+	// Time is as the budget counts it, with the pauses after failures.
+	Time time.Duration
+}
+
+func (t *tally) add(other tally) {
+	t.Turns += other.Turns
+	t.Usage = t.Usage.Add(other.Usage)
+	t.Charged += other.Charged
+	t.Time += other.Time
+}
+
 // A bar is an attempt or a post. N is the turn that it is or led to, if there is one.
 type bar struct {
-	N int
-	// Fate is set for an attempt that has not become a turn.
+	tally
+	N     int
+	Taker string
+	// Fate is empty for a post.
 	Fate       string
-	UnderWay   bool
+	Outcome    threads.Outcome
 	Start, End time.Time
-	Usage      threads.Usage
 	// X and Width are percentages.
 	X, Width string
 }
@@ -28,84 +45,73 @@ type bar struct {
 func (b *bar) Took() time.Duration { return b.End.Sub(b.Start) }
 
 type lane struct {
-	Label  string
-	Bars   []*bar
-	Turns  int
-	Worked time.Duration
-	Usage  threads.Usage
+	tally
+	Label string
+	Bars  []*bar
 }
 
 type timelinePage struct {
 	threadFrame
-	Lanes      []*lane
-	From, To   time.Time
-	Breaks     []string
-	First, End int
-	Earlier    uint64
+	Lanes    []*lane
+	Attempts []*bar
+	// Elsewhere is what the thread has spent on turns that are not on this page. Total includes it.
+	Elsewhere, Total tally
+	// Overlap is how much more time the attempts have taken than the budget has counted, because some ran at once.
+	Overlap  time.Duration
+	From, To time.Time
+	Breaks   []string
+	// First and End are the numbers of its turns. Earlier and Later are the ends of the pages beside it, or zero.
+	First, End     int
+	Earlier, Later int
 }
 
 func (c *console) timelinePage(w http.ResponseWriter, r *http.Request) error {
 	return c.show(w, r, "timeline", func() (string, any, error) {
-		head, err := c.head(r)
-		if err != nil {
+		head, headErr := c.head(r)
+		through, throughErr := number(r, "through")
+		if err := cmp.Or(headErr, throughErr); err != nil {
 			return "", nil, err
 		}
+		latest := head.State.Turns
+		end := min(cmp.Or(int(through), latest), latest)
+		after := max(0, end-timelineTurns)
 		frame, frameErr := c.frame(r, head, "timeline")
-		page, pageErr := c.page(r, head, timelineTurns)
-		if err := cmp.Or(frameErr, pageErr); err != nil {
+		account, accountErr := c.Threads.AccountBetween(r.Context(), head, after, end)
+		if err := cmp.Or(frameErr, accountErr); err != nil {
 			return "", nil, err
 		}
-		account, err := c.Threads.AccountOfPage(r.Context(), head, page)
-		if err != nil {
-			return "", nil, err
-		}
-		t := timelineOf(&head.State, page.Turns, account, time.Now())
+		t := timelineOf(&head.State, account, time.Now())
+		t.addUp(head, account, after > 0 || end < latest)
 		t.threadFrame = frame
-		t.Earlier = page.Earlier
+		t.First = after + 1
+		t.End = end
+		t.Earlier = after
+		if end < latest {
+			t.Later = end + timelineTurns
+		}
 		return head.State.Subject, t, nil
 	})
 }
 
-func timelineOf(s *threads.State, turns []threads.Turn, account *threads.Account, now time.Time) (t timelinePage) {
-	if len(turns) == 0 {
-		return t
-	}
-	laneOf := func(label string) *lane {
-		i := slices.IndexFunc(t.Lanes, func(l *lane) bool { return l.Label == label })
-		if i < 0 {
-			i = len(t.Lanes)
-			t.Lanes = append(t.Lanes, &lane{Label: label})
-		}
-		return t.Lanes[i]
-	}
+func timelineOf(s *threads.State, account *threads.Account, now time.Time) (t timelinePage) {
 	var bars []*bar
-	add := func(l *lane, b *bar) {
+	add := func(b *bar) {
+		l := t.laneOf(b.Taker)
+		l.add(b.tally)
 		l.Bars = append(l.Bars, b)
 		bars = append(bars, b)
 	}
-	for _, turn := range turns {
-		cost := view.CostOf(s, account, turn)
-		l := laneOf(s.Label(turn.Author))
-		if cost.Attempts == 0 && !cost.Inherited {
-			l.Turns++
-			l.Worked += turn.Duration
-			add(l, &bar{N: turn.N, Start: turn.Time.Add(-turn.Duration), End: turn.Time})
-		}
+	for _, turn := range account.Posts {
+		add(&bar{tally: tally{Turns: 1}, N: turn.N, Taker: s.Label(turn.Author), Start: turn.Time.Add(-turn.Duration), End: turn.Time})
 	}
 	for _, m := range s.Members {
-		laneOf(s.Label(m.Speaker))
+		t.laneOf(s.Label(m.Speaker))
 	}
 	for _, attempt := range account.Attempts {
-		l := laneOf(view.Taker(s, attempt))
-		l.Worked += attempt.Duration
-		l.Usage = l.Usage.Add(attempt.Usage)
-		if attempt.Outcome == threads.BecameTurn {
-			l.Turns++
-		}
-		add(l, barOf(s, attempt, now))
+		b := barOf(s, attempt, now)
+		add(b)
+		t.Attempts = append(t.Attempts, b)
 	}
-	t.First = turns[0].N
-	t.End = turns[len(turns)-1].N
 	if len(bars) == 0 {
 		// A fork has only inherited turns at first.
 		t.From = s.Created
@@ -116,13 +122,46 @@ func timelineOf(s *threads.State, turns []threads.Turn, account *threads.Account
 	return t
 }
 
+func (t *timelinePage) laneOf(label string) *lane {
+	i := slices.IndexFunc(t.Lanes, func(l *lane) bool { return l.Label == label })
+	if i < 0 {
+		i = len(t.Lanes)
+		t.Lanes = append(t.Lanes, &lane{Label: label})
+	}
+	return t.Lanes[i]
+}
+
+// addUp works out the total from the lanes. isPart says that the thread has turns on other pages.
+func (t *timelinePage) addUp(head threads.Record, account *threads.Account, isPart bool) {
+	for _, l := range t.Lanes {
+		t.Total.add(l.tally)
+	}
+	s := &head.State
+	hasOwnClock := s.ID == s.Root && head.Budget.Children == 0
+	if hasOwnClock {
+		t.Overlap = max(0, t.Total.Time-head.Budget.Elapsed)
+	}
+	if !isPart && account.Rest().IsZero() {
+		return
+	}
+	inherited := cmp.Or(s.Fork, &threads.Fork{}).Turn
+	t.Elsewhere = tally{Turns: s.Turns - inherited - t.Total.Turns, Usage: account.Rest(), Charged: max(0, s.Charged-t.Total.Charged)}
+	if hasOwnClock {
+		t.Elsewhere.Time = max(0, head.Budget.Elapsed-t.Total.Time)
+	}
+	t.Total.add(t.Elsewhere)
+}
+
 func barOf(s *threads.State, attempt threads.Attempt, now time.Time) *bar {
-	b := &bar{N: attempt.Turn, Start: attempt.Ended.Add(-attempt.Duration), End: attempt.Ended, Usage: attempt.Usage}
-	if attempt.Outcome != threads.BecameTurn {
-		b.Fate = view.Fate(attempt)
+	b := &bar{
+		tally: tally{Usage: attempt.Usage, Charged: attempt.Charged, Time: attempt.Duration + attempt.Delay},
+		N:     attempt.Turn, Taker: view.Taker(s, attempt), Fate: view.Fate(attempt), Outcome: attempt.Outcome,
+		Start: attempt.Ended.Add(-attempt.Duration), End: attempt.Ended,
+	}
+	if attempt.Outcome == threads.BecameTurn {
+		b.Turns = 1
 	}
 	if g := s.Grant(attempt.Grant); g != nil {
-		b.UnderWay = true
 		b.Start = g.Began
 		b.End = cmp.Or(g.WaitingSince, now)
 	}

@@ -12,9 +12,9 @@ func TestTheTimelineKeepsOverlapsAndShortensIdleTime(t *testing.T) {
 	turn := func(n int, name string, end, took time.Duration) threads.Turn {
 		return threads.Turn{N: n, Author: threads.Speaker{Name: name}, Time: began.Add(end), Duration: took}
 	}
-	page := timelineOf(&threads.State{Turns: 4}, []threads.Turn{
+	page := timelineOf(&threads.State{Turns: 4}, &threads.Account{Posts: []threads.Turn{
 		turn(1, "user", 0, 0), turn(2, "a", 20*time.Second, 20*time.Second), turn(3, "b", 40*time.Second, 40*time.Second), turn(4, "a", time.Hour, 40*time.Second),
-	}, &threads.Account{}, began)
+	}}, began)
 	places := map[string][]string{}
 	for _, lane := range page.Lanes {
 		places[lane.Label] = formsOf(lane.Bars, func(b *bar) string { return b.X + "+" + b.Width })

@@ -24,12 +24,12 @@ import (
 
 func templateFuncs() template.FuncMap {
 	return template.FuncMap{
-		"ago": ago, "clock": clock, "count": count, "span": span, "dollars": dollars, "cost": cost, "why": why,
+		"ago": ago, "clock": clock, "count": count, "span": span, "dollars": dollars, "cost": cost,
 		"hue": hue, "initial": initial, "preview": preview, "gist": gist, "arguments": arguments, "isDiff": isDiff,
 		"plural": plural.Count, "reference": keeper.Reference, "join": strings.Join, "leaf": path.Base, "prose": readOnlyProse,
 		"clean":  terminal.Clean,
 		"clip":   func(text string) string { return clip.Middle(text, clip.ToolOutput) },
-		"stamp":  func(t time.Time) string { return t.Local().Format(time.DateTime) },
+		"stamp":  func(t time.Time) string { return t.Local().Format(time.DateTime + " MST") },
 		"millis": func(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond },
 		"int64":  func(n int) int64 { return int64(n) },
 		"isTrue": func(b *bool) bool { return b != nil && *b },
@@ -66,9 +66,9 @@ func ago(t time.Time) string {
 func clock(t time.Time) string {
 	t = t.Local()
 	if t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
-		return t.Format("15:04")
+		return t.Format("15:04 MST")
 	}
-	return t.Format("2 Jan 15:04")
+	return t.Format("2 Jan 15:04 MST")
 }
 
 func count(n int64) string {
@@ -108,21 +108,6 @@ func cost(u threads.Usage) string {
 		return "–"
 	}
 	return "unknown"
-}
-
-func why(reason threads.Reason) string {
-	words, known := map[threads.Reason]string{
-		threads.ReasonUser: "by request", threads.ReasonInterrupted: "its run was interrupted", threads.ReasonQuota: "out of quota",
-		threads.ReasonNeedsUser: "it needs you", threads.ReasonResolved: "", threads.ReasonPassed: "nobody had more to add",
-		threads.ReasonCheck: "by its check", threads.ReasonApproved: "approved", threads.ReasonRounds: "its rounds are over",
-		threads.ReasonBudget: "its budget is spent", threads.ReasonTimeout: "its time is up", threads.ReasonFailed: "an agent failed",
-		threads.ReasonCancelled: "by request", threads.ReasonUnfinished: "threads that it started are unfinished",
-		threads.ReasonOutdated: "its files were changed afterwards",
-	}[reason]
-	if !known {
-		return string(reason)
-	}
-	return words
 }
 
 // hue is the class that gives a name the same colour on every page.

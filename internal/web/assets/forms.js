@@ -15,11 +15,11 @@ function fieldsOf(form, button) {
   const lists = {};
   for (const field of all("input, select, textarea", form)) {
     const { name, type, value, checked } = /** @type {HTMLInputElement} */ (field);
-    if (!value || (type === "checkbox" && !checked)) continue;
+    if (!name || !value || (type === "checkbox" && !checked)) continue;
     if ("list" in field.dataset) (lists[name] ??= []).push(...(type === "checkbox" ? [value] : value.split(/[\s,]+/).filter(Boolean)));
     else fields[name] = type === "checkbox" ? true : type === "number" ? Number(value) : value;
   }
-  if (button instanceof HTMLButtonElement && button.name) fields[button.name] = button.value;
+  if (button instanceof HTMLButtonElement && button.name) fields[button.name] = "flag" in button.dataset || button.value;
   return { ...fields, ...lists };
 }
 
@@ -36,7 +36,7 @@ export function showProblem(form, error) {
 }
 
 /**
- * Posts a form. It raises "sent" with the fields, or "refused" with the error.
+ * Posts a form. It raises "sent" with the fields and then "answered" with the reply, or "refused" with the error.
  * @param {HTMLFormElement} form
  * @param {HTMLElement | null} button
  */
@@ -53,6 +53,7 @@ async function submit(form, button) {
     }
     form.closest("dialog")?.close();
     form.dispatchEvent(new CustomEvent("sent", { detail: fields }));
+    form.dispatchEvent(new CustomEvent("answered", { detail: outcome }));
     const notice = outcome.notice ?? form.dataset.done;
     if (form.dataset.then === "visit" && outcome.thread) {
       if (notice) sessionStorage.setItem("notice", notice);
@@ -105,9 +106,6 @@ export function setUpForms() {
   on("input", "[data-post]", (form) => showProblem(/** @type {HTMLFormElement} */ (form), null));
   // By its second click, the next request may have moved under the pointer.
   on("click", ".request button, .need button", (_, event) => event.detail > 1 && event.preventDefault());
-  on("input", "#start [name=team]", (team) => {
-    for (const agent of all(".choice input")) /** @type {HTMLInputElement} */ (agent).checked = !(/** @type {HTMLSelectElement} */ (team).value);
-  });
   on("click", "[data-opens]", (button) => openDialog(button.dataset.opens ?? "", button.dataset));
   on("click", "[data-closes]", (button) => button.closest("dialog")?.close());
   // The back button can bring a page back as it was left.

@@ -20,6 +20,7 @@ import { hooks, refresh } from "./refresh.js";
  * @property {unknown} [input]
  * @property {string} [content]
  * @property {boolean} [is_error]
+ * @property {string} [denied]
  */
 
 /** @type {((frame: Frame) => void)[]} */

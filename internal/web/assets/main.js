@@ -20,6 +20,7 @@ if (page === "thread") {
   (await import("./thread.js")).setUpThread();
 }
 if (page === "changes") (await import("./changes.js")).setUpChanges();
+if (page === "new") (await import("./start.js")).setUpStart();
 if (page === "threads") new BroadcastChannel("read").onmessage = refresh;
 
 /** @param {import("./live.js").Frame} frame */

@@ -56,9 +56,10 @@ function callOf({ id, name, input }) {
  * @param {HTMLElement} stream
  * @param {import("./live.js").Frame} frame
  */
-function addResult(stream, { id, content, is_error }) {
+function addResult(stream, { id, content, is_error, denied }) {
   const call = all("[data-awaits]", stream).find((open) => open.dataset.awaits === (id ?? ""));
   call?.removeAttribute("data-awaits");
-  call?.append(make("pre", "output", content ?? ""));
-  if (is_error) call?.firstElementChild?.append(make("span", "pill bad", "error"));
+  call?.append(denied ? make("p", "denial", denied) : make("pre", "output", content ?? ""));
+  if (denied) call?.firstElementChild?.append(make("span", "pill paused", "denied"));
+  else if (is_error) call?.firstElementChild?.append(make("span", "pill bad", "error"));
 }

@@ -1,10 +1,12 @@
 import { rendered, send } from "./api.js";
-import { all, complain, make, on, one } from "./dom.js";
-import { openDialog } from "./forms.js";
+import { all, complain, on, one } from "./dom.js";
+import { tickClocks } from "./elapsed.js";
 import { highlight } from "./highlight.js";
 import { listen, threadId } from "./live.js";
+import { morph } from "./morph.js";
 import { hooks } from "./refresh.js";
 import { placeStreams, takeProgress } from "./stream.js";
+import { setUpUndo } from "./undo.js";
 
 const turns = one("#turns", HTMLElement);
 const scroller = one("#scroller", HTMLElement);
@@ -12,7 +14,7 @@ const api = `/api/threads/${threadId}`;
 
 /** @param {Element | null | undefined} turn */
 const numberOf = (turn) => Number(turn?.getAttribute("data-n"));
-const latest = () => numberOf(turns.lastElementChild);
+const latest = () => numberOf(all(":scope > .turn", turns).at(-1));
 
 /** @type {NonNullable<import("./live.js").Frame["ticks"]>} */
 let ticks = {};
@@ -50,8 +52,13 @@ function addTurns(page) {
   const fresh = all("#turns > .turn", page).filter((turn) => numberOf(turn) > latest());
   // After a long absence the server sends only the end, from which the rest is paged as usual.
   if (numberOf(fresh[0]) > latest() + 1) turns.replaceChildren(...all("#turns > .earlier", page));
-  turns.append(...fresh);
+  for (const part of all("#turns > :is(.turn, .events)", page)) {
+    const shown = document.getElementById(part.id);
+    if (!shown) turns.append(part);
+    else if (part.matches(".events")) morph(shown, part);
+  }
   prepare(fresh);
+  tickClocks();
   placeStreams();
   markRead();
 }
@@ -123,16 +130,6 @@ async function tick(field) {
   }
 }
 
-/** @param {HTMLElement} button */
-async function offerUndo({ dataset: { undo: turn, partial } }) {
-  /** @type {{changes: {path: string, action: string, conflict?: boolean, reason?: string}[]}} */
-  const { changes } = await send(`${api}/undo`, { turn: Number(turn), partial, dry_run: true });
-  one("#undo .plan", HTMLElement).replaceChildren(...changes.map(({ path, action, reason }) =>
-    make("li", "", make("span", "pill", action), make("code", "", path), make("span", "warn", reason ?? ""))));
-  one("#overwrite", HTMLElement).hidden = !changes.some((change) => change.conflict);
-  openDialog("undo", { turn, partial });
-}
-
 /** @param {HTMLElement} fold */
 async function loadFold(fold) {
   const address = fold.dataset.unfolds ?? "";
@@ -156,7 +153,8 @@ export function setUpThread() {
   });
   on("click", "[data-earlier]", addEarlier);
   on("change", "[data-box]", tick);
-  on("click", "[data-undo]", offerUndo);
+  setUpUndo();
+  setInterval(tickClocks, 1000);
   on("toggle", "[data-unfolds][open]", loadFold);
   addEventListener("hashchange", () => followAnchor().catch(complain));
   prepare([...turns.children]);

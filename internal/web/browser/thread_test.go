@@ -68,7 +68,7 @@ func TestALiveThreadWithAnApproval(t *testing.T) {
 	b.hover("h1")
 	b.audit("new")
 	b.click("button", "Start the thread")
-	b.sees(".live", "has the floor")
+	b.sees(".live", "working")
 	b.untilLive()
 	id := value[string](b, `document.querySelector("[data-thread]").dataset.thread`)
 	b.until(`document.querySelector(".live .stream")`)
@@ -78,7 +78,7 @@ func TestALiveThreadWithAnApproval(t *testing.T) {
 	b.sees(".stream", "I will read the cart first.")
 	b.sees(".stream summary", "read_file")
 	b.sees("#floor .request .added", "unit: cents")
-	b.sees(".seats li:first-child", "floor")
+	b.sees(".seats li:first-child", "needs approval")
 	b.counts("#turns .turn", 1)
 	b.until(`document.title.startsWith("(1) Count the cart")`)
 	b.audit("thread-live")
@@ -100,6 +100,9 @@ func TestALiveThreadWithAnApproval(t *testing.T) {
 	b.sees(`[id="turn-2-section:tasks"]:has(a) + table`, "Convert refunds")
 	b.sees("#turn-3 header", "approve")
 	b.sees("#checks", "passes")
+	b.hasEvents("turn check approved turn check question turn")
+	b.sees("[data-kind=question]", "Do refunds count too?")
+	b.sees("[data-kind=question] blockquote", "Not yet")
 	b.click("#turn-3 .calls > summary", "1 tool call")
 	b.click("#turn-3 .call summary")
 	b.sees("#turn-3 .output", "Not yet")
@@ -142,7 +145,12 @@ func TestALiveThreadWithAnApproval(t *testing.T) {
 	p.holds(p.file("cart.txt"), "mine")
 	other.click("[name=overwrite]")
 	other.click("#undo button", "Undo")
-	other.sees("#toasts", "undone")
+	other.sees("#undone code", "/")
+	copies, err := filepath.Glob(filepath.Join(value[string](other, `document.querySelector("#undone code").textContent`), "cart.txt"))
+	if len(copies) != 1 {
+		t.Errorf("the folder that is shown has no copy: %v", err)
+	}
+	other.sees("[data-kind=undone]", "You undid the changes of turn 2, by coder")
 	p.holds(p.file("cart.txt"), "dollars")
 }
 
@@ -218,7 +226,7 @@ func TestTheListWithALinkedProject(t *testing.T) {
 	b.sees(row+" .count", "2")
 	b.sees(row, "shop-web ↔ shop")
 	b.sees(row, "designer spoke last")
-	b.sees("#thread-"+own, "resolved")
+	b.sees("#thread-"+own, "finished")
 	b.counts("#list .row", 3)
 	b.audit("threads")
 
