@@ -45,7 +45,8 @@ func startConsole(t *testing.T) (*site, *threads.Client) {
 	s.conn = conn.Bus
 	s.notes = keeper.NewStore(conn.Bus, conn.Threads.Project().ID)
 	console := ops.Console{Threads: conn.Threads, Served: served, Specs: specs}
-	s.serve(Options{Notes: conn.Notes, Project: &Project{App: a, Connection: conn, Console: console}})
+	s.project = &Project{App: a, Connection: conn, Console: console}
+	s.serve(Options{Notes: conn.Notes, Project: s.project})
 	return s, threads.NewClient(conn.Bus, conn.Threads.Project())
 }
 

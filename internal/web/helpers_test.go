@@ -46,6 +46,8 @@ type site struct {
 	t    *testing.T
 	host string
 	conn *bus.Conn
+	// project is set for a console.
+	project *Project
 	// notes reaches the same notes over another connection.
 	notes *keeper.Store
 	// onChange, if set, is told the tags of each change.

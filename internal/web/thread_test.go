@@ -69,7 +69,7 @@ func TestATimelineReadsOnlyWhatIsNewAndIsPaged(t *testing.T) {
 	var last threads.Record
 	post := func() {
 		var err error
-		last, _, err = client.Post(t.Context(), id, "bob", threads.Post{Text: "More"})
+		last, _, err = client.Post(t.Context(), id, "bob", threads.Post{Text: "More", Filed: &threads.Filed{Under: 1}})
 		s.must(err)
 	}
 	for range timelineTurns + 9 {
@@ -78,19 +78,16 @@ func TestATimelineReadsOnlyWhatIsNewAndIsPaged(t *testing.T) {
 	timeline := func(query string) string { return s.ask("GET /threads/"+id+"/timeline"+query, "").body }
 	hasWords(t, timeline(""), "Turns 11 to 210", "Earlier turns", "Other turns 10 ", "Total 210 ")
 
-	accounts := threads.NewAccountCache(client)
-	reads := func() uint64 {
-		before := s.conn.NATS().Stats().OutMsgs
-		_, err := accounts.Between(t.Context(), last, 0, last.State.Turns)
+	// A record that is read again is decoded into new memory.
+	filedOfLatest := func(back int) *threads.Filed {
+		account, err := s.project.Threads.AccountBetween(t.Context(), last, last.State.Turns-timelineTurns, last.State.Turns)
 		s.must(err)
-		return s.conn.NATS().Stats().OutMsgs - before
+		return account.Posts[len(account.Posts)-1-back].Filed
 	}
-	first := reads()
+	before := filedOfLatest(0)
 	post()
-	if again := reads(); first < timelineTurns || again > 20 {
-		t.Errorf("the first account took %d requests, and the next %d", first, again)
-	}
 	hasWords(t, timeline(""), "Turns 12 to 211", fmt.Sprint("bob ", timelineTurns))
+	equal(t, filedOfLatest(1) == before, true)
 	hasWords(t, timeline("?through=11"), "Turns 1 to 11", "Later turns", "Other turns 200 ", "Total 211 ")
 }
 

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -23,7 +24,7 @@ func (b *tab) timelineEqualsBudget(p *project, id, lastAttempt string) {
 		[...document.querySelectorAll("#totals tfoot td")].slice(1).map((cell) => cell.innerText),
 		(name) => document.querySelector("#budget [data-gauge=" + name + "] span").innerText)`)
 	b.counts("#totals tbody th", value[int](b, `document.querySelectorAll(".lane").length`))
-	b.until(`[...document.querySelectorAll("#attempts td[title]")].flatMap((cell) => cell.title.match(/\d+/g)).reduce((sum, n) => sum + Number(n), 0) === %s`,
+	b.until(`[...document.querySelectorAll("#attempts td[title]")].flatMap((cell) => cell.title.match(/\d+/g)).reduce((sum, n) => sum + Number(n), 0) === %v`,
 		p.thread(id).Usage.Tokens())
 }
 
@@ -173,7 +174,11 @@ func TestADenialAFailureAndARestAreShown(t *testing.T) {
 	up := p.serve("up")
 	failing := up.startByAPI(p, `{"text": "Lint the cart", "agents": ["lint"], "rounds": 1}`)
 	id := up.startByAPI(p, `{"text": "Tidy up", "agents": ["coder"], "rounds": 1, "isolate": true, "until": "echo 2 totals are wrong; false"}`)
-	testenv.Eventually(t, "the request waits with no tab open", func() bool { return strings.Contains(p.rota("approvals"), "touch notes.txt") })
+	for began := time.Now(); !strings.Contains(p.rota("approvals"), "touch notes.txt"); time.Sleep(100 * time.Millisecond) {
+		if time.Since(began) > patience {
+			t.Fatal("no request waits while no tab is open")
+		}
+	}
 
 	b := p.open(up.address)
 	b.sees("#thread-"+id+" .status", "needs approval")
