@@ -123,7 +123,7 @@ func TestALiveThreadWithAnApproval(t *testing.T) {
 	b.sees(".figures tr:nth-child(4)", "check")
 	b.sees("#budget", "550 of 2k")
 	b.sees("#budget", "of $0.02")
-	b.sees(".figures tr:nth-child(2)", "300")
+	b.sees(".figures tr:nth-child(2)", "330")
 	b.audit("timeline")
 
 	b.click("nav a", "Sessions")
