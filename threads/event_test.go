@@ -39,3 +39,15 @@ func TestEventsAreInOrderAndEachIsOnOnePage(t *testing.T) {
 		t.Errorf("got %+v and %+v", asked, denied)
 	}
 }
+
+func TestResumingAnOpenThreadEndsTheRestBesideAFallback(t *testing.T) {
+	create := creation(rootID, "user", Spec{Worker: "w"}, "a")
+	create.Agents[0].Fallback = &Agent{Speaker: Speaker{Name: "spare"}, Runner: "other", Approval: create.Agents[0].Approval}
+	tb := seatAccounted(t, create)
+	tb.after(1, failCommand{tb.ticket(rootID), FailedAttempt{Kind: "auth", Message: "no login", Remedy: GiveUp}})
+	tb.after(1, resumeCommand{envelope: from("user")})
+	tb.after(1, replyCommand{tb.ticket(rootID), Reply{Text: "done", Saw: 1}})
+	if got := tb.Attempts; len(got) != 3 || got[1].Outcome != BecameTurn || !got[1].StandIn || got[2].StandIn {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -22,6 +22,8 @@ type threadFrame struct {
 	Holdups  []holdup
 	Requests []asks.Request
 	Composer composer
+
+	unrecorded time.Duration
 }
 
 // A seat is a member as a thread's pages show it.
@@ -74,7 +76,8 @@ func (c *console) frame(r *http.Request, head threads.Record, tab string) (threa
 
 func frameOf(head threads.Record, thread view.Thread, now time.Time) threadFrame {
 	s := &head.State
-	f := threadFrame{Thread: thread, Budget: budgetOf(head), Composer: composerOf(head)}
+	f := threadFrame{Thread: thread, Composer: composerOf(head), unrecorded: unrecorded(head, now)}
+	f.Budget = budgetOf(head, f.unrecorded)
 	if s.Status != threads.Open && len(s.Members) > 0 {
 		f.Outcome = view.Outcome(s)
 	}
@@ -106,7 +109,7 @@ func composerOf(head threads.Record) composer {
 	var c composer
 	switch delivery := view.DeliveryIfSent(head, false); {
 	case head.State.Closed() && head.State.Task == nil:
-		c.Hint = "The thread has ended. You can reopen it with a message."
+		c.Hint = "The thread has ended. A message reopens it."
 	case delivery.Held != "":
 		c.Hint = delivery.Sentence()
 	default:

@@ -48,7 +48,7 @@ func (c *console) shownTurns(r *http.Request, head threads.Record) (shownTurns, 
 		return shownTurns{}, err
 	}
 	s := &head.State
-	budget := budgetOf(head)
+	budget := budgetOf(head, 0)
 	events := view.EventsOf(s, account)
 	// The page has a box for how the thread stands now.
 	if last := len(events) - 1; last >= 0 && events[last].IsEnding() && events[last].After == s.Turns {

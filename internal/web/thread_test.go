@@ -50,6 +50,10 @@ func TestAThreadSaysWhatKeepsItsAgents(t *testing.T) {
 	hasWords(t, page.String(), "mute no output for 14m", "s in this attempt", "interrupt it with a message",
 		"broke : waiting for quota until "+then, "tired : resting until "+then+" its fallback takes its turns Try now")
 	equal(t, strings.Count(page.String(), "Try now"), 1)
+
+	head.Time = now.Add(-14 * time.Minute)
+	head.Budget.Elapsed = time.Minute
+	equal(t, frameOf(head, thread, now).Budget.Gauges[2].Spent, "15m0s")
 }
 
 func TestTheListLeavesOutTasksThatNeedNobody(t *testing.T) {

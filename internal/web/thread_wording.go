@@ -26,7 +26,7 @@ func rights(mode any) string {
 	name, _ := mode.(string)
 	typed, _ := mode.(approval.Mode)
 	return map[approval.Mode]string{
-		approval.ReadOnly: "only reads", approval.Ask: "asks first", approval.AutoEdit: "edits without asking", approval.FullAuto: "acts without asking",
+		approval.ReadOnly: "only reads", approval.Ask: "asks first", approval.AutoEdit: "edits freely", approval.FullAuto: "never asks",
 	}[cmp.Or(typed, approval.Mode(name))]
 }
 

@@ -80,7 +80,8 @@ func (c *console) timelinePage(w http.ResponseWriter, r *http.Request) error {
 		if err := cmp.Or(frameErr, accountErr); err != nil {
 			return "", nil, err
 		}
-		t := timelineOf(&head.State, account, time.Now())
+		t := timelineOf(&head.State, account, time.Now(), frame.unrecorded)
+		head.Budget.Elapsed += frame.unrecorded
 		t.addUp(head, account, after > 0 || end < latest)
 		t.threadFrame = frame
 		t.First = after + 1
@@ -93,7 +94,8 @@ func (c *console) timelinePage(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
-func timelineOf(s *threads.State, account *threads.Account, now time.Time) (t timelinePage) {
+// timelineOf gives the unrecorded time to each attempt that is running.
+func timelineOf(s *threads.State, account *threads.Account, now time.Time, unrecorded time.Duration) (t timelinePage) {
 	var bars []*bar
 	add := func(b *bar) {
 		l := t.laneOf(b.Taker)
@@ -109,6 +111,9 @@ func timelineOf(s *threads.State, account *threads.Account, now time.Time) (t ti
 	}
 	for _, attempt := range account.Attempts {
 		b := barOf(s, attempt, now)
+		if g := s.Grant(attempt.Grant); g != nil && isRunning(*g) {
+			b.Time += unrecorded
+		}
 		add(b)
 		t.Attempts = append(t.Attempts, b)
 	}

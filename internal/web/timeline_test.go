@@ -14,7 +14,7 @@ func TestTheTimelineKeepsOverlapsAndShortensIdleTime(t *testing.T) {
 	}
 	page := timelineOf(&threads.State{Turns: 4}, &threads.Account{Posts: []threads.Turn{
 		turn(1, "user", 0, 0), turn(2, "a", 20*time.Second, 20*time.Second), turn(3, "b", 40*time.Second, 40*time.Second), turn(4, "a", time.Hour, 40*time.Second),
-	}}, began)
+	}}, began, 0)
 	places := map[string][]string{}
 	for _, lane := range page.Lanes {
 		places[lane.Label] = formsOf(lane.Bars, func(b *bar) string { return b.X + "+" + b.Width })

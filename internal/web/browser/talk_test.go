@@ -15,7 +15,6 @@ import (
 )
 
 // timelineEqualsBudget wants the same totals in the Timeline, its list of attempts, the Budget and the JSON.
-// It goes back to the conversation.
 func (b *tab) timelineEqualsBudget(p *project, id, lastAttempt string) {
 	b.Helper()
 	b.click(".tabs a", "Timeline")
@@ -113,7 +112,7 @@ func TestTheTimelineEqualsTheBudgetAfterAPauseAStopALimitAndAFork(t *testing.T) 
 	b.untilLive()
 	b.click("#thread-head button", "Reopen")
 	b.sees("#spent", "k of 50k")
-	b.counts("#spent .used-up progress[aria-label=Tokens]", 1)
+	b.until(`[...document.querySelectorAll("#spent .used-up progress")].map((bar) => bar.ariaLabel).join() === "Tokens"`)
 	b.write("#resume [name=max_tokens]", "500000")
 	b.shoot("talk-reopen")
 	b.click("#resume button", "Resume")
