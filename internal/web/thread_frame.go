@@ -78,6 +78,8 @@ func frameOf(head threads.Record, thread view.Thread, now time.Time) threadFrame
 	s := &head.State
 	f := threadFrame{Thread: thread, Composer: composerOf(head), unrecorded: unrecorded(head, now)}
 	f.Budget = budgetOf(head, f.unrecorded)
+	// A merge is recorded before its work tree is removed, and that record is what refreshes the page.
+	f.Candidates = slices.DeleteFunc(f.Candidates, func(c view.Candidate) bool { return slices.Contains(f.Merged, c.Agent) })
 	if s.Status != threads.Open && len(s.Members) > 0 {
 		f.Outcome = view.Outcome(s)
 	}

@@ -12,13 +12,7 @@ import (
 
 // threadFuncs are those that the pages of threads add to [templateFuncs].
 func threadFuncs() template.FuncMap {
-	return template.FuncMap{"why": view.WhyEnded, "toneClass": toneClass, "rights": rights, "zoned": zoned, "since": since}
-}
-
-func toneClass(tone view.Tone) string {
-	return map[view.Tone]string{
-		view.ToneBusy: "open", view.ToneWaiting: "paused", view.ToneNeedsUser: "paused", view.ToneGood: "resolved", view.ToneBad: "bad",
-	}[tone]
+	return template.FuncMap{"why": view.WhyEnded, "rights": rights, "zoned": zoned, "since": since}
 }
 
 // rights words an approval mode, which templates have both as such and as a string.

@@ -13,8 +13,8 @@ import (
 
 const timelineTurns = 200
 
-// A tally is what some attempts have spent.
-type tally struct {
+// A spending is what some attempts have spent.
+type spending struct {
 	Turns   int
 	Usage   threads.Usage
 	Charged float64
@@ -22,7 +22,7 @@ type tally struct {
 	Time time.Duration
 }
 
-func (t *tally) add(other tally) {
+func (t *spending) add(other spending) {
 	t.Turns += other.Turns
 	t.Usage = t.Usage.Add(other.Usage)
 	t.Charged += other.Charged
@@ -31,7 +31,7 @@ func (t *tally) add(other tally) {
 
 // A bar is an attempt or a post. N is the turn that it is or led to, if there is one.
 type bar struct {
-	tally
+	spending
 	N     int
 	Taker string
 	// Fate is empty for a post.
@@ -45,7 +45,7 @@ type bar struct {
 func (b *bar) Took() time.Duration { return b.End.Sub(b.Start) }
 
 type lane struct {
-	tally
+	spending
 	Label string
 	Bars  []*bar
 }
@@ -55,7 +55,7 @@ type timelinePage struct {
 	Lanes    []*lane
 	Attempts []*bar
 	// Elsewhere is what the thread has spent on turns that are not on this page. Total includes it.
-	Elsewhere, Total tally
+	Elsewhere, Total spending
 	// Overlap is how much more time the attempts have taken than the budget has counted, because some ran at once.
 	Overlap  time.Duration
 	From, To time.Time
@@ -99,12 +99,12 @@ func timelineOf(s *threads.State, account *threads.Account, now time.Time, unrec
 	var bars []*bar
 	add := func(b *bar) {
 		l := t.laneOf(b.Taker)
-		l.add(b.tally)
+		l.add(b.spending)
 		l.Bars = append(l.Bars, b)
 		bars = append(bars, b)
 	}
 	for _, turn := range account.Posts {
-		add(&bar{tally: tally{Turns: 1}, N: turn.N, Taker: s.Label(turn.Author), Start: turn.Time.Add(-turn.Duration), End: turn.Time})
+		add(&bar{spending: spending{Turns: 1}, N: turn.N, Taker: s.Label(turn.Author), Start: turn.Time.Add(-turn.Duration), End: turn.Time})
 	}
 	for _, m := range s.Members {
 		t.laneOf(s.Label(m.Speaker))
@@ -139,7 +139,7 @@ func (t *timelinePage) laneOf(label string) *lane {
 // addUp works out the total from the lanes. isPart says that the thread has turns on other pages.
 func (t *timelinePage) addUp(head threads.Record, account *threads.Account, isPart bool) {
 	for _, l := range t.Lanes {
-		t.Total.add(l.tally)
+		t.Total.add(l.spending)
 	}
 	s := &head.State
 	hasOwnClock := s.ID == s.Root && head.Budget.Children == 0
@@ -150,7 +150,7 @@ func (t *timelinePage) addUp(head threads.Record, account *threads.Account, isPa
 		return
 	}
 	inherited := cmp.Or(s.Fork, &threads.Fork{}).Turn
-	t.Elsewhere = tally{Turns: s.Turns - inherited - t.Total.Turns, Usage: account.Rest(), Charged: max(0, s.Charged-t.Total.Charged)}
+	t.Elsewhere = spending{Turns: s.Turns - inherited - t.Total.Turns, Usage: account.Rest(), Charged: max(0, s.Charged-t.Total.Charged)}
 	if hasOwnClock {
 		t.Elsewhere.Time = max(0, head.Budget.Elapsed-t.Total.Time)
 	}
@@ -159,8 +159,8 @@ func (t *timelinePage) addUp(head threads.Record, account *threads.Account, isPa
 
 func barOf(s *threads.State, attempt threads.Attempt, now time.Time) *bar {
 	b := &bar{
-		tally: tally{Usage: attempt.Usage, Charged: attempt.Charged, Time: attempt.Duration + attempt.Delay},
-		N:     attempt.Turn, Taker: view.Taker(s, attempt), Fate: view.Fate(attempt), Outcome: attempt.Outcome,
+		spending: spending{Usage: attempt.Usage, Charged: attempt.Charged, Time: attempt.Duration + attempt.Delay},
+		N:        attempt.Turn, Taker: view.Taker(s, attempt), Fate: view.Fate(attempt), Outcome: attempt.Outcome,
 		Start: attempt.Ended.Add(-attempt.Duration), End: attempt.Ended,
 	}
 	if attempt.Outcome == threads.BecameTurn {

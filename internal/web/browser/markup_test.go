@@ -42,7 +42,7 @@ func TestMarkupStaysTextEverywhere(t *testing.T) {
 		case <-r.Done:
 		}
 		return script(r)
-	}, map[string]string{"problem": "failure" + markup, ".rota/config.yaml": "agents:\n" +
+	}, map[string]string{"problem": "failure" + markup, "link" + markup: "", ".rota/config.yaml": "agents:\n" +
 		"  coder: {approval: ask, provider: openai, model: " + js("model"+markup) + "}\n  lint: {runner: script, command: [sh, -c, 'cat problem >&2; exit 1']}\n"})
 	peer := p.sibling("peer"+markup, map[string]string{
 		"source" + markup + ".ts": "import express from 'express'\nconst app = express()\napp.get(`/route" + markup + "`, show)\nexport interface T { a: `type" + markup + "` }\n",
@@ -71,7 +71,7 @@ func TestMarkupStaysTextEverywhere(t *testing.T) {
 	inbox.write(".request textarea", "answer"+markup)
 	inbox.click("button", "Answer")
 
-	b.sees("#checks", "exit 1")
+	b.sees("#checks", "fails")
 	b.click("#turn-2 .changes summary")
 	b.sees("#turn-2 .added", "content"+markup)
 	b.showsAsText("kind", "reply", "id", "box", "cell", "code", "answer", "streamed")

@@ -200,6 +200,7 @@ func TestADenialAFailureAndARestAreShown(t *testing.T) {
 	p.rota("thread", "merge", id, "--force")
 	b.hasEvents("turn check denied approved turn check limit merged")
 	b.counts("#events-2 [open]", 1)
+	b.counts("#candidates", 0)
 	b.audit("talk-events")
 	p.holds(p.rota("thread", "show", id), "You denied a call by coder: run_shell touch notes.txt\n    We keep <no> notes")
 

@@ -84,7 +84,7 @@ func TestALiveThreadWithAnApproval(t *testing.T) {
 	b.audit("thread-live")
 
 	other := b.another("/inbox")
-	other.sees(".request .removed", "-unit: dollars")
+	other.sees(".request .removed", "unit: dollars")
 	other.audit("inbox")
 	other.click("button", "Approve")
 	other.sees(".request", "Do refunds count too?")
@@ -109,7 +109,7 @@ func TestALiveThreadWithAnApproval(t *testing.T) {
 	b.click("#turn-2 .calls > summary", "2 tool calls")
 	b.sees("#turn-2 .call summary", "cart.txt")
 	b.click("#turn-2 .changes summary")
-	b.sees("#turn-2 .diff .added", "+unit: cents")
+	b.sees("#turn-2 .added", "unit: cents")
 	b.audit("thread")
 
 	other.visit("/threads/" + id)
