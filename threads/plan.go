@@ -2,6 +2,7 @@ package threads
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/rota-agents/rota/bus"
@@ -160,4 +161,38 @@ func (s *State) isChecking() bool { return s.Checker != "" && s.Checker == s.Hol
 // It is exported for rota's own packages only.
 func (c *Client) SetChecking(ctx context.Context, plan, worker string, on bool) (Record, error) {
 	return c.send(ctx, verbChecking, checkingCommand{Thread: plan, Worker: worker, On: on})
+}
+
+// FamilyHeads are what [Client.Family] returns, as of the record Seq. It is exported for rota's own packages only.
+type FamilyHeads struct {
+	ByID map[string]Record
+	Seq  uint64
+}
+
+// CatchUpFamily brings a family's heads up to date, and reads only what is new if that is less. The heads may be
+// the zero value. It is exported for rota's own packages only.
+func (c *Client) CatchUpFamily(ctx context.Context, root string, heads *FamilyHeads) error {
+	latest, err := decode(c.conn.Last(ctx, bus.Family(root)))
+	if err != nil && !errors.Is(err, bus.ErrNotFound) {
+		return err
+	}
+	// A store that has been restored from a backup may end before the heads do.
+	if heads.Seq > 0 && heads.Seq <= latest.Seq {
+		for range len(heads.ByID) {
+			if heads.Seq >= latest.Seq {
+				return nil
+			}
+			r, err := decode(c.conn.Next(ctx, bus.Family(root), heads.Seq))
+			if err != nil {
+				return err
+			}
+			heads.Seq = r.Seq
+			if r.Seq > heads.ByID[r.State.ID].Seq {
+				heads.ByID[r.State.ID] = r.withoutText()
+			}
+		}
+	}
+	f, err := busStore{conn: c.conn}.family(ctx, root, family{})
+	*heads = FamilyHeads{ByID: f.heads, Seq: f.latest.Seq}
+	return err
 }

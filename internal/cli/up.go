@@ -119,7 +119,7 @@ func (u *upCommand) run(ctx context.Context) error {
 			if err := u.println(server.URL()); err != nil {
 				return err
 			}
-			tasks = append(tasks, server.Serve)
+			tasks = append(tasks, server.Serve, u.conn.Plans.ReadAhead)
 		}
 		if len(served) == 0 {
 			u.screen.Notef("Serving %s, with no agents: name some with -a, or configure them with `rota init`. Ctrl-C stops.", a.Config.Name)

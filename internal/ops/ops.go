@@ -68,7 +68,7 @@ func New(s Services) Set {
 		}
 	}
 	runOps := &Runs{Store: runs.In(string(s.Settings.Home), s.Client.Project().ID), conn: s.Conn, client: s.Client}
-	planOps := &Plans{runs: runOps, client: plans.Client{Conn: s.Conn, Threads: s.Client}, settings: s.Settings, planner: s.Planner, checkouts: s.Checkouts}
+	planOps := &Plans{runs: runOps, kept: &keptPlans{}, client: plans.Client{Conn: s.Conn, Threads: s.Client}, settings: s.Settings, planner: s.Planner, checkouts: s.Checkouts}
 	set := Set{
 		Threads: &Threads{
 			ThreadReader: s.Client, client: s.Client, settings: s.Settings, conn: s.Conn, mirror: s.Mirror,

@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -26,6 +25,7 @@ type Plans struct {
 	planner   *team.Planner
 	checkouts *checkouts.Service
 	runs      *Runs
+	kept      *keptPlans
 }
 
 // Under returns the operations as an agent has them during its turn.
@@ -68,18 +68,19 @@ func (p *Plans) List(ctx context.Context) ([]view.PlanSummary, error) {
 	return summaries, err
 }
 
-func (p *Plans) find(ctx context.Context, name string) (*plans.State, error) {
+// identify returns the id of the plan that a request names.
+func (p *Plans) identify(ctx context.Context, name string) (string, error) {
 	if name != "" {
-		return p.client.Find(ctx, name)
+		return p.client.Identify(ctx, name)
 	}
 	if inside := p.client.Threads.Inside(); inside != "" {
 		if head, err := p.client.Threads.Head(ctx, inside); err == nil && head.State.Task != nil {
-			return p.client.Load(ctx, head.State.Task.Plan)
+			return head.State.Task.Plan, nil
 		}
 	}
 	all, err := p.List(ctx)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	all = slices.DeleteFunc(all, func(s view.PlanSummary) bool { return s.Single })
 	var running []string
@@ -90,35 +91,45 @@ func (p *Plans) find(ctx context.Context, name string) (*plans.State, error) {
 	}
 	switch {
 	case len(running) > 1:
-		return nil, bus.ErrInvalid.With("several plans are running, so name one: %s", strings.Join(running, ", "))
+		return "", bus.ErrInvalid.With("several plans are running, so name one: %s", strings.Join(running, ", "))
 	case len(running) == 1:
-		return p.client.Load(ctx, running[0])
+		return running[0], nil
 	case len(all) == 0:
-		return nil, bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.StartPlan}, "%s has no plan", p.settings.Config.Name)
+		return "", bus.ErrNotFound.Advising(bus.Advice{Kind: nextstep.StartPlan}, "%s has no plan", p.settings.Config.Name)
 	}
-	return p.client.Load(ctx, all[0].ID)
+	return all[0].ID, nil
+}
+
+// find reads a plan afresh, for a caller that keeps its state.
+func (p *Plans) find(ctx context.Context, name string) (*plans.State, error) {
+	id, err := p.identify(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return p.client.Load(ctx, id)
 }
 
 // Show describes a plan with all its tasks.
 func (p *Plans) Show(ctx context.Context, name string) (view.Plan, error) {
-	state, err := p.find(ctx, name)
+	id, err := p.identify(ctx, name)
 	if err != nil {
 		return view.Plan{}, err
 	}
-	return p.describe(ctx, state)
+	return p.describe(ctx, id)
 }
 
-func (p *Plans) describe(ctx context.Context, state *plans.State) (view.Plan, error) {
-	family, err := p.client.Threads.Family(ctx, state.ID)
-	if err != nil {
-		return view.Plan{}, err
-	}
-	for _, head := range p.runs.allAsIs(ctx, slices.Collect(maps.Values(family))) {
-		family[head.State.ID] = head
-	}
+func (p *Plans) describe(ctx context.Context, id string) (plan view.Plan, err error) {
+	err = p.look(ctx, id, func(state *plans.State, family map[string]threads.Record) error {
+		plan = p.planOf(state, family)
+		return nil
+	})
+	return plan, err
+}
+
+func (p *Plans) planOf(state *plans.State, family map[string]threads.Record) view.Plan {
 	plan := view.PlanOf(state, family)
 	plan.Run = p.runs.Describe(plan.ID)
-	return plan, nil
+	return plan
 }
 
 // A PlanRequest pauses or stops a plan.
@@ -135,16 +146,16 @@ func (p *Plans) Stop(ctx context.Context, r PlanRequest) (view.Plan, error) {
 }
 
 func (p *Plans) steer(ctx context.Context, r PlanRequest, change func(ctx context.Context, id, as string) (threads.Record, error)) (view.Plan, error) {
-	state, err := p.find(ctx, r.Plan)
+	id, err := p.identify(ctx, r.Plan)
 	if err != nil {
 		return view.Plan{}, err
 	}
-	if _, err := change(ctx, state.ID, r.As); errors.Is(err, threads.ErrNotOpen) {
-		return view.Plan{}, threads.ErrNotOpen.With("plan %s has ended already", state.ID)
+	if _, err := change(ctx, id, r.As); errors.Is(err, threads.ErrNotOpen) {
+		return view.Plan{}, threads.ErrNotOpen.With("plan %s has ended already", id)
 	} else if err != nil {
 		return view.Plan{}, err
 	}
-	return p.describe(ctx, state)
+	return p.describe(ctx, id)
 }
 
 // A TaskRequest names one of a plan's tasks.
@@ -161,25 +172,26 @@ type TaskResult struct {
 }
 
 // Task describes one task in full.
-func (p *Plans) Task(ctx context.Context, r TaskRequest) (TaskResult, error) {
-	state, err := p.find(ctx, r.Plan)
+func (p *Plans) Task(ctx context.Context, r TaskRequest) (result TaskResult, _ error) {
+	id, err := p.identify(ctx, r.Plan)
 	if err != nil {
-		return TaskResult{}, err
+		return result, err
 	}
-	stored, err := state.Find(r.Task)
-	if err != nil {
-		return TaskResult{}, err
-	}
-	plan, err := p.describe(ctx, state)
-	if err != nil {
-		return TaskResult{}, err
-	}
-	task := plan.Tasks[slices.IndexFunc(plan.Tasks, func(t view.Task) bool { return t.ID == stored.ID })]
-	task.Text = stored.Spec.Text
-	if stored.Work != nil {
-		task.Handoff = stored.Work.Handoff
-	}
-	return TaskResult{Task: task, Plan: plan.PlanSummary}, nil
+	err = p.look(ctx, id, func(state *plans.State, family map[string]threads.Record) error {
+		stored, err := state.Find(r.Task)
+		if err != nil {
+			return err
+		}
+		plan := p.planOf(state, family)
+		task := plan.Tasks[slices.IndexFunc(plan.Tasks, func(t view.Task) bool { return t.ID == stored.ID })]
+		task.Text = stored.Spec.Text
+		if stored.Work != nil {
+			task.Handoff = stored.Work.Handoff
+		}
+		result = TaskResult{Task: task, Plan: plan.PlanSummary}
+		return nil
+	})
+	return result, err
 }
 
 // Retry gives a task that has failed, or was skipped, a new thread that has its work so far.
@@ -193,18 +205,22 @@ func (p *Plans) Skip(ctx context.Context, r TaskRequest) (TaskResult, error) {
 }
 
 func (p *Plans) changeTask(ctx context.Context, r TaskRequest, change func(plan string, task plans.Task) error) (TaskResult, error) {
-	state, err := p.find(ctx, r.Plan)
+	id, err := p.identify(ctx, r.Plan)
 	if err != nil {
 		return TaskResult{}, err
 	}
-	task, err := state.Find(r.Task)
+	var task plans.Task
+	err = p.look(ctx, id, func(state *plans.State, _ map[string]threads.Record) (err error) {
+		task, err = state.Find(r.Task)
+		return err
+	})
 	if err == nil {
-		err = change(state.ID, task)
+		err = change(id, task)
 	}
 	if err != nil {
 		return TaskResult{}, err
 	}
-	return p.Task(ctx, TaskRequest{Plan: state.ID, Task: task.ID})
+	return p.Task(ctx, TaskRequest{Plan: id, Task: task.ID})
 }
 
 // An AddRequest adds a task to a plan.
@@ -220,7 +236,7 @@ type AddRequest struct {
 
 // Add adds a task to the end of a plan. From inside a turn it is that agent's proposal.
 func (p *Plans) Add(ctx context.Context, r AddRequest) (TaskResult, error) {
-	state, err := p.find(ctx, r.Plan)
+	id, err := p.identify(ctx, r.Plan)
 	if err != nil {
 		return TaskResult{}, err
 	}
@@ -228,9 +244,9 @@ func (p *Plans) Add(ctx context.Context, r AddRequest) (TaskResult, error) {
 	if title == "" {
 		return TaskResult{}, bus.ErrInvalid.With("the task is empty: say what the agents should do")
 	}
-	added, err := p.client.Add(ctx, state.ID, r.As, planfile.Task{ID: r.ID, Title: strings.TrimSpace(title), Text: strings.TrimSpace(text), Needs: r.Needs})
+	added, err := p.client.Add(ctx, id, r.As, planfile.Task{ID: r.ID, Title: strings.TrimSpace(title), Text: strings.TrimSpace(text), Needs: r.Needs})
 	if err != nil {
 		return TaskResult{}, err
 	}
-	return p.Task(ctx, TaskRequest{Plan: state.ID, Task: added.ID})
+	return p.Task(ctx, TaskRequest{Plan: id, Task: added.ID})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -81,9 +82,34 @@ const DefaultParallel = 3
 // NewPlanID returns an id that no plan has.
 func NewPlanID() string { return "p" + names.NewID(7) }
 
+// usualBranch is where a plan lands unless the user or an earlier plan has another branch.
+func usualBranch(plan string) string { return "rota/plan-" + plan }
+
 // Start checks all that can be checked before a model is paid, and stores a plan. It returns the record for [Plans.Run].
-func (p *Plans) Start(ctx context.Context, r StartPlanRequest) (none threads.Record, _ error) {
-	id := cmp.Or(r.ID, NewPlanID())
+func (p *Plans) Start(ctx context.Context, r StartPlanRequest) (threads.Record, error) {
+	r.ID = cmp.Or(r.ID, NewPlanID())
+	start, err := p.prepare(ctx, r)
+	if err != nil {
+		return threads.Record{}, err
+	}
+	root, err := p.client.Create(ctx, r.ID, r.Worker, start.spec, r.Thread.Limits)
+	if err == nil {
+		for _, warning := range p.warningsOfStart(ctx, start) {
+			p.settings.Warnf("%v", warning)
+		}
+	}
+	return root, err
+}
+
+// A planStart is a plan that has been checked, and is not stored yet.
+type planStart struct {
+	spec   plans.Spec
+	branch *landing.Branch
+	// earlier has the plans of the same source, the latest first.
+	earlier []plans.Plan
+}
+
+func (p *Plans) prepare(ctx context.Context, r StartPlanRequest) (none planStart, _ error) {
 	spec := plans.Spec{
 		Title: cmp.Or(r.Source.Title, r.Source.Path), Source: r.Source.Path, Into: r.Into, Parallel: cmp.Or(r.Parallel, DefaultParallel),
 		Single: r.Source.single, Tasks: r.Source.Tasks,
@@ -99,7 +125,7 @@ func (p *Plans) Start(ctx context.Context, r StartPlanRequest) (none threads.Rec
 	if err != nil {
 		return none, err
 	}
-	if err := p.checkNotRunning(ctx, earlier, id, r.Into); err != nil {
+	if err := p.checkNotRunning(ctx, earlier, r.ID, r.Into); err != nil {
 		return none, err
 	}
 	repo, err := p.checkouts.Repo(ctx)
@@ -108,17 +134,10 @@ func (p *Plans) Start(ctx context.Context, r StartPlanRequest) (none threads.Rec
 	}
 	spec.Folder = repo.Prefix()
 	if spec.Into == "" {
-		spec.Into = cmp.Or(p.unmergedBranch(ctx, earlier), "rota/plan-"+id)
+		spec.Into = cmp.Or(p.unmergedBranch(ctx, earlier), usualBranch(r.ID))
 	}
 	branch, err := p.openBranch(ctx, spec.Into)
-	if err != nil {
-		return none, err
-	}
-	root, err := p.client.Create(ctx, id, r.Worker, spec, r.Thread.Limits)
-	if err == nil {
-		p.warnOfStart(ctx, branch, spec, earlier)
-	}
-	return root, err
+	return planStart{spec: spec, branch: branch, earlier: earlier}, err
 }
 
 // checkTaskTeam refuses a team that could not work on a task.
@@ -157,7 +176,7 @@ func (p *Plans) checkProjects(tasks []planfile.Task) error {
 	for _, task := range tasks {
 		if task.Project != "" && !strings.EqualFold(task.Project, p.settings.Config.Name) && !task.Done && task.Skip == "" {
 			return bus.ErrInvalid.With("%s:%d: task %s is for the project %.80q, and a plan works in one project: move the task to a plan there, or reword it",
-				task.File, task.Line, task.ID, task.Project)
+				cmp.Or(task.File, pastedName), task.Line, task.ID, task.Project)
 		}
 	}
 	return nil
@@ -228,22 +247,25 @@ func (p *Plans) checkNotRunning(ctx context.Context, ofSource []plans.Plan, own,
 	return nil
 }
 
-func (p *Plans) warnOfStart(ctx context.Context, branch *landing.Branch, spec plans.Spec, earlier []plans.Plan) {
+// warningsOfStart are errors, so that each front can word their advice.
+func (p *Plans) warningsOfStart(ctx context.Context, start planStart) (warnings []error) {
+	spec := start.spec
 	repo, _ := p.checkouts.Repo(ctx)
 	own := []string{filepath.Join(repo.Prefix(), projects.Dir)}
 	if source := filepath.Join(repo.Prefix(), spec.Source); spec.Source != "" && filepath.IsLocal(source) && paths.IsFile(filepath.Join(repo.Top(), source)) {
 		own = append(own, source)
 	}
-	if branch.HasUncommittedChanges(ctx, own...) {
-		p.settings.Warnf("the work starts from the branch %s, so the agents do not see your uncommitted changes", spec.Into)
+	if start.branch.HasUncommittedChanges(ctx, own...) {
+		warnings = append(warnings, errors.New("the work starts from the plan's branch, so the agents do not see your uncommitted changes"))
 	}
-	if remote := branch.OnlyRemote(ctx); remote != "" {
-		p.settings.Warnf("the new branch %s starts at HEAD, and not at %s: to build on that, make the branch yourself first", spec.Into, remote)
+	if remote := start.branch.OnlyRemote(ctx); remote != "" {
+		warnings = append(warnings, fmt.Errorf("the new branch %s starts at HEAD, and not at %s: to build on that, make the branch yourself first", spec.Into, remote))
 	}
-	if len(earlier) > 0 && earlier[0].Undone > 0 && earlier[0].Into == spec.Into {
+	if earlier := start.earlier; len(earlier) > 0 && earlier[0].Undone > 0 && earlier[0].Into == spec.Into {
 		see := bus.Advice{Kind: nextstep.SeePlan, Thread: earlier[0].ID}
-		p.settings.Warnf("%v", bus.ErrInvalid.Advising(see, "the tasks that plan %s left undone start afresh; what its agents wrote for them stays with it", see.Thread))
+		warnings = append(warnings, bus.ErrInvalid.Advising(see, "the tasks that plan %s left undone start afresh; what its agents wrote for them stays with it", see.Thread))
 	}
+	return warnings
 }
 
 // A Resumable is a plan that can go on.

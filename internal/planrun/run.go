@@ -118,7 +118,7 @@ func (r *run) take(ctx context.Context, root threads.Record) (err error) {
 	if err != nil {
 		return err
 	}
-	seen, err := r.sight(ctx, r.state, tip)
+	seen, err := sight(ctx, r.branch, r.state, tip)
 	if err != nil {
 		return err
 	}

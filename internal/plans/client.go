@@ -137,11 +137,11 @@ func (c Client) List(ctx context.Context) ([]Record, error) {
 	return heads, nil
 }
 
-// Find reads the plan with this id, or with an id that starts so.
-func (c Client) Find(ctx context.Context, prefix string) (*State, error) {
+// Identify returns the id of the plan whose id is this, or starts so.
+func (c Client) Identify(ctx context.Context, prefix string) (string, error) {
 	heads, err := c.List(ctx)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	ids := make([]string, len(heads))
 	for i, head := range heads {
@@ -149,9 +149,9 @@ func (c Client) Find(ctx context.Context, prefix string) (*State, error) {
 	}
 	id, err := names.ByPrefix("plan", strings.ToLower(strings.TrimSpace(prefix)), ids)
 	if err != nil {
-		return nil, bus.ErrNotFound.With("%v", err)
+		return "", bus.ErrNotFound.With("%v", err)
 	}
-	return c.Load(ctx, id)
+	return id, nil
 }
 
 // Root returns the head of a plan's root thread, which has its status and its budget.

@@ -296,6 +296,23 @@ func (s *State) Blockers() map[string]string {
 	return blockers
 }
 
+// Awaited returns the tasks that a waiting one needs, and that still hold it back. If there are none, rival is a task
+// under way that has one of its files, or "".
+func (s *State) Awaited(id string) (needs []string, rival string) {
+	task := s.Task(id)
+	for _, name := range task.Spec.Needs {
+		if need, _ := s.indexOf(name); !s.nodes[need].cleared {
+			needs = append(needs, s.Tasks[need].ID)
+		}
+	}
+	for _, file := range task.files() {
+		if owner, isTaken := s.owners[file]; isTaken && len(needs) == 0 {
+			return nil, s.Tasks[owner].ID
+		}
+	}
+	return needs, ""
+}
+
 // Around returns up to most tasks, with the one that has this id in their middle.
 func (s *State) Around(id string, most int) []Task {
 	i, _ := s.indexOf(id)

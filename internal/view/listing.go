@@ -110,15 +110,7 @@ func ThreadEntry(head threads.Record, activity Activity) Entry {
 
 // PlanEntry describes a plan, without the entries within it.
 func PlanEntry(plan *ListedPlan, root threads.Record) Entry {
-	tones := map[PlanStatus]Tone{PlanRunning: ToneBusy, PlanDone: ToneGood, PlanStopped: ToneBad}
-	e := Entry{ID: plan.ID, Title: plan.Title, Plan: plan, Head: root, Label: string(plan.Status), Tone: tones[plan.Status]}
-	if plan.Reason == threads.ReasonCancelled {
-		e.Tone = ToneQuiet
-	}
-	if plan.Status == PlanPaused && endPhase(&root.State) == PhaseRunDied {
-		e.Label = PhaseRunDied.Label()
-		e.Tone = PhaseRunDied.Tone()
-	}
+	e := Entry{ID: plan.ID, Title: plan.Title, Plan: plan, Head: root, Label: plan.Label(), Tone: plan.Tone()}
 	e.State = strings.TrimSuffix(e.Label+": "+plan.Detail, ": ")
 	return e
 }

@@ -88,6 +88,11 @@ type Task struct {
 	// WaitsFor is set while a task that has begun waits, and ResetsAt if that is for a quota whose reset is known.
 	WaitsFor threads.Obstacle `json:"waits_for,omitempty"`
 	ResetsAt time.Time        `json:"resets_at,omitzero"`
+	// Activity, WaitsOn and SharesFileWith are set only on a [Board] and in a [Preview]. Activity is that of a running
+	// task's thread. WaitsOn has the needs that have yet to land, and SharesFileWith is a task that it cannot run beside.
+	Activity       *Activity `json:"activity,omitempty"`
+	WaitsOn        []string  `json:"waits_on,omitempty"`
+	SharesFileWith string    `json:"shares_file_with,omitempty"`
 	// Undone is set if it is still to be done, which includes one for which its agents changed nothing.
 	Undone bool `json:"undone,omitempty"`
 	// RanOut is set if it has failed for lack of rounds.

@@ -16,7 +16,19 @@ import (
 )
 
 func (c *console) addPlanRoutes(routes *router) {
+	routes.alias("GET /plans", showing(c, "plans", "Plans", c.listPlans))
+	routes.alias("GET /plans/new", showing(c, "plan-new", "New plan", c.newPlanPage))
+	routes.alias("POST /plans/preview", part("plan-preview", c.shownPreview))
+	routes.alias("GET /plans/{id}", showingPlan(c, "plan", arrangeBoard))
+	routes.alias("GET /plans/{id}/graph", showingPlan(c, "plan-graph", arrangeGraph))
+	routes.alias("GET /plans/{id}/tasks", showingPlan(c, "plan-tasks", arrangeTasks))
+	routes.alias("GET /plans/{id}/tasks/{task}", c.taskPage)
+	routes.alias("GET /report", showing(c, "report", "Report", c.reportPage))
+
 	routes.add("GET /api/plans", reading(c.listPlans))
+	routes.add("POST /api/plans", changing(c.startPlan))
+	routes.add("GET /api/plans/sources", reading(c.planSources))
+	routes.add("POST /api/plans/preview", answering(c.previewPlan))
 	routes.add("GET /api/plans/{id}", reading(c.plan))
 	routes.add("POST /api/plans/{id}/pause", steering(c.pausePlan))
 	routes.add("POST /api/plans/{id}/stop", steering(c.stopPlan))
@@ -38,7 +50,11 @@ func (c *console) listPlans(r *http.Request) (planList, error) {
 }
 
 func (c *console) plan(r *http.Request) (view.Plan, error) {
-	return c.Plans.Show(r.Context(), r.PathValue("id"))
+	board, err := c.Plans.Board(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return view.Plan{}, err
+	}
+	return board.Plan, nil
 }
 
 func (c *console) pausePlan(ctx context.Context, plan string, _ struct{}) (view.Plan, error) {
@@ -63,7 +79,8 @@ func (f planLimitsForm) planLimits() (limits threads.Limits, parallel int, err e
 		return limits, 0, err
 	}
 	if f.Parallel != nil {
-		if parallel = *f.Parallel; parallel < 1 || parallel > plans.MaxParallel {
+		parallel = *f.Parallel
+		if parallel < 1 || parallel > plans.MaxParallel {
 			return limits, 0, bus.ErrInvalid.With("between 1 and %d tasks can run at once", plans.MaxParallel)
 		}
 	}

@@ -67,7 +67,7 @@ func (b *Board) Observe(state *plans.State, r plans.Record) {
 	for _, t := range slices.Concat(state.InStatus(plans.Running), state.InStatus(plans.Landing)) {
 		line := cmp.Or(b.lines[t.ID], &boardLine{title: t.Spec.Title, began: time.Now()})
 		if t.Status == plans.Landing {
-			line.stage = landingStage(state.Batch, t.ID)
+			line.stage = view.LandingStage(state.Batch, t.ID)
 			line.doing = ""
 		}
 		if t.Status == plans.Running && line.thread != t.Thread() {
@@ -81,18 +81,6 @@ func (b *Board) Observe(state *plans.State, r plans.Record) {
 		active[t.ID] = line
 	}
 	b.lines = active
-}
-
-func landingStage(batch *plans.Batch, task string) string {
-	switch {
-	case batch == nil || !slices.Contains(batch.Tasks, task):
-		return "waiting to land"
-	case batch.Step == plans.Build || batch.Step == plans.Move:
-		return "landing"
-	case batch.Step == plans.CheckBase:
-		return "checking the branch without it"
-	}
-	return "checking it on the branch"
 }
 
 // tell writes a line for a task whose progress has changed.

@@ -42,7 +42,7 @@ func boardRow(screen *terminal.Screen, e *view.Entry) string {
 	case task.Status == plans.Running:
 		remark = e.State
 	case task.Status == plans.Landing:
-		remark = landingStage(e.Plan.Batch, task.ID)
+		remark = view.LandingStage(e.Plan.Batch, task.ID)
 	case task.Status == plans.Waiting && remark == "" && len(task.Needs) > 0:
 		remark = "needs " + terminal.Line(strings.Join(task.Needs, ", "), 40)
 	}
@@ -62,7 +62,7 @@ func ShowQueue(screen *terminal.Screen, plan *view.ListedPlan) {
 	}
 	var queue []string
 	for _, task := range plan.Queue {
-		queue = append(queue, terminal.Line(task.ID+" "+task.Spec.Title, titleWidth)+": "+landingStage(plan.Batch, task.ID))
+		queue = append(queue, terminal.Line(task.ID+" "+task.Spec.Title, titleWidth)+": "+view.LandingStage(plan.Batch, task.ID))
 	}
 	if len(queue) == 0 {
 		queue = []string{"no task is waiting to land"}

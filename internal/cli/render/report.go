@@ -32,7 +32,7 @@ func WriteReport(w io.Writer, r view.Report) error {
 		d.paragraph(own("As of " + view.Minute(r.Until) + "."))
 	} else {
 		d.paragraph(own("From " + view.Minute(r.Since) + " to " + view.Minute(r.Until) + "."))
-		d.paragraph(headline(r))
+		d.paragraph(own(Headline(r)))
 	}
 	writeNeeds(d, r)
 	for _, plan := range r.Plans {
@@ -51,13 +51,13 @@ func WriteReport(w io.Writer, r view.Report) error {
 
 func isEmpty(r view.Report) bool { return len(r.Plans)+len(r.Threads)+len(r.Sessions) == 0 }
 
-// headline is the period in a sentence or two.
-func headline(r view.Report) phrase {
+// Headline is a report in a sentence or two.
+func Headline(r view.Report) string {
 	if isEmpty(r) && len(r.Problems) > 0 {
-		return own("Nothing that can be read was active.")
+		return "Nothing that can be read was active."
 	}
 	if isEmpty(r) {
-		return own("No plan, thread or session was active.")
+		return "No plan, thread or session was active."
 	}
 	var tasks, landed, verified, outdated int
 	for _, plan := range r.Plans {
@@ -95,9 +95,9 @@ func headline(r view.Report) phrase {
 		facts = append(facts, "spent "+spent(r.Totals.InPeriod))
 	}
 	if len(facts) == 0 {
-		return own("No task was worked on.")
+		return "No task was worked on."
 	}
-	return own(capital(strings.Join(facts, "; ")) + ".")
+	return capital(strings.Join(facts, "; ")) + "."
 }
 
 func writeNeeds(d *document, r view.Report) {

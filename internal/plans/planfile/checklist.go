@@ -101,31 +101,32 @@ func (d *document) format(file, text string) string {
 func (d *document) notices(tasks []Task) []string {
 	var started, vague, optional, unticked, openSteps, subsections []string
 	for i, it := range d.items {
+		named := fmt.Sprintf("%s (line %d)", tasks[i].ID, tasks[i].Line)
 		if tasks[i].Done && !it.ticked() {
-			unticked = append(unticked, tasks[i].ID)
+			unticked = append(unticked, named)
 		}
 		if tasks[i].Done && it.hasOpenStep() {
-			openSteps = append(openSteps, tasks[i].ID)
+			openSteps = append(openSteps, named)
 		}
 		if tasks[i].Done {
 			continue
 		}
 		if it.hasSubsectionStep {
-			subsections = append(subsections, tasks[i].ID)
+			subsections = append(subsections, named)
 		}
 		if it.box != nil && it.box.started {
-			started = append(started, tasks[i].ID)
+			started = append(started, named)
 		}
 		if it.needs.vague {
-			vague = append(vague, tasks[i].ID)
+			vague = append(vague, named)
 		}
 		if it.hasOptional {
-			optional = append(optional, tasks[i].ID)
+			optional = append(optional, named)
 		}
 	}
 	var notices []string
 	if d.commandsAt > 0 {
-		notices = append(notices, fmt.Sprintf("The validation commands on line %d are not run; --until sets the check.", d.commandsAt))
+		notices = append(notices, fmt.Sprintf("The validation commands on line %d are not run, unless you make them the check.", d.commandsAt))
 	}
 	if d.strayAt > 0 {
 		notices = append(notices, fmt.Sprintf("Open boxes that are no part of a task are left out, first on line %d: %s.", d.strayAt, d.whatATaskIs()))

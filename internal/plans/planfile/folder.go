@@ -38,21 +38,7 @@ func planIn(dir string) (string, error) {
 		// A spec's other files, such as plan.md, have boxes that are not tasks.
 		return tasks, nil
 	}
-	var found []string
-	for _, entry := range entries {
-		if slices.Contains(usualNames, fold(entry.Name())) {
-			found = append(found, filepath.Join(dir, entry.Name()))
-		}
-	}
-	for _, pattern := range patternsFor(dir) {
-		// The patterns are well-formed, and Glob has no other error.
-		matches, _ := fs.Glob(os.DirFS(dir), pattern)
-		for _, match := range matches {
-			found = append(found, filepath.Join(dir, match))
-		}
-	}
-	slices.Sort(found)
-	found = slices.DeleteFunc(slices.Compact(found), func(path string) bool { return !mayBePlan(path) })
+	found := plansAmong(dir, entries, func(name string) bool { return slices.Contains(usualNames, name) })
 	switch len(found) {
 	case 0:
 		return "", fmt.Errorf("%s: this folder has no plan in a usual place: name the file, in which a task is a line such as: - [ ] Add the refund model", dir)
@@ -64,6 +50,53 @@ func planIn(dir string) (string, error) {
 		found = append(found[:mostShown], fmt.Sprintf("and %d more", more))
 	}
 	return "", fmt.Errorf("%s: this folder holds more than one plan; name one of these:\n  %s", dir, strings.Join(found, "\n  "))
+}
+
+// plansAmong returns what may be a plan in the usual places of a folder, and among those of its entries whose name, in lower case, fits.
+func plansAmong(dir string, entries []fs.DirEntry, fits func(name string) bool) (found []string) {
+	for _, entry := range entries {
+		if fits(fold(entry.Name())) {
+			found = append(found, filepath.Join(dir, entry.Name()))
+		}
+	}
+	for _, pattern := range patternsFor(dir) {
+		// The patterns are well-formed, and Glob has no other error.
+		matches, _ := fs.Glob(os.DirFS(dir), pattern)
+		for _, match := range matches {
+			found = append(found, filepath.Join(dir, match))
+		}
+	}
+	slices.Sort(found)
+	return slices.DeleteFunc(slices.Compact(found), func(path string) bool { return !mayBePlan(path) })
+}
+
+// Likely returns the plans in a project's usual places, and the Markdown files at its top that have tasks.
+func Likely(root string) []string {
+	entries, _ := os.ReadDir(root)
+	return plansAmong(root, entries, func(name string) bool { return filepath.Ext(name) == ".md" })
+}
+
+// Files returns those that [Read] may take tasks from, for an absolute path. They need not exist.
+func Files(path string) (files []string, err error) {
+	if paths.IsDir(path) {
+		if path, err = planIn(path); err != nil {
+			return nil, err
+		}
+	}
+	dir := path
+	if !paths.IsDir(path) {
+		files = []string{path}
+		// One of Backlog.md's tasks is read together with the others.
+		dir = filepath.Dir(path)
+		if filepath.Base(dir) != "tasks" || fold(filepath.Ext(path)) != ".md" {
+			return files, nil
+		}
+	}
+	names, err := taskFiles(dir)
+	for _, name := range names {
+		files = append(files, filepath.Join(dir, name))
+	}
+	return files, err
 }
 
 func isSpec(entry fs.DirEntry) bool {

@@ -131,6 +131,9 @@ func (b *Branch) Resolve(ctx context.Context, revision string) string {
 	return commit
 }
 
+// Exists reports whether the branch has been made.
+func (b *Branch) Exists(ctx context.Context) bool { return b.Resolve(ctx, b.ref()) != "" }
+
 // Tip returns the branch's commit, or an error if there is no such branch.
 func (b *Branch) Tip(ctx context.Context) (string, error) {
 	if tip := b.Resolve(ctx, b.ref()); tip != "" || ctx.Err() != nil {
