@@ -92,7 +92,7 @@ func TestAConsoleReadsPlansOnlyFromFilesThatAgentsMaySee(t *testing.T) {
 	}
 	w.check(syscall.Mkfifo(filepath.Join(w.root, "pipe.md"), 0o600))
 	up := w.start("up")
-	c := w.consoleOf(&up.stdout)
+	c := w.consoleOf(&up.out)
 
 	c.ask("GET /api/plans/sources", "", 200, `{"sources":["BACKLOG.md"]}`)
 	for _, path := range []string{outside, "../outside.md", "link.md", "TODO.md", "PLAN.md", "spec", "backlog/tasks", "backlog/tasks/task-1.md", "pipe.md", "none.md"} {
@@ -128,7 +128,7 @@ func TestAConsoleReadsPlansOnlyFromFilesThatAgentsMaySee(t *testing.T) {
 func TestAPlanFromTheConsoleHasItsRightsAndOutlivesIt(t *testing.T) {
 	w := planWorld(t, map[string]string{"BACKLOG.md": "- [ ] T1 One\n- [ ] T2 Two\n- [ ] T3 Three\n", "servers.json": `{"mcpServers": {}}`})
 	up := w.start("up", "--allow", "make *", "--mcp-config", "servers.json")
-	c := w.consoleOf(&up.stdout)
+	c := w.consoleOf(&up.out)
 	const backlog = `{"agents": ["coder"], "path": "BACKLOG.md", "rounds": 1, "into": "night"`
 	id := group(`^\{"id":"(\w+)"`, c.ask("POST /api/plans", backlog+`, "previewed": "`+c.preview(backlog+"}").Digest+`"}`, 200, ""))
 	path := "/api/plans/" + id
@@ -173,7 +173,7 @@ func TestARunTakesItsPlanBackFromItsConsole(t *testing.T) {
 	// The check holds the run up until a tab is open.
 	watched := filepath.Join(w.root, "watched")
 	run := w.start("plan", "run", "BACKLOG.md", "--web", "-a", "coder", "--rounds", "1", "--json", "--until", "until [ -e "+watched+" ]; do sleep 0.05; done")
-	c := w.consoleOf(&run.stderr)
+	c := w.consoleOf(&run.err)
 	id := group(`"start":"/plans/(\w+)"`, c.ask("POST /api/entrance", "", 200, "/plans/"))
 	tab, _, err := websocket.Dial(t.Context(), c.origin+"/api/events?token="+c.token, nil) //nolint:bodyclose // The library closes it.
 	w.check(err)

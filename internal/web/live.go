@@ -45,6 +45,7 @@ type frame struct {
 	Type      string        `json:"type"`
 	Seq       uint64        `json:"seq,omitempty"`
 	Thread    string        `json:"thread,omitempty"`
+	Plan      string        `json:"plan,omitempty"`
 	N         int           `json:"n,omitempty"`
 	Ticks     threads.Ticks `json:"ticks,omitempty"`
 	Tag       string        `json:"tag,omitempty"`
@@ -114,7 +115,14 @@ func (c *console) sendStored(ctx context.Context, out line, reader *bus.Reader) 
 // frameOf has no type for an entry that is nothing to this project.
 func (c *console) frameOf(ctx context.Context, entry bus.Entry) (frame, error) {
 	if r, ok, err := c.Threads.RecordIn(entry); ok || err != nil {
-		return frame{Type: "thread", Thread: r.State.ID, N: r.State.Turns}, err
+		f := frame{Type: "thread", Thread: r.State.ID, N: r.State.Turns}
+		if r.State.Task != nil {
+			f.Plan = r.State.Task.Plan
+		}
+		return f, err
+	}
+	if plan, err := c.Plans.ChangedIn(entry); plan != "" || err != nil {
+		return frame{Type: "plan", Plan: plan}, err
 	}
 	if change, ok, err := c.Notes.ChangeIn(entry); ok || err != nil {
 		return frame{Type: "note", Tag: change.Note.Tag, Gone: !change.Exists()}, err
