@@ -18,11 +18,11 @@ import (
 	"github.com/rota-agents/rota/internal/view"
 )
 
-// consoleAgent makes a file for its task, unless that is T2 and has no note yet.
+// consoleAgent makes a file for its task, unless that is T2 and has no note yet. It never finishes T9.
 const consoleAgent = `agents:
   coder:
     runner: script
-    command: [sh, -c, 'if grep -q "Try harder" || [ $ROTA_TASK != T2 ]; then echo made >$ROTA_TASK.txt; echo DONE; else echo No luck; fi']
+    command: [sh, -c, '[ $ROTA_TASK != T9 ] || sleep 600; if grep -q "Try harder" || [ $ROTA_TASK != T2 ]; then echo made >$ROTA_TASK.txt; echo DONE; else echo No luck; fi']
 `
 
 // A consoleClient talks to the console of a process.
@@ -167,22 +167,19 @@ func TestAPlanFromTheConsoleHasItsRightsAndOutlivesIt(t *testing.T) {
 }
 
 func TestARunTakesItsPlanBackFromItsConsole(t *testing.T) {
-	w := planWorld(t, map[string]string{"BACKLOG.md": "- [ ] T2 Two\n"})
+	w := planWorld(t, map[string]string{"BACKLOG.md": "- [ ] T9 Endless\n- [ ] T1 One\n"})
 	w.rota("run", "--branch", "single", "--web", "-a", "coder", "One")
 
-	// The check holds the run up until a tab is open.
-	watched := filepath.Join(w.root, "watched")
-	run := w.start("plan", "run", "BACKLOG.md", "--web", "-a", "coder", "--rounds", "1", "--json", "--until", "until [ -e "+watched+" ]; do sleep 0.05; done")
+	run := w.start("plan", "run", "BACKLOG.md", "--web", "-a", "coder", "--rounds", "1")
 	c := w.consoleOf(&run.err)
 	id := group(`"start":"/plans/(\w+)"`, c.ask("POST /api/entrance", "", 200, "/plans/"))
 	tab, _, err := websocket.Dial(t.Context(), c.origin+"/api/events?token="+c.token, nil) //nolint:bodyclose // The library closes it.
 	w.check(err)
 	_, _, err = tab.Read(t.Context())
 	w.check(err)
-	testenv.WriteFile(t, watched, "")
-	c.untilPlanIs(id, view.PlanStopped)
-	c.ask("POST /api/plans/"+id+"/tasks/T2/retry", `{"text": "Try harder", "resume": true}`, 200, "the plan is resumed")
-	if plan := c.untilPlanIs(id, view.PlanDone); plan.Run != nil || plan.Tasks[0].Status != plans.Landed {
+	c.ask("POST /api/plans/"+id+"/pause", "", 200, `"status":"paused"`)
+	c.ask("POST /api/plans/"+id+"/tasks/T9/skip", `{"resume": true}`, 200, "the plan is resumed")
+	if plan := c.untilPlanIs(id, view.PlanDone); plan.Run != nil || plan.Tasks[1].Status != plans.Landed {
 		t.Errorf("another process has run the plan: %+v", plan)
 	}
 	w.check(run.Process.Signal(syscall.SIGINT))

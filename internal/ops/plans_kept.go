@@ -19,7 +19,7 @@ const (
 	mostKeptPlans = 32
 	// plansReadAhead is how many of the latest plans [Plans.ReadAhead] keeps current, and readAheadPause how often.
 	plansReadAhead = 8
-	readAheadPause = 10 * time.Second
+	readAheadPause = 30 * time.Second
 )
 
 // keptPlans are the plans that this process has read. A plan is the sum of thousands of records, so each

@@ -107,7 +107,7 @@ var samples = []struct{ format, path, text, want, notice string }{
 		"T001 Make the folders (done) | T002 Add the linter <T001 | T002a Add the formatter <T001 | T003 Add the model <T002,T002a | " +
 			"T004 Add the view <T002,T002a | T005 Add the service <T003 | 7 Try it by hand <T004,T005", ""},
 	{"Kiro", ".kiro/specs/refunds/tasks.md", kiroSample,
-		"1 Storage (done) | 2 Refunds <1 | 3 Measure it <2 (skip) | 4 Checkpoint <3", "all ticked counts as done: 1."},
+		"1 Storage (done) | 2 Refunds <1 | 3 Measure it <2 (skip) | 4 Checkpoint <3", "all ticked counts as done: 1 (line 3)."},
 	{"ralphex", "docs/plans/refunds.md", ralphexSample,
 		"1 Add the model (done) | 2 Add the view <1 | 2a Add the e-mail <2", "on line 3 are not run"},
 	{"OpenSpec", "openspec/changes/refunds/tasks.md", "## 1. Model\n\n- [x] 1.1 Add it\n- [ ] 1.2 Test it\n\n## 2. View\n\n- [ ] 2.1 Add it\n",
