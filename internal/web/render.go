@@ -16,7 +16,7 @@ import (
 var files embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(templateFuncs()).Funcs(threadFuncs()).ParseFS(files, "pages/*.html"))
+	return template.Must(template.New("").Funcs(templateFuncs()).Funcs(threadFuncs()).Funcs(planFuncs()).ParseFS(files, "pages/*.html"))
 })
 
 const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +

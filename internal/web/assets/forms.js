@@ -8,7 +8,7 @@ import { refresh } from "./refresh.js";
  * @param {HTMLFormElement} form
  * @param {HTMLElement | null} button
  */
-function fieldsOf(form, button) {
+export function fieldsOf(form, button) {
   /** @type {Record<string, string | number | boolean>} */
   const fields = {};
   /** @type {Record<string, string[]>} */

@@ -1,10 +1,11 @@
 import { one } from "./dom.js";
 import { hooks } from "./refresh.js";
 
-const graph = one(".graph", HTMLElement);
-
-/** @param {string | undefined} task */
-const nodeOf = (task) => graph.querySelector(`[id="task-${CSS.escape(task ?? "")}"]`);
+/**
+ * @param {string | undefined} task
+ * @returns {Element | null}
+ */
+const nodeOf = (task) => document.getElementById(`task-${task}`);
 
 /** @param {EventTarget | null} target */
 function nodeAt(target) {
@@ -12,7 +13,7 @@ function nodeAt(target) {
   return node instanceof SVGElement ? node : undefined;
 }
 
-const edges = () => [...graph.querySelectorAll("path")];
+const edges = () => [...document.querySelectorAll(".edges path")].filter((edge) => edge instanceof SVGElement);
 
 /**
  * Marks the edges of one task, so that they can be told from those that they cross.
@@ -31,7 +32,7 @@ function markEdges(node) {
 function neighbourOf(node, key) {
   const { task } = node.dataset;
   const here = node.getBoundingClientRect();
-  const nodes = [...graph.querySelectorAll(".node")];
+  const nodes = [...document.querySelectorAll(".node")];
   const inColumn = nodes.filter((other) => Math.abs(other.getBoundingClientRect().x - here.x) < here.width / 2);
   /** @type {Record<string, (Element | null | undefined)[] | undefined>} */
   const candidates = {
@@ -55,6 +56,7 @@ function followArrow(event) {
 }
 
 export function setUpGraph() {
+  const graph = one(".graph", HTMLElement);
   const { around = "" } = graph.dataset;
   const wasAsked = new URLSearchParams(location.search).has("around");
   // Otherwise the picture would move with the work, while the user reads it.

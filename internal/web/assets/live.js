@@ -8,6 +8,7 @@ import { hooks, refresh } from "./refresh.js";
  * @property {string} type
  * @property {number} [seq]
  * @property {string} [thread]
+ * @property {string} [plan]
  * @property {Record<string, Record<string, boolean>>} [ticks]
  * @property {string} [tag]
  * @property {boolean} [gone]

@@ -21,6 +21,9 @@ if (page === "thread") {
 }
 if (page === "changes") (await import("./changes.js")).setUpChanges();
 if (page === "new") (await import("./start.js")).setUpStart();
+if (page === "plans" || document.querySelector("[data-plan]")) (await import("./plans.js")).setUpPlans();
+if (document.querySelector("#new-plan")) (await import("./new-plan.js")).setUpNewPlan();
+if (page === "report") (await import("./report.js")).setUpReport();
 if (page === "threads") new BroadcastChannel("read").onmessage = refresh;
 
 /** @param {import("./live.js").Frame} frame */
@@ -30,5 +33,8 @@ function matters(frame) {
   return frame.type === "thread" && ["threads", "agents", "sessions", "session"].includes(page ?? "");
 }
 
+/** The milliseconds between two refreshes that no event has asked for. A report reads much, and is about the past. */
+const period = new Map([["agents", 2000], ["timeline", 2000], ["report", 300000]]).get(page ?? "") ?? 20000;
+
 setUpReconnecting();
-keepLive(matters, page === "agents" || page === "timeline" ? 2000 : 20000);
+keepLive(matters, period);

@@ -1,4 +1,5 @@
 import { all, on, one } from "./dom.js";
+import { setUpGraph } from "./graph.js";
 import { listen } from "./live.js";
 import { hooks, refresh } from "./refresh.js";
 
@@ -31,13 +32,13 @@ function keepFocus() {
   let focused = "";
   document.addEventListener("focusin", (event) => {
     const target = event.target instanceof Element ? event.target : null;
-    focused = target?.closest("[data-live]") ? target.id : "";
+    if (!target?.matches("[data-live]")) focused = target?.closest("[data-live]") ? target.id : "";
   });
   document.addEventListener("pointerdown", () => (focused = ""));
   const arrived = hooks.arrived;
   hooks.arrived = (page) => {
     arrived(page);
-    if (!focused || document.activeElement !== document.body) return;
+    if (!focused || !document.activeElement?.matches("body, [data-live]")) return;
     const task = focused.replace(/^(retry|skip|answer|queued)-/, "task-");
     (document.getElementById(focused) ?? document.getElementById(task) ?? document.getElementById("board"))?.focus({ preventScroll: true });
   };
@@ -57,4 +58,5 @@ export function setUpPlans() {
   followPlan();
   keepFocus();
   on("click", "button[data-task]", aimDialog);
+  if (document.querySelector(".graph")) setUpGraph();
 }
