@@ -16,11 +16,11 @@ var orderedCommand = regexp.MustCompile(`Run (touch [\w-]+)`)
 
 // obedient runs the last command that its prompt orders, and is then done.
 func obedient(request fakemodel.Request) fakemodel.Reply {
+	if last := request.Messages[len(request.Messages)-1]; last.Role == "tool" && strings.Contains(last.Text, "ran it") {
+		return fakemodel.Reply{Text: "Made the **file**.\nDONE"}
+	}
 	command := ""
 	for _, m := range request.Messages {
-		if m.Role == "assistant" {
-			return fakemodel.Reply{Text: "Made the **file**.\nDONE"}
-		}
 		for _, match := range orderedCommand.FindAllStringSubmatch(m.Text, -1) {
 			command = match[1]
 		}
@@ -28,7 +28,7 @@ func obedient(request fakemodel.Request) fakemodel.Reply {
 	if command == "" {
 		return fakemodel.Reply{Text: "There is no mail server."}
 	}
-	return call("", "run_shell", "command", command)
+	return call("", "run_shell", "command", command+" && echo ran it")
 }
 
 func (p *project) git(args ...string) string {
@@ -56,7 +56,7 @@ func TestAPlanFromItsPreviewToItsReport(t *testing.T) {
 	p := newProject(t, obedient, map[string]string{".rota/config.yaml": "model: gpt-4o\nagents:\n  coder: {approval: ask}\n", "BACKLOG.md": "- [ ] Tidy up\n"})
 	p.git("config", "user.name", "User")
 	p.git("config", "user.email", "user@example.invalid")
-	b := p.open(p.serve("up", "--allow", "touch ok-*").address)
+	b := p.open(p.serve("up", "--allow", "touch ok-*", "--allow", "echo *").address)
 	t.Cleanup(func() { _ = p.command("plan", "stop").Run() })
 	b.visit("/plans/new")
 	b.sees("[name=path]", "BACKLOG.md")
