@@ -159,6 +159,7 @@ func TestAPlanFromTheConsoleHasItsRightsAndOutlivesIt(t *testing.T) {
 	servers := filepath.Join(w.root, "servers.json")
 	testenv.WriteFile(t, servers, `{"mcpServers": {"more": {"command": "true"}}}`)
 	c.ask("POST /api/plans", `{"agents": ["coder"], "text": "- [ ] One"}`, 400, "has changed since it was given")
+	c.ask("POST "+path+"/resume", "", 400, "put it back as it was")
 	c.ask("POST "+path+"/tasks", `{"text": "Five", "resume": true}`, 200, "No work follows yet, because the run's MCP servers")
 	testenv.WriteFile(t, servers, `{"mcpServers": {}}`)
 	w.check(up.Process.Signal(syscall.SIGTERM))

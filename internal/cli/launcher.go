@@ -51,9 +51,7 @@ func (c *cli) newLauncher(options *worker.Options) (l launcher, err error) {
 		l.rights.MCPConfigs = append(l.rights.MCPConfigs, servers)
 		options.MCPConfigs[i] = cmp.Or(servers.Text, argument)
 	}
-	if c.configFile != "" {
-		l.rights.Config, err = runs.Absolute(c.configFile)
-	}
+	err = l.rights.SetConfig(c.configFile, c.app.Root)
 	return l, err
 }
 
@@ -62,6 +60,9 @@ func (l launcher) StartPlan(ctx context.Context, r ops.StartPlanRequest) error {
 		if _, err := servers.Argument(); err != nil && !l.rights.NoMCP {
 			return bus.ErrInvalid.With("the MCP servers are in %s, which %v: look at it, and restart rota up", servers.File, err)
 		}
+	}
+	if err := l.rights.CheckConfig(); err != nil && l.rights.Config != "" {
+		return bus.ErrInvalid.With("the settings came from %s, which %v: look at it, and restart rota up", l.rights.Config, err)
 	}
 	digest, err := settingsDigest(l.app.Config, r.Thread.Agents)
 	if err != nil {

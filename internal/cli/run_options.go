@@ -13,6 +13,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/config"
 	"github.com/rota-agents/rota/internal/domain/names"
+	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/ops"
 	"github.com/rota-agents/rota/internal/runs"
 	"github.com/rota-agents/rota/internal/settings"
@@ -212,7 +213,7 @@ func (r *runCommand) applyOptions() error {
 	for _, servers := range o.MCPConfigs {
 		argument, err := servers.Argument()
 		if err != nil && !o.NoMCP {
-			return bus.ErrInvalid.With("the run's MCP servers are in %s, which %v: look at it and give it again with --mcp-config, or add --forget mcp-config", servers.File, err)
+			return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.GiveFileAgain, Name: "mcp-config"}, "the run's MCP servers are in %s, which %v", servers.File, err)
 		}
 		r.options.MCPConfigs = append(r.options.MCPConfigs, argument)
 	}
@@ -220,7 +221,7 @@ func (r *runCommand) applyOptions() error {
 		return nil
 	}
 	if err := o.CheckConfig(); err != nil {
-		return bus.ErrInvalid.With("the run's settings came from %s, which %v: give them again with --config, or add --forget config", o.Config, err)
+		return bus.ErrInvalid.Advising(bus.Advice{Kind: nextstep.GiveFileAgain, Name: "config"}, "the run's settings came from %s, which %v", o.Config, err)
 	}
 	if r.app != nil {
 		r.app.Close()

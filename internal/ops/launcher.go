@@ -7,6 +7,7 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/domain/nextstep"
 	"github.com/rota-agents/rota/internal/view"
+	"github.com/rota-agents/rota/internal/view/advice"
 	"github.com/rota-agents/rota/threads"
 )
 
@@ -75,7 +76,7 @@ func (c Console) FollowUp(ctx context.Context, task TaskResult, resume bool) (St
 		return result, nil
 	}
 	if _, err := c.ResumePlan(ctx, Continuation{ID: task.Plan.ID}); err != nil {
-		result.Notice += " No work follows yet, because " + err.Error() + "."
+		result.Notice += " No work follows yet, because " + advice.Console(err) + "."
 		return result, nil
 	}
 	now, err := c.Plans.Task(ctx, TaskRequest{Plan: task.Plan.ID, Task: task.ID})

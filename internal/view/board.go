@@ -15,6 +15,8 @@ type Board struct {
 	*ListedPlan
 	Team   plans.Team
 	Budget threads.Budget
+	// IsUnmerged is set for a plan that is not running, if its branch has work that the user's own lacks.
+	IsUnmerged bool
 	// Cards has one for each task, in their order.
 	Cards []Card
 }

@@ -23,7 +23,7 @@ const (
 	rowGap     = 10
 	margin     = 16
 	// nodeTitleWidth is in characters.
-	nodeTitleWidth = 27
+	nodeTitleWidth = 25
 )
 
 // A graphNode is a task in the picture.

@@ -64,11 +64,6 @@ func (f planFrame) RanOut() (n int) {
 	return n
 }
 
-// HasLanded reports whether the branch has any task's work.
-func (f planFrame) HasLanded() bool {
-	return slices.ContainsFunc(f.Cards, func(card view.Card) bool { return card.Status == plans.Landed })
-}
-
 // showingPlan makes the route of one of a plan's tabs.
 func showingPlan[Data any](c *console, tab string, arrange func(planFrame, *http.Request) (Data, error)) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {

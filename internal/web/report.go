@@ -59,9 +59,9 @@ func (c *console) reportPage(r *http.Request) (reportPage, error) {
 // PageOf returns the address at which the user can deal with a need.
 func (reportPage) PageOf(need view.Need) string {
 	switch {
-	case need.Kind == "task":
+	case need.Kind == view.NeedTask:
 		return "/plans/" + url.PathEscape(need.Plan) + "/tasks/" + url.PathEscape(need.ID)
-	case need.Kind == "plan":
+	case need.Kind == view.NeedPlan, need.Branch != "":
 		return "/plans/" + url.PathEscape(need.Plan)
 	case need.Thread != "" && need.ID == "":
 		return "/threads/" + url.PathEscape(need.Thread)

@@ -76,6 +76,8 @@ const (
 	SeePlan Kind = "see_plan"
 	// ResumePlan is for when the plan Thread must run again.
 	ResumePlan Kind = "resume_plan"
+	// GiveFileAgain is for when a run has stored a file as its option Name, and that file is no longer what the user gave.
+	GiveFileAgain Kind = "give_file_again"
 	// PausePlan is for when the plan Thread is running, and must not be.
 	PausePlan Kind = "pause_plan"
 	// SeeTask is for when what to do depends on how far the task Name of the plan Thread has got.

@@ -179,6 +179,11 @@ var wordings = map[nextstep.Kind]wording{
 		tool:        "{problem}: ask the user to resume the plan",
 		console:     "{problem}: resume the plan",
 	},
+	nextstep.GiveFileAgain: {
+		commandLine: "{problem}: look at it and give it again with --{name}, or add --forget {name}",
+		http:        "{problem}: put it back as it was, or resume the run in a terminal",
+		console:     "{problem}: put it back as it was, or resume the run in a terminal",
+	},
 	nextstep.PausePlan: {
 		commandLine: "{problem}: let it finish, or `rota plan pause {thread}`",
 		http:        "{problem}: let it finish, or POST /api/plans/{thread}/pause",

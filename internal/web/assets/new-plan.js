@@ -25,7 +25,7 @@ function showPreview(...nodes) {
   preview.replaceChildren(...nodes);
   start.hidden = !digest();
   one("#show-preview", HTMLElement).hidden = !start.hidden;
-  one("#preview-hint", HTMLElement).textContent = start.hidden ? "A preview calls no model." : "It goes on after you close this page, or stop rota up.";
+  one("#preview-hint", HTMLElement).textContent = start.hidden ? "A preview calls no model." : "The plan goes on even if you close this page or stop rota up.";
 }
 
 async function loadPreview() {

@@ -133,6 +133,11 @@ func TestAPlanFromItsPreviewToItsReport(t *testing.T) {
 		t.Errorf("the checkout has %q, and the branch %q", dirty, p.git("diff", "--stat", "HEAD", "night"))
 	}
 
+	b.click("#plan-merge-button")
+	b.click("#plan-merge button", "Merge into")
+	b.counts("#plan-merge-button", 0)
+	p.file("ok-mail")
+
 	b.visit(plan + "/tasks/T3")
 	b.sees("#task-handoff strong", "file")
 	b.sees("#task-note", "Run touch ok-mail")
