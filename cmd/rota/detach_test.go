@@ -157,7 +157,7 @@ echo "$id"`).start().exits(0))
 		t.Errorf("the log, with mode %v: %s", info.Mode(), log)
 	}
 	resume := w.start("run", "--resume", id, "--rounds", "1")
-	if resume.exits(2); !strings.Contains(resume.err.String(), "give them again with --config") {
+	if resume.exits(2); !strings.Contains(resume.err.String(), "give it again with --config") {
 		t.Error(&resume.err)
 	}
 }
