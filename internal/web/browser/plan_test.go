@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -51,6 +52,14 @@ const pastedPlan = `# Refunds <i>now</i>
 - [ ] T4 Describe refunds in the manual
   Run touch ok-manual
 `
+
+// auditIfLong is for a page that is made of parts which other audits cover, since each takes over a second.
+func (b *tab) auditIfLong(name string) {
+	b.Helper()
+	if os.Getenv("ROTA_TEST_LONG") != "" {
+		b.audit(name)
+	}
+}
 
 func TestAPlanFromItsPreviewToItsReport(t *testing.T) {
 	p := newProject(t, obedient, map[string]string{".rota/config.yaml": "model: gpt-4o\nagents:\n  coder: {approval: ask}\n", "BACKLOG.md": "- [ ] Tidy up\n"})
@@ -105,7 +114,7 @@ func TestAPlanFromItsPreviewToItsReport(t *testing.T) {
 	b.press("\r")
 	b.sees("#toasts", "no work follows until you resume it")
 	b.visit(plan + "/graph?around=T1")
-	b.until(`document.activeElement.ariaLabel === "T1 Add the refund model: landed. Needs T0. Needed by T2, T3."`)
+	b.until(`document.activeElement.querySelector("title")?.textContent === "T1 Add the refund model: landed. Needs T0. Needed by T2, T3."`)
 	b.audit("plan-graph")
 	b.press(kb.ArrowRight + kb.ArrowRight + kb.ArrowDown)
 	b.until(`document.activeElement.id === "task-T6"`)
@@ -142,7 +151,7 @@ func TestAPlanFromItsPreviewToItsReport(t *testing.T) {
 	b.sees("#task-handoff strong", "file")
 	b.sees("#task-note", "Run touch ok-mail")
 	b.counts("#task-threads li", 2)
-	b.audit("plan-task")
+	b.auditIfLong("plan-task")
 	b.click(".tabs a", "Conversation")
 	b.click("#task-of-plan a", "T3")
 	b.click(".trail a", "Refunds")
@@ -151,7 +160,7 @@ func TestAPlanFromItsPreviewToItsReport(t *testing.T) {
 	b.untilLive()
 	b.choose("[name=since]", "1w")
 	b.sees("#report-headline", "From")
-	b.audit("report")
+	b.auditIfLong("report")
 	value[bool](b, `navigator.clipboard.writeText = async (text) => { window.copied = text; }; true`)
 	b.click("#copy-report")
 	b.sees("#toasts", "copied")
@@ -160,8 +169,8 @@ func TestAPlanFromItsPreviewToItsReport(t *testing.T) {
 	b.visit(plan + "/tasks")
 	b.write("[name=q]", "mail")
 	b.counts(".task-row", 1)
-	b.audit("plan-tasks")
+	b.auditIfLong("plan-tasks")
 	b.visit("/plans")
 	b.sees("#list", "Refunds <i>now</i>")
-	b.audit("plans")
+	b.auditIfLong("plans")
 }
