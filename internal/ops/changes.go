@@ -60,7 +60,7 @@ func commentRoute(thread *threads.State, task *plans.Task) view.CommentRoute {
 		return view.CommentReopens
 	case task == nil:
 		return ""
-	case task.Status == plans.Failed || task.Status == plans.Skipped:
+	case slices.Contains([]plans.Status{plans.Failed, plans.Skipped, plans.Waiting}, task.Status) || task.IsHeld():
 		return view.CommentRetries
 	case task.Status == plans.Landed:
 		return view.CommentAddsTask
@@ -78,11 +78,28 @@ func (t *Threads) comments(ctx context.Context, head threads.Record, task *plans
 		if turn.N == 1 && task != nil && task.Note != "" && strings.HasSuffix(strings.TrimSpace(text), task.Note) {
 			text = task.Note
 		}
-		if place, comment, isComment := view.CommentIn(text); isComment && turn.Author.IsUser() {
-			found = append(found, view.Annotation{Place: place, Author: names.User, Text: comment, Turn: turn.N, Fate: fateOf(head, turn.N)})
+		if !turn.Author.IsUser() {
+			continue
+		}
+		for _, comment := range view.CommentsIn(text) {
+			comment.Turn = turn.N
+			comment.Fate = fateOf(head, turn.N)
+			found = append(found, comment)
 		}
 	}
+	for _, comment := range view.CommentsIn(waitingNote(task)) {
+		comment.Fate = "It waits for the task to start again."
+		found = append(found, comment)
+	}
 	return found, err
+}
+
+// waitingNote is what the user has said with a retry that has not begun.
+func waitingNote(task *plans.Task) string {
+	if task == nil || task.Status != plans.Waiting || !task.Fresh {
+		return ""
+	}
+	return task.Note
 }
 
 // fateOf says who has had the user's message n, or else how it is to reach them.

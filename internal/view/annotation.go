@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/rota-agents/rota/internal/base/clip"
+	"github.com/rota-agents/rota/internal/domain/names"
 )
 
 // A Place is some lines of a file in a diff.
@@ -87,10 +87,12 @@ func quoted(line string) string {
 	return strings.TrimRight(clip.Head(strings.TrimSuffix(Visible(line), Visible("\r")), mostQuotedBytes), " \t")
 }
 
+const commentStart = "My comment on `"
+
 // CommentText is the message that takes a comment to the agents. The path and the lines are agents' text in a
 // message of the user's, so they are set off as code, which they cannot close.
 func CommentText(place Place, comment string) string {
-	heading := fmt.Sprintf("My comment on `%s`, %s", QuotePath(place.Path), place.Lines())
+	heading := commentStart + QuotePath(place.Path) + "`, " + place.Lines()
 	if place.Agent != "" {
 		heading += " in the work of `" + place.Agent + "`"
 	}
@@ -113,25 +115,29 @@ func CommentText(place Place, comment string) string {
 }
 
 var commentHeading = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("^My comment on `([^`\n]+)`, lines? (?:(\\d{1,9})-)?(\\d{1,9}) of the (old|new) version" +
+	return regexp.MustCompile("^" + commentStart + "([^`\n]+)`, lines? (?:(\\d{1,9})-)?(\\d{1,9}) of the (old|new) version" +
 		"(?: in the work of `([^`\n]+)`)?(?::\n\n|, quoted from the file:\n\n(```+)\n)")
 })
 
-// CommentIn undoes [CommentText]. The message is all that is stored of a comment, so forks, backups and exports have it too.
-func CommentIn(message string) (place Place, comment string, found bool) {
-	parts := commentHeading().FindStringSubmatch(message)
-	if parts == nil {
-		return Place{}, "", false
+// CommentsIn undoes [CommentText] for a message of the user's that consists of comments.
+// The message is all that is stored of them, so forks, backups and exports have them too.
+func CommentsIn(message string) (comments []Annotation) {
+	for {
+		parts := commentHeading().FindStringSubmatch(message)
+		if parts == nil {
+			return comments
+		}
+		comment := Annotation{Place: Place{Path: UnquotePath(parts[1]), Side: Side(parts[4]), Agent: parts[5]}, Author: names.User}
+		comment.StartLine, _ = strconv.Atoi(parts[2])
+		comment.Line, _ = strconv.Atoi(parts[3])
+		message = message[len(parts[0]):]
+		if fence := parts[6]; fence != "" {
+			var quote string
+			quote, message, _ = strings.Cut(message, "\n"+fence+"\n\n")
+			comment.Quote = strings.Split(quote, "\n")
+		}
+		comment.Text, message, _ = strings.Cut(message, "\n\n"+commentStart)
+		comments = append(comments, comment)
+		message = commentStart + message
 	}
-	place = Place{Path: UnquotePath(parts[1]), Side: Side(parts[4]), Agent: parts[5]}
-	place.StartLine, _ = strconv.Atoi(cmp.Or(parts[2], "0"))
-	place.Line, _ = strconv.Atoi(parts[3])
-	comment = message[len(parts[0]):]
-	fence := parts[6]
-	if fence == "" {
-		return place, comment, true
-	}
-	quote, comment, found := strings.Cut(comment, "\n"+fence+"\n\n")
-	place.Quote = strings.Split(quote, "\n")
-	return place, comment, found
 }

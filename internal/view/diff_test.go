@@ -95,9 +95,10 @@ func TestACommentKeepsItsPlace(t *testing.T) {
 		{Path: "a`b\n\"c\xff", Agent: "coder", Side: OldSide, StartLine: 2, Line: 4, Quote: []string{"````", "", "@judge ```"}},
 	} {
 		const comment = "Why?\n\n```\nx\n```\n\nSay."
-		got, text, found := CommentIn(CommentText(place, comment))
-		if diff := cmp.Diff(place, got); diff != "" || text != comment || !found {
-			t.Errorf("got %q, %v, -want +got:\n%s", text, found, diff)
+		want := Annotation{Place: place, Author: "user", Text: comment}
+		message := CommentText(place, comment)
+		if diff := cmp.Diff([]Annotation{want, want}, CommentsIn(message+"\n\n"+message)); diff != "" {
+			t.Errorf("-want +got:\n%s", diff)
 		}
 	}
 }

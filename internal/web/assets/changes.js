@@ -27,7 +27,7 @@ async function fetchLines(bodies) {
     hasMovedOn ||= !lines;
     if (!(lines instanceof HTMLElement) || isCurrent(body)) continue;
     swapLines(body, lines);
-    body.classList.remove("stale");
+    body.classList.remove("superseded");
     addTwins(lines);
   }
   if (hasMovedOn) refresh();
@@ -56,7 +56,7 @@ const inSight = new IntersectionObserver((entries) => {
 /** Has each file's lines loaded when they come near. Until then, those of an older version are dimmed. */
 function watchBodies() {
   for (const body of all(".file-body[data-wants]").filter((body) => !isCurrent(body))) {
-    body.classList.toggle("stale", body.querySelector(".hunks") !== null);
+    body.classList.toggle("superseded", body.querySelector(".hunks") !== null);
     if (!body.querySelector("[data-loads]")) inSight.observe(body);
   }
 }

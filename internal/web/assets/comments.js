@@ -13,8 +13,12 @@ import { refresh } from "./refresh.js";
 const drafts = new Map();
 const storageKey = `comments-${threadId}`;
 
+/** Has the drafts too, since the page's fields are what is taken along to a rota on another port. */
+const carried = one("#carried-drafts", HTMLTextAreaElement);
+
 function store() {
-  sessionStorage.setItem(storageKey, JSON.stringify([...drafts.values()].filter((draft) => draft.text)));
+  carried.value = JSON.stringify([...drafts.values()].filter((draft) => draft.text));
+  sessionStorage.setItem(storageKey, carried.value);
 }
 
 /**
@@ -252,7 +256,10 @@ function setUpChoosing() {
 export function setUpComments() {
   const formOf = (/** @type {HTMLElement} */ element) => /** @type {HTMLFormElement} */ (element.closest("form"));
   setUpChoosing();
-  on("focusin", "body", (_, { target }) => (focused = target instanceof HTMLElement ? target : undefined));
+  on("focusin", "body", (_, { target }) => {
+    // A live region only holds the focus for a part that has gone.
+    if (target instanceof HTMLElement && !target.matches("[data-live]")) focused = target;
+  });
   on("input", ".draft textarea", (field) => {
     const draft = drafts.get(formOf(field));
     if (draft) Object.assign(draft, { text: /** @type {HTMLTextAreaElement} */ (field).value, id: crypto.randomUUID() });
@@ -269,6 +276,7 @@ export function setUpComments() {
     event.preventDefault();
     return submit(formOf(form));
   });
-  JSON.parse(sessionStorage.getItem(storageKey) ?? "[]").forEach(addDraft);
+  JSON.parse(carried.value || (sessionStorage.getItem(storageKey) ?? "[]")).forEach(addDraft);
+  store();
   placeDrafts();
 }

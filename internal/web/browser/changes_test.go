@@ -3,6 +3,7 @@ package browser
 import (
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,7 +48,8 @@ func TestReviewingChanges(t *testing.T) {
 		".rota/config.yaml": "agents:\n  writer: {runner: script, command: [sh, editor.sh]}\n", "editor.sh": editor,
 		"cart.go": cartBefore, "cart_test.go": "package shop\n\nvar want = 2\n", "notes.md": "# Notes\n", "run.sh": "echo run\n",
 	})
-	b := p.open(p.serve("up").address)
+	address := p.serve("up").address
+	b := p.open(address)
 	id := p.rota("thread", "new", "--as", "user", "-a", "writer", "--isolate", "--rounds", "1", "--until", "test -f logo.png", "Count the items")
 	b.visit("/threads/" + id)
 	b.sees("#candidates", "Discard")
@@ -101,6 +103,12 @@ func TestReviewingChanges(t *testing.T) {
 	b.sees(".draft textarea", "Half typed")
 	b.audit("changes-comment")
 
+	// A draft is also taken along to a rota on another port.
+	carried := url.Values{"typed": {js([][]string{{"carried-drafts null", value[string](b, `document.querySelector("#carried-drafts").value`)}})}}
+	other := p.open(strings.Replace(address, "/?", "/threads/"+id+"/changes?", 1) + "#" + carried.Encode())
+	other.sees(cart+" .draft textarea", "Half typed")
+	other.close()
+
 	b.visit("/threads/" + id + "/changes")
 	b.until(sideBySide, cart)
 	b.sees(cart+" .draft textarea", "Half typed")
@@ -137,6 +145,7 @@ func TestReviewingTasks(t *testing.T) {
 		"cart.go": cartBefore, "cart_test.go": "package shop\n", "notes.md": "# Notes\n", "run.sh": "echo run\n",
 		"count.md": "- [ ] T1 Count the items\n", "fail.md": "- [ ] T1 Fail to count\n",
 	})
+	p.env = append(p.env, "GIT_AUTHOR_NAME=test", "GIT_COMMITTER_NAME=test", "EMAIL=test@example.invalid")
 	b := p.open(p.serve("up").address)
 	taskOf := func(source string) (plan view.Plan) {
 		// The second plan fails, as it should.
@@ -165,11 +174,17 @@ func TestReviewingTasks(t *testing.T) {
 	b.click(`[data-path="half.txt"] .added > button`)
 	b.press("Finish this")
 	b.click(".draft button", "Retry with this comment")
-	b.sees(".annotation", "Task T1 is tried again with your comment")
+	b.sees("#toasts", "Task T1 is tried again with your comment")
+	b.sees(".annotation", "It waits for the task to start again.")
+	b.click(`[data-path="half.txt"] .added > button`)
+	b.press("And this")
+	b.press("\r", chromedp.ModifierCtrl)
+	b.counts(".annotation > header", 2)
 	_ = p.command("plan", "run", "--resume", failed.ID).Run()
 	p.must(json.Unmarshal([]byte(p.rota("plan", "show", failed.ID, "--json")), &failed))
 	b.visit("/threads/" + failed.Tasks[0].Threads[1] + "/changes")
 	b.sees(".run .annotation", "Finish this")
+	b.sees(".run .annotation", "And this")
 }
 
 // BenchmarkGoalDiff opens the changes of two isolated threads in one repository of 200 source files.
@@ -189,17 +204,25 @@ func BenchmarkGoalDiff(b *testing.B) {
 	}
 	p := newProject(b, nil, files)
 	tab := p.open(p.serve("up").address)
-	var first, whole []opening
+	var first []opening
 	for _, agent := range []string{"few", "many"} {
 		id := p.rota("thread", "new", "--as", "user", "-a", agent, "--isolate", "--rounds", "1", "--until", "grep -q Count part/p000.go", "Count the items")
 		tab.visit("/threads/" + id)
 		tab.sees("#candidates", agent)
-		path := "/threads/" + id + "/changes"
-		first = append(first, opening{path: path, shows: ".line.added"})
-		whole = append(whole, opening{path: path, shows: ".folder-head .counts"})
+		first = append(first, opening{path: "/threads/" + id + "/changes", shows: ".line.added"})
 	}
-	took := tab.medianOpenings(b, first[0], first[1], whole[1])
+	took := tab.medianOpenings(b, first[0], first[1], opening{path: first[1].path, shows: ".folder-head .counts"})
 	tab.counts(".file", 200)
 	b.ReportMetric(took[2], "ms/all-200-listed")
+	const serverTime = `(async (path, times = []) => {
+		for (let i = 0; i < 15; i++) {
+			const start = performance.now();
+			await fetch(path, {headers: {Authorization: "Bearer " + localStorage.token}});
+			times.push(performance.now() - start);
+		}
+		return times.sort((a, b) => a - b)[7];
+	})(%s)`
+	b.ReportMetric(value[float64](tab, fmt.Sprintf(serverTime, js(first[0].path))), "ms/server-2")
+	b.ReportMetric(value[float64](tab, fmt.Sprintf(serverTime, js(first[1].path))), "ms/server-200")
 	goals.Goal{Work: "Opening a diff of 200 files in the console", Beside: "of 2", Unit: "ms", Own: took[1], Other: took[0], Most: 2}.Record(b)
 }
