@@ -89,7 +89,7 @@ func (t *Threads) Fork(ctx context.Context, r ForkRequest) (Result, error) {
 	}
 	spec.Text = r.Message.Text
 	spec.Context = r.Message.Context
-	spec.WaitsForUser = r.Flags.Spec.WaitsForUser
+	spec.WaitsForUser = r.Flags.WaitsForUser
 	spec.Base = t.checkouts.UnfinishedBase(&of.State)
 	if err := t.checkouts.AddBase(ctx, &spec); err != nil {
 		return Result{}, err
