@@ -108,6 +108,7 @@ func TestMarkupStaysTextEverywhere(t *testing.T) {
 	p.rota("keeper", "save", "note", "theirs"+markup)
 	b.showsAsText("link", "mine", "theirs")
 	b.click("#take-theirs")
+	b.click("#drop-mine")
 
 	b.do(chromedp.Navigate(b.origin + "/threads/" + url.PathEscape("<i data-leak>")))
 	b.sees("main", "<i data-leak>")
