@@ -33,7 +33,7 @@ func (r *Run) Remarks() string {
 	}
 	var lines []string
 	if r.Detached && r.PID != 0 {
-		lines = append(lines, fmt.Sprintf("It runs detached, as process %d.", r.PID))
+		lines = append(lines, fmt.Sprintf("Its detached process has the id %d.", r.PID))
 	}
 	if r.Detached {
 		lines = append(lines, "Its log is "+r.Log)

@@ -62,7 +62,8 @@ func headline(r view.Report) phrase {
 	var tasks, landed, verified, outdated int
 	for _, plan := range r.Plans {
 		for _, task := range plan.Tasks {
-			if task.Active {
+			// A task that never started counts too, or a plan that was cut short would read as finished.
+			if task.Active || task.Undone {
 				tasks++
 			}
 			if task.Active && task.Status == plans.Landed {

@@ -114,3 +114,15 @@ func TestPlainWordsGetNoMarkup(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestTheHeadlineCountsTasksThatNeverStarted(t *testing.T) {
+	report := view.Report{Plans: []view.PlanReport{{Tasks: []view.TaskReport{
+		{Task: view.Task{ID: "T0", Status: plans.Done}},
+		{Task: view.Task{ID: "T1", Status: plans.Landed}, Active: true},
+		{Task: view.Task{ID: "T2", Status: plans.Waiting, Undone: true}},
+	}}}}
+	var text strings.Builder
+	if err := WriteReport(&text, report); err != nil || !strings.Contains(text.String(), "1 of 2 tasks landed") {
+		t.Errorf("got %v and:\n%s", err, &text)
+	}
+}
