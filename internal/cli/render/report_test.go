@@ -116,7 +116,7 @@ func TestPlainWordsGetNoMarkup(t *testing.T) {
 }
 
 func TestTheHeadlineCountsTasksThatNeverStarted(t *testing.T) {
-	report := view.Report{Plans: []view.PlanReport{{Tasks: []view.TaskReport{
+	report := view.Report{Since: time.Unix(1, 0), Plans: []view.PlanReport{{Tasks: []view.TaskReport{
 		{Task: view.Task{ID: "T0", Status: plans.Done}},
 		{Task: view.Task{ID: "T1", Status: plans.Landed}, Active: true},
 		{Task: view.Task{ID: "T2", Status: plans.Waiting, Undone: true}},
