@@ -260,7 +260,7 @@ type State struct {
 	// Plan marks the root of a plan's threads, which takes no turns. Task is set for the thread of one of its tasks.
 	Plan bool  `json:"plan,omitempty"`
 	Task *Task `json:"task,omitempty"`
-	// WaitsForUser is set if the user began the thread, or its parent, in the console. Under a worker that has a
+	// WaitsForUser is set if the user asked for it when they began the thread, or its parent. Under a worker that has a
 	// console, its agents' requests then wait even while no tab is open.
 	WaitsForUser bool `json:"waits_for_user,omitempty"`
 	// Checker is the worker that is running a check in a plan's landing queue, as long as it is the holder.

@@ -111,7 +111,7 @@ func (c Console) New(ctx context.Context, r NewRequest) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	spec.WaitsForUser = true
+	spec.WaitsForUser = r.Flags.WaitsForUser
 	return c.Threads.Start(ctx, StartRequest{As: r.As, Message: r.Message, Spec: spec})
 }
 

@@ -66,6 +66,7 @@ type startForm struct {
 	Protect          []string `json:"protect"`
 	AllowTestChanges bool     `json:"allow_test_changes"`
 	To               []string `json:"to"`
+	WaitApproval     bool     `json:"wait_approval"`
 }
 
 func (c *console) start(r *http.Request, f startForm) (outcome, error) {
@@ -79,7 +80,7 @@ func (c *console) start(r *http.Request, f startForm) (outcome, error) {
 		Team:        f.Team, Recipients: f.To, NoCheck: f.NoCheck, NoVerdict: f.NoVerdict,
 		Spec: threads.Spec{
 			Subject: f.Subject, Policy: threads.Policy(f.Policy), Limits: limits, Until: strings.TrimSpace(f.Until),
-			Verdict: f.Verdict, Isolate: f.Isolate, Protect: f.Protect, AllowTestChanges: f.AllowTestChanges,
+			Verdict: f.Verdict, Isolate: f.Isolate, Protect: f.Protect, AllowTestChanges: f.AllowTestChanges, WaitsForUser: f.WaitApproval,
 		},
 	}
 	return c.say(ctx, f.textForm, func(message ops.Message) (ops.Result, error) {
@@ -126,7 +127,8 @@ func (c *console) resume(ctx context.Context, thread string, f reopenForm) (outc
 
 type forkForm struct {
 	resumeForm
-	At *int `json:"at"`
+	At           *int `json:"at"`
+	WaitApproval bool `json:"wait_approval"`
 }
 
 func (c *console) fork(ctx context.Context, thread string, f forkForm) (outcome, error) {
@@ -135,7 +137,7 @@ func (c *console) fork(ctx context.Context, thread string, f forkForm) (outcome,
 		return outcome{}, err
 	}
 	return c.maySay(ctx, f.textForm, func(message ops.Message) (ops.Result, error) {
-		flags := team.ThreadFlags{Spec: threads.Spec{Limits: limits, WaitsForUser: true}}
+		flags := team.ThreadFlags{Spec: threads.Spec{Limits: limits, WaitsForUser: f.WaitApproval}}
 		return c.Threads.Fork(ctx, ops.ForkRequest{Thread: thread, As: names.User, At: f.At, Message: message, Flags: flags})
 	})
 }

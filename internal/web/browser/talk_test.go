@@ -172,7 +172,7 @@ func TestADenialAFailureAndARestAreShown(t *testing.T) {
 	}), map[string]string{".rota/config.yaml": strings.Replace(settings, "  reviewer: {}\n", "  reviewer: {}\n"+lint, 1)})
 	up := p.serve("up")
 	failing := up.startByAPI(p, `{"text": "Lint the cart", "agents": ["lint"], "rounds": 1}`)
-	id := up.startByAPI(p, `{"text": "Tidy up", "agents": ["coder"], "rounds": 1, "isolate": true, "until": "echo 2 totals are wrong; false"}`)
+	id := up.startByAPI(p, `{"text": "Tidy up", "agents": ["coder"], "rounds": 1, "isolate": true, "wait_approval": true, "until": "echo 2 totals are wrong; false"}`)
 	for began := time.Now(); !strings.Contains(p.rota("approvals"), "touch notes.txt"); time.Sleep(100 * time.Millisecond) {
 		if time.Since(began) > patience {
 			t.Fatal("no request waits while no tab is open")
