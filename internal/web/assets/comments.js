@@ -276,7 +276,11 @@ export function setUpComments() {
     event.preventDefault();
     return submit(formOf(form));
   });
-  JSON.parse(carried.value || (sessionStorage.getItem(storageKey) ?? "[]")).forEach(addDraft);
-  store();
-  placeDrafts();
+  const restore = (/** @type {string} */ stored) => {
+    JSON.parse(stored).forEach(addDraft);
+    store();
+    placeDrafts();
+  };
+  carried.addEventListener("input", () => restore(carried.value));
+  restore(sessionStorage.getItem(storageKey) ?? "[]");
 }
