@@ -92,10 +92,11 @@ func BenchmarkGoalOpenPlan(b *testing.B) {
 	tab := p.open(p.serve("up").address)
 	const card, node = "#column-active .task-card", ".node"
 	tab.timeToOpen(opening{small, card})
-	b.ReportMetric(tab.timeToOpen(opening{large, card}), "ms/first-500")
+	first := tab.timeToOpen(opening{large, card})
 	ms := tab.medianOpenings(b, opening{small, card}, opening{large, card}, opening{small + "/graph", node}, opening{large + "/graph", node})
 	goals.Goal{Work: "Opening the board of a plan of 500 tasks", Beside: "of 10", Unit: "ms", Own: ms[1], Other: ms[0], Most: 2}.Record(b)
 	goals.Goal{Work: "Opening its graph", Beside: "of 10", Unit: "ms", Own: ms[3], Other: ms[2], Most: 2}.Record(b)
+	b.ReportMetric(first, "ms/first-500")
 	b.ReportMetric(tab.timeToUpdate(small), "ms/update-10")
 	b.ReportMetric(tab.timeToUpdate(large), "ms/update-500")
 	tab.audit("plan-500")

@@ -56,7 +56,7 @@ const pastedPlan = `# Refunds <i>now</i>
 // auditIfLong is for a page that is made of parts which other audits cover, since each takes over a second.
 func (b *tab) auditIfLong(name string) {
 	b.Helper()
-	if os.Getenv("ROTA_TEST_LONG") != "" {
+	if os.Getenv("ROTA_TEST_LONG") == "1" {
 		b.audit(name)
 	}
 }
