@@ -8,17 +8,13 @@ import (
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/internal/view"
-	"github.com/rota-agents/rota/internal/workspace/landing"
 	"github.com/rota-agents/rota/threads"
 )
 
 // Board describes a plan with the state of each task. It asks the workers of those that are running.
 func (p *Plans) Board(ctx context.Context, name string) (view.Board, error) {
 	board, _, err := p.board(ctx, name)
-	if err == nil && board.HasLanded && board.Status != view.PlanRunning {
-		repo, repoErr := p.checkouts.Repo(ctx)
-		board.IsUnmerged = repoErr == nil && landing.IsUnmerged(ctx, repo.Top(), board.Into)
-	}
+	board.IsUnmerged = err == nil && board.HasLanded && board.Status != view.PlanRunning && p.isUnmerged(ctx, board.Into)
 	return board, err
 }
 

@@ -199,11 +199,16 @@ func (p *Plans) plansOf(ctx context.Context, source string) ([]plans.Plan, error
 
 // unmergedBranch returns the branch of the latest of these plans, if it has work that HEAD lacks. A new one would do that work again.
 func (p *Plans) unmergedBranch(ctx context.Context, earlier []plans.Plan) string {
-	repo, err := p.checkouts.Repo(ctx)
-	if err != nil || len(earlier) == 0 || !landing.IsUnmerged(ctx, repo.Top(), earlier[0].Into) {
+	if len(earlier) == 0 || !p.isUnmerged(ctx, earlier[0].Into) {
 		return ""
 	}
 	return earlier[0].Into
+}
+
+// isUnmerged reports whether a branch has work that HEAD lacks.
+func (p *Plans) isUnmerged(ctx context.Context, branch string) bool {
+	repo, err := p.checkouts.Repo(ctx)
+	return err == nil && landing.IsUnmerged(ctx, repo.Top(), branch)
 }
 
 // CheckRepository returns an error if a project has no repository to land work in.

@@ -52,7 +52,7 @@ func (rep *reporter) addTasks(ctx context.Context, entry *view.PlanReport, state
 	plan.Run = rep.plans.runs.Describe(plan.ID)
 	entry.PlanSummary = plan.PlanSummary
 	entry.Next = rep.nextForPlan(plan)
-	if state.Counts[plans.Landed] > 0 {
+	if state.Counts[plans.Landed] > 0 && rep.plans.isUnmerged(ctx, plan.Into) {
 		entry.Merge = mergeBranchCommand(plan.Into)
 	}
 	// The ids of tasks and plans need no quoting.

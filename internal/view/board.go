@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rota-agents/rota/internal/plans"
 	"github.com/rota-agents/rota/threads"
@@ -54,6 +55,9 @@ func BoardOf(state *plans.State, plan Plan, family map[string]threads.Record) Bo
 			latest = head.Seq
 			board.Budget = head.Budget
 		}
+	}
+	if board.Budget.Running > 0 && plan.Status == PlanRunning {
+		board.Budget.Elapsed += max(0, time.Since(board.Budget.AsOf))
 	}
 	for i, stored := range state.Tasks {
 		if task := &listed.Tasks[i]; task.Status == plans.Waiting && stored.Status == plans.Waiting {

@@ -157,6 +157,7 @@ func TestAPlanFromItsPreviewToItsReport(t *testing.T) {
 	b.click(".trail a", "Refunds")
 	b.click(".tabs a", "Report")
 	b.sees("#report", "4 of 4 tasks landed")
+	b.until(`!document.querySelector("#report").textContent.includes("git merge")`)
 	b.untilLive()
 	b.choose("[name=since]", "1w")
 	b.sees("#report-headline", "From")
