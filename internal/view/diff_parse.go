@@ -135,9 +135,11 @@ func (p *patchParser) endHunk() {
 	}
 }
 
+func hasSign(line string) bool { return strings.IndexAny(line, " +-") == 0 }
+
 // takeCountedLine takes a line of a hunk whose header has counted it.
 func (p *patchParser) takeCountedLine() bool {
-	if p.old.left+p.new.left == 0 || p.rest[0] == "" || !strings.Contains(" +-", p.rest[0][:1]) {
+	if p.old.left+p.new.left == 0 || !hasSign(p.rest[0]) {
 		return false
 	}
 	// Only a hunk's last two lines can look like labels that are followed by another hunk.
@@ -174,7 +176,7 @@ func (p *patchParser) readLooseLine(line string) {
 	switch {
 	case line == `\ No newline at end of file` && len(hunk.Lines) > 0:
 		hunk.Lines[len(hunk.Lines)-1].NoNewline = true
-	case line != "" && strings.Contains(" +-", line[:1]):
+	case hasSign(line):
 		p.addLine(line)
 	default:
 		// The patch may have been cut here, so the lines that follow have no numbers.
@@ -285,7 +287,8 @@ func (p *patchParser) readGitHeader(line string) bool {
 	if mode == nil {
 		return false
 	}
-	switch file := p.file(); mode[1] {
+	file := p.file()
+	switch mode[1] {
 	case "old":
 		file.OldMode = mode[2]
 	case "new":

@@ -32,7 +32,7 @@ func (b *tab) timeToOpen(o opening) float64 {
 	b.must(err)
 	b.do(chromedp.Navigate(b.origin + o.path))
 	took := value[float64](b, "opening")
-	_, err = chromedp.Call(b.ctx, page.RemoveScriptToEvaluateOnNewDocument, page.RemoveScriptToEvaluateOnNewDocumentParams{Identifier: script.Identifier})
+	_, err = chromedp.Call(b.ctx, page.RemoveScriptToEvaluateOnNewDocument, page.RemoveScriptToEvaluateOnNewDocumentParams(script))
 	b.must(err)
 	return took
 }
