@@ -162,6 +162,7 @@ func (r *runCommand) obey(ctx context.Context) error {
 	}
 	c := o.Continue
 	r.resume = true
+	r.reopen = c.Reopen
 	r.ofPlans = c.IsPlan
 	r.parallel = c.Parallel
 	r.flags.Limits = c.Add
@@ -169,10 +170,8 @@ func (r *runCommand) obey(ctx context.Context) error {
 	if c.IsPlan {
 		return r.live(ctx, []string{c.ID}, r.workOnPlan)
 	}
-	message := func(as string) (task, error) {
-		t := task{words: c.Message, fromStdin: true}
-		err := r.parseMessage(ctx, &t, as)
-		return t, err
+	message := func(string) (task, error) {
+		return task{words: c.Message, message: ops.Message{Text: c.Message, Context: c.Context}}, nil
 	}
 	return r.live(ctx, []string{c.ID}, func(ctx context.Context, args []string) error { return r.carryOnWith(ctx, args, message) })
 }

@@ -33,6 +33,8 @@ type runCommand struct {
 	options worker.Options
 	resume  bool
 	web     bool
+	// reopen lets resume take a thread that is resolved.
+	reopen bool
 	// branch, if set, is where the work lands as a commit.
 	branch string
 	// parallel is for a plan.
@@ -259,7 +261,7 @@ func (r *runCommand) resumeWith(ctx context.Context, head threads.Record, as str
 	defer cancel()
 	result, err := r.conn.Threads.Resume(resumeCtx, ops.ResumeRequest{
 		Thread: head.State.ID, As: as, Message: more.outgoing(), Add: r.flags.Limits,
-		Worker: w.ID(), AllowTestChanges: r.flags.AllowTestChanges,
+		Worker: w.ID(), Reopen: r.reopen, AllowTestChanges: r.flags.AllowTestChanges,
 	})
 	if errors.Is(err, threads.ErrLimit) && head.State.Reason == threads.ReasonRounds && r.flags.Limits == (threads.Limits{}) && more.words == "" {
 		// The run that was interrupted had in fact finished.

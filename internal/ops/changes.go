@@ -159,7 +159,7 @@ func (c Console) Comment(ctx context.Context, r CommentRequest) (CommentResult, 
 		if head.State.Rounds > 0 && head.State.Round >= head.State.Rounds {
 			r.Add.Rounds = max(r.Add.Rounds, 1)
 		}
-		result, err = c.Reopen(ctx, ResumeRequest{Thread: head.State.ID, As: names.User, Message: message, Add: r.Add})
+		result, err = c.Continue(ctx, ResumeRequest{Thread: head.State.ID, As: names.User, Message: message, Add: r.Add})
 		if err == nil {
 			result.Delivery = view.DeliveryOf(result.Head)
 		}

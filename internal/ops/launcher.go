@@ -23,8 +23,10 @@ type Launcher interface {
 type Continuation struct {
 	ID     string
 	IsPlan bool
-	// Message, if set, is a turn of the user's in a thread.
-	Message string
+	// Message, if set, is a turn of the user's in a thread, and Context has the notes that go with it.
+	Message, Context string
+	// Reopen includes a thread that is resolved.
+	Reopen bool
 	// Add is added to the limits. A plan's rounds are for each task.
 	Add threads.Limits
 	// Parallel, if set, replaces a plan's.

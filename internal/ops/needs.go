@@ -44,6 +44,14 @@ func named(n view.Need, state any) view.Need {
 	return n
 }
 
+// lastEnd tells one end of a thread from the next. A run that has died has stored none, so its last record stands for that.
+func lastEnd(head threads.Record) int64 {
+	if head.State.EndedAt.IsZero() {
+		return head.Time.UnixNano()
+	}
+	return head.State.EndedAt.UnixNano()
+}
+
 func (s *Status) needsOfRequests(ctx context.Context, heads []threads.Record) ([]view.Need, error) {
 	pending, err := s.queue.Pending(ctx)
 	var needs []view.Need
@@ -83,7 +91,7 @@ func (s *Status) needsOfThreads(ctx context.Context, heads []threads.Record) ([]
 			n.Run = s.runs.Describe(thread.ID)
 			n.Text = strings.TrimSpace(fmt.Sprintf("%q is %s. %s", thread.Subject, thread.Standing(), thread.Detail))
 			n.Command = resumeCommand(head, n.Run)
-			needs = append(needs, named(n, thread.EndedAt.UnixNano()))
+			needs = append(needs, named(n, lastEnd(head)))
 		}
 	}
 	unmerged, err := s.unmergedIn(ctx, heads)
@@ -154,7 +162,7 @@ func (s *Status) unmergedIn(ctx context.Context, heads []threads.Record) ([]view
 			Kind: view.NeedUnmerged, Cause: view.CauseUnmerged, Thread: thread.ID, Title: thread.Subject, Since: head.Time, Agents: agents,
 			Detail: view.Outcome(thread), Command: unmergedCommand(thread),
 			Text: fmt.Sprintf("%q has unmerged work in %s (%s): merge or discard it", thread.Subject, plural.Count(len(agents), "work tree"), strings.Join(agents, ", ")),
-		}, thread.Turns))
+		}, fmt.Sprint(thread.Turns, lastEnd(head))))
 	}
 	return needs, nil
 }

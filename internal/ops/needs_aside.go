@@ -52,19 +52,25 @@ type AsideRequest struct {
 	Back bool
 }
 
+// Need returns the need with this key, put aside or not, if that is still as it was.
+func (s *Status) Need(ctx context.Context, key string) (view.Need, error) {
+	needs, err := s.Needs(ctx)
+	for _, n := range slices.Concat(needs.Open, needs.Aside) {
+		if n.Key == key {
+			return n, nil
+		}
+	}
+	return view.Need{}, cmp.Or[error](err, bus.ErrNotFound.With("that no longer needs you, or has changed since, so nothing was done"))
+}
+
 // PutAside takes a need off the list until it comes about anew. Its thread, task or branch stays as it is.
 func (s *Status) PutAside(ctx context.Context, r AsideRequest) error {
-	needs, err := s.Needs(ctx)
-	if err != nil {
-		return err
-	}
-	all := slices.Concat(needs.Open, needs.Aside)
-	i := slices.IndexFunc(all, func(n view.Need) bool { return n.Key == r.Key })
+	need, err := s.Need(ctx, r.Key)
 	topic := bus.Cursor(s.asideScope(), r.Key)
 	switch {
-	case i < 0:
-		return bus.ErrNotFound.With("that no longer needs you, or has changed since")
-	case all[i].Request != nil:
+	case err != nil:
+		return err
+	case need.Request != nil:
 		return bus.ErrInvalid.With("a request cannot be put aside, since its agent waits: deny it instead")
 	case r.Back:
 		return s.conn.Purge(ctx, topic, 0)

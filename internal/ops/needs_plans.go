@@ -74,11 +74,11 @@ func needsWithin(plan view.Plan, heads map[string]threads.Record) (ofTasks, ofPl
 				need.Cause = view.CauseOf(&head.State)
 			}
 			need.Text = fmt.Sprintf("task %s, %q, has failed: %s", task.ID, task.Title, task.Detail)
-			ofTasks = append(ofTasks, named(need, task.Detail))
+			ofTasks = append(ofTasks, named(need, fmt.Sprint(task.Detail, lastEnd(head))))
 		case task.Status == plans.Skipped && task.Undone:
 			need.Cause = view.CauseNoChange
 			need.Text = fmt.Sprintf("the agents of task %s, %q, found nothing to change", task.ID, task.Title)
-			ofTasks = append(ofTasks, named(need, task.Detail))
+			ofTasks = append(ofTasks, named(need, fmt.Sprint(task.Detail, lastEnd(head))))
 		case task.Status == plans.Waiting || task.Status == plans.Landing:
 			canGoOn = true
 		}

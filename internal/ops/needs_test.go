@@ -63,3 +63,15 @@ func TestWhatIsPutAsideComesBackWhenItHappensAgain(t *testing.T) {
 	n.same("after another failure", n.causes()[id], view.CauseFailed)
 	n.Refused(n.Status.PutAside(n.Context(), ops.AsideRequest{Key: key}), "has changed since")
 }
+
+func TestARunThatDiesAgainIsNotLeftAside(t *testing.T) {
+	n := newNight(t)
+	spec := threads.Spec{Subject: "s", Text: "s", Agents: threadtest.Agents("claude", "coder"), Worker: names.NewID(16)}
+	id := threadtest.Must(n.Client.Create(n.Context(), names.User, spec)).State.ID
+	needs := threadtest.Must(n.Status.Needs(n.Context()))
+	n.same("the needs of a dead run", len(needs.Open), 1)
+	n.Check(n.Status.PutAside(n.Context(), ops.AsideRequest{Key: needs.Open[0].Key}))
+
+	threadtest.Must(n.Client.Resume(n.Context(), id, names.User, threads.Resumption{Worker: names.NewID(16)}))
+	n.same("the needs of the next", len(threadtest.Must(n.Status.Needs(n.Context())).Open), 1)
+}

@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 	"strconv"
+	"sync"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/app"
@@ -21,6 +22,8 @@ type console struct {
 	*Project
 	tabs  *tabs
 	tally tally
+	// dealtWith has the keys of the needs that a request is dealing with.
+	dealtWith sync.Map
 }
 
 func (c *console) addTo(routes *router) {
@@ -39,7 +42,7 @@ func (c *console) addTo(routes *router) {
 	routes.add("GET /api/threads/{id}", reading(c.thread))
 	routes.add("GET /api/threads/{id}/calls", reading(c.calls))
 	routes.add("GET /api/threads/{id}/diff", reading(c.diff))
-	routes.add("POST /api/threads/{id}/post", steering(c.post))
+	routes.add("POST /api/threads/{id}/post", c.ifNeeded(steering(c.post)))
 	routes.add("POST /api/threads/{id}/pause", steering(c.pause))
 	routes.add("POST /api/threads/{id}/resume", steering(c.resume))
 	routes.add("POST /api/threads/{id}/try", steering(c.tryNow))
@@ -47,8 +50,8 @@ func (c *console) addTo(routes *router) {
 	routes.add("POST /api/threads/{id}/resolve", steering(c.resolve))
 	routes.add("POST /api/threads/{id}/fork", steering(c.fork))
 	routes.add("POST /api/threads/{id}/undo", steering(c.undo))
-	routes.add("POST /api/threads/{id}/merge", steering(c.merge))
-	routes.add("POST /api/threads/{id}/discard", steering(c.discard))
+	routes.add("POST /api/threads/{id}/merge", c.ifNeeded(steering(c.merge)))
+	routes.add("POST /api/threads/{id}/discard", c.ifNeeded(steering(c.discard)))
 	routes.add("POST /api/threads/{id}/tick", steering(c.tick))
 	routes.add("POST /api/threads/{id}/read", steering(c.markRead))
 	c.addPlanRoutes(routes)

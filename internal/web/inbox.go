@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -16,8 +15,8 @@ func (c *console) addInboxTo(routes *router) {
 	routes.alias("GET /inbox", showing(c, "inbox", "Inbox", c.inbox))
 	routes.add("GET /api/needs", reading(c.needs))
 	routes.add("POST /api/needs/{id}/aside", steering(c.putAside))
-	routes.add("POST /api/threads/{id}/continue", steering(c.carryOn))
-	routes.add("POST /api/plans/{id}/merge", steering(c.mergePlan))
+	routes.add("POST /api/threads/{id}/continue", c.ifNeeded(steering(c.carryOn)))
+	routes.add("POST /api/plans/{id}/merge", c.ifNeeded(steering(c.mergePlan)))
 	routes.add("GET /api/requests", reading(c.requests))
 	routes.add("POST /api/requests/{id}", changing(c.answer))
 	routes.add("POST /api/allowed/remove", changing(c.disallow))
@@ -65,18 +64,22 @@ func (c *console) putAside(ctx context.Context, key string, f asideForm) (okForm
 	return okForm{true}, c.Status.PutAside(ctx, ops.AsideRequest{Key: key, Back: f.Back})
 }
 
-// carryOn is resume, in a run of its own for a thread that needs one.
-func (c *console) carryOn(ctx context.Context, thread string, f reopenForm) (outcome, error) {
-	head, findErr := c.Threads.Find(ctx, thread)
-	add, limitsErr := f.limits()
-	if err := cmp.Or(findErr, limitsErr); err != nil {
-		return outcome{}, err
+// ifNeeded lets a request name the need that it is to deal with. It then acts only if that is as its card showed it, and only once.
+func (c *console) ifNeeded(act handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		key := r.URL.Query().Get("need")
+		if key == "" {
+			return act(w, r)
+		}
+		if _, isTaken := c.dealtWith.LoadOrStore(key, true); isTaken {
+			return refuse(http.StatusConflict, "that is being dealt with already, so nothing more was done")
+		}
+		defer c.dealtWith.Delete(key)
+		if _, err := c.Status.Need(r.Context(), key); err != nil {
+			return err
+		}
+		return act(w, r)
 	}
-	if !c.Console.NeedsRun(&head.State) {
-		return c.resume(ctx, thread, f)
-	}
-	result, err := c.Console.Launch(ctx, ops.Continuation{ID: head.State.ID, Message: f.Text, Add: add, AllowTestChanges: f.AllowTestChanges})
-	return c.outcomeOf(ctx, result, err)
 }
 
 func (c *console) mergePlan(ctx context.Context, plan string, _ struct{}) (view.Plan, error) {

@@ -32,11 +32,11 @@ func (c *console) addPlanRoutes(routes *router) {
 	routes.add("GET /api/plans/{id}", reading(c.plan))
 	routes.add("POST /api/plans/{id}/pause", steering(c.pausePlan))
 	routes.add("POST /api/plans/{id}/stop", steering(c.stopPlan))
-	routes.add("POST /api/plans/{id}/resume", steering(c.resumePlan))
+	routes.add("POST /api/plans/{id}/resume", c.ifNeeded(steering(c.resumePlan)))
 	routes.add("POST /api/plans/{id}/tasks", steering(c.addTask))
 	routes.add("GET /api/plans/{id}/tasks/{task}", reading(c.task))
-	routes.add("POST /api/plans/{id}/tasks/{task}/retry", changing(c.retryTask))
-	routes.add("POST /api/plans/{id}/tasks/{task}/skip", changing(c.skipTask))
+	routes.add("POST /api/plans/{id}/tasks/{task}/retry", c.ifNeeded(changing(c.retryTask)))
+	routes.add("POST /api/plans/{id}/tasks/{task}/skip", c.ifNeeded(changing(c.skipTask)))
 	routes.add("GET /api/report", reading(c.report))
 }
 

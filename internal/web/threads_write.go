@@ -116,12 +116,21 @@ type reopenForm struct {
 }
 
 func (c *console) resume(ctx context.Context, thread string, f reopenForm) (outcome, error) {
+	return c.reopenWith(ctx, c.Console.Reopen, thread, f)
+}
+
+// carryOn is resume, in a run of its own for a thread that needs one.
+func (c *console) carryOn(ctx context.Context, thread string, f reopenForm) (outcome, error) {
+	return c.reopenWith(ctx, c.Console.Continue, thread, f)
+}
+
+func (c *console) reopenWith(ctx context.Context, reopen func(context.Context, ops.ResumeRequest) (ops.Result, error), thread string, f reopenForm) (outcome, error) {
 	add, err := f.limits()
 	if err != nil {
 		return outcome{}, err
 	}
 	return c.maySay(ctx, f.textForm, func(message ops.Message) (ops.Result, error) {
-		return c.Console.Reopen(ctx, ops.ResumeRequest{Thread: thread, As: names.User, Message: message, Add: add, AllowTestChanges: f.AllowTestChanges})
+		return reopen(ctx, ops.ResumeRequest{Thread: thread, As: names.User, Message: message, Add: add, AllowTestChanges: f.AllowTestChanges})
 	})
 }
 
@@ -186,17 +195,18 @@ func (c *console) undo(ctx context.Context, thread string, f undoForm) (*view.Un
 
 type workForm struct {
 	Agent         string `json:"agent"`
+	Snapshot      string `json:"snapshot"`
 	Force         bool   `json:"force"`
 	MarkConflicts bool   `json:"mark_conflicts"`
 }
 
 func (c *console) merge(ctx context.Context, thread string, f workForm) (view.Candidate, error) {
-	result, err := c.Threads.Merge(ctx, ops.WorkRequest{Thread: thread, Agent: f.Agent, Force: f.Force, MarkConflicts: f.MarkConflicts})
+	result, err := c.Threads.Merge(ctx, ops.WorkRequest{Thread: thread, Agent: f.Agent, Snapshot: f.Snapshot, Force: f.Force, MarkConflicts: f.MarkConflicts})
 	return result.Merged, err
 }
 
 func (c *console) discard(ctx context.Context, thread string, f workForm) ([]view.Candidate, error) {
-	return c.Threads.Discard(ctx, ops.WorkRequest{Thread: thread, Agent: f.Agent})
+	return c.Threads.Discard(ctx, ops.WorkRequest{Thread: thread, Agent: f.Agent, Snapshot: f.Snapshot})
 }
 
 type tickForm struct {

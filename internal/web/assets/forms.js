@@ -19,8 +19,11 @@ export function fieldsOf(form, button) {
     if ("list" in field.dataset) (lists[name] ??= []).push(...(type === "checkbox" ? [value] : value.split(/[\s,]+/).filter(Boolean)));
     else fields[name] = type === "checkbox" ? true : type === "number" ? Number(value) : value;
   }
-  if (button instanceof HTMLButtonElement && button.name) fields[button.name] = "flag" in button.dataset || button.value;
-  return { ...fields, ...lists };
+  if (!(button instanceof HTMLButtonElement) || !button.name) return { ...fields, ...lists };
+  const own = { [button.name]: "flag" in button.dataset || button.value };
+  // The limits that a card offers are for a reply, so such a button raises none without one.
+  if ("alone" in button.dataset && !fields.text) return own;
+  return { ...fields, ...lists, ...own };
 }
 
 /**
@@ -54,7 +57,7 @@ async function submit(form, button) {
     form.closest("dialog")?.close();
     form.dispatchEvent(new CustomEvent("sent", { detail: fields }));
     form.dispatchEvent(new CustomEvent("answered", { detail: outcome }));
-    const notice = outcome.notice ?? form.dataset.done;
+    const notice = outcome.notice ?? button?.dataset.done ?? form.dataset.done;
     if (form.dataset.then === "visit" && outcome.thread) {
       if (notice) sessionStorage.setItem("notice", notice);
       location.assign(`/threads/${outcome.thread.id}`);

@@ -107,8 +107,8 @@ func TestEachCardOfTheInboxDealsWithItsNeed(t *testing.T) {
 	b.deals("Needs a key", "Put aside")
 	b.until(`document.title.startsWith("(6) ")`)
 	p.holds(p.rota("status"), "Put aside in the console's Inbox: 1")
-	if !p.thread(gutted).Verified {
-		t.Errorf("after accepting: %+v", p.thread(gutted))
+	if accepted := p.thread(gutted); !accepted.Verified || accepted.Rounds != 1 {
+		t.Errorf("after accepting: %+v", accepted)
 	}
 	b.click("#aside summary")
 	b.click("#aside button", "Bring back")
@@ -137,6 +137,14 @@ func TestEachCardOfTheInboxDealsWithItsNeed(t *testing.T) {
 	p.holds(p.file("model.txt")+p.file("mail.txt"), "model\nposted")
 	b.sees(".empty", "Nobody is waiting")
 	b.until(`document.title.startsWith("Inbox")`)
+
+	b.visit("/threads/" + gutted)
+	b.click("#thread-head button", "Reopen")
+	b.write("#resume textarea", "Once more")
+	b.write("#resume [name=rounds]", "1")
+	b.click("#resume button", "Resume")
+	b.sees("#turn-4 header", "writer")
+	b.sees("#thread-head button", "Reopen")
 }
 
 func TestALateDenialSaysThatTheCommandRan(t *testing.T) {
