@@ -122,7 +122,7 @@ func withoutTurns(prompt string, through int) string {
 	return prompt[:quotes[0].start] + "\n[The agent was shown " + which + " again here, as in its earlier prompts.]\n" + prompt[quotes[last].end:]
 }
 
-// Gist returns what a stored prompt is about: the latest turn that it quotes, or else the prompt itself.
+// Gist returns what a stored prompt is about: the latest turn that it quotes, the role that it gives, or else the prompt itself.
 func Gist(prompt string) string {
 	// A vendor's prompt may begin with instructions.
 	if start := promptStart.FindStringIndex(prompt); start != nil {
@@ -130,6 +130,10 @@ func Gist(prompt string) string {
 			latest := quotes[len(quotes)-1]
 			return latest.from + ": " + latest.text
 		}
+	}
+	if _, rest, hasRole := strings.Cut(prompt, "\nYour role: "); hasRole && strings.HasPrefix(prompt, "You are ") {
+		role, _, _ := strings.Cut(rest, "\n")
+		return role
 	}
 	return prompt
 }

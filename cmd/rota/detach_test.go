@@ -209,7 +209,9 @@ func TestStatusTellsOfADeadRunAtOnce(t *testing.T) {
 			}
 
 			w.untilGone(w.detach(strings.Fields(resume)[1:]...).PID)
-			if events := w.notified(); len(events) != 1 || *events[0].ExitCode != 0 || len(decoded[view.Status](w, w.rota("status", "--json")).Needs) > 0 {
+			// A plan leaves its branch to be merged.
+			needs := slices.DeleteFunc(decoded[view.Status](w, w.rota("status", "--json")).Needs, func(n view.Need) bool { return n.Branch != "" })
+			if events := w.notified(); len(events) != 1 || *events[0].ExitCode != 0 || len(needs) > 0 {
 				t.Errorf("%+v\n%s", events, w.rota("status"))
 			}
 		})

@@ -59,6 +59,9 @@ type Step struct {
 // Gist is what a prompt is about, without rota's words around that.
 func (s Step) Gist() string { return agents.Gist(s.Text) }
 
+// IsDenial reports whether the step is the result of a call that was refused.
+func (s Step) IsDenial() bool { return s.Result != nil && DenialIn(*s.Result) != "" }
+
 // Texts returns all that the step has for a person to read.
 func (s Step) Texts() []string {
 	texts := []string{s.Text}

@@ -69,7 +69,8 @@ func TestServicesNameNoFlagOrCommand(t *testing.T) {
 func TestNoErrorBelowTheFrontsNamesAFlag(t *testing.T) {
 	// These fail only while a command starts, before any other front is there.
 	atStart := []string{"internal/web/address.go", "internal/workspace/projects/root.go", "internal/tools/mcpclient/parse.go"}
-	fronts := []string{"internal/cli/", "internal/doctor/", "internal/testutil/"}
+	// Only a run on the command line has a command to notify.
+	fronts := []string{"internal/cli/", "internal/notify/", "internal/doctor/", "internal/testutil/"}
 	files := token.NewFileSet()
 	for _, path := range sourcesIn(t, "config", "runners", "internal") {
 		if slices.ContainsFunc(slices.Concat(atStart, fronts), func(part string) bool { return strings.Contains(path, part) }) {

@@ -68,6 +68,7 @@ func (b *tab) card(words string) string {
 }
 
 func TestEachCardOfTheInboxDealsWithItsNeed(t *testing.T) {
+	testenv.RequireLong(t)
 	var hasKey atomic.Bool
 	p := newProject(t, func(r fakemodel.Request) fakemodel.Reply {
 		switch {
@@ -192,6 +193,7 @@ func TestALateDenialSaysThatTheCommandRan(t *testing.T) {
 	b.sees(".step.system pre", "Count in cents")
 	b.until(`!document.body.innerText.includes(%s)`, aKey)
 	b.write("[type=search]", " ")
+	b.sees(".step.system .gist", "Mind the cart")
 	b.sees(".step.user .gist", "user: Touch a file")
 	b.audit("session-told")
 	p.holds(p.rota("sessions", "search", "mind", "cart"), "Mind the cart")

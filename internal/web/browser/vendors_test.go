@@ -65,6 +65,7 @@ func showRealCLI(t *testing.T, vendor testenv.Vendor) {
 	b.sees(".step.system pre", "Mind the cart")
 	b.sees(".step.user .gist", "user: Write two files")
 	b.sees(".step .call", "denied.txt")
+	b.sees(".step .pill", "denied")
 	b.sees(".step strong", "two")
 	b.audit("session-" + vendor.Name)
 }
