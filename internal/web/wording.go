@@ -39,7 +39,7 @@ func templateFuncs() template.FuncMap {
 
 		"policies":  threads.OfferedPolicies,
 		"now":       time.Now,
-		"toneClass": func(tone view.Tone) string { return []string{"", "open", "paused", "paused", "resolved", "bad"}[tone] },
+		"toneClass": toneClass,
 	}
 }
 
@@ -148,4 +148,11 @@ func arguments(text string) string {
 		return text
 	}
 	return indented.String()
+}
+
+// toneClass is the class that colours a state.
+func toneClass(tone view.Tone) string {
+	return map[view.Tone]string{
+		view.ToneBusy: "open", view.ToneWaiting: "paused", view.ToneNeedsUser: "paused", view.ToneGood: "resolved", view.ToneBad: "bad",
+	}[tone]
 }
