@@ -42,7 +42,8 @@ func (s *Sessions) lineWith(ctx context.Context, id string, words []string) (str
 		}
 		for _, text := range step.Texts() {
 			var struck string
-			if words, struck = strike(words, text); struck != "" && first == "" {
+			words, struck = strike(words, text)
+			if struck != "" && first == "" {
 				first = around(text, struck)
 			}
 		}
