@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/rota-agents/rota/internal/base/redact"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -59,9 +58,8 @@ type Agent struct {
 	Price func(model string, used runners.Usage) *float64
 	// GuessPrice, if set, gives what counts against a limit on cost where Price has no answer, or nil.
 	GuessPrice func(model string, used runners.Usage) *float64
-	// Redactor, if set, removes more from the agent's progress than keys of known formats. It is exported for
-	// rota's own packages only.
-	Redactor *redact.Redactor
+	// Secrets are kept out of the agent's progress and its stored prompts, as keys of known formats always are.
+	Secrets []string
 	// Log, if set, gets diagnostics: names, sizes and outcomes, but not what was said.
 	Log *slog.Logger
 	// Release, if set, is called when Runner has returned, before the reply is committed.

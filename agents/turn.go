@@ -12,6 +12,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/base/grace"
 	"github.com/rota-agents/rota/internal/base/pause"
+	"github.com/rota-agents/rota/internal/base/redact"
 	"github.com/rota-agents/rota/runners"
 	"github.com/rota-agents/rota/threads"
 )
@@ -105,7 +106,8 @@ func (d *dispatcher) run(ctx context.Context, agent Agent, a Assignment, sess *s
 		a.Floor.GuessPrice = func(used runners.Usage) *float64 { return agent.GuessPrice(*model.Load(), used) }
 	}
 	log := newTurnLog(agent.Log, a, len(prompt))
-	progress := newProgressFilter(agent.Redactor, func(e runners.Event) { d.announce(a.Floor, e) })
+	redactor := redact.New(agent.Secrets...)
+	progress := newProgressFilter(redactor, func(e runners.Event) { d.announce(a.Floor, e) })
 	turn := runners.Turn{
 		System:  systemPrompt(&a.Floor.Head.State, a.Floor.Member, agent),
 		Prompt:  prompt,
@@ -134,7 +136,7 @@ func (d *dispatcher) run(ctx context.Context, agent Agent, a Assignment, sess *s
 		turn.Steering = sess.steering.open(sess.prompted, sess.steer)
 		defer sess.steering.close()
 	}
-	sess.tell(ctx, turn, agent.Context, func(text string) string { return agent.Redactor.String(d.client.Redact(text)) })
+	sess.tell(ctx, turn, agent.Context, func(text string) string { return redactor.String(d.client.Redact(text)) })
 	placeContext(&turn, agent.Context, sess)
 	reply, err := agent.Runner.Run(ctx, turn)
 	progress.flush()

@@ -20,7 +20,7 @@ func allCommands() []*cobra.Command {
 	all := []*cobra.Command{cli.Tree()}
 	for i := 0; i < len(all); i++ {
 		all[i].InitDefaultHelpFlag()
-		all = append(all, all[i].Commands()...)
+		all = append(all, slices.DeleteFunc(slices.Clone(all[i].Commands()), func(cmd *cobra.Command) bool { return cmd.Hidden })...)
 	}
 	return all
 }

@@ -196,7 +196,8 @@ func TestVerifyFindsLostTailsOnACluster(t *testing.T) {
 	}
 	id := w.thread(w.rota("run", "-a", "a", "--rounds", "3", "--json", "task")).ID
 	w.rota("verify")
-	lose("ROTA_SESSIONS", 2)
+	// The system prompt stays, and the first two prompts with their replies.
+	lose("ROTA_SESSIONS", 5)
 	w.mustHave(w.fails(1, "verify"), `session \w+ has lost its latest steps: it had written turn 4 of thread `+id)
 	lose("ROTA_EVENTS", 1)
 	w.mustHave(w.fails(1, "verify"), "thread "+id+` has lost its latest turns: session \w+ was shown turn 2`)

@@ -140,7 +140,7 @@ func TestVerifyFindsWhatAPlanHasLost(t *testing.T) {
 func TestTheConsoleOffersOnlyWhatATasksThreadCanDo(t *testing.T) {
 	s := newScene(t).withPlan()
 	page, _ := s.viaHTTP(s.fill("GET /threads/$TASKTHREAD"))
-	s.Has(page, "Task T1 of plan "+planID, `data-opens="stop"`, "!<button>Pause", `!data-opens="resolve"`)
+	s.Has(page, ">Task T1</a>", ">plan "+planID+"</a>", `data-opens="stop"`, "!<button>Pause", `!data-opens="resolve"`)
 	page, _ = s.viaHTTP(s.fill("GET /threads/$THREAD"))
 	s.Has(page, "<button>Pause", `data-opens="resolve"`, "!of plan")
 	list, _ := s.viaHTTP("GET /api/threads")

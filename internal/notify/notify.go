@@ -92,7 +92,7 @@ func (n *Notifier) deliver(ctx context.Context, e Event, patience time.Duration)
 	}
 }
 
-var errChanged = errors.New("has changed since the run began, and would run with your rights: look at it, and then give --notify again")
+var errChanged = errors.New("has changed since the run began, and would run with your rights: look at it, and then give the notify command again")
 
 func (n *Notifier) checkScripts() error {
 	if changed := planted.Differing(n.Trusted, planted.Read(n.Root, n.scripts)); len(changed) > 0 {

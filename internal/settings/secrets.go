@@ -27,6 +27,13 @@ func (p *Project) Redactor() *redact.Redactor {
 	return p.secrets.redactor
 }
 
+// Secrets returns the values that [Project.Redactor] removes.
+func (p *Project) Secrets() []string {
+	p.secrets.mu.Lock()
+	defer p.secrets.mu.Unlock()
+	return slices.Clone(p.secrets.values)
+}
+
 // Redact is Redactor().String.
 func (p *Project) Redact(text string) string { return p.Redactor().String(text) }
 

@@ -80,7 +80,7 @@ func (w *Worker) Staff(ctx context.Context, a agents.Assignment) (agents.Agent, 
 		}
 	}
 	// A key from the keyring is known only once the runner has been built.
-	t.agent.Redactor = w.settings.Redactor()
+	t.agent.Secrets = w.settings.Secrets()
 	t.agent.Release = t.release
 	t.agent.Inspect = func() error { return t.fault }
 	return t.agent, nil

@@ -101,7 +101,7 @@ func TestRecordedFailures(t *testing.T) {
 		{clitest.Recording(t, "quota", 1), "", runners.FailQuota, "quota"},
 		{clitest.Recording(t, "rate-429", 1), "", runners.FailRateLimit, "Rate limit"},
 		{endsInError(clitest.Recording(t, "text", 1), "", `Internal error: {"message": "No.", "http_status": 529}`), "", runners.FailOutage, "No."},
-		{clitest.Recording(t, "max-turns", 1), "", runners.FailLimit, "--max-turns"},
+		{clitest.Recording(t, "max-turns", 1), "", runners.FailLimit, "max_turns"},
 		{clitest.Recording(t, "permission-denied", 0), "", runners.FailPermission, "approval"},
 		{clitest.Recording(t, "text", 0).Replace("end_turn", "max_tokens"), "", runners.FailInvalid, "cut short"},
 		{endsInError(clitest.Recording(t, "text", 0), "refusal", "The model refused to continue"), "", runners.FailRefusal, "cut short"},

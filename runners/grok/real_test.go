@@ -118,7 +118,7 @@ func TestRealFailures(t *testing.T) {
 		change func(*bench)
 		kind   runners.FailureKind
 	}{
-		"--max-turns":   {func(b *bench) { b.MaxTurns = 1 }, runners.FailLimit},
+		"max_turns":     {func(b *bench) { b.MaxTurns = 1 }, runners.FailLimit},
 		"unknown model": {func(b *bench) { b.Model = "nonesuch" }, runners.FailInvalid},
 		"max_tokens":    {func(b *bench) { b.last.Fault = fakemodel.OutputLimit }, runners.FailInvalid},
 		"allow_managed_hooks_only": {func(b *bench) {
