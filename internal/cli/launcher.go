@@ -170,10 +170,10 @@ func (r *runCommand) obey(ctx context.Context) error {
 	if c.IsPlan {
 		return r.live(ctx, []string{c.ID}, r.workOnPlan)
 	}
-	message := func(string) (task, error) {
-		return task{words: c.Message, message: ops.Message{Text: c.Message, Context: c.Context}}, nil
-	}
-	return r.live(ctx, []string{c.ID}, func(ctx context.Context, args []string) error { return r.carryOnWith(ctx, args, message) })
+	message := task{words: c.Message, message: ops.Message{Text: c.Message, Context: c.Context}}
+	return r.live(ctx, []string{c.ID}, func(ctx context.Context, args []string) error {
+		return r.carryOnWith(ctx, args, func(string) (task, error) { return message, nil })
+	})
 }
 
 func (r *runCommand) startOrdered(ctx context.Context, o order) error {

@@ -25,7 +25,8 @@ func (c Console) Continue(ctx context.Context, r ResumeRequest) (Result, error) 
 	if err != nil {
 		return Result{}, err
 	}
-	if head = t.runs.AsIs(ctx, head); !c.needsRun(&head.State) {
+	head = t.runs.AsIs(ctx, head)
+	if !c.needsRun(&head.State) {
 		return c.Reopen(ctx, r)
 	}
 	run := Continuation{

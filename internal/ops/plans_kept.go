@@ -98,8 +98,8 @@ func (p *Plans) ReadAhead(ctx context.Context) error {
 			_ = kept.catchUp(ctx, p.client)
 			kept.mu.Unlock()
 		}
-		if pause.For(ctx, readAheadPause) != nil {
-			return nil
+		if err := pause.For(ctx, readAheadPause); err != nil {
+			return err
 		}
 	}
 }

@@ -26,6 +26,8 @@ type Candidate struct {
 	Problem string `json:"problem,omitempty"`
 	// Conflicts are those that a merge has left in the user's files.
 	Conflicts []Conflict `json:"conflicts,omitempty"`
+	// Notice is set if a merge has changed settings that the user should look at.
+	Notice string `json:"notice,omitempty"`
 }
 
 // A Conflict is the JSON form of a file that the user and an agent have both changed.

@@ -23,7 +23,9 @@ type comparison struct {
 	modes map[string][2]string
 }
 
-func digest(parts ...any) string { return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%#v", parts))) }
+func digest(parts ...any) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%#v", parts)))
+}
 
 // entriesOf lists the changed files, those that the check rests on first.
 func (s *Service) entriesOf(c comparison) []entry {

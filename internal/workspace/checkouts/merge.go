@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/rota-agents/rota/bus"
 	"github.com/rota-agents/rota/internal/base/paths"
@@ -93,20 +94,27 @@ func (s *Service) Merge(ctx context.Context, head threads.Record, opts MergeOpti
 		return merged, nil, fmt.Errorf("the work is in your files, but the thread does not know that yet, so merge it again: %w", err)
 	}
 	plan.TellOfMovedHeads(ctx)
-	s.tellOfSettings(merged.Files)
+	merged.Notice = s.tellOfSettings(merged.Files)
 	if err := tree.Remove(ctx, plan); err != nil {
 		s.Settings.Warnf("the work is merged, but its work tree is still in %s: %v", merged.Path, err)
 	}
 	return merged, slices.DeleteFunc(candidates, func(c view.Candidate) bool { return c.Agent == merged.Agent }), nil
 }
 
-// tellOfSettings names merged files that a command may have written without a person's approval.
-func (s *Service) tellOfSettings(files []string) {
+// tellOfSettings warns of merged files that a command may have written without a person's approval. It returns the same for the console.
+func (s *Service) tellOfSettings(files []string) (notice string) {
+	var warnings []string
 	for _, file := range files {
 		if slices.ContainsFunc(settings.GuardedPaths(), func(path string) bool { return paths.Within(file, path) }) {
-			s.Settings.Warnf("the work changes %q, which can make programs run with your rights: look at it before you go on", file)
+			warning := fmt.Sprintf("the work changes %q, which can make programs run with your rights: look at it before you go on", file)
+			s.Settings.Warn(warning)
+			warnings = append(warnings, warning)
 		}
 	}
+	if len(warnings) == 0 {
+		return ""
+	}
+	return "Merged, but " + strings.Join(warnings, "; ") + "."
 }
 
 // vet refuses a merge that has conflicts or unreviewed files, or whose result fails the check.
