@@ -46,10 +46,10 @@ func FindLosses(ctx context.Context, conn *bus.Conn, thread *threads.State, turn
 					Text: fmt.Sprintf("session %s has lost its latest steps: it had written turn %d of thread %s", id, turn.N, thread.ID),
 				})
 			}
-			if last.Head.Delivered > thread.Turns {
+			if shown := max(last.Head.Delivered, last.Head.Recorded); shown > thread.Turns {
 				findings = append(findings, bus.Finding{
-					Kind: bus.LostTurns, Of: thread.ID, At: uint64(last.Head.Delivered), Session: id,
-					Text: fmt.Sprintf("thread %s has lost its latest turns: session %s was shown turn %d", thread.ID, id, last.Head.Delivered),
+					Kind: bus.LostTurns, Of: thread.ID, At: uint64(shown), Session: id,
+					Text: fmt.Sprintf("thread %s has lost its latest turns: session %s was shown turn %d", thread.ID, id, shown),
 				})
 			}
 		}

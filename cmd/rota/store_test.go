@@ -196,11 +196,11 @@ func TestVerifyFindsLostTailsOnACluster(t *testing.T) {
 	}
 	id := w.thread(w.rota("run", "-a", "a", "--rounds", "3", "--json", "task")).ID
 	w.rota("verify")
-	// The system prompt stays, and the first two prompts with their replies.
+	// Two prompts with their replies stay, and the third prompt.
 	lose("ROTA_SESSIONS", 5)
 	w.mustHave(w.fails(1, "verify"), `session \w+ has lost its latest steps: it had written turn 4 of thread `+id)
 	lose("ROTA_EVENTS", 1)
-	w.mustHave(w.fails(1, "verify"), "thread "+id+` has lost its latest turns: session \w+ was shown turn 2`)
+	w.mustHave(w.fails(1, "verify"), "thread "+id+` has lost its latest turns: session \w+ was shown turn 3`)
 	w.rota("verify", "--accept-loss")
 	w.mustHave(w.rota("verify"), "^accepted: thread "+id)
 }
