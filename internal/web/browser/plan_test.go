@@ -1,7 +1,6 @@
 package browser
 
 import (
-	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -52,14 +51,6 @@ const pastedPlan = `# Refunds <i>now</i>
 - [ ] T4 Describe refunds in the manual
   Run touch ok-manual
 `
-
-// auditIfLong is for a page that is made of parts which other audits cover, since each takes over a second.
-func (b *tab) auditIfLong(name string) {
-	b.Helper()
-	if os.Getenv("ROTA_TEST_LONG") == "1" {
-		b.audit(name)
-	}
-}
 
 func TestAPlanFromItsPreviewToItsReport(t *testing.T) {
 	p := newProject(t, obedient, map[string]string{".rota/config.yaml": "model: gpt-4o\nagents:\n  coder: {approval: ask}\n", "BACKLOG.md": "- [ ] Tidy up\n"})
@@ -151,7 +142,7 @@ func TestAPlanFromItsPreviewToItsReport(t *testing.T) {
 	b.sees("#task-handoff strong", "file")
 	b.sees("#task-note", "Run touch ok-mail")
 	b.counts("#task-threads li", 2)
-	b.auditIfLong("plan-task")
+	b.audit("plan-task")
 	b.click(".tabs a", "Conversation")
 	b.click("#task-of-plan a", "T3")
 	b.click(".trail a", "Refunds")
@@ -161,7 +152,7 @@ func TestAPlanFromItsPreviewToItsReport(t *testing.T) {
 	b.untilLive()
 	b.choose("[name=since]", "1w")
 	b.sees("#report-headline", "From")
-	b.auditIfLong("report")
+	b.audit("report")
 	value[bool](b, `navigator.clipboard.writeText = async (text) => { window.copied = text; }; true`)
 	b.click("#copy-report")
 	b.sees("#toasts", "copied")
@@ -170,8 +161,8 @@ func TestAPlanFromItsPreviewToItsReport(t *testing.T) {
 	b.visit(plan + "/tasks")
 	b.write("[name=q]", "mail")
 	b.counts(".task-row", 1)
-	b.auditIfLong("plan-tasks")
+	b.audit("plan-tasks")
 	b.visit("/plans")
 	b.sees("#list", "Refunds <i>now</i>")
-	b.auditIfLong("plans")
+	b.audit("plans")
 }
