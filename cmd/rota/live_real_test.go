@@ -16,6 +16,7 @@ import (
 
 	"github.com/rota-agents/rota/internal/providers/fakemodel"
 	"github.com/rota-agents/rota/internal/testutil/testenv"
+	"github.com/rota-agents/rota/internal/view"
 )
 
 // A desk is a person's terminals with a real CLI in them. Its model answers each ping-N once, with pong-N.
@@ -138,7 +139,16 @@ func (d *desk) press(terminal string, keys ...string) {
 }
 
 func (w *world) is(name, state string) bool {
-	return group(`("name":"`+name+`"[^}]*"state":"`+state+`")`, w.rota("status", "--json")) != ""
+	return w.presenceOf(name).State == state
+}
+
+func (w *world) presenceOf(name string) view.Presence {
+	for _, agent := range decoded[view.Status](w, w.rota("status", "--json")).Agents {
+		if agent.Name == name {
+			return agent
+		}
+	}
+	return view.Presence{}
 }
 
 func (d *desk) untilState(name, state string) {
@@ -212,7 +222,7 @@ func TestIdleCodexIsWokenUnderItsOwnNameUntilItQuits(t *testing.T) {
 	d.thread = d.rota("thread", "new", "--as", "user", "--subject", "More", "ping-16")
 	d.untilAnswered("carol", 16)
 	d.untilState("carol", "waiting")
-	if status := d.rota("status", "--json"); group(`"name":"alice"[^}]*"unseen":(\d+)`, status) != "2" {
+	if status := d.rota("status", "--json"); d.presenceOf("alice").Unseen != 2 {
 		t.Errorf("the session that has quit was given turns: %s", status)
 	}
 }
@@ -258,7 +268,7 @@ func TestAWorkerInAConnectedProjectKeepsItsOwnName(t *testing.T) {
 			if s.read("home/.local/state/rota/hub.token") != "" {
 				t.Error("a hook or server that lacked the grant has started a hub", stopHub(filepath.Join(s.dir, "home/.local/state/rota")))
 			}
-			if !s.is("alice", "away") || group(`"name":"alice"[^}]*"unseen":(\d+)`, s.rota("status", "--json")) != "3" {
+			if !s.is("alice", "away") || s.presenceOf("alice").Unseen != 3 {
 				t.Errorf("alice's turns were taken: %s", s.rota("status"))
 			}
 		})
