@@ -47,6 +47,9 @@ func (l *Line) await(ctx context.Context, f *field) (string, error) {
 	case <-ctx.Done():
 		l.change(func() { l.end(f, context.Cause(ctx)) })
 	}
+	// The change that ended the field holds the lock until it has given the terminal back.
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	return f.text, f.err
 }
 
